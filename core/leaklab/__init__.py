@@ -1,0 +1,1 @@
+"""Train on synthetic data instead of real data: what do you lose, and what stops leaking?"""

@@ -1,0 +1,1 @@
+"""Tables: their schema, the shipped ones, the census and users' own files."""

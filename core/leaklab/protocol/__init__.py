@@ -1,0 +1,1 @@
+"""The study protocol: folds, target, measures and statistics."""

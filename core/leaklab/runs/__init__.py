@@ -1,0 +1,1 @@
+"""Long work: tasks, their cache, saved results, the queue and the executors."""
