@@ -1,0 +1,1 @@
+"""The American Community Survey: its codes, its downloads and folktables' tasks."""
