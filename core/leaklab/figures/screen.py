@@ -1,0 +1,252 @@
+"""Charts for the screen, drawn with Plotly on a transparent background."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import plotly.graph_objects as go
+
+from leaklab.figures import geometry
+from leaklab.figures.chart import Box, Chart, Heatmap, Images, Panel
+from leaklab.figures.palette import DARK, LIGHT, Theme
+from leaklab.figures.screen_marks import Spec, escape, traces
+
+_FONT = '"Source Sans", "Source Sans Pro", system-ui, sans-serif'
+_CHARACTER, _LINE = 6.0, 16  # Pixels taken by a character and by a line of small text.
+
+
+@dataclass(frozen=True)
+class _Frame:
+    """A panel with its two axes, and the pixels that their text needs on each side."""
+
+    panel: Panel
+    x: Spec
+    y: Spec
+    left: float
+    right: float
+    top: float
+    bottom: float
+
+
+def to_plotly(
+    chart: Chart, *, dark: bool = False, width: int = 900, height: int | None = None
+) -> go.Figure:
+    """The chart as a figure that fills its container, which should be about `width` pixels wide.
+
+    The height suits the content unless it is given.
+    """
+    theme = DARK if dark else LIGHT
+    columns = max(1, min(chart.columns, len(chart.panels), width // 230))
+    rows = math.ceil(len(chart.panels) / columns)
+    frames = [_frame(chart, i, columns, width / columns, theme) for i in range(len(chart.panels))]
+    left, right = max(f.left for f in frames[::columns]), max(f.right for f in frames)
+    top, bottom = max(f.top for f in frames), max(f.bottom for f in frames)
+    inner = max((f.left for i, f in enumerate(frames) if i % columns), default=0)
+    gap_x = (inner + right + 14) / max(width - left - right, 1)
+    heading = 30 * bool(chart.title)
+
+    data = [[t for m in f.panel.marks for t in traces(m, f.panel, theme)] for f in frames]
+    names = list(dict.fromkeys(t["name"] for part in data for t in part if t.get("name")))
+    legend = 22 * math.ceil(sum(len(name) * _CHARACTER + 60 for name in names) / width)
+    if height is None:
+        plot = max(_plot_height(f.panel, width / columns - left - right) for f in frames)
+        height = round(heading + legend + rows * (plot + top + bottom) + 14 * (rows - 1))
+    gap_y = (top + bottom + 14) / max(height - heading - legend - top - bottom, 1)
+
+    layout = _layout(chart, theme) | {"height": height, "showlegend": bool(names)}
+    layout["margin"] = {"l": left, "r": right, "t": top + heading, "b": bottom + legend}
+    for index, frame in enumerate(frames):
+        suffix = str(index + 1) if index else ""
+        x, y = f"x{suffix}", f"y{suffix}"
+        across = _share(index % columns, columns, gap_x)
+        down = _share(rows - 1 - index // columns, rows, gap_y)
+        layout[f"xaxis{suffix}"] = frame.x | {"domain": across, "anchor": y}
+        layout[f"yaxis{suffix}"] = frame.y | {"domain": down, "anchor": x}
+        if frame.y.get("constrain"):
+            layout[f"yaxis{suffix}"]["scaleanchor"] = x
+        shapes, notes = _decorations(frame, x, y, top, theme)
+        layout["shapes"] += shapes
+        layout["annotations"] += notes
+        for trace in data[index]:
+            name = trace.get("name")
+            trace |= {"xaxis": x, "yaxis": y, "showlegend": name in names, "legendgroup": name}
+            names = [other for other in names if other != name]
+            if "colorbar" in trace:
+                trace["colorbar"] |= {"x": across[1], "y": sum(down) / 2, "len": down[1] - down[0]}
+    return go.Figure([trace for part in data for trace in part], layout)
+
+
+def _layout(chart: Chart, theme: Theme) -> Spec:
+    corner = {"x": 0, "xref": "container", "yref": "container", "xanchor": "left"}
+    title = {"text": f"<b>{escape(chart.title)}</b>" * bool(chart.title), "font": {"size": 16}}
+    return {
+        "template": {},
+        "paper_bgcolor": "rgba(0,0,0,0)",
+        "plot_bgcolor": "rgba(0,0,0,0)",
+        "font": {"family": _FONT, "size": 12, "color": theme.ink},
+        "title": corner | title | {"y": 1, "yanchor": "top", "pad": {"t": 6, "l": 2}},
+        "legend": corner | {"orientation": "h", "y": 0, "yanchor": "bottom", "tracegroupgap": 0},
+        "hoverlabel": {"bgcolor": theme.paper, "font": {"color": theme.ink, "family": _FONT}},
+        "modebar": {"bgcolor": "rgba(0,0,0,0)", "color": theme.muted, "activecolor": theme.ink},
+        "hovermode": "closest",
+        "barmode": "overlay",
+        "shapes": [],
+        "annotations": [],
+    }
+
+
+def _share(index: int, count: int, gap: float) -> list[float]:
+    gap = min(gap, 0.7 / max(count - 1, 1))
+    size = (1 - gap * (count - 1)) / count
+    return [index * (size + gap), min(1.0, index * (size + gap) + size)]
+
+
+def _plot_height(panel: Panel, width: float) -> float:
+    first = panel.marks[0] if panel.marks else None
+    if isinstance(first, Images):
+        tall, wide = geometry.mosaic(first)[0].shape
+        return min(width * tall / wide, 2.5 * tall)
+    if isinstance(first, Heatmap):
+        return max(200, 18 * len(first.rows))
+    if panel.horizontal:
+        each = 22 if isinstance(first, Box) else max(20, 9 * len(panel.marks) + 6)
+        return max(130, each * len(panel.categories))
+    return min(max(width * 0.5, 180), 280)
+
+
+def _frame(chart: Chart, index: int, columns: int, width: float, theme: Theme) -> _Frame:
+    panel = chart.panels[index]
+    first = panel.marks[0] if panel.marks else None
+    if first is None:
+        return _Frame(panel, {"visible": False}, {"visible": False}, 8, 8, 26, 8)
+    characters = (width - 60) / _CHARACTER
+    right = 12.0
+    if isinstance(first, Heatmap):
+        x = _named(list(first.columns), characters - 25)
+        y, right = _rows(list(first.rows), characters * 0.3), 75
+    elif isinstance(first, Images):
+        whole, down, across = geometry.mosaic(first)
+        x = _named(list(first.columns), characters) | {"tickvals": across[: len(first.columns)]}
+        y = _rows(list(first.rows), 22) | {"tickvals": down[: len(first.rows)]}
+        x |= {"range": [-0.5, whole.shape[1] - 0.5], "constrain": "domain", "showline": False}
+        y |= {"range": [whole.shape[0] - 0.5, -0.5], "constrain": "domain"}
+    elif panel.horizontal:
+        x, y = (
+            _numeric(panel, "y", 4),
+            _rows(panel.categories, min(characters * 0.55 * columns, 40)),
+        )
+        if geometry.repeats_categories(chart.panels, index, columns):
+            y["ticktext"] = [""] * len(panel.categories)
+        notes = [mark.note for mark in panel.marks if isinstance(mark, Box)]
+        right += _CHARACTER * max(map(len, [*notes, panel.notes_title]))
+    elif panel.categories:
+        x, y = _named(panel.categories, characters), _numeric(panel, "y", 6)
+    else:
+        x, y = _numeric(panel, "x", int(min(width / 55, 9))), _numeric(panel, "y", 6)
+    labels = (panel.y.label, panel.x.label) if panel.horizontal else (panel.x.label, panel.y.label)
+    x, y = (
+        {"gridcolor": theme.grid, "linecolor": theme.muted, "zeroline": False}
+        | {"title": {"text": escape(label), "standoff": 6, "font": {"size": 12}}}
+        | axis
+        | {"ticktext": [escape(text) for text in axis["ticktext"]]}
+        | {"texts": axis["ticktext"]}
+        for axis, label in zip((x, y), labels, strict=True)
+    )
+    across_texts, down_texts = x.pop("texts"), y.pop("texts")
+    deep = max((text.count("\n") + 1 for text in across_texts), default=0) * _LINE
+    if x.get("tickangle"):
+        deep = round(_longest(across_texts) * 0.7) + 10
+    return _Frame(
+        panel,
+        {"showline": True} | x,
+        y,
+        left=_longest(down_texts) + 10 + 22 * bool(labels[1]),
+        right=right,
+        top=6 + 22 * bool(panel.title) + _LINE * geometry.headroom(panel),
+        bottom=deep + 8 + 22 * bool(labels[0]),
+    )
+
+
+def _longest(texts: list[str]) -> float:
+    return _CHARACTER * max((len(line) for text in texts for line in text.split("\n")), default=0)
+
+
+def _numeric(panel: Panel, which: Literal["x", "y"], most: int) -> Spec:
+    axis = panel.x if which == "x" else panel.y
+    low, high = geometry.span(panel, which)
+    places, texts = geometry.ticks(axis, low, high, most)
+    return {
+        "type": "log" if axis.log else "linear",
+        "range": [math.log10(low), math.log10(high)] if axis.log else [low, high],
+        "tickvals": places,
+        "ticktext": texts,
+        "tickangle": 0,
+    }
+
+
+def _named(names: list[str], characters: float) -> Spec:
+    texts, slanted = geometry.category_texts(names, characters)
+    return _rows(names, 0) | {
+        "ticktext": texts,
+        "tickangle": -40 * slanted,
+        "range": [-0.5, len(names) - 0.5],
+    }
+
+
+def _rows(names: list[str], characters: float) -> Spec:
+    return {
+        "type": "linear",
+        "tickvals": list(range(len(names))),
+        "ticktext": [geometry.wrap(n, int(characters), 1 if len(names) > 6 else 2) for n in names],
+        "ticklabelstandoff": 3,
+        "range": [len(names) - 0.5, -0.5],
+        "showgrid": False,
+        "fixedrange": True,
+    }
+
+
+def _decorations(
+    frame: _Frame, x: str, y: str, top: float, theme: Theme
+) -> tuple[list[Spec], list[Spec]]:
+    """A panel's lines and texts: title, rules, brackets and notes."""
+    panel = frame.panel
+    shapes: list[Spec] = []
+    notes: list[Spec] = []
+
+    def write(text: str, strong: bool = False, size: int = 11, **place: object) -> None:
+        font = {"size": size, "color": theme.ink if strong else theme.muted}
+        shown = f"<b>{escape(text)}</b>" if strong else escape(text)
+        corner = {"xref": f"{x} domain", "yref": f"{y} domain", "x": 0, "y": 1, "borderpad": 0}
+        if text:
+            notes.append(corner | {"text": shown, "font": font, "showarrow": False} | place)
+
+    write(panel.title, True, 14, xanchor="left", yanchor="top", yshift=top - 2)
+    if not panel.marks:
+        write(panel.empty, size=13, x=0.5, y=0.5)
+        return shapes, notes
+    for rule in panel.rules:
+        log = (panel.x if rule.axis == "x" else panel.y).log
+        at = math.log10(rule.value) if log else rule.value
+        line = {"type": "line", "line": {"color": theme.muted, "width": 1.2, "dash": "4px,3px"}}
+        if (rule.axis == "x") != panel.horizontal:
+            ends = {"x0": rule.value, "x1": rule.value, "y0": 0, "y1": 1}
+            shapes.append(line | ends | {"xref": x, "yref": f"{y} domain"})
+            write(rule.label, xref=x, x=at, xanchor="center", yanchor="bottom")
+        else:
+            ends = {"y0": rule.value, "y1": rule.value, "x0": 0, "x1": 1}
+            shapes.append(line | ends | {"xref": f"{x} domain", "yref": y})
+            write(rule.label, yref=y, y=at, xanchor="left", yanchor="top", xshift=2)
+    for bracket, level in zip(panel.brackets, geometry.bracket_levels(panel), strict=True):
+        rise, left, right = _LINE * level + 3, bracket.left, bracket.right
+        shapes.append(
+            {"type": "path", "xref": x, "yref": f"{y} domain", "ysizemode": "pixel", "yanchor": 1}
+            | {"path": f"M{left},{rise - 4}L{left},{rise}L{right},{rise}L{right},{rise - 4}"}
+            | {"line": {"color": theme.muted, "width": 1}}
+        )
+        middle = {"xref": x, "x": (left + right) / 2, "yanchor": "bottom", "yshift": rise - 1}
+        write(bracket.text, bracket.strong, **middle)  # type: ignore[arg-type]
+    write(panel.notes_title, x=1, xanchor="left", yanchor="bottom", xshift=6)
+    for place, mark in enumerate(panel.marks):
+        if isinstance(mark, Box) and panel.horizontal:
+            write(mark.note, mark.strong, x=1, yref=y, y=place, xanchor="left", xshift=6)
+    return shapes, notes
