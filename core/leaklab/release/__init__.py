@@ -1,0 +1,1 @@
+"""Adversarial release: PPAN, the wiretap channel, and defences against attribute inference."""
