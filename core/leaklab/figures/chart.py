@@ -16,7 +16,8 @@ from leaklab.figures.palette import BLUE, Style
 class Axis:
     """`limits` fixes the range; otherwise it covers the data, the rules and `include`.
 
-    `ticks` places the ticks; `percent` shows 0.25 as 25%; `whole` avoids fractional ticks.
+    `ticks` places the ticks, and `tick_texts` words them. `percent` shows 0.25 as 25%, and
+    `whole` avoids fractional ticks.
     """
 
     label: str = ""
@@ -26,17 +27,22 @@ class Axis:
     ticks: tuple[float, ...] = ()
     percent: bool = False
     whole: bool = False
+    tick_texts: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class Box:
-    """A boxplot with its points. `note` stands at the end of its row in a horizontal panel."""
+    """A boxplot with its points. A single value is a dot, with its `interval` if it has one.
+
+    `note` stands at the end of its row in a horizontal panel, in bold if `strong`.
+    """
 
     name: str
     values: ArrayLike
     style: Style = BLUE
     note: str = ""
     strong: bool = False
+    interval: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True, eq=False)

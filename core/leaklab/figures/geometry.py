@@ -45,7 +45,7 @@ def span(panel: Panel, which: Literal["x", "y"]) -> tuple[float, float]:
             parts += [mark.values, mark.low, mark.high, [0]]
             grounded = True
         elif isinstance(mark, Box):
-            parts.append(mark.values)
+            parts += [mark.values, mark.interval]
     values = np.concatenate([finite(part) for part in parts if part is not None])
     if axis.log:
         values = np.log10(values[values > 0])
@@ -62,6 +62,8 @@ def ticks(axis: Axis, low: float, high: float, most: int = 6) -> tuple[list[floa
     """About `most` round positions in the range, or the axis's own, and their texts."""
     if axis.ticks:
         chosen = _spread(sorted(axis.ticks), axis.log, low, high, most)
+        if axis.tick_texts:
+            return chosen, [axis.tick_texts[axis.ticks.index(value)] for value in chosen]
     elif axis.log:
         powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
         steps = (1,) if high / low > 150 else (1, 2, 5)

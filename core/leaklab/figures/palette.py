@@ -39,6 +39,10 @@ OLIVE = Style("#999933", "pentagon", "longdash", "\\")
 SERIES = (BLUE, ORANGE, GREEN, PINK, RED, SKY, VIOLET, OLIVE)
 """For series that are not generators, in the order to use them."""
 
+FOCUS = Style("#C23B67", "square", "solid", "/")
+REST = Style(GREY.colour)
+"""For two groups of people, such as members and non-members."""
+
 _GENERATORS = {
     "identity": BLUE,
     "cart": ORANGE,
@@ -49,8 +53,9 @@ _GENERATORS = {
     "dp": VIOLET,
     "disjoint": GREY,
     "independent": OLIVE,
+    "synthetic": ORANGE,  # The table that an audit examines.
 }
-_OTHER_COLOURS = ("#CC6677", "#44AA99", "#AA4499", "#A9743B", "#6F86D6")
+_OTHER_COLOURS = ("#CC6677", "#44AA99", "#AA4499", "#A9743B", "#6A9E3F")
 _MARKERS: tuple[Marker, ...] = ("square", "triangle-up", "diamond", "triangle-down", "star")
 _DASHES: tuple[Dash, ...] = ("solid", "dash", "dot", "dashdot", "longdash")
 _HATCHES: tuple[Hatch, ...] = ("", "/", "\\", "x", ".")

@@ -71,6 +71,11 @@ def _fill(style: Style, opacity: float, font: float) -> dict[str, Any]:
     }
 
 
+def _whiskers(style: Style, font: float) -> dict[str, Any]:
+    thin = font * 0.08
+    return {"ecolor": style.colour, "elinewidth": thin, "capsize": font * 0.17, "capthick": thin}
+
+
 def _errors(centre: Any, low: Any, high: Any) -> Any:
     if low is None or high is None:
         return None
@@ -82,6 +87,12 @@ def _box(axes: Axes, box: Box, panel: Panel, font: float) -> None:
     if not values.size:
         return
     place = list(panel.marks).index(box)
+    if values.size == 1:
+        low, high = ([end] for end in box.interval or (np.nan, np.nan))
+        dot = _marker(box.style, font * 0.6) | _whiskers(box.style, font)
+        dot["xerr" if panel.horizontal else "yerr"] = _errors(values, low, high)
+        axes.errorbar(*((values, [place]) if panel.horizontal else ([place], values)), **dot)
+        return
     keys = ("whislo", "q1", "med", "q3", "whishi")
     line = {"color": box.style.colour, "linewidth": font * 0.1}
     axes.bxp(
@@ -107,17 +118,8 @@ def _series(axes: Axes, series: Series, font: float) -> Line2D:
     x, y, style = floats(series.x), floats(series.y), series.style
     steps, points = series.draw == "steps", "points" in series.draw
     if points:
-        axes.errorbar(
-            x,
-            y,
-            _errors(y, series.low, series.high),
-            _errors(x, series.x_low, series.x_high),
-            fmt="none",
-            ecolor=style.colour,
-            elinewidth=font * 0.08,
-            capsize=font * 0.17,
-            capthick=font * 0.08,
-        )
+        errors = _errors(y, series.low, series.high), _errors(x, series.x_low, series.x_high)
+        axes.errorbar(x, y, *errors, fmt="none", **_whiskers(style, font))
     elif series.low is not None and series.high is not None:
         band = {
             "color": style.colour,

@@ -69,6 +69,12 @@ def _box(box: Box, panel: Panel) -> list[Spec]:
         return []
     place = list(panel.marks).index(box)
     across, along = ("y", "x") if panel.horizontal else ("x", "y")
+    if values.size == 1:
+        low, high = ([end] for end in box.interval or (np.nan, np.nan))
+        dot = {"type": "scatter", "mode": "markers", across: [place], along: values}
+        dot["marker"] = _marker(box.style, 9)
+        dot[f"error_{along}"] = _errors(values, low, high, box.style.colour)
+        return [dot | _hover([f"{box.name}: {values[0]:.3f}"])]
     numbers = geometry.five_numbers(values)
     keys = ("lowerfence", "q1", "median", "q3", "upperfence")
     outline = {key: [number] for key, number in zip(keys, numbers, strict=True)} | {
