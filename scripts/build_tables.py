@@ -1,10 +1,10 @@
 """Rebuild the shipped tables from the pinned wheels that carry them.
 
-Usage: python scripts/build_tables.py [WHEEL_FOLDER]
-
-Without a folder, pip downloads the wheels into a temporary one. Nothing is installed.
+Without --wheels, pip downloads them into a temporary folder. Nothing is installed.
+With --dictionary, the long lists of census codes are rebuilt too.
 """
 
+import argparse
 import subprocess
 import sys
 import tempfile
@@ -57,9 +57,25 @@ def adult(folder: Path) -> pd.DataFrame:
     return rows.astype(dict.fromkeys(rows.select_dtypes(object).columns, "category"))
 
 
+def long_codes(dictionary: Path) -> pd.DataFrame:
+    fields = ["record", "column", "type", "width", "code", "last", "meaning"]
+    lines = pd.read_csv(dictionary, names=fields, dtype=str, encoding_errors="replace")
+    lists = lines[(lines["record"] == "VAL") & lines["column"].isin(["ST", "POBP", "OCCP"])]
+    lists = lists[lists["code"].str.isdigit()].astype({"code": int})
+    lists["meaning"] = lists["meaning"].str.replace(r"^[A-Z]{3}-", "", regex=True).str.strip()
+    return lists[["column", "code", "meaning"]].drop_duplicates()
+
+
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--wheels", type=Path, help="a folder that already holds the wheels")
+    parser.add_argument("--dictionary", type=Path, help="the PUMS data dictionary of 2018, as CSV")
+    arguments = parser.parse_args()
+    if arguments.dictionary:
+        codes = long_codes(arguments.dictionary)
+        codes.to_csv(OUT.parent / "census" / "long_codes.csv", index=False)
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(sys.argv[1] if len(sys.argv) > 1 else scratch)
+        folder = arguments.wheels or Path(scratch)
         for name, rows in {"acs-ma-2018": massachusetts(folder), "adult": adult(folder)}.items():
             rows.to_parquet(OUT / f"{name}.parquet", index=False, compression="zstd")
             print(f"{name}: {len(rows):,} rows, {rows.shape[1]} columns")

@@ -1,57 +1,59 @@
 """The tables that come with the package. Their credits are in `tables/CREDITS.md`."""
 
-import tomllib
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from leaklab.data.schema import Column, Schema, Table
+from leaklab.data.census.codes import task_dataset
+from leaklab.data.coding import code_table
+from leaklab.data.dataset import MISSING, Dataset
+from leaklab.data.schema import Table
+from leaklab.data.spec import DataSpec
 from leaklab.errors import InputError, unknown
 
 SHIPPED = {"acs-ma-2018": "Employment, Massachusetts 2018", "adult": "Adult income (UCI, 1994)"}
-_HERE = Path(__file__).parent
 _ADULT_BOUNDS = {
-    "age": (17.0, 90.0),
-    "education-num": (1.0, 16.0),
-    "capital-gain": (0.0, 99_999.0),
-    "capital-loss": (0.0, 9_999.0),
-    "hours-per-week": (1.0, 99.0),
+    "age": ["17", "90"],
+    "education-num": ["1", "16"],
+    "capital-gain": ["0", "99999"],
+    "capital-loss": ["0", "9999"],
+    "hours-per-week": ["1", "99"],
 }
+
+
+@cache
+def shipped_dataset(name: str) -> Dataset:
+    if name not in SHIPPED:
+        raise InputError(unknown("table", name, SHIPPED))
+    frame = pd.read_parquet(Path(__file__).parent / "tables" / f"{name}.parquet")
+    if name == "adult":
+        dataset = _adult(frame)
+    else:
+        dataset = task_dataset(frame.iloc[:, :-1], frame["employed"], "employment", 2018)
+    return replace(dataset, name=name, title=SHIPPED[name], origin="shipped")
 
 
 @cache
 def shipped_table(name: str) -> Table:
     """A shipped table with its usual label and sensitive attribute."""
-    if name not in SHIPPED:
-        raise InputError(unknown("table", name, SHIPPED))
-    frame = pd.read_parquet(_HERE / "tables" / f"{name}.parquet")
-    codebook = tomllib.loads((_HERE / "census" / "codes.toml").read_text())
-    binary = {
-        "RAC1P": (2, ("Not Black", "Black"), "Race"),
-        "employed": (1, ("Not employed", "Employed"), "Employed"),
-        "sex": ("Female", ("Male", "Female"), ""),
-        "income": (">50K", ("<=50K", ">50K"), ""),
+    return code_table(shipped_dataset(name), DataSpec())
+
+
+def _adult(frame: pd.DataFrame) -> Dataset:
+    categories = {
+        name: [*[MISSING] * values.hasnans, *values.cat.categories]
+        for name, values in frame.drop(columns=list(_ADULT_BOUNDS)).items()
     }
-    columns, values = [], []
-    for key, cells in frame.items():
-        if key in binary:
-            chosen, names, title = binary[key]
-            columns.append(Column(key, "categorical", names, description=title))
-            values.append(cells == chosen)
-        elif key == "AGEP" or key in _ADULT_BOUNDS:
-            bounds, title = _ADULT_BOUNDS.get(key, (0.0, 99.0)), "Age" * (key == "AGEP")
-            columns.append(Column(key, "numeric", integer=True, bounds=bounds, description=title))
-            values.append(cells)
-        elif key in codebook:
-            codes, title = codebook[key]["codes"], codebook[key]["title"]
-            columns.append(Column(key, "categorical", tuple(codes.values()), description=title))
-            values.append(cells.map({int(code): i for i, code in enumerate(codes)}))
-        else:
-            coded = cells.astype(object).fillna("(missing)").astype("category").cat
-            columns.append(Column(key, "categorical", tuple(coded.categories)))
-            values.append(coded.codes)
-    sensitive = list(frame).index("sex" if name == "adult" else "RAC1P")
-    matrix = np.column_stack(values).astype(np.float64)
-    return Table(name, SHIPPED[name], "shipped", Schema(tuple(columns), sensitive, True), matrix)
+    return Dataset(
+        name="",
+        title="",
+        origin="shipped",
+        frame=frame.astype(dict.fromkeys(_ADULT_BOUNDS, np.float64)),
+        kinds={name: "numeric" if name in _ADULT_BOUNDS else "categorical" for name in frame},
+        roles={"label": "income", "sensitive": "sex"},
+        domains=categories | _ADULT_BOUNDS,
+        sides={"income": ">50K", "sex": "Female", "race": "Black"},
+    )

@@ -1,19 +1,113 @@
-"""The settings that choose a table and its columns' roles."""
+"""The settings that choose a table, how it is read, and its columns' roles."""
 
-from pydantic import Field
+from collections.abc import Iterable
+from typing import Any, Literal
 
+from pydantic import Field, field_validator
+
+from leaklab.errors import InputError
 from leaklab.settings import Settings, Several
+
+CensusTask = Literal["employment", "income", "coverage", "mobility", "travel"]
+LAYOUT = ("delimiter", "encoding", "header", "skip_rows", "sheet", "exact_text")
+"""The settings that only mean something while a file is being read."""
+READING = (*LAYOUT, "task", "decimal", "date_order", "categorical", "numeric", "dates")
+"""The settings that decide a table's values and kinds, and so are part of a kept copy."""
+ROLES = ("label", "positive", "sensitive", "protected", "person", "drop", "domains")
+IDENTICAL_ROWS = "identical-rows"
+"""As `person`: rows that are equal in every column used belong to one person."""
+DELIMITERS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
 
 
 class DataSpec(Settings):
     """Which table to use, and how. `Study` and `Audit` inherit these fields."""
 
-    data: str = Field("acs-ma-2018", title="Table")
-    label: str | None = None
-    positive: Several[str] = ()
-    sensitive: str | None = None
-    protected: Several[str] = ()
-    person: str | None = None
-    drop: Several[str] = ()
-    categorical: Several[str] = ()
-    numeric: Several[str] = ()
+    data: str = Field(
+        "acs-ma-2018",
+        title="Table",
+        description="A shipped or kept table, a census name such as acs-al-2018, or a file.",
+    )
+    task: CensusTask | None = Field(
+        None, title="Census task", description="What to predict from a raw census file."
+    )
+    label: str | None = Field(None, title="Label", description="The column to predict.")
+    positive: Several[str] = Field(
+        (), title="Positive values", description="Values of the label, or a threshold: >=10."
+    )
+    sensitive: str | None = Field(
+        None, title="Sensitive attribute", description="The column an attacker tries to infer."
+    )
+    protected: Several[str] = Field(
+        (), title="Protected values", description="Values of the attribute, or a threshold: <25."
+    )
+    person: str | None = Field(
+        None, title="Person", description="The column that says which rows are the same person."
+    )
+    drop: Several[str] = Field((), title="Columns left out")
+    categorical: Several[str] = Field((), title="Read as categories")
+    numeric: Several[str] = Field((), title="Read as numbers")
+    dates: Several[str] = Field((), title="Read as dates")
+    domains: dict[str, Several[str]] = Field(
+        default_factory=dict,
+        title="Declared domains",
+        description="For each column, all its possible categories, or its lowest and highest "
+        "possible value, known without looking at the rows.",
+    )
+    delimiter: str | None = Field(
+        None, title="Separator", description="comma, semicolon, tab, bar, space or any character."
+    )
+    encoding: str | None = Field(None, title="Encoding", description="For example cp1251.")
+    header: bool | None = Field(
+        None, title="Header", description="Whether the table's first row names the columns."
+    )
+    skip_rows: int | None = Field(
+        None, ge=0, title="Rows above the table", description="Titles and blank rows to skip."
+    )
+    sheet: str | None = Field(
+        None, title="Sheet", description="The sheet of a workbook, or the file inside a zip."
+    )
+    decimal: Literal["point", "comma"] | None = Field(
+        None, title="Decimal mark", description="Settles numbers such as 1,234 and 1.234."
+    )
+    date_order: Literal["day-first", "month-first"] | None = Field(
+        None, title="Date order", description="Settles dates such as 01/02/2024."
+    )
+    exact_text: bool = Field(
+        False, title="Keep spellings apart", description="Treat Yes and yes as different values."
+    )
+
+    @field_validator("data", mode="before")
+    @classmethod
+    def _path_as_text(cls, value: Any) -> Any:
+        return value.__fspath__() if hasattr(value, "__fspath__") else value
+
+    @field_validator("positive", "protected", mode="before")
+    @classmethod
+    def _flags_as_text(cls, value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return [cls._flags_as_text(item) for item in value]
+        return str(value) if isinstance(value, bool) else value
+
+    @field_validator("delimiter")
+    @classmethod
+    def _one_character(cls, value: str | None) -> str | None:
+        value = "tab" if value == "\\t" else value
+        if value is None or value in DELIMITERS:
+            return value
+        if len(value) == 1 and value.isascii() and value not in '"\r\n\0':
+            return value
+        raise InputError(f"The separator must be one character, or {', '.join(DELIMITERS)}.")
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, value: str | None) -> str | None:
+        try:
+            "".encode(value or "utf-8")
+        except (LookupError, ValueError):
+            raise InputError(f"Unknown encoding '{value}'. Try utf-8, utf-16 or cp1252.") from None
+        return value
+
+
+def given(spec: DataSpec, names: Iterable[str] = DataSpec.model_fields) -> dict[str, Any]:
+    """Those of the named settings that differ from their defaults."""
+    return spec.model_dump(mode="json", include=set(names), exclude_defaults=True)

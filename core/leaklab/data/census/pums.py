@@ -1,0 +1,183 @@
+"""Reading a raw person file of the Public Use Microdata Sample (PUMS) as one of the tasks."""
+
+import gzip
+import re
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import IO, Any, BinaryIO
+
+import numpy as np
+import pandas as pd
+
+from leaklab.data.census.codes import AREA_VINTAGE, TASKS, codebook, task_dataset
+from leaklab.data.census.survey import Survey, describe, states
+from leaklab.data.dataset import Dataset, counted, listed
+from leaklab.data.limits import MAX_CENSUS_BYTES, check_bytes, check_shape
+from leaklab.data.reading.containers import DAMAGE
+from leaklab.data.spec import CensusTask
+from leaklab.errors import InputError
+
+PAPER = Survey("al", 2018)
+PAPER_FIGURES = {"rows": 47_777, "employed": 19_575, "men": 22_972, "Black people": 10_115}
+"""What public logs give for the original study's table."""
+
+_SIGNATURE = {"SERIALNO", "SPORDER", "PWGTP", "AGEP", "RAC1P"}
+_RENAMED = {
+    "RELSHIPP": (
+        "RELP",
+        {20: 0, 21: 1, 22: 13, 23: 1, 24: 13, 34: 12, 35: 14, 36: 15, 37: 16, 38: 17}
+        | {code: code - 23 for code in range(25, 34)},
+    ),
+    "JWTRNS": ("JWTR", {3: 4, 4: 5, 5: 3}),
+    "STATE": ("ST", {}),
+}
+"""Later years' columns, with folktables' name for each and the codes that changed."""
+_SPLIT = re.compile(r"(PUMA|POWPUMA|OCCP|POBP)(\d\d)")
+"""Five-year files that span a change of codes have one column for each set, such as PUMA10."""
+_ALWAYS_ANSWERED = ["AGEP", "SEX", "RAC1P"]
+
+
+def is_pums(file: BinaryIO) -> bool:
+    """Whether the file, or a CSV inside it, starts with the columns of a person file."""
+    try:
+        with _person_file(file) as stream:
+            return stream is not None
+    except DAMAGE:
+        return False
+
+
+def has_pums_columns(columns: Any) -> bool:
+    return {str(name).upper() for name in columns} >= _SIGNATURE
+
+
+def read_raw(file: BinaryIO, name: str) -> pd.DataFrame:
+    """The columns that any task needs. The others, nine in ten, are never held in memory."""
+    chunks, rows = [], 0
+    try:
+        with _person_file(file) as stream:
+            if stream is None:
+                raise InputError(f"'{name}' is not a person file of the census (PUMS).")
+            for chunk in pd.read_csv(
+                stream, usecols=_needed, chunksize=20_000, skipinitialspace=True, low_memory=False
+            ):
+                rows += len(chunk)
+                check_shape(rows, chunk.shape[1])
+                check_bytes(stream.tell(), name, MAX_CENSUS_BYTES)
+                chunks.append(as_numbers(chunk))
+    except InputError:
+        raise
+    except (*DAMAGE, ValueError):
+        raise InputError(f"The census file '{name}' is damaged or incomplete.") from None
+    return pd.concat(chunks, ignore_index=True)
+
+
+def as_numbers(rows: pd.DataFrame) -> pd.DataFrame:
+    """The needed columns as numbers. Of a serial number, only the year that starts it is kept."""
+    rows = rows[[name for name in rows if _needed(str(name))]].rename(columns=str.upper)
+    serials = rows["SERIALNO"].astype(str)
+    rows["SERIALNO"] = serials.str[:4].where(serials.str.len() == 13)
+    return rows.apply(pd.to_numeric, errors="coerce").astype(np.float64)
+
+
+def pums_dataset(
+    raw: pd.DataFrame, name: str, task: CensusTask, expected: Survey | None = None
+) -> Dataset:
+    """The task, as folktables defines it. `expected` is what the file is supposed to hold."""
+    import folktables
+
+    raw, notes = _as_in_2018(raw.reset_index(drop=True))
+    problem = getattr(folktables, TASKS[task].problem)
+    try:
+        blank = raw[_ALWAYS_ANSWERED].isna().any(axis=1)
+        features, outcome, _ = problem.df_to_pandas(raw)
+    except KeyError as error:
+        absent = [c for c in (*problem.features, problem.target) if c not in raw] or error.args
+        raise InputError(f"'{name}' lacks {listed(absent)}, which this task needs.") from None
+    if blank.any():
+        raise InputError(f"Row {blank.argmax() + 2:,} of '{name}' is cut short or damaged.")
+    if features.empty:
+        raise InputError(f"'{name}' has no rows for the {TASKS[task].title.lower()} task.")
+    state, years = _origin(raw)
+    if expected and state != expected.state:
+        found = states()[state][1] if state else "other states"
+        raise InputError(f"'{name}' should hold {expected.title}, but its rows are from {found}.")
+    years = years or (expected.years if expected else ())
+    dataset = task_dataset(features, outcome.iloc[:, 0], task, max(years, default=None))
+    if left_out := len(raw) - len(features):
+        notes.append(f"The task's own filter in folktables leaves out {counted(left_out, 'row')}.")
+    title, warnings = describe(task, state, years), []
+    if expected and years != expected.years:
+        warnings.append(f"The file for {expected.name} holds another sample: {title}.")
+    if expected == PAPER or title == PAPER.title:
+        (notes if _figures(raw) == PAPER_FIGURES else warnings).append(_against_paper(raw))
+    title = title if expected else f"{title} ({name})"
+    return replace(dataset, title=title, notes=tuple(notes), warnings=tuple(warnings))
+
+
+@contextmanager
+def _person_file(file: BinaryIO) -> Iterator[IO[bytes] | None]:
+    file.seek(0)
+    magic = file.read(4)
+    file.seek(0)
+    streams: Iterator[Any] = iter([gzip.open(file) if magic[:2] == b"\x1f\x8b" else file])  # noqa: SIM115
+    if magic == b"PK\x03\x04":
+        archive = zipfile.ZipFile(file)
+        streams = (archive.open(n) for n in archive.namelist() if n.lower().endswith(".csv"))
+    found = [stream for stream in streams if has_pums_columns(_first_row(stream))]
+    yield found[0] if len(found) == 1 else None
+
+
+def _first_row(stream: IO[bytes]) -> list[str]:
+    line = stream.readline(20_000).decode("utf-8-sig", errors="replace")
+    stream.seek(0)
+    return [name.strip('" \r\n') for name in line.split(",")]
+
+
+def _needed(name: str) -> bool:
+    name = name.upper()
+    used = name in codebook() or name in _RENAMED or name in _SIGNATURE or name == "PUBCOV"
+    return used or bool(_SPLIT.fullmatch(name))
+
+
+def _as_in_2018(raw: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    changes = []
+    for new, (old, codes) in _RENAMED.items():
+        if new in raw and old not in raw:
+            raw[old] = raw[new].map(codes).fillna(raw[new])
+            changes.append(f"{new} as {old}")
+    for split in filter(None, map(_SPLIT.fullmatch, list(raw))):
+        values = raw[split[0]].where(raw[split[0]] > 0)
+        if split[1].endswith("PUMA"):
+            values += AREA_VINTAGE * (2000 + int(split[2]))
+        raw[split[1]] = raw[split[1]].fillna(values) if split[1] in raw else values
+        changes.append(f"{split[0]} as {split[1]}")
+    note = f"Read under the names and codes of 2018, as folktables expects: {', '.join(changes)}."
+    return raw, [note] if changes else []
+
+
+def _origin(raw: pd.DataFrame) -> tuple[str | None, tuple[int, ...]]:
+    """The state, and the first and last year, where the rows tell."""
+    numbers = set(raw["ST"].unique()) if "ST" in raw else set()
+    state = next((letters for letters, (code, _) in states().items() if {code} == numbers), None)
+    years = raw["SERIALNO"].dropna()
+    return state, () if years.empty else (int(years.min()), int(years.max()))
+
+
+def _figures(raw: pd.DataFrame) -> dict[str, int]:
+    counts = ((raw["ESR"] == 1).sum(), (raw["SEX"] == 1).sum(), (raw["RAC1P"] == 2).sum())
+    return dict(zip(PAPER_FIGURES, map(int, (len(raw), *counts)), strict=True))
+
+
+def _against_paper(raw: pd.DataFrame) -> str:
+    found = _figures(raw)
+    differences = [
+        f"{found[what]:,} {what} instead of {count:,}"
+        for what, count in PAPER_FIGURES.items()
+        if found[what] != count
+    ]
+    if differences:
+        return f"This differs from the original study's Alabama table: {'; '.join(differences)}."
+    agreed = "; ".join(f"{count:,} {what}" for what, count in found.items())
+    return f"This matches the figures published for Alabama 2018: {agreed}."

@@ -1,0 +1,141 @@
+"""A table as it was read: readable values and a kind for each column, but no roles yet."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import pandas as pd
+
+from leaklab.errors import InputError, refuse, unknown
+
+ReadKind = Literal["numeric", "categorical", "date", "identifier"]
+MISSING = "(missing)"
+
+_QUESTIONS = {
+    "decimal": (
+        "The numbers in {} can be read two ways: nothing in the file says whether the mark in "
+        "1,234 or 1.234 separates decimals or thousands. Choose the decimal mark with --decimal "
+        "point or --decimal comma."
+    ),
+    "date_order": (
+        "The dates in {} can be read two ways: nothing in the file says whether 01/02/2024 has "
+        "the day or the month first. Choose with --date-order day-first or --date-order "
+        "month-first."
+    ),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """`frame` holds float64, datetime64[s] and category columns; identifiers are categories.
+
+    unsettled: columns that can be read two ways, with the setting that would decide. They are
+        still text in `frame`.
+    roles: the usual or remembered `DataSpec` roles, for where the user gives none.
+    domains: the published categories or bounds of each column that has them.
+    titles: readable names for columns that have cryptic ones.
+    codes: for census columns, each code's meaning, so that either may be typed.
+    sides: the usual positive or protected value of columns that are often given a role.
+    """
+
+    name: str
+    title: str
+    origin: Literal["shipped", "census", "own"]
+    frame: pd.DataFrame
+    kinds: Mapping[str, ReadKind]
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    unsettled: Mapping[str, str] = field(default_factory=dict)
+    roles: Mapping[str, Any] = field(default_factory=dict)
+    domains: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    titles: Mapping[str, str] = field(default_factory=dict)
+    codes: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    sides: Mapping[str, str] = field(default_factory=dict)
+
+    def find(self, names: Iterable[str]) -> list[str]:
+        return find_columns(names, list(self.kinds), self.titles)
+
+    def questions(self, columns: Iterable[str]) -> dict[str, str]:
+        """For each setting that must decide how to read one of these columns, the reason."""
+        wanted = set(columns)
+        waiting = {
+            setting: [c for c, s in self.unsettled.items() if s == setting and c in wanted]
+            for setting in _QUESTIONS
+        }
+        return {
+            setting: _QUESTIONS[setting].format(listed(names))
+            for setting, names in waiting.items()
+            if names
+        }
+
+    def require_settled(self, columns: Iterable[str]) -> None:
+        refuse(self.questions(columns).values())
+
+    def overview(self) -> list[dict[str, Any]]:
+        """Each column's name, kind, and numbers of missing and of distinct values."""
+        return [
+            {
+                "name": name,
+                "kind": self.kinds[name],
+                "missing": int(values.isna().sum()),
+                "distinct": int(values.nunique()),
+            }
+            for name, values in self.frame.items()
+        ]
+
+    def examples(self, name: str, count: int = 4) -> str:
+        """A column's range, or its commonest values. For the screen only: they are records."""
+        values = self.frame[name].dropna()
+        if values.empty:
+            return ""
+        if values.dtype != "category":
+            return f"{as_text(values.min())} to {as_text(values.max())}"
+        common = values.value_counts()
+        common = common[common > 0]
+        return ", ".join(common.index[:count]) + (", ..." if len(common) > count else "")
+
+
+def find_columns(
+    names: Iterable[str], columns: list[str], titles: Mapping[str, str] | None = None
+) -> list[str]:
+    """The columns meant by what the user typed: a name in any letter case, or a title."""
+    known = {title.casefold(): name for name, title in (titles or {}).items() if name in columns}
+    known |= {name.casefold(): name for name in reversed(columns)}
+    found, problems = [], []
+    for name in names:
+        if column := name if name in columns else known.get(" ".join(name.split()).casefold()):
+            found.append(column)
+        else:
+            problems.append(unknown("column", name, columns))
+    if problems:
+        raise InputError(*dict.fromkeys(problems))
+    return found
+
+
+def as_text(value: Any) -> str:
+    """A number or a date as it would be typed: 3 and not 3.0, and no midnight."""
+    if isinstance(value, pd.Timestamp):
+        return str(value).removesuffix(" 00:00:00")
+    return f"{value + 0.0:.15g}"
+
+
+def as_categories(values: pd.Series) -> pd.Series:
+    """A column of numbers or dates as categories, in their natural order."""
+    if values.dtype == "category":
+        return values
+    codes, distinct = pd.factorize(values, sort=True)
+    positions, names = pd.factorize(pd.Index([as_text(value) for value in distinct], dtype=object))
+    codes[codes >= 0] = positions[codes[codes >= 0]]
+    return pd.Series(pd.Categorical.from_codes(codes, names), index=values.index)
+
+
+def listed(names: Iterable[str], most: int = 8) -> str:
+    """'a', 'b' and 'c', cut short when there are many."""
+    quoted = [f"'{name}'" for name in names]
+    if len(quoted) > most:
+        quoted[most - 1 :] = [f"{len(quoted) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(quoted[:-1]), *quoted[-1:]]))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

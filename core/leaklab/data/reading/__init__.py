@@ -1,0 +1,1 @@
+"""Reading users' files: bytes, then a grid of cells, then named and typed columns."""

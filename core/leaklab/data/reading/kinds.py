@@ -1,0 +1,137 @@
+"""Giving every column its kind, with what one column proves about the file helping the others."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import pandas as pd
+import pyarrow as pa
+
+from leaklab.data.dataset import Dataset, ReadKind, find_columns, listed
+from leaklab.data.reading.cells import Cells
+from leaklab.data.reading.column import Reading, read_column
+from leaklab.data.reading.text import Text, matching
+from leaklab.data.spec import DataSpec
+from leaklab.errors import InputError, refuse
+
+
+def type_cells(cells: Cells, spec: DataSpec, title: str) -> Dataset:
+    names = cells.table.column_names
+    wanted = {**cells.kinds, **_wanted_kinds(spec, names)}
+    readings = _read_all({name: cells.table[name] for name in names}, wanted, spec, cells.delimiter)
+    frame = pd.DataFrame({name: reading.values for name, reading in readings.items()}, copy=False)
+    return Dataset(
+        name=title,
+        title=title,
+        origin="own",
+        frame=frame,
+        kinds={name: reading.kind for name, reading in readings.items()},
+        notes=(*cells.notes, *_notes(readings)),
+        unsettled={name: r.unsettled for name, r in readings.items() if r.unsettled},
+    )
+
+
+def apply_kinds(dataset: Dataset, spec: DataSpec) -> Dataset:
+    """A dataset that is already read, with the kinds that the user asked for."""
+    return retype(dataset, _wanted_kinds(spec, list(dataset.kinds), dataset.titles), spec)
+
+
+def retype(dataset: Dataset, wanted: Mapping[str, ReadKind], spec: DataSpec) -> Dataset:
+    """The dataset with other kinds, and with what `spec` settles settled."""
+    changed = {name: kind for name, kind in wanted.items() if kind != dataset.kinds[name]}
+    settled = (name for name, setting in dataset.unsettled.items() if getattr(spec, setting))
+    changed = {name: dataset.kinds[name] for name in settled} | changed
+    if not changed:
+        return dataset
+    columns = {name: _array(dataset, name, kind) for name, kind in changed.items()}
+    readings = _read_all(columns, changed, spec, None)
+    frame = dataset.frame.copy(deep=False)
+    for name, reading in readings.items():
+        frame[name] = reading.values
+    unsettled = {**dataset.unsettled, **{name: r.unsettled for name, r in readings.items()}}
+    return replace(
+        dataset,
+        frame=frame,
+        kinds={**dataset.kinds, **{name: reading.kind for name, reading in readings.items()}},
+        notes=(*dataset.notes, *_notes(readings)),
+        unsettled={name: setting for name, setting in unsettled.items() if setting},
+        domains={name: domain for name, domain in dataset.domains.items() if name not in changed},
+    )
+
+
+def _wanted_kinds(
+    spec: DataSpec, columns: list[str], titles: Mapping[str, str] | None = None
+) -> dict[str, ReadKind]:
+    """The kinds that the user asked for, by column."""
+    asked: dict[ReadKind, Iterable[str]] = {
+        "categorical": spec.categorical,
+        "numeric": spec.numeric,
+        "date": spec.dates,
+    }
+    find_columns([*spec.categorical, *spec.numeric, *spec.dates], columns, titles)
+    wanted: dict[str, ReadKind] = {}
+    for kind, names in asked.items():
+        for name in find_columns(names, columns, titles):
+            if wanted.setdefault(name, kind) != kind:
+                raise InputError(f"'{name}' cannot be both {wanted[name]} and {kind}.")
+    return wanted
+
+
+def _array(dataset: Dataset, name: str, kind: ReadKind) -> pa.Array:
+    values = dataset.frame[name]
+    if kind == "numeric" and name in dataset.codes:
+        values = values.map({meaning: code for code, meaning in dataset.codes[name].items()})
+    array = pa.array(values, from_pandas=True)
+    return array.cast(pa.string()) if pa.types.is_dictionary(array.type) else array
+
+
+def _read_all(
+    columns: Mapping[str, pa.Array],
+    wanted: Mapping[str, ReadKind],
+    spec: DataSpec,
+    delimiter: str | None,
+) -> dict[str, Reading]:
+    told = {"decimal": spec.decimal, "date_order": spec.date_order}
+    readings, problems = {}, []
+    for name, column in columns.items():
+        try:
+            readings[name] = read_column(name, column, wanted.get(name), told, spec.exact_text)
+        except InputError as error:
+            problems += error.problems
+    refuse(problems)
+    proofs = {proof for reading in readings.values() for proof in reading.proves.items()}
+    for name, reading in readings.items():
+        if not (setting := reading.unsettled):
+            continue
+        shown = [value for proven, value in proofs if proven == setting]
+        answer = shown[0] if len(shown) == 1 else None
+        if setting == "decimal":
+            answer = _likely_decimal(Text.of(columns[name]), delimiter, answer)
+        if answer:
+            readings[name] = read_column(
+                name, columns[name], wanted.get(name), {setting: answer}, spec.exact_text
+            )
+    return readings
+
+
+def _likely_decimal(text: Text, delimiter: str | None, elsewhere: str | None) -> str | None:
+    """The decimal mark of a column in which every mark is followed by exactly three digits."""
+    points, commas = matching(text.values, r"\."), matching(text.values, ",")
+    if delimiter == "," and not commas.any():
+        return "point"
+    if elsewhere or delimiter == ",":
+        return elsewhere or "point"
+    # Decimals cut to three places would leave no whole numbers, or else some with two places.
+    marked = points | commas
+    grouped = marked.sum() >= 5 and matching(text.values, r"^-?\d\d\d?$").any()
+    if grouped and (commas.any() or delimiter == ";"):
+        return "point" if commas.any() else "comma"
+    return "point" if not commas.any() and not grouped and delimiter != ";" else None
+
+
+def _notes(readings: Mapping[str, Reading]) -> list[str]:
+    columns = defaultdict(list)
+    for name, reading in readings.items():
+        for remark in reading.remarks:
+            columns[remark].append(name)
+    return [f"{remark}: {listed(names)}." for remark, names in columns.items()]
