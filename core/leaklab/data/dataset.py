@@ -92,7 +92,8 @@ class Dataset:
             return f"{as_text(values.min())} to {as_text(values.max())}"
         common = values.value_counts()
         common = common[common > 0]
-        return ", ".join(common.index[:count]) + (", ..." if len(common) > count else "")
+        shown = (text if len(text) <= 30 else f"{text[:27]}..." for text in common.index[:count])
+        return ", ".join(shown) + (", ..." if len(common) > count else "")
 
 
 def find_columns(

@@ -1,6 +1,6 @@
 """Which column is the label, which the attribute and which the person, and which are left out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -74,11 +74,33 @@ def assign_roles(dataset: Dataset, spec: DataSpec) -> Roles:
             problems.append(f"'{division.column}' cannot be both the {role} and {other}.")
     refuse(problems)
     assert label and sensitive
-    inputs = _inputs(dataset, {label.column, sensitive.column, person, *dropped}, notes)
+    taken = {label.column, sensitive.column, person, *dropped}
+    useless, reasons = left_out(dataset, (name for name in dataset.kinds if name not in taken))
+    if not (inputs := dataset.kinds.keys() - taken - useless):
+        raise InputError(
+            "No column is left to predict the label from, once the attribute, identifiers, "
+            "constant and dropped columns are set aside."
+        )
     columns = [c for c in dataset.kinds if c in inputs or c == sensitive.column] + [label.column]
     dataset.require_settled(columns)
     domains = {**dataset.domains, **dict(zip(declared, spec.domains.values(), strict=True))}
-    return Roles(label, sensitive, person, columns, domains, notes)
+    return Roles(label, sensitive, person, columns, domains, notes + reasons)
+
+
+def left_out(dataset: Dataset, columns: Iterable[str]) -> tuple[set[str], list[str]]:
+    """Those of the columns that no model should learn from, and notes that say so."""
+    identifiers, constant = [], []
+    for name in columns:
+        if dataset.kinds[name] == "identifier":
+            identifiers.append(name)
+        elif dataset.frame[name].nunique(dropna=False) < 2:
+            constant.append(name)
+    notes = [
+        f"Left out as identifiers or free text: {listed(identifiers)} "
+        "(--categorical or --numeric keeps one)."
+    ] * bool(identifiers)
+    notes += [f"Left out as the same in every row: {listed(constant)}."] * bool(constant)
+    return {*identifiers, *constant}, notes
 
 
 def _same_column(dataset: Dataset, one: str, other: str) -> bool:
@@ -136,24 +158,3 @@ def _require_both_sides(division: Division, values: pd.Series, noun: str, side: 
         )
 
 
-def _inputs(dataset: Dataset, taken: set[str | None], notes: list[str]) -> list[str]:
-    free = [name for name in dataset.kinds if name not in taken]
-    identifiers = [name for name in free if dataset.kinds[name] == "identifier"]
-    constant = [
-        name
-        for name in free
-        if name not in identifiers and dataset.frame[name].nunique(dropna=False) < 2
-    ]
-    if identifiers:
-        notes.append(
-            f"Left out as identifiers or free text: {listed(identifiers)} "
-            "(--categorical or --numeric keeps one)."
-        )
-    if constant:
-        notes.append(f"Left out as the same in every row: {listed(constant)}.")
-    if inputs := [name for name in free if name not in identifiers and name not in constant]:
-        return inputs
-    raise InputError(
-        "No column is left to predict the label from, once the attribute, identifiers, constant "
-        "and dropped columns are set aside."
-    )

@@ -12,7 +12,7 @@ import pandas as pd
 
 from leaklab.data.audit_tables import code_audit_tables, companion_specs
 from leaklab.data.census.download import by_hand, download, local_file
-from leaklab.data.census.pums import pums_dataset, read_raw
+from leaklab.data.census.pums import pums_dataset, stream_raw
 from leaklab.data.census.survey import Survey
 from leaklab.data.coding import code_table
 from leaklab.data.dataset import Dataset
@@ -173,7 +173,12 @@ def _dataset(place: _Place, settings: str, home: Home) -> Dataset:
     )
     if place.kind == "census" and survey:
         with place.path.open("rb") as file:
-            raw = read_raw(file, str(place.path))
+            raw = stream_raw(file, str(place.path))
+        if raw is None:
+            raise InputError(
+                f"'{place.path}' is damaged, or is not the Census Bureau's person file. Delete it. "
+                f"{by_hand(survey, home)}"
+            )
         dataset = replace(pums_dataset(raw, str(place.path), survey.task, survey), name=place.name)
     else:
         dataset = (

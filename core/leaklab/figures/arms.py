@@ -83,6 +83,16 @@ class Arm:
         folds = self.score(metric)["folds"]
         return "" if self.audited or folds >= FOLDS else f"{folds}/{FOLDS} folds"
 
+    def marked(self, metric: str) -> str:
+        """Its label, with its progress while this measure is unfinished."""
+        return ", ".join(filter(None, [self.label, self.progress(metric)]))
+
+    def drawn(self, metric: str) -> tuple[float, float, float]:
+        """The mean and its interval. Too few folds give an interval too wide to draw."""
+        score = self.score(metric)
+        ends = score if self.judged(metric) else _UNMEASURED
+        return score["mean"], ends["ci_low"], ends["ci_high"]
+
 
 def arms_of(result: Result, chosen: Chosen = None) -> list[Arm]:
     """The chosen arms. Their labels leave out the settings that they all share."""
@@ -124,7 +134,7 @@ def arm_groups(result: Result) -> dict[str, list[str]]:
     return groups
 
 
-def main_group(result: Result) -> str:
+def main_group(result: Result, chosen: Chosen = None) -> str:
     """The key of `arm_groups` to show first: the one nearest to the original N and M."""
     arms = {arm.name: arm for arm in arms_of(result)}
 
@@ -133,7 +143,8 @@ def main_group(result: Result) -> str:
         return tuple(abs(math.log(settings.get(k, v) / v)) for k, v in ORIGINAL_SIZES.items())
 
     groups = arm_groups(result)
-    return min(groups, key=lambda group: distance(groups[group]), default="")
+    offered = [group for group, names in groups.items() if set(names) & set(chosen or names)]
+    return min(offered, key=lambda group: distance(groups[group]), default="")
 
 
 def measures(result: Result) -> list[str]:

@@ -73,7 +73,7 @@ def _box(arm: Arm, metric: str, values: Sequence[float], result: Result) -> Box:
             arm.label, [score["mean"]], arm.style, interval=(score["ci_low"], score["ci_high"])
         )
     measured = metric in arm.summary or not result.manifest.complete
-    name = ", ".join(filter(None, [arm.label, arm.progress(metric) if measured else ""]))
+    name = arm.marked(metric) if measured else arm.label
     test = arm.tests.get(metric)
     if test is None or not arm.judged(metric):
         return Box(name, values, arm.style)

@@ -173,12 +173,8 @@ def _lines(arms: Sequence[Arm], axis: str) -> dict[str, list[Arm]]:
 
 
 def _points(line: Sequence[Arm], metric: str) -> list[list[float]]:
-    """Means, lower ends and upper ends. Too few folds give an interval too wide to draw."""
-    scores = [(arm.score(metric), arm.judged(metric)) for arm in line]
-    return [
-        [score[key] if judged or key == "mean" else float("nan") for score, judged in scores]
-        for key in ("mean", "ci_low", "ci_high")
-    ]
+    """Means, lower ends and upper ends."""
+    return [[arm.drawn(metric)[part] for arm in line] for part in range(3)]
 
 
 def _series(
@@ -189,7 +185,7 @@ def _series(
         return Series(name, [places[0], places[-1]], y, style, "line", low, high)
     line = [arm for arm in line if metric in arm.summary]
     y, low, high = _points(line, metric)
-    labels = [", ".join(filter(None, [arm.label, arm.progress(metric)])) for arm in line]
+    labels = [arm.marked(metric) for arm in line]
     x = [arm.settings[axis] for arm in line]
     return Series(name, x, y, style, low=low, high=high, labels=labels)
 

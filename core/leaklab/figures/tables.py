@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from leaklab.figures.arms import Arm, Chosen, arm_groups, arms_of, measures, rows_of
-from leaklab.figures.metrics import describe, is_attack
+from leaklab.figures.metrics import PANELS, describe, is_attack
 from leaklab.figures.verdicts import finds_leak
 from leaklab.figures.words import ABSENT, interval, number, p_number
 from leaklab.runs.results import Result
@@ -45,9 +45,22 @@ def means_table(
     """One row per arm, and each measure's mean. A star marks an attack that finds a leak."""
     metrics = metrics or headline(result)
     rows = [
-        [_label(arm, metrics[0]), *(_starred(arm, metric) for metric in metrics)]
+        [arm.marked(metrics[0]), *(_starred(arm, metric) for metric in metrics)]
         for arm in arms_of(result, arms)
     ]
+    return pd.DataFrame(rows, columns=["Arm", *map(short_name, metrics)])
+
+
+def paper_table(result: Result, arms: Chosen = None) -> pd.DataFrame:
+    """The four measures across. Under each arm's means come, indented, its intervals and tests."""
+    metrics = [metric for metric in PANELS if metric in measures(result)]
+    rows = []
+    for arm in arms_of(result, arms):
+        rows.append([arm.marked("utility"), *(_starred(arm, metric) for metric in metrics)])
+        rows.append([" 95% interval", *(interval(*arm.drawn(metric)[1:]) for metric in metrics)])
+        for name, key in {" ANOVA p": "anova_p", " paired p": "paired_p"}.items():
+            values = [arm.tests.get(metric, {}).get(key, float("nan")) for metric in metrics]
+            rows += [[name, *map(p_number, values)]] if pd.notna(values).any() else []
     return pd.DataFrame(rows, columns=["Arm", *map(short_name, metrics)])
 
 
@@ -64,7 +77,7 @@ def summary_table(
             rows.append(
                 (
                     short_name(metric),
-                    _label(arm, metric),
+                    arm.marked(metric),
                     number(score["mean"], percent=percent),
                     interval(score["ci_low"], score["ci_high"], percent=percent),
                     p_number(score["leak_p"]) if attack else "",
@@ -90,7 +103,7 @@ def tests_table(
             rows.append(
                 (
                     short_name(metric),
-                    _label(arm, metric),
+                    arm.marked(metric),
                     number(test["difference"], **style),
                     interval(test["ci_low"], test["ci_high"], **style),
                     *(p_number(test.get(key, float("nan"))) for key in tests.values()),
@@ -124,10 +137,6 @@ def overall_table(
         if row["baseline"] in baselines
     ]
     return pd.DataFrame(rows, columns=["Measure", "Setting", "Arms", "F", "ANOVA p"])
-
-
-def _label(arm: Arm, metric: str) -> str:
-    return ", ".join(filter(None, [arm.label, arm.progress(metric)]))
 
 
 def _starred(arm: Arm, metric: str) -> str:

@@ -29,7 +29,7 @@ def verdict(result: Result, metric: str, arms: Chosen = None) -> str:
         sentences = [_level(ready, metric), _differences(ready, metric, attack=False)]
     sentences.append(_doubts(ready, metric))
     if waiting := [arm for arm in measured if arm not in ready]:
-        sentences.append(f"Too few folds for a verdict on {_names(waiting)}.")
+        sentences.append(f"Too few folds for a verdict on {names_of(waiting)}.")
     if any(arm.progress(metric) for arm in ready):
         sentences.insert(0, "Partial result.")
     return " ".join(filter(None, sentences))
@@ -43,7 +43,8 @@ def finds_leak(arm: Arm, metric: str) -> bool:
     return arm.judged(metric) and significant(score["leak_p"])
 
 
-def _names(arms: Sequence[Arm]) -> str:
+def names_of(arms: Sequence[Arm]) -> str:
+    """The arms as a sentence names them, or their count if that would be long."""
     text = listing(arm.said() for arm in arms)
     return text if len(text) <= _LONGEST_LIST or len(arms) <= 2 else f"{len(arms)} arms"
 
@@ -53,7 +54,7 @@ def _with(arms: Sequence[Arm], value: Callable[[Arm], float], percent: bool = Fa
     if len(arms) <= _MOST_DETAILED:
         return listing(arm.said(number(value(arm), percent=percent)) for arm in arms)
     values = [value(arm) for arm in arms]
-    return f"{_names(arms)}, at {interval(min(values), max(values), percent=percent)}"
+    return f"{names_of(arms)}, at {interval(min(values), max(values), percent=percent)}"
 
 
 def _means(arms: Sequence[Arm], metric: str) -> str:
@@ -112,17 +113,17 @@ def _differences(arms: Sequence[Arm], metric: str, *, attack: bool) -> str:
             p = p if one else p.replace("p =", "p ≤")
             verb = "leak" if attack and all(finds_leak(a, metric) for a in group) else "score"
             way = {"lower": "less", "higher": "more"}[outcome]
-            clauses.append(f"{_names(group)} {verb}{'s' * one} {amounts} {way}{p}")
+            clauses.append(f"{names_of(group)} {verb}{'s' * one} {amounts} {way}{p}")
         elif outcome == "same":
             low, high = min(t["ci_low"] for t in tests), max(t["ci_high"] for t in tests)
             reach = interval(low, high, percent=percent, signed=True)
             within = f" (95% interval{' ' if one else 's within '}{reach})" * bool(pd.notna(low))
-            clauses.append(f"{_names(group)} show{'s' * one} no significant difference{within}")
+            clauses.append(f"{names_of(group)} show{'s' * one} no significant difference{within}")
         elif outcome == "equal":
-            clauses.append(f"{_names(group)} score{'s' * one} exactly the same")
+            clauses.append(f"{names_of(group)} score{'s' * one} exactly the same")
         else:
             gaps = listing(number(t["difference"], percent=percent, signed=True) for t in tests)
-            clauses.append(f"{_names(group)} differ{'s' * one} by {gaps}, with no spread to test")
+            clauses.append(f"{names_of(group)} differ{'s' * one} by {gaps}, with no spread to test")
     return f"Against real data, {'; '.join(clauses)}." if clauses else ""
 
 
@@ -179,7 +180,7 @@ def _doubts(arms: Sequence[Arm], metric: str) -> str:
 
     def named(group: list[Arm]) -> str:
         if len(group) > _MOST_DETAILED:
-            return _names(group)
+            return names_of(group)
         return listing(arm.said(p_value(paired[arm])) for arm in group)
 
     clauses = [f"does not confirm the difference for {named(unconfirmed)}"] * bool(unconfirmed)
@@ -187,6 +188,6 @@ def _doubts(arms: Sequence[Arm], metric: str) -> str:
     text = f"The tests disagree: the paired test {', and '.join(clauses)}." * bool(clauses)
     if adjusted:
         text += (
-            f" After Holm's adjustment, the difference for {_names(adjusted)} is not significant."
+            f" After Holm's adjustment, the difference for {names_of(adjusted)} is not significant."
         )
     return text.strip()

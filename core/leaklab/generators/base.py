@@ -50,14 +50,16 @@ class Generator:
     """A registry entry. Its `settings` drive the widgets, the command line and the cache key.
 
     function: "module:name" of `generate(training, settings, seed, progress, **axes) -> Output`,
-        whose output holds `rows`, and may hold `losses` with a line for each epoch.
+        whose output holds `rows`. It may hold `counts`, how often each row occurs, and `losses`
+        with a line for each epoch.
     seconds: its time on the reference machine.
     axes: which of the study's `epochs` and `epsilon` it takes.
-    cheap: whether reference models can afford it.
+    stand_in: the generator that reference models use in its place, when it is slow.
     train: for a resumable fit, "module:name" of `train(training, settings, seed, progress, epochs,
         checkpoint) -> checkpoint`. `function` then receives the `checkpoint` in place of `epochs`.
     sampling: the settings that do not affect `train`.
-    extra: the optional install that it needs.
+    extra: the optional install that provides its first library.
+    note: what its results should always be shown with.
     plug_in: a user's own function, which `function` receives under that name.
     """
 
@@ -67,10 +69,11 @@ class Generator:
     seconds: Callable[[Workload], float]
     settings: type[Settings] = Settings
     axes: tuple[str, ...] = ()
-    cheap: bool = False
+    stand_in: str | None = None
     libraries: tuple[str, ...] = ()
     version: int | str = 1
     train: str | None = None
     sampling: frozenset[str] = field(default_factory=frozenset)
     extra: str | None = None
+    note: str = ""
     plug_in: Any = None

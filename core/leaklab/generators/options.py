@@ -66,3 +66,9 @@ class TvaeSettings(Settings):
     embedding_dim: _Noise = 128
     compress_dims: _Layers = Field((128, 128), title="Encoder layers")
     decompress_dims: _Layers = Field((128, 128), title="Decoder layers")
+
+
+class DpSettings(Settings):
+    bins: int = Field(
+        16, ge=2, le=200, title="Bins", description="Equal ranges for each number and date."
+    )

@@ -73,12 +73,18 @@ class Plan:
         is also called midway, so it must cope with any subset; None means nothing to show yet.
     data: the fingerprint of the data. With the settings, it identifies the work.
     notes: what the user should know before it starts.
+    settings: the settings with their defaults filled in, if that changes them.
+    memory: the bytes that one worker may need.
+    title: what to call the work until it has a result or a name.
     """
 
     goals: Sequence[Task]
     assemble: Callable[[Mapping[str, Output], Mapping[str, str]], Result | None]
     data: str
     notes: Sequence[str] = ()
+    settings: BaseModel | None = None
+    memory: int = 0
+    title: str = ""
 
 
 def digest(value: Any) -> str:

@@ -3,8 +3,7 @@
 import gzip
 import re
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import IO, Any, BinaryIO
 
@@ -39,46 +38,52 @@ _SPLIT = re.compile(r"(PUMA|POWPUMA|OCCP|POBP)(\d\d)")
 _ALWAYS_ANSWERED = ["AGEP", "SEX", "RAC1P"]
 
 
-def is_pums(file: BinaryIO) -> bool:
-    """Whether the file, or a CSV inside it, starts with the columns of a person file."""
-    try:
-        with _person_file(file) as stream:
-            return stream is not None
-    except DAMAGE:
-        return False
+def has_pums_columns(columns: Iterable[str]) -> bool:
+    return {name.upper() for name in columns} >= _SIGNATURE
 
 
-def has_pums_columns(columns: Any) -> bool:
-    return {str(name).upper() for name in columns} >= _SIGNATURE
+def is_needed(column: str) -> bool:
+    name = column.upper()
+    used = name in codebook() or name in _RENAMED or name in _SIGNATURE or name == "PUBCOV"
+    return used or bool(_SPLIT.fullmatch(name))
 
 
-def read_raw(file: BinaryIO, name: str) -> pd.DataFrame:
-    """The columns that any task needs. The others, nine in ten, are never held in memory."""
+def stream_raw(file: BinaryIO, name: str) -> pd.DataFrame | None:
+    """The needed columns of a CSV, zip or gzip exactly as the Bureau writes it, else None.
+
+    The other columns, nine in ten, are never held in memory, so the largest states fit.
+    """
     chunks, rows = [], 0
     try:
-        with _person_file(file) as stream:
-            if stream is None:
-                raise InputError(f"'{name}' is not a person file of the census (PUMS).")
-            for chunk in pd.read_csv(
-                stream, usecols=_needed, chunksize=20_000, skipinitialspace=True, low_memory=False
-            ):
-                rows += len(chunk)
-                check_shape(rows, chunk.shape[1])
-                check_bytes(stream.tell(), name, MAX_CENSUS_BYTES)
-                chunks.append(as_numbers(chunk))
+        if (stream := _person_file(file)) is None:
+            return None
+        for chunk in pd.read_csv(
+            stream,
+            usecols=is_needed,
+            chunksize=20_000,
+            skipinitialspace=True,
+            low_memory=False,
+            dtype={"SERIALNO": str, "serialno": str},
+            na_values=["N.A.", "N.A.//"],
+        ):
+            rows += len(chunk)
+            check_shape(rows, chunk.shape[1])
+            check_bytes(stream.tell(), name, MAX_CENSUS_BYTES)
+            chunks.append(as_numbers(chunk))
+            if chunk.rename(columns=str.upper)[["SERIALNO", "RAC1P"]].isna().any(axis=None):
+                return None
     except InputError:
         raise
     except (*DAMAGE, ValueError):
-        raise InputError(f"The census file '{name}' is damaged or incomplete.") from None
+        return None
     return pd.concat(chunks, ignore_index=True)
 
 
 def as_numbers(rows: pd.DataFrame) -> pd.DataFrame:
-    """The needed columns as numbers. Of a serial number, only the year that starts it is kept."""
-    rows = rows[[name for name in rows if _needed(str(name))]].rename(columns=str.upper)
-    serials = rows["SERIALNO"].astype(str)
-    rows["SERIALNO"] = serials.str[:4].where(serials.str.len() == 13)
-    return rows.apply(pd.to_numeric, errors="coerce").astype(np.float64)
+    """Of a serial number, only the year that starts it is kept."""
+    rows = rows.rename(columns=str.upper)
+    years = rows["SERIALNO"].astype(str).str.extract(r"^(20\d\d)\w{9}$", expand=False)
+    return rows.assign(SERIALNO=years).astype(np.float64)
 
 
 def pums_dataset(
@@ -90,13 +95,15 @@ def pums_dataset(
     raw, notes = _as_in_2018(raw.reset_index(drop=True))
     problem = getattr(folktables, TASKS[task].problem)
     try:
-        blank = raw[_ALWAYS_ANSWERED].isna().any(axis=1)
+        odd = raw[_ALWAYS_ANSWERED].isna().any(axis=1) | (raw % 1 > 0).any(axis=1)
         features, outcome, _ = problem.df_to_pandas(raw)
     except KeyError as error:
         absent = [c for c in (*problem.features, problem.target) if c not in raw] or error.args
         raise InputError(f"'{name}' lacks {listed(absent)}, which this task needs.") from None
-    if blank.any():
-        raise InputError(f"Row {blank.argmax() + 2:,} of '{name}' is cut short or damaged.")
+    if odd.any():
+        raise InputError(
+            f"Data row {odd.argmax() + 1:,} of '{name}' is cut short or is not a census record."
+        )
     if features.empty:
         raise InputError(f"'{name}' has no rows for the {TASKS[task].title.lower()} task.")
     state, years = _origin(raw)
@@ -116,29 +123,21 @@ def pums_dataset(
     return replace(dataset, title=title, notes=tuple(notes), warnings=tuple(warnings))
 
 
-@contextmanager
-def _person_file(file: BinaryIO) -> Iterator[IO[bytes] | None]:
-    file.seek(0)
+def _person_file(file: BinaryIO) -> IO[bytes] | None:
     magic = file.read(4)
     file.seek(0)
-    streams: Iterator[Any] = iter([gzip.open(file) if magic[:2] == b"\x1f\x8b" else file])  # noqa: SIM115
+    streams: list[Any] = [gzip.GzipFile(fileobj=file) if magic[:2] == b"\x1f\x8b" else file]
     if magic == b"PK\x03\x04":
         archive = zipfile.ZipFile(file)
-        streams = (archive.open(n) for n in archive.namelist() if n.lower().endswith(".csv"))
+        streams = [archive.open(n) for n in archive.namelist() if n.lower().endswith(".csv")]
     found = [stream for stream in streams if has_pums_columns(_first_row(stream))]
-    yield found[0] if len(found) == 1 else None
+    return found[0] if len(found) == 1 else None
 
 
 def _first_row(stream: IO[bytes]) -> list[str]:
     line = stream.readline(20_000).decode("utf-8-sig", errors="replace")
     stream.seek(0)
-    return [name.strip('" \r\n') for name in line.split(",")]
-
-
-def _needed(name: str) -> bool:
-    name = name.upper()
-    used = name in codebook() or name in _RENAMED or name in _SIGNATURE or name == "PUBCOV"
-    return used or bool(_SPLIT.fullmatch(name))
+    return [name.strip('"\r\n') for name in line.split(",")]
 
 
 def _as_in_2018(raw: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:

@@ -72,7 +72,8 @@ class Top:
         if row >= len(self.filled) - 1 or self._votes(row)[1]:
             return False
         words = (self._word[row] & self._valued).sum()
-        return bool(words >= 2 or 0 < words == self.filled[row])
+        dashes = np.isin(self.texts[row], ("-", "–", "—")).sum()
+        return bool(words >= 2 or 0 < words + dashes == self.filled[row])
 
     def _votes(self, row: int) -> tuple[int, int]:
         """How many of the row's cells look like names, and how many like data."""

@@ -100,13 +100,16 @@ def _read_all(
             problems += error.problems
     refuse(problems)
     proofs = {proof for reading in readings.values() for proof in reading.proves.items()}
-    for name, reading in readings.items():
-        if not (setting := reading.unsettled):
-            continue
+    doubtful = {name: Text.of(columns[name]) for name, r in readings.items() if r.unsettled}
+    if not any(setting == "decimal" for setting, _ in proofs):
+        numbers = (text for name, text in doubtful.items() if readings[name].kind == "numeric")
+        proofs |= {("decimal", mark) for text in numbers if (mark := _by_grouping(text, delimiter))}
+    for name, text in doubtful.items():
+        setting = str(readings[name].unsettled)
         shown = [value for proven, value in proofs if proven == setting]
         answer = shown[0] if len(shown) == 1 else None
         if setting == "decimal":
-            answer = _likely_decimal(Text.of(columns[name]), delimiter, answer)
+            answer = _likely_decimal(text, delimiter, answer)
         if answer:
             readings[name] = read_column(
                 name, columns[name], wanted.get(name), {setting: answer}, spec.exact_text
@@ -116,17 +119,26 @@ def _read_all(
 
 def _likely_decimal(text: Text, delimiter: str | None, elsewhere: str | None) -> str | None:
     """The decimal mark of a column in which every mark is followed by exactly three digits."""
-    points, commas = matching(text.values, r"\."), matching(text.values, ",")
-    if delimiter == "," and not commas.any():
+    only_points = not matching(text.values, ",").any()
+    if delimiter == ",":
+        return "point" if only_points else elsewhere or "point"
+    plain = only_points and delimiter != ";" and not _looks_grouped(text)
+    return elsewhere or ("point" if plain else None)
+
+
+def _by_grouping(text: Text, delimiter: str | None) -> str | None:
+    """The decimal mark implied by a column whose marks look like thousands separators."""
+    if not _looks_grouped(text):
+        return None
+    if matching(text.values, ",").any():
         return "point"
-    if elsewhere or delimiter == ",":
-        return elsewhere or "point"
-    # Decimals cut to three places would leave no whole numbers, or else some with two places.
-    marked = points | commas
-    grouped = marked.sum() >= 5 and matching(text.values, r"^-?\d\d\d?$").any()
-    if grouped and (commas.any() or delimiter == ";"):
-        return "point" if commas.any() else "comma"
-    return "point" if not commas.any() and not grouped and delimiter != ";" else None
+    return "comma" if delimiter == ";" else None
+
+
+def _looks_grouped(text: Text) -> bool:
+    """Decimals cut to three places would leave no whole numbers, or else some with two places."""
+    whole = matching(text.values, r"^-?\d\d\d?$").any()
+    return bool(whole and matching(text.values, "[.,]").sum() >= 5)
 
 
 def _notes(readings: Mapping[str, Reading]) -> list[str]:

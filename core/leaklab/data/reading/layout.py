@@ -47,6 +47,8 @@ def arrange(columns: list[pa.ChunkedArray], spec: DataSpec, name: str) -> Cells:
         raise InputError(f"'{name}' has column names but no rows.")
 
     used = [i for i, title in enumerate(names) if title or filled[i][body].any()]
+    if not has_header:  # An empty column keeps its place, so that the others keep their numbers.
+        used = list(range(used[0], used[-1] + 1))
     width = int(top.length[start] if has_header else np.median(top.length[start:]))
     if has_header and used[-1] == width and filled[width][body].mean() > 0.9:
         names, width = ["", *names[:-1]], width + 1  # R writes no name above its row names.

@@ -1,0 +1,49 @@
+"""What the Data page and `leaklab inspect` say about a table."""
+
+from typing import Any
+
+from leaklab.data.cautions import repeated_identifiers
+from leaklab.data.coding import code_table
+from leaklab.data.dataset import Dataset, counted
+from leaklab.data.roles import chosen_roles, left_out
+from leaklab.data.schema import Table
+from leaklab.data.spec import IDENTICAL_ROWS, ROLES, DataSpec, given
+from leaklab.errors import InputError
+
+
+def inspect_table(dataset: Dataset, spec: DataSpec) -> dict[str, Any]:
+    """JSON values. `study` describes the roles, and is empty until there are some."""
+    report = {
+        "title": dataset.title,
+        "rows": len(dataset.frame),
+        "columns": dataset.overview(),
+        "study": [],
+        "notes": [*dataset.notes, *left_out(dataset, dataset.kinds)[1]],
+        "warnings": [*dataset.warnings, *repeated_identifiers(dataset)],
+        "questions": list(dataset.questions(dataset.kinds).values()),
+    }
+    if not {"label", "sensitive"} & chosen_roles(dataset, spec).keys():
+        dataset.find(name for name in (*spec.drop, spec.person) if name and name != IDENTICAL_ROWS)
+        return report
+    try:
+        table = code_table(dataset, spec)
+    except InputError as error:
+        if given(spec, ROLES):
+            raise
+        # The user chose nothing wrong: the table's usual roles do not suit these rows.
+        return report | {"warnings": [*dataset.warnings, *error.problems]}
+    sentences = {"study": describe_roles(table), "notes": table.notes, "warnings": table.warnings}
+    return report | {key: list(value) for key, value in sentences.items()}
+
+
+def describe_roles(table: Table) -> list[str]:
+    schema, rows = table.schema, len(table.values)
+    people = f" of {table.headcount:,} people" * (table.people is not None)
+    sentences = [f"A study uses {rows:,} rows{people} and {counted(len(schema.columns), 'column')}."]
+    for role, position in (("label", -1), ("sensitive attribute", schema.sensitive)):
+        column, chosen = schema.columns[position], int(table.values[:, position].sum())
+        sentences.append(
+            f"The {role} is '{column.name}': '{column.categories[1]}' in {counted(chosen, 'row')} "
+            f"({chosen / rows:.1%}), against '{column.categories[0]}'."
+        )
+    return sentences

@@ -1,0 +1,1 @@
+"""A result as files for a paper, and back again."""

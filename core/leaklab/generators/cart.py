@@ -1,0 +1,52 @@
+"""Sequential trees, after the synthpop method (Nowok, Raab and Dibben, 2016).
+
+Each column is drawn from the members who share a leaf of a tree fitted on the columns before it.
+"""
+
+import math
+import warnings
+
+import numpy as np
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from leaklab.data.schema import Array
+from leaklab.generators.base import Training
+from leaklab.generators.options import CartSettings
+from leaklab.runs.tasks import Output, Progress
+
+
+def generate(training: Training, settings: CartSettings, seed: int, progress: Progress) -> Output:
+    rng = np.random.default_rng(seed)
+    members, columns = training.members, training.schema.columns
+    # A leaf of the repeated table holds every copy of its members, so the copies are not needed.
+    leaf = math.ceil(settings.leaf / training.repeats)
+    inputs = members.astype(np.float32)
+    rows = np.empty((training.size, len(columns)))
+    drawn = np.empty(rows.shape, dtype=np.float32)
+    donors = rng.integers(len(members), size=training.size)
+    for i, column in enumerate(columns):
+        progress(i / len(columns), "")
+        if i:
+            kind = DecisionTreeClassifier if column.categorical else DecisionTreeRegressor
+            tree = kind(min_samples_leaf=leaf, random_state=seed)
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "The number of unique classes")
+                tree.fit(inputs[:, :i], members[:, i] if column.categorical else _goal(members[:, i]))
+            donors = _same_leaf(tree.apply(inputs[:, :i]), tree.apply(drawn[:, :i]), rng)
+        rows[:, i] = drawn[:, i] = members[donors, i]
+    return {"rows": rows}
+
+
+def _goal(values: Array) -> Array:
+    """What a regression tree predicts: the standardised value, and whether it is missing."""
+    missing = np.isnan(values)
+    present = values[~missing] if not missing.all() else np.zeros(1)
+    standard = np.where(missing, 0, values - present.mean()) / (present.std() or 1)
+    return np.column_stack([standard, 2.0 * missing]) if missing.any() else standard
+
+
+def _same_leaf(member_leaves: Array, leaves: Array, rng: np.random.Generator) -> Array:
+    """For each leaf listed, one of its members at random."""
+    sizes = np.bincount(member_leaves)
+    starts = np.cumsum(sizes) - sizes
+    return np.argsort(member_leaves, kind="stable")[starts[leaves] + rng.integers(sizes[leaves])]

@@ -1,0 +1,12 @@
+"""SDV's Gaussian copula."""
+
+from sdv.single_table import GaussianCopulaSynthesizer
+
+from leaklab.generators.base import Training
+from leaklab.generators.sdv_wrapper import synthesise
+from leaklab.runs.tasks import Output, Progress
+from leaklab.settings import Settings
+
+
+def generate(training: Training, settings: Settings, seed: int, progress: Progress) -> Output:
+    return {"rows": synthesise(GaussianCopulaSynthesizer, training, seed, progress)[0]}

@@ -1,0 +1,11 @@
+"""No generator at all: the repeated table itself, which is the real-data baseline."""
+
+import numpy as np
+
+from leaklab.generators.base import Training
+from leaklab.runs.tasks import Output, Progress
+from leaklab.settings import Settings
+
+
+def generate(training: Training, settings: Settings, seed: int, progress: Progress) -> Output:
+    return {"rows": training.members, "counts": np.full(len(training.members), training.repeats)}

@@ -1,0 +1,12 @@
+"""The floor for utility and quality: each column of the repeated table shuffled on its own."""
+
+import numpy as np
+
+from leaklab.generators.base import Training
+from leaklab.runs.tasks import Output, Progress
+from leaklab.settings import Settings
+
+
+def generate(training: Training, settings: Settings, seed: int, progress: Progress) -> Output:
+    rng = np.random.default_rng(seed)
+    return {"rows": rng.permuted(np.tile(training.members, (training.repeats, 1)), axis=0)}

@@ -1,0 +1,15 @@
+"""SDV's tabular variational autoencoder."""
+
+from sdv.single_table import TVAESynthesizer
+
+from leaklab.generators.base import Training
+from leaklab.generators.options import TvaeSettings
+from leaklab.generators.sdv_wrapper import synthesise
+from leaklab.runs.tasks import Output, Progress
+
+
+def generate(
+    training: Training, settings: TvaeSettings, seed: int, progress: Progress, epochs: int
+) -> Output:
+    rows, _ = synthesise(TVAESynthesizer, training, seed, progress, epochs=epochs, **dict(settings))
+    return {"rows": rows}

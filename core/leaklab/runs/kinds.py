@@ -1,0 +1,39 @@
+"""The kinds of long work. Each has a settings class and a planner, imported only on use."""
+
+from typing import Any, NamedTuple
+
+from leaklab.errors import InputError, unknown
+from leaklab.runs.home import Home
+from leaklab.runs.tasks import Plan, resolve
+from leaklab.settings import Settings
+
+
+class Kind(NamedTuple):
+    settings: str
+    planner: str
+
+
+KINDS = {
+    "study": Kind("leaklab.study:Study", "leaklab.protocol.plan:plan_study"),
+    "audit": Kind("leaklab.audit:Audit", "leaklab.protocol.audit_plan:plan_audit"),
+    "release": Kind("leaklab.release.settings:Release", "leaklab.release.plan:plan_release"),
+    "wiretap": Kind("leaklab.release.settings:Wiretap", "leaklab.release.plan:plan_wiretap"),
+}
+
+
+def kind_of(work: Settings) -> str:
+    for name, kind in KINDS.items():
+        if isinstance(work, resolve(kind.settings)):
+            return name
+    raise InputError(f"Expected a Study or an Audit, but got {type(work).__name__}.")
+
+
+def work_from(kind: str, settings: dict[str, Any]) -> Settings:
+    """The settings value that a job or a saved result describes."""
+    if kind not in KINDS:
+        raise InputError(unknown("kind of work", kind, KINDS))
+    return resolve(KINDS[kind].settings)(**settings)
+
+
+def plan_work(work: Settings, home: Home) -> Plan:
+    return resolve(KINDS[kind_of(work)].planner)(work, home)
