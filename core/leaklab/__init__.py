@@ -1,1 +1,36 @@
-"""Train on synthetic data instead of real data: what do you lose, and what stops leaking?"""
+"""LeakLab: train on synthetic data, and measure what you lose and what stops leaking.
+
+The names in `__all__` are the public interface. They are imported on first use.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from leaklab.api import load, run
+    from leaklab.audit import Audit
+    from leaklab.errors import InputError
+    from leaklab.generators import register_generator
+    from leaklab.runs.results import Result
+    from leaklab.study import Study
+
+__all__ = ["Audit", "InputError", "Result", "Study", "load", "register_generator", "run"]
+_MODULES = {
+    "Audit": "audit",
+    "InputError": "errors",
+    "Result": "runs.results",
+    "Study": "study",
+    "load": "api",
+    "register_generator": "generators",
+    "run": "api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'leaklab' has no attribute '{name}'")
+    return getattr(import_module(f"leaklab.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

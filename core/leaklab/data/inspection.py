@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import pandas as pd
+
 from leaklab.data.cautions import repeated_identifiers
 from leaklab.data.coding import code_table
 from leaklab.data.dataset import Dataset, counted
@@ -47,3 +49,18 @@ def describe_roles(table: Table) -> list[str]:
             f"({chosen / rows:.1%}), against '{column.categories[0]}'."
         )
     return sentences
+
+
+def columns_table(dataset: Dataset) -> pd.DataFrame:
+    """A line of text for each column."""
+    rows = [
+        (
+            f"{name} ({dataset.titles[name]})" if name in dataset.titles else name,
+            column["kind"],
+            f"{column['missing']:,}",
+            f"{column['distinct']:,}",
+            dataset.examples(name),
+        )
+        for name, column in zip(dataset.kinds, dataset.overview(), strict=True)
+    ]
+    return pd.DataFrame(rows, columns=["Column", "Kind", "Missing", "Distinct", "Values"])

@@ -8,8 +8,6 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-import pandas as pd
-
 from leaklab.data.audit_tables import code_audit_tables, companion_specs
 from leaklab.data.census.download import by_hand, download, local_file
 from leaklab.data.census.pums import pums_dataset, stream_raw
@@ -23,7 +21,7 @@ from leaklab.data.reading.kinds import apply_kinds
 from leaklab.data.roles import chosen_roles
 from leaklab.data.schema import Array, Table
 from leaklab.data.shipped import SHIPPED, shipped_dataset, shipped_table
-from leaklab.data.spec import LAYOUT, READING, DataSpec, given
+from leaklab.data.spec import LAYOUT, READING, DataSpec, InMemory, given
 from leaklab.errors import InputError, refuse, unknown
 from leaklab.runs.home import Home
 from leaklab.runs.tasks import Progress
@@ -51,6 +49,9 @@ def available_tables(home: Home) -> dict[str, str]:
 
 def load_dataset(spec: DataSpec, home: Home) -> Dataset:
     """The table that `spec` names, as it was read and before any column has a role."""
+    if isinstance(spec.data, InMemory):
+        check_not_classroom(home)
+        return read_dataset(spec.data.source, spec)
     place = _locate(spec, home)
     reading = given(spec, (*READING, "label") if place.kind == "file" else READING)
     return _dataset(place, DataSpec(**reading).model_dump_json(), home)
@@ -74,19 +75,13 @@ def load_audit_tables(
     return code_audit_tables(load_dataset(spec, home), **datasets, spec=spec)
 
 
-def pin(
-    spec: Spec, home: Home, frame: pd.DataFrame | None = None, progress: Progress | None = None
-) -> Spec:
+def pin(spec: Spec, home: Home, progress: Progress | None = None) -> Spec:
     """Settings that name kept copies, so that work depends on no file that may change or vanish.
 
-    A file or `frame` is imported and a census table downloaded. Bad settings keep nothing.
+    A file or data frame is imported and a census table downloaded. Bad settings keep nothing.
     """
-    if frame is None:
-        fetch(spec, home, progress)
-        dataset, is_new = load_dataset(spec, home), _locate(spec, home).kind == "file"
-    else:
-        check_not_classroom(home)
-        dataset, is_new = read_dataset(frame, spec), True
+    fetch(spec, home, progress)
+    dataset, is_new = load_dataset(spec, home), _is_new(spec, home)
     changes: dict[str, Any] = {}
     if hasattr(spec, "holdout") and hasattr(spec, "synthetic"):
         changes = _pin_companions(dataset, spec, spec.holdout, spec.synthetic, home)
@@ -101,6 +96,10 @@ def pin(
     return spec.replace(**changes) if changes else spec
 
 
+def _is_new(spec: DataSpec, home: Home) -> bool:
+    return isinstance(spec.data, InMemory) or _locate(spec, home).kind == "file"
+
+
 def _pin_companions(
     training: Dataset, spec: DataSpec, holdout: str, synthetic: str, home: Home
 ) -> dict[str, str]:
@@ -108,7 +107,7 @@ def _pin_companions(
     specs = companion_specs(spec, holdout, synthetic)
     datasets = {part: load_dataset(one, home) for part, one in specs.items()}
     code_audit_tables(training, **datasets, spec=spec)
-    files = (part for part, one in specs.items() if _locate(one, home).kind == "file")
+    files = (part for part, one in specs.items() if _is_new(one, home))
     return {part: keep_table(datasets[part], {}, home) for part in files}
 
 

@@ -1,9 +1,9 @@
 """The settings that choose a table, how it is read, and its columns' roles."""
 
-from collections.abc import Iterable
-from typing import Any, Literal
+from collections.abc import Callable, Iterable
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, WrapValidator, field_validator
 
 from leaklab.errors import InputError
 from leaklab.settings import Settings, Several
@@ -19,10 +19,34 @@ IDENTICAL_ROWS = "identical-rows"
 DELIMITERS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
 
 
+class InMemory(str):
+    """The name of a table that is not on disk. `source` is its data frame or upload."""
+
+    source: Any
+
+    @classmethod
+    def of(cls, source: Any, name: str) -> "InMemory":
+        named = cls(name)
+        named.source = source
+        return named
+
+
+def _table_name(value: Any, as_text: Callable[[Any], str]) -> str:
+    if hasattr(value, "columns") and hasattr(value, "iloc"):
+        return InMemory.of(value, "data frame")
+    if isinstance(value, InMemory):
+        return value
+    return as_text(value.__fspath__() if hasattr(value, "__fspath__") else value)
+
+
+TableName = Annotated[str, WrapValidator(_table_name)]
+"""A table's name. A path or a pandas data frame is accepted in its place."""
+
+
 class DataSpec(Settings):
     """Which table to use, and how. `Study` and `Audit` inherit these fields."""
 
-    data: str = Field(
+    data: TableName = Field(
         "acs-ma-2018",
         title="Table",
         description="A shipped or kept table, a census name such as acs-al-2018, or a file.",
@@ -75,11 +99,6 @@ class DataSpec(Settings):
     exact_text: bool = Field(
         False, title="Keep spellings apart", description="Treat Yes and yes as different values."
     )
-
-    @field_validator("data", mode="before")
-    @classmethod
-    def _path_as_text(cls, value: Any) -> Any:
-        return value.__fspath__() if hasattr(value, "__fspath__") else value
 
     @field_validator("positive", "protected", mode="before")
     @classmethod

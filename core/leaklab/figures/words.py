@@ -58,3 +58,12 @@ def listing(items: Iterable[object], last: str = "and") -> str:
 
 def count(amount: int, noun: str) -> str:
     return f"{amount:,} {noun}{'s' * (amount != 1)}"
+
+
+def duration(seconds: float) -> str:
+    """A rough time, such as "40 seconds" or "3.5 hours"."""
+    if seconds < 57.5:
+        return count(max(1, round(seconds)) if seconds < 10 else 5 * round(seconds / 5), "second")
+    if seconds < 90 * 60:
+        return count(round(seconds / 60), "minute")
+    return f"{round(seconds / 1800) / 2:,g} hours"

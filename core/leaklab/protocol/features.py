@@ -30,3 +30,8 @@ def vectors(columns: Sequence[Column], rows: Array, scale_from: Array) -> Array:
 def one_hot_width(columns: Sequence[Column]) -> int:
     """About how wide a row is for a neural generator, which gives a number up to ten modes."""
     return sum(len(column.categories) if column.categorical else 11 for column in columns)
+
+
+def vector_width(columns: Sequence[Column]) -> int:
+    """How wide `vectors` makes a row."""
+    return sum(len(c.categories) if c.categorical else 1 + c.has_missing for c in columns)
