@@ -40,7 +40,9 @@ def main() -> None:
     # The source is sorted by digit, so hold out a share of each and shuffle both parts.
     rng = np.random.default_rng(0)
     by_digit = np.stack([rng.permutation(np.flatnonzero(table[:, -1] == d)) for d in range(10)])
-    held_out, training = (rng.permutation(rows.ravel()) for rows in np.hsplit(by_digit, [HELD_OUT_PER_DIGIT]))
+    held_out, training = (
+        rng.permutation(rows.ravel()) for rows in np.hsplit(by_digit, [HELD_OUT_PER_DIGIT])
+    )
     table = table[np.concatenate([training, held_out])]
     np.savez_compressed(
         SHIPPED_FILE, pixels=table[:, :-1], labels=table[:, -1], training=len(training)

@@ -22,7 +22,9 @@ def most_exposed(result: Result, home: Home, arm: str, attack: str) -> pd.DataFr
     table = cell.fold.table
     ranks = {"Attack score": found["top_scores"], "Non-members as high": found["top_rivals"]}
     values = table.schema.decode(table.values[found["top_rows"]])
-    return pd.concat([pd.DataFrame(ranks), values.rename(columns={k: f"{k} " for k in ranks})], axis=1)
+    return pd.concat(
+        [pd.DataFrame(ranks), values.rename(columns={k: f"{k} " for k in ranks})], axis=1
+    )
 
 
 def synthetic_table(result: Result, home: Home, arm: str) -> pd.DataFrame | None:

@@ -34,5 +34,7 @@ class Space:
         size = max(64, _BLOCK // len(others))
         for start in range(0, len(self.points), size):
             points = self.points[start : start + size]
-            left = np.column_stack([points, np.ones(len(points), "f4"), (points**2).sum(axis=1) / 2])
+            left = np.column_stack(
+                [points, np.ones(len(points), "f4"), (points**2).sum(axis=1) / 2]
+            )
             yield left @ right.T

@@ -28,11 +28,15 @@ def forest_probability(
     class_weight = 1 / np.bincount(truth, minlength=2).clip(1) if balanced else np.ones(2)
     # A bootstrap holds 63.2% of the rows, and scikit-learn's leaf size counts those.
     share = leaf / (0.632 * len(values))
-    tree = DecisionTreeRegressor(min_weight_fraction_leaf=share, random_state=np.random.RandomState(0))
+    tree = DecisionTreeRegressor(
+        min_weight_fraction_leaf=share, random_state=np.random.RandomState(0)
+    )
     total = np.zeros(len(asked))
     with sklearn.config_context(skip_parameter_validation=True):
         for _ in range(TREES):
-            drawn = np.bincount(cell[rng.integers(len(cell), size=len(cell))], minlength=2 * len(known))
+            drawn = np.bincount(
+                cell[rng.integers(len(cell), size=len(cell))], minlength=2 * len(known)
+            )
             zeros, ones = drawn[::2] * class_weight[0], drawn[1::2] * class_weight[1]
             seen = np.flatnonzero(zeros + ones)
             weight = zeros[seen] + ones[seen]

@@ -14,7 +14,9 @@ from leaklab.data.schema import Array
 from leaklab.runs.tasks import Output, Progress
 
 
-def attack(trial: Trial, target: Output, references: Sequence[Output], progress: Progress) -> Output:
+def attack(
+    trial: Trial, target: Output, references: Sequence[Output], progress: Progress
+) -> Output:
     seen = _logit(trial.confidence(target["probability"]))
     usual = _logit(trial.reference_confidence(references))
     return judge("lira", trial, (seen - usual.mean(axis=0)) / (usual.std(axis=0) + 0.01))

@@ -26,7 +26,9 @@ def attack(trial: Trial, target: Output, progress: Progress) -> Output:
         known, asked = parts != k, parts == k
         if trial.forest:
             seed = derive_seed(trial.seed, "mia", k)
-            odds = forest_probability(loss[known], is_member[known], loss[asked], seed, balanced=True)
+            odds = forest_probability(
+                loss[known], is_member[known], loss[asked], seed, balanced=True
+            )
             guess[asked] = odds > 0.5
         else:
             guess[asked] = -loss[asked] >= best_threshold(-loss[known], is_member[known])

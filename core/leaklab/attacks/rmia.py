@@ -15,7 +15,9 @@ SLOPE = 0.3
 """The paper's `a`: a model that saw a record is taken to give it a * p + (1 - a)."""
 
 
-def attack(trial: Trial, target: Output, references: Sequence[Output], progress: Progress) -> Output:
+def attack(
+    trial: Trial, target: Output, references: Sequence[Output], progress: Progress
+) -> Output:
     unseen = trial.reference_confidence(references).mean(axis=0)
     expected = (unseen + (SLOPE * unseen + 1 - SLOPE)) / 2
     return judge("rmia", trial, trial.confidence(target["probability"]) / expected)

@@ -54,7 +54,9 @@ def judge(name: str, trial: Trial, row_scores: Array) -> Output:
     scores, is_member = trial.per_candidate(row_scores).round(10), trial.is_member
     ranking, people = Ranking(scores, is_member), np.arange(len(scores))
     true, false = ranking.accused()
-    output = score(f"{name}_auc", ranking.auc()) | trial.bootstrap.of(f"{name}_auc", people, ranking.auc)
+    output = score(f"{name}_auc", ranking.auc()) | trial.bootstrap.of(
+        f"{name}_auc", people, ranking.auc
+    )
     output |= score(f"{name}_epsilon", epsilon_bound(scores, is_member, trial.seed))
     rates = []
     for suffix, limit in LIMITS.items():
@@ -63,17 +65,23 @@ def judge(name: str, trial: Trial, row_scores: Array) -> Output:
         if enough:
             output |= score(f"{name}_{suffix}", ranking.rate(limit))
             output |= trial.bootstrap.of(
-                f"{name}_{suffix}", people, lambda w, limit=limit: ranking.rate(limit, w)  # type: ignore[misc]
+                f"{name}_{suffix}",
+                people,
+                lambda w, limit=limit: ranking.rate(limit, w),  # type: ignore[misc]
             )
     table, rows = trial.fold.table, trial.first_rows
     exposed = is_member * (scores >= ranking.thresholds[ranking.within(0.01)])
-    groups = [column[rows] == value for column in (table.sensitive, table.labels) for value in (1, 0)]
+    groups = [
+        column[rows] == value for column in (table.sensitive, table.labels) for value in (1, 0)
+    ]
     top = np.argsort(-scores[is_member == 1], kind="stable")[:MOST_EXPOSED]
     outsiders = np.sort(scores[is_member == 0])
     return output | {
         "roc": true[ranking.within(GRID)] / true[-1],
         "rates": np.array(rates),
-        "exposure": np.array([[is_member[g].sum(), exposed[g].sum(), ranking.auc(g)] for g in groups]),
+        "exposure": np.array(
+            [[is_member[g].sum(), exposed[g].sum(), ranking.auc(g)] for g in groups]
+        ),
         "top_rows": rows[top],
         "top_scores": scores[top],
         "top_rivals": len(outsiders) - np.searchsorted(outsiders, scores[top]),

@@ -20,9 +20,7 @@ def app(
     port: Annotated[
         int | None, typer.Option(min=1, max=65_535, help=f"The first free one from {USUAL_PORT}.")
     ] = None,
-    address: Annotated[
-        str, typer.Option(help="Use 0.0.0.0 to serve your network.")
-    ] = "127.0.0.1",
+    address: Annotated[str, typer.Option(help="Use 0.0.0.0 to serve your network.")] = "127.0.0.1",
     classroom: Annotated[
         bool, flag(None, "Safe to share: shipped tables only, with limits.", "--classroom")
     ] = False,

@@ -14,7 +14,8 @@ from leaklab.figures.presets import DEFAULT_PRESET, PRESETS
 
 def export(
     result: Annotated[
-        str, typer.Argument(metavar="RESULT", help="A result's folder or zip, or an example's name.")
+        str,
+        typer.Argument(metavar="RESULT", help="A result's folder or zip, or an example's name."),
     ],
     out: Annotated[Path, flag(None, "The folder to write to.")],
     preset: Annotated[str, typer.Option(help=f"{', '.join(PRESETS)}.")] = DEFAULT_PRESET,

@@ -47,7 +47,10 @@ _TABLE_FLAGS: dict[str, tuple[type, Any]] = {
     "categorical": (list, flag(COLUMNS, "Columns to read as categories.")),
     "numeric": (list, flag(COLUMNS, "Columns to read as numbers.")),
     "dates": (list, flag(COLUMNS, "Columns to read as dates.")),
-    "task": (str, flag(READING, "For census data: employment, income, coverage, mobility, travel.")),
+    "task": (
+        str,
+        flag(READING, "For census data: employment, income, coverage, mobility, travel."),
+    ),
     "delimiter": (str, flag(READING, "comma, semicolon, tab, bar, space or any character.")),
     "encoding": (str, flag(READING, "The text's encoding, such as cp1251.")),
     "header": (bool, flag(READING, "Whether row one names the columns.", "--header/--no-header")),

@@ -20,7 +20,9 @@ _SETTINGS = "; ".join(
 @options.with_table_flags
 def run(
     table: dict[str, Any],
-    study: Annotated[Path | None, typer.Argument(metavar="[STUDY.toml]", show_default=False)] = None,
+    study: Annotated[
+        Path | None, typer.Argument(metavar="[STUDY.toml]", show_default=False)
+    ] = None,
     preset: Annotated[str | None, flag(None, "paper or paper-sweep.")] = None,
     data: Annotated[str | None, flag(None, "acs-ma-2018, adult, a census name or a file.")] = None,
     n: Annotated[str | None, flag(None, "Distinct people, such as 500,5000.", "--n")] = None,

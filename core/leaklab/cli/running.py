@@ -19,7 +19,12 @@ _LOG_EVERY = 15.0  # Seconds between lines, when standard error is not a termina
 
 
 def run_and_report(
-    work: "Settings", *, cache: Path | None, jobs: int | None, scheduler: str | None, out: Path | None
+    work: "Settings",
+    *,
+    cache: Path | None,
+    jobs: int | None,
+    scheduler: str | None,
+    out: Path | None,
 ) -> None:
     """Exits with 1 if any part failed. The parts that finished are still shown and saved."""
     from leaklab.runs.home import Home
@@ -54,7 +59,9 @@ def _check_out(out: Path) -> None:
         raise InputError(f"--out must be a folder that can be written to, and '{out}' is not.")
 
 
-def _with_progress(store: Any, work: "Settings", jobs: int | None, scheduler: str | None) -> "Result":
+def _with_progress(
+    store: Any, work: "Settings", jobs: int | None, scheduler: str | None
+) -> "Result":
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
     from leaklab.data.sources import pin

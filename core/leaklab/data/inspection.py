@@ -41,7 +41,9 @@ def inspect_table(dataset: Dataset, spec: DataSpec) -> dict[str, Any]:
 def describe_roles(table: Table) -> list[str]:
     schema, rows = table.schema, len(table.values)
     people = f" of {table.headcount:,} people" * (table.people is not None)
-    sentences = [f"A study uses {rows:,} rows{people} and {counted(len(schema.columns), 'column')}."]
+    sentences = [
+        f"A study uses {rows:,} rows{people} and {counted(len(schema.columns), 'column')}."
+    ]
     for role, position in (("label", -1), ("sensitive attribute", schema.sensitive)):
         column, chosen = schema.columns[position], int(table.values[:, position].sum())
         sentences.append(

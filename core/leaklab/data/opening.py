@@ -29,7 +29,9 @@ def read_dataset(source: Source, spec: DataSpec) -> Dataset:
     raw = _streamed(source, name) if as_task and not given(spec, LAYOUT) else None
     notes: tuple[str, ...] = ()
     if raw is None:
-        cells = read_cells(source, spec) if isinstance(source, Path | Upload) else read_frame(source)
+        cells = (
+            read_cells(source, spec) if isinstance(source, Path | Upload) else read_frame(source)
+        )
         if not (as_task and pums.has_pums_columns(cells.table.column_names)):
             if spec.task:
                 raise InputError(f"--task needs a raw census person file, and '{name}' is not one.")

@@ -156,5 +156,3 @@ def _require_both_sides(division: Division, values: pd.Series, noun: str, side: 
             f"{about} has {chosen:,} {side} rows and {others:,} others. Five folds need at least "
             f"{_FEWEST} of each."
         )
-
-

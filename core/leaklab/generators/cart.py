@@ -31,7 +31,9 @@ def generate(training: Training, settings: CartSettings, seed: int, progress: Pr
             tree = kind(min_samples_leaf=leaf, random_state=seed)
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "The number of unique classes")
-                tree.fit(inputs[:, :i], members[:, i] if column.categorical else _goal(members[:, i]))
+                tree.fit(
+                    inputs[:, :i], members[:, i] if column.categorical else _goal(members[:, i])
+                )
             donors = _same_leaf(tree.apply(inputs[:, :i]), tree.apply(drawn[:, :i]), rng)
         rows[:, i] = drawn[:, i] = members[donors, i]
     return {"rows": rows}

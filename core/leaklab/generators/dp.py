@@ -34,7 +34,9 @@ def generate(
     tables = [table.reshape(-1, 2) for table in np.split(noisy, starts[1:])]
 
     # Small tables sum less noise, so they count for more in the label's share.
-    totals = np.average([table.sum(axis=0) for table in tables], axis=0, weights=1 / np.array(sizes))
+    totals = np.average(
+        [table.sum(axis=0) for table in tables], axis=0, weights=1 / np.array(sizes)
+    )
     shares = _shares(totals, len(members))
     rows = np.empty((training.size, len(schema.columns)))
     rows[:, -1] = rng.choice(2, training.size, p=shares)

@@ -79,7 +79,9 @@ def lay_out_audit(audit: Audit, home: Home) -> Layout:
         for name, source in {"identity": made("identity", full, 1), "synthetic": given}.items():
             arm = Arm(name, full.n, full.n, target=target)
             usual, with_spare = (
-                Stages(audit.replace(attacks=names), arm, 0, fold, source, references, False, bootstrap)
+                Stages(
+                    audit.replace(attacks=names), arm, 0, fold, source, references, False, bootstrap
+                )
                 for names, fold in ((plain, full), (spare, halved))
             )
             goals = with_spare.goals() | usual.goals() | {"chance": chance}

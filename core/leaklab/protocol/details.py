@@ -67,37 +67,46 @@ def _scored(
     rates = _stack(outputs, "rates")
     enough = rates[..., 4].all(axis=0)
     names = ("true_positives", "members", "false_positives", "non_members")
-    yield "rates", {
-        "attack": attack,
-        "limit": list(roc.LIMITS.values()),
-        "tpr": np.where(enough, (rates[..., 0] / rates[..., 1]).mean(axis=0), np.nan),
-        **{end: [pair.get(end, np.nan) for pair in ends] for end in ("ci_low", "ci_high")},
-        **dict(zip(names, rates[..., :4].sum(axis=0).T.astype(int), strict=True)),
-        "enough": enough,
-    }
+    yield (
+        "rates",
+        {
+            "attack": attack,
+            "limit": list(roc.LIMITS.values()),
+            "tpr": np.where(enough, (rates[..., 0] / rates[..., 1]).mean(axis=0), np.nan),
+            **{end: [pair.get(end, np.nan) for pair in ends] for end in ("ci_low", "ci_high")},
+            **dict(zip(names, rates[..., :4].sum(axis=0).T.astype(int), strict=True)),
+            "enough": enough,
+        },
+    )
     columns = [table.schema.columns[i] for i in (table.schema.sensitive, -1)]
     exposure = _stack(outputs, "exposure")
-    yield "exposure", {
-        "attack": attack,
-        "group": roc.GROUPS,
-        "name": [f"{c.name}: {c.categories[side]}" for c in columns for side in (1, 0)],
-        "members": exposure[..., 0].sum(axis=0).astype(int),
-        "exposed": exposure[..., 1].sum(axis=0) if enough[0] else np.nan,
-        "auc": _mean(exposure[..., 2]),
-    }
+    yield (
+        "exposure",
+        {
+            "attack": attack,
+            "group": roc.GROUPS,
+            "name": [f"{c.name}: {c.categories[side]}" for c in columns for side in (1, 0)],
+            "members": exposure[..., 0].sum(axis=0).astype(int),
+            "exposed": exposure[..., 1].sum(axis=0) if enough[0] else np.nan,
+            "auc": _mean(exposure[..., 2]),
+        },
+    )
 
 
 def _likeness(outputs: dict[int, Output], names: Array, levels: list[list[str]]) -> Iterator[Part]:
     sizes = [len(values) for values in levels]
     real, synthetic = _stack(outputs, "shares").mean(axis=0).T
-    yield "columns", {
-        "column": np.repeat(names, sizes),
-        "position": np.concatenate([np.arange(size) for size in sizes]),
-        "value": [value for values in levels for value in values],
-        "real": real,
-        "synthetic": synthetic,
-        "similarity": np.repeat(_mean(_stack(outputs, "column_similarity")), sizes),
-    }
+    yield (
+        "columns",
+        {
+            "column": np.repeat(names, sizes),
+            "position": np.concatenate([np.arange(size) for size in sizes]),
+            "value": [value for values in levels for value in values],
+            "real": real,
+            "synthetic": synthetic,
+            "similarity": np.repeat(_mean(_stack(outputs, "column_similarity")), sizes),
+        },
+    )
     first, second = zip(*combinations(names, 2), strict=True)
     similarity = _mean(_stack(outputs, "pair_similarity"))
     yield "pairs", {"first": first, "second": second, "similarity": similarity}

@@ -43,14 +43,19 @@ class Bootstrap:
         rng = np.random.default_rng(self.seed)
         person = np.unique(people, return_inverse=True)[1]
         size = person.max() + 1
-        draws = (np.bincount(rng.integers(size, size=size), minlength=size) for _ in range(self.resamples))
+        draws = (
+            np.bincount(rng.integers(size, size=size), minlength=size)
+            for _ in range(self.resamples)
+        )
         return {f"resampled:{metric}": np.array([measure(draw[person]) for draw in draws])}
 
     def accuracy(
         self, metric: str, truth: Array, guess: Array, people: Array, parts: Array | None = None
     ) -> Output:
         """Balanced accuracy as a score: in each of the attack's `parts`, or over all the rows."""
-        chosen = [parts == k for k in range(parts.max() + 1)] if parts is not None else [people >= 0]
+        chosen = (
+            [parts == k for k in range(parts.max() + 1)] if parts is not None else [people >= 0]
+        )
         values = [balanced_accuracy(truth[rows], guess[rows]) for rows in chosen]
         return score(metric, values) | self.of(
             metric, people, lambda weights: balanced_accuracy(truth, guess, weights)

@@ -17,7 +17,12 @@ MOST_PAIRS = 150
 
 
 def measure_quality(
-    fold: Fold, with_sensitive: bool, with_pairs: bool, seed: int, synthetic: Output, progress: Progress
+    fold: Fold,
+    with_sensitive: bool,
+    with_pairs: bool,
+    seed: int,
+    synthetic: Output,
+    progress: Progress,
 ) -> Output:
     table = fold.table
     members, rows, counts = table.values[fold.members], synthetic["rows"], synthetic["counts"]

@@ -68,7 +68,9 @@ def score_frames(found: Found, *, audit: bool) -> dict[str, pd.DataFrame]:
         "scores": _frame(scores, "fold", "split", "value"),
         "summary": _frame(summary, "mean", "ci_low", "ci_high", "leak_p", "folds"),
         "tests": compared,
-        "overall": pd.DataFrame(overall, columns=["baseline", "metric", "arms", "anova_f", "anova_p"]),
+        "overall": pd.DataFrame(
+            overall, columns=["baseline", "metric", "arms", "anova_f", "anova_p"]
+        ),
     }
 
 

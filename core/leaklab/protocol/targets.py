@@ -85,7 +85,9 @@ class Target:
 
 
 TARGETS = {
-    "forest": Target("Random forest", _forest, lambda rows, total: 0.3 + 5e-5 * rows + 8e-6 * total),
+    "forest": Target(
+        "Random forest", _forest, lambda rows, total: 0.3 + 5e-5 * rows + 8e-6 * total
+    ),
     "logistic": Target("Logistic regression", _logistic, lambda rows, total: 0.1 + 2e-5 * rows),
     "boosting": Target("Gradient boosting", _boosting, lambda rows, total: 0.4 + 1.5e-5 * total),
     "mlp": Target("Small neural network", _network, lambda rows, total: 1 + 4e-5 * total),
@@ -104,13 +106,19 @@ def predict(
     labels = rows[:, -1].astype(np.int8)
     if labels.min() == labels.max():
         return np.full(len(queries), float(labels[0]))
-    examples = Examples([schema.columns[i] for i in used], rows[:, :-1].astype(float), labels, counts)
+    examples = Examples(
+        [schema.columns[i] for i in used], rows[:, :-1].astype(float), labels, counts
+    )
     first, number = row_numbers(queries[:, used])
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return TARGETS[target].predict(examples, queries[first][:, used].astype(float), seed)[number]
+        return TARGETS[target].predict(examples, queries[first][:, used].astype(float), seed)[
+            number
+        ]
 
 
-def fit_target(fold: Fold, everyone: bool, synthetic: Output, progress: Progress, **how: Any) -> Output:
+def fit_target(
+    fold: Fold, everyone: bool, synthetic: Output, progress: Progress, **how: Any
+) -> Output:
     """The stage. `probability` is by table row: members and non-members, or else `everyone`."""
     values = fold.table.values
     rows = np.arange(len(values)) if everyone else np.concatenate([fold.members, fold.test])

@@ -8,10 +8,16 @@ from leaklab.runs.tasks import Output, Progress
 def measure_utility(fold: Fold, bootstrap: Bootstrap, target: Output, progress: Progress) -> Output:
     table, test = fold.table, fold.test
     protected = table.sensitive[test] == 1
-    groups = {"utility": test, "utility_protected": test[protected], "utility_others": test[~protected]}
+    groups = {
+        "utility": test,
+        "utility_protected": test[protected],
+        "utility_others": test[~protected],
+    }
     output: Output = {}
     for metric, rows in groups.items():
         if len(rows):
             guess = target["probability"][rows] > 0.5
-            output |= bootstrap.accuracy(metric, table.labels[rows], guess, table.person_of_row[rows])
+            output |= bootstrap.accuracy(
+                metric, table.labels[rows], guess, table.person_of_row[rows]
+            )
     return output

@@ -68,7 +68,13 @@ def learn_pair(
     cost = joint[..., None] * (1 - np.eye(symbols))[:, None, :]
     goal = objective(weight, budget, scale=1 - 1 / symbols)
     table = learn_table(
-        joint, cost, goal, sees=sees, steps=steps, adversary_steps=adversary_steps, progress=progress
+        joint,
+        cost,
+        goal,
+        sees=sees,
+        steps=steps,
+        adversary_steps=adversary_steps,
+        progress=progress,
     )
     secret_and_release = np.einsum("us,usx->sx", joint, table.channel)
     return {

@@ -41,7 +41,9 @@ def learn_gaussian(
         mlp(1, _WIDTH, 2, rng=rng), rate=0.01, steps=adversary_steps, surprise=_surprise
     )
     goal = objective(weight, budget, scale=1)
-    train(mechanism, draw, [adversary], goal, steps=steps, rate=0.01, progress=part(progress, 0, 0.7))
+    train(
+        mechanism, draw, [adversary], goal, steps=steps, rate=0.01, progress=part(progress, 0, 0.7)
+    )
 
     progress(0.7, "estimating the leakage")
     with torch.no_grad():

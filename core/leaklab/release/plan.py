@@ -66,7 +66,11 @@ def plan_wiretap(settings: Wiretap, home: Home) -> Plan:
 
 
 def _learned(
-    settings: Release, sees: Sees, weight: float | None, budget: float | None, needs: dict[str, Task]
+    settings: Release,
+    sees: Sees,
+    weight: float | None,
+    budget: float | None,
+    needs: dict[str, Task],
 ) -> Point:
     steps, turns, libraries = settings.training_steps, settings.adversary_steps, [*_TORCH]
     facts = {"sees": sees, "weight": weight, "budget": budget}

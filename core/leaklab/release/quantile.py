@@ -19,7 +19,9 @@ def fit_quantiles(scores: Array, sensitive: Array, labels: Array, seed: int) -> 
         ranks = np.empty(len(scores))
         for group, known in enumerate(groups):
             rows = sensitive == group
-            below, up_to = (np.searchsorted(known, scores[rows], side) for side in ("left", "right"))
+            below, up_to = (
+                np.searchsorted(known, scores[rows], side) for side in ("left", "right")
+            )
             # A new score could take any place among its ties, or fall anywhere in its gap.
             ranks[rows] = rng.uniform(below, up_to + 1) / (len(known) + 1)
         return np.quantile(pooled, ranks, method="inverted_cdf").round(2)

@@ -85,7 +85,9 @@ def learn_code(
         progress=part(progress, 0, 0.65),
     )
 
-    rows = Evidence(torch.arange(images.training), images.labels[: images.training], images.held_out)
+    rows = Evidence(
+        torch.arange(images.training), images.labels[: images.training], images.held_out
+    )
     sent = rows.through(lambda chosen: code.encode(images.pixels[chosen]))
     verdicts = []
     for done, snr_db in enumerate([eve_snr_db, *other_snrs_db]):
@@ -109,7 +111,9 @@ def _eavesdrop(sent: Evidence, snr_db: float, rng: Generator, steps: int) -> dic
     """Eve knows the code, so she has the training images' symbols before any noise."""
     heard = replace(sent, held_out=channel(sent.held_out, snr_db, rng))
     return {
-        "network": fresh.network_guesses(heard, rng, steps, lambda rows: channel(rows, snr_db, rng)),
+        "network": fresh.network_guesses(
+            heard, rng, steps, lambda rows: channel(rows, snr_db, rng)
+        ),
         "likelihood": fresh.likelihood_guesses(heard, 10 ** (-snr_db / 20)),
     }
 

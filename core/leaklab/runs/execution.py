@@ -101,7 +101,12 @@ class Execution:
         if task.key in self._goals:
             self.outputs[task.key] = output
         for parent in task.parents:
-            users = (other for other in self._todo.values() for need in other.parents if need.key == parent.key)
+            users = (
+                other
+                for other in self._todo.values()
+                for need in other.parents
+                if need.key == parent.key
+            )
             if parent.transient and next(users, None) is None:
                 self._cache.drop(parent)
 

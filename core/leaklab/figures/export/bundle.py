@@ -76,7 +76,9 @@ def check_folder(result: Result, folder: Path, *, records: bool) -> None:
             there.data.get("fingerprint") == own.data.get("fingerprint")
         )
         if not same or there.complete > own.complete:
-            problems.append(f"'{folder}' holds another result, '{there.name}'. Choose a new folder.")
+            problems.append(
+                f"'{folder}' holds another result, '{there.name}'. Choose a new folder."
+            )
     if not records and (folder / RECORDS).exists():
         problems.append(
             f"'{folder / RECORDS}' holds individuals' records from an earlier export. Delete it, "
