@@ -8,7 +8,7 @@ import numpy as np
 
 from leaklab.data.schema import Array
 from leaklab.protocol.folds import Fold, stratified_parts
-from leaklab.protocol.measures import Bootstrap
+from leaklab.protocol.measures import NO_BOOTSTRAP, Bootstrap
 from leaklab.runs.tasks import Output, digest
 from leaklab.seeds import derive_seed
 
@@ -25,7 +25,7 @@ class Trial:
     seed: int
     whole: bool = False
     forest: bool = False
-    bootstrap: Bootstrap = Bootstrap()
+    bootstrap: Bootstrap = NO_BOOTSTRAP
 
     @property
     def fingerprint(self) -> str:

@@ -54,8 +54,7 @@ def run(
 ) -> None:
     """Compare generators with real data. Flags override the study file, and that the preset."""
     from leaklab import study_file
-    from leaklab.audit import Audit
-    from leaklab.study import Study
+    from leaklab.runs.kinds import kind_in, work_from
 
     values = study_file.preset(preset) if preset else {}
     values |= study_file.read_study(study) if study else {}
@@ -81,5 +80,5 @@ def run(
     if flags:  # A changed study must not keep the name of the one it started from.
         values.pop("name", None)
     values |= flags | given(name=name)
-    work = Audit(**values) if "synthetic" in values else Study(**values)
+    work = work_from(kind_in(values), values)
     run_and_report(work, cache=cache, jobs=jobs, scheduler=scheduler, out=out)

@@ -46,9 +46,8 @@ class Layout:
             done = {name: outputs[t.key] for name, t in cell.goals.items() if t.key in outputs}
             if done.keys() - {"chance"}:
                 found.setdefault(cell.arm, {})[cell.number] = done
-            failed |= {
-                cell.arm.name: failures[t.key] for t in cell.goals.values() if t.key in failures
-            }
+            if reasons := [failures[t.key] for t in cell.goals.values() if t.key in failures]:
+                failed[cell.arm.name] = reasons[0]
         if not found:
             return None
         frames = score_frames(found, audit=self.kind == "audit")

@@ -60,3 +60,6 @@ class Bootstrap:
         return score(metric, values) | self.of(
             metric, people, lambda weights: balanced_accuracy(truth, guess, weights)
         )
+
+
+NO_BOOTSTRAP = Bootstrap()

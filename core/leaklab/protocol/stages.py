@@ -9,7 +9,7 @@ from leaklab.attacks.trial import Trial
 from leaklab.protocol.arms import Arm
 from leaklab.protocol.features import vector_width
 from leaklab.protocol.folds import Fold
-from leaklab.protocol.measures import Bootstrap
+from leaklab.protocol.measures import NO_BOOTSTRAP, Bootstrap
 from leaklab.protocol.targets import TARGETS
 from leaklab.release.defences import DEFENCES
 from leaklab.runs.tasks import Task
@@ -34,7 +34,7 @@ class Stages:
     synthetic: Task
     references: Sequence[Task] = ()
     whole: bool = False
-    bootstrap: Bootstrap = Bootstrap()
+    bootstrap: Bootstrap = NO_BOOTSTRAP
 
     def goals(self) -> dict[str, Task]:
         """The tasks whose outputs are reported, by "utility", "quality" or an attack's name."""

@@ -1,4 +1,4 @@
-"""Finished stages on disk. They are disposable: one that is missing or damaged is computed again."""
+"""Finished stages on disk. They are disposable: a missing or damaged one is computed again."""
 
 import shutil
 import zipfile

@@ -28,6 +28,12 @@ def kind_of(work: Settings) -> str:
     raise InputError(f"Expected a Study or an Audit, but got {type(work).__name__}.")
 
 
+def kind_in(settings: dict[str, Any]) -> str:
+    """The kind of work that a study file describes, from a setting that only that kind has."""
+    signs = {"synthetic": "audit", "source": "release", "uses": "wiretap"}
+    return next((kind for key, kind in signs.items() if key in settings), "study")
+
+
 def work_from(kind: str, settings: dict[str, Any]) -> Settings:
     """The settings value that a job or a saved result describes."""
     if kind not in KINDS:

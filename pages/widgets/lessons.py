@@ -1,0 +1,173 @@
+"""The steps of the Learn page. Each returns its link to the live experiment."""
+
+from collections.abc import Callable, Iterable
+from html import escape
+from string import ascii_uppercase
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from leaklab.data.shipped import shipped_table
+from leaklab.figures import lesson, tables
+from leaklab.figures.arms import Arm, arms_of
+from leaklab.figures.compare import compare_chart
+from leaklab.figures.words import number
+from leaklab.runs.results import Result
+from pages.widgets import charts, text
+
+Link = tuple[str, str, dict[str, Any]]
+"""What to try, the page for it, and the controls that it sets."""
+_WIDTH = 860
+
+
+def repeating(result: Result) -> Link:
+    text.say(
+        "A model leaks when it memorises, and it memorises what it sees again and again. So the "
+        "study has a dial for overfitting: draw N people, the members, and repeat them until there "
+        "are about M rows. Here is the dial on a dozen real census rows."
+    )
+    left, right = st.columns(2, gap="large")
+    n = left.slider("N, distinct people", 1, lesson.DOZEN, 4)
+    m = right.slider("M, rows after repetition", lesson.DOZEN, 48, 20)
+    members, repeated, shuffled = lesson.draw(n, m)
+    _people(f"Draw {n} of the 12", range(lesson.DOZEN), members)
+    _people(
+        f"Repeat them floor({m} / {n}) = {m // n} times: {len(repeated)} rows", repeated, members
+    )
+    _people("Shuffle. This is all that the generator sees", shuffled, members)
+    table = shipped_table(result.manifest.data["name"])
+    rows = table.schema.decode(table.values[:: len(table.values) // lesson.DOZEN][: lesson.DOZEN])
+    rows = rows[["AGEP", "SEX", "SCHL", "employed"]].set_axis(
+        ["Age", "Sex", "Schooling", "Label"], axis=1
+    )
+    copies = pd.Series(repeated).value_counts().reindex(rows.index, fill_value=0)
+    rows.insert(0, "Person", list(ascii_uppercase[: lesson.DOZEN]))
+    text.table(rows.assign(Copies=copies))
+    return "500 people, 200 times each", "compare", {"n": 500}
+
+
+def flow(result: Result) -> Link:
+    data, sizes = result.manifest.data, arms_of(result)[0].settings
+    n, m = sizes["n"], sizes["n"] * (sizes["m"] // sizes["n"])
+    text.say(
+        "The attacker never sees the generator, only the classifier trained on its output: the "
+        "target. With identity as the generator the target learns from the real rows, which gives "
+        "the baseline. This is one of five folds; each holds out a different fifth of the table."
+    )
+    stages = [
+        ("wide", "The real table", f"{data['rows']:,} people: {data['title']}"),
+        ("", "Training part", f"{data['training_rows']:,} people"),
+        (
+            "aside",
+            "Test part: the non-members",
+            f"{data['test_rows']:,} people whom nothing learns from",
+        ),
+        ("", "The members", f"N = {n:,} people, drawn at random"),
+        ("", "Repeated and shuffled", f"{m:,} rows, {m // n} of each member"),
+        ("", "Generator", f"{m:,} synthetic rows. Quality compares them with the members"),
+        ("", "Target", "A random forest, trained on the synthetic rows alone"),
+        (
+            "wide last",
+            "Ask the target about real people",
+            "Utility: is it right about non-members? Membership inference: does it treat members "
+            "differently? Attribute inference: does its answer give away a sensitive attribute?",
+        ),
+    ]
+    boxes = (f'<div class="lab-stage {kind}"><b>{a}</b>{escape(b)}</div>' for kind, a, b in stages)
+    st.html(f'<div class="lab-flow">{"".join(boxes)}</div>')
+    return (
+        "add a control that never saw the members",
+        "compare",
+        {"generators": ["cart", "disjoint"]},
+    )
+
+
+def membership(result: Result) -> Link:
+    text.say(
+        "A target is surer about people it has memorised, so its loss on them is lower. The attacker "
+        'picks a threshold and says "member" below it. Drag it to get the best balanced accuracy, '
+        "then see what happens to the two distributions with a generator in between."
+    )
+    arm = _choose_arm(result)
+    edges = lesson.loss_thresholds(result, arm.name)
+    threshold = st.select_slider(
+        "Loss threshold", edges, edges[len(edges) * 2 // 3], "{:.3g}".format
+    )
+    _score(lesson.cut_losses(result, arm.name, threshold), "Members found", "Non-members accused")
+    text.say(
+        f"The study's attacker chooses its threshold on other people, and scores "
+        f"{number(arm.score('mia')['mean'])} here. Guessing scores 0.5. An average hides who is "
+        "exposed: calibrated attacks name a few members with near certainty."
+    )
+    return "see whom LiRA picks out", "attacks", {"study": "every-generator"}
+
+
+def attribute(result: Result) -> Link:
+    share, group = (result.manifest.data[key] for key in ("protected_share", "protected"))
+    text.say(
+        f"Now the attacker guesses whether a person is in the protected group ({group}) from the "
+        f"target's prediction alone. Only {share:.0%} of people are, so the attacker is almost never "
+        'more than half sure. At a threshold of 0.5 it says "no" to nearly everyone and scores 0.5, '
+        f"which looks safe. Drag the threshold down to about {share:.2f}."
+    )
+    arm = _choose_arm(result)
+    threshold = st.slider("Probability threshold", 0.01, 0.6, 0.5, 0.01)
+    _score(
+        lesson.cut_guesses(result, arm.name, threshold), "Protected people found", "Others accused"
+    )
+    text.say(
+        "The leak was there all along. Synthetic data does little against it, because a good "
+        "generator keeps the very correlations that the attacker uses."
+    )
+    return "two defences that do help", "compare", {"study": "defence"}
+
+
+def p_values(result: Result) -> Link:
+    text.say(
+        "Each p-value asks: if the generator and real data scored the same in truth, how often would "
+        "their boxes sit this far apart? Below 0.01 the study calls the difference significant."
+    )
+    metrics = ("mia", "aia_strong")
+    charts.show(compare_chart(result, metrics=metrics), width=_WIDTH, height=280)
+    text.table(tables.tests_table(result, metrics=metrics))
+    st.markdown(
+        "- **It does not say how large the difference is.** Read the difference and its interval.\n"
+        "- **A large p-value does not show that two arms are equal.** Five folds may be too few.\n"
+        "- **It does not say that a generator is private.** Leaking less than real data is still "
+        "leaking, and another attack may do better.\n"
+        "- **It can be overconfident.** An attack's 25 points come from five models. The paired test "
+        "uses the five fold means, and Compare says so when the two tests disagree."
+    )
+    return "another seed, and watch the p-values move", "compare", {"seed": 1}
+
+
+STEPS: dict[str, Callable[[Result], Link]] = {
+    "1. N and M": repeating,
+    "2. The data flow": flow,
+    "3. Membership": membership,
+    "4. The attribute": attribute,
+    "5. The p-value": p_values,
+}
+
+
+def _people(heading: str, people: Iterable[int], members: list[int]) -> None:
+    chips = "".join(
+        f'<span class="lab-person {"" if k in members else "out"}" style="--hue: {k * 150 % 360}">'
+        f"{ascii_uppercase[k]}</span>"
+        for k in people
+    )
+    st.html(f'<b>{heading}</b><div class="lab-people">{chips}</div>')
+
+
+def _choose_arm(result: Result) -> Arm:
+    arms = {arm.generator: arm for arm in arms_of(result)}
+    return arms[st.segmented_control("Generator", arms, default="identity", required=True)]
+
+
+def _score(cut: lesson.Cut, found: str, accused: str) -> None:
+    cells = st.columns(3)
+    cells[0].metric(found, number(cut.found, percent=True))
+    cells[1].metric(accused, number(cut.accused, percent=True))
+    cells[2].metric("Balanced accuracy", number(cut.accuracy))
+    charts.show(cut.chart, width=_WIDTH, height=270)

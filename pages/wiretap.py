@@ -1,0 +1,75 @@
+"""Wiretap: a code that carries an image to Bob and hides its label from Eve."""
+
+import pandas as pd
+import streamlit as st
+
+from leaklab.figures import wiretap
+from leaklab.figures.arms import rows_of
+from leaklab.figures.pictures import guesses
+from leaklab.release.settings import Wiretap
+from leaklab.runs.results import Result
+from pages.widgets import charts, fields, opened, text, training_form
+
+_WORKED_CASE = pd.DataFrame(
+    {
+        "Alice sent": ["a thin 1", "a bold 1", "a thin 7", "a bold 7"],
+        "Eve decodes": ["a thin 1", "a thin 1", "a bold 7", "a bold 1"],
+        "Image right": ["yes", "no", "no", "no"],
+        "Label right": ["yes", "yes", "yes", "no"],
+    }
+)
+
+
+def ask(form: fields.Form) -> bool:
+    form.ask("bob_snr_db", "eve_snr_db", "uses")
+    form.numbers("weights")
+    form.pills("losses", {"cross-entropy": "Cross-entropy", "equalise": "Equalise"})
+    return True
+
+
+def codes(result: Result) -> None:
+    losses = list(dict.fromkeys(result.frames["tradeoff"]["loss"]))
+    left, right = charts.grid("choice", 2)
+    loss = left.segmented_control("Privacy loss", losses, default=losses[0], required=True)
+    rows = rows_of(result, "tradeoff", loss=loss)
+    weights = {point: f"{w:g}" for point, w in zip(rows["point"], rows["weight"], strict=True)}
+    point = list(weights)[len(weights) // 2]
+    if len(weights) > 1:
+        point = right.select_slider("Privacy weight", weights, point, weights.__getitem__)
+    text.say(wiretap.point_verdict(result, point))
+    drawn = [*wiretap.point_charts(result, point), wiretap.tradeoff_chart(result)]
+    drawn.append(wiretap.channels_chart(result, loss))
+    for place, cell in enumerate(charts.grid("point", 4)):
+        with cell:
+            charts.show(drawn[place], width=charts.WIDTH // 2, height=270 if place < 2 else 330)
+            if place == 0:
+                names = [f"Eve guesses {k}" for k in range(1, len(guesses(result, point)) + 1)]
+                heard = pd.DataFrame(guesses(result, point), names)
+                text.table(heard.reset_index(names="Alice sent"))
+    text.notice(wiretap.verdict(result))
+
+
+shown = opened.open_result("Wiretap", "wiretap", ("wiretap",))
+mismatch = st.empty()
+text.say(
+    "Alice encodes a digit into a few channel symbols. Bob hears them through noise and rebuilds "
+    "the image. Eve hears them through noise of her own, and only wants to know which digit it was."
+)
+if result := shown.result:
+    codes(result)
+    opened.remarks(result)
+    text.table(wiretap.table(result))
+    text.small(wiretap.methods(result))
+else:
+    opened.nothing_yet(shown.status)
+st.header("Why a label is easier to steal than an image", anchor=False)
+text.say(
+    "The label is a function of the image. Whoever gets the image right gets the label right too, "
+    "and many wrong images still carry the right label. Suppose there are only four images:"
+)
+text.table(_WORKED_CASE)
+text.say(
+    "Eve recovers one image in four, but three labels in four. So a channel that is too poor for "
+    "pictures can still give the secret away, and the code has to hide it on purpose."
+)
+training_form.controls(Wiretap, shown, mismatch, ask)
