@@ -1,0 +1,102 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from leaklab import InputError, Study
+from leaklab.data.shipped import shipped_table
+from leaklab.data.sources import load_dataset, load_table, pin
+from leaklab.data.spec import DataSpec
+from leaklab.study_file import preset
+from tests.data.test_reading import zipped
+from tests.tables import SHARED, needs_shared
+
+PATH = "/2018/1-Year/csv_pal.zip"
+
+
+def person_file(year=2018, rows=400):
+    rng = np.random.default_rng(0)
+    ranges = {"AGEP": (17, 64), "SCHL": (1, 24), "MAR": (1, 5), "ESP": (1, 8), "CIT": (1, 5)}
+    ranges |= {"MIG": (1, 3), "MIL": (1, 4), "ANC": (1, 4), "RAC1P": (1, 3), "ESR": (1, 3)}
+    ranges |= dict.fromkeys(["DIS", "NATIVITY", "DEAR", "DEYE", "DREM", "SEX", "PUBCOV"], (1, 2))
+    ranges |= {"COW": (1, 8), "POBP": (1, 2), "WKHP": (1, 60), "PINCP": (200, 90_000)}
+    ranges |= {"FER": (1, 2), "GCL": (1, 2), "JWMNP": (1, 50), "POVPIP": (0, 500), "PWGTP": (1, 99)}
+    ranges |= (
+        {"RELP": (0, 17), "JWTR": (1, 12)}
+        if year < 2019
+        else {"RELSHIPP": (20, 38), "JWTRNS": (1, 12)}
+    )
+    columns = {name: rng.integers(low, high + 1, rows) for name, (low, high) in ranges.items()}
+    serials = [f"{year}HU{k:07d}" for k in range(rows)]
+    fixed = {"ST": 1, "SPORDER": 1, "OCCP": 10, "PUMA": 100, "POWPUMA": 100}
+    return pd.DataFrame({"RT": "P", "SERIALNO": serials, **fixed, **columns})
+
+
+GOOD = zipped("psam_p01.csv", person_file().to_csv(index=False))
+
+
+@pytest.fixture
+def answer(web):
+    yield lambda *reply: web.update({PATH: reply})
+    web.clear()
+
+
+def test_a_download_is_kept_and_compared_with_the_papers_table(home, answer):
+    answer(200, GOOD, len(GOOD))
+    reports = []
+    study = pin(Study(**preset("paper")), home, lambda done, _: reports.append(done))
+    answer(500, b"", 0)
+    table = load_table(study, home)
+    assert table.labels.sum() == (person_file()["ESR"] == 1).sum() and max(reports) == 1
+    assert "47,777" in " ".join(table.warnings)
+    assert "Black" in table.schema.columns[table.schema.sensitive].categories[1]
+
+
+@pytest.mark.parametrize(
+    ("reply", "reason"),
+    [
+        ((200, b"<html>Sorry</html>", 18), "error page"),
+        ((200, GOOD[:500], len(GOOD)), "cut"),
+        ((503, b"", 0), "status 503"),
+    ],
+)
+def test_a_bad_download_leaves_nothing_and_says_what_to_do(home, answer, reply, reason):
+    answer(*reply)
+    with pytest.raises(InputError, match=rf"{reason}.*csv_pal\.zip and save it as.*acs-ma-2018"):
+        pin(DataSpec(data="acs-al-2018"), home)
+    assert not [path for path in home.kept.rglob("*") if path.is_file()]
+
+
+@pytest.mark.parametrize("year", [2018, 2022])
+@pytest.mark.parametrize("task", ["employment", "income", "coverage", "mobility", "travel"])
+def test_every_task_selects_the_rows_that_folktables_does(home, tmp_path, year, task):
+    import folktables
+
+    from leaklab.data.census.codes import TASKS
+
+    person_file(year).to_csv(path := tmp_path / "raw.csv", index=False)
+    _, labels, _ = getattr(folktables, TASKS[task].problem).df_to_numpy(person_file())
+    table = load_table(DataSpec(data=path, task=task, sensitive="SEX"), home)
+    assert list(table.labels) == list(labels)
+
+
+def test_the_shipped_tables():
+    census, adult = shipped_table("acs-ma-2018"), shipped_table("adult")
+    assert census.values.shape == (70_131, 17)
+    assert (round(census.labels.mean(), 3), round(census.sensitive.mean(), 3)) == (0.505, 0.060)
+    assert (len(adult.values), adult.labels.sum(), adult.sensitive.sum()) == (
+        48_842,
+        11_687,
+        16_192,
+    )
+
+
+@needs_shared
+def test_real_person_files(home):
+    table = load_table(DataSpec(data=SHARED / "census" / "al_2017_person_sample.csv"), home)
+    assert (len(table.values), table.labels.mean(), table.sensitive.mean()) == (
+        5000,
+        0.4052,
+        0.2164,
+    )
+    recent = load_dataset(DataSpec(data=SHARED / "census" / "wy_2023_person_5_rows.csv"), home)
+    assert recent.frame.shape == (5, 17)
