@@ -21,7 +21,11 @@ if result := shown.result:
     opened.remarks(result, warnings=False)
     with st.container(horizontal=True):
         for page in ("attacks", "synthetic", "sweep"):
-            st.page_link(frame.path(page), query_params={"study": shown.status.id})
+            st.page_link(
+                frame.path(page),
+                icon=":material/arrow_forward:",
+                query_params={"study": shown.status.id},
+            )
 
     st.header("The numbers", anchor=False)
     means, tests, meanings = st.tabs(["Means and leaks", "Against real data", "What they mean"])

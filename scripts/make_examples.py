@@ -41,6 +41,7 @@ EXAMPLES: dict[str, Settings] = {
             *("dp", "disjoint", "independent"),
         ),
         attacks=("mia", "aia", "lira", "rmia", "dcr", "domias"),
+        reference_generator="cart",
         epochs=(20,),
     ),
     "original": Study(

@@ -43,7 +43,9 @@ def path(page: str) -> str:
 
 
 def dress(title: str) -> None:
-    st.set_page_config(f"{title} · LeakLab", ":material/water_drop:", layout="wide")
+    st.set_page_config(
+        f"{title} · LeakLab", ":material/water_drop:", layout="wide", initial_sidebar_state=325
+    )
     st.logo(str(_HERE / "logo.svg"), size="large")
     st.html(_HERE / "style.css")
 

@@ -153,7 +153,7 @@ STEPS: dict[str, Callable[[Result], Link]] = {
 
 def _people(heading: str, people: Iterable[int], members: list[int]) -> None:
     chips = "".join(
-        f'<span class="lab-person {"" if k in members else "out"}" style="--hue: {k * 150 % 360}">'
+        f'<span class="lab-person {"" if k in members else "out"}" style="--hue: {k * 30}">'
         f"{ascii_uppercase[k]}</span>"
         for k in people
     )

@@ -39,9 +39,8 @@ def controls(opened: Opened, mismatch: Any, *, lists: bool) -> None:
         try:
             shown = Study(**status.settings or {}).replace(name="")
         except InputError as error:
-            st.sidebar.html("<b>This study cannot be repeated here.</b>")
             with st.sidebar:
-                text.problems(error)
+                text.notice(f"This study cannot be repeated here. {error}", "warning")
     with st.sidebar:
         try:
             start = _from_address(shown)
@@ -57,9 +56,10 @@ def controls(opened: Opened, mismatch: Any, *, lists: bool) -> None:
             fields.run_button(study)
             _full_length(study)
         except InputError as error:
-            fields.differs(mismatch)
             text.problems(error)
-        if status.id == FIRST_LOOK:
+        if status.kind == "audit":
+            text.small("These controls start a new study. Audits are set up on the Data page.")
+        elif status.id == FIRST_LOOK:
             text.small("The example also has ctgan, which is left off here because it is slow.")
 
 
@@ -70,10 +70,9 @@ def _from_address(shown: Study) -> Study:
     for name in Study.model_fields.keys() & query.keys() - {"options", "domains"}:
         several = get_origin(Study.model_fields[name].annotation) is tuple
         asked[name] = query.get_all(name) if several else query[name]
-    if (table := asked.get("data")) and not Survey.named(table):
-        # A link must not make the dashboard read a file.
-        if table not in (known := available_tables(frame.store().home)):
-            raise InputError(unknown("table", table, known))
+    known = available_tables(frame.store().home)
+    if "data" in asked and asked["data"] not in known and not Survey.named(asked["data"]):
+        raise InputError(unknown("table", asked["data"], known))  # A link must not name a file.
     asked.pop("name", None)
     return Study(**asked) if "data" in asked else shown.replace(**asked)
 

@@ -26,7 +26,7 @@ def reading(key: str) -> dict[str, Any]:
     """The settings that decide how a file is read, for where the guess is wrong."""
     form = fields.Form(DataSpec, {}, key)
     with st.expander("Correct how the file is read"):
-        cells = charts.grid("reading", 9, 3)
+        cells = charts.grid("layout", 9, 3)
         choices: dict[str, dict[Any, str]] = {
             "delimiter": {name: name for name in DELIMITERS},
             "header": {True: "The first row names the columns", False: "There is none"},

@@ -39,7 +39,7 @@ def test_a_numerical_optimiser_confirms_the_optima(sees, distortion):
         bounds=[(0, 1)] * np.prod(shape),
         constraints=[
             {"type": "eq", "fun": lambda flat: flat.reshape(-1, 3).sum(axis=1) - 1},
-            {"type": "ineq", "fun": lambda flat: np.einsum("usu", joint(flat)) - 1 + distortion},
+            {"type": "ineq", "fun": lambda flat: np.einsum("usu->", joint(flat)) - 1 + distortion},
         ],
     )
     assert optima.pair_optimum(distortion, 3, 0.25, sees) == pytest.approx(found.fun, abs=2e-3)

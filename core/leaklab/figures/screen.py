@@ -1,7 +1,7 @@
 """Charts for the screen, drawn with Plotly on a transparent background."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import plotly.graph_objects as go
@@ -29,11 +29,16 @@ class _Frame:
 
 
 def to_plotly(
-    chart: Chart, *, dark: bool = False, width: int = 900, height: int | None = None
+    chart: Chart,
+    *,
+    dark: bool = False,
+    width: int = 900,
+    height: int | None = None,
+    keyed: bool = True,
 ) -> go.Figure:
     """The chart as a figure that fills its container, which should be about `width` pixels wide.
 
-    The height suits the content unless it is given.
+    The height suits the content unless it is given. `keyed` gives it a legend.
     """
     theme = DARK if dark else LIGHT
     columns = max(1, min(chart.columns, len(chart.panels), width // 230))
@@ -47,7 +52,8 @@ def to_plotly(
 
     data = [[t for m in f.panel.marks for t in traces(m, f.panel, theme)] for f in frames]
     names = list(dict.fromkeys(t["name"] for part in data for t in part if t.get("name")))
-    legend = 22 * math.ceil(sum(len(name) * _CHARACTER + 60 for name in names) / width)
+    names = names if keyed else []
+    legend = _legend_height(names, width)
     if height is None:
         plot = max(_plot_height(f.panel, width / columns - left - right) for f in frames)
         height = round(heading + legend + rows * (plot + top + bottom) + 14 * (rows - 1))
@@ -74,6 +80,33 @@ def to_plotly(
             if "colorbar" in trace:
                 trace["colorbar"] |= {"x": across[1], "y": sum(down) / 2, "len": down[1] - down[0]}
     return go.Figure([trace for part in data for trace in part], layout)
+
+
+def legend_of(chart: Chart, *, dark: bool = False, width: int = 900) -> go.Figure | None:
+    """The legend alone, for panels that are drawn apart."""
+    theme = DARK if dark else LIGHT
+    drawn = (t for panel in chart.panels for m in panel.marks for t in traces(m, panel, theme))
+    named = {trace["name"]: trace for trace in drawn if trace.get("name")}
+    if not named:
+        return None
+    layout = _layout(replace(chart, title=""), theme) | {"showlegend": True}
+    layout |= {
+        "height": 14 + _legend_height(list(named), width),
+        "margin": dict.fromkeys("lrtb", 0),
+    }
+    layout |= {"xaxis": {"visible": False}, "yaxis": {"visible": False}}
+    layout["legend"] |= {"itemclick": False, "itemdoubleclick": False, "maxheight": 1}
+    looks = ("type", "name", "mode", "marker", "line", "fill", "fillcolor")
+    keys = [{k: t[k] for k in looks if k in t} | {"x": [None], "y": [None]} for t in named.values()]
+    return go.Figure(keys, layout)
+
+
+def _legend_height(names: list[str], width: int) -> int:
+    """Once a legend wraps, every entry is as wide as the widest."""
+    widths = [len(name) * _CHARACTER + 50 for name in names]
+    if sum(widths) <= width:
+        return 22 * bool(names)
+    return 22 * math.ceil(len(names) / max(width // max(widths), 1))
 
 
 def _layout(chart: Chart, theme: Theme) -> Spec:

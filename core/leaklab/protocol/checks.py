@@ -80,7 +80,7 @@ def worker_bytes(table: Table, arms: Sequence[Arm], attacks: Sequence[str]) -> i
         row_bytes = 48 * len(columns) + 400
         if measured or arm.target in ("logistic", "mlp"):
             row_bytes += 12 * vector_width(columns)
-        libraries = GENERATORS[arm.generator].libraries
+        libraries = GENERATORS[arm.generator].libraries if arm.generator in GENERATORS else ()
         if "ctgan" in libraries:  # SDV one-hot encodes the whole table, in doubles, several times.
             row_bytes += 32 * one_hot_width(columns)
         networks = 5e8 + 2.5e5 * one_hot_width(columns) if "torch" in libraries else 0

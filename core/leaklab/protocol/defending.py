@@ -1,4 +1,4 @@
-"""The defence stage: the target's probabilities pass through a mechanism before anyone sees them."""
+"""The defence stage: the target's probabilities pass through a mechanism before they are seen."""
 
 from collections.abc import Sequence
 

@@ -155,6 +155,6 @@ def chance_task(fold: Fold, shuffled: Task) -> Task:
         "leaklab.protocol.quality:measure_chance",
         {"fold": fold},
         "measuring the quality of shuffled columns",
-        ("chance", 2 * shuffled.cost[1]),
+        ("chance", shuffled.cost[1] / 3),
         {"synthetic": shuffled},
     )

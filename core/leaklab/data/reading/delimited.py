@@ -107,4 +107,6 @@ def _sniff(lines: list[str]) -> str:
 
 def _only_decimal(delimiter: str, lines: list[str]) -> bool:
     """Whether this rival of the space only ever appears as a decimal comma."""
-    return delimiter == "," and not any(re.search(r"\D,|,\D", line) for line in lines)
+    # A quoted value that stands between spaces may hold any comma.
+    unquoted = (re.sub(r'(?<!\S)"[^"]*"(?!\S)', "", line) for line in lines)
+    return delimiter == "," and not any(re.search(r"\D,|,\D", line) for line in unquoted)
