@@ -15,15 +15,12 @@ from leaklab.serving import CLASSROOM, SCHEDULER
 
 _HERE = Path(__file__).parent
 _COOKIE = "leaklab_visitor"
+# Pages have no icons: Streamlit would fetch each from Google, for the browser's tab.
 _PAGES = {
-    "": [("compare", "Compare", "candlestick_chart"), ("learn", "Learn", "school")],
-    "Look closer": [
-        ("sweep", "Sweep", "show_chart"),
-        ("attacks", "Attacks", "target"),
-        ("synthetic", "Synthetic data", "table_view"),
-    ],
-    "Hide a secret": [("release", "Release", "blur_on"), ("wiretap", "Wiretap", "cell_tower")],
-    "Your work": [("data", "Data", "upload_file"), ("studies", "Studies", "folder_open")],
+    "": {"compare": "Compare", "learn": "Learn"},
+    "Look closer": {"sweep": "Sweep", "attacks": "Attacks", "synthetic": "Synthetic data"},
+    "Hide a secret": {"release": "Release", "wiretap": "Wiretap"},
+    "Your work": {"data": "Data", "studies": "Studies"},
 }
 PAGE_OF_KIND = {"study": "compare", "audit": "compare", "release": "release", "wiretap": "wiretap"}
 
@@ -31,8 +28,8 @@ PAGE_OF_KIND = {"study": "compare", "audit": "compare", "release": "release", "w
 def navigation() -> dict[str, list[Any]]:
     return {
         group: [
-            st.Page(path(name), title=title, icon=f":material/{icon}:", default=name == "compare")
-            for name, title, icon in pages
+            st.Page(path(name), title=title, default=name == "compare")
+            for name, title in pages.items()
         ]
         for group, pages in _PAGES.items()
     }
@@ -44,7 +41,7 @@ def path(page: str) -> str:
 
 def dress(title: str) -> None:
     st.set_page_config(
-        f"{title} · LeakLab", ":material/water_drop:", layout="wide", initial_sidebar_state=325
+        f"{title} · LeakLab", str(_HERE / "icon.svg"), layout="wide", initial_sidebar_state=325
     )
     st.logo(str(_HERE / "logo.svg"), size="large")
     st.html(_HERE / "style.css")

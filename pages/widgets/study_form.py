@@ -1,6 +1,5 @@
 """The controls of a study, in the sidebar of Compare and Sweep."""
 
-import re
 from typing import Any, get_origin
 
 import streamlit as st
@@ -16,6 +15,7 @@ from leaklab.protocol.checks import STRESS, sizes
 from leaklab.protocol.folds import training_people
 from leaklab.protocol.targets import TARGETS
 from leaklab.release.defences import DEFENCES
+from leaklab.runs.tasks import digest
 from leaklab.study import Study
 from leaklab.study_file import preset
 from pages.widgets import fields, frame, text
@@ -48,9 +48,7 @@ def controls(opened: Opened, mismatch: Any, *, lists: bool) -> None:
             text.problems(error)
             start = shown
         try:
-            study = _ask(
-                start, re.sub(r"\W", "_", f"{status.id}{st.query_params.to_dict()}"), lists
-            )
+            study = _ask(start, f"{status.id}-{digest(start)[:8]}", lists)
             if _essence(study) != _essence(shown):
                 fields.differs(mismatch)
             fields.run_button(study)

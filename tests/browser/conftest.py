@@ -5,13 +5,14 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.browser.dashboard import serve
 
-expect.set_options(timeout=90_000)
+expect.set_options(timeout=25_000)
 
 
 @pytest.fixture(scope="package")
 def chromium():
     with sync_playwright() as playwright:
         flags = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
+        flags.append("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
 
 
@@ -23,7 +24,7 @@ def visitor(chromium):
     def arrive(width=1440, **settings):
         contexts.append(chromium.new_context(viewport={"width": width, "height": 900}, **settings))
         contexts[-1].on("request", lambda request: asked.append(request.url))
-        contexts[-1].set_default_timeout(90_000)
+        contexts[-1].set_default_timeout(25_000)
         return contexts[-1].new_page()
 
     yield arrive

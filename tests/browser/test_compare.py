@@ -103,7 +103,7 @@ def test_an_own_file_from_upload_to_export_and_back(page, address, tmp_path):
     with page.expect_download() as download:
         press(page, "PDF")
     assert download.value.path().read_bytes().startswith(b"%PDF")
-    page.keyboard.press("Escape")
+    press(page, "Close")
     press(page, "Export")
     with page.expect_download() as download:
         press(page, "Download the zip")

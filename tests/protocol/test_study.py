@@ -111,7 +111,7 @@ def test_an_audit_tells_copies_from_fresh_rows_and_warns_of_overlap(home):
         assert row.ci_low < row["mean"] < row.ci_high and (row.leak_p < 0.01) == leaks
         assert "overlap" not in " ".join(result.manifest.warnings)
     mixed = audit.replace(holdout=pd.concat([holdout, train[:80]]), attacks="mia")
-    assert "80 holdout rows also appear" in " ".join(compute(mixed, home).manifest.warnings)
+    assert "The tables overlap" in " ".join(compute(mixed, home).manifest.warnings)
 
 
 @pytest.mark.parametrize(

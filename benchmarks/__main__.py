@@ -1,0 +1,14 @@
+"""`python -m benchmarks [NAME ...]`: each prints what it measured beside its target."""
+
+import sys
+from importlib import import_module
+
+NAMES = ("ctgan", "default_study", "scaling", "reading", "dashboard", "classroom", "false_alarms")
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(NAMES):
+        sys.exit(f"No benchmark is called {unknown.pop()}. Choose from {', '.join(NAMES)}.")
+    for name in sys.argv[1:] or NAMES:
+        module = import_module(f"benchmarks.{name}")
+        print(f"\n{module.__doc__}", flush=True)
+        module.main()
