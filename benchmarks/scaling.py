@@ -26,7 +26,8 @@ def main() -> None:
         _, memory, printed = python("-m", "benchmarks.scaling", *sizes)
         seconds = float(printed)
         usual = usual or (seconds, memory)
-        measured = f"{seconds / usual[0]:.1f}x ({seconds:.0f} s), {memory / usual[1]:.1f}x ({memory:,.0f} MB)"
+        measured = f"{seconds / usual[0]:.1f}x ({seconds:.0f} s), "
+        measured += f"{memory / usual[1]:.1f}x ({memory:,.0f} MB)"
         report(f"{name}: time, memory", measured, "at most 10x" * (name != "Default"))
 
 

@@ -60,9 +60,7 @@ def own_file() -> None:
 def download(name: str) -> bool:
     bar = st.empty()
     try:
-        fetch(
-            DataSpec(data=name), store.home, lambda done, words: bar.progress(done, words) and None
-        )
+        fetch(DataSpec(data=name), store.home, bar.progress)
     except InputError as error:
         text.problems(error)
         st.page_link(
@@ -79,8 +77,8 @@ def download(name: str) -> bool:
 def census() -> None:
     with st.container(border=True):
         text.say(
-            "The original study: Alabama 2018, real data against CTGAN at 300 epochs, N = 5,000 and "
-            "M = 100,000. This downloads the table and sets the controls. It runs for hours."
+            "The original study: Alabama 2018, real data against CTGAN at 300 epochs, N = 5,000 "
+            "and M = 100,000. This downloads the table and sets the controls. It runs for hours."
         )
         buttons = st.container(horizontal=True)
         for name, (label, page) in zip(

@@ -103,8 +103,8 @@ def machine() -> None:
     if st.button("Clear the cache", icon=":material/mop:"):
         store.clear_cache()
     text.say(
-        f"The cache holds {store.cache_size() / 1e6:,.1f} MB of finished stages, which make related "
-        "studies quicker. Clearing it keeps every saved result and imported table."
+        f"The cache holds {store.cache_size() / 1e6:,.1f} MB of finished stages, which make "
+        "related studies quicker. Clearing it keeps every saved result and imported table."
     )
     st.subheader("Cluster", anchor=False)
     st.session_state["scheduler"] = st.text_input(

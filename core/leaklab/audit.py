@@ -13,4 +13,4 @@ class Audit(Attacked):
 
     holdout: TableName = Field(title="Holdout table", description="Real rows that it never saw.")
     synthetic: TableName = Field(title="Synthetic table", description="The generator's output.")
-    attacks: Several[str] = Field(tuple(ATTACKS), title="Attacks")
+    attacks: Several[str] = Field(default=tuple(ATTACKS), title="Attacks")

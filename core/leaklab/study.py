@@ -23,23 +23,31 @@ _Count = Annotated[int, Field(ge=-(2**62), le=2**62)]
 class Attacked(DataSpec):
     """The settings that a `Study` and an `Audit` share."""
 
-    name: str = Field("", max_length=200, title="Name")
-    attacks: Several[str] = Field(("mia", "aia"), title="Attacks")
+    name: str = Field(default="", max_length=200, title="Name")
+    attacks: Several[str] = Field(default=("mia", "aia"), title="Attacks")
     targets: Several[str] = Field(
-        ("forest",), title="Target model", description="The classifier trained on each output."
+        default=("forest",),
+        title="Target model",
+        description="The classifier trained on each output.",
     )
     sensitive_as_input: bool = Field(
-        False,
+        default=False,
         title="Attribute as an input",
         description="Let the target read the sensitive attribute. The original does not.",
     )
     mia_model: Literal["threshold", "forest"] = Field(
-        "threshold", title="Loss attack's model", description="What turns a loss into a guess."
+        default="threshold",
+        title="Loss attack's model",
+        description="What turns a loss into a guess.",
     )
     references: int = Field(
-        8, ge=2, le=64, title="Reference models", description="For each fold of LiRA and RMIA."
+        default=8,
+        ge=2,
+        le=64,
+        title="Reference models",
+        description="For each fold of LiRA and RMIA.",
     )
-    seed: int = Field(0, ge=0, lt=2**63, title="Seed")
+    seed: int = Field(default=0, ge=0, lt=2**63, title="Seed")
 
     @field_validator("attacks", "targets")
     @classmethod
@@ -62,44 +70,44 @@ class Study(Attacked):
     """What to compare. Lists multiply: each combination is an arm. See docs/commands.md."""
 
     n: Several[_Count] = Field(
-        (),
+        default=(),
         title="N, distinct people",
         description="How many real people the generator learns from: the members. Fewer people, "
         "repeated more often, are easier to memorise.",
     )
     m: Several[_Count] = Field(
-        (),
+        default=(),
         title="M, rows after repetition",
         description="The members are repeated floor(M / N) times before the generator sees them.",
     )
     generators: Several[str] = Field(
-        ("identity", "cart"),
+        default=("identity", "cart"),
         title="Generators",
         description="What makes the synthetic rows. Real data (identity) is always the baseline.",
     )
     epochs: Several[_Count] = Field(
-        (20,),
+        default=(20,),
         title="Epochs",
         description="Passes over the repeated table, for the neural generators. The original "
         "study's setting is 300.",
     )
     epsilon: Several[float] = Field(
-        (1.0,), title="Privacy budget ε", description="For dp. Smaller is more private."
+        default=(1.0,), title="Privacy budget ε", description="For dp. Smaller is more private."
     )
     defences: Several[str] = Field(
-        (),
+        default=(),
         title="Defences",
         description="Pass the target's probabilities through a mechanism that hides the "
         "attribute. Defended arms appear beside the undefended ones.",
     )
     options: dict[str, dict[str, Any]] = Field(default_factory=dict, title="Generator settings")
     members: Literal["drawn", "training"] = Field(
-        "drawn",
+        default="drawn",
         title="Who counts as a member",
         description="The N people drawn, or the whole training part.",
     )
     reference_generator: str | None = Field(
-        None,
+        default=None,
         title="References' generator",
         description="By default the study's own generator, or cart in place of a slow one.",
     )

@@ -54,7 +54,7 @@ class Form:
 
     def number(self, name: str, first: int, step: int, label: str) -> None:
         """A list setting, with one value."""
-        about = self._about(name) | {"label": label}
+        about: dict[str, Any] = self._about(name) | {"label": label}
         self.values[name] = [st.number_input(value=first, step=step, **about)]
 
     def numbers(self, name: str, offered: Sequence[float] = (), first: Any = None) -> None:

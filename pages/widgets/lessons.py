@@ -85,9 +85,9 @@ def flow(result: Result) -> Link:
 
 def membership(result: Result) -> Link:
     text.say(
-        "A target is surer about people it has memorised, so its loss on them is lower. The attacker "
-        'picks a threshold and says "member" below it. Drag it to get the best balanced accuracy, '
-        "then see what happens to the two distributions with a generator in between."
+        "A target is surer about people it has memorised, so its loss on them is lower. The "
+        'attacker picks a threshold and says "member" below it. Drag it to get the best balanced '
+        "accuracy, then see what happens to the two distributions with a generator in between."
     )
     arm = _choose_arm(result)
     edges = lesson.loss_thresholds(result, arm.name)
@@ -107,9 +107,9 @@ def attribute(result: Result) -> Link:
     share, group = (result.manifest.data[key] for key in ("protected_share", "protected"))
     text.say(
         f"Now the attacker guesses whether a person is in the protected group ({group}) from the "
-        f"target's prediction alone. Only {share:.0%} of people are, so the attacker is almost never "
-        'more than half sure. At a threshold of 0.5 it says "no" to nearly everyone and scores 0.5, '
-        f"which looks safe. Drag the threshold down to about {share:.2f}."
+        f"target's prediction alone. Only {share:.0%} of people are, so the attacker is almost "
+        'never more than half sure. At a threshold of 0.5 it says "no" to nearly everyone and '
+        f"scores 0.5, which looks safe. Drag the threshold down to about {share:.2f}."
     )
     arm = _choose_arm(result)
     threshold = st.slider("Probability threshold", 0.01, 0.6, 0.5, 0.01)
@@ -125,8 +125,9 @@ def attribute(result: Result) -> Link:
 
 def p_values(result: Result) -> Link:
     text.say(
-        "Each p-value asks: if the generator and real data scored the same in truth, how often would "
-        "their boxes sit this far apart? Below 0.01 the study calls the difference significant."
+        "Each p-value asks: if the generator and real data scored the same in truth, how often "
+        "would their boxes sit this far apart? Below 0.01 the study calls the difference "
+        "significant."
     )
     metrics = ("mia", "aia_strong")
     charts.show(compare_chart(result, metrics=metrics), width=_WIDTH, height=280)
@@ -136,8 +137,8 @@ def p_values(result: Result) -> Link:
         "- **A large p-value does not show that two arms are equal.** Five folds may be too few.\n"
         "- **It does not say that a generator is private.** Leaking less than real data is still "
         "leaking, and another attack may do better.\n"
-        "- **It can be overconfident.** An attack's 25 points come from five models. The paired test "
-        "uses the five fold means, and Compare says so when the two tests disagree."
+        "- **It can be overconfident.** An attack's 25 points come from five models. The paired "
+        "test uses the five fold means, and Compare says so when the two tests disagree."
     )
     return "another seed, and watch the p-values move", "compare", {"seed": 1}
 

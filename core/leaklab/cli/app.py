@@ -57,7 +57,9 @@ def _free_port(address: str, asked: int | None) -> int:
             family = socket.AF_INET6 if ":" in address else socket.AF_INET
             socket.create_server((address, port), family=family).close()
         except OSError as error:
-            reason = os.strerror(error.errno) if (error.errno or 0) > 0 else "no such address"
+            reason = (
+                os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
+            )
         else:
             return port
     raise InputError(f"Cannot serve at {address}, port {asked or USUAL_PORT}: {reason}.")

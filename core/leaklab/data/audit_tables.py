@@ -36,7 +36,7 @@ def code_audit_tables(
     The training table decides the columns, their kinds and their roles.
     """
     roles = replace(assign_roles(training, spec), domains={})
-    person = [roles.person] if roles.person in training.kinds else []
+    person = [roles.person] if roles.person and roles.person in training.kinds else []
     notes, warnings, problems = [], [], []
     frames = [training.frame[roles.columns + person]]
     for part, other in (("holdout", holdout), ("synthetic", synthetic)):
@@ -65,7 +65,7 @@ def code_audit_tables(
     if roles.person:
         people = code_rows(replace(joined, frame=joined.frame[parts < 2]), roles)[0]
         table = replace(table, people=people.people, notes=(*table.notes, people.notes[-1]))
-        shared = np.intersect1d(*np.split(table.person_of_row, [n_train]))
+        shared = np.intersect1d(table.person_of_row[:n_train], table.person_of_row[n_train:])
         if len(shared):
             warnings.append(
                 f"{len(shared):,} people are in both the training and the holdout table. That "

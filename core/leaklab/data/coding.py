@@ -43,7 +43,8 @@ def code_rows(dataset: Dataset, roles: Roles) -> tuple[Table, Array]:
     )
     frame = dataset.frame if kept.all() else dataset.frame[kept]
     matrix = np.empty((len(frame), len(roles.columns)))
-    columns, problems = [], []
+    columns = []
+    problems: list[str] = []
     for position, name in enumerate(roles.columns):
         try:
             if name in divisions:

@@ -64,7 +64,8 @@ def read_idx_folder(folder: Path) -> Digits:
             f"digits: '{folder}' is not a folder. Give 'shipped', 'openml', or a folder that "
             f"holds {', '.join(IDX_FILES)}."
         )
-    arrays, problems = [], []
+    arrays = []
+    problems: list[str] = []
     for name in IDX_FILES:
         try:
             arrays.append(_read_idx(folder, name))

@@ -102,9 +102,9 @@ def open_table(name: str, home: Home) -> Dataset:
                 frame[column] = pd.Categorical(frame[column], categories)
             elif kind == "date":
                 frame[column] = frame[column].astype("datetime64[s]")
-        described = {key: about[key] for key in _DESCRIBED}
-        sentences = {key: tuple(about[key]) for key in ("notes", "warnings")}
-        return Dataset(name=name, frame=frame, **(described | sentences))
+        described: dict[str, Any] = {key: about[key] for key in _DESCRIBED}
+        described |= {key: tuple(about[key]) for key in ("notes", "warnings")}
+        return Dataset(name=name, frame=frame, **described)
     except (pa.ArrowException, OSError, KeyError, TypeError, ValueError):
         raise InputError(f"The kept table '{name}' is damaged. Import its file again.") from None
 

@@ -4,6 +4,7 @@ import io
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -17,7 +18,7 @@ from leaklab.data.reading.kinds import apply_kinds, type_cells
 from leaklab.data.spec import LAYOUT, DataSpec, given
 from leaklab.errors import InputError
 
-Source = Path | Upload | pd.DataFrame
+Source: TypeAlias = Path | Upload | pd.DataFrame
 _FRAME = "data frame"
 
 

@@ -60,7 +60,7 @@ def assign_roles(dataset: Dataset, spec: DataSpec) -> Roles:
     sensitive = attempt(_division, dataset, "sensitive", spec.sensitive, spec.protected, notes)
     person = spec.person
     if person and person != IDENTICAL_ROWS:
-        person = (attempt(dataset.find, [person]) or [None])[0]
+        person = next(iter(attempt(dataset.find, [person]) or []), None)
     dropped = attempt(dataset.find, spec.drop) or []
     declared = attempt(dataset.find, spec.domains) or []
     if spec.label and spec.sensitive and _same_column(dataset, spec.label, spec.sensitive):

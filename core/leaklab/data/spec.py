@@ -47,30 +47,38 @@ class DataSpec(Settings):
     """Which table to use, and how. `Study` and `Audit` inherit these fields."""
 
     data: TableName = Field(
-        "acs-ma-2018",
+        default="acs-ma-2018",
         title="Table",
         description="A shipped or kept table, a census name such as acs-al-2018, or a file.",
     )
     task: CensusTask | None = Field(
-        None, title="Census task", description="What to predict from a raw census file."
+        default=None, title="Census task", description="What to predict from a raw census file."
     )
-    label: str | None = Field(None, title="Label", description="The column to predict.")
+    label: str | None = Field(default=None, title="Label", description="The column to predict.")
     positive: Several[str] = Field(
-        (), title="Positive values", description="Values of the label, or a threshold: >=10."
+        default=(),
+        title="Positive values",
+        description="Values of the label, or a threshold: >=10.",
     )
     sensitive: str | None = Field(
-        None, title="Sensitive attribute", description="The column an attacker tries to infer."
+        default=None,
+        title="Sensitive attribute",
+        description="The column an attacker tries to infer.",
     )
     protected: Several[str] = Field(
-        (), title="Protected values", description="Values of the attribute, or a threshold: <25."
+        default=(),
+        title="Protected values",
+        description="Values of the attribute, or a threshold: <25.",
     )
     person: str | None = Field(
-        None, title="Person", description="The column that says which rows are the same person."
+        default=None,
+        title="Person",
+        description="The column that says which rows are the same person.",
     )
-    drop: Several[str] = Field((), title="Columns left out")
-    categorical: Several[str] = Field((), title="Read as categories")
-    numeric: Several[str] = Field((), title="Read as numbers")
-    dates: Several[str] = Field((), title="Read as dates")
+    drop: Several[str] = Field(default=(), title="Columns left out")
+    categorical: Several[str] = Field(default=(), title="Read as categories")
+    numeric: Several[str] = Field(default=(), title="Read as numbers")
+    dates: Several[str] = Field(default=(), title="Read as dates")
     domains: dict[str, Several[str]] = Field(
         default_factory=dict,
         title="Declared domains",
@@ -78,26 +86,35 @@ class DataSpec(Settings):
         "possible value, known without looking at the rows.",
     )
     delimiter: str | None = Field(
-        None, title="Separator", description="comma, semicolon, tab, bar, space or any character."
+        default=None,
+        title="Separator",
+        description="comma, semicolon, tab, bar, space or any character.",
     )
-    encoding: str | None = Field(None, title="Encoding", description="For example cp1251.")
+    encoding: str | None = Field(default=None, title="Encoding", description="For example cp1251.")
     header: bool | None = Field(
-        None, title="Header", description="Whether the table's first row names the columns."
+        default=None, title="Header", description="Whether the table's first row names the columns."
     )
     skip_rows: int | None = Field(
-        None, ge=0, title="Rows above the table", description="Titles and blank rows to skip."
+        default=None,
+        ge=0,
+        title="Rows above the table",
+        description="Titles and blank rows to skip.",
     )
     sheet: str | None = Field(
-        None, title="Sheet", description="The sheet of a workbook, or the file inside a zip."
+        default=None,
+        title="Sheet",
+        description="The sheet of a workbook, or the file inside a zip.",
     )
     decimal: Literal["point", "comma"] | None = Field(
-        None, title="Decimal mark", description="Settles numbers such as 1,234 and 1.234."
+        default=None, title="Decimal mark", description="Settles numbers such as 1,234 and 1.234."
     )
     date_order: Literal["day-first", "month-first"] | None = Field(
-        None, title="Date order", description="Settles dates such as 01/02/2024."
+        default=None, title="Date order", description="Settles dates such as 01/02/2024."
     )
     exact_text: bool = Field(
-        False, title="Keep spellings apart", description="Treat Yes and yes as different values."
+        default=False,
+        title="Keep spellings apart",
+        description="Treat Yes and yes as different values.",
     )
 
     @field_validator("positive", "protected", mode="before")

@@ -33,7 +33,8 @@ _SCORED = {
 }
 _CHOICES = (
     "Where that protocol is silent, overfitting control ran once, before the generator; quality is "
-    "the SDMetrics score; and the attribute attack reads probabilities, since a forest has no logits."
+    "the SDMetrics score; and the attribute attack reads probabilities, since a forest has no "
+    "logits."
 )
 
 
@@ -95,23 +96,23 @@ def _table(data: dict[str, Any]) -> str:
     people = f" of {data['people']:,} people" * (data["people"] != data["rows"])
     return (
         f"The table was {data['title']} ({data['rows']:,} rows{people}, {len(data['columns'])} "
-        f"columns). The label was {data['label']} (positive: {data['positive']}), and the sensitive "
-        f"attribute {data['sensitive']} (protected: {data['protected']}, "
+        f"columns). The label was {data['label']} (positive: {data['positive']}), and the "
+        f"sensitive attribute {data['sensitive']} (protected: {data['protected']}, "
         f"{data['protected_share']:.1%} of rows)."
     )
 
 
 def _audit(arms: list[Arm]) -> Iterator[str]:
     yield (
-        f"A synthetic table made elsewhere was audited against the {arms[0].settings['n']:,} people "
-        "it was trained on (the members) and a holdout of real people (the non-members)."
+        f"A synthetic table made elsewhere was audited against the {arms[0].settings['n']:,} "
+        "people it was trained on (the members) and a holdout of real people (the non-members)."
     )
 
 
 def _design(settings: dict[str, Any], arms: list[Arm]) -> Iterator[str]:
     yield (
-        f"In each of five folds, stratified by label, N = {listing(_values(arms, 'n'), 'or')} people "
-        "(the members) were drawn from the training part, repeated floor(M / N) times with "
+        f"In each of five folds, stratified by label, N = {listing(_values(arms, 'n'), 'or')} "
+        "people (the members) were drawn from the training part, repeated floor(M / N) times with "
         f"M = {listing(_values(arms, 'm'), 'or')}, and shuffled."
     )
     names = dict.fromkeys(arm.generator for arm in arms)
@@ -125,8 +126,8 @@ def _design(settings: dict[str, Any], arms: list[Arm]) -> Iterator[str]:
         yield f"dp saw each member once, with epsilon = {listing(budgets, 'or')}."
     if settings["defences"]:
         yield (
-            f"In defended arms ({listing(settings['defences'])}), the target's probabilities passed "
-            "through a mechanism fitted on training rows that were not members."
+            f"In defended arms ({listing(settings['defences'])}), the target's probabilities "
+            "passed through a mechanism fitted on training rows that were not members."
         )
 
 
@@ -147,8 +148,8 @@ def _measures(settings: dict[str, Any]) -> Iterator[str]:
     if "aia" in attacks:
         yield (
             "Attribute inference fitted a 100-tree forest from the target's probability on "
-            "non-members to their attribute, with its leaf size and threshold chosen on the training "
-            "splits, and was scored by balanced accuracy over five splits."
+            "non-members to their attribute, with its leaf size and threshold chosen on the "
+            "training splits, and was scored by balanced accuracy over five splits."
         )
     if scored := [text for name, text in _SCORED.items() if name in attacks]:
         calibrated = {"lira", "rmia"} & set(attacks)

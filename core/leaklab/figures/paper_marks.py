@@ -147,7 +147,7 @@ def _series(axes: Axes, series: Series, font: float) -> Line2D:
 
 def _bars(axes: Axes, bars: Bars, panel: Panel, font: float) -> Any:
     places, width = geometry.bar_places(panel, bars)
-    options = _fill(bars.style, 0.3 if bars.style.hatch else 0.85, font) | {
+    options: dict[str, Any] = _fill(bars.style, 0.3 if bars.style.hatch else 0.85, font) | {
         "xerr" if panel.horizontal else "yerr": _errors(bars.values, bars.low, bars.high),
         "error_kw": {"ecolor": LIGHT.ink, "elinewidth": font * 0.08},
     }

@@ -84,8 +84,8 @@ def tradeoff_chart(result: Result, marked: int | None = None) -> Chart:
     caption = (
         f"Leakage against distortion for {result.manifest.data['title']}; lower is better. "
         + (
-            "Leakage is the held-out accuracy of the best of several fresh adversaries. The co-trained "
-            "adversary is the one that the mechanism learned to fool."
+            "Leakage is the held-out accuracy of the best of several fresh adversaries. The "
+            "co-trained adversary is the one that the mechanism learned to fool."
             if digits
             else "Lines are the known optima, and points the learned mechanisms."
         )
@@ -135,7 +135,8 @@ def verdict(result: Result) -> str:
         fresh, fooled = (number(worst[key], percent=True) for key in ("leakage", "co_trained"))
         sentences.append(
             f"The co-trained adversary understates the leak: at distortion "
-            f"{number(worst['distortion'])} it reads {fooled} of the digits, and a fresh one {fresh}."
+            f"{number(worst['distortion'])} it reads {fooled} of the digits, and a fresh one "
+            f"{fresh}."
         )
     return " ".join(sentences)
 

@@ -59,7 +59,7 @@ def to_plotly(
         height = round(heading + legend + rows * (plot + top + bottom) + 14 * (rows - 1))
     gap_y = (top + bottom + 14) / max(height - heading - legend - top - bottom, 1)
 
-    layout = _layout(chart, theme) | {"height": height, "showlegend": bool(names)}
+    layout: Spec = _layout(chart, theme) | {"height": height, "showlegend": bool(names)}
     layout["margin"] = {"l": left, "r": right, "t": top + heading, "b": bottom + legend}
     for index, frame in enumerate(frames):
         suffix = str(index + 1) if index else ""
@@ -89,7 +89,7 @@ def legend_of(chart: Chart, *, dark: bool = False, width: int = 900) -> go.Figur
     named = {trace["name"]: trace for trace in drawn if trace.get("name")}
     if not named:
         return None
-    layout = _layout(replace(chart, title=""), theme) | {"showlegend": True}
+    layout: Spec = _layout(replace(chart, title=""), theme) | {"showlegend": True}
     layout |= {
         "height": 14 + _legend_height(list(named), width),
         "margin": dict.fromkeys("lrtb", 0),
@@ -177,15 +177,14 @@ def _frame(chart: Chart, index: int, columns: int, width: float, theme: Theme) -
     else:
         x, y = _numeric(panel, "x", int(min(width / 55, 9))), _numeric(panel, "y", 6)
     labels = (panel.y.label, panel.x.label) if panel.horizontal else (panel.x.label, panel.y.label)
+    across_texts, down_texts = x["ticktext"], y["ticktext"]
     x, y = (
         {"gridcolor": theme.grid, "linecolor": theme.muted, "zeroline": False}
         | {"title": {"text": escape(label), "standoff": 6, "font": {"size": 12}}}
         | axis
         | {"ticktext": [escape(text) for text in axis["ticktext"]]}
-        | {"texts": axis["ticktext"]}
         for axis, label in zip((x, y), labels, strict=True)
     )
-    across_texts, down_texts = x.pop("texts"), y.pop("texts")
     deep = max((text.count("\n") + 1 for text in across_texts), default=0) * _LINE
     if x.get("tickangle"):
         deep = round(_longest(across_texts) * 0.7) + 10
@@ -276,8 +275,8 @@ def _decorations(
             | {"path": f"M{left},{rise - 4}L{left},{rise}L{right},{rise}L{right},{rise - 4}"}
             | {"line": {"color": theme.muted, "width": 1}}
         )
-        middle = {"xref": x, "x": (left + right) / 2, "yanchor": "bottom", "yshift": rise - 1}
-        write(bracket.text, bracket.strong, **middle)  # type: ignore[arg-type]
+        middle: Spec = {"xref": x, "x": (left + right) / 2, "yanchor": "bottom", "yshift": rise - 1}
+        write(bracket.text, bracket.strong, **middle)
     write(panel.notes_title, x=1, xanchor="left", yanchor="bottom", xshift=6)
     for place, mark in enumerate(panel.marks):
         if isinstance(mark, Box) and panel.horizontal:

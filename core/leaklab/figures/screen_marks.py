@@ -71,7 +71,7 @@ def _box(box: Box, panel: Panel) -> list[Spec]:
     across, along = ("y", "x") if panel.horizontal else ("x", "y")
     if values.size == 1:
         low, high = ([end] for end in box.interval or (np.nan, np.nan))
-        dot = {"type": "scatter", "mode": "markers", across: [place], along: values}
+        dot: Spec = {"type": "scatter", "mode": "markers", across: [place], along: values}
         dot["marker"] = _marker(box.style, 9)
         dot[f"error_{along}"] = _errors(values, low, high, box.style.colour)
         return [dot | _hover([f"{box.name}: {values[0]:.3f}"])]

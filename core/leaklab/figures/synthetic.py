@@ -165,9 +165,9 @@ def training_chart(result: Result, arms: Chosen = None) -> Chart | None:
             losses = epochs[column].agg(["mean", "min", "max"]).dropna()
             name = f"{arm.generator}'s generator" if column == "generator_loss" else "Critic"
             if not losses.empty:
-                draw = "line" if len(losses) > 1 else "points"
                 low, high = losses["min"], losses["max"]
-                lines.append(Series(name, losses.index, losses["mean"], look, draw, low, high))
+                line = Series(name, losses.index, losses["mean"], look, "line", low, high)
+                lines.append(line if len(losses) > 1 else replace(line, draw="points"))
         title = panel_title(result, arm.label)
         panels.append(Panel(title, lines, Axis("Epoch", whole=True), Axis("Training loss")))
     caption = (

@@ -174,7 +174,7 @@ def _doubts(arms: Sequence[Arm], metric: str) -> str:
         arm
         for arm in found
         if arm not in unconfirmed
-        and pd.notna(holm := tests[arm].get("anova_p_holm"))
+        and pd.notna(holm := tests[arm].get("anova_p_holm", float("nan")))
         and not significant(holm)
     ]
 

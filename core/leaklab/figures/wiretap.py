@@ -68,8 +68,8 @@ def channels_chart(result: Result, loss: str) -> Chart:
         panel_title(result, "Eve on other channels"), marks, Axis("Eve's SNR (dB)"), _EVE, rules
     )
     caption = (
-        f"Eve retrained at better and worse channels than the codes ({loss} loss) were trained for, "
-        f"{_channel(result)}."
+        f"Eve retrained at better and worse channels than the codes ({loss} loss) were trained "
+        f"for, {_channel(result)}."
     )
     return Chart("channels", [panel], caption=caption)
 

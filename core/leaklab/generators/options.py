@@ -19,7 +19,7 @@ _Noise = Annotated[
 
 class CartSettings(Settings):
     leaf: int = Field(
-        100,
+        default=100,
         ge=1,
         title="Smallest leaf",
         description="In rows of the repeated table. A leaf no larger than the repeat count can "
@@ -30,16 +30,24 @@ class CartSettings(Settings):
 class CtganSettings(Settings):
     batch_size: _Batch = 500
     pac: int = Field(
-        10, ge=1, le=100, title="Rows per pack", description="The critic judges rows in packs."
+        default=10,
+        ge=1,
+        le=100,
+        title="Rows per pack",
+        description="The critic judges rows in packs.",
     )
     embedding_dim: _Noise = 128
-    generator_dim: _Layers = Field((256, 256), title="Generator layers")
-    discriminator_dim: _Layers = Field((256, 256), title="Critic layers")
-    generator_lr: _Rate = Field(2e-4, title="Generator learning rate")
-    discriminator_lr: _Rate = Field(2e-4, title="Critic learning rate")
-    discriminator_steps: int = Field(1, ge=1, le=20, title="Critic steps per generator step")
+    generator_dim: _Layers = Field(default=(256, 256), title="Generator layers")
+    discriminator_dim: _Layers = Field(default=(256, 256), title="Critic layers")
+    generator_lr: _Rate = Field(default=2e-4, title="Generator learning rate")
+    discriminator_lr: _Rate = Field(default=2e-4, title="Critic learning rate")
+    discriminator_steps: int = Field(
+        default=1, ge=1, le=20, title="Critic steps per generator step"
+    )
     log_frequency: bool = Field(
-        True, title="Log-frequency conditions", description="Train more often on rare categories."
+        default=True,
+        title="Log-frequency conditions",
+        description="Train more often on rare categories.",
     )
 
     @model_validator(mode="after")
@@ -54,7 +62,7 @@ class CtganSettings(Settings):
 
 class FastCtganSettings(CtganSettings):
     average_weights: bool = Field(
-        False,
+        default=False,
         title="Averaged weights",
         description="Sample from a running average of the generator's weights. It is not part of "
         "CTGAN, and usually matches column shapes better. Switching it retrains nothing.",
@@ -64,11 +72,11 @@ class FastCtganSettings(CtganSettings):
 class TvaeSettings(Settings):
     batch_size: _Batch = 500
     embedding_dim: _Noise = 128
-    compress_dims: _Layers = Field((128, 128), title="Encoder layers")
-    decompress_dims: _Layers = Field((128, 128), title="Decoder layers")
+    compress_dims: _Layers = Field(default=(128, 128), title="Encoder layers")
+    decompress_dims: _Layers = Field(default=(128, 128), title="Decoder layers")
 
 
 class DpSettings(Settings):
     bins: int = Field(
-        16, ge=2, le=200, title="Bins", description="Equal ranges for each number and date."
+        default=16, ge=2, le=200, title="Bins", description="Equal ranges for each number and date."
     )

@@ -121,7 +121,8 @@ def overlap_warnings(table: Table, size: int) -> list[str]:
         return []
     return [
         f"{found:,} holdout rows also appear in the training table, where a random split would "
-        f"give about {usual.mean():,.0f}. The tables overlap, which hides a leak and flatters utility."
+        f"give about {usual.mean():,.0f}. The tables overlap, which hides a leak and flatters "
+        "utility."
     ]
 
 

@@ -40,7 +40,8 @@ def problems(study: Study, table: Table, arms: Sequence[Arm]) -> Iterator[str]:
     elif largest > people:
         yield (
             f"N = {largest:,} is more than the training part holds. For this table, N must be "
-            f"between {FEWEST_MEMBERS} and {people:,}: four fifths of its {table.headcount:,} people."
+            f"between {FEWEST_MEMBERS} and {people:,}: four fifths of its {table.headcount:,} "
+            "people."
         )
     elif users and study.members == "training":
         yield (

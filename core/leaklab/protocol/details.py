@@ -65,7 +65,7 @@ def _scored(
 ) -> Iterator[Part]:
     yield "roc", {"attack": attack, "fpr": roc.GRID, "tpr": _mean(_stack(outputs, "roc"))}
     rates = _stack(outputs, "rates")
-    enough = rates[..., 4].all(axis=0)
+    enough = rates[..., 4].min(axis=0) > 0
     names = ("true_positives", "members", "false_positives", "non_members")
     yield (
         "rates",

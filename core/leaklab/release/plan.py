@@ -49,7 +49,7 @@ def plan_wiretap(settings: Wiretap, home: Home) -> Plan:
             shared
             | {"weight": weight, "loss": loss if weight else "cross-entropy"}
             | {"other_snrs_db": others, "seed": derive_seed(settings.seed, "wiretap")},
-            stage=f"Training the code, {f'{loss} at weight {weight:g}' if weight else 'no privacy'}",
+            stage=f"Training the code at weight {weight:g}" + f", {loss}" * bool(weight),
             cost=("wiretap", seconds),
             needs={"digits": digits},
             libraries=_TORCH,

@@ -30,16 +30,16 @@ _ONLY_FOR = {
 class Training(Settings):
     """What a release and a wiretap code have in common."""
 
-    name: str = Field("", max_length=200, title="Name")
+    name: str = Field(default="", max_length=200, title="Name")
     digits: str = Field(
-        "shipped",
+        default="shipped",
         min_length=1,
         title="Digits",
         description="'shipped' for the 5,000 that work offline, 'openml' to download the full "
         "MNIST, or a folder with its four IDX files.",
     )
     adversary_steps: int = Field(
-        3,
+        default=3,
         ge=1,
         le=50,
         title="Adversary steps",
@@ -47,67 +47,73 @@ class Training(Settings):
         "fooled, and nothing is hidden.",
     )
     fresh_steps: int = Field(
-        500,
+        default=500,
         ge=10,
         le=100_000,
         title="Fresh adversary steps",
         description="Training steps of the fresh adversaries that measure the leakage. The small "
         "networks take three times as many. Too few will understate it.",
     )
-    seed: int = Field(0, ge=0, lt=2**32, title="Seed", description="Fixes every random choice.")
+    seed: int = Field(
+        default=0, ge=0, lt=2**32, title="Seed", description="Fixes every random choice."
+    )
 
 
 class Release(Training):
     """A trade-off curve: one mechanism for each kind of W, and each weight or budget."""
 
-    source: Source = Field("digits", title="Source")
+    source: Source = Field(default="digits", title="Source")
     sees: Several[Sees] = Field(
-        (),
+        default=(),
         title="The mechanism sees",
         description="'useful' for the useful data alone, 'both' for the secret as well. By "
         "default 'useful' for digits, and each in turn otherwise.",
     )
     weights: Several[Weight] = Field(
-        (),
+        default=(),
         max_length=MOST_POINTS,
         title="Distortion weights",
         description="The nats of leakage that one unit of distortion is worth. A higher weight "
         "gives a more faithful release that leaks more.",
     )
     budgets: Several[Annotated[float, Field(gt=0, le=1)]] = Field(
-        (),
+        default=(),
         max_length=MOST_POINTS,
         title="Distortion budgets",
         description="The most distortion allowed. The mechanism leaks as little as it can "
         "within it.",
     )
     steps: int | None = Field(
-        None, ge=10, le=1_000_000, title="Steps", description="Training steps of the mechanism."
+        default=None,
+        ge=10,
+        le=1_000_000,
+        title="Steps",
+        description="Training steps of the mechanism.",
     )
     wiring: Literal["bottleneck", "free"] = Field(
-        "bottleneck",
+        default="bottleneck",
         title="Wiring",
         description="'bottleneck' ties the weights so that everything must pass through the noise. "
         "'free' trains every weight, and mostly learns to fool its own adversary.",
     )
     loss: Loss = Field(
-        "cross-entropy",
+        default="cross-entropy",
         title="Privacy loss",
         description="Raise the adversary's cross-entropy, or equalise its output towards the "
         "uniform distribution.",
     )
     correlation: float = Field(
-        0.85,
+        default=0.85,
         ge=-0.99,
         le=0.99,
         title="Correlation",
         description="Between the useful value and the secret.",
     )
     symbols: int = Field(
-        10, ge=2, le=50, title="Symbols", description="The size of the pair's alphabet."
+        default=10, ge=2, le=50, title="Symbols", description="The size of the pair's alphabet."
     )
     mismatch: float = Field(
-        0.4,
+        default=0.4,
         ge=0,
         lt=1,
         title="Mismatch",
@@ -164,16 +170,22 @@ class Wiretap(Training):
     """A trade-off curve: one code for each loss and privacy weight."""
 
     bob_snr_db: Decibels = Field(
-        10, title="Bob's SNR (dB)", description="The signal-to-noise ratio of Bob's channel."
+        default=10,
+        title="Bob's SNR (dB)",
+        description="The signal-to-noise ratio of Bob's channel.",
     )
     eve_snr_db: Decibels = Field(
-        5, title="Eve's SNR (dB)", description="The signal-to-noise ratio of Eve's channel."
+        default=5, title="Eve's SNR (dB)", description="The signal-to-noise ratio of Eve's channel."
     )
     uses: int = Field(
-        32, ge=2, le=784, title="Channel uses", description="The symbols sent for each image."
+        default=32,
+        ge=2,
+        le=784,
+        title="Channel uses",
+        description="The symbols sent for each image.",
     )
     weights: Several[Weight] = Field(
-        (0, 0.01, 0.04, 0.2),
+        default=(0, 0.01, 0.04, 0.2),
         min_length=1,
         max_length=MOST_POINTS,
         title="Privacy weights",
@@ -181,12 +193,12 @@ class Wiretap(Training):
         "the code ignores Eve.",
     )
     losses: Several[Loss] = Field(
-        ("cross-entropy", "equalise"),
+        default=("cross-entropy", "equalise"),
         min_length=1,
         title="Privacy losses",
         description="Raise Eve's cross-entropy, or equalise her output towards the uniform "
         "distribution.",
     )
     steps: int = Field(
-        1500, ge=10, le=1_000_000, title="Steps", description="Training steps of the code."
+        default=1500, ge=10, le=1_000_000, title="Steps", description="Training steps of the code."
     )

@@ -16,7 +16,7 @@ from leaklab.runs.results import Result
 Output = dict[str, Array]
 """What a task returns: named arrays of numbers or strings. No objects, so no pickle on disk."""
 
-Progress = Callable[[float, str], None]
+Progress = Callable[[float, str], object]
 """Reports the fraction of a task that is done, and a few words such as "epoch 3 of 20"."""
 
 

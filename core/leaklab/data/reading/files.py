@@ -29,8 +29,12 @@ class Upload:
 def read_cells(source: Path | Upload, spec: DataSpec) -> Cells:
     name = source.name
     content, sheet = unpack(_content(source), name, spec.sheet)
-    textual = {"--delimiter": spec.delimiter, "--encoding": spec.encoding, "--sheet": sheet}
-    framing = {"--header": spec.header, "--skip-rows": spec.skip_rows}
+    textual: dict[str, object] = {
+        "--delimiter": spec.delimiter,
+        "--encoding": spec.encoding,
+        "--sheet": sheet,
+    }
+    framing: dict[str, object] = {"--header": spec.header, "--skip-rows": spec.skip_rows}
     if is_workbook(content):
         _refuse_unused(textual | {"--sheet": None}, name, "a workbook")
         columns, notes = read_excel(content, name, sheet)

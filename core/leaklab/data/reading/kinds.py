@@ -92,7 +92,8 @@ def _read_all(
     delimiter: str | None,
 ) -> dict[str, Reading]:
     told = {"decimal": spec.decimal, "date_order": spec.date_order}
-    readings, problems = {}, []
+    readings = {}
+    problems: list[str] = []
     for name, column in columns.items():
         try:
             readings[name] = read_column(name, column, wanted.get(name), told, spec.exact_text)
