@@ -45,7 +45,7 @@ def stages(home):
 
 def test_scores_are_the_same_with_two_workers_cached_or_damaged(store, expected):
     pd.testing.assert_frame_equal(store.run(QUICK, jobs=2).scores, expected)
-    name, before = store.identify(QUICK), stages(store.home)
+    name, before = store.estimate(QUICK).id, stages(store.home)
     store.delete(name)
     pd.testing.assert_frame_equal(store.run(QUICK).scores, expected)
     assert stages(store.home) == before

@@ -40,15 +40,22 @@ def tradeoff_chart(result: Result) -> Chart:
     marks = []
     losses = result.frames["tradeoff"].groupby("loss", sort=False)
     for (loss, own), style in zip(losses, palette.SERIES, strict=False):
-        labels = [f"weight {weight:g}" for weight in own["weight"]]
+        labels = [f"{weight:g}" for weight in own["weight"]]
         marks.append(
-            Series(f"{loss} loss", own.bob_psnr_db, own.eve_accuracy, style, labels=labels)
+            Series(
+                f"{loss} loss",
+                own.bob_psnr_db,
+                own.eve_accuracy,
+                style,
+                labels=labels,
+                annotate=not marks,
+            )
         )
     rules = [_CHANCE, Rule(result.manifest.data["mean_image_psnr_db"], "mean image", "x")]
     title = panel_title(result, "What Bob gets, and what Eve learns")
     caption = (
         f"Bob's image quality against the accuracy of the best fresh Eve, {_channel(result)}. Each "
-        "point is one code; a higher privacy weight moves it left and down."
+        "point is one code, and the first curve's are marked with their privacy weights."
     )
     return Chart(
         "tradeoff", [Panel(title, marks, Axis("Bob's PSNR (dB)"), _EVE, rules)], "", caption

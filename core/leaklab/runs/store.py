@@ -51,10 +51,6 @@ class _Order:
 class Store:
     home: Home
 
-    def identify(self, work: Settings) -> str:
-        """The id that `submit` would give. Equal work has one id, whatever its name."""
-        return self._order(work).job.id
-
     def estimate(self, work: Settings, jobs: int | None = None) -> Estimate:
         """Check the work as `submit` would, and say how long it would take here."""
         order = self._order(work)
