@@ -8,11 +8,11 @@ import streamlit as st
 
 from leaklab.figures.chart import Chart
 from leaklab.figures.presets import DEFAULT_PRESET, FORMATS, PRESETS
-from leaklab.figures.screen import legend_of, to_plotly
-from pages.widgets import text
+from leaklab.figures.screen import to_plotly
+from pages.widgets import legend, text
 
-WIDTH = 1040
-"""The pixels that a page usually has for charts."""
+WIDTH = 900
+"""The pixels to lay charts out for. They stretch to fill a wider page."""
 _SAVE_HELP = "Save this figure as PDF, SVG or PNG."
 
 
@@ -35,26 +35,23 @@ def show(
     parts = chart.split()
     across = min(chart.columns, len(parts))
     dark = st.context.theme.type == "dark"
-    alone = len(parts) == 1
     for place, cell in enumerate(grid(chart.name, len(parts), across)):
         with cell:
             part = parts[place]
-            figure = to_plotly(part, dark=dark, width=width // across, height=height, keyed=alone)
-            _plot(figure, part.name, part.panels[0].title or chart.caption)
+            st.plotly_chart(
+                to_plotly(part, dark=dark, width=width // across, height=height),
+                theme=None,
+                key=f"chart-{part.name}",
+                config={"displayModeBar": False},
+                alt=part.panels[0].title or chart.caption,
+            )
             if sentences:
                 text.small(sentences[place])
-    if not alone and (legend := legend_of(chart, dark=dark, width=width * 3 // 4)):
-        _plot(legend, f"{chart.name}-legend", "Legend")
+    legend.show(chart)
     with st.container(horizontal=True, vertical_alignment="top", wrap=False):
         text.small(chart.caption)
         if st.button("Figure", f"save-{chart.name}", icon=":material/download:", help=_SAVE_HELP):
             _save(chart)
-
-
-def _plot(figure: Any, name: str, alt: str) -> None:
-    st.plotly_chart(
-        figure, theme=None, key=f"chart-{name}", config={"displayModeBar": False}, alt=alt
-    )
 
 
 @st.dialog("Save the figure", width="large")

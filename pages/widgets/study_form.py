@@ -37,7 +37,7 @@ def controls(opened: Opened, mismatch: Any, *, lists: bool) -> None:
     shown = Study()
     if status.kind == "study" and status.id != FIRST_LOOK:  # Its CTGAN would make a slow first run.
         try:
-            shown = Study(**status.settings or {}).replace(name="")
+            shown = _by_name(Study(**status.settings or {}).replace(name=""))
         except InputError as error:
             with st.sidebar:
                 text.notice(f"This study cannot be repeated here. {error}", "warning")
@@ -68,11 +68,16 @@ def _from_address(shown: Study) -> Study:
     for name in Study.model_fields.keys() & query.keys() - {"options", "domains"}:
         several = get_origin(Study.model_fields[name].annotation) is tuple
         asked[name] = query.get_all(name) if several else query[name]
-    known = available_tables(frame.store().home)
-    if "data" in asked and asked["data"] not in known and not Survey.named(asked["data"]):
-        raise InputError(unknown("table", asked["data"], known))  # A link must not name a file.
     asked.pop("name", None)
-    return Study(**asked) if "data" in asked else shown.replace(**asked)
+    return _by_name(Study(**asked)) if "data" in asked else shown.replace(**asked)
+
+
+def _by_name(study: Study) -> Study:
+    """A link or an imported result may name a table, and never a file for the dashboard to read."""
+    known = available_tables(frame.store().home)
+    if study.data not in known and not Survey.named(study.data):
+        raise InputError(unknown("table", study.data, known))
+    return study
 
 
 def _ask(start: Study, key: str, lists: bool) -> Study:

@@ -20,7 +20,7 @@ def test_a_leak_and_its_reduction_are_both_stated():
 def test_no_leak_is_a_bound_and_never_privacy(leak_p):
     text = verdict(made(arm("ctgan", 0.503, leak_p=leak_p)), "mia")
     assert text.startswith("No leak found by this attack with ctgan (0.503)")
-    assert "rules out more than 0.513" in text
+    assert "rules out a score above 0.513" in text
     assert "priva" not in text and "safe" not in text
 
 

@@ -1,7 +1,7 @@
 """Charts for the screen, drawn with Plotly on a transparent background."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import plotly.graph_objects as go
@@ -29,16 +29,11 @@ class _Frame:
 
 
 def to_plotly(
-    chart: Chart,
-    *,
-    dark: bool = False,
-    width: int = 900,
-    height: int | None = None,
-    keyed: bool = True,
+    chart: Chart, *, dark: bool = False, width: int = 900, height: int | None = None
 ) -> go.Figure:
     """The chart as a figure that fills its container, which should be about `width` pixels wide.
 
-    The height suits the content unless it is given. `keyed` gives it a legend.
+    The height suits the content unless it is given. The page draws the legend, where it can wrap.
     """
     theme = DARK if dark else LIGHT
     columns = max(1, min(chart.columns, len(chart.panels), width // 230))
@@ -51,16 +46,13 @@ def to_plotly(
     heading = 30 * bool(chart.title)
 
     data = [[t for m in f.panel.marks for t in traces(m, f.panel, theme)] for f in frames]
-    names = list(dict.fromkeys(t["name"] for part in data for t in part if t.get("name")))
-    names = names if keyed else []
-    legend = _legend_height(names, width)
     if height is None:
         plot = max(_plot_height(f.panel, width / columns - left - right) for f in frames)
-        height = round(heading + legend + rows * (plot + top + bottom) + 14 * (rows - 1))
-    gap_y = (top + bottom + 14) / max(height - heading - legend - top - bottom, 1)
+        height = round(heading + rows * (plot + top + bottom) + 14 * (rows - 1))
+    gap_y = (top + bottom + 14) / max(height - heading - top - bottom, 1)
 
-    layout: Spec = _layout(chart, theme) | {"height": height, "showlegend": bool(names)}
-    layout["margin"] = {"l": left, "r": right, "t": top + heading, "b": bottom + legend}
+    layout: Spec = _layout(chart, theme) | {"height": height, "showlegend": False}
+    layout["margin"] = {"l": left, "r": right, "t": top + heading, "b": bottom}
     for index, frame in enumerate(frames):
         suffix = str(index + 1) if index else ""
         x, y = f"x{suffix}", f"y{suffix}"
@@ -74,39 +66,10 @@ def to_plotly(
         layout["shapes"] += shapes
         layout["annotations"] += notes
         for trace in data[index]:
-            name = trace.get("name")
-            trace |= {"xaxis": x, "yaxis": y, "showlegend": name in names, "legendgroup": name}
-            names = [other for other in names if other != name]
+            trace |= {"xaxis": x, "yaxis": y}
             if "colorbar" in trace:
                 trace["colorbar"] |= {"x": across[1], "y": sum(down) / 2, "len": down[1] - down[0]}
     return go.Figure([trace for part in data for trace in part], layout)
-
-
-def legend_of(chart: Chart, *, dark: bool = False, width: int = 900) -> go.Figure | None:
-    """The legend alone, for panels that are drawn apart."""
-    theme = DARK if dark else LIGHT
-    drawn = (t for panel in chart.panels for m in panel.marks for t in traces(m, panel, theme))
-    named = {trace["name"]: trace for trace in drawn if trace.get("name")}
-    if not named:
-        return None
-    layout: Spec = _layout(replace(chart, title=""), theme) | {"showlegend": True}
-    layout |= {
-        "height": 14 + _legend_height(list(named), width),
-        "margin": dict.fromkeys("lrtb", 0),
-    }
-    layout |= {"xaxis": {"visible": False}, "yaxis": {"visible": False}}
-    layout["legend"] |= {"itemclick": False, "itemdoubleclick": False, "maxheight": 1}
-    looks = ("type", "name", "mode", "marker", "line", "fill", "fillcolor")
-    keys = [{k: t[k] for k in looks if k in t} | {"x": [None], "y": [None]} for t in named.values()]
-    return go.Figure(keys, layout)
-
-
-def _legend_height(names: list[str], width: int) -> int:
-    """Once a legend wraps, every entry is as wide as the widest."""
-    widths = [len(name) * _CHARACTER + 50 for name in names]
-    if sum(widths) <= width:
-        return 22 * bool(names)
-    return 22 * math.ceil(len(names) / max(width // max(widths), 1))
 
 
 def _layout(chart: Chart, theme: Theme) -> Spec:
@@ -118,7 +81,6 @@ def _layout(chart: Chart, theme: Theme) -> Spec:
         "plot_bgcolor": "rgba(0,0,0,0)",
         "font": {"family": _FONT, "size": 12, "color": theme.ink},
         "title": corner | title | {"y": 1, "yanchor": "top", "pad": {"t": 6, "l": 2}},
-        "legend": corner | {"orientation": "h", "y": 0, "yanchor": "bottom", "tracegroupgap": 0},
         "hoverlabel": {"bgcolor": theme.paper, "font": {"color": theme.ink, "family": _FONT}},
         "modebar": {"bgcolor": "rgba(0,0,0,0)", "color": theme.muted, "activecolor": theme.ink},
         "hovermode": "closest",

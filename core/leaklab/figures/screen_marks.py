@@ -20,7 +20,7 @@ def escape(text: str) -> str:
 
 
 def traces(mark: Mark, panel: Panel, theme: Theme) -> list[Spec]:
-    """The traces of one mark. The one with a `name`, if any, stands for it in the legend."""
+    """The traces of one mark."""
     match mark:
         case Box():
             return _box(mark, panel)

@@ -72,7 +72,7 @@ def _leaks(arms: Sequence[Arm], metric: str) -> str:
         if not pd.isna(tops).any():
             top = number(max(tops), percent=describe(metric).percent)
             rule = "interval rules" if len(quiet) == 1 else "intervals rule"
-            bound = f": the 95% {rule} out more than {top}"
+            bound = f": the 95% {rule} out a score above {top}"
         sentences.append(f"{opening} with {_means(quiet, metric)}{bound}.")
         sentences.append("Another attack may do better.")
     return " ".join(sentences)
