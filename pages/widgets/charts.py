@@ -32,18 +32,17 @@ def show(
     """Draw each panel with its sentence, then the caption and the download."""
     if chart is None:
         return
-    parts = chart.split()
-    across = min(chart.columns, len(parts))
+    across = min(chart.columns, len(chart.panels))
     dark = st.context.theme.type == "dark"
-    for place, cell in enumerate(grid(chart.name, len(parts), across)):
+    for place, cell in enumerate(grid(chart.name, len(chart.panels), across)):
         with cell:
-            part = parts[place]
+            panel = chart.panels[place]
             st.plotly_chart(
-                to_plotly(part, dark=dark, width=width // across, height=height),
+                to_plotly(panel, dark=dark, width=width // across, height=height),
                 theme=None,
-                key=f"chart-{part.name}",
+                key=f"chart-{chart.name}-{place}",
                 config={"displayModeBar": False},
-                alt=part.panels[0].title or chart.caption,
+                alt=panel.title or chart.caption,
             )
             if sentences:
                 text.small(sentences[place])

@@ -173,13 +173,6 @@ class Chart:
     caption: str = ""
     columns: int = 2
 
-    def split(self) -> list["Chart"]:
-        """Each panel as a chart of its own."""
-        return [
-            Chart(f"{self.name}-{number}", (panel,), caption=self.caption)
-            for number, panel in enumerate(self.panels, 1)
-        ]
-
     def labels(self) -> list[str]:
         """The texts that `edit` can replace: panel titles, axis labels, then series' names."""
         texts = [text for p in self.panels for text in (p.title, p.x.label, p.y.label)]

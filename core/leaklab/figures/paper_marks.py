@@ -141,7 +141,7 @@ def _series(axes: Axes, series: Series, font: float) -> Line2D:
     if series.annotate:
         small: dict[str, Any] = {"fontsize": font * 0.8, "color": LIGHT.muted}
         for label, a, b in zip(series.labels, x, y, strict=True):
-            axes.annotate(label, (a, b), (0.4, 0.4), textcoords="offset fontsize", **small)
+            axes.annotate(label, (a, b), (0.4, -1.2), textcoords="offset fontsize", **small)
     return line
 
 

@@ -35,7 +35,7 @@ def confusion_chart(result: Result, point: int, who: str) -> Chart:
     heatmap = Heatmap("Share", _DIGITS, _DIGITS, values, (0, 1), percent=True)
     panel = Panel(f"What {who} guesses", [heatmap], Axis("Guess"), Axis("True digit"))
     caption = (
-        f"How often {who} takes each held-out digit for each other. A dark diagonal is a leak; "
+        f"How often {who} takes each held-out digit for each other. A strong diagonal is a leak; "
         "equal rows mean that the guess does not depend on the digit."
     )
     return Chart("confusion", [panel], caption=caption)

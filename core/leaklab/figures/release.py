@@ -124,11 +124,13 @@ def verdict(result: Result) -> str:
     lost = learned["distortion"][rival <= learned["leakage"]]
     sentences = []
     if len(lost):
-        at = listing(map(number, lost))
+        at = listing(dict.fromkeys(map(number, lost)))
         sentences.append(f"A trivial rival wins at distortion {at}: it leaks no more than PPAN.")
     if won := int((rival > learned["leakage"]).sum()):
+        margin = 100 * (rival - learned["leakage"]).max()
         sentences.append(
-            f"PPAN leaks less than both trivial rivals at {won} of {len(rival)} points."
+            f"PPAN leaks less than both trivial rivals at {won} of {len(rival)} distortions, by up "
+            f"to {margin:.1f} percentage points."
         )
     worst = learned.loc[(learned["leakage"] - learned["co_trained"]).idxmax()]
     if worst["leakage"] > worst["co_trained"]:
@@ -153,7 +155,7 @@ def point_verdict(result: Result, point: int) -> str:
     if np.isnan(rival := _best_rival(result, row["distortion"])):
         return text
     winner = "the rival" if rival <= row["leakage"] else "PPAN"
-    return f"{text} The better trivial rival leaks {number(rival, percent=True)}, so {winner} wins."
+    return f"{text} A trivial rival leaks {number(rival, percent=True)} there, so {winner} wins."
 
 
 def methods(result: Result) -> str:

@@ -7,7 +7,7 @@ from typing import Literal
 import plotly.graph_objects as go
 
 from leaklab.figures import geometry
-from leaklab.figures.chart import Box, Chart, Heatmap, Images, Panel
+from leaklab.figures.chart import Box, Heatmap, Images, Panel
 from leaklab.figures.palette import DARK, LIGHT, Theme
 from leaklab.figures.screen_marks import Spec, escape, traces
 
@@ -28,72 +28,34 @@ class _Frame:
     bottom: float
 
 
-def to_plotly(
-    chart: Chart, *, dark: bool = False, width: int = 900, height: int | None = None
-) -> go.Figure:
-    """The chart as a figure that fills its container, which should be about `width` pixels wide.
+def to_plotly(panel: Panel, *, dark: bool, width: int, height: int | None = None) -> go.Figure:
+    """The panel as a figure that fills its container, which should be about `width` pixels wide.
 
-    The height suits the content unless it is given. The page draws the legend, where it can wrap.
+    The height suits the content unless it is given. The page arranges panels and draws the legend.
     """
     theme = DARK if dark else LIGHT
-    columns = max(1, min(chart.columns, len(chart.panels), width // 230))
-    rows = math.ceil(len(chart.panels) / columns)
-    frames = [_frame(chart, i, columns, width / columns, theme) for i in range(len(chart.panels))]
-    left, right = max(f.left for f in frames[::columns]), max(f.right for f in frames)
-    top, bottom = max(f.top for f in frames), max(f.bottom for f in frames)
-    inner = max((f.left for i, f in enumerate(frames) if i % columns), default=0)
-    gap_x = (inner + right + 14) / max(width - left - right, 1)
-    heading = 30 * bool(chart.title)
-
-    data = [[t for m in f.panel.marks for t in traces(m, f.panel, theme)] for f in frames]
-    if height is None:
-        plot = max(_plot_height(f.panel, width / columns - left - right) for f in frames)
-        height = round(heading + rows * (plot + top + bottom) + 14 * (rows - 1))
-    gap_y = (top + bottom + 14) / max(height - heading - top - bottom, 1)
-
-    layout: Spec = _layout(chart, theme) | {"height": height, "showlegend": False}
-    layout["margin"] = {"l": left, "r": right, "t": top + heading, "b": bottom}
-    for index, frame in enumerate(frames):
-        suffix = str(index + 1) if index else ""
-        x, y = f"x{suffix}", f"y{suffix}"
-        across = _share(index % columns, columns, gap_x)
-        down = _share(rows - 1 - index // columns, rows, gap_y)
-        layout[f"xaxis{suffix}"] = frame.x | {"domain": across, "anchor": y}
-        layout[f"yaxis{suffix}"] = frame.y | {"domain": down, "anchor": x}
-        if frame.y.get("constrain"):
-            layout[f"yaxis{suffix}"]["scaleanchor"] = x
-        shapes, notes = _decorations(frame, x, y, top, theme)
-        layout["shapes"] += shapes
-        layout["annotations"] += notes
-        for trace in data[index]:
-            trace |= {"xaxis": x, "yaxis": y}
-            if "colorbar" in trace:
-                trace["colorbar"] |= {"x": across[1], "y": sum(down) / 2, "len": down[1] - down[0]}
-    return go.Figure([trace for part in data for trace in part], layout)
-
-
-def _layout(chart: Chart, theme: Theme) -> Spec:
-    corner = {"x": 0, "xref": "container", "yref": "container", "xanchor": "left"}
-    title = {"text": f"<b>{escape(chart.title)}</b>" * bool(chart.title), "font": {"size": 16}}
-    return {
+    frame = _frame(panel, width, theme)
+    shapes, notes = _decorations(frame, theme)
+    plot = _plot_height(panel, width - frame.left - frame.right)
+    layout = {
         "template": {},
+        "height": height or round(plot + frame.top + frame.bottom),
+        "margin": {"l": frame.left, "r": frame.right, "t": frame.top, "b": frame.bottom},
         "paper_bgcolor": "rgba(0,0,0,0)",
         "plot_bgcolor": "rgba(0,0,0,0)",
         "font": {"family": _FONT, "size": 12, "color": theme.ink},
-        "title": corner | title | {"y": 1, "yanchor": "top", "pad": {"t": 6, "l": 2}},
         "hoverlabel": {"bgcolor": theme.paper, "font": {"color": theme.ink, "family": _FONT}},
-        "modebar": {"bgcolor": "rgba(0,0,0,0)", "color": theme.muted, "activecolor": theme.ink},
         "hovermode": "closest",
         "barmode": "overlay",
-        "shapes": [],
-        "annotations": [],
+        "showlegend": False,
+        "xaxis": frame.x,
+        "yaxis": frame.y,
+        "shapes": shapes,
+        "annotations": notes,
     }
-
-
-def _share(index: int, count: int, gap: float) -> list[float]:
-    gap = min(gap, 0.7 / max(count - 1, 1))
-    size = (1 - gap * (count - 1)) / count
-    return [index * (size + gap), min(1.0, index * (size + gap) + size)]
+    return go.Figure(
+        [trace for mark in panel.marks for trace in traces(mark, panel, theme)], layout
+    )
 
 
 def _plot_height(panel: Panel, width: float) -> float:
@@ -109,8 +71,7 @@ def _plot_height(panel: Panel, width: float) -> float:
     return min(max(width * 0.5, 180), 280)
 
 
-def _frame(chart: Chart, index: int, columns: int, width: float, theme: Theme) -> _Frame:
-    panel = chart.panels[index]
+def _frame(panel: Panel, width: float, theme: Theme) -> _Frame:
     first = panel.marks[0] if panel.marks else None
     if first is None:
         return _Frame(panel, {"visible": False}, {"visible": False}, 8, 8, 26, 8)
@@ -124,14 +85,12 @@ def _frame(chart: Chart, index: int, columns: int, width: float, theme: Theme) -
         x = _named(list(first.columns), characters) | {"tickvals": across[: len(first.columns)]}
         y = _rows(list(first.rows), 22) | {"tickvals": down[: len(first.rows)]}
         x |= {"range": [-0.5, whole.shape[1] - 0.5], "constrain": "domain", "showline": False}
-        y |= {"range": [whole.shape[0] - 0.5, -0.5], "constrain": "domain"}
+        y |= {"range": [whole.shape[0] - 0.5, -0.5], "constrain": "domain", "scaleanchor": "x"}
     elif panel.horizontal:
         x, y = (
             _numeric(panel, "y", 4),
-            _rows(panel.categories, min(characters * 0.55 * columns, 40)),
+            _rows(panel.categories, min(characters * 0.55, 40)),
         )
-        if geometry.repeats_categories(chart.panels, index, columns):
-            y["ticktext"] = [""] * len(panel.categories)
         notes = [mark.note for mark in panel.marks if isinstance(mark, Box)]
         right += _CHARACTER * max(map(len, [*notes, panel.notes_title]))
     elif panel.categories:
@@ -199,9 +158,7 @@ def _rows(names: list[str], characters: float) -> Spec:
     }
 
 
-def _decorations(
-    frame: _Frame, x: str, y: str, top: float, theme: Theme
-) -> tuple[list[Spec], list[Spec]]:
+def _decorations(frame: _Frame, theme: Theme) -> tuple[list[Spec], list[Spec]]:
     """A panel's lines and texts: title, rules, brackets and notes."""
     panel = frame.panel
     shapes: list[Spec] = []
@@ -210,11 +167,11 @@ def _decorations(
     def write(text: str, strong: bool = False, size: int = 11, **place: object) -> None:
         font = {"size": size, "color": theme.ink if strong else theme.muted}
         shown = f"<b>{escape(text)}</b>" if strong else escape(text)
-        corner = {"xref": f"{x} domain", "yref": f"{y} domain", "x": 0, "y": 1, "borderpad": 0}
+        corner = {"xref": "x domain", "yref": "y domain", "x": 0, "y": 1, "borderpad": 0}
         if text:
             notes.append(corner | {"text": shown, "font": font, "showarrow": False} | place)
 
-    write(panel.title, True, 14, xanchor="left", yanchor="top", yshift=top - 2)
+    write(panel.title, True, 14, xanchor="left", yanchor="top", yshift=frame.top - 2)
     if not panel.marks:
         write(panel.empty, size=13, x=0.5, y=0.5)
         return shapes, notes
@@ -224,23 +181,28 @@ def _decorations(
         line = {"type": "line", "line": {"color": theme.muted, "width": 1.2, "dash": "4px,3px"}}
         if (rule.axis == "x") != panel.horizontal:
             ends = {"x0": rule.value, "x1": rule.value, "y0": 0, "y1": 1}
-            shapes.append(line | ends | {"xref": x, "yref": f"{y} domain"})
-            write(rule.label, xref=x, x=at, xanchor="center", yanchor="bottom")
+            shapes.append(line | ends | {"xref": "x", "yref": "y domain"})
+            write(rule.label, xref="x", x=at, xanchor="center", yanchor="bottom")
         else:
             ends = {"y0": rule.value, "y1": rule.value, "x0": 0, "x1": 1}
-            shapes.append(line | ends | {"xref": f"{x} domain", "yref": y})
-            write(rule.label, yref=y, y=at, xanchor="left", yanchor="top", xshift=2)
+            shapes.append(line | ends | {"xref": "x domain", "yref": "y"})
+            write(rule.label, yref="y", y=at, xanchor="left", yanchor="top", xshift=2)
     for bracket, level in zip(panel.brackets, geometry.bracket_levels(panel), strict=True):
         rise, left, right = _LINE * level + 3, bracket.left, bracket.right
         shapes.append(
-            {"type": "path", "xref": x, "yref": f"{y} domain", "ysizemode": "pixel", "yanchor": 1}
+            {"type": "path", "xref": "x", "yref": "y domain", "ysizemode": "pixel", "yanchor": 1}
             | {"path": f"M{left},{rise - 4}L{left},{rise}L{right},{rise}L{right},{rise - 4}"}
             | {"line": {"color": theme.muted, "width": 1}}
         )
-        middle: Spec = {"xref": x, "x": (left + right) / 2, "yanchor": "bottom", "yshift": rise - 1}
+        middle: Spec = {
+            "xref": "x",
+            "x": (left + right) / 2,
+            "yanchor": "bottom",
+            "yshift": rise - 1,
+        }
         write(bracket.text, bracket.strong, **middle)
     write(panel.notes_title, x=1, xanchor="left", yanchor="bottom", xshift=6)
     for place, mark in enumerate(panel.marks):
         if isinstance(mark, Box) and panel.horizontal:
-            write(mark.note, mark.strong, x=1, yref=y, y=place, xanchor="left", xshift=6)
+            write(mark.note, mark.strong, x=1, yref="y", y=place, xanchor="left", xshift=6)
     return shapes, notes

@@ -110,7 +110,6 @@ def _series(series: Series, panel: Panel, theme: Theme) -> list[Spec]:
     mode = {"line+points": "lines+markers", "points": "markers"}.get(series.draw, "lines")
     trace = _hover(texts) | {
         "type": "scatter",
-        "name": escape(series.name),
         "x": x,
         "y": y,
         "mode": mode + "+text" * series.annotate,
@@ -120,7 +119,7 @@ def _series(series: Series, panel: Panel, theme: Theme) -> list[Spec]:
     }
     if series.annotate:
         trace["text"] = [escape(label) for label in labels]
-        trace |= {"textposition": "top right", "textfont": {"size": 11, "color": theme.muted}}
+        trace |= {"textposition": "bottom right", "textfont": {"size": 11, "color": theme.muted}}
         trace["cliponaxis"] = False
     if "points" in series.draw or series.low is None or series.high is None:
         return [trace | {"error_y": _errors(y, series.low, series.high, _tint(style.colour, 0.7))}]
@@ -137,7 +136,6 @@ def _bars(bars: Bars, panel: Panel, theme: Theme) -> Spec:
     pairs = zip(bars.categories, values, strict=True)
     return _hover([f"{bars.name}\n{name}: {_value(v, panel.y)}" for name, v in pairs]) | {
         "type": "bar",
-        "name": escape(bars.name),
         across: places,
         along: values,
         "width": width * 0.92,
@@ -145,6 +143,14 @@ def _bars(bars: Bars, panel: Panel, theme: Theme) -> Spec:
         "marker": {
             "color": _tint(style.colour, 0.15 if style.hollow else 0.85),
             "line": {"color": style.colour, "width": 1.2 * style.hollow},
+            "pattern": {
+                "shape": style.hatch,
+                "fillmode": "overlay",
+                "fgcolor": "#FFFFFF",
+                "fgopacity": 0.6,
+                "size": 5,
+                "solidity": 0.2,
+            },
         },
         f"error_{along}": _errors(values, bars.low, bars.high, theme.muted),
     }
@@ -155,7 +161,6 @@ def _histogram(histogram: Histogram, panel: Panel) -> Spec:
     y = np.concatenate([[0], np.repeat(floats(histogram.heights), 2), [0]])
     return _hover([f"{histogram.name}: {_value(height, panel.y)}" for height in y]) | {
         "type": "scatter",
-        "name": escape(histogram.name),
         "mode": "lines",
         "x": x,
         "y": y,

@@ -14,7 +14,8 @@ Weight = Annotated[float, Field(ge=0, le=10_000)]
 Decibels = Annotated[float, Field(ge=-30, le=40)]
 
 MOST_POINTS = 20
-DIGIT_WEIGHTS = (10.0, 20.0, 30.0, 45.0, 90.0)
+_DIGIT_CURVE = (10.0, 20.0, 30.0), (0.14, 0.19)
+"""Weights skip over the middle of the curve, so budgets fill it in."""
 _STEPS = {"digits": 1000, "gaussian": 600, "pair": 600}
 _BUDGET_SHARES = (0.1, 0.25, 0.4, 0.55, 0.7, 0.85)
 _ONLY_FOR = {
@@ -150,7 +151,7 @@ class Release(Training):
         weights, budgets = self.weights, self.budgets
         if not weights and not budgets:
             if self.source == "digits":
-                weights = DIGIT_WEIGHTS
+                weights, budgets = _DIGIT_CURVE
             else:
                 reach = max(self.private_distortion(sees), 0.01)
                 budgets = tuple(float(f"{share * reach:.2g}") for share in _BUDGET_SHARES)
@@ -185,7 +186,7 @@ class Wiretap(Training):
         description="The symbols sent for each image.",
     )
     weights: Several[Weight] = Field(
-        default=(0, 0.01, 0.04, 0.2),
+        default=(0, 0.01, 0.03, 0.2),
         min_length=1,
         max_length=MOST_POINTS,
         title="Privacy weights",
