@@ -15,7 +15,7 @@ def columns(result: Result, arm: Arm) -> None:
     chosen = st.multiselect(
         "Columns, the least similar first",
         names,
-        names[:6],
+        names[: synthetic.MOST_COLUMNS],
         lambda name: f"{name}: {meanings[name]}" if name in meanings else name,
         wrap=True,
     )

@@ -89,10 +89,15 @@ def _figure(chart: Chart, preset: Preset) -> Figure:
 
     figure = Figure(layout="constrained")
     figure.get_layout_engine().set(w_pad=em * 0.4, h_pad=em * 0.4, wspace=0.04, hspace=0.04)  # type: ignore[union-attr, call-arg]
+    heights = [
+        max(_plot_height(panel, width) for panel in panels[start : start + columns])
+        for start in range(0, len(panels), columns)
+    ]
+    cells = figure.add_gridspec(rows, columns, height_ratios=heights)
     legend: dict[str, Any] = {}
     depth = 0.0
     for index, panel in enumerate(panels):
-        axes = figure.add_subplot(rows, columns, index + 1)
+        axes = figure.add_subplot(cells[index])
         for mark in panel.marks:
             if (handle := paper_marks.draw(axes, mark, panel, preset.font)) and mark.name:
                 legend.setdefault(geometry.wrap(mark.name, 50, 1), handle)
@@ -104,8 +109,7 @@ def _figure(chart: Chart, preset: Preset) -> Figure:
         pad = preset.font * (0.6 + _LINE * headroom)
         axes.set_title(title, loc="left", y=1, pad=pad, size=preset.font, weight="bold")
 
-    plot = max(_plot_height(panel, width) for panel in panels)
-    height = rows * (plot + depth + 4.5 + _LINE * headroom)
+    height = sum(heights) + rows * (depth + 4.5 + _LINE * headroom)
     if chart.title:
         title = geometry.wrap(chart.title, int(preset.width / em / 0.78))
         figure.suptitle(title, size=preset.font * 1.15, weight="bold")

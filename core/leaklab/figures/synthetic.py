@@ -14,7 +14,7 @@ from leaklab.figures.palette import FOCUS, REST, generator_style
 from leaklab.figures.words import number
 from leaklab.runs.results import Result
 
-MOST_COLUMNS = 12
+MOST_COLUMNS = 6
 """Panels in one chart of columns, unless the columns are chosen."""
 _MOST_PAIRED = 30  # Columns in the map of pairs.
 _SHARE = Axis("Share of rows", percent=True)
@@ -62,6 +62,9 @@ def columns_chart(result: Result, arm: Arm, columns: Sequence[str] | None = None
         f"Each column among the real members and in the output of {arm.said()}{which}, on "
         f"{setting_line(result, [arm])}. Titles give SDMetrics' similarity; 1 is a perfect match."
     )
+    if not arm.audited:
+        caption += " Bars are means over the folds, so a single table can be further off."
+    panels.sort(key=lambda panel: -len(panel.categories))  # Like heights then share a row.
     return Chart("columns", panels, caption=caption, columns=3)
 
 
