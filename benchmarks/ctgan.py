@@ -16,6 +16,7 @@ from leaklab.generators.options import FastCtganSettings
 from leaklab.generators.sdv_wrapper import to_frame
 from leaklab.protocol.folds import outer_folds
 from leaklab.protocol.generation import training_data
+from leaklab.protocol.statistics import Estimate
 
 STEPS, EPOCHS = 50, 5
 
@@ -45,11 +46,12 @@ def main() -> None:
     slow, quick = (statistics.median(times) / STEPS * 1000 for times in (theirs, ours))
     report("Steps per second", f"{slow / quick:.2f}x ({quick:.1f} against {slow:.1f} ms)", "2.5x")
 
-    summary = load("every-generator").summary.set_index(["generator", "metric"])
+    scores = load("every-generator").scores
+    folds = scores.groupby(["generator", "metric", "fold"])["value"].mean()
     for metric in ("utility", "label_fidelity", "quality", "mia"):
-        sdv, own = (summary.loc[name, metric] for name in ("ctgan", "ctgan-fast"))
-        measured = (
-            f"{own['mean']:.3f}, SDV {sdv['mean']:.3f} ({sdv.ci_low:.3f} to {sdv.ci_high:.3f})"
-        )
-        target = "within 0.02" if metric == "mia" else "at most 0.02 below"
+        sdv, own = (folds[name, metric].to_numpy() for name in ("ctgan", "ctgan-fast"))
+        gap = Estimate.from_folds(own - sdv)
+        reach = "{:+.3f} to {:+.3f}".format(*gap.interval())
+        measured = f"{own.mean():.3f} - {sdv.mean():.3f} = {gap.mean:+.4f} ({reach})"
+        target = "within 0.02" if metric == "mia" else "-0.02 or more, or 0 in the interval"
         report(f"{metric}, shipped folds at 20 epochs", measured, target)

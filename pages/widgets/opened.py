@@ -139,11 +139,13 @@ def recompute(status: Status) -> None:
     """Offer to bring back per-person data, which saved results leave out."""
     from leaklab.runs.kinds import work_from
 
-    text.small("Saved results hold no individual's record, and the cache does not have these.")
+    text.notice("Saved results hold no individual's record, and the cache does not have these.")
     if status.active or not status.settings:
         return
+    work = work_from(status.kind, status.settings)
+    if seconds := frame.store().estimate(work).seconds:
+        text.small(f"Running this study here would take about {duration(seconds)}.")
     if st.button("Recompute them", icon=":material/refresh:", help="Runs the study again."):
-        work = work_from(status.kind, status.settings)
         st.query_params["study"] = frame.store().submit(
             work, frame.visitor(), frame.scheduler(), again=True
         )

@@ -85,6 +85,19 @@ def test_it_learns_a_link_between_columns():
     assert (made["town"].isin(["north", "east"]) == (made["hired"] == "yes")).mean() > 0.8
 
 
+def test_sampling_favours_rare_categories_as_sdv_does_unless_told_not_to():
+    frame = people(1300)[["group", "town", "hired"]]
+    frame["group"] = np.where(frame.index % 20 == 0, "b", "a")
+    training = training_data(outer_folds(coded(frame), 1000, 0)[0], 4)
+    settings = SMALL.replace(generator_lr=2e-3, discriminator_lr=2e-3)
+    fit = model.train(training, settings, 0, quiet, 10)
+    usual, real = (
+        model.generate(training, settings.replace(real_frequencies=flag), 0, quiet, fit)["rows"]
+        for flag in (False, True)
+    )
+    assert usual[:, 0].mean() > real[:, 0].mean() + 0.05
+
+
 def test_one_training_run_serves_a_list_of_epochs(home):
     def cost(epochs):
         goals = plan_work(Study(generators="ctgan-fast", epochs=epochs), home).goals

@@ -117,7 +117,7 @@ def pair_chart(result: Result, arm: Arm, first: str, second: str) -> Chart:
         f"{first} against {second} among the real members and in the output of {arm.said()}, on "
         f"{setting_line(result, [arm])}{'' if arm.audited else ', in the first fold'}."
     )
-    return Chart("pair", panels, caption=caption, columns=3)
+    return Chart("pair", panels, caption=caption)
 
 
 def groups_chart(result: Result, arms: Chosen = None) -> Chart | None:
@@ -139,7 +139,7 @@ def groups_chart(result: Result, arms: Chosen = None) -> Chart | None:
     for name, (group, style) in groups.items():
         mean, low, high = zip(*(arm.drawn(f"utility_{group}") for arm in shown), strict=True)
         bars.append(Bars(name, [arm.label for arm in shown], mean, style, low, high))
-    y = Axis("Balanced accuracy")
+    y = Axis("Balanced accuracy", ticks=(0, 0.25, 0.5, 0.75, 1), include=(1,))
     utility = Panel("Utility by group", bars, y=y, rules=[Rule(CHANCE, "chance")])
     panels = [
         replace(panel, title=panel_title(result, panel.title), horizontal=True)

@@ -67,6 +67,12 @@ class FastCtganSettings(CtganSettings):
         description="Sample from a running average of the generator's weights. It is not part of "
         "CTGAN, and usually matches column shapes better. Switching it retrains nothing.",
     )
+    real_frequencies: bool = Field(
+        default=False,
+        title="Sample at real frequencies",
+        description="SDV samples with the conditions of training, which favour rare categories. "
+        "This keeps their real shares instead. Switching it retrains nothing.",
+    )
 
 
 class TvaeSettings(Settings):

@@ -1,5 +1,6 @@
 """What a reader must be told about a study's settings, before it runs and beside its result."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from leaklab.attacks import ATTACKS
@@ -42,12 +43,15 @@ def study_notes(study: Study, table: Table, arms: Sequence[Arm]) -> Iterator[str
             "rows. Declare them under 'domains' to get the guarantee."
         )
     if uses_references(study):
+        replaced = defaultdict(list)
         for name in study.generators:
             if (used := reference_generator(study, name)) not in (name, "identity"):
-                yield (
-                    f"Against {name}, reference models use {used} as a stand-in. An attacker who "
-                    f"trains {name} itself may do better."
-                )
+                replaced[used].append(name)
+        for used, names in replaced.items():
+            yield (
+                f"Against {', '.join(names)}, reference models use {used} as a stand-in. An "
+                "attacker who trains the generator itself may do better."
+            )
     for name in study.defences:
         if DEFENCES[name].needs_attribute:
             yield f"The {name} defence needs each person's sensitive attribute at prediction time."

@@ -27,7 +27,7 @@ class Conditions:
     def for_training(self, rng: np.random.Generator, size: int | tuple[int, ...]) -> Array:
         return rng.choice(len(self), size, p=self._trained)
 
-    def for_sampling(self, rng: np.random.Generator, size: int) -> Array:
+    def as_real(self, rng: np.random.Generator, size: int) -> Array:
         """Conditions at their real frequencies, so that the output keeps the table's marginals."""
         return rng.choice(len(self), size, p=self._natural)
 

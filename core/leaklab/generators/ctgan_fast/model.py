@@ -54,7 +54,7 @@ def generate(
     checkpoint: Output,
 ) -> Output:
     model = Model(training, settings, seed, checkpoint)
-    return {"rows": model.sample(settings.average_weights), "losses": checkpoint["losses"]}
+    return {"rows": model.sample(settings), "losses": checkpoint["losses"]}
 
 
 class Model:
@@ -158,17 +158,18 @@ class Model:
         return torch.cat([logits[0].tanh(), soft], dim=1)
 
     @torch.no_grad()
-    def sample(self, averaged: bool) -> Array:
+    def sample(self, settings: FastCtganSettings) -> Array:
         self._reseed("sample")
-        network = self.average if averaged else self.generator
+        network = self.average if settings.average_weights else self.generator
+        draw = (
+            self.conditions.as_real if settings.real_frequencies else self.conditions.for_training
+        )
         # One large batch like those of training sets the batch normalisation's statistics.
         self._logits(network, self._tensor(self.conditions.for_training(self.rng, SAMPLING_BATCH)))
         network.eval()
         batches = []
         for start in range(0, self.size, SAMPLING_BATCH):
-            conditions = self.conditions.for_sampling(
-                self.rng, min(SAMPLING_BATCH, self.size - start)
-            )
+            conditions = draw(self.rng, min(SAMPLING_BATCH, self.size - start))
             scalars, logits = self._logits(network, self._tensor(conditions))
             segments = (logits + gumbel_like(logits, self.rng)).split(self.coding.widths, dim=1)
             choices = torch.stack([segment.argmax(dim=1) for segment in segments], dim=1)
