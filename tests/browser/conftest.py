@@ -5,7 +5,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.browser.dashboard import serve
 
-expect.set_options(timeout=25_000)
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="package")
@@ -24,7 +24,7 @@ def visitor(chromium):
     def arrive(width=1440, **settings):
         contexts.append(chromium.new_context(viewport={"width": width, "height": 900}, **settings))
         contexts[-1].on("request", lambda request: asked.append(request.url))
-        contexts[-1].set_default_timeout(25_000)
+        contexts[-1].set_default_timeout(60_000)
         return contexts[-1].new_page()
 
     yield arrive

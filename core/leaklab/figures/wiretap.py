@@ -37,7 +37,7 @@ def point_charts(result: Result, point: int) -> list[Chart]:
 
 
 def tradeoff_chart(result: Result) -> Chart:
-    marks = []
+    marks: list[Series] = []
     losses = result.frames["tradeoff"].groupby("loss", sort=False)
     for (loss, own), style in zip(losses, palette.SERIES, strict=False):
         labels = [f"{weight:g}" for weight in own["weight"]]
