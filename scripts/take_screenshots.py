@@ -17,8 +17,7 @@ PAGES = {"compare": "", "learn": "learn?view=3.+Membership"}
 
 def main() -> None:
     IMAGES.mkdir(exist_ok=True)
-    for name, axis in {"original": "epochs", "original-sweep": "n"}.items():
-        (IMAGES / f"{name}.png").write_bytes(render(sweep_chart(load(name), axis), "png"))
+    (IMAGES / "original.png").write_bytes(render(sweep_chart(load("original"), "epochs"), "png"))
     with (
         tempfile.TemporaryDirectory() as cache,
         serve("--port", "leaklab", "app", f"--cache={cache}") as place,
