@@ -119,7 +119,7 @@ def unfinished(status: Status) -> None:
             if status.state == "failed"
             else f"This run was {status.state}."
         )
-        sentence = f"{what} {status.reason} Resuming keeps the finished stages."
+        sentence = f"{what} Resuming keeps the finished stages. {status.reason}"
         text.notice(sentence, "error" if status.state == "failed" else "warning")
         if status.settings and st.button(
             "Resume", f"resume-{status.id}", icon=":material/play_arrow:"

@@ -80,3 +80,9 @@ def test_the_overall_anova_is_listed_under_its_setting():
 )
 def test_a_p_value_never_rounds_across_the_level(p, text):
     assert words.p_value(p) == text
+
+
+def test_an_attack_that_was_not_chosen_is_not_awaited():
+    result = made(REAL, complete=False, settings={"attacks": ["mia"]})
+    assert verdict(result, "aia_strong") == "This was not measured."
+    assert verdict(result, "utility") == "No fold has finished yet."

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from leaklab.errors import refuse, unknown
+from leaklab.figures.metrics import is_attack
 from leaklab.figures.palette import Style, generator_style, variant
 from leaklab.protocol.folds import FOLDS
 from leaklab.runs.results import Result
@@ -150,6 +151,13 @@ def main_group(result: Result, chosen: Chosen = None) -> str:
 def measures(result: Result) -> list[str]:
     """The metrics that the result holds."""
     return list(dict.fromkeys(result.summary["metric"]))
+
+
+def awaited(result: Result, metric: str) -> bool:
+    """Whether a measure that is absent may still arrive. An attack that was not chosen will not."""
+    attack = metric.partition("_")[0]
+    chosen = result.manifest.settings.get("attacks", [attack])
+    return not result.manifest.complete and (attack in chosen or not is_attack(metric))
 
 
 def setting_text(key: str, value: Any) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from leaklab.figures import words
-from leaklab.figures.arms import Arm, Chosen, arms_of
+from leaklab.figures.arms import Arm, Chosen, arms_of, awaited
 from leaklab.figures.chart import Axis, Box, Bracket, Chart, Panel, Rule
 from leaklab.figures.metrics import ALPHA, CHANCE, GUESSES, PANELS, describe
 from leaklab.runs.results import Result
@@ -27,7 +27,7 @@ def box_panel(result: Result, arms: Sequence[Arm], metric: str, sideways: bool) 
     about = describe(metric)
     title = panel_title(result, about.name)
     if not any(metric in arm.summary for arm in arms):
-        return Panel(title, empty="Not measured" if result.manifest.complete else "Not finished")
+        return Panel(title, empty="Not finished" if awaited(result, metric) else "Not measured")
     scores = result.scores[result.scores["metric"] == metric]
     values = dict(list(scores.groupby("arm")["value"]))
     boxes = [_box(arm, metric, values.get(arm.name, []), result) for arm in arms]

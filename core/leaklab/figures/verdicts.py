@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import pandas as pd
 
-from leaklab.figures.arms import FEWEST_FOLDS, Arm, Chosen, arms_of
+from leaklab.figures.arms import FEWEST_FOLDS, Arm, Chosen, arms_of, awaited
 from leaklab.figures.metrics import describe, is_attack
 from leaklab.figures.words import interval, listing, number, p_value, significant
 from leaklab.runs.results import Result
@@ -17,7 +17,7 @@ def verdict(result: Result, metric: str, arms: Chosen = None) -> str:
     """What the chosen arms' scores on one measure mean, as plain text."""
     measured = [arm for arm in arms_of(result, arms) if metric in arm.summary]
     if not measured:
-        return "This was not measured." if result.manifest.complete else "No fold has finished yet."
+        return "No fold has finished yet." if awaited(result, metric) else "This was not measured."
     ready = [arm for arm in measured if arm.judged(metric)]
     if not ready:
         return f"Too few folds have finished for a verdict; it takes {FEWEST_FOLDS}."
