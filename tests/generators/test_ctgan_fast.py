@@ -105,3 +105,18 @@ def test_one_training_run_serves_a_list_of_epochs(home):
         return sum(task.cost[1] for task in tasks if task.function.endswith(":train"))
 
     assert cost((20, 50)) == pytest.approx(cost(50), rel=0.02)
+
+
+def test_only_a_setting_of_training_retrains(home):
+    def keys(**options):
+        study = Study(generators="ctgan-fast", epochs=1, options={"ctgan-fast": options})
+        tasks = StageCache(home.stages).missing(plan_work(study, home).goals)
+        fits = {task.key for task in tasks if task.function.endswith(":train")}
+        return fits, {task.key for task in tasks if "checkpoint" in task.needs}
+
+    fits, samples = keys()
+    same_fits, other_samples = keys(average_weights=True, real_frequencies=True)
+    assert len(fits) == len(samples) == 5
+    assert same_fits == fits
+    assert other_samples.isdisjoint(samples)
+    assert keys(pac=5)[0].isdisjoint(fits)

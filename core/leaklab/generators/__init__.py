@@ -66,7 +66,7 @@ GENERATORS: dict[str, Generator] = {
         stand_in="cart",
         libraries=("torch", "scikit-learn"),
         train="leaklab.generators.ctgan_fast.model:train",
-        sampling=frozenset({"average_weights", "real_frequencies"}),
+        train_settings=CtganSettings,
     ),
     "tvae": Generator(
         "TVAE (SDV)",

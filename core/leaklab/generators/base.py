@@ -1,7 +1,7 @@
 """What a generator is given, and how one is declared."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -57,7 +57,7 @@ class Generator:
     stand_in: the generator that reference models use in its place, when it is slow.
     train: for a resumable fit, "module:name" of `train(training, settings, seed, progress, epochs,
         checkpoint) -> checkpoint`. `function` then receives the `checkpoint` in place of `epochs`.
-    sampling: the settings that do not affect `train`.
+    train_settings: the part of `settings` that `train` reads. Changing the rest retrains nothing.
     extra: the optional install that provides its first library.
     note: what its results should always be shown with.
     plug_in: a user's own function, which `function` receives under that name.
@@ -73,7 +73,7 @@ class Generator:
     libraries: tuple[str, ...] = ()
     version: int | str = 1
     train: str | None = None
-    sampling: frozenset[str] = field(default_factory=frozenset)
+    train_settings: type[Settings] | None = None
     extra: str | None = None
     note: str = ""
     plug_in: Any = None

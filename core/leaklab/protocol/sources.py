@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from leaklab.generators import GENERATORS
@@ -40,6 +41,11 @@ class Source:
     def rows(self) -> int:
         return len(self.fold.members) * self.arm.repeats
 
+    @cached_property
+    def _train_settings(self) -> Settings:
+        model = self.generator.train_settings or self.generator.settings
+        return model(**self.settings.model_dump(include=set(model.model_fields)))
+
     def task(self) -> Task:
         generator = self.generator
         arguments = self._arguments(generator.function, self.settings)
@@ -70,8 +76,7 @@ class Source:
 
     def _chunk(self, epochs: int, done: int, resumes: Task | None) -> Task:
         generator = self.generator
-        usual = {name: getattr(generator.settings(), name) for name in generator.sampling}
-        arguments = self._arguments(str(generator.train), self.settings.model_copy(update=usual))
+        arguments = self._arguments(str(generator.train), self._train_settings)
         return Task(
             "leaklab.protocol.generation:train",
             arguments | {"epochs": epochs},
