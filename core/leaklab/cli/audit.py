@@ -4,10 +4,12 @@ from typing import Annotated, Any
 
 from leaklab.cli import options
 from leaklab.cli.options import flag, given, split
-from leaklab.cli.running import run_and_report
+from leaklab.cli.running import runs_work
+from leaklab.settings import Settings
 
 
 @options.with_table_flags
+@runs_work
 def audit(
     table: dict[str, Any],
     train: Annotated[str, flag(None, "The real rows that the generator saw.", metavar="FILE")],
@@ -20,11 +22,7 @@ def audit(
     references: options.References = None,
     name: options.Name = None,
     seed: options.Seed = None,
-    jobs: options.Jobs = None,
-    scheduler: options.Scheduler = None,
-    cache: options.Cache = None,
-    out: options.Out = None,
-) -> None:
+) -> Settings:
     """Measure and attack a synthetic table made by any tool. Every attack runs by default."""
     from leaklab.audit import Audit
 
@@ -37,5 +35,4 @@ def audit(
         name=name,
         seed=seed,
     )
-    work = Audit(data=train, holdout=holdout, synthetic=synthetic, **table, **flags)
-    run_and_report(work, cache=cache, jobs=jobs, scheduler=scheduler, out=out)
+    return Audit(data=train, holdout=holdout, synthetic=synthetic, **table, **flags)

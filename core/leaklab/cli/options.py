@@ -22,9 +22,7 @@ def flag(panel: str | None, text: str, *names: str, metavar: str | None = None) 
 Seed = Annotated[str | None, flag(RUNNING, "Everything random follows from it; 0.", metavar="INT")]
 Name = Annotated[str | None, flag(RUNNING, "What to call the result.")]
 Cache = Annotated[Path | None, flag(RUNNING, "The folder for results, tables and stages.")]
-Jobs = Annotated[int | None, flag(RUNNING, "Worker processes; one for each core.")]
 Scheduler = Annotated[str | None, flag(RUNNING, "A Dask scheduler, such as tcp://host:8786.")]
-Out = Annotated[Path | None, flag(RUNNING, "Also save the result in this folder.")]
 Attacks = Annotated[str | None, flag(None, "Any of mia, aia, lira, rmia, dcr, domias.")]
 Targets = Annotated[
     str | None, flag(PROTOCOL, "Any of forest, logistic, boosting, mlp.", "--targets", "--target")
@@ -84,19 +82,23 @@ def with_table_flags(command: Callable[..., None]) -> Callable[..., None]:
         table |= {name: split(table[name]) for name, (t, _) in _TABLE_FLAGS.items() if t is list}
         command(table=given(**table), **values)
 
-    own = [p for p in inspect.signature(command).parameters.values() if p.name != "table"]
-    added = [
-        inspect.Parameter(
-            name,
-            inspect.Parameter.KEYWORD_ONLY,
-            default=None,
-            annotation=Annotated[(str if kind is list else kind) | None, option],
-        )
+    flags = {
+        name: Annotated[(str if kind is list else kind) | None, option]
         for name, (kind, option) in _TABLE_FLAGS.items()
-    ]
-    vars(wrapped)["__signature__"] = inspect.Signature([*own, *added])
-    wrapped.__annotations__ = {p.name: p.annotation for p in [*own, *added]}
+    }
+    add_flags(wrapped, flags, instead_of="table")
     return wrapped
+
+
+def add_flags(command: Callable[..., Any], flags: dict[str, Any], instead_of: str = "") -> None:
+    """Show Typer these annotated flags after those of the function that `command` wraps."""
+    own = [p for p in inspect.signature(command).parameters.values() if p.name != instead_of]
+    added = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        for name, annotation in flags.items()
+    ]
+    vars(command)["__signature__"] = inspect.Signature([*own, *added])
+    command.__annotations__ = {p.name: p.annotation for p in [*own, *added]}
 
 
 def generator_options(assignments: list[str], before: Any) -> dict[str, dict[str, Any]]:

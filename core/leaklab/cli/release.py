@@ -6,7 +6,8 @@ import typer
 
 from leaklab.cli import options
 from leaklab.cli.options import flag, given, split
-from leaklab.cli.running import run_and_report
+from leaklab.cli.running import runs_work
+from leaklab.settings import Settings
 
 _TRAINING = "Training"
 _Digits = Annotated[str | None, flag(None, "shipped, openml, or a folder of MNIST's IDX files.")]
@@ -15,6 +16,7 @@ _AdversarySteps = Annotated[str | None, flag(_TRAINING, "For each step; 3.", met
 _FreshSteps = Annotated[str | None, flag(_TRAINING, "For fresh adversaries; 500.", metavar="INT")]
 
 
+@runs_work
 def release(
     source: Annotated[str, typer.Argument(metavar="digits|gaussian|pair")],
     sees: Annotated[str | None, flag(None, "useful, both, or the two in turn.")] = None,
@@ -31,21 +33,17 @@ def release(
     fresh_steps: _FreshSteps = None,
     name: options.Name = None,
     seed: options.Seed = None,
-    jobs: options.Jobs = None,
-    scheduler: options.Scheduler = None,
-    cache: options.Cache = None,
-    out: options.Out = None,
-) -> None:
+) -> Settings:
     """Train adversarial release mechanisms (PPAN), and measure leakage against distortion."""
     from leaklab.release.settings import Release
 
     flags = given(sees=split(sees), weights=split(weights), budgets=split(budgets), digits=digits)
     flags |= given(correlation=correlation, symbols=symbols, mismatch=mismatch, wiring=wiring)
     flags |= given(loss=loss, steps=steps, adversary_steps=adversary_steps, fresh_steps=fresh_steps)
-    work = Release(source=source, **flags, **given(name=name, seed=seed))
-    run_and_report(work, cache=cache, jobs=jobs, scheduler=scheduler, out=out)
+    return Release(source=source, **flags, **given(name=name, seed=seed))
 
 
+@runs_work
 def wiretap(
     bob_snr: Annotated[str | None, flag(None, "Bob's signal-to-noise ratio in dB; 10.")] = None,
     eve_snr: Annotated[str | None, flag(None, "Eve's signal-to-noise ratio in dB; 5.")] = None,
@@ -58,15 +56,10 @@ def wiretap(
     fresh_steps: _FreshSteps = None,
     name: options.Name = None,
     seed: options.Seed = None,
-    jobs: options.Jobs = None,
-    scheduler: options.Scheduler = None,
-    cache: options.Cache = None,
-    out: options.Out = None,
-) -> None:
+) -> Settings:
     """Train codes that carry a digit to Bob and hide its label from Eve."""
     from leaklab.release.settings import Wiretap
 
     flags = given(bob_snr_db=bob_snr, eve_snr_db=eve_snr, uses=uses, weights=split(weights))
     flags |= given(losses=split(loss), digits=digits, steps=steps, fresh_steps=fresh_steps)
-    work = Wiretap(**flags, **given(adversary_steps=adversary_steps, name=name, seed=seed))
-    run_and_report(work, cache=cache, jobs=jobs, scheduler=scheduler, out=out)
+    return Wiretap(**flags, **given(adversary_steps=adversary_steps, name=name, seed=seed))

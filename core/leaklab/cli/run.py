@@ -7,8 +7,9 @@ import typer
 
 from leaklab.cli import options
 from leaklab.cli.options import PROTOCOL, flag, given, split
-from leaklab.cli.running import run_and_report
+from leaklab.cli.running import runs_work
 from leaklab.generators import GENERATORS
+from leaklab.settings import Settings
 
 _SETTINGS = "; ".join(
     f"{name}: {', '.join(generator.settings.model_fields)}"
@@ -18,6 +19,7 @@ _SETTINGS = "; ".join(
 
 
 @options.with_table_flags
+@runs_work
 def run(
     table: dict[str, Any],
     study: Annotated[
@@ -47,11 +49,7 @@ def run(
     ] = None,
     name: options.Name = None,
     seed: options.Seed = None,
-    jobs: options.Jobs = None,
-    scheduler: options.Scheduler = None,
-    cache: options.Cache = None,
-    out: options.Out = None,
-) -> None:
+) -> Settings:
     """Compare generators with real data. Flags override the study file, and that the preset."""
     from leaklab import study_file
     from leaklab.runs.kinds import kind_in, work_from
@@ -80,5 +78,4 @@ def run(
     if flags:  # A changed study must not keep the name of the one it started from.
         values.pop("name", None)
     values |= flags | given(name=name)
-    work = work_from(kind_in(values), values)
-    run_and_report(work, cache=cache, jobs=jobs, scheduler=scheduler, out=out)
+    return work_from(kind_in(values), values)

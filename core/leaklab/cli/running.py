@@ -1,12 +1,15 @@
 """Running any kind of work from the terminal: its progress, its printed result, its exit status."""
 
+import functools
 import os
 import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from leaklab.cli.options import RUNNING, Cache, Scheduler, add_flags, flag
 from leaklab.cli.terminal import console, print_table, printable, say
 from leaklab.errors import InputError
 
@@ -16,9 +19,27 @@ if TYPE_CHECKING:
     from leaklab.settings import Settings
 
 _LOG_EVERY = 15.0  # Seconds between lines, when standard error is not a terminal.
+_FLAGS = {
+    "jobs": Annotated[int | None, flag(RUNNING, "Worker processes; one for each core.")],
+    "scheduler": Scheduler,
+    "cache": Cache,
+    "out": Annotated[Path | None, flag(RUNNING, "Also save the result in this folder.")],
+}
 
 
-def run_and_report(
+def runs_work(describe: Callable[..., "Settings"]) -> Callable[..., None]:
+    """Make a command that runs the work `describe` returns, with the flags for how to run it."""
+
+    @functools.wraps(describe)
+    def command(**values: Any) -> None:
+        how = {name: values.pop(name) for name in _FLAGS}
+        _run_and_report(describe(**values), **how)
+
+    add_flags(command, _FLAGS)
+    return command
+
+
+def _run_and_report(
     work: "Settings",
     *,
     cache: Path | None,
