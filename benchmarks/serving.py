@@ -1,4 +1,4 @@
-"""A Streamlit server on loopback, for as long as a benchmark needs it."""
+"""A Streamlit server on loopback, for as long as a benchmark, a test or a screenshot needs it."""
 
 import socket
 import subprocess
@@ -6,22 +6,32 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
+
+_PATIENCE = 180
 
 
 @contextmanager
-def serve(port_flag: str, *arguments: str) -> Iterator[str]:
+def serve(
+    port_flag: str, *arguments: str, python: str | Path = sys.executable, cwd: Path | None = None
+) -> Iterator[str]:
     """Runs `python -m ARGUMENTS PORT_FLAG=PORT`, and gives its host and port."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         place = probe.getsockname()
-    command = [sys.executable, "-m", *arguments, f"{port_flag}={place[1]}"]
-    server = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    command = [str(python), "-m", *arguments, f"{port_flag}={place[1]}"]
+    server = subprocess.Popen(command, cwd=cwd, stdout=subprocess.DEVNULL)
     try:
-        while server.poll() is None:
-            with socket.socket() as caller:
-                if caller.connect_ex(place) == 0:
-                    break
+        deadline = time.monotonic() + _PATIENCE
+        while not _listening(place):
+            if server.poll() is not None or time.monotonic() > deadline:
+                raise RuntimeError(f"The server did not start: {' '.join(command)}")
             time.sleep(0.05)
         yield f"127.0.0.1:{place[1]}"
     finally:
         server.kill()
         server.wait()
+
+
+def _listening(place: tuple[str, int]) -> bool:
+    with socket.socket() as caller:
+        return caller.connect_ex(place) == 0

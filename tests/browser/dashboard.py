@@ -1,34 +1,22 @@
 """Starting a real dashboard, and using it as a visitor would."""
 
-import socket
-import subprocess
 import sys
 from contextlib import contextmanager
 
 from playwright.sync_api import expect
 
+from benchmarks import serving
 from leaklab.runs.home import Home
 from leaklab.runs.jobs import all_jobs
-from tests.tables import wait_for
 
 
 @contextmanager
 def serve(cache, *flags, python=sys.executable):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-
-    def listening():
-        with socket.socket() as caller:
-            return caller.connect_ex(("127.0.0.1", port)) == 0
-
-    command = [python, "-m", "leaklab", "app", f"--port={port}", f"--cache={cache}", *flags]
-    server = subprocess.Popen(command, cwd=cache, stdout=subprocess.DEVNULL)
+    command = ["leaklab", "app", f"--cache={cache}", *flags]
     try:
-        wait_for(listening)
-        yield f"http://127.0.0.1:{port}"
+        with serving.serve("--port", *command, python=python, cwd=cache) as place:
+            yield f"http://{place}"
     finally:
-        server.kill()
-        server.wait()
         for classroom in (False, True):
             for job in all_jobs(Home.locate(cache, classroom=classroom)):
                 job.cancel()
