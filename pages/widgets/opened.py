@@ -7,7 +7,8 @@ import streamlit as st
 
 from leaklab.errors import InputError
 from leaklab.figures.arms import arm_groups, arms_of, main_group
-from leaklab.figures.words import count, duration
+from leaklab.figures.words import duration
+from leaklab.phrases import counted
 from leaklab.runs.jobs import Status
 from leaklab.runs.results import Result
 from pages.widgets import charts, frame, text
@@ -105,7 +106,7 @@ def progress(status: Status) -> None:
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         with st.container(gap=None):
             st.progress(min(status.fraction, 1.0))
-            text.small(f"Waiting behind {count(status.ahead, 'run')}" if status.ahead else doing)
+            text.small(f"Waiting behind {counted(status.ahead, 'run')}" if status.ahead else doing)
         mine = not frame.classroom() or frame.visitor() in status.owners
         if mine and st.button("Cancel", f"cancel-{status.id}", icon=":material/stop_circle:"):
             frame.store().cancel(status.id, frame.visitor())

@@ -9,8 +9,9 @@ from leaklab.data.census.survey import Survey
 from leaklab.data.sources import available_tables, load_table
 from leaklab.data.spec import DataSpec
 from leaklab.errors import InputError, unknown
-from leaklab.figures.words import duration, listing
+from leaklab.figures.words import duration
 from leaklab.generators import GENERATORS
+from leaklab.phrases import listing
 from leaklab.protocol.checks import STRESS, sizes
 from leaklab.protocol.folds import training_people
 from leaklab.protocol.targets import TARGETS

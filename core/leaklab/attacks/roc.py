@@ -5,11 +5,10 @@ from scipy.special import betaincinv
 
 from leaklab.attacks.trial import Trial
 from leaklab.data.schema import Array
-from leaklab.protocol.measures import score
+from leaklab.protocol.measures import LIMITS, score
 from leaklab.runs.tasks import Output
 from leaklab.seeds import derive_seed
 
-LIMITS = {"tpr_1pct": 0.01, "tpr_01pct": 0.001}
 GRID = np.unique(np.concatenate([np.logspace(-4, 0, 49), np.linspace(0.1, 1, 19)]).round(8))
 """The false-positive rates at which a ROC curve is kept."""
 GROUPS = ("protected", "others", "positive", "negative")

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from leaklab.data.dataset import Dataset, counted, listed
+from leaklab.data.dataset import Dataset
 from leaklab.data.reading.identifiers import is_prose
 from leaklab.data.roles import Roles
 from leaklab.data.schema import Array, Table
 from leaklab.data.spec import IDENTICAL_ROWS
+from leaklab.phrases import counted, listed
 
 GIVEAWAY = 0.9
 """The balanced accuracy from which one column all but gives away the label."""

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from leaklab.errors import InputError, refuse, unknown
+from leaklab.phrases import listed
 
 ReadKind = Literal["numeric", "categorical", "date", "identifier"]
 MISSING = "(missing)"
@@ -128,15 +129,3 @@ def as_categories(values: pd.Series) -> pd.Series:
     positions, names = pd.factorize(pd.Index([as_text(value) for value in distinct], dtype=object))
     codes[codes >= 0] = positions[codes[codes >= 0]]
     return pd.Series(pd.Categorical.from_codes(codes, names), index=values.index)
-
-
-def listed(names: Iterable[str], most: int = 8) -> str:
-    """'a', 'b' and 'c', cut short when there are many."""
-    quoted = [f"'{name}'" for name in names]
-    if len(quoted) > most:
-        quoted[most - 1 :] = [f"{len(quoted) - most + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(quoted[:-1]), *quoted[-1:]]))
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

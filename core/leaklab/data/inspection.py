@@ -6,11 +6,12 @@ import pandas as pd
 
 from leaklab.data.cautions import repeated_identifiers
 from leaklab.data.coding import code_table
-from leaklab.data.dataset import Dataset, counted
+from leaklab.data.dataset import Dataset
 from leaklab.data.roles import chosen_roles, left_out
 from leaklab.data.schema import Table
 from leaklab.data.spec import IDENTICAL_ROWS, ROLES, DataSpec, given
 from leaklab.errors import InputError
+from leaklab.phrases import counted
 
 
 def inspect_table(dataset: Dataset, spec: DataSpec) -> dict[str, Any]:

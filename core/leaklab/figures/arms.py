@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import pandas as pd
@@ -11,6 +12,7 @@ import pandas as pd
 from leaklab.errors import refuse, unknown
 from leaklab.figures.metrics import is_attack
 from leaklab.figures.palette import Style, generator_style, variant
+from leaklab.phrases import counted
 from leaklab.protocol.folds import FOLDS
 from leaklab.runs.results import Result
 
@@ -97,7 +99,7 @@ class Arm:
 
 def arms_of(result: Result, chosen: Chosen = None) -> list[Arm]:
     """The chosen arms. Their labels leave out the settings that they all share."""
-    summaries, tests = _by_arm(result.summary), _by_arm(result.tests)
+    summaries, tests = _by_arm(result, "summary"), _by_arm(result, "tests")
     every = {name: next(iter(rows.values())) for name, rows in summaries.items()}
     names = list(every if chosen is None else dict.fromkeys(chosen))
     refuse(unknown("arm", name, every) for name in names if name not in every)
@@ -162,7 +164,7 @@ def awaited(result: Result, metric: str) -> bool:
 
 def setting_text(key: str, value: Any) -> str:
     if key == "epochs":
-        return f"{int(value):,} epoch{'s' * (value != 1)}"
+        return counted(int(value), "epoch")
     if key == "epsilon":
         return f"ε = {value:g}"
     return str(value) if key == "target" else f"{key.upper()} = {int(value):,}"
@@ -188,9 +190,10 @@ def rows_of(result: Result, frame: str, **equal: Any) -> pd.DataFrame:
     return rows
 
 
-def _by_arm(frame: pd.DataFrame) -> dict[str, dict[str, Row]]:
+@lru_cache(maxsize=64)  # A page asks a dozen times, and its visitors share one result.
+def _by_arm(result: Result, frame: str) -> dict[str, dict[str, Row]]:
     found: dict[str, dict[str, Row]] = {}
-    for row in frame.to_dict("records"):
+    for row in result.frames[frame].to_dict("records"):
         cells = {key: float("nan") if pd.isna(value) else value for key, value in row.items()}
         found.setdefault(row["arm"], {})[row["metric"]] = cells
     return found

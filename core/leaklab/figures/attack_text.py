@@ -5,10 +5,12 @@ import pandas as pd
 from leaklab.figures.arms import Arm, Chosen, Row, arms_of, rows_of
 from leaklab.figures.attacks import scored_attacks
 from leaklab.figures.geometry import short_number
-from leaklab.figures.metrics import ALPHA, ATTACKS, LIMITS
+from leaklab.figures.metrics import ALPHA, ATTACKS
 from leaklab.figures.tables import estimate, leak_answer
 from leaklab.figures.verdicts import finds_leak, names_of
-from leaklab.figures.words import ABSENT, interval, listing, number
+from leaklab.figures.words import ABSENT, interval, number
+from leaklab.phrases import listing
+from leaklab.protocol.measures import LIMITS
 from leaklab.runs.results import Result
 
 _ON_THE_TABLE = ("dcr", "domias")

@@ -10,8 +10,9 @@ from leaklab.figures.arms import Arm, Chosen, arms_of, line_styles, rows_of
 from leaklab.figures.chart import Axis, Bars, Chart, Histogram, Panel, Rule, Series
 from leaklab.figures.compare import panel_title, setting_line
 from leaklab.figures.geometry import short_number
-from leaklab.figures.metrics import ATTACKS, LIMITS, describe
+from leaklab.figures.metrics import ATTACKS, describe
 from leaklab.figures.palette import FOCUS, REST, Style
+from leaklab.protocol.measures import LIMITS
 from leaklab.runs.results import Result
 
 _FEWEST_FALSE_POSITIVES = 5  # Below this a curve drifts above the diagonal with no leak at all.

@@ -10,6 +10,7 @@ from leaklab.figures import words
 from leaklab.figures.arms import Arm, Chosen, arms_of, awaited
 from leaklab.figures.chart import Axis, Box, Bracket, Chart, Panel, Rule
 from leaklab.figures.metrics import ALPHA, CHANCE, GUESSES, PANELS, describe
+from leaklab.phrases import listing
 from leaklab.runs.results import Result
 
 _MOST_UPRIGHT = 4  # More boxes than this lie on their side, with p-values in a column.
@@ -83,7 +84,7 @@ def _box(arm: Arm, metric: str, values: Sequence[float], result: Result) -> Box:
 
 
 def _caption(result: Result, arms: Sequence[Arm], metrics: Sequence[str], sideways: bool) -> str:
-    names = words.listing(_in_sentence(describe(metric).name) for metric in metrics)
+    names = listing(_in_sentence(describe(metric).name) for metric in metrics)
     sentences = [f"{names[:1].upper()}{names[1:]} on {setting_line(result, arms)}."]
     if result.manifest.kind == "audit":
         sentences.append("Points are estimates from one table, with 95% bootstrap intervals.")
@@ -109,7 +110,7 @@ def setting_line(result: Result, arms: Sequence[Arm]) -> str:
             found = {arm.settings[key] for arm in arms if key in arm.settings}
             shared += [text.format(*found)] if len(found) == 1 else []
     line = str(data.get("title") or data.get("name", "the table"))
-    line += f", with {words.listing(shared)}" if shared else ""
+    line += f", with {listing(shared)}" if shared else ""
     return line + ("" if result.manifest.complete else " (a partial result)")
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from leaklab.figures.arms import ORIGINAL_SIZES, Arm, arms_of
 from leaklab.figures.metrics import ALPHA
-from leaklab.figures.words import listing
+from leaklab.phrases import listing
 from leaklab.runs.results import Result
 
 _TARGETS = {

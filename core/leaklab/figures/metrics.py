@@ -111,8 +111,6 @@ ATTACKS = {
     "domias": "DOMIAS",
 }
 """The names of the attacks that give each person a score, and so have a ROC curve."""
-LIMITS = {"tpr_1pct": 0.01, "tpr_01pct": 0.001}
-"""The false-positive limits at which a true-positive rate is given, by the metric's ending."""
 
 
 def _scored(attack: str, name: str) -> dict[str, Metric]:

@@ -11,7 +11,8 @@ from leaklab.figures.arms import rows_of
 from leaklab.figures.chart import Axis, Chart, Panel, Rule, Series
 from leaklab.figures.compare import panel_title
 from leaklab.figures.pictures import confusion_chart, pictures_chart
-from leaklab.figures.words import ABSENT, count, listing, number
+from leaklab.figures.words import ABSENT, number
+from leaklab.phrases import counted, listing
 from leaklab.release.settings import Release
 from leaklab.runs.results import Result
 
@@ -117,7 +118,7 @@ def verdict(result: Result) -> str:
     if not has_digits(result):
         gap = (learned["leakage"] - learned["optimum"]).abs().max()
         return (
-            f"At {count(len(learned), 'point')}, the learned mechanisms are within {number(gap)} "
+            f"At {counted(len(learned), 'point')}, the learned mechanisms are within {number(gap)} "
             "nats of the known optimum."
         )
     rival = pd.Series([_best_rival(result, at) for at in learned["distortion"]], learned.index)
@@ -163,7 +164,7 @@ def methods(result: Result) -> str:
     opening = (
         "Privacy-preserving adversarial networks (Tripathy, Wang and Ishwar) were trained on "
         f"{result.manifest.data['title']} for {settings.training_steps:,} steps, with "
-        f"{count(settings.adversary_steps, 'adversary step')} for each, and seed {settings.seed}."
+        f"{counted(settings.adversary_steps, 'adversary step')} for each, and seed {settings.seed}."
     )
     tied = (
         ", with weights tied so that the image passes through a noisy code of 20 values (a "

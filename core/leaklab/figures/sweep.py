@@ -13,7 +13,8 @@ from leaklab.figures.metrics import ALPHA, CHANCE, PANELS, describe
 from leaklab.figures.palette import REST, Style
 from leaklab.figures.tables import leak_answer
 from leaklab.figures.verdicts import finds_leak
-from leaklab.figures.words import listing, number
+from leaklab.figures.words import number
+from leaklab.phrases import listing
 from leaklab.runs.results import Result
 
 AXES = {

@@ -6,7 +6,8 @@ import pandas as pd
 
 from leaklab.figures.arms import FEWEST_FOLDS, Arm, Chosen, arms_of, awaited
 from leaklab.figures.metrics import describe, is_attack
-from leaklab.figures.words import interval, listing, number, p_value, significant
+from leaklab.figures.words import interval, number, p_value, significant
+from leaklab.phrases import listing
 from leaklab.runs.results import Result
 
 _MOST_DETAILED = 3  # Larger groups of arms get a range, not a figure each.

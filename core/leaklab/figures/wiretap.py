@@ -9,7 +9,8 @@ from leaklab.figures.arms import rows_of
 from leaklab.figures.chart import Axis, Chart, Panel, Rule, Series
 from leaklab.figures.compare import panel_title
 from leaklab.figures.pictures import confusion_chart, pictures_chart
-from leaklab.figures.words import count, listing, number
+from leaklab.figures.words import number
+from leaklab.phrases import counted, listing
 from leaklab.runs.results import Result
 
 _EVE = Axis("Fresh Eve's accuracy", limits=(0, 1), percent=True)
@@ -120,10 +121,10 @@ def methods(result: Result) -> str:
         f"{result.manifest.data['title']} against an eavesdropper who guesses the label, "
         f"{_channel(result)}. Symbols have unit mean power, and both channels add independent "
         f"Gaussian noise. Each code trained for {settings['steps']:,} steps, with "
-        f"{count(settings['adversary_steps'], 'step')} of Eve for each, on mean squared error plus "
-        f"the weighted privacy loss ({listing(settings['losses'], 'or')}). Eve's accuracy is that "
-        "of the best of several classifiers trained afresh against the frozen code and scored on "
-        f"held-out images. The seed was {settings['seed']}."
+        f"{counted(settings['adversary_steps'], 'step')} of Eve for each, on mean squared error "
+        f"plus the weighted privacy loss ({listing(settings['losses'], 'or')}). Eve's accuracy is "
+        "that of the best of several classifiers trained afresh against the frozen code and scored "
+        f"on held-out images. The seed was {settings['seed']}."
     )
 
 

@@ -1,11 +1,11 @@
-"""Numbers and lists as they are written in sentences and tables."""
+"""Numbers as they are written in sentences and tables."""
 
 import math
-from collections.abc import Iterable
 
 import pandas as pd
 
 from leaklab.figures.metrics import ALPHA
+from leaklab.phrases import counted
 
 ABSENT = "–"
 
@@ -50,20 +50,10 @@ def significant(p: float) -> bool:
     return bool(pd.notna(p) and p < ALPHA)
 
 
-def listing(items: Iterable[object], last: str = "and") -> str:
-    """For example "a, b and c"."""
-    texts = [f"{item:,}" if isinstance(item, int) else str(item) for item in items]
-    return f" {last} ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
-
-
-def count(amount: int, noun: str) -> str:
-    return f"{amount:,} {noun}{'s' * (amount != 1)}"
-
-
 def duration(seconds: float) -> str:
     """A rough time, such as "40 seconds" or "3.5 hours"."""
     if seconds < 57.5:
-        return count(max(1, round(seconds)) if seconds < 10 else 5 * round(seconds / 5), "second")
+        return counted(max(1, round(seconds)) if seconds < 10 else 5 * round(seconds / 5), "second")
     if seconds < 90 * 60:
-        return count(round(seconds / 60), "minute")
+        return counted(round(seconds / 60), "minute")
     return f"{round(seconds / 1800) / 2:,g} hours"

@@ -14,6 +14,7 @@ from leaklab.attacks.mia import LOSS_EDGES
 from leaklab.data.schema import Array, Table
 from leaklab.protocol.layout import Found
 from leaklab.protocol.levels import table_levels
+from leaklab.protocol.measures import LIMITS
 from leaklab.runs.tasks import Output
 
 Part = tuple[str, dict[str, Any]]
@@ -31,7 +32,7 @@ def detail_frames(found: Found, table: Table, summary: pd.DataFrame) -> dict[str
             first = next(iter(outputs.values()))
             parts = [*_histograms(outputs)]
             if "roc" in first:
-                ends = [intervals.get((arm.name, f"{goal}_{ending}"), {}) for ending in roc.LIMITS]
+                ends = [intervals.get((arm.name, f"{goal}_{ending}"), {}) for ending in LIMITS]
                 parts += _scored(goal, outputs, ends, table)
             if "shares" in first:
                 parts += _likeness(outputs, np.array(table.schema.names, dtype=object), levels)
@@ -71,7 +72,7 @@ def _scored(
         "rates",
         {
             "attack": attack,
-            "limit": list(roc.LIMITS.values()),
+            "limit": list(LIMITS.values()),
             "tpr": np.where(enough, (rates[..., 0] / rates[..., 1]).mean(axis=0), np.nan),
             **{end: [pair.get(end, np.nan) for pair in ends] for end in ("ci_low", "ci_high")},
             **dict(zip(names, rates[..., :4].sum(axis=0).T.astype(int), strict=True)),

@@ -12,6 +12,9 @@ import numpy as np
 from leaklab.data.schema import Array
 from leaklab.runs.tasks import Output
 
+LIMITS = {"tpr_1pct": 0.01, "tpr_01pct": 0.001}
+"""The false-positive limits at which a true-positive rate is given, by the metric's ending."""
+
 
 def score(metric: str, values: float | list[float] | Array) -> Output:
     return {f"score:{metric}": np.atleast_1d(np.asarray(values, dtype=float))}

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from leaklab.attacks.roc import LIMITS
 from leaklab.data.schema import Array
 from leaklab.protocol.arms import Arm
 from leaklab.protocol.layout import Found
+from leaklab.protocol.measures import LIMITS
 from leaklab.protocol.statistics import NAN, Estimate, anova, holm
 
 ARM_COLUMNS = ["arm", "generator", "n", "m", "rows", "epochs", "epsilon", "target", "defence"]

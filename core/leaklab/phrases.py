@@ -1,0 +1,22 @@
+"""Counts and lists as they are written in a sentence."""
+
+from collections.abc import Iterable
+
+
+def counted(number: int, noun: str) -> str:
+    """For example "1 row" or "2,000 rows"."""
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def listing(items: Iterable[object], last: str = "and") -> str:
+    """For example "a, b and c"."""
+    texts = [f"{item:,}" if isinstance(item, int) else str(item) for item in items]
+    return f" {last} ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
+
+
+def listed(names: Iterable[str], most: int = 8) -> str:
+    """'a', 'b' and 'c' in quotes, cut short when there are many."""
+    quoted = [f"'{name}'" for name in names]
+    if len(quoted) > most:
+        quoted[most - 1 :] = [f"{len(quoted) - most + 1:,} more"]
+    return listing(quoted)
