@@ -11,6 +11,7 @@ import streamlit as st
 from leaklab.errors import InputError
 
 _FLAG = re.compile(r"(?<![\w'-])--([a-z][a-z-]+)")
+_RELATION = re.compile(r"\b[pNMε] (?:[=≤]|&lt;) \d+(?:[.,]\d+)*")
 _CONTROLS = {
     "label": "Label",
     "positive": "Positive values",
@@ -76,4 +77,5 @@ def _worded(sentence: str) -> str:
     def control(flag: re.Match[str]) -> str:
         return f"<i>{_CONTROLS[flag[1]]}</i>" if flag[1] in _CONTROLS else flag[0]
 
-    return _FLAG.sub(control, escape(sentence, quote=False))
+    worded = _FLAG.sub(control, escape(sentence, quote=False))
+    return _RELATION.sub(r'<span class="lab-unbroken">\g<0></span>', worded)

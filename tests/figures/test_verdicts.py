@@ -67,6 +67,16 @@ def test_quality_is_judged_against_shuffled_columns():
     assert "cart (0.980) beats that; ctgan (0.870) does not" in verdict(result, "quality")
 
 
+def test_many_arms_are_counted_and_given_a_range():
+    scores = {"quality": lambda epochs: 0.8 + epochs / 1e4, "quality_shuffled": lambda epochs: 0.9}
+    arms = [
+        arm("ctgan-fast", score(epochs), metric=metric, epochs=epochs)
+        for metric, score in scores.items()
+        for epochs in (20, 50, 100, 300)
+    ]
+    assert "4 arms, at 0.802 to 0.830, do not clearly beat it" in verdict(made(*arms), "quality")
+
+
 def test_the_overall_anova_is_listed_under_its_setting():
     row = {"baseline": REAL[0]["arm"], "metric": "mia", "arms": 3, "anova_f": 12.34, "anova_p": 0.5}
     other = arm("cart", 0.7, test=against(-0.1, 0.006))

@@ -148,12 +148,16 @@ def _quality(arms: Sequence[Arm]) -> list[str]:
     if pd.isna(floors).any():
         return [f"Real data scores 1 by definition, against {_means(made, 'quality')}."]
     above = [a for a, floor in zip(made, floors, strict=True) if _lowest(a, "quality") > floor]
+
+    def subject(group: list[Arm]) -> str:
+        return _means(group, "quality") + "," * (len(group) > _MOST_DETAILED)
+
     clauses = []
     if above:
-        clauses.append(f"{_means(above, 'quality')} beat{'s' * (len(above) == 1)} that")
+        clauses.append(f"{subject(above)} beat{'s' * (len(above) == 1)} that")
     if rest := [arm for arm in made if arm not in above]:
         verb = "does" if len(rest) == 1 else "do"
-        clauses.append(f"{_means(rest, 'quality')} {verb} not clearly beat it")
+        clauses.append(f"{subject(rest)} {verb} not clearly beat it")
     floor = interval(min(floors), max(floors))
     return [f"Real data scores 1, and merely shuffling each column {floor}: {'; '.join(clauses)}."]
 
