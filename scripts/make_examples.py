@@ -53,7 +53,7 @@ EXAMPLES: dict[str, Settings] = {
     "original-sweep": Study(
         name="The original sweep, on Massachusetts, with ctgan-fast at 50 epochs",
         generators=("ctgan-fast",),
-        n=(100, 1000, 5000, 25000),
+        n=(100, 200, 500, 1000, 5000, 25000),
         epochs=(50,),
     ),
     "release-digits": Release(name="Digits", source="digits"),

@@ -13,11 +13,13 @@ from leaklab.figures.sweep import sweep_chart
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 PAGES = {"compare": "", "learn": "learn?view=3.+Membership"}
+SWEEPS = {"original": "epochs", "original-sweep": "n"}
 
 
 def main() -> None:
     IMAGES.mkdir(exist_ok=True)
-    (IMAGES / "original.png").write_bytes(render(sweep_chart(load("original"), "epochs"), "png"))
+    for name, axis in SWEEPS.items():
+        (IMAGES / f"{name}.png").write_bytes(render(sweep_chart(load(name), axis), "png"))
     with (
         tempfile.TemporaryDirectory() as cache,
         serve("--port", "leaklab", "app", f"--cache={cache}") as place,

@@ -23,6 +23,18 @@ def test_each_page_opens_on_an_example_in_every_view(visitor, address, name):
     assert main.evaluate("node => node.scrollWidth <= node.clientWidth")
 
 
+@pytest.mark.parametrize(("name", "charts"), [("", 4), ("sweep", 5)])
+def test_compare_and_sweep_offer_the_original_experiment(page, address, name, charts):
+    visit(page, f"{address}/{name}")
+    for example, words in [("original", "The original N"), ("original-sweep", "The original sw")]:
+        press(page, "Open")
+        choose(page, "Example or saved study", words)
+        expect(page).to_have_url(f"{address}/{name}?study={example}")
+        expect(plots(page)).to_have_count(charts)
+        expect(page.get_by_text("partial")).to_have_count(0)
+        expect(page.get_by_text("The controls no longer match")).to_have_count(0)
+
+
 def test_learn_answers_its_sliders_and_links_to_the_experiment(page, address):
     visit(page, f"{address}/learn")
     page.get_by_role("slider", name="N, distinct people").press("ArrowRight")

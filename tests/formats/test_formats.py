@@ -14,9 +14,11 @@ from leaklab.data.sources import load_table
 from leaklab.figures.export.archive import read_archive
 from leaklab.figures.export.contents import contents
 from leaklab.runs.home import Home, examples_dir
+from leaklab.runs.kinds import plan_work
 from leaklab.runs.results import FORMAT_VERSION
 from leaklab.runs.store import Store
 from leaklab.study_file import read_study
+from scripts.make_examples import EXAMPLES
 from tests.tables import coded, messy
 
 HERE = Path(__file__).parent
@@ -66,8 +68,13 @@ def test_a_zip_that_is_no_export():
 
 
 def test_the_examples_are_small_and_drawable(store):
-    from scripts.make_examples import EXAMPLES
-
     assert {example.id for example in store.examples()} == set(EXAMPLES)
     assert all(contents(load(name)).charts for name in EXAMPLES)
     assert sum(path.stat().st_size for path in examples_dir().rglob("*")) < 10_000_000
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_an_example_is_complete_and_has_the_settings_that_remake_it(name, home):
+    work, shipped = EXAMPLES[name], load(name).manifest
+    assert shipped.complete and not shipped.failures
+    assert shipped.settings == (plan_work(work, home).settings or work).model_dump(mode="json")
