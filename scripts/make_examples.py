@@ -56,6 +56,13 @@ EXAMPLES: dict[str, Settings] = {
         n=(100, 200, 500, 1000, 5000, 25000),
         epochs=(50,),
     ),
+    "hundred-people": Study(
+        name="A GAN that sees 100 people, under every attack",
+        generators=("ctgan-fast", "disjoint"),
+        attacks=("mia", "aia", "lira", "rmia", "dcr", "domias"),
+        n=(100,),
+        epochs=(50,),
+    ),
     "release-digits": Release(name="Digits", source="digits"),
     "release-gaussian": Release(name="Correlated Gaussians", source="gaussian"),
     "release-pair": Release(name="A symmetric pair", source="pair"),
