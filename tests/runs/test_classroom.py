@@ -1,3 +1,6 @@
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
+
 import pytest
 
 from leaklab import Audit, InputError, Study, load
@@ -64,3 +67,15 @@ def test_the_queue_is_capped_and_nobody_cancels_anothers_run(room, monkeypatch):
         for name, owner in started.items():
             room.cancel(name, owner)
     wait_for(lambda: all(room.status(name).state == "cancelled" for name in started))
+
+
+def test_visitors_who_arrive_together_share_one_read_of_a_result(store):
+    saved, door = store.add(load("first-look")), Barrier(8)
+
+    def visit(_):
+        door.wait()
+        return store.result(saved)
+
+    with ThreadPoolExecutor(8) as visitors:
+        first, *others = visitors.map(visit, range(8))
+    assert first.manifest.complete and all(other is first for other in others)

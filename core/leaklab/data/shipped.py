@@ -13,6 +13,7 @@ from leaklab.data.dataset import MISSING, Dataset
 from leaklab.data.schema import Table
 from leaklab.data.spec import DataSpec
 from leaklab.errors import InputError, unknown
+from leaklab.once import in_turn
 
 SHIPPED = {"acs-ma-2018": "Employment, Massachusetts 2018", "adult": "Adult income (UCI, 1994)"}
 _ADULT_BOUNDS = {
@@ -36,6 +37,7 @@ def shipped_dataset(name: str) -> Dataset:
     return replace(dataset, name=name, title=SHIPPED[name], origin="shipped")
 
 
+@in_turn
 @cache
 def shipped_table(name: str) -> Table:
     """A shipped table with its usual label and sensitive attribute."""

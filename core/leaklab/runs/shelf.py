@@ -8,6 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from leaklab.errors import InputError
+from leaklab.once import in_turn
 from leaklab.runs.home import Home, examples_dir
 from leaklab.runs.results import MANIFEST, Result, read_result
 
@@ -68,6 +69,7 @@ def _stamp(folder: Path) -> tuple[int, int] | None:
     return facts.st_ino, facts.st_mtime_ns
 
 
+@in_turn
 @lru_cache(maxsize=32)
 def _read(folder: Path, _stamp: tuple[int, int]) -> Result:
     return read_result(folder)
