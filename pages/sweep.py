@@ -27,12 +27,12 @@ else:
         left, right = charts.grid("floors", 2)
         utility = left.slider("Utility floor", 0.5, 1.0, sweep.FLOOR, 0.01)
         quality = right.slider(
-            "Quality floor",
+            "Label fidelity floor",
             0.5,
             1.0,
             sweep.FLOOR,
             0.01,
-            help="It applies to label fidelity, since even shuffled columns pass SDMetrics' score.",
+            help="It stands in for quality, since even shuffled columns pass SDMetrics' score.",
         )
         text.say(sweep.floors_verdict(result, utility, quality))
         charts.show(sweep.tradeoff_chart(result, axis, utility_floor=utility), height=360)

@@ -6,7 +6,7 @@ from functools import partial
 import streamlit as st
 
 from leaklab.errors import InputError
-from leaklab.figures.arms import arm_groups, arms_of, main_group
+from leaklab.figures.arms import arm_groups, arms_of, group_labels, main_group
 from leaklab.figures.words import duration
 from leaklab.phrases import counted
 from leaklab.runs.jobs import Status
@@ -72,6 +72,7 @@ def choose_group(result: Result, name: str) -> list[str]:
             "Setting",
             names,
             default=chosen,
+            format_func=group_labels(result).__getitem__,
             required=True,
             key=f"group-{name}-{len(names)}",
             label_visibility="collapsed",

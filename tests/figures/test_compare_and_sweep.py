@@ -2,7 +2,7 @@ import pytest
 
 from leaklab.errors import InputError
 from leaklab.figures import sweep
-from leaklab.figures.arms import arm_groups, main_group
+from leaklab.figures.arms import arm_groups, group_labels, main_group
 from leaklab.figures.compare import compare_chart
 from leaklab.figures.side_by_side import differences_table, side_by_side_chart
 from tests.figures.made import against, arm, made
@@ -47,12 +47,14 @@ def test_an_own_tables_two_sizes_say_which_is_which():
         "N = 200, M = 200 (as you would train)",
         "N = 200, M = 4,000 (stress test)",
     ]
+    assert list(group_labels(result).values()) == list(arm_groups(result))
 
 
 def test_a_sweep_over_n_has_a_line_per_generator_in_order():
     result = made(*(arm(g, 1 - n / 1e5, n=n) for g in ("identity", "cart") for n in (5000, 500)))
     assert sweep.sweep_axes(result) == ["n"]
     assert main_group(result) == "N = 5,000, M = 100,000"
+    assert sorted(group_labels(result).values()) == ["N = 5,000", "N = 500"]
     panel = sweep.sweep_chart(result, metrics=["mia"]).panels[0]
     assert panel.x.log
     assert [(line.name, list(line.x)) for line in panel.marks] == [

@@ -137,6 +137,17 @@ def arm_groups(result: Result) -> dict[str, list[str]]:
     return groups
 
 
+def group_labels(result: Result) -> dict[str, str]:
+    """A short label for each key of `arm_groups`, without the settings that they all share."""
+    arms = {arm.name: arm for arm in arms_of(result)}
+    labels = {}
+    for group, names in arm_groups(result).items():
+        arm = arms[names[0]]
+        differing = [arm.details[key] for key in ("n", "target") if key in arm.details]
+        labels[group] = group if "m" in arm.details or not differing else ", ".join(differing)
+    return labels
+
+
 def main_group(result: Result, chosen: Chosen = None) -> str:
     """The key of `arm_groups` to show first: the one nearest to the original N and M."""
     arms = {arm.name: arm for arm in arms_of(result)}
