@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 def counted(number: int, noun: str) -> str:
     """For example "1 row" or "2,000 rows"."""
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def listing(items: Iterable[object], last: str = "and") -> str:
