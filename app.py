@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from leaklab.errors import InputError
+from leaklab.base.errors import InputError
 from pages.widgets import frame, text
 
 

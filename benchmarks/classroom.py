@@ -15,8 +15,8 @@ from websockets.sync.client import connect
 
 from benchmarks.measuring import report
 from benchmarks.serving import serve
-from leaklab.runs.home import Home
-from leaklab.runs.store import Store
+from leaklab.base.home import Home
+from leaklab.store.store import Store
 
 VISITORS, RUNNERS = 30, 10
 

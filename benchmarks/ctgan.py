@@ -10,13 +10,13 @@ import torch
 
 from benchmarks.measuring import report
 from leaklab import load
+from leaklab.data.folds import outer_folds
 from leaklab.data.shipped import shipped_table
 from leaklab.generators.ctgan_fast.model import Model
 from leaklab.generators.options import FastCtganSettings
 from leaklab.generators.sdv_wrapper import to_frame
-from leaklab.protocol.folds import outer_folds
-from leaklab.protocol.generation import training_data
-from leaklab.protocol.statistics import Estimate
+from leaklab.protocol.steps.generation import training_data
+from leaklab.scoring.statistics import Estimate
 
 STEPS, EPOCHS = 50, 5
 

@@ -5,8 +5,8 @@ import textwrap
 
 from benchmarks.measuring import python, report
 from leaklab import Study
-from leaklab.runs.home import Home
-from leaklab.runs.store import Store
+from leaklab.base.home import Home
+from leaklab.store.store import Store
 
 
 def main() -> None:

@@ -8,12 +8,12 @@ from joblib import Parallel, delayed
 from benchmarks.measuring import report
 from leaklab.attacks import mia
 from leaklab.attacks.trial import Trial
-from leaklab.data.schema import Array
+from leaklab.base.arrays import Array
+from leaklab.data.folds import Fold, outer_folds
 from leaklab.data.shipped import shipped_table
-from leaklab.figures.metrics import ALPHA
-from leaklab.protocol.folds import Fold, outer_folds
-from leaklab.protocol.statistics import Estimate, anova
-from leaklab.protocol.targets import predict
+from leaklab.models.targets import predict
+from leaklab.scoring.metrics import ALPHA
+from leaklab.scoring.statistics import Estimate, anova
 
 ARMS, N, REPEATS = 20, 1000, 20
 

@@ -10,12 +10,12 @@ import pandas as pd
 
 from benchmarks.measuring import python, report
 from leaklab import Study
+from leaklab.base.home import Home
 from leaklab.data.shipped import shipped_dataset
 from leaklab.data.sources import pin
-from leaklab.protocol.plan import lay_out_study, plan_study
+from leaklab.protocol.planning.study import lay_out_study, plan_study
 from leaklab.runs.cache import StageCache
 from leaklab.runs.execution import Execution
-from leaklab.runs.home import Home
 from leaklab.runs.timings import Timings
 from leaklab.runs.workers import LocalExecutor
 

@@ -2,10 +2,11 @@
 
 import streamlit as st
 
-from leaklab.figures import attack_text, attacks
 from leaklab.figures.arms import arms_of
-from leaklab.figures.metrics import ATTACKS
+from leaklab.figures.charts import attacks
+from leaklab.figures.text import attack_text
 from leaklab.runs.results import Result
+from leaklab.scoring.metrics import ATTACKS
 from pages.widgets import charts, frame, opened, text
 
 
@@ -19,7 +20,7 @@ def membership(result: Result, arms: list[str]) -> None:
 
 
 def exposed(result: Result, arms: list[str], scored: list[str]) -> None:
-    from leaklab.records import most_exposed
+    from leaklab.store.records import most_exposed
 
     first = scored.index(attacks.sharpest_attack(result, arms) or scored[0])
     attack = st.selectbox("Attack", scored, first, ATTACKS.__getitem__, width=280)

@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from leaklab.figures import tables
 from leaklab.figures.arms import measures
-from leaklab.figures.compare import compare_chart
-from leaklab.figures.metrics import ALPHA, PANELS, describe
-from leaklab.figures.verdicts import verdict
+from leaklab.figures.charts.compare import compare_chart
+from leaklab.figures.text import tables
+from leaklab.figures.text.verdicts import verdict
+from leaklab.scoring.metrics import ALPHA, PANELS, describe
 from pages.widgets import charts, frame, opened, study_form, text
 
 shown = opened.open_result("Compare", study_form.FIRST_LOOK, opened.STUDIES)

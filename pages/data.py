@@ -6,6 +6,7 @@ import streamlit as st
 
 from leaklab.attacks import ATTACKS
 from leaklab.audit import Audit
+from leaklab.base.errors import InputError
 from leaklab.data.census.codes import TASKS
 from leaklab.data.census.survey import FIRST_YEAR, Survey, last_year, states
 from leaklab.data.imported import Kept, kept_tables
@@ -14,8 +15,7 @@ from leaklab.data.limits import MAX_BYTES, MAX_COLUMNS, MAX_ROWS
 from leaklab.data.shipped import SHIPPED
 from leaklab.data.sources import fetch, pin
 from leaklab.data.spec import DataSpec, given
-from leaklab.errors import InputError
-from leaklab.study_file import PRESETS, preset
+from leaklab.store.study_file import PRESETS, preset
 from pages.widgets import charts, fields, frame, opened, table_form, text
 
 store = frame.store()

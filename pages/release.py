@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from leaklab.figures import release
-from leaklab.figures.words import number
+from leaklab.figures.charts import release
+from leaklab.figures.text.words import number
 from leaklab.release.settings import Release
 from leaklab.runs.results import Result
 from pages.widgets import charts, fields, opened, text, training_form

@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from leaklab.errors import InputError
+from leaklab.base.errors import InputError
 from leaklab.figures.arms import arm_groups, main_group
-from leaklab.figures.side_by_side import differences_table, side_by_side_chart
-from leaklab.runs.jobs import Status
+from leaklab.figures.charts.side_by_side import differences_table, side_by_side_chart
+from leaklab.store.jobs import Status
 from pages.widgets import charts, frame, opened, text
 
 store = frame.store()

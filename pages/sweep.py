@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from leaklab.figures import sweep
 from leaklab.figures.arms import measures
+from leaklab.figures.charts import sweep
 from pages.widgets import charts, opened, study_form, text
 
 _SHORT = {"n": "N", "m": "M", "epochs": "Epochs", "epsilon": "ε"}

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from leaklab.figures import synthetic
 from leaklab.figures.arms import Arm
-from leaklab.figures.words import number
+from leaklab.figures.charts import synthetic
+from leaklab.figures.text.words import number
 from leaklab.runs.results import Result
 from pages.widgets import charts, frame, opened, text
 
@@ -37,7 +37,7 @@ def pairs(result: Result, arm: Arm) -> None:
 
 def rows(result: Result, arm: Arm) -> None:
     from leaklab.figures.export.sheets import to_csv
-    from leaklab.records import synthetic_table
+    from leaklab.store.records import synthetic_table
 
     if (table := synthetic_table(result, frame.store().home, arm.name)) is None:
         return opened.recompute(shown.status)

@@ -3,9 +3,9 @@
 import pandas as pd
 import streamlit as st
 
-from leaklab.figures import wiretap
 from leaklab.figures.arms import rows_of
-from leaklab.figures.pictures import guesses
+from leaklab.figures.charts import wiretap
+from leaklab.figures.charts.pictures import guesses
 from leaklab.release.settings import Wiretap
 from leaklab.runs.results import Result
 from pages.widgets import charts, fields, opened, text, training_form

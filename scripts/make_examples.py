@@ -12,14 +12,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from leaklab import Study
+from leaklab.base.home import Home, examples_dir
+from leaklab.base.settings import Settings
 from leaklab.release.settings import Release, Wiretap
 from leaklab.runs.cache import StageCache
-from leaklab.runs.home import Home, examples_dir
-from leaklab.runs.jobs import Status
-from leaklab.runs.kinds import plan_work
-from leaklab.runs.shelf import publish
-from leaklab.runs.store import Store
-from leaklab.settings import Settings
+from leaklab.store.jobs import Status
+from leaklab.store.kinds import plan_work
+from leaklab.store.saved import publish
+from leaklab.store.store import Store
 
 EXAMPLES: dict[str, Settings] = {
     "first-look": Study(

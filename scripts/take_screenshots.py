@@ -8,8 +8,8 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.serving import serve
 from leaklab import load
-from leaklab.figures.paper import render
-from leaklab.figures.sweep import sweep_chart
+from leaklab.figures.charts.sweep import sweep_chart
+from leaklab.figures.drawing.paper import render
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 PAGES = {"compare": "", "learn": "learn?view=3.+Membership"}

@@ -4,8 +4,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 import leaklab
-from leaklab.runs.home import Home
-from leaklab.runs.store import Store
+from leaklab.base.home import Home
+from leaklab.store.store import Store
 from tests.tables import ROLES, people
 
 

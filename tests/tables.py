@@ -11,8 +11,8 @@ from leaklab.data.coding import code_table
 from leaklab.data.opening import read_dataset
 from leaklab.data.sources import pin
 from leaklab.data.spec import DataSpec
-from leaklab.runs.kinds import plan_work
 from leaklab.runs.tasks import Task, resolve
+from leaklab.store.kinds import plan_work
 
 ROLES = {"label": "hired", "positive": "yes", "sensitive": "group", "protected": "b"}
 SHARED = Path(__file__).parents[2] / "shared" / "data"

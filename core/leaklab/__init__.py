@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from leaklab.api import load, run
     from leaklab.audit import Audit
-    from leaklab.errors import InputError
+    from leaklab.base.errors import InputError
     from leaklab.generators import register_generator
     from leaklab.runs.results import Result
     from leaklab.study import Study
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 __all__ = ["Audit", "InputError", "Result", "Study", "load", "register_generator", "run"]
 _MODULES = {
     "Audit": "audit",
-    "InputError": "errors",
+    "InputError": "base.errors",
     "Result": "runs.results",
     "Study": "study",
     "load": "api",

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from leaklab.audit import Audit
-from leaklab.errors import InputError
-from leaklab.runs.home import Home
+from leaklab.base.errors import InputError
+from leaklab.base.home import Home
 from leaklab.runs.results import MANIFEST, Result, read_result
-from leaklab.runs.store import Store
+from leaklab.store.store import Store
 from leaklab.study import Study
 
 

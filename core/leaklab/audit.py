@@ -3,8 +3,8 @@
 from pydantic import Field
 
 from leaklab.attacks import ATTACKS
+from leaklab.base.settings import Several
 from leaklab.data.spec import TableName
-from leaklab.settings import Several
 from leaklab.study import Attacked
 
 

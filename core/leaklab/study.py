@@ -6,12 +6,12 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from leaklab.attacks import ATTACKS
+from leaklab.base.errors import InputError, refuse, unknown
+from leaklab.base.settings import Settings, Several
 from leaklab.data.spec import DataSpec
-from leaklab.errors import InputError, refuse, unknown
 from leaklab.generators import GENERATORS
-from leaklab.protocol.targets import TARGETS
+from leaklab.models.targets import TARGETS
 from leaklab.release.defences import DEFENCES
-from leaklab.settings import Settings, Several
 
 FEWEST_MEMBERS = 10
 MOST_ROWS = 5_000_000

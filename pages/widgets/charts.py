@@ -6,9 +6,9 @@ from typing import Any
 
 import streamlit as st
 
-from leaklab.figures.chart import Chart
-from leaklab.figures.presets import DEFAULT_PRESET, FORMATS, PRESETS
-from leaklab.figures.screen import to_plotly
+from leaklab.figures.drawing.chart import Chart
+from leaklab.figures.drawing.presets import DEFAULT_PRESET, FORMATS, PRESETS
+from leaklab.figures.drawing.screen import to_plotly
 from pages.widgets import legend, text
 
 WIDTH = 900
@@ -55,7 +55,7 @@ def show(
 
 @st.dialog("Save the figure", width="large")
 def _save(chart: Chart) -> None:
-    from leaklab.figures.paper import render
+    from leaklab.figures.drawing.paper import render
 
     left, right = st.columns([1, 2.4], gap="medium")
     with left:

@@ -7,8 +7,8 @@ from typing import Any, Literal, get_args, get_origin
 
 import streamlit as st
 
-from leaklab.figures.words import duration
-from leaklab.settings import Settings
+from leaklab.base.settings import Settings
+from leaklab.figures.text.words import duration
 from pages.widgets import frame, text
 
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import streamlit as st
 
-from leaklab.runs.home import Home
-from leaklab.runs.store import Store
-from leaklab.serving import CLASSROOM, SCHEDULER
+from leaklab.base.home import Home
+from leaklab.base.serving import CLASSROOM, SCHEDULER
+from leaklab.store.store import Store
 
 _HERE = Path(__file__).parent
 _COOKIE = "leaklab_visitor"

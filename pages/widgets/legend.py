@@ -4,7 +4,7 @@ from html import escape
 
 import streamlit as st
 
-from leaklab.figures.chart import Bars, Chart, Histogram, Series
+from leaklab.figures.drawing.chart import Bars, Chart, Histogram, Series
 
 _MARKERS = {
     "circle": "●○",

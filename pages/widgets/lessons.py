@@ -9,10 +9,11 @@ import pandas as pd
 import streamlit as st
 
 from leaklab.data.shipped import shipped_table
-from leaklab.figures import lesson, tables
 from leaklab.figures.arms import Arm, arms_of
-from leaklab.figures.compare import compare_chart
-from leaklab.figures.words import number
+from leaklab.figures.charts import lesson
+from leaklab.figures.charts.compare import compare_chart
+from leaklab.figures.text import tables
+from leaklab.figures.text.words import number
 from leaklab.runs.results import Result
 from pages.widgets import charts, text
 

@@ -5,12 +5,12 @@ from functools import partial
 
 import streamlit as st
 
-from leaklab.errors import InputError
+from leaklab.base.errors import InputError
+from leaklab.base.phrases import counted
 from leaklab.figures.arms import arm_groups, arms_of, group_labels, main_group
-from leaklab.figures.words import duration
-from leaklab.phrases import counted
-from leaklab.runs.jobs import Status
+from leaklab.figures.text.words import duration
 from leaklab.runs.results import Result
+from leaklab.store.jobs import Status
 from pages.widgets import charts, frame, text
 
 STUDIES = ("study", "audit")
@@ -139,7 +139,7 @@ def remarks(result: Result, *, warnings: bool = True) -> None:
 
 def recompute(status: Status) -> None:
     """Offer to bring back per-person data, which saved results leave out."""
-    from leaklab.runs.kinds import work_from
+    from leaklab.store.kinds import work_from
 
     text.notice("Saved results hold no individual's record, and the cache does not have these.")
     if status.active or not status.settings:

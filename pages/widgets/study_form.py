@@ -5,20 +5,20 @@ from typing import Any, get_origin
 import streamlit as st
 
 from leaklab.attacks import ATTACKS
+from leaklab.base.errors import InputError, unknown
+from leaklab.base.phrases import listing
 from leaklab.data.census.survey import Survey
+from leaklab.data.folds import training_people
 from leaklab.data.sources import available_tables, load_table
 from leaklab.data.spec import DataSpec
-from leaklab.errors import InputError, unknown
-from leaklab.figures.words import duration
+from leaklab.figures.text.words import duration
 from leaklab.generators import GENERATORS
-from leaklab.phrases import listing
-from leaklab.protocol.checks import STRESS, sizes
-from leaklab.protocol.folds import training_people
-from leaklab.protocol.targets import TARGETS
+from leaklab.models.targets import TARGETS
+from leaklab.protocol.planning.checks import STRESS, sizes
 from leaklab.release.defences import DEFENCES
 from leaklab.runs.tasks import digest
+from leaklab.store.study_file import preset
 from leaklab.study import Study
-from leaklab.study_file import preset
 from pages.widgets import fields, frame, text
 from pages.widgets.opened import Opened
 

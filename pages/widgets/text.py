@@ -8,7 +8,7 @@ from typing import Literal
 import pandas as pd
 import streamlit as st
 
-from leaklab.errors import InputError
+from leaklab.base.errors import InputError
 
 _FLAG = re.compile(r"(?<![\w'-])--([a-z][a-z-]+)")
 _RELATION = re.compile(r"\b[pNMε] (?:[=≤]|&lt;) \d+(?:[.,]\d+)*")

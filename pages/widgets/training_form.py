@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from leaklab.errors import InputError
+from leaklab.base.errors import InputError
 from leaklab.release.settings import Training
 from pages.widgets import fields, frame, text
 from pages.widgets.opened import Opened

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from playwright.sync_api import expect
 
 from benchmarks import serving
-from leaklab.runs.home import Home
-from leaklab.runs.jobs import all_jobs
+from leaklab.base.home import Home
+from leaklab.store.jobs import all_jobs
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from leaklab import InputError, Study
 from leaklab.data.shipped import shipped_table
 from leaklab.data.sources import load_dataset, load_table, pin
 from leaklab.data.spec import DataSpec
-from leaklab.study_file import preset
+from leaklab.store.study_file import preset
 from tests.data.test_reading import zipped
 from tests.tables import SHARED, needs_shared
 

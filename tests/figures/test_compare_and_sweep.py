@@ -1,10 +1,10 @@
 import pytest
 
-from leaklab.errors import InputError
-from leaklab.figures import sweep
+from leaklab.base.errors import InputError
 from leaklab.figures.arms import arm_groups, group_labels, main_group
-from leaklab.figures.compare import compare_chart
-from leaklab.figures.side_by_side import differences_table, side_by_side_chart
+from leaklab.figures.charts import sweep
+from leaklab.figures.charts.compare import compare_chart
+from leaklab.figures.charts.side_by_side import differences_table, side_by_side_chart
 from tests.figures.made import against, arm, made
 
 REAL = arm("identity", 0.8, leak_p=1e-6)

@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
 
-from leaklab.figures import tables, words
-from leaklab.figures.verdicts import verdict
+from leaklab.figures.text import tables, words
+from leaklab.figures.text.verdicts import verdict
 from tests.figures.made import NAN, against, arm, made
 
 REAL = arm("identity", 0.8, leak_p=1e-6)

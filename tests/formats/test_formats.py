@@ -10,14 +10,14 @@ import numpy as np
 import pytest
 
 from leaklab import InputError, Study, load
+from leaklab.base.home import Home, examples_dir
 from leaklab.data.sources import load_table
 from leaklab.figures.export.archive import read_archive
 from leaklab.figures.export.contents import contents
-from leaklab.runs.home import Home, examples_dir
-from leaklab.runs.kinds import plan_work
 from leaklab.runs.results import FORMAT_VERSION
-from leaklab.runs.store import Store
-from leaklab.study_file import read_study
+from leaklab.store.kinds import plan_work
+from leaklab.store.store import Store
+from leaklab.store.study_file import read_study
 from scripts.make_examples import EXAMPLES
 from tests.tables import coded, messy
 

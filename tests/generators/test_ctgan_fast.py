@@ -4,14 +4,14 @@ import torch
 from torch.nn.functional import leaky_relu, one_hot
 
 from leaklab import Study
+from leaklab.data.folds import outer_folds
 from leaklab.generators.ctgan_fast import model
 from leaklab.generators.ctgan_fast.critic import Critic
 from leaklab.generators.ctgan_fast.network import SegmentSoftmax
 from leaklab.generators.options import FastCtganSettings
-from leaklab.protocol.folds import outer_folds
-from leaklab.protocol.generation import training_data
+from leaklab.protocol.steps.generation import training_data
 from leaklab.runs.cache import StageCache
-from leaklab.runs.kinds import plan_work
+from leaklab.store.kinds import plan_work
 from tests.tables import coded, people, quiet
 
 PAC, WIDTH, CONDITIONS, PACKS = 3, 5, 4, 6

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import leaklab
+from leaklab.data.folds import outer_folds
 from leaklab.generators import GENERATORS, dp
-from leaklab.protocol.folds import outer_folds
-from leaklab.protocol.generation import training_data
+from leaklab.protocol.steps.generation import training_data
 from leaklab.runs.tasks import resolve
 from tests.tables import ROLES, coded, compute, mean, messy, people, quiet
 

@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 
 from leaklab import Study
+from leaklab.data.folds import outer_folds
 from leaklab.data.sources import pin
-from leaklab.protocol.folds import outer_folds
-from leaklab.protocol.generation import training_data
-from leaklab.protocol.plan import lay_out_study
+from leaklab.protocol.planning.study import lay_out_study
+from leaklab.protocol.steps.generation import training_data
 from tests.tables import ROLES, coded, people
 
 TABLE = coded(people(503))

@@ -6,17 +6,17 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 
 from leaklab.attacks import aia
-from leaklab.attacks.line_forest import forest_probability
-from leaklab.attacks.roc import Ranking, epsilon_bound
 from leaklab.attacks.trial import Trial
+from leaklab.data.folds import outer_folds
+from leaklab.data.rows import distinct
 from leaklab.data.shipped import shipped_table
 from leaklab.generators import cart
 from leaklab.generators.options import CartSettings
-from leaklab.protocol.folds import outer_folds
-from leaklab.protocol.generation import training_data
-from leaklab.protocol.rows import distinct
-from leaklab.protocol.similarity import similarity
-from leaklab.protocol.targets import predict
+from leaklab.models.targets import predict
+from leaklab.protocol.steps.generation import training_data
+from leaklab.scoring.line_forest import forest_probability
+from leaklab.scoring.roc import Ranking, epsilon_bound
+from leaklab.scoring.similarity import similarity
 from tests.tables import coded, messy, people, quiet
 
 

@@ -4,8 +4,8 @@ import pytest
 from scipy import stats
 
 from leaklab import Audit, InputError, Study, load
-from leaklab.figures.verdicts import verdict
-from leaklab.protocol.statistics import holm
+from leaklab.figures.text.verdicts import verdict
+from leaklab.scoring.statistics import holm
 from tests.tables import ROLES, compute, mean, people
 
 SCORED = ("mia", "lira", "rmia", "dcr", "domias")

@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 
 from leaklab import InputError, Study
 from leaklab.data.digits import IDX_FILES, fetch_openml, read_idx_folder, shipped_digits
-from leaklab.figures import release as figures
+from leaklab.figures.charts import release as figures
 from leaklab.figures.export.contents import contents
 from leaklab.release import optima, wiretap
 from leaklab.release.gaussian import estimate_leakage

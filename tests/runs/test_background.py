@@ -5,9 +5,9 @@ import psutil
 import pytest
 
 from leaklab import InputError, Study
+from leaklab.base.home import Home
 from leaklab.runs.cache import StageCache
-from leaklab.runs.home import Home
-from leaklab.runs.store import Store, Unfinished
+from leaklab.store.store import Store, Unfinished
 from tests.tables import ROLES, people, wait_for
 
 QUICK = Study(data=people(300), **ROLES, n=100, m=1000, attacks="mia")

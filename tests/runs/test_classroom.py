@@ -4,11 +4,11 @@ from threading import Barrier
 import pytest
 
 from leaklab import Audit, InputError, Study, load
+from leaklab.base.home import Home
 from leaklab.data.sources import available_tables, pin
 from leaklab.release.settings import Release
-from leaklab.runs import classroom
-from leaklab.runs.home import Home
-from leaklab.runs.store import Store
+from leaklab.store import classroom
+from leaklab.store.store import Store
 from tests.tables import ROLES, people, wait_for
 
 

@@ -6,14 +6,13 @@ relates to the sensitive attribute from the other four fifths of the non-members
 
 import numpy as np
 
-from leaklab.attacks.line_forest import forest_probability
-from leaklab.attacks.roc import Ranking
 from leaklab.attacks.trial import Trial
-from leaklab.data.schema import Array
-from leaklab.protocol.folds import FOLDS
-from leaklab.protocol.measures import balanced_accuracy
-from leaklab.runs.tasks import Output, Progress
-from leaklab.seeds import derive_seed
+from leaklab.base.arrays import Array, Output, Progress
+from leaklab.base.seeds import derive_seed
+from leaklab.data.folds import FOLDS
+from leaklab.scoring.line_forest import forest_probability
+from leaklab.scoring.measures import balanced_accuracy
+from leaklab.scoring.roc import Ranking
 
 LEAVES = (200, 20, 1)
 GUESS_EDGES = np.linspace(0, 1, 101)

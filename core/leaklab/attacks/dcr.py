@@ -7,9 +7,9 @@ close to any table, so a low score here is no proof of privacy.
 import numpy as np
 
 from leaklab.attacks.distances import Space
-from leaklab.attacks.roc import judge
 from leaklab.attacks.trial import Trial
-from leaklab.runs.tasks import Output, Progress
+from leaklab.base.arrays import Output, Progress
+from leaklab.scoring.roc import judge
 
 
 def attack(trial: Trial, synthetic: Output, progress: Progress) -> Output:

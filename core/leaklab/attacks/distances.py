@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from leaklab.attacks.trial import Trial
-from leaklab.data.schema import Array
-from leaklab.protocol.features import vectors
-from leaklab.protocol.rows import row_numbers
+from leaklab.base.arrays import Array
+from leaklab.data.features import vectors
+from leaklab.data.rows import row_numbers
 
 _BLOCK = 2_000_000
 

@@ -7,11 +7,10 @@ suspect those around whom the synthetic table is denser than the population.
 import numpy as np
 
 from leaklab.attacks.distances import Space
-from leaklab.attacks.roc import judge
 from leaklab.attacks.trial import Trial
-from leaklab.data.schema import Array
-from leaklab.protocol.rows import distinct
-from leaklab.runs.tasks import Output, Progress
+from leaklab.base.arrays import Array, Output, Progress
+from leaklab.data.rows import distinct
+from leaklab.scoring.roc import judge
 
 POPULATION = 20_000
 BANDWIDTH = 0.1

@@ -8,10 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from leaklab.attacks.roc import judge
 from leaklab.attacks.trial import Trial
-from leaklab.data.schema import Array
-from leaklab.runs.tasks import Output, Progress
+from leaklab.base.arrays import Array, Output, Progress
+from leaklab.scoring.roc import judge
 
 
 def attack(

@@ -6,13 +6,12 @@ also know who is a member among the other four fifths of the candidates.
 
 import numpy as np
 
-from leaklab.attacks.line_forest import forest_probability
-from leaklab.attacks.roc import Ranking, judge
 from leaklab.attacks.trial import Trial
-from leaklab.data.schema import Array
-from leaklab.protocol.folds import FOLDS
-from leaklab.runs.tasks import Output, Progress
-from leaklab.seeds import derive_seed
+from leaklab.base.arrays import Array, Output, Progress
+from leaklab.base.seeds import derive_seed
+from leaklab.data.folds import FOLDS
+from leaklab.scoring.line_forest import forest_probability
+from leaklab.scoring.roc import Ranking, judge
 
 CLIP = 1e-6
 LOSS_EDGES = np.append(0, np.logspace(-2.3, 1.2, 36))

@@ -7,9 +7,9 @@ curve without the ties of a finite population.
 
 from collections.abc import Sequence
 
-from leaklab.attacks.roc import judge
 from leaklab.attacks.trial import Trial
-from leaklab.runs.tasks import Output, Progress
+from leaklab.base.arrays import Output, Progress
+from leaklab.scoring.roc import judge
 
 SLOPE = 0.3
 """The paper's `a`: a model that saw a record is taken to give it a * p + (1 - a)."""

@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from leaklab.data.schema import Array
-from leaklab.protocol.folds import Fold, stratified_parts
-from leaklab.protocol.measures import NO_BOOTSTRAP, Bootstrap
-from leaklab.runs.tasks import Output, digest
-from leaklab.seeds import derive_seed
+from leaklab.base.arrays import Array, Output
+from leaklab.base.seeds import derive_seed
+from leaklab.data.folds import Fold, stratified_parts
+from leaklab.runs.tasks import digest
+from leaklab.scoring.measures import NO_BOOTSTRAP, Bootstrap
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
+from leaklab.base.errors import InputError
 from leaklab.cli import app, audit, export, inspect, release, run
 from leaklab.cli.terminal import say
-from leaklab.errors import InputError
 
 BAD_INPUT = 2
 commands = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)

@@ -7,11 +7,11 @@ from typing import Annotated
 
 import typer
 
+from leaklab.base.errors import InputError
+from leaklab.base.serving import CLASSROOM, OPEN_TO_ALL, SCHEDULER, is_loopback
 from leaklab.cli import options
 from leaklab.cli.options import flag
 from leaklab.cli.terminal import say
-from leaklab.errors import InputError
-from leaklab.serving import CLASSROOM, OPEN_TO_ALL, SCHEDULER, is_loopback
 
 USUAL_PORT = 8501
 
@@ -29,7 +29,7 @@ def app(
     cache: options.Cache = None,
 ) -> None:
     """Open the dashboard."""
-    from leaklab.runs.home import app_root
+    from leaklab.base.home import app_root
 
     if classroom and scheduler:
         raise InputError("A classroom cannot use a cluster. Leave out --scheduler.")

@@ -2,10 +2,10 @@
 
 from typing import Annotated, Any
 
+from leaklab.base.settings import Settings
 from leaklab.cli import options
 from leaklab.cli.options import flag, given, split
 from leaklab.cli.running import runs_work
-from leaklab.settings import Settings
 
 
 @options.with_table_flags

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
+from leaklab.base.errors import refuse
 from leaklab.cli import options
 from leaklab.cli.options import flag, split
 from leaklab.cli.terminal import say
-from leaklab.errors import refuse
-from leaklab.figures.presets import DEFAULT_PRESET, PRESETS
+from leaklab.figures.drawing.presets import DEFAULT_PRESET, PRESETS
 
 
 def export(
@@ -31,8 +31,8 @@ def export(
 ) -> None:
     """Write figures, LaTeX and CSV tables, a methods paragraph and an offline report."""
     from leaklab.api import load
+    from leaklab.base.home import Home
     from leaklab.figures.export import bundle
-    from leaklab.runs.home import Home
 
     refuse(f"--relabel takes OLD=>NEW (got '{one}')." for one in relabel or [] if "=>" not in one)
     found = load(result, cache=cache)

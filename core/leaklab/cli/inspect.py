@@ -20,10 +20,10 @@ def inspect(
     cache: options.Cache = None,
 ) -> None:
     """Show how a table is read. With a label and an attribute, check it for a study."""
+    from leaklab.base.home import Home
     from leaklab.data.inspection import inspect_table
     from leaklab.data.sources import fetch, load_dataset
     from leaklab.data.spec import DataSpec
-    from leaklab.runs.home import Home
 
     spec = DataSpec(data=data, **table)
     home = Home.locate(cache)

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from leaklab.errors import refuse
+from leaklab.base.errors import refuse
 
 COLUMNS, READING, PROTOCOL, RUNNING = "Columns", "Reading a file", "Protocol", "Running"
 

@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
+from leaklab.base.settings import Settings
 from leaklab.cli import options
 from leaklab.cli.options import flag, given, split
 from leaklab.cli.running import runs_work
-from leaklab.settings import Settings
 
 _TRAINING = "Training"
 _Digits = Annotated[str | None, flag(None, "shipped, openml, or a folder of MNIST's IDX files.")]

@@ -5,11 +5,11 @@ from typing import Annotated, Any
 
 import typer
 
+from leaklab.base.settings import Settings
 from leaklab.cli import options
 from leaklab.cli.options import PROTOCOL, flag, given, split
 from leaklab.cli.running import runs_work
 from leaklab.generators import GENERATORS
-from leaklab.settings import Settings
 
 _SETTINGS = "; ".join(
     f"{name}: {', '.join(generator.settings.model_fields)}"
@@ -51,8 +51,8 @@ def run(
     seed: options.Seed = None,
 ) -> Settings:
     """Compare generators with real data. Flags override the study file, and that the preset."""
-    from leaklab import study_file
-    from leaklab.runs.kinds import kind_in, work_from
+    from leaklab.store import study_file
+    from leaklab.store.kinds import kind_in, work_from
 
     values = study_file.preset(preset) if preset else {}
     values |= study_file.read_study(study) if study else {}

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from leaklab.base.errors import InputError
 from leaklab.cli.options import RUNNING, Cache, Scheduler, add_flags, flag
 from leaklab.cli.terminal import console, print_table, printable, say
-from leaklab.errors import InputError
 
 if TYPE_CHECKING:
-    from leaklab.runs.jobs import Status
+    from leaklab.base.settings import Settings
     from leaklab.runs.results import Result
-    from leaklab.settings import Settings
+    from leaklab.store.jobs import Status
 
 _LOG_EVERY = 15.0  # Seconds between lines, when standard error is not a terminal.
 _FLAGS = {
@@ -48,8 +48,8 @@ def _run_and_report(
     out: Path | None,
 ) -> None:
     """Exits with 1 if any part failed. The parts that finished are still shown and saved."""
-    from leaklab.runs.home import Home
-    from leaklab.runs.store import Store, Unfinished
+    from leaklab.base.home import Home
+    from leaklab.store.store import Store, Unfinished
 
     if out:
         _check_out(out)
@@ -87,7 +87,7 @@ def _with_progress(
 
     from leaklab.data.sources import pin
     from leaklab.data.spec import DataSpec
-    from leaklab.figures.words import duration
+    from leaklab.figures.text.words import duration
 
     screen = console(stderr=True)
     columns = BarColumn(24), TaskProgressColumn(), TextColumn("{task.description}", markup=False)
@@ -118,7 +118,7 @@ def _with_progress(
 
 
 def _print(result: "Result") -> None:
-    from leaklab.figures.digest import digest
+    from leaklab.figures.text.digest import digest
 
     say(result.manifest.name, "bold", stderr=False)
     for part in digest(result):

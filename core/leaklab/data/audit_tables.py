@@ -5,16 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from leaklab.base.arrays import Array
+from leaklab.base.errors import InputError, refuse
+from leaklab.base.phrases import counted, listed
 from leaklab.data.cautions import cautions
 from leaklab.data.coding import code_rows
 from leaklab.data.dataset import Dataset
 from leaklab.data.division import match_key
 from leaklab.data.reading.kinds import retype
 from leaklab.data.roles import Roles, assign_roles
-from leaklab.data.schema import Array, Table
+from leaklab.data.schema import Table
 from leaklab.data.spec import LAYOUT, DataSpec, given
-from leaklab.errors import InputError, refuse
-from leaklab.phrases import counted, listed
 
 _UNSEEN_SHARE = 0.05
 

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from leaklab.base.arrays import Array
+from leaklab.base.phrases import counted, listed
 from leaklab.data.dataset import Dataset
 from leaklab.data.reading.identifiers import is_prose
 from leaklab.data.roles import Roles
-from leaklab.data.schema import Array, Table
+from leaklab.data.schema import Table
 from leaklab.data.spec import IDENTICAL_ROWS
-from leaklab.phrases import counted, listed
 
 GIVEAWAY = 0.9
 """The balanced accuracy from which one column all but gives away the label."""

@@ -6,14 +6,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from leaklab.base.arrays import Array
+from leaklab.base.errors import InputError, refuse
+from leaklab.base.phrases import counted, listed
 from leaklab.data.cautions import cautions
 from leaklab.data.dataset import MISSING, Dataset, as_categories
 from leaklab.data.division import match_key
 from leaklab.data.roles import Roles, assign_roles
-from leaklab.data.schema import Array, Column, Schema, Table
+from leaklab.data.schema import Column, Schema, Table
 from leaklab.data.spec import IDENTICAL_ROWS, DataSpec
-from leaklab.errors import InputError, refuse
-from leaklab.phrases import counted, listed
 
 MAX_CATEGORIES = 600
 """Room for the census's occupations. Wider one-hot rows exhaust a neural generator's memory."""

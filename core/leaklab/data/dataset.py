@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from leaklab.errors import InputError, refuse, unknown
-from leaklab.phrases import listed
+from leaklab.base.errors import InputError, refuse, unknown
+from leaklab.base.phrases import listed
 
 ReadKind = Literal["numeric", "categorical", "date", "identifier"]
 MISSING = "(missing)"

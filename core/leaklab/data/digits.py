@@ -14,9 +14,8 @@ import numpy as np
 import pandas as pd
 import requests
 
-from leaklab.data.schema import Array
-from leaklab.errors import InputError, refuse
-from leaklab.runs.tasks import Output, Progress
+from leaklab.base.arrays import Array, Output, Progress
+from leaklab.base.errors import InputError, refuse
 
 SHIPPED_FILE = Path(__file__).parent / "images" / "digits.npz"
 SIDE = 28

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from leaklab.base.arrays import Array
+from leaklab.base.errors import InputError, refuse, unknown
+from leaklab.base.phrases import listed
 from leaklab.data.dataset import MISSING, Dataset, as_categories, as_text
-from leaklab.data.schema import Array
-from leaklab.errors import InputError, refuse, unknown
-from leaklab.phrases import listed
 
 _THRESHOLD = re.compile(r"(>=|<=|>|<|=)?\s*(.*)", re.DOTALL)
 _COMPARE = {

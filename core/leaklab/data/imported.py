@@ -13,11 +13,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from leaklab.base.errors import InputError, unknown
+from leaklab.base.files import atomic_file, read_json, write_json
+from leaklab.base.home import Home
 from leaklab.data.dataset import Dataset
 from leaklab.data.limits import check_not_classroom
-from leaklab.errors import InputError, unknown
-from leaklab.runs.files import atomic_file, read_json, write_json
-from leaklab.runs.home import Home
 
 FORMAT = 1
 _NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,80}")

@@ -4,14 +4,14 @@ from typing import Any
 
 import pandas as pd
 
+from leaklab.base.errors import InputError
+from leaklab.base.phrases import counted
 from leaklab.data.cautions import repeated_identifiers
 from leaklab.data.coding import code_table
 from leaklab.data.dataset import Dataset
 from leaklab.data.roles import chosen_roles, left_out
 from leaklab.data.schema import Table
 from leaklab.data.spec import IDENTICAL_ROWS, ROLES, DataSpec, given
-from leaklab.errors import InputError
-from leaklab.phrases import counted
 
 
 def inspect_table(dataset: Dataset, spec: DataSpec) -> dict[str, Any]:

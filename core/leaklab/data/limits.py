@@ -2,8 +2,8 @@
 
 import psutil
 
-from leaklab.errors import InputError
-from leaklab.runs.home import Home
+from leaklab.base.errors import InputError
+from leaklab.base.home import Home
 
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 2_000

@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 import pandas as pd
 
+from leaklab.base.errors import InputError
 from leaklab.data.census import pums
 from leaklab.data.census.codes import TASKS
 from leaklab.data.dataset import Dataset, ReadKind
@@ -16,7 +17,6 @@ from leaklab.data.reading.files import Upload, read_cells
 from leaklab.data.reading.frames import read_frame
 from leaklab.data.reading.kinds import apply_kinds, type_cells
 from leaklab.data.spec import LAYOUT, DataSpec, given
-from leaklab.errors import InputError
 
 Source: TypeAlias = Path | Upload | pd.DataFrame
 _FRAME = "data frame"

@@ -6,11 +6,11 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
+from leaklab.base.errors import InputError, refuse
+from leaklab.base.phrases import listed
 from leaklab.data.dataset import Dataset
 from leaklab.data.division import Division, divide, obvious_side, present_values
 from leaklab.data.spec import IDENTICAL_ROWS, ROLES, DataSpec, given
-from leaklab.errors import InputError, refuse
-from leaklab.phrases import listed
 
 T = TypeVar("T")
 _WORDS = {"label": ("label", "positive"), "sensitive": ("sensitive attribute", "protected")}

@@ -3,13 +3,13 @@
 import hashlib
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from leaklab.base.arrays import Array
+
 Kind = Literal["numeric", "categorical", "date"]
 
 
@@ -46,16 +46,18 @@ class Column:
 
 @dataclass(frozen=True)
 class Schema:
-    """The columns in order. The label is the last one.
+    """The columns in order. If the table is `labelled`, the label is the last one.
 
-    The label and the `sensitive` column have two categories each: 1 is positive, or protected.
+    A label has categories or is a number. The `sensitive` column, if there is one, has categories.
+    Where either has two, 1 is positive, or protected.
     `public_domain` is true when categories and bounds were published or declared by the user,
     and false when any was read off the rows.
     """
 
     columns: tuple[Column, ...]
-    sensitive: int
+    sensitive: int | None
     public_domain: bool = False
+    labelled: bool = True
 
     @property
     def names(self) -> list[str]:
@@ -76,7 +78,8 @@ class Table:
 
     `people` numbers each row's person from 0 without gaps; None means one row per person.
     `notes` say what was done to the data, and `warnings` what may make a result misleading.
-    Neither may quote an individual's record, because both are saved with results.
+    `voiding` repeats the warnings under which finding no leak means nothing. None of them may
+    quote an individual's record, because they are saved with results.
     """
 
     name: str
@@ -87,14 +90,16 @@ class Table:
     people: Array | None = None
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    voiding: tuple[str, ...] = ()
 
     @property
     def labels(self) -> Array:
-        return self.values[:, -1].astype(np.int8)
+        values = self.values[:, -1]
+        return values.astype(np.intp) if self.schema.columns[-1].categorical else values
 
     @property
     def sensitive(self) -> Array:
-        return self.values[:, self.schema.sensitive].astype(np.int8)
+        return self.values[:, self.schema.sensitive].astype(np.intp)
 
     @property
     def person_of_row(self) -> Array:

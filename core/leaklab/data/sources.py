@@ -8,6 +8,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
+from leaklab.base.arrays import Array, Progress
+from leaklab.base.errors import InputError, refuse, unknown
+from leaklab.base.home import Home
 from leaklab.data.audit_tables import code_audit_tables, companion_specs
 from leaklab.data.census.download import by_hand, download, local_file
 from leaklab.data.census.pums import pums_dataset, stream_raw
@@ -19,12 +22,9 @@ from leaklab.data.limits import check_not_classroom
 from leaklab.data.opening import read_dataset
 from leaklab.data.reading.kinds import apply_kinds
 from leaklab.data.roles import chosen_roles
-from leaklab.data.schema import Array, Table
+from leaklab.data.schema import Table
 from leaklab.data.shipped import SHIPPED, shipped_dataset, shipped_table
 from leaklab.data.spec import LAYOUT, READING, DataSpec, InMemory, given
-from leaklab.errors import InputError, refuse, unknown
-from leaklab.runs.home import Home
-from leaklab.runs.tasks import Progress
 
 Spec = TypeVar("Spec", bound=DataSpec)
 

@@ -9,12 +9,12 @@ from typing import Any
 
 import pandas as pd
 
-from leaklab.errors import refuse, unknown
-from leaklab.figures.metrics import is_attack
-from leaklab.figures.palette import Style, generator_style, variant
-from leaklab.phrases import counted
-from leaklab.protocol.folds import FOLDS
+from leaklab.base.errors import refuse, unknown
+from leaklab.base.phrases import counted
+from leaklab.data.folds import FOLDS
+from leaklab.figures.drawing.palette import Style, generator_style, variant
 from leaklab.runs.results import Result
+from leaklab.scoring.metrics import is_attack
 
 Chosen = Sequence[str] | None
 """Arms by name, in the order to show them. None means all."""

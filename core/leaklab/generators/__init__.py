@@ -2,7 +2,7 @@
 
 import re
 
-from leaklab.errors import InputError
+from leaklab.base.errors import InputError
 from leaklab.generators.base import Generator, Workload
 from leaklab.generators.options import (
     CartSettings,

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from leaklab.data.schema import Array, Schema
-from leaklab.settings import Settings
+from leaklab.base.arrays import Array
+from leaklab.base.settings import Settings
+from leaklab.data.schema import Schema
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,10 +9,9 @@ import warnings
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from leaklab.data.schema import Array
+from leaklab.base.arrays import Array, Output, Progress
 from leaklab.generators.base import Training
 from leaklab.generators.options import CartSettings
-from leaklab.runs.tasks import Output, Progress
 
 
 def generate(training: Training, settings: CartSettings, seed: int, progress: Progress) -> Output:

@@ -2,10 +2,10 @@
 
 from sdv.single_table import GaussianCopulaSynthesizer
 
+from leaklab.base.arrays import Output, Progress
+from leaklab.base.settings import Settings
 from leaklab.generators.base import Training
 from leaklab.generators.sdv_wrapper import synthesise
-from leaklab.runs.tasks import Output, Progress
-from leaklab.settings import Settings
 
 
 def generate(training: Training, settings: Settings, seed: int, progress: Progress) -> Output:

@@ -2,10 +2,10 @@
 
 from sdv.single_table import CTGANSynthesizer
 
+from leaklab.base.arrays import Output, Progress
 from leaklab.generators.base import Training
 from leaklab.generators.options import CtganSettings
 from leaklab.generators.sdv_wrapper import synthesise
-from leaklab.runs.tasks import Output, Progress
 
 
 def generate(

@@ -7,10 +7,10 @@ The guarantee is pure epsilon-DP for replacing one person, so each person gives 
 import numpy as np
 import opendp.prelude as dp
 
-from leaklab.data.schema import Array, Column, Schema
+from leaklab.base.arrays import Array, Output, Progress
+from leaklab.data.schema import Column, Schema
 from leaklab.generators.base import Training
 from leaklab.generators.options import DpSettings
-from leaklab.runs.tasks import Output, Progress
 
 REPLACE_ONE = 2
 """Replacing a person is one removal and one addition."""

@@ -4,8 +4,8 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from leaklab.errors import InputError
-from leaklab.settings import Settings, Several
+from leaklab.base.errors import InputError
+from leaklab.base.settings import Settings, Several
 
 _Layers = Annotated[Several[Annotated[int, Field(ge=1, le=4096)]], Field(min_length=1)]
 _Rate = Annotated[float, Field(gt=0, le=1)]

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from leaklab.data.schema import Array, Column
+from leaklab.base.arrays import Array, Output, Progress
+from leaklab.base.settings import Settings
+from leaklab.data.schema import Column
 from leaklab.generators.base import Training
-from leaklab.runs.tasks import Output, Progress
-from leaklab.settings import Settings
 
 Sampler = Callable[[pd.DataFrame, int, int], pd.DataFrame]
 """From the repeated table, the number of rows wanted and a seed, to the synthetic table."""

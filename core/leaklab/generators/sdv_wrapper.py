@@ -12,9 +12,9 @@ import pandas as pd
 import torch
 from sdv.metadata import Metadata
 
-from leaklab.data.schema import Array, Schema
+from leaklab.base.arrays import Array, Progress
+from leaklab.data.schema import Schema
 from leaklab.generators.base import Training
-from leaklab.runs.tasks import Progress
 
 TABLE = "members"
 

@@ -1,1 +1,1 @@
-"""The study protocol: folds, target, measures and statistics."""
+"""The protocol: settings become tasks (planning), which run (steps) into a result (assembly)."""

@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from leaklab.base.arrays import Output
+from leaklab.data.folds import Fold
 from leaklab.data.schema import Table
 from leaklab.protocol.arms import Arm
-from leaklab.protocol.folds import Fold
 from leaklab.runs.results import Manifest, Result
-from leaklab.runs.tasks import Output, Task, library_versions
+from leaklab.runs.tasks import Task, library_versions
 from leaklab.study import Attacked
 
 Found = dict[Arm, dict[int, dict[str, Output]]]
@@ -37,8 +38,8 @@ class Layout:
     warnings: Sequence[str] = ()
 
     def assemble(self, outputs: Mapping[str, Output], failures: Mapping[str, str]) -> Result | None:
-        from leaklab.protocol.details import detail_frames
-        from leaklab.protocol.scores import score_frames
+        from leaklab.protocol.assembly.details import detail_frames
+        from leaklab.protocol.assembly.scores import score_frames
 
         found: Found = {}
         failed = {}

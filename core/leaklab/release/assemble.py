@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from leaklab.base.arrays import Output
 from leaklab.release.optima import gaussian_optimum, pair_optimum
 from leaklab.release.settings import Release, Training, Wiretap
 from leaklab.runs.results import Manifest, Result
-from leaklab.runs.tasks import Output, Task, library_versions
+from leaklab.runs.tasks import Task, library_versions
 
 ORIGINALS = -1
 """The `point` of the pictures that went in."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from leaklab.data.schema import Array
+from leaklab.base.arrays import Array
 
 Mechanism = Callable[[Array, Array, np.random.Generator], Array]
 """From probabilities and their 0/1 attributes to the probabilities that are released."""

@@ -5,13 +5,13 @@ import torch
 from torch import Generator, Tensor, nn
 from torch.nn.functional import binary_cross_entropy, binary_cross_entropy_with_logits, one_hot
 
+from leaklab.base.arrays import Output, Progress
 from leaklab.release import fresh
 from leaklab.release.fresh import BATCH, CLASSES, Evidence
 from leaklab.release.images import Images
 from leaklab.release.mechanisms import NOISE, WIDTH, BottleneckMechanism, FreeMechanism
 from leaklab.release.networks import Shift, mlp, pick, seeded
 from leaklab.release.trainer import Adversary, Draw, Weighted, objective, part, train
-from leaklab.runs.tasks import Output, Progress
 
 
 def learn_digits(

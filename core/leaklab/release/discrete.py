@@ -6,10 +6,9 @@ import numpy as np
 import torch
 from torch import nn
 
-from leaklab.data.schema import Array
+from leaklab.base.arrays import Array, Output, Progress
 from leaklab.release.optima import mutual_information, pair_distribution
 from leaklab.release.trainer import Adversary, Budget, Draw, Weighted, objective, train
-from leaklab.runs.tasks import Output, Progress
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ import numpy as np
 import torch
 from torch import Generator, Tensor, nn
 
+from leaklab.base.arrays import Output
 from leaklab.release.networks import Shift, mlp, pick
 from leaklab.release.trainer import Draw, Surprise, Weighted, class_surprise, train
-from leaklab.runs.tasks import Output
 
 CLASSES = 10
 BATCH = 128

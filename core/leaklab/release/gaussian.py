@@ -7,10 +7,10 @@ import torch
 from sklearn.feature_selection import mutual_info_regression
 from torch import Generator, Tensor
 
+from leaklab.base.arrays import Output, Progress
 from leaklab.release import fresh
 from leaklab.release.networks import mlp, seeded
 from leaklab.release.trainer import Adversary, Draw, objective, part, train
-from leaklab.runs.tasks import Output, Progress
 
 _BATCH, _ROWS, _WIDTH = 512, 50_000, 16
 

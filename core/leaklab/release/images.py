@@ -5,8 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from leaklab.data.schema import Array
-from leaklab.runs.tasks import Output
+from leaklab.base.arrays import Array, Output
 
 SHOWN_DRAWS = 4
 _KNOWN_DRAWS, _KNOWN_ROWS = 8, 32_000

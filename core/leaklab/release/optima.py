@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from leaklab.data.schema import Array
+from leaklab.base.arrays import Array
 
 
 def gaussian_optimum(distortion: float, correlation: float, sees: str) -> float:

@@ -4,13 +4,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from leaklab.base.errors import InputError
+from leaklab.base.home import Home
+from leaklab.base.seeds import derive_seed
 from leaklab.data.digits import OPENML_ID, openml_address, read_idx_folder, shipped_digits
-from leaklab.errors import InputError
 from leaklab.release.assemble import Point, assemble_release, assemble_wiretap
 from leaklab.release.settings import Release, Sees, Training, Wiretap
-from leaklab.runs.home import Home
 from leaklab.runs.tasks import Plan, Task, digest
-from leaklab.seeds import derive_seed
 
 _COPY_SHARES = (0.0, 0.25, 0.5, 0.75, 1.0)
 _NOISE_DEVIATIONS = (0.3, 0.7, 1.5)

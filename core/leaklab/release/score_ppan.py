@@ -6,7 +6,7 @@ other. Both groups share the released values, so no fine detail can tell them ap
 
 import numpy as np
 
-from leaklab.data.schema import Array
+from leaklab.base.arrays import Array
 from leaklab.release.defences import Mechanism
 from leaklab.release.discrete import learn_table
 from leaklab.release.trainer import Weighted

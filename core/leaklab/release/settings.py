@@ -4,8 +4,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from leaklab.errors import refuse
-from leaklab.settings import Settings, Several
+from leaklab.base.errors import refuse
+from leaklab.base.settings import Settings, Several
 
 Source = Literal["digits", "gaussian", "pair"]
 Sees = Literal["useful", "both"]

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from leaklab.runs.tasks import Progress
+from leaklab.base.arrays import Progress
 
 Surprise = Callable[[Tensor, Tensor], Tensor]
 """From an adversary's output and the secret, its negative log-likelihood on each row."""

@@ -7,12 +7,12 @@ import torch
 from torch import Generator, Tensor, nn
 from torch.nn.functional import mse_loss, normalize
 
+from leaklab.base.arrays import Output, Progress
 from leaklab.release import fresh
 from leaklab.release.fresh import BATCH, Evidence
 from leaklab.release.images import Images
 from leaklab.release.networks import Shift, mlp, pick, seeded
 from leaklab.release.trainer import Adversary, Draw, Weighted, part, train
-from leaklab.runs.tasks import Output, Progress
 
 _WIDTH = 256
 

@@ -1,1 +1,1 @@
-"""Long work: tasks, their cache, saved results, the queue and the executors."""
+"""Long work: tasks, their cache, the executors and the result type. It knows no study."""

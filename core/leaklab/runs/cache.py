@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from leaklab.runs.files import atomic_file
-from leaklab.runs.home import Home
-from leaklab.runs.tasks import Output, Task, digest
+from leaklab.base.arrays import Output
+from leaklab.base.files import atomic_file
+from leaklab.base.home import Home
+from leaklab.runs.tasks import Task, digest
 
 
 def tables_of(settings: dict[str, Any]) -> list[str]:

@@ -6,7 +6,7 @@ import uuid
 import warnings
 from typing import Any
 
-from leaklab.errors import InputError
+from leaklab.base.errors import InputError
 from leaklab.runs.tasks import Task, library_versions, resolve
 from leaklab.runs.workers import WORKER_DIED, Outcome, call
 

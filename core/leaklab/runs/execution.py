@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from leaklab.base.arrays import Output
 from leaklab.runs.cache import StageCache
-from leaklab.runs.tasks import Output, Plan, Task
+from leaklab.runs.tasks import Plan, Task
 from leaklab.runs.timings import Timings
 from leaklab.runs.workers import Executor
 

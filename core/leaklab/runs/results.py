@@ -11,8 +11,8 @@ from typing import Any
 import pandas as pd
 from pydantic import BaseModel, Field, ValidationError
 
-from leaklab.errors import InputError
-from leaklab.runs.files import atomic_file, write_json
+from leaklab.base.errors import InputError
+from leaklab.base.files import atomic_file, write_json
 
 FORMAT_VERSION = 1
 MANIFEST = "study.json"
@@ -27,6 +27,9 @@ class Manifest(BaseModel, frozen=True):
     kind: "study", "audit", "release" or "wiretap".
     settings: the work's settings as JSON; they repeat the run.
     data: the data's `name`, `title` and `fingerprint`, and other facts about it.
+    versions: the version of each of LeakLab's own steps and registry entries that made it.
+    voiding: those of the `warnings` under which finding no leak means nothing.
+    verdict: an audit's verdict, as in `verdict.json`.
     failures: the reason for each part that failed, by the part's name.
     frames: the names of the tables saved beside the manifest.
     """
@@ -39,8 +42,11 @@ class Manifest(BaseModel, frozen=True):
     settings: dict[str, Any]
     data: dict[str, Any]
     libraries: dict[str, str] = {}
+    versions: dict[str, int | str] = {}
     notes: list[str] = []
     warnings: list[str] = []
+    voiding: list[str] = []
+    verdict: dict[str, Any] | None = None
     failures: dict[str, str] = {}
     frames: list[str] = []
 

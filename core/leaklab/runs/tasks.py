@@ -10,14 +10,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from leaklab.data.schema import Array
+from leaklab.base.arrays import Output
 from leaklab.runs.results import Result
-
-Output = dict[str, Array]
-"""What a task returns: named arrays of numbers or strings. No objects, so no pickle on disk."""
-
-Progress = Callable[[float, str], object]
-"""Reports the fraction of a task that is done, and a few words such as "epoch 3 of 20"."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +44,7 @@ class Task:
     @cached_property
     def key(self) -> str:
         versions = library_versions(("numpy", *self.libraries))
-        name = self.function.rpartition(":")[2]
-        return digest([name, self.version, versions, self.arguments, self.needs])
+        return digest([self.function, self.version, versions, self.arguments, self.needs])
 
     @property
     def inputs(self) -> dict[str, "Task | Sequence[Task]"]:
@@ -76,6 +69,7 @@ class Plan:
     settings: the settings with their defaults filled in, if that changes them.
     memory: the bytes that one worker may need.
     title: what to call the work until it has a result or a name.
+    versions: what its result will record as `Manifest.versions`.
     """
 
     goals: Sequence[Task]
@@ -85,6 +79,7 @@ class Plan:
     settings: BaseModel | None = None
     memory: int = 0
     title: str = ""
+    versions: Mapping[str, int | str] = field(default_factory=dict)
 
 
 def digest(value: Any) -> str:

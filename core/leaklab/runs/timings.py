@@ -7,8 +7,8 @@ from functools import cache
 
 import numpy as np
 
-from leaklab.runs.files import read_json, write_json
-from leaklab.runs.home import Home
+from leaklab.base.files import read_json, write_json
+from leaklab.base.home import Home
 from leaklab.runs.tasks import Task
 
 START_UP = 4.0

@@ -12,7 +12,8 @@ from typing import Any, Protocol
 
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
-from leaklab.runs.tasks import Output, Progress, Task, resolve
+from leaklab.base.arrays import Output, Progress
+from leaklab.runs.tasks import Task, resolve
 
 # One thread each: cores are never oversubscribed, and sums add up in the same order everywhere.
 _ONE_THREAD = dict.fromkeys(

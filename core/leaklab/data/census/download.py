@@ -8,13 +8,13 @@ import zipfile
 from pathlib import Path
 from typing import BinaryIO
 
+from leaklab.base.arrays import Progress
+from leaklab.base.errors import InputError
+from leaklab.base.files import atomic_file
+from leaklab.base.home import Home
 from leaklab.data.census.survey import Survey
 from leaklab.data.limits import MAX_CENSUS_BYTES, check_bytes
 from leaklab.data.reading.containers import DAMAGE
-from leaklab.errors import InputError
-from leaklab.runs.files import atomic_file
-from leaklab.runs.home import Home
-from leaklab.runs.tasks import Progress
 
 DEFAULT_ADDRESS = "https://www2.census.gov/programs-surveys/acs/data/pums"
 TIMEOUT = 20.0

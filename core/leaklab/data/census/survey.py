@@ -6,9 +6,9 @@ from datetime import date
 from functools import cache
 from typing import cast
 
+from leaklab.base.errors import refuse, unknown
 from leaklab.data.census.codes import TASKS, codebook
 from leaklab.data.spec import CensusTask
-from leaklab.errors import refuse, unknown
 
 FIRST_YEAR = 2014
 _NAME = re.compile(r"acs-([a-z]+)-(\d+)(?:-(\d+)y)?(?:-([a-z]+))?")

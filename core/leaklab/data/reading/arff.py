@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
+from leaklab.base.errors import InputError
 from leaklab.data.dataset import ReadKind
 from leaklab.data.reading.cells import Cells, grid_of, name_columns
-from leaklab.errors import InputError
 
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*" """.strip()
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)

@@ -6,9 +6,9 @@ from itertools import islice, zip_longest
 
 import pyarrow as pa
 
+from leaklab.base.phrases import listed
 from leaklab.data.dataset import ReadKind
 from leaklab.data.limits import check_shape
-from leaklab.phrases import listed
 
 _BATCH = 2_000
 

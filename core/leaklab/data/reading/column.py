@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from leaklab.base.arrays import Array
+from leaklab.base.errors import InputError
+from leaklab.base.phrases import counted, listed
 from leaklab.data.dataset import ReadKind, as_categories
 from leaklab.data.reading.dates import CENTURY_PIVOT, SHORT_YEAR, numbers_as_dates, read_dates
 from leaklab.data.reading.identifiers import is_numeric_identifier, is_text_identifier
 from leaklab.data.reading.numbers import read_numbers
 from leaklab.data.reading.text import NO_VALUE_MARKS, Text, among, matching
-from leaklab.data.schema import Array
-from leaklab.errors import InputError
-from leaklab.phrases import counted, listed
 
 _SAMPLE = 300
 _STRAY_SHARE = 0.1

@@ -12,9 +12,9 @@ from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import Any
 
+from leaklab.base.errors import InputError, unknown
+from leaklab.base.phrases import listed
 from leaklab.data.limits import check_bytes
-from leaklab.errors import InputError, unknown
-from leaklab.phrases import listed
 
 DAMAGE = (OSError, EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, RuntimeError)
 """What the standard library raises for a damaged, cut or encrypted archive."""

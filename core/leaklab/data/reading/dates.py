@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from leaklab.data.schema import Array
+from leaklab.base.arrays import Array
 
 CENTURY_PIVOT = 40
 """Two-digit years below this are in the 2000s, and the rest in the 1900s."""

@@ -11,10 +11,10 @@ from itertools import islice
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
+from leaklab.base.errors import InputError
 from leaklab.data.limits import check_shape
 from leaklab.data.reading.cells import grid_of
 from leaklab.data.spec import DELIMITERS
-from leaklab.errors import InputError
 
 _SAMPLE_BYTES = 1 << 20
 _SAMPLE_ROWS = 200

@@ -10,9 +10,9 @@ from typing import Any
 
 import pyarrow as pa
 
+from leaklab.base.errors import InputError, unknown
+from leaklab.base.phrases import listed
 from leaklab.data.reading.cells import grid_of
-from leaklab.errors import InputError, unknown
-from leaklab.phrases import listed
 
 Sheets = dict[str, Callable[[], Iterator[list[str]]]]
 _LOOKS_GROUPED = re.compile(r"-?\d{1,3}\.\d{3}")

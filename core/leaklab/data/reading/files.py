@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from leaklab.base.errors import InputError, refuse
 from leaklab.data.limits import check_bytes
 from leaklab.data.reading.arff import is_arff, read_arff
 from leaklab.data.reading.cells import Cells
@@ -13,7 +14,6 @@ from leaklab.data.reading.excel import read_excel
 from leaklab.data.reading.frames import read_parquet
 from leaklab.data.reading.layout import arrange
 from leaklab.data.spec import DataSpec
-from leaklab.errors import InputError, refuse
 
 _MARKUP = re.compile(rb"""\s*(<(!doctype|html|\?xml|table)|\[\s*[\[{]|\{\s*")""", re.IGNORECASE)
 

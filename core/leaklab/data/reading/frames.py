@@ -4,11 +4,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from leaklab.base.errors import InputError
+from leaklab.base.phrases import listed
 from leaklab.data.dataset import ReadKind
 from leaklab.data.limits import check_bytes, check_shape
 from leaklab.data.reading.cells import Cells, name_columns
-from leaklab.errors import InputError
-from leaklab.phrases import listed
 
 
 def read_parquet(content: bytes, name: str) -> Cells:

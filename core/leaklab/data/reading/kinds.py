@@ -7,13 +7,13 @@ from dataclasses import replace
 import pandas as pd
 import pyarrow as pa
 
+from leaklab.base.errors import InputError, refuse
+from leaklab.base.phrases import listed
 from leaklab.data.dataset import Dataset, ReadKind, find_columns
 from leaklab.data.reading.cells import Cells
 from leaklab.data.reading.column import Reading, read_column
 from leaklab.data.reading.text import Text, matching
 from leaklab.data.spec import DataSpec
-from leaklab.errors import InputError, refuse
-from leaklab.phrases import listed
 
 
 def type_cells(cells: Cells, spec: DataSpec, title: str) -> Dataset:

@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from leaklab.base.arrays import Array
+from leaklab.base.errors import InputError
+from leaklab.base.phrases import counted
 from leaklab.data.reading.cells import Cells, name_columns
 from leaklab.data.reading.header import Top
-from leaklab.data.schema import Array
 from leaklab.data.spec import DataSpec
-from leaklab.errors import InputError
-from leaklab.phrases import counted
 
 _TOTAL = re.compile(r"((grand|sub) ?)?(totals?|totaal|totale|sum|summe|gesamt)( ?:)?", re.I)
 _MOST_FOOTERS = 10

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from leaklab.data.schema import Array
+from leaklab.base.arrays import Array
 
 _EXPONENT = r"([eE][+-]?\d+)?"
 _GROUPED = r"[1-9]\d{0,2}(MARK\d{2,3})*MARK\d{3}"

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from leaklab.data.schema import Array
+from leaklab.base.arrays import Array
 
 MISSING_MARKS = [
     *("", "?", "na", "n/a", "n.a.", "nan", "nat", "null", "<na>", "\\n", "(missing)"),

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from leaklab.errors import InputError
+from leaklab.base.errors import InputError
 from leaklab.figures.export.contents import contents
 from leaklab.runs.results import MANIFEST, Result, frame_file, read_manifest, read_result
 

@@ -9,17 +9,17 @@ from pathlib import Path
 
 import pandas as pd
 
-from leaklab.errors import InputError, refuse, unknown
+from leaklab.base.errors import InputError, refuse, unknown
+from leaklab.base.files import atomic_file
+from leaklab.base.home import Home
 from leaklab.figures.arms import Chosen
+from leaklab.figures.drawing.presets import DEFAULT_PRESET, FORMATS, PRESETS
 from leaklab.figures.export import latex, sheets
 from leaklab.figures.export.contents import Contents, contents
 from leaklab.figures.export.people import RECORDS, record_files
 from leaklab.figures.export.report import report
-from leaklab.figures.presets import DEFAULT_PRESET, FORMATS, PRESETS
-from leaklab.runs.files import atomic_file
-from leaklab.runs.home import Home
 from leaklab.runs.results import MANIFEST, Result, frame_file, read_manifest
-from leaklab.study_file import dump_study
+from leaklab.store.study_file import dump_study
 
 _KEYS = ["arm", "baseline"]  # These join the frames, so they must change in all of them or none.
 
@@ -38,7 +38,7 @@ def export_files(
     `title` heads the main figure, and `labels` replaces texts in all of them. Individuals' records
     are included only if `home` says which cache to take them from.
     """
-    from leaklab.figures.paper import render_all
+    from leaklab.figures.drawing.paper import render_all
 
     shown = contents(result, arms)
     known = dict.fromkeys(text for chart in shown.charts for text in chart.labels())

@@ -7,15 +7,16 @@ from importlib import import_module
 
 import pandas as pd
 
-from leaklab.errors import InputError, unknown
-from leaklab.figures import attack_text, attacks, sweep, synthetic, tables
+from leaklab.base.errors import InputError, unknown
 from leaklab.figures.arms import Chosen, arm_groups, arms_of, main_group, measures
-from leaklab.figures.chart import Chart
-from leaklab.figures.compare import compare_chart, setting_line
-from leaklab.figures.methods import methods
-from leaklab.figures.metrics import ALPHA, ATTACKS, PANELS, describe
-from leaklab.figures.verdicts import verdict
+from leaklab.figures.charts import attacks, sweep, synthetic
+from leaklab.figures.charts.compare import compare_chart, setting_line
+from leaklab.figures.drawing.chart import Chart
+from leaklab.figures.text import attack_text, tables
+from leaklab.figures.text.methods import methods
+from leaklab.figures.text.verdicts import verdict
 from leaklab.runs.results import Result
+from leaklab.scoring.metrics import ALPHA, ATTACKS, PANELS, describe
 
 _KINDS = ("study", "audit", "release", "wiretap")
 _MOST_GROUPS = 2  # With more sizes than this, only the main one is shown in detail.
@@ -55,7 +56,7 @@ def contents(result: Result, arms: Chosen = None) -> Contents:
     if kind not in _KINDS:
         raise InputError(unknown("kind of result", kind, _KINDS))
     if kind in ("release", "wiretap"):
-        own = import_module(f"leaklab.figures.{kind}")
+        own = import_module(f"leaklab.figures.charts.{kind}")
         table = TextTable("results", f"{result.manifest.name}.", own.table(result))
         section = Section("Results", [own.verdict(result)], own.charts(result), [table])
         return Contents([section], table, own.methods(result))

@@ -1,14 +1,14 @@
 """The part of an export that is about individuals, and is left out unless it is asked for."""
 
-from leaklab import records
-from leaklab.errors import InputError
+from leaklab.base.errors import InputError
+from leaklab.base.home import Home
 from leaklab.figures.arms import Chosen, arms_of
-from leaklab.figures.attacks import sharpest_attack
+from leaklab.figures.charts.attacks import sharpest_attack
+from leaklab.figures.charts.synthetic import synthetic_arms
 from leaklab.figures.export.contents import slug
 from leaklab.figures.export.sheets import to_csv
-from leaklab.figures.synthetic import synthetic_arms
-from leaklab.runs.home import Home
 from leaklab.runs.results import Result
+from leaklab.store import records
 
 RECORDS = "records"
 

@@ -9,7 +9,7 @@ import warnings
 
 import numpy as np
 
-from leaklab.data.schema import Array
+from leaklab.base.arrays import Array
 from leaklab.generators.base import Training
 
 MOST_MODES = 10

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from leaklab.data.schema import Array
+from leaklab.base.arrays import Array
 
 
 class Conditions:

@@ -10,7 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from leaklab.data.schema import Array
+from leaklab.base.arrays import Array, Output, Progress
+from leaklab.base.seeds import derive_seed
 from leaklab.generators.base import Training
 from leaklab.generators.ctgan_fast.coding import Coding, fit_modes
 from leaklab.generators.ctgan_fast.conditions import Conditions
@@ -22,8 +23,6 @@ from leaklab.generators.ctgan_fast.network import (
     gumbel_like,
 )
 from leaklab.generators.options import CtganSettings, FastCtganSettings
-from leaklab.runs.tasks import Output, Progress
-from leaklab.seeds import derive_seed
 
 AVERAGING = 0.999
 SAMPLING_BATCH = 10_000

@@ -1,0 +1,95 @@
+"""Who is a member, who is a non-member, and who is left over."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from leaklab.base.arrays import Array
+from leaklab.base.seeds import derive_seed
+from leaklab.data.schema import Table
+
+FOLDS = 5
+
+
+def stratified_parts(strata: Array, seed: int, people: Array | None = None) -> Array:
+    """Deal rows into five shuffled parts that share each stratum evenly.
+
+    With `people`, whole people are dealt, each in the stratum of their first row.
+    """
+    if people is not None:
+        _, first, person = np.unique(people, return_index=True, return_inverse=True)
+        return stratified_parts(strata[first], seed)[person]
+    order = np.random.default_rng(seed).permutation(len(strata))
+    order = order[np.argsort(strata[order], kind="stable")]
+    parts = np.empty(len(strata), dtype=np.int8)
+    parts[order] = np.arange(len(strata)) % FOLDS
+    return parts
+
+
+def training_people(headcount: int) -> int:
+    """The number of people in the smallest training part."""
+    return headcount * (FOLDS - 1) // FOLDS
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """One division of a table into a training part and a test part, as row numbers.
+
+    `training` lists people in the order in which they are drawn, a person's rows together. The
+    first `n` people are the members, so members for a smaller N are a prefix of those for a larger.
+    """
+
+    table: Table
+    training: Array
+    test: Array
+    n: int
+
+    @cached_property
+    def _starts(self) -> Array:
+        people = self.table.person_of_row[self.training]
+        return np.flatnonzero(np.diff(people, prepend=-1, append=-1))
+
+    @property
+    def members(self) -> Array:
+        return self.training[: self._starts[self.n]]
+
+    @property
+    def spare(self) -> Array:
+        """Rows of the training part that are not members."""
+        return self.training[self._starts[self.n] :]
+
+    @property
+    def others(self) -> Array:
+        """The rows of the next N people, who are neither members nor in the test part."""
+        return self.training[self._starts[self.n] : self._starts[: 2 * self.n + 1][-1]]
+
+    def shadow(self, seed: int) -> "Fold":
+        """A fold for a reference model: its members are N people drawn from the spare rows."""
+        return Fold(self.table, _shuffle_people(self.table, self.spare, seed), self.test, self.n)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256(f"{self.table.fingerprint}/{self.n}/{len(self.test)}".encode())
+        digest.update(np.concatenate([self.training, self.test]).astype("<i8").data)
+        return digest.hexdigest()[:24]
+
+
+def outer_folds(table: Table, n: int, seed: int) -> list[Fold]:
+    """The five outer folds, stratified by label, each with its N members."""
+    parts = stratified_parts(table.labels, derive_seed(seed, "folds"), table.people)
+    return [
+        Fold(
+            table,
+            _shuffle_people(table, np.flatnonzero(parts != k), derive_seed(seed, k, "members")),
+            np.flatnonzero(parts == k),
+            n,
+        )
+        for k in range(FOLDS)
+    ]
+
+
+def _shuffle_people(table: Table, rows: Array, seed: int) -> Array:
+    place = np.random.default_rng(seed).permutation(table.headcount)
+    return rows[np.argsort(place[table.person_of_row[rows]], kind="stable")]

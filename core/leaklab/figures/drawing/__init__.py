@@ -1,0 +1,1 @@
+"""Charts described without a library, and their renderers for screen and print."""

@@ -1,0 +1,1 @@
+"""What to say of a result: sentences and tables of plain text."""

@@ -1,0 +1,1 @@
+"""From the tasks' outputs to a result's frames."""

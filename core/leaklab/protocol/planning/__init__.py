@@ -1,0 +1,1 @@
+"""From a study's or an audit's settings to its tasks."""

@@ -1,0 +1,113 @@
+"""Unfinished work on disk. A job is alive exactly while some process holds its lock."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from filelock import BaseFileLock, FileLock, Timeout
+
+from leaklab.base.files import read_json, write_json
+from leaklab.base.home import Home
+
+State = Literal["queued", "running", "finished", "failed", "cancelled", "interrupted", "absent"]
+
+
+@dataclass(frozen=True)
+class Status:
+    """Where a piece of work stands.
+
+    activities: a few words for each task in progress.
+    reason: why it failed or was interrupted, if that is known.
+    ahead: how many jobs are before it in the queue.
+    owners: who submitted it, in a classroom.
+    example: whether it is a shipped, precomputed result.
+    """
+
+    id: str
+    state: State
+    kind: str = ""
+    name: str = ""
+    settings: dict[str, Any] | None = None
+    created: str = ""
+    fraction: float = 0.0
+    seconds_left: float | None = None
+    activities: tuple[str, ...] = ()
+    reason: str = ""
+    ahead: int = 0
+    owners: tuple[str, ...] = ()
+    example: bool = False
+
+    @property
+    def active(self) -> bool:
+        return self.state in ("queued", "running")
+
+
+def gate(home: Home) -> Any:
+    """Held while looking at or changing who is alive, because a look briefly takes a job's lock."""
+    home.jobs.mkdir(parents=True, exist_ok=True)
+    return FileLock(home.jobs / "gate.lock").acquire(poll_interval=0.005)
+
+
+@dataclass(frozen=True)
+class Job:
+    """A folder with the request (`job.json`) and the runner's last report (`status.json`)."""
+
+    home: Home
+    id: str
+
+    @property
+    def folder(self) -> Path:
+        return self.home.jobs / self.id
+
+    @property
+    def request(self) -> dict[str, Any]:
+        return read_json(self.folder / "job.json")
+
+    @property
+    def report(self) -> dict[str, Any]:
+        return read_json(self.folder / "status.json")
+
+    @property
+    def cancelled(self) -> bool:
+        return (self.folder / "cancel").exists()
+
+    def write_request(self, **changes: Any) -> None:
+        write_json(self.folder / "job.json", self.request | changes)
+
+    def write_report(self, state: State, **details: Any) -> None:
+        write_json(self.folder / "status.json", {"state": state, **details})
+
+    def enqueue(self, **request: Any) -> None:
+        (self.folder / "cancel").unlink(missing_ok=True)
+        self.write_request(**request)
+        self.write_report("queued")
+
+    def cancel(self) -> None:
+        (self.folder / "cancel").touch()
+
+    def remove(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def lock(self) -> BaseFileLock:
+        return FileLock(self.home.jobs / f"{self.id}.lock")
+
+    def alive(self) -> bool:
+        """Only meaningful inside the `gate`."""
+        if not self.folder.exists():
+            return False
+        try:
+            with self.lock().acquire(timeout=0):
+                return False
+        except Timeout:
+            return True
+
+    def ahead(self) -> int:
+        """Live jobs that were submitted earlier. Only meaningful inside the `gate`."""
+        ticket = self.request.get("ticket", 0)
+        earlier = (job for job in all_jobs(self.home) if job.request.get("ticket", 0) < ticket)
+        return sum(job.alive() for job in earlier)
+
+
+def all_jobs(home: Home) -> list[Job]:
+    return [Job(home, path.parent.name) for path in home.jobs.glob("*/job.json")]

@@ -1,0 +1,45 @@
+"""The kinds of long work. Each has a settings class and a planner, imported only on use."""
+
+from typing import Any, NamedTuple
+
+from leaklab.base.errors import InputError, unknown
+from leaklab.base.home import Home
+from leaklab.base.settings import Settings
+from leaklab.runs.tasks import Plan, resolve
+
+
+class Kind(NamedTuple):
+    settings: str
+    planner: str
+
+
+KINDS = {
+    "study": Kind("leaklab.study:Study", "leaklab.protocol.planning.study:plan_study"),
+    "audit": Kind("leaklab.audit:Audit", "leaklab.protocol.planning.audit:plan_audit"),
+    "release": Kind("leaklab.release.settings:Release", "leaklab.release.plan:plan_release"),
+    "wiretap": Kind("leaklab.release.settings:Wiretap", "leaklab.release.plan:plan_wiretap"),
+}
+
+
+def kind_of(work: Settings) -> str:
+    for name, kind in KINDS.items():
+        if isinstance(work, resolve(kind.settings)):
+            return name
+    raise InputError(f"Expected a Study or an Audit, but got {type(work).__name__}.")
+
+
+def kind_in(settings: dict[str, Any]) -> str:
+    """The kind of work that a study file describes, from a setting that only that kind has."""
+    signs = {"synthetic": "audit", "source": "release", "uses": "wiretap"}
+    return next((kind for key, kind in signs.items() if key in settings), "study")
+
+
+def work_from(kind: str, settings: dict[str, Any]) -> Settings:
+    """The settings value that a job or a saved result describes."""
+    if kind not in KINDS:
+        raise InputError(unknown("kind of work", kind, KINDS))
+    return resolve(KINDS[kind].settings)(**settings)
+
+
+def plan_work(work: Settings, home: Home) -> Plan:
+    return resolve(KINDS[kind_of(work)].planner)(work, home)
