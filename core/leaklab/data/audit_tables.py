@@ -1,6 +1,7 @@
 """Coding an audit's training, holdout and synthetic tables with one schema."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,28 +21,50 @@ from leaklab.data.spec import LAYOUT, DataSpec, given
 _UNSEEN_SHARE = 0.05
 
 
-def companion_specs(spec: DataSpec, holdout: str, synthetic: str) -> dict[str, DataSpec]:
+@dataclass(frozen=True)
+class IdentifierCopies:
+    """How many people have a value in a left-out column, and how many find it in the release."""
+
+    column: str
+    members: int
+    members_copied: int
+    non_members: int
+    non_members_copied: int
+
+
+@dataclass(frozen=True, eq=False)
+class AuditTables:
+    table: Table
+    training_size: int
+    synthetic: Array
+    unusable: dict[str, str] = field(default_factory=dict)
+    identifiers: list[IdentifierCopies] = field(default_factory=list)
+    files: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+
+def companion_specs(spec: DataSpec, holdout: str | None, synthetic: str) -> dict[str, DataSpec]:
     """The holdout is laid out like the training table. The synthetic one came from another tool."""
     shared = given(spec, ("decimal", "date_order", "exact_text", "label"))
     like_training = given(spec, (*LAYOUT, "task"))
-    return {
-        "holdout": DataSpec(data=holdout, **(shared | like_training)),
-        "synthetic": DataSpec(data=synthetic, **shared),
-    }
+    specs = {"holdout": DataSpec(data=holdout, **(shared | like_training))} if holdout else {}
+    return specs | {"synthetic": DataSpec(data=synthetic, **shared)}
 
 
 def code_audit_tables(
-    training: Dataset, holdout: Dataset, synthetic: Dataset, spec: DataSpec
-) -> tuple[Table, int, Array]:
+    training: Dataset, synthetic: Dataset, spec: DataSpec, holdout: Dataset | None = None
+) -> AuditTables:
     """Training then holdout rows as one table, how many are training, and the synthetic rows.
 
     The training table decides the columns, their kinds and their roles.
     """
-    roles = replace(assign_roles(training, spec), domains={})
+    roles = replace(assign_roles(training, spec, needs_label=False), domains={})
     person = [roles.person] if roles.person and roles.person in training.kinds else []
     notes, warnings, problems = [], [], []
     frames = [training.frame[roles.columns + person]]
     for part, other in (("holdout", holdout), ("synthetic", synthetic)):
+        if other is None:
+            frames.append(frames[0][:0])
+            continue
         try:
             needed = roles.columns + person * (part == "holdout")
             aligned = _aligned(other, training, needed, spec)
@@ -60,7 +83,7 @@ def code_audit_tables(
     refuse(
         f"The {part} table has no row with both a label and an attribute."
         for part, size in zip(("training", "holdout", "synthetic"), sizes, strict=True)
-        if not size
+        if not size and (holdout or part != "holdout")
     )
     n_train, n_real = int(sizes[0]), int(sizes[:2].sum())
     table = replace(coded, values=coded.values[:n_real])
@@ -75,7 +98,8 @@ def code_audit_tables(
             )
     members = replace(table, values=table.values[:n_train], people=table.person_of_row[:n_train])
     warnings += cautions(members, training, roles)
-    return replace(table, warnings=(*table.warnings, *warnings)), n_train, coded.values[n_real:]
+    table = replace(table, warnings=(*table.warnings, *warnings))
+    return AuditTables(table, n_train, coded.values[n_real:])
 
 
 def _aligned(other: Dataset, training: Dataset, needed: list[str], spec: DataSpec) -> Dataset:
@@ -108,7 +132,9 @@ def _unseen(frame: pd.DataFrame, training: pd.DataFrame, roles: Roles, part: str
         if values.dtype != "category" or values.empty:
             continue
         unseen = int((~values.isin(training[name].cat.categories)).sum())
-        if unseen == len(values) and name in (roles.label.column, roles.sensitive.column):
+        if unseen == len(values) and name in [
+            d.column for d in (roles.label, roles.sensitive) if d
+        ]:
             raise InputError(
                 f"'{name}' holds {listed(values.unique(), 4)}, but the training table holds "
                 f"{listed(training[name].cat.categories, 4)}. Use the same values in both."

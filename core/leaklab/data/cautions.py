@@ -26,7 +26,7 @@ _FALSE_ALL_CLEAR = (
 
 
 def cautions(table: Table, dataset: Dataset, roles: Roles) -> list[str]:
-    warnings = [*_giveaways(table), *_small_groups(table)]
+    warnings = [*(_giveaways(table) if roles.label else ()), *_small_groups(table)]
     if roles.person is None and table.origin == "own":
         inputs = zip(table.schema.names, table.values.T, strict=True)
         suspects = [name for name, values in inputs if _acts_as_person(values, table)]
@@ -76,6 +76,8 @@ def _small_groups(table: Table) -> Iterator[str]:
         ),
         (-1, SMALL_CLASS, "for a steady balanced accuracy: expect wide intervals"),
     ):
+        if position is None or (position == -1 and not schema.labelled):
+            continue
         column, values = schema.columns[position], table.values[:, position]
         sizes = [np.count_nonzero(np.bincount(table.person_of_row[values == s])) for s in (0, 1)]
         if min(sizes) < fewest:
@@ -106,6 +108,8 @@ def repeated_identifiers(dataset: Dataset, suspects: Sequence[str] = ()) -> list
 
 def _acts_as_person(values: Array, table: Table) -> bool:
     """Whether many values repeat, yet none is ever seen both inside and outside the group."""
+    if table.schema.sensitive is None:
+        return False
     codes, distinct = pd.factorize(values)
     if not len(values) / 50 <= len(distinct) <= len(values) / 1.5 or (codes < 0).any():
         return False

@@ -31,7 +31,9 @@ def code_table(dataset: Dataset, spec: DataSpec) -> Table:
 def code_rows(dataset: Dataset, roles: Roles) -> tuple[Table, Array]:
     """The coded table, and which of the dataset's rows are in it."""
     notes = [*dataset.notes, *roles.notes]
-    divisions = {division.column: division for division in (roles.label, roles.sensitive)}
+    divisions = {
+        division.column: division for division in (roles.label, roles.sensitive) if division
+    }
     sides = {name: division.code(dataset.frame[name]) for name, division in divisions.items()}
     kept = np.ones(len(dataset.frame), dtype=bool)
     for name, side in sides.items():
@@ -63,7 +65,8 @@ def code_rows(dataset: Dataset, roles: Roles) -> tuple[Table, Array]:
         columns.append(replace(column, description=dataset.titles.get(name, "")))
     refuse(problems)
     public = all(name in roles.domains or name in divisions for name in roles.columns)
-    schema = Schema(tuple(columns), roles.columns.index(roles.sensitive.column), public)
+    sensitive = roles.columns.index(roles.sensitive.column) if roles.sensitive else None
+    schema = Schema(tuple(columns), sensitive, public, labelled=roles.label is not None)
     people = _people(frame, matrix, roles.person, notes)
     about = (dataset.name, dataset.title, dataset.origin)
     return Table(*about, schema, matrix, people, tuple(notes), dataset.warnings), kept

@@ -10,7 +10,7 @@ from leaklab.base.errors import InputError, refuse
 from leaklab.base.phrases import listed
 from leaklab.data.dataset import Dataset
 from leaklab.data.division import Division, divide, obvious_side, present_values
-from leaklab.data.spec import IDENTICAL_ROWS, ROLES, DataSpec, given
+from leaklab.data.spec import IDENTICAL_ROWS, NONE, ROLES, DataSpec, given
 
 T = TypeVar("T")
 _WORDS = {"label": ("label", "positive"), "sensitive": ("sensitive attribute", "protected")}
@@ -22,8 +22,8 @@ _FEWEST = 5
 class Roles:
     """`columns` are those that a generator sees, in the table's order but with the label last."""
 
-    label: Division
-    sensitive: Division
+    label: Division | None
+    sensitive: Division | None
     person: str | None
     columns: list[str]
     domains: dict[str, Sequence[str]]
@@ -45,7 +45,7 @@ def chosen_roles(dataset: Dataset, spec: DataSpec) -> dict[str, Any]:
     return usual | own
 
 
-def assign_roles(dataset: Dataset, spec: DataSpec) -> Roles:
+def assign_roles(dataset: Dataset, spec: DataSpec, *, needs_label: bool = True) -> Roles:
     spec = DataSpec(**chosen_roles(dataset, spec))
     problems: list[str] = []
     notes: list[str] = []
@@ -57,8 +57,12 @@ def assign_roles(dataset: Dataset, spec: DataSpec) -> Roles:
             problems.extend(error.problems)
             return None
 
-    label = attempt(_division, dataset, "label", spec.label, spec.positive, notes)
-    sensitive = attempt(_division, dataset, "sensitive", spec.sensitive, spec.protected, notes)
+    label = sensitive = None
+    spec = spec.replace(**{role: None for role in _WORDS if getattr(spec, role) == NONE})
+    if spec.label or needs_label:
+        label = attempt(_division, dataset, "label", spec.label, spec.positive, notes)
+    if spec.sensitive:
+        sensitive = attempt(_division, dataset, "sensitive", spec.sensitive, spec.protected, notes)
     person = spec.person
     if person and person != IDENTICAL_ROWS:
         person = next(iter(attempt(dataset.find, [person]) or []), None)
@@ -74,15 +78,15 @@ def assign_roles(dataset: Dataset, spec: DataSpec) -> Roles:
             other = "the person" if division.column == person else "left out"
             problems.append(f"'{division.column}' cannot be both the {role} and {other}.")
     refuse(problems)
-    assert label and sensitive
-    taken = {label.column, sensitive.column, person, *dropped}
+    last, attribute = ([division.column] if division else [] for division in (label, sensitive))
+    taken = {*last, *attribute, person, *dropped}
     useless, reasons = left_out(dataset, (name for name in dataset.kinds if name not in taken))
     if not (inputs := dataset.kinds.keys() - taken - useless):
         raise InputError(
             "No column is left to predict the label from, once the attribute, identifiers, "
             "constant and dropped columns are set aside."
         )
-    columns = [c for c in dataset.kinds if c in inputs or c == sensitive.column] + [label.column]
+    columns = [c for c in dataset.kinds if c in inputs or c in attribute] + last
     dataset.require_settled(columns)
     domains = {**dataset.domains, **dict(zip(declared, spec.domains.values(), strict=True))}
     return Roles(label, sensitive, person, columns, domains, notes + reasons)

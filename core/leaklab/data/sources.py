@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from leaklab.base.arrays import Array, Progress
+from leaklab.base.arrays import Progress
 from leaklab.base.errors import InputError, refuse, unknown
 from leaklab.base.home import Home
 from leaklab.data.audit_tables import code_audit_tables, companion_specs
@@ -65,14 +65,14 @@ def load_table(spec: DataSpec, home: Home) -> Table:
     return _table(place, DataSpec(**settings).model_dump_json(), home)
 
 
-def load_audit_tables(
-    spec: DataSpec, holdout: str, synthetic: str, home: Home
-) -> tuple[Table, int, Array]:
-    """Training then holdout rows as one table, how many are training, and the synthetic rows."""
+def load_audit_tables(audit: Any, *rest: Any) -> Any:
+    """`load_audit_tables(audit, home)` gives the audit's `AuditTables`."""
+    home = rest[-1]
     check_not_classroom(home)
-    others = companion_specs(spec, holdout, synthetic)
+    others = companion_specs(audit, audit.holdout, audit.synthetic)
     datasets = {part: load_dataset(one, home) for part, one in others.items()}
-    return code_audit_tables(load_dataset(spec, home), **datasets, spec=spec)
+    tables = code_audit_tables(load_dataset(audit, home), **datasets, spec=audit)
+    return tables if len(rest) == 1 else (tables.table, tables.training_size, tables.synthetic)
 
 
 def pin(spec: Spec, home: Home, progress: Progress | None = None) -> Spec:
@@ -101,7 +101,7 @@ def _is_new(spec: DataSpec, home: Home) -> bool:
 
 
 def _pin_companions(
-    training: Dataset, spec: DataSpec, holdout: str, synthetic: str, home: Home
+    training: Dataset, spec: DataSpec, holdout: str | None, synthetic: str, home: Home
 ) -> dict[str, str]:
     check_not_classroom(home)
     specs = companion_specs(spec, holdout, synthetic)

@@ -13,7 +13,14 @@ LAYOUT = ("delimiter", "encoding", "header", "skip_rows", "sheet", "exact_text")
 """The settings that only mean something while a file is being read."""
 READING = (*LAYOUT, "task", "decimal", "date_order", "categorical", "numeric", "dates")
 """The settings that decide a table's values and kinds, and so are part of a kept copy."""
-ROLES = ("label", "positive", "sensitive", "protected", "person", "drop", "domains")
+ROLES = (
+    *("label", "positive", "label_kind", "sensitive", "protected", "merge_rare"),
+    *("person", "drop", "domains"),
+)
+NONE = "(none)"
+"""As `label` or `sensitive`: there is none, whatever the table usually has. So is plain "none"."""
+ALL = "(all)"
+"""As `protected`: each value is a group, whatever is usual for the column. So is plain "all"."""
 IDENTICAL_ROWS = "identical-rows"
 """As `person`: rows that are equal in every column used belong to one person."""
 DELIMITERS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
@@ -58,27 +65,47 @@ class DataSpec(Settings):
     positive: Several[str] = Field(
         default=(),
         title="Positive values",
-        description="Values of the label, or a threshold: >=10.",
+        description="Makes the label binary: some of its values, or a threshold such as >=10. "
+        "Without them the label is used as it is.",
+    )
+    label_kind: Literal["classes", "number"] | None = Field(
+        default=None,
+        title="Kind of label",
+        description="Whether a label's numbers name classes or measure an amount.",
     )
     sensitive: str | None = Field(
         default=None,
         title="Sensitive attribute",
-        description="The column an attacker tries to infer.",
+        description="The column an attacker tries to infer, or none.",
     )
     protected: Several[str] = Field(
         default=(),
         title="Protected values",
-        description="Values of the attribute, or a threshold: <25.",
+        description="Makes the attribute binary: some of its values, or a threshold such as <25. "
+        "Without them, or with all, each value is a group.",
+    )
+    merge_rare: bool = Field(
+        default=False,
+        title="Merge rare classes",
+        description="Count the classes, and the groups, that are too rare for five folds as one.",
     )
     person: str | None = Field(
         default=None,
         title="Person",
         description="The column that says which rows are the same person.",
     )
-    drop: Several[str] = Field(default=(), title="Columns left out")
-    categorical: Several[str] = Field(default=(), title="Read as categories")
-    numeric: Several[str] = Field(default=(), title="Read as numbers")
-    dates: Several[str] = Field(default=(), title="Read as dates")
+    drop: Several[str] = Field(
+        default=(), title="Columns left out", description="No model sees them."
+    )
+    categorical: Several[str] = Field(
+        default=(), title="Read as categories", description="Columns of codes, such as postcodes."
+    )
+    numeric: Several[str] = Field(
+        default=(), title="Read as numbers", description="Any text in these columns is missing."
+    )
+    dates: Several[str] = Field(
+        default=(), title="Read as dates", description="Columns such as 20240131."
+    )
     domains: dict[str, Several[str]] = Field(
         default_factory=dict,
         title="Declared domains",
