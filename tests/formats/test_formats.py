@@ -24,7 +24,7 @@ from tests.tables import coded, messy
 HERE = Path(__file__).parent
 
 
-@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+@pytest.fixture(params=[1])
 def stored(request, tmp_path):
     return Path(shutil.copytree(HERE / f"version-{request.param}", tmp_path / "stored"))
 

@@ -74,7 +74,7 @@ def test_visitors_who_arrive_together_share_one_read_of_a_result(store):
 
     def visit(_):
         door.wait()
-        return store.result(saved)
+        return store.shared_result(saved)
 
     with ThreadPoolExecutor(8) as visitors:
         first, *others = visitors.map(visit, range(8))

@@ -1,32 +1,67 @@
-"""Writing files so that a reader never sees half of one."""
+"""The store's files: private to their owner, never seen half written, and checked when read."""
 
+import hashlib
 import json
 import os
+import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
+OWNER_ONLY = 0o600
+_READER_PATIENCE = 5.0
+
+
+def private_folder(folder: Path) -> Path:
+    """Make the folder, and any missing parent, closed to other accounts."""
+    if not folder.is_dir():
+        private_folder(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)
+    return folder
+
+
+def private_file(path: Path, mode: str = "wb") -> Any:
+    return open(path, mode, opener=lambda name, flags: os.open(name, flags, OWNER_ONLY))
+
 
 @contextmanager
-def atomic_file(path: Path) -> Iterator[BinaryIO]:
-    """A binary file that takes the place of `path` only if the block ends without an error."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.tmp")
+def atomic_file(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
+    """A private file that takes the place of `path` only if the block ends without an error.
+
+    One that is not `durable` is quicker to write, but may be damaged by a power cut.
+    """
+    draft = private_folder(path.parent) / f".{path.name}.{uuid.uuid4().hex[:8]}.tmp"
     try:
-        with draft.open("wb") as file:
+        with private_file(draft) as file:
             yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        move(draft, path)
     finally:
         draft.unlink(missing_ok=True)
 
 
-def write_json(path: Path, value: Any) -> None:
-    with atomic_file(path) as file:
-        file.write(json.dumps(value, indent=2, ensure_ascii=False).encode() + b"\n")
+def move(source: Path, target: Path) -> None:
+    """Rename a file or a folder. Windows refuses while a reader has it open, so wait for that."""
+    deadline = time.monotonic() + _READER_PATIENCE
+    while time.monotonic() < deadline:
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(0.02)
+    source.replace(target)
+
+
+def json_bytes(value: Any) -> bytes:
+    return json.dumps(value, indent=2, ensure_ascii=False).encode() + b"\n"
+
+
+def write_json(path: Path, value: Any, *, durable: bool = True) -> None:
+    with atomic_file(path, durable=durable) as file:
+        file.write(json_bytes(value))
 
 
 def read_json(path: Path) -> dict[str, Any]:
@@ -36,3 +71,17 @@ def read_json(path: Path) -> dict[str, Any]:
     except (OSError, ValueError):
         return {}
     return value if isinstance(value, dict) else {}
+
+
+def checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def sealed(value: dict[str, Any]) -> dict[str, Any]:
+    """A JSON object with the `checksum` of its other entries."""
+    rest = {key: item for key, item in value.items() if key != "checksum"}
+    return rest | {"checksum": checksum(json.dumps(rest, sort_keys=True).encode())}
+
+
+def seal_holds(value: dict[str, Any]) -> bool:
+    return value.get("checksum") == sealed(value)["checksum"]

@@ -1,12 +1,22 @@
 """Where things are kept on disk."""
 
 import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import platformdirs
+from filelock import FileLock
+
+from leaklab.base.files import private_folder
 
 _PACKAGE = Path(__file__).resolve().parents[1]
+_TEMPORARY = "leaklab-keep-nothing-"
+_OTHERS = 0o077
 
 
 def app_root() -> Path:
@@ -21,11 +31,15 @@ def examples_dir() -> Path:
 
 @dataclass(frozen=True)
 class Home:
-    """`kept` holds what must never be lost, and `disposable` what can be computed again."""
+    """`kept` holds what must never be lost, and `disposable` what can be computed again.
+
+    public: where the census files are, if that is not in `kept`.
+    """
 
     kept: Path
     disposable: Path
     classroom: bool = False
+    public: Path | None = None
 
     @classmethod
     def locate(cls, cache: str | Path | None = None, *, classroom: bool = False) -> "Home":
@@ -42,8 +56,24 @@ class Home:
             kept = platformdirs.user_data_path("leaklab", appauthor=False)
             disposable = platformdirs.user_cache_path("leaklab", appauthor=False)
         if classroom:
-            return cls(kept / "classroom", disposable / "classroom", classroom=True)
-        return cls(kept, disposable)
+            kept, disposable = kept / "classroom", disposable / "classroom"
+        home = cls(kept, disposable, classroom)
+        _make_private(home)
+        return home
+
+    @contextmanager
+    def temporary(self, tables: Iterable[str] = ()) -> Iterator["Home"]:
+        """A private home that is erased afterwards, with copies of those `tables` kept here."""
+        _erase_abandoned()
+        with tempfile.TemporaryDirectory(prefix=_TEMPORARY) as name:
+            folder, wanted = Path(name).resolve(), set(tables)
+            with FileLock(folder / "in-use.lock"):
+                home = Home(folder, folder, public=self.kept)
+                private_folder(home.tables)
+                for path in self.tables.glob("*.*"):
+                    if path.stem in wanted:
+                        shutil.copy(path, home.tables)
+                yield home
 
     @property
     def results(self) -> Path:
@@ -59,8 +89,28 @@ class Home:
 
     @property
     def downloads(self) -> Path:
-        return self.kept / "downloads"
+        return (self.public or self.kept) / "downloads"
 
     @property
     def stages(self) -> Path:
         return self.disposable / "stages"
+
+
+@cache
+def _make_private(home: Home) -> None:
+    """Close to other accounts what an earlier release stored. New files are private as made."""
+    for folder in (home.tables, home.stages, home.jobs, home.results):
+        with suppress(OSError):  # Not there yet, or not this account's to change.
+            if os.name == "posix" and folder.stat().st_mode & _OTHERS:
+                for path in (folder, *folder.rglob("*")):
+                    if path is folder or not path.is_symlink():
+                        path.chmod(path.stat().st_mode & ~_OTHERS)
+
+
+def _erase_abandoned() -> None:
+    """Erase the temporary homes of processes that were killed, and so hold no lock."""
+    for tables in Path(tempfile.gettempdir()).glob(f"{_TEMPORARY}*/tables"):
+        with suppress(OSError):  # In use, or another account's.
+            with FileLock(tables.parent / "in-use.lock", timeout=0):
+                pass
+            shutil.rmtree(tables.parent)

@@ -1,54 +1,29 @@
 """Saved results: a folder with `study.json` and a few tables. Nothing in it is executable."""
 
-import io
-import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from pydantic import BaseModel, Field, ValidationError
 
-from leaklab.base.errors import InputError
-from leaklab.base.files import atomic_file, write_json
+from leaklab.base.errors import InputError, refuse
+from leaklab.base.files import checksum, json_bytes
+from leaklab.runs.folders import check_folder, file_checksum, write_folder
+from leaklab.runs.frames import FRAMES, damaged, frame_bytes, frame_file, read_frames
+from leaklab.runs.manifest import FORMAT_VERSION, MANIFEST, VERDICT, Manifest, read_manifest
 
-FORMAT_VERSION = 1
-MANIFEST = "study.json"
-_CSV_FRAMES = {"scores", "summary", "tests", "tradeoff"}
-_TEXT_COLUMNS = ["arm", "baseline", "generator", "target", "defence", "metric"]
-_WHOLE_COLUMNS = ["n", "m", "rows", "epochs", "fold", "split"]
-
-
-class Manifest(BaseModel, frozen=True):
-    """The contents of `study.json`.
-
-    kind: "study", "audit", "release" or "wiretap".
-    settings: the work's settings as JSON; they repeat the run.
-    data: the data's `name`, `title` and `fingerprint`, and other facts about it.
-    versions: the version of each of LeakLab's own steps and registry entries that made it.
-    voiding: those of the `warnings` under which finding no leak means nothing.
-    verdict: an audit's verdict, as in `verdict.json`.
-    failures: the reason for each part that failed, by the part's name.
-    frames: the names of the tables saved beside the manifest.
-    """
-
-    format_version: int = FORMAT_VERSION
-    kind: str
-    name: str
-    created: str = Field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
-    complete: bool = True
-    settings: dict[str, Any]
-    data: dict[str, Any]
-    libraries: dict[str, str] = {}
-    versions: dict[str, int | str] = {}
-    notes: list[str] = []
-    warnings: list[str] = []
-    voiding: list[str] = []
-    verdict: dict[str, Any] | None = None
-    failures: dict[str, str] = {}
-    frames: list[str] = []
+__all__ = [
+    "FORMAT_VERSION",
+    "MANIFEST",
+    "Manifest",
+    "Result",
+    "check_destination",
+    "frame_file",
+    "read_manifest",
+    "read_result",
+]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,63 +48,63 @@ class Result:
         """Each arm against its real-data baseline."""
         return self.frames["tests"]
 
+    @property
+    def verdict(self) -> dict[str, Any] | None:
+        """An audit's verdict, as in `verdict.json`. Other results have none."""
+        return self.manifest.verdict
+
     def amend(self, **changes: Any) -> "Result":
         """A copy with some of the manifest's fields changed."""
         return replace(self, manifest=self.manifest.model_copy(update=changes))
 
-    def save(self, folder: str | Path) -> None:
-        """Write the result into `folder`, the manifest last. Other files there are left alone."""
-        for name, frame in self.frames.items():
-            with atomic_file(Path(folder) / frame_file(name)) as file:
-                if name in _CSV_FRAMES:
-                    frame.to_csv(file, index=False, lineterminator="\n")
-                else:
-                    frame.to_parquet(file, index=False, compression="zstd")
-        manifest = self.manifest.model_dump(mode="json") | {"frames": sorted(self.frames)}
-        write_json(Path(folder) / MANIFEST, manifest)
+    def files(self) -> dict[str, bytes]:
+        """The content of each file of the saved result, the manifest last."""
+        files = {frame_file(name): frame_bytes(name, frame) for name, frame in self.frames.items()}
+        if self.verdict is not None:
+            files[VERDICT] = json_bytes(self.manifest.model_dump(mode="json")["verdict"])
+        checksums = {name: checksum(files[name]) for name in sorted(files)}
+        saved = self.amend(frames=sorted(self.frames), checksums=checksums)
+        return files | {MANIFEST: saved.manifest.to_bytes()}
+
+    def save(self, folder: str | Path, *, force: bool = False) -> None:
+        """Write the result into `folder`, all of it or nothing.
+
+        A file that LeakLab did not write, or that was edited since, is replaced only with `force`.
+        An export of the same study stays beside it, and that of another goes with its result.
+        """
+        folder, same = Path(folder).expanduser(), False
+        with suppress(InputError):
+            there, own = read_manifest(folder), self.manifest
+            same = (there.settings, there.versions) == (own.settings, own.versions)
+        write_folder(folder, self.files(), force=force, beside=same)
 
     def __repr__(self) -> str:
         return f"<Result {self.manifest.name!r}: {', '.join(self.frames)}>"
 
 
-def frame_file(name: str) -> str:
-    return f"{name}.csv" if name in _CSV_FRAMES else f"{name}.parquet"
-
-
-def read_manifest(folder: Path) -> Manifest:
-    try:
-        raw = json.loads((folder / MANIFEST).read_bytes())
-        if raw["format_version"] > FORMAT_VERSION:
-            raise InputError(
-                f"'{folder.name}' was saved by a newer LeakLab (format {raw['format_version']}; "
-                f"this one reads up to {FORMAT_VERSION}). Upgrade to open it."
-            )
-        manifest = Manifest.model_validate(raw)
-    except (FileNotFoundError, NotADirectoryError):
-        raise InputError(f"'{folder.name}' is not a saved result: it has no {MANIFEST}.") from None
-    except (json.JSONDecodeError, UnicodeError, ValidationError, KeyError, TypeError):
-        raise InputError(f"The {MANIFEST} of '{folder.name}' is damaged.") from None
-    if not all(name.isidentifier() for name in manifest.frames):
-        raise InputError(f"The {MANIFEST} of '{folder.name}' names a file outside its folder.")
-    return manifest
+def check_destination(
+    folder: Path, kind: str, also: tuple[str, ...] = (), *, force: bool = False
+) -> None:
+    """Before computing, refuse a folder where a result of this kind could not be saved."""
+    names = [*map(frame_file, FRAMES[kind]), MANIFEST, *also]
+    if kind == "audit":
+        names.append(VERDICT)
+    check_folder(folder, names, force=force)
 
 
 def read_result(folder: Path) -> Result:
+    """The result as it was saved. `store.formats.open_result` also brings it up to date."""
     manifest = read_manifest(folder)
-    return Result(manifest, {name: _read_frame(folder, name) for name in manifest.frames})
+    # The manifest repeats the verdict, so only a verdict file that says something else matters.
+    if VERDICT in manifest.checksums and (folder / VERDICT).exists():
+        refuse(damaged(file, folder) for file in changed_files(folder, manifest) if file == VERDICT)
+    return Result(manifest, read_frames(folder, manifest))
 
 
-def _read_frame(folder: Path, name: str) -> pd.DataFrame:
-    try:
-        content = io.BytesIO((folder / frame_file(name)).read_bytes())
-        if name not in _CSV_FRAMES:
-            return pd.read_parquet(content)
-        return pd.read_csv(
-            content,
-            dtype=dict.fromkeys(_TEXT_COLUMNS, "object") | dict.fromkeys(_WHOLE_COLUMNS, "Int64"),
-            keep_default_na=False,
-            na_values=[""],
-            float_precision="round_trip",
-        )
-    except (OSError, ValueError, TypeError):
-        raise InputError(f"{frame_file(name)} in '{folder.name}' is missing or damaged.") from None
+def changed_files(folder: Path, manifest: Manifest) -> list[str]:
+    """The files beside a manifest that no longer match their checksums."""
+    return [
+        name
+        for name, expected in manifest.checksums.items()
+        if file_checksum(folder / name) != expected
+    ]

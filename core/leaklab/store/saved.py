@@ -1,16 +1,27 @@
 """The folder of saved results. Each is replaced as a whole, so a reader never sees a mixture."""
 
+import os
 import re
 import shutil
 import time
 import uuid
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
+from typing import TypeVar
 
-from leaklab.base.errors import InputError
+from leaklab.base.errors import InputError, refuse
+from leaklab.base.files import atomic_file, move
 from leaklab.base.home import Home, examples_dir
 from leaklab.base.once import in_turn
-from leaklab.runs.results import MANIFEST, Result, read_result
+from leaklab.runs.frames import damaged
+from leaklab.runs.results import MANIFEST, Manifest, Result, changed_files, read_manifest
+from leaklab.runs.tasks import digest
+from leaklab.store.formats import open_result
+
+T = TypeVar("T")
+_Stamp = tuple[object, ...]
+"""Changes whenever the files do, so that it can key a memo."""
 
 
 def check_id(name: str) -> str:
@@ -27,49 +38,123 @@ def result_folder(home: Home, name: str) -> Path:
 
 
 def names_in(folder: Path) -> list[str]:
-    return sorted(path.parent.name for path in folder.glob(f"[!.]*/{MANIFEST}"))
+    """The folders in `folder`, but for the hidden ones that are being written."""
+    try:
+        with os.scandir(folder) as entries:
+            names = [entry.name for entry in entries if entry.is_dir()]
+    except FileNotFoundError:
+        return []
+    return sorted(name for name in names if re.fullmatch(r"[a-z0-9][a-z0-9-]{0,63}", name))
+
+
+def content_id(manifest: Manifest) -> str:
+    """The id of a result that is kept for what it holds, and not as the answer to some settings."""
+    return digest(manifest.model_dump(mode="json", exclude={"name", "checksums"}))[:12]
 
 
 def publish(result: Result, folder: Path) -> None:
     draft, old = (folder.with_name(f".{folder.name}.{uuid.uuid4().hex[:8]}") for _ in range(2))
     try:
-        result.save(draft)
+        for name, content in result.files().items():
+            with atomic_file(draft / name, durable=result.manifest.complete) as file:
+                file.write(content)
         if folder.exists():
-            folder.rename(old)
-        draft.rename(folder)
+            move(folder, old)
+        move(draft, folder)
     finally:
         if old.exists() and not folder.exists():
-            old.rename(folder)
+            move(old, folder)
         for spent in (draft, old):
             shutil.rmtree(spent, ignore_errors=True)
 
 
+def set_aside(folder: Path) -> None:
+    """Keep a result under another id, because a newer one is about to take its place."""
+    name = content_id(read_manifest(folder))
+    while folder.with_name(name).exists():
+        name = digest(name)[:12]
+    move(folder, folder.with_name(name))
+
+
+def retitle(folder: Path, title: str) -> None:
+    renamed = read_manifest(folder).model_copy(update={"name": title})
+    with atomic_file(folder / MANIFEST) as file:
+        file.write(renamed.to_bytes())
+
+
 def fetch(folder: Path) -> Result | None:
-    """The result in a folder that a runner may be replacing. Callers must not change its frames."""
-    for last_try in (False, False, False, True):
+    """The caller's own copy of the result in a folder that a runner may be replacing."""
+    return _steady(folder, lambda folder, _: open_result(folder))
+
+
+def fetch_shared(folder: Path) -> Result | None:
+    """As `fetch`, but read once for all callers. None of them may change it."""
+    return _steady(folder, _shared_result)
+
+
+def sound_manifest(folder: Path) -> Manifest | None:
+    """The shared manifest of a result, after checking its files. Damage raises an `InputError`."""
+    return _steady(folder, _sound_manifest)
+
+
+def listed_manifest(folder: Path) -> Manifest | None:
+    """The shared manifest of a result, with no look at its other files."""
+    try:
+        facts = (folder / MANIFEST).stat()
+        return _manifest(folder, (facts.st_ino, facts.st_mtime_ns, facts.st_size))
+    except (OSError, InputError):
+        return sound_manifest(folder)
+
+
+def _steady(folder: Path, read: Callable[[Path, _Stamp], T]) -> T | None:
+    """Read again if the folder changed meanwhile. None if it holds no result."""
+    for _ in range(50):
         if stamp := _stamp(folder):
             try:
-                result = _read(folder, stamp)
-                if stamp == _stamp(folder):
-                    return result
+                found = read(folder, stamp)
             except InputError:
-                if last_try:
+                if stamp == _stamp(folder):
                     raise
-        elif not any(folder.parent.glob(f".{folder.name}.*")):
+            else:
+                if stamp == _stamp(folder):
+                    return found
+        elif not _being_replaced(folder):
             break
         time.sleep(0.02)
     return None
 
 
-def _stamp(folder: Path) -> tuple[int, int] | None:
+def _being_replaced(folder: Path) -> bool:
+    """Between the two renames of `publish` there are two hidden folders, and then the new one."""
+    return len(list(folder.parent.glob(f".{folder.name}.*"))) > 1 or bool(_stamp(folder))
+
+
+def _stamp(folder: Path) -> _Stamp:
     try:
-        facts = (folder / MANIFEST).stat()
+        with os.scandir(folder) as entries:
+            files = {entry.name: entry.stat() for entry in entries}
     except OSError:
-        return None
-    return facts.st_ino, facts.st_mtime_ns
+        return ()
+    if MANIFEST not in files:
+        return ()
+    return tuple((name, f.st_ino, f.st_mtime_ns, f.st_size) for name, f in sorted(files.items()))
 
 
 @in_turn
-@lru_cache(maxsize=32)
-def _read(folder: Path, _stamp: tuple[int, int]) -> Result:
-    return read_result(folder)
+@lru_cache(maxsize=64)
+def _shared_result(folder: Path, _stamp: _Stamp) -> Result:
+    return open_result(folder)
+
+
+@lru_cache(maxsize=1024)
+def _manifest(folder: Path, _stamp: _Stamp) -> Manifest:
+    return read_manifest(folder)
+
+
+@lru_cache(maxsize=256)
+def _sound_manifest(folder: Path, stamp: _Stamp) -> Manifest:
+    manifest = read_manifest(folder)
+    if not manifest.checksums:  # Format 1 can only be checked by reading it.
+        _shared_result(folder, stamp)
+    refuse(damaged(file, folder) for file in changed_files(folder, manifest))
+    return manifest

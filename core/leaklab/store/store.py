@@ -8,7 +8,6 @@ from datetime import UTC, datetime
 from typing import Any
 
 from leaklab.base.errors import InputError
-from leaklab.base.files import read_json, write_json
 from leaklab.base.home import Home, examples_dir
 from leaklab.base.settings import Settings
 from leaklab.data.spec import DataSpec
@@ -21,7 +20,15 @@ from leaklab.store import classroom
 from leaklab.store.background import launch
 from leaklab.store.jobs import Job, Status, all_jobs, gate
 from leaklab.store.kinds import kind_of, plan_work, work_from
-from leaklab.store.saved import check_id, fetch, names_in, publish, result_folder
+from leaklab.store.saved import (
+    check_id,
+    fetch,
+    fetch_shared,
+    names_in,
+    publish,
+    result_folder,
+    retitle,
+)
 
 
 class Unfinished(RuntimeError):
@@ -139,6 +146,10 @@ class Store:
         """A saved result or an example; while the work runs, what has finished of it."""
         return fetch(result_folder(self.home, name))
 
+    def shared_result(self, name: str) -> Result | None:
+        """As `result`, but read once for every page and visitor. Nobody may change it."""
+        return fetch_shared(result_folder(self.home, name))
+
     def entries(self) -> list[Status]:
         """Every job and saved result: the active ones, then the newest first."""
         names = {*names_in(self.home.results), *(job.id for job in all_jobs(self.home))}
@@ -146,7 +157,8 @@ class Store:
         return sorted(found, key=lambda status: (status.active, status.created), reverse=True)
 
     def examples(self, kind: str | None = None) -> list[Status]:
-        return [s for s in map(self.status, names_in(examples_dir())) if kind in (None, s.kind)]
+        found = map(self.status, names_in(examples_dir()))
+        return [s for s in found if s.kind and kind in (None, s.kind)]
 
     def cancel(self, name: str, owner: str = "") -> None:
         """In a classroom this only withdraws `owner`; the run stops when nobody else wants it."""
@@ -181,8 +193,8 @@ class Store:
         with gate(self.home):
             if job.request:
                 job.write_request(name=title)
-            if not job.alive() and (manifest := read_json(path)):
-                write_json(path, manifest | {"name": title})
+            if not job.alive() and path.exists():
+                retitle(path.parent, title)
 
     def delete(self, name: str) -> None:
         classroom.forbid(self.home, "Deleting")
