@@ -4,10 +4,10 @@ from itertools import combinations
 
 import numpy as np
 from joblib import Parallel, delayed
+from leaklab.attacks.trial import Trial
 
 from benchmarks.measuring import report
 from leaklab.attacks import mia
-from leaklab.attacks.trial import Trial
 from leaklab.base.arrays import Array
 from leaklab.data.folds import Fold, outer_folds
 from leaklab.data.shipped import shipped_table

@@ -5,8 +5,8 @@ import streamlit as st
 from leaklab.figures.arms import arms_of
 from leaklab.figures.charts import attacks
 from leaklab.figures.text import attack_text
+from leaklab.figures.text.measures import ATTACKS
 from leaklab.runs.results import Result
-from leaklab.scoring.metrics import ATTACKS
 from pages.widgets import charts, frame, opened, text
 
 

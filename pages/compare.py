@@ -5,8 +5,8 @@ import streamlit as st
 from leaklab.figures.arms import measures
 from leaklab.figures.charts.compare import compare_chart
 from leaklab.figures.text import tables
+from leaklab.figures.text.measures import ALPHA, PANELS, describe
 from leaklab.figures.text.verdicts import verdict
-from leaklab.scoring.metrics import ALPHA, PANELS, describe
 from pages.widgets import charts, frame, opened, study_form, text
 
 shown = opened.open_result("Compare", study_form.FIRST_LOOK, opened.STUDIES)
@@ -44,7 +44,7 @@ if result := shown.result:
     with meanings:
         for metric in tables.HEADLINE:
             if metric in measures(result):
-                text.say(f"{describe(metric).name}. {describe(metric).help}")
+                text.say(f"{describe(metric).title}. {describe(metric).explanation}")
 else:
     opened.nothing_yet(shown.status)
 study_form.controls(shown, mismatch, lists=False)

@@ -1,34 +1,57 @@
 """A study's settings: one frozen, validated, serialisable value."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from leaklab.attacks import ATTACKS
+from leaklab.attacks import ATTACKS, ORIGINAL
 from leaklab.base.errors import InputError, refuse, unknown
+from leaklab.base.registry import Registry
 from leaklab.base.settings import Settings, Several
+from leaklab.base.sweeps import swept, without_defaults
 from leaklab.data.spec import DataSpec
-from leaklab.generators import GENERATORS
-from leaklab.models.targets import TARGETS
-from leaklab.release.defences import DEFENCES
+from leaklab.generators import BASELINE, GENERATORS, USUAL
+from leaklab.models.targets import FOREST, TARGETS
+from leaklab.release.defences import DEFENCES, NO_DEFENCE
 
 FEWEST_MEMBERS = 10
 MOST_ROWS = 5_000_000
 MOST_EPOCHS = 10_000
 MOST_ARMS = 400
-_Count = Annotated[int, Field(ge=-(2**62), le=2**62)]
+MOST_SEEDS = 50
+REGISTRIES: dict[str, Registry[Any]] = {
+    "generators": GENERATORS,
+    "reference_generator": GENERATORS,
+    "attacks": ATTACKS,
+    "targets": TARGETS,
+    "defences": DEFENCES,
+}
+"""The registry that each of these settings chooses from."""
+GENERATOR_AXES = ("epochs", "epsilon")
+"""The settings that only matter to a generator that lists them among its `axes`."""
+Seed = Annotated[int, Field(ge=0, lt=2**63)]
 
 
 class Attacked(DataSpec):
     """The settings that a `Study` and an `Audit` share."""
 
-    name: str = Field(default="", max_length=200, title="Name")
-    attacks: Several[str] = Field(default=("mia", "aia"), title="Attacks")
+    name: str = Field(
+        default="", max_length=200, title="Name", description="What to call the result."
+    )
+    attacks: Several[str] = Field(
+        default=ORIGINAL, title="Attacks", description="Who tries to learn about the members."
+    )
     targets: Several[str] = Field(
-        default=("forest",),
+        default=(FOREST.name,),
         title="Target model",
-        description="The classifier trained on each output.",
+        description="The model trained on each output.",
+    )
+    forest: Literal["leaklab", "scikit-learn"] = Field(
+        default="leaklab",
+        title="Forest's implementation",
+        description="Both are the same model. LeakLab's is quicker, and scikit-learn's repeats "
+        "the figures of studies that used it to the last digit.",
     )
     sensitive_as_input: bool = Field(
         default=False,
@@ -45,9 +68,8 @@ class Attacked(DataSpec):
         ge=2,
         le=64,
         title="Reference models",
-        description="For each fold of LiRA and RMIA.",
+        description="For each fold of the attacks that use them.",
     )
-    seed: int = Field(default=0, ge=0, lt=2**63, title="Seed")
 
     @field_validator("attacks", "targets")
     @classmethod
@@ -60,39 +82,45 @@ class Attacked(DataSpec):
         return self
 
     def _problems(self) -> Iterator[str]:
-        yield from _unknown("attack", self.attacks, ATTACKS)
-        yield from _unknown("target", self.targets, TARGETS)
+        yield from ATTACKS.problems(self.attacks)
+        yield from TARGETS.problems(self.targets)
         if not self.targets:
             yield f"Choose at least one target: {', '.join(TARGETS)}."
+
+
+class _Seeds(Settings):
+    seed: Several[Seed] = Field(min_length=1, max_length=MOST_SEEDS)
 
 
 class Study(Attacked):
     """What to compare. Lists multiply: each combination is an arm. See docs/commands.md."""
 
-    n: Several[_Count] = Field(
+    n: Several[int] = Field(
         default=(),
         title="N, distinct people",
         description="How many real people the generator learns from: the members. Fewer people, "
         "repeated more often, are easier to memorise.",
     )
-    m: Several[_Count] = Field(
+    m: Several[int] = Field(
         default=(),
         title="M, rows after repetition",
         description="The members are repeated floor(M / N) times before the generator sees them.",
     )
     generators: Several[str] = Field(
-        default=("identity", "cart"),
+        default=(BASELINE.name, USUAL.name),
         title="Generators",
-        description="What makes the synthetic rows. Real data (identity) is always the baseline.",
+        description="What makes the synthetic rows. Real data is always the baseline.",
     )
-    epochs: Several[_Count] = Field(
+    epochs: Several[int] = Field(
         default=(20,),
         title="Epochs",
         description="Passes over the repeated table, for the neural generators. The original "
         "study's setting is 300.",
     )
     epsilon: Several[float] = Field(
-        default=(1.0,), title="Privacy budget ε", description="For dp. Smaller is more private."
+        default=(1.0,),
+        title="Privacy budget ε",
+        description="For the private generators. Smaller is more private.",
     )
     defences: Several[str] = Field(
         default=(),
@@ -100,7 +128,11 @@ class Study(Attacked):
         description="Pass the target's probabilities through a mechanism that hides the "
         "attribute. Defended arms appear beside the undefended ones.",
     )
-    options: dict[str, dict[str, Any]] = Field(default_factory=dict, title="Generator settings")
+    options: dict[str, dict[str, Any]] = Field(
+        default_factory=dict,
+        title="Generator settings",
+        description="Each generator's own settings. A list of values makes an arm for each.",
+    )
     members: Literal["drawn", "training"] = Field(
         default="drawn",
         title="Who counts as a member",
@@ -109,7 +141,13 @@ class Study(Attacked):
     reference_generator: str | None = Field(
         default=None,
         title="References' generator",
-        description="By default the study's own generator, or cart in place of a slow one.",
+        description=f"By default the study's own generator, or {USUAL.name} in place of a slow "
+        "one.",
+    )
+    seed: int | tuple[int, ...] = Field(
+        default=0,
+        title="Seed",
+        description="Everything random follows from it. Several repeat the study, and are pooled.",
     )
 
     @field_validator("n", "m", "epochs", "epsilon")
@@ -117,56 +155,74 @@ class Study(Attacked):
     def _ascending(cls, values: tuple[Any, ...]) -> tuple[Any, ...]:
         return tuple(sorted(set(values)))
 
+    @field_validator("seed", mode="before")
+    @classmethod
+    def _one_or_several(cls, value: Any) -> int | tuple[int, ...]:
+        seeds = tuple(sorted(set(_Seeds(seed=value).seed)))
+        return seeds if len(seeds) > 1 else seeds[0]
+
     @field_validator("generators")
     @classmethod
     def _baseline_first(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(("identity", *names)))
+        return tuple(dict.fromkeys((BASELINE.name, *names)))
 
     @field_validator("defences")
     @classmethod
     def _real_defences(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(name for name in names if name != "none"))
+        return tuple(dict.fromkeys(name for name in names if name != NO_DEFENCE))
 
     @field_validator("options")
     @classmethod
     def _changed_options(cls, options: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
         """Only what differs from a generator's defaults is kept."""
-        problems, changed = list(_unknown("generator", list(options), GENERATORS)), {}
+        problems, changed = list(GENERATORS.problems(options)), {}
         for name in sorted(options.keys() & GENERATORS.keys()):
             try:
-                settings = GENERATORS[name].settings(**options[name])
-                changed[name] = settings.model_dump(mode="json", exclude_defaults=True)
+                changed[name] = without_defaults(GENERATORS[name].settings, options[name])
             except InputError as error:
                 problems += [f"{name}: {problem}" for problem in error.problems]
         refuse(problems)
         return {name: values for name, values in changed.items() if values}
 
-    def generator_settings(self, generator: str) -> Settings:
-        return GENERATORS[generator].settings(**self.options.get(generator, {}))
+    @property
+    def seeds(self) -> tuple[int, ...]:
+        return self.seed if isinstance(self.seed, tuple) else (self.seed,)
+
+    def swept_settings(self, generator: str) -> dict[str, list[Any]]:
+        """Those of a generator's own settings that take several values, and so make arms."""
+        return swept(GENERATORS[generator].settings, self.options.get(generator, {}))
+
+    def generator_settings(self, generator: str, **chosen: Any) -> Settings:
+        """A setting with several values takes the `chosen` one, or else its first."""
+        first = {name: values[0] for name, values in self.swept_settings(generator).items()}
+        return GENERATORS[generator].settings(**self.options.get(generator, {}) | first | chosen)
 
     def _problems(self) -> Iterator[str]:
         yield from super()._problems()
-        named = [*self.generators, *filter(None, [self.reference_generator])]
-        yield from _unknown("generator", named, GENERATORS)
-        yield from _unknown("defence", self.defences, ["none", *DEFENCES])
+        yield from GENERATORS.problems(
+            [*self.generators, *filter(None, [self.reference_generator])]
+        )
+        for name in self.defences:
+            if name not in DEFENCES:
+                yield unknown("defence", name, [NO_DEFENCE, *DEFENCES])
         yield from _outside("N", self.n, FEWEST_MEMBERS, MOST_ROWS)
         yield from _outside("M", self.m, FEWEST_MEMBERS, MOST_ROWS)
         yield from _outside("Epochs", self.epochs, 1, MOST_EPOCHS)
         yield from _outside("Epsilon", self.epsilon, 0.001, 1000)
-        if self.n and self.m and FEWEST_MEMBERS <= self.m[0] < self.n[-1]:
+        if self.n and self.m and FEWEST_MEMBERS <= self.m[0] < self.n[-1] <= MOST_ROWS:
             yield (
                 f"M = {self.m[0]:,} is below N = {self.n[-1]:,}. Every member appears at least "
                 f"once, so M must be between N and {MOST_ROWS:,}."
             )
-        for axis in ("epochs", "epsilon"):
+        for axis in GENERATOR_AXES:
             if not getattr(self, axis):
                 yield f"Give at least one value for {axis}."
-        if self.reference_generator == "disjoint":
-            yield "Reference models cannot use disjoint. Use identity, which gives the same rows."
-
-
-def _unknown(what: str, names: Sequence[str], known: Collection[str]) -> Iterator[str]:
-    return (unknown(what, name, known) for name in names if name not in known)
+        reference = GENERATORS.get(self.reference_generator or "")
+        if reference and reference.needs_others:
+            yield (
+                f"Reference models cannot use {reference.name}. Use {BASELINE.name}, which gives "
+                "the same rows."
+            )
 
 
 def _outside(what: str, values: Sequence[float], low: float, high: float) -> Iterator[str]:

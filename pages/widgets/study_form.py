@@ -4,7 +4,7 @@ from typing import Any, get_origin
 
 import streamlit as st
 
-from leaklab.attacks import ATTACKS
+from leaklab.attacks import ATTACKS, needs_of
 from leaklab.base.errors import InputError, unknown
 from leaklab.base.phrases import listing
 from leaklab.data.census.survey import Survey
@@ -89,16 +89,16 @@ def _ask(start: Study, key: str, lists: bool) -> Study:
     base = Study(**kept | {"data": name})
     size = _sizes(base, f"{key}-{name}", lists)
     made = {name: one for name, one in GENERATORS.items() if name != "identity"}
-    meanings = [f"**{name}**: {one.description}" for name, one in made.items()]
+    meanings = [f"**{name}**: {one.explanation}" for name, one in made.items()]
     chosen = form.pills("generators", {name: name for name in made}, meanings)
     axes = {axis for name in chosen for axis in GENERATORS[name].axes}
     for axis, offered in {"epochs": (5, 20, 50, 100, 300), "epsilon": (0.1, 1, 10)}.items():
         if axis in axes:
             form.numbers(axis, offered)
     names = {name: _ATTACK_NAMES.get(name, name.upper()) for name in ATTACKS}
-    form.pills("attacks", names, [f"**{names[k]}**: {a.description}" for k, a in ATTACKS.items()])
+    form.pills("attacks", names, [f"**{names[k]}**: {a.explanation}" for k, a in ATTACKS.items()])
     with st.expander("Defences and more", expanded=bool(start.defences)):
-        meanings = [f"**{name}**: {one.description}" for name, one in DEFENCES.items()]
+        meanings = [f"**{name}**: {one.explanation}" for name, one in DEFENCES.items()]
         form.pills("defences", {name: name for name in DEFENCES}, meanings)
         form.pills("targets", {name: target.title for name, target in TARGETS.items()})
         form.ask("sensitive_as_input")
@@ -106,7 +106,7 @@ def _ask(start: Study, key: str, lists: bool) -> Study:
             "members", {"drawn": "The N people drawn", "training": "The whole training part"}
         )
         form.ask("mia_model")
-        if any("references" in ATTACKS[name].needs for name in form.values["attacks"]):
+        if "references" in needs_of(form.values["attacks"]):
             form.ask("references")
             usable = {name: name for name in GENERATORS if name != "disjoint"}
             form.choose("reference_generator", {None: "Automatic", **usable})

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from leaklab.generators.ctgan_fast import FastCtganSettings
 from torch.nn.functional import leaky_relu, one_hot
 
 from leaklab import Study
@@ -8,7 +9,6 @@ from leaklab.data.folds import outer_folds
 from leaklab.generators.ctgan_fast import model
 from leaklab.generators.ctgan_fast.critic import Critic
 from leaklab.generators.ctgan_fast.network import SegmentSoftmax
-from leaklab.generators.options import FastCtganSettings
 from leaklab.protocol.steps.generation import training_data
 from leaklab.runs.cache import StageCache
 from leaklab.store.kinds import plan_work

@@ -9,7 +9,7 @@ ATTACKS = ("mia", "aia", "lira", "rmia", "dcr", "domias")
 
 def study(rows=400, **settings):
     usual = {"data": messy(rows), "n": 80, "m": 640, "attacks": "mia", "generators": ()}
-    return Study(**usual | settings, **ROLES)
+    return Study(**usual | settings, **ROLES, forest="scikit-learn")
 
 
 def visits(rows):
@@ -39,6 +39,7 @@ CASES = {
         synthetic=people(250, 0).assign(age=people(250, 2)["age"]),
         attacks=ATTACKS,
         references=2,
+        forest="scikit-learn",
         **ROLES,
     ),
     "release": lambda: Release(source="gaussian", budgets=0.3, steps=60, fresh_steps=30),

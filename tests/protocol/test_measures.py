@@ -2,16 +2,16 @@
 
 import numpy as np
 import pytest
+from leaklab.attacks.trial import Trial
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 
 from leaklab.attacks import aia
-from leaklab.attacks.trial import Trial
 from leaklab.data.folds import outer_folds
 from leaklab.data.rows import distinct
 from leaklab.data.shipped import shipped_table
 from leaklab.generators import cart
-from leaklab.generators.options import CartSettings
+from leaklab.generators.cart import CartSettings
 from leaklab.models.targets import predict
 from leaklab.protocol.steps.generation import training_data
 from leaklab.scoring.line_forest import forest_probability

@@ -1,84 +1,48 @@
 """Attacks, behind one registry. Each module's docstring says what its attacker knows."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Iterable
+
+from leaklab.attacks.base import Attack, Need
+from leaklab.base.registry import Registry, entries_of
+from leaklab.scoring.metrics import METRICS
+
+_MODULES = [
+    "mia",
+    "aia",
+    "lira",
+    "rmia",
+    "dcr",
+    "domias",
+]
+ATTACKS: Registry[Attack] = Registry("attack", entries_of(__name__, _MODULES))
+METRICS.add(*(metric for attack in ATTACKS.values() for metric in attack.metrics))
+
+ORIGINAL = ("mia", "aia")
+"""The original study's attacks, which a study runs by default."""
 
 
-@dataclass(frozen=True)
-class Attack:
-    """`function` names `attack(trial, progress, **needs) -> Output`.
-
-    needs: the outputs that it reads: the `target`'s probabilities, those of its `references`, or
-        the `synthetic` table.
-    seconds: its reference time, from the rows scored, the distinct synthetic rows and their width.
-    spare: whether the attacker needs real rows of people who are not being scored.
-    """
-
-    title: str
-    description: str
-    function: str
-    needs: tuple[Literal["target", "references", "synthetic"], ...]
-    seconds: Callable[[int, int, int], float]
-    spare: bool = False
-    version: int = 1
+def inputs_of(attack: Attack, labelled: bool = True) -> list[Attack]:
+    """The attacks that this one combines. Without a label there is no target to attack."""
+    if attack.combines is None:
+        return []
+    single = (one for one in ATTACKS.values() if one.ranks_people and one.combines is None)
+    possible = (one for one in single if labelled or "target" not in one.needs)
+    return list(filter(attack.combines, possible))
 
 
-def _quick(scored: int, synthetic: int, width: int) -> float:
-    return 0.05 + 3e-6 * scored
+def needs_of(names: Iterable[str], labelled: bool = True) -> set[Need]:
+    """All that these attacks need, themselves or through those that they combine."""
+    chosen = [ATTACKS[name] for name in names]
+    inputs = [one for attack in chosen for one in inputs_of(attack, labelled)]
+    return {need for attack in (*chosen, *inputs) for need in attack.needs}
 
 
-def _all_pairs(scored: int, synthetic: int, width: int) -> float:
-    return 0.2 + scored * synthetic * (1e-9 + 2e-11 * width)
+def needs_other_people(name: str, labelled: bool = True) -> bool:
+    """Whether the attacker needs real rows of people who are not being scored."""
+    return not needs_of([name], labelled).isdisjoint(("population", "references"))
 
 
-ATTACKS: dict[str, Attack] = {
-    "mia": Attack(
-        "Membership inference (loss)",
-        "Guesses that a person was a member when the target's loss on them is low.",
-        "leaklab.attacks.mia:attack",
-        ("target",),
-        _quick,
-    ),
-    "aia": Attack(
-        "Attribute inference",
-        "Guesses a person's sensitive attribute from the target's prediction for them.",
-        "leaklab.attacks.aia:attack",
-        ("target",),
-        lambda scored, synthetic, width: 0.6 + 1e-4 * scored,
-    ),
-    "lira": Attack(
-        "LiRA (offline)",
-        "Compares the target's confidence in each person with that of reference models that "
-        "never saw them. It finds the most exposed people.",
-        "leaklab.attacks.lira:attack",
-        ("target", "references"),
-        _quick,
-        spare=True,
-    ),
-    "rmia": Attack(
-        "RMIA (offline)",
-        "A likelihood ratio between the target and reference models that never saw the person.",
-        "leaklab.attacks.rmia:attack",
-        ("target", "references"),
-        _quick,
-        spare=True,
-    ),
-    "dcr": Attack(
-        "Distance to the closest record",
-        "Reads the synthetic table itself, and guesses member when a row in it is close. A good "
-        "distance score is no proof of privacy.",
-        "leaklab.attacks.dcr:attack",
-        ("synthetic",),
-        _all_pairs,
-    ),
-    "domias": Attack(
-        "DOMIAS (density ratio)",
-        "Reads the synthetic table itself, and guesses member where it is denser than the "
-        "population.",
-        "leaklab.attacks.domias:attack",
-        ("synthetic",),
-        lambda scored, synthetic, width: 2 * _all_pairs(scored, synthetic + 10_000, width),
-        spare=True,
-    ),
-}
+def strongest_of(names: Iterable[str]) -> Attack | None:
+    """The one among these that combines the most others, if any does."""
+    combining = [ATTACKS[name] for name in names if name in ATTACKS and ATTACKS[name].combines]
+    return max(combining, key=lambda attack: len(inputs_of(attack)), default=None)

@@ -6,23 +6,23 @@ suspect those around whom the synthetic table is denser than the population.
 
 import numpy as np
 
+from leaklab.attacks import distances
+from leaklab.attacks.base import Attack, Evidence
 from leaklab.attacks.distances import Space
-from leaklab.attacks.trial import Trial
 from leaklab.base.arrays import Array, Output, Progress
 from leaklab.data.rows import distinct
-from leaklab.scoring.roc import judge
 
 POPULATION = 20_000
 BANDWIDTH = 0.1
 """The Gaussian kernel falls by a factor of e for each tenth of a differing category."""
 
 
-def attack(trial: Trial, synthetic: Output, progress: Progress) -> Output:
-    space, fold = Space(trial), trial.fold
-    population = distinct(fold.table.values[fold.spare[-POPULATION:]])
-    made = _log_density(space, synthetic["rows"], synthetic["counts"])
+def score(evidence: Evidence, progress: Progress) -> Output:
+    space = Space(evidence)
+    made = _log_density(space, evidence.synthetic, evidence.counts)
     progress(0.7, "")
-    return judge("domias", trial, (made - _log_density(space, *population))[space.number])
+    usual = _log_density(space, *distinct(evidence.population[-POPULATION:]))
+    return {"scores": (made - usual)[space.number]}
 
 
 def _log_density(space: Space, rows: Array, counts: Array) -> Array:
@@ -35,3 +35,16 @@ def _log_density(space: Space, rows: Array, counts: Array) -> Array:
         np.exp(np.maximum(block, -40, out=block), out=block)
         found.append(np.log(block @ shares) - nearest[:, 0] / BANDWIDTH)
     return np.concatenate(found)
+
+
+ENTRY = Attack(
+    name="domias",
+    title="DOMIAS",
+    explanation="Reads the synthetic table itself, and guesses member where it is denser than the "
+    "population.",
+    score=score,
+    needs=("synthetic", "population"),
+    seconds=lambda work: 2.5 * distances.seconds(work),
+    memory=distances.memory,
+    caveat=distances.CAVEAT,
+)

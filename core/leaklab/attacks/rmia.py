@@ -5,19 +5,22 @@ the person's own exceeds. That count rises with the person's ratio, so the ratio
 curve without the ties of a finite population.
 """
 
-from collections.abc import Sequence
-
-from leaklab.attacks.trial import Trial
+from leaklab.attacks.base import Attack, Evidence
 from leaklab.base.arrays import Output, Progress
-from leaklab.scoring.roc import judge
-
-SLOPE = 0.3
-"""The paper's `a`: a model that saw a record is taken to give it a * p + (1 - a)."""
 
 
-def attack(
-    trial: Trial, target: Output, references: Sequence[Output], progress: Progress
-) -> Output:
-    unseen = trial.reference_confidence(references).mean(axis=0)
-    expected = (unseen + (SLOPE * unseen + 1 - SLOPE)) / 2
-    return judge("rmia", trial, trial.confidence(target["probability"]) / expected)
+def score(evidence: Evidence, progress: Progress) -> Output:
+    label, truth = evidence.label, evidence.truth
+    unseen = label.confidence(truth, evidence.reference_predictions).mean(axis=0)
+    expected = (unseen + label.if_seen(unseen)) / 2
+    return {"scores": label.confidence(truth, evidence.prediction) / expected}
+
+
+ENTRY = Attack(
+    name="rmia",
+    title="RMIA",
+    explanation="A likelihood ratio between the target and reference models that never saw the "
+    "person.",
+    score=score,
+    needs=("target", "references"),
+)

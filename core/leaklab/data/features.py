@@ -7,25 +7,36 @@ import numpy as np
 from leaklab.base.arrays import Array
 from leaklab.data.schema import Column
 
+_FARTHEST = 1e6
+"""In standard deviations. The square of a wilder value would overflow single precision."""
 
-def vectors(columns: Sequence[Column], rows: Array, scale_from: Array) -> Array:
-    """Categories one-hot by the schema; numbers standardised as in `scale_from`.
+
+class Scaling:
+    """Categories one-hot by the schema; numbers standardised as in `rows`.
 
     A missing number is the mean, with a flag. So a differing category and the typical difference
     in a number both add 2 to the squared distance between two rows.
     """
-    blocks = []
-    for i, column in enumerate(columns):
-        values = rows[:, i]
-        if column.categorical:
-            blocks.append(values[:, None] == np.arange(len(column.categories)))
-            continue
-        known = scale_from[~np.isnan(scale_from[:, i]), i].astype(float)
-        centre, spread = (known.mean(), known.std() or 1) if len(known) else (0, 1)
-        blocks.append(np.nan_to_num((values - centre) / spread)[:, None])
-        if column.has_missing:
-            blocks.append(np.isnan(values)[:, None] * 2**0.5)
-    return np.concatenate(blocks, axis=1, dtype=np.float32)
+
+    def __init__(self, columns: Sequence[Column], rows: Array) -> None:
+        self.columns = columns
+        self.centres, self.spreads = np.zeros(len(columns)), np.ones(len(columns))
+        for i, column in enumerate(columns):
+            if not column.categorical and len(known := rows[~np.isnan(rows[:, i]), i]):
+                self.centres[i], self.spreads[i] = known.mean(dtype=float), known.std() or 1
+
+    def vectors(self, rows: Array) -> Array:
+        blocks = []
+        for i, column in enumerate(self.columns):
+            values = rows[:, i]
+            if column.categorical:
+                blocks.append(values[:, None] == np.arange(len(column.categories)))
+                continue
+            standard = (values - self.centres[i]) / self.spreads[i]
+            blocks.append(np.nan_to_num(standard).clip(-_FARTHEST, _FARTHEST)[:, None])
+            if column.has_missing:
+                blocks.append(np.isnan(values)[:, None] * 2**0.5)
+        return np.concatenate(blocks, axis=1, dtype=np.float32)
 
 
 def one_hot_width(columns: Sequence[Column]) -> int:
@@ -34,5 +45,5 @@ def one_hot_width(columns: Sequence[Column]) -> int:
 
 
 def vector_width(columns: Sequence[Column]) -> int:
-    """How wide `vectors` makes a row."""
+    """How wide `Scaling.vectors` makes a row."""
     return sum(len(c.categories) if c.categorical else 1 + c.has_missing for c in columns)

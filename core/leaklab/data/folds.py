@@ -78,7 +78,7 @@ class Fold:
 
 def outer_folds(table: Table, n: int, seed: int) -> list[Fold]:
     """The five outer folds, stratified by label, each with its N members."""
-    parts = stratified_parts(table.labels, derive_seed(seed, "folds"), table.people)
+    parts = stratified_parts(_strata(table), derive_seed(seed, "folds"), table.people)
     return [
         Fold(
             table,
@@ -88,6 +88,13 @@ def outer_folds(table: Table, n: int, seed: int) -> list[Fold]:
         )
         for k in range(FOLDS)
     ]
+
+
+def _strata(table: Table) -> Array:
+    """The label's classes, or the tenth of the table that a number falls in."""
+    if table.schema.columns[-1].categorical:
+        return table.labels
+    return np.digitize(table.labels, np.quantile(table.labels, np.arange(1, 10) / 10))
 
 
 def _shuffle_people(table: Table, rows: Array, seed: int) -> Array:

@@ -13,8 +13,8 @@ from leaklab.base.errors import refuse, unknown
 from leaklab.base.phrases import counted
 from leaklab.data.folds import FOLDS
 from leaklab.figures.drawing.palette import Style, generator_style, variant
+from leaklab.figures.text.measures import is_attack
 from leaklab.runs.results import Result
-from leaklab.scoring.metrics import is_attack
 
 Chosen = Sequence[str] | None
 """Arms by name, in the order to show them. None means all."""

@@ -1,12 +1,13 @@
 """What a generator is given, and how one is declared."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from leaklab.base.arrays import Array
+from leaklab.base.arrays import Array, Output
+from leaklab.base.registry import Entry
 from leaklab.base.settings import Settings
 from leaklab.data.schema import Schema
 
@@ -47,34 +48,63 @@ class Workload:
 
 
 @dataclass(frozen=True)
-class Generator:
+class Use:
+    """One arm's use of a generator, for its notes."""
+
+    schema: Schema
+    settings: Any
+    n: int
+    repeats: int
+
+
+def copying_seconds(work: Workload) -> float:
+    return 0.02 + 5e-8 * work.members * work.columns
+
+
+def shuffling_seconds(work: Workload) -> float:
+    return 0.3 + 9e-8 * work.rows * work.columns
+
+
+def preparing_seconds(work: Workload) -> float:
+    return 1 + 1e-5 * work.rows * work.columns
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Generator(Entry):
     """A registry entry. Its `settings` drive the widgets, the command line and the cache key.
 
-    function: "module:name" of `generate(training, settings, seed, progress, **axes) -> Output`,
-        whose output holds `rows`. It may hold `counts`, how often each row occurs, and `losses`
-        with a line for each epoch.
-    seconds: its time on the reference machine.
-    axes: which of the study's `epochs` and `epsilon` it takes.
-    stand_in: the generator that reference models use in its place, when it is slow.
-    train: for a resumable fit, "module:name" of `train(training, settings, seed, progress, epochs,
-        checkpoint) -> checkpoint`. `function` then receives the `checkpoint` in place of `epochs`.
+    generate: `generate(training, settings, seed, progress, **axes) -> Output`, whose output holds
+        `rows`. It may hold `counts`, how often each row occurs, and `losses` with a line for each
+        epoch.
+    role: real data is the baseline, and a control shows what a score looks like with no signal.
+    phrase: what it is, for a methods paragraph.
+    colour: its look in every chart, by its name in the palette.
+    seconds, memory: its time on the reference machine, and its bytes beyond the table's.
+    axes: the settings of the study itself that it takes, such as `epochs`.
+    slow: reference models cannot afford it, and use a stand-in.
+    real_rows: its output is real rows, repeated.
+    needs_others: it reads `Training.others`.
+    train: for a resumable fit, `train(training, settings, seed, progress, epochs, checkpoint) ->
+        checkpoint`. `generate` then receives the `checkpoint` in place of `epochs`.
     train_settings: the part of `settings` that `train` reads. Changing the rest retrains nothing.
     extra: the optional install that provides its first library.
-    note: what its results should always be shown with.
-    plug_in: a user's own function, which `function` receives under that name.
+    notes: what a reader must be told about the arms that use it.
+    plug_in: whether a user registered it.
     """
 
-    title: str
-    description: str
-    function: str
-    seconds: Callable[[Workload], float]
+    generate: Callable[..., Output]
+    role: Literal["baseline", "control", "generator"] = "generator"
+    phrase: str = ""
+    colour: str = ""
+    seconds: Callable[[Workload], float] = preparing_seconds
+    memory: Callable[[Workload], float] = lambda work: 0
     settings: type[Settings] = Settings
     axes: tuple[str, ...] = ()
-    stand_in: str | None = None
-    libraries: tuple[str, ...] = ()
-    version: int | str = 1
-    train: str | None = None
+    slow: bool = False
+    real_rows: bool = False
+    needs_others: bool = False
+    train: Callable[..., Output] | None = None
     train_settings: type[Settings] | None = None
     extra: str | None = None
-    note: str = ""
-    plug_in: Any = None
+    notes: Callable[[Sequence[Use]], Iterable[str]] = lambda uses: ()
+    plug_in: bool = False

@@ -5,16 +5,29 @@ Each column is drawn from the members who share a leaf of a tree fitted on the c
 
 import math
 import warnings
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from pydantic import Field
 
 from leaklab.base.arrays import Array, Output, Progress
-from leaklab.generators.base import Training
-from leaklab.generators.options import CartSettings
+from leaklab.base.settings import Settings
+from leaklab.generators.base import Generator, Training, Use
+
+
+class CartSettings(Settings):
+    leaf: int = Field(
+        default=100,
+        ge=1,
+        title="Smallest leaf",
+        description="In rows of the repeated table. A leaf no larger than the repeat count can "
+        "hold a single person, and cart then only copies members.",
+    )
 
 
 def generate(training: Training, settings: CartSettings, seed: int, progress: Progress) -> Output:
+    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
     rng = np.random.default_rng(seed)
     members, columns = training.members, training.schema.columns
     # A leaf of the repeated table holds every copy of its members, so the copies are not needed.
@@ -51,3 +64,28 @@ def _same_leaf(member_leaves: Array, leaves: Array, rng: np.random.Generator) ->
     sizes = np.bincount(member_leaves)
     starts = np.cumsum(sizes) - sizes
     return np.argsort(member_leaves, kind="stable")[starts[leaves] + rng.integers(sizes[leaves])]
+
+
+def _notes(uses: Sequence[Use]) -> Iterator[str]:
+    for leaf in sorted({use.settings.leaf for use in uses}):
+        copying = sorted({u.n for u in uses if u.settings.leaf == leaf and u.repeats >= leaf})
+        if copying:
+            yield (
+                f"At N = {'; '.join(f'{n:,}' for n in copying)}, a person's repeats fill one of "
+                f"cart's leaves ({leaf:,} rows), so cart only copies members."
+            )
+
+
+ENTRY = Generator(
+    name="cart",
+    title="Sequential trees",
+    explanation="Draws each column from a decision tree fitted on the columns before it. It takes "
+    "about a second, and memorises more as rows repeat.",
+    phrase="sequential decision trees",
+    colour="orange",
+    generate=generate,
+    seconds=lambda work: 0.05 + work.columns * (2.5e-7 * work.rows + 1.5e-6 * work.members),
+    settings=CartSettings,
+    notes=_notes,
+    libraries=("scikit-learn",),
+)

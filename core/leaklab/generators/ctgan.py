@@ -1,18 +1,74 @@
 """SDV's own CTGAN: the original study's generator, and the reference for `ctgan-fast`."""
 
-from sdv.single_table import CTGANSynthesizer
+from typing import Self
+
+from pydantic import Field, model_validator
 
 from leaklab.base.arrays import Output, Progress
-from leaklab.generators.base import Training
-from leaklab.generators.options import CtganSettings
-from leaklab.generators.sdv_wrapper import synthesise
+from leaklab.base.errors import InputError
+from leaklab.base.settings import Settings
+from leaklab.generators import neural
+from leaklab.generators.base import Generator, Training, preparing_seconds
+
+
+class CtganSettings(Settings):
+    batch_size: neural.Batch = 500
+    pac: int = Field(
+        default=10,
+        ge=1,
+        le=100,
+        title="Rows per pack",
+        description="The critic judges rows in packs.",
+    )
+    embedding_dim: neural.Noise = 128
+    generator_dim: neural.Layers = Field(default=(256, 256), title="Generator layers")
+    discriminator_dim: neural.Layers = Field(default=(256, 256), title="Critic layers")
+    generator_lr: neural.Rate = Field(default=2e-4, title="Generator learning rate")
+    discriminator_lr: neural.Rate = Field(default=2e-4, title="Critic learning rate")
+    discriminator_steps: int = Field(
+        default=1, ge=1, le=20, title="Critic steps per generator step"
+    )
+    log_frequency: bool = Field(
+        default=True,
+        title="Log-frequency conditions",
+        description="Train more often on rare categories.",
+    )
+
+    @model_validator(mode="after")
+    def _check_batch(self) -> Self:
+        if self.batch_size % 2 or self.batch_size % self.pac:
+            raise InputError(
+                f"batch_size must be even and a multiple of pac ({self.pac}), "
+                f"but is {self.batch_size}."
+            )
+        return self
 
 
 def generate(
     training: Training, settings: CtganSettings, seed: int, progress: Progress, epochs: int
 ) -> Output:
+    from sdv.single_table import CTGANSynthesizer
+
+    from leaklab.generators.sdv_wrapper import synthesise
+
     rows, synthesizer = synthesise(
         CTGANSynthesizer, training, seed, progress, epochs=epochs, enable_gpu=True, **dict(settings)
     )
     losses = synthesizer.get_loss_values()[["Generator Loss", "Discriminator Loss"]]
     return {"rows": rows, "losses": losses.to_numpy(dtype=float)}
+
+
+ENTRY = Generator(
+    name="ctgan",
+    title="CTGAN (SDV)",
+    explanation="The original study's generator: SDV's own conditional GAN. It is slow.",
+    phrase="SDV's CTGAN",
+    colour="green",
+    generate=generate,
+    seconds=lambda work: preparing_seconds(work) + neural.training_seconds(work, 0.09),
+    memory=neural.sdv_memory,
+    settings=CtganSettings,
+    axes=("epochs",),
+    slow=True,
+    libraries=neural.SDV_LIBRARIES,
+)

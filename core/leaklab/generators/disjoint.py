@@ -4,8 +4,23 @@ import numpy as np
 
 from leaklab.base.arrays import Output, Progress
 from leaklab.base.settings import Settings
-from leaklab.generators.base import Training
+from leaklab.generators.base import Generator, Training, copying_seconds
 
 
 def generate(training: Training, settings: Settings, seed: int, progress: Progress) -> Output:
     return {"rows": training.others, "counts": np.full(len(training.others), training.repeats)}
+
+
+ENTRY = Generator(
+    name="disjoint",
+    title="Other people (control)",
+    explanation="Real rows of N other people, repeated in the same way. It knows nothing about the "
+    "members, so every membership attack must score chance.",
+    phrase="real rows of other people, as a negative control",
+    role="control",
+    colour="grey",
+    generate=generate,
+    seconds=copying_seconds,
+    real_rows=True,
+    needs_others=True,
+)

@@ -4,16 +4,25 @@ The members are read once, through one OpenDP measurement. Everything after it i
 The guarantee is pure epsilon-DP for replacing one person, so each person gives one row, once.
 """
 
+from collections.abc import Iterator, Sequence
+from typing import Any
+
 import numpy as np
-import opendp.prelude as dp
+from pydantic import Field
 
 from leaklab.base.arrays import Array, Output, Progress
+from leaklab.base.settings import Settings
 from leaklab.data.schema import Column, Schema
-from leaklab.generators.base import Training
-from leaklab.generators.options import DpSettings
+from leaklab.generators.base import Generator, Training, Use, shuffling_seconds
 
 REPLACE_ONE = 2
 """Replacing a person is one removal and one addition."""
+
+
+class DpSettings(Settings):
+    bins: int = Field(
+        default=16, ge=2, le=200, title="Bins", description="Equal ranges for each number and date."
+    )
 
 
 def generate(
@@ -49,8 +58,10 @@ def generate(
     return {"rows": rows}
 
 
-def measurement(schema: Schema, bins: int, epsilon: float) -> dp.Measurement:
+def measurement(schema: Schema, bins: int, epsilon: float) -> Any:
     """Noisy counts of cells. A person is in one cell for each column but the label."""
+    import opendp.prelude as dp
+
     dp.enable_features("contrib")
     inputs = schema.columns[:-1]
     cells = list(range(2 * sum(_cell_count(column, bins) for column in inputs)))
@@ -99,3 +110,32 @@ def _shares(counts: Array, total: float) -> Array:
     excess = ((np.cumsum(ordered) - total) / np.arange(1, len(counts) + 1)).max()
     kept = np.maximum(counts - excess, 0)
     return kept / kept.sum()
+
+
+def _notes(uses: Sequence[Use]) -> Iterator[str]:
+    yield (
+        "dp gets one row of each member, once, whatever M is. Its noise is unseeded by design, so "
+        "its scores change when it is computed again."
+    )
+    if not uses[0].schema.public_domain:
+        yield (
+            "dp is not formally private here: the columns' categories and ranges were read off the "
+            "rows. Declare them under 'domains' to get the guarantee."
+        )
+
+
+ENTRY = Generator(
+    name="dp",
+    title="Private marginals (OpenDP)",
+    explanation="Samples from noisy counts of each column against the label, with differential "
+    "privacy. A smaller epsilon means more noise.",
+    phrase="differentially private marginals, through OpenDP",
+    colour="violet",
+    generate=generate,
+    seconds=lambda work: 0.5 + shuffling_seconds(work) + 2e-6 * work.members * work.columns,
+    settings=DpSettings,
+    axes=("epsilon",),
+    notes=_notes,
+    libraries=("opendp",),
+    extra="dp",
+)

@@ -4,8 +4,21 @@ import numpy as np
 
 from leaklab.base.arrays import Output, Progress
 from leaklab.base.settings import Settings
-from leaklab.generators.base import Training
+from leaklab.generators.base import Generator, Training, copying_seconds
 
 
 def generate(training: Training, settings: Settings, seed: int, progress: Progress) -> Output:
     return {"rows": training.members, "counts": np.full(len(training.members), training.repeats)}
+
+
+ENTRY = Generator(
+    name="identity",
+    title="Real data",
+    explanation="The repeated table itself: the baseline that every generator is compared with.",
+    phrase="the repeated real rows, as the baseline",
+    role="baseline",
+    colour="blue",
+    generate=generate,
+    seconds=copying_seconds,
+    real_rows=True,
+)

@@ -4,9 +4,21 @@ import numpy as np
 
 from leaklab.base.arrays import Output, Progress
 from leaklab.base.settings import Settings
-from leaklab.generators.base import Training
+from leaklab.generators.base import Generator, Training, shuffling_seconds
 
 
 def generate(training: Training, settings: Settings, seed: int, progress: Progress) -> Output:
     rng = np.random.default_rng(seed)
     return {"rows": rng.permuted(np.tile(training.members, (training.repeats, 1)), axis=0)}
+
+
+ENTRY = Generator(
+    name="independent",
+    title="Shuffled columns (floor)",
+    explanation="Each column shuffled on its own: the floor for utility and quality.",
+    phrase="each column shuffled on its own",
+    role="control",
+    colour="olive",
+    generate=generate,
+    seconds=shuffling_seconds,
+)

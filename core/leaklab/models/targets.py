@@ -1,17 +1,19 @@
-"""The target: the classifier that is trained on a generator's output and then attacked."""
+"""The target: the model that is trained on a generator's output and then attacked."""
 
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from leaklab.base.arrays import Array, Output, Progress
-from leaklab.data.features import vectors
-from leaklab.data.folds import Fold
+from leaklab.base.arrays import Array
+from leaklab.base.registry import Entry, Registry
+from leaklab.data.features import Scaling
 from leaklab.data.rows import distinct, row_numbers
-from leaklab.data.schema import Column
+from leaklab.data.schema import Column, Table
+from leaklab.scoring.labels import Classes, Label, label_of
 
 TREES = 100
 _TREES_AT_ONCE = 20
@@ -22,106 +24,166 @@ class Examples:
     """Distinct training rows, and how often each occurs."""
 
     columns: Sequence[Column]
+    label: Label
     inputs: Array
     labels: Array
     counts: Array
 
+    @cached_property
+    def scaling(self) -> Scaling:
+        return Scaling(self.columns, self.inputs)
+
+    @property
+    def has_classes(self) -> bool:
+        return isinstance(self.label, Classes)
+
     def repeated(self, inputs: Array) -> tuple[Array, Array]:
         return np.repeat(inputs, self.counts, axis=0), np.repeat(self.labels, self.counts)
 
-    def as_vectors(self, inputs: Array) -> Array:
-        return vectors(self.columns, inputs, self.inputs)
+    def prediction(self, model: Any, queries: Array) -> Array:
+        """A fitted scikit-learn model's. A class that it never saw has probability 0."""
+        if not isinstance(self.label, Classes):
+            return model.predict(queries)[:, None]
+        probabilities = np.zeros((len(queries), self.label.count))
+        probabilities[:, model.classes_.astype(np.intp)] = model.predict_proba(queries)
+        return self.label.from_probabilities(probabilities)
 
 
-def _forest(examples: Examples, queries: Array, seed: int) -> Array:
+def _forest(examples: Examples, queries: Array, seed: int, forest: str) -> Array:
     """Counts as weights, with bootstraps of the full size, give the repeated table's forest.
 
     It is grown a few trees at a time, so that memory holds only those.
     """
-    from sklearn.ensemble import RandomForestClassifier
+    from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
+    kind = RandomForestClassifier if examples.has_classes else RandomForestRegressor
     rng, total = np.random.RandomState(seed), int(examples.counts.sum())
-    forest = RandomForestClassifier(_TREES_AT_ONCE, max_samples=total, random_state=rng)
+    model = kind(_TREES_AT_ONCE, max_samples=total, random_state=rng)
     parts = [
-        forest.fit(examples.inputs, examples.labels, examples.counts).predict_proba(queries)[:, 1]
+        examples.prediction(model.fit(examples.inputs, examples.labels, examples.counts), queries)
         for _ in range(TREES // _TREES_AT_ONCE)
     ]
     return np.mean(parts, axis=0).round(12)  # Equal votes must stay equal, whatever their order.
 
 
 def _logistic(examples: Examples, queries: Array, seed: int) -> Array:
-    from sklearn.linear_model import LogisticRegression
+    from sklearn.linear_model import LogisticRegression, Ridge
 
-    model = LogisticRegression(max_iter=500)
-    model.fit(examples.as_vectors(examples.inputs), examples.labels, examples.counts)
-    return model.predict_proba(examples.as_vectors(queries))[:, 1]
+    model = LogisticRegression(max_iter=500) if examples.has_classes else Ridge()
+    model.fit(examples.scaling.vectors(examples.inputs), examples.labels, examples.counts)
+    return examples.prediction(model, examples.scaling.vectors(queries))
 
 
 def _boosting(examples: Examples, queries: Array, seed: int) -> Array:
-    from sklearn.ensemble import HistGradientBoostingClassifier
+    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
+    kind = HistGradientBoostingClassifier if examples.has_classes else HistGradientBoostingRegressor
     seen = ~np.isnan(examples.inputs).all(axis=0)  # It cannot bin a column with no value at all.
-    model = HistGradientBoostingClassifier(early_stopping=False, random_state=seed)
+    model = kind(early_stopping=False, random_state=seed)
     model.fit(*examples.repeated(np.where(seen, examples.inputs, 0)))
-    return model.predict_proba(queries)[:, 1]
+    return examples.prediction(model, queries)
 
 
 def _network(examples: Examples, queries: Array, seed: int) -> Array:
-    from sklearn.neural_network import MLPClassifier
+    from sklearn.compose import TransformedTargetRegressor
+    from sklearn.neural_network import MLPClassifier, MLPRegressor
+    from sklearn.preprocessing import StandardScaler
 
     passes = int(np.clip(1_000_000 // examples.counts.sum(), 10, 200))
-    model = MLPClassifier((64,), max_iter=passes, random_state=seed)
-    model.fit(*examples.repeated(examples.as_vectors(examples.inputs)))
-    return model.predict_proba(examples.as_vectors(queries))[:, 1]
+    if examples.has_classes:
+        model = MLPClassifier((64,), max_iter=passes, random_state=seed)
+    else:
+        network = MLPRegressor(hidden_layer_sizes=(64,), max_iter=passes, random_state=seed)
+        model = TransformedTargetRegressor(network, transformer=StandardScaler())
+    model.fit(*examples.repeated(examples.scaling.vectors(examples.inputs)))
+    return examples.prediction(model, examples.scaling.vectors(queries))
 
 
-@dataclass(frozen=True)
-class Target:
-    """`seconds` is its reference time, from the distinct and the total number of rows."""
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Target(Entry):
+    """A registry entry. `predict(examples, queries, seed, **options)` fits it and predicts.
 
-    title: str
-    predict: Callable[[Examples, Array, int], Array]
+    phrase: what it is, for a methods paragraph.
+    seconds: its reference time, from the distinct and the total number of rows.
+    options: the settings of the study that it reads.
+    reads_vectors: whether it needs the table one-hot encoded, which takes memory.
+    """
+
+    predict: Callable[..., Array]
+    phrase: str
     seconds: Callable[[int, int], float]
+    options: tuple[str, ...] = ()
+    reads_vectors: bool = False
+    libraries: tuple[str, ...] = ("scikit-learn",)
 
 
-TARGETS = {
-    "forest": Target(
-        "Random forest", _forest, lambda rows, total: 0.3 + 5e-5 * rows + 8e-6 * total
-    ),
-    "logistic": Target("Logistic regression", _logistic, lambda rows, total: 0.1 + 2e-5 * rows),
-    "boosting": Target("Gradient boosting", _boosting, lambda rows, total: 0.4 + 1.5e-5 * total),
-    "mlp": Target("Small neural network", _network, lambda rows, total: 1 + 4e-5 * total),
-}
+FOREST = Target(
+    name="forest",
+    title="Random forest",
+    explanation="The original study's target. Its fully grown trees memorise readily.",
+    phrase="a random forest of 100 trees",
+    predict=_forest,
+    seconds=lambda rows, total: 0.3 + 5e-5 * rows + 8e-6 * total,
+    options=("forest",),
+)
+TARGETS = Registry(
+    "target",
+    [
+        FOREST,
+        Target(
+            name="logistic",
+            title="Logistic regression",
+            explanation="A linear model, which can hardly memorise. Ridge, for a number.",
+            phrase="a linear model (logistic regression for classes)",
+            predict=_logistic,
+            seconds=lambda rows, total: 0.1 + 2e-5 * rows,
+            reads_vectors=True,
+        ),
+        Target(
+            name="boosting",
+            title="Gradient boosting",
+            explanation="A hundred small trees, each correcting those before it.",
+            phrase="gradient-boosted trees",
+            predict=_boosting,
+            seconds=lambda rows, total: 0.4 + 1.5e-5 * total,
+        ),
+        Target(
+            name="mlp",
+            title="Small neural network",
+            explanation="One hidden layer of 64 units.",
+            phrase="a neural network with one hidden layer of 64 units",
+            predict=_network,
+            seconds=lambda rows, total: 1 + 4e-5 * total,
+            reads_vectors=True,
+        ),
+    ],
+)
 
 
-def predict(
-    fold: Fold, target: str, with_sensitive: bool, made: Output, queries: Array, seed: int
-) -> Array:
-    """Fit a target on the rows and counts in `made`; its probability of the label on `queries`."""
-    from sklearn.exceptions import ConvergenceWarning
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A target, with all that decides its fit but the rows."""
 
-    schema = fold.table.schema
-    used = schema.inputs(with_sensitive)
-    rows, counts = distinct(made["rows"][:, [*used, -1]], made["counts"])
-    labels = rows[:, -1].astype(np.int8)
-    if labels.min() == labels.max():
-        return np.full(len(queries), float(labels[0]))
-    examples = Examples(
-        [schema.columns[i] for i in used], rows[:, :-1].astype(float), labels, counts
-    )
-    first, number = row_numbers(queries[:, used])
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return TARGETS[target].predict(examples, queries[first][:, used].astype(float), seed)[
-            number
-        ]
+    target: Target
+    seed: int
+    with_sensitive: bool
+    options: dict[str, Any]
 
+    @property
+    def fingerprint(self) -> list[Any]:
+        return [self.target, self.seed, self.with_sensitive, self.options]
 
-def fit_target(
-    fold: Fold, everyone: bool, synthetic: Output, progress: Progress, **how: Any
-) -> Output:
-    """The stage. `probability` is by table row: members and non-members, or else `everyone`."""
-    values = fold.table.values
-    rows = np.arange(len(values)) if everyone else np.concatenate([fold.members, fold.test])
-    probability = np.full(len(values), np.nan)
-    probability[rows] = predict(fold, made=synthetic, queries=values[rows], **how)
-    return {"probability": probability}
+    def predict(self, table: Table, rows: Array, counts: Array, queries: Array) -> Array:
+        """Fit on these rows, each as often as `counts` says, and predict the label of `queries`."""
+        label, used = label_of(table), table.schema.inputs(self.with_sensitive)
+        labelled = ~np.isnan(rows[:, -1])
+        rows, counts = distinct(rows[labelled][:, [*used, -1]], counts[labelled])
+        labels = rows[:, -1].astype(float)
+        if labels.min() == labels.max():
+            return label.certain(np.full(len(queries), labels[0]))
+        columns = [table.schema.columns[i] for i in used]
+        examples = Examples(columns, label, rows[:, :-1].astype(float), labels, counts)
+        first, number = row_numbers(queries[:, used])
+        asked = queries[first][:, used].astype(float)
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # Of convergence.
+            return self.target.predict(examples, asked, self.seed, **self.options)[number]

@@ -1,54 +1,95 @@
 """Arms: a study's lists, multiplied out."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
 from itertools import product
+from typing import Any
 
-from leaklab.generators import GENERATORS
+from leaklab.generators import BASELINE, GENERATORS, describe_generator
+from leaklab.generators.base import Generator
+from leaklab.models.targets import FOREST
+from leaklab.release.defences import NO_DEFENCE
 from leaklab.study import Study
 
-BASELINE = "identity"
+SHARED = ("n", "m", "target")
+"""The choices that an arm shares with its baseline."""
+_UNSPOKEN = {"target": FOREST.name, "defence": NO_DEFENCE}
 
 
-@dataclass(frozen=True)
-class Arm:
-    """One full choice of generator, N, M, epochs, epsilon, target and defence."""
+class Arm(Mapping[str, Any]):
+    """A set of named choices: always `generator`, `n`, `m`, `target` and `defence`.
 
-    generator: str
-    n: int
-    m: int
-    epochs: int | None = None
-    epsilon: float | None = None
-    target: str = "forest"
-    defence: str = "none"
+    A generator's axes, such as `epochs`, and its swept settings, such as `cart.leaf`, are further
+    ones. Each choice is a column of the result files.
+    """
+
+    def __init__(self, generator: str, n: int, m: int, **choices: Any) -> None:
+        last = {name: choices.pop(name, usual) for name, usual in _UNSPOKEN.items()}
+        self._choices = {"generator": generator, "n": n, "m": m, **choices, **last}
+
+    def __getitem__(self, choice: str) -> Any:
+        return self._choices[choice]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._choices)
+
+    def __len__(self) -> int:
+        return len(self._choices)
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    @property
+    def generator(self) -> Generator:
+        return describe_generator(self["generator"])
 
     @property
     def repeats(self) -> int:
-        return self.m // self.n
+        return int(self["m"] // self["n"])
+
+    @property
+    def defended(self) -> bool:
+        return bool(self["defence"] != NO_DEFENCE)
 
     @property
     def name(self) -> str:
-        parts = [self.generator, f"n={self.n}", f"m={self.m}"]
-        parts += [f"epochs={self.epochs}"] * (self.epochs is not None)
-        parts += [f"epsilon={self.epsilon!r}".removesuffix(".0")] * (self.epsilon is not None)
-        parts += [f"target={self.target}"] * (self.target != "forest")
-        parts += [f"defence={self.defence}"] * (self.defence != "none")
-        return " ".join(parts)
+        spoken = [
+            f"{choice}={as_word(value)}"
+            for choice, value in self._choices.items()
+            if choice != "generator" and (choice, value) not in _UNSPOKEN.items()
+        ]
+        return " ".join([self["generator"], *spoken])
 
     @property
     def baseline(self) -> "Arm":
         """The undefended real data, with the same people, repeats and target."""
-        return replace(self, generator=BASELINE, epochs=None, epsilon=None, defence="none")
+        return Arm(BASELINE.name, **{choice: self[choice] for choice in SHARED})
+
+    @property
+    def own_settings(self) -> dict[str, Any]:
+        """Its generator's swept settings, by their own names."""
+        prefix = f"{self['generator']}."
+        return {c.removeprefix(prefix): v for c, v in self.items() if c.startswith(prefix)}
+
+    def replace(self, **changes: Any) -> "Arm":
+        return Arm(**{**self, **changes})
+
+
+def as_word(value: Any) -> str:
+    """A choice as it stands in an arm's name, which holds no comma."""
+    if isinstance(value, list | tuple):
+        return "x".join(map(as_word, value))
+    return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
 def expand(study: Study, sizes: list[tuple[int, int]]) -> list[Arm]:
     """Every arm, for each (N, M) in `sizes`. A generator only multiplies by the axes it takes."""
     arms = []
     for (n, m), target, name in product(sizes, study.targets, study.generators):
-        axes = GENERATORS[name].axes
-        epochs = study.epochs if "epochs" in axes else [None]
-        epsilon = study.epsilon if "epsilon" in axes else [None]
+        axes = {axis: getattr(study, axis) for axis in GENERATORS[name].axes}
+        axes |= {f"{name}.{key}": values for key, values in study.swept_settings(name).items()}
+        axes["defence"] = (NO_DEFENCE, *study.defences)
         arms += [
-            Arm(name, n, m, e, eps, target, defence)
-            for e, eps, defence in product(epochs, epsilon, ("none", *study.defences))
+            Arm(name, n, m, target=target, **dict(zip(axes, values, strict=True)))
+            for values in product(*axes.values())
         ]
     return arms

@@ -1,26 +1,29 @@
-"""Which task belongs to which arm and fold, and how their outputs become a result."""
+"""Which task belongs to which arm and fold. Planning makes a layout, and assembly reads it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
-from leaklab.base.arrays import Output
+from leaklab.base.registry import Entry
 from leaklab.data.folds import Fold
 from leaklab.data.schema import Table
+from leaklab.models.targets import Model
 from leaklab.protocol.arms import Arm
-from leaklab.runs.results import Manifest, Result
-from leaklab.runs.tasks import Task, library_versions
+from leaklab.protocol.versions import versions_of
+from leaklab.runs.tasks import Task
 from leaklab.study import Attacked
-
-Found = dict[Arm, dict[int, dict[str, Output]]]
-"""The outputs that have arrived, by arm, fold and goal."""
 
 
 @dataclass(frozen=True, eq=False)
 class Cell:
-    """One arm in one fold."""
+    """One arm in one fold of one seed.
+
+    goals: the tasks whose outputs are reported, by a step's or an attack's name.
+    """
 
     arm: Arm
+    seed: int
     number: int
     fold: Fold
     synthetic: Task
@@ -29,70 +32,37 @@ class Cell:
 
 @dataclass(frozen=True, eq=False)
 class Layout:
+    """`voiding` holds further warnings, under which finding no leak means nothing.
+
+    facts: what the manifest should say of the data, beyond what the table does.
+    """
+
     kind: str
     settings: Attacked
     table: Table
     cells: Sequence[Cell]
     title: str
     notes: Sequence[str]
-    warnings: Sequence[str] = ()
+    voiding: Sequence[str] = ()
+    facts: Mapping[str, Any] = field(default_factory=dict)
 
-    def assemble(self, outputs: Mapping[str, Output], failures: Mapping[str, str]) -> Result | None:
-        from leaklab.protocol.assembly.details import detail_frames
-        from leaklab.protocol.assembly.scores import score_frames
+    @cached_property
+    def tasks(self) -> list[Task]:
+        """Every task, the goals' inputs included."""
+        found: dict[int, Task] = {}
+        waiting = [goal for cell in self.cells for goal in cell.goals.values()]
+        while waiting:
+            if id(task := waiting.pop()) not in found:
+                found[id(task)] = task
+                waiting += task.parents
+        return list(found.values())
 
-        found: Found = {}
-        failed = {}
-        for cell in self.cells:
-            done = {name: outputs[t.key] for name, t in cell.goals.items() if t.key in outputs}
-            if done.keys() - {"chance"}:
-                found.setdefault(cell.arm, {})[cell.number] = done
-            if reasons := [failures[t.key] for t in cell.goals.values() if t.key in failures]:
-                failed[cell.arm.name] = reasons[0]
-        if not found:
-            return None
-        frames = score_frames(found, audit=self.kind == "audit")
-        tasks = [task for cell in self.cells for task in (cell.synthetic, *cell.goals.values())]
-        libraries = {name for task in tasks for t in (task, *task.parents) for name in t.libraries}
-        manifest = Manifest(
-            kind=self.kind,
-            name=self.settings.name or self.title,
-            settings=self.settings.model_dump(mode="json"),
-            data=self._facts(),
-            libraries=library_versions({"leaklab", "numpy", "scipy", *libraries}),
-            notes=[*self.notes, *self.table.notes],
-            warnings=[*self.table.warnings, *self.warnings, *_one_class(found)],
-            failures=failed,
-        )
-        return Result(manifest, frames | detail_frames(found, self.table, frames["summary"]))
+    @property
+    def versions(self) -> dict[str, int | str]:
+        return dict(sorted(versions_of(self.kind, self._entries()).items()))
 
-    def _facts(self) -> dict[str, Any]:
-        table, fold = self.table, self.cells[0].fold
-        label, sensitive = (table.schema.columns[i] for i in (-1, table.schema.sensitive))
-        return {
-            "name": table.name,
-            "title": table.title,
-            "fingerprint": table.fingerprint,
-            "origin": table.origin,
-            "rows": len(table.values),
-            "people": table.headcount,
-            "columns": table.schema.names,
-            "label": label.name,
-            "positive": label.categories[1],
-            "sensitive": sensitive.name,
-            "protected": sensitive.categories[1],
-            "protected_share": float(table.sensitive.mean()),
-            "descriptions": {c.name: c.description for c in table.schema.columns if c.description},
-            "public_domain": table.schema.public_domain,
-            "training_rows": len(fold.training),
-            "test_rows": len(fold.test),
-        }
-
-
-def _one_class(found: Found) -> list[str]:
-    return [
-        f"In at least one fold, the output of {arm.name} has a single label value, so its target "
-        "predicts a constant. That is useless, not private."
-        for arm, folds in found.items()
-        if any(goals.get("quality", {}).get("one_class") for goals in folds.values())
-    ]
+    def _entries(self) -> Iterator[Entry]:
+        for task in self.tasks:
+            for value in task.arguments.values():
+                if isinstance(entry := value.target if isinstance(value, Model) else value, Entry):
+                    yield entry

@@ -1,149 +1,209 @@
-"""What each measure is called, and what it means."""
+"""The one registry of metrics: each one's name, wording, direction and chance level."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
-ALPHA = 0.01
-"""A test is significant when its p-value is below this."""
-CHANCE = 0.5
-PANELS = ("utility", "quality", "mia", "aia_strong")
-"""The four measures that a study is judged by."""
-GUESSES = ("mia", "aia", "aia_strong")
-"""The attacks that are scored by balanced accuracy."""
+from leaklab.base.registry import Entry, Registry
+from leaklab.scoring.leak_test import rate_chance
+from leaklab.scoring.roc import LIMITS
+from leaklab.scoring.statistics import NAN
+
+Threat = Literal["membership", "attribute"]
 
 
 @dataclass(frozen=True)
-class Metric:
-    """`name` is for titles and menus, `unit` for the axis, and `help` for a tooltip."""
+class Conditions:
+    """What chance levels depend on, in one arm and fold.
 
-    name: str
+    label, attribute: what guessing the label, and the attribute, scores.
+    shuffled: the quality of columns that were each shuffled on their own.
+    coincidence: the share of non-members who match a synthetic row.
+    non_members: how many the attack was scored on.
+    """
+
+    label: float = 0.5
+    attribute: float = 0.5
+    shuffled: float = NAN
+    coincidence: float = NAN
+    non_members: float = NAN
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Metric(Entry):
+    """`unit` is for the axis, and `short` for a table's head.
+
+    better: the direction that the data's owner wants, if there is one.
+    chance: what it scores with nothing to find. Results store it beside each score.
+    threat: what has leaked if it beats chance.
+    attack: the name of the attack that it measures.
+    limit: for a true-positive rate, its limit on false positives.
+    range: the values that it can take.
+    follows_label: whether it is balanced accuracy for classes, and R squared for a number.
+    in_verdict: whether its test is among those behind an arm's verdict.
+    is_bound: whether folds give one bound between them, in place of a mean.
+    """
+
     unit: str
-    help: str
-    chance: float | None = None
+    short: str = ""
+    better: Literal["higher", "lower"] | None = None
+    chance: Callable[[Conditions], float] = lambda conditions: NAN
+    threat: Threat | None = None
+    attack: str = ""
+    limit: float | None = None
     percent: bool = False
+    range: tuple[float, float] = (0, 1)
+    follows_label: bool = False
+    in_verdict: bool = True
+    is_bound: bool = False
+
+    def unit_for(self, label_kind: str) -> str:
+        return "R²" if self.follows_label and label_kind == "number" else self.unit
 
 
-_ACCURACY = "Balanced accuracy"
-METRICS = {
-    "utility": Metric(
-        "Utility",
-        _ACCURACY,
-        "How well a model trained on the generator's output predicts the label of real people "
-        "it never saw. Higher is better; 0.5 is guessing.",
-        CHANCE,
-    ),
-    "quality": Metric(
-        "Quality",
-        "SDMetrics score",
-        "How closely the output's columns and pairs of columns resemble the real ones. It is "
-        "generous: compare it with the score of real columns shuffled on their own, not with 0.",
-    ),
-    "label_fidelity": Metric(
-        "Label fidelity",
-        _ACCURACY,
-        "How well a forest fitted on the real members predicts the output's labels. It falls to "
-        "0.5 when the generator loses the link between the label and the other columns.",
-        CHANCE,
-    ),
-    "mia": Metric(
-        "Membership inference (MIA)",
-        _ACCURACY,
-        "How well an attacker who sees the model's loss on a person tells whether the generator "
-        "learnt from that person. Lower is safer; 0.5 is guessing.",
-        CHANCE,
-    ),
-    "aia_strong": Metric(
-        "Attribute inference (AIA)",
-        _ACCURACY,
-        "How well an attacker who sees the model's prediction for a person guesses their "
-        "sensitive attribute. This attacker tunes its leaf size, so a little noise does not fool "
-        "it. Lower is safer; 0.5 is guessing.",
-        CHANCE,
-    ),
-    "aia": Metric(
-        "AIA, original attack",
-        _ACCURACY,
-        "Attribute inference with fully grown trees, as in the original study. It can miss a leak "
-        "in continuous scores, so verdicts use the tuned attack.",
-        CHANCE,
-    ),
-    "quality_shapes": Metric(
-        "Column shapes", "SDMetrics score", "The half of quality that compares single columns."
-    ),
-    "quality_pairs": Metric(
-        "Pair trends", "SDMetrics score", "The half of quality that compares pairs of columns."
-    ),
-    "quality_shuffled": Metric(
-        "Quality of shuffled columns",
-        "SDMetrics score",
-        "What real columns score once each is shuffled on its own: the chance level of quality.",
-    ),
-    "protected_share": Metric(
-        "Protected share",
-        "Share of rows",
-        "The protected group's share of the generator's output. Generators can shrink a minority.",
-        percent=True,
-    ),
-    "utility_protected": Metric(
-        "Utility, protected group", _ACCURACY, "Utility among the protected group alone.", CHANCE
-    ),
-    "utility_others": Metric(
-        "Utility, everyone else", _ACCURACY, "Utility outside the protected group.", CHANCE
-    ),
-    "copies_members": Metric(
-        "Members copied",
-        "Share with an exact copy",
-        "The share of members who have an exact copy in the synthetic table.",
-        percent=True,
-    ),
-    "copies_non_members": Metric(
-        "Non-members matched",
-        "Share with an exact copy",
-        "The same share for people the generator never saw: the matches that chance alone gives.",
-        percent=True,
-    ),
-}
-
-ATTACKS = {
-    "mia": "Loss attack",
-    "lira": "LiRA",
-    "rmia": "RMIA",
-    "dcr": "Closest record (DCR)",
-    "domias": "DOMIAS",
-}
-"""The names of the attacks that give each person a score, and so have a ROC curve."""
+ACCURACY = "Balanced accuracy"
+PANELS = ("utility", "quality", "mia", "aia_strong")
+"""The four measures of the original study."""
 
 
-def _scored(attack: str, name: str) -> dict[str, Metric]:
-    def rate(text: str, limit: float) -> Metric:
-        meaning = f"The share of members it picks out while accusing at most {text} of non-members."
-        return Metric(f"{name}: TPR at {text}", "True-positive rate", meaning, limit, percent=True)
+def _of_label(name: str, title: str, explanation: str) -> Metric:
+    return Metric(
+        name=name,
+        title=title,
+        explanation=explanation,
+        unit=ACCURACY,
+        better="higher",
+        chance=lambda conditions: conditions.label,
+        follows_label=True,
+    )
 
-    return {
-        f"{attack}_auc": Metric(
-            f"{name}: AUC",
-            "Area under the ROC curve",
-            "How often it ranks a member above a non-member; 0.5 is guessing.",
-            CHANCE,
+
+def _of_quality(name: str, title: str, explanation: str) -> Metric:
+    return Metric(
+        name=name, title=title, explanation=explanation, unit="SDMetrics score", better="higher"
+    )
+
+
+METRICS = Registry(
+    "metric",
+    [
+        _of_label(
+            "utility",
+            "Utility",
+            "How well a model trained on the generator's output predicts the label of real people "
+            "it never saw. Higher is better.",
         ),
-        f"{attack}_tpr_1pct": rate("1%", 0.01),
-        f"{attack}_tpr_01pct": rate("0.1%", 0.001),
-        f"{attack}_epsilon": Metric(
-            f"{name}: lower bound on ε",
-            "ε",
-            "An empirical lower bound on the ε of differential privacy. 0 proves nothing.",
+        _of_label(
+            "utility_protected",
+            "Utility, protected group",
+            "Utility among the protected group alone.",
         ),
-    }
+        _of_label(
+            "utility_others", "Utility, everyone else", "Utility outside the protected group."
+        ),
+        _of_label(
+            "label_fidelity",
+            "Label fidelity",
+            "How well a forest fitted on the real members predicts the output's labels. It falls "
+            "to chance when the generator loses the link between the label and the other columns.",
+        ),
+        Metric(
+            name="quality",
+            title="Quality",
+            explanation="How closely the output's columns and pairs of columns resemble the real "
+            "ones. It is generous: compare it with the score of real columns shuffled on their "
+            "own, not with 0.",
+            unit="SDMetrics score",
+            better="higher",
+            chance=lambda conditions: conditions.shuffled,
+        ),
+        _of_quality(
+            "quality_shapes", "Column shapes", "The half of quality that compares single columns."
+        ),
+        _of_quality(
+            "quality_pairs", "Pair trends", "The half of quality that compares pairs of columns."
+        ),
+        Metric(
+            name="quality_shuffled",
+            title="Quality of shuffled columns",
+            explanation="What real columns score once each is shuffled on its own: the chance "
+            "level of quality.",
+            unit="SDMetrics score",
+        ),
+        Metric(
+            name="protected_share",
+            title="Protected share",
+            explanation="The protected group's share of the generator's output. Generators can "
+            "shrink a minority.",
+            unit="Share of rows",
+            percent=True,
+        ),
+        Metric(
+            name="copies_members",
+            title="Members copied",
+            explanation="The share of members who have an exact copy in the synthetic table.",
+            unit="Share with an exact copy",
+            better="lower",
+            chance=lambda conditions: conditions.coincidence,
+            threat="membership",
+            percent=True,
+        ),
+        Metric(
+            name="copies_non_members",
+            title="Non-members matched",
+            explanation="The same share for people the generator never saw: the matches that "
+            "chance alone gives.",
+            unit="Share with an exact copy",
+            percent=True,
+        ),
+    ],
+)
+"""The attacks add their own metrics, as they are registered."""
 
 
-for _attack, _name in ATTACKS.items():
-    METRICS |= _scored(_attack, _name)
+def ranking_metrics(attack: str, title: str) -> list[Metric]:
+    """What is reported of every attack that gives each person a score."""
+
+    def rate(ending: str, limit: float) -> Metric:
+        share = f"{100 * limit:g}%"
+        return Metric(
+            name=f"{attack}_{ending}",
+            title=f"{title}: TPR at {share}",
+            explanation=f"The share of members that it picks out, with at most {share} of "
+            "non-members picked by mistake.",
+            unit="True-positive rate",
+            better="lower",
+            chance=lambda conditions: rate_chance(limit, conditions.non_members),
+            threat="membership",
+            attack=attack,
+            limit=limit,
+            percent=True,
+        )
+
+    auc = Metric(
+        name=f"{attack}_auc",
+        title=f"{title}: AUC",
+        explanation="How often it ranks a member above a non-member; 0.5 is guessing.",
+        unit="Area under the ROC curve",
+        better="lower",
+        chance=lambda conditions: 0.5,
+        threat="membership",
+        attack=attack,
+    )
+    bound = Metric(
+        name=f"{attack}_epsilon",
+        title=f"{title}: lower bound on ε",
+        explanation="An empirical lower bound on the ε of differential privacy. 0 proves nothing.",
+        unit="ε",
+        better="lower",
+        chance=lambda conditions: 0.0,
+        attack=attack,
+        range=(0, float("inf")),
+        is_bound=True,
+    )
+    return [auc, *(rate(*pair) for pair in LIMITS.items()), bound]
 
 
 def describe(metric: str) -> Metric:
-    """A measure's wording. One that this version does not know keeps its own name."""
-    return METRICS.get(metric) or Metric(metric, "Score", "")
-
-
-def is_attack(metric: str) -> bool:
-    """Whether a score above chance on this measure is a leak."""
-    return metric in GUESSES or metric.endswith(("_auc", "pct"))
+    """A metric's entry. One that this version does not know keeps its own name."""
+    return METRICS.get(metric) or Metric(name=metric, title=metric, explanation="", unit="Score")

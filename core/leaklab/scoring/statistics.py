@@ -7,7 +7,10 @@ import numpy as np
 from scipy import special
 
 from leaklab.base.arrays import Array
+from leaklab.data.folds import FOLDS
 
+ALPHA = 0.01
+"""A test is significant when its p-value is below this."""
 NAN = float("nan")
 _TINY = 1e-12
 
@@ -21,7 +24,13 @@ class Estimate(NamedTuple):
 
     @classmethod
     def from_folds(cls, means: Array) -> "Estimate":
-        error = means.std(ddof=1) / len(means) ** 0.5 if len(means) > 1 else NAN
+        """More folds than five come from repeating a study on the same people.
+
+        They add less than new people would, so they get the corrected resampled t-test of Nadeau
+        and Bengio (2003): the ratio of test to training rows is added to 1 / folds.
+        """
+        overlap = 1 / (FOLDS - 1) if len(means) > FOLDS else 0
+        error = means.std(ddof=1) * (1 / len(means) + overlap) ** 0.5 if len(means) > 1 else NAN
         return cls(float(means.mean()), float(error), len(means) - 1)
 
     @classmethod
@@ -29,9 +38,8 @@ class Estimate(NamedTuple):
         known = resampled[~np.isnan(resampled)]
         return cls(mean, float(known.std(ddof=1)) if len(known) > 1 else NAN, np.inf)
 
-    def interval(self) -> tuple[float, float]:
-        """At 95%."""
-        reach = special.stdtrit(self.freedom, 0.975) * self.error
+    def interval(self, confidence: float = 0.95) -> tuple[float, float]:
+        reach = special.stdtrit(self.freedom, (1 + confidence) / 2) * self.error
         return self.mean - reach, self.mean + reach
 
     def p_above(self, level: float) -> float:
@@ -66,3 +74,25 @@ def holm(p_values: Array) -> Array:
     adjusted = np.full(len(p_values), np.nan)
     adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(tests, 0, -1)).clip(max=1)
     return adjusted
+
+
+def share_interval(
+    hits: Array | float, total: Array | float, confidence: float = 0.95
+) -> tuple[Array, Array]:
+    """The Clopper-Pearson interval of a share. It has a width even where the share is 0."""
+    tail = (1 - confidence) / 2
+    low = np.where(np.greater(hits, 0), special.betaincinv(hits, total - hits + 1, tail), 0.0)
+    high = np.where(np.less(hits, total), special.betaincinv(hits + 1, total - hits, 1 - tail), 1.0)
+    return low, high
+
+
+def excess_p(hits: float, total: float, other_hits: float, other_total: float) -> float:
+    """Fisher's exact test that the first share is the larger: a hypergeometric tail."""
+    drawn = hits + other_hits
+    possible = np.arange(hits, min(drawn, total) + 1)
+    ways = _log_choose(total, possible) + _log_choose(other_total, drawn - possible)
+    return min(1.0, float(np.exp(ways - _log_choose(total + other_total, drawn)).sum()))
+
+
+def _log_choose(size: float, chosen: Array | float) -> Array:
+    return -np.log(size + 1) - special.betaln(size - chosen + 1, chosen + 1)

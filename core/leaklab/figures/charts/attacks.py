@@ -11,9 +11,9 @@ from leaklab.figures.charts.compare import panel_title, setting_line
 from leaklab.figures.drawing.chart import Axis, Bars, Chart, Histogram, Panel, Rule, Series
 from leaklab.figures.drawing.geometry import short_number
 from leaklab.figures.drawing.palette import FOCUS, REST, Style
+from leaklab.figures.text.measures import ATTACKS, describe
 from leaklab.runs.results import Result
-from leaklab.scoring.measures import LIMITS
-from leaklab.scoring.metrics import ATTACKS, describe
+from leaklab.scoring.roc import LIMITS
 
 _FEWEST_FALSE_POSITIVES = 5  # Below this a curve drifts above the diagonal with no leak at all.
 _CHANCE = replace(REST, dash="dash")

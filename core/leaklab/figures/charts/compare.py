@@ -10,8 +10,8 @@ from leaklab.base.phrases import listing
 from leaklab.figures.arms import Arm, Chosen, arms_of, awaited
 from leaklab.figures.drawing.chart import Axis, Box, Bracket, Chart, Panel, Rule
 from leaklab.figures.text import words
+from leaklab.figures.text.measures import ALPHA, CHANCE, GUESSES, PANELS, describe, usual_chance
 from leaklab.runs.results import Result
-from leaklab.scoring.metrics import ALPHA, CHANCE, GUESSES, PANELS, describe
 
 _MOST_UPRIGHT = 4  # More boxes than this lie on their side, with p-values in a column.
 
@@ -26,7 +26,7 @@ def compare_chart(result: Result, arms: Chosen = None, metrics: Sequence[str] = 
 
 def box_panel(result: Result, arms: Sequence[Arm], metric: str, sideways: bool) -> Panel:
     about = describe(metric)
-    title = panel_title(result, about.name)
+    title = panel_title(result, about.title)
     if not any(metric in arm.summary for arm in arms):
         return Panel(title, empty="Not finished" if awaited(result, metric) else "Not measured")
     scores = result.scores[result.scores["metric"] == metric]
@@ -58,7 +58,7 @@ def value_axis(metric: str) -> Axis:
 
 def chance_rules(arms: Sequence[Arm], metric: str) -> list[Rule]:
     if metric != "quality":
-        chance = describe(metric).chance
+        chance = usual_chance(metric)
         return [] if chance is None else [Rule(chance, "chance")]
     levels = [a.score("quality_shuffled")["mean"] for a in arms if "quality_shuffled" in a.summary]
     if not levels:
@@ -84,7 +84,7 @@ def _box(arm: Arm, metric: str, values: Sequence[float], result: Result) -> Box:
 
 
 def _caption(result: Result, arms: Sequence[Arm], metrics: Sequence[str], sideways: bool) -> str:
-    names = listing(_in_sentence(describe(metric).name) for metric in metrics)
+    names = listing(_in_sentence(describe(metric).title) for metric in metrics)
     sentences = [f"{names[:1].upper()}{names[1:]} on {setting_line(result, arms)}."]
     if result.manifest.kind == "audit":
         sentences.append("Points are estimates from one table, with 95% bootstrap intervals.")

@@ -11,9 +11,9 @@ from leaklab.base.errors import refuse
 from leaklab.figures.arms import Chosen, arms_of
 from leaklab.figures.charts.compare import box_panel, chance_rules, value_axis
 from leaklab.figures.drawing.chart import Chart, Panel
+from leaklab.figures.text.measures import PANELS, describe
 from leaklab.figures.text.words import ABSENT
 from leaklab.runs.results import Result
-from leaklab.scoring.metrics import PANELS, describe
 
 _SETTING_NAMES = {"data": "Table", "n": "N", "m": "M", "mia_model": "MIA model"}
 
@@ -36,7 +36,7 @@ def side_by_side_chart(
         ]
         rules = chance_rules([arm for group in shown for arm in group], metric)
         heading = max(part.notes_title for part in parts)
-        panel = Panel(describe(metric).name, boxes, y=value_axis(metric), rules=rules)
+        panel = Panel(describe(metric).title, boxes, y=value_axis(metric), rules=rules)
         panels.append(replace(panel, horizontal=True, notes_title=heading))
     caption = (
         f"{'; '.join(_titles(results))}. Each p-value is from a one-way ANOVA against real data "

@@ -11,11 +11,11 @@ from leaklab.figures.arms import Arm, Chosen, arms_of, line_styles
 from leaklab.figures.charts.compare import chance_rules, panel_title, setting_line, value_axis
 from leaklab.figures.drawing.chart import Axis, Chart, Panel, Rule, Series
 from leaklab.figures.drawing.palette import REST, Style
+from leaklab.figures.text.measures import ALPHA, CHANCE, PANELS, describe
 from leaklab.figures.text.tables import leak_answer
 from leaklab.figures.text.verdicts import finds_leak
 from leaklab.figures.text.words import number
 from leaklab.runs.results import Result
-from leaklab.scoring.metrics import ALPHA, CHANCE, PANELS, describe
 
 AXES = {
     "n": "N, the number of members",
@@ -60,7 +60,7 @@ def sweep_chart(
         rules = chance_rules(shown, metric)
         if metric == "quality" and marks and rules and axis == "n":
             marks, rules = [*marks, _shuffled(shown)], []
-        title = panel_title(result, describe(metric).name)
+        title = panel_title(result, describe(metric).title)
         panels.append(Panel(title, marks, x, value_axis(metric), rules))
     caption = (
         f"The measures against {axis.upper() if len(axis) == 1 else axis} (log scale) on "
@@ -89,11 +89,11 @@ def tradeoff_chart(
         marks.append(Series(name, x, y, style, "line+points", low, high, x_low, x_high, labels))
     rules = [replace(rule, axis="x") for rule in chance_rules(shown, attack)]
     rules += [] if utility_floor is None else [Rule(utility_floor, "utility floor")]
-    across = replace(value_axis(attack), label=f"{describe(attack).name}: lower is safer")
+    across = replace(value_axis(attack), label=f"{describe(attack).title}: lower is safer")
     title = panel_title(result, "Utility against leakage")
     panel = Panel(title, marks, across, Axis("Utility: higher is better"), rules)
     caption = (
-        f"Utility against {describe(attack).name} on {setting_line(result, shown)}. Each point is "
+        f"Utility against {describe(attack).title} on {setting_line(result, shown)}. Each point is "
         "one arm's mean, with 95% intervals. The best arms are at the top left."
     )
     return Chart("tradeoff", [panel], caption=caption)

@@ -10,9 +10,9 @@ from leaklab.figures.arms import Arm, Chosen, arms_of, line_styles, rows_of
 from leaklab.figures.charts.compare import panel_title, setting_line
 from leaklab.figures.drawing.chart import Axis, Bars, Box, Chart, Heatmap, Panel, Rule, Series
 from leaklab.figures.drawing.palette import FOCUS, REST, generator_style
+from leaklab.figures.text.measures import CHANCE
 from leaklab.figures.text.words import number
 from leaklab.runs.results import Result
-from leaklab.scoring.metrics import CHANCE
 
 MOST_COLUMNS = 6
 """Panels in one chart of columns, unless the columns are chosen."""

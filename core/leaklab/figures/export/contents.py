@@ -13,10 +13,10 @@ from leaklab.figures.charts import attacks, sweep, synthetic
 from leaklab.figures.charts.compare import compare_chart, setting_line
 from leaklab.figures.drawing.chart import Chart
 from leaklab.figures.text import attack_text, tables
+from leaklab.figures.text.measures import ALPHA, ATTACKS, PANELS, describe
 from leaklab.figures.text.methods import methods
 from leaklab.figures.text.verdicts import verdict
 from leaklab.runs.results import Result
-from leaklab.scoring.metrics import ALPHA, ATTACKS, PANELS, describe
 
 _KINDS = ("study", "audit", "release", "wiretap")
 _MOST_GROUPS = 2  # With more sizes than this, only the main one is shown in detail.
@@ -114,7 +114,7 @@ def _sweep(result: Result, arms: list[str]) -> Section:
 
 def _comparison(result: Result, arms: list[str]) -> Section:
     held = [metric for metric in PANELS if metric in measures(result)] or PANELS
-    said = (f"{describe(metric).name}. {verdict(result, metric, arms)}" for metric in held)
+    said = (f"{describe(metric).title}. {verdict(result, metric, arms)}" for metric in held)
     tabled = [
         TextTable("summary", "Means and tests against chance.", tables.summary_table(result, arms)),
         TextTable("tests", "Each arm against real data.", tables.tests_table(result, arms)),

@@ -6,12 +6,12 @@ from leaklab.base.phrases import listing
 from leaklab.figures.arms import Arm, Chosen, Row, arms_of, rows_of
 from leaklab.figures.charts.attacks import scored_attacks
 from leaklab.figures.drawing.geometry import short_number
+from leaklab.figures.text.measures import ALPHA, ATTACKS
 from leaklab.figures.text.tables import estimate, leak_answer
 from leaklab.figures.text.verdicts import finds_leak, names_of
 from leaklab.figures.text.words import ABSENT, interval, number
 from leaklab.runs.results import Result
-from leaklab.scoring.measures import LIMITS
-from leaklab.scoring.metrics import ALPHA, ATTACKS
+from leaklab.scoring.roc import LIMITS
 
 _ON_THE_TABLE = ("dcr", "domias")
 

@@ -9,9 +9,9 @@ from leaklab.figures.arms import arm_groups, measures
 from leaklab.figures.charts.attacks import scored_attacks
 from leaklab.figures.charts.sweep import floors_verdict
 from leaklab.figures.text import attack_text, tables
+from leaklab.figures.text.measures import ALPHA, PANELS, describe
 from leaklab.figures.text.verdicts import verdict
 from leaklab.runs.results import Result
-from leaklab.scoring.metrics import ALPHA, PANELS, describe
 
 _MOST_GROUPS = 2  # A longer sweep gets its means alone.
 
@@ -31,7 +31,9 @@ def digest(result: Result) -> Iterator[str | pd.DataFrame]:
     for title, arms in groups.items():
         yield f"\n{title}, against real data:"
         yield tables.tests_table(result, arms, shown)
-        yield from (f"{describe(metric).name}. {verdict(result, metric, arms)}" for metric in shown)
+        yield from (
+            f"{describe(metric).title}. {verdict(result, metric, arms)}" for metric in shown
+        )
         if set(scored_attacks(result, arms)) - {"mia"}:
             yield attack_text.attacks_table(result, arms)
             yield attack_text.rates_table(result, arms)

@@ -5,8 +5,8 @@ from typing import Any
 
 from leaklab.base.phrases import listing
 from leaklab.figures.arms import ORIGINAL_SIZES, Arm, arms_of
+from leaklab.figures.text.measures import ALPHA
 from leaklab.runs.results import Result
-from leaklab.scoring.metrics import ALPHA
 
 _TARGETS = {
     "forest": "a random forest of 100 trees",

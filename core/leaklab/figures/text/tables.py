@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import pandas as pd
 
 from leaklab.figures.arms import Arm, Chosen, arm_groups, arms_of, measures, rows_of
+from leaklab.figures.text.measures import PANELS, describe, is_attack
 from leaklab.figures.text.verdicts import finds_leak
 from leaklab.figures.text.words import ABSENT, interval, number, p_number
 from leaklab.runs.results import Result
-from leaklab.scoring.metrics import PANELS, describe, is_attack
 
 HEADLINE = ("utility", "quality", "label_fidelity", "mia", "aia_strong", "aia")
 SHORT_NAMES = {"mia": "MIA", "aia_strong": "AIA", "aia": "AIA, original"}
@@ -20,7 +20,7 @@ def headline(result: Result) -> list[str]:
 
 
 def short_name(metric: str) -> str:
-    return SHORT_NAMES.get(metric, describe(metric).name)
+    return SHORT_NAMES.get(metric, describe(metric).title)
 
 
 def estimate(arm: Arm, metric: str) -> str:

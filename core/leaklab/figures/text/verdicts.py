@@ -6,9 +6,9 @@ import pandas as pd
 
 from leaklab.base.phrases import listing
 from leaklab.figures.arms import FEWEST_FOLDS, Arm, Chosen, arms_of, awaited
+from leaklab.figures.text.measures import describe, is_attack, usual_chance
 from leaklab.figures.text.words import interval, number, p_value, significant
 from leaklab.runs.results import Result
-from leaklab.scoring.metrics import describe, is_attack
 
 _MOST_DETAILED = 3  # Larger groups of arms get a range, not a figure each.
 _LONGEST_LIST = 90  # Characters; longer lists of names become a count.
@@ -38,7 +38,7 @@ def verdict(result: Result, metric: str, arms: Chosen = None) -> str:
 
 def finds_leak(arm: Arm, metric: str) -> bool:
     """Whether the attack beats chance in a one-sided test, or in every fold alike."""
-    score, chance = arm.score(metric), describe(metric).chance
+    score, chance = arm.score(metric), usual_chance(metric)
     if pd.isna(score["leak_p"]):
         return arm.judged(metric) and chance is not None and bool(score["ci_low"] > chance)
     return arm.judged(metric) and significant(score["leak_p"])

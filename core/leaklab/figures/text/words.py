@@ -5,7 +5,7 @@ import math
 import pandas as pd
 
 from leaklab.base.phrases import counted
-from leaklab.scoring.metrics import ALPHA
+from leaklab.figures.text.measures import ALPHA
 
 ABSENT = "–"
 

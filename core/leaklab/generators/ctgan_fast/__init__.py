@@ -1,1 +1,42 @@
 """CTGAN (Xu, Skoularidou, Cuesta-Infante and Veeramachaneni, 2019), written for speed."""
+
+from pydantic import Field
+
+from leaklab.base.registry import OnUse
+from leaklab.generators import neural
+from leaklab.generators.base import Generator
+from leaklab.generators.ctgan import CtganSettings
+
+
+class FastCtganSettings(CtganSettings):
+    average_weights: bool = Field(
+        default=False,
+        title="Averaged weights",
+        description="Sample from a running average of the generator's weights. It is not part of "
+        "CTGAN, and usually matches column shapes better. Switching it retrains nothing.",
+    )
+    real_frequencies: bool = Field(
+        default=False,
+        title="Sample at real frequencies",
+        description="SDV samples with the conditions of training, which favour rare categories. "
+        "This keeps their real shares instead. Switching it retrains nothing.",
+    )
+
+
+ENTRY = Generator(
+    name="ctgan-fast",
+    title="CTGAN (fast)",
+    explanation="The same model, losses and defaults as CTGAN, written for speed. It can pause, "
+    "resume and serve several epoch counts from one training run.",
+    phrase="LeakLab's implementation of CTGAN",
+    colour="pink",
+    generate=OnUse(f"{__name__}.model:generate"),
+    train=OnUse(f"{__name__}.model:train"),
+    seconds=lambda work: 0.3 + 1e-5 * work.rows + neural.training_seconds(work, 0.03),
+    memory=neural.network_memory,
+    settings=FastCtganSettings,
+    train_settings=CtganSettings,
+    axes=("epochs",),
+    slow=True,
+    libraries=("torch", "scikit-learn"),
+)

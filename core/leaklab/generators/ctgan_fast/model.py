@@ -13,6 +13,8 @@ from torch import Tensor
 from leaklab.base.arrays import Array, Output, Progress
 from leaklab.base.seeds import derive_seed
 from leaklab.generators.base import Training
+from leaklab.generators.ctgan import CtganSettings
+from leaklab.generators.ctgan_fast import FastCtganSettings
 from leaklab.generators.ctgan_fast.coding import Coding, fit_modes
 from leaklab.generators.ctgan_fast.conditions import Conditions
 from leaklab.generators.ctgan_fast.critic import Critic
@@ -22,7 +24,6 @@ from leaklab.generators.ctgan_fast.network import (
     SegmentSoftmax,
     gumbel_like,
 )
-from leaklab.generators.options import CtganSettings, FastCtganSettings
 
 AVERAGING = 0.999
 SAMPLING_BATCH = 10_000

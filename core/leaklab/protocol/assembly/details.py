@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from leaklab.attacks.aia import GUESS_EDGES
-from leaklab.attacks.mia import LOSS_EDGES
 from leaklab.base.arrays import Array, Output
 from leaklab.data.levels import table_levels
 from leaklab.data.schema import Table
-from leaklab.protocol.layout import Found
-from leaklab.scoring import roc
-from leaklab.scoring.measures import LIMITS
+from leaklab.protocol.assembly.found import FoldKey, Found, Goals
+from leaklab.scoring.groups import attribute_groups, exposure_groups
+from leaklab.scoring.judges.attribute import GUESS_EDGES
+from leaklab.scoring.judges.threshold import LOSS_EDGES
+from leaklab.scoring.roc import GRID, LIMITS
 
+Outputs = dict[FoldKey, Output]
 Part = tuple[str, dict[str, Any]]
 """A frame's name, and some of its rows as columns."""
 
@@ -38,10 +39,12 @@ def detail_frames(found: Found, table: Table, summary: pd.DataFrame) -> dict[str
                 parts += _likeness(outputs, np.array(table.schema.names, dtype=object), levels)
             for name, columns in parts:
                 frames[name].append(pd.DataFrame({"arm": arm.name, **columns}))
+        if attribute_groups(table):
+            frames["groups"].append(pd.DataFrame({"arm": arm.name, **_groups(folds, table)}))
     return {name: pd.concat(parts, ignore_index=True) for name, parts in frames.items()}
 
 
-def _stack(outputs: dict[int, Output], name: str) -> Array:
+def _stack(outputs: Outputs, name: str) -> Array:
     return np.array([output[name] for output in outputs.values()])
 
 
@@ -50,7 +53,7 @@ def _mean(values: Array) -> Array:
     return np.ma.masked_invalid(values).mean(axis=0).filled(np.nan)
 
 
-def _histograms(outputs: dict[int, Output]) -> Iterator[Part]:
+def _histograms(outputs: Outputs) -> Iterator[Part]:
     kinds = {
         "loss_counts": ("losses", LOSS_EDGES, ("members", "non_members")),
         "guess_counts": ("guesses", GUESS_EDGES, ("protected", "others")),
@@ -62,9 +65,9 @@ def _histograms(outputs: dict[int, Output]) -> Iterator[Part]:
 
 
 def _scored(
-    attack: str, outputs: dict[int, Output], ends: list[dict[str, float]], table: Table
+    attack: str, outputs: Outputs, ends: list[dict[str, float]], table: Table
 ) -> Iterator[Part]:
-    yield "roc", {"attack": attack, "fpr": roc.GRID, "tpr": _mean(_stack(outputs, "roc"))}
+    yield "roc", {"attack": attack, "fpr": GRID, "tpr": _mean(_stack(outputs, "roc"))}
     rates = _stack(outputs, "rates")
     enough = rates[..., 4].min(axis=0) > 0
     names = ("true_positives", "members", "false_positives", "non_members")
@@ -79,14 +82,13 @@ def _scored(
             "enough": enough,
         },
     )
-    columns = [table.schema.columns[i] for i in (table.schema.sensitive, -1)]
-    exposure = _stack(outputs, "exposure")
+    groups, exposure = exposure_groups(table), _stack(outputs, "exposure")
     yield (
         "exposure",
         {
             "attack": attack,
-            "group": roc.GROUPS,
-            "name": [f"{c.name}: {c.categories[side]}" for c in columns for side in (1, 0)],
+            "group": [group.key for group in groups],
+            "name": [group.name for group in groups],
             "members": exposure[..., 0].sum(axis=0).astype(int),
             "exposed": exposure[..., 1].sum(axis=0) if enough[0] else np.nan,
             "auc": _mean(exposure[..., 2]),
@@ -94,7 +96,7 @@ def _scored(
     )
 
 
-def _likeness(outputs: dict[int, Output], names: Array, levels: list[list[str]]) -> Iterator[Part]:
+def _likeness(outputs: Outputs, names: Array, levels: list[list[str]]) -> Iterator[Part]:
     sizes = [len(values) for values in levels]
     real, synthetic = _stack(outputs, "shares").mean(axis=0).T
     yield (
@@ -108,15 +110,42 @@ def _likeness(outputs: dict[int, Output], names: Array, levels: list[list[str]])
             "similarity": np.repeat(_mean(_stack(outputs, "column_similarity")), sizes),
         },
     )
-    first, second = zip(*combinations(names, 2), strict=True)
-    similarity = _mean(_stack(outputs, "pair_similarity"))
-    yield "pairs", {"first": first, "second": second, "similarity": similarity}
-    for fold, output in outputs.items():
+    if len(names) > 1:
+        first, second = zip(*combinations(names, 2), strict=True)
+        similarity = _mean(_stack(outputs, "pair_similarity"))
+        yield "pairs", {"first": first, "second": second, "similarity": similarity}
+    first_seed = min(outputs)[0]
+    for (seed, fold), output in outputs.items():
+        if seed != first_seed:
+            continue
         if len(cells := output["cells"]):
             i, j, down, across = cells[:, :4].T.astype(int)
             places = {"first_position": down, "second_position": across}
             shares = {"real": cells[:, 4], "synthetic": cells[:, 5]}
             yield "pair_cells", {"first": names[i], "second": names[j], **places, **shares}
         if (losses := output.get("losses")) is not None:
-            curves = {"generator_loss": losses[:, 0], "critic_loss": losses[:, 1]}
+            kinds = output.get("loss_names", ("generator_loss", "critic_loss"))
+            curves = dict(zip(map(str, kinds), losses.T, strict=True))
             yield "training", {"fold": fold, "epoch": np.arange(1, len(losses) + 1), **curves}
+
+
+def _groups(folds: dict[FoldKey, Goals], table: Table) -> dict[str, Any]:
+    """Each of the attribute's groups: its size, its share of the output, and its figures."""
+    groups = attribute_groups(table)
+    codes = [group.code for group in groups]
+    figures: dict[str, list[Array]] = {"synthetic_share": [], "utility": [], "recall": []}
+    for output in (output for goals in folds.values() for output in goals.values()):
+        if "group_shares" in output:
+            figures["synthetic_share"].append(output["group_shares"][codes])
+        if "group_utility" in output:
+            figures["utility"].append(output["group_utility"])
+        if "recalls" in output:
+            recalls = dict(zip(output["groups"], output["recalls"], strict=True))
+            figures["recall"].append(np.array([recalls.get(code, np.nan) for code in codes]))
+    holders = [group.holds(table.values) for group in groups]
+    return {
+        "group": [group.name for group in groups],
+        "people": [len(np.unique(table.person_of_row[rows])) for rows in holders],
+        "real_share": [rows.mean() for rows in holders],
+        **{name: _mean(np.array(found)) if found else np.nan for name, found in figures.items()},
+    }

@@ -1,142 +1,122 @@
-"""The frames of numbers: every score, each arm's summary, and the tests between arms."""
+"""The frames of numbers: every score, and each arm's summary."""
 
-from collections import defaultdict
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from leaklab.base.arrays import Array
-from leaklab.protocol.arms import Arm
-from leaklab.protocol.layout import Found
-from leaklab.scoring.measures import LIMITS
-from leaklab.scoring.statistics import NAN, Estimate, anova, holm
+from leaklab.protocol.arms import Arm, as_word
+from leaklab.protocol.assembly.found import Found, Measure, Measures, parts
+from leaklab.protocol.choices import ARM_COLUMNS
+from leaklab.scoring.epsilon import epsilon_bound
+from leaklab.scoring.leak_test import rate_p
+from leaklab.scoring.metrics import Metric, describe
+from leaklab.scoring.statistics import NAN, Estimate, excess_p, share_interval
 
-ARM_COLUMNS = ["arm", "generator", "n", "m", "rows", "epochs", "epsilon", "target", "defence"]
-_TEST_COLUMNS = ["difference", "ci_low", "ci_high", "anova_f", "anova_p", "paired_p", "note"]
-_TYPES = dict.fromkeys(("n", "m", "rows", "epochs", "fold", "split"), "Int64") | {"epsilon": float}
-_UNTESTED = ("quality_shuffled",)
-
-
-@dataclass
-class _Measure:
-    """One arm's values of one metric, by fold. `resampled` holds an audit's bootstraps."""
-
-    folds: dict[int, Array] = field(default_factory=dict)
-    resampled: Array | None = None
-
-    def means(self, folds: list[int]) -> Array:
-        return np.array([self.folds[k].mean() for k in folds])
-
-    def values(self, folds: list[int]) -> Array:
-        return np.concatenate([self.folds[k] for k in folds])
-
-    def estimate(self) -> Estimate:
-        means = self.means(list(self.folds))
-        if self.resampled is None:
-            return Estimate.from_folds(means)
-        return Estimate.from_resamples(float(means.mean()), self.resampled)
+Row = dict[str, Any]
+_WHOLE = dict.fromkeys(("n", "m", "rows", "epochs", "fold", "split"), "Int64")
+_SUMMARY = ["mean", "ci_low", "ci_high", "leak_p", "folds", "chance"]
 
 
-def score_frames(found: Found, *, audit: bool) -> dict[str, pd.DataFrame]:
-    measures, columns = _measures(found), {arm: _columns(arm, found, audit) for arm in found}
-    scores, summary, tests = [], [], []
-    families: dict[tuple[Arm, str], list[_Measure]] = defaultdict(list)
-    for (arm, metric), measure in measures.items():
-        key = (*columns[arm], metric)
-        for fold, splits in _splits(found[arm], metric).items():
-            scores += [(*key, fold, split, value) for split, value in splits]
-        summary.append((*key, *_summary(metric, measure)))
-        baseline = measures.get((arm.baseline, metric))
-        if baseline is None or metric in _UNTESTED:
-            continue
-        families[arm.baseline, metric].append(measure)
-        if arm != arm.baseline and (common := sorted(measure.folds.keys() & baseline.folds.keys())):
-            tests.append((*key, arm.baseline.name, *_test(measure, baseline, common, audit)))
-    overall = [
-        (arm.name, metric, len(family), *anova([one.values(common) for one in family]))
-        for (arm, metric), family in families.items()
-        if len(family) > 2
-        and len(common := sorted(set.intersection(*(set(one.folds) for one in family)))) > 1
-    ]
-    compared = _frame(tests, "baseline", *_TEST_COLUMNS)
-    for name in ("anova_p", "paired_p"):
-        family = compared.groupby(["baseline", "metric"])[name]
-        compared[f"{name}_holm"] = family.transform(lambda p: holm(p.to_numpy())).astype(float)
+def score_frames(found: Found, measures: Measures, *, audit: bool) -> dict[str, pd.DataFrame]:
+    several_seeds = len({seed for folds in found.values() for seed, _ in folds}) > 1
+    scores, summary = [], []
+    for arm, metrics in measures.items():
+        columns = _columns(arm, found, audit)
+        for metric, measure in metrics.items():
+            key = columns | {"metric": metric}
+            summary.append(key | _summary(arm, describe(metric), measures, audit))
+            for (seed, fold), values in measure.splits.items():
+                where = key | {"fold": fold, "chance": measure.chances[seed, fold]}
+                if several_seeds:
+                    where["seed"] = seed
+                scores += [
+                    where | {"split": k if len(values) > 1 else None, "value": value}
+                    for k, value in enumerate(values)
+                    if not np.isnan(value)
+                ]
     return {
-        "scores": _frame(scores, "fold", "split", "value"),
-        "summary": _frame(summary, "mean", "ci_low", "ci_high", "leak_p", "folds"),
-        "tests": compared,
-        "overall": pd.DataFrame(
-            overall, columns=["baseline", "metric", "arms", "anova_f", "anova_p"]
-        ),
+        "scores": _frame(scores, ["fold", "split", "value", "chance"]),
+        "summary": _frame(summary, _SUMMARY),
+        "unmeasured": _unmeasured(found),
     }
 
 
-def chance_level(metric: str) -> float | None:
-    """What an attack scores by guessing. None for a measure that is no attack."""
-    if metric in ("mia", "aia", "aia_strong") or metric.endswith("_auc"):
-        return 0.5
-    return next((limit for ending, limit in LIMITS.items() if metric.endswith(ending)), None)
-
-
-def _measures(found: Found) -> dict[tuple[Arm, str], _Measure]:
-    """A split with one class only has no score, and is left out."""
-    measures: dict[tuple[Arm, str], _Measure] = defaultdict(_Measure)
-    for arm, folds in found.items():
-        for fold, goals in folds.items():
-            for output in goals.values():
-                for name, values in output.items():
-                    kind, _, metric = name.partition(":")
-                    if kind == "score" and len(known := values[~np.isnan(values)]):
-                        measures[arm, metric].folds[fold] = known
-                        measures[arm, metric].resampled = output.get(f"resampled:{metric}")
-    return dict(measures)
-
-
-def _splits(folds: dict[int, dict[str, Any]], metric: str) -> dict[int, list[tuple[Any, float]]]:
-    """Each fold's (split, value) pairs. A measure that has one value has no split."""
-    return {
-        fold: [(k if len(values) > 1 else None, v) for k, v in enumerate(values) if not np.isnan(v)]
-        for fold, goals in folds.items()
-        for output in goals.values()
-        if (values := output.get(f"score:{metric}")) is not None
-    }
-
-
-def _columns(arm: Arm, found: Found, audit: bool) -> tuple[Any, ...]:
+def _columns(arm: Arm, found: Found, audit: bool) -> Row:
     sizes = [goals["quality"]["size"] for goals in found[arm].values() if "quality" in goals]
     rows = round(np.mean(sizes)) if sizes else None
-    m = rows if audit else arm.m
-    return arm.name, arm.generator, arm.n, m, rows, arm.epochs, arm.epsilon, arm.target, arm.defence
+    choices = {c: as_word(v) if isinstance(v, list | tuple) else v for c, v in arm.items()}
+    return choices | {"arm": arm.name, "rows": rows, "m": rows if audit else arm["m"]}
 
 
-def _summary(metric: str, measure: _Measure) -> tuple[float, ...]:
-    estimate, chance = measure.estimate(), chance_level(metric)
-    low, high = np.clip(estimate.interval(), 0, np.inf if metric.endswith("_epsilon") else 1)
-    leak_p = NAN if chance is None else estimate.p_above(chance)
-    return estimate.mean, low, high, leak_p, len(measure.folds)
+def _summary(arm: Arm, metric: Metric, measures: Measures, audit: bool) -> Row:
+    measure = measures[arm][metric.name]
+    row = dict.fromkeys(_SUMMARY, NAN) | {"folds": len(measure.splits), "chance": measure.chance}
+    if metric.is_bound:
+        return row | {"mean": epsilon_bound(np.array(measure.counts))}
+    estimate = measure.estimate()
+    low, high = estimate.interval()
+    if measure.counts:  # Equal shares, such as 0 in every fold, do not make a share certain.
+        exact_low, exact_high = share_interval(*measure.totals[:2])
+        low, high = np.fmin(low, exact_low), np.fmax(high, exact_high)
+    lowest, highest = metric.range
+    if metric.follows_label and measure.chance == 0:  # R squared has no floor.
+        lowest = -np.inf
+    row |= {"mean": estimate.mean, "ci_low": max(low, lowest), "ci_high": min(high, highest)}
+    if audit and metric.threat == "attribute":
+        return row | _against_strangers(estimate, measure, measures.get(arm.baseline, {}), metric)
+    if metric.threat:
+        row["leak_p"] = _leak_p(metric, measures[arm], estimate, audit)
+    return row
 
 
-def _test(arm: _Measure, baseline: _Measure, folds: list[int], audit: bool) -> tuple[Any, ...]:
-    gaps = arm.means(folds) - baseline.means(folds)
-    gap = Estimate.from_folds(gaps)
-    if arm.resampled is not None and baseline.resampled is not None:
-        gap = Estimate.from_resamples(gap.mean, arm.resampled - baseline.resampled)
-    f, p, note = NAN, NAN, ""
-    if not audit and len(folds) > 1:
-        f, p = anova([arm.values(folds), baseline.values(folds)])
-        if not gaps.any():
-            note = "Both arms score exactly the same in every fold."
-        elif np.isnan(p):
-            note = "Neither arm's scores vary, so there is no spread to test."
-        elif np.isnan(gap.p_not_zero()):
-            note = "The difference is the same in every fold, so the paired test has no spread."
-    return gap.mean, *gap.interval(), f, p, gap.p_not_zero(), note
+def _leak_p(metric: Metric, measures: dict[str, Measure], estimate: Estimate, audit: bool) -> float:
+    """The one-sided test against chance: on the counts where there are some."""
+    measure = measures[metric.name]
+    if audit and not np.isnan(measure.p):
+        return measure.p
+    if metric.limit:
+        hits, members, non_members = measure.totals
+        return rate_p(hits, members, metric.limit, non_members, len(measure.counts))
+    if measure.counts:
+        others = measures.get("copies_non_members")
+        return excess_p(*measure.totals, *others.totals) if others else NAN
+    return estimate.p_above(measure.chance)
 
 
-def _frame(rows: list[tuple[Any, ...]], *columns: str) -> pd.DataFrame:
-    frame = pd.DataFrame(rows, columns=[*ARM_COLUMNS, "metric", *columns])
-    numbers = dict.fromkeys(set(columns) - {"baseline", "note", "folds"}, float) | _TYPES
-    return frame.astype({name: kind for name, kind in numbers.items() if name in frame})
+def _against_strangers(
+    estimate: Estimate, measure: Measure, real: dict[str, Measure], metric: Metric
+) -> Row:
+    """An attribute is inferred for holdout people, to whom the real training rows are strangers.
+
+    What those rows teach as well was learnt about the population, so only the excess counts.
+    """
+    strangers = real.get(metric.name)
+    if strangers is None:
+        return {}
+    taught = strangers.estimate()
+    if strangers is measure or taught.mean < measure.chance:
+        taught = taught._replace(mean=max(taught.mean, measure.chance))
+    # The two targets are fitted apart, so their errors add.
+    excess = Estimate(estimate.mean, np.hypot(estimate.error, taught.error), np.inf)
+    return {"chance": taught.mean, "leak_p": excess.p_above(taught.mean)}
+
+
+def _unmeasured(found: Found) -> pd.DataFrame:
+    """Why a metric has no score, in at least one fold."""
+    reasons = {
+        (arm.name, metric): str(reason)
+        for arm, folds in found.items()
+        for goals in folds.values()
+        for output in goals.values()
+        for metric, reason in parts(output, "unmeasured").items()
+    }
+    rows = [(*key, reason) for key, reason in reasons.items()]
+    return pd.DataFrame(rows, columns=["arm", "metric", "reason"])
+
+
+def _frame(rows: list[Row], own: list[str]) -> pd.DataFrame:
+    columns = dict.fromkeys([*ARM_COLUMNS, "metric", *own, *(name for row in rows for name in row)])
+    frame = pd.DataFrame(rows, columns=list(columns))
+    kinds = dict.fromkeys([*set(own) - {"folds"}, "epsilon"], float) | _WHOLE
+    return frame.astype({name: kind for name, kind in kinds.items() if name in frame})

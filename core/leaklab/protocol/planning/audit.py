@@ -1,130 +1,147 @@
 """From an audit to its tasks: one fold, whose members are the whole training table."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from leaklab.attacks import ATTACKS
+from leaklab.attacks import ATTACKS, inputs_of, needs_of, needs_other_people
 from leaklab.audit import Audit
-from leaklab.base.arrays import Array
 from leaklab.base.errors import InputError, refuse
 from leaklab.base.home import Home
 from leaklab.base.seeds import derive_seed
+from leaklab.data.audit_tables import AuditTables
 from leaklab.data.folds import Fold
-from leaklab.data.rows import row_numbers
 from leaklab.data.schema import Table
 from leaklab.data.sources import load_audit_tables
+from leaklab.generators import AUDITED, BASELINE, FLOOR
+from leaklab.generators.base import Generator
 from leaklab.protocol.arms import Arm
+from leaklab.protocol.assembly.result import assemble
 from leaklab.protocol.layout import Cell, Layout
 from leaklab.protocol.planning import checks
-from leaklab.protocol.planning.notes import uses_references
-from leaklab.protocol.planning.stages import Stages, chance_task
-from leaklab.protocol.planning.synthesis import Source
+from leaklab.protocol.planning.overlap import overlap_warnings
+from leaklab.protocol.planning.stages import Scored, Stages, chance_task
+from leaklab.protocol.planning.synthesis import Synthesis
 from leaklab.protocol.steps.generation import GivenRows
-from leaklab.runs.tasks import Plan, Task
+from leaklab.runs.tasks import Plan, Task, digest
+from leaklab.scoring.candidates import Candidates
 from leaklab.scoring.measures import Bootstrap
-from leaklab.study import FEWEST_MEMBERS, Study
+from leaklab.study import FEWEST_MEMBERS
 
 RESAMPLES = 400
-_SHUFFLES = 199
+MOST_CANDIDATES = 25_000
+"""The most members, and the most non-members, that an attack is scored on."""
 
 
 def plan_audit(audit: Audit, home: Home) -> Plan:
     layout = lay_out_audit(audit, home)
-    memory = checks.worker_bytes(layout.table, [cell.arm for cell in layout.cells], audit.attacks)
+    arms = [cell.arm for cell in layout.cells]
+    memory = checks.worker_bytes(layout.table, arms, layout.settings.attacks)
     refuse(checks.too_large(memory))
     return Plan(
         goals=[task for cell in layout.cells for task in cell.goals.values()],
-        assemble=layout.assemble,
-        data=layout.table.fingerprint,
-        notes=[*layout.table.warnings, *layout.warnings, *layout.notes],
+        assemble=partial(assemble, layout),
+        data=digest([layout.table.fingerprint, layout.cells[-1].synthetic.arguments]),
+        notes=[*layout.table.warnings, *layout.voiding, *layout.notes],
         memory=memory,
         title=layout.title,
+        versions=layout.versions,
     )
 
 
 def lay_out_audit(audit: Audit, home: Home) -> Layout:
-    table, size, rows = load_audit_tables(audit, audit.holdout, audit.synthetic, home)
-    table = _apart(table, size)
+    tables = load_audit_tables(audit, home)
+    table, size = _apart(tables.table, tables.training_size), tables.training_size
     full, halved = _folds(table, size, audit.seed)
-    spare = [name for name in audit.attacks if ATTACKS[name].spare]
-    held = table.headcount - full.n
-    needed = FEWEST_MEMBERS * (2 if spare else 1)
-    if full.n < FEWEST_MEMBERS or held < needed:
+    attacks = [name for name in audit.attacks if _possible(name, full)]
+    _check_sizes(full, attacks)
+    seed = derive_seed(audit.seed, 0, "attacks")
+    scored = Scored(
+        *(Candidates(fold, seed, most=MOST_CANDIDATES) for fold in (full, halved)),
+        [i for i, name in enumerate(table.schema.names) if name not in tables.unusable],
+        Bootstrap(RESAMPLES, derive_seed(audit.seed, "bootstrap")),
+    )
+
+    def made(generator: Generator, fold: Fold, repeats: int, *stage: str | int) -> Task:
+        arm, seed = Arm(generator.name, fold.n, fold.n * repeats), derive_seed(audit.seed, *stage)
+        return Synthesis(arm, fold, generator.settings(), seed, generator.name).task()
+
+    references = []
+    if "references" in needs_of(attacks, table.schema.labelled):
+        each = min(full.n, (table.headcount - full.n) // 3)
+        seeds = (derive_seed(audit.seed, "reference", k) for k in range(audit.references))
+        references = [made(BASELINE, replace(halved.shadow(s), n=each), 1) for s in seeds]
+    repeats = max(1, round(len(tables.synthetic) / size))
+    chance = chance_task(full, made(FLOOR, full, repeats, "shuffled"))
+    outputs = {BASELINE.name: made(BASELINE, full, 1), AUDITED.name: _given(tables)}
+    cells = []
+    for target in audit.targets if table.schema.labelled else audit.targets[:1]:
+        for name, synthetic in outputs.items():
+            arm = Arm(name, full.n, full.n, target=target)
+            stages = Stages(audit, arm, audit.seed, 0, scored, synthetic, references)
+            goals = stages.goals(attacks) | {"chance": chance}
+            cells.append(Cell(arm, audit.seed, 0, full, synthetic, goals))
+    notes, voiding = list(_notes(scored, attacks)), overlap_warnings(table, size)
+    title = f"Audit of {table.title}"
+    return Layout("audit", audit, table, cells, title, notes, voiding, {"files": tables.files})
+
+
+def _possible(name: str, fold: Fold) -> bool:
+    """Whether the tables have what this attack needs."""
+    entry, schema = ATTACKS[name], fold.table.schema
+    if not len(fold.test) or (entry.threat == "attribute" and schema.sensitive is None):
+        return False
+    if entry.combines and not inputs_of(entry, schema.labelled):
+        return False
+    return schema.labelled or "target" not in entry.needs
+
+
+def _check_sizes(fold: Fold, attacks: list[str]) -> None:
+    held, labelled = fold.table.headcount - fold.n, fold.table.schema.labelled
+    halved = any(needs_other_people(name, labelled) for name in attacks)
+    needed = 2 * FEWEST_MEMBERS if halved else FEWEST_MEMBERS
+    if fold.n < FEWEST_MEMBERS or 0 < held < needed:
         raise InputError(
             f"An audit needs at least {FEWEST_MEMBERS} people in the training table and "
-            f"{needed} in the holdout, but they have {full.n:,} and {held:,}."
+            f"{needed} in the holdout, but they have {fold.n:,} and {held:,}."
         )
-    given = Task(
+
+
+def _given(tables: AuditTables) -> Task:
+    rows = tables.synthetic
+    return Task(
         "leaklab.protocol.steps.generation:take",
-        {"given": GivenRows(rows, replace(table, values=rows, people=None).fingerprint)},
+        {"given": GivenRows(rows, replace(tables.table, values=rows, people=None).fingerprint)},
         "reading the synthetic table",
         ("take", 0.02 + 1e-7 * rows.size),
     )
 
-    def made(name: str, fold: Fold, repeats: int, *stage: str | int) -> Task:
-        arm, seed = Arm(name, fold.n, fold.n * repeats), derive_seed(audit.seed, *stage)
-        return Source(arm, fold, Study().generator_settings(name), seed, name).task()
 
-    shadows = [
-        replace(halved.shadow(derive_seed(audit.seed, "reference", k)), n=min(full.n, held // 3))
-        for k in range(audit.references * uses_references(audit))
-    ]
-    references = [made("identity", shadow, 1) for shadow in shadows]
-    repeats = max(1, round(len(rows) / size))
-    chance = chance_task(full, made("independent", full, repeats, "shuffled"))
-    bootstrap = Bootstrap(RESAMPLES, derive_seed(audit.seed, "bootstrap"))
-    plain = [name for name in audit.attacks if name not in spare]
-    cells = []
-    for target in audit.targets:
-        for name, source in {"identity": made("identity", full, 1), "synthetic": given}.items():
-            arm = Arm(name, full.n, full.n, target=target)
-            usual, with_spare = (
-                Stages(
-                    audit.replace(attacks=names), arm, 0, fold, source, references, False, bootstrap
-                )
-                for names, fold in ((plain, full), (spare, halved))
-            )
-            goals = with_spare.goals() | usual.goals() | {"chance": chance}
-            cells.append(Cell(arm, 0, full, source, goals))
-    notes = [
-        "Intervals come from resampling people in this one table. They do not cover how the "
-        "generator would vary if it were trained again."
-    ]
-    if spare:
-        notes.append(
-            f"For {', '.join(spare)}, half of the holdout stands for the population, and the other "
-            "half is scored as non-members."
+def _notes(scored: Scored, attacks: list[str]) -> Iterator[str]:
+    fold = scored.everyone.fold
+    labelled = fold.table.schema.labelled
+    if attacks:
+        yield (
+            "Intervals come from resampling people in this one table. They do not cover how the "
+            "generator would vary if it were trained again."
         )
-    if uses_references(audit):
-        notes.append(
+    if halved := [name for name in attacks if needs_other_people(name, labelled)]:
+        yield (
+            f"For {', '.join(halved)}, half of the holdout stands for the population, and the "
+            "other half is scored as non-members."
+        )
+    if "references" in needs_of(attacks, labelled):
+        yield (
             "Reference models learn from real rows, as a stand-in for your generator. An attacker "
             "who runs the generator itself may do better."
         )
-    title = f"Audit of {table.title}"
-    return Layout("audit", audit, table, cells, title, notes, overlap_warnings(table, size))
-
-
-def overlap_warnings(table: Table, size: int) -> list[str]:
-    """Whether more holdout people have a twin in training than a random division would give."""
-    numbers, people = row_numbers(table.values)[1], table.person_of_row
-    training = np.bincount(people[:size], minlength=table.headcount) > 0
-
-    def matched(is_training: Array) -> int:
-        inside = is_training[people]
-        return int((np.bincount(numbers, inside)[numbers[~inside]] > 0).sum())
-
-    if not (found := matched(training)):
-        return []
-    rng = np.random.default_rng(0)
-    usual = np.array([matched(rng.permutation(training)) for _ in range(_SHUFFLES)])
-    if found <= usual.max():
-        return []
-    return [
-        f"{found:,} holdout rows also appear in the training table, where a random split would "
-        f"give about {usual.mean():,.0f}. The tables overlap, which hides a leak and flatters "
-        "utility."
-    ]
+    if attacks and max(fold.n, fold.table.headcount - fold.n) > MOST_CANDIDATES:
+        yield (
+            f"Attacks are scored on at most {MOST_CANDIDATES:,} members and as many non-members, "
+            "drawn at random. The search for copies covers everyone."
+        )
 
 
 def _apart(table: Table, size: int) -> Table:

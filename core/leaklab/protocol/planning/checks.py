@@ -3,11 +3,14 @@
 from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
 
-from leaklab.attacks import ATTACKS
+from leaklab.attacks import ATTACKS, inputs_of, needs_other_people
+from leaklab.attacks import base as attacks_base
 from leaklab.data.features import one_hot_width, vector_width
 from leaklab.data.folds import training_people
 from leaklab.data.schema import Table
 from leaklab.generators import GENERATORS
+from leaklab.generators.base import Workload
+from leaklab.models.targets import TARGETS
 from leaklab.protocol.arms import Arm
 from leaklab.runs.machine import memory_limit
 from leaklab.study import FEWEST_MEMBERS, MOST_ARMS, MOST_ROWS, Study
@@ -30,7 +33,11 @@ def sizes(study: Study, table: Table) -> list[tuple[int, int]]:
 
 
 def problems(study: Study, table: Table, arms: Sequence[Arm]) -> Iterator[str]:
-    people, largest = training_people(table.headcount), max(arm.n for arm in arms)
+    if not table.schema.labelled:
+        yield "A study needs a label. Choose one with --label."
+        return
+    yield from _defence_problems(study, table)
+    people, largest = training_people(table.headcount), max(arm["n"] for arm in arms)
     users = _spare_users(study)
     if people < FEWEST_MEMBERS:
         yield (
@@ -53,8 +60,8 @@ def problems(study: Study, table: Table, arms: Sequence[Arm]) -> Iterator[str]:
             f"N = {largest:,} leaves too few other people for {', '.join(users)}, which need as "
             f"many again. With them, N can be at most {people // 2:,}."
         )
-    if len(arms) > MOST_ARMS:
-        yield f"These lists multiply to {len(arms):,} arms, and the most is {MOST_ARMS}."
+    if (count := len(arms) * len(study.seeds)) > MOST_ARMS:
+        yield f"These lists multiply to {count:,} arms, and the most is {MOST_ARMS}."
     for name in filter(None, [*study.generators, study.reference_generator]):
         generator = GENERATORS[name]
         if generator.extra and find_spec(generator.libraries[0]) is None:
@@ -74,24 +81,39 @@ def too_large(needed: int) -> Iterator[str]:
 def worker_bytes(table: Table, arms: Sequence[Arm], attacks: Sequence[str]) -> int:
     """The most that one worker may need: a few copies of the table, and of its widest matrix."""
     columns = table.schema.columns
-    measured = any("synthetic" in ATTACKS[name].needs for name in attacks)
+    entries = [one for name in attacks for one in (ATTACKS[name], *inputs_of(ATTACKS[name]))]
 
     def needed(arm: Arm) -> float:
-        rows = arm.n * arm.repeats * len(table.values) / table.headcount
-        row_bytes = 48 * len(columns) + 400
-        if measured or arm.target in ("logistic", "mlp"):
-            row_bytes += 12 * vector_width(columns)
-        libraries = GENERATORS[arm.generator].libraries if arm.generator in GENERATORS else ()
-        if "ctgan" in libraries:  # SDV one-hot encodes the whole table, in doubles, several times.
-            row_bytes += 32 * one_hot_width(columns)
-        networks = 5e8 + 2.5e5 * one_hot_width(columns) if "torch" in libraries else 0
-        return rows * row_bytes + networks
+        members = round(arm["n"] * len(table.values) / table.headcount)
+        rows, width = members * arm.repeats, vector_width(columns)
+        attacking = attacks_base.Workload(len(table.values), rows, len(columns), width)
+        steps = [
+            arm.generator.memory(Workload(members, rows, len(columns), one_hot_width(columns), 0)),
+            12 * width * rows if TARGETS[arm["target"]].reads_vectors else 0,
+            *(entry.memory(attacking) for entry in entries),
+        ]
+        return rows * (48 * len(columns) + 400) + max(steps)
 
     return int(3e8 + 3 * table.values.nbytes + max(map(needed, arms)))
 
 
+def _defence_problems(study: Study, table: Table) -> Iterator[str]:
+    schema = table.schema
+    for name in study.defences:
+        if len(schema.columns[-1].categories) != 2:
+            yield (
+                f"The {name} defence needs a label with two classes. Say which values of "
+                f"'{schema.names[-1]}' are positive with --positive, or leave the defence out."
+            )
+        if schema.sensitive is None or len(schema.columns[schema.sensitive].categories) != 2:
+            yield (
+                f"The {name} defence needs an attribute with two groups. Choose them with "
+                "--sensitive and --protected, or leave the defence out."
+            )
+
+
 def _spare_users(study: Study) -> list[str]:
     """What needs real people who are neither members nor in the test part."""
-    attacks = [name for name in study.attacks if ATTACKS[name].spare]
-    controls = [name for name in study.generators if name == "disjoint"]
+    attacks = filter(needs_other_people, study.attacks)
+    controls = [name for name in study.generators if GENERATORS[name].needs_others]
     return [*attacks, *controls, *(f"the {name} defence" for name in study.defences)]

@@ -1,26 +1,64 @@
-"""What a reader must be told about a study's settings, before it runs and beside its result."""
+"""What a study is called, and what a reader must be told before it runs and beside its result."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import Any
 
-from leaklab.attacks import ATTACKS
+from leaklab.attacks import needs_of
+from leaklab.base.phrases import listing
 from leaklab.data.schema import Table
-from leaklab.generators import GENERATORS
-from leaklab.protocol.arms import Arm
+from leaklab.data.spec import DataSpec
+from leaklab.generators import BASELINE, GENERATORS, USUAL
+from leaklab.generators.base import Generator, Use
+from leaklab.protocol.arms import Arm, as_word
+from leaklab.protocol.choices import describe_choice
 from leaklab.protocol.planning.checks import STRESS
 from leaklab.release.defences import DEFENCES
 from leaklab.study import Attacked, Study
 
-
-def uses_references(settings: Attacked) -> bool:
-    return any("references" in ATTACKS[name].needs for name in settings.attacks)
+_LONGEST_TITLE = 200
 
 
-def reference_generator(study: Study, name: str) -> str:
+def reference_generator(study: Study, generator: Generator) -> Generator:
     """What reference models use against this generator. Real data is always its own reference."""
-    if name in ("identity", "disjoint"):
-        return "identity"
-    return study.reference_generator or GENERATORS[name].stand_in or name
+    if generator.real_rows:
+        return BASELINE
+    if study.reference_generator:
+        return GENERATORS[study.reference_generator]
+    return USUAL if generator.slow else generator
+
+
+def study_title(study: Study, table: Table) -> str:
+    """A default name says all that sets the study apart, so that no two look the same."""
+    made = ", ".join(study.generators[1:]) or BASELINE.name
+    sizes = [_values(name, getattr(study, name)) for name in ("n", "m") if getattr(study, name)]
+    options = [
+        f"{generator}.{name} = {_words(value)}"
+        for generator, values in study.options.items()
+        for name, value in values.items()
+    ]
+    rest = changed_settings(study, ("generators", "n", "m", "options"))
+    title = ", ".join([f"{made} on {table.title}", *sizes, *options, *rest])
+    return title if len(title) <= _LONGEST_TITLE else f"{title[: _LONGEST_TITLE - 1]}…"
+
+
+def changed_settings(settings: Attacked, said: Sequence[str]) -> list[str]:
+    """Wording for each setting that differs from its default, but those already `said`."""
+    plumbing = DataSpec.model_fields.keys() - {"label", "sensitive", "person", "drop"}
+    changed = settings.model_dump(exclude={"name", *said, *plumbing}, exclude_defaults=True)
+    return [
+        name.replace("_", " ") if value is True else _values(name, value)
+        for name, value in changed.items()
+    ]
+
+
+def _values(name: str, value: Any) -> str:
+    return f"{describe_choice(name).short.replace('_', ' ')} = {_words(value)}"
+
+
+def _words(value: Any) -> str:
+    values = value if isinstance(value, list | tuple) else [value]
+    return "; ".join(f"{v:,}" if type(v) is int else as_word(v) for v in values) or "none"
 
 
 def study_notes(study: Study, table: Table, arms: Sequence[Arm]) -> Iterator[str]:
@@ -29,31 +67,36 @@ def study_notes(study: Study, table: Table, arms: Sequence[Arm]) -> Iterator[str
             "M decides the verdict, so both are run: M = N is as you would train, with each person "
             f"once, and M = {STRESS} N is a stress test that invites overfitting."
         )
-    if "cart" in study.generators:
-        leaf = dict(study.generator_settings("cart"))["leaf"]
-        if copying := sorted({a.n for a in arms if a.generator == "cart" and a.repeats >= leaf}):
-            yield (
-                f"At N = {'; '.join(f'{n:,}' for n in copying)}, a person's repeats fill one of "
-                f"cart's leaves ({leaf:,} rows), so cart only copies members."
-            )
-    yield from filter(None, (GENERATORS[name].note for name in study.generators))
-    if "dp" in study.generators and not table.schema.public_domain:
-        yield (
-            "dp is not formally private here: the columns' categories and ranges were read off the "
-            "rows. Declare them under 'domains' to get the guarantee."
-        )
-    if uses_references(study):
-        replaced = defaultdict(list)
-        for name in study.generators:
-            if (used := reference_generator(study, name)) not in (name, "identity"):
-                replaced[used].append(name)
-        for used, names in replaced.items():
-            yield (
-                f"Against {', '.join(names)}, reference models use {used} as a stand-in. An "
-                "attacker who trains the generator itself may do better."
-            )
+    for name in study.generators:
+        uses = [
+            Use(table.schema, study.generator_settings(name, **a.own_settings), a["n"], a.repeats)
+            for a in arms
+            if a["generator"] == name
+        ]
+        yield from GENERATORS[name].notes(uses)
+    if "references" in needs_of(study.attacks):
+        yield from _stand_ins(study)
     for name in study.defences:
         if DEFENCES[name].needs_attribute:
             yield f"The {name} defence needs each person's sensitive attribute at prediction time."
-    if study.defences and any("synthetic" in ATTACKS[name].needs for name in study.attacks):
+    if study.defences and "synthetic" in needs_of(study.attacks):
         yield "A defence changes predictions only. Attacks on the table itself are unaffected."
+    if len(study.seeds) > 1:
+        yield (
+            f"The folds of seeds {listing(study.seeds)} are pooled. They share people, so "
+            "intervals and tests use the corrected resampled t-test (Nadeau and Bengio, 2003), "
+            "which the ANOVA does not."
+        )
+
+
+def _stand_ins(study: Study) -> Iterator[str]:
+    replaced = defaultdict(list)
+    for name in study.generators:
+        used = reference_generator(study, GENERATORS[name])
+        if used.name != name and not GENERATORS[name].real_rows:
+            replaced[used.name].append(name)
+    for stand_in, names in replaced.items():
+        yield (
+            f"Against {', '.join(names)}, reference models use {stand_in} as a stand-in. An "
+            "attacker who trains the generator itself may do better."
+        )

@@ -8,9 +8,9 @@ from typing import Any
 from leaklab.base.settings import Settings
 from leaklab.data.features import one_hot_width
 from leaklab.data.folds import Fold
-from leaklab.generators import GENERATORS
 from leaklab.generators.base import Generator, Workload
 from leaklab.protocol.arms import Arm
+from leaklab.protocol.versions import STEPS
 from leaklab.runs.tasks import Task
 
 ROWS_PER_CHUNK = 1_000_000
@@ -18,7 +18,7 @@ ROWS_PER_CHUNK = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class Synthesis:
     """An arm's generator in one fold.
 
     wanted: every epoch count that the study asks of this fit.
@@ -35,7 +35,7 @@ class Source:
 
     @property
     def generator(self) -> Generator:
-        return GENERATORS[self.arm.generator]
+        return self.arm.generator
 
     @property
     def rows(self) -> int:
@@ -48,18 +48,16 @@ class Source:
 
     def task(self) -> Task:
         generator = self.generator
-        arguments = self._arguments(generator.function, self.settings)
-        arguments |= {axis: getattr(self.arm, axis) for axis in generator.axes}
-        if generator.plug_in:
-            arguments["plug_in"] = generator.plug_in
+        arguments = self._arguments(self.settings)
+        arguments |= {axis: self.arm[axis] for axis in generator.axes}
         needs = {"checkpoint": self._fit(arguments.pop("epochs"))} if generator.train else {}
         return Task(
             "leaklab.protocol.steps.generation:generate",
             arguments,
             f"{self.stage}: generating",
-            (self.arm.generator, self._seconds(arguments.get("epochs", 0))),
+            (generator.name, self._seconds(arguments.get("epochs", 0))),
             needs,
-            generator.version,
+            STEPS["generation"],
             generator.libraries,
         )
 
@@ -76,22 +74,22 @@ class Source:
 
     def _chunk(self, epochs: int, done: int, resumes: Task | None) -> Task:
         generator = self.generator
-        arguments = self._arguments(str(generator.train), self._train_settings)
+        arguments = self._arguments(self._train_settings)
         return Task(
             "leaklab.protocol.steps.generation:train",
             arguments | {"epochs": epochs},
             f"{self.stage}: training",
-            (f"{self.arm.generator} training", self._seconds(epochs - done) - self._seconds(0) / 2),
-            version=generator.version,
+            (f"{generator.name} training", self._seconds(epochs - done) - self._seconds(0) / 2),
+            version=STEPS["generation"],
             libraries=generator.libraries,
             resumes=resumes,
         )
 
-    def _arguments(self, function: str, settings: Settings) -> dict[str, Any]:
+    def _arguments(self, settings: Settings) -> dict[str, Any]:
         return {
             "fold": self.fold,
             "repeats": self.arm.repeats,
-            "generator": function,
+            "generator": self.generator,
             "settings": settings,
             "seed": self.seed,
         }

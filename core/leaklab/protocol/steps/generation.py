@@ -1,4 +1,4 @@
-"""The generation stage: overfitting control, then a generator."""
+"""The generation step: overfitting control, then a generator."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,8 +8,9 @@ import numpy as np
 from leaklab.base.arrays import Array, Output, Progress
 from leaklab.data.folds import Fold
 from leaklab.data.rows import compact, distinct
-from leaklab.generators.base import Training
-from leaklab.runs.tasks import resolve
+from leaklab.generators.base import Generator, Training
+
+LARGEST = float(np.finfo(np.float32).max)
 
 
 def training_data(fold: Fold, repeats: int) -> Training:
@@ -18,23 +19,22 @@ def training_data(fold: Fold, repeats: int) -> Training:
     return Training(table.schema, table.values[members], repeats, people, table.values[fold.others])
 
 
-def train(fold: Fold, repeats: int, generator: str, **arguments: Any) -> Output:
+def train(fold: Fold, repeats: int, generator: Generator, **arguments: Any) -> Output:
     """One chunk of a resumable fit. Its output is a checkpoint."""
-    return resolve(generator)(training_data(fold, repeats), **arguments)
+    assert generator.train
+    return generator.train(training_data(fold, repeats), **arguments)
 
 
-def generate(fold: Fold, repeats: int, generator: str, **arguments: Any) -> Output:
+def generate(fold: Fold, repeats: int, generator: Generator, **arguments: Any) -> Output:
     """A generator's output as distinct `rows` and their `counts`."""
-    return as_stage(resolve(generator)(training_data(fold, repeats), **arguments))
-
-
-def as_stage(made: Output) -> Output:
-    if np.isinf(made["rows"]).any():
-        raise ValueError("the generator's output holds an infinite number")
+    made = generator.generate(training_data(fold, repeats), **arguments)
+    wild = (np.abs(made["rows"]) > LARGEST).any(axis=0)
+    if wild.any():
+        name = fold.table.schema.names[wild.argmax()]
+        raise ValueError(f"the generator's output holds a number beyond 3e38 in '{name}'")
     if not np.isfinite(made.get("losses", 0)).all():
         raise ValueError("training diverged: its loss is not a number. Try a lower learning rate")
-    rows, counts = distinct(made["rows"], made.get("counts"))
-    return made | {"rows": compact(rows), "counts": counts}
+    return _as_distinct(made)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,4 +46,9 @@ class GivenRows:
 
 
 def take(given: GivenRows, progress: Progress) -> Output:
-    return as_stage({"rows": given.rows})
+    return _as_distinct({"rows": given.rows})
+
+
+def _as_distinct(made: Output) -> Output:
+    rows, counts = distinct(made["rows"], made.get("counts"))
+    return made | {"rows": compact(rows), "counts": counts}

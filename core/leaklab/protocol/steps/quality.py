@@ -7,46 +7,55 @@ import numpy as np
 from leaklab.base.arrays import Array, Output, Progress
 from leaklab.data.folds import Fold
 from leaklab.data.levels import table_levels
-from leaklab.data.rows import has_twin
-from leaklab.models.targets import predict
-from leaklab.scoring.measures import balanced_accuracy, score
+from leaklab.models.targets import Model
+from leaklab.scoring.labels import label_of
+from leaklab.scoring.measures import score
 from leaklab.scoring.similarity import similarity
 
 MOST_PAIRS = 150
 
 
 def measure_quality(
-    fold: Fold,
-    with_sensitive: bool,
-    with_pairs: bool,
-    seed: int,
-    synthetic: Output,
-    progress: Progress,
+    fold: Fold, model: Model, with_pairs: bool, synthetic: Output, progress: Progress
 ) -> Output:
+    """`model` is the one that measures label fidelity."""
     table = fold.table
     members, rows, counts = table.values[fold.members], synthetic["rows"], synthetic["counts"]
     found = similarity(table.schema, members, rows, counts)
     progress(0.3, "")
-    real = {"rows": members, "counts": np.ones(len(members))}
-    guess = predict(fold, "forest", with_sensitive, real, rows, seed) > 0.5
-    fidelity = balanced_accuracy(rows[:, -1].astype(np.int8), guess, counts)
     output = {
         **score("quality", found.overall),
         **score("quality_shapes", found.shapes),
         **score("quality_pairs", found.trends),
-        # An output with one class only says nothing about the label.
-        **score("label_fidelity", 0.5 if np.isnan(fidelity) else fidelity),
-        **score("protected_share", np.average(rows[:, table.schema.sensitive], weights=counts)),
-        **score("copies_members", has_twin(members, rows).mean()),
-        **score("copies_non_members", has_twin(table.values[fold.test], rows).mean()),
         "column_similarity": found.columns,
         "pair_similarity": found.pairs,
-        "one_class": np.array(np.isnan(fidelity)),
         "size": np.array(counts.sum()),
     }
-    shown = np.sort(np.argsort(found.pairs, kind="stable")[: MOST_PAIRS * with_pairs])
-    output |= _shares(fold, rows, counts, shown)
-    return output | {name: synthetic[name] for name in ("losses",) if name in synthetic}
+    if table.schema.labelled:
+        output |= _label_fidelity(fold, model, rows, counts)
+    if (position := table.schema.sensitive) is not None:
+        groups = len(table.schema.columns[position].categories)
+        shares = np.bincount(rows[:, position].astype(np.intp), counts, groups) / counts.sum()
+        output["group_shares"] = shares
+        if groups == 2:
+            output |= score("protected_share", shares[1])
+    shown = np.argsort(found.pairs, kind="stable")[: MOST_PAIRS if with_pairs else 0]
+    output |= _shares(fold, rows, counts, np.sort(shown))
+    return output | {
+        name: synthetic[name] for name in ("losses", "loss_names") if name in synthetic
+    }
+
+
+def _label_fidelity(fold: Fold, model: Model, rows: Array, counts: Array) -> Output:
+    label, members = label_of(fold.table), fold.table.values[fold.members]
+    labelled = ~np.isnan(rows[:, -1])
+    rows, counts = rows[labelled], counts[labelled]
+    prediction = model.predict(fold.table, members, np.ones(len(members)), rows)
+    fidelity = label.utility(rows[:, -1], prediction, counts)
+    # An output with one value only says nothing about the label.
+    return score("label_fidelity", label.chance if np.isnan(fidelity) else fidelity) | {
+        "one_class": np.array(np.isnan(fidelity))
+    }
 
 
 def measure_chance(fold: Fold, synthetic: Output, progress: Progress) -> Output:

@@ -1,23 +1,33 @@
 """Utility: how well the target predicts the labels of real people whom nothing was trained on."""
 
-from leaklab.base.arrays import Output, Progress
+import numpy as np
+
+from leaklab.base.arrays import Array, Output, Progress
 from leaklab.data.folds import Fold
-from leaklab.scoring.measures import Bootstrap
+from leaklab.scoring.groups import attribute_groups
+from leaklab.scoring.labels import label_of
+from leaklab.scoring.measures import Bootstrap, score, unmeasured
+from leaklab.scoring.metrics import METRICS
 
 
 def measure_utility(fold: Fold, bootstrap: Bootstrap, target: Output, progress: Progress) -> Output:
-    table, test = fold.table, fold.test
-    protected = table.sensitive[test] == 1
-    groups = {
-        "utility": test,
-        "utility_protected": test[protected],
-        "utility_others": test[~protected],
-    }
-    output: Output = {}
-    for metric, rows in groups.items():
-        if len(rows):
-            guess = target["probability"][rows] > 0.5
-            output |= bootstrap.accuracy(
-                metric, table.labels[rows], guess, table.person_of_row[rows]
-            )
-    return output
+    """`group_utility` has a value for each of the attribute's groups."""
+    table, label = fold.table, label_of(fold.table)
+
+    def measured(metric: str, rows: Array) -> Output:
+        truth, prediction = table.labels[rows], target["prediction"][rows]
+        if np.isnan(value := label.utility(truth, prediction)):
+            return unmeasured(metric, "These non-members do not differ in their label.")
+        people = table.person_of_row[rows]
+        return score(metric, value) | bootstrap.of(
+            [metric], people, lambda weights: [label.utility(truth, prediction, weights)]
+        )
+
+    output, by_group = measured("utility", fold.test), []
+    groups = attribute_groups(table)
+    for group in groups:
+        rows = fold.test[group.holds(table.values[fold.test])]
+        by_group.append(label.utility(table.labels[rows], target["prediction"][rows]))
+        if len(groups) == 2 and (metric := f"utility_{group.key}") in METRICS:
+            output |= measured(metric, rows)
+    return output | {"group_utility": np.array(by_group)}

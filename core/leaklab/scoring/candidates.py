@@ -1,0 +1,78 @@
+"""The people whom attacks are scored on, and the truth about them. Attacks never see this."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from leaklab.base.arrays import Array
+from leaklab.base.seeds import derive_seed
+from leaklab.data.folds import Fold, stratified_parts
+from leaklab.runs.tasks import digest
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """One fold's members and non-members: people, each once. Members come first.
+
+    whole: count the whole training part as members.
+    most: score at most this many people of each side, drawn at random.
+    """
+
+    fold: Fold
+    seed: int
+    whole: bool = False
+    most: int | None = None
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest([self.fold, self.seed, self.whole, self.most])
+
+    @cached_property
+    def members(self) -> Array:
+        return self._capped(self.fold.training if self.whole else self.fold.members)
+
+    @cached_property
+    def non_members(self) -> Array:
+        return self._capped(self.fold.test)
+
+    @cached_property
+    def rows(self) -> Array:
+        """The candidates' rows of the table. A person may have several."""
+        return np.concatenate([self.members, self.non_members])
+
+    @property
+    def of_row(self) -> Array:
+        """Which candidate each of `rows` belongs to."""
+        return self._numbering[1]
+
+    @property
+    def first_rows(self) -> Array:
+        """A row of the table for each candidate."""
+        return self.rows[self._numbering[0]]
+
+    @property
+    def is_member(self) -> Array:
+        return (self._numbering[0] < len(self.members)).astype(np.int8)
+
+    def mean_of_rows(self, values: Array) -> Array:
+        """The mean, for each candidate, of a value for each of `rows`."""
+        return np.bincount(self.of_row, values) / np.bincount(self.of_row)
+
+    def splits(self, strata: Array, people: Array | None = None) -> Array:
+        """The five attack splits, which are the same for every generator."""
+        return stratified_parts(strata, derive_seed(self.seed, "splits"), people)
+
+    @cached_property
+    def _numbering(self) -> tuple[Array, Array]:
+        table = self.fold.table
+        outside = np.arange(len(self.rows)) >= len(self.members)
+        who = table.person_of_row[self.rows] + outside * table.headcount
+        return np.unique(who, return_index=True, return_inverse=True)[1:]
+
+    def _capped(self, rows: Array) -> Array:
+        if self.most is None or len(rows) <= self.most:
+            return rows
+        people = self.fold.table.person_of_row[rows]
+        rng = np.random.default_rng(derive_seed(self.seed, "cap"))
+        return rows[np.isin(people, rng.permutation(np.unique(people))[: self.most])]

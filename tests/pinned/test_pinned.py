@@ -1,0 +1,41 @@
+"""Fresh runs give the scores that the first release gave. Never record them again."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from tests.pinned.cases import CASES
+from tests.tables import compute
+
+RECORDED = Path(__file__).parent / "recorded"
+THROUGH_TORCH = {
+    "sdv": 0.05,
+    "ctgan-fast": 0.05,
+    "defences": 0.02,
+    "release": 0.01,
+    "wiretap": 0.05,
+}
+"""Sums in torch differ between processors, and training magnifies that."""
+
+
+def figures(result):
+    if "scores" not in result.frames:
+        return result.frames["tradeoff"]
+    return result.scores.groupby(["arm", "metric"])["value"].agg(["count", "mean", "min", "max"])
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_scores_are_those_of_the_first_release(name, home):
+    recorded, fresh = pd.read_csv(RECORDED / f"{name}.csv"), figures(compute(CASES[name](), home))
+    if "arm" in recorded:
+        recorded = recorded.set_index(["arm", "metric"])
+    if name in THROUGH_TORCH:
+        recorded = recorded.drop(columns=["min", "max"], errors="ignore")
+    pd.testing.assert_frame_equal(
+        fresh.loc[recorded.index, recorded.columns],
+        recorded,
+        check_dtype=False,
+        rtol=0,
+        atol=THROUGH_TORCH.get(name, 1e-6),
+    )
