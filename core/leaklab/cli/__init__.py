@@ -8,7 +8,7 @@ import typer
 
 from leaklab.base.errors import InputError
 from leaklab.cli import app, audit, export, inspect, release, run
-from leaklab.cli.terminal import say
+from leaklab.cli.terminal import say, tolerate_any_encoding
 
 BAD_INPUT = 2
 commands = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -40,6 +40,7 @@ def _overview(
 
 
 def main() -> None:
+    tolerate_any_encoding()
     try:
         commands(prog_name="leaklab")
     except InputError as error:

@@ -40,7 +40,7 @@ def export(
     files = bundle.export_files(
         found,
         preset=preset,
-        arms=split(arms),
+        arms=split(arms) if arms else None,
         title=title,
         labels=dict(one.split("=>", 1) for one in relabel or []),
         home=Home.locate(cache) if records else None,

@@ -6,26 +6,28 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from leaklab.cli import options
+from leaklab.cli.settings import with_settings
 from leaklab.cli.terminal import console, print_table, printable, say
+from leaklab.data.spec import DataSpec
 
 if TYPE_CHECKING:
     from leaklab.data.dataset import Dataset
 
 
-@options.with_table_flags
+@with_settings(DataSpec, without=["data"])
 def inspect(
-    table: dict[str, Any],
     data: Annotated[str, typer.Argument(metavar="FILE", help="A file, or a table's name.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON for a program.")] = False,
     cache: options.Cache = None,
+    *,
+    settings: dict[str, Any],
 ) -> None:
     """Show how a table is read. With a label and an attribute, check it for a study."""
     from leaklab.base.home import Home
     from leaklab.data.inspection import inspect_table
     from leaklab.data.sources import fetch, load_dataset
-    from leaklab.data.spec import DataSpec
 
-    spec = DataSpec(data=data, **table)
+    spec = DataSpec(data=data, **settings)
     home = Home.locate(cache)
     with console(stderr=True).status("Reading") as status:
         fetch(spec, home, lambda _, words: status.update(printable(words)))

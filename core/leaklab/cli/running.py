@@ -1,16 +1,16 @@
 """Running any kind of work from the terminal: its progress, its printed result, its exit status."""
 
 import functools
-import os
+import inspect
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from leaklab.base.errors import InputError
-from leaklab.cli.options import RUNNING, Cache, Scheduler, add_flags, flag
+from leaklab.cli.options import RUNNING, Cache, Force, Scheduler, add_flags, flag
 from leaklab.cli.terminal import console, print_table, printable, say
 
 if TYPE_CHECKING:
@@ -19,42 +19,43 @@ if TYPE_CHECKING:
     from leaklab.store.jobs import Status
 
 _LOG_EVERY = 15.0  # Seconds between lines, when standard error is not a terminal.
-_FLAGS = {
-    "jobs": Annotated[int | None, flag(RUNNING, "Worker processes; one for each core.")],
-    "scheduler": Scheduler,
-    "cache": Cache,
-    "out": Annotated[Path | None, flag(RUNNING, "Also save the result in this folder.")],
-}
 
 
-def runs_work(describe: Callable[..., "Settings"]) -> Callable[..., None]:
-    """Make a command that runs the work `describe` returns, with the flags for how to run it."""
+@dataclass(frozen=True)
+class Running:
+    """The flags of every command that computes."""
 
-    @functools.wraps(describe)
-    def command(**values: Any) -> None:
-        how = {name: values.pop(name) for name in _FLAGS}
-        _run_and_report(describe(**values), **how)
-
-    add_flags(command, _FLAGS)
-    return command
+    jobs: Annotated[int | None, flag(RUNNING, "Worker processes; one for each core.")] = None
+    scheduler: Scheduler = None
+    cache: Cache = None
+    out: Annotated[Path | None, flag(RUNNING, "Also save the result in this folder.")] = None
+    force: Force = False
 
 
-def _run_and_report(
-    work: "Settings",
-    *,
-    cache: Path | None,
-    jobs: int | None,
-    scheduler: str | None,
-    out: Path | None,
-) -> None:
+def with_running(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the flags of `Running`, which arrive as its `running`."""
+    flags = inspect.signature(Running).parameters
+
+    @functools.wraps(command)
+    def wrapped(**values: Any) -> None:
+        command(running=Running(**{name: values.pop(name) for name in flags}), **values)
+
+    add_flags(wrapped, list(flags.values()), instead_of="running")
+    return wrapped
+
+
+def run_and_report(work: "Settings", running: Running) -> None:
     """Exits with 1 if any part failed. The parts that finished are still shown and saved."""
     from leaklab.base.home import Home
+    from leaklab.runs.results import check_destination
+    from leaklab.store.kinds import kind_of
     from leaklab.store.store import Store, Unfinished
 
-    if out:
-        _check_out(out)
+    if running.out:
+        check_destination(running.out, kind_of(work), force=running.force)
     try:
-        result = _with_progress(Store(Home.locate(cache)), work, jobs, scheduler)
+        store = Store(Home.locate(running.cache))
+        result = _with_progress(store, work, running.jobs, running.scheduler)
     except Unfinished as error:
         say(str(error), "red")
         raise typer.Exit(1) from None
@@ -62,22 +63,13 @@ def _run_and_report(
         say("Stopped. The same command resumes from the finished stages.")
         raise typer.Exit(130) from None
     _print(result)
-    if out:
-        try:
-            result.save(out)
-        except OSError as error:
-            raise InputError(f"Cannot write to '{out}': {error.strerror}.") from None
-        say(f"Saved in {out}")
+    if running.out:
+        result.save(running.out, force=running.force)
+        say(f"Saved in {running.out}")
     for part, reason in result.manifest.failures.items():
         say(f"Failed: {part}. {reason}", "red")
     if not result.manifest.complete:
         raise typer.Exit(1)
-
-
-def _check_out(out: Path) -> None:
-    nearest = next(path for path in (out.absolute(), *out.absolute().parents) if path.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise InputError(f"--out must be a folder that can be written to, and '{out}' is not.")
 
 
 def _with_progress(
