@@ -13,6 +13,10 @@ _MODULES = [
     "rmia",
     "dcr",
     "domias",
+    "linkage",
+    "marginals",
+    "strongest_model",
+    "strongest",
 ]
 ATTACKS: Registry[Attack] = Registry("attack", entries_of(__name__, _MODULES))
 METRICS.add(*(metric for attack in ATTACKS.values() for metric in attack.metrics))

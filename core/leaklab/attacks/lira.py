@@ -4,6 +4,8 @@ The attacker knows a person's record and label, can ask the target for its proba
 other people's rows on which to repeat the whole pipeline as reference models.
 """
 
+import numpy as np
+
 from leaklab.attacks.base import Attack, Evidence
 from leaklab.base.arrays import Output, Progress
 
@@ -11,7 +13,11 @@ from leaklab.base.arrays import Output, Progress
 def score(evidence: Evidence, progress: Progress) -> Output:
     seen = evidence.label.sureness(evidence.truth, evidence.prediction)
     usual = evidence.label.sureness(evidence.truth, evidence.reference_predictions)
-    return {"scores": (seen - usual.mean(axis=0)) / (usual.std(axis=0) + 0.01)}
+    mean, spread = usual.mean(axis=0), usual.std(axis=0)
+    return {
+        "scores": (seen - mean) / (spread + 0.01),
+        "signals": np.column_stack([seen - mean, mean, spread]),
+    }
 
 
 ENTRY = Attack(

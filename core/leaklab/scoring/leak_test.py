@@ -1,32 +1,22 @@
 """Is there a leak? Tests that hold when scores have nothing to do with membership."""
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy import special
 
 from leaklab.base.arrays import Array
-from leaklab.base.seeds import derive_seed
 from leaklab.scoring.roc import Curve, Ranking, false_positives_allowed
 from leaklab.scoring.statistics import excess_p
+from leaklab.scoring.top_test import top_of_ranking
 
 STRONGEST_SHARE = 0.5
 """The part of a verdict's false-alarm rate that goes to the strongest attack, where it ran."""
-TOPS = (10, 20, 50, 100, 200, 500, 1_000, 2_000, 5_000)
 
 
-class Top(NamedTuple):
-    """Of the `size` highest scores, `members` are members'. `p` allows for the sizes tried."""
-
-    members: int
-    size: int
-    p: float
-
-
-def leak_p(scores: Array, is_member: Array, seed: int) -> float:
-    """One test of one table: the AUC and the top of the ranking, corrected for trying both."""
-    whole = auc_p(Ranking(scores, is_member).curve())
-    return min(1.0, 2 * min(whole, top_of_ranking(scores, is_member, seed).p))
+def finds_leak(scores: Array, is_member: Array, seed: int, level: float) -> bool:
+    """One test of one table: the top of the ranking and the AUC, each at half of the level."""
+    if top_of_ranking(scores, is_member, seed).p < level / 2:
+        return True
+    return auc_p(Ranking(scores, is_member).curve()) < level / 2
 
 
 def auc_p(curve: Curve) -> float:
@@ -37,19 +27,6 @@ def auc_p(curve: Curve) -> float:
     if variance < 1e-9:
         return 1.0
     return float(special.ndtr(-((curve.auc() - 0.5) * pairs - 0.5) / variance**0.5))
-
-
-def top_of_ranking(scores: Array, is_member: Array, seed: int) -> Top:
-    """A few copied people hardly move the AUC, but they fill the top. Ties break at random."""
-    draw = np.random.default_rng(derive_seed(seed, "ties")).random(len(scores))
-    found = np.cumsum(is_member[np.lexsort((draw, -scores))], dtype=np.int64)
-    members, others = int(found[-1]), len(scores) - int(found[-1])
-    # A size that could not be significant even if all were members would only cost power.
-    sizes = [k for k in TOPS if k <= members / 2 and excess_p(k, members, 0, others) < 1e-3]
-    sizes = sizes or [members]
-    tests = [(excess_p(found[k - 1], members, k - found[k - 1], others), k) for k in sizes]
-    p, size = min(tests)
-    return Top(int(found[size - 1]), size, min(1.0, p * len(sizes)))
 
 
 def rate_chance(limit: float, non_members: float) -> float:

@@ -6,9 +6,10 @@ from leaklab.base.arrays import Array, Output, Progress
 from leaklab.scoring.candidates import Candidates
 from leaklab.scoring.epsilon import epsilon_bound, held_out_counts
 from leaklab.scoring.groups import exposure_groups
-from leaklab.scoring.leak_test import auc_p, top_of_ranking
+from leaklab.scoring.leak_test import auc_p
 from leaklab.scoring.measures import Bootstrap, counts, p_value, score, unmeasured
 from leaklab.scoring.roc import GRID, LIMITS, Ranking
+from leaklab.scoring.top_test import top_of_ranking
 
 MOST_EXPOSED = 50
 

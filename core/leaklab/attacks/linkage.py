@@ -1,0 +1,86 @@
+"""Record linkage (Fellegi and Sunter, 1969), between the synthetic table and a list of real people.
+
+The attacker has the synthetic table and the candidates' full records. Sharing a common value with a
+synthetic row says nothing, and sharing a rare one says much, unless someone else fits it as well.
+"""
+
+import numpy as np
+
+from leaklab.attacks.base import Attack, Evidence, Workload
+from leaklab.attacks.records.links import NEIGHBOURS, Linker, Links
+from leaklab.base.arrays import Array, Output, Progress
+
+ROUNDS = 5
+"""Of expectation maximisation. More would overfit the weights."""
+
+
+def score(evidence: Evidence, progress: Progress) -> Output:
+    """`twin` is the position of the synthetic row that most points to each candidate, or -1."""
+    linker = Linker(evidence.columns, evidence.candidates)
+    size, done = len(linker.counts), 0
+    sums, shares, neighbours, repeats = np.zeros(()), [], [], []
+    best, twin = np.zeros(size), np.full(size, -1)
+    for rows, links in linker.link(evidence.synthetic):
+        counts = evidence.counts[rows]
+        layers = [links.evidence, *np.logaddexp(0, links.odds), *links.share, *links.claim]
+        sums = sums + np.array([_total(links.real, layer, counts, size) for layer in layers])
+        _note_twins(links, rows, best, twin)
+        shares.append(links.share.mean(axis=0, dtype=np.float32))
+        neighbours.append(links.real.astype(np.int32))
+        repeats.append(counts)
+        done += len(rows)
+        progress(done / len(evidence.synthetic), "")
+    weight = _mixture_weights(neighbours, shares, repeats, linker.counts)
+    signals = np.column_stack([*sums[1:], best, weight, linker.counts]).astype(np.float32)
+    return {
+        "scores": sums[0][linker.number],
+        "signals": signals[linker.number],
+        "twin": twin[linker.number],
+    }
+
+
+def _total(real: Array, values: Array, counts: Array, size: int) -> Array:
+    """For each real row, the sum over its links."""
+    return np.bincount(real.ravel(), (values * counts[:, None]).ravel(), size)
+
+
+def _note_twins(links: Links, rows: Array, best: Array, twin: Array) -> None:
+    np.maximum.at(best, links.real, links.evidence)
+    row, neighbour = np.nonzero(links.evidence == best[links.real])
+    twin[links.real[row, neighbour]] = rows[row]
+
+
+def _mixture_weights(
+    neighbours: list[Array], shares: list[Array], repeats: list[Array], people: Array
+) -> Array:
+    """How many synthetic rows each person gave rise to, if each row came from one person.
+
+    Someone who explains many rows takes the doubtful ones too, which clears their neighbours.
+    """
+    weight, floor = np.ones(len(people)), 0.1 * sum(map(np.sum, repeats)) / people.sum()
+    for _ in range(ROUNDS):
+        found = np.full(len(people), floor)
+        for real, share, counts in zip(neighbours, shares, repeats, strict=True):
+            credit = share * weight[real]
+            credit /= (credit * people[real]).sum(axis=1, keepdims=True)
+            found += _total(real, credit, counts, len(people))
+        weight = found
+    return weight
+
+
+def _seconds(work: Workload) -> float:
+    return 0.8 + work.synthetic * work.columns * (1.5e-6 + 5e-11 * work.candidates)
+
+
+ENTRY = Attack(
+    name="linkage",
+    title="Record linkage",
+    phrase="record linkage",
+    explanation="Matches synthetic rows to real people, trusting a shared value the more the rarer "
+    "it is. It finds copies even when they are disguised.",
+    score=score,
+    needs=("synthetic",),
+    seconds=_seconds,
+    memory=lambda work: 3e8 + 8 * NEIGHBOURS * work.synthetic,
+    risk="linking",
+)

@@ -1,0 +1,97 @@
+"""What it is worth that a real row agrees with a synthetic one (Fellegi and Sunter, 1969).
+
+Agreeing in a column earns ln(1 + k / ((1 - k) f)), where f is the share of real rows that agree and
+k the chance that the generator kept the value. A number also agrees by being near: within one of
+several windows, which are as wide as it takes to hold a given share of the real rows.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from leaklab.base.arrays import Array
+from leaklab.data.schema import Column
+
+WIDTHS = (0.3, 0.06, 0.005)
+"""The share of real rows in each window around a number, widest first."""
+
+
+class Copying(NamedTuple):
+    """A guess at how a generator copies a person.
+
+    kept: the chance that a value is taken from them.
+    nearness: the chance that a kept number lands in each of `WIDTHS`. Otherwise it is exact.
+    """
+
+    kept: float
+    nearness: tuple[float, float, float]
+
+
+SEARCH = Copying(0.6, (0.2, 0.15, 0.1))
+"""A middling guess, for finding close rows however they were made."""
+
+
+class Windows(NamedTuple):
+    """By synthetic row and window: the first code, the one past the last, and the share inside."""
+
+    low: Array
+    high: Array
+    share: Array
+
+
+class Agreement:
+    """The real rows, coded by the rank of each value in its column. Missing is the last value.
+
+    Each column has a window for exact agreement, after those of `WIDTHS` if it holds numbers.
+    `column` gives the column of each window.
+    """
+
+    def __init__(self, columns: Sequence[Column], real: Array, counts: Array) -> None:
+        self.people = int(counts.sum())
+        self._values, codes = zip(*(np.unique(v, return_inverse=True) for v in real.T), strict=True)
+        self.codes = np.array(codes, dtype=np.uint16 if len(real) < 2**16 else np.uint32)
+        self._counts = [np.bincount(code, counts).astype(np.int64) for code in codes]
+        self._near = [() if column.categorical else WIDTHS for column in columns]
+        self.column = np.repeat(np.arange(len(columns)), [len(near) + 1 for near in self._near])
+
+    def windows(self, rows: Array) -> Windows:
+        low, high, share = [], [], []
+        for j, (values, counts) in enumerate(zip(self._values, self._counts, strict=True)):
+            wanted, of_row = np.unique(rows[:, j], return_inverse=True)
+            below = np.append(0, np.cumsum(counts)) / self.people
+            known = np.repeat(values, counts * ~np.isnan(values))
+            for reach in [*(_reach(known, wanted, width) for width in self._near[j]), 0]:
+                first = np.searchsorted(values, wanted - reach)
+                past = np.searchsorted(values, wanted + reach, "right")
+                low.append(first[of_row])
+                high.append(past[of_row])
+                share.append((below[past] - below[first])[of_row])
+        return Windows(np.transpose(low), np.transpose(high), np.transpose(share))
+
+    def weights(self, windows: Windows, copying: Copying) -> Array:
+        """What each window earns. They are nested, so each adds to those around it."""
+        odds, weights, k = copying.kept / (1 - copying.kept), np.zeros(windows.share.shape), 0
+        for near in self._near:
+            ratio = np.ones(len(weights))
+            for chance in (*copying.nearness, 1 - sum(copying.nearness)) if near else (1,):
+                gain = odds * chance / np.maximum(windows.share[:, k], 1 / self.people)
+                weights[:, k] = np.log1p(gain / ratio)
+                ratio, k = ratio + gain, k + 1
+        return weights
+
+    def inside(self, windows: Windows, k: int, real: Array) -> Array:
+        """Whether each of the `real` rows, listed by synthetic row, lies in its kth window."""
+        codes = self.codes[self.column[k]][real]
+        return (codes >= windows.low[:, k, None]) & (codes < windows.high[:, k, None])
+
+
+def _reach(known: Array, wanted: Array, width: float) -> Array | float:
+    """How far from each wanted number one must go to take in this share of the sorted `known`."""
+    if not len(known):
+        return 0.0
+    size = max(1, int(width * len(known)))
+    first = np.searchsorted(known[:-size] / 2 + known[size:] / 2, wanted)
+    reach = np.maximum(np.abs(wanted - known[first]), np.abs(known[first + size - 1] - wanted))
+    # The margin keeps the farthest value inside, whichever way the sums are rounded.
+    return np.where(np.isfinite(reach), reach * (1 + 1e-9), 0)

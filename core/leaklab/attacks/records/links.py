@@ -1,0 +1,104 @@
+"""For each synthetic row, the few real rows that it may be a copy of, and the evidence."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from leaklab.attacks.records.agreement import SEARCH, Agreement, Copying, Windows
+from leaklab.attacks.records.density import Density
+from leaklab.base.arrays import Array
+from leaklab.data.rows import row_numbers
+from leaklab.data.schema import Column
+
+COPYINGS = (
+    Copying(0.3, (0, 0, 0)),
+    Copying(0.75, (0.05, 0.05, 0.05)),
+    Copying(0.9, (0.4, 0.4, 0.1)),
+)
+"""A few values kept exactly; most of them kept; nearly all kept, with the numbers shifted."""
+NEIGHBOURS = 24
+POPULATION = 3
+"""The weight of the fitted density against that of the other real rows, as a rival explanation."""
+_CELLS = 500_000
+
+
+class Links(NamedTuple):
+    """By synthetic row and neighbour. `odds`, `share` and `claim` have a layer for each copying.
+
+    real: the neighbour, as the number of a distinct real row.
+    odds: the log of how much better they explain the row than the rest of the population does.
+    share: their part of what all the neighbours explain.
+    claim: that share, discounted as far as it is contested by people with other values.
+    evidence: the link's worth in all. It is never negative, and adds up over synthetic rows.
+    """
+
+    real: Array
+    odds: Array
+    share: Array
+    claim: Array
+    evidence: Array
+
+
+class Linker:
+    """Links synthetic rows to the `real` ones, whose order has no effect on anything.
+
+    `number` maps each real row to its distinct row, and `counts` says how many share each of those.
+    """
+
+    def __init__(self, columns: Sequence[Column], real: Array) -> None:
+        rng = np.random.default_rng(0)
+        first, number = row_numbers(real)
+        # The search skips blocks of rows, which works best when alike rows are spread over them.
+        shuffle = rng.permutation(len(first))
+        rows, self.number = real[first[shuffle]].astype(float), np.argsort(shuffle)[number]
+        self.counts = np.bincount(self.number)
+        self.agreement = Agreement(columns, rows, self.counts)
+        self._density = Density(columns, np.repeat(rows, self.counts, axis=0), rng)
+        codes = self.agreement.codes
+        self._order = np.argsort(codes, axis=1, kind="stable").astype(np.uint32)
+        sizes = [np.bincount(code, minlength=int(codes.max()) + 1) for code in codes]
+        self._starts = np.pad(np.cumsum(sizes, axis=1), ((0, 0), (1, 0)))
+        most = len(columns) * np.log(len(real) / (1 - SEARCH.kept))
+        self._points = min(16, 30_000 / most)
+
+    def link(self, synthetic: Array) -> Iterator[tuple[Array, Links]]:
+        """For a part of the rows at a time, their positions and their links."""
+        varied_first = np.argsort(-self.agreement.codes.max(axis=1).astype(int), kind="stable")
+        order = np.lexsort(synthetic.T[varied_first])
+        size = max(1, _CELLS // max(NEIGHBOURS, len(self.agreement.column)))
+        for start in range(0, len(order), size):
+            part = order[start : start + size]
+            yield part, self._links(synthetic[part].astype(float))
+
+    def _links(self, rows: Array) -> Links:
+        agreement, windows = self.agreement, self.agreement.windows(rows)
+        real = self._neighbours(windows)
+        weights = np.array([agreement.weights(windows, copying) for copying in COPYINGS], "f4")
+        earned = np.zeros((len(COPYINGS), *real.shape), "f4")
+        for k in range(len(agreement.column)):
+            earned += agreement.inside(windows, k, real) * weights[:, :, k, None]
+        # Each person's likelihood of the row, over that with independent columns.
+        changed = rows.shape[1] * np.log([1 - copying.kept for copying in COPYINGS])
+        fit = earned + (changed - np.log(agreement.people))[:, None, None]
+        top = fit.max(axis=2, keepdims=True)
+        own = np.exp(fit - top)
+        everyone = (own * self.counts[real]).sum(axis=2, keepdims=True)
+        # People past the last neighbour count as a few more like them.
+        rivals = everyone - own + NEIGHBOURS / 3 * own.min(axis=2, keepdims=True)
+        usual = np.log(POPULATION) + self._density.log_ratio(rows)[:, None]
+        odds = fit - np.logaddexp(top + np.log(rivals + 1e-300), usual)
+        share = own / everyone
+        claim = share**2 * self.counts[real]
+        likelihood = np.logaddexp(0, np.logaddexp.reduce(odds) - np.log(len(COPYINGS)))
+        return Links(real, odds, share, claim, likelihood + claim.mean(axis=0))
+
+    def _neighbours(self, windows: Windows) -> Array:
+        from leaklab.attacks.records.search import best_rows
+
+        agreement = self.agreement
+        points = agreement.weights(windows, SEARCH) * self._points
+        packed = np.stack([windows.low, windows.high, points], axis=2).astype(np.int32, order="C")
+        best = np.zeros((len(packed), min(NEIGHBOURS, len(self.counts))), np.intp)
+        best_rows(agreement.codes, self._order, self._starts, agreement.column, packed, best)
+        return best

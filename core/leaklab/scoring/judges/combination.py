@@ -1,0 +1,130 @@
+"""The judge that learns how to combine attacks, and scores people whom it did not learn from.
+
+Each fifth of the candidates is scored by whichever did best on the other four: one attack as it
+stands, their plain blend, or a model stacked on them all.
+"""
+
+import numpy as np
+from scipy import special
+
+from leaklab.base.arrays import Array, Output, Progress
+from leaklab.data.folds import FOLDS
+from leaklab.scoring.candidates import Candidates
+from leaklab.scoring.judges.ranking import judge_people
+from leaklab.scoring.leak_test import auc_p, rate_p
+from leaklab.scoring.measures import Bootstrap, p_value
+from leaklab.scoring.roc import LIMITS, Ranking
+from leaklab.scoring.stacking import stack
+from leaklab.scoring.top_test import top_of_ranking
+
+WORTH_STACKING = 0.05
+"""A stack is tried for a fifth only if some signal has a corrected p below this in the rest."""
+TOP_WORTH = 0.25
+"""What the rate at 1% false positives counts for in a choice, beside the AUC."""
+
+
+def judge(
+    name: str, candidates: Candidates, attack: Output, bootstrap: Bootstrap, progress: Progress
+) -> Output:
+    is_member, seed = candidates.is_member, candidates.seed
+    plain = _by_person(candidates, np.column_stack([attack["scores"], attack["inputs"]]))
+    signals = _by_person(candidates, attack["signals"])
+    signals = signals[:, np.ptp(signals, axis=0) > 0]
+    parts = candidates.splits(is_member)
+    scores = cross_fit(plain, signals, is_member, parts, seed, progress)
+    output = judge_people(name, candidates, scores, bootstrap)
+
+    # Each part's scores depend on the other parts' membership, so the usual tests come out too
+    # sure. No p-value is let below one that is exact, for scores that learnt nothing.
+    whole, top = _exact_tests(plain, signals, scores, is_member, parts, seed)
+    output |= p_value(f"{name}_auc", max(float(output[f"p:{name}_auc"]), whole))
+    output["top"] = np.append(output["top"][:2], max(output["top"][2], top))
+    for ending, limit in LIMITS.items():
+        if (counted := output.get(f"counts:{name}_{ending}")) is not None:
+            hits, members, non_members = counted
+            p = rate_p(hits, members, limit, non_members)
+            output |= p_value(f"{name}_{ending}", max(p, min(1.0, 2 * whole, 2 * top)))
+    return output
+
+
+def cross_fit(
+    plain: Array, signals: Array, is_member: Array, parts: Array, seed: int, progress: Progress
+) -> Array:
+    """A score for each person that no membership in their own part had a hand in.
+
+    plain: scores that may be used as they stand, a column each. The first wins a tie.
+    signals: further columns, which only the stack reads.
+
+    Scores are ranks from 0 to 1, so that parts that chose differently can be pooled.
+    """
+    tails = tail_shares(np.column_stack([plain, signals]))
+    stacks: dict[int, Array] = {}
+    scores = np.zeros(len(plain))
+    for k in range(FOLDS):
+        progress(k / FOLDS, "")
+        asked, known = parts == k, parts != k
+        merits = [_merit(column[known], is_member[known]) for column in plain.T]
+        best = 1 - tails[:, np.argmax(merits)]
+        scores[asked] = best[asked]
+        if not asked.any() or not _tells(tails[known], is_member[known]):
+            continue
+        # Stack j leaves out parts j and j + 1. So two leave out this part, and each of them can be
+        # validated on the other part that it leaves out.
+        before, after = (k - 1) % FOLDS, (k + 1) % FOLDS
+        for j in {before, k} - set(stacks):
+            stacks[j] = stack(tails, is_member, ~np.isin(parts, [j, (j + 1) % FOLDS]), seed)
+        checked = np.isin(parts, [before, after])
+        tried = np.where(parts == before, stacks[before], stacks[k])[checked]
+        if _merit(tried, is_member[checked]) > _merit(best[checked], is_member[checked]):
+            scores[asked] = 1 - tail_shares((stacks[before] + stacks[k])[asked, None])[:, 0]
+    return scores
+
+
+def tail_shares(values: Array) -> Array:
+    """For each value, the share of its column that is higher, with half of those that are equal."""
+    shares = np.zeros(values.shape)
+    for j, column in enumerate(values.T):
+        _, level, counts = np.unique(-column, return_inverse=True, return_counts=True)
+        shares[:, j] = (np.cumsum(counts) - counts / 2)[level] / len(column)
+    return shares
+
+
+def _by_person(candidates: Candidates, values: Array) -> Array:
+    means = [candidates.mean_of_rows(column) for column in values.T]
+    return np.reshape(means, (-1, len(candidates.is_member))).T.round(10)
+
+
+def _merit(scores: Array, is_member: Array) -> float:
+    curve = Ranking(scores, is_member).curve()
+    return float(np.nan_to_num(curve.auc() + TOP_WORTH * curve.rate(0.01)))
+
+
+def _tells(tails: Array, is_member: Array) -> bool:
+    """Whether any column goes with membership, either way, after Bonferroni's correction."""
+    centred, side = tails - tails.mean(axis=0), is_member - is_member.mean()
+    variance = (centred**2).sum(axis=0) * side.var()
+    chi_square = ((side @ centred) ** 2 / np.maximum(variance, 1e-12)).max()
+    return bool(special.chdtrc(1, chi_square) * tails.shape[1] < WORTH_STACKING)
+
+
+def _exact_tests(
+    plain: Array, signals: Array, scores: Array, is_member: Array, parts: Array, seed: int
+) -> tuple[float, float]:
+    """A p-value from AUCs and one from tops of rankings, each by a weighted Bonferroni correction.
+
+    The weights go to the blend, the single attacks, their signals, and the cross-fitted scores of
+    one part at a time, which are as good as fixed for that part.
+    """
+    families = [
+        (0.4, [(plain[:, 0], is_member)]),
+        (0.4, [(column, is_member) for column in plain.T[1:]]),
+        (0.1, [(column, is_member) for column in signals.T]),
+        (0.1, [(scores[parts == k], is_member[parts == k]) for k in range(FOLDS)]),
+    ]
+    whole = top = 1.0
+    for weight, family in families:
+        for values, truth in family:
+            if truth.any() and not truth.all():
+                whole = min(whole, auc_p(Ranking(values, truth).curve()) * len(family) / weight)
+                top = min(top, top_of_ranking(values, truth, seed).p * len(family) / weight)
+    return whole, top
