@@ -49,7 +49,7 @@ def tradeoff_chart(result: Result) -> Chart:
                 own.eve_accuracy,
                 style,
                 labels=labels,
-                annotate=not marks,
+                printed=() if marks else labels,
             )
         )
     rules = [_CHANCE, Rule(result.manifest.data["mean_image_psnr_db"], "mean image", "x")]

@@ -5,11 +5,25 @@ All text here is plain text: the renderers escape it. Missing values (NaN) leave
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
+import numpy as np
 from numpy.typing import ArrayLike
 
+from leaklab.base.arrays import Array
 from leaklab.figures.drawing.palette import BLUE, Style
+
+
+def floats(values: Any) -> Array:
+    """Any sequence of numbers as an array, with NaN for pandas' missing values."""
+    if hasattr(values, "to_numpy"):
+        return np.asarray(values.to_numpy(dtype=float, na_value=np.nan))
+    return np.asarray(values, dtype=float)
+
+
+def finite(values: Any) -> Array:
+    array = floats(values).ravel()
+    return array[np.isfinite(array)]
 
 
 @dataclass(frozen=True)
@@ -51,20 +65,21 @@ class Series:
 
     `low` and `high` are an interval on y: error bars where there are markers, else a band.
     `x_low` and `x_high` are error bars on x. Steps hold each y until the next x.
-    `labels` name the points on hover, and are printed beside them if `annotate` is set.
+    Rings go round the points of other series. `labels` name the points on hover, and `printed`
+    stands beside them, where it covers least.
     """
 
     name: str
     x: ArrayLike
     y: ArrayLike
     style: Style = BLUE
-    draw: Literal["line+points", "line", "points", "steps"] = "line+points"
+    draw: Literal["line+points", "line", "points", "steps", "rings"] = "line+points"
     low: ArrayLike | None = None
     high: ArrayLike | None = None
     x_low: ArrayLike | None = None
     x_high: ArrayLike | None = None
     labels: Sequence[str] = ()
-    annotate: bool = False
+    printed: Sequence[str] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +106,10 @@ class Histogram:
 
 @dataclass(frozen=True, eq=False)
 class Heatmap:
-    """`values[row][column]`, first row at the top. `name` labels the colour scale."""
+    """`values[row][column]`, first row at the top. `name` labels the colour scale.
+
+    `texts` are written in the cells. A `strong` cell is framed, and its text is bold.
+    """
 
     name: str
     rows: Sequence[str]
@@ -100,6 +118,8 @@ class Heatmap:
     limits: tuple[float, float] | None = None
     diverging: bool = False
     percent: bool = False
+    texts: Sequence[Sequence[str]] = ()
+    strong: Sequence[Sequence[bool]] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,6 +133,17 @@ class Images:
 
 
 Mark = Box | Series | Bars | Histogram | Heatmap | Images
+
+
+def _values(mark: Mark) -> Array:
+    match mark:
+        case Series():
+            return finite(mark.y)
+        case Histogram():
+            return finite(mark.heights)
+        case Images():
+            return finite(mark.pixels)
+    return finite(mark.values)
 
 
 @dataclass(frozen=True)
@@ -139,7 +170,8 @@ class Panel:
     """One pair of axes. A heatmap or an image grid has a panel to itself.
 
     `horizontal` lays boxes or bars on their side; `y` is still the axis of their values.
-    `notes_title` heads the boxes' notes. `empty` is shown in a panel with no marks.
+    `notes_title` heads the boxes' notes. `note` is a short line under the title.
+    `empty` is shown in a panel with nothing to draw, and `all_zero` over values that are all 0.
     """
 
     title: str = ""
@@ -150,7 +182,24 @@ class Panel:
     brackets: Sequence[Bracket] = ()
     horizontal: bool = False
     notes_title: str = ""
+    note: str = ""
     empty: str = "Not measured"
+    all_zero: str = "All are 0"
+
+    @property
+    def blank(self) -> bool:
+        return not any(_values(mark).size for mark in self.marks)
+
+    @property
+    def message(self) -> str:
+        """What stands in the middle of a panel where the marks show nothing."""
+        if self.blank:
+            return self.empty
+        return "" if any(_values(mark).any() for mark in self.marks) else self.all_zero
+
+    @property
+    def picture(self) -> Heatmap | Images | None:
+        return next((mark for mark in self.marks if isinstance(mark, Heatmap | Images)), None)
 
     @property
     def categories(self) -> list[str]:
@@ -173,6 +222,10 @@ class Chart:
     caption: str = ""
     columns: int = 2
 
+    @property
+    def blank(self) -> bool:
+        return all(panel.blank for panel in self.panels)
+
     def labels(self) -> list[str]:
         """The texts that `edit` can replace: panel titles, axis labels, then series' names."""
         texts = [text for p in self.panels for text in (p.title, p.x.label, p.y.label)]
@@ -180,10 +233,17 @@ class Chart:
         return [text for text in dict.fromkeys(texts) if text]
 
     def edit(self, *, title: str | None = None, labels: Mapping[str, str] | None = None) -> "Chart":
-        """A copy with another title, and with each key of `labels` replaced by its value."""
+        """A copy with another title, and with its texts `relabelled`."""
 
         def new(text: str) -> str:
-            return (labels or {}).get(text, text)
+            return relabelled(text, labels or {})
+
+        def renamed(mark: Mark) -> Mark:
+            if isinstance(mark, Series):
+                mark = replace(mark, printed=list(map(new, mark.printed)))
+            if isinstance(mark, Bars):
+                mark = replace(mark, categories=list(map(new, mark.categories)))
+            return replace(mark, name=new(mark.name))
 
         panels = [
             replace(
@@ -191,8 +251,18 @@ class Chart:
                 title=new(panel.title),
                 x=replace(panel.x, label=new(panel.x.label)),
                 y=replace(panel.y, label=new(panel.y.label)),
-                marks=[replace(mark, name=new(mark.name)) for mark in panel.marks],
+                marks=list(map(renamed, panel.marks)),
             )
             for panel in self.panels
         ]
         return replace(self, panels=panels, title=self.title if title is None else title)
+
+
+def relabelled(text: str, labels: Mapping[str, str]) -> str:
+    """`text` as `labels` has it, or else with each of its comma-separated parts as they have it.
+
+    So renaming a generator renames its variants too, such as "cart, leaf 25".
+    """
+    if text in labels:
+        return labels[text]
+    return ", ".join(labels.get(part, part) for part in text.split(", "))

@@ -2,29 +2,29 @@
 
 import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 import numpy as np
+from matplotlib.ticker import LogLocator, MaxNLocator
 from numpy.typing import NDArray
 
-from leaklab.figures.drawing.chart import Axis, Bars, Box, Heatmap, Histogram, Images, Panel, Series
+from leaklab.figures.drawing.chart import (
+    Axis,
+    Bars,
+    Box,
+    Heatmap,
+    Histogram,
+    Images,
+    Panel,
+    Series,
+    finite,
+    floats,
+)
 
 Floats = NDArray[np.float64]
 BOX_WIDTH = 0.56
 _GAP = 2  # Pixels between the tiles of an image grid.
-
-
-def floats(values: Any) -> Floats:
-    """Any sequence of numbers as an array, with NaN for pandas' missing values."""
-    if hasattr(values, "to_numpy"):
-        return np.asarray(values.to_numpy(dtype=float, na_value=np.nan))
-    return np.asarray(values, dtype=float)
-
-
-def finite(values: Any) -> Floats:
-    array = floats(values).ravel()
-    return array[np.isfinite(array)]
 
 
 def span(panel: Panel, which: Literal["x", "y"]) -> tuple[float, float]:
@@ -52,45 +52,45 @@ def span(panel: Panel, which: Literal["x", "y"]) -> tuple[float, float]:
     low, high = (float(values.min()), float(values.max())) if values.size else (0.0, 1.0)
     width = (high - low) or abs(high) or 1.0
     labelled = which == "y" and any(r.label and r.axis == "y" for r in panel.rules)
+    printed = any(isinstance(mark, Series) and any(mark.printed) for mark in panel.marks)
+    margin = 0.11 if printed else 0.06
     if axis.log or not (grounded and low == 0):
-        low -= width * (0.13 if labelled else 0.06)  # A rule's label hangs below it.
-    high += width * 0.06
+        low -= width * (0.13 if labelled else margin)  # A rule's label hangs below it.
+    high += width * margin
     return (10**low, 10**high) if axis.log else (low, high)
 
 
 def ticks(axis: Axis, low: float, high: float, most: int = 6) -> tuple[list[float], list[str]]:
     """About `most` round positions in the range, or the axis's own, and their texts."""
     if axis.ticks:
-        chosen = _spread(sorted(axis.ticks), axis.log, low, high, most)
+        places = _spread(sorted(axis.ticks), axis.log, low, high, most)
         if axis.tick_texts:
-            return chosen, [axis.tick_texts[axis.ticks.index(value)] for value in chosen]
+            return places, [axis.tick_texts[axis.ticks.index(place)] for place in places]
     elif axis.log:
-        powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
-        steps = (1,) if high / low > 150 else (1, 2, 5)
-        candidates = [step * 10.0**power for power in powers for step in steps]
-        chosen = _spread(candidates, True, low, high, most)
+        locator = LogLocator(subs=(1,) if high / low > 150 else (1, 2, 5), numticks=100)
+        places = _spread(locator.tick_values(low, high), True, low, high, most)
     else:
-        rough = max((high - low) / most, 1 if axis.whole else 0)
-        unit = 10.0 ** math.floor(math.log10(rough))
-        step = next(size * unit for size in (1, 2, 5, 10) if size * unit >= rough * 0.999)
-        first, last = math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9)
-        chosen = [index * step for index in range(first, last + 1)]
-        scale = 100 if axis.percent else 1
-        places = max(0, -math.floor(math.log10(step * scale) + 1e-9))
-        texts = [f"{value * scale:,.{places}f}{'%' * axis.percent}" for value in chosen]
-        return chosen, [text.replace("-", "−") for text in texts]
-    return chosen, [short_number(value, axis.percent) for value in chosen]
+        round_values = MaxNLocator(most, steps=(1, 2, 5, 10), integer=axis.whole).tick_values
+        first, second, *_ = every = round_values(low, high)
+        places = [float(place) for place in every if _inside(place, low, high)]
+        scale, sign = (100, "%") if axis.percent else (1, "")
+        decimals = max(0, -math.floor(math.log10((second - first) * scale) + 1e-6))
+        return places, [f"{p * scale:z,.{decimals}f}{sign}".replace("-", "−") for p in places]
+    return places, [short_number(place, axis.percent) for place in places]
 
 
-def _spread(values: list[float], log: bool, low: float, high: float, most: int) -> list[float]:
+def _inside(value: float, low: float, high: float) -> bool:
+    return low - abs(low) * 1e-9 <= value <= high + abs(high) * 1e-9
+
+
+def _spread(values: Iterable[float], log: bool, low: float, high: float, most: int) -> list[float]:
     """The values in range, without those too close to the one before."""
     place = math.log10 if log else float
     room = (place(high) - place(low)) / (most + 1)
     kept: list[float] = []
     for value in values:
-        inside = low - abs(low) * 1e-9 <= value <= high + abs(high) * 1e-9
-        if inside and (not kept or place(value) - place(kept[-1]) >= room):
-            kept.append(value)
+        if _inside(value, low, high) and (not kept or place(value) - place(kept[-1]) >= room):
+            kept.append(float(value))
     return kept
 
 
@@ -179,6 +179,25 @@ def colour_span(heatmap: Heatmap) -> tuple[float, float]:
     values = finite(heatmap.values)
     top = float(np.abs(values).max(initial=0)) or 1.0
     return (-top, top) if heatmap.diverging else (float(values.min(initial=0)), top)
+
+
+def cells(heatmap: Heatmap) -> list[tuple[int, int, str, bool, bool]]:
+    """Each cell with a text: its row, column and text, and whether it is strong, and deep."""
+    low, high = colour_span(heatmap)
+    depth = (floats(heatmap.values) - low) / ((high - low) or 1)
+    deep = np.abs(2 * depth - 1) > 0.6 if heatmap.diverging else depth > 0.62
+    return [
+        (
+            row,
+            column,
+            text,
+            bool(len(heatmap.strong) and heatmap.strong[row][column]),
+            deep[row, column],
+        )
+        for row, texts in enumerate(heatmap.texts)
+        for column, text in enumerate(texts)
+        if text
+    ]
 
 
 def mosaic(images: Images) -> tuple[Floats, Floats, Floats]:

@@ -1,13 +1,18 @@
 """One look per generator, everywhere: a colour, and a marker, dash and hatch for greyscale.
 
-The hues follow Okabe and Ito's set for colour-blind readers, with three more of similar lightness.
+The hues follow Okabe and Ito's set for colour-blind readers, with more of similar lightness.
 All are mid-tones, so the same colour serves on light and dark pages.
 """
 
 import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, TypeVar, get_args
 
+from leaklab.generators import describe_generator
+from leaklab.release.defences import DEFENCES, NO_DEFENCE
+
+T = TypeVar("T")
 Marker = Literal[
     "circle", "square", "triangle-up", "diamond", "triangle-down", "cross", "x", "star", "pentagon"
 ]
@@ -17,13 +22,17 @@ Hatch = Literal["", "/", "\\", "x", ".", "-", "+"]
 
 @dataclass(frozen=True)
 class Style:
-    """How one series looks. A `hollow` series has open markers and unfilled boxes."""
+    """How one series looks. A `hollow` series has open markers and unfilled boxes.
+
+    Bars always show the hatch, and boxes only if they are `hatched`.
+    """
 
     colour: str
     marker: Marker = "circle"
     dash: Dash = "solid"
     hatch: Hatch = ""
     hollow: bool = False
+    hatched: bool = False
 
 
 BLUE = Style("#1C7CC0")
@@ -43,48 +52,85 @@ FOCUS = Style("#C23B67", "square", "solid", "/")
 REST = Style(GREY.colour)
 """For two groups of people, such as members and non-members."""
 
-_GENERATORS = {
-    "identity": BLUE,
-    "cart": ORANGE,
-    "ctgan": GREEN,
-    "ctgan-fast": PINK,
-    "tvae": RED,
-    "copula": SKY,
-    "dp": VIOLET,
-    "disjoint": GREY,
-    "independent": OLIVE,
-    "synthetic": ORANGE,  # The table that an audit examines.
+RING = Style("#6B7280", hollow=True)
+"""For rings round chosen points."""
+
+NAMED = {
+    "blue": BLUE,
+    "orange": ORANGE,
+    "green": GREEN,
+    "pink": PINK,
+    "red": RED,
+    "sky": SKY,
+    "violet": VIOLET,
+    "grey": GREY,
+    "olive": OLIVE,
+    "teal": Style("#0F9BA8", "diamond", "solid", "+"),
+    "wine": Style("#B5446E", "pentagon", "dash", "-"),
+    "indigo": Style("#5F6BD8", "triangle-up", "dot", "x"),
+    "brown": Style("#A9743B", "triangle-down", "longdash", "/"),
+    "purple": Style("#A64FB8", "square", "dashdot", "\\"),
+    "lime": Style("#6FB52C", "cross", "dash", "."),
 }
-_OTHER_COLOURS = ("#CC6677", "#44AA99", "#AA4499", "#A9743B", "#6A9E3F")
-_MARKERS: tuple[Marker, ...] = ("square", "triangle-up", "diamond", "triangle-down", "star")
-_DASHES: tuple[Dash, ...] = ("solid", "dash", "dot", "dashdot", "longdash")
-_HATCHES: tuple[Hatch, ...] = ("", "/", "\\", "x", ".")
-_DEFENCES = {"ppan": 1, "ppan-score": 2, "quantile": 3}
+"""The looks that a generator's entry can name as its `colour`."""
+_PLUG_IN_COLOURS = ("#D6338F", "#E0554B", "#4F86A8", "#3D8F6B", "#C98A6B")
+_MARKERS: tuple[Marker, ...] = get_args(Marker)
+_DASHES: tuple[Dash, ...] = get_args(Dash)
+_HATCHES: tuple[Hatch, ...] = get_args(Hatch)[1:]
+_SHADES = (-0.25, 0.3, -0.4, 0.15)  # Towards black below 0, and towards white above.
 
 
-def generator_style(generator: str, defence: str = "none") -> Style:
+def named_style(colour: str, name: str) -> Style:
+    """The look of that colour. Without one, as for a plug-in, the name picks a look."""
+    own = _PLUG_IN_COLOURS[zlib.crc32(name.encode()) % len(_PLUG_IN_COLOURS)]
+    return NAMED.get(colour, Style(own, "star", "solid", "x"))
+
+
+def generator_style(generator: str, defence: str = NO_DEFENCE) -> Style:
     """A generator's look. It depends on the names alone, so it is the same in every chart.
 
     A defended arm keeps its generator's colour and is drawn hollow.
     """
-    style = _GENERATORS.get(generator)
-    if style is None:
-        code = zlib.crc32(generator.encode())
-        style = Style(_OTHER_COLOURS[code % 5], _MARKERS[code // 5 % 5], "dash", "x")
-    if defence == "none":
+    style = named_style(describe_generator(generator).colour, generator)
+    if defence == NO_DEFENCE:
         return style
-    return replace(variant(style, _DEFENCES.get(defence, 4)), hollow=True)
+    place = [*DEFENCES, defence].index(defence)
+    return replace(variant(style, place + 1), colour=style.colour, hollow=True, hatched=False)
 
 
 def variant(style: Style, index: int) -> Style:
-    """The same colour with another dash, marker and hatch. Variant 0 is the style itself."""
+    """Another shade, dash, marker and hatch of the same colour. Variant 0 is the style itself."""
     if index == 0:
         return style
-    dashes = [dash for dash in _DASHES if dash != style.dash]
-    markers = [marker for marker in _MARKERS if marker != style.marker]
-    hatches = [hatch for hatch in _HATCHES if hatch != style.hatch]
-    turn, step = divmod(index - 1, 4)
-    return replace(style, dash=dashes[step], marker=markers[(step + turn) % 4], hatch=hatches[step])
+
+    def later(kinds: tuple[T, ...], own: T) -> T:
+        return kinds[((kinds.index(own) if own in kinds else -1) + index) % len(kinds)]
+
+    return replace(
+        style,
+        colour=_shade(style.colour, _SHADES[(index - 1) % len(_SHADES)]),
+        marker=later(_MARKERS, style.marker),
+        dash=later(_DASHES, style.dash),
+        hatch=later(_HATCHES, style.hatch),
+        hatched=True,
+    )
+
+
+def distinct(styles: Iterable[Style]) -> list[Style]:
+    """The styles, varied where two would look the same in colour or in greyscale."""
+    given: list[Style] = []
+    for style in styles:
+        variants = [variant(style, index) for index in range(len(_MARKERS) * len(_DASHES))]
+        outlines = {(one.marker, one.dash, one.hollow) for one in given}
+        fresh = (one for one in variants if (one.marker, one.dash, one.hollow) not in outlines)
+        given.append(next(fresh, style))
+    return given
+
+
+def _shade(colour: str, amount: float) -> str:
+    end = 255 if amount > 0 else 0
+    parts = (round(part + (end - part) * abs(amount)) for part in bytes.fromhex(colour[1:]))
+    return "#" + bytes(parts).hex().upper()
 
 
 @dataclass(frozen=True)

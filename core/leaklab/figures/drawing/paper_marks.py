@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, to_rgba
 from matplotlib.lines import Line2D
+from matplotlib.patches import Rectangle
 
 from leaklab.figures.drawing import geometry
 from leaklab.figures.drawing.chart import (
@@ -18,8 +19,9 @@ from leaklab.figures.drawing.chart import (
     Mark,
     Panel,
     Series,
+    finite,
+    floats,
 )
-from leaklab.figures.drawing.geometry import floats
 from leaklab.figures.drawing.palette import LIGHT, Style
 
 _MARKERS = {
@@ -81,6 +83,11 @@ def _fill(style: Style, opacity: float, font: float) -> dict[str, Any]:
     }
 
 
+def _box_hatch(style: Style, font: float) -> dict[str, Any]:
+    hatch = style.hatch * (4 if font < 12 else 2) if style.hatched else ""
+    return {"hatch": hatch}
+
+
 def _whiskers(style: Style, font: float) -> dict[str, Any]:
     thin = font * 0.08
     return {"ecolor": style.colour, "elinewidth": thin, "capsize": font * 0.17, "capthick": thin}
@@ -93,7 +100,7 @@ def _errors(centre: Any, low: Any, high: Any) -> Any:
 
 
 def _box(axes: Axes, box: Box, panel: Panel, font: float) -> None:
-    values = geometry.finite(box.values)
+    values = finite(box.values)
     if not values.size:
         return
     place = list(panel.marks).index(box)
@@ -114,7 +121,7 @@ def _box(axes: Axes, box: Box, panel: Panel, font: float) -> None:
         patch_artist=True,
         showfliers=False,
         manage_ticks=False,
-        boxprops=_fill(box.style, 0.2, font) | {"hatch": ""},
+        boxprops=_fill(box.style, 0.2, font) | _box_hatch(box.style, font),
         whiskerprops=line,
         capprops=line,
         medianprops=line | {"color": LIGHT.ink, "zorder": 4, "solid_capstyle": "butt"},
@@ -126,6 +133,12 @@ def _box(axes: Axes, box: Box, panel: Panel, font: float) -> None:
 
 def _series(axes: Axes, series: Series, font: float) -> Line2D:
     x, y, style = floats(series.x), floats(series.y), series.style
+    if series.draw == "rings":
+        ring = _marker(style, font * 1.35) | {
+            "markerfacecolor": "none",
+            "markeredgewidth": font * 0.1,
+        }
+        return axes.plot(x, y, linestyle="", zorder=2.5, **ring)[0]
     steps, points = series.draw == "steps", "points" in series.draw
     if points:
         errors = _errors(y, series.low, series.high), _errors(x, series.x_low, series.x_high)
@@ -135,7 +148,7 @@ def _series(axes: Axes, series: Series, font: float) -> Line2D:
             "color": style.colour,
             "alpha": 0.18,
             "linewidth": 0,
-            "step": "post" * steps or None,
+            "step": "post" if steps else None,
         }
         axes.fill_between(x, floats(series.low), floats(series.high), **band)  # type: ignore[arg-type]
     (line,) = axes.plot(
@@ -148,10 +161,6 @@ def _series(axes: Axes, series: Series, font: float) -> Line2D:
         zorder=3,
         **(_marker(style, font * 0.52) if points else {}),
     )
-    if series.annotate:
-        small: dict[str, Any] = {"fontsize": font * 0.8, "color": LIGHT.muted}
-        for label, a, b in zip(series.labels, x, y, strict=True):
-            axes.annotate(label, (a, b), (0.4, -1.2), textcoords="offset fontsize", **small)
     return line
 
 
@@ -179,7 +188,15 @@ def _heatmap(axes: Axes, heatmap: Heatmap, font: float) -> None:
         edgecolors="white",
         linewidth=font * 0.04,
     )
-    if heatmap.diverging:  # Without colour, the two ends of the scale look alike.
+    for row, column, text, strong, deep in geometry.cells(heatmap):
+        look = {"color": "white" if deep else LIGHT.ink, "weight": "bold" if strong else "normal"}
+        axes.text(column, row, text, ha="center", va="center", size=font * 0.85, **look)  # type: ignore[arg-type]
+        if strong:
+            corner = (column - 0.47, row - 0.46)
+            axes.add_patch(Rectangle(corner, 0.94, 0.92, fill=False, ec=LIGHT.ink, lw=font * 0.1))
+    if heatmap.diverging and not len(
+        heatmap.texts
+    ):  # Without colour, the two ends of the scale look alike.
         for row, column in np.argwhere(values < low * 0.25):
             axes.text(column, row, "−", ha="center", va="center", color="white")
     bar = axes.figure.colorbar(mesh, ax=axes, aspect=28, pad=0.03, label=heatmap.name)

@@ -6,7 +6,7 @@ from typing import Literal
 
 import plotly.graph_objects as go
 
-from leaklab.figures.drawing import geometry
+from leaklab.figures.drawing import geometry, labelling
 from leaklab.figures.drawing.chart import Box, Heatmap, Images, Panel
 from leaklab.figures.drawing.palette import DARK, LIGHT, Theme
 from leaklab.figures.drawing.screen_marks import Spec, escape, traces
@@ -36,10 +36,12 @@ def to_plotly(panel: Panel, *, dark: bool, width: int, height: int | None = None
     theme = DARK if dark else LIGHT
     frame = _frame(panel, width, theme)
     shapes, notes = _decorations(frame, theme)
-    plot = _plot_height(panel, width - frame.left - frame.right)
+    wide = width - frame.left - frame.right
+    tall = height - frame.top - frame.bottom if height else _plot_height(panel, wide)
+    notes += _point_labels(panel, wide, tall, theme)
     layout = {
         "template": {},
-        "height": height or round(plot + frame.top + frame.bottom),
+        "height": round(tall + frame.top + frame.bottom),
         "margin": {"l": frame.left, "r": frame.right, "t": frame.top, "b": frame.bottom},
         "paper_bgcolor": "rgba(0,0,0,0)",
         "plot_bgcolor": "rgba(0,0,0,0)",
@@ -53,9 +55,28 @@ def to_plotly(panel: Panel, *, dark: bool, width: int, height: int | None = None
         "shapes": shapes,
         "annotations": notes,
     }
-    return go.Figure(
-        [trace for mark in panel.marks for trace in traces(mark, panel, theme)], layout
-    )
+    marks = [] if panel.blank else panel.marks
+    return go.Figure([trace for mark in marks for trace in traces(mark, panel, theme)], layout)
+
+
+def _point_labels(panel: Panel, width: float, height: float, theme: Theme) -> list[Spec]:
+    labels = labelling.placed(panel, (width, height), lambda text: (len(text) * 5.6, 13))
+    return [
+        {
+            "text": escape(label.text),
+            "x": math.log10(label.point[0]) if panel.x.log else label.point[0],
+            "y": math.log10(label.point[1]) if panel.y.log else label.point[1],
+            "ax": label.offset[0],
+            "ay": -label.offset[1],
+            "font": {"size": 11, "color": theme.ink},
+            "borderpad": 0,
+            "arrowhead": 0,
+            "arrowwidth": 0.7,
+            "standoff": 4,
+            "arrowcolor": theme.muted if label.far else "rgba(0,0,0,0)",
+        }
+        for label in labels
+    ]
 
 
 def _plot_height(panel: Panel, width: float) -> float:
@@ -64,16 +85,16 @@ def _plot_height(panel: Panel, width: float) -> float:
         tall, wide = geometry.mosaic(first)[0].shape
         return min(width * tall / wide, 2.5 * tall)
     if isinstance(first, Heatmap):
-        return max(200, 18 * len(first.rows))
+        return max(200, (30 if len(first.texts) else 18) * len(first.rows))
     if panel.horizontal:
         each = 22 if isinstance(first, Box) else max(20, 9 * len(panel.marks) + 6)
         return max(130, each * len(panel.categories))
-    return min(max(width * 0.5, 180), 280)
+    return min(max(width * 0.5, 180), 420 if labelling.has_labels(panel) else 280)
 
 
 def _frame(panel: Panel, width: float, theme: Theme) -> _Frame:
     first = panel.marks[0] if panel.marks else None
-    if first is None:
+    if panel.blank:
         return _Frame(panel, {"visible": False}, {"visible": False}, 8, 8, 26, 8)
     characters = (width - 60) / _CHARACTER
     right = 12.0
@@ -115,7 +136,7 @@ def _frame(panel: Panel, width: float, theme: Theme) -> _Frame:
         y,
         left=_longest(down_texts) + 10 + 22 * bool(labels[1]),
         right=right,
-        top=6 + 22 * bool(panel.title) + _LINE * geometry.headroom(panel),
+        top=6 + 22 * bool(panel.title) + _LINE * (geometry.headroom(panel) + bool(panel.note)),
         bottom=deep + 8 + 22 * bool(labels[0]),
     )
 
@@ -141,7 +162,7 @@ def _named(names: list[str], characters: float) -> Spec:
     texts, slanted = geometry.category_texts(names, characters)
     return _rows(names, 0) | {
         "ticktext": texts,
-        "tickangle": -40 * slanted,
+        "tickangle": -40 if slanted else 0,
         "range": [-0.5, len(names) - 0.5],
     }
 
@@ -172,9 +193,18 @@ def _decorations(frame: _Frame, theme: Theme) -> tuple[list[Spec], list[Spec]]:
             notes.append(corner | {"text": shown, "font": font, "showarrow": False} | place)
 
     write(panel.title, True, 14, xanchor="left", yanchor="top", yshift=frame.top - 2)
-    if not panel.marks:
-        write(panel.empty, size=13, x=0.5, y=0.5)
+    write(panel.message, size=13, x=0.5, y=0.5)
+    if panel.blank:
         return shapes, notes
+    below_title = frame.top - (22 if panel.title else 2)
+    write(panel.note, size=12, xanchor="left", yanchor="top", yshift=below_title)
+    if isinstance(panel.picture, Heatmap):
+        for row, column, text, strong, deep in geometry.cells(panel.picture):
+            font = {"size": 12, "color": theme.paper if deep else theme.ink}
+            write(text, strong, xref="x", yref="y", x=column, y=row, font=font)
+            if strong:
+                box = {"x0": column - 0.47, "x1": column + 0.47, "y0": row - 0.46, "y1": row + 0.46}
+                shapes.append(box | {"type": "rect", "line": {"color": theme.ink, "width": 1.2}})
     for rule in panel.rules:
         log = (panel.x if rule.axis == "x" else panel.y).log
         at = math.log10(rule.value) if log else rule.value

@@ -16,8 +16,9 @@ from leaklab.figures.drawing.chart import (
     Mark,
     Panel,
     Series,
+    finite,
+    floats,
 )
-from leaklab.figures.drawing.geometry import floats
 from leaklab.figures.drawing.palette import Style, Theme
 
 Spec = dict[str, Any]
@@ -35,7 +36,7 @@ def traces(mark: Mark, panel: Panel, theme: Theme) -> list[Spec]:
         case Box():
             return _box(mark, panel)
         case Series():
-            return _series(mark, panel, theme)
+            return _series(mark, panel)
         case Bars():
             return [_bars(mark, panel, theme)]
         case Histogram():
@@ -52,7 +53,7 @@ def _tint(colour: str, opacity: float) -> str:
 
 
 def _marker(style: Style, size: float) -> Spec:
-    symbol = style.marker + "-open" * style.hollow
+    symbol = f"{style.marker}-open" if style.hollow else style.marker
     return {"color": style.colour, "symbol": symbol, "size": size}
 
 
@@ -74,7 +75,7 @@ def _errors(centre: Any, low: Any, high: Any, colour: str) -> Spec | None:
 
 
 def _box(box: Box, panel: Panel) -> list[Spec]:
-    values = geometry.finite(box.values)
+    values = finite(box.values)
     if not values.size:
         return []
     place = list(panel.marks).index(box)
@@ -108,8 +109,20 @@ def _box(box: Box, panel: Panel) -> list[Spec]:
     return [outline, points | _hover([f"{box.name}: {v:.3f}\n{summary}" for v in values])]
 
 
-def _series(series: Series, panel: Panel, theme: Theme) -> list[Spec]:
+def _series(series: Series, panel: Panel) -> list[Spec]:
     x, y, style = floats(series.x), floats(series.y), series.style
+    if series.draw == "rings":
+        ring = _marker(style, 19) | {"line": {"width": 1.4}}
+        return [
+            {
+                "type": "scatter",
+                "mode": "markers",
+                "x": x,
+                "y": y,
+                "marker": ring,
+                "hoverinfo": "skip",
+            }
+        ]
     shape = "hv" if series.draw == "steps" else "linear"
     labels = list(series.labels) or [""] * len(x)
     texts = [
@@ -122,15 +135,11 @@ def _series(series: Series, panel: Panel, theme: Theme) -> list[Spec]:
         "type": "scatter",
         "x": x,
         "y": y,
-        "mode": mode + "+text" * series.annotate,
+        "mode": mode,
         "line": {"color": style.colour, "dash": style.dash, "width": 2, "shape": shape},
         "marker": _marker(style, 8),
         "error_x": _errors(x, series.x_low, series.x_high, _tint(style.colour, 0.7)),
     }
-    if series.annotate:
-        trace["text"] = [escape(label) for label in labels]
-        trace |= {"textposition": "bottom right", "textfont": {"size": 11, "color": theme.muted}}
-        trace["cliponaxis"] = False
     if "points" in series.draw or series.low is None or series.high is None:
         return [trace | {"error_y": _errors(y, series.low, series.high, _tint(style.colour, 0.7))}]
     edge = {"type": "scatter", "mode": "lines", "x": x, "hoverinfo": "skip"}
