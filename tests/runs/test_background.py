@@ -1,14 +1,17 @@
-import errno
+"""Jobs in processes of their own: the same scores, through kills, queues and cancellations."""
+
+import subprocess
+import sys
 
 import pandas as pd
 import psutil
 import pytest
 
-from leaklab import InputError, Study
+from leaklab import Study
 from leaklab.base.home import Home
-from leaklab.runs.cache import StageCache
-from leaklab.store.store import Store, Unfinished
-from tests.tables import ROLES, people, wait_for
+from leaklab.runs import processes
+from leaklab.store import background
+from tests.tables import ROLES, compute, people, wait_for
 
 QUICK = Study(data=people(300), **ROLES, n=100, m=1000, attacks="mia")
 ENDLESS = QUICK.replace(generators="ctgan-fast", epochs=10_000)
@@ -16,17 +19,18 @@ ENDLESS = QUICK.replace(generators="ctgan-fast", epochs=10_000)
 
 @pytest.fixture(scope="module")
 def expected(tmp_path_factory):
-    return Store(Home.locate(tmp_path_factory.mktemp("plain"))).run(QUICK, jobs=1).scores
+    return compute(QUICK, Home.locate(tmp_path_factory.mktemp("plain"))).scores
 
 
-def runner_of(name):
-    """The process that this test's submission started."""
-    [found] = [
-        child
-        for child in psutil.Process().children()
-        if child.status() != psutil.STATUS_ZOMBIE and child.cmdline()[-1:] == [name]
-    ]
-    return found
+@pytest.fixture(autouse=True)
+def leave_nothing_running():
+    yield
+    wait_for(lambda: not background._busy)
+    background.retire()
+
+
+def family(pid):
+    return [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
 
 
 def gone(processes):
@@ -43,71 +47,53 @@ def stages(home):
     return {path: path.stat().st_mtime_ns for path in home.stages.glob("*/*.npz")}
 
 
-def test_scores_are_the_same_with_two_workers_cached_or_damaged(store, expected):
-    pd.testing.assert_frame_equal(store.run(QUICK, jobs=2).scores, expected)
-    name, before = store.estimate(QUICK).id, stages(store.home)
-    store.delete(name)
-    pd.testing.assert_frame_equal(store.run(QUICK).scores, expected)
-    assert stages(store.home) == before
-    store.delete(name)
-    for path in sorted(before)[::3]:
-        path.write_bytes(path.read_bytes()[:100])
-    pd.testing.assert_frame_equal(store.run(QUICK).scores, expected)
-    store.rename(name, "Mine")
-    store.clear_cache()
-    assert store.cache_size() == 0 and store.status(name).name == "Mine"
-    pd.testing.assert_frame_equal(store.result(name).scores, expected)
-
-
-def test_a_killed_run_shows_as_interrupted_and_resumes(store, expected):
+def test_a_killed_run_resumes_where_it_was_and_then_stays_warm(store, expected, monkeypatch):
     name = store.submit(QUICK)
     assert store.submit(QUICK.replace(name="twice")) == name
-    runner = runner_of(name)
-    wait_for(lambda: len(stages(store.home)) > 5)
-    workers = runner.children(recursive=True)
-    runner.kill()
-    wait_for(lambda: store.status(name).state == "interrupted" and gone(workers))
+    assert store.status(name).state == "running"
+    [runner] = background._busy
+    wait_for(lambda: store.status(name).fraction > 0.05)
+    killed = family(runner.process.pid)
+    runner.process.kill()
+    wait_for(lambda: store.status(name).state == "interrupted" and gone(killed))
     before = stages(store.home)
-    store.resume(name)
+    assert store.status(store.resume(name)).fraction > 0.04
     wait_for(lambda: store.status(name).state == "finished")
-    pd.testing.assert_frame_equal(store.result(name).scores, expected)
+    pd.testing.assert_frame_equal(store.result(name).scores, expected, check_dtype=False)
     assert all(stages(store.home).get(path, stamp) == stamp for path, stamp in before.items())
+
+    warm = family(wait_for(lambda: background._spare).process.pid)
+    monkeypatch.setattr(processes, "IDLE_SECONDS", 0.1)
+    second = store.submit(QUICK.replace(n=50, generators=()))
+    [runner] = background._busy
+    assert len(warm) > 1 and set(family(runner.process.pid)) == set(warm)
+    wait_for(lambda: store.status(second).state == "finished" and gone(warm))
 
 
 def test_studies_queue_and_cancel_stops_the_workers(store):
     first = store.submit(ENDLESS)
+    [runner] = background._busy
     try:
         second = store.submit(QUICK)
-        wait_for(lambda: "epoch" in " ".join(store.status(first).activities))
         assert (store.status(second).state, store.status(second).ahead) == ("queued", 1)
-        processes = [runner_of(first), *runner_of(first).children(recursive=True)]
+        assert store.cancel(second) == "stopping"
+        wait_for(lambda: "epoch" in " ".join(store.status(first).activities))
+        assert not wait_for(lambda: store.result(first)).manifest.complete
+        workers = family(runner.process.pid)[1:]
     finally:
         store.cancel(first)
-    wait_for(lambda: gone(processes))
-    assert store.status(first).state == "cancelled"
-    assert not store.result(first).manifest.complete
-    wait_for(lambda: store.status(second).state == "finished")
+    wait_for(lambda: store.status(first).state == store.status(second).state == "cancelled")
+    assert any(gone([worker]) for worker in workers) and store.cancel(first) == "over"
+    assert store.status(first).fraction > 0
 
 
-def test_a_full_disk_interrupts_and_loses_nothing(store, expected, monkeypatch):
-    save = StageCache.save
-
-    def fill(cache, task, output):
-        if len(stages(store.home)) > 8:
-            raise OSError(errno.ENOSPC, "No space left on device")
-        save(cache, task, output)
-
-    with monkeypatch.context() as patch, pytest.raises(Unfinished, match="The disk is full"):
-        patch.setattr(StageCache, "save", fill)
-        store.run(QUICK)
-    assert store.entries()[0].state == "interrupted"
-    pd.testing.assert_frame_equal(store.run(QUICK).scores, expected)
-    table = store.entries()[0].settings["data"]
-    store.forget_table(table)
-    assert not store.entries() and not stages(store.home) and not list(store.home.tables.iterdir())
-
-
-@pytest.mark.parametrize("name", ["../tables", "A B", ""])
-def test_a_name_cannot_leave_the_store(store, name):
-    with pytest.raises(InputError, match="not the name"):
-        store.result(name)
+def test_warm_processes_exit_with_the_dashboard(home):
+    code = (
+        "import sys; from leaklab.base.home import Home; from leaklab.store import background;"
+        "background.warm_up(Home.locate(sys.argv[1])); input()"
+    )
+    with subprocess.Popen([sys.executable, "-c", code, home.kept], stdin=subprocess.PIPE) as owner:
+        wait_for(lambda: len(family(owner.pid)) > 2)
+        started = family(owner.pid)
+        owner.kill()
+    wait_for(lambda: gone(started))

@@ -1,7 +1,9 @@
 """Finished stages on disk. They are disposable: a missing or damaged one is computed again."""
 
+import io
 import shutil
 import zipfile
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,12 +14,14 @@ import numpy as np
 from leaklab.base.arrays import Output
 from leaklab.base.files import atomic_file
 from leaklab.base.home import Home
-from leaklab.runs.tasks import Task, digest
+from leaklab.runs.tasks import Task, digest, in_order
+
+TABLE_SETTINGS = ("data", "holdout", "synthetic")
 
 
 def tables_of(settings: dict[str, Any]) -> list[str]:
     """The names of the tables that some settings read."""
-    return [str(settings[key]) for key in ("data", "holdout", "synthetic") if settings.get(key)]
+    return [str(settings[key]) for key in TABLE_SETTINGS if settings.get(key)]
 
 
 @dataclass(frozen=True)
@@ -39,35 +43,35 @@ class StageCache:
     def load(self, task: Task) -> Output | None:
         """The task's output, or None. The archive's checksums reveal a damaged one."""
         try:
-            with self.path(task).open("rb") as file, np.load(file, allow_pickle=False) as archive:
-                return dict(archive)
+            with zipfile.ZipFile(self.path(task)) as archive:
+                # Each member is read to its end, which is where its checksum is compared.
+                members = {name: archive.read(name) for name in archive.namelist()}
+                if archive.comment not in (b"", str(len(members)).encode()):
+                    raise zipfile.BadZipFile("its list of members is damaged")
+            return {name[:-4]: np.load(io.BytesIO(content)) for name, content in members.items()}
         except FileNotFoundError:
             return None
-        except (OSError, ValueError, EOFError, TypeError, RuntimeError, zipfile.BadZipFile):
+        except (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error):
             self.drop(task)
             return None
 
     def save(self, task: Task, output: Output) -> None:
-        with atomic_file(self.path(task)) as file:
-            np.savez(file, allow_pickle=False, **output)
+        with (
+            atomic_file(self.path(task), durable=False) as file,
+            zipfile.ZipFile(file, "w") as archive,
+        ):
+            archive.comment = str(len(output)).encode()
+            for name, values in output.items():
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    np.save(member, values, allow_pickle=False)
 
     def drop(self, task: Task) -> None:
         self.path(task).unlink(missing_ok=True)
 
     def missing(self, goals: Sequence[Task]) -> list[Task]:
         """The tasks still to run for these goals, each after those that it needs."""
-        found: dict[str, Task] = {}
-        seen: set[str] = set()
-        stack = [(goal, False) for goal in reversed(goals)]
-        while stack:
-            task, expanded = stack.pop()
-            if expanded:
-                found[task.key] = task
-            elif task.key not in seen:
-                seen.add(task.key)
-                if not self.has(task):
-                    stack += [(task, True), *((parent, False) for parent in reversed(task.parents))]
-        return list(found.values())
+        cached = {path.stem for path in self.folder.glob("*.npz")}
+        return in_order(goals, skip=lambda task: task.key in cached)
 
 
 def erase_stages(home: Home, table: str = "") -> None:

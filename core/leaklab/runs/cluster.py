@@ -1,21 +1,22 @@
 """The executor that sends tasks to a Dask cluster. Inputs and outputs travel with the tasks."""
 
-import threading
 import time
 import uuid
 import warnings
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
 from leaklab.base.errors import InputError
-from leaklab.runs.tasks import Task, library_versions, resolve
-from leaklab.runs.workers import WORKER_DIED, Outcome, call
-
-# Some generators seed global state, so a worker with several threads still runs one task at a time.
-_ALONE = threading.Lock()
+from leaklab.runs.processes import WORKER_DIED, Worker, keep_warm, take_worker
+from leaklab.runs.tasks import Task, library_versions
+from leaklab.runs.worker_main import Outcome
+from leaklab.runs.workers import Packer, unsendable
 
 
 class DaskExecutor:
-    def __init__(self, address: str) -> None:
+    """`warm` is as for a `LocalExecutor`."""
+
+    def __init__(self, address: str, *, warm: bool = True) -> None:
         try:
             from distributed import Client
         except ImportError:
@@ -28,6 +29,8 @@ class DaskExecutor:
             ) from None
         self.progress: dict[str, tuple[float, str]] = {}
         self._futures: dict[str, Any] = {}
+        self._unsent: dict[str, Outcome] = {}
+        self._warm, self._packer = warm, Packer()
         self._topic = f"leaklab-{uuid.uuid4().hex}"
         self._client.subscribe_topic(self._topic, self._heard)
 
@@ -38,8 +41,12 @@ class DaskExecutor:
         return len(self._client.nthreads())
 
     def start(self, task: Task, arguments: dict[str, Any]) -> None:
-        versions = library_versions(("leaklab", "numpy", *task.libraries))
-        parcel = _Parcel(self._topic, task.key, task.function, arguments, versions)
+        try:
+            packed = self._packer.pack(task.function, arguments)
+        except Exception as error:  # A plug-in may hold anything.
+            self._unsent[task.key] = unsendable(error)
+            return
+        parcel = _Parcel(self._topic, task, packed, self._warm)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             self._futures[task.key] = self._client.submit(parcel, key=f"{self._topic}-{task.key}")
@@ -52,7 +59,7 @@ class DaskExecutor:
             if time.monotonic() > deadline:
                 break
             time.sleep(0.02)
-        outcomes = {}
+        outcomes, self._unsent = self._unsent, {}
         for key in done:
             future = self._futures[key]
             if future.cancelled():
@@ -76,38 +83,38 @@ class DaskExecutor:
         self.progress[key] = done, text
 
 
-class _Abandoned(BaseException):
-    """Ends a task that nobody waits for any more. Dask cannot stop a running thread itself."""
-
-
 class _Parcel:
-    """One call, opaque to Dask, which would otherwise search the arguments for task keys."""
+    """One packed call. A Dask worker hands it to a process of its own, which it can end.
+
+    Dask itself cannot stop a running thread, and some training never looks up from its work.
+    """
 
     def __init__(
-        self, topic: str, key: str, function: str, arguments: dict[str, Any], versions: Any
+        self, topic: str, task: Task, packed: tuple[bytes, dict[int, bytes]], warm: bool
     ) -> None:
-        self.topic, self.key, self.function = topic, key, function
-        self.arguments, self.versions = arguments, versions
+        self.topic, self.key, self.packed, self.warm = topic, task.key, packed, warm
+        self.versions = library_versions(("leaklab", "numpy", *task.libraries))
 
     def __call__(self) -> Outcome:
         from distributed import get_worker
-        from threadpoolctl import threadpool_limits
 
         here = library_versions(self.versions)
         for name, wanted in self.versions.items():
             if here[name].partition("+")[0] != wanted.partition("+")[0]:
                 return Outcome(failure=f"A Dask worker has {name} {here[name]}, not {wanted}.")
-        worker = get_worker()
+        host, process = get_worker(), take_worker() if self.warm else Worker()
 
         def progress(done: float, text: str) -> None:
-            state = worker.state.tasks.get(f"{self.topic}-{self.key}")
-            if state is None or state.state == "cancelled":
-                raise _Abandoned
-            worker.log_event(self.topic, [self.key, float(done), text])
+            host.log_event(self.topic, [self.key, done, text])
 
-        resolve(self.function)  # The limit below only reaches libraries that are loaded.
-        try:
-            with _ALONE, threadpool_limits(1):
-                return call(self.function, self.arguments, progress)
-        except _Abandoned:
-            return Outcome(failure="Cancelled.")
+        with ThreadPoolExecutor(1) as line:
+            running = line.submit(process.run, *self.packed, progress)
+            while not wait([running], timeout=0.2).done:
+                state = host.state.tasks.get(f"{self.topic}-{self.key}")
+                if state is None or state.state == "cancelled":
+                    process.close()
+        if self.warm and process.alive:
+            keep_warm(process)
+        else:
+            process.close()
+        return running.result()

@@ -2,11 +2,15 @@
 
 from typing import Any
 
+from cachetools import LRUCache
+
 from leaklab.base.arrays import Output
 from leaklab.runs.cache import StageCache
-from leaklab.runs.tasks import Plan, Task
+from leaklab.runs.tasks import Plan, Task, in_order
 from leaklab.runs.timings import Timings
 from leaklab.runs.workers import Executor
+
+_RECENT_BYTES = 64 * 1024**2
 
 
 class Execution:
@@ -20,8 +24,9 @@ class Execution:
         self.failures: dict[str, str] = {}
         self._running: dict[str, Task] = {}
         self._slots = 1
+        self._recent: LRUCache[str, Output] = LRUCache(_RECENT_BYTES, _size)
         self._list_work()
-        self._cost = sum(task.cost[1] for task in self._todo.values())
+        self._cost = sum(task.cost[1] for task in in_order(plan.goals))
 
     @property
     def done(self) -> bool:
@@ -29,6 +34,7 @@ class Execution:
 
     @property
     def fraction(self) -> float:
+        """The share of the whole plan that is done, in this run or an earlier one."""
         done = self._fractions()
         left = sum(task.cost[1] * (1 - done.get(key, 0)) for key, task in self._todo.items())
         return max(0.0, 1 - left / self._cost) if self._cost else 1.0
@@ -41,20 +47,15 @@ class Execution:
     def activities(self) -> list[str]:
         """A few words for each running task, such as "ctgan, fold 2: training, epoch 3"."""
         reports = self._executor.progress
+        if not self._running and not self._slots:
+            return ["Waiting for a worker"]
         return [
             ", ".join(filter(None, [task.stage, reports.get(key, (0, ""))[1]]))
             for key, task in self._running.items()
-        ] or ["Waiting for a worker"] * (not self._slots)
+        ]
 
     def step(self, timeout: float) -> None:
-        self._slots = self._executor.slots
-        while len(self._running) < self._slots and (task := self._next()):
-            arguments = self._arguments(task)
-            if arguments is None:  # An input was damaged or erased, so it is work again.
-                self._list_work()
-            else:
-                self._executor.start(task, arguments)
-                self._running[task.key] = task
+        self._start_ready()
         for key, outcome in self._executor.finished(timeout).items():
             task = self._running.pop(key)
             self._todo.pop(key, None)
@@ -64,6 +65,17 @@ class Execution:
             else:
                 self._keep(task, outcome.output)
                 self._timings.record(task, outcome.seconds)
+        self._start_ready()  # No worker waits while the caller reports or saves.
+
+    def _start_ready(self) -> None:
+        self._slots = self._executor.slots
+        while len(self._running) < self._slots and (task := self._next()):
+            arguments = self._arguments(task)
+            if arguments is None:  # An input was damaged or erased, so it is work again.
+                self._list_work()
+            else:
+                self._executor.start(task, arguments)
+                self._running[task.key] = task
 
     def _list_work(self) -> None:
         wanted = [goal for key, goal in self._goals.items() if key not in self.outputs]
@@ -86,7 +98,7 @@ class Execution:
         return None
 
     def _arguments(self, task: Task) -> dict[str, Any] | None:
-        loaded = {parent.key: self._cache.load(parent) for parent in task.parents}
+        loaded = {p.key: self._recent.get(p.key) or self._cache.load(p) for p in task.parents}
         if any(output is None for output in loaded.values()):
             return None
         return {
@@ -99,6 +111,8 @@ class Execution:
 
     def _keep(self, task: Task, output: Output) -> None:
         self._cache.save(task, output)
+        if _size(output) <= _RECENT_BYTES:
+            self._recent[task.key] = output
         if task.key in self._goals:
             self.outputs[task.key] = output
         for parent in task.parents:
@@ -113,3 +127,7 @@ class Execution:
 
     def _fractions(self) -> dict[str, float]:
         return {key: self._executor.progress.get(key, (0.0, ""))[0] for key in self._running}
+
+
+def _size(output: Output) -> int:
+    return sum(values.nbytes for values in output.values())

@@ -15,6 +15,10 @@ MANIFEST = "study.json"
 VERDICT = "verdict.json"
 
 
+class NewerFormat(InputError):
+    """Nothing is wrong with the result, so it must not be treated as damaged."""
+
+
 class Manifest(BaseModel, frozen=True):
     """The contents of `study.json`.
 
@@ -57,7 +61,7 @@ def read_manifest(folder: Path) -> Manifest:
     try:
         raw = json.loads((folder / MANIFEST).read_bytes())
         if raw["format_version"] > FORMAT_VERSION:
-            raise InputError(
+            raise NewerFormat(
                 f"The {MANIFEST} of '{folder.name}' was saved by a newer LeakLab (format "
                 f"{raw['format_version']}; this one reads up to {FORMAT_VERSION}). Upgrade to "
                 "open it."

@@ -5,13 +5,16 @@ import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from importlib import import_module, metadata
-from typing import Any
+from importlib import metadata
+from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
 from leaklab.base.arrays import Output
-from leaklab.runs.results import Result
+from leaklab.runs.worker_main import resolve as resolve
+
+if TYPE_CHECKING:
+    from leaklab.runs.results import Result
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +53,7 @@ class Task:
     def inputs(self) -> dict[str, "Task | Sequence[Task]"]:
         return {**self.needs, **({"checkpoint": self.resumes} if self.resumes else {})}
 
-    @property
+    @cached_property
     def parents(self) -> list["Task"]:
         groups = ([need] if isinstance(need, Task) else need for need in self.inputs.values())
         return [task for group in groups for task in group]
@@ -70,16 +73,40 @@ class Plan:
     memory: the bytes that one worker may need.
     title: what to call the work until it has a result or a name.
     versions: what its result will record as `Manifest.versions`.
+    first: the goals that make the first thing worth showing, which is saved as soon as they land.
     """
 
     goals: Sequence[Task]
-    assemble: Callable[[Mapping[str, Output], Mapping[str, str]], Result | None]
+    assemble: Callable[[Mapping[str, Output], Mapping[str, str]], "Result | None"]
     data: str
     notes: Sequence[str] = ()
     settings: BaseModel | None = None
     memory: int = 0
     title: str = ""
     versions: Mapping[str, int | str] = field(default_factory=dict)
+    first: Sequence[Task] = ()
+
+
+def in_order(goals: Sequence[Task], skip: Callable[[Task], bool] = lambda _: False) -> list[Task]:
+    """The goals and the tasks behind them, each after those that it needs, up to any to `skip`."""
+    found: dict[str, Task] = {}
+    seen: set[str] = set()
+    stack = [(goal, False) for goal in reversed(goals)]
+    while stack:
+        task, expanded = stack.pop()
+        if expanded:
+            found[task.key] = task
+        elif task.key not in seen:
+            seen.add(task.key)
+            if not skip(task):
+                stack += [(task, True), *((parent, False) for parent in reversed(task.parents))]
+    return list(found.values())
+
+
+def share_done(goals: Sequence[Task], left: Iterable[Task]) -> float:
+    """How much of the work behind the goals is done, when the tasks `left` are not."""
+    whole = sum(task.cost[1] for task in in_order(goals))
+    return max(0.0, 1 - sum(task.cost[1] for task in left) / whole) if whole else 0.0
 
 
 def digest(value: Any) -> str:
@@ -105,9 +132,3 @@ def _version(name: str) -> str:
         return metadata.version(name)
     except metadata.PackageNotFoundError:
         return "absent"
-
-
-def resolve(path: str) -> Any:
-    """The object named by "module:name"."""
-    module, _, name = path.partition(":")
-    return getattr(import_module(module), name)

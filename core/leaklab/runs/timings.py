@@ -1,6 +1,5 @@
 """Time estimates: each task's reference cost, corrected by what this machine has measured."""
 
-import statistics
 import time
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -11,9 +10,10 @@ from leaklab.base.files import read_json, write_json
 from leaklab.base.home import Home
 from leaklab.runs.tasks import Task
 
-START_UP = 4.0
+START_UP = 2.5
 """Reference seconds for workers to start."""
 _PROBE_SECONDS = 0.012
+_LEAST_EVIDENCE = 20.0
 
 
 class Timings:
@@ -31,18 +31,23 @@ class Timings:
         name, reference = task.cost
         if seconds > 0 and reference > 0:
             measured, expected = self._totals.get(name, (0.0, 0.0))
-            self._totals[name] = [0.8 * measured + seconds, 0.8 * expected + reference]
-            write_json(self._path, self._totals)
+            self._totals[name] = [0.9 * measured + seconds, 0.9 * expected + reference]
+
+    def save(self) -> None:
+        write_json(self._path, self._totals, durable=False)
 
     def seconds(self, task: Task) -> float:
+        """Timings count in proportion to the work behind them, next to the size of this task.
+
+        A tiny study is mostly overhead, and says little about ten minutes of training.
+        """
         name, reference = task.cost
-        if name not in self._totals:
-            return reference * self._pace()
-        measured, expected = self._totals[name]
-        return reference * measured / expected
+        weight = max(reference, 1.0)
+        measured, expected = self._totals.get(name, (0.0, 0.0))
+        return reference * (measured + weight * self._pace(reference)) / (expected + weight)
 
     def start_up(self) -> float:
-        return START_UP * self._pace()
+        return START_UP * self._pace(START_UP)
 
     def remaining(self, tasks: Sequence[Task], workers: int, done: Mapping[str, float]) -> float:
         """Wall seconds for ordered tasks, of which some have the given fractions `done`."""
@@ -54,9 +59,12 @@ class Timings:
             chain[task.key] = left + max((chain.get(p.key, 0) for p in task.parents), default=0)
         return max([total / max(workers, 1), *chain.values()])
 
-    def _pace(self) -> float:
-        ratios = [measured / expected for measured, expected in self._totals.values()]
-        return statistics.median(ratios) if len(ratios) >= 3 else _probe()
+    def _pace(self, reference: float) -> float:
+        """Seconds here for each reference second, over all kinds of task."""
+        weight = max(4 * reference, _LEAST_EVIDENCE)
+        measured = sum(pair[0] for pair in self._totals.values())
+        expected = sum(pair[1] for pair in self._totals.values())
+        return float((measured + weight * _probe()) / (expected + weight))
 
 
 @cache
@@ -65,7 +73,7 @@ def _probe() -> float:
     values = np.random.default_rng(0).random(100_000)
     times = []
     for _ in range(3):
-        start = time.perf_counter()
+        start = time.thread_time()
         values.argsort(kind="stable")
-        times.append(time.perf_counter() - start)
-    return min(times) / _PROBE_SECONDS
+        times.append(time.thread_time() - start)
+    return max(0.5, float(np.mean(times)) / _PROBE_SECONDS)  # Some clocks tick every 16 ms.

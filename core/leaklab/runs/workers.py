@@ -1,42 +1,15 @@
 """Where tasks run: what an executor offers, and the one on this machine's cores."""
 
-import os
-import threading
-import time
-import warnings
-from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import suppress
-from dataclasses import dataclass
-from multiprocessing import Pipe
+import io
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Any, Protocol
 
-from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+import cloudpickle
 
-from leaklab.base.arrays import Output, Progress
-from leaklab.runs.tasks import Task, resolve
-
-# One thread each: cores are never oversubscribed, and sums add up in the same order everywhere.
-_ONE_THREAD = dict.fromkeys(
-    (
-        "OMP_NUM_THREADS",
-        "OPENBLAS_NUM_THREADS",
-        "MKL_NUM_THREADS",
-        "VECLIB_MAXIMUM_THREADS",
-        "NUMEXPR_NUM_THREADS",
-        "LOKY_MAX_CPU_COUNT",
-    ),
-    "1",
-)
-WORKER_DIED = "Its worker process was killed, perhaps for lack of memory."
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """A task's output and the seconds that it took, or the reason that it failed."""
-
-    output: Output | None = None
-    seconds: float = 0.0
-    failure: str = ""
+from leaklab.data.schema import Table
+from leaklab.runs.processes import Worker, keep_warm, take_worker
+from leaklab.runs.tasks import Task
+from leaklab.runs.worker_main import PROTOCOL, Outcome
 
 
 class Executor(Protocol):
@@ -56,90 +29,82 @@ class Executor(Protocol):
         """Stop at once, abandoning what still runs."""
 
 
-def call(function: str, arguments: dict[str, Any], progress: Progress) -> Outcome:
-    """Run one task inside a worker."""
-    try:
-        run = resolve(function)
-        start = time.perf_counter()
-        return Outcome(run(progress=progress, **arguments), time.perf_counter() - start)
-    except MemoryError:
-        return Outcome(failure="It ran out of memory.")
-    except Exception as error:  # Whatever one generator raises, the others' results must stand.
-        return Outcome(failure=f"{type(error).__name__}: {error}"[:600])
+class Packer:
+    """Pickles calls apart from their tables, which are large and the same in task after task."""
+
+    def __init__(self) -> None:
+        self._pickled: dict[Table, bytes] = {}
+
+    def pack(self, function: str, arguments: dict[str, Any]) -> tuple[bytes, dict[int, bytes]]:
+        """The call, and the tables that it refers to by number."""
+        file, pickled, tables = io.BytesIO(), self._pickled, {}
+
+        class Pickler(cloudpickle.Pickler):
+            def persistent_id(self, value: Any) -> int | None:
+                if not isinstance(value, Table):
+                    return None
+                if value not in pickled:
+                    pickled[value] = cloudpickle.dumps(value, PROTOCOL)
+                tables[id(value)] = pickled[value]
+                return id(value)
+
+        Pickler(file, PROTOCOL).dump((function, arguments))
+        return file.getvalue(), tables
+
+
+def unsendable(error: Exception) -> Outcome:
+    return Outcome(failure=f"It cannot be sent to a worker process: {error}"[:600])
 
 
 class LocalExecutor:
-    """One single-process joblib pool for each slot, so a worker's death fails its own task only."""
+    """A worker process for each slot.
 
-    def __init__(self, slots: int) -> None:
-        self.slots = slots
+    warm: take workers that earlier studies left, and leave these for later ones. That is only
+        safe for LeakLab's own code: a plug-in may be edited while a worker still holds it.
+    """
+
+    def __init__(self, slots: int, *, warm: bool = True) -> None:
+        self.slots, self._warm = slots, warm
         self.progress: dict[str, tuple[float, str]] = {}
-        self._idle: list[_Worker] = []
-        self._busy: dict[Future[Outcome], tuple[str, _Worker]] = {}
-        # joblib replaces a worker whose memory has grown, and then warns that it did.
-        warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
+        self._idle: list[Worker] = []
+        self._busy: dict[Future[Outcome], tuple[str, Worker]] = {}
+        self._lines, self._packer = ThreadPoolExecutor(slots), Packer()
 
     def start(self, task: Task, arguments: dict[str, Any]) -> None:
-        worker = self._idle.pop() if self._idle else _Worker()
+        def progress(done: float, text: str) -> None:
+            self.progress[task.key] = done, text
+
+        worker = self._worker()
         try:
-            future = worker.pool.submit(_call_here, task.key, task.function, arguments)
-        except BrokenProcessPool:  # It died while idle, which costs no task anything.
-            worker.close()
-            return self.start(task, arguments)
+            call, tables = self._packer.pack(task.function, arguments)
+        except Exception as error:  # A plug-in may hold anything.
+            future = self._lines.submit(unsendable, error)
+        else:
+            future = self._lines.submit(worker.run, call, tables, progress)
         self._busy[future] = task.key, worker
-        return None
 
     def finished(self, timeout: float) -> dict[str, Outcome]:
-        done, _ = wait(self._busy, timeout, FIRST_COMPLETED)
-        for _, worker in self._busy.values():
-            while worker.line.poll():
-                key, *report = worker.line.recv()
-                self.progress[key] = tuple(report)
         outcomes = {}
-        for future in done:
+        for future in wait(self._busy, timeout, FIRST_COMPLETED).done:
             key, worker = self._busy.pop(future)
-            if error := future.exception():
-                worker.close()
-                died = isinstance(error, BrokenProcessPool)
-                outcomes[key] = Outcome(failure=WORKER_DIED if died else str(error)[:600])
-            else:
-                self._idle.append(worker)
-                outcomes[key] = future.result()
+            self._idle.append(worker)
+            outcomes[key] = future.result()
         return outcomes
 
     def close(self) -> None:
-        for worker in [*self._idle, *(worker for _, worker in self._busy.values())]:
+        for _, worker in self._busy.values():
             worker.close()
+        for worker in self._idle:
+            if self._warm and worker.alive:
+                keep_warm(worker)
+            else:
+                worker.close()
+        self._idle, self._busy = [], {}
+        self._lines.shutdown()
 
-
-class _Worker:
-    def __init__(self) -> None:
-        self.line, self._far_end = Pipe()
-        self.pool = ProcessPoolExecutor(
-            1, initializer=_join, initargs=(self._far_end,), env=_ONE_THREAD
-        )
-
-    def close(self) -> None:
-        self.pool.shutdown(kill_workers=True)
-        self.line.close()
-        self._far_end.close()
-
-
-_line: Any = None
-
-
-def _join(line: Any) -> None:
-    """Keep the line to the runner, and exit as soon as it closes, however the runner ended."""
-    global _line
-    _line = line
-
-    def watch() -> None:
-        with suppress(EOFError, OSError):
-            line.recv()
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
-
-
-def _call_here(key: str, function: str, arguments: dict[str, Any]) -> Outcome:
-    return call(function, arguments, lambda done, text: _line.send((key, float(done), text)))
+    def _worker(self) -> Worker:
+        while self._idle:
+            if (worker := self._idle.pop()).alive:
+                return worker
+            worker.close()
+        return take_worker() if self._warm else Worker()

@@ -1,45 +1,120 @@
-"""A job's own process, which outlives the page, the tab and the dashboard that asked for it."""
+"""The process that runs a job, and outlives the page, the tab and the dashboard that asked for it.
 
-import os
+Afterwards it stays warm for that dashboard's next job, until it is idle too long or orphaned.
+"""
+
+import json
 import subprocess
-import sys
 import threading
-from pathlib import Path
+from contextlib import suppress
+from typing import Any
 
+from leaklab.base.files import private_file, private_folder
 from leaklab.base.home import Home
+from leaklab.runs import processes
 from leaklab.store.jobs import Job
+
+_spare: "_Runner | None" = None
+_changing = threading.RLock()
+_busy: set["_Runner"] = set()
+
+
+class _Runner:
+    """The dashboard's end of `background_main`."""
+
+    def __init__(self, home: Home) -> None:
+        self.place = home, processes.surroundings()
+        self.timer: threading.Timer | None = None
+        with private_file(private_folder(home.jobs) / "log.txt", "ab" if _busy else "wb") as log:
+            self.process: Any = subprocess.Popen(
+                processes.python_command("leaklab.store.background_main"),
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+            )
+
+    def tell(self, job: str | None) -> None:
+        home = self.place[0]
+        line = json.dumps([str(home.kept), str(home.disposable), home.classroom, job])
+        with suppress(OSError):  # Its death shows when its answer is read.
+            self.process.stdin.write(line.encode() + b"\n")
+            self.process.stdin.flush()
+
+    def said(self, word: bytes) -> bool:
+        return bool(self.process.stdout.readline().strip() == word)
+
+    def dismiss(self) -> None:
+        with suppress(OSError):
+            self.process.stdin.close()
+        self.process.stdout.close()
+        threading.Thread(target=self.process.wait, daemon=True).start()
 
 
 def launch(job: Job) -> None:
-    """Start the job's process, and return once it holds the job's lock."""
-    home = job.home
-    place = [str(home.kept), str(home.disposable), "classroom" * home.classroom, job.id]
-    with (job.folder / "log.txt").open("wb") as log:
-        process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, *place],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=log,
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-        )
-    if process.stdout:
-        with process.stdout:
-            process.stdout.readline()
-    threading.Thread(target=process.wait, daemon=True).start()
+    """Hand the job to a process, and return once that holds the job's lock."""
+    reusable = not job.request["plug_ins"]  # A plug-in may be edited between two jobs.
+    runner = _take_spare(job.home) if reusable else None
+    if runner is None or not _accepts(runner, job):
+        runner = _Runner(job.home)
+        if not _accepts(runner, job):
+            return
+    _busy.add(runner)
+    threading.Thread(target=_afterwards, args=(runner, reusable), daemon=True).start()
 
 
-def _main(kept: str, disposable: str, classroom: str, name: str) -> None:
-    job = Job(Home(Path(kept), Path(disposable), bool(classroom)), name)
-    with job.lock():
-        print("locked", flush=True)
-        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-        if hasattr(os, "nice"):
-            os.nice(5)  # Pages stay quick while every core computes.
-        from leaklab.store.runner import run_job
-
-        run_job(job)
+def warm_up(home: Home) -> None:
+    with _changing:
+        if _busy:
+            return
+        if (runner := _take_spare(home)) is None:
+            runner = _Runner(home)
+            runner.tell(None)
+        _keep(runner)
 
 
-if __name__ == "__main__":
-    _main(*sys.argv[1:])
+def retire() -> None:
+    """End the warm process, if there is one."""
+    _take_spare(None)
+
+
+def _accepts(runner: _Runner, job: Job) -> bool:
+    runner.tell(job.id)
+    if runner.said(b"locked"):
+        return True
+    runner.dismiss()
+    return False
+
+
+def _afterwards(runner: _Runner, reusable: bool) -> None:
+    idle = runner.said(b"idle")
+    with _changing:
+        _busy.discard(runner)
+        if idle and reusable:
+            _keep(runner)
+        else:
+            runner.dismiss()
+
+
+def _keep(runner: _Runner) -> None:
+    global _spare
+    retire()
+    _spare, runner.timer = runner, threading.Timer(processes.IDLE_SECONDS, retire)
+    runner.timer.daemon = True
+    runner.timer.start()
+
+
+def _take_spare(home: Home | None) -> _Runner | None:
+    """The warm process if it suits `home`. One that does not is ended."""
+    global _spare
+    with _changing:
+        runner, _spare = _spare, None
+    if runner is None:
+        return None
+    if runner.timer:
+        runner.timer.cancel()
+    if runner.place == (home, processes.surroundings()) and runner.process.poll() is None:
+        return runner
+    runner.dismiss()
+    return None

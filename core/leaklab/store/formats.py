@@ -3,24 +3,33 @@
 from pathlib import Path
 from typing import Any
 
-from leaklab.runs.results import Manifest, Result, read_result
+from leaklab.base.errors import InputError
+from leaklab.base.phrases import listing
+from leaklab.protocol.versions import outdated as outdated
+from leaklab.runs.results import FORMAT_VERSION, Manifest, Result, read_result
 
-_WITH_TARGETS = ("study", "audit")
+FORMAT_1_SETTINGS = {"forest": "scikit-learn"}
+"""What studies and audits always did before it became a choice, and is no longer the default."""
 
 
 def open_result(folder: Path) -> Result:
     """The result in a folder, with all that today's format has. Its files stay as they are."""
-    return read_result(folder)
+    result = read_result(folder)
+    if result.manifest.format_version == 1:
+        from leaklab.protocol.assembly.upgrade import from_format_1
+
+        try:
+            result = from_format_1(result)
+        except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError):
+            raise InputError(f"The result in '{folder.name}' is incomplete or damaged.") from None
+    return result.amend(format_version=FORMAT_VERSION)
 
 
 def todays_settings(kind: str, settings: dict[str, Any], format_version: int) -> dict[str, Any]:
     """Settings that mean today what they meant in the format that they were written in."""
+    if format_version == 1 and kind in ("study", "audit"):
+        return FORMAT_1_SETTINGS | settings
     return settings
-
-
-def outdated(manifest: Manifest) -> list[str]:
-    """What has changed since the result was made, in words. Empty if nothing has."""
-    return []
 
 
 def outdated_warning(manifest: Manifest) -> str:
@@ -28,6 +37,7 @@ def outdated_warning(manifest: Manifest) -> str:
     if not (changes := outdated(manifest)):
         return ""
     return (
-        f"'{manifest.name}' is outdated: {'; '.join(change.rstrip('.') for change in changes)}. "
-        "Its numbers are shown as they were saved. Run its study again to recompute them."
+        f"'{manifest.name}' is outdated: since it was made, {listing(changes)} changed. Its "
+        "numbers are as they were saved. To recompute them, run it again, or press Recompute in "
+        "the dashboard."
     )

@@ -7,10 +7,11 @@ from typing import Any, Literal
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from leaklab.base.files import read_json, write_json
+from leaklab.base.files import OWNER_ONLY, private_folder, read_json, seal_holds, sealed, write_json
 from leaklab.base.home import Home
 
 State = Literal["queued", "running", "finished", "failed", "cancelled", "interrupted", "absent"]
+_FORMAT_1_REQUEST = {"kind", "name", "title", "settings", "created", "owners"}
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,9 @@ class Status:
     ahead: how many jobs are before it in the queue.
     owners: who submitted it, in a classroom.
     example: whether it is a shipped, precomputed result.
+    outdated: what has changed since its result was made. `Store.resume` recomputes it.
+    damaged: whether a file of its result is, which `reason` names. `Store.resume` recomputes it.
+    stopping: whether it was cancelled, and has not ended yet.
     """
 
     id: str
@@ -37,6 +41,9 @@ class Status:
     ahead: int = 0
     owners: tuple[str, ...] = ()
     example: bool = False
+    outdated: tuple[str, ...] = ()
+    damaged: bool = False
+    stopping: bool = False
 
     @property
     def active(self) -> bool:
@@ -45,8 +52,8 @@ class Status:
 
 def gate(home: Home) -> Any:
     """Held while looking at or changing who is alive, because a look briefly takes a job's lock."""
-    home.jobs.mkdir(parents=True, exist_ok=True)
-    return FileLock(home.jobs / "gate.lock").acquire(poll_interval=0.005)
+    lock = FileLock(private_folder(home.jobs) / "gate.lock", mode=OWNER_ONLY)
+    return lock.acquire(poll_interval=0.005)
 
 
 @dataclass(frozen=True)
@@ -62,7 +69,11 @@ class Job:
 
     @property
     def request(self) -> dict[str, Any]:
-        return read_json(self.folder / "job.json")
+        """Empty if it is damaged. Asking for the same work again resumes from its stages."""
+        request = read_json(self.folder / "job.json")
+        if "checksum" in request or "format_version" in request:
+            return request if seal_holds(request) else {}
+        return request if request.keys() >= _FORMAT_1_REQUEST else {}
 
     @property
     def report(self) -> dict[str, Any]:
@@ -73,24 +84,26 @@ class Job:
         return (self.folder / "cancel").exists()
 
     def write_request(self, **changes: Any) -> None:
-        write_json(self.folder / "job.json", self.request | changes)
+        write_json(self.folder / "job.json", sealed(self.request | changes))
 
     def write_report(self, state: State, **details: Any) -> None:
-        write_json(self.folder / "status.json", {"state": state, **details})
+        """The fraction that is done stays as it was, unless it is given."""
+        report = {"state": state, "fraction": self.report.get("fraction", 0.0), **details}
+        write_json(self.folder / "status.json", report, durable=False)
 
-    def enqueue(self, **request: Any) -> None:
+    def enqueue(self, fraction: float, **request: Any) -> None:
         (self.folder / "cancel").unlink(missing_ok=True)
         self.write_request(**request)
-        self.write_report("queued")
+        self.write_report("queued", fraction=fraction)
 
     def cancel(self) -> None:
-        (self.folder / "cancel").touch()
+        (self.folder / "cancel").touch(OWNER_ONLY)
 
     def remove(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def lock(self) -> BaseFileLock:
-        return FileLock(self.home.jobs / f"{self.id}.lock")
+        return FileLock(self.home.jobs / f"{self.id}.lock", mode=OWNER_ONLY, thread_local=False)
 
     def alive(self) -> bool:
         """Only meaningful inside the `gate`."""

@@ -43,3 +43,12 @@ def work_from(kind: str, settings: dict[str, Any]) -> Settings:
 
 def plan_work(work: Settings, home: Home) -> Plan:
     return resolve(KINDS[kind_of(work)].planner)(work, home)
+
+
+def plug_ins_of(work: Settings) -> dict[str, str]:
+    """The plug-ins that the work uses, each with the file or package that it came from."""
+    from leaklab.generators import GENERATORS
+
+    settings = dict(work)
+    names = [*settings.get("generators", ()), settings.get("reference_generator")]
+    return {name: "" for name in names if name in GENERATORS and GENERATORS[name].plug_in}

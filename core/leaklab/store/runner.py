@@ -2,70 +2,92 @@
 
 import errno
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
 
+from leaklab.base.arrays import Output
 from leaklab.base.errors import InputError
+from leaklab.base.home import Home
+from leaklab.runs import processes
 from leaklab.runs.cache import StageCache
 from leaklab.runs.cluster import DaskExecutor
 from leaklab.runs.execution import Execution
 from leaklab.runs.machine import worker_count
-from leaklab.runs.tasks import Plan
+from leaklab.runs.tasks import Plan, in_order
 from leaklab.runs.timings import Timings
 from leaklab.runs.workers import Executor, LocalExecutor
 from leaklab.store import classroom
-from leaklab.store.jobs import Job, gate
+from leaklab.store.jobs import Job, State, gate
 from leaklab.store.kinds import plan_work, work_from
-from leaklab.store.saved import fetch, publish
+from leaklab.store.saved import publish, sound_manifest
 
 TICK = 0.25
+_PAUSE_WATCHED, _PAUSE_UNWATCHED = 1.5, 20.0
+"""The fewest seconds between two partial results."""
 
 
-class _Cancelled(Exception):
-    pass
+def run_job(
+    job: Job,
+    plan: Plan | None = None,
+    tick: Callable[[], None] = lambda: None,
+    watched: bool = False,
+) -> tuple[State, str]:
+    """How it ended, and why. `watched` says that a page is waiting for partial results.
 
-
-def run_job(job: Job, plan: Plan | None = None, tick: Callable[[], None] = lambda: None) -> None:
-    """Every way of ending leaves a report, except a kill, which shows as a lock that is free."""
+    Every way of ending leaves a report, except a kill, which shows as a lock that is free.
+    """
     try:
-        _wait_for_turn(job, tick)
+        if not _wait_for_turn(job, tick):
+            return _end(job, "cancelled")
         job.write_report("running", activities=["Preparing"])
         request = job.request
         plan = plan or plan_work(work_from(request["kind"], request["settings"]), job.home)
-        _compute(job, plan, tick)
-    except _Cancelled:
-        job.write_report("cancelled")
+        return _compute(job, plan, tick, watched)
     except OSError as error:
         full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        with suppress(OSError):
-            job.write_report("interrupted", reason="The disk is full." if full else str(error))
-    except InputError as error:
-        job.write_report("failed", reason=str(error))
-        raise
+        return _end(job, "interrupted", "The disk is full." if full else str(error))
     except Exception as error:
-        job.write_report("failed", reason=f"{type(error).__name__}: {error}")
+        kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+        _end(job, "failed", f"{kind}{error}")
         raise
 
 
-def _wait_for_turn(job: Job, tick: Callable[[], None]) -> None:
-    while True:
-        if job.cancelled:
-            raise _Cancelled
+def prepare(home: Home) -> None:
+    """Import here and in the workers what the default study needs, and read its table."""
+    plan = plan_work(work_from("study", {}), home)
+    values = [v for task in in_order(plan.goals) for v in (task.function, *task.arguments.values())]
+    functions = [value for value in values if isinstance(value, str) and ":" in value]
+    modules = dict.fromkeys(function.partition(":")[0] for function in functions)
+    processes.warm_up(min(worker_count(None, plan.memory), 4), modules)
+    plan.assemble({}, {})
+
+
+def _end(job: Job, state: State, reason: str = "") -> tuple[State, str]:
+    with suppress(OSError):
+        job.write_report(state, reason=reason)
+    return state, reason
+
+
+def _wait_for_turn(job: Job, tick: Callable[[], None]) -> bool:
+    while not job.cancelled:
         with gate(job.home):
             if not job.ahead():
-                return
+                return True
         tick()
         time.sleep(TICK)
+    return False
 
 
-def _compute(job: Job, plan: Plan, tick: Callable[[], None]) -> None:
-    cache = StageCache.of(job.home, job.request["settings"])
+def _compute(job: Job, plan: Plan, tick: Callable[[], None], watched: bool) -> tuple[State, str]:
+    cache, timings = StageCache.of(job.home, job.request["settings"]), Timings(job.home)
     classroom.check_cost(job.home, plan, cache.missing(plan.goals))
-    with closing(_executor(job, plan)) as executor:
-        execution = Execution(plan, cache, executor, Timings(job.home))
-        saved, next_save, next_report = 0, 0.0, 0.0
+    with closing(_Partials(job, plan, watched)) as partials, closing(_executor(job, plan)) as pool:
+        execution, next_report = Execution(plan, cache, pool, timings), 0.0
         while not execution.done and not job.cancelled:
             execution.step(TICK)
+            if not execution.done:
+                partials.offer(execution)
             if (now := time.monotonic()) >= next_report:
                 job.write_report(
                     "running",
@@ -75,35 +97,70 @@ def _compute(job: Job, plan: Plan, tick: Callable[[], None]) -> None:
                 )
                 tick()
                 next_report = now + TICK
-            if len(execution.outputs) > saved and now >= next_save and not execution.done:
-                saved = len(execution.outputs)
-                _save(job, plan, execution)
-                # Showing partial results may take a twentieth of the time at most.
-                next_save = now + max(2.0, 20 * (time.monotonic() - now))
-    _save(job, plan, execution)
+    _save(job, plan, execution.outputs, execution.failures, execution.done)
+    timings.save()
     if not execution.done:
-        raise _Cancelled
+        return _end(job, "cancelled")
     if execution.failures:
-        job.write_report("failed", reason=" ".join(dict.fromkeys(execution.failures.values())))
-    else:
-        with gate(job.home):
-            job.remove()
+        return _end(job, "failed", " ".join(dict.fromkeys(execution.failures.values())))
+    with gate(job.home):
+        job.remove()
+    return "finished", ""
+
+
+class _Partials:
+    """Saves what has finished, in a thread of its own, so that the workers are kept busy."""
+
+    def __init__(self, job: Job, plan: Plan, watched: bool) -> None:
+        self._job, self._plan, self._thread = job, plan, ThreadPoolExecutor(1)
+        self._pause = _PAUSE_WATCHED if watched else _PAUSE_UNWATCHED
+        self._saved, self._first = 0, {task.key for task in plan.first}
+        self._due = 0.0 if watched else time.monotonic() + self._pause
+        # Assembling nothing imports what assembling needs.
+        self._saving: Future[object] = self._thread.submit(plan.assemble, {}, {})
+
+    def offer(self, execution: Execution) -> None:
+        outputs, failures = execution.outputs, execution.failures
+        if not self._saving.done() or time.monotonic() < self._due or len(outputs) == self._saved:
+            return
+        self._saving.result()
+        if all(key in outputs or key in failures for key in self._first):
+            self._saved = len(outputs)
+            self._saving = self._thread.submit(self._save, dict(outputs), dict(failures))
+
+    def close(self) -> None:
+        self._thread.shutdown()
+
+    def _save(self, outputs: Mapping[str, Output], failures: Mapping[str, str]) -> None:
+        start = time.thread_time()
+        _save(self._job, self._plan, outputs, failures, done=False)
+        # Partial results may take a tenth of one core.
+        self._due = time.monotonic() + max(self._pause, 10 * (time.thread_time() - start))
 
 
 def _executor(job: Job, plan: Plan) -> Executor:
-    if address := job.request.get("scheduler"):
+    request = job.request
+    warm = not request["plug_ins"]
+    if address := request["scheduler"]:
         classroom.forbid(job.home, "Using a cluster")
-        return DaskExecutor(address)
-    return LocalExecutor(worker_count(job.request.get("jobs"), plan.memory))
+        return DaskExecutor(address, warm=warm)
+    return LocalExecutor(worker_count(request["jobs"], plan.memory), warm=warm)
 
 
-def _save(job: Job, plan: Plan, execution: Execution) -> None:
+def _save(
+    job: Job, plan: Plan, outputs: Mapping[str, Output], failures: Mapping[str, str], done: bool
+) -> None:
     """A complete saved result is never replaced: running it again only refills the cache."""
     folder = job.home.results / job.id
     with suppress(InputError):
-        if (before := fetch(folder)) and before.manifest.complete:
+        if (before := sound_manifest(folder)) and before.complete:
             return
-    if result := plan.assemble(execution.outputs, execution.failures):
-        complete = execution.done and not execution.failures
-        name = job.request.get("name") or result.manifest.name
-        publish(result.amend(complete=complete, name=name), folder)
+    if result := plan.assemble(outputs, failures):
+        request = job.request
+        facts = {
+            "complete": done and not failures,
+            "name": request["name"] or result.manifest.name,
+            "versions": {**result.manifest.versions, **plan.versions},
+            "plug_ins": request["plug_ins"],
+        }
+        publish(result.amend(**facts), folder)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from leaklab.base.errors import InputError, refuse
-from leaklab.base.files import atomic_file, move
+from leaklab.base.files import atomic_file, checksum, move
 from leaklab.base.home import Home, examples_dir
 from leaklab.base.once import in_turn
 from leaklab.runs.frames import damaged
@@ -70,7 +70,7 @@ def publish(result: Result, folder: Path) -> None:
 
 def set_aside(folder: Path) -> None:
     """Keep a result under another id, because a newer one is about to take its place."""
-    name = content_id(read_manifest(folder))
+    name = checksum((folder / MANIFEST).read_bytes())[:12]
     while folder.with_name(name).exists():
         name = digest(name)[:12]
     move(folder, folder.with_name(name))

@@ -8,9 +8,18 @@ from typing import Any
 import tomli_w
 
 from leaklab.base.errors import InputError, unknown
+from leaklab.runs.cache import TABLE_SETTINGS
+from leaklab.store.formats import FORMAT_1_SETTINGS, todays_settings
+from leaklab.store.kinds import kind_in
 
-FILE_VERSION = 1
-_PAPER = {"data": "acs-al-2018", "generators": ["identity", "ctgan"], "epochs": 300, "m": 100_000}
+FILE_VERSION = 2
+_PAPER = {
+    "data": "acs-al-2018",
+    "generators": ["identity", "ctgan"],
+    "epochs": 300,
+    "m": 100_000,
+    **FORMAT_1_SETTINGS,
+}
 PRESETS: dict[str, dict[str, Any]] = {
     "paper": _PAPER | {"name": "The original study", "n": 5_000},
     "paper-sweep": _PAPER
@@ -24,11 +33,16 @@ def preset(name: str) -> dict[str, Any]:
     return dict(PRESETS[name])
 
 
-def dump_study(settings: Mapping[str, Any]) -> str:
-    """A study file. Unset settings are left out, because TOML has no null."""
+def dump_study(settings: Mapping[str, Any], plug_ins: Mapping[str, str] | None = None) -> str:
+    """A study file. Unset settings are left out, because TOML has no null.
+
+    `plug_ins` says where each plug-in came from, as in a result's manifest.
+    """
     given = {key: value for key, value in settings.items() if value not in (None, "", [], (), {})}
     if "attacks" in settings:
         given["attacks"] = list(settings["attacks"])
+    if plug_ins:
+        given["plug_ins"] = dict(plug_ins)
     return tomli_w.dumps({"format_version": FILE_VERSION, **given})
 
 
@@ -41,10 +55,13 @@ def read_study(path: Path) -> dict[str, Any]:
     except (tomllib.TOMLDecodeError, UnicodeError) as error:
         hint = "" if path.suffix == ".toml" else " To study a table, pass it as --data."
         raise InputError(f"'{path}' is not a TOML study file: {error}.{hint}") from None
-    version = settings.pop("format_version", FILE_VERSION)
-    if version != FILE_VERSION:
-        raise InputError(f"'{path}' has format {version}, and this LeakLab reads {FILE_VERSION}.")
-    for key in ("data", "holdout", "synthetic"):
+    version = settings.pop("format_version", 1)
+    if version not in range(1, FILE_VERSION + 1):
+        raise InputError(
+            f"'{path}' has format {version}, and this LeakLab reads up to {FILE_VERSION}."
+        )
+    settings.pop("plug_ins", None)
+    for key in TABLE_SETTINGS:
         if isinstance(name := settings.get(key), str) and (path.parent / name).is_file():
             settings[key] = str(path.parent / name)
-    return settings
+    return todays_settings(kind_in(settings), settings, version)

@@ -1,0 +1,146 @@
+"""Work that has passed every check: its identity, and whether its answer is saved already."""
+
+import threading
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from cachetools import TTLCache, cached
+
+from leaklab.base.errors import InputError
+from leaklab.base.home import Home, examples_dir
+from leaklab.base.settings import Settings
+from leaklab.data.spec import DataSpec
+from leaklab.runs.cache import StageCache
+from leaklab.runs.manifest import FORMAT_VERSION, Manifest, NewerFormat
+from leaklab.runs.tasks import Plan, Task, digest, share_done
+from leaklab.store import classroom
+from leaklab.store.formats import outdated, todays_settings
+from leaklab.store.jobs import Job, all_jobs
+from leaklab.store.kinds import kind_of, plan_work, plug_ins_of, work_from
+from leaklab.store.saved import listed_manifest, names_in, set_aside, sound_manifest
+
+
+def choices(work: Settings) -> dict[str, Any]:
+    """The settings that differ from their defaults, so that a new setting changes no identity."""
+    return work.model_dump(mode="json", exclude_defaults=True, exclude={"name"})
+
+
+@dataclass(frozen=True)
+class Order:
+    """`work` has its tables kept and its sizes filled in."""
+
+    job: Job
+    work: Settings
+    plan: Plan
+
+    @classmethod
+    def of(cls, work: Settings, home: Home) -> "Order":
+        from leaklab.data.sources import pin
+
+        kind = kind_of(work)
+        if isinstance(work, DataSpec):
+            work = pin(work, home)
+        plan = plan_work(work, home)
+        work = plan.settings or work
+        return cls(Job(home, digest([kind, choices(work), plan.data])[:12]), work, plan)
+
+    @property
+    def kind(self) -> str:
+        return kind_of(self.work)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self.work.model_dump(mode="json")
+
+    @property
+    def folder(self) -> Path:
+        return self.job.home.results / self.job.id
+
+    def missing(self) -> list[Task]:
+        """The tasks still to run. A classroom refuses too many."""
+        tasks = StageCache.of(self.job.home, self.settings).missing(self.plan.goals)
+        classroom.check_cost(self.job.home, self.plan, tasks)
+        return tasks
+
+    def answer(self, *, or_outdated: bool = False) -> str | None:
+        """The name of the whole, sound result for this work: the user's own, or an example."""
+        folders = [self.folder, *(examples_dir() / name for name in names_in(examples_dir()))]
+        found = []
+        for folder in folders:
+            with suppress(InputError):
+                manifest = listed_manifest(folder)
+                if not manifest or not manifest.complete:
+                    continue
+                if folder != self.folder and manifest.data.get("fingerprint") != self.plan.data:
+                    continue
+                if self._is_about(manifest) and sound_manifest(folder):
+                    if self._is_current(manifest):
+                        return folder.name
+                    found.append(folder.name)
+        return found[0] if found and or_outdated else None
+
+    def enqueue(self, owner: str, **how: Any) -> None:
+        """Only inside the `gate`, while the job is not alive."""
+        job, missing = self.job, self.missing()
+        others = all_jobs(job.home)
+        if job.home.classroom:
+            live = [other.request["owners"] for other in others if other.alive()]
+            classroom.check_queue(job.home, live, owner)
+        self._make_room()
+        job.enqueue(
+            share_done(self.plan.goals, missing),
+            format_version=FORMAT_VERSION,
+            kind=self.kind,
+            name=job.request.get("name") or self.settings["name"],
+            title=self.plan.title or self.kind.capitalize(),
+            settings=self.settings,
+            plug_ins=plug_ins_of(self.work),
+            created=datetime.now(UTC).isoformat(timespec="seconds"),
+            ticket=max((other.request.get("ticket", 0) for other in others), default=0) + 1,
+            owners=[owner],
+            **how,
+        )
+
+    def _make_room(self) -> None:
+        """An outdated result is neither lost nor mistaken for this run's. A damaged one goes."""
+        try:
+            before = sound_manifest(self.folder)
+            if before and not (self._is_about(before) and self._is_current(before)):
+                set_aside(self.folder)
+        except NewerFormat:
+            set_aside(self.folder)
+        except InputError:
+            return
+
+    def _is_about(self, manifest: Manifest) -> bool:
+        settings = todays_settings(manifest.kind, manifest.settings, manifest.format_version)
+        try:
+            return manifest.kind == self.kind and (
+                choices(work_from(manifest.kind, settings)) == choices(self.work)
+            )
+        except InputError:
+            return False
+
+    def _is_current(self, manifest: Manifest) -> bool:
+        return self.plan.versions.items() <= manifest.versions.items() and not outdated(manifest)
+
+
+def recent_order(work: Settings, home: Home) -> Order:
+    """An order to look at, never to run. Visitors who ask about a shipped table share one plan."""
+    from leaklab.data.shipped import SHIPPED
+
+    if kind_of(work) == "study" and dict(work)["data"] in SHIPPED and not plug_ins_of(work):
+        return _shared_order(work, home)
+    return Order.of(work, home)
+
+
+@cached(
+    TTLCache(maxsize=16, ttl=60),
+    key=lambda work, home: (work.model_dump_json(), home),
+    condition=threading.Condition(),
+)
+def _shared_order(work: Settings, home: Home) -> Order:
+    return Order.of(work, home)

@@ -1,0 +1,189 @@
+"""What the store promises: no stale, shared or damaged number, and nothing lost or left open."""
+
+import errno
+import shutil
+
+import pandas as pd
+import pytest
+
+from leaklab import Audit, InputError, Study, register_generator
+from leaklab.base.home import Home
+from leaklab.data.imported import kept_tables
+from leaklab.data.sources import pin
+from leaklab.generators import GENERATORS
+from leaklab.protocol.versions import STEPS
+from leaklab.runs import tasks
+from leaklab.runs.cache import StageCache
+from leaklab.runs.results import Manifest, Result
+from leaklab.store.formats import outdated_warning
+from leaklab.store.store import Store, Unfinished
+from tests.tables import ROLES, people
+
+TINY = Study(data=people(200), **ROLES, n=60, m=120, generators=(), attacks="mia")
+
+
+@pytest.fixture(scope="module")
+def first_run(tmp_path_factory):
+    store = Store(Home.locate(tmp_path_factory.mktemp("first")))
+    return store.home, store.run(TINY, jobs=1)
+
+
+@pytest.fixture
+def done(first_run, store):
+    """The id of TINY, which the store has saved."""
+    shutil.copytree(first_run[0].kept, store.home.kept)
+    return store.estimate(TINY).id
+
+
+def stages(home):
+    return {path: path.stat().st_mtime_ns for path in home.stages.glob("*/*.npz")}
+
+
+def test_scores_are_the_same_with_two_workers_cached_or_damaged(store, done, first_run):
+    expected, before = first_run[1].scores, stages(store.home)
+    store.delete(done)
+    pd.testing.assert_frame_equal(store.run(TINY).scores, expected)
+    assert stages(store.home) == before
+    store.delete(done)
+    for path in sorted(before)[::2]:
+        path.write_bytes(path.read_bytes()[:100])
+    pd.testing.assert_frame_equal(store.run(TINY, jobs=2).scores, expected)
+    store.rename(done, "Mine")
+    store.clear_cache()
+    assert store.cache_size() == 0 and store.status(done).name == "Mine"
+    pd.testing.assert_frame_equal(store.result(done).scores, expected)
+
+
+def test_editing_a_result_changes_no_other(store, done, first_run):
+    for result in (store.run(TINY), store.result(done)):
+        result.scores["value"] = 0.0
+        result.manifest.settings["n"].append(7)
+    store.status(done).settings["n"].append(7)
+    for result in (store.run(TINY), store.result(done), store.shared_result(done)):
+        pd.testing.assert_frame_equal(result.scores, first_run[1].scores)
+        assert result.manifest.settings["n"] == store.status(done).settings["n"] == [60]
+
+
+def test_an_outdated_result_says_so_and_is_recomputed_but_kept(store, done, monkeypatch):
+    assert store.estimate(TINY).seconds == 0 and not store.status(done).outdated
+    monkeypatch.setitem(STEPS, "statistics", 99)
+    assert store.status(done).outdated == ("the statistics step",)
+    assert "the statistics step changed" in outdated_warning(store.result(done).manifest)
+    assert store.estimate(TINY).seconds > 0 and store.find(TINY) == done
+    fresh = store.run(TINY, jobs=1).manifest
+    assert fresh.versions["statistics step"] == 99 and not outdated_warning(fresh)
+    assert sorted((e.id == done, bool(e.outdated)) for e in store.entries()) == [
+        (False, True),
+        (True, False),
+    ]
+
+
+def test_an_edited_plug_in_never_gets_its_earlier_scores(store, done, monkeypatch):
+    monkeypatch.setitem(GENERATORS, "mine", None)
+    del GENERATORS["mine"]
+    register_generator("mine", lambda real, rows, seed: real)
+    study = TINY.replace(generators="mine")
+    assert set(store.run(study, jobs=1).summary["generator"]) == {"identity", "mine"}
+    register_generator("mine", lambda real, rows, seed: __import__("sys").exit(0))
+    result = store.run(study, jobs=1)
+    assert set(result.summary["generator"]) == {"identity"}
+    [reason] = result.manifest.failures.values()
+    assert "called sys.exit(0)" in reason
+
+
+def test_an_example_is_found_on_any_machine_and_after_a_new_setting(
+    store, done, tmp_path, monkeypatch
+):
+    class Later(Study):
+        patience: int = 3
+
+    monkeypatch.setattr(tasks, "_version", lambda name: "another")
+    assert store.estimate(Later(**dict(TINY.replace(name="Renamed")))).id == done
+    assert store.estimate(Later(**dict(TINY), patience=4)).id != done
+    shutil.move(store.home.results / done, tmp_path / "examples" / "tiny")
+    for module in ("orders", "saved", "status"):
+        monkeypatch.setattr(f"leaklab.store.{module}.examples_dir", lambda: tmp_path / "examples")
+    later = Later(**dict(TINY))
+    assert (store.submit(later), store.estimate(later).seconds) == ("tiny", 0)
+    assert store.run(later).manifest.complete and not store.entries()
+    assert store.find(TINY.replace(seed=1)) is None
+
+
+def test_a_damaged_result_is_named_and_recomputed(store, done, first_run):
+    assert store.shared_result(done)
+    path = store.home.results / done / "summary.csv"
+    path.write_bytes(path.read_bytes().replace(b"0.5", b"0.6", 1))
+    status = store.status(done)
+    assert status.damaged and status.state == "failed" and "summary.csv" in status.reason
+    with pytest.raises(InputError, match=r"summary\.csv"):
+        store.shared_result(done)
+    pd.testing.assert_frame_equal(store.run(TINY).summary, first_run[1].summary)
+    assert store.status(done).state == "finished"
+
+
+def test_a_full_disk_interrupts_and_loses_nothing(store, first_run, monkeypatch):
+    save = StageCache.save
+
+    def fill(cache, task, output):
+        if len(stages(store.home)) > 8:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        save(cache, task, output)
+
+    with monkeypatch.context() as patch, pytest.raises(Unfinished, match="The disk is full"):
+        patch.setattr(StageCache, "save", fill)
+        store.run(TINY, jobs=1)
+    assert store.entries()[0].state == "interrupted"
+    pd.testing.assert_frame_equal(store.run(TINY, jobs=1).scores, first_run[1].scores)
+    store.forget_table(store.entries()[0].settings["data"])
+    assert not store.entries() and not stages(store.home) and not list(store.home.tables.iterdir())
+
+
+def test_importing_again_keeps_a_rename_and_undoes_nothing(store, first_run):
+    name = store.add(first_run[1])
+    store.rename(name, "Mine")
+    assert store.add(first_run[1]) == store.add(store.result(name)) == name
+    assert [entry.name for entry in store.entries()] == ["Mine"]
+
+
+def test_what_is_stored_is_private_even_if_an_earlier_release_stored_it(first_run, tmp_path):
+    def open_to_others(home):
+        return [path for path in home.kept.glob("*/**/*") if path.stat().st_mode & 0o077]
+
+    assert not open_to_others(first_run[0])
+    for path in shutil.copytree(first_run[0].kept, tmp_path / "old").rglob("*"):
+        path.chmod(0o755)
+    assert not open_to_others(Home.locate(tmp_path / "old"))
+
+
+def test_a_temporary_home_keeps_nothing_and_clears_up_after_a_kill(home, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    kept = pin(TINY, home)
+    with home.temporary([kept.data]) as first:
+        killed = shutil.copytree(first.kept, first.kept.with_name(f"{first.kept.name}2"))
+        with home.temporary():
+            assert first.kept.exists() and not killed.exists()
+        assert Store(first).estimate(kept).seconds > 0
+    assert list(tmp_path.iterdir()) == [home.kept] and list(home.kept.iterdir()) == [home.tables]
+
+
+def test_deleting_a_table_lists_what_goes_and_what_stays(store, tmp_path):
+    files = {name: tmp_path / f"{name}.csv" for name in ("data", "holdout", "synthetic", "other")}
+    for seed, path in enumerate(files.values()):
+        people(100, seed).to_csv(path, index=False)
+    other = pin(Study(data=files.pop("other"), **ROLES), store.home).data
+    audit = pin(Audit(**files, **ROLES), store.home)
+    twin = pin(Study(data=files["data"], categorical="age", **ROLES), store.home).data
+    settings = audit.model_dump(mode="json")
+    saved = store.add(Result(Manifest(kind="audit", name="A", settings=settings, data={}), {}))
+    alone = store.removal(audit.data)
+    assert [kept.name for kept in alone.tables] == [audit.data]
+    assert {kept.name for kept in alone.staying} == {audit.holdout, audit.synthetic, twin}
+    assert [entry.id for entry in alone.results] == [saved]
+    assert not store.forget_table(twin, related=True).staying
+    assert [kept.name for kept in kept_tables(store.home)] == [other] and not store.entries()
+
+
+@pytest.mark.parametrize("name", ["../tables", "A B", ""])
+def test_a_name_cannot_leave_the_store(store, name):
+    with pytest.raises(InputError, match="not the name"):
+        store.result(name)
