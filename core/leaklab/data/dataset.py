@@ -1,16 +1,24 @@
 """A table as it was read: readable values and a kind for each column, but no roles yet."""
 
+import hashlib
+import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 
+from leaklab.base.arrays import Array
 from leaklab.base.errors import InputError, refuse, unknown
 from leaklab.base.phrases import listed
+from leaklab.data.forms import Form
 
 ReadKind = Literal["numeric", "categorical", "date", "identifier"]
 MISSING = "(missing)"
+WHOLE = "whole"
+"""In a number's declared domain: it has no decimals. In a date's: it has no time of day."""
+DAY = 86_400
 
 _QUESTIONS = {
     "decimal": (
@@ -37,6 +45,12 @@ class Dataset:
     titles: readable names for columns that have cryptic ones.
     codes: for census columns, each code's meaning, so that either may be typed.
     sides: the usual positive or protected value of columns that are often given a role.
+    indexes: identifiers that only number the rows.
+    forms, delimiter: how the source writes its values.
+    file: the source's `name` and `sha256`.
+    row_numbers: each row's number in the source, where titles and a header count as rows.
+
+    Kept tables store these fields, so a new one needs a default.
     """
 
     name: str
@@ -52,9 +66,30 @@ class Dataset:
     titles: Mapping[str, str] = field(default_factory=dict)
     codes: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     sides: Mapping[str, str] = field(default_factory=dict)
+    indexes: tuple[str, ...] = ()
+    forms: Mapping[str, Form] = field(default_factory=dict)
+    delimiter: str = ","
+    file: Mapping[str, str] = field(default_factory=dict)
+    row_numbers: Array | None = None
 
     def find(self, names: Iterable[str]) -> list[str]:
         return find_columns(names, list(self.kinds), self.titles)
+
+    def checksum(self) -> str:
+        """Of the values and their kinds, whatever file they came from."""
+        layout = [list(self.kinds.items()), self.unsettled, self.origin]
+        digest = hashlib.sha256(json.dumps(layout).encode())
+        for _, values in self.frame.items():
+            digest.update(pd.util.hash_pandas_object(values, index=False).to_numpy("<u8").data)
+        return digest.hexdigest()
+
+    def only(self, kept: Array) -> "Dataset":
+        """The rows that are marked, with their numbers in the source."""
+        if kept.all():
+            return self
+        frame = self.frame[kept]
+        numbers = None if self.row_numbers is None else self.row_numbers[kept]
+        return replace(self, frame=frame, row_numbers=numbers)
 
     def questions(self, columns: Iterable[str]) -> dict[str, str]:
         """For each setting that must decide how to read one of these columns, the reason."""
@@ -129,3 +164,20 @@ def as_categories(values: pd.Series) -> pd.Series:
     positions, names = pd.factorize(pd.Index([as_text(value) for value in distinct], dtype=object))
     codes[codes >= 0] = positions[codes[codes >= 0]]
     return pd.Series(pd.Categorical.from_codes(codes, names), index=values.index)
+
+
+def as_numbers(values: pd.Series) -> Array:
+    """Numbers as they are, dates as days since 1970, and NaN for what is neither."""
+    if values.dtype == "category":
+        numbers = pd.to_numeric(values.cat.categories, errors="coerce").to_numpy(np.float64)
+        return np.append(numbers, np.nan)[values.cat.codes]
+    if values.dtype.kind == "M":
+        seconds = values.to_numpy("datetime64[s]").astype(np.int64)
+        return np.where(values.isna(), np.nan, seconds / DAY)
+    return values.to_numpy(np.float64)
+
+
+def as_dates(seconds: Array) -> pd.Series:
+    """From seconds since 1970."""
+    dates = np.nan_to_num(seconds).astype("int64").astype("datetime64[s]")
+    return pd.Series(np.where(np.isnan(seconds), np.datetime64("NaT", "s"), dates))

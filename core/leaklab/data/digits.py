@@ -110,11 +110,14 @@ def _read_idx(folder: Path, name: str) -> Array:
 
 
 def openml_address() -> str:
-    return os.environ.get("LEAKLAB_OPENML_URL", "https://api.openml.org").rstrip("/")
+    return os.environ.get("LEAKLAB_OPENML_URL", "https://www.openml.org").rstrip("/")
 
 
 def fetch_openml(*, address: str, progress: Progress) -> Output:
-    """The task that downloads OpenML's mnist_784, whose last seventh is MNIST's test set."""
+    """The task that downloads OpenML's mnist_784, whose last seventh is MNIST's test set.
+
+    scikit-learn's `fetch_openml` is not used: its address is fixed, so it cannot use a mirror.
+    """
     try:
         answer = requests.get(f"{address}/api/v1/json/data/{OPENML_ID}", timeout=30)
         answer.raise_for_status()

@@ -22,7 +22,7 @@ _COMPARE = {
     "=": operator.eq,
 }
 _OPPOSITE = {">=": "<", "<=": ">", ">": "<=", "<": ">="}
-_YES = {"1", "yes", "y", "true", "t", "positive", "ja", "oui"}
+YES = {"1", "yes", "y", "true", "t", "positive", "ja", "oui"}
 
 
 @dataclass(frozen=True)
@@ -46,13 +46,18 @@ class Division:
         return np.where(values.isna(), 1.0 if MISSING in self.categories else np.nan, chosen)
 
 
-def divide(dataset: Dataset, column: str, typed: Sequence[str]) -> Division:
-    """The division that the user's values describe."""
+def divide(
+    dataset: Dataset, column: str, typed: Sequence[str], possible: Sequence[str] | None = None
+) -> Division:
+    """The division that the user's values describe.
+
+    The other side is named from the `possible` values, if given, and else from the rows.
+    """
     values = dataset.frame[column]
     missing = {MISSING} & set(typed)
     typed = [text for text in typed if text != MISSING]
     if values.dtype == "category":
-        present = present_values(values)
+        present = present_values(values) if possible is None else possible
         chosen = _categories(dataset, column, typed)
         inside = [name for name in values.cat.categories if name in chosen] + list(missing)
         outside = [name for name in present if name not in chosen]
@@ -62,18 +67,20 @@ def divide(dataset: Dataset, column: str, typed: Sequence[str]) -> Division:
     division = Division(column, ("", ""), frozenset(missing), rules)
     if len(rules) == 1 and rules[0][0] in _OPPOSITE and not missing:
         outside = [f"{_OPPOSITE[rules[0][0]]} {as_text(rules[0][1])}"]
+    elif possible is not None:
+        outside = []
     else:
         outside = [as_text(v) for v in values[division.code(values) == 0].drop_duplicates()[:2]]
     return Division(column, _names(inside + list(missing), outside), frozenset(missing), rules)
 
 
-def obvious_side(values: pd.Series, *, yes_first: bool) -> str | None:
-    """Of exactly two values, the one that means yes if `yes_first`, else the rarer."""
+def obvious_side(values: pd.Series, *, yes_first: bool, by_order: bool = False) -> str | None:
+    """Of two values, the one that means yes if `yes_first`, else the rarer, or else the last."""
     if values.nunique() != 2:
         return None
     counts = as_categories(values).value_counts(ascending=True)
-    names = list(counts.index[counts > 0])
-    return next((name for name in names if yes_first and name.lower() in _YES), names[0])
+    names = list(values.cat.categories[::-1] if by_order else counts.index[counts > 0])
+    return next((name for name in names if yes_first and name.lower() in YES), names[0])
 
 
 def present_values(values: pd.Series) -> list[str]:
@@ -87,6 +94,8 @@ def match_key(text: str) -> str:
     text = " ".join(text.split()).casefold()
     if re.fullmatch(r"-?\d{1,15}(\.0*)?", text):
         return str(int(text.partition(".")[0]))
+    if re.fullmatch(r"-?\d+\.\d+", text):
+        return text.rstrip("0")
     return text.removesuffix(".") or text
 
 
@@ -100,7 +109,8 @@ def _names(inside: list[str], outside: list[str]) -> tuple[str, str]:
 def _categories(dataset: Dataset, column: str, typed: list[str]) -> set[str]:
     names = list(dataset.frame[column].cat.categories)
     codes = dataset.codes.get(column, {})
-    known = {match_key(name): name for name in names} | dict(codes)
+    known = {match_key(name): name for name in names}
+    known |= {code: known.get(match_key(meaning), meaning) for code, meaning in codes.items()}
     numbers = pd.to_numeric(pd.Series(list(known), index=list(known.values())), errors="coerce")
     chosen, problems = set(), []
     while typed:

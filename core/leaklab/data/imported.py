@@ -1,11 +1,13 @@
-"""Kept tables: a Parquet file of values, and a JSON file that describes it and is written last."""
+"""Kept tables: a Parquet file of values, and a JSON file that describes it and is written last.
 
-import hashlib
+The description holds the Parquet file's checksum and its own. Format 1 has neither.
+"""
+
 import json
 import re
 import unicodedata
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,25 +16,32 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from leaklab.base.errors import InputError, unknown
-from leaklab.base.files import atomic_file, read_json, write_json
+from leaklab.base.files import atomic_file, checksum, read_json, seal_holds, sealed, write_json
 from leaklab.base.home import Home
 from leaklab.data.dataset import Dataset
+from leaklab.data.forms import Form
 from leaklab.data.limits import check_not_classroom
 
-FORMAT = 1
+FORMAT = 2
 _NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,80}")
-_DESCRIBED = [field.name for field in fields(Dataset) if field.name not in ("name", "frame")]
+_DESCRIBED = [f.name for f in fields(Dataset) if f.name not in ("name", "frame", "row_numbers")]
+_ROW_NUMBERS = " row numbers"
+"""Their column in the Parquet file. No table's own column starts with a space."""
 
 
 @dataclass(frozen=True)
 class Kept:
-    """An entry in the list of kept tables. Only one with `roles` can be studied by name alone."""
+    """An entry in the list of kept tables. Only one with `roles` can be studied by name alone.
+
+    `source` is the SHA-256 of the file that it was read from, or empty if that is not known.
+    """
 
     name: str
     title: str
-    rows: int
-    columns: int
-    roles: Mapping[str, Any]
+    rows: int = 0
+    columns: int = 0
+    roles: Mapping[str, Any] = field(default_factory=dict)
+    source: str = ""
 
 
 def description_path(name: str, home: Home) -> Path | None:
@@ -44,14 +53,7 @@ def description_path(name: str, home: Home) -> Path | None:
 def kept_tables(home: Home) -> list[Kept]:
     """Newest first. A damaged one is listed too, so that it can be deleted."""
     paths = [path for path in home.tables.glob("*.json") if description_path(path.stem, home)]
-    entries = []
-    for path in sorted(paths, key=lambda path: -path.stat().st_mtime_ns):
-        about = read_json(path)
-        title, rows = about.get("title", f"{path.stem} (damaged)"), about.get("rows", 0)
-        entries.append(
-            Kept(path.stem, title, rows, len(about.get("kinds", ())), about.get("roles", {}))
-        )
-    return entries
+    return [_entry(path) for path in sorted(paths, key=lambda path: -path.stat().st_mtime_ns)]
 
 
 def keep_table(
@@ -59,29 +61,26 @@ def keep_table(
 ) -> str:
     """Store the dataset, or only its new roles if it is already there, and return its name.
 
-    Without a `name` it is named after its title and its content.
+    Without a `name` it is named after its file and its content.
     """
     check_not_classroom(home)
-    name = name or _content_name(dataset, home)
+    name = name or _free_name(dataset, home)
+    path = home.tables / f"{name}.parquet"
     try:
         stored = open_table(name, home)
     except InputError:
         stored = None
-    about = replace(stored or dataset, roles=roles or (stored or dataset).roles)
+    about = replace(dataset, roles=roles or (stored or dataset).roles)
+    is_new = stored is None or stored.file != dataset.file
     try:
-        if stored is None:
+        if is_new:
             values = pa.Table.from_pandas(dataset.frame, preserve_index=False)
-            with atomic_file(home.tables / f"{name}.parquet") as file:
-                pq.write_table(values, file, compression="zstd", write_page_checksum=True)
-        if stored is None or stored.roles != about.roles:
-            categories = {
-                column: list(values.cat.categories)
-                for column, values in about.frame.items()
-                if about.kinds[column] == "categorical"
-            }
-            head = {"format": FORMAT, "rows": len(about.frame), "categories": categories}
-            described = {key: getattr(about, key) for key in _DESCRIBED}
-            write_json(home.tables / f"{name}.json", head | described)
+            if dataset.row_numbers is not None:
+                values = values.append_column(_ROW_NUMBERS, pa.array(dataset.row_numbers))
+            with atomic_file(path) as file:
+                pq.write_table(values, file, compression="zstd")
+        if is_new or (stored and stored.roles != about.roles):
+            write_json(path.with_suffix(".json"), _description(about, path))
     except OSError as error:
         raise InputError(f"The table cannot be kept in {home.tables}: {error.strerror}.") from None
     return name
@@ -90,23 +89,19 @@ def keep_table(
 def open_table(name: str, home: Home) -> Dataset:
     path = _existing(name, home)
     about = read_json(path)
-    if isinstance(about.get("format"), int) and about["format"] > FORMAT:
+    if isinstance(about.get("format"), int) and about["format"] > FORMAT and seal_holds(about):
         raise InputError(f"The table '{name}' was kept by a newer LeakLab. Upgrade to open it.")
     try:
-        values = pq.read_table(path.with_suffix(".parquet"), page_checksum_verification=True)
-        frame = values.to_pandas(ignore_metadata=True)[list(about["kinds"])]
-        for column, kind in about["kinds"].items():
-            if kind in ("categorical", "identifier") or column in about["unsettled"]:
-                # Parquet keeps neither the order of categories nor the unused ones.
-                categories = about["categories"].get(column)
-                frame[column] = pd.Categorical(frame[column], categories)
-            elif kind == "date":
-                frame[column] = frame[column].astype("datetime64[s]")
-        described: dict[str, Any] = {key: about[key] for key in _DESCRIBED}
-        described |= {key: tuple(about[key]) for key in ("notes", "warnings")}
-        return Dataset(name=name, frame=frame, **described)
+        if _is_whole(about):
+            path = path.with_suffix(".parquet")
+            content = path.read_bytes()
+            if about["format"] == 1 or checksum(content) == about["values_checksum"]:
+                return _dataset(name, about, content)
     except (pa.ArrowException, OSError, KeyError, TypeError, ValueError):
-        raise InputError(f"The kept table '{name}' is damaged. Import its file again.") from None
+        pass
+    raise InputError(
+        f"The kept table '{name}' is damaged: {path} is not as it was saved. Import its file again."
+    )
 
 
 def delete_table(name: str, home: Home) -> None:
@@ -117,20 +112,61 @@ def delete_table(name: str, home: Home) -> None:
     path.unlink()
 
 
+def _is_whole(about: dict[str, Any]) -> bool:
+    return seal_holds(about) or (about.get("format") == 1 and "checksum" not in about)
+
+
+def _entry(path: Path) -> Kept:
+    about = read_json(path)
+    if not (_is_whole(about) and about.keys() >= {"title", "rows", "kinds", "roles"}):
+        return Kept(path.stem, f"{path.stem} (damaged)")
+    size, source = (about["rows"], len(about["kinds"])), about.get("file", {}).get("sha256", "")
+    return Kept(path.stem, about["title"], *size, about["roles"], source)
+
+
+def _description(dataset: Dataset, values: Path) -> dict[str, Any]:
+    # Parquet keeps neither the order of categories nor the unused ones.
+    categories = {
+        name: list(column.cat.categories)
+        for name, column in dataset.frame.items()
+        if dataset.kinds[name] == "categorical"
+    }
+    about = {"format": FORMAT, "rows": len(dataset.frame), "categories": categories}
+    about |= {key: getattr(dataset, key) for key in _DESCRIBED}
+    about["forms"] = {name: asdict(form) for name, form in dataset.forms.items()}
+    return sealed(about | {"values_checksum": checksum(values.read_bytes())})
+
+
+def _dataset(name: str, about: dict[str, Any], content: bytes) -> Dataset:
+    """A field that the description lacks takes its default."""
+    values = pq.read_table(pa.BufferReader(content), page_checksum_verification=True)
+    frame = values.select(list(about["kinds"])).to_pandas(ignore_metadata=True)
+    for column, kind in about["kinds"].items():
+        if kind in ("categorical", "identifier") or column in about["unsettled"]:
+            frame[column] = pd.Categorical(frame[column], about["categories"].get(column))
+        elif kind == "date":
+            frame[column] = frame[column].astype("datetime64[s]")
+    described = {key: about[key] for key in _DESCRIBED if key in about}
+    described = {key: tuple(v) if isinstance(v, list) else v for key, v in described.items()}
+    described["forms"] = {column: Form(**form) for column, form in about.get("forms", {}).items()}
+    if _ROW_NUMBERS in values.column_names:
+        described["row_numbers"] = values[_ROW_NUMBERS].to_numpy()
+    return Dataset(name=name, frame=frame, **described)
+
+
 def _existing(name: str, home: Home) -> Path:
     if path := description_path(name, home):
         return path
     raise InputError(unknown("kept table", name, (kept.name for kept in kept_tables(home))))
 
 
-def _content_name(dataset: Dataset, home: Home) -> str:
-    layout = [list(dataset.kinds.items()), dataset.unsettled, dataset.origin]
-    digest = hashlib.sha256(json.dumps(layout).encode())
-    for _, values in dataset.frame.items():
-        digest.update(pd.util.hash_pandas_object(values, index=False).to_numpy("<u8").data)
-    ending = digest.hexdigest()[:10]
-    for path in home.tables.glob(f"*-{ending}.json"):
-        return path.stem
+def _free_name(dataset: Dataset, home: Home) -> str:
+    """Two files with the same values are kept apart, so that a result names the right one."""
     plain = unicodedata.normalize("NFKD", dataset.name).encode("ascii", "ignore").decode()
     stem = "-".join(re.findall(r"[a-z0-9]+", plain.lower().partition(".")[0]))[:40].strip("-")
-    return f"{stem.removeprefix('acs-') or 'table'}-{ending}"  # Never the form of a census name.
+    stem = stem.removeprefix("acs-") or "table"  # Never the form of a census name.
+    content, origin = dataset.checksum(), [dataset.file, dataset.title]
+    there = read_json(home.tables / f"{stem}-{content[:10]}.json")
+    if "file" in there and _is_whole(there) and [there["file"], there["title"]] != origin:
+        content = checksum(json.dumps([content, origin]).encode())
+    return f"{stem}-{content[:10]}"

@@ -2,15 +2,17 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from leaklab.base.arrays import Array
 from leaklab.base.errors import InputError
 from leaklab.base.phrases import counted
 from leaklab.data.cautions import repeated_identifiers
 from leaklab.data.coding import code_table
-from leaklab.data.dataset import Dataset
+from leaklab.data.dataset import Dataset, as_text
 from leaklab.data.roles import chosen_roles, left_out
-from leaklab.data.schema import Table
+from leaklab.data.schema import Column, Table
 from leaklab.data.spec import IDENTICAL_ROWS, ROLES, DataSpec, given
 
 
@@ -41,17 +43,34 @@ def inspect_table(dataset: Dataset, spec: DataSpec) -> dict[str, Any]:
 
 def describe_roles(table: Table) -> list[str]:
     schema, rows = table.schema, len(table.values)
-    people = f" of {table.headcount:,} people" * (table.people is not None)
-    sentences = [
-        f"A study uses {rows:,} rows{people} and {counted(len(schema.columns), 'column')}."
+    people = "" if table.people is None else f" of {table.headcount:,} people"
+    label = _describe(schema.columns[-1], table.values[:, -1], "classes")
+    attribute = "There is no sensitive attribute, so no attribute attack runs."
+    if (position := schema.sensitive) is not None:
+        groups = _describe(schema.columns[position], table.values[:, position], "groups")
+        attribute = f"The sensitive attribute is {groups}."
+    return [
+        f"A study uses {rows:,} rows{people} and {counted(len(schema.columns), 'column')}.",
+        f"The label is {label}.",
+        attribute,
     ]
-    for role, position in (("label", -1), ("sensitive attribute", schema.sensitive)):
-        column, chosen = schema.columns[position], int(table.values[:, position].sum())
-        sentences.append(
-            f"The {role} is '{column.name}': '{column.categories[1]}' in {counted(chosen, 'row')} "
-            f"({chosen / rows:.1%}), against '{column.categories[0]}'."
+
+
+def _describe(column: Column, values: Array, classes: str) -> str:
+    if not column.categorical:
+        low, high = (as_text(end) for end in column.decode(np.array([values.min(), values.max()])))
+        return f"'{column.name}': a number from {low} to {high}"
+    sizes = np.bincount(values.astype(np.intp), minlength=len(column.categories))
+    if len(sizes) == 2:
+        return (
+            f"'{column.name}': '{column.categories[1]}' in {counted(int(sizes[1]), 'row')} "
+            f"({sizes[1] / len(values):.1%}), against '{column.categories[0]}'"
         )
-    return sentences
+    largest, smallest = (
+        f"'{column.categories[place]}' in {counted(int(sizes[place]), 'row')}"
+        for place in (sizes.argmax(), sizes.argmin())
+    )
+    return f"'{column.name}': {len(sizes)} {classes}, from {largest} to {smallest}"
 
 
 def columns_table(dataset: Dataset) -> pd.DataFrame:

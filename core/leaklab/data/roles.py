@@ -1,111 +1,173 @@
 """Which column is the label, which the attribute and which the person, and which are left out."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
-
-import pandas as pd
 
 from leaklab.base.errors import InputError, refuse
 from leaklab.base.phrases import listed
-from leaklab.data.dataset import Dataset
-from leaklab.data.division import Division, divide, obvious_side, present_values
+from leaklab.data.classes import Classes
+from leaklab.data.dataset import MISSING, Dataset
+from leaklab.data.domains import declare, published
+from leaklab.data.groupings import Grouper, Grouping
+from leaklab.data.reading.kinds import retype
 from leaklab.data.spec import IDENTICAL_ROWS, NONE, ROLES, DataSpec, given
 
 T = TypeVar("T")
-_WORDS = {"label": ("label", "positive"), "sensitive": ("sensitive attribute", "protected")}
-_FEWEST = 5
-"""Each of the five folds needs someone on either side."""
+_DETAILS = {"label": ("positive", "label_kind"), "sensitive": ("protected",)}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Roles:
-    """`columns` are those that a generator sees, in the table's order but with the label last."""
+    """`columns` are those that a generator sees, in the table's order but with the label last.
 
-    label: Division | None
-    sensitive: Division | None
+    `groupings` turn the attribute, and a label that is not a number, into classes.
+    `constants` are left out as the same in every row.
+    `public` says that no column's coding was read off the rows.
+    """
+
+    label: str | None
+    sensitive: str | None
+    groupings: dict[str, Grouping]
     person: str | None
     columns: list[str]
-    domains: dict[str, Sequence[str]]
+    constants: list[str]
+    public: bool
     notes: list[str]
 
 
 def chosen_roles(dataset: Dataset, spec: DataSpec) -> dict[str, Any]:
     """The role settings of `spec`, completed with the table's usual or remembered ones.
 
-    Settings that name both a label and an attribute stand alone, so that they keep their meaning
-    whatever a kept table remembers later.
+    Settings that name both a label and an attribute, if only as none, stand alone. So they keep
+    their meaning whatever a kept table remembers later.
     """
     own, usual = given(spec, ROLES), dict(dataset.roles)
-    if own.keys() >= _WORDS.keys():
+    for role in _DETAILS.keys() & own.keys():
+        if own[role].casefold() == "none" and not _same_column(dataset, own[role], own[role]):
+            own[role] = NONE
+    if own.keys() >= _DETAILS.keys():
         return own
-    for role, (_, values) in _WORDS.items():
-        if role in own and role in usual and not _same_column(dataset, own[role], usual[role]):
-            usual.pop(values, None)
+    for (role, details), other in zip(_DETAILS.items(), reversed(_DETAILS), strict=True):
+        replaced = role in own and not _same_column(dataset, own[role], usual.get(role, ""))
+        taken = other in own and _same_column(dataset, own[other], usual.get(role, ""))
+        if replaced or taken or own.keys() & details:
+            usual = {key: value for key, value in usual.items() if key not in details}
+        if taken:
+            del usual[role]
     return usual | own
 
 
-def assign_roles(dataset: Dataset, spec: DataSpec, *, needs_label: bool = True) -> Roles:
-    spec = DataSpec(**chosen_roles(dataset, spec))
+def assign_roles(
+    dataset: Dataset, spec: DataSpec, *, needs_label: bool = True
+) -> tuple[Dataset, Roles]:
+    """The roles, and the dataset with the kinds that they and the declared domains ask for."""
+    spec = _by_column_names(dataset, DataSpec(**chosen_roles(dataset, spec)), needs_label)
+    dataset = declare(replace(dataset, domains=published(dataset)), spec)
+    if spec.label and spec.label_kind == "number" and dataset.kinds[spec.label] != "date":
+        dataset = retype(dataset, {spec.label: "numeric"}, spec)
+    taken = {spec.label, spec.sensitive, spec.person, *spec.drop}
+    free = [name for name in dataset.kinds if name not in taken]
+    useless, reasons = left_out(dataset, (name for name in free if name not in spec.domains))
+    inputs = [name for name in free if name not in useless]
+    declared = all(name in dataset.domains for name in inputs)
+    grouper = Grouper(dataset, spec, list(spec.domains), private=declared and bool(spec.domains))
     problems: list[str] = []
-    notes: list[str] = []
-
-    def attempt(step: Callable[..., T], *arguments: Any) -> T | None:
-        try:
-            return step(*arguments)
-        except InputError as error:
-            problems.extend(error.problems)
-            return None
-
-    label = sensitive = None
-    spec = spec.replace(**{role: None for role in _WORDS if getattr(spec, role) == NONE})
-    if spec.label or needs_label:
-        label = attempt(_division, dataset, "label", spec.label, spec.positive, notes)
-    if spec.sensitive:
-        sensitive = attempt(_division, dataset, "sensitive", spec.sensitive, spec.protected, notes)
-    person = spec.person
-    if person and person != IDENTICAL_ROWS:
-        person = next(iter(attempt(dataset.find, [person]) or []), None)
-    dropped = attempt(dataset.find, spec.drop) or []
-    declared = attempt(dataset.find, spec.domains) or []
-    if spec.label and spec.sensitive and _same_column(dataset, spec.label, spec.sensitive):
-        raise InputError(
-            f"'{spec.label}' cannot be both the label and the sensitive attribute. "
-            "Choose another column for one of them."
-        )
-    for role, division in (("label", label), ("sensitive attribute", sensitive)):
-        if division and division.column in (*dropped, person):
-            other = "the person" if division.column == person else "left out"
-            problems.append(f"'{division.column}' cannot be both the {role} and {other}.")
+    made = [
+        _attempt(problems, make, column)
+        for make, column in ((grouper.label, spec.label), (grouper.attribute, spec.sensitive))
+        if column
+    ]
     refuse(problems)
-    last, attribute = ([division.column] if division else [] for division in (label, sensitive))
-    taken = {*last, *attribute, person, *dropped}
-    useless, reasons = left_out(dataset, (name for name in dataset.kinds if name not in taken))
-    if not (inputs := dataset.kinds.keys() - taken - useless):
+    if not inputs:
+        aim = "predict the label from" if spec.label else "compare"
         raise InputError(
-            "No column is left to predict the label from, once the attribute, identifiers, "
-            "constant and dropped columns are set aside."
+            f"No column is left to {aim}, once the attribute, identifiers, constant and dropped "
+            "columns are set aside."
         )
-    columns = [c for c in dataset.kinds if c in inputs or c in attribute] + last
+    columns = [name for name in dataset.kinds if name in inputs or name == spec.sensitive]
+    columns += [spec.label] if spec.label else []
     dataset.require_settled(columns)
-    domains = {**dataset.domains, **dict(zip(declared, spec.domains.values(), strict=True))}
-    return Roles(label, sensitive, person, columns, domains, notes + reasons)
+    groupings = {grouping.column: grouping for grouping in made if grouping}
+    typed = {spec.label: spec.positive, spec.sensitive: spec.protected}
+    public = declared and all(
+        _is_public(groupings.get(name), dataset, name, typed[name]) for name in typed if name
+    )
+    constants = [name for name in free if name in useless and dataset.kinds[name] != "identifier"]
+    chosen = spec.label, spec.sensitive, groupings, spec.person
+    return dataset, Roles(*chosen, columns, constants, public, grouper.notes + reasons)
 
 
 def left_out(dataset: Dataset, columns: Iterable[str]) -> tuple[set[str], list[str]]:
     """Those of the columns that no model should learn from, and notes that say so."""
-    identifiers, constant = [], []
+    reasons: dict[str, list[str]] = {}
     for name in columns:
-        if dataset.kinds[name] == "identifier":
-            identifiers.append(name)
+        if name in dataset.indexes:
+            reason = "Left out as the index that numbers the rows: {} (--numeric keeps it)."
+        elif dataset.kinds[name] == "identifier":
+            reason = (
+                "Left out as identifiers or free text: {} (--categorical or --numeric keeps one)."
+            )
         elif dataset.frame[name].nunique(dropna=False) < 2:
-            constant.append(name)
-    notes = [
-        f"Left out as identifiers or free text: {listed(identifiers)} "
-        "(--categorical or --numeric keeps one)."
-    ] * bool(identifiers)
-    notes += [f"Left out as the same in every row: {listed(constant)}."] * bool(constant)
-    return {*identifiers, *constant}, notes
+            reason = "Left out as the same in every row: {}."
+        else:
+            continue
+        reasons.setdefault(reason, []).append(name)
+    notes = [reason.format(listed(names)) for reason, names in reasons.items()]
+    return {name for names in reasons.values() for name in names}, notes
+
+
+def _by_column_names(dataset: Dataset, spec: DataSpec, needs_label: bool) -> DataSpec:
+    """The settings with each column as the table spells it, and None for none."""
+    problems: list[str] = []
+
+    def column(name: str | None) -> str | None:
+        if name is None or name == NONE:
+            return None
+        return next(iter(_attempt(problems, dataset.find, [name]) or []), name)
+
+    label, sensitive = column(spec.label), column(spec.sensitive)
+    person = spec.person if spec.person == IDENTICAL_ROWS else column(spec.person)
+    dropped = _attempt(problems, dataset.find, spec.drop) or []
+    domains = {column(name): domain for name, domain in spec.domains.items()}
+    if label is None and (needs_label or spec.positive or spec.label_kind):
+        useful = dataset.kinds.keys() - left_out(dataset, dataset.kinds)[0]
+        choices = listed([name for name in dataset.kinds if name in useful], 12)
+        problems.append(f"Choose the label with --label. It can be one of {choices}.")
+    if sensitive is None and spec.protected:
+        problems.append("Choose the sensitive attribute with --sensitive, or omit --protected.")
+    if label and label == sensitive:
+        problems.append(
+            f"'{label}' cannot be both the label and the sensitive attribute. "
+            "Choose another column for one of them."
+        )
+    for role, name in (("label", label), ("sensitive attribute", sensitive)):
+        if name and name in (*dropped, person):
+            other = "the person" if name == person else "left out"
+            problems.append(f"'{name}' cannot be both the {role} and {other}.")
+    refuse(problems)
+    domains = {name: domain for name, domain in domains.items() if name not in (*dropped, person)}
+    return spec.replace(
+        label=label, sensitive=sensitive, person=person, drop=dropped, domains=domains
+    )
+
+
+def _is_public(
+    grouping: Grouping | None, dataset: Dataset, name: str, typed: Sequence[str]
+) -> bool:
+    """Whether a label's or an attribute's classes are known without looking at the rows."""
+    if isinstance(grouping, Classes):
+        possible = [value for value in dataset.domains.get(name, ()) if value != MISSING]
+        return dataset.kinds[name] == "categorical" and list(grouping.names) == possible
+    return name in dataset.domains or bool(typed) or name in dataset.sides
+
+
+def _attempt(problems: list[str], step: Callable[[Any], T], argument: Any) -> T | None:
+    try:
+        return step(argument)
+    except InputError as error:
+        problems.extend(error.problems)
+        return None
 
 
 def _same_column(dataset: Dataset, one: str, other: str) -> bool:
@@ -113,51 +175,3 @@ def _same_column(dataset: Dataset, one: str, other: str) -> bool:
         return len(set(dataset.find([one, other]))) == 1
     except InputError:
         return False
-
-
-def _division(
-    dataset: Dataset, role: str, name: str | None, typed: Sequence[str], notes: list[str]
-) -> Division:
-    noun, side = _WORDS[role]
-    if name is None:
-        binary = [column for column, values in dataset.frame.items() if values.nunique() == 2]
-        hint = f" Columns with two values: {listed(binary)}." if binary else ""
-        raise InputError(f"Choose the {noun} with --{role}.{hint}")
-    [column] = dataset.find([name])
-    dataset.require_settled([column])
-    values = dataset.frame[column]
-    if not typed and column in dataset.sides:
-        typed = [dataset.sides[column]]
-    if values.nunique() + (values.hasnans and bool(typed)) < 2:
-        only = (
-            f"only one class, {listed(present_values(values))}" if values.count() else "no values"
-        )
-        raise InputError(f"The {noun} '{column}' has {only}. It needs two.")
-    if not typed:
-        if (guess := obvious_side(values, yes_first=role == "label")) is None:
-            how = "" if values.dtype == "category" else ", as values or a threshold such as >=10"
-            raise InputError(
-                f"The {noun} '{column}' has {values.nunique():,} values "
-                f"({dataset.examples(column)}). Say which are {side} with --{side}{how}."
-            )
-        typed = [guess]
-        notes.append(f"In '{column}', '{guess}' counts as {side} (--{side} chooses otherwise).")
-    division = divide(dataset, column, typed)
-    _require_both_sides(division, values, noun, side)
-    return division
-
-
-def _require_both_sides(division: Division, values: pd.Series, noun: str, side: str) -> None:
-    coded = division.code(values)
-    chosen, others = int((coded == 1).sum()), int((coded == 0).sum())
-    about = f"The {noun} '{division.column}'"
-    if not chosen or not others:
-        raise InputError(
-            f"{about} has only one class: with '{division.names[1]}' as {side}, "
-            f"{'every' if chosen else 'no'} row is {side}."
-        )
-    if min(chosen, others) < _FEWEST:
-        raise InputError(
-            f"{about} has {chosen:,} {side} rows and {others:,} others. Five folds need at least "
-            f"{_FEWEST} of each."
-        )

@@ -11,7 +11,7 @@ from leaklab.base.errors import InputError, unknown
 from leaklab.base.once import in_turn
 from leaklab.data.census.codes import task_dataset
 from leaklab.data.coding import code_table
-from leaklab.data.dataset import MISSING, Dataset
+from leaklab.data.dataset import MISSING, WHOLE, Dataset
 from leaklab.data.schema import Table
 from leaklab.data.spec import DataSpec
 
@@ -46,7 +46,7 @@ def shipped_table(name: str) -> Table:
 
 def _adult(frame: pd.DataFrame) -> Dataset:
     categories = {
-        name: [*[MISSING] * values.hasnans, *values.cat.categories]
+        name: [MISSING, *values.cat.categories] if values.hasnans else list(values.cat.categories)
         for name, values in frame.drop(columns=list(_ADULT_BOUNDS)).items()
     }
     return Dataset(
@@ -56,6 +56,6 @@ def _adult(frame: pd.DataFrame) -> Dataset:
         frame=frame.astype(dict.fromkeys(_ADULT_BOUNDS, np.float64)),
         kinds={name: "numeric" if name in _ADULT_BOUNDS else "categorical" for name in frame},
         roles={"label": "income", "sensitive": "sex"},
-        domains=categories | _ADULT_BOUNDS,
+        domains=categories | {name: [*ends, WHOLE] for name, ends in _ADULT_BOUNDS.items()},
         sides={"income": ">50K", "sex": "Female", "race": "Black"},
     )

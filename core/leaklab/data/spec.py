@@ -8,10 +8,13 @@ from pydantic import Field, WrapValidator, field_validator
 from leaklab.base.errors import InputError
 from leaklab.base.settings import Settings, Several
 
-CensusTask = Literal["employment", "income", "coverage", "mobility", "travel"]
+CensusTask = Literal["employment", "income", "coverage", "mobility", "travel", "dollars"]
 LAYOUT = ("delimiter", "encoding", "header", "skip_rows", "sheet", "exact_text")
 """The settings that only mean something while a file is being read."""
-READING = (*LAYOUT, "task", "decimal", "date_order", "categorical", "numeric", "dates")
+READING = (
+    *LAYOUT,
+    *("task", "decimal", "date_order", "categorical", "numeric", "dates", "table_title"),
+)
 """The settings that decide a table's values and kinds, and so are part of a kept copy."""
 ROLES = (
     *("label", "positive", "label_kind", "sensitive", "protected", "merge_rare"),
@@ -57,6 +60,11 @@ class DataSpec(Settings):
         default="acs-ma-2018",
         title="Table",
         description="A shipped or kept table, a census name such as acs-al-2018, or a file.",
+    )
+    table_title: str | None = Field(
+        default=None,
+        title="Table's title",
+        description="What captions call a file or a data frame.",
     )
     task: CensusTask | None = Field(
         default=None, title="Census task", description="What to predict from a raw census file."
@@ -110,7 +118,7 @@ class DataSpec(Settings):
         default_factory=dict,
         title="Declared domains",
         description="For each column, all its possible categories, or its lowest and highest "
-        "possible value, known without looking at the rows.",
+        "possible value (and then whole, for whole numbers), known without looking at the rows.",
     )
     delimiter: str | None = Field(
         default=None,

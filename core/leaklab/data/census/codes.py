@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from leaklab.data.dataset import Dataset, ReadKind
+from leaklab.data.dataset import WHOLE, Dataset, ReadKind
 from leaklab.data.spec import CensusTask
 
 AREA_VINTAGE = 100_000
@@ -22,26 +22,37 @@ _LISTED_OCCUPATIONS = 2018
 
 
 @dataclass(frozen=True)
-class Task:
-    """`problem` names folktables' definition. `outcomes` are the label's false and true."""
+class Definition:
+    """A census task. `problem` is folktables' name for it.
+
+    `outcomes` are the label's false and true. Without them the label is the survey's own number.
+    """
 
     title: str
     problem: str
     label: str
-    outcomes: tuple[str, str]
+    outcomes: tuple[str, ...] = ()
 
 
-TASKS: dict[CensusTask, Task] = {
-    "employment": Task("Employment", "ACSEmployment", "employed", ("Not employed", "Employed")),
-    "income": Task("Income", "ACSIncome", "high_income", ("Up to 50K", "Above 50K")),
-    "coverage": Task(
+TASKS: dict[CensusTask, Definition] = {
+    "employment": Definition(
+        "Employment", "ACSEmployment", "employed", ("Not employed", "Employed")
+    ),
+    "income": Definition("Income", "ACSIncome", "high_income", ("Up to 50K", "Above 50K")),
+    "coverage": Definition(
         "Public coverage", "ACSPublicCoverage", "public_coverage", ("Not covered", "Covered")
     ),
-    "mobility": Task("Mobility", "ACSMobility", "same_home", ("Moved", "Same home")),
-    "travel": Task(
+    "mobility": Definition("Mobility", "ACSMobility", "same_home", ("Moved", "Same home")),
+    "travel": Definition(
         "Travel time", "ACSTravelTime", "long_commute", ("Up to 20 minutes", "Over 20 minutes")
     ),
+    "dollars": Definition("Income in dollars", "ACSIncome", "PINCP"),
 }
+
+
+def task_for(task: CensusTask, label: str | None) -> CensusTask:
+    """The income task with the income itself as its label is the dollars task."""
+    return "dollars" if task == "income" and (label or "").upper() == "PINCP" else task
 
 
 @cache
@@ -63,12 +74,14 @@ def task_dataset(
     about = TASKS[task]
     columns, domains, codes = {}, {}, {}
     kinds: dict[str, ReadKind] = {}
+    if not about.outcomes:
+        features = features.assign(**{about.label: outcome.to_numpy()})
     for name, values in features.items():
         numbers, entry = values.to_numpy(), codebook()[name]
         if bounds := entry.get("bounds"):
             columns[name], kinds[name] = numbers.astype(np.float64), "numeric"
             if bounds[0] <= numbers.min() and numbers.max() <= bounds[1]:
-                domains[name] = [str(bound) for bound in bounds]
+                domains[name] = [*map(str, bounds), WHOLE]
             continue
         positions, present = pd.factorize(numbers.astype(np.int64))
         published = entry["codes"] if name != "OCCP" or (year or 0) >= _LISTED_OCCUPATIONS else {}
@@ -79,19 +92,25 @@ def task_dataset(
         codes[name] = {str(code): meaning for code, meaning in meanings.items()}
         if len(meanings) == len(published):
             domains[name] = list(meanings.values())
-    columns[about.label] = pd.Categorical.from_codes(outcome.to_numpy(np.int8), about.outcomes)
     titles = {name: codebook()[name]["title"] for name in features}
+    sides = {"RAC1P": "Black", "SEX": "Female"}
+    if about.outcomes:
+        label = about.label
+        columns[label] = pd.Categorical.from_codes(outcome.to_numpy(np.int8), about.outcomes)
+        kinds[label], domains[label] = "categorical", list(about.outcomes)
+        titles[label], sides[label] = label.replace("_", " ").capitalize(), about.outcomes[1]
+        codes[label] = dict(zip("01", about.outcomes, strict=True))
     return Dataset(
         name="",
         title=about.title,
         origin="census",
         frame=pd.DataFrame(columns),
-        kinds=kinds | {about.label: "categorical"},
+        kinds=kinds,
         roles={"label": about.label, "sensitive": "RAC1P"},
-        domains=domains | {about.label: about.outcomes},
-        titles=titles | {about.label: about.label.replace("_", " ").capitalize()},
-        codes=codes | {about.label: dict(zip("01", about.outcomes, strict=True))},
-        sides={about.label: about.outcomes[1], "RAC1P": "Black", "SEX": "Female"},
+        domains=domains,
+        titles=titles,
+        codes=codes,
+        sides=sides,
     )
 
 

@@ -44,12 +44,13 @@ def by_hand(survey: Survey, home: Home) -> str:
     )
 
 
-def download(survey: Survey, home: Home, progress: Progress | None = None) -> None:
+def download(survey: Survey, home: Home, progress: Progress | None = None) -> Path:
     """Fetch the survey's zip. Nothing is left behind unless it arrives whole."""
     import requests
 
+    path = home.downloads / survey.folder / survey.zip_name
     try:
-        with atomic_file(home.downloads / survey.folder / survey.zip_name) as file:
+        with atomic_file(path) as file:
             _receive(survey, file, progress or (lambda *_: None))
             file.flush()
             _check(Path(file.name))
@@ -62,7 +63,7 @@ def download(survey: Survey, home: Home, progress: Progress | None = None) -> No
     except OSError as error:
         reason = f"it cannot be saved ({error.strerror})"
     else:
-        return
+        return path
     raise InputError(f"{survey.title} was not downloaded: {reason}. {by_hand(survey, home)}")
 
 
@@ -72,7 +73,7 @@ def _receive(survey: Survey, file: BinaryIO, progress: Progress) -> None:
     progress(0.0, f"Asking for {survey.zip_name}")
     with requests.get(address(survey), stream=True, timeout=TIMEOUT) as response:
         if response.status_code != 200:
-            hint = ", so that year may not be published yet" * (response.status_code == 404)
+            hint = ", so that year may not be published yet" if response.status_code == 404 else ""
             raise _Failed(f"the server answered with status {response.status_code}{hint}")
         length = response.headers.get("Content-Length", "")
         total = int(length) if length.isdecimal() else 0

@@ -10,6 +10,7 @@ from typing import IO, Any, BinaryIO
 import numpy as np
 import pandas as pd
 
+from leaklab.base.arrays import Array
 from leaklab.base.errors import InputError
 from leaklab.base.phrases import counted, listed
 from leaklab.data.census.codes import AREA_VINTAGE, TASKS, codebook, task_dataset
@@ -98,6 +99,7 @@ def pums_dataset(
     try:
         odd = raw[_ALWAYS_ANSWERED].isna().any(axis=1) | (raw % 1 > 0).any(axis=1)
         features, outcome, _ = problem.df_to_pandas(raw)
+        rows = _row_positions(raw, problem)
     except KeyError as error:
         absent = [c for c in (*problem.features, problem.target) if c not in raw] or error.args
         raise InputError(f"'{name}' lacks {listed(absent)}, which this task needs.") from None
@@ -112,7 +114,8 @@ def pums_dataset(
         found = states()[state][1] if state else "other states"
         raise InputError(f"'{name}' should hold {expected.title}, but its rows are from {found}.")
     years = years or (expected.years if expected else ())
-    dataset = task_dataset(features, outcome.iloc[:, 0], task, max(years, default=None))
+    label = outcome.iloc[:, 0] if TASKS[task].outcomes else raw[problem.target].iloc[rows]
+    dataset = task_dataset(features, label, task, max(years, default=None))
     if left_out := len(raw) - len(features):
         notes.append(f"The task's own filter in folktables leaves out {counted(left_out, 'row')}.")
     title, warnings = describe(task, state, years), []
@@ -121,7 +124,15 @@ def pums_dataset(
     if expected == PAPER or title == PAPER.title:
         (notes if _figures(raw) == PAPER_FIGURES else warnings).append(_against_paper(raw))
     title = title if expected else f"{title} ({name})"
-    return replace(dataset, title=title, notes=tuple(notes), warnings=tuple(warnings))
+    return replace(
+        dataset, title=title, notes=tuple(notes), warnings=tuple(warnings), row_numbers=rows + 2
+    )
+
+
+def _row_positions(raw: pd.DataFrame, problem: Any) -> Array:
+    """Which rows pass the task's filter. folktables tells by way of the group that it returns."""
+    _, _, positions = problem.df_to_numpy(raw.assign(**{problem.group: np.arange(len(raw))}))
+    return positions
 
 
 def _person_file(file: BinaryIO) -> IO[bytes] | None:

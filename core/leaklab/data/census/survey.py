@@ -69,8 +69,8 @@ class Survey:
 
     @property
     def name(self) -> str:
-        horizon = "-5y" * (self.horizon == 5)
-        task = f"-{self.task}" * (self.task != "employment")
+        horizon = "-5y" if self.horizon == 5 else ""
+        task = "" if self.task == "employment" else f"-{self.task}"
         return f"acs-{self.state}-{self.year}{horizon}{task}"
 
     @property

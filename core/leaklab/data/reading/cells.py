@@ -6,6 +6,7 @@ from itertools import islice, zip_longest
 
 import pyarrow as pa
 
+from leaklab.base.arrays import Array
 from leaklab.base.phrases import listed
 from leaklab.data.dataset import ReadKind
 from leaklab.data.limits import check_shape
@@ -15,12 +16,20 @@ _BATCH = 2_000
 
 @dataclass(frozen=True)
 class Cells:
-    """`kinds` are those that the format itself declares. `delimiter` hints at the decimal mark."""
+    """`kinds`, `types`, `titles` and `codes` are what the format itself declares.
+
+    `delimiter` hints at the decimal mark. `unnamed` columns had no name in a header.
+    """
 
     table: pa.Table
     notes: tuple[str, ...] = ()
     kinds: Mapping[str, ReadKind] = field(default_factory=dict)
     delimiter: str | None = None
+    types: Mapping[str, str] = field(default_factory=dict)
+    titles: Mapping[str, str] = field(default_factory=dict)
+    codes: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    unnamed: tuple[str, ...] = ()
+    row_numbers: Array | None = None
 
 
 def grid_of(rows: Iterable[Sequence[str | None]]) -> list[pa.ChunkedArray]:

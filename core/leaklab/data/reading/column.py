@@ -10,13 +10,15 @@ import pyarrow as pa
 from leaklab.base.arrays import Array
 from leaklab.base.errors import InputError
 from leaklab.base.phrases import counted, listed
-from leaklab.data.dataset import ReadKind, as_categories
+from leaklab.data.dataset import ReadKind, as_categories, as_dates
+from leaklab.data.forms import Form, date_form, number_form
 from leaklab.data.reading.dates import CENTURY_PIVOT, SHORT_YEAR, numbers_as_dates, read_dates
 from leaklab.data.reading.identifiers import is_numeric_identifier, is_text_identifier
 from leaklab.data.reading.numbers import read_numbers
 from leaklab.data.reading.text import NO_VALUE_MARKS, Text, among, matching
 
 _SAMPLE = 300
+_DATE_SAMPLE = 60
 _STRAY_SHARE = 0.1
 _READERS: dict[ReadKind, tuple[str, Callable[[pa.Array], dict[str, Array]]]] = {
     "numeric": ("decimal", read_numbers),
@@ -44,6 +46,7 @@ class Reading:
     remarks: list[str] = field(default_factory=list)
     proves: dict[str, str] = field(default_factory=dict)
     unsettled: str | None = None
+    form: Form = field(default_factory=Form)
 
 
 def read_column(
@@ -93,7 +96,7 @@ def _from_text(
             raise InputError(f"No value in '{name}' can be read as a {_NOUNS[wanted]}.")
         if wanted:
             empty = np.full(len(text.codes), np.nan)
-            return Reading(wanted, _as_dates(empty) if wanted == "date" else pd.Series(empty))
+            return Reading(wanted, as_dates(empty) if wanted == "date" else pd.Series(empty))
         digits = matching(text.values, r"^-?[\d.,]*\d$")
         if text.counts[digits].sum() > text.counts.sum() / 2:
             remarks.append("Numbers mixed with text, so not read as numbers (see --numeric)")
@@ -138,8 +141,14 @@ def _parse(
     remarks = [_PROVEN[chosen]] if chosen in _PROVEN and (proven or two_ways) else []
     remarks += _remarks(text, kind, chosen, unread, stray)
     spread = text.spread(values)
-    series = _as_dates(spread) if kind == "date" else pd.Series(spread)
-    return Reading(kind, series, remarks, {setting: proven} if proven else {})
+    series = as_dates(spread) if kind == "date" else pd.Series(spread)
+    sample = np.flatnonzero(~unread)[: _SAMPLE if kind == "numeric" else _DATE_SAMPLE]
+    texts = text.values.take(sample).to_pylist()
+    if kind == "date":
+        form = date_form(texts, list(as_dates(values[sample])))
+    else:
+        form = number_form(texts, "," if chosen == "comma" else ".")
+    return Reading(kind, series, remarks, {setting: proven} if proven else {}, form=form)
 
 
 def _remarks(text: Text, kind: ReadKind, chosen: str, unread: Array, stray: Array) -> list[str]:
@@ -175,16 +184,12 @@ def _from_numbers(
         if (np.isnan(seconds) != np.isnan(values)).any():
             raise InputError(f"The numbers in '{name}' are neither 20240131 nor spreadsheet dates.")
         remark = "Numbers read as dates, as 20240131 or as a spreadsheet's count of days"
-        return Reading("date", _as_dates(seconds), [*reading.remarks, remark])
+        form = Form(template="{Y:04}{m:02}{d:02}" if (values >= 1e7).any() else "")
+        return Reading("date", as_dates(seconds), [*reading.remarks, remark], form=form)
     return _as_wanted(reading, wanted)
 
 
 def _as_wanted(reading: Reading, wanted: ReadKind | None) -> Reading:
     if wanted in ("categorical", "identifier"):
-        return Reading(wanted, as_categories(reading.values), reading.remarks)
+        return Reading(wanted, as_categories(reading.values), reading.remarks, form=reading.form)
     return reading
-
-
-def _as_dates(seconds: Array) -> pd.Series:
-    dates = np.nan_to_num(seconds).astype("int64").astype("datetime64[s]")
-    return pd.Series(np.where(np.isnan(seconds), np.datetime64("NaT", "s"), dates))

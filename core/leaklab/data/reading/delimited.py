@@ -18,10 +18,12 @@ from leaklab.data.spec import DELIMITERS
 
 _SAMPLE_BYTES = 1 << 20
 _SAMPLE_ROWS = 200
+_LONGEST_LINE = 1 << 24
 
 
 def read_delimited(text: bytes, delimiter: str | None) -> tuple[list[pa.ChunkedArray], str]:
     """Every row of the file, blank ones too, as columns of text; and the delimiter."""
+    _check_lines(text)
     sample = text[:_SAMPLE_BYTES].decode(errors="ignore").split("\n", _SAMPLE_ROWS)[:_SAMPLE_ROWS]
     if declared := re.fullmatch(r'"?sep=(.)"?', sample[0], re.IGNORECASE):
         delimiter = delimiter or declared[1]
@@ -39,12 +41,26 @@ def read_delimited(text: bytes, delimiter: str | None) -> tuple[list[pa.ChunkedA
     return grid_of(_checked_rows(stream, delimiter, width)), delimiter
 
 
+def _check_lines(text: bytes) -> None:
+    start = 0
+    while len(text) - start > _LONGEST_LINE:
+        end = text.rfind(b"\n", start, start + _LONGEST_LINE)
+        if end < 0:
+            number, stop = text.count(b"\n", 0, start) + 1, text.find(b"\n", start)
+            length = (len(text) if stop < 0 else stop) - start
+            raise InputError(
+                f"Line {number:,} is {length / 1e6:,.0f} MB long, and the limit for one line is "
+                f"{_LONGEST_LINE / 1e6:.0f} MB. Is this a table, with a line for each row?"
+            )
+        start = end + 1
+
+
 def _read_regular(text: bytes, delimiter: str, width: int) -> pa.Table:
     """Arrow is several times faster than the csv module, but only takes rows of one length."""
     names = [str(i) for i in range(width)]
     return arrow_csv.read_csv(
         pa.BufferReader(text),
-        arrow_csv.ReadOptions(column_names=names, block_size=1 << 24, use_threads=False),
+        arrow_csv.ReadOptions(column_names=names, block_size=_LONGEST_LINE, use_threads=False),
         arrow_csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False),
         arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
     )
@@ -66,14 +82,19 @@ def _sample_rows(lines: list[str], delimiter: str) -> list[list[str]]:
 
 def _checked_rows(lines: Iterable[str], delimiter: str, width: int) -> Iterator[list[str]]:
     """The rows, unless a quotation mark that was never closed swallows some of them."""
-    number = 0
+    number, line = 0, ""
     try:
-        for row in _rows(lines, delimiter):
+        for row in _rows((line := each for each in lines), delimiter):
             if "\n" in "".join(row) and any(_holds_rows(cell, delimiter, width) for cell in row):
                 raise csv.Error
             number += 1
             yield row
     except csv.Error:
+        if len(line) > csv.field_size_limit():
+            raise InputError(
+                f"Row {number + 1:,} holds a value that is too long: the limit is "
+                f"{csv.field_size_limit():,} characters. Shorten it, or remove its column."
+            ) from None
         raise InputError(
             f'Row {number + 1:,} opens a quotation mark (") that is not closed, so the rows below '
             "it would be lost. Close or remove it."

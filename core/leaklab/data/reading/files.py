@@ -8,11 +8,13 @@ from leaklab.base.errors import InputError, refuse
 from leaklab.data.limits import check_bytes
 from leaklab.data.reading.arff import is_arff, read_arff
 from leaklab.data.reading.cells import Cells
-from leaklab.data.reading.containers import FORMATS, is_workbook, to_utf8, unpack
+from leaklab.data.reading.containers import FORMATS, unpack
+from leaklab.data.reading.decoding import to_utf8
 from leaklab.data.reading.delimited import read_delimited
-from leaklab.data.reading.excel import read_excel
 from leaklab.data.reading.frames import read_parquet
 from leaklab.data.reading.layout import arrange
+from leaklab.data.reading.statistical import read_statistical, statistical_format
+from leaklab.data.reading.workbooks import is_workbook, read_workbook
 from leaklab.data.spec import DataSpec
 
 _MARKUP = re.compile(rb"""\s*(<(!doctype|html|\?xml|table)|\[\s*[\[{]|\{\s*")""", re.IGNORECASE)
@@ -37,11 +39,15 @@ def read_cells(source: Path | Upload, spec: DataSpec) -> Cells:
     framing: dict[str, object] = {"--header": spec.header, "--skip-rows": spec.skip_rows}
     if is_workbook(content):
         _refuse_unused(textual | {"--sheet": None}, name, "a workbook")
-        columns, notes = read_excel(content, name, sheet)
+        columns, notes = read_workbook(content, name, sheet)
         cells = arrange(columns, spec, name)
     elif content.startswith(b"PAR1") and b"\0" in content[:1_000]:
         _refuse_unused(textual | framing, name, "a Parquet file")
         return read_parquet(content, name)
+    elif statistical_format(content):
+        _refuse_unused(textual | framing | {"--encoding": None}, name, "a Stata, SPSS or SAS file")
+        path = source if isinstance(source, Path) else None
+        return read_statistical(content, name, spec.encoding, path)
     else:
         content, notes = to_utf8(content, name, spec.encoding)
         if _MARKUP.match(content):

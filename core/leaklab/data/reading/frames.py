@@ -54,18 +54,19 @@ def _array(values: pd.Series) -> pa.Array:
 
 def _cells(names: list[str], columns: list[pa.Array]) -> Cells:
     names, notes = name_columns(names)
-    usable, unusable = {}, []
+    usable, types, unusable = {}, {}, []
     kinds: dict[str, ReadKind] = {}
     for name, column in zip(names, columns, strict=True):
         if pa.types.is_dictionary(column.type):
             kinds[name] = "categorical"
         try:
             usable[name] = _plain(column)
+            types[name] = str(getattr(column.type, "value_type", column.type))
         except pa.ArrowException:
             unusable.append(name)
     if unusable:
         notes.append(f"Left out, as they hold lists or raw bytes: {listed(unusable)}.")
-    return Cells(pa.table(usable), tuple(notes), kinds)
+    return Cells(pa.table(usable), tuple(notes), kinds, types=types)
 
 
 def _plain(column: pa.Array) -> pa.Array:

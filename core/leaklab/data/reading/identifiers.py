@@ -17,6 +17,31 @@ _OWNERS = {
     *("student", "participant", "respondent", "account", "record", "case", "row", "serial"),
 }
 _PERSONAL = {"name", "surname", "firstname", "lastname", "username", "email", "phone", "address"}
+_INDEX = re.compile(
+    r"(?i:unnamed:? ?[\d._]*|(level|row|obs)?[ ._]?(index|idx)[ ._]?\d*|level_\d|__index_level_\d__"
+    r"|rows?([ ._]?(names?|ids?|nr|no|num|number))?|obs|_n_?|_c0|[#№])|X([._]?\d)?|V1|\.\.\.\d"
+)
+"""What pandas, Polars, R, Spark, SAS and Stata call the row numbers that they save."""
+
+
+def is_row_index(name: str, values: Array, unnamed: bool) -> bool:
+    """Row numbers that were saved with a table. After a split or a shuffle they have gaps."""
+    if not (unnamed or _INDEX.fullmatch(name)) or len(values) < 2:
+        return False
+    if not ((values >= 0) & (values == np.floor(values))).all():
+        return False
+    distinct = len(np.unique(values))
+    if unnamed or name.lower().startswith(("unnamed", "...", "__")):
+        return _many(distinct, len(values))
+    # A name such as X or index may be a measurement's, whose values would repeat or be far apart.
+    return distinct == len(values) >= 20 and values.max() < 100 * len(values)
+
+
+def counts_rows(values: Array) -> bool:
+    """Whether the numbers are 0, 1, 2, ... or 1, 2, 3, ... in any order, with few gaps."""
+    distinct = np.unique(values)
+    whole = len(distinct) == len(values) >= 20 and (distinct == np.floor(distinct)).all()
+    return bool(whole and 0 <= distinct[0] <= 2 and distinct[-1] < 1.1 * len(distinct))
 
 
 def is_numeric_identifier(name: str, values: Array) -> bool:
@@ -27,9 +52,9 @@ def is_numeric_identifier(name: str, values: Array) -> bool:
     distinct, low, high = len(np.unique(values)), values.min(), values.max()
     if _named_as_id(name) and _many(distinct, len(values)):
         return True
-    counts_rows = high - low < 1.1 * len(values)
+    consecutive = high - low < 1.1 * len(values)
     same_length = low >= 1e8 and len(f"{low:.0f}") == len(f"{high:.0f}")
-    return distinct == len(values) >= 20 and bool(counts_rows or same_length)
+    return distinct == len(values) >= 20 and bool(consecutive or same_length)
 
 
 def is_text_identifier(name: str, distinct: int, rows: int, sample: Sequence[str]) -> bool:

@@ -9,19 +9,27 @@ import pyarrow as pa
 
 from leaklab.base.errors import InputError, refuse
 from leaklab.base.phrases import listed
-from leaklab.data.dataset import Dataset, ReadKind, find_columns
+from leaklab.data.dataset import Dataset, ReadKind, as_numbers, find_columns
+from leaklab.data.forms import Form
 from leaklab.data.reading.cells import Cells
 from leaklab.data.reading.column import Reading, read_column
+from leaklab.data.reading.identifiers import is_row_index
 from leaklab.data.reading.text import Text, matching
 from leaklab.data.spec import DataSpec
 
 
 def type_cells(cells: Cells, spec: DataSpec, title: str) -> Dataset:
     names = cells.table.column_names
-    wanted = {**cells.kinds, **_wanted_kinds(spec, names)}
+    asked = _wanted_kinds(spec, names, cells.titles)
+    # A column of value labels becomes numbers through its codes, and so only once it is read.
+    later = {name: kind for name, kind in asked.items() if name in cells.codes}
+    wanted = {**cells.kinds, **{name: asked[name] for name in asked if name not in later}}
     readings = _read_all({name: cells.table[name] for name in names}, wanted, spec, cells.delimiter)
+    indexes = [n for n in names if n not in wanted and _is_index(n, readings[n], cells)]
+    for name in indexes:
+        readings[name] = read_column(name, cells.table[name], "identifier", {}, spec.exact_text)
     frame = pd.DataFrame({name: reading.values for name, reading in readings.items()}, copy=False)
-    return Dataset(
+    dataset = Dataset(
         name=title,
         title=title,
         origin="own",
@@ -29,7 +37,22 @@ def type_cells(cells: Cells, spec: DataSpec, title: str) -> Dataset:
         kinds={name: reading.kind for name, reading in readings.items()},
         notes=(*cells.notes, *_notes(readings)),
         unsettled={name: r.unsettled for name, r in readings.items() if r.unsettled},
+        titles=cells.titles,
+        codes=cells.codes,
+        indexes=tuple(indexes),
+        forms={n: replace(r.form, type=cells.types.get(n, "")) for n, r in readings.items()},
+        delimiter=cells.delimiter or ",",
+        row_numbers=cells.row_numbers,
     )
+    return retype(dataset, later, spec)
+
+
+def _is_index(name: str, reading: Reading, cells: Cells) -> bool:
+    # Row numbers come before the data, twice over if the table was read and saved again.
+    leading = name in cells.table.column_names[:3] or name.startswith("__")
+    if not leading or reading.kind not in ("numeric", "identifier") or reading.unsettled:
+        return False
+    return is_row_index(name, as_numbers(reading.values), name in cells.unnamed)
 
 
 def apply_kinds(dataset: Dataset, spec: DataSpec) -> Dataset:
@@ -57,6 +80,8 @@ def retype(dataset: Dataset, wanted: Mapping[str, ReadKind], spec: DataSpec) -> 
         notes=(*dataset.notes, *_notes(readings)),
         unsettled={name: setting for name, setting in unsettled.items() if setting},
         domains={name: domain for name, domain in dataset.domains.items() if name not in changed},
+        indexes=tuple(name for name in dataset.indexes if name not in changed),
+        forms={**dataset.forms, **{n: r.form for n, r in readings.items() if r.form != Form()}},
     )
 
 

@@ -56,7 +56,11 @@ def arrange(columns: list[pa.ChunkedArray], spec: DataSpec, name: str) -> Cells:
     titles, renamed = name_columns([names[i] for i in used])
     whole = body[-1] - body[0] + 1 == len(body)
     kept = [columns[i][body[0] : body[-1] + 1] if whole else columns[i].take(body) for i in used]
-    return Cells(pa.table(kept, names=titles), (*notes, *(renamed if has_header else ())))
+    table = pa.table(kept, names=titles)
+    if not has_header:
+        return Cells(table, tuple(notes), row_numbers=body + 1)
+    unnamed = tuple(title for title, i in zip(titles, used, strict=True) if not names[i])
+    return Cells(table, (*notes, *renamed), unnamed=unnamed, row_numbers=body + 1)
 
 
 def _filled(column: pa.ChunkedArray) -> Array:

@@ -1,0 +1,1 @@
+"""Finding the training table's columns and values in the tables that other tools wrote."""

@@ -1,0 +1,153 @@
+"""Another table's numbers and dates, in the real table's terms."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from leaklab.base.arrays import Array
+from leaklab.base.phrases import counted
+from leaklab.data.dataset import DAY, as_dates, as_numbers
+from leaklab.data.reading.dates import numbers_as_dates
+
+_CLOCKS = {
+    "days since 1970, as R counts them": (0, 1),
+    "a spreadsheet's days": (-25_569, 1),
+    "days since 1904": (-24_107, 1),
+    "days since 1960, as SAS and Stata count them": (-3_653, 1),
+    "days since the year 1": (-719_163, 1),
+    "MATLAB's days": (-719_529, 1),
+    "Julian days": (-2_440_587.5, 1),
+    "seconds since 1970": (0, DAY),
+    "milliseconds since 1970": (0, DAY * 1e3),
+    "microseconds since 1970": (0, DAY * 1e6),
+    "nanoseconds since 1970": (0, DAY * 1e9),
+    "seconds since 1960, as SAS counts them": (-3_653, DAY),
+    "milliseconds since 1960, as Stata counts them": (-3_653, DAY * 1e3),
+    "seconds since 1582, as SPSS counts them": (-141_428, DAY),
+}
+"""Each way to count time: the day that it starts from, since 1970, and its ticks in a day."""
+_COMPACT = "dates such as 20240131"
+_LAST_DAY = 2_900_000
+_SAMPLE = 20_000
+_FEWEST_STEPS = 5
+
+
+def known(numbers: Array) -> Array:
+    return numbers[~np.isnan(numbers)]
+
+
+def distance(one: Array, other: Array) -> float:
+    """The largest gap between two samples' distributions (Kolmogorov's), from 0 to 1."""
+    one, other = np.sort(known(one)), np.sort(known(other))
+    if not len(one) or not len(other):
+        return 1.0
+    points = np.concatenate([one, other])
+    below = [np.searchsorted(side, points, side="right") / len(side) for side in (one, other)]
+    return float(np.abs(below[0] - below[1]).max())
+
+
+def as_days(numbers: Array, real: Array) -> tuple[Array, str]:
+    """Numbers as days since 1970, by the clock that brings them nearest to the `real` days."""
+    days = {name: start + numbers / ticks for name, (start, ticks) in _CLOCKS.items()}
+    days[_COMPACT] = np.where(numbers >= 1e7, numbers_as_dates(numbers) / DAY, np.nan)
+    best = min(days, key=lambda name: _misfit(days[name], real))
+    return np.where(np.abs(days[best]) < _LAST_DAY, days[best], np.nan), f"Numbers read as {best}"
+
+
+def as_ticks(days: Array, real: Array) -> tuple[Array, str]:
+    """Days since 1970 as numbers, by the clock that brings them nearest to the `real` numbers."""
+    ticks = {name: (days - start) * count for name, (start, count) in _CLOCKS.items()}
+    dates = as_dates(days * DAY).dt
+    ticks[_COMPACT] = (dates.year * 10_000 + dates.month * 100 + dates.day).to_numpy(np.float64)
+    best = min(ticks, key=lambda name: _misfit(ticks[name], real))
+    return ticks[best], f"Dates read as {best}"
+
+
+def like(real: pd.Series, numbers: Array) -> pd.Series:
+    """Numbers, or days since 1970, as a column of the real one's kind."""
+    return as_dates(np.round(numbers * DAY)) if real.dtype.kind == "M" else pd.Series(numbers)
+
+
+def without_sentinel(numbers: Array, real: Array) -> tuple[Array, list[str]]:
+    """A tool that cannot write "missing" writes a number that no real row has, such as -999."""
+    missing = np.isnan(real).mean()
+    if not 0 < missing < 1 or np.isnan(numbers).any():
+        return numbers, []
+    outside = numbers[(numbers < np.nanmin(real)) | (numbers > np.nanmax(real))]
+    values, counts = np.unique(outside, return_counts=True)
+    if not len(values) or counts.max() < max(3, missing / 2 * len(numbers), 0.9 * len(outside)):
+        return numbers, []
+    sentinel = values[counts.argmax()]
+    return np.where(numbers == sentinel, np.nan, numbers), [f"{sentinel:g} read as missing"]
+
+
+def snapped(numbers: Array, real: Array) -> tuple[Array, list[str]]:
+    """Each number that is a real one passed through 32 bits becomes that real one again."""
+    values = np.unique(known(real))
+    if not len(values):
+        return numbers, []
+    above = np.searchsorted(values, numbers).clip(max=len(values) - 1)
+    lower, upper = values[(above - 1).clip(min=0)], values[above]
+    nearest = np.where(numbers - lower < upper - numbers, lower, upper)
+    same = (_float32(nearest) == _float32(numbers)) & (nearest != numbers)
+    remarks = ["Numbers that differ from real ones only beyond 32 bits read as equal"]
+    return np.where(same, nearest, numbers), remarks if same.any() else []
+
+
+def rounding(written: pd.Series, real: pd.Series) -> tuple[Callable[[Array], Array], str] | None:
+    """The coarsest rounding that all the written values show, and many real ones do not."""
+    numbers, values = (np.unique(known(as_numbers(column))) for column in (written, real))
+    if len(numbers) < _FEWEST_STEPS or len(values) < _FEWEST_STEPS:
+        return None
+    if real.dtype.kind == "M":
+        timeless = (numbers % 1 == 0).all() and (values % 1 > 0).mean() > 0.1
+        return (np.floor, "whole days") if timeless else None
+    for coarsen, name in _roundings(numbers):
+        if _unchanged(coarsen, _some(numbers, 20)).all() and _unchanged(coarsen, numbers).all():
+            untouched = float(_unchanged(coarsen, _some(values, 2_000)).mean())
+            # A few values that happen to be round are no rule.
+            if untouched < 0.9 and untouched ** len(numbers) < 1e-3:
+                return coarsen, name
+    merged = len(np.unique(_float32(values))) < len(values)
+    return (_float32, "32 bits") if merged and (_float32(numbers) == numbers).all() else None
+
+
+def _roundings(numbers: Array) -> Iterator[tuple[Callable[[Array], Array], str]]:
+    top = int(np.floor(np.log10(np.ptp(numbers))))
+    for power in range(top, top - 7, -1):
+        for times in (5, 1):
+            step = np.format_float_positional(round(times * 10.0**power, -power), trim="-")
+            yield partial(_to_step, times=times, power=power), f"the nearest {step}"
+        digits = top - power + 1
+        yield partial(_to_digits, digits=digits), counted(digits, "significant digit")
+
+
+def _to_step(numbers: Array, times: int, power: int) -> Array:
+    return (np.round(numbers / times, -power) * times).round(-power) + 0.0
+
+
+def _to_digits(numbers: Array, digits: int) -> Array:
+    distinct, places = np.unique(numbers, return_inverse=True)
+    return np.array([float(f"{number:.{digits}g}") for number in distinct])[places]
+
+
+def _unchanged(coarsen: Callable[[Array], Array], numbers: Array) -> Array:
+    """Exactly, or but for the last bits of a float or a trip through 32 bits."""
+    rounded = coarsen(numbers)
+    close = np.abs(rounded - numbers) <= 1e-14 * np.abs(numbers)
+    return close | (_float32(rounded) == numbers)
+
+
+def _some(numbers: Array, count: int) -> Array:
+    return numbers[:: len(numbers) // count + 1]
+
+
+def _float32(numbers: Array) -> Array:
+    with np.errstate(over="ignore"):
+        return numbers.astype(np.float32).astype(np.float64)
+
+
+def _misfit(numbers: Array, real: Array) -> float:
+    return distance(numbers[:_SAMPLE], real[:_SAMPLE]) + float(np.isnan(numbers).mean())
