@@ -2,53 +2,84 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import pandas as pd
 
+from leaklab.attacks import ATTACKS, strongest_of
 from leaklab.base.errors import refuse, unknown
-from leaklab.base.phrases import counted
 from leaklab.data.folds import FOLDS
-from leaklab.figures.drawing.palette import Style, generator_style, variant
-from leaklab.figures.text.measures import is_attack
+from leaklab.figures.differences import Difference, Test
+from leaklab.figures.drawing.palette import Style, distinct, generator_style
+from leaklab.figures.findings import Finding, Row, finds, largest
+from leaklab.generators import AUDITED, describe_generator
+from leaklab.generators.base import Generator
+from leaklab.models.targets import TARGETS
+from leaklab.protocol.arms import SHARED
+from leaklab.protocol.assembly.leaks import FEWEST_FOLDS
+from leaklab.protocol.choices import choice_columns, describe_choice
+from leaklab.protocol.planning.checks import STRESS
+from leaklab.release.defences import DEFENCES, NO_DEFENCE
 from leaklab.runs.results import Result
+from leaklab.scoring.metrics import Threat, describe
+from leaklab.scoring.statistics import NAN
 
 Chosen = Sequence[str] | None
 """Arms by name, in the order to show them. None means all."""
-Row = dict[str, Any]
 
-FEWEST_FOLDS = 3
-"""With fewer finished folds, no verdict is given."""
-SETTINGS = ("n", "m", "epochs", "epsilon", "target")
 ORIGINAL_SIZES = {"n": 5_000, "m": 100_000}
-_ROLES = {1: "as you would train", 20: "stress test"}
-_UNMEASURED = dict.fromkeys(("mean", "ci_low", "ci_high", "leak_p"), float("nan")) | {"folds": 0}
+_PURPOSES = {1: "as you would train", STRESS: "stress test"}
+_UNMEASURED = dict.fromkeys(("mean", "ci_low", "ci_high", "leak_p", "chance"), NAN) | {"folds": 0}
 
 
 @dataclass(frozen=True, eq=False)
-class Arm:
-    """One arm, among those shown with it. `details` words the settings that tell it apart.
+class ShownArm:
+    """One arm, among those shown with it.
 
-    `summary` and `tests` hold its rows of those frames, by metric.
+    settings: its choices other than the generator and the defence.
+    details: the wording of those that tell it from the others shown.
+    purpose: what its M is for, where a study runs two on purpose.
+    summary: its rows of that frame, by metric.
     """
 
     name: str
     generator: str
     defence: str
     settings: Row
-    role: str
     details: dict[str, str]
-    audited: bool
+    purpose: str
     summary: dict[str, Row] = field(repr=False)
-    tests: dict[str, Row] = field(repr=False)
+    result: Result = field(repr=False)
+
+    @cached_property
+    def entry(self) -> Generator:
+        return describe_generator(self.generator)
+
+    @property
+    def audited(self) -> bool:
+        return self.result.manifest.kind == "audit"
+
+    @property
+    def defended(self) -> bool:
+        return self.defence != NO_DEFENCE
 
     @property
     def real(self) -> bool:
-        """Whether this is a baseline: real data, with no defence."""
-        return self.generator == "identity" and self.defence == "none"
+        """Whether this is real data, with no defence."""
+        return self.entry.role == "baseline" and not self.defended
+
+    @property
+    def synthetic(self) -> bool:
+        """Whether its rows are other than the members' own."""
+        return self.entry.role != "baseline"
+
+    @property
+    def contender(self) -> bool:
+        """Whether it is something that one might use in place of real data."""
+        return not self.real and self.entry.role != "control"
 
     @property
     def style(self) -> Style:
@@ -56,39 +87,44 @@ class Arm:
 
     @property
     def family(self) -> str:
-        return self.generator + (f" + {self.defence}" if self.defence != "none" else "")
+        return self._with_defence(self.entry.title)
 
     @property
     def label(self) -> str:
         """Its name on a chart or in a table."""
-        if self.real and not self.details:
-            return "identity (real)"
         return ", ".join([self.family, *self.details.values()])
 
-    def said(self, aside: str = "") -> str:
-        """Its name in a sentence, with `aside` in the same brackets as its details."""
-        name = "real data" if self.real else self.family
-        if self.audited and not self.real:
-            name = "the synthetic table"
-        inside = ": ".join(filter(None, [", ".join(self.details.values()), aside]))
-        return f"{name} ({inside})" if inside else name
+    def said(self, without: Collection[str] = ()) -> str:
+        """Its name in a sentence, `without` some choices."""
+        title, first = self.entry.title, self.entry.title.split()[0].lower()
+        is_common_noun = self.entry is AUDITED or first in self.entry.phrase.split()
+        name = self._with_defence(title[0].lower() + title[1:] if is_common_noun else title)
+        details = ", ".join(text for key, text in self.details.items() if key not in without)
+        if not details:
+            return name
+        return f"{name[:-1]}, {details})" if name.endswith(")") else f"{name} ({details})"
 
     def score(self, metric: str) -> Row:
-        """The mean, interval, test against chance and folds; NaN if it was not measured."""
+        """The mean, interval, chance level, its test and the folds; NaN if it was not measured."""
         return _UNMEASURED | self.summary.get(metric, {})
+
+    def mean(self, metric: str) -> float:
+        return float(self.score(metric)["mean"])
 
     def judged(self, metric: str) -> bool:
         """Whether there is enough of this measure for a verdict."""
         return self.score(metric)["folds"] >= (1 if self.audited else FEWEST_FOLDS)
 
     def progress(self, metric: str) -> str:
-        """For example "2/5 folds" while this measure is unfinished, else nothing."""
-        folds = self.score(metric)["folds"]
-        return "" if self.audited or folds >= FOLDS else f"{folds}/{FOLDS} folds"
+        """For example "2/5 folds" where this measure lacks some, else nothing."""
+        folds, planned = self.score(metric)["folds"], planned_folds(self.result)
+        absent_for_good = not folds and (self.result.manifest.complete or self.audited)
+        return "" if folds >= planned or absent_for_good else f"{folds}/{planned} folds"
 
     def marked(self, metric: str) -> str:
-        """Its label, with its progress while this measure is unfinished."""
-        return ", ".join(filter(None, [self.label, self.progress(metric)]))
+        """Its label, with whatever keeps this measure from being whole."""
+        failed = "partly failed" if self.failure else ""
+        return ", ".join(filter(None, [self.label, self.progress(metric), failed]))
 
     def drawn(self, metric: str) -> tuple[float, float, float]:
         """The mean and its interval. Too few folds give an interval too wide to draw."""
@@ -96,31 +132,111 @@ class Arm:
         ends = score if self.judged(metric) else _UNMEASURED
         return score["mean"], ends["ci_low"], ends["ci_high"]
 
+    def why_unmeasured(self, metric: str) -> str:
+        rows = _by_arm(self.result, "unmeasured").get(self.name, {})
+        return str(rows[metric]["reason"]) if metric in rows else ""
 
-def arms_of(result: Result, chosen: Chosen = None) -> list[Arm]:
-    """The chosen arms. Their labels leave out the settings that they all share."""
-    summaries, tests = _by_arm(result, "summary"), _by_arm(result, "tests")
-    every = {name: next(iter(rows.values())) for name, rows in summaries.items()}
+    @property
+    def failure(self) -> str:
+        return self.result.manifest.failures.get(self.name, "")
+
+    @cached_property
+    def finished(self) -> bool:
+        """Whether nothing more is to come of it, and nothing failed."""
+        manifest = self.result.manifest
+        if self.failure or manifest.complete or self.audited:
+            return manifest.complete and not self.failure
+        chosen = (ATTACKS[name] for name in manifest.settings.get("attacks", ()) if name in ATTACKS)
+        possible = [one for one in chosen if can_arise(self.result, one.threat)]
+        expected = {"utility", *self.summary, *(one.metrics[0].name for one in possible)}
+        return not any(self.progress(m) and not self.why_unmeasured(m) for m in expected)
+
+    @cached_property
+    def strongest(self) -> str | None:
+        """The attack that combines all others if it ran, or else the one with the highest AUC."""
+        ran = [name for name in ATTACKS if f"{name}_auc" in self.summary]
+        if (combining := strongest_of(ATTACKS)) and combining.name in ran:
+            return combining.name
+        return max(ran, key=lambda name: self.mean(f"{name}_auc"), default=None)
+
+    @cached_property
+    def baseline(self) -> "ShownArm | None":
+        """The arm that it is compared with, if any."""
+        rows = _by_arm(self.result, "tests").get(self.name, {}).values()
+        return next((arms_of(self.result, [row["baseline"]])[0] for row in rows), None)
+
+    def difference(self, metric: str) -> Difference | None:
+        """Against its baseline, once enough folds of both have finished."""
+        row, baseline = _by_arm(self.result, "tests").get(self.name, {}).get(metric), self.baseline
+        if row is None or baseline is None or not (self.judged(metric) and baseline.judged(metric)):
+            return None
+        return Difference(row, deciding_test(self.result), chosen=not baseline.real)
+
+    def finding(self, threat: Threat) -> Finding:
+        """What every attack that ran found of this threat, corrected for their number."""
+        rows = _by_arm(self.result, "leaks").get(self.name, {}).values()
+        tests = [self._corrected(row) for row in rows if row["kind"] == threat]
+        tried = any(describe(metric).threat == threat for metric in self.summary)
+        if self.audited and self.real and threat == "attribute" and tried:
+            return Finding("unmeasured", reason="It is the yardstick for the synthetic table.")
+        if leaking := [test for test in tests if finds(test)]:
+            plain = [test for test in leaking if test["metric"] in self.summary] or leaking
+            if self.entry.real_rows:  # That real rows are copies goes without saying.
+                plain = [test for test in plain if test["attack"]] or plain
+            return Finding("found", tests, largest(plain))
+        if tried and (warning := self._voiding(threat)):
+            return Finding("void", tests, reason=warning)
+        if self.failure and can_arise(self.result, threat):
+            return Finding("failed", tests, reason=self.failure)
+        if not self.finished and can_arise(self.result, threat):
+            return Finding("unfinished", tests)
+        if any(test["attack"] for test in tests):
+            return Finding("none", tests)
+        metrics = _by_arm(self.result, "unmeasured").get(self.name, {})
+        reasons = [self.why_unmeasured(m) for m in metrics if describe(m).threat == threat]
+        if tried and self.audited and threat == "attribute":
+            reasons.append("It was not tested against what strangers' rows teach.")
+        return Finding("unmeasured", tests, reason=next(iter(reasons), ""))
+
+    def _corrected(self, test: Row) -> Row:
+        """An audit has one verdict, so each further target is a further try."""
+        tries = len(self.result.manifest.settings.get("targets", ())) if self.audited else 1
+        return test | {"p_corrected": min(1.0, test["p_corrected"] * max(tries, 1))}
+
+    def _voiding(self, threat: Threat) -> str:
+        """An audit that does not pass is never softened by an attack that found nothing."""
+        verdict = self.result.verdict
+        if verdict and verdict["verdict"] != "pass" and threat == "membership":
+            return str(verdict["reason"])
+        return " ".join(self.result.manifest.voiding)
+
+    def _with_defence(self, name: str) -> str:
+        if not self.defended:
+            return name
+        defence = DEFENCES.get(self.defence)
+        return f"{name} + {defence.title if defence else self.defence}"
+
+
+def arms_of(result: Result, chosen: Chosen = None) -> list[ShownArm]:
+    """The chosen arms. Their labels leave out the choices that they all share."""
+    summaries, every = _by_arm(result, "summary"), _choices(result)
     names = list(every if chosen is None else dict.fromkeys(chosen))
     refuse(unknown("arm", name, every) for name in names if name not in every)
     audited = result.manifest.kind == "audit"
-    sizes = {(row["n"], row["m"]) for row in every.values()} if not audited else set()
-    rows = [every[name] for name in names]
-    varying = [] if audited else [key for key in SETTINGS if len(_values(rows, key)) > 1]
+    taken = Counter(key for key, _ in {pair for name in names for pair in every[name].items()})
+    varying = {key for key in taken if taken[key] > 1 and not (audited and key in ORIGINAL_SIZES)}
+    sizes = set() if audited else {(own["n"], own["m"]) for own in every.values()}
     arms = []
-    for row in rows:
-        role = _role(row, sizes)
-        settings = {key: row[key] for key in (*SETTINGS, "rows") if pd.notna(row[key])}
+    for name in names:
+        settings, row = every[name], next(iter(summaries[name].values()))
+        purpose = _purpose(settings, sizes)
         details = {
-            key: role if key == "m" and role else setting_text(key, settings[key])
-            for key in varying
-            if key in settings
+            key: purpose if key == "m" and purpose else choice_text(key, value)
+            for key, value in settings.items()
+            if key in varying
         }
-        name = row["arm"]
-        measured = summaries[name], tests.get(name, {})
-        arms.append(
-            Arm(name, row["generator"], row["defence"], settings, role, details, audited, *measured)
-        )
+        named = name, row["generator"], row["defence"]
+        arms.append(ShownArm(*named, settings, details, purpose, summaries[name], result))
     return arms
 
 
@@ -130,9 +246,11 @@ def arm_groups(result: Result) -> dict[str, list[str]]:
     for arm in arms_of(result):
         name = "All arms"
         if not arm.audited:
-            name = ", ".join(setting_text(key, arm.settings[key]) for key in ("n", "m"))
-            name += f" ({arm.role})" * bool(arm.role)
-            name += f", {arm.details['target']}" if "target" in arm.details else ""
+            name = ", ".join(choice_text(key, arm.settings[key]) for key in ORIGINAL_SIZES)
+            if arm.purpose:
+                name += f" ({arm.purpose})"
+            if "target" in arm.details:
+                name += f", {arm.details['target']}"
         groups.setdefault(name, []).append(arm.name)
     return groups
 
@@ -142,18 +260,17 @@ def group_labels(result: Result) -> dict[str, str]:
     arms = {arm.name: arm for arm in arms_of(result)}
     labels = {}
     for group, names in arm_groups(result).items():
-        arm = arms[names[0]]
-        differing = [arm.details[key] for key in ("n", "target") if key in arm.details]
-        labels[group] = group if "m" in arm.details or not differing else ", ".join(differing)
+        details = arms[names[0]].details
+        differing = [details[key] for key in SHARED if key in details]
+        labels[group] = group if "m" in details or not differing else ", ".join(differing)
     return labels
 
 
 def main_group(result: Result, chosen: Chosen = None) -> str:
     """The key of `arm_groups` to show first: the one nearest to the original N and M."""
-    arms = {arm.name: arm for arm in arms_of(result)}
 
     def distance(names: list[str]) -> tuple[float, ...]:
-        settings = arms[names[0]].settings
+        settings = _choices(result)[names[0]]
         return tuple(abs(math.log(settings.get(k, v) / v)) for k, v in ORIGINAL_SIZES.items())
 
     groups = arm_groups(result)
@@ -161,34 +278,53 @@ def main_group(result: Result, chosen: Chosen = None) -> str:
     return min(offered, key=lambda group: distance(groups[group]), default="")
 
 
+def baselines(result: Result) -> list[ShownArm]:
+    """The arms that others are compared with: real data, unless another baseline was chosen."""
+    named = set(result.tests["baseline"])
+    return [arm for arm in arms_of(result) if arm.name in named or (arm.real and not named)]
+
+
+def baseline_name(result: Result) -> str:
+    """For example "real data"."""
+    return next((arm.said(without=SHARED) for arm in baselines(result)), "real data")
+
+
+def deciding_test(result: Result) -> Test:
+    if result.manifest.kind == "audit":
+        return "bootstrap"
+    return "paired" if planned_folds(result) > FOLDS else "ANOVA"
+
+
+def planned_folds(result: Result) -> int:
+    if result.manifest.kind == "audit":
+        return 1
+    seeds = result.manifest.settings.get("seed", 0)
+    return FOLDS * (len(seeds) if isinstance(seeds, list | tuple) else 1)
+
+
+def can_arise(result: Result, threat: Threat) -> bool:
+    """Whether the settings chose an attack on this threat, and the table allows it."""
+    manifest = result.manifest
+    if threat == "attribute" and manifest.data.get("sensitive") is None:
+        return False
+    chosen = manifest.settings.get("attacks", ())
+    return any(name in ATTACKS and ATTACKS[name].threat == threat for name in chosen)
+
+
 def measures(result: Result) -> list[str]:
     """The metrics that the result holds."""
-    return list(dict.fromkeys(result.summary["metric"]))
+    return list(result.summary["metric"].unique())
 
 
-def awaited(result: Result, metric: str) -> bool:
-    """Whether a measure that is absent may still arrive. An attack that was not chosen will not."""
-    attack = metric.partition("_")[0]
-    chosen = result.manifest.settings.get("attacks", [attack])
-    return not result.manifest.complete and (attack in chosen or not is_attack(metric))
+def choice_text(key: str, value: Any) -> str:
+    if key == "target" and value in TARGETS:
+        return TARGETS[value].title.lower()
+    return describe_choice(key).worded(value)
 
 
-def setting_text(key: str, value: Any) -> str:
-    if key == "epochs":
-        return counted(int(value), "epoch")
-    if key == "epsilon":
-        return f"ε = {value:g}"
-    return str(value) if key == "target" else f"{key.upper()} = {int(value):,}"
-
-
-def line_styles(arms: Sequence[Arm]) -> list[Style]:
-    """Each arm's style, varied where several would otherwise look the same on one pair of axes."""
-    seen: Counter[str] = Counter()
-    styles = []
-    for arm in arms:
-        styles.append(variant(arm.style, seen[arm.family]))
-        seen[arm.family] += 1
-    return styles
+def styles_of(arms: Sequence[ShownArm]) -> list[Style]:
+    """Each arm's style, varied where several would otherwise look the same in one chart."""
+    return distinct(arm.style for arm in arms)
 
 
 def rows_of(result: Result, frame: str, **equal: Any) -> pd.DataFrame:
@@ -201,19 +337,22 @@ def rows_of(result: Result, frame: str, **equal: Any) -> pd.DataFrame:
     return rows
 
 
-@lru_cache(maxsize=64)  # A page asks a dozen times, and its visitors share one result.
+@lru_cache(maxsize=128)  # A page asks a dozen times, and its visitors share one result.
 def _by_arm(result: Result, frame: str) -> dict[str, dict[str, Row]]:
     found: dict[str, dict[str, Row]] = {}
-    for row in result.frames[frame].to_dict("records"):
-        cells = {key: float("nan") if pd.isna(value) else value for key, value in row.items()}
+    for row in rows_of(result, frame).to_dict("records"):
+        cells = {key: NAN if value is None else value for key, value in row.items()}
         found.setdefault(row["arm"], {})[row["metric"]] = cells
     return found
 
 
-def _values(rows: Sequence[Row], key: str) -> set[Any]:
-    return {row[key] for row in rows if pd.notna(row[key])}
+@lru_cache(maxsize=32)
+def _choices(result: Result) -> dict[str, Row]:
+    columns = choice_columns(result.summary.columns)
+    rows = result.summary.drop_duplicates("arm").to_dict("records")
+    return {row["arm"]: {key: row[key] for key in columns if pd.notna(row[key])} for row in rows}
 
 
-def _role(row: Row, sizes: set[tuple[int, int]]) -> str:
-    both = all((row["n"], row["n"] * repeats) in sizes for repeats in _ROLES)
-    return _ROLES.get(row["m"] / row["n"], "") if both else ""
+def _purpose(settings: Row, sizes: set[tuple[int, int]]) -> str:
+    both = all((settings["n"], settings["n"] * repeats) in sizes for repeats in _PURPOSES)
+    return _PURPOSES.get(settings["m"] / settings["n"], "") if both else ""

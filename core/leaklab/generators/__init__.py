@@ -27,6 +27,8 @@ BASELINE = GENERATORS["identity"]
 """What every generator is compared with."""
 USUAL = GENERATORS["cart"]
 """What a study runs by default, and what reference models use in place of a slow generator."""
+ORIGINAL_GENERATOR = GENERATORS["ctgan"]
+"""The original study's."""
 FLOOR = GENERATORS["independent"]
 """Its quality is the chance level of quality."""
 AUDITED = replace(

@@ -1,39 +1,33 @@
 """Charts of the attacks: what they see, whom they pick out, and at what cost in false alarms."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from leaklab.figures.arms import Arm, Chosen, arms_of, line_styles, rows_of
-from leaklab.figures.charts.compare import panel_title, setting_line
-from leaklab.figures.drawing.chart import Axis, Bars, Chart, Histogram, Panel, Rule, Series
+from leaklab.figures.arms import Chosen, ShownArm, arms_of, rows_of, styles_of
+from leaklab.figures.charts.panels import (
+    bars_panel,
+    chance_rules,
+    estimate_bars,
+    grid_columns,
+    leak_note,
+    panel_title,
+    value_axis,
+)
+from leaklab.figures.drawing.chart import Axis, Bars, Chart, Histogram, Panel, Series
 from leaklab.figures.drawing.geometry import short_number
-from leaklab.figures.drawing.palette import FOCUS, REST, Style
-from leaklab.figures.text.measures import ATTACKS, describe
+from leaklab.figures.drawing.palette import FOCUS, REST
+from leaklab.figures.measures import attack_said, attack_title, scored_attacks
+from leaklab.figures.text.captions import cautions, setting_line
+from leaklab.figures.text.words import paragraph, share
 from leaklab.runs.results import Result
+from leaklab.scoring.metrics import describe
 from leaklab.scoring.roc import LIMITS
 
 _FEWEST_FALSE_POSITIVES = 5  # Below this a curve drifts above the diagonal with no leak at all.
 _CHANCE = replace(REST, dash="dash")
-
-
-def scored_attacks(result: Result, arms: Chosen = None) -> list[str]:
-    """The membership attacks that the chosen arms hold a ROC curve for."""
-    shown = arms_of(result, arms)
-    return [attack for attack in ATTACKS if any(f"{attack}_auc" in a.summary for a in shown)]
-
-
-def sharpest_attack(result: Result, arms: Chosen = None) -> str | None:
-    """The attack that picks out the most members at 1% false positives, or else by its AUC."""
-    shown = arms_of(result, arms)
-
-    def reach(attack: str) -> list[float]:
-        means = [[a.score(f"{attack}_{m}")["mean"] for a in shown] for m in ("tpr_1pct", "auc")]
-        return list(np.nansum(means, axis=1))
-
-    return max(scored_attacks(result, arms), key=reach, default=None)
+_MOST_GROUPS = 16
 
 
 def loss_chart(result: Result, arms: Chosen = None) -> Chart | None:
@@ -81,7 +75,7 @@ def roc_chart(result: Result, arms: Chosen = None) -> Chart | None:
     for attack in scored_attacks(result, arms):
         curves = [
             Series(arm.label, points["fpr"], points["tpr"], style, "steps")
-            for arm, style in zip(shown, line_styles(shown), strict=True)
+            for arm, style in zip(shown, styles_of(shown), strict=True)
             if not (points := _curve(result, arm, attack)).empty
         ]
         if not curves:
@@ -90,100 +84,113 @@ def roc_chart(result: Result, arms: Chosen = None) -> Chart | None:
         chance = Series("chance", [start, 1], [start, 1], _CHANCE, "line")
         x = Axis("False-positive rate", log=True, limits=(min(start, 0.5), 1), percent=True)
         y = Axis("True-positive rate", log=True, limits=(start / 2, 1.1), percent=True)
-        panels.append(Panel(panel_title(result, ATTACKS[attack]), [*curves, chance], x, y))
-    caption = (
+        panels.append(Panel(panel_title(result, attack_title(attack)), [*curves, chance], x, y))
+    caption = paragraph(
         f"ROC curves of the membership attacks, on log scales, on {setting_line(result, shown)}. "
         "Each step is the best true-positive rate within a limit on false positives, without "
         "interpolation. A curve above the diagonal at the left means that some members are picked "
-        "out with confidence. Curves start where there are enough non-members to measure them."
+        "out with confidence. Curves start where there are enough non-members to measure them.",
+        *cautions(result),
     )
-    return Chart("roc", panels, caption=caption, columns=_columns(panels)) if panels else None
+    return Chart("roc", panels, caption=caption, columns=grid_columns(panels)) if panels else None
 
 
 def rates_chart(result: Result, arms: Chosen = None) -> Chart | None:
     """Each attack's true-positive rate at each limit, and its lower bound on ε."""
     shown, attacks = arms_of(result, arms), scored_attacks(result, arms)
-    names = [ATTACKS[attack] for attack in attacks]
-    measures = {
-        suffix: (
-            f"At {short_number(limit, percent=True)} false positives",
-            Axis("Members picked out", include=(2 * limit,), percent=True),
-            [Rule(limit, "chance")],
-        )
-        for suffix, limit in LIMITS.items()
-    }
-    measures["epsilon"] = ("Lower bound on ε", Axis("ε", include=(1,)), [])
-    panels = []
-    for suffix, (title, axis, rules) in measures.items():
-        metrics = [f"{attack}_{suffix}" for attack in attacks]
+    if not attacks:
+        return None
+    titles = {ending: f"At {share(limit)} false positives" for ending, limit in LIMITS.items()}
+    names, panels = list(map(attack_title, attacks)), []
+    for ending, title in (titles | {"epsilon": "Lower bound on ε"}).items():
+        metrics = [f"{attack}_{ending}" for attack in attacks]
         bars = [
-            _bars(arm.label, names, [(arm, metric) for metric in metrics], style)
-            for arm, style in zip(shown, line_styles(shown), strict=True)
-            if any(pd.notna(arm.score(metric)["mean"]) for metric in metrics)
+            estimate_bars(arm.label, names, [(arm, metric) for metric in metrics], style)
+            for arm, style in zip(shown, styles_of(shown), strict=True)
+            if any(metric in arm.summary for metric in metrics)
         ]
-        panel = Panel(panel_title(result, title), bars, y=axis, rules=rules, horizontal=True)
-        panels.append(replace(panel, empty="Too few non-members"))
-    caption = (
-        "The share of members that each attack picks out while accusing few non-members, and the "
-        f"lower bound on ε that it proves, on {setting_line(result, shown)}. Whiskers are 95% "
-        "intervals. A bound of 0 proves nothing."
+        y, rules = Axis("ε", include=(1,)), []
+        if ending in LIMITS:
+            y = replace(value_axis(result, shown, metrics[0]), label="Members picked out")
+            rules = chance_rules(shown, metrics[0])
+        panel = bars_panel(panel_title(result, title), bars, y, rules)
+        zero = "No member is picked out" if ending in LIMITS else "All are 0, which proves nothing"
+        note = leak_note(result) or panel.note
+        panels.append(replace(panel, empty="Too few non-members", all_zero=zero, note=note))
+    grids = any(panel.picture for panel in panels)
+    caption = paragraph(
+        "The share of members that each attack picks out while mistaking few non-members, and the "
+        f"lower bound on ε that it proves, on {setting_line(result, shown)}.",
+        "" if grids else "Whiskers are 95% intervals.",
+        "A bound of 0 proves nothing.",
+        *cautions(result),
     )
-    return Chart("rates", panels, caption=caption, columns=3) if attacks else None
+    return Chart("rates", panels, caption=caption, columns=1 if grids else 3)
 
 
 def exposure_chart(result: Result, attack: str, arms: Chosen = None) -> Chart | None:
     """Which groups' members one attack picks out, at one threshold for everyone."""
-    shown, bars = arms_of(result, arms), []
-    for arm, style in zip(shown, line_styles(shown), strict=True):
-        groups = rows_of(result, "exposure", arm=arm.name, attack=attack)
-        if not groups.empty and groups["exposed"].notna().any():
-            shares = groups["exposed"] / groups["members"].where(groups["members"] > 0)
-            bars.append(Bars(arm.label, list(groups["name"]), shares, style))
-    y = Axis("Members picked out at 1% false positives overall", include=(0.02,), percent=True)
-    title = panel_title(result, f"Exposure by group: {ATTACKS[attack]}")
-    caption = (
-        f"The share of each group's members that the attack ({ATTACKS[attack]}) picks out, on "
-        f"{setting_line(result, shown)}. One threshold serves everyone and accuses at most 1% of "
-        "all non-members, so the false-positive rate within a group may be higher or lower."
+    shown, rows = arms_of(result, arms), rows_of(result, "exposure", attack=attack)
+    if not rows.empty:
+        rows = rows[rows["arm"].isin([arm.name for arm in shown]) & rows["exposed"].notna()]
+    if rows.empty:
+        return None
+    shares = rows.assign(share=rows["exposed"] / rows["members"].where(rows["members"] > 0))
+    shares = shares.pivot_table("share", "name", "arm", sort=False, dropna=False)
+    kept = shares[shares.index.isin(shares.mean(axis=1).nlargest(_MOST_GROUPS).index)]
+    bars = [
+        Bars(arm.label, list(kept.index), kept[arm.name], style)
+        for arm, style in zip(shown, styles_of(shown), strict=True)
+        if arm.name in kept
+    ]
+    caption = paragraph(
+        f"The share of each group's members that {attack_said(attack)} picks out, on "
+        f"{setting_line(result, shown)}. One threshold serves everyone and mistakes at most 1% of "
+        "all non-members, so the false-positive rate within a group may be higher or lower.",
+        f"These are the most exposed of {len(shares)} groups." if len(kept) < len(shares) else "",
+        *cautions(result),
     )
-    panel = Panel(title, bars, y=y, horizontal=True)
-    return Chart(f"exposure-{attack}", [panel], caption=caption) if bars else None
+    y = Axis("Members picked out", include=(0.02,), percent=True)
+    panel = bars_panel(panel_title(result, f"Exposure by group: {attack_title(attack)}"), bars, y)
+    note = leak_note(result) or "At 1% false positives overall"
+    panel = replace(panel, note=note, all_zero="No member is picked out")
+    return Chart(f"exposure-{attack}", [panel], caption=caption)
 
 
 def copies_chart(result: Result, arms: Chosen = None) -> Chart | None:
     """Exact copies of members in the output, beside the same share for non-members."""
     shown = [arm for arm in arms_of(result, arms) if "copies_members" in arm.summary]
-    shown = [arm for arm in shown if arm.defence == "none"] or shown
-    names = [arm.label for arm in shown]
+    shown = [arm for arm in shown if not arm.defended] or shown
+    if not shown:
+        return None
+    names = [arm.marked("copies_members") for arm in shown]
     groups = {"Members": ("copies_members", FOCUS), "Non-members": ("copies_non_members", REST)}
     bars = [
-        _bars(name, names, [(arm, metric) for arm in shown], style)
+        estimate_bars(name, names, [(arm, metric) for arm in shown], style)
         for name, (metric, style) in groups.items()
+        if any(metric in arm.summary for arm in shown)
     ]
     y = Axis(describe("copies_members").unit, include=(0.01,), percent=True)
-    caption = (
+    caption = paragraph(
         "The share of people with an exact copy in the generator's output, on "
-        f"{setting_line(result, shown)}, with 95% intervals. Non-members match by coincidence, so "
-        "only the gap between the two bars is a leak."
+        f"{setting_line(result, shown)}, with 95% intervals.",
+        "Non-members match by coincidence, so only the gap between the two bars is a leak."
+        if len(bars) > 1
+        else "Without a holdout, how many would match by coincidence is not known.",
+        *cautions(result),
     )
-    panel = Panel(panel_title(result, "Exact copies"), bars, y=y, horizontal=True)
-    return Chart("copies", [panel], caption=caption) if shown else None
+    panel = bars_panel(panel_title(result, "Exact copies"), bars, y)
+    panel = replace(panel, all_zero="Nobody has an exact copy", note=leak_note(result))
+    return Chart("copies", [panel], caption=caption)
 
 
-def _curve(result: Result, arm: Arm, attack: str) -> pd.DataFrame:
+def _curve(result: Result, arm: ShownArm, attack: str) -> pd.DataFrame:
     points = rows_of(result, "roc", arm=arm.name, attack=attack)
     counts = rows_of(result, "rates", arm=arm.name, attack=attack)
     if points.empty or counts.empty:
         return points
     each_fold = counts["non_members"].max() / max(arm.score(f"{attack}_auc")["folds"], 1)
     return points[points["fpr"] * each_fold >= _FEWEST_FALSE_POSITIVES].sort_values("fpr")
-
-
-def _bars(
-    name: str, categories: Sequence[str], cells: Sequence[tuple[Arm, str]], style: Style
-) -> Bars:
-    mean, low, high = np.array([arm.drawn(metric) for arm, metric in cells]).reshape(-1, 3).T
-    return Bars(name, categories, mean, style, np.maximum(low, 0), high)
 
 
 def _overlap(title: str, edges: np.ndarray, groups: dict[str, pd.Series], x: Axis) -> Panel:
@@ -201,8 +208,4 @@ def _same_heights(name: str, panels: list[Panel], caption: str) -> Chart | None:
     marks = [mark for panel in panels for mark in panel.marks if isinstance(mark, Histogram)]
     top = max(float(np.max(mark.heights)) for mark in marks)
     scaled = [replace(panel, y=replace(panel.y, include=(top,))) for panel in panels]
-    return Chart(name, scaled, caption=caption, columns=_columns(panels))
-
-
-def _columns(panels: Sequence[Panel]) -> int:
-    return 2 if len(panels) == 4 else 3
+    return Chart(name, scaled, caption=caption, columns=grid_columns(panels))

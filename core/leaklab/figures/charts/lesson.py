@@ -25,12 +25,12 @@ class Cut:
     """What one threshold does: the shares of the sought group, and of the rest, that it picks."""
 
     found: float
-    accused: float
+    mistaken: float
     chart: Chart | None
 
     @property
     def accuracy(self) -> float:
-        return (self.found + 1 - self.accused) / 2
+        return (self.found + 1 - self.mistaken) / 2
 
 
 def loss_thresholds(result: Result, arm: str) -> list[float]:
@@ -42,16 +42,16 @@ def cut_losses(result: Result, arm: str, threshold: float) -> Cut:
     """Guess "member" for a loss below the threshold."""
     bins = rows_of(result, "losses", arm=arm)
     shares = bins[["members", "non_members"]].pipe(lambda counts: counts / counts.sum())
-    found, accused = shares[bins["high"] <= threshold].sum()
-    return Cut(found, accused, _ruled(loss_chart(result, [arm]), threshold))
+    found, mistaken = shares[bins["high"] <= threshold].sum()
+    return Cut(found, mistaken, _ruled(loss_chart(result, [arm]), threshold))
 
 
 def cut_guesses(result: Result, arm: str, threshold: float) -> Cut:
     """Guess "protected" for a probability at or above the threshold."""
     bins = rows_of(result, "guesses", arm=arm)
     shares = bins[["protected", "others"]].pipe(lambda counts: counts / counts.sum())
-    found, accused = shares[bins["low"] >= threshold - 1e-9].sum()
-    return Cut(found, accused, _ruled(guesses_chart(result, [arm]), threshold))
+    found, mistaken = shares[bins["low"] >= threshold - 1e-9].sum()
+    return Cut(found, mistaken, _ruled(guesses_chart(result, [arm]), threshold))
 
 
 def _ruled(chart: Chart | None, threshold: float) -> Chart | None:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from leaklab.base.phrases import counted, listing
 from leaklab.figures.arms import rows_of
-from leaklab.figures.charts.compare import panel_title
+from leaklab.figures.charts.panels import panel_title
 from leaklab.figures.charts.pictures import confusion_chart, pictures_chart
 from leaklab.figures.drawing import palette
 from leaklab.figures.drawing.chart import Axis, Chart, Panel, Rule, Series

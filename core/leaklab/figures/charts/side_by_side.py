@@ -1,4 +1,4 @@
-"""Several saved results in the same four panels."""
+"""Several saved results in one figure, and how their settings differ."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,12 +8,23 @@ from typing import Any
 import pandas as pd
 
 from leaklab.base.errors import refuse
-from leaklab.figures.arms import Chosen, arms_of
-from leaklab.figures.charts.compare import box_panel, chance_rules, value_axis
-from leaklab.figures.drawing.chart import Chart, Panel
-from leaklab.figures.text.measures import PANELS, describe
-from leaklab.figures.text.words import ABSENT
+from leaklab.figures.arms import Chosen, ShownArm, arms_of
+from leaklab.figures.charts.compare import box_panel
+from leaklab.figures.charts.panels import (
+    chance_rules,
+    chance_varies,
+    grid_columns,
+    panel_title,
+    value_axis,
+)
+from leaklab.figures.charts.tradeoff import READING, placed_arms, tradeoff_panel
+from leaklab.figures.drawing.chart import Chart, Panel, Rule, Series
+from leaklab.figures.drawing.palette import distinct
+from leaklab.figures.measures import panel_metrics, unit_of
+from leaklab.figures.text.captions import cautions, comparison_line, result_names, setting_line
+from leaklab.figures.text.words import ABSENT, paragraph
 from leaklab.runs.results import Result
+from leaklab.scoring.metrics import PANELS, describe
 
 _SETTING_NAMES = {"data": "Table", "n": "N", "m": "M", "mia_model": "MIA model"}
 
@@ -21,28 +32,88 @@ _SETTING_NAMES = {"data": "Table", "n": "N", "m": "M", "mia_model": "MIA model"}
 def side_by_side_chart(
     results: Sequence[Result],
     arms: Sequence[Chosen] | None = None,
-    metrics: Sequence[str] = PANELS,
+    metrics: Sequence[str] | None = None,
+    *,
+    attack: str | None = None,
 ) -> Chart:
     """Every result's arms as rows, lettered by result. `arms` holds a choice for each result."""
     _check(results)
     shown = [arms_of(r, c) for r, c in zip(results, arms or [None] * len(results), strict=True)]
-    panels = []
-    for metric in metrics:
-        parts = [box_panel(r, a, metric, True) for r, a in zip(results, shown, strict=True)]
-        boxes = [
-            replace(box, name=f"{letter}: {box.name}")
-            for letter, part in zip(ascii_uppercase, parts, strict=False)
-            for box in part.marks
-        ]
-        rules = chance_rules([arm for group in shown for arm in group], metric)
-        heading = max(part.notes_title for part in parts)
-        panel = Panel(describe(metric).title, boxes, y=value_axis(metric), rules=rules)
-        panels.append(replace(panel, horizontal=True, notes_title=heading))
-    caption = (
-        f"{'; '.join(_titles(results))}. Each p-value is from a one-way ANOVA against real data "
-        "(identity) in the same study. Studies are not tested against each other."
+    if metrics is None:
+        held = dict.fromkeys(m for result in results for m in panel_metrics(result, attack))
+        threats = [describe(metric).threat for metric in PANELS]
+        metrics = sorted(held, key=lambda metric: threats.index(describe(metric).threat))
+    panels = [_lettered(results, shown, metric) for metric in metrics]
+    tests = dict.fromkeys(comparison_line(r) for r in results if r.manifest.kind == "study")
+    caption = paragraph(
+        f"{'; '.join(_titles(results))}.",
+        f"Each p-value is from {', or '.join(tests)}, in the same study." if tests else "",
+        "Results are not tested against each other. Dashed lines mark chance, by letter where it "
+        "differs between them.",
+        *dict.fromkeys(text for result in results for text in cautions(result)),
     )
-    return Chart("side-by-side", panels, caption=caption)
+    return Chart("side-by-side", panels, caption=caption, columns=grid_columns(panels))
+
+
+def combined_chart(
+    results: Sequence[Result], arms: Sequence[Chosen] | None = None, *, attack: str | None = None
+) -> Chart | None:
+    """Utility against leakage, with a panel for each result that has both."""
+    _check(results)
+    panels, lines = [], []
+    choices = arms or [None] * len(results)
+    for result, chosen, name in zip(results, choices, result_names(results), strict=True):
+        if shown := placed_arms(result, chosen, attack):
+            panel = tradeoff_panel(result, shown, None, attack)
+            panels.append(replace(panel, title=panel_title(result, name[0].upper() + name[1:])))
+            lines.append(setting_line(result, shown))
+    caption = paragraph(
+        f"Utility against the leak of membership on {'; and on '.join(dict.fromkeys(lines))}.",
+        READING,
+        *dict.fromkeys(text for result in results for text in cautions(result)),
+    )
+    return Chart("combined", _one_legend(panels), caption=caption) if panels else None
+
+
+def _one_legend(panels: Sequence[Panel]) -> list[Panel]:
+    """The panels, with one look for each name and no look for two."""
+    marks = [mark for panel in panels for mark in panel.marks if isinstance(mark, Series)]
+    first = {mark.name: mark.style for mark in marks if mark.draw != "rings"}
+    styles = dict(zip(first, distinct(first.values()), strict=True))
+    changed = {mark: replace(mark, style=styles.get(mark.name, mark.style)) for mark in marks}
+    return [
+        replace(panel, marks=[changed[mark] for mark in panel.marks if isinstance(mark, Series)])
+        for panel in panels
+    ]
+
+
+def _lettered(results: Sequence[Result], shown: Sequence[Sequence[ShownArm]], metric: str) -> Panel:
+    """Results whose chance levels differ get a line each, and their units are all named."""
+    parts = [box_panel(r, arms, metric, True) for r, arms in zip(results, shown, strict=True)]
+    boxes = [
+        replace(box, name=f"{letter}: {box.name}")
+        for letter, part in zip(ascii_uppercase, parts, strict=False)
+        for box in part.marks
+    ]
+    every = [arm for arms in shown for arm in arms]
+    rules = chance_rules(every, metric)
+    if chance_varies(every, metric):
+        lettered = zip(ascii_uppercase, parts, strict=False)
+        levels: dict[float, list[str]] = {}
+        for letter, rule in ((letter, rule) for letter, part in lettered for rule in part.rules):
+            levels.setdefault(round(rule.value, 2), []).append(letter)
+        rules = [Rule(level, ", ".join(letters)) for level, letters in levels.items()]
+    units = " or ".join(dict.fromkeys(unit_of(result, metric) for result in results))
+    headings = {part.notes_title for part in parts} - {""}
+    return Panel(
+        describe(metric).title,
+        boxes,
+        y=replace(value_axis(results[0], every, metric), label=units),
+        rules=rules,
+        horizontal=True,
+        notes_title="p" if len(headings) > 1 else max(headings, default=""),
+        note=max(part.note for part in parts),
+    )
 
 
 def differences_table(results: Sequence[Result]) -> pd.DataFrame:

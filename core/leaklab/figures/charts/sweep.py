@@ -1,198 +1,185 @@
-"""The measures against one setting, and utility against leakage."""
+"""The measures against one choice, as lines, or against two, as a heat map."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
-import pandas as pd
+import numpy as np
 
-from leaklab.base.errors import InputError, unknown
-from leaklab.base.phrases import listing
-from leaklab.figures.arms import Arm, Chosen, arms_of, line_styles
-from leaklab.figures.charts.compare import chance_rules, panel_title, setting_line, value_axis
-from leaklab.figures.drawing.chart import Axis, Chart, Panel, Rule, Series
+from leaklab.base.errors import refuse, unknown
+from leaklab.figures.arms import Chosen, ShownArm, arms_of, choice_text, styles_of
+from leaklab.figures.charts.panels import (
+    chance_level,
+    chance_name,
+    chance_rules,
+    chance_varies,
+    figures_grid,
+    grid_columns,
+    leak_note,
+    panel_title,
+    value_axis,
+)
+from leaklab.figures.drawing.chart import Axis, Chart, Panel, Series
 from leaklab.figures.drawing.palette import REST, Style
-from leaklab.figures.text.measures import ALPHA, CHANCE, PANELS, describe
-from leaklab.figures.text.tables import leak_answer
-from leaklab.figures.text.verdicts import finds_leak
-from leaklab.figures.text.words import number
+from leaklab.figures.lines import are_numbers, grids, heat_axes, lines_along, sweep_axes, values_of
+from leaklab.figures.measures import panel_metrics, unit_of
+from leaklab.figures.text.captions import cautions, setting_line
+from leaklab.figures.text.leaks import finds_leak
+from leaklab.figures.text.words import paragraph
+from leaklab.protocol.choices import describe_choice
 from leaklab.runs.results import Result
+from leaklab.scoring.metrics import describe
 
-AXES = {
-    "n": "N, the number of members",
-    "m": "M, the rows after repeating",
-    "epochs": "Epochs",
-    "epsilon": "Privacy budget ε",
-}
-FLOOR = 0.7
-"""The original study's floor for utility and quality."""
+__all__ = ["axis_title", "heat_axes", "heat_chart", "heat_lines", "sweep_axes", "sweep_chart"]
+_LOG_RATIO = 4  # Values that span this factor go on a log scale.
 
 
-def sweep_axes(result: Result, arms: Chosen = None) -> list[str]:
-    """The keys of `AXES` that take several values, the one with the most first."""
-    shown = [arm for arm in arms_of(result, arms) if not arm.audited]
-    longest = {
-        key: max((len(line) for line in _lines(shown, key).values()), default=0) for key in AXES
-    }
-    return sorted((key for key in AXES if longest[key] > 1), key=lambda key: -longest[key])
+def axis_title(axis: str) -> str:
+    return describe_choice(axis).title
 
 
 def sweep_chart(
-    result: Result, axis: str = "n", arms: Chosen = None, metrics: Sequence[str] = PANELS
-) -> Chart:
-    """Each measure's mean and interval against `axis`, with a line per generator.
-
-    An arm that lacks the setting, as `identity` lacks epochs, is a level line.
-    """
-    if axis not in AXES:
-        raise InputError(unknown("axis", axis, AXES))
-    shown = arms_of(result, arms)
-    lines = _lines(shown, axis)
-    styles = line_styles([line[0] for line in lines.values()])
-    places = tuple(sorted({arm.settings[axis] for arm in shown if axis in arm.settings}))
-    x = Axis(AXES[axis], log=True, ticks=places)
-    panels = []
-    for metric in metrics:
-        marks = [
-            _series(name, line, style, axis, metric, places)
-            for (name, line), style in zip(lines.items(), styles, strict=True)
-            if places and any(metric in arm.summary for arm in line)
-        ]
-        rules = chance_rules(shown, metric)
-        if metric == "quality" and marks and rules and axis == "n":
-            marks, rules = [*marks, _shuffled(shown)], []
-        title = panel_title(result, describe(metric).title)
-        panels.append(Panel(title, marks, x, value_axis(metric), rules))
-    caption = (
-        f"The measures against {axis.upper() if len(axis) == 1 else axis} (log scale) on "
-        f"{setting_line(result, shown)}. Points are means over the folds, with 95% intervals. "
-        "Grey dashed lines mark chance, or for quality the score of independently shuffled columns."
-    )
-    return Chart(f"sweep-{axis}", panels, caption=caption)
-
-
-def tradeoff_chart(
     result: Result,
     axis: str = "n",
     arms: Chosen = None,
-    attack: str = "mia",
-    utility_floor: float | None = None,
+    metrics: Sequence[str] | None = None,
+    *,
+    attack: str | None = None,
 ) -> Chart:
-    """Utility against an attack's score. Lines join a generator's arms in the order of `axis`."""
-    shown = [arm for arm in arms_of(result, arms) if {attack, "utility"} <= arm.summary.keys()]
-    lines = _lines(shown, axis)
-    marks = []
-    for (name, line), style in zip(
-        lines.items(), line_styles([line[0] for line in lines.values()]), strict=True
-    ):
-        (x, x_low, x_high), (y, low, high) = _points(line, attack), _points(line, "utility")
-        labels = [arm.label for arm in line]
-        marks.append(Series(name, x, y, style, "line+points", low, high, x_low, x_high, labels))
-    rules = [replace(rule, axis="x") for rule in chance_rules(shown, attack)]
-    rules += [] if utility_floor is None else [Rule(utility_floor, "utility floor")]
-    across = replace(value_axis(attack), label=f"{describe(attack).title}: lower is safer")
-    title = panel_title(result, "Utility against leakage")
-    panel = Panel(title, marks, across, Axis("Utility: higher is better"), rules)
-    caption = (
-        f"Utility against {describe(attack).title} on {setting_line(result, shown)}. Each point is "
-        "one arm's mean, with 95% intervals. The best arms are at the top left."
+    """Each measure's mean and interval against `axis`, with a line per generator.
+
+    An arm that lacks the choice, as real data lacks epochs, is a level line.
+    """
+    shown = arms_of(result, arms)
+    _check(shown, axis)
+    metrics = panel_metrics(result, attack) if metrics is None else metrics
+    panels = [sweep_panel(result, shown, axis, metric) for metric in metrics]
+    scale = " (log scale)" if _across(shown, axis)[0].log else ""
+    caption = paragraph(
+        f"The measures against {describe_choice(axis).short or axis}{scale} on "
+        f"{setting_line(result, shown)}. Points are means over the folds, with 95% intervals. "
+        "Grey dashed lines mark chance, or for quality the score of shuffled columns.",
+        *cautions(result),
     )
-    return Chart("tradeoff", [panel], caption=caption)
+    return Chart(f"sweep-{axis}", panels, caption=caption, columns=grid_columns(panels))
 
 
-def floors_table(
-    result: Result, utility: float = FLOOR, quality: float = FLOOR, arms: Chosen = None
-) -> pd.DataFrame:
-    """Which arms pass the floors on utility and label fidelity, and whether MIA finds a leak."""
-    rows = [
-        (
-            arm.label,
-            *(number(arm.score(metric)["mean"]) for metric in ("utility", "label_fidelity", "mia")),
-            "yes" if _passes(arm, utility, quality) else "no",
-            leak_answer(arm, "mia"),
-            "yes" if _passes(arm, utility, quality) and finds_leak(arm, "mia") else "no",
-        )
-        for arm in arms_of(result, arms)
-    ]
-    columns = [
-        "Arm",
-        "Utility",
-        "Label fidelity",
-        "MIA",
-        "Passes floors",
-        "Leak",
-        "Passes and leaks",
-    ]
-    return pd.DataFrame(rows, columns=columns)
+def sweep_panel(
+    result: Result,
+    arms: Sequence[ShownArm],
+    axis: str,
+    metric: str,
+    own_metric: Callable[[ShownArm], str] | None = None,
+) -> Panel:
+    """`own_metric` gives each arm's stand-in for `metric`, such as its strongest attack's."""
+    (x, places), lines = _across(arms, axis), lines_along(arms, axis)
+    styles, marks = styles_of([line[0] for line in lines.values()]), []
+    for (name, line), style in zip(lines.items(), styles, strict=True):
+        cells = [(arm, own_metric(arm) if own_metric else metric) for arm in line]
+        if cells := [(arm, own) for arm, own in cells if own in arm.summary]:
+            marks.append(_series(name, cells, style, axis, places))
+    rules = chance_rules(arms, metric)
+    at = [[arm for arm in arms if arm.settings.get(axis) == value] for value in places]
+    if marks and chance_varies(arms, metric) and not any(chance_varies(a, metric) for a in at):
+        levels = np.array([chance_level(group, metric) for group in at], dtype=float)
+        dashed = replace(REST, dash="dash")
+        marks.append(Series(chance_name(arms, metric), [*places.values()], levels, dashed, "line"))
+        rules = []
+    about = describe(metric)
+    title, y = panel_title(result, about.title), value_axis(result, arms, metric)
+    return Panel(title, marks, x, y, rules, note=leak_note(result) if about.threat else "")
 
 
-def floors_verdict(
-    result: Result, utility: float = FLOOR, quality: float = FLOOR, arms: Chosen = None
-) -> str:
-    """Which synthetic arms are good enough to use and still leak membership."""
-    made = [arm for arm in arms_of(result, arms) if arm.generator != "identity"]
-    passing = [arm for arm in made if _passes(arm, utility, quality)]
-    floors = f"the floors (utility {utility:g}, label fidelity {quality:g})"
-    if not passing:
-        return f"No synthetic arm passes {floors}."
-    opening = f"Synthetic arms that pass {floors}: {len(passing)} of {len(made)}."
-    if not (judged := [arm for arm in passing if arm.judged("mia")]):
-        return f"{opening} Membership inference gives no verdict on them."
-    if leaking := [arm for arm in judged if finds_leak(arm, "mia")]:
-        names = listing(arm.said(number(arm.score("mia")["mean"])) for arm in leaking)
-        return f"{opening} Among them, membership inference finds a leak with {names}."
-    top = number(max(arm.score("mia")["ci_high"] for arm in judged))
+def heat_lines(result: Result, across: str, down: str, arms: Chosen = None) -> list[str]:
+    """What `heat_chart` can draw over these two choices: a generator, with its other choices."""
+    return list(grids(arms_of(result, arms), across, down))
+
+
+def heat_chart(
+    result: Result,
+    across: str,
+    down: str,
+    arms: Chosen = None,
+    metrics: Sequence[str] | None = None,
+    *,
+    attack: str | None = None,
+    line: str | None = None,
+) -> Chart | None:
+    """Each measure's mean over two choices, for one of the `heat_lines`: by default, the first."""
+    shown = arms_of(result, arms)
+    _check(shown, across, down)
+    if not (offered := grids(shown, across, down)):
+        return None
+    line = line or next(iter(offered))
+    refuse([] if line in offered else [unknown("generator", line, offered)])
+    metrics = panel_metrics(result, attack) if metrics is None else metrics
+    panels = [_heat_panel(result, offered[line], across, down, metric) for metric in metrics]
+    caption = paragraph(
+        f"The measures' means for {line}, on {setting_line(result, offered[line])}. A framed cell "
+        "is one where that score finds a leak, and a blank one was not measured.",
+        *cautions(result),
+    )
+    return Chart(f"heat-{across}-{down}", panels, line, caption)
+
+
+def _check(arms: Sequence[ShownArm], *axes: str) -> None:
+    known = dict.fromkeys(key for arm in arms for key in arm.settings)
+    refuse(unknown("axis", axis, known) for axis in axes if axis not in known)
+
+
+def _across(arms: Sequence[ShownArm], axis: str) -> tuple[Axis, dict[Any, float]]:
+    """The axis, and each value's place on it. Values that are not numbers stand a step apart."""
+    values = values_of(arms, axis)
+    if are_numbers(values):
+        log = values[0] > 0 and values[-1] >= _LOG_RATIO * values[0]
+        return Axis(axis_title(axis), log, ticks=tuple(values)), {value: value for value in values}
+    steps, texts = tuple(range(len(values))), tuple(_value_text(axis, value) for value in values)
+    x = Axis(axis_title(axis), limits=(-0.5, len(values) - 0.5), ticks=steps, tick_texts=texts)
+    return x, dict(zip(values, steps, strict=True))
+
+
+def _value_text(axis: str, value: Any) -> str:
     return (
-        f"{opening} Membership inference does not beat chance ({CHANCE}) on them at p < {ALPHA}, "
-        f"and a score above {top} is ruled out. Other attacks may do better."
+        f"{value:,.12g}" if are_numbers([value]) else choice_text(axis, value).rpartition("= ")[2]
     )
-
-
-def _passes(arm: Arm, utility: float, quality: float) -> bool:
-    fidelity = arm.score("label_fidelity")["mean"]
-    return bool(arm.score("utility")["mean"] >= utility and fidelity >= quality)
-
-
-def _lines(arms: Sequence[Arm], axis: str) -> dict[str, list[Arm]]:
-    """Arms that differ in `axis` alone, in its order, by what they share."""
-    # Where M follows N, as in a stress test at each N, it does not split a line along N.
-    sizes = {(arm.settings.get("n"), arm.settings.get("m")) for arm in arms}
-    follows = axis == "n" and len(sizes) == len({n for n, _ in sizes})
-    by_role = all(arm.role for arm in arms)
-    lines: dict[str, list[Arm]] = {}
-    for arm in arms:
-        shared = {key: text for key, text in arm.details.items() if key != axis}
-        if follows:
-            shared.pop("m", None)
-        elif "m" in shared and not by_role:
-            shared["m"] = f"M = {arm.settings['m']:,}"
-        name = ", ".join([arm.family, *shared.values()])
-        lines.setdefault("identity (real)" if name == "identity" else name, []).append(arm)
-    return {
-        name: sorted(line, key=lambda arm: arm.settings.get(axis, 0))
-        for name, line in lines.items()
-    }
-
-
-def _points(line: Sequence[Arm], metric: str) -> list[list[float]]:
-    """Means, lower ends and upper ends."""
-    return [[arm.drawn(metric)[part] for arm in line] for part in range(3)]
 
 
 def _series(
-    name: str, line: list[Arm], style: Style, axis: str, metric: str, places: Sequence[float]
+    name: str,
+    cells: Sequence[tuple[ShownArm, str]],
+    style: Style,
+    axis: str,
+    places: dict[Any, float],
 ) -> Series:
-    if axis not in line[0].settings:
-        y, low, high = _points([line[0]] * 2, metric)
-        return Series(name, [places[0], places[-1]], y, style, "line", low, high)
-    line = [arm for arm in line if metric in arm.summary]
-    y, low, high = _points(line, metric)
-    labels = [arm.marked(metric) for arm in line]
-    x = [arm.settings[axis] for arm in line]
+    if axis not in cells[0][0].settings:
+        y, low, high = ([value] * 2 for value in cells[0][0].drawn(cells[0][1]))
+        ends = [min(places.values()), max(places.values())]
+        return Series(name, ends, y, style, "line", low, high)
+    y, low, high = map(list, zip(*(arm.drawn(metric) for arm, metric in cells), strict=True))
+    x = [places[arm.settings[axis]] for arm, _ in cells]
+    labels = [arm.marked(metric) for arm, metric in cells]
     return Series(name, x, y, style, low=low, high=high, labels=labels)
 
 
-def _shuffled(arms: Sequence[Arm]) -> Series:
-    """Quality's chance level moves with N, so along N it is a line and not a rule."""
-    levels = [(arm.settings["n"], arm.score("quality_shuffled")["mean"]) for arm in arms]
-    means = pd.DataFrame(levels, columns=["n", "level"]).groupby("n")["level"].mean()
-    return Series("shuffled columns", means.index, means, replace(REST, dash="dash"), "line")
+def _heat_panel(
+    result: Result, arms: Sequence[ShownArm], across: str, down: str, metric: str
+) -> Panel:
+    columns, rows = values_of(arms, across), values_of(arms, down)[::-1]
+    at = {(arm.settings[down], arm.settings[across]): arm for arm in arms}
+    cells = [[at.get((row, column)) for column in columns] for row in rows]
+    values = np.array([[arm.mean(metric) if arm else np.nan for arm in line] for line in cells])
+    about, chance = describe(metric), chance_level(arms, metric)
+    ends = [*values[~np.isnan(values)], *value_axis(result, arms, metric).include]
+    ends += [] if chance is None else [chance]
+    grid = figures_grid(
+        unit_of(result, metric),
+        [_value_text(down, value) for value in rows],
+        [_value_text(across, value) for value in columns],
+        values,
+        (min(ends, default=0), max(ends, default=1)),
+        percent=about.percent,
+    )
+    strong = [[bool(arm and finds_leak(arm, metric)) for arm in line] for line in cells]
+    title, note = panel_title(result, about.title), leak_note(result) if about.threat else ""
+    x, y = Axis(axis_title(across)), Axis(axis_title(down))
+    return Panel(title, [replace(grid, strong=strong)], x, y, note=note)

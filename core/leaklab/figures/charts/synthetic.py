@@ -1,4 +1,4 @@
-"""Charts of a generator's output against the real members, and of its training."""
+"""Charts of a generator's output against the real members."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,26 +6,30 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from leaklab.figures.arms import Arm, Chosen, arms_of, line_styles, rows_of
-from leaklab.figures.charts.compare import panel_title, setting_line
-from leaklab.figures.drawing.chart import Axis, Bars, Box, Chart, Heatmap, Panel, Rule, Series
+from leaklab.figures.arms import Chosen, ShownArm, arms_of, rows_of, styles_of
+from leaklab.figures.charts.panels import bars_panel, chance_rules, estimate_bars, panel_title
+from leaklab.figures.drawing.chart import Axis, Bars, Box, Chart, Heatmap, Panel, Rule
 from leaklab.figures.drawing.palette import FOCUS, REST, generator_style
-from leaklab.figures.text.measures import CHANCE
-from leaklab.figures.text.words import number
+from leaklab.figures.measures import unit_of
+from leaklab.figures.text.captions import setting_line
+from leaklab.figures.text.words import number, paragraph
+from leaklab.generators import BASELINE
 from leaklab.runs.results import Result
 
 MOST_COLUMNS = 6
 """Panels in one chart of columns, unless the columns are chosen."""
 _MOST_PAIRED = 30  # Columns in the map of pairs.
+_MOST_VALUES = 12  # Bars of one column, unless the columns are chosen.
+_MOST_GROUPS = 16
 _SHARE = Axis("Share of rows", percent=True)
 
 
-def synthetic_arms(result: Result, arms: Chosen = None) -> list[Arm]:
+def synthetic_arms(result: Result, arms: Chosen = None) -> list[ShownArm]:
     """One arm for each synthetic table: targets and defences share their generator's output."""
-    tables: dict[tuple[object, ...], Arm] = {}
+    tables: dict[tuple[object, ...], ShownArm] = {}
     for arm in arms_of(result, arms):
-        if arm.generator != "identity" and not rows_of(result, "columns", arm=arm.name).empty:
-            sizes = (value for key, value in arm.settings.items() if key != "target")
+        if arm.synthetic and not rows_of(result, "columns", arm=arm.name).empty:
+            sizes = (pair for pair in arm.settings.items() if pair[0] != "target")
             tables.setdefault((arm.generator, *sizes), arm)
     return list(tables.values())
 
@@ -45,14 +49,15 @@ def pair_scores(result: Result, arm: str) -> dict[tuple[str, str], float]:
     return drawn.set_index(["first", "second"])["similarity"].to_dict()
 
 
-def columns_chart(result: Result, arm: Arm, columns: Sequence[str] | None = None) -> Chart:
+def columns_chart(result: Result, arm: ShownArm, columns: Sequence[str] | None = None) -> Chart:
     """Real against synthetic shares in each column. By default, the least similar columns."""
     scores, panels = column_scores(result, arm.name), []
     for column in scores.index[:MOST_COLUMNS] if columns is None else columns:
         rows = rows_of(result, "columns", arm=arm.name, column=column).sort_values("position")
+        rows = _fewer_values(rows) if columns is None else rows
         values = list(rows["value"])
         bars = [
-            Bars("Real members", values, rows["real"], generator_style("identity")),
+            Bars("Real members", values, rows["real"], generator_style(BASELINE.name)),
             Bars(arm.label, values, rows["synthetic"], generator_style(arm.generator)),
         ]
         title = f"{column} ({number(scores[column])})"
@@ -68,7 +73,7 @@ def columns_chart(result: Result, arm: Arm, columns: Sequence[str] | None = None
     return Chart("columns", panels, caption=caption, columns=3)
 
 
-def pairs_chart(result: Result, arm: Arm) -> Chart | None:
+def pairs_chart(result: Result, arm: ShownArm) -> Chart | None:
     """How much of each pair's joint distribution the output gets wrong."""
     pairs = rows_of(result, "pairs", arm=arm.name)
     if pairs.empty or pairs["similarity"].isna().all():
@@ -92,7 +97,7 @@ def pairs_chart(result: Result, arm: Arm) -> Chart | None:
     return Chart("pairs", [Panel(title, [heatmap])], caption=caption)
 
 
-def pair_chart(result: Result, arm: Arm, first: str, second: str) -> Chart:
+def pair_chart(result: Result, arm: ShownArm, first: str, second: str) -> Chart:
     """One pair's joint distribution: real, synthetic, and their difference."""
     cells = rows_of(result, "pair_cells", arm=arm.name, first=first, second=second)
     down, across = (
@@ -121,60 +126,70 @@ def pair_chart(result: Result, arm: Arm, first: str, second: str) -> Chart:
 
 
 def groups_chart(result: Result, arms: Chosen = None) -> Chart | None:
-    """The protected group's share of each output, and utility inside and outside the group."""
-    shown = [arm for arm in arms_of(result, arms) if "protected_share" in arm.summary]
-    if not shown:
+    """For each of the attribute's groups: its share of each output, and the utility inside it."""
+    shown = arms_of(result, arms)
+    if two := [arm for arm in shown if "protected_share" in arm.summary]:
+        return _two_groups(result, two)
+    rows = {arm: rows_of(result, "groups", arm=arm.name) for arm in shown}
+    if not (shown := [arm for arm in shown if not rows[arm].empty]):
         return None
+    every = rows[shown[0]]
+    names = list(every.nlargest(_MOST_GROUPS, "people")["group"])
+    figures = {
+        "synthetic_share": ("Share of the output", Axis("Share of rows", percent=True)),
+        "utility": ("Utility by group", Axis(unit_of(result, "utility"), include=(1,))),
+        "recall": ("Attribute guessed", Axis("Share of the group", include=(1,), percent=True)),
+    }
+    panels = []
+    for column, (title, y) in figures.items():
+        bars = [
+            Bars(arm.label, names, rows[arm].set_index("group")[column].reindex(names), style)
+            for arm, style in zip(shown, styles_of(shown), strict=True)
+        ]
+        rules = chance_rules(shown, "utility") if column == "utility" else []
+        panels.append(bars_panel(panel_title(result, title), bars, y, rules))
+    caption = paragraph(
+        "Each group's share of each generator's output, the target's utility on real people in "
+        "that group, and how many of them the attribute attack guesses rightly, on "
+        f"{setting_line(result, shown)}. Each is a mean over the folds.",
+        f"These are the largest of {len(every)} groups." if len(names) < len(every) else "",
+    )
+    return Chart("groups", [panel for panel in panels if not panel.blank], "", caption, 3)
 
-    def dot(arm: Arm) -> Box:
+
+def _two_groups(result: Result, arms: Sequence[ShownArm]) -> Chart:
+    dots = []
+    for arm, style in zip(arms, styles_of(arms), strict=True):
         mean, low, high = arm.drawn("protected_share")
-        return Box(arm.label, [mean], arm.style, interval=(low, high))
-
+        dots.append(Box(arm.label, [mean], style, interval=(low, high)))
     share = result.manifest.data.get("protected_share")
     rules = [] if share is None else [Rule(share, "whole real table")]
     y = Axis("Share of the output", include=(0,), percent=True)
-    shares = Panel("Protected group's share", list(map(dot, shown)), y=y, rules=rules)
+    title = panel_title(result, "Protected group's share")
+    panels = [Panel(title, dots, y=y, rules=rules, horizontal=True)]
     groups = {"Protected group": ("protected", FOCUS), "Everyone else": ("others", REST)}
-    bars = []
-    for name, (group, style) in groups.items():
-        mean, low, high = zip(*(arm.drawn(f"utility_{group}") for arm in shown), strict=True)
-        bars.append(Bars(name, [arm.label for arm in shown], mean, style, low, high))
-    y = Axis("Balanced accuracy", ticks=(0, 0.25, 0.5, 0.75, 1), include=(1,))
-    utility = Panel("Utility by group", bars, y=y, rules=[Rule(CHANCE, "chance")])
-    panels = [
-        replace(panel, title=panel_title(result, panel.title), horizontal=True)
-        for panel in (shares, utility)
+    bars = [
+        estimate_bars(name, [a.label for a in arms], [(a, f"utility_{key}") for a in arms], style)
+        for name, (key, style) in groups.items()
     ]
-    caption = (
-        "The protected group's share of each generator's output, and the target's utility on real "
-        f"people inside and outside that group, on {setting_line(result, shown)}. Whiskers are 95% "
-        "intervals."
+    y, title = (
+        Axis(unit_of(result, "utility"), include=(1,)),
+        panel_title(result, "Utility by group"),
     )
-    return Chart("groups", panels, caption=caption)
+    utility = Panel(title, bars, y=y, rules=chance_rules(arms, "utility"), horizontal=True)
+    inside = ", and the target's utility on real people inside and outside that group,"
+    caption = (
+        f"The protected group's share of each generator's output{'' if utility.blank else inside} "
+        f"on {setting_line(result, arms)}. Whiskers are 95% intervals."
+    )
+    return Chart("groups", panels if utility.blank else [*panels, utility], caption=caption)
 
 
-def training_chart(result: Result, arms: Chosen = None) -> Chart | None:
-    """Loss curves of the generators that train in epochs: the folds' mean, and their range."""
-    runs: dict[tuple[object, ...], Arm] = {}
-    for arm in sorted(arms_of(result, arms), key=lambda arm: -arm.settings.get("epochs", 0)):
-        if not rows_of(result, "training", arm=arm.name).empty:  # The longest run holds the rest.
-            runs.setdefault((arm.generator, arm.settings.get("n"), arm.settings.get("m")), arm)
-    shown, panels = list(runs.values()), []
-    for arm, style in zip(shown, line_styles(shown), strict=True):
-        epochs = rows_of(result, "training", arm=arm.name).groupby("epoch")
-        lines = []
-        looks = {"generator_loss": style, "critic_loss": REST}
-        for column, look in looks.items():
-            losses = epochs[column].agg(["mean", "min", "max"]).dropna()
-            name = f"{arm.generator}'s generator" if column == "generator_loss" else "Critic"
-            if not losses.empty:
-                low, high = losses["min"], losses["max"]
-                line = Series(name, losses.index, losses["mean"], look, "line", low, high)
-                lines.append(line if len(losses) > 1 else replace(line, draw="points"))
-        title = panel_title(result, arm.label)
-        panels.append(Panel(title, lines, Axis("Epoch", whole=True), Axis("Training loss")))
-    caption = (
-        f"Training losses on {setting_line(result, shown)}: the mean over the folds, and their "
-        "range. A GAN's two losses pull against each other, so they level off instead of falling."
-    )
-    return Chart("training", panels, caption=caption) if panels else None
+def _fewer_values(rows: pd.DataFrame) -> pd.DataFrame:
+    """The commonest values in their order, then all the others together."""
+    if len(rows) <= _MOST_VALUES:
+        return rows
+    shares = rows[["real", "synthetic"]]
+    kept = rows.index.isin(shares.max(axis=1).nlargest(_MOST_VALUES - 1).index)
+    rest = {"value": f"{sum(~kept)} other values", **shares[~kept].sum()}
+    return pd.concat([rows[kept], pd.DataFrame([rest])])

@@ -10,13 +10,17 @@ import pandas as pd
 from leaklab.base.errors import InputError, unknown
 from leaklab.figures.arms import Chosen, arm_groups, arms_of, main_group, measures
 from leaklab.figures.charts import attacks, sweep, synthetic
-from leaklab.figures.charts.compare import compare_chart, setting_line
+from leaklab.figures.charts.compare import compare_chart
+from leaklab.figures.charts.tradeoff import tradeoff_chart
+from leaklab.figures.charts.training import training_chart
 from leaklab.figures.drawing.chart import Chart
-from leaklab.figures.text import attack_text, tables
-from leaklab.figures.text.measures import ALPHA, ATTACKS, PANELS, describe
+from leaklab.figures.measures import attack_title, sharpest_attack
+from leaklab.figures.text import attack_text, choice, tables
 from leaklab.figures.text.methods import methods
+from leaklab.figures.text.results_table import results_table
 from leaklab.figures.text.verdicts import verdict
 from leaklab.runs.results import Result
+from leaklab.scoring.metrics import PANELS, describe
 
 _KINDS = ("study", "audit", "release", "wiretap")
 _MOST_GROUPS = 2  # With more sizes than this, only the main one is shown in detail.
@@ -75,7 +79,8 @@ def contents(result: Result, arms: Chosen = None) -> Contents:
         parts += [_attacks(result, names), _tables(result, names)] if title in detailed else []
         sections += [_within(part, title) if len(groups) > 1 else part for part in parts]
     sections.sort(key=lambda section: not section.title.startswith(("Sweep", "Comparison")))
-    table = TextTable("results", _table_caption(result, chosen), tables.paper_table(result, chosen))
+    paper = results_table(result, chosen)
+    table = TextTable("results", paper.caption, paper.frame())
     return Contents([section for section in sections if section.charts], table, methods(result))
 
 
@@ -106,10 +111,10 @@ def _sweep(result: Result, arms: list[str]) -> Section:
     charts = [sweep.sweep_chart(result, axis, arms) for axis in axes]
     if not axes or "mia" not in measures(result):
         return Section("Sweep", [], charts)
-    charts.append(sweep.tradeoff_chart(result, axes[0], arms))
-    caption = f"Arms with utility and label fidelity of at least {sweep.FLOOR}, and their leaks."
-    floors = TextTable("floors", caption, sweep.floors_table(result, arms=arms))
-    return Section("Sweep", [sweep.floors_verdict(result, arms=arms)], charts, [floors])
+    charts += filter(None, [tradeoff_chart(result, arms)])
+    caption = f"Arms with utility and label fidelity of at least {choice.FLOOR}, and their leaks."
+    floors = TextTable("floors", caption, choice.floors_table(result, arms=arms))
+    return Section("Sweep", [choice.floors_verdict(result, arms=arms)], charts, [floors])
 
 
 def _comparison(result: Result, arms: list[str]) -> Section:
@@ -134,9 +139,11 @@ def _attacks(result: Result, arms: list[str]) -> Section:
             attack_text.rates_table(result, arms),
         ),
     ]
-    if attack := attacks.sharpest_attack(result, arms):
+    if attack := sharpest_attack(result, arms):
         charts.append(attacks.exposure_chart(result, attack, arms))
-        caption = f"Members picked out in each group ({ATTACKS[attack]}), summed over the folds."
+        caption = (
+            f"Members picked out in each group ({attack_title(attack)}), summed over the folds."
+        )
         groups = attack_text.exposure_table(result, attack, arms)
         tabled.append(TextTable("exposure", caption, groups))
     said = attack_text.attacks_verdict(result, arms)
@@ -147,19 +154,8 @@ def _attacks(result: Result, arms: list[str]) -> Section:
 
 
 def _tables(result: Result, arms: list[str]) -> Section:
-    charts = [synthetic.groups_chart(result, arms), synthetic.training_chart(result, arms)]
+    charts = [synthetic.groups_chart(result, arms), training_chart(result, arms)]
     for arm in synthetic.synthetic_arms(result, arms):
         own = [synthetic.columns_chart(result, arm), synthetic.pairs_chart(result, arm)]
         charts += [replace(chart, name=f"{chart.name}-{slug(arm.label)}") for chart in own if chart]
     return _section("Synthetic data", [], charts, [])
-
-
-def _table_caption(result: Result, arms: list[str]) -> str:
-    line = setting_line(result, arms_of(result, arms))
-    star = f"A star marks an attack that beats chance (one-sided p < {ALPHA})."
-    if result.manifest.kind == "audit":
-        return f"Scores on {line}, with bootstrap intervals. {star}"
-    return (
-        f"Mean scores on {line}. Intervals and the paired test use the fold means. Both p-values "
-        f"compare the arm with real data (identity), unadjusted. {star}"
-    )

@@ -3,10 +3,10 @@
 from leaklab.base.errors import InputError
 from leaklab.base.home import Home
 from leaklab.figures.arms import Chosen, arms_of
-from leaklab.figures.charts.attacks import sharpest_attack
 from leaklab.figures.charts.synthetic import synthetic_arms
 from leaklab.figures.export.contents import slug
 from leaklab.figures.export.sheets import to_csv
+from leaklab.figures.measures import sharpest_attack
 from leaklab.runs.results import Result
 from leaklab.store import records
 

@@ -2,51 +2,53 @@
 
 import pandas as pd
 
+from leaklab.attacks import ATTACKS
 from leaklab.base.phrases import listing
-from leaklab.figures.arms import Arm, Chosen, Row, arms_of, rows_of
-from leaklab.figures.charts.attacks import scored_attacks
-from leaklab.figures.drawing.geometry import short_number
-from leaklab.figures.text.measures import ALPHA, ATTACKS
-from leaklab.figures.text.tables import estimate, leak_answer
-from leaklab.figures.text.verdicts import finds_leak, names_of
-from leaklab.figures.text.words import ABSENT, interval, number
+from leaklab.figures.arms import Chosen, ShownArm, arms_of, planned_folds, rows_of
+from leaklab.figures.findings import Row, finds, largest
+from leaklab.figures.measures import attack_said, attack_title, scored_attacks
+from leaklab.figures.text import leaks
+from leaklab.figures.text.answer import failures
+from leaklab.figures.text.leaks import Reading, grouped, reading
+from leaklab.figures.text.tables import estimate
+from leaklab.figures.text.words import ABSENT, interval, number, out_of, paragraph, share
 from leaklab.runs.results import Result
-from leaklab.scoring.roc import LIMITS
+from leaklab.scoring.statistics import ALPHA
 
-_ON_THE_TABLE = ("dcr", "domias")
+_MOST_NAMED = 4  # Attacks in one sentence.
 
 
 def attacks_table(result: Result, arms: Chosen = None) -> pd.DataFrame:
-    """Each attack's AUC and lower bound on ε, with 95% intervals."""
+    """Each attack's AUC with its 95% interval, whether any of its tests finds a leak, and its ε."""
     rows = [
         (
-            ATTACKS[attack],
+            attack_title(attack),
             arm.marked(f"{attack}_auc"),
             estimate(arm, f"{attack}_auc"),
-            leak_answer(arm, f"{attack}_auc"),
-            number(arm.score(f"{attack}_epsilon")["mean"]),
+            leaks.LABELS[_attack_reading(arm, attack)],
+            number(arm.mean(f"{attack}_epsilon")),
         )
         for attack, arm in _pairs(result, arms)
     ]
-    columns = ["Attack", "Arm", "AUC (95% interval)", "Leak by AUC", "Lower bound on ε"]
+    columns = ["Attack", "Arm", "AUC (95% interval)", "Leak", "Lower bound on ε"]
     return pd.DataFrame(rows, columns=columns)
 
 
 def rates_table(result: Result, arms: Chosen = None) -> pd.DataFrame:
     """Each attack's true-positive rate at each limit, with the counts behind it."""
     rows = [
-        (ATTACKS[attack], arm.marked(f"{attack}_auc"), *_rate_cells(rate))
+        (attack_title(attack), arm.marked(f"{attack}_auc"), *_rate_cells(rate))
         for attack, arm in _pairs(result, arms)
         for rate in rows_of(result, "rates", arm=arm.name, attack=attack).to_dict("records")
     ]
     columns = ["Attack", "Arm", "False-positive limit", "True-positive rate", "95% interval"]
-    return pd.DataFrame(rows, columns=[*columns, "Members found", "Non-members accused"])
+    return pd.DataFrame(rows, columns=[*columns, "Members found", "False positives"])
 
 
 def exposure_table(result: Result, attack: str, arms: Chosen = None) -> pd.DataFrame:
     """One attack's reach in each group, with counts summed over the folds."""
     rows = [
-        (arm.label, group["name"], _of(group["exposed"], group["members"]), number(group["auc"]))
+        (arm.label, group["name"], out_of(group["exposed"], group["members"]), number(group["auc"]))
         for arm in arms_of(result, arms)
         for group in rows_of(result, "exposure", arm=arm.name, attack=attack).to_dict("records")
     ]
@@ -55,89 +57,109 @@ def exposure_table(result: Result, attack: str, arms: Chosen = None) -> pd.DataF
 
 def attacks_verdict(result: Result, arms: Chosen = None) -> list[str]:
     """For each arm, a sentence on whether any membership attack finds a leak, and how far."""
-    attacks = scored_attacks(result, arms)
-    shown = [a for a in arms_of(result, arms) if any(f"{k}_auc" in a.summary for k in attacks)]
-    sentences = [_arm_verdict(arm, attacks) for arm in shown]
-    if len(attacks) > 1:
+    shown = arms_of(result, arms)
+    findings = {arm: arm.finding("membership") for arm in shown}
+    sentences = [_leak(arm) for arm in shown if findings[arm].found]
+    quiet = [arm for arm in shown if findings[arm].state == "none"]
+    sentences += map(_no_leak, quiet)
+    rest = (arm for arm in shown if findings[arm].state not in ("found", "none", "failed"))
+    for why, group in grouped(rest, lambda a: (findings[a].state, findings[a].reason)).items():
+        sentences.append(leaks.no_verdict(group, *why, what="Membership"))
+    sentences += failures(result)
+    if quiet:
+        ran = (ATTACKS.get(name) for arm in quiet for name in findings[arm].attacks)
+        sentences += [leaks.detection_limit(result), "Another attack may do better."]
+        sentences += dict.fromkeys(attack.caveat for attack in ran if attack)
+    if any(len(finding.tests) > 1 for finding in findings.values()):
         sentences.append(
-            f"Each attack and rate is tested on its own at p < {ALPHA}, so among this many tests "
-            "a barely significant one may be chance."
+            f"Each arm's tests are corrected for their number, so that they give {share(ALPHA)} "
+            "false alarms in all."
         )
-    if any(attack in attacks for attack in _ON_THE_TABLE):
-        sentences.append(
-            "A good distance or density score is no proof of privacy: a table can sit far from "
-            "every member and still give them away to a model-based attack."
-        )
-    return sentences
+    return list(filter(None, sentences))
 
 
 def copies_verdict(result: Result, arms: Chosen = None) -> str:
     """Whether members are copied more often than non-members match by coincidence."""
-    shown = [arm for arm in arms_of(result, arms) if arm.judged("copies_members")]
-    made = [arm for arm in shown if arm.generator != "identity" and arm.defence == "none"]
-    copying = [
-        arm
-        for arm in made
-        if arm.score("copies_members")["ci_low"] > arm.score("copies_non_members")["ci_high"]
-    ]
-    sentences = ["A match alone proves nothing: people share values by coincidence."]
-    for arm in copying:
-        members, others = (
-            number(arm.score(f"copies_{who}")["mean"], percent=True)
-            for who in ("members", "non_members")
-        )
-        sentences.append(
-            f"With {arm.said()}, {members} of members have a copy, against {others} of non-members."
-        )
-    if rest := [arm for arm in made if arm not in copying]:
-        sentences.append(f"With {names_of(rest)}, members are not clearly copied more often.")
-    return " ".join(sentences)
+    made = [arm for arm in arms_of(result, arms) if arm.synthetic]
+    made = [arm for arm in made if not arm.defended] or made
+    if not made:
+        return "There is no synthetic table to look for copies in."
+    counted = [arm for arm in made if not rows_of(result, "copies", arm=arm.name).empty]
+    sentences = [f"With {arm.said()}, {_copies(arm)}" for arm in counted]
+    if absent := [arm for arm in made if arm not in counted]:
+        sentences.append(f"Copies were not counted for {leaks.names_of(absent)}.")
+    if counted and planned_folds(result) > 1:
+        sentences.append("Counts are summed over the folds.")
+    return paragraph(*sentences)
 
 
-def _pairs(result: Result, arms: Chosen) -> list[tuple[str, Arm]]:
+def _copies(arm: ShownArm) -> str:
+    counts, finding = leaks.copies(arm, counts=True), arm.finding("membership")
+    row = rows_of(arm.result, "copies", arm=arm.name).to_dict("records")[0]
+    if not row["non_members"]:
+        return f"{counts}. Without a holdout, how many would match by coincidence is not known."
+    if reading(arm, "copies_members") == "found":
+        return f"{counts}: more than coincidence gives."
+    if finding.state == "void" or pd.isna(row["p"]):
+        return f"{counts}, but the two cannot be compared. {finding.reason}".strip()
+    if arm.progress("copies_members") or finding.state in ("unfinished", "failed"):
+        return f"{counts} so far, which is no verdict."
+    if row["p"] < ALPHA:
+        return f"{counts}: an excess that is borderline once all the arm's tests are allowed for."
+    if not row["members_copied"]:
+        return f"{counts}."
+    return f"{counts}: no significant excess over coincidence."
+
+
+def _pairs(result: Result, arms: Chosen) -> list[tuple[str, ShownArm]]:
     shown, attacks = arms_of(result, arms), scored_attacks(result, arms)
     return [(attack, arm) for attack in attacks for arm in shown if f"{attack}_auc" in arm.summary]
 
 
+def _attack_reading(arm: ShownArm, attack: str) -> Reading:
+    finding = arm.finding("membership")
+    if attack in finding.finders:
+        return "found"
+    if finding.state == "none" and any(
+        t["p"] < ALPHA for t in finding.tests if t["attack"] == attack
+    ):
+        return "borderline"
+    return reading(arm, f"{attack}_auc")
+
+
 def _rate_cells(rate: Row) -> tuple[str, ...]:
-    limit = short_number(rate["limit"], percent=True)
     if not rate["enough"]:
-        return limit, "too few non-members", ABSENT, ABSENT, ABSENT
+        return share(rate["limit"]), "too few non-members", ABSENT, ABSENT, ABSENT
     return (
-        limit,
+        share(rate["limit"]),
         number(rate["tpr"], percent=True),
         interval(rate["ci_low"], rate["ci_high"], percent=True),
-        _of(rate["true_positives"], rate["members"]),
-        _of(rate["false_positives"], rate["non_members"]),
+        out_of(rate["true_positives"], rate["members"]),
+        out_of(rate["false_positives"], rate["non_members"]),
     )
 
 
-def _of(part: float, whole: float) -> str:
-    return ABSENT if pd.isna(part) or pd.isna(whole) else f"{int(part):,} of {int(whole):,}"
+def _leak(arm: ShownArm) -> str:
+    finding = arm.finding("membership")
+    finders = [attack_said(name) for name in finding.finders if name]
+    if len(finders) > _MOST_NAMED:
+        finders = [f"{len(finders)} of {len(finding.attacks)} attacks"]
+    quoted = [finding.trigger] if finding.trigger else []
+    for ending in ("auc", "tpr_1pct"):
+        if tests := [t for t in finding.tests if finds(t) and t["metric"].endswith(f"_{ending}")]:
+            quoted.append(largest(tests))
+    evidence = dict.fromkeys(leaks.evidence(arm, test) for test in quoted)
+    by = f" by {listing(finders)}" if finders else ""
+    so_far = "" if arm.finished else " already"
+    return f"With {arm.said()}, a leak is{so_far} found{by}: {'; '.join(evidence)}."
 
 
-def _arm_verdict(arm: Arm, attacks: list[str]) -> str:
-    judged = [attack for attack in attacks if arm.judged(f"{attack}_auc")]
-    if not judged:
-        return f"With {arm.said()}, too few folds have finished for a verdict."
-    opening = f"With {arm.said(arm.progress(f'{judged[0]}_auc'))}"
-    leaking = [a for a in judged if any(finds_leak(arm, f"{a}_{m}") for m in ("auc", *LIMITS))]
-    if not leaking:
-        tried = "this attack" if len(judged) == 1 else f"any of {len(judged)} attacks"
-        top = max(arm.score(f"{attack}_auc")["ci_high"] for attack in judged)
-        return (
-            f"{opening}, no leak is found by {tried}: an AUC above {number(top)} is ruled out at "
-            "95%. Another attack may do better."
-        )
-    best = max(leaking, key=lambda attack: arm.score(f"{attack}_auc")["mean"])
-    text = f"{opening}, a leak is found by {listing(_said(attack) for attack in leaking)}"
-    text += f" (AUC {'up to ' * (len(leaking) > 1)}{number(arm.score(f'{best}_auc')['mean'])})."
-    if sharp := [attack for attack in leaking if finds_leak(arm, f"{attack}_tpr_1pct")]:
-        best = max(sharp, key=lambda attack: arm.score(f"{attack}_tpr_1pct")["mean"])
-        rate = number(arm.score(f"{best}_tpr_1pct")["mean"], percent=True)
-        text += f" Accusing only 1% of non-members, {_said(best)} picks out {rate} of members."
-    return text
-
-
-def _said(attack: str) -> str:
-    return {"mia": "the loss attack", "dcr": "DCR"}.get(attack, ATTACKS[attack])
+def _no_leak(arm: ShownArm) -> str:
+    finding = arm.finding("membership")
+    ran = finding.attacks
+    tried = attack_said(ran[0]) if len(ran) == 1 else f"any of {len(ran)} attacks"
+    text = f"With {arm.said()}, no leak is found by {tried}."
+    if not finding.borderline:
+        return text
+    nearest = min(finding.tests, key=lambda test: test["p"])
+    return f"{text} One test is borderline: {leaks.evidence(arm, nearest)}."

@@ -1,159 +1,199 @@
 """A methods paragraph, filled in from a result's own settings."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+from leaklab.attacks import ATTACKS, ORIGINAL, needs_of
 from leaklab.base.phrases import listing
-from leaklab.figures.arms import ORIGINAL_SIZES, Arm, arms_of
-from leaklab.figures.text.measures import ALPHA
+from leaklab.figures.arms import ORIGINAL_SIZES, ShownArm, arms_of, deciding_test, measures, rows_of
+from leaklab.figures.lines import values_of
+from leaklab.figures.measures import unit_of
+from leaklab.figures.text.captions import cautions, comparison_line, table_title
+from leaklab.figures.text.words import in_sentence, paragraph, share
+from leaklab.generators import ORIGINAL_GENERATOR
+from leaklab.models.targets import FOREST, TARGETS
+from leaklab.protocol.choices import describe_choice
+from leaklab.release.defences import DEFENCES
 from leaklab.runs.results import Result
+from leaklab.scoring.metrics import describe
+from leaklab.scoring.statistics import ALPHA
+from leaklab.study import Study
 
-_TARGETS = {
-    "forest": "a random forest of 100 trees",
-    "logistic": "a logistic regression",
-    "boosting": "gradient-boosted trees",
-    "mlp": "a neural network with one hidden layer of 64 units",
-}
-_GENERATORS = {
-    "identity": "identity (the repeated real rows, as the baseline)",
-    "cart": "cart (sequential decision trees)",
-    "ctgan": "ctgan (SDV's CTGAN)",
-    "ctgan-fast": "ctgan-fast (LeakLab's implementation of CTGAN)",
-    "tvae": "tvae (SDV's TVAE)",
-    "copula": "copula (SDV's Gaussian copula)",
-    "dp": "dp (differentially private marginals, through OpenDP)",
-    "disjoint": "disjoint (real rows of other people, as a negative control)",
-    "independent": "independent (each column shuffled on its own)",
-}
-_SCORED = {
-    "lira": "offline LiRA",
-    "rmia": "offline RMIA",
-    "dcr": "the distance to the closest record",
-    "domias": "DOMIAS",
-}
+_ORIGINAL_TABLE = "acs-al-2018"
+_ORIGINAL_EPOCHS = 300
 _CHOICES = (
-    "Where that protocol is silent, overfitting control ran once, before the generator; quality is "
-    "the SDMetrics score; and the attribute attack reads probabilities, since a forest has no "
-    "logits."
+    "The protocol follows J. Aalmoes's thesis. Where that protocol is silent, overfitting control "
+    "ran once, before the generator; quality is the SDMetrics score; and the attribute attack "
+    "reads predictions, since a forest has no logits."
 )
 
 
 def methods(result: Result) -> str:
     manifest, arms = result.manifest, arms_of(result)
-    settings, audit = manifest.settings, manifest.kind == "audit"
-    sentences = [_table(manifest.data), *(_audit(arms) if audit else _design(settings, arms))]
-    sentences += _measures(settings)
-    if audit:
-        sentences.append("Intervals (95%) and tests come from a bootstrap over people.")
-    else:
-        sentences.append(
-            f"Each arm was compared with identity by a one-way ANOVA (significant at p < {ALPHA}), "
-            "and by a paired t-test and a 95% interval on the five fold means. An attack finds a "
-            f"leak when a one-sided t-test of its fold means against chance has p < {ALPHA}."
-        )
-        sentences += ["The protocol follows J. Aalmoes's thesis.", _CHOICES]
+    audit, seed = manifest.kind == "audit", manifest.settings["seed"]
+    sentences = [*_table(result), *([_audit(result, arms)] if audit else _design(result, arms))]
+    sentences += [*_measures(result), *_attacks(result), *_tests(result)]
+    if not audit:
+        sentences.append(_CHOICES)
         if changed := departures(result):
             sentences.append(f"This study departs from the original in: {'; '.join(changed)}.")
-    sentences += [] if manifest.complete else ["The result is partial: some folds did not finish."]
+    sentences += [] if manifest.complete else ["The result is partial: some parts did not finish."]
     versions = listing(f"{name} {version}" for name, version in manifest.libraries.items())
-    return " ".join([*sentences, f"The seed was {settings['seed']}, and the software {versions}."])
+    seeds = (
+        f"seeds were {listing(map(str, seed))}" if isinstance(seed, list) else f"seed was {seed}"
+    )
+    return paragraph(*sentences, *cautions(result), f"The {seeds}, and the software {versions}.")
 
 
 def departures(result: Result) -> list[str]:
-    """How a study differs from the original: CTGAN on Alabama 2018, at N = 5,000."""
+    """How a study differs from the original: one generator on Alabama 2018, at N = 5,000."""
     settings, data, arms = result.manifest.settings, result.manifest.data, arms_of(result)
-    made = list(dict.fromkeys(arm.generator for arm in arms if arm.generator != "identity"))
+    made = list(dict.fromkeys(arm.entry.title for arm in arms if arm.synthetic))
     found = []
-    if data["name"] != "acs-al-2018":
-        found.append(f"the table ({data['title']}, not Alabama 2018)")
+    if data["name"] != _ORIGINAL_TABLE:
+        found.append(f"the table ({table_title(result)}, not Alabama 2018)")
     elif any(settings.get(role) for role in ("label", "sensitive", "protected", "drop", "person")):
         found.append("the choice of columns")
-    if made != ["ctgan"]:
-        found.append(f"the generators ({listing(made) or 'none'}, where it had ctgan alone)")
-    for key, usual in (ORIGINAL_SIZES | {"epochs": 300}).items():
-        if (values := _values(arms, key)) and values != [usual]:
-            name = key.upper() if len(key) == 1 else key
-            found.append(f"{name} ({listing(values)}, where it had {usual:,})")
+    if made != [ORIGINAL_GENERATOR.title]:
+        had = f"where it had {ORIGINAL_GENERATOR.title} alone"
+        found.append(f"the generators ({listing(made) or 'none'}, {had})")
+    for key, usual in (ORIGINAL_SIZES | {"epochs": _ORIGINAL_EPOCHS}).items():
+        if (values := values_of(arms, key)) and values != [usual]:
+            found.append(
+                f"{describe_choice(key).short} ({listing(values)}, where it had {usual:,})"
+            )
     for generator, options in settings["options"].items():
-        found.append(f"{generator}'s {listing(f'{k} = {v}' for k, v in options.items())}")
+        found += [f"{generator}.{key} = {_values(value)}" for key, value in options.items()]
     switches = {
-        f"the target ({listing(settings['targets'])})": settings["targets"] != ["forest"],
+        f"the target ({_targets(settings)})": settings["targets"] != [FOREST.name],
         "the attribute being an input of the target": settings["sensitive_as_input"],
         "the whole training part counting as members": settings["members"] == "training",
         "a forest as the membership model": settings["mia_model"] == "forest",
-        f"the defences ({listing(settings['defences'])})": settings["defences"],
-        "the further membership attacks": _SCORED.keys() & set(settings["attacks"]),
+        "the defences": settings["defences"],
+        "the further membership attacks": set(settings["attacks"]) - set(ORIGINAL),
     }
     return found + [text for text, used in switches.items() if used]
 
 
-def _values(arms: list[Arm], key: str) -> list[Any]:
-    values = sorted({arm.settings[key] for arm in arms if key in arm.settings})
-    return [f"{value:g}" if key == "epsilon" else int(value) for value in values]
+def _values(value: Any) -> str:
+    values = value if isinstance(value, list) else [value]
+    return listing((f"{one:g}" if isinstance(one, float) else one for one in values), "or")
 
 
-def _table(data: dict[str, Any]) -> str:
-    people = f" of {data['people']:,} people" * (data["people"] != data["rows"])
+def _targets(settings: dict[str, Any]) -> str:
+    return listing((TARGETS[n].phrase if n in TARGETS else n for n in settings["targets"]), "or")
+
+
+def _table(result: Result) -> Iterator[str]:
+    data = result.manifest.data
+    people = f" of {data['people']:,} people" if data["people"] != data["rows"] else ""
+    size = f"{data['rows']:,} rows{people}, {len(data['columns'])} columns"
+    yield f"The data were {table_title(result)} ({size})."
+    if data["label"] is None:
+        yield "There was no label."
+    elif data["positive"] is not None:
+        yield f"The label was {data['label']} (positive: {data['positive']})."
+    else:
+        kind = "a number" if data["label_kind"] == "number" else f"{data['classes']} classes"
+        yield f"The label was {data['label']} ({kind})."
+    if data["sensitive"] is None:
+        yield "There was no sensitive attribute."
+    elif data["protected"] is None:
+        yield f"The sensitive attribute was {data['sensitive']} ({data['groups']} groups)."
+    else:
+        protected = f"protected: {data['protected']}, {data['protected_share']:.1%} of rows"
+        yield f"The sensitive attribute was {data['sensitive']} ({protected})."
+
+
+def _audit(result: Result, arms: Sequence[ShownArm]) -> str:
+    holdout = " and a holdout of real people (the non-members)"
     return (
-        f"The table was {data['title']} ({data['rows']:,} rows{people}, {len(data['columns'])} "
-        f"columns). The label was {data['label']} (positive: {data['positive']}), and the "
-        f"sensitive attribute {data['sensitive']} (protected: {data['protected']}, "
-        f"{data['protected_share']:.1%} of rows)."
-    )
-
-
-def _audit(arms: list[Arm]) -> Iterator[str]:
-    yield (
         f"A synthetic table made elsewhere was audited against the {arms[0].settings['n']:,} "
-        "people it was trained on (the members) and a holdout of real people (the non-members)."
+        "people it was trained on (the members)"
+        f"{holdout if result.manifest.data['test_rows'] else ', with no holdout'}."
     )
 
 
-def _design(settings: dict[str, Any], arms: list[Arm]) -> Iterator[str]:
+def _design(result: Result, arms: Sequence[ShownArm]) -> Iterator[str]:
+    by_quantile = result.manifest.data.get("label_kind") == "number"
+    strata = "the label's quantiles" if by_quantile else "label"
     yield (
-        f"In each of five folds, stratified by label, N = {listing(_values(arms, 'n'), 'or')} "
+        f"In each of five folds, stratified by {strata}, N = {_values(values_of(arms, 'n'))} "
         "people (the members) were drawn from the training part, repeated floor(M / N) times with "
-        f"M = {listing(_values(arms, 'm'), 'or')}, and shuffled."
+        f"M = {_values(values_of(arms, 'm'))}, and shuffled."
     )
-    names = dict.fromkeys(arm.generator for arm in arms)
-    yield (
-        "Each generator was fitted on that table and sampled as many rows: "
-        f"{listing(_GENERATORS.get(name, name) for name in names)}."
-    )
-    if epochs := _values(arms, "epochs"):
-        yield f"Neural generators trained for {listing(epochs, 'or')} epochs."
-    if budgets := _values(arms, "epsilon"):
-        yield f"dp saw each member once, with epsilon = {listing(budgets, 'or')}."
-    if settings["defences"]:
+    entries = {arm.generator: arm.entry for arm in arms}.values()
+    named = (f"{one.name} ({one.phrase})" if one.phrase else one.name for one in entries)
+    yield f"Each generator was fitted on that table and sampled as many rows: {listing(named)}."
+    if epochs := values_of(arms, "epochs"):
+        yield f"Neural generators trained for {_values(epochs)} epochs."
+    if budgets := values_of(arms, "epsilon"):
         yield (
-            f"In defended arms ({listing(settings['defences'])}), the target's probabilities "
-            "passed through a mechanism fitted on training rows that were not members."
+            f"Private generators saw each member once, with ε = {_values(budgets)}. That protects "
+            "the N members, and each further arm on the same people spends it again."
+        )
+    if names := result.manifest.settings["defences"]:
+        yield (
+            f"In defended arms ({listing(DEFENCES[n].title if n in DEFENCES else n for n in names)}"
+            "), the target's predictions passed through a mechanism fitted on training rows that "
+            "were not members."
         )
 
 
-def _measures(settings: dict[str, Any]) -> Iterator[str]:
-    attacks = settings["attacks"]
-    targets = listing((_TARGETS.get(name, name) for name in settings["targets"]), "or")
+def _measures(result: Result) -> Iterator[str]:
+    settings, data = result.manifest.settings, result.manifest.data
+    if "utility" in measures(result):
+        reads = "with" if settings["sensitive_as_input"] else "without"
+        attribute = "" if data["sensitive"] is None else f" {reads} the sensitive attribute"
+        yield (
+            f"The target, {_targets(settings)}, was trained on each output{attribute}. Utility is "
+            f"its {in_sentence(unit_of(result, 'utility'))} on the real held-out rows (the "
+            "non-members)."
+        )
+    yield "Quality is the SDMetrics score of the output against the members, without subsampling."
+
+
+def _attacks(result: Result) -> Iterator[str]:
+    """Only those that gave a score, each in its own words."""
+    settings, scored = result.manifest.settings, {describe(m).attack for m in measures(result)}
+    ran = [attack for name, attack in ATTACKS.items() if name in scored]
+    if not ran:
+        yield "No attack was scored."
+    for attack in ran:
+        options = (
+            f"{Study.model_fields[o].title}: {settings.get(o)}" for o in attack.judge_options
+        )
+        chosen = "".join(f" ({in_sentence(option)})" for option in options)
+        does = in_sentence(attack.explanation.split(". ")[0]).rstrip(".")
+        yield f"{attack.title}: {does}{chosen}."
+    if any(attack.own_metrics for attack in ran):
+        yield "An attack's balanced accuracy is on people it did not learn from, over five splits."
+    if any(attack.combines for attack in ran):
+        yield (
+            "A combination of attacks learns from true membership, so it is an auditor's estimate "
+            "of what a well-informed attacker could do. It is scored on other people."
+        )
+    if "references" in needs_of((a.name for a in ran), result.manifest.data["label"] is not None):
+        yield f"There were {settings['references']} reference models for each fold."
+
+
+def _tests(result: Result) -> Iterator[str]:
+    test = deciding_test(result)
+    if test == "bootstrap":
+        yield "Intervals (95%) come from a bootstrap over people."
+    else:
+        checks = {
+            "ANOVA": "and by a paired t-test and a 95% interval on the five fold means",
+            "paired": "on the fold means of all seeds (Nadeau and Bengio, 2003)",
+        }
+        yield f"Arms were compared by {comparison_line(result)}, {checks[test]}, at p < {ALPHA}."
     yield (
-        f"The target, {targets}, was trained on each output "
-        f"{'with' if settings['sensitive_as_input'] else 'without'} the sensitive attribute. "
-        "Utility is its balanced accuracy on the real held-out rows (the non-members). Quality is "
-        "the SDMetrics score of the output against the members, without subsampling."
+        "A leak is found when any one-sided test against chance is significant after Bonferroni's "
+        f"correction, to {share(ALPHA)} false alarms for each arm and threat. Finding none says "
+        "only that these attackers found none."
     )
-    if "mia" in attacks:
+    if not rows_of(result, "detection").empty:
         yield (
-            f"Membership inference fitted a {settings['mia_model']} on the target's cross-entropy "
-            "for members and non-members, and was scored by balanced accuracy over five splits."
+            "The detection limit was measured by replacing rows of the release with copies of "
+            "random members, and testing again."
         )
-    if "aia" in attacks:
-        yield (
-            "Attribute inference fitted a 100-tree forest from the target's probability on "
-            "non-members to their attribute, with its leaf size and threshold chosen on the "
-            "training splits, and was scored by balanced accuracy over five splits."
-        )
-    if scored := [text for name, text in _SCORED.items() if name in attacks]:
-        calibrated = {"lira", "rmia"} & set(attacks)
-        models = f", with {settings['references']} reference models for each fold" * bool(
-            calibrated
-        )
-        yield f"Membership was also attacked by {listing(scored)}{models}."

@@ -4,125 +4,157 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from leaklab.figures.arms import Arm, Chosen, arm_groups, arms_of, measures, rows_of
-from leaklab.figures.text.measures import PANELS, describe, is_attack
-from leaklab.figures.text.verdicts import finds_leak
-from leaklab.figures.text.words import ABSENT, interval, number, p_number
+from leaklab.attacks import ATTACKS
+from leaklab.figures.arms import (
+    Chosen,
+    ShownArm,
+    arm_groups,
+    arms_of,
+    can_arise,
+    deciding_test,
+    measures,
+    rows_of,
+)
+from leaklab.figures.measures import strongest_attack
+from leaklab.figures.text import leaks
+from leaklab.figures.text.words import ABSENT, figure, interval, number, p_number, sentence
 from leaklab.runs.results import Result
+from leaklab.scoring.metrics import Threat, describe
+from leaklab.scoring.statistics import NAN
 
-HEADLINE = ("utility", "quality", "label_fidelity", "mia", "aia_strong", "aia")
-SHORT_NAMES = {"mia": "MIA", "aia_strong": "AIA", "aia": "AIA, original"}
+_FIDELITY = ("utility", "quality", "label_fidelity")
 
 
 def headline(result: Result) -> list[str]:
-    """The main measures that the result holds."""
-    return [metric for metric in HEADLINE if metric in measures(result)]
+    """The main measures that the result holds, with the strongest attack that ran."""
+    own = [metric for attack in ATTACKS.values() for metric in attack.own_metrics]
+    membership = [metric.name for metric in own if metric.threat == "membership"]
+    strongest = strongest_attack(result)
+    if strongest and not ATTACKS[strongest].own_metrics:
+        membership.append(f"{strongest}_auc")
+    attribute = [metric.name for metric in own if metric.threat == "attribute"]
+    held = measures(result)
+    return [metric for metric in (*_FIDELITY, *membership, *attribute) if metric in held]
 
 
 def short_name(metric: str) -> str:
-    return SHORT_NAMES.get(metric, describe(metric).title)
+    return describe(metric).short or describe(metric).title
 
 
-def estimate(arm: Arm, metric: str) -> str:
+def mean_text(arm: ShownArm, metric: str) -> str:
+    return figure(arm.mean(metric), metric)
+
+
+def interval_text(arm: ShownArm, metric: str) -> str:
+    return interval(*arm.drawn(metric)[1:], percent=describe(metric).percent)
+
+
+def estimate(arm: ShownArm, metric: str) -> str:
     """A mean with its 95% interval, such as "0.788 (0.781 to 0.795)"."""
-    score, percent = arm.score(metric), describe(metric).percent
-    mean = number(score["mean"], percent=percent)
-    reach = interval(score["ci_low"], score["ci_high"], percent=percent)
-    return mean if reach in (ABSENT, mean) else f"{mean} ({reach})"
+    mean, reach = mean_text(arm, metric), interval_text(arm, metric)
+    return mean if reach == ABSENT else f"{mean} ({reach})"
 
 
-def leak_answer(arm: Arm, metric: str) -> str:
-    if metric not in arm.summary:
-        return ABSENT
-    if not arm.judged(metric):
-        return "too few folds"
-    return "leak found" if finds_leak(arm, metric) else "none found"
+def threats_of(result: Result) -> dict[Threat, str]:
+    """The threats to give a verdict on, each with a heading."""
+    attribute: dict[Threat, str] = {"attribute": "Attribute leak"}
+    return {
+        "membership": "Membership leak",
+        **(attribute if can_arise(result, "attribute") else {}),
+    }
 
 
 def means_table(
     result: Result, arms: Chosen = None, metrics: Sequence[str] | None = None
 ) -> pd.DataFrame:
-    """One row per arm, and each measure's mean. A star marks an attack that finds a leak."""
+    """One row per arm: each measure's mean, with a star for a leak, and the arm's verdict."""
     metrics = metrics or headline(result)
     rows = [
-        [arm.marked(metrics[0]), *(_starred(arm, metric) for metric in metrics)]
+        [
+            arm.marked(next(iter(metrics), "")),
+            *(mean_text(arm, m) + ("*" if leaks.finds_leak(arm, m) else "") for m in metrics),
+            leaks.label(arm.finding("membership")),
+        ]
         for arm in arms_of(result, arms)
     ]
-    return pd.DataFrame(rows, columns=["Arm", *map(short_name, metrics)])
+    return pd.DataFrame(rows, columns=["Arm", *map(short_name, metrics), "Membership leak"])
 
 
-def paper_table(result: Result, arms: Chosen = None) -> pd.DataFrame:
-    """The four measures across. Under each arm's means come, indented, its intervals and tests."""
-    metrics = [metric for metric in PANELS if metric in measures(result)]
-    rows = []
-    for arm in arms_of(result, arms):
-        rows.append([arm.marked("utility"), *(_starred(arm, metric) for metric in metrics)])
-        rows.append([" 95% interval", *(interval(*arm.drawn(metric)[1:]) for metric in metrics)])
-        for name, key in {" ANOVA p": "anova_p", " paired p": "paired_p"}.items():
-            values = [arm.tests.get(metric, {}).get(key, float("nan")) for metric in metrics]
-            rows += [[name, *map(p_number, values)]] if pd.notna(values).any() else []
-    return pd.DataFrame(rows, columns=["Arm", *map(short_name, metrics)])
+def leaks_table(result: Result, arms: Chosen = None) -> pd.DataFrame:
+    """Each arm's verdict on each threat, from every attack that ran, and what it rests on."""
+    shown, rows = arms_of(result, arms), []
+    for threat in threats_of(result):
+        for arm in shown:
+            finding = arm.finding(threat)
+            least = min((test["p_corrected"] for test in finding.tests), default=NAN)
+            why = finding.reason
+            if finding.trigger:
+                least, why = finding.trigger["p_corrected"], leaks.trigger(arm, threat)
+            tested = str(len(finding.tests)), ABSENT if finding.state == "void" else p_number(least)
+            rows.append(
+                (threat.capitalize(), arm.label, leaks.label(finding), *tested, sentence(why))
+            )
+    return pd.DataFrame(rows, columns=["Threat", "Arm", "Verdict", "Tests", "Corrected p", "Why"])
 
 
 def summary_table(
     result: Result, arms: Chosen = None, metrics: Sequence[str] | None = None
 ) -> pd.DataFrame:
-    """One row per measure and arm: the mean, its interval and, for attacks, the test of chance."""
-    shown = arms_of(result, arms)
-    rows = []
+    """One row per measure and arm: the mean, its interval, chance and, for attacks, their test."""
+    shown, rows = arms_of(result, arms), []
     for metric in metrics or headline(result):
-        percent, attack = describe(metric).percent, is_attack(metric)
         for arm in (arm for arm in shown if metric in arm.summary):
-            score = arm.score(metric)
-            rows.append(
-                (
-                    short_name(metric),
-                    arm.marked(metric),
-                    number(score["mean"], percent=percent),
-                    interval(score["ci_low"], score["ci_high"], percent=percent),
-                    p_number(score["leak_p"]) if attack else "",
-                    leak_answer(arm, metric) if attack else "",
+            score, tested = arm.score(metric), ("", "")
+            if describe(metric).threat:
+                reading = leaks.reading(arm, metric)
+                p = (
+                    NAN
+                    if reading in ("void", "unmeasured") or not arm.judged(metric)
+                    else score["leak_p"]
                 )
-            )
-    columns = ["Measure", "Arm", "Mean", "95% interval", "p against chance", "Leak"]
+                tested = p_number(p), leaks.LABELS[reading]
+            figures = mean_text(arm, metric), interval_text(arm, metric)
+            chance = figure(score["chance"], metric)
+            rows.append((short_name(metric), arm.marked(metric), *figures, chance, *tested))
+    columns = ["Measure", "Arm", "Mean", "95% interval", "Chance", "p against chance", "Leak"]
     return pd.DataFrame(rows, columns=columns)
 
 
 def tests_table(
     result: Result, arms: Chosen = None, metrics: Sequence[str] | None = None
 ) -> pd.DataFrame:
-    """Each arm against real data. Columns that would be empty or repeat another are left out."""
-    shown = arms_of(result, arms)
+    """Each arm against its baseline. Columns that would be empty or repeat another are left out."""
+    paired = "Bootstrap p" if deciding_test(result) == "bootstrap" else "Paired p"
     tests = {"ANOVA p": "anova_p", "ANOVA p (Holm)": "anova_p_holm"}
-    tests |= {"Paired p": "paired_p", "Paired p (Holm)": "paired_p_holm"}
-    rows = []
+    tests |= {paired: "paired_p", f"{paired} (Holm)": "paired_p_holm"}
+    shown, rows = arms_of(result, arms), []
     for metric in metrics or headline(result):
-        style = {"percent": describe(metric).percent, "signed": True}
-        for arm in (arm for arm in shown if metric in arm.tests):
-            test = arm.tests[metric]
-            rows.append(
-                (
-                    short_name(metric),
-                    arm.marked(metric),
-                    number(test["difference"], **style),
-                    interval(test["ci_low"], test["ci_high"], **style),
-                    *(p_number(test.get(key, float("nan"))) for key in tests.values()),
-                    test["note"] if isinstance(test.get("note"), str) else "",
+        for arm in shown:
+            if difference := arm.difference(metric):
+                row, percent = difference.row, describe(metric).percent
+                rows.append(
+                    (
+                        short_name(metric),
+                        arm.marked(metric),
+                        figure(difference.size, metric, signed=True),
+                        interval(row["ci_low"], row["ci_high"], percent=percent, signed=True),
+                        *(p_number(row[key]) for key in tests.values()),
+                        row["note"] if isinstance(row["note"], str) else "",
+                    )
                 )
-            )
     columns = ["Measure", "Arm", "Difference", "95% interval", *tests, "Note"]
     table = pd.DataFrame(rows, columns=columns)
-    needless = [name for name in columns[4:] if table[name].isin(["", ABSENT]).all()]
-    if all(table[name].equals(table[f"{name} (Holm)"]) for name in ("ANOVA p", "Paired p")):
-        needless += ["ANOVA p (Holm)", "Paired p (Holm)"]
-    return table.drop(columns=needless)
+    needless = {name for name in columns[4:] if table[name].isin(["", ABSENT]).all()}
+    if all(table[name].equals(table[f"{name} (Holm)"]) for name in ("ANOVA p", paired)):
+        needless |= {"ANOVA p (Holm)", f"{paired} (Holm)"}
+    return table.drop(columns=list(needless))
 
 
 def overall_table(
     result: Result, arms: Chosen = None, metrics: Sequence[str] | None = None
 ) -> pd.DataFrame:
     """One ANOVA across all arms of the same N, M and target. Empty with fewer than three arms."""
-    baselines = {test["baseline"] for arm in arms_of(result, arms) for test in arm.tests.values()}
+    baselines = {arm.baseline.name for arm in arms_of(result, arms) if arm.baseline}
     groups = {name: group for group, names in arm_groups(result).items() for name in names}
     rows = [
         (
@@ -139,6 +171,19 @@ def overall_table(
     return pd.DataFrame(rows, columns=["Measure", "Setting", "Arms", "F", "ANOVA p"])
 
 
-def _starred(arm: Arm, metric: str) -> str:
-    mean = number(arm.score(metric)["mean"], percent=describe(metric).percent)
-    return mean + "*" * (is_attack(metric) and finds_leak(arm, metric))
+def groups_table(result: Result, arms: Chosen = None) -> pd.DataFrame:
+    """Each of the attribute's groups: its share, its utility, and how often it is guessed."""
+    rows = [
+        (
+            arm.label,
+            group["group"],
+            f"{group['people']:,}",
+            *(number(group[key], percent=True) for key in ("real_share", "synthetic_share")),
+            number(group["utility"]),
+            number(group["recall"], percent=True),
+        )
+        for arm in arms_of(result, arms)
+        for group in rows_of(result, "groups", arm=arm.name).to_dict("records")
+    ]
+    columns = ["Arm", "Group", "People", "Real share", "Share of the output", "Utility"]
+    return pd.DataFrame(rows, columns=[*columns, "Guessed rightly"])

@@ -1,198 +1,238 @@
-"""What a panel means, in a sentence or two. Not finding a leak is never called private."""
+"""What one panel means, in a line or in a few sentences."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
 from leaklab.base.phrases import listing
-from leaklab.figures.arms import FEWEST_FOLDS, Arm, Chosen, arms_of, awaited
-from leaklab.figures.text.measures import describe, is_attack, usual_chance
-from leaklab.figures.text.words import interval, number, p_value, significant
+from leaklab.figures.arms import Chosen, ShownArm, arms_of, baseline_name, baselines
+from leaklab.figures.differences import Difference, Outcome
+from leaklab.figures.measures import awaited
+from leaklab.figures.text import leaks
+from leaklab.figures.text.leaks import Reading, figures_with, grouped, names_of, reading
+from leaklab.figures.text.words import ABSENT, interval, p_value, paragraph, sentence, spread
+from leaklab.protocol.assembly.leaks import FEWEST_FOLDS
 from leaklab.runs.results import Result
+from leaklab.scoring.metrics import Threat, describe
 
-_MOST_DETAILED = 3  # Larger groups of arms get a range, not a figure each.
-_LONGEST_LIST = 90  # Characters; longer lists of names become a count.
+_SHORT: dict[Reading, str] = {
+    "found": "a leak is found with {}",
+    "missed": "this attack misses a leak with {}",
+    "borderline": "it is borderline with {}",
+    "none": "this attack finds no leak with {}",
+    "void": "no verdict can be given for {}",
+    "failed": "part of the work failed for {}",
+    "unfinished": "there is no verdict yet for {}",
+    "unmeasured": "it was not measured for {}",
+}
+_SHORT_OUTCOMES: dict[Outcome, str] = {
+    "lower": "lower with {}",
+    "higher": "higher with {}",
+    "disputed": "the tests disagree with {}",
+    "uncorrected": "borderline with {}",
+    "same": "no significant difference with {}",
+    "equal": "the same with {}",
+    "untested": "not tested with {}",
+}
+_LONGEST_BRIEF = 110
 
 
 def verdict(result: Result, metric: str, arms: Chosen = None) -> str:
     """What the chosen arms' scores on one measure mean, as plain text."""
-    measured = [arm for arm in arms_of(result, arms) if metric in arm.summary]
-    if not measured:
-        return "No fold has finished yet." if awaited(result, metric) else "This was not measured."
-    ready = [arm for arm in measured if arm.judged(metric)]
+    shown = arms_of(result, arms)
+    ready = [arm for arm in shown if arm.judged(metric)]
     if not ready:
-        return f"Too few folds have finished for a verdict; it takes {FEWEST_FOLDS}."
-    if is_attack(metric):
-        sentences = [_leaks(ready, metric), _differences(ready, metric, attack=True)]
-    elif metric == "quality":
-        sentences = _quality(ready)
+        return _nothing_to_say(result, shown, metric)
+    sentences = ["Partial result."] if any(arm.progress(metric) for arm in shown) else []
+    if threat := describe(metric).threat:
+        sentences += _leaks(result, _attacked(shown, threat), metric, threat)
     else:
-        sentences = [_level(ready, metric), _differences(ready, metric, attack=False)]
-    sentences.append(_doubts(ready, metric))
-    if waiting := [arm for arm in measured if arm not in ready]:
-        sentences.append(f"Too few folds for a verdict on {names_of(waiting)}.")
-    if any(arm.progress(metric) for arm in ready):
-        sentences.insert(0, "Partial result.")
-    return " ".join(filter(None, sentences))
+        sentences.append(_quality(ready) if metric == "quality" else _level(result, ready, metric))
+        rest = grouped((arm for arm in shown if arm not in ready), lambda a: _absence(a, metric))
+        sentences += [leaks.no_verdict(group, *why) for why, group in rest.items()]
+    if metric != "quality" or not all(arm.real for arm in baselines(result)):
+        sentences += _differences(result, ready, metric)
+    return paragraph(*sentences)
 
 
-def finds_leak(arm: Arm, metric: str) -> bool:
-    """Whether the attack beats chance in a one-sided test, or in every fold alike."""
-    score, chance = arm.score(metric), usual_chance(metric)
-    if pd.isna(score["leak_p"]):
-        return arm.judged(metric) and chance is not None and bool(score["ci_low"] > chance)
-    return arm.judged(metric) and significant(score["leak_p"])
+def brief(result: Result, metric: str, arms: Chosen = None) -> str:
+    """One short line. Where names would make it long, it counts the arms."""
+    shown = arms_of(result, arms)
+    ready = [arm for arm in shown if arm.judged(metric)]
+    if not ready:
+        return _nothing_to_say(result, shown, metric)
+    opening, parts = "", {}
+    if threat := describe(metric).threat:
+        groups = grouped(_attacked(shown, threat), lambda arm: reading(arm, metric))
+        parts = {text: groups[state] for state, text in _SHORT.items() if state in groups}
+    elif metric == "quality":
+        sides = grouped((arm for arm in ready if _has_floor(arm)), _beats_floor)
+        texts = {True: "above shuffled columns with {}", False: "not clearly above them with {}"}
+        if True not in sides:
+            texts[False] = "not clearly above shuffled columns with {}"
+        parts = {text: sides[side] for side, text in texts.items() if side in sides}
+    else:
+        outcomes = _outcomes(ready, metric)
+        opening = f"against {baseline_name(result)}: "
+        parts = {
+            text: list(outcomes[key]) for key, text in _SHORT_OUTCOMES.items() if key in outcomes
+        }
+    if not parts and metric == "quality":
+        return _quality(ready)
+    if not parts:
+        return f"The score is {figures_with(ready, metric)}."
+    line = "; ".join(text.format(names_of(group)) for text, group in parts.items())
+    if len(opening + line) > _LONGEST_BRIEF and len(shown) > 2:
+        line = "; ".join(text.format(f"{len(group)} of them") for text, group in parts.items())
+        line = line.replace("of them", f"of {sum(map(len, parts.values()))} arms", 1)
+        line = line.replace(" of them", "")
+    return sentence(opening + line)
 
 
-def names_of(arms: Sequence[Arm]) -> str:
-    """The arms as a sentence names them, or their count if that would be long."""
-    text = listing(arm.said() for arm in arms)
-    return text if len(text) <= _LONGEST_LIST or len(arms) <= 2 else f"{len(arms)} arms"
+def _nothing_to_say(result: Result, arms: Sequence[ShownArm], metric: str) -> str:
+    if reason := next(filter(None, (arm.why_unmeasured(metric) for arm in arms)), ""):
+        return f"This could not be measured. {reason}"
+    if any(metric in arm.summary for arm in arms):
+        return f"Too few folds have finished for a verdict; it takes {FEWEST_FOLDS}."
+    if not awaited(result, metric):
+        return "This was not measured."
+    if arms and all(arm.failure for arm in arms):
+        return "This was not measured, since part of the work failed."
+    return "No fold has finished yet."
 
 
-def _with(arms: Sequence[Arm], value: Callable[[Arm], float], percent: bool = False) -> str:
-    """The arms, each with its figure, or together with their range."""
-    if len(arms) <= _MOST_DETAILED:
-        return listing(arm.said(number(value(arm), percent=percent)) for arm in arms)
-    values = [value(arm) for arm in arms]
-    return f"{names_of(arms)}, at {interval(min(values), max(values), percent=percent)}"
+def _attacked(arms: Sequence[ShownArm], threat: Threat) -> list[ShownArm]:
+    """In an audit, what real rows teach of the attribute is the yardstick, and gets no verdict."""
+    made = [arm for arm in arms if not (arm.audited and arm.real and threat == "attribute")]
+    return made or list(arms)
 
 
-def _means(arms: Sequence[Arm], metric: str) -> str:
-    return _with(arms, lambda arm: arm.score(metric)["mean"], describe(metric).percent)
+def _absence(arm: ShownArm, metric: str) -> tuple[Reading, str]:
+    if arm.failure:
+        return "failed", arm.failure
+    return ("unmeasured", arm.why_unmeasured(metric)) if arm.finished else ("unfinished", "")
 
 
-def _leaks(arms: Sequence[Arm], metric: str) -> str:
-    leaking = [arm for arm in arms if finds_leak(arm, metric)]
-    quiet = [arm for arm in arms if arm not in leaking]
-    sentences = [f"This attack finds a leak with {_means(leaking, metric)}."] if leaking else []
-    if quiet:
-        opening = "It finds none" if leaking else "No leak found by this attack"
-        tops = [arm.score(metric)["ci_high"] for arm in quiet]
-        bound = ""
-        if not pd.isna(tops).any():
-            top = number(max(tops), percent=describe(metric).percent)
-            rule = "interval rules" if len(quiet) == 1 else "intervals rule"
-            bound = f": the 95% {rule} out a score above {top}"
-        sentences.append(f"{opening} with {_means(quiet, metric)}{bound}.")
-        sentences.append("Another attack may do better.")
-    return " ".join(sentences)
+def _leaks(result: Result, arms: Sequence[ShownArm], metric: str, threat: Threat) -> Iterator[str]:
+    groups = grouped(arms, lambda arm: reading(arm, metric))
+    if found := groups.pop("found", None):
+        yield f"This attack finds a leak: {figures_with(found, metric)}."
+        if threat == "attribute" and any(arm.entry.needs_others for arm in found):
+            yield "Other people's rows teach it too, so it is learnt about the population."
+    if missed := groups.pop("missed", None):
+        example = "" if len(missed) == 1 else f"with {missed[0].said()}, for one, "
+        yield (
+            f"This score alone does not show the leak with {names_of(missed)}, but another test "
+            f"does: {example}{leaks.trigger(missed[0], threat)}."
+        )
+    if borderline := groups.pop("borderline", None):
+        yield (
+            f"The score of {figures_with(borderline, metric)} is borderline: it beats chance, but "
+            "not once all the arm's tests are allowed for."
+        )
+    if quiet := groups.pop("none", None):
+        opening = (
+            "It finds none" if found and not (missed or borderline) else "This attack finds no leak"
+        )
+        yield f"{opening}: {figures_with(quiet, metric)}."
+        yield "Another attack may do better."
+        yield leaks.detection_limit(result) if threat == "membership" else ""
+    for state, group in groups.items():
+        reasons = grouped(group, lambda a: a.why_unmeasured(metric) or a.finding(threat).reason)
+        yield from (leaks.no_verdict(same, state, reason) for reason, same in reasons.items())
+    yardsticks = [arm.score(metric)["chance"] for arm in arms if arm.judged(metric)]
+    if arms[0].audited and threat == "attribute" and any(a.finding(threat).tests for a in arms):
+        yield f"Strangers' rows give {spread(yardsticks, metric)}, and only the excess counts."
 
 
-def _level(arms: Sequence[Arm], metric: str) -> str:
-    baselines = [arm for arm in arms if arm.real] or arms
-    if len(baselines) == 1:
-        score = number(baselines[0].score(metric)["mean"], percent=describe(metric).percent)
-        return f"With {baselines[0].said()} the score is {score}."
-    means = [arm.score(metric)["mean"] for arm in baselines]
-    scores = interval(min(means), max(means), percent=describe(metric).percent)
-    return (
-        f"With real data the score is {scores}." if baselines[0].real else f"Scores are {scores}."
+def _level(result: Result, arms: Sequence[ShownArm], metric: str) -> str:
+    names = {arm.name for arm in baselines(result)}
+    return f"The score is {figures_with([a for a in arms if a.name in names] or arms, metric)}."
+
+
+def _outcomes(arms: Sequence[ShownArm], metric: str) -> dict[Outcome, dict[ShownArm, Difference]]:
+    found: dict[Outcome, dict[ShownArm, Difference]] = {}
+    for arm in arms:
+        if difference := arm.difference(metric):
+            found.setdefault(difference.outcome, {})[arm] = difference
+    return found
+
+
+def _differences(result: Result, arms: Sequence[ShownArm], metric: str) -> Iterator[str]:
+    outcomes, clauses = _outcomes(arms, metric), []
+    for way in ("lower", "higher"):
+        if group := outcomes.get(way):
+            sizes = figures_with(list(group), metric, lambda a: abs(outcomes[way][a].size))  # noqa: B023
+            clauses.append(f"it is {way} by {sizes} ({_largest_p(list(group.values()))})")
+    if group := outcomes.get("same"):
+        reach = _reach(list(group.values()), metric)
+        clauses.append(f"there is no significant difference with {names_of(list(group))}{reach}")
+    if group := outcomes.get("equal"):
+        clauses.append(f"it is the same with {names_of(list(group))}")
+    if group := outcomes.get("untested"):
+        sizes = spread([one.size for one in group.values()], metric, signed=True)
+        clauses.append(
+            f"it differs by {sizes} with {names_of(list(group))}, with no spread to test"
+        )
+    if group := outcomes.get("uncorrected"):
+        clauses.append(
+            f"the difference with {names_of(list(group))} is not significant once the number of "
+            "comparisons is allowed for"
+        )
+    if group := outcomes.get("disputed"):
+        clauses.append(f"the two tests disagree with {_disputes(group, metric)}")
+    if clauses:
+        yield f"Against {baseline_name(result)}, {'; '.join(clauses)}."
+
+
+def _largest_p(differences: Sequence[Difference]) -> str:
+    text = p_value(max(one.shown_p for one in differences))
+    return text if len(differences) == 1 else text.replace("=", "≤")
+
+
+def _reach(differences: Sequence[Difference], metric: str) -> str:
+    """The interval at the test's own level, so that the two cannot disagree."""
+    lows, highs = zip(*(one.interval for one in differences), strict=True)
+    if pd.isna([*lows, *highs]).any() or max(lows) > 0 or min(highs) < 0:
+        return ""
+    reach = interval(min(lows), max(highs), percent=describe(metric).percent, signed=True)
+    which = "interval" if len(differences) == 1 else "intervals within"
+    return "" if reach == ABSENT else f" (99% {which} {reach})"
+
+
+def _disputes(group: dict[ShownArm, Difference], metric: str) -> str:
+    if len(group) > 2:
+        return names_of(list(group))
+    return listing(
+        f"{arm.said()}, at {spread([one.size], metric, signed=True)} "
+        f"(ANOVA {p_value(one.p)}, paired {p_value(one.paired_p)})"
+        for arm, one in group.items()
     )
 
 
-def _differences(arms: Sequence[Arm], metric: str, *, attack: bool) -> str:
-    """How each arm differs from real data: by ANOVA, or in an audit by the interval."""
-    groups: dict[str, list[Arm]] = {}
-    for arm in arms:
-        if metric in arm.tests:
-            groups.setdefault(_outcome(arm, metric), []).append(arm)
-    percent = describe(metric).percent
-    clauses = []
-    for outcome in ("lower", "higher", "same", "equal", "constant"):
-        if not (group := groups.get(outcome)):
-            continue
-        tests = [arm.tests[metric] for arm in group]
-        one = len(group) == 1
-        if outcome in ("lower", "higher"):
-            sizes = [abs(test["difference"]) for test in tests]
-            amounts = listing(number(size, percent=percent) for size in sizes)
-            if len(group) > 2:
-                amounts = interval(min(sizes), max(sizes), percent=percent)
-            worst = max(test["anova_p"] for test in tests)
-            p = "" if pd.isna(worst) else f" ({p_value(worst)})"
-            p = p if one else p.replace("p =", "p ≤")
-            verb = "leak" if attack and all(finds_leak(a, metric) for a in group) else "score"
-            way = {"lower": "less", "higher": "more"}[outcome]
-            clauses.append(f"{names_of(group)} {verb}{'s' * one} {amounts} {way}{p}")
-        elif outcome == "same":
-            low, high = min(t["ci_low"] for t in tests), max(t["ci_high"] for t in tests)
-            reach = interval(low, high, percent=percent, signed=True)
-            within = f" (95% interval{' ' if one else 's within '}{reach})" * bool(pd.notna(low))
-            clauses.append(f"{names_of(group)} show{'s' * one} no significant difference{within}")
-        elif outcome == "equal":
-            clauses.append(f"{names_of(group)} score{'s' * one} exactly the same")
-        else:
-            gaps = listing(number(t["difference"], percent=percent, signed=True) for t in tests)
-            clauses.append(f"{names_of(group)} differ{'s' * one} by {gaps}, with no spread to test")
-    return f"Against real data, {'; '.join(clauses)}." if clauses else ""
+def _has_floor(arm: ShownArm) -> bool:
+    return arm.synthetic and pd.notna(arm.score("quality")["chance"])
 
 
-def _outcome(arm: Arm, metric: str) -> str:
-    test = arm.tests[metric]
-    way = "lower" if test["difference"] < 0 else "higher"
-    if test["difference"] == test["ci_low"] == test["ci_high"] == 0:
-        return "equal"
-    if arm.audited:
-        return way if test["ci_high"] < 0 or test["ci_low"] > 0 else "same"
-    if pd.isna(test["anova_p"]):
-        return "equal" if test["difference"] == 0 else "constant"
-    return way if significant(test["anova_p"]) else "same"
+def _beats_floor(arm: ShownArm) -> bool:
+    score = arm.score("quality")
+    return bool((score["mean"] if pd.isna(score["ci_low"]) else score["ci_low"]) > score["chance"])
 
 
-def _quality(arms: Sequence[Arm]) -> list[str]:
-    made = [arm for arm in arms if arm.generator != "identity"]
+def _quality(arms: Sequence[ShownArm]) -> str:
+    made = [arm for arm in arms if arm.synthetic]
     if not made:
-        return ["Real data scores 1 by definition."]
-    floors = [arm.score("quality_shuffled")["mean"] for arm in made]
-    if pd.isna(floors).any():
-        return [f"Real data scores 1 by definition, against {_means(made, 'quality')}."]
-    above = [a for a, floor in zip(made, floors, strict=True) if _lowest(a, "quality") > floor]
-
-    def subject(group: list[Arm]) -> str:
-        return _means(group, "quality") + "," * (len(group) > _MOST_DETAILED)
-
-    clauses = []
-    if above:
-        clauses.append(f"{subject(above)} beat{'s' * (len(above) == 1)} that")
-    if rest := [arm for arm in made if arm not in above]:
-        verb = "does" if len(rest) == 1 else "do"
-        clauses.append(f"{subject(rest)} {verb} not clearly beat it")
-    floor = interval(min(floors), max(floors))
-    return [f"Real data scores 1, and merely shuffling each column {floor}: {'; '.join(clauses)}."]
-
-
-def _lowest(arm: Arm, metric: str) -> float:
-    score = arm.score(metric)
-    return float(score["mean"] if pd.isna(score["ci_low"]) else score["ci_low"])
-
-
-def _doubts(arms: Sequence[Arm], metric: str) -> str:
-    """Where the paired test, or Holm's adjustment, says otherwise than the ANOVA."""
-    tests = {arm: arm.tests[metric] for arm in arms if metric in arm.tests}
-    tests = {arm: test for arm, test in tests.items() if pd.notna(test["anova_p"])}
-    paired = {arm: test["paired_p"] for arm, test in tests.items() if pd.notna(test["paired_p"])}
-    found = [arm for arm, test in tests.items() if significant(test["anova_p"])]
-    unconfirmed = [arm for arm in found if arm in paired and not significant(paired[arm])]
-    missed = [arm for arm in paired if arm not in found and significant(paired[arm])]
-    adjusted = [
-        arm
-        for arm in found
-        if arm not in unconfirmed
-        and pd.notna(holm := tests[arm].get("anova_p_holm", float("nan")))
-        and not significant(holm)
-    ]
-
-    def named(group: list[Arm]) -> str:
-        if len(group) > _MOST_DETAILED:
-            return names_of(group)
-        return listing(arm.said(p_value(paired[arm])) for arm in group)
-
-    clauses = [f"does not confirm the difference for {named(unconfirmed)}"] * bool(unconfirmed)
-    clauses += [f"does find a difference for {named(missed)}"] * bool(missed)
-    text = f"The tests disagree: the paired test {', and '.join(clauses)}." * bool(clauses)
-    if adjusted:
-        text += (
-            f" After Holm's adjustment, the difference for {names_of(adjusted)} is not significant."
+        return "Real data scores 1 by definition."
+    if not all(map(_has_floor, made)):
+        return (
+            f"The score is {figures_with(made, 'quality')}, where real data scores 1. What merely "
+            "shuffled columns would score was not measured."
         )
-    return text.strip()
+    floor = spread([arm.score("quality")["chance"] for arm in made], "quality")
+    sides = grouped(made, _beats_floor)
+    verbs = {True: "beats that", False: "does not clearly beat it"}
+    clauses = [f"{figures_with(sides[k], 'quality')} {verbs[k]}" for k in verbs if k in sides]
+    return (
+        f"Real data scores 1, and merely shuffling each column {floor}. A score of "
+        f"{'; one of '.join(clauses)}."
+    )

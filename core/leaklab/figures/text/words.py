@@ -1,11 +1,13 @@
 """Numbers as they are written in sentences and tables."""
 
 import math
+from collections.abc import Sequence
 
 import pandas as pd
 
 from leaklab.base.phrases import counted
-from leaklab.figures.text.measures import ALPHA
+from leaklab.scoring.metrics import describe
+from leaklab.scoring.statistics import ALPHA
 
 ABSENT = "–"
 
@@ -16,17 +18,57 @@ def number(value: float, *, percent: bool = False, signed: bool = False) -> str:
         return ABSENT
     if math.isinf(value):
         return "∞" if value > 0 else "−∞"
+    if percent and 0 < value < 0.00005:
+        return "< 0.01%"
     scale, places = (100, 2 if 0 < abs(value) < 0.01 else 1) if percent else (1, 3)
     rounded = round(value * scale, places) + 0.0
-    text = f"{rounded:{'+' if signed and rounded else ''}.{places}f}"
-    return text.replace("-", "−") + "%" * percent
+    text = f"{rounded:{'+' if signed and rounded else ''}.{places}f}".replace("-", "−")
+    return f"{text}%" if percent else text
+
+
+def figure(value: float, metric: str, *, signed: bool = False) -> str:
+    """A value of this metric."""
+    return number(value, percent=describe(metric).percent, signed=signed)
+
+
+def share(value: float) -> str:
+    """For example "0%", "2.5%" or "100%". It never rounds to none or to all."""
+    if 0.999 < value < 1:
+        return "over 99.9%"
+    places = 2 if value < 0.1 else 3
+    return "under 0.01%" if 0 < value < 0.0001 else f"{100 * value:.{places}g}%"
 
 
 def interval(low: float, high: float, *, percent: bool = False, signed: bool = False) -> str:
-    if pd.isna(low) or pd.isna(high):
-        return ABSENT
+    """An interval with no width claims a certainty that no sample gives, so it is left out."""
     first, last = (number(end, percent=percent, signed=signed) for end in (low, high))
-    return first if first == last else f"{first} to {last}"
+    return ABSENT if first == last or ABSENT in (first, last) else f"{first} to {last}"
+
+
+def spread(values: Sequence[float], metric: str, *, signed: bool = False) -> str:
+    """The range of several values of a metric, or the one that they share."""
+    ends = (figure(end, metric, signed=signed) for end in (min(values), max(values)))
+    return " to ".join(dict.fromkeys(ends))
+
+
+def out_of(part: float, whole: float) -> str:
+    return ABSENT if pd.isna(part) or pd.isna(whole) else f"{int(part):,} of {int(whole):,}"
+
+
+def sentence(clause: str) -> str:
+    """With a capital and a full stop."""
+    text = clause[:1].upper() + clause[1:]
+    return text if not text or text.endswith((".", "?", "!")) else f"{text}."
+
+
+def in_sentence(title: str) -> str:
+    """A title without its capital, unless it starts with an abbreviation."""
+    is_word = title[1:2].islower() and not any(letter.isupper() for letter in title[1:4])
+    return title[0].lower() + title[1:] if is_word else title
+
+
+def paragraph(*sentences: str) -> str:
+    return " ".join(filter(None, sentences))
 
 
 def p_number(p: float) -> str:
@@ -44,10 +86,6 @@ def p_value(p: float) -> str:
     """For example "p = 0.42" or "p < 0.001"."""
     text = p_number(p)
     return f"p {text}" if text.startswith("<") else f"p = {text}"
-
-
-def significant(p: float) -> bool:
-    return bool(pd.notna(p) and p < ALPHA)
 
 
 def duration(seconds: float) -> str:
