@@ -1,31 +1,32 @@
+ifeq ($(OS),Windows_NT)
+PYTHON ?= py -3
+BIN = .venv/Scripts
+else
 PYTHON ?= python3
 BIN = .venv/bin
+endif
 
-.PHONY: run setup test bench examples
+.PHONY: run setup setup-dev test bench examples
 
-run: setup
-	$(BIN)/leaklab app
+run:
+	@$(PYTHON) scripts/start.py
 
-setup: .venv/.ready
+setup:
+	@$(PYTHON) scripts/start.py setup
 
-test: .venv/.ready-dev
+setup-dev:
+	@$(PYTHON) scripts/start.py setup --dev
+
+test: export OMP_NUM_THREADS = 1
+test: setup-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadfile
 
-bench: .venv/.ready-dev
+bench: setup-dev
 	$(BIN)/python -m benchmarks
 
 examples: setup
 	$(BIN)/python scripts/make_examples.py
-
-.venv/.ready: requirements.txt pyproject.toml
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -r requirements.txt -e .
-	touch $@
-
-.venv/.ready-dev: .venv/.ready requirements-dev.txt
-	$(BIN)/pip install --quiet -r requirements-dev.txt
-	touch $@

@@ -3,15 +3,17 @@
 import hashlib
 import json
 import os
+import shutil
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
+T = TypeVar("T")
 OWNER_ONLY = 0o600
-_READER_PATIENCE = 5.0
+_PATIENCE = 5.0 if os.name == "nt" else 0.0
 
 
 def private_folder(folder: Path) -> Path:
@@ -44,15 +46,25 @@ def atomic_file(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
-def move(source: Path, target: Path) -> None:
-    """Rename a file or a folder. Windows refuses while a reader has it open, so wait for that."""
-    deadline = time.monotonic() + _READER_PATIENCE
+def patiently(action: Callable[[], T]) -> T:
+    """Windows refuses to rename or delete a file that is open, and to open one meanwhile."""
+    deadline = time.monotonic() + _PATIENCE
     while time.monotonic() < deadline:
         with suppress(PermissionError):
-            source.replace(target)
-            return
+            return action()
         time.sleep(0.02)
-    source.replace(target)
+    return action()
+
+
+def move(source: Path, target: Path) -> None:
+    """Rename a file or a folder."""
+    patiently(lambda: source.replace(target))
+
+
+def erase(path: Path) -> None:
+    """Delete a file or a folder, if it is there."""
+    with suppress(FileNotFoundError):
+        patiently(lambda: shutil.rmtree(path) if path.is_dir() else path.unlink())
 
 
 def json_bytes(value: Any) -> bytes:
@@ -67,7 +79,7 @@ def write_json(path: Path, value: Any, *, durable: bool = True) -> None:
 def read_json(path: Path) -> dict[str, Any]:
     """The object in a disposable JSON file, or an empty one if the file is absent or damaged."""
     try:
-        value = json.loads(path.read_bytes())
+        value = json.loads(patiently(path.read_bytes))
     except (OSError, ValueError):
         return {}
     return value if isinstance(value, dict) else {}

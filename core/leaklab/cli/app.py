@@ -1,8 +1,13 @@
 """`leaklab app`: the dashboard."""
 
 import os
+import runpy
 import socket
 import sys
+import threading
+import time
+import webbrowser
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -14,6 +19,8 @@ from leaklab.cli.options import flag
 from leaklab.cli.terminal import say
 
 USUAL_PORT = 8501
+_OWN_END = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+"""For each address that means "every network", where this machine's own browser goes."""
 
 
 def app(
@@ -34,28 +41,75 @@ def app(
     if classroom and scheduler:
         raise InputError("A classroom cannot use a cluster. Leave out --scheduler.")
     port = _free_port(address, port)
-    os.environ |= {CLASSROOM: "1" * classroom, SCHEDULER: scheduler or ""}
+    os.environ |= {CLASSROOM: "1" if classroom else "", SCHEDULER: scheduler or ""}
     if cache:
         os.environ["LEAKLAB_CACHE"] = str(cache.expanduser().resolve())
-    flags = {"server.port": port, "server.address": address}
+    flags = {
+        "server.port": port,
+        "server.address": address,
+        "server.headless": "true",
+        "logger.hideWelcomeMessage": "true",
+    }
     if not is_loopback(address):
         flags["server.allowedHosts"] = "*"
         if not classroom:
             say(f"Warning: {OPEN_TO_ALL}", "bold yellow")
     if classroom:
         flags |= {"server.maxUploadSize": 1, "client.showErrorDetails": "none"}
-    if browser and sys.stdout.isatty():
-        flags["server.headless"] = "false"
-    command = [sys.executable, "-P", "-m", "streamlit", "run", str(app_root() / "app.py")]
-    os.execv(sys.executable, command + [f"--{name}={value}" for name, value in flags.items()])
+    greeting = address, port, browser and _has_screen()
+    threading.Thread(target=_greet, args=greeting, daemon=True).start()
+    sys.argv = ["streamlit", "run", str(app_root() / "app.py")]
+    sys.argv += [f"--{name}={value}" for name, value in flags.items()]
+    runpy.run_module("streamlit", run_name="__main__")
+
+
+def _has_screen() -> bool:
+    """Without a desktop, `webbrowser` would hand the terminal to a text browser."""
+    desktop = any(os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))
+    return sys.stdout.isatty() and (desktop or sys.platform in ("darwin", "win32"))
+
+
+def _greet(address: str, port: int, browser: bool) -> None:
+    """Once the server answers, say where it is."""
+    host = _OWN_END.get(address, address)
+    while not _answers(host, port):
+        time.sleep(0.1)
+    say(f"LeakLab is at {_url(host, port)}  (Ctrl+C stops it)", "bold", stderr=False)
+    if address in _OWN_END:
+        for other in _network_addresses(_family(address)):
+            say(f"On your network: {_url(other, port)}", stderr=False)
+    if browser:
+        webbrowser.open(_url(host, port))
+
+
+def _answers(host: str, port: int) -> bool:
+    with suppress(OSError), socket.create_connection((host, port), timeout=1):
+        return True
+    return False
+
+
+def _network_addresses(family: int) -> list[str]:
+    """Read from this machine's own interfaces, so that nobody is asked."""
+    import psutil
+
+    interfaces = psutil.net_if_addrs().values()
+    found = [one.address for interface in interfaces for one in interface if one.family == family]
+    return [address for address in found if not is_loopback(address) and "%" not in address]
+
+
+def _url(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _family(address: str) -> int:
+    return socket.AF_INET6 if ":" in address else socket.AF_INET
 
 
 def _free_port(address: str, asked: int | None) -> int:
     reason = ""
     for port in [asked] if asked else range(USUAL_PORT, USUAL_PORT + 50):
         try:
-            family = socket.AF_INET6 if ":" in address else socket.AF_INET
-            socket.create_server((address, port), family=family).close()
+            socket.create_server((address, port), family=_family(address)).close()
         except OSError as error:
             reason = (
                 os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"

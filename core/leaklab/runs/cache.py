@@ -1,10 +1,10 @@
 """Finished stages on disk. They are disposable: a missing or damaged one is computed again."""
 
 import io
-import shutil
 import zipfile
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from leaklab.base.arrays import Output
-from leaklab.base.files import atomic_file
+from leaklab.base.files import atomic_file, erase
 from leaklab.base.home import Home
 from leaklab.runs.tasks import Task, digest, in_order
 
@@ -66,7 +66,7 @@ class StageCache:
                     np.save(member, values, allow_pickle=False)
 
     def drop(self, task: Task) -> None:
-        self.path(task).unlink(missing_ok=True)
+        erase(self.path(task))
 
     def missing(self, goals: Sequence[Task]) -> list[Task]:
         """The tasks still to run for these goals, each after those that it needs."""
@@ -77,7 +77,8 @@ class StageCache:
 def erase_stages(home: Home, table: str = "") -> None:
     """Erase the stages derived from one table, or all of them."""
     for folder in home.stages.glob(f"*{_tag(table)}*" if table else "*"):
-        shutil.rmtree(folder, ignore_errors=True)
+        with suppress(OSError):  # A running study has just added a stage.
+            erase(folder)
 
 
 def stages_size(home: Home) -> int:

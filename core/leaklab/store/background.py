@@ -31,8 +31,9 @@ class _Runner:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
+                # Out of the terminal's reach: a session of its own, or on Windows a console.
                 start_new_session=True,
-                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             )
 
     def tell(self, job: str | None) -> None:

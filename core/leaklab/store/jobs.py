@@ -1,13 +1,20 @@
 """Unfinished work on disk. A job is alive exactly while some process holds its lock."""
 
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from leaklab.base.files import OWNER_ONLY, private_folder, read_json, seal_holds, sealed, write_json
+from leaklab.base.files import (
+    OWNER_ONLY,
+    erase,
+    private_folder,
+    read_json,
+    seal_holds,
+    sealed,
+    write_json,
+)
 from leaklab.base.home import Home
 
 State = Literal["queued", "running", "finished", "failed", "cancelled", "interrupted", "absent"]
@@ -92,7 +99,7 @@ class Job:
         write_json(self.folder / "status.json", report, durable=False)
 
     def enqueue(self, fraction: float, **request: Any) -> None:
-        (self.folder / "cancel").unlink(missing_ok=True)
+        erase(self.folder / "cancel")
         self.write_request(**request)
         self.write_report("queued", fraction=fraction)
 
@@ -100,7 +107,7 @@ class Job:
         (self.folder / "cancel").touch(OWNER_ONLY)
 
     def remove(self) -> None:
-        shutil.rmtree(self.folder, ignore_errors=True)
+        erase(self.folder)
 
     def lock(self) -> BaseFileLock:
         return FileLock(self.home.jobs / f"{self.id}.lock", mode=OWNER_ONLY, thread_local=False)

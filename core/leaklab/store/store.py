@@ -1,12 +1,12 @@
 """The one door to work and results, for the dashboard, the command line and Python alike."""
 
-import shutil
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from leaklab.base.errors import InputError
+from leaklab.base.files import erase
 from leaklab.base.home import Home, examples_dir
 from leaklab.base.settings import Settings
 from leaklab.data.imported import delete_table
@@ -174,7 +174,7 @@ class Store:
         with job.lock().acquire(timeout=60):
             job.remove()
             for folder in [self.home.results / name, *self.home.results.glob(f".{name}.*")]:
-                shutil.rmtree(folder, ignore_errors=True)
+                erase(folder)
 
     def add(self, result: Result) -> str:
         """Keep a result that was computed elsewhere. Adding it again changes nothing."""
