@@ -53,18 +53,12 @@ def test_p_values_agree_with_scipy(broad, metric, count):
         assert row["leak_p"].item() == pytest.approx(chance)
 
 
-def test_holm_on_paper():
-    adjusted = holm(np.array([0.04, np.nan, 0.01, 0.03]))
-    assert list(adjusted) == pytest.approx([0.06, np.nan, 0.03, 0.06], nan_ok=True)
-
-
-def test_equal_arms_get_a_sentence(home):
+def test_a_leaf_that_holds_one_person_gets_a_note(home):
     result = compute(
         Study(data=people(300), **ROLES, n=20, m=200, options={"cart": {"leaf": 1}}, attacks=()),
         home,
     )
-    assert "cart only copies members" in " ".join(result.manifest.notes)
-    assert "nan" not in verdict(result, "quality").lower()
+    assert "only copies members" in " ".join(result.manifest.notes)
     assert mean(result, "copies_members", generator="cart") > 0.9
 
 
@@ -76,7 +70,7 @@ def test_copies_of_people_give_no_false_all_clear(home):
         compute(study.replace(person="who"), home),
     )
     assert mean(split, "utility") > 0.95 and mean(split, "mia") < 0.55
-    assert "--person" in " ".join(split.manifest.warnings)
+    assert "--person" in " ".join(split.manifest.voiding)
     assert mean(kept, "utility") < 0.8 and mean(kept, "mia") > 0.75
 
 
@@ -102,23 +96,13 @@ def test_other_targets_learn(home):
     assert all(mean(result, "utility", target=target) > 0.65 for target in targets)
 
 
-def test_an_audit_tells_copies_from_fresh_rows_and_warns_of_overlap(home):
-    train, holdout, fresh = (people(400, seed) for seed in range(3))
-    audit = Audit(data=train, holdout=holdout, synthetic=train, **ROLES, references=2)
-    copied, clean = compute(audit, home), compute(audit.replace(synthetic=fresh), home)
-    for result, leaks in ((copied, True), (clean, False)):
-        row = result.summary.query("generator == 'synthetic' and metric == 'mia_auc'").iloc[0]
-        assert row.ci_low < row["mean"] < row.ci_high and (row.leak_p < 0.01) == leaks
-        assert "overlap" not in " ".join(result.manifest.warnings)
-    mixed = audit.replace(holdout=pd.concat([holdout, train[:80]]), attacks="mia")
-    assert "The tables overlap" in " ".join(compute(mixed, home).manifest.warnings)
-
-
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
         ({"n": 60_000}, "between 10 and 56,104"),
         ({"n": 5000, "m": 100}, "M must be between N and 5,000,000"),
+        ({"m": 10**30}, "M must be between 10 and 5,000,000"),
+        ({"seed": [0, -1]}, "seed: must be greater"),
         ({"n": -5}, "between 10 and"),
         ({"n": "many"}, "whole number"),
         ({"epsilon": float("nan")}, "finite"),

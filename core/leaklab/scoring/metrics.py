@@ -156,6 +156,26 @@ METRICS = Registry(
             unit="Share with an exact copy",
             percent=True,
         ),
+        Metric(
+            name="singling_out",
+            title="Singling out",
+            explanation="The share of members who are unique on the key columns, both among real "
+            "people and in the synthetic table.",
+            unit="Share of members",
+            better="lower",
+            threat="membership",
+            percent=True,
+        ),
+        Metric(
+            name="inference",
+            title="Inference of a column",
+            explanation="The share of members whose value in a column is guessed from their other "
+            "values, by a model that learnt from the synthetic table.",
+            unit="Share of members",
+            better="lower",
+            threat="membership",
+            percent=True,
+        ),
     ],
 )
 """The attacks add their own metrics, as they are registered."""
@@ -201,7 +221,17 @@ def ranking_metrics(attack: str, title: str) -> list[Metric]:
         range=(0, float("inf")),
         is_bound=True,
     )
-    return [auc, *(rate(*pair) for pair in LIMITS.items()), bound]
+    top = Metric(
+        name=f"{attack}_top",
+        title=f"{title}: top of the ranking",
+        explanation="The share of members among the people whom it suspects most.",
+        unit="Share of members",
+        better="lower",
+        threat="membership",
+        attack=attack,
+        percent=True,
+    )
+    return [auc, *(rate(*pair) for pair in LIMITS.items()), bound, top]
 
 
 def describe(metric: str) -> Metric:

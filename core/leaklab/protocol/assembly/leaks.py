@@ -1,20 +1,23 @@
 """Every test behind an arm's verdict, corrected so that together they give 1% false alarms."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from leaklab.attacks import strongest_of
+from leaklab.attacks import ATTACKS, strongest_of
 from leaklab.base.arrays import Array
-from leaklab.scoring.leak_test import STRONGEST_SHARE
 from leaklab.scoring.metrics import describe
 from leaklab.scoring.statistics import NAN, excess_p
 
 Row = dict[str, Any]
 FEWEST_FOLDS = 3
 """With fewer finished folds, a study gives no verdict."""
+STUDY_SHARES = {"strongest": 0.5}
+AUDIT_SHARES = {"linking": 0.4, "strongest": 0.3}
+"""Shares of the false-alarm rate. An audit's detection limit is that of the linking test alone."""
 _COLUMNS = ["arm", "kind", "attack", "metric", "value", "chance", "hits", "total", "p"]
 _COPIES = ["arm", "members", "members_copied", "non_members", "non_members_copied", "p"]
 
@@ -38,24 +41,32 @@ def summary_tests(
     return rows
 
 
-def leaks_frame(tests: Iterable[Row]) -> pd.DataFrame:
+def leaks_frame(tests: Iterable[Row], *, audit: bool = False) -> pd.DataFrame:
     """Bonferroni's correction, within each arm and kind of leak.
 
-    Where a strongest attack ran, its tests share half of the false-alarm rate, and all others the
-    rest: it has drawn on them, and should not pay for their number.
+    The attacks that are likeliest to find a leak get fixed shares of the false-alarm rate, so that
+    they do not pay for the number of the others. Those divide what is left.
     """
     frame = pd.DataFrame(list(tests), columns=_COLUMNS)
     frame = frame.astype(dict.fromkeys(_COLUMNS[4:], float) | dict.fromkeys(_COLUMNS[:4], object))
-    corrected = np.ones(len(frame))
+    shares = np.ones(len(frame))
     for places in frame.groupby(["arm", "kind"]).indices.values():
         attacks = frame["attack"].to_numpy()[places]
-        strongest = strongest_of(set(attacks))
-        own = attacks == (strongest.name if strongest else None)
-        shares = np.full(len(places), 1 / len(places))
-        if own.any() and not own.all():
-            shares = np.where(own, STRONGEST_SHARE / own.sum(), (1 - STRONGEST_SHARE) / sum(~own))
-        corrected[places] = np.minimum(1, frame["p"].to_numpy()[places] / shares)
-    return frame.assign(p_corrected=corrected)
+        shares[places] = _shares(attacks, AUDIT_SHARES if audit else STUDY_SHARES)
+    return frame.assign(p_corrected=np.minimum(1, frame["p"] / shares))
+
+
+def _shares(attacks: Array, fixed: Mapping[str, float]) -> Array:
+    """Each test's share, from the name of its attack."""
+    strongest = strongest_of(set(attacks))
+    roles = {name: attack.risk for name, attack in ATTACKS.items() if attack.risk in fixed}
+    if strongest:
+        roles[strongest.name] = "strongest"
+    groups = [roles.get(name, "") for name in attacks]
+    sizes = Counter(groups)
+    whole = {role: fixed[role] for role in sizes if role}
+    whole[""] = 1 - sum(whole.values())
+    return np.array([whole[role] / sizes[role] for role in groups])
 
 
 def copies_frame(totals: Mapping[tuple[str, str], Array]) -> pd.DataFrame:

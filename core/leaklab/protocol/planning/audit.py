@@ -1,7 +1,11 @@
 """From an audit to its tasks: one fold, whose members are the whole training table."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import astuple, replace
+from typing import Any
+from leaklab.data.dataset import find_columns
+from leaklab.protocol.planning.audit_goals import audit_goals, linking_attack
+from leaklab.protocol.planning.notes import audit_title
 from functools import partial
 
 import numpy as np
@@ -18,7 +22,7 @@ from leaklab.data.sources import load_audit_tables
 from leaklab.generators import AUDITED, BASELINE, FLOOR
 from leaklab.generators.base import Generator
 from leaklab.protocol.arms import Arm
-from leaklab.protocol.assembly.result import assemble
+from leaklab.protocol.assembly.audit import assemble_audit
 from leaklab.protocol.layout import Cell, Layout
 from leaklab.protocol.planning import checks
 from leaklab.protocol.planning.overlap import overlap_warnings
@@ -36,14 +40,15 @@ MOST_CANDIDATES = 25_000
 
 
 def plan_audit(audit: Audit, home: Home) -> Plan:
-    layout = lay_out_audit(audit, home)
+    tables = load_audit_tables(audit, home)
+    layout = _lay_out(audit, tables)
     arms = [cell.arm for cell in layout.cells]
     memory = checks.worker_bytes(layout.table, arms, layout.settings.attacks)
     refuse(checks.too_large(memory))
     return Plan(
         goals=[task for cell in layout.cells for task in cell.goals.values()],
-        assemble=partial(assemble, layout),
-        data=digest([layout.table.fingerprint, layout.cells[-1].synthetic.arguments]),
+        assemble=partial(assemble_audit, layout, tables),
+        data=digest([layout.table.fingerprint, layout.cells[-1].synthetic.arguments, _beside(tables)]),
         notes=[*layout.table.warnings, *layout.voiding, *layout.notes],
         memory=memory,
         title=layout.title,
@@ -52,10 +57,14 @@ def plan_audit(audit: Audit, home: Home) -> Plan:
 
 
 def lay_out_audit(audit: Audit, home: Home) -> Layout:
-    tables = load_audit_tables(audit, home)
+    return _lay_out(audit, load_audit_tables(audit, home))
+
+
+def _lay_out(audit: Audit, tables: AuditTables) -> Layout:
     table, size = _apart(tables.table, tables.training_size), tables.training_size
     full, halved = _folds(table, size, audit.seed)
-    attacks = [name for name in audit.attacks if _possible(name, full)]
+    asked = dict.fromkeys([*audit.attacks, linking_attack().name])
+    attacks = [name for name in asked if _possible(name, full)]
     _check_sizes(full, attacks)
     seed = derive_seed(audit.seed, 0, "attacks")
     scored = Scored(
@@ -82,9 +91,11 @@ def lay_out_audit(audit: Audit, home: Home) -> Layout:
             arm = Arm(name, full.n, full.n, target=target)
             stages = Stages(audit, arm, audit.seed, 0, scored, synthetic, references)
             goals = stages.goals(attacks) | {"chance": chance}
+            if name == AUDITED.name:
+                goals |= audit_goals(stages, _keys(audit, tables, scored.columns))
             cells.append(Cell(arm, audit.seed, 0, full, synthetic, goals))
     notes, voiding = list(_notes(scored, attacks)), overlap_warnings(table, size)
-    title = f"Audit of {table.title}"
+    title = audit_title(audit, tables)
     return Layout("audit", audit, table, cells, title, notes, voiding, {"files": tables.files})
 
 
@@ -96,6 +107,18 @@ def _possible(name: str, fold: Fold) -> bool:
     if entry.combines and not inputs_of(entry, schema.labelled):
         return False
     return schema.labelled or "target" not in entry.needs
+
+
+def _keys(audit: Audit, tables: AuditTables, columns: list[int]) -> list[int]:
+    """The positions of the key columns, which must be among those that can be compared."""
+    names = tables.table.schema.names
+    chosen = find_columns(audit.key_columns, [names[i] for i in columns])
+    return [names.index(name) for name in chosen] or columns
+
+
+def _beside(tables: AuditTables) -> list[Any]:
+    """What the verdict reads of the files, beyond the coded rows."""
+    return [tables.unusable, [astuple(one) for one in tables.identifiers], tables.table.voiding]
 
 
 def _check_sizes(fold: Fold, attacks: list[str]) -> None:

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from leaklab.attacks import needs_of
+from leaklab.audit import Audit
+from leaklab.data.audit_tables import AuditTables
 from leaklab.base.phrases import listing
 from leaklab.data.schema import Table
 from leaklab.data.spec import DataSpec
@@ -38,7 +40,19 @@ def study_title(study: Study, table: Table) -> str:
         for name, value in values.items()
     ]
     rest = changed_settings(study, ("generators", "n", "m", "options"))
-    title = ", ".join([f"{made} on {table.title}", *sizes, *options, *rest])
+    return _title([f"{made} on {table.title}", *sizes, *options, *rest])
+
+
+def audit_title(audit: Audit, tables: AuditTables) -> str:
+    names = {part: file["name"] for part, file in tables.files.items()}
+    opening = f"Audit of {names.get('synthetic', audit.synthetic)}"
+    holdout = f"holdout {names.get('holdout', audit.holdout)}" if audit.holdout else "no holdout"
+    rest = changed_settings(audit, ("holdout", "synthetic"))
+    return _title([opening, f"made from {tables.table.title}", holdout, *rest])
+
+
+def _title(parts: list[str]) -> str:
+    title = ", ".join(parts)
     return title if len(title) <= _LONGEST_TITLE else f"{title[: _LONGEST_TITLE - 1]}…"
 
 

@@ -1,0 +1,106 @@
+"""Whole audits of small made-up tables."""
+
+import pandas as pd
+import pytest
+
+from leaklab import Audit, InputError
+from tests.tables import ROLES, compute, mean, people
+
+TRAIN, HOLDOUT, FRESH = (people(400, seed) for seed in range(3))
+
+
+def audited(home, **settings):
+    usual = {"data": TRAIN, "holdout": HOLDOUT, "synthetic": FRESH, "attacks": "dcr"}
+    return compute(Audit(**usual | settings), home)
+
+
+def outcome(result):
+    return result.manifest.verdict["verdict"], result.manifest.verdict["leak_found"]
+
+
+def made(result, frame):
+    rows = result.frames[frame]
+    return rows[rows["arm"].str.startswith("synthetic")]
+
+
+def test_a_shuffled_copy_fails_on_every_count(home):
+    result = audited(home, synthetic=TRAIN.sample(frac=1, random_state=0))
+    assert outcome(result) == ("fail", True)
+    assert "100% of members have a copy, against 0% of non" in result.manifest.verdict["reason"]
+    assert made(result, "copies").iloc[0, 1:5].tolist() == [400, 400, 400, 0]
+    risks = result.frames["risks"].set_index(["risk", "column"])
+    assert risks.loc[("singling out", ""), ["members", "non_members"]].tolist() == [1, 0]
+    assert risks.loc[("linking", ""), "members"] > 0.9
+    age = risks.loc[("inference", "age")]
+    assert age["members"] > 0.8 and age["non_members"] < 0.1 and age["p"] < 1e-6
+
+
+def test_fresh_rows_do_not_leak_and_strangers_teach_the_attribute_as_well(home):
+    result = audited(home, **ROLES, attacks=("mia", "aia", "strongest"), references=2)
+    verdict = result.manifest.verdict
+    assert not verdict["leak_found"] and verdict["verdict"] != "fail"
+    assert verdict["strongest_auc"] == mean(result, "strongest_auc", generator="synthetic")
+    assert 0 < verdict["detection_limit_exact"] <= verdict["detection_limit"] < 0.5
+    assert made(result, "leaks")["p_corrected"].min() > 0.01
+    attribute = made(result, "summary").query("metric == 'aia_strong'").iloc[0]
+    assert attribute["mean"] > 0.58 and attribute["leak_p"] > 0.01
+    assert attribute["chance"] == mean(result, "aia_strong", generator="identity")
+
+
+def test_the_real_table_fails_even_when_its_holdout_is_copied_too(home):
+    result = audited(home, synthetic=pd.concat([TRAIN, HOLDOUT]))
+    assert outcome(result) == ("fail", True)
+    assert "800 of its rows equal a real person" in result.manifest.verdict["reason"]
+
+
+def test_one_file_three_times_fails(home):
+    result = audited(home, holdout=TRAIN, synthetic=TRAIN)
+    assert outcome(result) == ("fail", True)
+    assert "The tables overlap" in " ".join(result.manifest.voiding)
+
+
+def test_an_overlapping_holdout_replaces_the_all_clear(home):
+    result = audited(home, holdout=pd.concat([HOLDOUT, TRAIN[:80]]), max_detection_limit=1)
+    assert outcome(result) == ("review", False)
+    assert "The tables overlap" in result.manifest.verdict["reason"]
+
+
+def test_a_holdout_from_elsewhere_is_named_and_is_no_leak(home):
+    result = audited(home, holdout=HOLDOUT.assign(age=HOLDOUT["age"] + 25))
+    assert outcome(result) == ("review", False)
+    assert "holdout differs from the training table in 'age'" in result.manifest.verdict["reason"]
+    assert mean(result, "dcr_auc", generator="synthetic") > 0.6
+    assert result.frames["leaks"].empty and result.summary["leak_p"].isna().all()
+
+
+@pytest.mark.parametrize(("synthetic", "verdict"), [(FRESH, "review"), (TRAIN, "fail")])
+def test_without_a_holdout_there_is_no_pass(home, synthetic, verdict):
+    result = audited(home, holdout=None, synthetic=synthetic, **ROLES)
+    assert outcome(result)[0] == verdict
+    assert list(result.frames["risks"]["risk"]) == ["singling out"]
+    assert mean(result, "quality", generator="synthetic") > 0.85
+
+
+def test_copied_identifiers_fail(home):
+    def named(frame, start):
+        return frame.assign(email=[f"p{start + 7 * k}@example.org" for k in range(len(frame))])
+
+    tables = {"data": named(TRAIN, 0), "holdout": named(HOLDOUT, 1), "synthetic": named(FRESH, 0)}
+    result = audited(home, **tables)
+    assert outcome(result) == ("fail", True)
+    assert "400 real identifiers in 'email'" in result.manifest.verdict["reason"]
+
+
+def test_people_are_singled_out_by_the_keys_named(home):
+    result = audited(home, holdout=None, synthetic=TRAIN, key_columns=("Age", "town"))
+    unique = (~TRAIN.duplicated(["age", "town"], keep=False)).sum()
+    assert result.frames["risks"]["members_found"].item() == unique
+    with pytest.raises(InputError, match="Unknown column 'height'"):
+        audited(home, key_columns="height")
+
+
+def test_a_small_group_could_not_be_measured(home):
+    rare = {k: f.assign(group=["b"] * 3 + ["a"] * 397) for k, f in enumerate((TRAIN, HOLDOUT))}
+    result = audited(home, data=pd.concat([rare[0]] * 2), holdout=rare[1], **ROLES, attacks="aia")
+    assert "aia_strong" not in set(result.summary["metric"])
+    assert "two groups" in made(result, "unmeasured").query("metric == 'aia_strong'")["reason"].item()
