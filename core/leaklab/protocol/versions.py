@@ -10,7 +10,7 @@ STEPS = {
     "generation": 1,
     "target": 1,
     "defence": 1,
-    "utility": 1,
+    "utility": 2,
     "quality": 1,
     "copies": 2,
     "attack": 1,

@@ -1,5 +1,6 @@
 """The one registry of metrics: each one's name, wording, direction and chance level."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
@@ -100,6 +101,22 @@ METRICS = Registry(
         ),
         _of_label(
             "utility_others", "Utility, everyone else", "Utility outside the protected group."
+        ),
+        _of_label(
+            "utility_members",
+            "Utility on members",
+            "How well the same model predicts the label of the people whom the generator saw.",
+        ),
+        Metric(
+            name="gap",
+            title="Overfitting gap",
+            explanation="How much better the model does on members than on non-members. A model "
+            "that learnt only about the population scores 0.",
+            unit="Members less non-members",
+            short="Gap",
+            better="lower",
+            chance=lambda conditions: 0.0,
+            range=(-math.inf, math.inf),
         ),
         _of_label(
             "label_fidelity",
@@ -218,7 +235,7 @@ def ranking_metrics(attack: str, title: str) -> list[Metric]:
         better="lower",
         chance=lambda conditions: 0.0,
         attack=attack,
-        range=(0, float("inf")),
+        range=(0, math.inf),
         is_bound=True,
     )
     top = Metric(

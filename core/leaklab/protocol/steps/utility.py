@@ -1,4 +1,4 @@
-"""Utility: how well the target predicts the labels of real people whom nothing was trained on."""
+"""Utility: how well the target predicts non-members' labels, and how much better members'."""
 
 import numpy as np
 
@@ -17,14 +17,17 @@ def measure_utility(fold: Fold, bootstrap: Bootstrap, target: Output, progress: 
     def measured(metric: str, rows: Array) -> Output:
         truth, prediction = table.labels[rows], target["prediction"][rows]
         if np.isnan(value := label.utility(truth, prediction)):
-            return unmeasured(metric, "These non-members do not differ in their label.")
+            return unmeasured(metric, "These people do not differ in their label.")
         people = table.person_of_row[rows]
         return score(metric, value) | bootstrap.of(
             [metric], people, lambda weights: [label.utility(truth, prediction, weights)]
         )
 
-    output, by_group = measured("utility", fold.test), []
-    groups = attribute_groups(table)
+    output = measured("utility", fold.test) | measured("utility_members", fold.members)
+    for part in ("score", "resampled"):
+        if {f"{part}:utility", f"{part}:utility_members"} <= output.keys():
+            output[f"{part}:gap"] = output[f"{part}:utility_members"] - output[f"{part}:utility"]
+    groups, by_group = attribute_groups(table), []
     for group in groups:
         rows = fold.test[group.holds(table.values[fold.test])]
         by_group.append(label.utility(table.labels[rows], target["prediction"][rows]))
