@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 import torch
-from leaklab.generators.ctgan_fast import FastCtganSettings
 
 from benchmarks.measuring import report
 from leaklab import load
 from leaklab.data.folds import outer_folds
 from leaklab.data.shipped import shipped_table
+from leaklab.generators.ctgan_fast import FastCtganSettings
 from leaklab.generators.ctgan_fast.model import Model
 from leaklab.generators.sdv_wrapper import to_frame
 from leaklab.protocol.steps.generation import training_data

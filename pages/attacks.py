@@ -1,11 +1,11 @@
 """Attacks: what each attack sees, and whom it picks out."""
 
 import streamlit as st
+from leaklab.figures.text.measures import ATTACKS
 
 from leaklab.figures.arms import arms_of
 from leaklab.figures.charts import attacks
 from leaklab.figures.text import attack_text
-from leaklab.figures.text.measures import ATTACKS
 from leaklab.runs.results import Result
 from pages.widgets import charts, frame, opened, text
 

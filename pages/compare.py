@@ -1,11 +1,11 @@
 """Compare: four boxplots of each generator against real data."""
 
 import streamlit as st
+from leaklab.figures.text.measures import ALPHA, PANELS, describe
 
 from leaklab.figures.arms import measures
 from leaklab.figures.charts.compare import compare_chart
 from leaklab.figures.text import tables
-from leaklab.figures.text.measures import ALPHA, PANELS, describe
 from leaklab.figures.text.verdicts import verdict
 from pages.widgets import charts, frame, opened, study_form, text
 

@@ -1,12 +1,11 @@
 import numpy as np
 import pytest
 import torch
-from leaklab.generators.ctgan_fast import FastCtganSettings
 from torch.nn.functional import leaky_relu, one_hot
 
 from leaklab import Study
 from leaklab.data.folds import outer_folds
-from leaklab.generators.ctgan_fast import model
+from leaklab.generators.ctgan_fast import FastCtganSettings, model
 from leaklab.generators.ctgan_fast.critic import Critic
 from leaklab.generators.ctgan_fast.network import SegmentSoftmax
 from leaklab.protocol.steps.generation import training_data

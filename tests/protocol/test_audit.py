@@ -26,10 +26,10 @@ def made(result, frame):
 def test_a_shuffled_copy_fails_on_every_count(home):
     result = audited(home, synthetic=TRAIN.sample(frac=1, random_state=0))
     assert outcome(result) == ("fail", True)
-    assert "100% of members have a copy, against 0% of non" in result.manifest.verdict["reason"]
-    assert made(result, "copies").iloc[0, 1:5].tolist() == [400, 400, 400, 0]
+    assert "100% of members have a copy, against 0.25% of" in result.manifest.verdict["reason"]
+    assert made(result, "copies").iloc[0, 1:5].tolist() == [400, 400, 400, 1]
     risks = result.frames["risks"].set_index(["risk", "column"])
-    assert risks.loc[("singling out", ""), ["members", "non_members"]].tolist() == [1, 0]
+    assert risks.loc[("singling out", ""), ["members", "non_members"]].tolist() == [399 / 400, 0]
     assert risks.loc[("linking", ""), "members"] > 0.9
     age = risks.loc[("inference", "age")]
     assert age["members"] > 0.8 and age["non_members"] < 0.1 and age["p"] < 1e-6
@@ -50,7 +50,7 @@ def test_fresh_rows_do_not_leak_and_strangers_teach_the_attribute_as_well(home):
 def test_the_real_table_fails_even_when_its_holdout_is_copied_too(home):
     result = audited(home, synthetic=pd.concat([TRAIN, HOLDOUT]))
     assert outcome(result) == ("fail", True)
-    assert "800 of its rows equal a real person" in result.manifest.verdict["reason"]
+    assert "798 of its rows equal a real person" in result.manifest.verdict["reason"]
 
 
 def test_one_file_three_times_fails(home):
@@ -73,12 +73,14 @@ def test_a_holdout_from_elsewhere_is_named_and_is_no_leak(home):
     assert result.frames["leaks"].empty and result.summary["leak_p"].isna().all()
 
 
-@pytest.mark.parametrize(("synthetic", "verdict"), [(FRESH, "review"), (TRAIN, "fail")])
-def test_without_a_holdout_there_is_no_pass(home, synthetic, verdict):
+@pytest.mark.parametrize(
+    ("synthetic", "verdict", "quality"), [(FRESH, "review", 0.85), (TRAIN, "fail", 1)]
+)
+def test_without_a_holdout_there_is_no_pass(home, synthetic, verdict, quality):
     result = audited(home, holdout=None, synthetic=synthetic, **ROLES)
     assert outcome(result)[0] == verdict
     assert list(result.frames["risks"]["risk"]) == ["singling out"]
-    assert mean(result, "quality", generator="synthetic") > 0.85
+    assert mean(result, "quality", generator="synthetic") == pytest.approx(quality, abs=0.001)
 
 
 def test_copied_identifiers_fail(home):
@@ -103,4 +105,6 @@ def test_a_small_group_could_not_be_measured(home):
     rare = {k: f.assign(group=["b"] * 3 + ["a"] * 397) for k, f in enumerate((TRAIN, HOLDOUT))}
     result = audited(home, data=pd.concat([rare[0]] * 2), holdout=rare[1], **ROLES, attacks="aia")
     assert "aia_strong" not in set(result.summary["metric"])
-    assert "two groups" in made(result, "unmeasured").query("metric == 'aia_strong'")["reason"].item()
+    assert (
+        "two groups" in made(result, "unmeasured").query("metric == 'aia_strong'")["reason"].item()
+    )

@@ -3,9 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from leaklab import Audit, InputError, Study, load
-from leaklab.figures.text.verdicts import verdict
-from leaklab.scoring.statistics import holm
+from leaklab import InputError, Study, load
 from tests.tables import ROLES, compute, mean, people
 
 SCORED = ("mia", "lira", "rmia", "dcr", "domias")

@@ -10,7 +10,9 @@ CHOOSING = np.random.default_rng(derive_seed(0, "halves")).random(2000) < 0.5
 
 def test_a_perfect_attack_on_paper():
     lowest = 0.025 ** (1 / 100)  # The Clopper-Pearson limit of 100 in 100.
-    assert epsilon_bound(np.array([100, 100, 0, 100])) == pytest.approx(np.log(lowest / (1 - lowest)))
+    assert epsilon_bound(np.array([100, 100, 0, 100])) == pytest.approx(
+        np.log(lowest / (1 - lowest))
+    )
 
 
 def test_folds_give_one_bound_and_share_its_confidence():

@@ -12,12 +12,8 @@ from leaklab.base.arrays import Output, Progress
 
 
 def score(evidence: Evidence, progress: Progress) -> Output:
-    space = distances.Space(evidence)
-    others = space.place(evidence.synthetic)
-    closest = np.concatenate([block.argmin(axis=1) for block in space.blocks(others)])
-    # Measured again directly, so that an exact copy is at 0 and equal distances tie.
-    distance = np.sqrt(((space.points - others[closest]) ** 2).sum(axis=1, dtype=float) / 2)
-    return {"scores": -distance.round(5)[space.number]}
+    found = distances.Space(evidence).nearness(evidence.synthetic, evidence.counts)
+    return {"scores": -np.sqrt(found.closest).round(5)}
 
 
 ENTRY = Attack(
@@ -29,5 +25,6 @@ ENTRY = Attack(
     needs=("synthetic",),
     seconds=distances.seconds,
     memory=distances.memory,
+    version=2,
     caveat=distances.CAVEAT,
 )

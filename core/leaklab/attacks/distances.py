@@ -1,47 +1,97 @@
-"""Distances between candidates and a table, a block at a time so that memory stays small."""
+"""Distances between candidates and a table. No matrix of them is ever held."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from leaklab.attacks.base import Evidence, Workload
 from leaklab.base.arrays import Array
 from leaklab.data.rows import row_numbers
+from leaklab.data.schema import Column
 
 CAVEAT = (
     "A good distance or density score is no proof of privacy: a table can sit far from every "
     "member and still give them away to another attack."
 )
-_BLOCK = 2_000_000
+WILD = 3
+"""A number this many standard deviations outside the candidates' range counts as missing."""
+NEAR = 0.5
+"""In standard deviations. A column is broken if it has nothing this near to most candidates."""
 
 
 def seconds(work: Workload) -> float:
-    return 0.2 + work.candidates * work.synthetic * (1e-9 + 2e-11 * work.width)
+    return 0.1 + work.candidates * work.synthetic * (3e-10 + 3e-11 * work.columns)
 
 
 def memory(work: Workload) -> float:
-    return 12 * work.width * work.synthetic
+    return 3e8 + 24 * work.columns * work.synthetic
+
+
+class Nearness(NamedTuple):
+    """For each candidate, the distance to the closest row, and the log of a kernel density."""
+
+    closest: Array
+    log_density: Array
 
 
 class Space:
-    """The distinct candidate rows as `points`; `number` maps each candidate to its point.
+    """The columns in which the synthetic table can be near the candidates at all.
 
-    Squared distances are halved, so that one differing category counts 1. Numbers are scaled on
-    the whole table, which treats members and non-members alike.
+    Distances are squared and halved, so that one differing category counts 1. Numbers are scaled
+    on the whole table, which treats members and non-members alike. A missing one is the mean, and
+    differs from any other by a category.
     """
 
     def __init__(self, evidence: Evidence) -> None:
-        self.place = evidence.scaling.vectors
-        first, self.number = row_numbers(evidence.candidates)
-        self.points = self.place(evidence.candidates[first])
+        self._columns, self._scaling = evidence.columns, evidence.scaling
+        first, self._number = row_numbers(evidence.candidates)
+        real = self._standardised(evidence.candidates[first])
+        self._low, self._high = np.fmin.reduce(real) - WILD, np.fmax.reduce(real) + WILD
+        self._used = _unbroken(self._columns, real, self._tamed(evidence.synthetic))
+        sizes = [len(column.categories) for column in self._columns]
+        self._code = np.min_scalar_type(max(*sizes, len(sizes)))
+        self._points = self._place(evidence.candidates[first])
 
-    def blocks(self, others: Array) -> Iterator[Array]:
-        """For a few points at a time, their distances to all of `others`."""
-        right = np.column_stack([-others, (others**2).sum(axis=1) / 2, np.ones(len(others), "f4")])
-        size = max(64, _BLOCK // len(others))
-        for start in range(0, len(self.points), size):
-            points = self.points[start : start + size]
-            left = np.column_stack(
-                [points, np.ones(len(points), "f4"), (points**2).sum(axis=1) / 2]
-            )
-            yield left @ right.T
+    def nearness(self, rows: Array, counts: Array, bandwidth: float = 0.0) -> Nearness:
+        """The density is that of `rows`, each as often as `counts` says. It needs a bandwidth."""
+        from leaklab.attacks.scan import TILE, scan_tile
+
+        (codes, numbers), shares = self._place(rows), counts / counts.sum()
+        closest, mass = np.full(len(self._points[0]), np.inf), np.zeros(len(self._points[0]))
+        for start in range(0, len(rows), TILE):
+            part = slice(start, start + TILE)
+            tile = np.ascontiguousarray(codes[part].T), np.ascontiguousarray(numbers[part].T)
+            scan_tile(self._points, tile, shares[part], bandwidth, closest, mass)
+        density = np.log(mass) - closest / bandwidth if bandwidth else mass * np.nan
+        return Nearness(closest[self._number], density[self._number])
+
+    def _standardised(self, rows: Array) -> Array:
+        """Categories keep their codes. Whatever overflows is missing."""
+        with np.errstate(all="ignore"):
+            values = ((rows - self._scaling.centres) / self._scaling.spreads).astype(np.float32)
+        return np.where(np.isfinite(values), values, np.nan)
+
+    def _tamed(self, rows: Array) -> Array:
+        values, numeric = self._standardised(rows), [not c.categorical for c in self._columns]
+        return np.where(numeric & ((values < self._low) | (values > self._high)), np.nan, values)
+
+    def _place(self, rows: Array) -> tuple[Array, Array]:
+        """Codes, which are equal or not, and numbers."""
+        values, used = self._tamed(rows), [(j, self._columns[j]) for j in self._used]
+        categories = np.nan_to_num(values[:, [j for j, c in used if c.categorical]], nan=-1)
+        missing = np.isnan(values[:, [j for j, c in used if not c.categorical and c.has_missing]])
+        numbers = np.nan_to_num(values[:, [j for j, c in used if not c.categorical]])
+        codes = np.column_stack([categories + 1, missing]).astype(self._code, order="C")
+        return codes, np.ascontiguousarray(numbers)
+
+
+def _unbroken(columns: Sequence[Column], real: Array, synthetic: Array) -> list[int]:
+    """A column that is constant, empty or on another scale would only drown the others."""
+    used = []
+    for j, column in enumerate(columns):
+        made, known = np.unique(synthetic[:, j]), real[~np.isnan(real[:, j]), j]
+        reached = np.searchsorted(made, known + NEAR) > np.searchsorted(made, known - NEAR)
+        if len(made) > 1 and (column.categorical or 2 * reached.sum() >= len(known)):
+            used.append(j)
+    return used or list(range(len(columns)))

@@ -9,7 +9,7 @@ import numpy as np
 from leaklab.attacks import distances
 from leaklab.attacks.base import Attack, Evidence
 from leaklab.attacks.distances import Space
-from leaklab.base.arrays import Array, Output, Progress
+from leaklab.base.arrays import Output, Progress
 from leaklab.data.rows import distinct
 
 POPULATION = 20_000
@@ -19,22 +19,14 @@ BANDWIDTH = 0.1
 
 def score(evidence: Evidence, progress: Progress) -> Output:
     space = Space(evidence)
-    made = _log_density(space, evidence.synthetic, evidence.counts)
+    made = space.nearness(evidence.synthetic, evidence.counts, BANDWIDTH)
     progress(0.7, "")
-    usual = _log_density(space, *distinct(evidence.population[-POPULATION:]))
-    return {"scores": (made - usual)[space.number]}
-
-
-def _log_density(space: Space, rows: Array, counts: Array) -> Array:
-    shares = (counts / counts.sum()).astype(np.float32)
-    found = []
-    for block in space.blocks(space.place(rows)):
-        nearest = block.min(axis=1, keepdims=True)
-        np.subtract(nearest, block, out=block)
-        block *= 1 / BANDWIDTH
-        np.exp(np.maximum(block, -40, out=block), out=block)
-        found.append(np.log(block @ shares) - nearest[:, 0] / BANDWIDTH)
-    return np.concatenate(found)
+    usual = space.nearness(*distinct(evidence.population[-POPULATION:]), BANDWIDTH)
+    closer = np.sqrt(usual.closest) - np.sqrt(made.closest)
+    return {
+        "scores": made.log_density - usual.log_density,
+        "signals": np.column_stack([closer, usual.closest]).astype(np.float32),
+    }
 
 
 ENTRY = Attack(
@@ -46,5 +38,6 @@ ENTRY = Attack(
     needs=("synthetic", "population"),
     seconds=lambda work: 2.5 * distances.seconds(work),
     memory=distances.memory,
+    version=2,
     caveat=distances.CAVEAT,
 )

@@ -34,7 +34,9 @@ def assemble_audit(
     """There is no verdict until every task has ended."""
     result = assemble(layout, outputs, failures)
     goals = [goal for cell in layout.cells for goal in cell.goals.values()]
-    if result is None or any(goal.key not in outputs and goal.key not in failures for goal in goals):
+    if result is None or any(
+        goal.key not in outputs and goal.key not in failures for goal in goals
+    ):
         return result and _without_tests(result, result.frames["leaks"]["kind"].notna())
     done = {
         cell.arm.name: {name: outputs[t.key] for name, t in cell.goals.items() if t.key in outputs}
@@ -66,8 +68,19 @@ def _top_tests(done: Mapping[str, Goals]) -> Iterator[Row]:
             if attack in ATTACKS and "top" in output:
                 (hits, size, p), counts = output["top"], output["rates"][0]
                 chance = counts[1] / (counts[1] + counts[3])
-                key = {"arm": arm, "kind": "membership", "attack": attack, "metric": f"{attack}_top"}
-                yield key | {"value": hits / size, "chance": chance, "hits": hits, "total": size, "p": p}
+                key = {
+                    "arm": arm,
+                    "kind": "membership",
+                    "attack": attack,
+                    "metric": f"{attack}_top",
+                }
+                yield key | {
+                    "value": hits / size,
+                    "chance": chance,
+                    "hits": hits,
+                    "total": size,
+                    "p": p,
+                }
 
 
 def _shift(own: Goals, layout: Layout) -> Shift | None:

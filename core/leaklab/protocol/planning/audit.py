@@ -2,11 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import astuple, replace
-from typing import Any
-from leaklab.data.dataset import find_columns
-from leaklab.protocol.planning.audit_goals import audit_goals, linking_attack
-from leaklab.protocol.planning.notes import audit_title
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +13,7 @@ from leaklab.base.errors import InputError, refuse
 from leaklab.base.home import Home
 from leaklab.base.seeds import derive_seed
 from leaklab.data.audit_tables import AuditTables
+from leaklab.data.dataset import find_columns
 from leaklab.data.folds import Fold
 from leaklab.data.schema import Table
 from leaklab.data.sources import load_audit_tables
@@ -25,6 +23,8 @@ from leaklab.protocol.arms import Arm
 from leaklab.protocol.assembly.audit import assemble_audit
 from leaklab.protocol.layout import Cell, Layout
 from leaklab.protocol.planning import checks
+from leaklab.protocol.planning.audit_goals import audit_goals, linking_attack
+from leaklab.protocol.planning.notes import audit_title
 from leaklab.protocol.planning.overlap import overlap_warnings
 from leaklab.protocol.planning.stages import Scored, Stages, chance_task
 from leaklab.protocol.planning.synthesis import Synthesis
@@ -48,7 +48,9 @@ def plan_audit(audit: Audit, home: Home) -> Plan:
     return Plan(
         goals=[task for cell in layout.cells for task in cell.goals.values()],
         assemble=partial(assemble_audit, layout, tables),
-        data=digest([layout.table.fingerprint, layout.cells[-1].synthetic.arguments, _beside(tables)]),
+        data=digest(
+            [layout.table.fingerprint, layout.cells[-1].synthetic.arguments, _beside(tables)]
+        ),
         notes=[*layout.table.warnings, *layout.voiding, *layout.notes],
         memory=memory,
         title=layout.title,

@@ -6,8 +6,8 @@ from typing import Any
 
 from leaklab.attacks import needs_of
 from leaklab.audit import Audit
-from leaklab.data.audit_tables import AuditTables
 from leaklab.base.phrases import listing
+from leaklab.data.audit_tables import AuditTables
 from leaklab.data.schema import Table
 from leaklab.data.spec import DataSpec
 from leaklab.generators import BASELINE, GENERATORS, USUAL

@@ -59,7 +59,9 @@ def infer_columns(
         known = real[~np.isnan(real[:, position]), position]
         near = NEAR * known.std() if len(known) and not column.categorical else 0
         right = np.abs(guess - truth) <= near
-        lines.append([n for side in (is_member, ~is_member) for n in (right[side].sum(), side.sum())])
+        lines.append(
+            [n for side in (is_member, ~is_member) for n in (right[side].sum(), side.sum())]
+        )
     return {"counts": np.array(lines, dtype=int).reshape(-1, 4), "columns": np.array(asked, int)}
 
 

@@ -98,7 +98,8 @@ class Findings:
 
     @property
     def mass_copying(self) -> Novelty | None:
-        return next((one for one in self.novelty if one.far_beyond_chance), None)
+        beyond = (one for one in self.novelty if one.far_beyond_chance)
+        return max(beyond, key=lambda one: one.share, default=None)
 
     @property
     def copied_identifiers(self) -> list[IdentifierCopies]:

@@ -65,7 +65,9 @@ def identifiers(columns: Sequence[IdentifierCopies]) -> str:
         text = f"it holds {counted(found.members_copied, 'real identifier')} in '{found.column}'"
         if not found.non_members:
             return text
-        return f"{text}, against {found.non_members_copied:,} of the holdout's {found.non_members:,}"
+        return (
+            f"{text}, against {found.non_members_copied:,} of the holdout's {found.non_members:,}"
+        )
 
     return "; ".join(map(one, columns))
 
@@ -79,12 +81,15 @@ def trigger(findings: Findings) -> str:
     if row["metric"] == f"{row['attack']}_auc":
         return auc(Figure(row["attack"], row["value"], row["low"], row["high"]))
     if row["metric"] == f"{row['attack']}_top":
+        expected = row["chance"] * row["total"]
         return (
             f"of the {row['total']:,.0f} people whom {ATTACKS[row['attack']].said} suspects most, "
-            f"{row['hits']:,.0f} are members, where chance gives {row['chance'] * row['total']:,.0f}"
+            f"{row['hits']:,.0f} are members, where chance gives {expected:,.0f}"
         )
     metric = describe(row["metric"])
-    value, chance = (share(row[k]) if metric.percent else f"{row[k]:.3f}" for k in ("value", "chance"))
+    value, chance = (
+        share(row[k]) if metric.percent else f"{row[k]:.3f}" for k in ("value", "chance")
+    )
     return f"'{metric.title}' scores {value}, where chance gives {chance}"
 
 
