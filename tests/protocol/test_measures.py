@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from leaklab.attacks.trial import Trial
+from leaklab.scoring.line_forest import forest_probability
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 
@@ -14,7 +15,6 @@ from leaklab.generators import cart
 from leaklab.generators.cart import CartSettings
 from leaklab.models.targets import predict
 from leaklab.protocol.steps.generation import training_data
-from leaklab.scoring.line_forest import forest_probability
 from leaklab.scoring.roc import Ranking, epsilon_bound
 from leaklab.scoring.similarity import similarity
 from tests.tables import coded, messy, people, quiet

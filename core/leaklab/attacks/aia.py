@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from leaklab.attacks.base import Attack, Evidence
 from leaklab.base.arrays import Output, Progress
+from leaklab.scoring.forest import LIBRARIES
 from leaklab.scoring.judges import attribute
 from leaklab.scoring.metrics import ACCURACY, Metric
 
@@ -46,9 +47,10 @@ ENTRY = Attack(
     explanation="Guesses a person's sensitive attribute from the target's prediction for them.",
     score=score,
     needs=("target",),
-    judge_seconds=lambda work: 0.6 + 1e-4 * work.candidates,
+    judge_seconds=lambda work: 0.03 + 1.5e-5 * work.candidates,
     judge=attribute.judge,
+    judge_options=("forest",),
     threat="attribute",
     own_metrics=(_TUNED, _ORIGINAL),
-    libraries=("scikit-learn",),
+    libraries=LIBRARIES,
 )

@@ -22,7 +22,7 @@ ENTRY = Attack(
     score=score,
     needs=("target",),
     judge=threshold.judge,
-    judge_options=("mia_model",),
+    judge_options=("mia_model", "forest"),
     own_metrics=(
         Metric(
             name="mia",

@@ -13,10 +13,8 @@ from leaklab.base.registry import Entry, Registry
 from leaklab.data.features import Scaling
 from leaklab.data.rows import distinct, row_numbers
 from leaklab.data.schema import Column, Table
+from leaklab.scoring.forest import LIBRARIES, SCIKIT_LEARN
 from leaklab.scoring.labels import Classes, Label, label_of
-
-TREES = 100
-_TREES_AT_ONCE = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,20 +48,12 @@ class Examples:
 
 
 def _forest(examples: Examples, queries: Array, seed: int, forest: str) -> Array:
-    """Counts as weights, with bootstraps of the full size, give the repeated table's forest.
-
-    It is grown a few trees at a time, so that memory holds only those.
-    """
-    from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
-
-    kind = RandomForestClassifier if examples.has_classes else RandomForestRegressor
-    rng, total = np.random.RandomState(seed), int(examples.counts.sum())
-    model = kind(_TREES_AT_ONCE, max_samples=total, random_state=rng)
-    parts = [
-        examples.prediction(model.fit(examples.inputs, examples.labels, examples.counts), queries)
-        for _ in range(TREES // _TREES_AT_ONCE)
-    ]
-    return np.mean(parts, axis=0).round(12)  # Equal votes must stay equal, whatever their order.
+    if forest == SCIKIT_LEARN:
+        from leaklab.scoring.forest.scikit import predict
+    else:
+        from leaklab.scoring.forest.histogram import predict  # type: ignore[assignment]
+    classes = examples.label.count if isinstance(examples.label, Classes) else 0
+    return predict(examples.inputs, examples.labels, examples.counts, queries, seed, classes)
 
 
 def _logistic(examples: Examples, queries: Array, seed: int) -> Array:
@@ -123,8 +113,9 @@ FOREST = Target(
     explanation="The original study's target. Its fully grown trees memorise readily.",
     phrase="a random forest of 100 trees",
     predict=_forest,
-    seconds=lambda rows, total: 0.3 + 5e-5 * rows + 8e-6 * total,
+    seconds=lambda rows, total: 0.05 + 1.5e-5 * rows + 3e-7 * total,
     options=("forest",),
+    libraries=LIBRARIES,
 )
 TARGETS = Registry(
     "target",

@@ -7,6 +7,7 @@ from leaklab.base.seeds import derive_seed
 from leaklab.data.folds import FOLDS
 from leaklab.data.schema import Table
 from leaklab.scoring.candidates import Candidates
+from leaklab.scoring.forest import attacker
 from leaklab.scoring.measures import Bootstrap, balanced_accuracy, unmeasured
 from leaklab.scoring.roc import Ranking
 
@@ -17,7 +18,12 @@ FEWEST_PEOPLE = FOLDS
 
 
 def judge(
-    name: str, candidates: Candidates, attack: Output, bootstrap: Bootstrap, progress: Progress
+    name: str,
+    candidates: Candidates,
+    attack: Output,
+    bootstrap: Bootstrap,
+    progress: Progress,
+    forest: str,
 ) -> Output:
     """The attack's scores are the target's predictions.
 
@@ -43,12 +49,13 @@ def judge(
         asked, checked = parts == k, parts == (k + 1) % FOLDS
         validation = [
             balanced_accuracy(
-                truth[checked], _guess(values, truth, ~asked & ~checked, leaf, seed)[0][checked]
+                truth[checked],
+                _guess(forest, values, truth, ~asked & ~checked, leaf, seed)[0][checked],
             )
             for leaf in LEAVES
         ]
         chosen = LEAVES[np.nan_to_num(validation).argmax()]
-        fitted = {leaf: _guess(values, truth, ~asked, leaf, seed) for leaf in {1, chosen}}
+        fitted = {leaf: _guess(forest, values, truth, ~asked, leaf, seed) for leaf in {1, chosen}}
         plain[asked] = fitted[1][0][asked]
         strong[asked], belief[asked] = (found[asked] for found in fitted[chosen])
     output = {
@@ -68,13 +75,15 @@ def _large_groups(table: Table, rows: Array) -> Array:
     return np.flatnonzero(np.bincount(table.sensitive[rows[first]]) >= FEWEST_PEOPLE)
 
 
-def _guess(values: Array, truth: Array, known: Array, leaf: int, seed: int) -> tuple[Array, Array]:
+def _guess(
+    forest: str, values: Array, truth: Array, known: Array, leaf: int, seed: int
+) -> tuple[Array, Array]:
     """Learn from the `known` rows. For every row, a guess and its belief in the last group.
 
     Between two groups, the threshold is the point of the known rows' ROC curve that is nearest to
     perfection. Among more, the guess is the group that the belief raises most above its share.
     """
-    beliefs = _beliefs(values, truth, known, leaf, seed)
+    beliefs = attacker.beliefs(forest, values[known], truth[known], values, seed, leaf)
     if truth.max() > 1:
         return (beliefs / np.bincount(truth[known])).argmax(axis=1), beliefs[:, -1]
     belief = beliefs[:, -1]
@@ -83,14 +92,3 @@ def _guess(values: Array, truth: Array, known: Array, leaf: int, seed: int) -> t
     missed = 1 - curve.true_positives / curve.members
     nearest = np.argmin(missed**2 + (curve.false_positives / curve.non_members) ** 2)
     return belief >= ranking.thresholds[nearest], belief
-
-
-def _beliefs(values: Array, truth: Array, known: Array, leaf: int, seed: int) -> Array:
-    from sklearn.ensemble import RandomForestClassifier
-
-    from leaklab.scoring.line_forest import TREES, forest_probability
-
-    if values.shape[1] == 1 and truth.max() == 1:
-        return forest_probability(values[known, 0], truth[known], values[:, 0], seed, leaf)[:, None]
-    forest = RandomForestClassifier(TREES, min_samples_leaf=leaf, random_state=seed)
-    return forest.fit(values[known], truth[known]).predict_proba(values)

@@ -6,6 +6,7 @@ from leaklab.base.arrays import Array, Output, Progress
 from leaklab.base.seeds import derive_seed
 from leaklab.data.folds import FOLDS
 from leaklab.scoring.candidates import Candidates
+from leaklab.scoring.forest import attacker
 from leaklab.scoring.judges.ranking import judge_people
 from leaklab.scoring.measures import Bootstrap, balanced_accuracy, p_value
 from leaklab.scoring.roc import Ranking
@@ -20,6 +21,7 @@ def judge(
     bootstrap: Bootstrap,
     progress: Progress,
     mia_model: str = "threshold",
+    forest: str = "leaklab",
 ) -> Output:
     """The attack's scores are minus the loss."""
     scores, is_member = candidates.mean_of_rows(attack["scores"]).round(10), candidates.is_member
@@ -28,7 +30,11 @@ def judge(
         known, asked = parts != k, parts == k
         if mia_model == "forest":
             seed = derive_seed(candidates.seed, name, k)
-            guess[asked] = _forest_guess(-scores[known], is_member[known], -scores[asked], seed)
+            losses = -scores[:, None]
+            beliefs = attacker.beliefs(
+                forest, losses[known], is_member[known], losses[asked], seed, balanced=True
+            )
+            guess[asked] = beliefs[:, 1] > 0.5
         else:
             guess[asked] = scores[asked] >= best_threshold(scores[known], is_member[known])
     loss = np.minimum(-scores, LOSS_EDGES[-1])
@@ -47,12 +53,6 @@ def best_threshold(scores: Array, is_member: Array) -> float:
     curve = ranking.curve()
     gain = curve.true_positives / curve.members - curve.false_positives / curve.non_members
     return ranking.cut(int(np.argmax(gain)))
-
-
-def _forest_guess(loss: Array, is_member: Array, asked: Array, seed: int) -> Array:
-    from leaklab.scoring.line_forest import forest_probability
-
-    return forest_probability(loss, is_member, asked, seed, balanced=True) > 0.5
 
 
 def _accuracy_p(is_member: Array, guess: Array) -> float:

@@ -1,0 +1,83 @@
+"""What the forests' kernels share: how Numba compiles them, and their random numbers.
+
+The kernels index plain pointers. That compiles several times faster than arrays do, and runs
+without a test for a negative index. Whoever calls a kernel answers for its arrays' sizes.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba import njit, types
+from numba.extending import intrinsic
+
+Pointer = Any
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+inlined: Any = njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+
+
+def kernel(function: Callable[..., None]) -> Any:
+    """Compiled on first use, and kept beside its source or else in the user's cache folder."""
+    try:
+        return njit(cache=True, nogil=True, **_OPTIONS)(function)
+    except RuntimeError:  # Neither can be written to, so each process compiles it again.
+        return njit(nogil=True, **_OPTIONS)(function)
+
+
+def _pointer(typing: Any, array: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return context.make_array(array)(context, builder, arguments[0]).data
+
+    return (types.CPointer(array.dtype)(array), emit) if array.layout == "C" else None
+
+
+def _offset(typing: Any, start: Any, items: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.gep(arguments[0], [arguments[1]])
+
+    return start(start, types.int64), emit
+
+
+def _lowest_bit(typing: Any, word: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], context.get_constant(types.boolean, False))
+
+    return word(word), emit
+
+
+pointer: Any = intrinsic(_pointer)
+offset: Any = intrinsic(_offset)
+lowest_bit: Any = intrinsic(_lowest_bit)
+
+
+@inlined
+def random(seed: int, k: int) -> Any:
+    """The k-th number of the stream `seed`, by SplitMix64 (Steele, Lea and Flood, 2014)."""
+    z = np.uint64(seed) + np.uint64(k + 1) * np.uint64(0x9E3779B97F4A7C15)
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.int64(z ^ (z >> np.uint64(31)))
+
+
+@inlined
+def below(limit: int, bits: int) -> int:
+    """A whole number under `limit`, from the low half of these random bits."""
+    return (bits & 0xFFFFFFFF) * limit >> 32
+
+
+@inlined
+def bootstrap(drawn: Pointer, kinds: int, repeated: Pointer, size: int, seed: int) -> None:
+    """Draw `size` of the `size` items of `repeated`, with replacement, and count each kind."""
+    for k in range(kinds):
+        drawn[k] = 0
+    for k in range(0, size, 2):
+        bits = random(seed, k)
+        drawn[repeated[below(size, bits)]] += 1
+        drawn[repeated[below(size, bits >> 32)]] += k + 1 < size
+
+
+@inlined
+def halfway(low: float, high: float) -> float:
+    """A split point that has `low` on or below it, and `high` above."""
+    middle = low / 2 + high / 2
+    return middle if middle < high else low
