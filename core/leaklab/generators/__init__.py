@@ -13,11 +13,16 @@ from leaklab.generators.plug_in import PlugIn, Sampler
 _MODULES = [
     "identity",
     "cart",
+    "smote",
+    "autoregressive",
+    "diffusion",
     "ctgan",
     "ctgan_fast",
     "tvae",
     "copula",
     "dp",
+    "mst",
+    "aim",
     "disjoint",
     "independent",
 ]
@@ -75,5 +80,5 @@ def register_generator(
         generate=partial(plug_in.generate, plug_in=own),
         slow=not cheap,
         version=f"{version}/{own.fingerprint}",
-        plug_in=True,
+        origin="a script",
     )

@@ -1,5 +1,6 @@
 """What a generator is given, and how one is declared."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -11,13 +12,17 @@ from leaklab.base.registry import Entry
 from leaklab.base.settings import Settings
 from leaklab.data.schema import Schema
 
+MOST_MEASURED = 2_000
+HELD_OUT_LOSSES = ("members_loss", "non_members_loss")
+
 
 @dataclass(frozen=True, eq=False)
 class Training:
     """A generator's training data: the members' coded rows, each to be seen `repeats` times.
 
     `people` says whose each row is. `others` holds the rows of as many other people, for the
-    negative control alone.
+    negative control alone. `held_out` holds non-members' rows, on which a loss may be measured.
+    Nothing may be learnt from them, not even when to stop.
     """
 
     schema: Schema
@@ -25,6 +30,7 @@ class Training:
     repeats: int
     people: Array
     others: Array
+    held_out: Array
 
     @property
     def size(self) -> int:
@@ -34,6 +40,14 @@ class Training:
     def repeated(self, rng: np.random.Generator) -> Array:
         """The repeated table, shuffled."""
         return self.members[rng.permutation(self.size) % len(self.members)]
+
+    def measured(self) -> tuple[Array, Array]:
+        """The members' and the non-members' rows whose loss is recorded after each epoch."""
+        members, held_out = (
+            rows[:: math.ceil(len(rows) / MOST_MEASURED) or 1]
+            for rows in (self.members, self.held_out)
+        )
+        return members, held_out
 
 
 @dataclass(frozen=True)
@@ -75,12 +89,15 @@ class Generator(Entry):
 
     generate: `generate(training, settings, seed, progress, **axes) -> Output`, whose output holds
         `rows`. It may hold `counts`, how often each row occurs, and `losses` with a line for each
-        epoch.
+        epoch and a column for each of `loss_names`.
     role: real data is the baseline, and a control shows what a score looks like with no signal.
     phrase: what it is, for a methods paragraph.
     colour: its look in every chart, by its name in the palette.
     seconds, memory: its time on the reference machine, and its bytes beyond the table's.
     axes: the settings of the study itself that it takes, such as `epochs`.
+    loss_names: what its `losses` are called in the `training` frame.
+    device: for one that runs in torch, it picks the `device` that `generate` and `train` take.
+    private: it is differentially private, and so unseeded. It makes N x `repeats` rows.
     slow: reference models cannot afford it, and use a stand-in.
     real_rows: its output is real rows, repeated.
     needs_others: it reads `Training.others`.
@@ -89,7 +106,7 @@ class Generator(Entry):
     train_settings: the part of `settings` that `train` reads. Changing the rest retrains nothing.
     extra: the optional install that provides its first library.
     notes: what a reader must be told about the arms that use it.
-    plug_in: whether a user registered it.
+    origin: for a plug-in, the file or the package that it comes from.
     """
 
     generate: Callable[..., Output]
@@ -100,6 +117,9 @@ class Generator(Entry):
     memory: Callable[[Workload], float] = lambda work: 0
     settings: type[Settings] = Settings
     axes: tuple[str, ...] = ()
+    loss_names: tuple[str, ...] = ()
+    device: Callable[[], str] | None = None
+    private: bool = False
     slow: bool = False
     real_rows: bool = False
     needs_others: bool = False
@@ -107,4 +127,8 @@ class Generator(Entry):
     train_settings: type[Settings] | None = None
     extra: str | None = None
     notes: Callable[[Sequence[Use]], Iterable[str]] = lambda uses: ()
-    plug_in: bool = False
+    origin: str = ""
+
+    @property
+    def plug_in(self) -> bool:
+        return bool(self.origin)

@@ -1,17 +1,9 @@
 """SDV's Gaussian copula."""
 
-from leaklab.base.arrays import Output, Progress
-from leaklab.base.settings import Settings
-from leaklab.generators.base import Generator, Training, preparing_seconds
+from functools import partial
 
-
-def generate(training: Training, settings: Settings, seed: int, progress: Progress) -> Output:
-    from sdv.single_table import GaussianCopulaSynthesizer
-
-    from leaklab.generators.sdv_wrapper import synthesise
-
-    return {"rows": synthesise(GaussianCopulaSynthesizer, training, seed, progress)[0]}
-
+from leaklab.generators import neural
+from leaklab.generators.base import Generator, preparing_seconds
 
 ENTRY = Generator(
     name="copula",
@@ -19,7 +11,7 @@ ENTRY = Generator(
     explanation="Each column's own distribution, joined by one correlation matrix.",
     phrase="SDV's Gaussian copula",
     colour="sky",
-    generate=generate,
+    generate=partial(neural.sdv_generate, "GaussianCopulaSynthesizer"),
     seconds=lambda work: 2 * preparing_seconds(work),
     slow=True,
     libraries=("sdv", "rdt", "copulas"),

@@ -1,14 +1,15 @@
 """SDV's own CTGAN: the original study's generator, and the reference for `ctgan-fast`."""
 
+from functools import partial
 from typing import Self
 
 from pydantic import Field, model_validator
 
-from leaklab.base.arrays import Output, Progress
 from leaklab.base.errors import InputError
 from leaklab.base.settings import Settings
 from leaklab.generators import neural
-from leaklab.generators.base import Generator, Training, preparing_seconds
+from leaklab.generators.base import Generator, preparing_seconds
+from leaklab.generators.devices import chosen_device, device_notes
 
 
 class CtganSettings(Settings):
@@ -44,31 +45,20 @@ class CtganSettings(Settings):
         return self
 
 
-def generate(
-    training: Training, settings: CtganSettings, seed: int, progress: Progress, epochs: int
-) -> Output:
-    from sdv.single_table import CTGANSynthesizer
-
-    from leaklab.generators.sdv_wrapper import synthesise
-
-    rows, synthesizer = synthesise(
-        CTGANSynthesizer, training, seed, progress, epochs=epochs, enable_gpu=True, **dict(settings)
-    )
-    losses = synthesizer.get_loss_values()[["Generator Loss", "Discriminator Loss"]]
-    return {"rows": rows, "losses": losses.to_numpy(dtype=float)}
-
-
 ENTRY = Generator(
     name="ctgan",
     title="CTGAN (SDV)",
     explanation="The original study's generator: SDV's own conditional GAN. It is slow.",
     phrase="SDV's CTGAN",
     colour="green",
-    generate=generate,
+    generate=partial(neural.sdv_generate, "CTGANSynthesizer"),
     seconds=lambda work: preparing_seconds(work) + neural.training_seconds(work, 0.09),
     memory=neural.sdv_memory,
     settings=CtganSettings,
     axes=("epochs",),
+    loss_names=neural.GAN_LOSSES,
+    device=chosen_device,
     slow=True,
+    notes=device_notes("ctgan"),
     libraries=neural.SDV_LIBRARIES,
 )

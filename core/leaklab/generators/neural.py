@@ -4,10 +4,13 @@ from typing import Annotated
 
 from pydantic import Field
 
+from leaklab.base.registry import OnUse
 from leaklab.base.settings import Several
 from leaklab.generators.base import Workload
 
 SDV_LIBRARIES = ("sdv", "ctgan", "rdt", "torch", "scikit-learn")
+GAN_LOSSES = ("generator_loss", "critic_loss")
+sdv_generate = OnUse("leaklab.generators.sdv_wrapper:generate")
 Layers = Annotated[Several[Annotated[int, Field(ge=1, le=4096)]], Field(min_length=1)]
 Rate = Annotated[float, Field(gt=0, le=1)]
 Batch = Annotated[

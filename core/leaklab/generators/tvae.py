@@ -1,11 +1,13 @@
 """SDV's tabular variational autoencoder."""
 
+from functools import partial
+
 from pydantic import Field
 
-from leaklab.base.arrays import Output, Progress
 from leaklab.base.settings import Settings
 from leaklab.generators import neural
-from leaklab.generators.base import Generator, Training, preparing_seconds
+from leaklab.generators.base import Generator, preparing_seconds
+from leaklab.generators.devices import chosen_device, device_notes
 
 
 class TvaeSettings(Settings):
@@ -15,28 +17,20 @@ class TvaeSettings(Settings):
     decompress_dims: neural.Layers = Field(default=(128, 128), title="Decoder layers")
 
 
-def generate(
-    training: Training, settings: TvaeSettings, seed: int, progress: Progress, epochs: int
-) -> Output:
-    from sdv.single_table import TVAESynthesizer
-
-    from leaklab.generators.sdv_wrapper import synthesise
-
-    rows, _ = synthesise(TVAESynthesizer, training, seed, progress, epochs=epochs, **dict(settings))
-    return {"rows": rows}
-
-
 ENTRY = Generator(
     name="tvae",
     title="TVAE (SDV)",
     explanation="SDV's variational autoencoder. It tends to shrink small groups.",
     phrase="SDV's TVAE",
     colour="red",
-    generate=generate,
+    generate=partial(neural.sdv_generate, "TVAESynthesizer"),
     seconds=lambda work: preparing_seconds(work) + neural.training_seconds(work, 0.02),
     memory=neural.sdv_memory,
     settings=TvaeSettings,
     axes=("epochs",),
+    loss_names=("training_loss",),
+    device=chosen_device,
     slow=True,
+    notes=device_notes("tvae"),
     libraries=neural.SDV_LIBRARIES,
 )

@@ -37,6 +37,7 @@ ENTRY = Generator(
     settings=FastCtganSettings,
     train_settings=CtganSettings,
     axes=("epochs",),
+    loss_names=neural.GAN_LOSSES,
     slow=True,
     libraries=("torch", "scikit-learn"),
 )

@@ -124,8 +124,7 @@ def _likeness(outputs: Outputs, names: Array, levels: list[list[str]]) -> Iterat
             shares = {"real": cells[:, 4], "synthetic": cells[:, 5]}
             yield "pair_cells", {"first": names[i], "second": names[j], **places, **shares}
         if (losses := output.get("losses")) is not None:
-            kinds = output.get("loss_names", ("generator_loss", "critic_loss"))
-            curves = dict(zip(map(str, kinds), losses.T, strict=True))
+            curves = dict(zip(map(str, output["loss_names"]), losses.T, strict=True))
             yield "training", {"fold": fold, "epoch": np.arange(1, len(losses) + 1), **curves}
 
 

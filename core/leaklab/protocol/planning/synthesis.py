@@ -14,7 +14,7 @@ from leaklab.protocol.versions import STEPS
 from leaklab.runs.tasks import Task
 
 ROWS_PER_CHUNK = 1_000_000
-"""About a minute of training, which is the most that a kill can cost."""
+"""At most about a minute of training, which is all that a kill can cost."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +92,7 @@ class Synthesis:
             "generator": self.generator,
             "settings": settings,
             "seed": self.seed,
+            **({"device": self.generator.device()} if self.generator.device else {}),
         }
 
     def _seconds(self, epochs: int) -> float:

@@ -16,7 +16,8 @@ LARGEST = float(np.finfo(np.float32).max)
 def training_data(fold: Fold, repeats: int) -> Training:
     table, members = fold.table, fold.members
     people = table.person_of_row[members]
-    return Training(table.schema, table.values[members], repeats, people, table.values[fold.others])
+    others, held_out = table.values[fold.others], table.values[fold.test]
+    return Training(table.schema, table.values[members], repeats, people, others, held_out)
 
 
 def train(fold: Fold, repeats: int, generator: Generator, **arguments: Any) -> Output:
@@ -28,12 +29,16 @@ def train(fold: Fold, repeats: int, generator: Generator, **arguments: Any) -> O
 def generate(fold: Fold, repeats: int, generator: Generator, **arguments: Any) -> Output:
     """A generator's output as distinct `rows` and their `counts`."""
     made = generator.generate(training_data(fold, repeats), **arguments)
+    if "losses" in made:
+        if not np.isfinite(made["losses"][:, 0]).all():
+            raise ValueError(
+                "training diverged: its loss is not a number. Try a lower learning rate"
+            )
+        made = made | {"loss_names": np.array(generator.loss_names)}
     wild = (np.abs(made["rows"]) > LARGEST).any(axis=0)
     if wild.any():
         name = fold.table.schema.names[wild.argmax()]
         raise ValueError(f"the generator's output holds a number beyond 3e38 in '{name}'")
-    if not np.isfinite(made.get("losses", 0)).all():
-        raise ValueError("training diverged: its loss is not a number. Try a lower learning rate")
     return _as_distinct(made)
 
 

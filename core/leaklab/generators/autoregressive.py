@@ -1,0 +1,243 @@
+"""A masked network (MADE, Germain et al. 2015) that predicts each column from those before it.
+
+Every column becomes a choice among levels. With one hidden layer the gradients are two lines, so
+this is NumPy alone: it starts at once, and repeats exactly. Matrices have a column for each row of
+the table, which makes each softmax a block of adjacent lines.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+from pydantic import Field
+
+from leaklab.base.arrays import Array, Output, Progress
+from leaklab.base.seeds import derive_seed
+from leaklab.base.settings import Settings
+from leaklab.data.schema import Column
+from leaklab.generators import neural
+from leaklab.generators.base import HELD_OUT_LOSSES, Generator, Training
+
+BETAS = 0.9, 0.999
+SAMPLING_BATCH = 2_000
+
+
+class AutoregressiveSettings(Settings):
+    hidden: int = Field(
+        default=256,
+        ge=1,
+        le=8192,
+        title="Hidden units",
+        description="A wider network fits better, and memorises sooner.",
+    )
+    batch_size: neural.Batch = 500
+    learning_rate: neural.Rate = Field(default=0.005, title="Learning rate")
+    bins: int = Field(
+        default=100,
+        ge=2,
+        le=1000,
+        title="Bins",
+        description="A number with more distinct values is cut into about this many quantiles.",
+    )
+
+
+class Levels:
+    """A column's choices: its categories, or ranges of the members' values and then "missing"."""
+
+    def __init__(self, column: Column, values: Array, bins: int) -> None:
+        self.column = column
+        if column.categorical:
+            self.count = len(column.categories)
+            return
+        distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+        first = np.ones(len(distinct), dtype=bool)
+        if len(distinct) > bins:  # A value that fills a bin, such as an income of 0, has its own.
+            quantile = (np.cumsum(counts) - counts) * bins // counts.sum()
+            first[1:] = (np.diff(quantile) > 0) | (counts[1:] * bins >= counts.sum())
+        self.low, self.high = distinct[first], distinct[np.roll(first, -1)]
+        self.count = len(self.low) + column.has_missing
+
+    def encode(self, values: Array) -> Array:
+        if self.column.categorical:
+            return values.astype(np.intp)
+        found = np.searchsorted((self.high[:-1] + self.low[1:]) / 2, values)
+        return np.where(np.isnan(values), self.count - 1, found)
+
+    def decode(self, levels: Array, rng: np.random.Generator) -> Array:
+        if self.column.categorical:
+            return levels
+        low, high = (np.append(ends, np.nan)[levels] for ends in (self.low, self.high))
+        values = low + rng.random(len(levels)) * (high - low)
+        return values.round() if self.column.integer else values
+
+    def rank(self) -> Array:
+        """For each level of a number, an input that tells the network which levels are close."""
+        if self.column.categorical:
+            return np.zeros(self.count)
+        return np.append(np.linspace(-2, 2, len(self.low)), 0)[: self.count]
+
+
+class Network:
+    """Inputs are each column's one-hot level, each column's rank, and a constant.
+
+    A hidden unit of degree d sees the columns before d, and helps to predict those from d on. The
+    first unit is a constant, whose outgoing weights are the biases.
+    """
+
+    def __init__(self, training: Training, settings: AutoregressiveSettings, seed: int) -> None:
+        columns = zip(training.schema.columns, training.members.T, strict=True)
+        self.levels = [Levels(column, values, settings.bins) for column, values in columns]
+        counts = [levels.count for levels in self.levels]
+        self.starts = np.cumsum([0, *counts])
+        self.blocks = [slice(*ends) for ends in pairwise(self.starts)]
+        self.ranks = np.concatenate([levels.rank() for levels in self.levels], dtype=np.float32)
+        self.members = self.encode(training.members)
+
+        owner = np.repeat(np.arange(len(counts)), counts)
+        spread = 1 + np.arange(settings.hidden) * (len(counts) - 1) // settings.hidden
+        self.degrees = np.append(0, spread)
+        sees = self.degrees[:, None] > np.concatenate([owner, np.arange(len(counts)), [0]])
+        feeds = owner[:, None] >= self.degrees
+        self._shapes = sees.shape, feeds.shape
+        self.mask = np.concatenate([sees.ravel(), feeds.ravel()], dtype=np.float32)
+        self.weights = np.random.default_rng(seed).uniform(-0.1, 0.1, len(self.mask)) * self.mask
+        self.weights = self.weights.astype(np.float32)
+        self.inner, self.outer = self._split(self.weights)
+        self.outer[:, 0] = np.log(np.bincount(self.members.ravel(), minlength=len(owner)) + 0.1)
+
+    def encode(self, rows: Array) -> Array:
+        """For each column and row, the level's number among those of all columns."""
+        own = [levels.encode(values) for levels, values in zip(self.levels, rows.T, strict=True)]
+        return np.array(own) + self.starts[:-1, None]
+
+    def loss(self, rows: Array) -> float:
+        """The mean negative log-likelihood of encoded rows."""
+        chances = np.take_along_axis(self._forward(rows)[2], rows, axis=0)
+        return float(-np.log(chances).sum(axis=0).mean())
+
+    def gradient(self, rows: Array, shares: Array) -> Array:
+        """Of the loss, in which each encoded row has its share."""
+        inputs, hidden, error = self._forward(rows)
+        error -= inputs[: len(error)]
+        error *= shares
+        gradient = np.empty_like(self.weights)
+        inner, outer = self._split(gradient)
+        np.matmul(error, hidden.T, out=outer)
+        back = self.outer.T @ error
+        back *= hidden > 0
+        np.matmul(back, inputs.T, out=inner)
+        gradient *= self.mask
+        return gradient
+
+    def sample(self, size: int, rng: np.random.Generator) -> Array:
+        """Each hidden unit is computed once, as soon as the columns that it sees are drawn."""
+        width = self.starts[-1]
+        known = np.zeros((self.inner.shape[1], size), dtype=np.float32)
+        hidden = np.ones((len(self.degrees), size), dtype=np.float32)
+        known[-1], done, columns = 1, 1, []
+        for i, (levels, block) in enumerate(zip(self.levels, self.blocks, strict=True)):
+            ready = int(np.searchsorted(self.degrees, i, side="right"))
+            hidden[done:ready] = np.maximum(self.inner[done:ready] @ known, 0)
+            done = ready
+            totals = _softmax(self.outer[block, :ready] @ hidden[:ready]).cumsum(axis=0)
+            drawn = (totals[:-1] <= rng.random(size, dtype=np.float32) * totals[-1]).sum(axis=0)
+            known[block.start + drawn, np.arange(size)] = 1
+            known[width + i] = self.ranks[block][drawn]
+            columns.append(levels.decode(drawn, rng))
+        return np.column_stack(columns).astype(float)
+
+    def _forward(self, rows: Array) -> tuple[Array, Array, Array]:
+        """The inputs, the hidden units, and every level's probability."""
+        inputs = np.zeros((self.inner.shape[1], rows.shape[1]), dtype=self.weights.dtype)
+        np.put_along_axis(inputs, rows, 1, axis=0)
+        inputs[self.starts[-1] : -1], inputs[-1] = self.ranks[rows], 1
+        hidden = self.inner @ inputs
+        np.maximum(hidden, 0, out=hidden)
+        hidden[0] = 1
+        chances = self.outer @ hidden
+        for block in self.blocks:
+            _softmax(chances[block])
+        return inputs, hidden, chances
+
+    def _split(self, vector: Array) -> tuple[Array, Array]:
+        inner, outer = np.split(vector, [np.prod(self._shapes[0])])
+        return inner.reshape(self._shapes[0]), outer.reshape(self._shapes[1])
+
+
+def _softmax(logits: Array) -> Array:
+    """In place. The floor keeps results out of the denormal range, where processors crawl."""
+    logits -= logits.max(axis=0)
+    np.exp(np.maximum(logits, -30, out=logits), out=logits)
+    logits /= logits.sum(axis=0)
+    return logits
+
+
+def train(
+    training: Training,
+    settings: AutoregressiveSettings,
+    seed: int,
+    progress: Progress,
+    epochs: int,
+    checkpoint: Output | None = None,
+) -> Output:
+    """Adam, from the start or from `checkpoint`. Each epoch is seeded from its own number."""
+    network = Network(training, settings, seed)
+    mean, square = moments = np.zeros((2, len(network.weights)), dtype=np.float32)
+    losses = []
+    if checkpoint:
+        network.weights[:], moments[:] = checkpoint["weights"], checkpoint["moments"]
+        losses = checkpoint["losses"].tolist()
+    measured = [network.encode(rows) for rows in training.measured()]
+    first, starts = len(losses), range(0, training.size, settings.batch_size)
+    for epoch in range(first, epochs):
+        progress((epoch - first) / (epochs - first), f"epoch {epoch + 1}")
+        rng = np.random.default_rng(derive_seed(seed, "epoch", epoch))
+        order = rng.permutation(training.size) % len(training.members)
+        for step, start in enumerate(starts, start=epoch * len(starts) + 1):
+            # A member who is in the batch several times is computed once.
+            who, times = np.unique(order[start : start + settings.batch_size], return_counts=True)
+            shares = (times / times.sum()).astype(np.float32)
+            gradient = network.gradient(network.members[:, who], shares)
+            gradient += 1e-12 * network.mask  # The moments of an idle weight would turn denormal.
+            mean += (1 - BETAS[0]) * (gradient - mean)
+            square += (1 - BETAS[1]) * (gradient * gradient - square)
+            rate = settings.learning_rate * (1 - BETAS[1] ** step) ** 0.5 / (1 - BETAS[0] ** step)
+            network.weights -= rate * mean / (np.sqrt(square) + 1e-8)
+        losses.append([network.loss(rows) for rows in measured])
+    return {"weights": network.weights, "moments": moments, "losses": np.array(losses)}
+
+
+def generate(
+    training: Training,
+    settings: AutoregressiveSettings,
+    seed: int,
+    progress: Progress,
+    checkpoint: Output,
+) -> Output:
+    network = Network(training, settings, seed)
+    network.weights[:] = checkpoint["weights"]
+    rng = np.random.default_rng(derive_seed(seed, "sample"))
+    batches = [
+        network.sample(min(SAMPLING_BATCH, training.size - start), rng)
+        for start in range(0, training.size, SAMPLING_BATCH)
+    ]
+    return {"rows": np.concatenate(batches), "losses": checkpoint["losses"]}
+
+
+ENTRY = Generator(
+    name="autoregressive",
+    title="Autoregressive network",
+    explanation="A small network that predicts each column from those before it. It fits in "
+    "seconds, and from then on memorises more with every epoch.",
+    phrase="a masked autoregressive network",
+    colour="teal",
+    generate=generate,
+    train=train,
+    seconds=lambda work: (
+        0.05 + 3e-7 * work.rows * work.columns + neural.training_seconds(work, 0.005)
+    ),
+    memory=lambda work: 2e7 + 1e5 * work.width,
+    settings=AutoregressiveSettings,
+    axes=("epochs",),
+    loss_names=HELD_OUT_LOSSES,
+    slow=True,
+)

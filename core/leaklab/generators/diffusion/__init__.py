@@ -1,0 +1,47 @@
+"""Denoising diffusion for mixed columns, after TabDDPM (Kotelnikov et al. 2023)."""
+
+from pydantic import Field
+
+from leaklab.base.registry import OnUse
+from leaklab.base.settings import Settings
+from leaklab.generators import neural
+from leaklab.generators.base import HELD_OUT_LOSSES, Generator
+from leaklab.generators.devices import chosen_device, device_notes
+
+
+class DenoiserSettings(Settings):
+    layers: neural.Layers = Field(default=(256, 256, 256), title="Layers")
+    batch_size: neural.Batch = 500
+    learning_rate: neural.Rate = Field(default=0.003, title="Learning rate")
+
+
+class DiffusionSettings(DenoiserSettings):
+    steps: int = Field(
+        default=20,
+        ge=2,
+        le=1000,
+        title="Denoising steps",
+        description="From noise to a row. More are slower and finer. Changing it retrains nothing.",
+    )
+
+
+ENTRY = Generator(
+    name="diffusion",
+    title="Diffusion",
+    explanation="A network learns to take noise out of rows, and makes new ones from pure noise. "
+    "It fits better than CTGAN, and memorises when it trains long on few people.",
+    phrase="denoising diffusion for mixed columns, after TabDDPM",
+    colour="purple",
+    generate=OnUse(f"{__name__}.model:generate"),
+    train=OnUse(f"{__name__}.model:train"),
+    seconds=lambda work: 2 + 1.6e-4 * work.rows + neural.training_seconds(work, 0.01),
+    memory=neural.network_memory,
+    settings=DiffusionSettings,
+    train_settings=DenoiserSettings,
+    axes=("epochs",),
+    loss_names=HELD_OUT_LOSSES,
+    device=chosen_device,
+    slow=True,
+    notes=device_notes("diffusion"),
+    libraries=("torch",),
+)

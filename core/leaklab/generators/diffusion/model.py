@@ -1,0 +1,170 @@
+"""Gaussian diffusion for numbers and multinomial diffusion for categories, with one denoiser.
+
+Time is an angle from 0 to a quarter turn, which is the cosine schedule: a share cos² of the signal
+is left. A class label is never noised, and so is a condition. The paper takes a thousand steps to
+a row, and three changes let twenty do: numbers are predicted as a velocity (Salimans and Ho 2022),
+categories are trained by cross-entropy, and what a noisy category says of its own true value is
+added to the logits in closed form.
+"""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from leaklab.base.arrays import Array, Output, Progress
+from leaklab.generators.base import Training
+from leaklab.generators.diffusion import DenoiserSettings, DiffusionSettings
+from leaklab.generators.diffusion.coding import Coding
+from leaklab.generators.torch_fit import Fit, Weights
+
+QUARTER = math.pi / 2
+WAVES = 8
+LARGEST_LOGIT = 30.0
+SAMPLING_BATCH = {"cpu": 1_000, "cuda": 50_000, "mps": 10_000}
+
+Rows = tuple[Tensor, ...]
+"""What `Coding.encode` gives, on the device."""
+
+
+def train(
+    training: Training,
+    settings: DenoiserSettings,
+    seed: int,
+    progress: Progress,
+    epochs: int,
+    device: str,
+    checkpoint: Output | None = None,
+) -> Output:
+    return Model(training, settings, seed, device, checkpoint).train(epochs, progress)
+
+
+def generate(
+    training: Training,
+    settings: DiffusionSettings,
+    seed: int,
+    progress: Progress,
+    device: str,
+    checkpoint: Output,
+) -> Output:
+    model = Model(training, settings, seed, device, checkpoint)
+    model.reseed("sample")
+    size, batches = SAMPLING_BATCH[model.device.type], []
+    for start in range(0, training.size, size):
+        progress(start / training.size, "sampling")
+        batches.append(model.sample(min(size, training.size - start), settings.steps))
+    return {"rows": np.concatenate(batches), "losses": checkpoint["losses"]}
+
+
+class Model(Fit):
+    def __init__(
+        self,
+        training: Training,
+        settings: DenoiserSettings,
+        seed: int,
+        device: str,
+        checkpoint: Output | None,
+    ) -> None:
+        super().__init__(seed, device)
+        self.settings, self.size, self.coding = settings, training.size, Coding(training)
+        self.members, *self.measured = (
+            tuple(map(self.tensor, self.coding.encode(rows)))
+            for rows in (training.members, *training.measured())
+        )
+        sizes = self.coding.sizes
+        self.numbers, self.width = len(self.coding.sorted), int(sizes.sum())
+        self.sizes, self.starts = self.tensor(sizes), self.tensor(np.cumsum(sizes) - sizes)
+        self.membership = self.tensor(np.repeat(np.eye(len(sizes)), sizes, axis=0))
+        noised = np.ones(len(sizes))
+        noised[len(sizes) - training.schema.columns[-1].categorical :] = 0
+        self.noised = self.tensor(noised)
+        self.waves = self.tensor(np.arange(1.0, WAVES + 1) * 2)
+
+        row = self.numbers + self.width
+        layers = pairwise([row + WAVES, *settings.layers, row])
+        shapes = [shape for a, b in layers for shape in ((a, b, a), (1, b, a))]
+        self.weights = Weights(shapes, self.noise)
+        self.start(checkpoint, denoiser=self.weights)
+
+    def train_epoch(self) -> list[float]:
+        order = self.tensor(self.rng.permutation(self.size) % len(self.members[0]))
+        batches = order.split(self.settings.batch_size)
+        for step, batch in enumerate(batches, start=len(self.losses) * len(batches)):
+            self.set_gradients(tuple(part[batch] for part in self.members))
+            self.weights.update(self.settings.learning_rate, (0.9, 0.99))
+            self.update_average(step)
+        losses = []
+        for rows in self.measured:  # The same noise each time, so that the curves are smooth.
+            self.reseed("measure")
+            losses.append(self.loss(self.weights.split(self.average), rows).item())
+        return losses
+
+    def set_gradients(self, rows: Rows) -> None:
+        parts = [part.detach().requires_grad_() for part in self.weights.parts]
+        found = torch.autograd.grad(self.loss(parts, rows), parts)
+        torch.cat([gradient.reshape(-1) for gradient in found], out=self.weights.gradient)
+
+    def loss(self, parts: list[Tensor], rows: Rows) -> Tensor:
+        """Summed over the columns and averaged over the rows, each at a random time."""
+        low, high, categories = rows
+        quantiles = low.lerp(high, self.uniform(*low.shape)).clamp_(1e-5, 1 - 1e-5)
+        numbers, noise = torch.erfinv(2 * quantiles - 1) * math.sqrt(2), self.normal(*low.shape)
+        angle = self.uniform(len(low), 1).clamp_(min=1e-3) * QUARTER
+        cos, sin = angle.cos(), angle.sin()
+        replaced = self.uniform(*categories.shape) < sin**2 * self.noised
+        noisy = torch.where(replaced, self._any_categories(len(low)), categories)
+        velocity, odds = self._denoise(parts, cos * numbers + sin * noise, noisy, angle)
+        chances = odds.gather(1, categories + self.starts) / (odds @ self.membership)
+        squares = (velocity - (cos * noise - sin * numbers)).square().sum()
+        return (squares - (chances.log() * self.noised).sum()) / len(low)
+
+    def sample(self, size: int, steps: int) -> Array:
+        parts, known = self.weights.split(self.average), self.members[2]
+        labels = known[self.tensor(self.rng.integers(len(known), size=size))]
+        categories = torch.where(self.noised > 0, self._any_categories(size), labels)
+        numbers = self.normal(size, self.numbers)
+        for now, then in pairwise(np.linspace(QUARTER, 0, steps + 1).tolist()):
+            angle = numbers.new_full((size, 1), now)
+            velocity, odds = self._denoise(parts, numbers, categories, angle)
+            numbers = numbers - (now - then) * velocity
+            earlier = self._earlier_categories(categories, self._draw(odds), now, then)
+            categories = torch.where(self.noised > 0, earlier, categories)
+        quantiles = (1 + torch.erf(numbers / math.sqrt(2))) / 2
+        return self.coding.decode(quantiles.cpu().numpy(), categories.cpu().numpy())
+
+    def _denoise(
+        self, parts: list[Tensor], numbers: Tensor, categories: Tensor, angle: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """The numbers' velocity, and for each category its odds of being the true one."""
+        places = categories + self.starts
+        hot = numbers.new_zeros(len(numbers), self.width).scatter_(1, places, 1.0)
+        value = torch.cat([numbers, hot, (angle * self.waves).cos()], dim=1)
+        for weight, bias in zip(parts[:-2:2], parts[1:-2:2], strict=True):
+            value = torch.addmm(bias, value, weight).relu_()
+        velocity, logits = torch.addmm(parts[-1], value, parts[-2]).split(
+            [self.numbers, self.width], dim=1
+        )
+        evidence = 1 + self.sizes * (angle.cos() / angle.sin()).square()
+        odds = logits.clamp(-LARGEST_LOGIT, LARGEST_LOGIT).exp()
+        return velocity, odds * torch.ones_like(hot).scatter_(1, places, evidence)
+
+    def _earlier_categories(self, noisy: Tensor, true: Tensor, now: float, then: float) -> Tensor:
+        """Drawn from their posterior at the earlier time: as they are, as they began, or any."""
+        left = math.cos(then) ** 2
+        kept = math.cos(now) ** 2 / left
+        stay = kept * (left * self.sizes * (noisy == true) + (1 - left))
+        drawn = self.uniform(*noisy.shape) * (stay + 1 - kept) - stay
+        changed = torch.where(drawn <= (1 - kept) * left, true, self._any_categories(len(noisy)))
+        return torch.where(drawn < 0, noisy, changed)
+
+    def _draw(self, odds: Tensor) -> Tensor:
+        """A category for each column. Column k's shares add up from k to k + 1."""
+        totals = (odds / (odds @ self.membership @ self.membership.T)).cumsum(dim=1)
+        columns = torch.arange(len(self.sizes), device=self.device)
+        found = torch.searchsorted(totals, self.uniform(len(odds), len(columns)) + columns)
+        return (found - self.starts).clamp_(min=0).minimum(self.sizes - 1)
+
+    def _any_categories(self, rows: int) -> Tensor:
+        return (self.uniform(rows, len(self.sizes)) * self.sizes).long().minimum(self.sizes - 1)

@@ -1,0 +1,114 @@
+"""imbalanced-learn's SMOTE as it is used to "anonymise": oversample, and keep only the new rows.
+
+A new row lies between a member and one of their nearest neighbours with the same label, and takes
+its categories from a vote of those neighbours (SMOTE-NC, Chawla et al. 2002).
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from leaklab.base.arrays import Array, Output, Progress
+from leaklab.base.seeds import derive_seed
+from leaklab.base.settings import Settings
+from leaklab.generators.base import Generator, Training, Use
+
+ROWS_PER_CALL = 50_000
+
+
+class SmoteSettings(Settings):
+    neighbours: int = Field(
+        default=5,
+        ge=1,
+        le=50,
+        title="Neighbours",
+        description="How many of a member's nearest neighbours a new row may lie towards.",
+    )
+
+
+def generate(training: Training, settings: SmoteSettings, seed: int, progress: Progress) -> Output:
+    members, columns = training.members, training.schema.columns
+    # A class label is kept apart. Any other is a column like the rest, in a single class.
+    width = len(columns) - columns[-1].categorical
+    classes = members[:, -1] if columns[-1].categorical else np.zeros(len(members))
+    # SMOTE takes no missing number, so one becomes the median, and a category that says so.
+    missing = np.isnan(members[:, :width])
+    gaps = np.flatnonzero(missing.any(axis=0))
+    medians = np.ma.median(np.ma.masked_invalid(members[:, :width]), axis=0).filled(0)
+    inputs = np.column_stack([np.where(missing, medians, members[:, :width]), missing[:, gaps]])
+    categorical = np.array([c.categorical for c in columns[:width]] + [True] * len(gaps))
+
+    labels, rows = np.repeat(np.sort(classes), training.repeats), np.empty((0, inputs.shape[1]))
+    for label, count in zip(*np.unique(labels, return_counts=True), strict=True):
+        for start in range(0, count, ROWS_PER_CALL):
+            progress(len(rows) / training.size, "")
+            size, own = min(ROWS_PER_CALL, count - start), derive_seed(seed, len(rows))
+            new = _oversample(inputs, categorical, classes == label, size, settings.neighbours, own)
+            rows = np.concatenate([rows, new])
+    rows[:, gaps] = np.where(rows[:, width:] == 1, np.nan, rows[:, gaps])
+    rows = np.column_stack([rows[:, :width], labels])[:, : len(columns)]
+    return {"rows": np.where([column.integer for column in columns], rows.round(), rows)}
+
+
+def _oversample(
+    inputs: Array, categorical: Array, chosen: Array, size: int, neighbours: int, seed: int
+) -> Array:
+    """`size` new rows from the `chosen` ones."""
+    from imblearn.over_sampling import SMOTE, SMOTEN, SMOTENC
+
+    count = int(chosen.sum())
+    if count == 1:  # Nothing lies between a person and themselves.
+        return np.repeat(inputs[chosen], size, axis=0)
+    if chosen.all():  # The library insists on a second class, from which nothing is drawn.
+        inputs, chosen = np.concatenate([inputs, inputs[:1]]), np.append(chosen, False)
+    options: dict[str, Any] = {
+        "sampling_strategy": {1: count + size},
+        "k_neighbors": min(neighbours, count - 1),
+        "random_state": seed,
+    }
+    if categorical.all():
+        sampler = SMOTEN(**options)
+    elif categorical.any():
+        sampler = _dense(SMOTENC)(np.flatnonzero(categorical).tolist(), **options)
+    else:
+        sampler = SMOTE(**options)
+    return sampler.fit_resample(inputs, chosen.astype(int))[0][len(inputs) :].astype(float)
+
+
+def _dense(sampler: Any) -> Any:
+    """SMOTE-NC fills in its new rows as a sparse matrix. Dense, they are the same, and quicker."""
+    from scipy.sparse import csr_matrix
+
+    class Dense(sampler):
+        def _generate_samples(self, rows: Any, neighbours: Any, *rest: Any) -> Any:
+            made = super()._generate_samples(rows.toarray(), neighbours.toarray(), *rest)
+            return csr_matrix(made)
+
+    return Dense
+
+
+def _notes(uses: Sequence[Use]) -> Iterator[str]:
+    if any(use.repeats > 1 for use in uses):
+        yield (
+            "smote gets each member once, whatever M is, and makes M rows. In the repeated table, "
+            "a member's nearest neighbours would be their own copies."
+        )
+
+
+ENTRY = Generator(
+    name="smote",
+    title="SMOTE",
+    explanation="Makes each row between a member and a near neighbour. It was meant to balance "
+    "classes, and is often taken for a way to anonymise.",
+    phrase="imbalanced-learn's SMOTE, keeping only the new rows",
+    colour="brown",
+    generate=generate,
+    seconds=lambda work: 1 + 3e-6 * work.rows * work.columns + 1.5e-8 * work.members**2,
+    memory=lambda work: 5e8 + 64 * work.width * min(work.rows, ROWS_PER_CALL),
+    settings=SmoteSettings,
+    slow=True,
+    notes=_notes,
+    libraries=("imbalanced-learn", "scikit-learn"),
+)

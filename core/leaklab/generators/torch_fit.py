@@ -1,0 +1,149 @@
+"""A fit in torch that gives the same result however often it is paused.
+
+Each epoch is seeded from its own number, and a checkpoint holds everything else.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.optim.adam import adam
+
+from leaklab.base.arrays import Array, Output, Progress
+from leaklab.base.seeds import derive_seed
+
+AVERAGING = 0.999
+
+
+def torch_device(name: str) -> torch.device:
+    """One of the names in `devices`."""
+    device = torch.device(name.partition("-")[0])
+    if not torch.get_device_module(device).is_available():
+        raise ValueError(f"LEAKLAB_DEVICE is {name}, but torch finds no such device here")
+    return device
+
+
+class Weights:
+    """A network's weights in one vector, with Adam's state, so that an update is one operation.
+
+    shapes: each matrix's rows, columns and fan-in. They start as torch's dense layers do.
+    parts, gradients: those matrices and their gradients, as the products use them: in `dtype`.
+    """
+
+    def __init__(
+        self,
+        shapes: Sequence[tuple[int, int, int]],
+        noise: torch.Generator,
+        dtype: torch.dtype = torch.float32,
+    ) -> None:
+        self._shapes = [shape[:2] for shape in shapes]
+        drawn = [
+            (torch.rand(rows * columns, generator=noise, device=noise.device) * 2 - 1) / fan_in**0.5
+            for rows, columns, fan_in in shapes
+        ]
+        self.values = torch.cat(drawn).to(torch.promote_types(dtype, torch.float32))
+        self.state = {
+            "values": self.values,
+            "mean": torch.zeros_like(self.values),
+            "square": torch.zeros_like(self.values),
+            "steps": self.values.new_zeros(()),
+        }
+        self._working = self.values.to(dtype)
+        self.gradient = torch.zeros_like(self._working)
+        self.parts, self.gradients = self.split(self._working), self.split(self.gradient)
+
+    def split(self, vector: Tensor) -> list[Tensor]:
+        pieces = vector.split([math.prod(shape) for shape in self._shapes])
+        return [piece.view(shape) for piece, shape in zip(pieces, self._shapes, strict=True)]
+
+    def use(self, values: Tensor) -> None:
+        """Compute with these values."""
+        if values is not self._working:
+            self._working.copy_(values)
+
+    def update(self, rate: float, betas: tuple[float, float], decay: float = 0.0) -> None:
+        mean, square, steps = ([self.state[name]] for name in ("mean", "square", "steps"))
+        adam(
+            [self.values],
+            [self.gradient.to(self.values.dtype)],
+            mean,
+            square,
+            [],
+            steps,
+            fused=True,
+            amsgrad=False,
+            beta1=betas[0],
+            beta2=betas[1],
+            lr=rate,
+            weight_decay=decay,
+            eps=1e-8,
+            maximize=False,
+        )
+        self.use(self.values)
+
+
+class Fit(ABC):
+    """`networks` are saved by name. `average` is a running mean of the first one's weights."""
+
+    networks: dict[str, Weights]
+    average: Tensor
+
+    def __init__(self, seed: int, device: str) -> None:
+        self.seed, self.device = seed, torch_device(device)
+        self.noise = torch.Generator(self.device)
+        self.losses: list[list[float]] = []
+        self.reseed("start")
+
+    def start(self, checkpoint: Output | None, **networks: Weights) -> None:
+        self.networks = networks
+        self._averaged = next(iter(networks.values()))
+        self.average = self._averaged.values.clone()
+        if checkpoint:
+            self.losses = checkpoint["losses"].tolist()
+            for name, tensor in self._state().items():
+                tensor.copy_(torch.tensor(checkpoint[name]))
+            for weights in networks.values():
+                weights.use(weights.values)
+
+    @abstractmethod
+    def train_epoch(self) -> list[float]:
+        """Returns the losses to record."""
+
+    def train(self, epochs: int, progress: Progress) -> Output:
+        """Go on until `epochs` are done. Returns the checkpoint."""
+        first = len(self.losses)
+        for epoch in range(first, epochs):
+            progress((epoch - first) / (epochs - first), f"epoch {epoch + 1}")
+            self.reseed("epoch", epoch)
+            self.losses.append(self.train_epoch())
+        state = {name: tensor.cpu().numpy().copy() for name, tensor in self._state().items()}
+        return state | {"losses": np.array(self.losses)}
+
+    def update_average(self, step: int) -> None:
+        self.average.lerp_(self._averaged.values, 1 - min(AVERAGING, (1 + step) / (10 + step)))
+
+    def reseed(self, *stage: str | int) -> None:
+        seed = derive_seed(self.seed, *stage)
+        self.noise.manual_seed(seed)
+        self.rng = np.random.default_rng(seed)
+
+    def uniform(self, *shape: int) -> Tensor:
+        return torch.rand(shape, generator=self.noise, device=self.device)
+
+    def normal(self, *shape: int) -> Tensor:
+        return torch.randn(shape, generator=self.noise, device=self.device)
+
+    def tensor(self, array: Array) -> Tensor:
+        """On the device, with fractions in single precision."""
+        kind = torch.float32 if array.dtype.kind == "f" else torch.int64
+        return torch.tensor(array, dtype=kind, device=self.device)
+
+    def _state(self) -> dict[str, Tensor]:
+        return {"average": self.average} | {
+            f"{network}.{name}": tensor
+            for network, weights in self.networks.items()
+            for name, tensor in weights.state.items()
+        }
