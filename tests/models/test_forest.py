@@ -92,6 +92,13 @@ def test_an_answer_depends_on_the_seed_and_not_on_who_else_is_asked():
     assert not np.array_equal(fit(inputs, labels, inputs, 3, seed=1), everyone)
 
 
+def test_saving_memory_changes_no_answer(monkeypatch):
+    inputs, labels = table(300, 0)
+    usual = fit(inputs, labels, inputs, 0)
+    monkeypatch.setattr(histogram, "_MOST_CELLS", 1)
+    np.testing.assert_array_equal(fit(inputs, labels, inputs, 0), usual)
+
+
 @pytest.mark.parametrize("labels", [[0, 2], [0, -1], [0, 0.5], [0, np.nan]])
 def test_a_label_outside_the_classes_is_refused(labels):
     with pytest.raises(ValueError, match="a valid label"):

@@ -3,7 +3,9 @@
 import numpy as np
 
 from leaklab.base.arrays import Array
-from leaklab.scoring.forest import DRAWN, SCIKIT_LEARN
+from leaklab.scoring.forest import DRAWN, SCIKIT_LEARN, TREES
+
+TRIAL_TREES = 20
 
 
 def beliefs(
@@ -14,6 +16,7 @@ def beliefs(
     seed: int,
     leaf: int = 1,
     balanced: bool = False,
+    trial: bool = False,
 ) -> Array:
     """Fit a forest from the lines of `values` to the classes in `truth`, which all occur.
 
@@ -22,6 +25,7 @@ def beliefs(
     forest: whose implementation.
     leaf: the fewest distinct training rows in a leaf, on average.
     balanced: weigh the classes equally, for a single input.
+    trial: it only compares settings, for which LeakLab's forest grows fewer trees.
     """
     sizes = np.bincount(truth)
     if forest == SCIKIT_LEARN:
@@ -30,9 +34,10 @@ def beliefs(
         return scikit.beliefs(values, truth, queries, seed, leaf, balanced)
     from leaklab.scoring.forest import histogram, line
 
-    draws = leaf / DRAWN if leaf > 1 else 0
+    draws, trees = leaf / DRAWN if leaf > 1 else 0, TRIAL_TREES if trial else TREES
     if values.shape[1] == 1:
         weights = sizes.mean() / sizes if balanced else np.ones(len(sizes))
-        return line.predict(values[:, 0], truth, queries[:, 0], seed, draws, weights)
-    found = histogram.predict(values, truth, np.ones(len(truth)), queries, seed, len(sizes), draws)
+        return line.predict(values[:, 0], truth, queries[:, 0], seed, draws, weights, trees)
+    once = np.ones(len(truth))
+    found = histogram.predict(values, truth, once, queries, seed, len(sizes), draws, trees)
     return found if len(sizes) > 2 else np.column_stack([1 - found, found])

@@ -2,6 +2,7 @@
 
 The kernels index plain pointers. That compiles several times faster than arrays do, and runs
 without a test for a negative index. Whoever calls a kernel answers for its arrays' sizes.
+Numba renews a kernel when its own file changes, so delete `__pycache__` after editing this one.
 """
 
 from collections.abc import Callable

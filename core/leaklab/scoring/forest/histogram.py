@@ -8,6 +8,9 @@ from leaklab.base.arrays import Array
 from leaklab.scoring.forest import TREES, settled
 from leaklab.scoring.forest.tree_kernel import AT_ONCE, NODE, Scratch, Training, add_tree
 
+_MOST_CELLS = 2**24
+"""Histograms that are larger together than this are filled fewer at a time, to save memory."""
+
 
 def predict(
     inputs: Array,
@@ -42,8 +45,9 @@ def _training(inputs: Array, labels: Array, counts: Array, classes: int, leaf: f
     shift = (max(classes, 2) - 1).bit_length()
     cells, values = np.empty(inputs.shape, np.int32), []
     for i, column in enumerate(inputs.T):
-        values.append(np.unique(np.append(column, np.nan)))
-        cells[:, i] = np.searchsorted(values[-1], column) << shift
+        distinct, bins = np.unique(np.append(column, np.nan), return_inverse=True)
+        values.append(distinct)
+        cells[:, i] = bins[:-1] << shift
     if classes:
         cells += labels.astype(np.int32)[:, None]
     return Training(
@@ -61,13 +65,14 @@ def _training(inputs: Array, labels: Array, counts: Array, classes: int, leaf: f
 
 def _scratch(data: Training, queries: int) -> Scratch:
     (rows, columns), bins = data.cells.shape, int(np.diff(data.first_value).max())
+    room = bins << data.shift
     return Scratch(
         weight=np.zeros(rows, np.int32),
         rows=np.zeros(rows + 1, np.int32),
         asked=np.zeros(queries, np.int32),
         spare=np.zeros(max(rows, queries), np.int32),
         columns=np.zeros(columns + AT_ONCE, np.int64),
-        histograms=np.zeros((AT_ONCE, bins << data.shift)),
+        histograms=np.zeros((min(AT_ONCE, _MOST_CELLS // room + 1), room)),
         bins=np.zeros(bins + 1, np.int64),
         marks=np.zeros(bins // 64 + 1, np.int64),
         marked_words=np.zeros(bins // 2048 + 1, np.int64),

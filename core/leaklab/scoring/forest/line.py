@@ -8,7 +8,13 @@ from leaklab.scoring.forest.line_kernel import Line, add_tree
 
 
 def predict(
-    values: Array, truth: Array, queries: Array, seed: int, leaf: float, class_weight: Array
+    values: Array,
+    truth: Array,
+    queries: Array,
+    seed: int,
+    leaf: float,
+    class_weight: Array,
+    trees: int = TREES,
 ) -> Array:
     """Each class's probability at the queries. `leaf` is the least weight in a leaf, or 0."""
     known, place = np.unique(values.astype(float), return_inverse=True)
@@ -28,6 +34,6 @@ def predict(
         ends=np.zeros(room, np.int64),
     )
     votes = np.zeros((len(asked), classes - 1))
-    for tree in np.random.default_rng(seed).integers(2**63, size=TREES):
+    for tree in np.random.default_rng(seed).integers(2**63, size=trees):
         add_tree(line, asked, tree, votes)
-    return (np.column_stack([TREES - votes.sum(axis=1), votes]) / TREES).round(12)[answer]
+    return (np.column_stack([trees - votes.sum(axis=1), votes]) / trees).round(12)[answer]

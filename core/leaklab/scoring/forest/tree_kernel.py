@@ -28,7 +28,7 @@ from leaklab.scoring.forest.compiled import (
 )
 
 AT_ONCE = 4
-"""The columns whose histograms are filled in one pass over a node's rows."""
+"""The most columns whose histograms are filled in one pass over a node's rows."""
 NODE = 6
 """The numbers that describe a node on the stack."""
 
@@ -86,7 +86,8 @@ def add_tree(data: Training, scratch: Scratch, queries: Array, seed: int, votes:
     histograms, sums = pointer(scratch.histograms), pointer(scratch.sums)
     stack, values, tally = pointer(scratch.stack), pointer(data.values), pointer(votes)
     size, width = data.cells.shape
-    shift, classes, room = data.shift, data.classes, scratch.histograms.shape[1]
+    shift, classes = data.shift, data.classes
+    at_once, room = scratch.histograms.shape
     questions, outputs = votes.shape
 
     bootstrap(weight, size, pointer(data.repeated), data.repeated.size, random(seed, 0))
@@ -119,7 +120,7 @@ def add_tree(data: Training, scratch: Scratch, queries: Array, seed: int, votes:
                 group[picked] = column
                 picked += (column > 62) | (constant >> (column & 63) & 1 == 0)
                 seen += 1
-                if picked == AT_ONCE or seen >= data.tried:
+                if picked == at_once or seen >= data.tried:
                     break
             if not picked:
                 continue

@@ -47,13 +47,11 @@ def judge(
         progress(k / FOLDS, "")
         seed = derive_seed(candidates.seed, name, k)
         asked, checked = parts == k, parts == (k + 1) % FOLDS
-        validation = [
-            balanced_accuracy(
-                truth[checked],
-                _guess(forest, values, truth, ~asked & ~checked, leaf, seed)[0][checked],
-            )
+        trials = (
+            _guess(forest, values, truth, ~asked & ~checked, leaf, seed, trial=True)
             for leaf in LEAVES
-        ]
+        )
+        validation = [balanced_accuracy(truth[checked], guess[checked]) for guess, _ in trials]
         chosen = LEAVES[np.nan_to_num(validation).argmax()]
         fitted = {leaf: _guess(forest, values, truth, ~asked, leaf, seed) for leaf in {1, chosen}}
         plain[asked] = fitted[1][0][asked]
@@ -76,14 +74,20 @@ def _large_groups(table: Table, rows: Array) -> Array:
 
 
 def _guess(
-    forest: str, values: Array, truth: Array, known: Array, leaf: int, seed: int
+    forest: str,
+    values: Array,
+    truth: Array,
+    known: Array,
+    leaf: int,
+    seed: int,
+    trial: bool = False,
 ) -> tuple[Array, Array]:
     """Learn from the `known` rows. For every row, a guess and its belief in the last group.
 
     Between two groups, the threshold is the point of the known rows' ROC curve that is nearest to
     perfection. Among more, the guess is the group that the belief raises most above its share.
     """
-    beliefs = attacker.beliefs(forest, values[known], truth[known], values, seed, leaf)
+    beliefs = attacker.beliefs(forest, values[known], truth[known], values, seed, leaf, trial=trial)
     if truth.max() > 1:
         return (beliefs / np.bincount(truth[known])).argmax(axis=1), beliefs[:, -1]
     belief = beliefs[:, -1]
