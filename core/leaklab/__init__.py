@@ -7,19 +7,32 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from leaklab.api import load, run
+    from leaklab.api import combine, load, run
+    from leaklab.api.result import Result
+    from leaklab.api.warning import LeakLabWarning
     from leaklab.audit import Audit
     from leaklab.base.errors import InputError
     from leaklab.generators import register_generator
-    from leaklab.runs.results import Result
     from leaklab.study import Study
 
-__all__ = ["Audit", "InputError", "Result", "Study", "load", "register_generator", "run"]
+__all__ = [
+    "Audit",
+    "InputError",
+    "LeakLabWarning",
+    "Result",
+    "Study",
+    "combine",
+    "load",
+    "register_generator",
+    "run",
+]
 _MODULES = {
     "Audit": "audit",
     "InputError": "base.errors",
-    "Result": "runs.results",
+    "LeakLabWarning": "api.warning",
+    "Result": "api.result",
     "Study": "study",
+    "combine": "api",
     "load": "api",
     "register_generator": "generators",
     "run": "api",

@@ -20,3 +20,8 @@ def listed(names: Iterable[str], most: int = 8) -> str:
     if len(quoted) > most:
         quoted[most - 1 :] = [f"{len(quoted) - most + 1:,} more"]
     return listing(quoted)
+
+
+def printable(text: str) -> str:
+    """Without the control characters that a terminal would obey."""
+    return "".join(char if char.isprintable() or char == "\n" else "?" for char in text)

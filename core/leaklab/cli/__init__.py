@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from leaklab.base.errors import InputError
-from leaklab.cli import app, audit, export, inspect, release, run
+from leaklab.cli import app, audit, export, inspect, release, run, tables
 from leaklab.cli.terminal import say, tolerate_any_encoding
 
 BAD_INPUT = 2
@@ -18,6 +18,7 @@ for _command in (
     inspect.inspect,
     audit.audit,
     export.export,
+    tables.tables,
     release.release,
     release.wiretap,
 ):

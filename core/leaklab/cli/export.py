@@ -1,4 +1,4 @@
-"""`leaklab export`: a result as figures, tables and text for a paper."""
+"""`leaklab export`: one result or several as figures, tables and text for a paper."""
 
 from pathlib import Path
 from typing import Annotated
@@ -8,42 +8,62 @@ import typer
 from leaklab.base.errors import refuse
 from leaklab.cli import options
 from leaklab.cli.options import flag, split
+from leaklab.cli.running import compute
 from leaklab.cli.terminal import say
 from leaklab.figures.drawing.presets import DEFAULT_PRESET, PRESETS
 
+_RESULTS = "A result's folder or zip, or an example's name. Several make one figure and one table."
+
 
 def export(
-    result: Annotated[
-        str,
-        typer.Argument(metavar="RESULT", help="A result's folder or zip, or an example's name."),
-    ],
+    results: Annotated[list[str], typer.Argument(metavar="RESULT...", help=_RESULTS)],
     out: Annotated[Path, flag(None, "The folder to write to.")],
     preset: Annotated[str, typer.Option(help=f"{', '.join(PRESETS)}.")] = DEFAULT_PRESET,
-    arms: Annotated[str | None, flag(None, "Only these arms, as named in scores.csv.")] = None,
+    arms: Annotated[
+        str | None, flag(None, "Only these generators, or arms as named in scores.csv.")
+    ] = None,
+    baseline: Annotated[
+        str | None, flag(None, "The generator or arm to compare with, in place of real data.")
+    ] = None,
+    attack: Annotated[
+        str | None, flag(None, "The membership attack to draw, where a figure has room for one.")
+    ] = None,
     title: Annotated[str | None, flag(None, "A title for the main figure.")] = None,
     relabel: Annotated[
-        list[str] | None, flag(None, "Replace a text in the figures.", metavar="OLD=>NEW")
+        list[str] | None, flag(None, "Replace a text in figures and tables.", metavar="OLD=>NEW")
     ] = None,
     records: Annotated[
         bool, flag(None, "Add the most exposed records and the synthetic tables.", "--records")
     ] = False,
+    recompute: Annotated[
+        bool, flag(None, "First run each result's settings with today's code.", "--recompute")
+    ] = False,
+    force: options.Force = False,
     cache: options.Cache = None,
 ) -> None:
     """Write figures, LaTeX and CSV tables, a methods paragraph and an offline report."""
-    from leaklab.api import load
+    from leaklab.api import find
     from leaklab.base.home import Home
     from leaklab.figures.export import bundle
+    from leaklab.figures.export.selection import select
+    from leaklab.store.formats import outdated_warning
+    from leaklab.store.kinds import work_from
 
     refuse(f"--relabel takes OLD=>NEW (got '{one}')." for one in relabel or [] if "=>" not in one)
-    found = load(result, cache=cache)
-    bundle.check_folder(found, out, records=records)
-    files = bundle.export_files(
+    home = Home.locate(cache)
+    found = [find(result, home) for result in results]
+    if recompute:
+        works = [work_from(one.manifest.kind, one.manifest.settings) for one in found]
+        found = [compute(work, home, None, None, again=True) for work in works]
+    shown = select(
         found,
-        preset=preset,
         arms=split(arms) if arms else None,
-        title=title,
+        attack=attack,
+        baseline=baseline,
         labels=dict(one.split("=>", 1) for one in relabel or []),
-        home=Home.locate(cache) if records else None,
     )
-    bundle.write_files(files, out)
-    say(f"Wrote {len(files)} files. Start with {out / 'report.html'}", stderr=False)
+    made = bundle.prepare(shown, preset=preset, title=title, homes=[home] * len(found) * records)
+    made.write(out, force=force)
+    for warning in filter(None, [*(outdated_warning(one.manifest) for one in found), made.warning]):
+        say(f"Warning: {warning}", "yellow")
+    say(f"Wrote {len(made.names)} files. Start with {out / bundle.REPORT}", stderr=False)

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from leaklab.base.phrases import printable
 from leaklab.cli import options
 from leaklab.cli.settings import with_settings
-from leaklab.cli.terminal import console, print_table, printable, say
+from leaklab.cli.terminal import console, print_table, say
 from leaklab.data.spec import DataSpec
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ def _show(dataset: "Dataset", report: dict[str, Any]) -> None:
 
     size = f"{report['rows']:,} rows, {len(report['columns']):,} columns"
     say(f"{report['title']}: {size}", "bold", stderr=False)
-    print_table(columns_table(dataset), left=("Column", "Kind", "Values"))
+    print_table(columns_table(dataset))
     for key, start, style in (
         ("study", "", None),
         ("notes", "Note: ", None),

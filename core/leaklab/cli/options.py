@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from rich.markup import escape
 from typer import Option
 
-RUNNING = "Running"
+RUNNING, VERDICT = "Running", "Verdict"
 
 
 def flag(panel: str | None, text: str, *names: str, metavar: str | None = None) -> Any:

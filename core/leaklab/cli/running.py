@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,14 +10,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from leaklab.cli.options import RUNNING, Cache, Force, Scheduler, add_flags, flag
-from leaklab.cli.terminal import console, print_table, printable, say
+from leaklab.cli.terminal import say
 
 if TYPE_CHECKING:
+    from leaklab.base.home import Home
     from leaklab.base.settings import Settings
     from leaklab.runs.results import Result
-    from leaklab.store.jobs import Status
 
-_LOG_EVERY = 15.0  # Seconds between lines, when standard error is not a terminal.
+FAILED, NO_PASS, INTERRUPTED = 1, 3, 130
+"""Exit statuses."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,9 @@ class Running:
     cache: Cache = None
     out: Annotated[Path | None, flag(RUNNING, "Also save the result in this folder.")] = None
     force: Force = False
+    keep_nothing: Annotated[
+        bool, flag(RUNNING, "Keep no table, stage or result, except in --out.", "--keep-nothing")
+    ] = False
 
 
 def with_running(command: Callable[..., None]) -> Callable[..., None]:
@@ -44,81 +47,67 @@ def with_running(command: Callable[..., None]) -> Callable[..., None]:
     return wrapped
 
 
-def run_and_report(work: "Settings", running: Running) -> None:
+def run_and_report(
+    work: "Settings",
+    running: Running,
+    *,
+    as_json: bool = False,
+    gate: bool = False,
+    records: bool = False,
+) -> None:
     """Exits with 1 if any part failed. The parts that finished are still shown and saved."""
+    from leaklab.api.progress import working_home
     from leaklab.base.home import Home
+    from leaklab.cli import printing
+    from leaklab.figures.export.ethics import ETHICS_PAGE
     from leaklab.runs.results import check_destination
     from leaklab.store.kinds import kind_of
+
+    if running.out:
+        also = (ETHICS_PAGE,) if kind_of(work) == "audit" else ()
+        check_destination(running.out, kind_of(work), also, force=running.force)
+    with working_home(Home.locate(running.cache), work, running.keep_nothing) as home:
+        result = compute(work, home, running.jobs, running.scheduler)
+        if as_json:
+            printing.print_verdict_json(result)
+        else:
+            printing.print_result(result)
+        printing.print_failures(result)
+        if running.out:
+            _save(result, running.out, home if records else None, force=running.force)
+        if not running.keep_nothing:
+            printing.print_kept_copies(result, home)
+    if gate and (result.verdict or {}).get("verdict") != "pass":
+        raise typer.Exit(NO_PASS)
+    if not result.manifest.complete:
+        raise typer.Exit(FAILED)
+
+
+def compute(
+    work: "Settings", home: "Home", jobs: int | None, scheduler: str | None, again: bool = False
+) -> "Result":
+    from leaklab.api.progress import run_with_progress
     from leaklab.store.store import Store, Unfinished
 
-    if running.out:
-        check_destination(running.out, kind_of(work), force=running.force)
     try:
-        store = Store(Home.locate(running.cache))
-        result = _with_progress(store, work, running.jobs, running.scheduler)
+        return run_with_progress(Store(home), work, jobs, scheduler, again=again)
     except Unfinished as error:
         say(str(error), "red")
-        raise typer.Exit(1) from None
+        raise typer.Exit(FAILED) from None
     except KeyboardInterrupt:
-        say("Stopped. The same command resumes from the finished stages.")
-        raise typer.Exit(130) from None
-    _print(result)
-    if running.out:
-        result.save(running.out, force=running.force)
-        say(f"Saved in {running.out}")
-    for part, reason in result.manifest.failures.items():
-        say(f"Failed: {part}. {reason}", "red")
-    if not result.manifest.complete:
-        raise typer.Exit(1)
+        say("Stopped. The same command resumes from any finished stages that were kept.")
+        raise typer.Exit(INTERRUPTED) from None
 
 
-def _with_progress(
-    store: Any, work: "Settings", jobs: int | None, scheduler: str | None
-) -> "Result":
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+def _save(result: "Result", folder: Path, records: "Home | None", *, force: bool) -> None:
+    from leaklab.figures.export.ethics import ETHICS_PAGE, ethics_page
+    from leaklab.figures.export.people import RECORDS, exposed_files
 
-    from leaklab.data.sources import pin
-    from leaklab.data.spec import DataSpec
-    from leaklab.figures.text.words import duration
-
-    screen = console(stderr=True)
-    columns = BarColumn(24), TaskProgressColumn(), TextColumn("{task.description}", markup=False)
-    next_line = time.monotonic() + 1
-    with Progress(*columns, console=screen, transient=True, disable=not screen.is_terminal) as bar:
-        line = bar.add_task("Preparing", total=1)
-
-        def show(done: float, text: str) -> None:
-            nonlocal next_line
-            bar.update(line, completed=done, description=printable(text))
-            if not screen.is_terminal and time.monotonic() > next_line:
-                say(f"{done:4.0%} {text}")
-                next_line = time.monotonic() + _LOG_EVERY
-
-        def watch(status: "Status") -> None:
-            left = f"about {duration(status.seconds_left)} left" if status.seconds_left else ""
-            waiting = f"Queued behind {status.ahead}" if status.ahead else ""
-            show(status.fraction, " | ".join(filter(None, [waiting, left, *status.activities[:1]])))
-
-        if isinstance(work, DataSpec):
-            work = pin(work, store.home, show)
-        estimate = store.estimate(work, jobs)
-        if estimate.seconds > 60 and not scheduler:
-            for note in estimate.notes:
-                screen.print(printable(f"Note: {note}"))
-            screen.print(f"This should take about {duration(estimate.seconds)}.")
-        return store.run(work, jobs, scheduler, watch)
-
-
-def _print(result: "Result") -> None:
-    from leaklab.figures.text.digest import digest
-
-    say(result.manifest.name, "bold", stderr=False)
-    for part in digest(result):
-        if isinstance(part, str):
-            console().print(printable(part))
-        elif not part.empty:
-            print_table(part)
-    for note in result.manifest.notes:
-        say(f"Note: {note}", stderr=False)
-    for warning in result.manifest.warnings:
-        say(f"Warning: {warning}", "yellow")
+    also = {ETHICS_PAGE: ethics_page(result).encode()} if result.verdict else {}
+    exposed = exposed_files(result, records) if records else {}
+    result.save(folder, force=force, also=also | exposed)
+    say(f"Saved in {folder}")
+    if also:
+        say(f"One page for an ethics board: {folder / ETHICS_PAGE}")
+    if exposed:
+        say(f"The most exposed people and their twins, which are real data: {folder / RECORDS}")

@@ -12,7 +12,7 @@ from pydantic.fields import FieldInfo
 
 from leaklab.base.errors import InputError
 from leaklab.base.settings import Settings
-from leaklab.cli.options import RUNNING, add_flags, flag, split
+from leaklab.cli.options import RUNNING, VERDICT, add_flags, flag, split
 from leaklab.data.spec import READING, ROLES
 from leaklab.generators import GENERATORS
 from leaklab.study import REGISTRIES
@@ -31,6 +31,7 @@ _PANELS = {
     **dict.fromkeys(READING, "Reading a file"),
     **dict.fromkeys(ROLES, "Columns"),
     **dict.fromkeys(("name", "seed"), RUNNING),
+    **dict.fromkeys(("max_auc", "max_tpr", "max_detection_limit", "key_columns"), VERDICT),
 }
 
 

@@ -3,17 +3,19 @@
 import codecs
 import io
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from leaklab.base.phrases import printable
+
 if TYPE_CHECKING:
     import pandas as pd
 
 _IN_ASCII = {"−": "-", "–": "-", "≥": ">=", "≤": "<=", "≈": "~", "×": "x", "ε": "epsilon"}
-_IN_ASCII |= {"∞": "inf", "↑": "(higher is better)", "↓": "(lower is better)", "…": "..."}
+_IN_ASCII |= {"∞": "inf", "↑": "(higher is better)", "↓": "(lower is better)", "…": "...", "²": "2"}
 
 
 def tolerate_any_encoding() -> None:
@@ -34,20 +36,23 @@ def console(*, stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
-def printable(text: str) -> str:
-    return "".join(char if char.isprintable() or char == "\n" else "?" for char in text)
-
-
 def say(text: str, style: str | None = None, *, stderr: bool = True) -> None:
     console(stderr=stderr).print(printable(text), style=style, soft_wrap=True)
 
 
-def print_table(cells: "pd.DataFrame", left: tuple[str, ...] = ("Measure", "Arm", "Note")) -> None:
+def print_paragraph(text: str, style: str | None = None) -> None:
+    """Wrapped to a terminal. In a file or a pipe it stays one line, so that it can be searched."""
+    screen = console()
+    screen.print(printable(text), style=style, soft_wrap=not screen.is_terminal)
+
+
+def print_table(cells: "pd.DataFrame") -> None:
+    from leaklab.figures.text.words import are_figures
+
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
-    for name in cells.columns:
-        table.add_column(
-            printable(name), justify="left" if name in left else "right", overflow="fold"
-        )
+    for name, column in cells.items():
+        side: Literal["left", "right"] = "right" if are_figures(column.astype(str)) else "left"
+        table.add_column(printable(name), justify=side, overflow="fold")
     for row in cells.to_numpy():
         table.add_row(*(printable(str(cell)) for cell in row))
     screen = console()

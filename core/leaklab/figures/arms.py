@@ -94,6 +94,14 @@ class ShownArm:
         """Its name on a chart or in a table."""
         return ", ".join([self.family, *self.details.values()])
 
+    @property
+    def code_label(self) -> str:
+        """Its label with the names that flags use in place of titles."""
+        if self.real and not self.details:
+            return f"{self.generator} (real)"
+        family = f"{self.generator} + {self.defence}" if self.defended else self.generator
+        return ", ".join([family, *self.details.values()])
+
     def said(self, without: Collection[str] = ()) -> str:
         """Its name in a sentence, `without` some choices."""
         title, first = self.entry.title, self.entry.title.split()[0].lower()

@@ -66,8 +66,10 @@ class Result:
         saved = self.amend(frames=sorted(self.frames), checksums=checksums)
         return files | {MANIFEST: saved.manifest.to_bytes()}
 
-    def save(self, folder: str | Path, *, force: bool = False) -> None:
-        """Write the result into `folder`, all of it or nothing.
+    def save(
+        self, folder: str | Path, *, force: bool = False, also: Mapping[str, bytes] | None = None
+    ) -> None:
+        """Write the result into `folder`, and `also` further files: all of it or nothing.
 
         A file that LeakLab did not write, or that was edited since, is replaced only with `force`.
         An export of the same study stays beside it, and that of another goes with its result.
@@ -76,7 +78,7 @@ class Result:
         with suppress(InputError):
             there, own = read_manifest(folder), self.manifest
             same = (there.settings, there.versions) == (own.settings, own.versions)
-        write_folder(folder, self.files(), force=force, beside=same)
+        write_folder(folder, {**(also or {}), **self.files()}, force=force, beside=same)
 
     def __repr__(self) -> str:
         return f"<Result {self.manifest.name!r}: {', '.join(self.frames)}>"

@@ -1,51 +1,129 @@
-"""Per-person data. It stays in the cache and out of saved results, so it may need recomputing."""
+"""Per-person data. It stays in the cache and out of saved results, so it may need recomputing.
+
+All of it is from the first fold. Each function gives None if this machine lacks the result's table
+or generator, or if the cache no longer holds the stage.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from leaklab.attacks.records.twins import closest_twins
 from leaklab.audit import Audit
+from leaklab.base.arrays import Array, Output
 from leaklab.base.errors import InputError
 from leaklab.base.home import Home
+from leaklab.data.source_form import SourceForm
+from leaklab.data.sources import load_source_form
 from leaklab.protocol.layout import Cell
 from leaklab.protocol.planning.audit import lay_out_audit
 from leaklab.protocol.planning.study import lay_out_study
+from leaklab.protocol.versions import outdated
 from leaklab.runs.cache import StageCache
 from leaklab.runs.results import Result
 from leaklab.study import Study
 
+MEMBER, TWIN = "Member", "Synthetic twin"
+
+
+@dataclass(frozen=True, eq=False)
+class SyntheticTable:
+    """A generator's output, shuffled, in the form of the table that it was trained on."""
+
+    rows: Array
+    form: SourceForm
+
+    @property
+    def size(self) -> int:
+        return len(self.rows)
+
+    @property
+    def remarks(self) -> list[str]:
+        return self.form.remarks
+
+    def text(self, most: int | None = None) -> pd.DataFrame:
+        return self.form.text(self.rows[:most])
+
+    def typed(self) -> pd.DataFrame:
+        return self.form.typed(self.rows)
+
+
+@dataclass(frozen=True, eq=False)
+class _Fold:
+    cell: Cell
+    cache: StageCache
+    settings: Study | Audit
+    home: Home
+
+    def attacked(self, attack: str) -> Output | None:
+        return self.cache.load(self.cell.goals[attack]) if attack in self.cell.goals else None
+
+    def made(self) -> Output | None:
+        return self.cache.load(self.cell.synthetic)
+
+    def form(self, private: bool = False) -> SourceForm:
+        return load_source_form(self.settings, self.home, private)
+
 
 def most_exposed(result: Result, home: Home, arm: str, attack: str) -> pd.DataFrame | None:
-    """The first fold's members whom the attack is surest of, or None if they are not cached."""
-    cell, cache = _first_fold(result, home, arm), StageCache.of(home, result.manifest.settings)
-    if cell is None or (found := cache.load(cell.goals[attack])) is None:
+    """The members whom the attack is surest of, with their own values and rows in the source."""
+    fold = _first_fold(result, home, arm)
+    if fold is None or (found := fold.attacked(attack)) is None or "top_rows" not in found:
         return None
-    table = cell.fold.table
+    people = fold.form().own_rows(found["top_rows"])
     ranks = {"Attack score": found["top_scores"], "Non-members as high": found["top_rivals"]}
-    values = table.schema.decode(table.values[found["top_rows"]])
-    return pd.concat(
-        [pd.DataFrame(ranks), values.rename(columns={k: f"{k} " for k in ranks})], axis=1
-    )
+    return _beside({people.index.name: people.index, **ranks}, people)
 
 
-def synthetic_table(result: Result, home: Home, arm: str) -> pd.DataFrame | None:
-    """The first fold's synthetic table, shuffled, or None if it is not cached."""
-    cell, cache = _first_fold(result, home, arm), StageCache.of(home, result.manifest.settings)
-    if cell is None or (found := cache.load(cell.synthetic)) is None:
+def twins(result: Result, home: Home, arm: str, attack: str, most: int = 10) -> pd.DataFrame | None:
+    """The most exposed members, each followed by the synthetic row that is most like them."""
+    fold = _first_fold(result, home, arm)
+    if fold is None or (found := fold.attacked(attack)) is None or "top_rows" not in found:
         return None
-    rows = np.repeat(found["rows"], found["counts"], axis=0)
-    return cell.fold.table.schema.decode(np.random.default_rng(0).permutation(rows).astype(float))
+    if (made := fold.made()) is None:
+        return None
+    table, form, rows = fold.cell.fold.table, fold.form(), found["top_rows"][:most]
+    closest = closest_twins(table.schema.columns, table.values[rows], made["rows"])
+    people = form.own_rows(rows)
+    alike, coded = (form.text(one)[people.columns] for one in (closest, table.values[rows]))
+    same = [f"{count} of {people.shape[1]}" for count in (alike == coded).sum(axis=1)]
+    number = people.index.name
+    lines = [
+        _beside({"Who": MEMBER, number: people.index.astype(str), "Same values": ""}, people),
+        _beside({"Who": TWIN, number: "", "Same values": same}, alike),
+    ]
+    return pd.concat(lines).sort_index(kind="stable").reset_index(drop=True)
 
 
-def _first_fold(result: Result, home: Home, arm: str) -> Cell | None:
-    """None if this machine lacks the result's table or generator."""
+def synthetic_table(result: Result, home: Home, arm: str) -> SyntheticTable | None:
+    fold = _first_fold(result, home, arm)
+    if fold is None or (made := fold.made()) is None:
+        return None
+    order = np.random.default_rng(0).permutation(
+        np.repeat(range(len(made["rows"])), made["counts"])
+    )
+    return SyntheticTable(made["rows"][order], fold.form(fold.cell.arm.generator.private))
+
+
+def _beside(about: dict[str, object], values: pd.DataFrame) -> pd.DataFrame:
+    """Our columns, then the table's. One of the table's that has the same name gets a space."""
+    own = values.reset_index(drop=True).rename(columns={name: f"{name} " for name in about})
+    return pd.concat([pd.DataFrame(about), own], axis=1)
+
+
+def _first_fold(result: Result, home: Home, arm: str) -> _Fold | None:
     manifest = result.manifest
+    settings: Study | Audit
     try:
         if manifest.kind == "audit":
-            layout = lay_out_audit(Audit(**manifest.settings), home)
+            layout = lay_out_audit(settings := Audit(**manifest.settings), home)
         else:
-            layout = lay_out_study(Study(**manifest.settings), home)
+            layout = lay_out_study(settings := Study(**manifest.settings), home)
     except InputError:
         return None
-    if layout.table.fingerprint != manifest.data.get("fingerprint"):
+    # A changed generator or attack has other stages, which did not give this result's scores.
+    if layout.table.fingerprint != manifest.data.get("fingerprint") or outdated(manifest):
         return None
-    return next((cell for cell in layout.cells if cell.arm.name == arm), None)
+    cell = next((cell for cell in layout.cells if cell.arm.name == arm), None)
+    return cell and _Fold(cell, StageCache.of(home, manifest.settings), settings, home)

@@ -11,7 +11,7 @@ from leaklab.figures.charts.compare import box_panel
 from leaklab.figures.charts.panels import leak_note
 from leaklab.figures.drawing.chart import Axis, Bars, Chart, Panel, Rule, Series
 from leaklab.figures.drawing.palette import FOCUS, REST
-from leaklab.figures.text.audit_text import RISKS, attribute_metric, carrier_name
+from leaklab.figures.text.audit_text import PLANTED, RISKS, attribute_metric, carrier_name
 from leaklab.figures.text.captions import cautions
 from leaklab.figures.text.words import paragraph, share
 from leaklab.protocol.steps.detection import CAUGHT
@@ -26,9 +26,8 @@ def detection_chart(result: Result) -> Chart | None:
     trials = rows_of(result, "detection")
     if trials.empty or result.manifest.voiding:
         return None
-    kinds = {False: ("Exact copies", REST), True: ("A fifth of their values changed", FOCUS)}
     marks = []
-    for changed, (name, style) in kinds.items():
+    for (changed, name), style in zip(PLANTED.items(), (REST, FOCUS), strict=True):
         if not (own := trials[trials["changed"] == changed]).empty:
             low, high = share_interval(own["caught"].to_numpy(), own["trials"].to_numpy())
             caught = own["caught"] / own["trials"]

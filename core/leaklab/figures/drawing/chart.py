@@ -3,6 +3,7 @@
 All text here is plain text: the renderers escape it. Missing values (NaN) leave gaps.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -12,6 +13,8 @@ from numpy.typing import ArrayLike
 
 from leaklab.base.arrays import Array
 from leaklab.figures.drawing.palette import BLUE, Style
+
+_JOINS = re.compile(r"(, |: | \+ )")
 
 
 def floats(values: Any) -> Array:
@@ -259,10 +262,14 @@ class Chart:
 
 
 def relabelled(text: str, labels: Mapping[str, str]) -> str:
-    """`text` as `labels` has it, or else with each of its comma-separated parts as they have it.
+    """`text` as `labels` has it, or else with each of its parts as they have it.
 
-    So renaming a generator renames its variants too, such as "cart, leaf 25".
+    So renaming a generator also renames it in "Trees, leaf 25", "Trees + PPAN" and "Pairs: Trees".
     """
     if text in labels:
         return labels[text]
-    return ", ".join(labels.get(part, part) for part in text.split(", "))
+    return "".join(labels.get(part, part) for part in _JOINS.split(text))
+
+
+def label_parts(text: str) -> list[str]:
+    return _JOINS.split(text)[::2]

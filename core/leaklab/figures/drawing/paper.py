@@ -22,6 +22,21 @@ from leaklab.figures.drawing.presets import DEFAULT_PRESET, DPI, FORMATS, Preset
 # Matplotlib's settings and font cache belong to the whole process.
 _LOCK = threading.RLock()
 _UNDATED: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
+_SAVING: dict[Any, Any] = {"pdf.fonttype": 42, "svg.fonttype": "path", "savefig.dpi": DPI}
+_SAVING |= {"text.hinting": "none", "text.parse_math": False}
+_SCREEN_DPI = 110
+
+
+class PaperFigure(Figure):
+    """It shows itself in a notebook without pyplot, and keeps its fonts when it is saved later."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with _LOCK, matplotlib.rc_context(_SAVING):
+            super().savefig(*arguments, **options)
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        self.savefig(file := io.BytesIO(), format="png", dpi=2 * _SCREEN_DPI)
+        return file.getvalue(), {"width": round(self.get_figwidth() * _SCREEN_DPI)}
 
 
 def render(chart: Chart, form: str, preset: str = DEFAULT_PRESET) -> bytes:
@@ -42,9 +57,9 @@ def render_all(chart: Chart, forms: Sequence[str], preset: str) -> dict[str, byt
     return files
 
 
-def to_figure(chart: Chart, preset: str = DEFAULT_PRESET, kind: type[Figure] = Figure) -> Figure:
+def to_figure(chart: Chart, preset: str = DEFAULT_PRESET) -> Figure:
     """The chart as a Matplotlib figure, which lays itself out again when it is edited."""
-    with _drawn(chart, preset_named(preset), kind) as figure:
+    with _drawn(chart, preset_named(preset)) as figure:
         return figure
 
 
@@ -65,7 +80,7 @@ def _texts(chart: Chart) -> Iterator[str]:
 
 
 @contextmanager
-def _drawn(chart: Chart, preset: Preset, kind: type[Figure] = Figure) -> Iterator[Figure]:
+def _drawn(chart: Chart, preset: Preset) -> Iterator[Figure]:
     """The figure, without its blank panels, while its settings are in force."""
     chart = replace(chart, panels=[p for p in chart.panels if not p.blank] or chart.panels[:1])
     with _LOCK, matplotlib.rc_context(), warnings.catch_warnings():
@@ -73,18 +88,15 @@ def _drawn(chart: Chart, preset: Preset, kind: type[Figure] = Figure) -> Iterato
         layout = lay_out(chart, preset)
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_settings(chart, layout.font))
-        yield _figure(chart, preset, layout, kind)
+        yield _figure(chart, preset, layout)
 
 
 def _settings(chart: Chart, font: float) -> dict[Any, Any]:
     settings = {
         "font.family": typeface.families(),
         "font.size": font,
-        "text.parse_math": False,
-        "text.hinting": "none",
+        **_SAVING,
         "text.color": LIGHT.ink,
-        "pdf.fonttype": 42,
-        "svg.fonttype": "path",
         "svg.hashsalt": chart.name,
         "hatch.linewidth": font * 0.06,
         "axes.labelcolor": LIGHT.ink,
@@ -103,11 +115,11 @@ def _settings(chart: Chart, font: float) -> dict[Any, Any]:
     return settings
 
 
-def _figure(chart: Chart, preset: Preset, layout: Layout, kind: type[Figure]) -> Figure:
+def _figure(chart: Chart, preset: Preset, layout: Layout) -> Figure:
     panels, font, pad = chart.panels, layout.font, layout.font / 72 * 0.4
     height = preset.height if preset.fixed else min(layout.inches, preset.height)
     engine = ConstrainedLayoutEngine(w_pad=pad, h_pad=pad, wspace=0.04, hspace=0.03)
-    figure = kind((preset.width, height), layout=engine)
+    figure = PaperFigure((preset.width, height), layout=engine)
     cells = figure.add_gridspec(len(layout.heights), layout.columns, height_ratios=layout.heights)
     every = [figure.add_subplot(cells[index]) for index in range(len(panels))]
     handles: dict[str, Any] = {}

@@ -11,7 +11,8 @@ import pyarrow.parquet as pq
 
 from leaklab.base.errors import InputError
 from leaklab.figures.export.contents import contents
-from leaklab.runs.results import MANIFEST, Result, frame_file, read_manifest, read_result
+from leaklab.runs.results import MANIFEST, Result, frame_file, read_manifest
+from leaklab.store.formats import open_result
 
 MOST_BYTES = 200_000_000
 """The most that a result's own files may unpack to. A large sweep needs about 5 MB."""
@@ -31,7 +32,7 @@ def read_archive(content: bytes) -> Result:
             raise
         except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError):
             raise InputError("This is not a zip file, or it is damaged or encrypted.") from None
-        result = read_result(folder)
+        result = open_result(folder)
     try:
         contents(result)
     except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError):
@@ -43,8 +44,11 @@ def _unpack(archive: zipfile.ZipFile, folder: Path) -> None:
     entries = {PurePosixPath(entry.filename): entry for entry in archive.infolist()}
     roots = [path.parent for path in entries if path.name == MANIFEST]
     if len(roots) != 1:
-        found = f"{len(roots)} results" if roots else f"no {MANIFEST}"
-        raise InputError(f"This zip holds {found}. Choose one that LeakLab exported.")
+        raise InputError(
+            f"This zip holds {len(roots)} results. Unpack it, and zip the folder of one."
+            if roots
+            else f"This zip holds no {MANIFEST}. Choose one that LeakLab exported."
+        )
     room = MOST_BYTES
 
     def take(name: str) -> None:

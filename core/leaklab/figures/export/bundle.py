@@ -1,114 +1,186 @@
 """The files of an export: a saved result, and beside it what a paper needs."""
 
+import base64
 import io
-import tempfile
 import zipfile
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
-from leaklab.base.errors import InputError, refuse, unknown
-from leaklab.base.files import atomic_file
+from leaklab.base.errors import InputError
 from leaklab.base.home import Home
-from leaklab.figures.arms import Chosen
-from leaklab.figures.drawing.presets import DEFAULT_PRESET, FORMATS, PRESETS
+from leaklab.figures.drawing.chart import Chart
+from leaklab.figures.drawing.presets import DEFAULT_PRESET, FORMATS, preset_named
 from leaklab.figures.export import latex, sheets
 from leaklab.figures.export.contents import Contents, contents
+from leaklab.figures.export.ethics import ETHICS_PAGE, ethics_page
+from leaklab.figures.export.html import page
+from leaklab.figures.export.names import slug, unique
 from leaklab.figures.export.people import RECORDS, record_files
-from leaklab.figures.export.report import report
-from leaklab.runs.results import MANIFEST, Result, frame_file, read_manifest
+from leaklab.figures.export.sections import TextTable
+from leaklab.figures.export.selection import Selection, select
+from leaklab.figures.text.captions import result_names
+from leaklab.figures.text.results_table import ResultsTable
+from leaklab.runs.folders import check_folder, untouched_files, write_folder
+from leaklab.runs.results import Result, frame_file, read_manifest
 from leaklab.store.study_file import dump_study
 
+REPORT = "report.html"
 _KEYS = ["arm", "baseline"]  # These join the frames, so they must change in all of them or none.
+_ALSO_IN_PAPER = ("tradeoff", "risks")
 
 
-def export_files(
-    result: Result,
+@dataclass(frozen=True, eq=False)
+class Export:
+    """`texts` holds every file but the report and the drawings of the `charts`, which are slow."""
+
+    shown: Contents
+    results: Sequence[Result]
+    charts: Sequence[Chart]
+    preset: str
+    texts: Mapping[str, bytes]
+
+    @property
+    def names(self) -> list[str]:
+        drawn = (_figure_file(chart, form) for chart in self.charts for form in FORMATS)
+        return [REPORT, *drawn, *self.texts]
+
+    @property
+    def warning(self) -> str:
+        from leaklab.figures.drawing.paper import font_warning
+
+        return font_warning(*self.charts)
+
+    def files(self) -> dict[str, bytes]:
+        """Every file, by its path."""
+        from leaklab.figures.drawing.paper import render_all
+
+        files: dict[str, bytes] = {}
+        images = {}
+        for chart in self.charts:
+            drawn = render_all(chart, list(FORMATS), self.preset)
+            files |= {_figure_file(chart, form): content for form, content in drawn.items()}
+            images[chart.name] = base64.b64encode(drawn["svg"]).decode()
+        studies = [(result.manifest, _study_file(result)) for result in self.results]
+        report = page("report", contents=self.shown, images=images, studies=studies)
+        return {REPORT: report.encode(), **files, **self.texts}
+
+    def zipped(self) -> bytes:
+        file = io.BytesIO()
+        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, content in self.files().items():
+                archive.writestr(name, content)
+        return file.getvalue()
+
+    def write(self, folder: Path, *, force: bool = False) -> None:
+        """All or nothing. What could be lost is refused before anything is drawn."""
+        if not force:
+            _check_same_result(self.results, folder)
+        _check_no_stray_records(self.names, folder)
+        check_folder(folder, self.names, force=force)
+        write_folder(folder, self.files(), force=force)
+
+
+def prepare(
+    selection: Selection,
     *,
     preset: str = DEFAULT_PRESET,
-    arms: Chosen = None,
     title: str | None = None,
-    labels: Mapping[str, str] | None = None,
-    home: Home | None = None,
-) -> dict[str, bytes]:
-    """Every file of the export, by its path.
+    homes: Sequence[Home] = (),
+) -> Export:
+    """`title` heads the main figure.
 
-    `title` heads the main figure, and `labels` replaces texts in all of them. Individuals' records
-    are included only if `home` says which cache to take them from.
+    Individuals' records are included only if `homes` says which cache has each result's.
     """
-    from leaklab.figures.drawing.paper import render_all
-
-    shown = contents(result, arms)
-    known = dict.fromkeys(text for chart in shown.charts for text in chart.labels())
-    problems = [unknown("label", text, known) for text in labels or {} if text not in known]
-    refuse(problems + [unknown("preset", preset, PRESETS)] * (preset not in PRESETS))
-    files = {} if home is None else record_files(result, home, arms)
-    for place, chart in enumerate(shown.charts):
-        edited = chart.edit(title=None if place else title, labels=labels)
-        drawn = render_all(edited, list(FORMATS), preset)
-        files |= {f"figures/{chart.name}.{form}": content for form, content in drawn.items()}
-    drawings = {chart.name: files[f"figures/{chart.name}.svg"] for chart in shown.charts}
-    study = dump_study(result.manifest.settings)
-    texts = _texts(result, shown) | {"study.toml": study}
-    texts["report.html"] = report(result, shown, drawings, study)
-    return files | {name: text.encode() for name, text in texts.items()} | _saved(result)
+    preset_named(preset)
+    shown, results = contents(selection), selection.results
+    charts = [c.edit(title=None if place else title) for place, c in enumerate(shown.charts)]
+    texts = {name: text.encode() for name, text in _texts(shown).items()}
+    texts["table.csv"] = sheets.to_csv(shown.table.frame())
+    stems = unique(slug(name) or "result" for name in result_names(results)) if results[1:] else []
+    for place, result in enumerate(results):
+        own = record_files(result, homes[place], selection.arms[place]) if homes else {}
+        own |= {"study.toml": _study_file(result).encode(), **_saved(result)}
+        inside = f"results/{stems[place]}/" if stems else ""
+        texts |= {inside + name: content for name, content in own.items()}
+    return Export(shown, results, charts, preset, texts)
 
 
-def export_zip(result: Result, *, preset: str = DEFAULT_PRESET, home: Home | None = None) -> bytes:
-    """The export as a zip, which `archive.read_archive` opens again."""
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in export_files(result, preset=preset, home=home).items():
-            archive.writestr(name, content)
-    return file.getvalue()
+def export_zip(
+    results: Result | Sequence[Result] | Selection,
+    *,
+    preset: str = DEFAULT_PRESET,
+    home: Home | None = None,
+) -> bytes:
+    """The export as a zip. That of one result opens again with `archive.read_archive`."""
+    selection = results if isinstance(results, Selection) else select(results)
+    homes = [home] * len(selection.results) if home else []
+    return prepare(selection, preset=preset, homes=homes).zipped()
 
 
-def check_folder(result: Result, folder: Path, *, records: bool) -> None:
-    """Refuse a folder where the export would replace another result or sit beside records."""
-    problems = []
-    if folder.exists() and not folder.is_dir():
-        problems.append(f"'{folder}' is a file. Choose a folder for the export.")
-    if (folder / MANIFEST).exists():
-        there, own = read_manifest(folder), result.manifest
-        same = there.settings | {"name": ""} == own.settings | {"name": ""} and (
-            there.data.get("fingerprint") == own.data.get("fingerprint")
+def table_latex(table: ResultsTable | TextTable) -> str:
+    if isinstance(table, ResultsTable):
+        return latex.results_latex(table)
+    return latex.table(table.cells, table.caption, table.name)
+
+
+def _figure_file(chart: Chart, form: str) -> str:
+    return f"figures/{chart.name}.{form}"
+
+
+def _study_file(result: Result) -> str:
+    return dump_study(result.manifest.settings, result.manifest.plug_ins)
+
+
+def _check_same_result(results: Sequence[Result], folder: Path) -> None:
+    """A result that was only saved there may be the user's one copy of a long run."""
+    there = None
+    with suppress(InputError):
+        there = read_manifest(folder)
+    if there is None or (folder / REPORT).exists():
+        return
+    own = results[0].manifest
+    same = (there.kind, there.created) == (own.kind, own.created) or (
+        there.settings | {"name": ""} == own.settings | {"name": ""}
+        and there.data.get("fingerprint") == own.data.get("fingerprint")
+        and there.complete <= own.complete
+    )
+    if results[1:] or not same:
+        raise InputError(
+            f"'{folder}' holds another result, '{there.name}'. Choose another folder, or replace "
+            "it with --force (force=True in Python)."
         )
-        if not same or there.complete > own.complete:
-            problems.append(
-                f"'{folder}' holds another result, '{there.name}'. Choose a new folder."
-            )
-    if not records and (folder / RECORDS).exists():
-        problems.append(
+
+
+def _check_no_stray_records(names: Iterable[str], folder: Path) -> None:
+    """Those that LeakLab can vouch for go with their export. Others must not be handed on."""
+    there = {path.relative_to(folder).as_posix() for path in folder.glob(f"{RECORDS}/*-*.csv")}
+    wanted = any(name.startswith(f"{RECORDS}/") for name in names)
+    if not wanted and (folder / REPORT).exists() and there - untouched_files(folder):
+        raise InputError(
             f"'{folder / RECORDS}' holds individuals' records from an earlier export. Delete it, "
-            "or choose a new folder."
+            "or choose another folder."
         )
-    refuse(problems)
 
 
-def write_files(files: Mapping[str, bytes], folder: Path) -> None:
-    try:
-        for name, content in files.items():
-            with atomic_file(folder / name) as file:
-                file.write(content)
-    except OSError as error:
-        raise InputError(f"Cannot write to '{folder}': {error.strerror}.") from None
-
-
-def _texts(result: Result, shown: Contents) -> dict[str, str]:
-    main = shown.charts[0]
+def _texts(shown: Contents) -> dict[str, str]:
     tables = {f"tables/{t.name}.tex": t for section in shown.sections for t in section.tables}
-    tables["table.tex"] = shown.table
-    return {name: latex.table(t.cells, t.caption, t.name) for name, t in tables.items()} | {
-        "captions.txt": "\n".join(f"{chart.name}\n{chart.caption}\n" for chart in shown.charts),
+    charts = shown.charts
+    in_paper = [*charts[:1], *(chart for chart in charts[1:] if chart.name in _ALSO_IN_PAPER)]
+    captions = {chart.name: chart.caption for chart in in_paper}
+    return {name: table_latex(table) for name, table in tables.items()} | {
+        "table.tex": table_latex(shown.table),
+        "captions.txt": "\n".join(f"{chart.name}\n{chart.caption}\n" for chart in charts),
         "methods.txt": shown.methods + "\n",
-        "paper.tex": latex.document(result.manifest.name, shown.methods, main.name, main.caption),
+        "paper.tex": latex.document(shown.name, shown.methods, captions),
     }
 
 
 def _saved(result: Result) -> dict[str, bytes]:
-    """The saved result, its manifest last, and a CSV of each frame that is saved as Parquet."""
+    """The saved result, and a CSV of each frame that is saved as Parquet."""
     files, frames = {}, {}
     for name, frame in result.frames.items():
         if frame_file(name).endswith(".csv"):
@@ -118,10 +190,9 @@ def _saved(result: Result) -> dict[str, bytes]:
         frames[name] = frame.assign(**{key: frame[key].map(sheets.inert) for key in keys})
         if _flat(frame):
             files[f"data/{name}.csv"] = sheets.to_csv(frame)
-    with tempfile.TemporaryDirectory() as folder:
-        replace(result, frames=frames).save(folder)
-        names = [*map(frame_file, frames), MANIFEST]
-        return files | {name: (Path(folder) / name).read_bytes() for name in names}
+    if result.verdict:
+        files[ETHICS_PAGE] = ethics_page(result).encode()
+    return files | replace(result, frames=frames).files()
 
 
 def _flat(frame: pd.DataFrame) -> bool:

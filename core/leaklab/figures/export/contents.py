@@ -1,52 +1,35 @@
-"""Everything there is to show of a result, in the order of its report."""
+"""Everything there is to show of one result or of several, in the order of the report."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from importlib import import_module
 
-import pandas as pd
-
-from leaklab.base.errors import InputError, unknown
-from leaklab.figures.arms import Chosen, arm_groups, arms_of, main_group, measures
-from leaklab.figures.charts import attacks, sweep, synthetic
-from leaklab.figures.charts.compare import compare_chart
-from leaklab.figures.charts.tradeoff import tradeoff_chart
-from leaklab.figures.charts.training import training_chart
-from leaklab.figures.drawing.chart import Chart
-from leaklab.figures.measures import attack_title, sharpest_attack
-from leaklab.figures.text import attack_text, choice, tables
+from leaklab.base.errors import refuse, unknown
+from leaklab.figures.arms import arms_of
+from leaklab.figures.charts import side_by_side
+from leaklab.figures.drawing.chart import Chart, label_parts, relabelled
+from leaklab.figures.export.sections import (
+    Section,
+    TextTable,
+    audit_sections,
+    section,
+    study_sections,
+)
+from leaklab.figures.export.selection import Selection, select
+from leaklab.figures.text.captions import result_names, table_title
+from leaklab.figures.text.headline import Headline, headline, own_module
 from leaklab.figures.text.methods import methods
-from leaklab.figures.text.results_table import results_table
-from leaklab.figures.text.verdicts import verdict
+from leaklab.figures.text.results_table import ResultsTable, results_table
 from leaklab.runs.results import Result
-from leaklab.scoring.metrics import PANELS, describe
-
-_KINDS = ("study", "audit", "release", "wiretap")
-_MOST_GROUPS = 2  # With more sizes than this, only the main one is shown in detail.
-
-
-@dataclass(frozen=True, eq=False)
-class TextTable:
-    name: str
-    caption: str
-    cells: pd.DataFrame
-
-
-@dataclass(frozen=True, eq=False)
-class Section:
-    title: str
-    sentences: Sequence[str]
-    charts: Sequence[Chart]
-    tables: Sequence[TextTable] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class Contents:
     """`table` and the first chart are the ones for a paper."""
 
+    name: str
+    headlines: Sequence[Headline]
+    table: ResultsTable | TextTable
     sections: Sequence[Section]
-    table: TextTable
     methods: str
 
     @property
@@ -54,108 +37,85 @@ class Contents:
         return [chart for section in self.sections for chart in section.charts]
 
 
-def contents(result: Result, arms: Chosen = None) -> Contents:
-    """The charts, tables and sentences of any kind of result. `arms` narrows a study's."""
-    kind = result.manifest.kind
-    if kind not in _KINDS:
-        raise InputError(unknown("kind of result", kind, _KINDS))
-    if kind in ("release", "wiretap"):
-        own = import_module(f"leaklab.figures.charts.{kind}")
-        table = TextTable("results", f"{result.manifest.name}.", own.table(result))
-        section = Section("Results", [own.verdict(result)], own.charts(result), [table])
-        return Contents([section], table, own.methods(result))
-    chosen = [arm.name for arm in arms_of(result, arms)]
-    if not chosen:
-        raise InputError(f"'{result.manifest.name}' has no finished fold to show.")
-    groups = {
-        title: kept
-        for title, names in arm_groups(result).items()
-        if (kept := [name for name in names if name in chosen])
-    }
-    detailed = groups if len(groups) <= _MOST_GROUPS else [main_group(result, chosen)]
-    sections = [_sweep(result, chosen)]
-    for title, names in groups.items():
-        parts = [_comparison(result, names)]
-        parts += [_attacks(result, names), _tables(result, names)] if title in detailed else []
-        sections += [_within(part, title) if len(groups) > 1 else part for part in parts]
-    sections.sort(key=lambda section: not section.title.startswith(("Sweep", "Comparison")))
-    paper = results_table(result, chosen)
-    table = TextTable("results", paper.caption, paper.frame())
-    return Contents([section for section in sections if section.charts], table, methods(result))
-
-
-def slug(text: str) -> str:
-    """`text` as part of a file's name."""
-    return "-".join(re.findall(r"[a-z0-9]+", re.sub(r"(?<=\d),(?=\d)", "", text.lower())))[:80]
-
-
-def _section(
-    title: str, said: Iterable[str], charts: Iterable[Chart | None], tabled: Iterable[TextTable]
-) -> Section:
-    filled = [table for table in tabled if not table.cells.empty]
-    return Section(title, list(said), [chart for chart in charts if chart], filled)
-
-
-def _within(section: Section, group: str) -> Section:
-    ending = slug(re.sub(r" \(.*?\)", "", group))
-    return Section(
-        f"{section.title}: {group}",
-        section.sentences,
-        [replace(chart, name=f"{chart.name}-{ending}") for chart in section.charts],
-        [replace(table, name=f"{table.name}-{ending}") for table in section.tables],
+def contents(shown: Result | Selection) -> Contents:
+    """The charts, tables and sentences of any kind of result."""
+    shown = select(shown) if isinstance(shown, Result) else shown
+    sections = list(filter(None, _sections(shown)))
+    _check_labels(shown, sections)
+    return Contents(
+        name_of(shown),
+        headlines(shown),
+        main_table(shown),
+        [_relabelled(part, shown.labels) for part in sections],
+        "\n\n".join(map(_methods, shown.results)),
     )
 
 
-def _sweep(result: Result, arms: list[str]) -> Section:
-    axes = sweep.sweep_axes(result, arms)
-    charts = [sweep.sweep_chart(result, axis, arms) for axis in axes]
-    if not axes or "mia" not in measures(result):
-        return Section("Sweep", [], charts)
-    charts += filter(None, [tradeoff_chart(result, arms)])
-    caption = f"Arms with utility and label fidelity of at least {choice.FLOOR}, and their leaks."
-    floors = TextTable("floors", caption, choice.floors_table(result, arms=arms))
-    return Section("Sweep", [choice.floors_verdict(result, arms=arms)], charts, [floors])
+def check_labels(shown: Selection) -> Selection:
+    """Refuse new labels for texts that are nowhere in the figures or the table."""
+    _check_labels(shown, list(_sections(shown)) if shown.labels else [])
+    return shown
 
 
-def _comparison(result: Result, arms: list[str]) -> Section:
-    held = [metric for metric in PANELS if metric in measures(result)] or PANELS
-    said = (f"{describe(metric).title}. {verdict(result, metric, arms)}" for metric in held)
-    tabled = [
-        TextTable("summary", "Means and tests against chance.", tables.summary_table(result, arms)),
-        TextTable("tests", "Each arm against real data.", tables.tests_table(result, arms)),
-        TextTable("overall", "One ANOVA across all arms.", tables.overall_table(result, arms)),
-    ]
-    return _section("Comparison", said, [compare_chart(result, arms, held)], tabled)
+def name_of(shown: Selection) -> str:
+    if len(shown.results) == 1:
+        return shown.results[0].manifest.name
+    names = "; ".join(result_names(shown.results))
+    return names[0].upper() + names[1:]
 
 
-def _attacks(result: Result, arms: list[str]) -> Section:
-    charts = [draw(result, arms) for draw in (attacks.loss_chart, attacks.roc_chart)]
-    charts += [attacks.rates_chart(result, arms)]
-    tabled = [
-        TextTable("attacks", "The membership attacks.", attack_text.attacks_table(result, arms)),
-        TextTable(
-            "rates",
-            "True-positive rates at few false positives, with counts summed over the folds.",
-            attack_text.rates_table(result, arms),
-        ),
-    ]
-    if attack := sharpest_attack(result, arms):
-        charts.append(attacks.exposure_chart(result, attack, arms))
-        caption = (
-            f"Members picked out in each group ({attack_title(attack)}), summed over the folds."
+def headlines(shown: Selection) -> list[Headline]:
+    return [headline(*pair) for pair in zip(shown.results, shown.arms, strict=True)]
+
+
+def main_table(shown: Selection) -> ResultsTable | TextTable:
+    first = shown.results[0]
+    if own := own_module(first):
+        return TextTable("results", f"{first.manifest.name}.", own.table(first))
+    return results_table(shown.results, shown.arms, labels=shown.labels)
+
+
+def _methods(result: Result) -> str:
+    own = own_module(result)
+    return own.methods(result) if own else methods(result)
+
+
+def _sections(shown: Selection) -> Iterator[Section]:
+    first = shown.results[0]
+    if own := own_module(first):
+        yield section("Results", charts=own.charts(first))
+    elif len(shown.results) > 1:
+        asked = shown.results, shown.arms
+        charts = [
+            side_by_side.combined_chart(*asked, attack=shown.attack),
+            side_by_side.side_by_side_chart(*asked, attack=shown.attack),
+        ]
+        cells = side_by_side.differences_table(shown.results)
+        differences = TextTable("differences", "The settings that differ.", cells)
+        yield section("Side by side", [], charts, [differences])
+    else:
+        sections = audit_sections if first.manifest.kind == "audit" else study_sections
+        yield from sections(
+            first, [arm.name for arm in arms_of(first, shown.arms[0])], shown.attack
         )
-        groups = attack_text.exposure_table(result, attack, arms)
-        tabled.append(TextTable("exposure", caption, groups))
-    said = attack_text.attacks_verdict(result, arms)
-    if copies := attacks.copies_chart(result, arms):
-        said.append(f"Exact copies. {attack_text.copies_verdict(result, arms)}")
-    charts += [copies, attacks.guesses_chart(result, arms)]
-    return _section("Attacks", said, charts, tabled)
 
 
-def _tables(result: Result, arms: list[str]) -> Section:
-    charts = [synthetic.groups_chart(result, arms), training_chart(result, arms)]
-    for arm in synthetic.synthetic_arms(result, arms):
-        own = [synthetic.columns_chart(result, arm), synthetic.pairs_chart(result, arm)]
-        charts += [replace(chart, name=f"{chart.name}-{slug(arm.label)}") for chart in own if chart]
-    return _section("Synthetic data", [], charts, [])
+def _check_labels(shown: Selection, sections: Sequence[Section]) -> None:
+    if not shown.labels:
+        return
+    texts = [text for part in sections for chart in part.charts for text in chart.labels()]
+    table = main_table(replace(shown, labels={}))
+    if isinstance(table, ResultsTable):
+        texts = [*(row.label for row in table.rows), *(c.title for c in table.columns), *texts]
+        texts += [*map(table_title, shown.results), *result_names(shown.results)]
+    known = dict.fromkeys([*texts, *(part for text in texts for part in label_parts(text))])
+    refuse(unknown("label", text, known) for text in shown.labels if text not in known)
+
+
+def _relabelled(part: Section, labels: Mapping[str, str]) -> Section:
+    tables = [
+        replace(table, cells=table.cells.map(lambda cell: relabelled(cell, labels)))
+        for table in part.tables
+    ]
+    charts = [chart.edit(labels=labels) for chart in part.charts]
+    return replace(part, charts=charts, tables=tables) if labels else part

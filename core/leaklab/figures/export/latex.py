@@ -1,10 +1,15 @@
 """Text and tables as LaTeX. Whatever a name holds, it is printed and never run."""
 
 import re
+import textwrap
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
+from itertools import groupby
 
 import pandas as pd
+
+from leaklab.figures.text.results_table import Cell, ResultsTable
+from leaklab.figures.text.words import are_figures
 
 _SPECIAL = {character: f"\\{character}" for character in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",
@@ -22,11 +27,18 @@ _SPECIAL = {character: f"\\{character}" for character in "#$%&_{}"} | {
     "≥": r"$\geq$",
     "≈": r"$\approx$",
     "∞": r"$\infty$",
+    "↑": r"$\uparrow$",
+    "↓": r"$\downarrow$",
     "ε": r"$\varepsilon$",
 }
 _IN_EVERY_FONT = "ßæÆøØœŒłŁı¡¿§°±×µ²³½£€©–—‘’“”…†"
 _IN_T1_FONTS = "ąęįųĄĘĮŲðÐþÞđĐŋŊ«»„"
-_WIDEST, _LONGEST = 86, 40  # Characters across and rows down a page.
+_LONGEST = 36  # Lines down a page.
+_BREAK = r"\\"
+_SHRINK = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"
+_MEAN_CI = (
+    r"\providecommand{\meanci}[2]{\begin{tabular}[t]{@{}c@{}}#1\\{\scriptsize(#2)}\end{tabular}}"
+)
 
 
 def escape(text: str) -> str:
@@ -36,36 +48,89 @@ def escape(text: str) -> str:
 
 def table(frame: pd.DataFrame, caption: str, name: str) -> str:
     """A booktabs table of text cells, continued if it is long. Padded cells are indented."""
-    cells = [[str(cell) for cell in row] for row in [frame.columns, *frame.to_numpy()]]
-    columns = list(zip(*cells, strict=True))
-    align = "".join("r" if _numeric(column[1:]) else "l" for column in columns)
-    wide = sum(max(map(len, column)) + 2 for column in columns) > _WIDEST
-    lines = ["% Needs \\usepackage{booktabs}" + ", and graphicx to fit the page" * wide + "."]
-    for page, groups in enumerate(_pages(cells[1:])):
-        spaced = any(len(group) > 1 for group in groups)
-        body = ("\n\\addlinespace\n" if spaced else "\n").join(
-            "\n".join(map(_row, group)) for group in groups
-        )
-        tabular = [f"\\begin{{tabular}}{{{align}}}", r"\toprule", _row(cells[0]), r"\midrule"]
-        tabular += [body, r"\bottomrule", r"\end{tabular}"]
-        if wide:
-            fallback = r"\providecommand{\resizebox}[3]{#3}"
-            tabular = [fallback, r"\resizebox{\linewidth}{!}{%", *tabular, "}"]
+    head, *rows = [[str(cell) for cell in row] for row in [frame.columns, *frame.to_numpy()]]
+    align = "".join("r" if are_figures(column) else "l" for column in zip(*rows, strict=True))
+    groups: list[list[str]] = []
+    for row in rows:  # An indented row stays with the row above it.
+        if not (row[0].startswith(" ") and groups):
+            groups.append([])
+        indented = (rf"\quad {escape(c)}" if c.startswith(" ") else escape(c) for c in row)
+        groups[-1].append(_row(indented))
+    return _floats(align, _row(map(escape, head)), groups, _LONGEST, caption, name)
+
+
+def results_latex(results: ResultsTable, name: str = "results") -> str:
+    """One row per arm. Each interval stands under its mean, unless `\\meanci` is defined first."""
+    head = ["Arm", *(_head(f"{column.title} {column.arrow}") for column in results.columns)]
+    groups = []
+    for title, rows in groupby(results.rows, lambda row: row.group):
+        own = [[_row([escape(row.label), *map(_cell, row.cells)])] for row in rows]
+        if title:
+            heading = rf"\multicolumn{{{len(head)}}}{{l}}{{\emph{{{escape(title)}}}}}"
+            own[0].insert(0, _row([heading]))
+        groups += own
+    caption = results.caption + (" Bold marks the best generator." if marks_best(results) else "")
+    align = "l" + "c" * len(results.columns)
+    return _floats(align, _row(head), groups, _LONGEST // 2, caption, name, _MEAN_CI)
+
+
+def marks_best(results: ResultsTable) -> bool:
+    return any(cell.best for row in results.rows for cell in row.cells)
+
+
+def document(title: str, methods: str, figures: Mapping[str, str]) -> str:
+    """A short article to copy from: the methods, `table.tex`, and figures with their captions."""
+    lines = [r"\documentclass{article}", r"\usepackage{booktabs,graphicx}"]
+    lines += [r"\usepackage[margin=19mm]{geometry}", r"\begin{document}", r"\sloppy"]
+    lines += [rf"\section*{{{escape(title)}}}"]
+    lines += [f"{escape(paragraph)}\n" for paragraph in methods.split("\n\n")]
+    lines += [r"\input{table}"]
+    for name, caption in figures.items():
+        lines += [r"\begin{figure}[htbp]", r"\centering"]
+        lines += [rf"{_SHRINK}{{\includegraphics{{figures/{name}.pdf}}}}"]
+        lines += [_caption(caption, f"fig:{name}"), r"\end{figure}"]
+    return "\n".join([*lines, r"\end{document}", ""])
+
+
+def _floats(
+    align: str,
+    head: str,
+    groups: list[list[str]],
+    longest: int,
+    caption: str,
+    name: str,
+    *more: str,
+) -> str:
+    """A table for each `longest` rows or so. A group of rows is never split."""
+    pages: list[list[list[str]]] = [[]]
+    for group in groups:
+        if sum(map(len, pages[-1])) >= longest:
+            pages.append([])
+        pages[-1].append(group)
+    gap = "\n\\addlinespace\n" if more or any(len(group) > 1 for group in groups) else "\n"
+    lines = [r"% Needs \usepackage{booktabs}, and graphicx to fit the page."]
+    for number, page in enumerate(pages):
         lines += [r"\begin{table}[htbp]", r"\centering\footnotesize\setlength{\tabcolsep}{4pt}"]
-        lines += [r"\caption{Continued.}" if page else _caption(caption, f"tab:{name}")]
-        lines += [r"\smallskip", *tabular, r"\end{table}"]
+        lines += [r"\caption{Continued.}" if number else _caption(caption, f"tab:{name}")]
+        lines += [r"\smallskip", r"\providecommand{\resizebox}[3]{#3}", *more, f"{_SHRINK}{{%"]
+        lines += [rf"\begin{{tabular}}{{{align}}}", r"\toprule", head, r"\midrule"]
+        lines += [gap.join("\n".join(group) for group in page)]
+        lines += [r"\bottomrule", r"\end{tabular}}", r"\end{table}"]
     return "\n".join(lines) + "\n"
 
 
-def document(title: str, methods: str, figure: str, caption: str) -> str:
-    """A short article with the methods, the main figure and `table.tex`, to copy from."""
-    lines = [r"\documentclass{article}", r"\usepackage{booktabs,graphicx}", r"\begin{document}"]
-    lines += [f"\\section*{{{escape(title)}}}"]
-    lines += [f"{escape(paragraph)}\n" for paragraph in methods.split("\n\n")]
-    lines += [r"\begin{figure}[htbp]", r"\centering"]
-    lines += [f"\\includegraphics[width=\\linewidth]{{figures/{figure}.pdf}}"]
-    lines += [_caption(caption, f"fig:{figure}"), r"\end{figure}"]
-    return "\n".join([*lines, r"\input{table}", r"\end{document}", ""])
+def _head(text: str) -> str:
+    lines = textwrap.wrap(text, 16, break_long_words=False, break_on_hyphens=False)
+    if len(lines) > 1 and len(lines[-1]) == 1:  # An arrow stays with its word.
+        lines[-2:] = [" ".join(lines[-2:])]
+    return rf"\shortstack{{{_BREAK.join(map(escape, lines))}}}" if len(lines) > 1 else escape(text)
+
+
+def _cell(cell: Cell) -> str:
+    mean = rf"\textbf{{{escape(cell.mean)}}}" if cell.best else escape(cell.mean)
+    if cell.leak:
+        mean += r"\rlap{$^*$}"
+    return rf"\meanci{{{mean}}}{{{escape(cell.interval)}}}" if cell.interval else mean
 
 
 def _character(character: str) -> str:
@@ -86,22 +151,5 @@ def _caption(text: str, label: str) -> str:
     return f"\\caption{{{escape(text)}}}\\label{{{label}}}"
 
 
-def _row(cells: Sequence[str]) -> str:
-    return " & ".join("\\quad " * cell.startswith(" ") + escape(cell) for cell in cells) + r" \\"
-
-
-def _numeric(cells: Sequence[str]) -> bool:
-    return sum(bool(re.match(r"[-+−–<\d]|$", cell)) for cell in cells) > len(cells) / 2
-
-
-def _pages(rows: list[list[str]]) -> list[list[list[list[str]]]]:
-    """Pages of groups of rows. An indented row stays with the row above it."""
-    pages: list[list[list[list[str]]]] = [[]]
-    for row in rows:
-        if row[0].startswith(" ") and pages[-1]:
-            pages[-1][-1].append(row)
-        elif sum(map(len, pages[-1])) < _LONGEST:
-            pages[-1].append([row])
-        else:
-            pages.append([[row]])
-    return pages
+def _row(cells: Iterable[str]) -> str:
+    return f"{' & '.join(cells)} {_BREAK}"

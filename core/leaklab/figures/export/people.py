@@ -1,33 +1,86 @@
 """The part of an export that is about individuals, and is left out unless it is asked for."""
 
+from typing import TypeVar
+
+import pandas as pd
+
 from leaklab.base.errors import InputError
 from leaklab.base.home import Home
-from leaklab.figures.arms import Chosen, arms_of
+from leaklab.base.phrases import listed
+from leaklab.figures.arms import Chosen, ShownArm, arms_of
 from leaklab.figures.charts.synthetic import synthetic_arms
-from leaklab.figures.export.contents import slug
-from leaklab.figures.export.sheets import to_csv
+from leaklab.figures.export import sheets
+from leaklab.figures.export.names import file_stems
 from leaklab.figures.measures import sharpest_attack
 from leaklab.runs.results import Result
 from leaklab.store import records
 
+T = TypeVar("T")
 RECORDS = "records"
 
 
+class NotCached(InputError):
+    """Running the result's settings again brings the records back."""
+
+
 def record_files(result: Result, home: Home, arms: Chosen = None) -> dict[str, bytes]:
-    """Each arm's most exposed records and each synthetic table, as CSV, by path."""
+    """Each arm's most exposed records and their twins, and each synthetic table, by path."""
     if result.manifest.kind not in ("study", "audit"):
         return {}
-    tables = {
-        f"exposed-{attack}-{slug(arm.label)}": records.most_exposed(result, home, arm.name, attack)
-        for arm in arms_of(result, arms)
-        if (attack := sharpest_attack(result, [arm.name]))
-    }
-    for arm in synthetic_arms(result, arms):
-        tables[f"synthetic-{slug(arm.label)}"] = records.synthetic_table(result, home, arm.name)
-    found = {name: table for name, table in tables.items() if table is not None}
-    if len(found) < len(tables):
-        raise InputError(
-            "The cache does not hold this result's individual records. Run its study again to "
-            "recompute them, or export without records."
+    files, remarks = exposed_files(result, home, arms), []
+    made = synthetic_arms(result, arms)
+    for arm, stem in zip(made, file_stems(made), strict=True):
+        table = synthetic_table(result, home, [arm.name])
+        files[f"{RECORDS}/synthetic-{stem}.csv"] = sheets.table_file(table, "csv")
+        remarks += sheets.table_remarks(table, "csv")
+    if remarks:
+        lines = ["How the synthetic tables differ from the source:", *dict.fromkeys(remarks)]
+        files[f"{RECORDS}/remarks.txt"] = "".join(f"{line}\n" for line in lines).encode()
+    return files
+
+
+def exposed_files(result: Result, home: Home, arms: Chosen = None) -> dict[str, bytes]:
+    shown, tables = arms_of(result, arms), {}
+    for arm, stem in zip(shown, file_stems(shown), strict=True):
+        if attack := sharpest_attack(result, [arm.name]):
+            asked = result, home, arm.name, attack
+            tables[f"exposed-{attack}-{stem}"] = records.most_exposed(*asked)
+            if arm.synthetic:
+                tables[f"twins-{attack}-{stem}"] = records.twins(*asked)
+    return {f"{RECORDS}/{name}.csv": sheets.to_csv(_cached(t)) for name, t in tables.items()}
+
+
+def synthetic_table(result: Result, home: Home, arms: Chosen = None) -> records.SyntheticTable:
+    return _cached(records.synthetic_table(result, home, one_arm(result, arms).name))
+
+
+def twins(
+    result: Result, home: Home, arms: Chosen = None, attack: str | None = None, most: int = 10
+) -> pd.DataFrame:
+    name = one_arm(result, arms).name
+    if (attack := attack or sharpest_attack(result, [name])) is None:
+        raise InputError("No membership attack was scored, so nobody is ranked by exposure.")
+    return _cached(records.twins(result, home, name, attack, most))
+
+
+def one_arm(result: Result, arms: Chosen) -> ShownArm:
+    """The one synthetic table among these arms. A control counts only if there is no other."""
+    if result.manifest.kind not in ("study", "audit"):
+        raise InputError("Only a study or an audit has a table of people.")
+    made = synthetic_arms(result, arms)
+    made = [arm for arm in made if arm.contender] or made
+    if not made:
+        raise InputError("There is no synthetic table among the chosen arms.")
+    if len(made) > 1:
+        raise InputError(f"Choose one arm: {listed((arm.name for arm in made), 30)}.")
+    return made[0]
+
+
+def _cached(found: T | None) -> T:
+    if found is None:
+        raise NotCached(
+            "The cache does not hold this result's individual records. Bring them back with "
+            "--recompute, or result.recompute() in Python, where its table and its generators "
+            "are at hand."
         )
-    return {f"{RECORDS}/{name}.csv": to_csv(table) for name, table in found.items()}
+    return found

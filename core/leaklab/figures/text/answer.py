@@ -125,7 +125,8 @@ def _utility(arms: Sequence[ShownArm]) -> str:
 
 
 def _threat(arms: Sequence[ShownArm], threat: Threat) -> str:
-    groups, clauses = grouped(arms, lambda arm: _story(arm, threat)), []
+    groups = grouped(arms, lambda arm: _story(arm, threat))
+    clauses: list[str] = []
     if "still" in groups and "found" in groups:
         groups["found"] += groups.pop("still")
     if "stopped" in groups and "none" in groups:

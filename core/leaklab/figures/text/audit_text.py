@@ -29,6 +29,8 @@ RISKS = {
     "linking": Risk("Linked", "are linked to synthetic rows with confidence"),
     "inference": Risk("Inferred", "have their '{column}' inferred from their other values"),
 }
+PLANTED = {False: "Exact copies", True: "A fifth of their values changed"}
+"""The kinds of planted leak, by whether their copies were changed."""
 _FILES = {"train": "Training table", "holdout": "Holdout", "synthetic": "Synthetic table"}
 _READINGS = {
     "found": "That excess is a leak.",
@@ -78,6 +80,19 @@ def risks_table(result: Result) -> pd.DataFrame:
         for row in rows_of(result, "risks").to_dict("records")
     ]
     return pd.DataFrame(rows, columns=["Risk", "Column", "Members", "Non-members", "p", "Leak"])
+
+
+def detection_table(result: Result) -> pd.DataFrame:
+    """The detection curve in figures: how many of the leaks planted at each size were caught."""
+    trials = [] if result.manifest.voiding else rows_of(result, "detection").to_dict("records")
+    caught = {
+        (row["share"], row["changed"]): out_of(row["caught"], row["trials"]) for row in trials
+    }
+    rows = [
+        (share(size), *(caught.get((size, changed), ABSENT) for changed in PLANTED))
+        for size in sorted({size for size, _ in caught})
+    ]
+    return pd.DataFrame(rows, columns=["Members copied", *PLANTED.values()])
 
 
 def carriers_sentence(result: Result) -> str:

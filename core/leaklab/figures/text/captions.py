@@ -68,9 +68,9 @@ def result_names(results: Sequence[Result]) -> list[str]:
 
 def plain_labels(results: Sequence[Result], labels: Mapping[str, str]) -> dict[str, str]:
     """New labels, with any that go by an arm's or a generator's code name put under its title."""
-    titles = {}
+    titles: dict[str, str] = {}
     for arm in (arm for result in results for arm in arms_of(result)):
-        titles |= {arm.name: arm.label, arm.generator: arm.entry.title}
+        titles |= {arm.name: arm.label, arm.code_label: arm.label, arm.generator: arm.entry.title}
         titles[f"{arm.generator} + {arm.defence}"] = arm.family
         if arm.real:
             titles[f"{arm.generator} (real)"] = arm.family

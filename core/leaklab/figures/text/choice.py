@@ -83,6 +83,12 @@ def floor_range(result: Result) -> tuple[float, float]:
     return (round(float(levels.min()), 2) if len(levels) else 0.0), 1.0
 
 
+def usual_floor(result: Result) -> float:
+    """The original study's floor, as far above this label's chance as it was above 0.5."""
+    chance, best = floor_range(result)
+    return round(chance + (best - chance) * (FLOOR - 0.5) / 0.5, 2)
+
+
 def floors_table(
     result: Result, utility: float = FLOOR, quality: float = FLOOR, arms: Chosen = None
 ) -> pd.DataFrame:

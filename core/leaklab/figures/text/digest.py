@@ -1,28 +1,28 @@
-"""A result in brief, as the terminal shows it: the answer, then tables and their sentences."""
+"""What the terminal shows under a result's headline: its tables and their sentences."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import TypeAlias
 
 import pandas as pd
 
 from leaklab.figures.arms import arm_groups, arms_of, baseline_name, can_arise
-from leaklab.figures.charts import release, wiretap
 from leaklab.figures.measures import panel_metrics, scored_attacks
 from leaklab.figures.text import attack_text, audit_text, tables
-from leaklab.figures.text.answer import answer
-from leaklab.figures.text.choice import best_setting, floors_verdict
+from leaklab.figures.text.choice import best_setting, floors_verdict, usual_floor
+from leaklab.figures.text.headline import own_module
 from leaklab.figures.text.leaks import STAR
 from leaklab.figures.text.verdicts import verdict
 from leaklab.figures.text.words import paragraph
 from leaklab.runs.results import Result
 from leaklab.scoring.metrics import describe
 
-Part = str | pd.DataFrame
+Part: TypeAlias = str | pd.DataFrame
 _MOST_GROUPS = 2  # A longer sweep gets its means alone.
 
 
 def digest(result: Result) -> Iterator[Part]:
-    if own := {"release": release, "wiretap": wiretap}.get(result.manifest.kind):
-        yield from (own.table(result), own.verdict(result))
+    if own := own_module(result):
+        yield own.table(result)
     elif result.verdict:
         yield from _audit(result)
     else:
@@ -30,28 +30,35 @@ def digest(result: Result) -> Iterator[Part]:
 
 
 def _audit(result: Result) -> Iterator[Part]:
-    """The verdict, what to do about it, and then the evidence."""
     found = result.verdict or {}
-    yield f"{found['verdict'].upper()}. {found['reason']}"
-    yield from (found["advice"], *answer(result).caveats)
-    yield "\nEvidence:"
-    yield from (*found["evidence"], *audit_text.risks_sentences(result))
-    if found["leak_found"] and not audit_text.carriers_table(result).empty:
-        yield audit_text.carriers_sentence(result)
+    yield from _listed("Evidence", found["evidence"])
+    risks = audit_text.risks_sentences(result)
     if can_arise(result, "attribute"):
-        yield f"The sensitive attribute. {audit_text.attribute_sentence(result)}"
-    yield from audit_text.fidelity_sentences(result)
-    made = [arm.name for arm in arms_of(result) if arm.synthetic]
-    yield attack_text.attacks_table(result, made)
-    yield f"Not tested: {paragraph(*found['not_tested'])}"
+        risks.append(f"The sensitive attribute. {audit_text.attribute_sentence(result)}")
+    yield from _listed("The three risks", risks)
+    if found["leak_found"] and not audit_text.carriers_table(result).empty:
+        yield from _listed("What carries the leak", [audit_text.carriers_sentence(result)])
+    yield from _listed("Fidelity", audit_text.fidelity_sentences(result))
+    yield attack_text.attacks_table(result, [arm.name for arm in arms_of(result) if arm.synthetic])
+    if not found["leak_found"] and not (caught := audit_text.detection_table(result)).empty:
+        yield from (
+            "\nLeaks that were planted in this release, and how often they were caught:",
+            caught,
+        )
+    yield from _listed("Not tested", found["not_tested"])
+    yield f"\n{result.manifest.name}"
+
+
+def _listed(title: str, sentences: Iterable[str]) -> Iterator[str]:
+    yield f"\n{title}"
+    yield from (f"- {sentence}" for sentence in sentences)
 
 
 def _study(result: Result) -> Iterator[Part]:
-    whole = answer(result)
-    yield from (whole.text, *whole.caveats, tables.means_table(result), STAR)
+    yield from (tables.means_table(result), STAR)
     groups = arm_groups(result)
     if len(groups) > _MOST_GROUPS:
-        yield floors_verdict(result)
+        yield floors_verdict(result, usual_floor(result), usual_floor(result))
     else:
         for title, arms in groups.items():
             yield f"\n{title}, against {baseline_name(result)}:"

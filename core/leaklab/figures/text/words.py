@@ -1,7 +1,8 @@
 """Numbers as they are written in sentences and tables."""
 
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 
 import pandas as pd
 
@@ -49,6 +50,11 @@ def spread(values: Sequence[float], metric: str, *, signed: bool = False) -> str
     """The range of several values of a metric, or the one that they share."""
     ends = (figure(end, metric, signed=signed) for end in (min(values), max(values)))
     return " to ".join(dict.fromkeys(ends))
+
+
+def are_figures(cells: Collection[str]) -> bool:
+    """Whether a table's column is mostly numbers, which are set flush right."""
+    return sum(bool(re.match(r"[-+−–<\d]|$", cell)) for cell in cells) > len(cells) / 2
 
 
 def out_of(part: float, whole: float) -> str:

@@ -1,0 +1,71 @@
+"""The Python interface: run a study or an audit, reopen a result, and combine several."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from leaklab.api.progress import run_with_progress, working_home
+from leaklab.api.result import Result
+from leaklab.api.shown import Combined
+from leaklab.api.warning import warn_of
+from leaklab.audit import Audit
+from leaklab.base.errors import InputError
+from leaklab.base.home import Home
+from leaklab.runs.results import MANIFEST
+from leaklab.runs.results import Result as Saved
+from leaklab.store.formats import open_result
+from leaklab.store.store import Store
+from leaklab.study import Study
+
+
+def run(
+    study: Study | Audit,
+    *,
+    cache: str | Path | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: bool = True,
+    keep_nothing: bool = False,
+) -> Result:
+    """Compute a study, or fetch it if it is saved. It then shows in the dashboard too.
+
+    Bad settings raise `InputError` before any work starts. An arm that fails leaves the others
+    standing. That, and each caution about the data, gives a `LeakLabWarning`. With `keep_nothing`,
+    no table, stage or result stays on disk.
+    """
+    home = Home.locate(cache)
+    with working_home(home, study, keep_nothing) as working:
+        saved = run_with_progress(Store(working), study, jobs, scheduler, shown=progress)
+    warn_of(saved)
+    return Result(saved.manifest, saved.frames, home)
+
+
+def load(source: str | Path, *, cache: str | Path | None = None) -> Result:
+    """Reopen a result from its folder or exported zip, or by a saved study's or example's name."""
+    home = Home.locate(cache)
+    saved = find(source, home)
+    warn_of(saved)
+    return Result(saved.manifest, saved.frames, home)
+
+
+def combine(*results: Result | Sequence[Result]) -> Combined:
+    """Studies or audits, as of several tables, in one figure and one table."""
+    given = [one for part in results for one in (part if isinstance(part, Sequence) else [part])]
+    if not given or not all(isinstance(one, Result) for one in given):
+        raise InputError("combine takes one or more results, as run and load return them.")
+    return Combined(given)
+
+
+def find(source: str | Path, home: Home) -> Saved:
+    path = Path(source).expanduser()
+    if path.is_file() and path.name != MANIFEST:
+        from leaklab.figures.export.archive import read_archive
+
+        return read_archive(path.read_bytes())
+    if path.exists():
+        return open_result(path.parent if path.is_file() else path)
+    store = Store(home)
+    known = [entry.id for entry in (*store.examples(), *store.entries())]
+    if str(source) in known and (result := store.result(str(source))):
+        return result
+    examples = ", ".join(entry.id for entry in store.examples())
+    raise InputError(f"There is no result '{source}'. Give its folder, or an example: {examples}.")

@@ -1,0 +1,95 @@
+"""Running work in the foreground, with its progress in a terminal, a notebook or a log."""
+
+import html
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+from leaklab.base.home import Home
+from leaklab.base.phrases import printable
+from leaklab.base.settings import Settings
+from leaklab.data.sources import pin
+from leaklab.data.spec import DataSpec
+from leaklab.figures.text.words import duration
+from leaklab.runs.cache import tables_of
+from leaklab.runs.results import Result
+from leaklab.store.jobs import Status
+from leaklab.store.kinds import kind_of
+from leaklab.store.store import Store
+
+Show = Callable[[float, str], None]
+_LOG_EVERY = 15.0  # Seconds between lines, when standard error is not a terminal.
+_LONG = 60  # Seconds of work that are worth announcing.
+
+
+def working_home(home: Home, work: Settings, keep_nothing: bool) -> AbstractContextManager[Home]:
+    kind_of(work)
+    return home.temporary(tables_of(dict(work))) if keep_nothing else nullcontext(home)
+
+
+def run_with_progress(
+    store: Store,
+    work: Settings,
+    jobs: int | None,
+    scheduler: str | None,
+    *,
+    shown: bool = True,
+    again: bool = False,
+) -> Result:
+    if not shown:
+        return store.run(work, jobs, scheduler, again=again)
+    screen = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+    display = _in_notebook if screen.is_jupyter else _in_terminal if screen.is_terminal else _in_log
+    with display(screen) as show:
+        if isinstance(work, DataSpec):
+            work = pin(work, store.home, show)
+        estimate = store.estimate(work, jobs, again)
+        if estimate.seconds > _LONG and not scheduler:
+            for note in estimate.notes:
+                screen.print(printable(f"Note: {note}"))
+            screen.print(f"This should take about {duration(estimate.seconds)}.")
+        return store.run(work, jobs, scheduler, lambda now: show(now.fraction, _words(now)), again)
+
+
+def _words(status: Status) -> str:
+    left = f"about {duration(status.seconds_left)} left" if status.seconds_left else ""
+    waiting = f"Queued behind {status.ahead}" if status.ahead else ""
+    return " | ".join(filter(None, [waiting, left, *status.activities[:1]]))
+
+
+@contextmanager
+def _in_terminal(screen: Console) -> Iterator[Show]:
+    columns = BarColumn(24), TaskProgressColumn(), TextColumn("{task.description}", markup=False)
+    with Progress(*columns, console=screen, transient=True) as bar:
+        line = bar.add_task("Preparing", total=1)
+        yield lambda done, text: bar.update(line, completed=done, description=printable(text))
+
+
+@contextmanager
+def _in_notebook(screen: Console) -> Iterator[Show]:
+    from IPython.display import HTML, display
+
+    def bar(done: float, text: str) -> HTML:
+        return HTML(f'<progress value="{done:.3f}"></progress> {done:.0%} {html.escape(text)}')
+
+    line = display(bar(0, "Preparing"), display_id=True)
+    try:
+        yield lambda done, text: line.update(bar(done, text))
+    finally:
+        line.update(HTML(""))
+
+
+@contextmanager
+def _in_log(screen: Console) -> Iterator[Show]:
+    next_line = time.monotonic() + 1
+
+    def show(done: float, text: str) -> None:
+        nonlocal next_line
+        if time.monotonic() > next_line:
+            screen.print(printable(f"{done:4.0%} {text}"))
+            next_line = time.monotonic() + _LOG_EVERY
+
+    yield show

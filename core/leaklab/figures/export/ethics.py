@@ -1,0 +1,59 @@
+"""An audit on one printed page, for a reader who is no specialist."""
+
+from collections.abc import Sequence
+
+from leaklab.base.errors import InputError
+from leaklab.figures.export.html import page
+from leaklab.figures.text import audit_text
+from leaklab.figures.text.headline import headline
+from leaklab.runs.results import Result
+
+ETHICS_PAGE = "ethics.html"
+_FILES = {"train": "Training", "holdout": "Holdout", "synthetic": "Synthetic"}
+_LONGEST, _MOST_ITEMS = 420, 6
+_FULL_SIZE, _FITS_AT_FULL_SIZE = 10.0, 3300  # Points, and the characters that then fill the page.
+
+
+def ethics_page(result: Result) -> str:
+    """Long texts and lists are cut, and the type shrinks with what is left, so that it fits."""
+    if not (verdict := result.verdict):
+        raise InputError(
+            "Only an audit with a verdict has a page for an ethics board. Run the audit again."
+        )
+    top, manifest = headline(result), result.manifest
+    lists = {
+        "caveats": _bounded([*top.caveats, *top.warnings], 4),
+        "evidence": _bounded(top.evidence),
+        "risks": _bounded(audit_text.risks_sentences(result)),
+        "fidelity": _bounded(audit_text.fidelity_sentences(result)),
+        "not_tested": _bounded(verdict["not_tested"]),
+    }
+    reason, advice = _bounded([top.text, top.advice])
+    texts = [reason, advice, *(text for items in lists.values() for text in items)]
+    length = sum(len(text) + 50 for text in texts)  # On average, half of a last line is empty.
+    files = manifest.data.get("files", {})
+    return page(
+        "ethics",
+        name=_cut(manifest.name, 120),
+        day=manifest.created[:10],
+        top=top,
+        reason=reason,
+        advice=advice,
+        files={title: files.get(part) for part, title in _FILES.items()},
+        tolerances=verdict["tolerances"],
+        seed=manifest.settings.get("seed"),
+        size=round(_FULL_SIZE * min(1, (_FITS_AT_FULL_SIZE / length) ** 0.5), 1),
+        cut=_cut,
+        **lists,
+    )
+
+
+def _bounded(texts: Sequence[str], most: int = _MOST_ITEMS) -> list[str]:
+    kept = [_cut(text, _LONGEST) for text in texts]
+    if len(kept) > most:
+        kept[most - 1 :] = [f"And {len(kept) - most + 1} more, which the full report lists."]
+    return kept
+
+
+def _cut(text: str, longest: int) -> str:
+    return text if len(text) <= longest else f"{text[: longest // 2]}…{text[-longest // 2 :]}"

@@ -1,0 +1,88 @@
+"""Which results and arms to show, against which baseline, and under which names."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from leaklab.base.errors import InputError, refuse, unknown
+from leaklab.figures.arms import Chosen, arms_of
+from leaklab.figures.measures import scored_attacks
+from leaklab.figures.text.captions import plain_labels, table_title
+from leaklab.figures.text.headline import own_module
+from leaklab.protocol.assembly.comparisons import with_baseline
+from leaklab.runs.results import Result
+
+_KINDS = ("study", "audit", "release", "wiretap")
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """`arms` holds a choice for each of the `results`.
+
+    attack: the one to draw where a figure has room for one membership attack.
+    labels: new texts, by those that figures and tables show.
+    """
+
+    results: Sequence[Result]
+    arms: Sequence[Chosen]
+    attack: str | None = None
+    labels: Mapping[str, str] = field(default_factory=dict)
+
+
+def select(
+    results: Result | Sequence[Result],
+    *,
+    arms: str | Iterable[str] | None = None,
+    attack: str | None = None,
+    baseline: str | None = None,
+    labels: Mapping[str, str] | None = None,
+) -> Selection:
+    """In `arms`, `baseline` and `labels`, a generator's name stands for its arms."""
+    several = [results] if isinstance(results, Result) else list(results)
+    refuse(problem for result in several for problem in _problems(result, len(several)))
+    if own_module(several[0]):
+        if arms or attack or baseline:
+            raise InputError("Only a study or an audit has arms, attacks and a baseline to choose.")
+        return Selection(several, [None], labels=labels or {})
+    if baseline:
+        several = [with_baseline(result, baseline) for result in several]
+    ran = dict.fromkeys(name for result in several for name in scored_attacks(result))
+    if attack and attack not in ran:
+        raise InputError(unknown("membership attack that ran", attack, ran))
+    new, titles = plain_labels(several, labels or {}), {table_title(one) for one in several}
+    retitled = [_retitled(result, new) for result in several]
+    rest = {old: text for old, text in new.items() if old not in titles}
+    return Selection(retitled, _chosen(several, arms), attack, rest)
+
+
+def _problems(result: Result, among: int) -> Iterable[str]:
+    kind, name = result.manifest.kind, result.manifest.name
+    if kind not in _KINDS:
+        yield unknown("kind of result", kind, _KINDS)
+    elif own_module(result):
+        if among > 1:
+            yield f"'{name}' is a {kind} result. Only studies and audits can be combined."
+    elif not arms_of(result):
+        yield f"'{name}' has no finished fold to show."
+
+
+def _retitled(result: Result, labels: Mapping[str, str]) -> Result:
+    title = labels.get(table_title(result))
+    return result.amend(data=result.manifest.data | {"title": title}) if title else result
+
+
+def _chosen(results: Sequence[Result], names: str | Iterable[str] | None) -> list[Chosen]:
+    if names is None:
+        return [None] * len(results)
+    wanted, every = [names] if isinstance(names, str) else list(names), list(map(arms_of, results))
+    known = dict.fromkeys(name for arms in every for a in arms for name in (a.generator, a.name))
+    refuse(unknown("arm", name, known) for name in wanted if name not in known)
+    chosen: list[Chosen] = [
+        [arm.name for name in wanted for arm in arms if name in (arm.name, arm.generator)]
+        for arms in every
+    ]
+    refuse(
+        f"'{result.manifest.name}' has none of the chosen arms."
+        for result, arms in zip(results, chosen, strict=True)
+        if not arms
+    )
+    return chosen
