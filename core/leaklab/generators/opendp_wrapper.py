@@ -4,9 +4,11 @@ OpenDP chooses the marginals, adds the noise and keeps the accounts. The model t
 noisy counts between those steps is ours, through its `estimator`.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import opendp.prelude as dp
@@ -21,6 +23,7 @@ from leaklab.generators.private import REPLACE_ONE, Cells
 
 SINGLE_COLUMNS_SHARE = 0.25
 """Of the budget."""
+SCALES_PER_DOUBLING = 256
 
 dp.enable_features("contrib")
 
@@ -41,7 +44,8 @@ def synthesise(
     estimator = partial(estimate, total=len(members), progress=progress)
     chosen = algorithm(estimator=estimator, oneway_split=SINGLE_COLUMNS_SHARE)
     frame = pl.LazyFrame(dict(zip(_names(sizes), members.T[varying].astype(np.int64), strict=True)))
-    model = measurement(chosen, sizes, epsilon, delta)(frame).model
+    with _mended():
+        model = measurement(chosen, sizes, epsilon, delta)(frame).model
     drawn = np.zeros((len(members) * training.repeats, len(cells.sizes)), dtype=int)
     columns = model.potentials.sample(len(drawn), rng)
     drawn[:, varying] = np.column_stack([columns[name] for name in _names(sizes)])
@@ -72,6 +76,33 @@ def largest_rho(epsilon: float, delta: float) -> float:
 
     scale = dp.binary_search(lambda s: converted(s).map(1.0)[0] <= epsilon, bounds=(0.01, 1e5))
     return float(dp.m.make_gaussian(*space, scale).map(1.0))
+
+
+@contextmanager
+def _mended() -> Iterator[None]:
+    """Two repairs to OpenDP 0.16. Neither can spend more, and its accounts still check that."""
+    with (
+        patch("opendp.mod.binary_search_param", _least_scale),
+        patch("opendp.extras.mbi._table.binary_search_param", _least_scale),
+        # MST's equal parts of a budget can add up to more by rounding, which it then refuses.
+        patch("opendp.extras.mbi._mst.prior", lambda part: part * (1 - 1e-9)),
+    ):
+        yield
+
+
+def _least_scale(
+    make: Callable[[float], Any], d_in: Any, d_out: float, *_: Any, **__: Any
+) -> float:
+    """The least noise on a fine grid that passes OpenDP's own check of the budget.
+
+    OpenDP's search has no bounds and goes to the last bit, which takes 630 tries in place of 16.
+    """
+
+    def scale(step: int) -> float:
+        return float(2 ** (step / SCALES_PER_DOUBLING))
+
+    bounds = -12 * SCALES_PER_DOUBLING, 52 * SCALES_PER_DOUBLING
+    return scale(dp.binary_search(lambda step: make(scale(step)).check(d_in, d_out), bounds))
 
 
 def _names(sizes: Sequence[int]) -> list[str]:

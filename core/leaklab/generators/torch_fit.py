@@ -1,11 +1,13 @@
 """A fit in torch that gives the same result however often it is paused.
 
-Each epoch is seeded from its own number, and a checkpoint holds everything else.
+Each epoch is seeded from its own number, and a checkpoint holds everything else. A step never
+leaves its device, so on CUDA it is recorded once as a graph, and then replayed in a single call.
 """
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -24,6 +26,17 @@ def torch_device(name: str) -> torch.device:
     if not torch.get_device_module(device).is_available():
         raise ValueError(f"LEAKLAB_DEVICE is {name}, but torch finds no such device here")
     return device
+
+
+def add_to_rows(matrix: Tensor, rows: Tensor, values: Tensor) -> None:
+    """`matrix[rows] += values`, where rows may repeat."""
+    if matrix.is_cuda:  # There `index_add_` adds in no fixed order.
+        hot = torch.arange(len(matrix), device=matrix.device)[:, None] == rows
+        matrix.addmm_(hot.to(values.dtype), values)
+    elif matrix.dtype == torch.bfloat16:  # A running sum in eight bits would stall.
+        matrix.copy_(matrix.float().index_add_(0, rows, values.float()))
+    else:
+        matrix.index_add_(0, rows, values)
 
 
 class Weights:
@@ -53,6 +66,7 @@ class Weights:
         }
         self._working = self.values.to(dtype)
         self.gradient = torch.zeros_like(self._working)
+        self._exact_gradient = self.gradient.to(self.values.dtype)
         self.parts, self.gradients = self.split(self._working), self.split(self.gradient)
 
     def split(self, vector: Tensor) -> list[Tensor]:
@@ -61,19 +75,19 @@ class Weights:
 
     def use(self, values: Tensor) -> None:
         """Compute with these values."""
-        if values is not self._working:
-            self._working.copy_(values)
+        self._working.copy_(values)
 
     def update(self, rate: float, betas: tuple[float, float], decay: float = 0.0) -> None:
         mean, square, steps = ([self.state[name]] for name in ("mean", "square", "steps"))
         adam(
             [self.values],
-            [self.gradient.to(self.values.dtype)],
+            [self._exact_gradient.copy_(self.gradient)],
             mean,
             square,
             [],
             steps,
             fused=True,
+            capturable=self.values.is_cuda,
             amsgrad=False,
             beta1=betas[0],
             beta2=betas[1],
@@ -103,27 +117,30 @@ class Fit(ABC):
         self.average = self._averaged.values.clone()
         if checkpoint:
             self.losses = checkpoint["losses"].tolist()
-            for name, tensor in self._state().items():
-                tensor.copy_(torch.tensor(checkpoint[name]))
-            for weights in networks.values():
-                weights.use(weights.values)
+            self._restore(checkpoint)
 
     @abstractmethod
-    def train_epoch(self) -> list[float]:
-        """Returns the losses to record."""
+    def step(self) -> None:
+        """One update. It changes tensors in place, and brings nothing back from the device."""
+
+    @abstractmethod
+    def train_epoch(self, step: Callable[[], None]) -> list[float]:
+        """Call `step` for each batch. Returns the losses to record."""
 
     def train(self, epochs: int, progress: Progress) -> Output:
         """Go on until `epochs` are done. Returns the checkpoint."""
         first = len(self.losses)
+        step = self._graph.replay if self.device.type == "cuda" else self.step
         for epoch in range(first, epochs):
             progress((epoch - first) / (epochs - first), f"epoch {epoch + 1}")
             self.reseed("epoch", epoch)
-            self.losses.append(self.train_epoch())
-        state = {name: tensor.cpu().numpy().copy() for name, tensor in self._state().items()}
-        return state | {"losses": np.array(self.losses)}
+            self.losses.append(self.train_epoch(step))
+        return self._saved() | {"losses": np.array(self.losses)}
 
-    def update_average(self, step: int) -> None:
-        self.average.lerp_(self._averaged.values, 1 - min(AVERAGING, (1 + step) / (10 + step)))
+    def update_average(self) -> None:
+        """Early on it forgets quickly."""
+        share = (9 / (9 + self._averaged.state["steps"])).clamp_(min=1 - AVERAGING)
+        self.average.lerp_(self._averaged.values, share)
 
     def reseed(self, *stage: str | int) -> None:
         seed = derive_seed(self.seed, *stage)
@@ -140,6 +157,26 @@ class Fit(ABC):
         """On the device, with fractions in single precision."""
         kind = torch.float32 if array.dtype.kind == "f" else torch.int64
         return torch.tensor(array, dtype=kind, device=self.device)
+
+    @cached_property
+    def _graph(self) -> torch.cuda.CUDAGraph:
+        """CUDA must have run a step before it can record one, so that step is undone."""
+        before, graph = self._saved(), torch.cuda.CUDAGraph()
+        self.step()
+        graph.register_generator_state(self.noise)
+        with torch.cuda.graph(graph):
+            self.step()
+        self._restore(before)
+        return graph
+
+    def _saved(self) -> Output:
+        return {name: tensor.cpu().numpy().copy() for name, tensor in self._state().items()}
+
+    def _restore(self, saved: Output) -> None:
+        for name, tensor in self._state().items():
+            tensor.copy_(torch.tensor(saved[name]))
+        for weights in self.networks.values():
+            weights.use(weights.values)
 
     def _state(self) -> dict[str, Tensor]:
         return {"average": self.average} | {

@@ -1,11 +1,14 @@
 """CTGAN (Xu, Skoularidou, Cuesta-Infante and Veeramachaneni, 2019), written for speed."""
 
+from functools import partial
+
 from pydantic import Field
 
 from leaklab.base.registry import OnUse
 from leaklab.generators import neural
 from leaklab.generators.base import Generator
 from leaklab.generators.ctgan import CtganSettings
+from leaklab.generators.devices import chosen_device, device_notes
 
 
 class FastCtganSettings(CtganSettings):
@@ -38,6 +41,9 @@ ENTRY = Generator(
     train_settings=CtganSettings,
     axes=("epochs",),
     loss_names=neural.GAN_LOSSES,
+    device=partial(chosen_device, bfloat16=True),
     slow=True,
+    notes=device_notes("ctgan-fast", bfloat16=True),
+    version=2,
     libraries=("torch", "scikit-learn"),
 )

@@ -5,56 +5,51 @@ paper's mode-specific normalisation: its segment picks a mode of a Gaussian mixt
 is the place within that mode. Missing values are one more mode, whose mean is NaN.
 """
 
-import warnings
-
 import numpy as np
 
 from leaklab.base.arrays import Array
 from leaklab.generators.base import Training
+from leaklab.generators.ctgan_fast.mixture import fit_mixture
 
 MOST_MODES = 10
 LEAST_WEIGHT = 0.005
 SPREAD = 4  # Standard deviations from a mode's mean to a scalar of 1.
-MIXTURE_ROWS = 20_000
 
 
 def fit_modes(training: Training, seed: int) -> Array:
     """A line of (column, mean, deviation, weight) for each mode of each numeric column."""
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.mixture import BayesianGaussianMixture
+    from sklearn.cluster import KMeans
 
-    members = training.members
-    rows = members[np.arange(min(training.size, MIXTURE_ROWS)) % len(members)]
     modes = []
     for i, column in enumerate(training.schema.columns):
         if column.categorical:
             continue
-        present = rows[~np.isnan(rows[:, i]), i]
-        distinct = len(np.unique(present))
-        if distinct > 1:
-            centre, scale = present.mean(), present.std()
-            mixture = BayesianGaussianMixture(
-                n_components=min(MOST_MODES, distinct),
-                weight_concentration_prior=1e-3,
-                random_state=seed,
-            )
-            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                mixture.fit((present[:, None] - centre) / scale)
-            found = zip(mixture.means_, mixture.covariances_, mixture.weights_, strict=True)
+        missing = np.isnan(training.members[:, i])
+        values, counts = np.unique(training.members[~missing, i], return_counts=True)
+        if len(values) > 1:
+            centre, scale = values.mean(), training.members[~missing, i].std()
+            standard = (values - centre) / scale
+            start = KMeans(min(MOST_MODES, len(values)), random_state=seed)
+            clusters = start.fit_predict(standard[:, None], sample_weight=counts)
+            found = zip(*fit_mixture(standard, counts * training.repeats, clusters), strict=True)
             modes += [
-                (i, centre + scale * mean.item(), scale * variance.item() ** 0.5, weight)
-                for mean, variance, weight in found
+                (i, centre + scale * mean, scale * deviation, weight)
+                for mean, deviation, weight in found
                 if weight > LEAST_WEIGHT
             ]
-        elif distinct:
-            modes.append((i, present[0], 1e-6, 1.0))
-        if np.isnan(members[:, i]).any():
+        elif len(values):
+            modes.append((i, values[0], 1e-6, 1.0))
+        if missing.any():
             modes.append((i, np.nan, 1.0, 1.0))
     return np.array(modes, dtype=float).reshape(-1, 4)
 
 
 class Coding:
-    """Translates between coded table rows and (scalars, a position in each segment)."""
+    """Translates between coded table rows and (scalars, a choice in each segment).
+
+    `categorical` lists the segments to condition on. Where no column has categories, that is one
+    more segment with a single choice.
+    """
 
     def __init__(self, training: Training, modes: Array) -> None:
         self.training = training
@@ -65,14 +60,17 @@ class Coding:
         self.levels = {
             i: np.unique(training.members[:, i]) for i, c in enumerate(columns) if c.categorical
         }
+        self.categorical = list(self.levels) or [len(columns)]
         self.widths = [
             len(self.levels[i]) if i in self.levels else self.modes[i].shape[1]
             for i in range(len(columns))
         ]
+        if not self.levels:
+            self.widths.append(1)
 
     def encode(self, rows: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         scalars = np.zeros((len(rows), len(self.modes)), dtype=np.float32)
-        choices = np.zeros(rows.shape, dtype=np.int32)
+        choices = np.zeros((len(rows), len(self.widths)), dtype=np.int32)
         for i, levels in self.levels.items():
             choices[:, i] = np.searchsorted(levels, rows[:, i])
         for k, (i, (mean, deviation, weight)) in enumerate(self.modes.items()):
@@ -85,7 +83,7 @@ class Coding:
         return scalars, choices
 
     def decode(self, scalars: Array, choices: Array) -> Array:
-        rows = np.empty(choices.shape)
+        rows = np.empty((len(choices), len(self.training.schema.columns)))
         for i, levels in self.levels.items():
             rows[:, i] = levels[choices[:, i]]
         for k, (i, (mean, deviation, _)) in enumerate(self.modes.items()):

@@ -8,97 +8,102 @@ the same gates. No second-order autograd is needed. The tests check all of it ag
 from collections.abc import Sequence
 from itertools import pairwise
 
-import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from leaklab.generators.ctgan_fast.network import initial
+from leaklab.generators.torch_fit import Weights, add_to_rows
 
 LEAK = 0.2
 PENALTY = 10.0
 
 
-class Critic(nn.Module):
+class Critic:
     """Scores packs of `pac` rows. Its input is the pack's rows, then their one-hot conditions.
 
     The output has no bias, which would cancel in every loss.
     """
 
     def __init__(
-        self, width: int, conditions: int, pac: int, hidden: Sequence[int], rng: torch.Generator
+        self,
+        width: int,
+        conditions: int,
+        pac: int,
+        hidden: Sequence[int],
+        rng: torch.Generator,
+        dtype: torch.dtype,
     ) -> None:
-        super().__init__()
-        self.pac = pac
-        self.row_inputs = pac * width
-        self.offsets = self.row_inputs + conditions * torch.arange(pac, device=rng.device)
+        self.pac, self.dtype, self.row_inputs = pac, dtype, pac * width
+        self._offsets = conditions * torch.arange(pac, device=rng.device)
         sizes = [pac * (width + conditions), *hidden, 1]
-        self.weights = nn.ParameterList(initial(a, b, a, rng) for a, b in pairwise(sizes))
-        self.biases = nn.ParameterList(initial(1, b, a, rng) for a, b in pairwise(sizes[:-1]))
-        self.requires_grad_(False)
-        for weight in self.weights:  # Reused in every step: fresh megabytes cost page faults.
-            weight.grad = torch.zeros_like(weight)
+        shapes = [(lines, b, a) for a, b in pairwise(sizes) for lines in (a, 1)]
+        self.weights = Weights(shapes[:-1], rng, dtype)
+        self.matrices, self.biases = self.weights.parts[::2], self.weights.parts[1::2]
+        bytes_, bits = (torch.arange(size, device=rng.device) for size in (256, 8))
+        self._bits = (2 * (bytes_[:, None] >> bits & 1)).to(dtype)
 
-    def dropout_masks(self, packs: int, rng: np.random.Generator) -> list[Tensor]:
+    def dropout_masks(self, packs: int, rng: torch.Generator) -> list[Tensor]:
         """Dropout of one half needs just one random bit for each unit."""
         masks = []
         for bias in self.biases:
             units = packs * bias.shape[1]
-            bits = np.unpackbits(np.frombuffer(rng.bytes(units // 8 + 1), np.uint8), count=units)
-            masks.append(torch.from_numpy(bits * 2).to(bias).view(packs, -1))
+            drawn = torch.randint(256, (units // 8 + 1,), generator=rng, device=rng.device)
+            masks.append(self._bits.index_select(0, drawn).view(-1)[:units].view(packs, -1))
         return masks
 
     def score_and_slope(
         self, rows: Tensor, conditions: Tensor, masks: list[Tensor]
     ) -> tuple[Tensor, Tensor]:
         """The mean score of the rows' packs, and its gradient with respect to the rows."""
-        first = self.weights[0][: self.row_inputs]
-        entry = self._condition_term(conditions).addmm_(rows.view(-1, self.row_inputs), first)
-        scores, _, _, slopes = self._sweep(entry, masks)
-        return scores.mean(), (slopes[0] / len(scores) @ first.T).view_as(rows)
+        packs = rows.to(self.dtype).view(-1, self.row_inputs)
+        scores, _, _, slopes = self._sweep(self._entry(packs, self._places(conditions)), masks)
+        slope = slopes[0] / len(scores) @ self.matrices[0][: self.row_inputs].T
+        return scores.to(rows.dtype).mean(), slope.view_as(rows).to(rows.dtype)
 
     def set_gradients(
-        self, real: Tensor, fake: Tensor, conditions: Tensor, mix: Tensor, masks: list[Tensor]
+        self, rows: Tensor, conditions: Tensor, mix: Tensor, masks: list[Tensor]
     ) -> Tensor:
-        """Set each `.grad` for the WGAN-GP loss, and return that loss without its penalty.
+        """For the WGAN-GP loss. Returns that loss without its penalty.
 
-        `mix` is each pack's share of the real pack in its mixture. `masks` cover the real, the
-        fake and the mixed packs, in that order.
+        `rows` are real ones and then as many fake ones, each with its condition. `mix` is each
+        real pack's share in its mixture. `masks` cover the real, the fake and the mixed packs.
         """
-        packs, first = len(mix), self.weights[0]
-        seen = 2 * packs
-        both = torch.cat([real, fake]).view(seen, self.row_inputs)
-        entry = self._condition_term(conditions).repeat(2, 1).addmm_(both, first[: self.row_inputs])
+        packs, seen = len(mix), 2 * len(mix)
+        both, places = rows.to(self.dtype).view(seen, -1), self._places(conditions)
+        entry = self._entry(both, places)
         # The first layer is linear, so mixing its outputs equals mixing its inputs.
-        entry = torch.cat([entry, entry[packs:].lerp(entry[:packs], mix)])
+        entry = torch.cat([entry, entry[packs:].lerp(entry[:packs], mix.to(self.dtype))])
         scores, outputs, gates, slopes = self._sweep(entry, masks)
 
         sign = torch.full_like(scores[:seen], 1 / packs)
-        sign[:packs] *= -1
-        errors = [slope[:seen] * sign for slope in slopes]
-
+        sign[:packs].neg_()
         # `pull` is the penalty's gradient with respect to the slope at each layer's input.
-        pull = slopes[0][seen:] @ first.T
-        length = pull.norm(dim=1, keepdim=True).clamp_(min=1e-12)
-        pull *= 2 * PENALTY / packs * (length - 1) / length
-        for k, weight in enumerate(self.weights):
-            gradient = torch.mm(pull.T, slopes[k][seen:], out=weight.grad)
+        pull = slopes[0][seen:] @ self.matrices[0].T
+        length = pull.norm(dim=1, keepdim=True, dtype=rows.dtype).clamp_(min=1e-12)
+        pull *= (2 * PENALTY / packs * (length - 1) / length).to(self.dtype)
+        gradients = self.weights.gradients
+        for k, matrix in enumerate(self.matrices):
+            error = slopes[k][:seen] * sign
+            gradient = torch.mm(pull.T, slopes[k][seen:], out=gradients[2 * k])
             if k == 0:
-                gradient[: self.row_inputs].addmm_(both.T, errors[0])
-                shared = (errors[0][:packs] + errors[0][packs:]).repeat_interleave(self.pac, 0)
-                gradient.index_add_(0, self._condition_inputs(conditions).view(-1), shared)
+                gradient[: self.row_inputs].addmm_(both.T, error)
+                for_each_row = error[:, None].expand(-1, self.pac, -1).flatten(0, 1)
+                add_to_rows(gradient[self.row_inputs :], places.view(-1), for_each_row)
             else:
-                gradient.addmm_(outputs[k - 1][:seen].T, errors[k])
+                gradient.addmm_(outputs[k - 1][:seen].T, error)
             if k < len(gates):
-                self.biases[k].grad = errors[k].sum(0, keepdim=True)
-                pull = (pull @ weight).mul_(gates[k][seen:])
-        return (scores[:seen] * sign).sum()
+                torch.sum(error, 0, keepdim=True, out=gradients[2 * k + 1])
+                pull = (pull @ matrix).mul_(gates[k][seen:])
+        return (scores[:seen] * sign).sum(dtype=rows.dtype)
 
-    def _condition_inputs(self, conditions: Tensor) -> Tensor:
-        return conditions.view(-1, self.pac) + self.offsets
+    def _places(self, conditions: Tensor) -> Tensor:
+        """For each pack, which of the conditions' inputs are 1."""
+        return conditions.view(-1, self.pac) + self._offsets
 
-    def _condition_term(self, conditions: Tensor) -> Tensor:
-        inputs = self._condition_inputs(conditions)
-        return nn.functional.embedding_bag(inputs, self.weights[0], mode="sum").add_(self.biases[0])
+    def _entry(self, packs: Tensor, places: Tensor) -> Tensor:
+        """The first layer's sums."""
+        of_rows, of_conditions = self.matrices[0].tensor_split([self.row_inputs])
+        sums = torch.nn.functional.embedding_bag(places, of_conditions, mode="sum")
+        return sums.add_(self.biases[0]).addmm_(packs, of_rows)
 
     def _sweep(
         self, value: Tensor, masks: list[Tensor]
@@ -109,10 +114,10 @@ class Critic(nn.Module):
         for k, mask in enumerate(masks, start=1):
             gates.append(value.sign().clamp_(min=LEAK).mul_(mask))
             outputs.append(value * gates[-1])
-            value = outputs[-1] @ self.weights[k]
+            value = outputs[-1] @ self.matrices[k]
             if k < len(masks):
                 value += self.biases[k]
-        slopes = [torch.ones_like(value)]
-        for k in range(len(masks), 0, -1):
-            slopes.insert(0, (slopes[0] @ self.weights[k].T).mul_(gates[k - 1]))
+        slopes = [gates[-1] * self.matrices[-1].T, torch.ones_like(value)]
+        for k in range(len(masks) - 1, 0, -1):
+            slopes.insert(0, (slopes[0] @ self.matrices[k].T).mul_(gates[k - 1]))
         return value, outputs, gates, slopes

@@ -1,86 +1,165 @@
-"""The conditional generator, and the Gumbel-softmax over all of a row's segments at once."""
+"""The conditional generator and its activations, with their gradients written out.
+
+Without autograd a step allocates little, and computes no gradient that nothing uses. The tests
+check each gradient against autograd.
+"""
 
 from collections.abc import Sequence
-from typing import Any
+from itertools import accumulate
+from typing import NamedTuple
 
-import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-TEMPERATURE = 0.2
+from leaklab.generators.torch_fit import Weights, add_to_rows
+
+SHARPNESS = 5
+"""One over the Gumbel-softmax's temperature."""
+LARGEST_LOGIT = 60.0
+EPSILON = 1e-5
+LANES = 8
+"""Products run quicker on whole vector lanes, so the output is padded to a multiple of this."""
 
 
-def initial(rows: int, columns: int, fan_in: int, rng: torch.Generator) -> Tensor:
-    """Weights drawn as a dense layer with `fan_in` inputs draws them."""
-    return (torch.rand(rows, columns, generator=rng, device=rng.device) * 2 - 1) / fan_in**0.5
+class Layer(NamedTuple):
+    """What a hidden layer computed for one batch."""
+
+    inputs: Tensor
+    sums: Tensor
+    outputs: Tensor
+    mean: Tensor
+    inverse_deviation: Tensor
 
 
-class _Dense(nn.Module):
-    """A dense layer over the concatenation of a one-hot condition and several feature blocks.
+class Pass(NamedTuple):
+    conditions: Tensor
+    layers: list[Layer]
+    inputs: Tensor
+    logits: Tensor
 
-    The condition is a row lookup and each block a product of its own, so nothing is concatenated.
+
+class RowGenerator:
+    """Each hidden layer is dense, batch-normalised and rectified, and sees all before it.
+
+    A layer has three matrices: a line for each condition, which saves multiplying by a one-hot
+    vector; the weights of its other inputs; and the normalisation's scale and shift, or for the
+    output layer the bias.
     """
 
-    def __init__(self, conditions: int, blocks: list[int], width: int, rng: torch.Generator):
-        super().__init__()
-        fan_in = conditions + sum(blocks)
-        self.embedding = nn.Parameter(initial(conditions, width, fan_in, rng))
-        self.weights = nn.ParameterList(initial(size, width, fan_in, rng) for size in blocks)
-
-    def forward(self, conditions: Tensor, blocks: list[Tensor]) -> Tensor:
-        total = self.embedding.index_select(0, conditions)
-        for block, weight in zip(blocks, self.weights, strict=True):
-            total.addmm_(block, weight)
-        return total
-
-
-class RowGenerator(nn.Module):
-    """Each hidden layer is dense, batch-normalised and rectified, and sees all before it."""
-
     def __init__(
-        self, conditions: int, noise: int, hidden: Sequence[int], width: int, rng: torch.Generator
+        self,
+        conditions: int,
+        noise: int,
+        hidden: Sequence[int],
+        width: int,
+        rng: torch.Generator,
+        dtype: torch.dtype,
     ) -> None:
-        super().__init__()
-        sizes = [noise, *hidden]
-        self.layers = nn.ModuleList(
-            _Dense(conditions, sizes[: k + 1], size, rng) for k, size in enumerate(hidden)
+        self.noise, self.width, self.dtype = noise, width, dtype
+        self.padding = -width % LANES
+        sizes = zip(accumulate([noise, *hidden]), [*hidden, width + self.padding], strict=True)
+        shapes = [
+            (lines, outputs, conditions + inputs)
+            for k, (inputs, outputs) in enumerate(sizes)
+            for lines in (conditions, inputs, 2 if k < len(hidden) else 1)
+        ]
+        self.weights = Weights(shapes, rng, dtype)
+        for scale, shift in self.weights.split(self.weights.values)[2:-1:3]:
+            scale.fill_(1)
+            shift.zero_()
+        self.weights.use(self.weights.values)
+        self._parts, self._gradients = (
+            [matrices[k : k + 3] for k in range(0, len(shapes), 3)]
+            for matrices in (self.weights.parts, self.weights.gradients)
         )
-        self.norms = nn.ModuleList(
-            nn.BatchNorm1d(size, momentum=1.0, device=rng.device) for size in hidden
-        )
-        # Matrix products run a quarter faster on whole vector lanes; the padding is never used.
-        self.width, padded = width, width + -width % 8
-        self.output = _Dense(conditions, sizes, padded, rng)
-        self.bias = nn.Parameter(initial(1, padded, conditions + sum(sizes), rng))
 
-    def forward(self, noise: Tensor, conditions: Tensor) -> Tensor:
-        blocks = [noise]
-        for layer, norm in zip(self.layers, self.norms, strict=True):
-            blocks.append(norm(layer(conditions, blocks)).relu_())
-        return self.output(conditions, blocks).add_(self.bias)[:, : self.width]
+    def forward(self, noise: Tensor, conditions: Tensor, like: Pass | None = None) -> Pass:
+        """Normalised by this batch's own statistics, or by those of the batch `like`."""
+        inputs, layers = noise.to(self.dtype), []
+        for k, (lines, weight, (scale, shift)) in enumerate(self._parts[:-1]):
+            sums = lines.index_select(0, conditions).addmm_(inputs, weight)
+            variance, mean = torch.var_mean(like.layers[k].sums, 0) if like else (None, None)
+            outputs, *statistics = torch.native_batch_norm(
+                sums, scale, shift, mean, variance, like is None, 0.0, EPSILON
+            )
+            layers.append(Layer(inputs, sums, outputs.relu_(), *statistics))
+            inputs = torch.cat([inputs, outputs], dim=1)
+        lines, weight, bias = self._parts[-1]
+        logits = (lines + bias).index_select(0, conditions).addmm_(inputs, weight)
+        exact = logits[:, : self.width].to(self.weights.values.dtype)
+        return Pass(conditions, layers, inputs, exact)
+
+    def set_gradients(self, done: Pass, error: Tensor) -> None:
+        """From the loss's gradient with respect to the logits."""
+        error = torch.nn.functional.pad(error.to(self.dtype), (0, self.padding))
+        self._dense_gradients(-1, done.conditions, done.inputs, error)
+        torch.sum(error, 0, keepdim=True, out=self._gradients[-1][2])
+        back = error @ self._parts[-1][1][self.noise :].T
+        for k, layer in reversed(list(enumerate(done.layers))):
+            _, weight, (scale, _) = self._parts[k]
+            back, own = back.tensor_split([len(weight) - self.noise], dim=1)
+            error, *scale_and_shift = torch.ops.aten.native_batch_norm_backward(
+                torch.ops.aten.threshold_backward(own, layer.outputs, 0),
+                layer.sums,
+                scale,
+                running_mean=None,
+                running_var=None,
+                save_mean=layer.mean,
+                save_invstd=layer.inverse_deviation,
+                train=True,
+                eps=EPSILON,
+                output_mask=[True] * 3,
+            )
+            self._gradients[k][2].copy_(torch.stack(scale_and_shift))
+            self._dense_gradients(k, done.conditions, layer.inputs, error)
+            if k:
+                back.addmm_(error, weight[self.noise :].T)
+
+    def _dense_gradients(self, k: int, conditions: Tensor, inputs: Tensor, error: Tensor) -> None:
+        lines, weight, _ = self._gradients[k]
+        add_to_rows(lines.zero_(), conditions, error)
+        torch.mm(inputs.T, error, out=weight)
 
 
-class SegmentSoftmax(torch.autograd.Function):
-    """A softmax within each segment of each row. `segment` gives every entry's segment number."""
+class Activation:
+    """A tanh for each of a row's scalars, and a Gumbel-softmax within each of its segments.
 
-    @staticmethod
-    def forward(ctx: Any, logits: Tensor, segment: Tensor, segments: int) -> Tensor:
-        index = segment.expand_as(logits)
-        peak = logits.new_full((len(logits), segments), -torch.inf)
-        peak.scatter_reduce_(1, index, logits, "amax")
-        # The floor keeps results out of the denormal range, where some processors crawl.
-        soft = (logits - peak.gather(1, index)).clamp_(min=-40).exp_()
-        membership = nn.functional.one_hot(segment, segments).to(logits.dtype)
-        soft /= soft @ membership @ membership.T
-        ctx.save_for_backward(soft, membership)
-        return soft
+    `segments` has a line for each segment, with a 1 at each of its places.
+    """
 
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        soft, membership = ctx.saved_tensors
-        return soft * (gradient - (gradient * soft) @ membership @ membership.T), None, None
+    def __init__(self, scalars: int, segments: Tensor) -> None:
+        self.scalars, self.segments = scalars, segments
 
+    def odds(self, logits: Tensor) -> Tensor:
+        return logits[:, self.scalars :].clamp(-LARGEST_LOGIT, LARGEST_LOGIT).exp_()
 
-def gumbel_like(logits: Tensor, rng: np.random.Generator) -> Tensor:
-    uniform = torch.from_numpy(rng.random(logits.shape, dtype=np.float32)).to(logits.device)
-    return uniform.clamp_(min=1e-20).log_().neg_().log_().neg_()
+    def race(self, logits: Tensor, uniform: Tensor) -> Tensor:
+        """The exponential of each logit plus Gumbel noise. A segment's largest is its draw."""
+        return self.odds(logits).div_(uniform.clamp(min=1e-20).log_().neg_())
+
+    def rows(self, logits: Tensor, uniform: Tensor) -> Tensor:
+        # As shares, the powers cannot overflow. The floor keeps them from turning denormal.
+        shares = self._shares(self.race(logits, uniform)).clamp_(min=1e-5)
+        powers = shares.square().square_().mul_(shares)
+        return torch.cat([logits[:, : self.scalars].tanh(), self._shares(powers)], dim=1)
+
+    def error(self, rows: Tensor, slope: Tensor) -> Tensor:
+        """From a gradient with respect to the rows to one with respect to the logits."""
+        (scalars, soft), (first, rest) = (x.tensor_split([self.scalars], 1) for x in (rows, slope))
+        rest = (rest - self._totals(rest * soft)).mul_(soft).mul_(SHARPNESS)
+        return torch.cat([first * (1 - scalars.square()), rest], dim=1)
+
+    def disobedience(self, logits: Tensor, segment: Tensor, place: Tensor) -> tuple[Tensor, Tensor]:
+        """The mean cross-entropy of each row's condition, and its gradient for the segments."""
+        chances = self.odds(logits).mul_(self.segments.index_select(0, segment))
+        chances /= chances.sum(1, keepdim=True)
+        right = chances.gather(1, place[:, None])
+        error = chances.scatter_(1, place[:, None], right - 1).div_(len(logits))
+        return -right.clamp_(min=1e-30).log_().mean(), error
+
+    def _shares(self, values: Tensor) -> Tensor:
+        return values.div_(self._totals(values))
+
+    def _totals(self, values: Tensor) -> Tensor:
+        """At each place, the sum of its segment."""
+        return values @ self.segments.T @ self.segments

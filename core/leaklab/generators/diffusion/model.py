@@ -8,6 +8,7 @@ added to the logits in closed form.
 """
 
 import math
+from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
@@ -81,6 +82,7 @@ class Model(Fit):
         noised[len(sizes) - training.schema.columns[-1].categorical :] = 0
         self.noised = self.tensor(noised)
         self.waves = self.tensor(np.arange(1.0, WAVES + 1) * 2)
+        self.batch = self.tensor(np.zeros(min(settings.batch_size, self.size), dtype=int))
 
         row = self.numbers + self.width
         layers = pairwise([row + WAVES, *settings.layers, row])
@@ -88,23 +90,25 @@ class Model(Fit):
         self.weights = Weights(shapes, self.noise)
         self.start(checkpoint, denoiser=self.weights)
 
-    def train_epoch(self) -> list[float]:
-        order = self.tensor(self.rng.permutation(self.size) % len(self.members[0]))
-        batches = order.split(self.settings.batch_size)
-        for step, batch in enumerate(batches, start=len(self.losses) * len(batches)):
-            self.set_gradients(tuple(part[batch] for part in self.members))
-            self.weights.update(self.settings.learning_rate, (0.9, 0.99))
-            self.update_average(step)
+    def train_epoch(self, step: Callable[[], None]) -> list[float]:
+        order = self.rng.permutation(self.size) % len(self.members[0])
+        shape = math.ceil(self.size / len(self.batch)), len(self.batch)
+        for batch in self.tensor(np.resize(order, shape)):  # The first rows fill up the last one.
+            self.batch.copy_(batch)
+            step()
         losses = []
         for rows in self.measured:  # The same noise each time, so that the curves are smooth.
             self.reseed("measure")
             losses.append(self.loss(self.weights.split(self.average), rows).item())
         return losses
 
-    def set_gradients(self, rows: Rows) -> None:
+    def step(self) -> None:
+        rows = tuple(part.index_select(0, self.batch) for part in self.members)
         parts = [part.detach().requires_grad_() for part in self.weights.parts]
         found = torch.autograd.grad(self.loss(parts, rows), parts)
         torch.cat([gradient.reshape(-1) for gradient in found], out=self.weights.gradient)
+        self.weights.update(self.settings.learning_rate, (0.9, 0.99))
+        self.update_average()
 
     def loss(self, parts: list[Tensor], rows: Rows) -> Tensor:
         """Summed over the columns and averaged over the rows, each at a random time."""
