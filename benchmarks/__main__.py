@@ -3,7 +3,19 @@
 import sys
 from importlib import import_module
 
-NAMES = ("ctgan", "default_study", "scaling", "reading", "dashboard", "classroom", "false_alarms")
+NAMES = (
+    "default_study",
+    "references",
+    "classes",
+    "forests",
+    "plain_study",
+    "ctgan",
+    "scaling",
+    "reading",
+    "dashboard",
+    "classroom",
+    "false_alarms",
+)
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(NAMES):

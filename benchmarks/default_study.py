@@ -1,23 +1,42 @@
-"""The default study, cold, against a plain script. Both use every core."""
+"""The default study, cold, and a visit to the dashboard, against the first release."""
 
+import json
 import tempfile
-import textwrap
+from pathlib import Path
 
-from benchmarks.measuring import python, report
+from benchmarks.measuring import (
+    ROOT,
+    cold_study,
+    compile_forests,
+    faster,
+    first_release,
+    python,
+    report,
+)
 from leaklab import Study
 from leaklab.base.home import Home
 from leaklab.store.store import Store
 
 
 def main() -> None:
+    compile_forests()
     with tempfile.TemporaryDirectory() as cache:
-        store = Store(Home.locate(cache))
-        first = store.estimate(Study()).seconds
-        ours, memory, _ = python("-m", "leaklab", "run", "--cache", cache)
-        timed = store.estimate(Study(seed=1)).seconds
-    plain, _, means = python("-m", "benchmarks.plain_study")
-    report("Speed", f"{plain / ours:.2f}x ({ours:.1f} against {plain:.1f} s)", "2x")
-    report("Largest process", f"{memory:,.0f} MB", "under 1,000 MB")
-    report("Estimate over actual, on a new machine", f"{first / ours:.2f}", "0.5 to 2")
-    report("Estimate over actual, after one study", f"{timed / ours:.2f}", "0.5 to 2")
-    print(textwrap.indent(f"The plain script's means:\n{means}", "  "), end="")
+        estimate = Store(Home.locate(cache)).estimate(Study(seed=1)).seconds
+    with first_release() as old:
+        (before, _), (now, memory) = cold_study(source=old), cold_study()
+        report("Cold", faster(before, now), "2.5x, then 4x")
+        report("Largest process", f"{memory:,.0f} MB", "under 1,000 MB")
+        report("Estimate over actual, on a new machine", f"{estimate / now:.2f}", "0.5 to 2")
+        theirs, hasty, ours = visit(old, 0), visit(ROOT, 0), visit(ROOT, 10)
+    for what, times in (("Run pressed at once", hasty), ("Run after 10 s", ours)):
+        seconds = times["first boxes"]
+        measured = f"{seconds:.1f} s, 1/{before / seconds:.1f} of the old study"
+        report(f"First boxes, {what}", measured, "1/8")
+    small = faster(theirs["small study"], ours["small study"])
+    report("A small study, the visit's second", small, "3x")
+
+
+def visit(source: Path, reading: float) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as cache:
+        printed = python("-P", ROOT / "benchmarks" / "visitor.py", cache, reading, source=source)[2]
+    return json.loads(printed)

@@ -1,21 +1,45 @@
 """Timing a command, watching its memory, and printing a line."""
 
+import compileall
+import io
 import os
 import subprocess
 import sys
+import tempfile
 import time
-from contextlib import suppress
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import psutil
 
+ROOT = Path(__file__).parents[1]
+FIRST_RELEASE = "9bd4026"
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
-def python(*arguments: object) -> tuple[float, float, str]:
-    """Wall seconds, the peak megabytes of its largest process, and what it printed."""
+@contextmanager
+def first_release() -> Iterator[Path]:
+    """A copy of the first release's source, from this repository's history."""
+    with tempfile.TemporaryDirectory() as folder:
+        archive = subprocess.check_output(
+            ["git", "archive", "--format=zip", FIRST_RELEASE], cwd=ROOT
+        )
+        zipfile.ZipFile(io.BytesIO(archive)).extractall(folder)
+        compileall.compile_dir(folder, quiet=1)
+        yield Path(folder)
+
+
+def python(*arguments: object, source: Path = ROOT) -> tuple[float, float, str]:
+    """Wall seconds, the peak megabytes of its largest process, and what it printed.
+
+    It imports the LeakLab of the checkout `source`.
+    """
     start, peak = time.perf_counter(), 0
     command = [sys.executable, *map(str, arguments)]
-    process = psutil.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | ONE_THREAD)
+    environment = os.environ | ONE_THREAD | {"PYTHONPATH": str(source / "core")}
+    process = psutil.Popen(command, stdout=subprocess.PIPE, text=True, env=environment)
     while process.poll() is None:
         with suppress(psutil.Error):
             family = [process, *process.children(recursive=True)]
@@ -24,6 +48,25 @@ def python(*arguments: object) -> tuple[float, float, str]:
     if process.returncode:
         raise RuntimeError(f"{command} failed")
     return time.perf_counter() - start, peak / 1e6, process.stdout.read()
+
+
+def cold_study(*flags: object, source: Path = ROOT) -> tuple[float, float]:
+    """The seconds and peak megabytes of `leaklab run` with an empty cache.
+
+    Its seed is not the default, whose study is a shipped example and so is never computed.
+    """
+    with tempfile.TemporaryDirectory() as cache:
+        command = ["-m", "leaklab", "run", "--seed=1", f"--cache={cache}", *flags]
+        return python(*command, source=source)[:2]
+
+
+def compile_forests() -> None:
+    """As installing does, so that no timing includes it."""
+    python("-m", "leaklab.scoring.forest.preload")
+
+
+def faster(before: float, now: float) -> str:
+    return f"{before / now:.2f}x ({now:.1f} against {before:.1f} s)"
 
 
 def report(what: str, measured: str, target: str = "") -> None:

@@ -1,8 +1,9 @@
-"""The default study as one would write it with scikit-learn and SDMetrics, a fold to each core.
+"""The default study against a plain script of scikit-learn and SDMetrics, a fold to each core.
 
-It is the yardstick for speed, and an independent check on the engine's means.
+The script is also an independent check on the engine's means.
 """
 
+import textwrap
 import warnings
 from typing import Any
 
@@ -14,6 +15,7 @@ from sklearn.metrics import balanced_accuracy_score, roc_curve
 from sklearn.model_selection import StratifiedKFold, train_test_split
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from benchmarks.measuring import cold_study, compile_forests, faster, python, report
 from leaklab.data.shipped import shipped_table
 
 N, REPEATS, LABEL, SENSITIVE, NUMERIC = 5000, 20, "employed", "RAC1P", "AGEP"
@@ -83,6 +85,14 @@ def one_fold(table: pd.DataFrame, training: Any, testing: Any, generator: str) -
         "label_fidelity": balanced_accuracy_score(made[LABEL], judge.predict(made[inputs])),
         **{"mia": np.mean(mia), "aia": np.mean(aia), "aia_strong": np.mean(strong)},
     }
+
+
+def main() -> None:
+    compile_forests()
+    ours, _ = cold_study()
+    plain, _, means = python("-m", "benchmarks.plain_study")
+    report("Speed", faster(plain, ours), "2x")
+    print(textwrap.indent(f"The plain script's means:\n{means}", "  "), end="")
 
 
 if __name__ == "__main__":

@@ -93,6 +93,7 @@ def install(python: Path, root: Path, requirements: str) -> None:
             sys.exit(_why_no_torch(torch, attempt.stderr.decode(errors="replace")))
     if subprocess.call([*pip, "-r", requirements, "-e", "."], cwd=str(root)):
         sys.exit("The installation failed, for the reason above. Starting again resumes it.")
+    subprocess.call([str(python), "-m", "leaklab.scoring.forest.preload"])
 
 
 def _why_no_torch(torch: str, complaint: str) -> str:

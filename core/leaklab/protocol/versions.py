@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from leaklab.base.registry import Entry
+from leaklab.release import settings as release
 from leaklab.runs.results import Manifest
 from leaklab.study import REGISTRIES
 
@@ -22,6 +23,8 @@ AUDIT_STEPS = {"detection": 1, "blind control": 1, "risks": 1, "carriers": 1, "v
 
 
 def versions_of(kind: str, entries: Iterable[Entry]) -> dict[str, int | str]:
+    if kind in ("release", "wiretap"):
+        return dict(release.VERSIONS)
     steps = STEPS | AUDIT_STEPS if kind == "audit" else STEPS
     return {f"{name} step": version for name, version in steps.items()} | {
         f"{entry.name} {type(entry).__name__.lower()}": entry.version for entry in entries
@@ -29,13 +32,11 @@ def versions_of(kind: str, entries: Iterable[Entry]) -> dict[str, int | str]:
 
 
 def outdated(manifest: Manifest) -> list[str]:
-    """What has changed since a study or an audit was computed, such as "the statistics step".
+    """What has changed since a result was computed, such as "the statistics step".
 
     Format 1 recorded no versions, and all were then 1. A plug-in that is not registered here is
     not known to have changed.
     """
-    if manifest.kind not in ("study", "audit"):
-        return []
     entries = [entry for registry in REGISTRIES.values() for entry in registry.values()]
     now = versions_of(manifest.kind, entries)
     then = manifest.versions or dict.fromkeys(versions_of(manifest.kind, []), 1)

@@ -9,7 +9,7 @@ from leaklab.base.home import Home
 from leaklab.base.seeds import derive_seed
 from leaklab.data.digits import OPENML_ID, openml_address, read_idx_folder, shipped_digits
 from leaklab.release.assemble import Point, assemble_release, assemble_wiretap
-from leaklab.release.settings import Release, Sees, Training, Wiretap
+from leaklab.release.settings import VERSIONS, Release, Sees, Training, Wiretap
 from leaklab.runs.tasks import Plan, Task, digest
 
 _COPY_SHARES = (0.0, 0.25, 0.5, 0.75, 1.0)
@@ -32,7 +32,13 @@ def plan_release(settings: Release, home: Home) -> Plan:
     # The strongest rival runs first, so that the first learned point has something to beat.
     order = [point.task for point in (*rivals[:1], *points, *rivals)]
     assemble = partial(assemble_release, settings, data, [*points, *rivals])
-    return Plan(list(dict.fromkeys(order)), assemble, data["fingerprint"], _notes(settings))
+    return Plan(
+        list(dict.fromkeys(order)),
+        assemble,
+        data["fingerprint"],
+        _notes(settings),
+        versions=VERSIONS,
+    )
 
 
 def plan_wiretap(settings: Wiretap, home: Home) -> Plan:
@@ -52,6 +58,7 @@ def plan_wiretap(settings: Wiretap, home: Home) -> Plan:
             stage=f"Training the code at weight {weight:g}" + f", {loss}" * bool(weight),
             cost=("wiretap", seconds),
             needs={"digits": digits},
+            version=digest(VERSIONS),
             libraries=_TORCH,
         )
 
@@ -62,7 +69,7 @@ def plan_wiretap(settings: Wiretap, home: Home) -> Plan:
     ]
     goals = list({point.task.key: point.task for point in points}.values())
     assemble = partial(assemble_wiretap, settings, data, points)
-    return Plan(goals, assemble, data["fingerprint"], _notes(settings))
+    return Plan(goals, assemble, data["fingerprint"], _notes(settings), versions=VERSIONS)
 
 
 def _learned(
@@ -97,6 +104,7 @@ def _learned(
         stage=f"Training PPAN at {goal}{', seeing the secret' if sees == 'both' else ''}",
         cost=(f"release {settings.source}", seconds),
         needs=needs,
+        version=digest(VERSIONS),
         libraries=tuple(libraries),
     )
     return Point(task, {"mechanism": "ppan", **facts})
@@ -111,6 +119,7 @@ def _rivals(settings: Release, digits: Task) -> list[Point]:
             stage=f"Measuring the {stage}",
             cost=("release rival", 5 + 0.03 * settings.fresh_steps),
             needs={"digits": digits},
+            version=digest(VERSIONS),
             libraries=_TORCH,
         )
 

@@ -13,6 +13,8 @@ Loss = Literal["cross-entropy", "equalise"]
 Weight = Annotated[float, Field(ge=0, le=10_000)]
 Decibels = Annotated[float, Field(ge=-30, le=40)]
 
+VERSIONS = {"training step": 1}
+"""Raise it whenever a change alters a figure. Saved results then show as outdated."""
 MOST_POINTS = 20
 _DIGIT_CURVE = (10.0, 20.0, 30.0), (0.14, 0.19)
 """Weights skip over the middle of the curve, so budgets fill it in."""

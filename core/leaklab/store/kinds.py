@@ -51,4 +51,5 @@ def plug_ins_of(work: Settings) -> dict[str, str]:
 
     settings = dict(work)
     names = [*settings.get("generators", ()), settings.get("reference_generator")]
-    return {name: "" for name in names if name in GENERATORS and GENERATORS[name].plug_in}
+    entries = (GENERATORS[name] for name in names if name in GENERATORS)
+    return {entry.name: entry.origin for entry in entries if entry.plug_in}

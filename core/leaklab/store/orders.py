@@ -125,7 +125,9 @@ class Order:
             return False
 
     def _is_current(self, manifest: Manifest) -> bool:
-        return self.plan.versions.items() <= manifest.versions.items() and not outdated(manifest)
+        """Format 1 recorded no versions, and all were then 1."""
+        same = (manifest.versions.get(name, 1) == now for name, now in self.plan.versions.items())
+        return all(same) and not outdated(manifest)
 
 
 def recent_order(work: Settings, home: Home) -> Order:

@@ -43,4 +43,5 @@ def plan_removal(table: str, related: bool, home: Home, entries: Sequence[Status
 
 
 def _same_file(one: Kept, other: Kept) -> bool:
-    return one.title == other.title
+    """Format 1 kept no checksum of a table's file, so there the title has to do."""
+    return one.source == other.source if one.source and other.source else one.title == other.title

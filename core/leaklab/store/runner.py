@@ -25,6 +25,7 @@ from leaklab.store.saved import publish, sound_manifest
 TICK = 0.25
 _PAUSE_WATCHED, _PAUSE_UNWATCHED = 1.5, 20.0
 """The fewest seconds between two partial results."""
+_LOADED_ON_USE = ("leaklab.scoring.forest.preload", "sklearn.tree")
 
 
 def run_job(
@@ -56,10 +57,8 @@ def run_job(
 def prepare(home: Home) -> None:
     """Import here and in the workers what the default study needs, and read its table."""
     plan = plan_work(work_from("study", {}), home)
-    values = [v for task in in_order(plan.goals) for v in (task.function, *task.arguments.values())]
-    functions = [value for value in values if isinstance(value, str) and ":" in value]
-    modules = dict.fromkeys(function.partition(":")[0] for function in functions)
-    processes.warm_up(min(worker_count(None, plan.memory), 4), modules)
+    steps = dict.fromkeys(task.function.partition(":")[0] for task in in_order(plan.goals))
+    processes.warm_up(min(worker_count(None, plan.memory), 4), [*steps, *_LOADED_ON_USE])
     plan.assemble({}, {})
 
 
@@ -114,17 +113,20 @@ class _Partials:
     def __init__(self, job: Job, plan: Plan, watched: bool) -> None:
         self._job, self._plan, self._thread = job, plan, ThreadPoolExecutor(1)
         self._pause = _PAUSE_WATCHED if watched else _PAUSE_UNWATCHED
-        self._saved, self._first = 0, {task.key for task in plan.first}
-        self._due = 0.0 if watched else time.monotonic() + self._pause
+        self._saved, self._due = 0, time.monotonic() + self._pause
+        self._first = {task.key for task in plan.first if watched}
         # Assembling nothing imports what assembling needs.
         self._saving: Future[object] = self._thread.submit(plan.assemble, {}, {})
 
     def offer(self, execution: Execution) -> None:
         outputs, failures = execution.outputs, execution.failures
-        if not self._saving.done() or time.monotonic() < self._due or len(outputs) == self._saved:
+        if not self._saving.done() or len(outputs) == self._saved:
             return
         self._saving.result()
-        if all(key in outputs or key in failures for key in self._first):
+        landed = bool(self._first) and all(k in outputs or k in failures for k in self._first)
+        if landed:
+            self._first.clear()
+        if landed or time.monotonic() >= self._due:
             self._saved = len(outputs)
             self._saving = self._thread.submit(self._save, dict(outputs), dict(failures))
 

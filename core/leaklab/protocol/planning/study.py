@@ -1,6 +1,6 @@
 """From a study to its tasks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -29,10 +29,10 @@ from leaklab.study import GENERATOR_AXES, Study
 def plan_study(study: Study, home: Home) -> Plan:
     layout = lay_out_study(study, home)
     arms = list(dict.fromkeys(cell.arm for cell in layout.cells))
-    # Quick generators first, and whole folds before the next, so that boxes fill in early.
-    order = sorted(layout.cells, key=lambda c: (c.arm.generator.slow, c.seed, c.number))
+    first, goals = _in_order_of_showing(layout.cells)
     return Plan(
-        goals=[task for cell in order for task in cell.goals.values()],
+        goals=goals,
+        first=first,
         assemble=partial(assemble, layout),
         data=layout.table.fingerprint,
         notes=[*layout.table.warnings, *layout.notes],
@@ -41,6 +41,25 @@ def plan_study(study: Study, home: Home) -> Plan:
         title=layout.title,
         versions=layout.versions,
     )
+
+
+def _in_order_of_showing(cells: Sequence[Cell]) -> tuple[list[Task], list[Task]]:
+    """The goals behind the first boxes, and all goals in the order that fills boxes in early.
+
+    One fold of every arm comes first. Within it and after it, the quick arms go before the slow.
+    """
+    opening = min((cell.seed, cell.number) for cell in cells)
+    cells = sorted(
+        cells, key=lambda c: ((c.seed, c.number) > opening, c.arm.generator.slow, c.seed, c.number)
+    )
+    first = [
+        task
+        for cell in cells
+        if (cell.seed, cell.number) == opening and not cell.arm.generator.slow
+        for name, task in cell.goals.items()
+        if name not in ATTACKS or needs_of([name]) <= {"target"}
+    ]
+    return first, list(dict.fromkeys([*first, *(t for c in cells for t in c.goals.values())]))
 
 
 def lay_out_study(study: Study, home: Home) -> Layout:
