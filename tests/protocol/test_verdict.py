@@ -40,7 +40,7 @@ def identifiers(*counts):
     [
         ({}, "pass", False, "Had 3% of the members been copied, with a fifth of their values"),
         ({"limit": 0.05}, "pass", False, "Had 5%"),
-        ({"limit": 0.07}, "review", False, "missed one in less than 7% of the members"),
+        ({"limit": 0.07}, "review", False, "missed one that copies under 7% of the members"),
         ({"limit": None}, "review", False, "even if every member had been copied"),
         ({"trigger": BY_AUC}, "review", True, "DCR reaches an AUC of 0.540 (95% interval 0.520"),
         ({"trigger": BY_TOP}, "review", True, "most, 45 are members, where chance gives 25"),

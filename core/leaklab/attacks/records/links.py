@@ -11,15 +11,18 @@ from leaklab.base.arrays import Array
 from leaklab.data.rows import row_numbers
 from leaklab.data.schema import Column
 
+MOSTLY_KEPT = Copying(0.75, (0.05, 0.05, 0.05))
 COPYINGS = (
     Copying(0.3, (0, 0, 0)),
-    Copying(0.75, (0.05, 0.05, 0.05)),
+    MOSTLY_KEPT,
     Copying(0.9, (0.4, 0.4, 0.1)),
 )
 """A few values kept exactly; most of them kept; nearly all kept, with the numbers shifted."""
 NEIGHBOURS = 24
 POPULATION = 3
 """The weight of the fitted density against that of the other real rows, as a rival explanation."""
+SURE_ODDS, SURE_WEIGHT = 2, 5
+"""Past these log odds a link is a likely copy. It weighs more, so that a few copies stand out."""
 _CELLS = 500_000
 
 
@@ -91,7 +94,8 @@ class Linker:
         share = own / everyone
         claim = share**2 * self.counts[real]
         likelihood = np.logaddexp(0, np.logaddexp.reduce(odds) - np.log(len(COPYINGS)))
-        return Links(real, odds, share, claim, likelihood + claim.mean(axis=0))
+        sure = np.logaddexp(0, odds[COPYINGS.index(MOSTLY_KEPT)] - SURE_ODDS)
+        return Links(real, odds, share, claim, likelihood + claim.mean(axis=0) + SURE_WEIGHT * sure)
 
     def _neighbours(self, windows: Windows) -> Array:
         from leaklab.attacks.records.search import best_rows

@@ -16,7 +16,6 @@ from leaklab.scoring.candidates import Candidates
 from leaklab.scoring.leak_test import auc_p
 from leaklab.scoring.roc import Ranking
 
-VERSION = 1
 LEVEL = 0.005
 """Half of a verdict's, as a false alarm here would excuse a real leak."""
 COLUMNS_SHARE = 0.7

@@ -16,7 +16,6 @@ from leaklab.scoring.candidates import Candidates
 from leaklab.scoring.roc import Ranking
 from leaklab.scoring.statistics import ALPHA, excess_p
 
-VERSION = 1
 FEWEST_PEOPLE = 10
 """A value is named, and a group is counted, only if it has this many people."""
 RARE = 0.1

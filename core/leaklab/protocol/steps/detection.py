@@ -16,8 +16,7 @@ from leaklab.base.seeds import derive_seed
 from leaklab.scoring.candidates import Candidates
 from leaklab.scoring.leak_test import finds_leak
 
-VERSION = 1
-SHARES = (0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.3, 0.5, 1.0)
+SHARES = (0.001, 0.002, 0.005, 0.01, 0.015, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.3, 0.5, 1.0)
 CHANGED = 0.2
 """The part of a changed copy's cells that are taken from other people."""
 CAUGHT = 0.9

@@ -136,7 +136,7 @@ def _too_blunt(findings: Findings, audit: Audit) -> Iterator[Ruling]:
     missed = "even if every member had been copied with a few changes"
     if findings.limit is not None:
         missed = (
-            f"in less than {share(findings.limit)} of the members, and the tolerance is "
+            f"that copies under {share(findings.limit)} of the members, and the tolerance is "
             f"{share(audit.max_detection_limit)}"
         )
     yield Ruling(

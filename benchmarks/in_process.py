@@ -1,0 +1,41 @@
+"""A plan's tasks, run one after another in this process, with no cache and no workers."""
+
+import tempfile
+import time
+
+from leaklab.base.arrays import Output
+from leaklab.base.home import Home
+from leaklab.data.sources import pin
+from leaklab.runs.results import Result
+from leaklab.runs.tasks import Task, resolve
+from leaklab.store.kinds import plan_work
+from leaklab.study import Attacked
+
+
+class Outputs:
+    """Call it with a task. `seconds` has each one's CPU time, with that of all that it needed."""
+
+    def __init__(self) -> None:
+        self._done: dict[str, Output] = {}
+        self.seconds: dict[str, float] = {}
+
+    def __call__(self, task: Task) -> Output:
+        if task.key not in self._done:
+            inputs = {
+                name: self(need) if isinstance(need, Task) else list(map(self, need))
+                for name, need in task.inputs.items()
+            }
+            start, function = time.process_time(), resolve(task.function)
+            self._done[task.key] = function(progress=lambda *_: None, **task.arguments, **inputs)
+            earlier = sum(self.seconds[parent.key] for parent in task.parents)
+            self.seconds[task.key] = earlier + time.process_time() - start
+        return self._done[task.key]
+
+
+def compute(work: Attacked) -> Result:
+    with tempfile.TemporaryDirectory() as folder:
+        home, output = Home.locate(folder), Outputs()
+        plan = plan_work(pin(work, home), home)
+        result = plan.assemble({goal.key: output(goal) for goal in plan.goals}, {})
+    assert result
+    return result
