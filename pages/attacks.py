@@ -1,66 +1,58 @@
 """Attacks: what each attack sees, and whom it picks out."""
 
 import streamlit as st
-from leaklab.figures.text.measures import ATTACKS
+from leaklab.figures.measures import scored_attacks, sharpest_attack
 
-from leaklab.figures.arms import arms_of
 from leaklab.figures.charts import attacks
-from leaklab.figures.text import attack_text
+from leaklab.figures.text import attack_text, tables
 from leaklab.runs.results import Result
-from pages.widgets import charts, frame, opened, text
+from pages.widgets import arms, charts, controls, opened, people, text
+from pages.widgets.shared import once
 
 
-def membership(result: Result, arms: list[str]) -> None:
-    for sentence in attack_text.attacks_verdict(result, arms):
+def membership(result: Result, chosen: list[str]) -> None:
+    for sentence in once(attack_text.attacks_verdict, result, chosen):
         text.say(sentence)
-    charts.show(attacks.roc_chart(result, arms))
-    charts.show(attacks.rates_chart(result, arms))
-    text.table(attack_text.attacks_table(result, arms))
-    text.table(attack_text.rates_table(result, arms))
+    charts.show(once(attacks.roc_chart, result, chosen))
+    charts.show(once(attacks.rates_chart, result, chosen))
+    text.table(once(attack_text.attacks_table, result, chosen))
+    text.table(once(attack_text.rates_table, result, chosen))
 
 
-def exposed(result: Result, arms: list[str], scored: list[str]) -> None:
-    from leaklab.store.records import most_exposed
-
-    first = scored.index(attacks.sharpest_attack(result, arms) or scored[0])
-    attack = st.selectbox("Attack", scored, first, ATTACKS.__getitem__, width=280)
-    charts.show(attacks.exposure_chart(result, attack, arms))
+def exposed(result: Result, chosen: list[str]) -> None:
+    attack = arms.choose_attack(result, chosen, once(sharpest_attack, result, chosen))
+    assert attack
+    charts.show(once(attacks.exposure_chart, result, attack, chosen))
     with st.expander("The counts"):
-        text.table(attack_text.exposure_table(result, attack, arms))
+        text.table(once(attack_text.exposure_table, result, attack, chosen))
     st.subheader("The most exposed records", anchor=False)
-    labels = {arm.name: arm.label for arm in arms_of(result, arms)}
-    arm = st.selectbox("Arm", labels, format_func=labels.__getitem__, width=280)
-    if (people := most_exposed(result, frame.store().home, arm, attack)) is None:
-        return opened.recompute(shown.status)
-    text.small(
-        "The first fold's members whom the attack is surest of. The second column counts the "
-        "non-members who score as high: at 0, the attack names that person with no false alarm."
-    )
-    return text.table(people.round(3))
+    people.exposed(result, shown.status, chosen, attack)
 
 
 shown = opened.open_result("Attacks", "every-generator", opened.STUDIES, follow=True)
 if result := shown.result:
-    arms = opened.choose_arms(result, shown.status.id)
-    scored = attacks.scored_attacks(result, arms)
-    view = opened.choose_view(
-        ["ROC and rates", "Losses", "Who is exposed", "Exact copies", "Attribute"]
-    )
+    opened.alerts(result)
+    chosen = arms.choose_arms(result)
+    view = controls.tabs(["ROC and rates", "Losses", "Who is exposed", "Exact copies", "Attribute"])
     if view == "Attribute":
-        chart = attacks.guesses_chart(result, arms)
-        charts.show(chart) if chart else text.notice("This study ran no attribute inference.")
+        guesses = once(attacks.guesses_chart, result, chosen)
+        groups = once(tables.groups_table, result, chosen)
+        charts.show(guesses)
+        text.table(groups)
+        if not guesses and groups.empty:
+            text.notice("Attribute inference was not measured here.")
     elif view == "Exact copies":
-        text.say(attack_text.copies_verdict(result, arms))
-        charts.show(attacks.copies_chart(result, arms))
-    elif not scored:
-        text.notice("This study has no membership attack to show. Choose one on Compare.")
+        text.say(once(attack_text.copies_verdict, result, chosen))
+        charts.show(once(attacks.copies_chart, result, chosen))
+    elif not scored_attacks(result, chosen):
+        text.notice("No membership attack has been scored here. Choose one on Compare.")
     elif view == "Losses":
-        chart = attacks.loss_chart(result, arms)
-        charts.show(chart) if chart else text.notice("This study did not run the loss attack.")
+        chart = once(attacks.loss_chart, result, chosen)
+        charts.show(chart) if chart else text.notice("The loss attack did not run here.")
     elif view == "Who is exposed":
-        exposed(result, arms, scored)
+        exposed(result, chosen)
     else:
-        membership(result, arms)
-    opened.remarks(result)
+        membership(result, chosen)
+    text.remarks((), result.manifest.notes)
 else:
     opened.nothing_yet(shown.status)

@@ -4,52 +4,62 @@ from typing import Any
 
 import streamlit as st
 
-from leaklab.attacks import ATTACKS
 from leaklab.audit import Audit
 from leaklab.base.errors import InputError
 from leaklab.data.census.codes import TASKS
 from leaklab.data.census.survey import FIRST_YEAR, Survey, last_year, states
-from leaklab.data.imported import Kept, kept_tables
-from leaklab.data.inspection import inspect_table
+from leaklab.data.imported import kept_tables
 from leaklab.data.limits import MAX_BYTES, MAX_COLUMNS, MAX_ROWS
+from leaklab.data.reading.containers import FORMATS
 from leaklab.data.shipped import SHIPPED
-from leaklab.data.sources import fetch, pin
-from leaklab.data.spec import DataSpec, given
+from leaklab.data.sources import fetch, remember_roles
+from leaklab.data.spec import ROLES, DataSpec, given
 from leaklab.store.study_file import PRESETS, preset
-from pages.widgets import charts, fields, frame, opened, table_form, text
+from pages.widgets import (
+    audit_form,
+    charts,
+    controls,
+    frame,
+    kept,
+    running,
+    state,
+    table_form,
+    text,
+    uploads,
+)
+from pages.widgets.fields import Form
 
 store = frame.store()
 
 
-def prepare(settings: dict[str, Any], key: str) -> dict[str, Any] | None:
-    """Preview a table and ask for its roles. Returns its settings once they suit a study."""
-    dataset, settings = table_form.preview(settings, key)
-    st.subheader("What to predict, and what to protect", anchor=False)
-    chosen = table_form.roles(dataset, key)
-    ready = chosen.keys() >= {"label", "positive", "sensitive", "protected"}
-    report = inspect_table(dataset, DataSpec(**settings, **(chosen if ready else {})))
-    for sentence in report["study"] * ready:
-        text.say(sentence)
-    text.remarks([*report["questions"], *report["warnings"]], report["notes"])
+def offer(settings: dict[str, Any], source: str, prefix: str) -> None:
+    _, ready = table_form.prepare(settings, source, prefix)
     if not ready:
-        text.notice(
-            "Choose a label and a sensitive attribute, with the values that count for each."
-        )
-    return settings | chosen if ready else None
+        return
+    spec = DataSpec(**ready)
+    public = spec.data in SHIPPED or Survey.named(spec.data)
+    with st.container(horizontal=True):
+        study = st.button("Study this table", type="primary")
+        remember = source == spec.data and not public and st.button("Remember these roles")
+    if study or remember:
+        name = spec.data if public else remember_roles(spec, store.home)
+        if study:
+            choices = given(spec, (*ROLES, *table_form.KINDS)) if public else {}
+            state.send("compare", data=name, **choices)
+        start_afresh(prefix)
+        state.current().set("table", name)
+        st.toast("The table now starts with these roles.")
+        st.rerun()
 
 
-def offer(settings: dict[str, Any], key: str) -> None:
-    if (ready := prepare(settings, key)) and st.button("Study this table", type="primary"):
-        pinned = given(pin(DataSpec(**ready), store.home))
-        st.switch_page(frame.path("compare"), query_params={"data": DataSpec().data} | pinned)
+def start_afresh(prefix: str) -> None:
+    """Another table has its own roles."""
+    Form(DataSpec, prefix=prefix).forget(*DataSpec.model_fields)
 
 
 def own_file() -> None:
-    file = st.file_uploader(
-        "CSV or other delimited text (also zipped), Excel, Parquet, ARFF or raw PUMS"
-    )
-    if file:
-        offer({"data": table_form.uploaded(file), **table_form.reading(file.file_id)}, file.file_id)
+    if file := uploads.hold(f"{FORMATS}; also zipped, or a raw census file", "file"):
+        offer({"data": file.table, **table_form.reading("file.")}, file.id, "file.")
     else:
         text.small(
             f"Up to {MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns and {MAX_BYTES / 1e6:,.0f} MB "
@@ -85,58 +95,71 @@ def census() -> None:
             PRESETS, [("study", "compare"), ("sweep", "sweep")], strict=True
         ):
             if buttons.button(f"Set up the original {label}") and download(preset(name)["data"]):
-                st.switch_page(frame.path(page), query_params={"preset": name})
-    cells, years = st.columns(4), range(FIRST_YEAR, last_year() + 1)
-    survey = Survey(
-        cells[0].selectbox("State", states(), format_func=lambda code: states()[code][1]),
-        cells[1].selectbox("Year", years, years.index(2018)),
-        cells[2].selectbox("Horizon", (1, 5), format_func=lambda n: f"{n}-year sample"),
-        cells[3].selectbox("Task", TASKS, format_func=lambda name: TASKS[name].title),
-    )
-    here = survey.name in {*SHIPPED, *(table.name for table in kept_tables(store.home))}
-    if here:
-        offer({"data": survey.name}, survey.name)
+                state.send(page, preset=name)
+    usual = Survey.named(DataSpec().data)
+    assert usual
+    with st.container(horizontal=True):
+        survey = Survey(
+            controls.pick("State", "state", {c: s[1] for c, s in states().items()}, usual.state),
+            controls.pick(
+                "Year", "year", {y: str(y) for y in range(FIRST_YEAR, last_year() + 1)}, usual.year
+            ),
+            controls.pick("Horizon", "horizon", {n: f"{n}-year sample" for n in (1, 5)}),
+            controls.pick(
+                "Task",
+                "task",
+                {name: task.title for name, task in TASKS.items()},
+                then=lambda: start_afresh("census."),
+            ),
+        )
+    if survey.name in {*SHIPPED, *(table.name for table in kept_tables(store.home))}:
+        offer({"data": survey.name}, survey.name, "census.")
     elif st.button("Download from the Census Bureau", type="primary") and download(survey.name):
         st.rerun()
 
 
-@st.dialog("Delete this table?")
-def forget(table: Kept) -> None:
-    text.say(
-        f"'{table.title}' will be gone for good, with every study and cached stage made from it."
-    )
-    if st.button("Delete it", type="primary"):
-        store.forget_table(table.name)
-        st.rerun()
-
-
 def tables() -> None:
-    kept = {table.name: table for table in kept_tables(store.home)}
-    titles = {name: f"{table.title} ({name})" for name, table in kept.items()} | SHIPPED
+    own = {table.name: kept.title(table) for table in kept_tables(store.home)}
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = st.selectbox("Table", titles, format_func=titles.__getitem__, width=480)
-        if name in kept and st.button("Delete", icon=":material/delete:"):
-            forget(kept[name])
-    offer({"data": name}, name)
+        name = controls.pick(
+            "Table", "table", own | SHIPPED, then=lambda: start_afresh("kept."), width=480
+        )
+        if name in own and st.button("Delete", icon=":material/delete:"):
+            kept.delete(name)
+    if name in own:
+        text.small(f"Its copy is in {store.home.tables}, which only your account can read.")
+    offer({"data": name}, name, "kept.")
 
 
 def audit() -> None:
-    text.say("Bring a synthetic table made by any tool, and get the study's measures and attacks.")
-    parts = ("Training table", "Holdout table", "Synthetic table")
-    helps = ("The real rows that the generator saw.", "Real rows that it never saw.", "Its output.")
-    cells = charts.grid("uploads", 3, 3)
-    files = [c.file_uploader(p, help=h) for c, p, h in zip(cells, parts, helps, strict=True)]
-    if not all(files):
+    text.say(
+        "Bring a synthetic table made by any tool, and get one verdict: pass, review or fail. A "
+        "label and an attribute are optional. Without a holdout the audit can never say pass."
+    )
+    parts = {
+        "data": ("Training table", "The real rows that the generator saw."),
+        "holdout": ("Holdout table (if you have one)", "Real rows that it never saw."),
+        "synthetic": ("Synthetic table", "Its output."),
+    }
+    files = {}
+    for cell, (part, (label, meaning)) in zip(
+        charts.grid("files", 3, 3), parts.items(), strict=True
+    ):
+        with cell:
+            files[part] = uploads.hold(label, f"audit {part}", help=meaning)
+    if not (training := files.pop("data")):
         return
-    training, holdout, synthetic = map(table_form.uploaded, files)
-    key = files[0].file_id
-    if ready := prepare({"data": training, **table_form.reading(key)}, key):
-        form = fields.Form(Audit, {}, key)
-        form.pills("attacks", {name: attack.title for name, attack in ATTACKS.items()})
-        if st.button("Run the audit", type="primary", icon=":material/play_arrow:"):
-            work = Audit(**ready, **form.values, holdout=holdout, synthetic=synthetic)
-            name = store.submit(work, scheduler=frame.scheduler())
-            st.switch_page(frame.path("compare"), query_params={"study": name})
+    settings = {"data": training.table, **table_form.reading("audit.")}
+    dataset, ready = table_form.prepare(settings, training.id, "audit.", labelled=False)
+    st.subheader("What to tolerate", anchor=False)
+    own = audit_form.ask(Form(Audit, prefix="audit."), dataset.kinds)
+    text.small(kept.where())
+    if not files["synthetic"]:
+        text.notice("Add the synthetic table.")
+    elif ready and st.button("Run the audit", type="primary", icon=":material/play_arrow:"):
+        others = {part: file.table for part, file in files.items() if file}
+        state.send("compare", study=running.submit(Audit(**ready, **own, **others)))
+    frame.warm_up()
 
 
 st.title("Data", anchor=False)
@@ -145,4 +168,4 @@ if frame.classroom():
     tables()
 else:
     views = {"Your own file": own_file, "US census": census, "Kept tables": tables, "Audit": audit}
-    views[opened.choose_view(list(views))]()
+    views[controls.tabs(list(views))]()

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages.widgets import frame, lessons, opened, text
+from pages.widgets import controls, frame, lessons, state, text
 from pages.widgets.study_form import FIRST_LOOK
 
 st.title("Learn", anchor=False)
@@ -12,20 +12,20 @@ with st.container(key="reading"):
         "stops leaking? Five steps, about ten minutes, and nothing to wait for."
     )
     steps = list(lessons.STEPS)
-    step = opened.choose_view(steps)
-    if result := frame.store().result(FIRST_LOOK):
-        invitation, page, controls = lessons.STEPS[step](result)
+    step = controls.tabs(steps)
+    if result := frame.store().shared_result(FIRST_LOOK):
+        invitation, page, choices = lessons.STEPS[step](result)
         with st.container(horizontal=True):
             st.page_link(
                 frame.path(page),
                 label=f"Try it: {invitation}",
                 icon=":material/science:",
-                query_params=controls,
+                query_params=choices,
             )
             for following in steps[steps.index(step) + 1 :][:1]:
                 st.button(
                     "Next step",
                     type="primary",
-                    on_click=st.session_state.update,
-                    args=({"view": following},),
+                    on_click=state.current().set,
+                    args=("view", following),
                 )

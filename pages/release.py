@@ -6,33 +6,33 @@ from leaklab.figures.charts import release
 from leaklab.figures.text.words import number
 from leaklab.release.settings import Release
 from leaklab.runs.results import Result
-from pages.widgets import charts, fields, opened, text, training_form
+from pages.widgets import charts, controls, opened, running, text, training_form
+from pages.widgets.fields import Form
 
 _SOURCES = {"digits": "Digits", "gaussian": "Correlated Gaussians", "pair": "A symmetric pair"}
 _OWN = {"digits": ("wiring", "loss"), "gaussian": ("correlation",), "pair": ("symbols", "mismatch")}
 
 
-def ask(form: fields.Form) -> bool:
-    source = form.choose("source", _SOURCES)
-    form.pills("sees", {"useful": "The useful data", "both": "The secret too"})
-    form.numbers("weights")
-    form.numbers("budgets")
+def ask(form: Form) -> list[str]:
+    source = form.pick("source", _SOURCES)
+    form.several("sees", {"useful": "The useful data", "both": "The secret too"}, kind="buttons")
+    form.ask("weights", "budgets")
     text.small("Each weight or budget is one point. With none, a usual curve is trained.")
     form.ask(*_OWN[source])
-    return bool(source == "digits")
+    names = ["source", "sees", "weights", "budgets", *_OWN[source]]
+    return [*names, "digits"] if source == "digits" else names
 
 
 def digits(result: Result) -> None:
-    mechanisms = list(dict.fromkeys(result.frames["tradeoff"]["mechanism"]))
+    mechanisms = {name: name for name in result.frames["tradeoff"]["mechanism"]}
     left, right = charts.grid("choice", 2)
-    mechanism = left.segmented_control(
-        "Mechanism", mechanisms, default=mechanisms[0], required=True
-    )
+    with left:
+        mechanism = controls.pick("Mechanism", "mechanism", mechanisms, kind="buttons")
     rows = release.points(result, mechanism)
-    places = dict(zip(rows["point"], map(number, rows["distortion"]), strict=True))
-    point = list(places)[len(places) // 2]
-    if len(places) > 1:
-        point = right.select_slider("Distortion", places, point, places.__getitem__)
+    places = dict(zip(rows["point"].tolist(), map(number, rows["distortion"]), strict=True))
+    with right:
+        middle = list(places)[len(places) // 2]
+        point = controls.pick("Distortion", f"point.{mechanism}", places, middle, kind="slider")
     text.say(release.point_verdict(result, point))
     pictures, confusion = release.point_charts(result, point)
     left, right = charts.grid("point", 2)
@@ -58,9 +58,11 @@ if result := shown.result:
     else:
         text.notice(release.verdict(result))
         charts.show(release.tradeoff_chart(result), height=420)
-    opened.remarks(result)
+    opened.alerts(result)
+    text.remarks((), result.manifest.notes)
     text.table(release.table(result))
     text.small(release.methods(result))
 else:
     opened.nothing_yet(shown.status)
-training_form.controls(Release, shown, mismatch, ask)
+if training_form.sidebar(Release, shown, ask):
+    running.differs(mismatch)

@@ -1,12 +1,10 @@
-"""Studies: what is running and what is saved, and the cache."""
+"""Studies: what is running and what is saved, several side by side, and the cache."""
 
 import streamlit as st
 
 from leaklab.base.errors import InputError
-from leaklab.figures.arms import arm_groups, main_group
-from leaklab.figures.charts.side_by_side import differences_table, side_by_side_chart
 from leaklab.store.jobs import Status
-from pages.widgets import charts, frame, opened, text
+from pages.widgets import controls, frame, running, side_by_side, state, text, uploads
 
 store = frame.store()
 
@@ -18,8 +16,10 @@ def page_for(status: Status) -> str:
 
 @st.dialog("Rename")
 def rename(status: Status) -> None:
-    name = st.text_input("Name", status.name, max_chars=200)
-    if st.button("Save", type="primary"):
+    with st.form("rename", border=False):
+        name = st.text_input("Name", status.name, max_chars=200)
+        saved = st.form_submit_button("Save", type="primary")
+    if saved:
         try:
             store.rename(status.id, name)
         except InputError as error:
@@ -30,24 +30,30 @@ def rename(status: Status) -> None:
 
 @st.dialog("Delete this study?")
 def delete(status: Status) -> None:
-    text.say(f"The result of '{status.name}' will be gone for good. Its table stays.")
+    text.say(
+        f"The result '{status.name}' ({stamp(status)}) will be gone for good. Its table stays."
+    )
     if st.button("Delete it", type="primary"):
         store.delete(status.id)
         st.rerun()
 
 
-@st.fragment(run_every=2)
-def watch(name: str) -> None:
-    if not (status := store.status(name)).active:
+@st.fragment(run_every=1)
+def watch(name: str, phase: tuple[str, bool]) -> None:
+    if running.phase(status := store.status(name)) != phase:
         st.rerun()
-    opened.progress(status)
+    running.progress(status)
+
+
+def stamp(status: Status) -> str:
+    """What tells two results of one name apart."""
+    return f"{status.created.replace('T', ' ')[:16]} UTC, {status.id}"
 
 
 def row(status: Status) -> None:
     with st.container(border=True, key=f"study-{status.id}"):
         with st.container(horizontal=True, vertical_alignment="center"):
-            when = "" if status.example else status.created.replace("T", " ")[:16] + " UTC"
-            opened.describe(status, when)
+            running.describe(status, "" if status.example else stamp(status))
             st.page_link(
                 page_for(status),
                 label="Open",
@@ -64,38 +70,42 @@ def row(status: Status) -> None:
                 ):
                     delete(status)
         if status.active:
-            watch(status.id)
-        elif status.state != "finished":
-            opened.unfinished(status)
+            watch(status.id, running.phase(status))
+        elif running.offer_again(status):
+            state.current().set("view", "Your studies")
+            st.rerun()
 
 
-def side_by_side() -> None:
-    listed = [one for one in (*store.entries(), *store.examples()) if one.kind in opened.STUDIES]
-    names = {one.id: one.name + " (example)" * one.example for one in listed}
-    chosen = st.multiselect(
-        "Studies", names, format_func=names.__getitem__, max_selections=6, wrap=True
-    )
-    results = [result for name in chosen if (result := store.result(name))]
-    if len(results) < 2:
-        return text.small("Choose two or more to see them in the same four panels.")
-    arms = []
-    for place, result in enumerate(results):
-        groups = arm_groups(result)
-        group = main_group(result)
-        if len(groups) > 1:
-            label = f"Setting of {chr(ord('A') + place)}"
-            group = st.selectbox(label, groups, list(groups).index(group), width=420)
-        arms.append(groups[group])
-    charts.show(side_by_side_chart(results, arms))
-    st.subheader("Where their settings differ", anchor=False)
-    return text.table(differences_table(results))
+def own() -> None:
+    for entry in (entries := store.entries()):
+        row(entry)
+    if not entries:
+        text.notice("Nothing has been run yet. Press Run on Compare, or open an example.")
+
+
+def examples() -> None:
+    for entry in store.examples():
+        row(entry)
 
 
 def bring_in() -> None:
     from leaklab.figures.export.archive import read_archive
 
-    if upload := st.file_uploader("A zip that LeakLab exported, here or elsewhere", "zip"):
-        row(store.status(store.add(read_archive(upload.getvalue()))))
+    held = state.current().held
+    imported = held.setdefault("imported", [])
+
+    def add(file: uploads.File) -> None:
+        try:
+            imported.insert(0, store.add(read_archive(file.content)))
+        except InputError as error:
+            held["refused"] = error
+
+    uploads.receive("A zip that LeakLab exported, here or elsewhere", "zip", add, type="zip")
+    if refused := held.pop("refused", None):
+        text.problems(refused)
+    for status in map(store.status, dict.fromkeys(imported)):
+        if status.state != "absent":
+            row(status)
 
 
 def machine() -> None:
@@ -109,7 +119,9 @@ def machine() -> None:
     st.subheader("Cluster", anchor=False)
     st.session_state["scheduler"] = st.text_input(
         "Dask scheduler",
-        frame.scheduler() or "",
+        st.session_state.setdefault("first scheduler", frame.scheduler() or ""),
+        key="scheduler box",
+        persist_state="session",
         placeholder="tcp://host:8786",
         help="Runs that you start from this tab go to the cluster, with their rows. Leave it empty "
         "to use this machine.",
@@ -118,15 +130,7 @@ def machine() -> None:
 
 
 st.title("Studies", anchor=False)
-views = ["Your studies", "Examples", "Side by side"]
-view = opened.choose_view(views + ["Import", "Cache and cluster"] * (not frame.classroom()))
-if view == "Your studies":
-    for entry in (entries := store.entries()):
-        row(entry)
-    if not entries:
-        text.notice("Nothing has been run yet. Press Run on Compare, or open an example.")
-elif view == "Examples":
-    for entry in store.examples():
-        row(entry)
-else:
-    {"Side by side": side_by_side, "Import": bring_in, "Cache and cluster": machine}[view]()
+views = {"Your studies": own, "Examples": examples, "Side by side": side_by_side.show}
+if not frame.classroom():
+    views |= {"Import": bring_in, "Cache and cluster": machine}
+views[controls.tabs(list(views))]()

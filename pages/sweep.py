@@ -1,40 +1,84 @@
-"""Sweep: the four measures as one setting changes."""
+"""Sweep: the measures as one setting changes, or two."""
 
 import streamlit as st
 
-from leaklab.figures.arms import measures
 from leaklab.figures.charts import sweep
-from pages.widgets import charts, opened, study_form, text
+from leaklab.figures.text import choice
+from leaklab.protocol.choices import describe_choice
+from leaklab.runs.results import Result
+from leaklab.store.jobs import Status
+from pages.widgets import arms, charts, controls, follow_up, opened, running, study_form, text
+from pages.widgets.shared import once
 
-_SHORT = {"n": "N", "m": "M", "epochs": "Epochs", "epsilon": "ε"}
 
-shown = opened.open_result("Sweep", "tree-sweep", ("study",))
-mismatch = st.empty()
-if not (result := shown.result):
-    opened.nothing_yet(shown.status)
-elif not (axes := sweep.sweep_axes(result)):
-    text.notice("This study has one value of each setting so far. Add values of N or M and run it.")
+def short(axis: str) -> str:
+    said = axis if "." in axis else describe_choice(axis).short or describe_choice(axis).title
+    return said.capitalize() if said.isalpha() and said.isascii() else said
+
+
+def along(result: Result, axes: list[str]) -> str | None:
+    """Lines along one setting, or a heat map of two. It gives the setting of the lines."""
+    views = {axis: (axis,) for axis in axes}
+    maps = {f"{across},{down}": (across, down) for across, down in once(sweep.heat_axes, result)}
+    titles = {name: " × ".join(map(short, pair)) for name, pair in {**views, **maps}.items()}
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        across = next(iter(titles))
+        if len(titles) > 1:
+            across = controls.pick("Across", "across", titles, kind="buttons")
+        attack = arms.choose_attack(result, None, arms.asked_for(result, shown.status))
+        lines = once(sweep.heat_lines, result, *maps[across]) if across in maps else []
+        line = (
+            controls.pick("Of", "line", {one: one for one in lines}, width=260) if lines else None
+        )
+    if across in maps:
+        charts.show(once(sweep.heat_chart, result, *maps[across], attack=attack, line=line))
+        return None
+    charts.show(once(sweep.sweep_chart, result, across, attack=attack), height=290)
+    return across
+
+
+def floors(result: Result) -> None:
+    st.header("Good enough to use, and still leaking?", anchor=False)
+    left, right = charts.grid("floors", 2)
+    low, high = once(choice.floor_range, result)
+    why = "It stands in for quality, since even shuffled columns pass SDMetrics' score."
+    with left:
+        usual = max(low, choice.FLOOR)
+        utility = controls.slider("Utility floor", "utility_floor", low, high, usual, step=0.01)
+    with right:
+        quality = controls.slider(
+            "Label fidelity floor", "fidelity_floor", low, high, usual, step=0.01, help=why
+        )
+    text.say(once(choice.floors_verdict, result, utility, quality))
+    text.table(once(choice.floors_table, result, utility, quality))
+
+
+def show(result: Result, status: Status) -> None:
+    opened.alerts(result)
+    axis = None
+    if axes := once(sweep.sweep_axes, result):
+        axis = along(result, axes)
+    else:
+        text.notice(
+            "This study has one value of each setting so far. Add values of N, of M or of a "
+            "generator's setting, and run it."
+        )
+    if chart := once(sweep.epochs_chart, result):
+        st.header("When to stop training", anchor=False)
+        charts.show(chart)
+    st.header("Which setting to use", anchor=False)
+    follow_up.tradeoff(result, status, axis=axis)
+    if axes:
+        floors(result)
+    text.remarks((), result.manifest.notes)
+
+
+if study_form.is_new():
+    opened.head("Sweep", opened.NOTHING, ("study",))
+    study_form.welcome(lists=True)
 else:
-    axis = axes[0]
-    if len(axes) > 1:
-        axis = st.segmented_control(
-            "Across", axes, default=axis, required=True, format_func=_SHORT.__getitem__
-        )
-    charts.show(sweep.sweep_chart(result, axis), height=310)
-    opened.remarks(result)
-    if "mia" in measures(result):
-        st.header("Good enough to use, and still leaking?", anchor=False)
-        left, right = charts.grid("floors", 2)
-        utility = left.slider("Utility floor", 0.5, 1.0, sweep.FLOOR, 0.01)
-        quality = right.slider(
-            "Label fidelity floor",
-            0.5,
-            1.0,
-            sweep.FLOOR,
-            0.01,
-            help="It stands in for quality, since even shuffled columns pass SDMetrics' score.",
-        )
-        text.say(sweep.floors_verdict(result, utility, quality))
-        charts.show(sweep.tradeoff_chart(result, axis, utility_floor=utility), height=360)
-        text.table(sweep.floors_table(result, utility, quality))
-study_form.controls(shown, mismatch, lists=True)
+    shown = opened.open_result("Sweep", "tree-sweep", ("study",))
+    mismatch = st.empty()
+    show(shown.result, shown.status) if shown.result else opened.nothing_yet(shown.status)
+    if study_form.sidebar(shown, lists=True):
+        running.differs(mismatch)

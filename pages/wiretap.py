@@ -8,7 +8,8 @@ from leaklab.figures.charts import wiretap
 from leaklab.figures.charts.pictures import guesses
 from leaklab.release.settings import Wiretap
 from leaklab.runs.results import Result
-from pages.widgets import charts, fields, opened, text, training_form
+from pages.widgets import charts, controls, opened, running, text, training_form
+from pages.widgets.fields import Form
 
 _WORKED_CASE = pd.DataFrame(
     {
@@ -20,22 +21,26 @@ _WORKED_CASE = pd.DataFrame(
 )
 
 
-def ask(form: fields.Form) -> bool:
-    form.ask("bob_snr_db", "eve_snr_db", "uses")
-    form.numbers("weights")
-    form.pills("losses", {"cross-entropy": "Cross-entropy", "equalise": "Equalise"})
-    return True
+_LOSSES = {"cross-entropy": "Cross-entropy", "equalise": "Equalise"}
+
+
+def ask(form: Form) -> list[str]:
+    names = ["bob_snr_db", "eve_snr_db", "uses", "weights"]
+    form.ask(*names)
+    form.several("losses", _LOSSES, kind="buttons")
+    return [*names, "losses", "digits"]
 
 
 def codes(result: Result) -> None:
-    losses = list(dict.fromkeys(result.frames["tradeoff"]["loss"]))
+    losses = {name: _LOSSES[name] for name in result.frames["tradeoff"]["loss"]}
     left, right = charts.grid("choice", 2)
-    loss = left.segmented_control("Privacy loss", losses, default=losses[0], required=True)
+    with left:
+        loss = controls.pick("Privacy loss", "loss", losses, kind="buttons")
     rows = rows_of(result, "tradeoff", loss=loss)
-    weights = {point: f"{w:g}" for point, w in zip(rows["point"], rows["weight"], strict=True)}
-    point = list(weights)[len(weights) // 2]
-    if len(weights) > 1:
-        point = right.select_slider("Privacy weight", weights, point, weights.__getitem__)
+    points = dict(zip(rows["weight"].tolist(), rows["point"].tolist(), strict=True))
+    with right:
+        weights, middle = {w: f"{w:g}" for w in points}, list(points)[len(points) // 2]
+        point = points[controls.pick("Privacy weight", "weight", weights, middle, kind="slider")]
     text.say(wiretap.point_verdict(result, point))
     drawn = [*wiretap.point_charts(result, point), wiretap.tradeoff_chart(result)]
     drawn.append(wiretap.channels_chart(result, loss))
@@ -57,7 +62,8 @@ text.say(
 )
 if result := shown.result:
     codes(result)
-    opened.remarks(result)
+    opened.alerts(result)
+    text.remarks((), result.manifest.notes)
     text.table(wiretap.table(result))
     text.small(wiretap.methods(result))
 else:
@@ -72,4 +78,5 @@ text.say(
     "Eve recovers one image in four, but three labels in four. So a channel that is too poor for "
     "pictures can still give the secret away, and the code has to hide it on purpose."
 )
-training_form.controls(Wiretap, shown, mismatch, ask)
+if training_form.sidebar(Wiretap, shown, ask):
+    running.differs(mismatch)

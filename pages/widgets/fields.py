@@ -1,137 +1,155 @@
-"""Widgets made from declared settings, and the Run button that submits them."""
+"""Widgets made from declared settings. The page's state holds whatever was changed."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, get_args, get_origin
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin
 
-import streamlit as st
-
+from leaklab.base.registry import Entry
 from leaklab.base.settings import Settings
-from leaklab.figures.text.words import duration
-from pages.widgets import frame, text
+from leaklab.base.sweeps import swept
+from leaklab.protocol.arms import as_word
+from pages.widgets import controls, state, text
+
+_AUTOMATIC = "Automatic"
+_FLAGS = {True: "On", False: "Off"}
 
 
-@dataclass
+class _Shape(NamedTuple):
+    """A setting's type: that of one `item`, whether it holds `many`, and whether it may be None."""
+
+    item: Any
+    many: bool = False
+    optional: bool = False
+
+
+@dataclass(frozen=True)
 class Form:
-    """Widgets for the fields of `model`, which start at `start` and collect into `values`.
+    """The fields of `model`, which start at `start`. In the address each is `prefix` + its name.
 
-    Widgets start afresh whenever `key` changes. They set no limits of their own: the settings
-    check the values, and say what is allowed.
+    With `lists`, every field takes several values, of which each makes an arm.
     """
 
     model: type[Settings]
-    start: Mapping[str, Any]
-    key: str
-    values: dict[str, Any] = field(default_factory=dict)
+    start: Mapping[str, Any] = field(default_factory=dict)
+    prefix: str = ""
+    lists: bool = False
 
     def first(self, name: str) -> Any:
-        return self.start.get(
-            name, self.model.model_fields[name].get_default(call_default_factory=True)
-        )
+        default = self.model.model_fields[name].get_default(call_default_factory=True)
+        return self.start.get(name, default)
+
+    def value(self, name: str) -> Any:
+        return self.changes([name]).get(name, self.first(name))
+
+    def changes(self, names: Iterable[str] | None = None) -> dict[str, Any]:
+        """What the visitor chose, as words for the model to check. No widget need be on screen."""
+        page, names = state.current(), self.model.model_fields if names is None else names
+        return {
+            name: self._read(name, page.get_all(self.prefix + name))
+            for name in names
+            if self.prefix + name in page
+        }
+
+    def set(self, **values: Any) -> None:
+        for name, value in values.items():
+            state.current().set(self.prefix + name, value)
+
+    def forget(self, *names: str) -> None:
+        state.current().forget(*(self.prefix + name for name in names))
 
     def ask(self, *names: str) -> None:
         """The widget that suits each field's type."""
         for name in names:
-            kind, first = self.model.model_fields[name].annotation, self.first(name)
-            if get_origin(kind) is Literal:
-                self.choose(name, {value: value for value in get_args(kind)})
-            elif get_origin(kind) is tuple:  # Layer widths: their order counts, and they repeat.
-                typed = st.text_input(value=" ".join(map(str, first)), **self._about(name))
-                self.values[name] = typed.replace(",", " ").split()
-            elif kind is bool:
-                self.values[name] = st.toggle(value=first, **self._about(name))
-            elif kind is float:
-                self.values[name] = st.number_input(
-                    value=float(first), format="%g", **self._about(name)
+            shape, first, about = self._shape(name), self.first(name), self.about(name)
+            listed = self._listed(shape)
+            if self.lists:
+                self._ask_list(name, shape)
+            elif shape.many and listed:
+                controls.several(options=listed, usual=first, kind="buttons", **about)
+            elif shape.many and shape.item in (int, float):
+                controls.numbers(
+                    usual=first if isinstance(first, tuple | list) else [first], **about
                 )
-            elif kind in (str, str | None):
-                self.values[name] = st.text_input(value=first or "", **self._about(name))
+            elif shape.many:
+                controls.typed(usual=first, **about)
+            elif shape.item is bool and not shape.optional:
+                controls.toggle(usual=first, **about)
+            elif listed:
+                self.pick(name, {None: _AUTOMATIC} | listed if shape.optional else listed)
+            elif shape.item in (int, float):
+                hint = _AUTOMATIC if shape.optional else None
+                controls.number(usual=first, whole=shape.item is int, placeholder=hint, **about)
             else:
-                self.values[name] = st.number_input(
-                    value=first, step=1, placeholder="Automatic", **self._about(name)
-                )
+                controls.line(usual=first or "", **about)
 
-    def number(self, name: str, first: int, step: int, label: str) -> None:
-        """A list setting, with one value."""
-        about: dict[str, Any] = self._about(name) | {"label": label}
-        self.values[name] = [st.number_input(value=first, step=step, **about)]
+    def pick(self, name: str, options: Mapping[Any, str], **looks: Any) -> Any:
+        return controls.pick(options=options, usual=self.first(name), **self.about(name) | looks)
 
-    def numbers(self, name: str, offered: Sequence[float] = (), first: Any = None) -> None:
-        """A list of numbers, as chips. Each is typed on its own, so 5,000 is one number."""
-        chosen = [f"{value:,.12g}" for value in (self.first(name) if first is None else first)]
-        options = list(dict.fromkeys([*(f"{value:,.12g}" for value in offered), *chosen]))
-        typed = st.multiselect(
-            options=options,
-            default=chosen,
-            accept_new_options=True,
-            placeholder="Type a number",
-            wrap=True,
-            **self._about(name),
-        )
-        self.values[name] = [re.sub(r"[, ](?=\d{3}\b)", "", value.strip()) for value in typed]
+    def several(self, name: str, options: Mapping[Any, str], **looks: Any) -> list[Any]:
+        return controls.several(options=options, usual=self.first(name), **self.about(name) | looks)
 
-    def choose(self, name: str, options: Mapping[Any, str]) -> Any:
-        first = self.first(name)
-        place = list(options).index(first) if first in options else 0
-        self.values[name] = st.selectbox(
-            options=options, index=place, format_func=options.__getitem__, **self._about(name)
-        )
-        return self.values[name]
+    def entries(self, name: str, entries: Iterable[Entry]) -> None:
+        """A choice from a registry, by plain titles. The help has code names and explanations."""
+        offered, shape = list(entries), self._shape(name)
+        lines = (f"**{text.literal(e.title)}** (`{e.name}`): {e.explanation}" for e in offered)
+        meanings = "\n\n".join([self.about(name)["help"], *lines])
+        titles: dict[str | None, str] = {entry.name: entry.title for entry in offered}
+        if shape.many:
+            self.several(name, titles, help=meanings)
+        else:
+            self.pick(
+                name, {None: _AUTOMATIC} | titles if shape.optional else titles, help=meanings
+            )
 
-    def several(self, name: str, options: Sequence[str], typed: str | None = None) -> None:
-        """Any number of `options`. With `typed` as a hint, other values may be typed in."""
-        self.values[name] = st.multiselect(
-            options=options,
-            default=[value for value in self.first(name) if value in options],
-            accept_new_options=bool(typed),
-            placeholder=typed or "None",
-            wrap=True,
-            **self._about(name),
-        )
-
-    def pills(
-        self, name: str, options: Mapping[str, str], meanings: Sequence[str] = ()
-    ) -> list[str]:
-        """Any number of `options`. `meanings` join the help text."""
-        about = self._about(name)
-        about["help"] = "\n\n".join(filter(None, [about["help"], *meanings])) or None
-        self.values[name] = st.pills(
-            options=options,
-            selection_mode="multi",
-            default=[value for value in self.first(name) if value in options],
-            format_func=options.__getitem__,
-            wrap=True,
-            **about,
-        )
-        return list(self.values[name])
-
-    def _about(self, name: str) -> dict[str, Any]:
+    def about(self, name: str) -> dict[str, Any]:
         declared = self.model.model_fields[name]
-        return {"label": declared.title, "help": declared.description, "key": f"{self.key}-{name}"}
+        label = declared.title or name.replace("_", " ").capitalize()
+        return {"label": label, "name": self.prefix + name, "help": declared.description}
+
+    def _ask_list(self, name: str, shape: _Shape) -> None:
+        first, about = self.first(name), self.about(name)
+        usual = swept(self.model, {name: first}).get(name, [] if first is None else [first])
+        about["help"] = f"{about['help'] or ''} Each value makes an arm (`{about['name']}`)."
+        if shape.many:
+            hint = "Such as 256x256, then Enter"
+            controls.typed(usual=map(as_word, usual), placeholder=hint, **about)
+        elif listed := self._listed(shape):
+            controls.several(options=listed, usual=usual, kind="buttons", **about)
+        elif shape.item in (int, float):
+            controls.numbers(usual=usual, **about)
+        else:
+            controls.typed(usual=map(str, usual), **about)
+
+    def _read(self, name: str, words: list[str]) -> Any:
+        shape = self._shape(name)
+        known = {state.words(value)[0]: value for value in self._listed(shape)}
+        values = [known.get(word, word) for word in words]
+        if self.lists and shape.many:
+            return [word.replace("x", " ").replace(",", " ").split() for word in words]
+        if shape.many or (self.lists and (values or not shape.optional)):
+            return values
+        return values[-1] if values else None
+
+    def _shape(self, name: str) -> _Shape:
+        return _shape_of(self.model.model_fields[name].annotation)
+
+    @staticmethod
+    def _listed(shape: _Shape) -> dict[Any, str]:
+        """The values of a setting that has only a few."""
+        if shape.item is bool:
+            return dict(_FLAGS)
+        literal = get_origin(shape.item) is Literal
+        return {value: str(value) for value in get_args(shape.item)} if literal else {}
 
 
-def run_button(work: Settings, page: str | None = None, label: str = "Run") -> None:
-    """The estimate, then a button that submits the work and puts it in the address."""
-    store = frame.store()
-    estimate = store.estimate(work)
-    where = "on this machine, and less on the cluster" if frame.scheduler() else "in the background"
-    if estimate.seconds:
-        text.say(f"About {duration(estimate.seconds)}, {where}.")
-    else:
-        text.say("Already computed: it opens at once.")
-    if st.button(label, type="primary", icon=":material/play_arrow:", width="stretch"):
-        address = {"study": store.submit(work, frame.visitor(), frame.scheduler())}
-        if page:
-            st.switch_page(frame.path(page), query_params=address)
-        st.query_params.from_dict(address)
-        st.rerun()
-    text.remarks((), estimate.notes)
-
-
-def differs(place: Any) -> None:
-    with place:
-        text.notice(
-            "The controls no longer match the result on screen. Press Run to compute them.",
-            "warning",
-        )
+def _shape_of(kind: Any) -> _Shape:
+    origin, inner = get_origin(kind), get_args(kind)
+    if origin is Annotated:
+        return _shape_of(inner[0])
+    if origin in (tuple, list):
+        return _Shape(_shape_of(inner[0]).item, many=True)
+    if origin in (Union, UnionType):
+        shapes = [_shape_of(one) for one in inner if one is not NoneType]
+        return _Shape(shapes[0].item, any(one.many for one in shapes), NoneType in inner)
+    return _Shape(kind)

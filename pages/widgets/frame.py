@@ -4,6 +4,7 @@ import json
 import os
 import re
 import secrets
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -44,7 +45,7 @@ def dress(title: str) -> None:
         f"{title} · LeakLab", str(_HERE / "icon.svg"), layout="wide", initial_sidebar_state=325
     )
     st.logo(str(_HERE / "logo.svg"), size="large")
-    st.html(_HERE / "style.css")
+    st.html(f"<style>{_read('style.css')}</style>")
 
 
 def classroom() -> bool:
@@ -70,14 +71,27 @@ def visitor() -> str:
     return str(st.session_state["visitor"])
 
 
-def tell_browser(address: str) -> None:
-    """Give a bare address the query `address`, and keep the visitor's cookie.
+def warm_up() -> None:
+    """Have a worker ready by the time this visitor presses Run."""
+    if not st.session_state.get("warmed up"):
+        st.session_state["warmed up"] = True
+        store().warm_up()
 
-    The address is replaced, where Streamlit would add a step that Back could never get past.
-    """
-    query = json.dumps(address)
-    script = f"if (!location.search) history.replaceState(history.state, '', {query});"
-    if visitor():
-        script += f"document.cookie = '{_COOKIE}={visitor()}; path=/; SameSite=Strict';"
-    with st.container(key="unseen"):
+
+def tell_browser(address: str) -> None:
+    """Set up the browser's history, starting at the query `address`, and the visitor's cookie."""
+    cookie = f"{_COOKIE}={visitor()}; path=/; SameSite=Strict" if visitor() else ""
+    run_script("arrival", st.session_state.setdefault("first address", address), cookie)
+    st.session_state["browser told"] = True
+
+
+def run_script(name: str, *arguments: str) -> None:
+    """Call the function in one of this folder's JavaScript files."""
+    script = f"(\n{_read(f'{name}.js')})(...{json.dumps(arguments)});"
+    with st.container(key=f"unseen-{name}"):
         st.html(f"<script>{script}</script>", unsafe_allow_javascript=True)
+
+
+@cache
+def _read(name: str) -> str:
+    return (_HERE / name).read_text(encoding="utf-8")

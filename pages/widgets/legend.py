@@ -36,8 +36,10 @@ def show(chart: Chart) -> None:
 
 def _swatch(mark: Series | Bars | Histogram) -> str:
     style, marker = mark.style, ""
-    if isinstance(mark, Series):
-        marker = _MARKERS[style.marker][style.hollow] * ("points" in mark.draw)
+    if isinstance(mark, Series) and mark.draw == "rings":
+        marker, background = "◯", "none"
+    elif isinstance(mark, Series):
+        marker = _MARKERS[style.marker][style.hollow] if "points" in mark.draw else ""
         line = f"{_stripes(90, _DASHES[style.dash], 'currentColor')} center / 100% 2px no-repeat"
         background = "none" if mark.draw == "points" else line
     else:

@@ -9,13 +9,13 @@ import pandas as pd
 import streamlit as st
 
 from leaklab.data.shipped import shipped_table
-from leaklab.figures.arms import Arm, arms_of
+from leaklab.figures.arms import ShownArm, arms_of
 from leaklab.figures.charts import lesson
 from leaklab.figures.charts.compare import compare_chart
 from leaklab.figures.text import tables
 from leaklab.figures.text.words import number
 from leaklab.runs.results import Result
-from pages.widgets import charts, text
+from pages.widgets import charts, controls, text
 
 Link = tuple[str, str, dict[str, Any]]
 """What to try, the page for it, and the controls that it sets."""
@@ -29,8 +29,10 @@ def repeating(result: Result) -> Link:
         "are about M rows. Here is the dial on a dozen real census rows."
     )
     left, right = st.columns(2, gap="large")
-    n = left.slider("N, distinct people", 1, lesson.DOZEN, 4)
-    m = right.slider("M, rows after repetition", lesson.DOZEN, 48, 20)
+    with left:
+        n = controls.slider("N, distinct people", "n", 1, lesson.DOZEN, 4)
+    with right:
+        m = controls.slider("M, rows after repetition", "m", lesson.DOZEN, 48, 20)
     members, repeated, shuffled = lesson.draw(n, m)
     _people(f"Draw {n} of the 12", range(lesson.DOZEN), members)
     _people(
@@ -53,7 +55,7 @@ def flow(result: Result) -> Link:
     n, m = sizes["n"], sizes["n"] * (sizes["m"] // sizes["n"])
     text.say(
         "The attacker never sees the generator, only the classifier trained on its output: the "
-        "target. With identity as the generator the target learns from the real rows, which gives "
+        "target. With no generator at all the target learns from the real rows, which gives "
         "the baseline. This is one of five folds; each holds out a different fifth of the table."
     )
     stages = [
@@ -90,12 +92,12 @@ def membership(result: Result) -> Link:
         'attacker picks a threshold and says "member" below it. Drag it to get the best balanced '
         "accuracy, then see what happens to the two distributions with a generator in between."
     )
-    arm = _choose_arm(result)
+    arm = _choose_arm(result, "membership")
     edges = lesson.loss_thresholds(result, arm.name)
-    threshold = st.select_slider(
-        "Loss threshold", edges, edges[len(edges) * 2 // 3], "{:.3g}".format
-    )
-    _score(lesson.cut_losses(result, arm.name, threshold), "Members found", "Non-members accused")
+    places = {place: f"{edge:.3g}" for place, edge in enumerate(edges)}
+    place = controls.pick("Loss threshold", "loss", places, len(edges) * 2 // 3, kind="slider")
+    threshold = edges[place]
+    _score(lesson.cut_losses(result, arm.name, threshold), "Members found", "False positives")
     text.say(
         f"The study's attacker chooses its threshold on other people, and scores "
         f"{number(arm.score('mia')['mean'])} here. Guessing scores 0.5. An average hides who is "
@@ -112,10 +114,10 @@ def attribute(result: Result) -> Link:
         'never more than half sure. At a threshold of 0.5 it says "no" to nearly everyone and '
         f"scores 0.5, which looks safe. Drag the threshold down to about {share:.2f}."
     )
-    arm = _choose_arm(result)
-    threshold = st.slider("Probability threshold", 0.01, 0.6, 0.5, 0.01)
+    arm = _choose_arm(result, "attribute")
+    threshold = controls.slider("Probability threshold", "probability", 0.01, 0.6, 0.5, step=0.01)
     _score(
-        lesson.cut_guesses(result, arm.name, threshold), "Protected people found", "Others accused"
+        lesson.cut_guesses(result, arm.name, threshold), "Protected people found", "False positives"
     )
     text.say(
         "The leak was there all along. Synthetic data does little against it, because a good "
@@ -162,14 +164,16 @@ def _people(heading: str, people: Iterable[int], members: list[int]) -> None:
     st.html(f'<b>{heading}</b><div class="lab-people">{chips}</div>')
 
 
-def _choose_arm(result: Result) -> Arm:
+def _choose_arm(result: Result, step: str) -> ShownArm:
+    """Each step has its own choice, which starts at real data."""
     arms = {arm.generator: arm for arm in arms_of(result)}
-    return arms[st.segmented_control("Generator", arms, default="identity", required=True)]
+    titles = {name: arm.label for name, arm in arms.items()}
+    return arms[controls.pick("Generator", f"{step}.generator", titles, kind="buttons")]
 
 
-def _score(cut: lesson.Cut, found: str, accused: str) -> None:
+def _score(cut: lesson.Cut, found: str, alarms: str) -> None:
     cells = st.columns(3)
     cells[0].metric(found, number(cut.found, percent=True))
-    cells[1].metric(accused, number(cut.accused, percent=True))
+    cells[1].metric(alarms, number(cut.accused, percent=True))
     cells[2].metric("Balanced accuracy", number(cut.accuracy))
     charts.show(cut.chart, width=_WIDTH, height=270)

@@ -1,127 +1,115 @@
-"""Previewing a table, correcting how it was read, and giving its columns their roles."""
+"""Previewing a table, and correcting how it was read."""
 
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
+from leaklab.base.errors import InputError
 from leaklab.data.census.codes import TASKS
-from leaklab.data.dataset import MISSING, Dataset, as_text
-from leaklab.data.division import obvious_side, present_values
-from leaklab.data.inspection import columns_table
-from leaklab.data.reading.files import Upload
+from leaklab.data.dataset import Dataset, as_text
+from leaklab.data.inspection import columns_table, inspect_table
 from leaklab.data.sources import load_dataset
-from leaklab.data.spec import DELIMITERS, IDENTICAL_ROWS, DataSpec, InMemory
-from pages.widgets import charts, fields, frame, text
+from leaklab.data.spec import DELIMITERS, NONE, DataSpec
+from pages.widgets import charts, controls, frame, role_form, state, text
+from pages.widgets.fields import Form
 
-_MOST_LISTED = 12  # A number with more distinct values than this gets a threshold.
-_AUTO = {None: "Work it out"}
+KINDS = ("categorical", "numeric", "dates")
+_TYPED = ("skip_rows", "encoding", "sheet", "exact_text")
+_LISTED: dict[str, dict[Any, str]] = {
+    "delimiter": {name: name for name in DELIMITERS},
+    "header": {True: "The first row names the columns", False: "There is none"},
+    "decimal": {"point": "Point: 1,234.5", "comma": "Comma: 1.234,5"},
+    "date_order": {"day-first": "Day first", "month-first": "Month first"},
+    "task": {name: task.title for name, task in TASKS.items()},
+}
+_MOST_HELD = 2
 
 
-def uploaded(file: Any) -> InMemory:
-    return InMemory.of(Upload(file.name, file.getvalue()), file.name)
-
-
-def reading(key: str) -> dict[str, Any]:
+def reading(prefix: str) -> dict[str, Any]:
     """The settings that decide how a file is read, for where the guess is wrong."""
-    form = fields.Form(DataSpec, {}, key)
-    with st.expander("Correct how the file is read"):
-        cells = charts.grid("layout", 9, 3)
-        choices: dict[str, dict[Any, str]] = {
-            "delimiter": {name: name for name in DELIMITERS},
-            "header": {True: "The first row names the columns", False: "There is none"},
-            "decimal": {"point": "Point: 1,234.5", "comma": "Comma: 1.234,5"},
-            "date_order": {"day-first": "Day first", "month-first": "Month first"},
-            "task": {name: task.title for name, task in TASKS.items()},
-        }
-        for cell, name in zip(
-            cells, [*choices, "skip_rows", "encoding", "sheet", "exact_text"], strict=True
-        ):
-            with cell:
-                form.choose(name, _AUTO | choices[name]) if name in choices else form.ask(name)
-    return {name: value for name, value in form.values.items() if value not in (None, "")}
+    form = Form(DataSpec, prefix=prefix)
+    names = [*_LISTED, *_TYPED]
+    if (drawer := controls.drawer("Correct how the file is read", f"{prefix}reading")).open:
+        with drawer:
+            for cell, name in zip(charts.grid("layout", len(names), 3), names, strict=True):
+                with cell:
+                    if name in _LISTED:
+                        form.pick(name, {None: "Work it out"} | _LISTED[name])
+                    else:
+                        form.ask(name)
+    return form.changes(names)
 
 
-def read(settings: dict[str, Any], key: str) -> Dataset:
-    """The table, read once for as long as its file and settings stay the same."""
-    asked = key, DataSpec(**settings).model_dump_json()
-    recent = st.session_state.setdefault("tables read", {})
+def prepare(
+    settings: dict[str, Any], source: str, prefix: str, *, labelled: bool = True
+) -> tuple[Dataset, dict[str, Any] | None]:
+    """Preview a table and ask for its roles. Its settings follow once they can be used.
+
+    `source` tells this table from any other, and `prefix` starts the names of its choices.
+    """
+    dataset, settings = _preview(settings, source, prefix)
+    st.subheader("What to predict, and what to protect", anchor=False)
+    form = Form(DataSpec, dataset.roles, prefix)
+    role_form.ask(dataset, form, labelled=labelled)
+    roles = role_form.chosen(dataset, form)
+    waiting = roles["label"] == NONE
+    try:
+        report = inspect_table(dataset, DataSpec(**settings, **({} if waiting else roles)))
+    except InputError as error:
+        text.problems(error)
+        return dataset, None
+    for sentence in () if waiting else report["study"]:
+        text.say(sentence)
+    text.remarks([*report["questions"], *report["warnings"]], report["notes"])
+    if waiting and labelled:
+        text.notice("Choose the label: the column that a model should learn to predict.")
+        return dataset, None
+    return dataset, settings | roles
+
+
+def forget_read() -> None:
+    state.current().held.pop("tables read", None)
+
+
+def _read(settings: dict[str, Any], source: str) -> Dataset:
+    """An upload is read once for as long as its settings stay the same."""
+    spec, home = DataSpec(**settings), frame.store().home
+    if source == spec.data:
+        return load_dataset(spec, home)
+    asked = source, spec.model_dump_json()
+    recent = state.current().held.setdefault("tables read", {})
     if asked not in recent:
         with st.spinner("Reading the table"):
-            dataset = load_dataset(DataSpec(**settings), frame.store().home)
-        for old in list(recent)[:-1]:
+            recent[asked] = load_dataset(spec, home)
+        for old in list(recent)[:-_MOST_HELD]:
             del recent[old]
-        recent[asked] = dataset
-    return recent[asked]
+    dataset: Dataset = recent[asked]
+    return dataset
 
 
-def preview(settings: dict[str, Any], key: str) -> tuple[Dataset, dict[str, Any]]:
+def _preview(settings: dict[str, Any], source: str, prefix: str) -> tuple[Dataset, dict[str, Any]]:
     """Show the table. It returns as the user has retyped it, with the settings that do that."""
-    dataset = read(settings, key)
-    form, top = fields.Form(DataSpec, {}, f"{key}-{list(dataset.kinds)}"), st.container()
-    with st.expander("Correct the columns' kinds"):
-        for cell, name in zip(
-            charts.grid("kinds", 3, 3), ("categorical", "numeric", "dates"), strict=True
-        ):
-            with cell:
-                form.several(name, list(dataset.kinds))
-    if any(form.values.values()):
-        settings = settings | form.values
-        dataset = read(settings, key)
+    dataset = _read(settings, source)
+    form, top = Form(DataSpec, prefix=prefix), st.container()
+    if (drawer := controls.drawer("Correct the columns' kinds", f"{prefix}kinds")).open:
+        with drawer:
+            for cell, name in zip(charts.grid("kinds", 3, 3), KINDS, strict=True):
+                with cell:
+                    form.several(name, {column: column for column in dataset.kinds})
+    kinds = {name: [c for c in form.value(name) if c in dataset.kinds] for name in KINDS}
+    if any(kinds.values()):
+        settings = settings | kinds
+        dataset = _read(settings, source)
     with top:
-        text.badged(
-            f"{len(dataset.frame):,} rows",
-            "example",
-            dataset.title,
-            f"{len(dataset.kinds):,} columns",
-        )
-        kinds, rows = st.tabs(["Columns", "First rows"])
-        with kinds:
+        size = f"{len(dataset.frame):,} rows", f"{len(dataset.kinds):,} columns"
+        text.badged(size[0], "example", dataset.title, size[1])
+        columns, rows = st.tabs(["Columns", "First rows"])
+        with columns:
             text.table(columns_table(dataset))
         with rows:
             text.table(dataset.frame.head(12).astype(object).map(_cell))
     return dataset, settings
-
-
-def roles(dataset: Dataset, key: str) -> dict[str, Any]:
-    """The label, the attribute, the person and the columns to leave out."""
-    form = fields.Form(DataSpec, dataset.roles, f"{key}-{list(dataset.kinds.items())}")
-    columns = {
-        name: f"{name}: {dataset.titles[name]}" if name in dataset.titles else name
-        for name in dataset.kinds
-    }
-    cells = charts.grid("roles", 6)
-    for place, (role, side) in enumerate({"label": "positive", "sensitive": "protected"}.items()):
-        with cells[place]:
-            column = form.choose(role, {None: "Choose a column", **columns})
-        if column:
-            with cells[place + 2]:
-                form.values[side] = _side(dataset, column, role, side, f"{form.key}-{column}")
-    with cells[4]:
-        form.choose(
-            "person",
-            {
-                None: "Each row is one person",
-                IDENTICAL_ROWS: "Equal rows are one person",
-                **columns,
-            },
-        )
-    with cells[5]:
-        form.several("drop", list(columns))
-    return {name: value for name, value in form.values.items() if value}
-
-
-def _side(dataset: Dataset, column: str, role: str, side: str, key: str) -> list[str]:
-    values = dataset.frame[column]
-    usual = dataset.sides.get(column) or obvious_side(values, yes_first=role == "label")
-    remembered = dataset.roles.get(side) if dataset.roles.get(role) == column else None
-    first = list(remembered or filter(None, [usual]))
-    form = fields.Form(DataSpec, {side: first}, key)
-    listed = values.dtype == "category" or values.nunique() <= _MOST_LISTED
-    offered = present_values(values)[:500] + [MISSING] * values.hasnans if listed else []
-    hint = "Choose values" if values.dtype == "category" else "Type a threshold, such as >=10"
-    form.several(side, list(dict.fromkeys([*offered, *first])), typed=hint)
-    return list(form.values[side])
 
 
 def _cell(value: Any) -> str:

@@ -8,28 +8,16 @@ from typing import Literal
 import pandas as pd
 import streamlit as st
 
+from leaklab.audit import Audit
 from leaklab.base.errors import InputError
+from leaklab.study import Study
 
 _FLAG = re.compile(r"(?<![\w'-])--([a-z][a-z-]+)")
 _RELATION = re.compile(r"\b[pNMε] (?:[=≤]|&lt;) \d+(?:[.,]\d+)*")
 _CONTROLS = {
-    "label": "Label",
-    "positive": "Positive values",
-    "sensitive": "Sensitive attribute",
-    "protected": "Protected values",
-    "person": "Person",
-    "drop": "Columns left out",
-    "categorical": "Read as categories",
-    "numeric": "Read as numbers",
-    "delimiter": "Separator",
-    "encoding": "Encoding",
-    "header": "Header",
-    "skip-rows": "Rows above the table",
-    "sheet": "Sheet",
-    "decimal": "Decimal mark",
-    "date-order": "Date order",
-    "exact-text": "Keep spellings apart",
-    "task": "Census task",
+    name.replace("_", "-"): declared.title
+    for model in (Study, Audit)
+    for name, declared in model.model_fields.items()
 }
 
 
@@ -44,6 +32,28 @@ def small(sentence: str) -> None:
 def notice(sentence: str, kind: Literal["info", "warning", "error"] = "info") -> None:
     role = "alert" if kind == "error" else "status"
     st.html(f'<div class="lab-notice {kind}" role="{role}">{_worded(sentence)}</div>')
+
+
+def headline(sentence: str, tone: str) -> None:
+    """The answer, in the colour of its `tone`: leak, clear or caution."""
+    st.html(f'<p class="lab-answer {tone}" role="status">{_worded(sentence)}</p>')
+
+
+def strong(words: str) -> None:
+    st.html(f'<p class="lab-text"><b>{escape(words)}</b></p>')
+
+
+def points(heading: str, sentences: Iterable[str]) -> None:
+    """A list under a heading, or nothing if it is empty."""
+    if items := "".join(f"<li>{_worded(sentence)}</li>" for sentence in sentences):
+        st.html(f'<div class="lab-points"><b>{escape(heading)}</b><ul>{items}</ul></div>')
+
+
+def verdict(word: str, reason: str, advice: str) -> None:
+    st.html(
+        f'<div class="lab-verdict {escape(word)}" role="status"><b>{escape(word.capitalize())}</b>'
+        f"<p>{_worded(reason)}</p><p><b>What to do.</b> {_worded(advice)}</p></div>"
+    )
 
 
 def problems(error: InputError) -> None:
@@ -65,10 +75,18 @@ def badged(badge: str, state: str, name: str, rest: str = "") -> None:
     )
 
 
-def table(frame: pd.DataFrame) -> None:
+def table(frame: pd.DataFrame, *, paired: bool = False) -> None:
+    """If it is `paired`, each second line belongs with the one above it."""
     if not frame.empty:
-        cells = frame.to_html(index=False, border=0, na_rep="")
+        cells = frame.to_html(
+            index=False, border=0, na_rep="", classes="paired" if paired else None
+        )
         st.html(f'<div class="lab-table" tabindex="0">{cells}</div>')
+
+
+def literal(words: str) -> str:
+    """For the few labels that Streamlit always reads as Markdown."""
+    return re.sub(r"[\\`*_\[\]<>$:~#|&]", r"\\\g<0>", words)
 
 
 def _worded(sentence: str) -> str:

@@ -1,33 +1,40 @@
 """The sidebar of Release and Wiretap."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable
 
 import streamlit as st
 
 from leaklab.base.errors import InputError
 from leaklab.release.settings import Training
-from pages.widgets import fields, frame, text
+from pages.widgets import controls, frame, running, state
+from pages.widgets.fields import Form
 from pages.widgets.opened import Opened
 
+_TRAINING = ("steps", "adversary_steps", "fresh_steps", "seed")
 
-def controls(
-    model: type[Training], opened: Opened, mismatch: Any, ask: Callable[[fields.Form], bool]
-) -> None:
-    """`ask` adds the kind's own widgets, and says whether the work uses digits."""
-    shown = model(**opened.status.settings or {}).replace(name="")
-    form = fields.Form(model, dict(shown), opened.status.id)
+
+def sidebar(model: type[Training], opened: Opened, ask: Callable[[Form], Iterable[str]]) -> bool:
+    """True if the sidebar no longer describes the result that is open.
+
+    `ask` adds the kind's own widgets, and gives the names of the settings that apply.
+    """
+    shown = model(**{**(opened.status.settings or {}), "name": ""})
+    form = Form(model, dict(shown))
+    files = Form(model, dict(shown), state.UNSHARED)  # No link may name a folder to read.
     with st.sidebar:
         st.subheader("Train your own", anchor=False)
-        digits = ask(form)
-        with st.expander("Training"):
-            form.ask("steps", "adversary_steps", "fresh_steps", "seed")
-            if digits and not frame.classroom():
-                form.ask("digits")
+        names = [*ask(form), *_TRAINING]
+        own_digits = "digits" in names and not frame.classroom()
+        if (drawer := controls.drawer("Training", "training")).open:
+            with drawer:
+                form.ask(*_TRAINING)
+                if own_digits:
+                    files.ask("digits")
+        values = {name: form.value(name) for name in names if name != "digits"}
         try:
-            work = model(**form.values)
-            if work != shown:
-                fields.differs(mismatch)
-            fields.run_button(work)
+            work = model(**values | ({"digits": files.value("digits")} if own_digits else {}))
+            running.run_button(work)
         except InputError as error:
-            text.problems(error)
+            running.refuse(error)
+            return False
+    return work != shown

@@ -1,0 +1,100 @@
+"""An audit's result on Compare: the verdict, what to do about it, and then the evidence."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import streamlit as st
+from leaklab.figures.measures import strongest_attack
+from leaklab.figures.text.answer import answer
+
+from leaklab.audit import Audit
+from leaklab.figures.arms import arms_of
+from leaklab.figures.charts import audit
+from leaklab.figures.text import audit_text
+from leaklab.runs.results import Result
+from leaklab.store.jobs import Status
+from pages.widgets import (
+    arms,
+    charts,
+    controls,
+    downloads,
+    follow_up,
+    kept,
+    numbers,
+    panels,
+    people,
+    text,
+)
+from pages.widgets.shared import once
+
+_VIEWS = ["Evidence", "Three risks", "What leaks", "Most exposed", "Panels", "Numbers", "Files"]
+
+
+def show(result: Result, status: Status) -> None:
+    verdict = result.verdict
+    if verdict:
+        text.verdict(verdict["verdict"], verdict["reason"], verdict["advice"])
+    elif status.active:
+        text.notice("The verdict comes once every attack has finished. What follows is partial.")
+    else:
+        panels.show_answer(result)
+    if verdict or not status.active:
+        follow_up.caveats(result, once(answer, result), status)
+    with st.container(horizontal=True, vertical_alignment="center", key="views"):
+        view = controls.tabs(_VIEWS if verdict else _VIEWS[-3:])
+        if verdict:
+            _ethics_button(result, status.id)
+    if verdict and view == "Evidence":
+        _evidence(result, verdict)
+    elif view == "Three risks":
+        _risks(result)
+    elif view == "What leaks":
+        text.say(audit_text.carriers_sentence(result))
+        charts.show(once(audit.carriers_chart, result))
+        text.table(audit_text.carriers_table(result))
+    elif view == "Most exposed":
+        people.exposed(result, status, [arm.name for arm in arms_of(result) if not arm.real])
+    elif view == "Panels":
+        attack = arms.choose_attack(result, None, once(strongest_attack, result))
+        panels.show_panels(result, None, attack)
+        numbers.explain(result, None, attack)
+    elif view == "Numbers":
+        numbers.show(result, None)
+        numbers.links(status.id)
+    else:
+        text.table(audit_text.files_table(result))
+        text.small(kept.where())
+        text.points("Notes", result.manifest.notes)
+
+
+def _evidence(result: Result, verdict: Mapping[str, Any]) -> None:
+    curve = once(audit.detection_chart, result)
+    left, right = charts.grid("evidence", 2) if curve else (st.container(), st.container())
+    with left:
+        text.points("Evidence", verdict["evidence"])
+        text.points("Fidelity", audit_text.fidelity_sentences(result))
+    with right:
+        charts.show(curve, width=charts.WIDTH // 2, height=280)
+    text.points("Not tested", verdict["not_tested"])
+    limits = verdict["tolerances"].items()
+    text.small(". ".join(f"{Audit.model_fields[name].title}: {v:g}" for name, v in limits) + ".")
+
+
+def _risks(result: Result) -> None:
+    for sentence in audit_text.risks_sentences(result):
+        text.say(sentence)
+    charts.show(once(audit.risks_chart, result))
+    text.table(audit_text.risks_table(result))
+    if chart := once(audit.attribute_chart, result):
+        st.subheader("The sensitive attribute", anchor=False)
+        text.say(audit_text.attribute_sentence(result))
+        charts.show(chart, width=charts.WIDTH // 2)
+
+
+def _ethics_button(result: Result, name: str) -> None:
+    from leaklab.figures.export.ethics import ETHICS_PAGE, ethics_page
+
+    why = "The verdict, the three risks, the files and what was not tested, on one printed page."
+    if st.button("Page for an ethics board", icon=downloads.ICON, help=why):
+        downloads.still_there(name)
+        downloads.deliver(ethics_page(result).encode(), ETHICS_PAGE, "text/html")

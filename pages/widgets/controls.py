@@ -1,0 +1,188 @@
+"""Widgets that show and edit one named choice of the page's state.
+
+Each takes its options as {id: label}, and gives back ids. `usual` is the value while the visitor
+has chosen none, or has chosen one that is not on offer. `then` runs after each change.
+"""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Literal, TypeVar
+
+import streamlit as st
+
+from pages.widgets import state, text
+from pages.widgets.state import words
+
+Id = TypeVar("Id")
+Then = Callable[[], None] | None
+_GROUPED = re.compile(r"\d{1,3}([, ]\d{3})+(\.\d+)?")
+
+
+def pick(
+    label: str,
+    name: str,
+    options: Mapping[Id, str],
+    usual: Id | None = None,
+    *,
+    kind: Literal["menu", "buttons", "slider"] = "menu",
+    then: Then = None,
+    **looks: Any,
+) -> Id:
+    """One of `options`."""
+    ids, labels = _offer(options, markdown=kind == "buttons")
+    first = words(usual)[0] if usual in options else next(iter(ids))
+    word = state.current().get(name, first)
+    word = word if word in ids else first
+    about = _bound(name, word, first, labels, then) | looks
+    if kind == "menu":
+        st.selectbox(label, labels, format_func=labels.__getitem__, **about)
+    elif kind == "buttons":
+        st.segmented_control(label, labels, format_func=labels.__getitem__, required=True, **about)
+    elif len(ids) > 1:
+        st.select_slider(label, labels, format_func=labels.__getitem__, **about)
+    return ids[word]
+
+
+def several(
+    label: str,
+    name: str,
+    options: Mapping[Id, str],
+    usual: Iterable[Id] = (),
+    *,
+    kind: Literal["menu", "buttons"] = "menu",
+    **looks: Any,
+) -> list[Id]:
+    """Any number of `options`."""
+    ids, labels = _offer(options, markdown=kind == "buttons")
+    first = [word for word in words(list(usual)) if word in ids]
+    chosen = list(dict.fromkeys(w for w in state.current().get_all(name, first) if w in ids))
+    about = _bound(name, chosen, first, labels) | {"format_func": labels.__getitem__, "wrap": True}
+    if kind == "buttons":
+        st.pills(label, labels, selection_mode="multi", **about | looks)
+    else:
+        st.multiselect(label, labels, select_all=False, **{"placeholder": "None"} | about | looks)
+    return [ids[word] for word in chosen]
+
+
+def typed(
+    label: str, name: str, usual: Iterable[str], offered: Sequence[str] = (), **looks: Any
+) -> list[str]:
+    """Any number of words, typed or taken from `offered`."""
+    first = list(usual)
+    chosen = state.current().get_all(name, first)
+    about = _bound(name, chosen, first, offered) | looks
+    st.multiselect(label, offered, accept_new_options=True, select_all=False, wrap=True, **about)
+    return chosen
+
+
+def numbers(label: str, name: str, usual: Iterable[float], **looks: Any) -> list[str]:
+    """Any number of numbers, as chips. None is offered, since Enter would take the first match."""
+    first = [word for word in words(list(usual)) if word]
+    chosen = list(dict.fromkeys(state.current().get_all(name, first)))
+    shown = [f"{int(word):,}" if word.isdecimal() and len(word) < 20 else word for word in chosen]
+    about = {"placeholder": "Type a number, then Enter"} | looks
+    about |= _bound(name, shown, first, read=_numbers_in)
+    st.multiselect(label, [], accept_new_options=True, select_all=False, wrap=True, **about)
+    return chosen
+
+
+def number(label: str, name: str, usual: float | None, *, whole: bool, **looks: Any) -> None:
+    """It sets no limits: the settings check the value, and say what is allowed."""
+    value = _number(state.current().get(name, words(usual)[0]))
+    about = {"step": 1} if whole else {"step": 0.01, "format": "%g"}
+    shown = int(value) if whole and value is not None else value
+    st.number_input(label, value=None, **about | _bound(name, shown, usual) | looks)
+
+
+def slider(label: str, name: str, low: Id, high: Id, usual: Id, **looks: Any) -> Id:
+    """A number of the same type as `usual`."""
+    kind: Any = type(usual)
+    value = _number(state.current().get(name))
+    shown = usual if value is None else min(max(kind(value), low), high)
+    st.slider(label, kind(low), kind(high), **_bound(name, shown, usual, (low, high)) | looks)
+    return shown
+
+
+def toggle(label: str, name: str, usual: bool = False, **looks: Any) -> bool:
+    value = state.current().get(name, words(usual)[0]).lower() in ("true", "1", "yes", "on")
+    st.toggle(label, **_bound(name, value, usual) | looks)
+    return value
+
+
+def line(label: str, name: str, usual: str = "", **looks: Any) -> str:
+    value = state.current().get(name, usual)
+    st.text_input(label, **_bound(name, value, usual) | looks)
+    return value
+
+
+def tabs(views: Sequence[str], name: str = "view") -> str:
+    """Tabs of which only the open one is drawn, below them."""
+    view = state.current().get(name)
+    view = view if view in views else views[0]
+    if not state.current().address:  # A bare address would bring back whatever was chosen last.
+        state.current().set(name, view)
+    st.tabs(views, **_bound(name, view, None, views))
+    return view
+
+
+def drawer(label: str, name: str, *, opened: bool = False) -> Any:
+    """An expander. Fill it only if it is `open`: what is chosen inside stays chosen."""
+    page = state.current()
+    return st.expander(label, opened, key=f"{page.page}-drawer-{name}", on_change="rerun")
+
+
+def _offer(options: Mapping[Id, str], markdown: bool) -> tuple[dict[str, Id], dict[str, str]]:
+    """Ids and labels by word. Streamlit tells options apart by label, so twins get their ids."""
+    ids = {words(one)[0]: one for one in options}
+    uses = Counter(options.values())
+    labels = {
+        word: options[one] if uses[options[one]] == 1 else f"{options[one]} ({word})"
+        for word, one in ids.items()
+    }
+    return ids, {word: text.literal(said) for word, said in labels.items()} if markdown else labels
+
+
+def _bound(
+    name: str,
+    shown: Any,
+    usual: Any,
+    offer: Any = "",
+    then: Then = None,
+    read: Callable[[Any], Any] = lambda value: value,
+) -> dict[str, Any]:
+    """The arguments that make a widget show `shown`, and store what it is changed to."""
+    page = state.current()
+    key = f"{page.page}-{name}-{page.epoch}-{hash(repr(offer)):x}"
+    if key not in st.session_state or st.session_state[key] != shown:
+        st.session_state[key] = shown
+
+    def changed() -> None:
+        value = read(st.session_state[key])
+        if usual is not None and words(value) == words(usual):
+            page.forget(name)
+        else:
+            page.set(name, value)
+        if then:
+            then()
+
+    return {"key": key, "on_change": changed}
+
+
+def _number(word: str) -> float | None:
+    try:
+        value = float(word)
+    except ValueError:
+        return None
+    return value if math.isfinite(value) and abs(value) < 2**53 else None
+
+
+def _numbers_in(chips: Iterable[str]) -> list[str]:
+    """5,000 is one number, and 25, 100 is two."""
+    pieces = (piece.strip() for chip in chips for piece in re.split(r",\s+|;", chip))
+    found = (
+        [re.sub("[, ]", "", piece)] if _GROUPED.fullmatch(piece) else re.split(r"[,\s]+", piece)
+        for piece in pieces
+    )
+    return list(dict.fromkeys(word for some in found for word in some if word))

@@ -1,0 +1,70 @@
+"""Rows about single people: the most exposed members, and a synthetic table to hand on."""
+
+from functools import partial
+
+import streamlit as st
+from leaklab.figures.measures import sharpest_attack
+
+from leaklab.base.errors import InputError
+from leaklab.figures.arms import arms_of
+from leaklab.runs.results import Result
+from leaklab.store import records
+from leaklab.store.jobs import Status
+from leaklab.store.store import Store
+from pages.widgets import arms, downloads, frame, running, text
+from pages.widgets.shared import once
+
+_PREVIEW = 15
+
+
+def exposed(result: Result, status: Status, among: list[str], attack: str | None = None) -> None:
+    """The members whom an attack is surest of, each beside the closest synthetic row."""
+    home = frame.store().home
+    with st.container(horizontal=True):
+        arm = arms.choose_arm(result, among) if len(among) > 1 else next(iter(among), None)
+        attack = attack or arms.choose_attack(result, among, once(sharpest_attack, result, among))
+    if not (arm and attack):
+        text.notice("Nobody can be ranked, as no membership attack was scored.")
+    elif (members := records.most_exposed(result, home, arm, attack)) is None:
+        running.offer_records(status)
+    else:
+        pairs = records.twins(result, home, arm, attack)
+        if pairs is not None and not arms_of(result, [arm])[0].real:
+            text.small(
+                "The members whom the attack is surest of, each above the closest synthetic row."
+            )
+            text.table(pairs, paired=True)
+        text.small(
+            "The attack's ranking, in the first fold. At 0 non-members as high, it names that "
+            "person with no false alarm."
+        )
+        text.table(members.round(3))
+
+
+def synthetic_rows(result: Result, status: Status, arm: str) -> None:
+    from leaklab.figures.export import sheets
+
+    store = frame.store()
+    if (table := records.synthetic_table(result, store.home, arm)) is None:
+        running.offer_records(status)
+        return
+    text.notice("Synthetic rows can be copies of real people. See Attacks before sharing them.")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.html(f"Download all {table.size:,} rows:", width="content")
+        for form in sheets.forms_for(table):
+            title, media = sheets.TABLE_FORMATS[form]
+            content = partial(_file, store, status.id, arm, form)
+            name = f"synthetic-{arms_of(result, [arm])[0].generator}.{form}"
+            st.download_button(title, content, name, media, icon=downloads.ICON, on_click="ignore")
+    text.points("How it differs from the source", sheets.table_remarks(table))
+    text.table(table.text(_PREVIEW))
+
+
+def _file(store: Store, name: str, arm: str, form: str) -> bytes:
+    """Read when it is asked for, so that no tab can download what another has deleted."""
+    from leaklab.figures.export.sheets import table_file
+
+    result = store.shared_result(name)
+    if not result or (table := records.synthetic_table(result, store.home, arm)) is None:
+        raise InputError("These rows have been deleted.")
+    return table_file(table, form)

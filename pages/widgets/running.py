@@ -1,0 +1,173 @@
+"""Starting work, and saying truly where it stands."""
+
+import threading
+from collections.abc import Iterable
+from typing import Any
+
+import streamlit as st
+from cachetools import TTLCache, cached
+
+from leaklab.base.errors import InputError
+from leaklab.base.phrases import counted, listing
+from leaklab.base.settings import Settings
+from leaklab.figures.text.words import duration
+from leaklab.store.jobs import Status
+from leaklab.store.kinds import work_from
+from leaklab.store.store import Estimate, Store
+from pages.widgets import frame, state, text
+
+_BADGES = {"finished": "Saved", "queued": "Queued", "running": "Running"}
+_PLAY = ":material/play_arrow:"
+
+
+def estimate(work: Settings) -> Estimate:
+    return _estimate(frame.store(), work)
+
+
+@cached(
+    TTLCache(maxsize=64, ttl=3),  # A class that arrives together asks the same question.
+    key=lambda store, work: (store, type(work), work.model_dump_json()),
+    condition=threading.Condition(),
+)
+def _estimate(store: Store, work: Settings) -> Estimate:
+    return store.estimate(work)
+
+
+def submit(work: Settings, again: bool = False) -> str:
+    return frame.store().submit(work, frame.visitor(), frame.scheduler(), again)
+
+
+def show(name: str, keep: Iterable[str] = ()) -> None:
+    """Open a result on this page. Back then finds the one before it, without the edits made."""
+    page = state.current()
+    kept = {choice: page.choices[choice] for choice in keep if choice in page}
+    if "study" in page:
+        page.go(study=page.get("study"), **kept)
+    page.go(study=name, **kept)
+    st.rerun()
+
+
+def run_button(work: Settings, label: str = "Run") -> None:
+    """The estimate, and a button that submits the work and opens it."""
+    expected = estimate(work)
+    where = "on this machine, and less on the cluster" if frame.scheduler() else "in the background"
+    text.remarks((), expected.notes)
+    with st.container(key="run"):
+        if st.button(label, type="primary", icon=_PLAY, width="stretch"):
+            show(submit(work))
+        if expected.seconds:
+            text.small(f"About {duration(expected.seconds)}, {where}.")
+        else:
+            text.small("Already computed: it opens at once.")
+
+
+def refuse(error: InputError, label: str = "Run") -> None:
+    """In place of `run_button`, while the settings are wrong."""
+    with st.container(key="run"):
+        text.problems(error)
+        st.button(label, "cannot run", icon=_PLAY, width="stretch", disabled=True)
+
+
+def differs(place: Any) -> None:
+    with place:
+        text.notice(
+            "The controls no longer match the result on screen. Press Run to compute them.",
+            "warning",
+        )
+
+
+def work_of(status: Status) -> Settings:
+    """The work behind a result, to be changed and run under a name of its own."""
+    return work_from(status.kind, {**(status.settings or {}), "name": ""})
+
+
+def describe(status: Status, rest: str = "") -> None:
+    if status.example:
+        text.badged("Precomputed example", "example", status.name, rest)
+    elif status.stopping:
+        text.badged("Stopping", "cancelled", status.name, rest)
+    else:
+        badge = _BADGES.get(status.state, status.state.capitalize())
+        text.badged(badge, status.state, status.name, rest)
+
+
+def phase(status: Status) -> tuple[str, bool]:
+    """What `describe` shows of a status. A page that watches a run redraws when it changes."""
+    return status.state, status.stopping
+
+
+def progress(status: Status) -> None:
+    """A bar with the stage, the epoch and the time left, and Cancel."""
+    mine = not frame.classroom() or frame.visitor() in status.owners
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        with st.container(gap=None):
+            if status.state == "running":
+                st.progress(min(status.fraction, 1.0))
+            text.small(_doing(status, mine))
+        if mine and not status.stopping:
+            st.button(
+                "Cancel",
+                f"cancel-{status.id}",
+                icon=":material/stop_circle:",
+                on_click=_cancel,
+                args=(status.id,),
+            )
+
+
+def _doing(status: Status, mine: bool) -> str:
+    if status.stopping:
+        return "Stopping. Finished stages are kept."
+    left = f"about {duration(status.seconds_left)} left" if status.seconds_left else ""
+    parts = [f"{status.fraction:.0%}", left, *(status.activities[:2] or ["Starting"])]
+    if status.state == "queued":
+        parts = [f"Waiting behind {counted(status.ahead, 'run')}" if status.ahead else "Starting"]
+    if not mine and status.id in st.session_state.get("withdrawn", ()):
+        parts.insert(0, "You have left this run, and it goes on for another visitor")
+    return " · ".join(filter(None, parts))
+
+
+def _cancel(name: str) -> None:
+    if frame.store().cancel(name, frame.visitor()) == "withdrawn":
+        st.session_state.setdefault("withdrawn", set()).add(name)
+
+
+def offer_again(status: Status) -> str | None:
+    """Say why a result is unfinished, damaged or outdated. If it is run again, give the id."""
+    label, kind = "Resume", "warning"
+    if status.damaged:
+        label, kind, sentence = "Recompute", "error", status.reason
+    elif status.state == "failed":
+        kind = "error"
+        sentence = f"Part of this run failed. Resuming keeps the finished stages. {status.reason}"
+    elif status.state in ("cancelled", "interrupted"):
+        sentence = (
+            f"This run was {status.state}. Resuming keeps the finished stages. {status.reason}"
+        )
+    elif status.outdated and not status.active:
+        label = "Recompute"
+        sentence = f"This result is outdated: {listing(status.outdated)} changed since it was made."
+    else:
+        return None
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        text.notice(sentence, "error" if kind == "error" else "warning")
+        pressed = status.settings and st.button(label, f"resume-{status.id}", icon=_PLAY)
+    try:
+        return (
+            frame.store().resume(status.id, frame.visitor(), frame.scheduler()) if pressed else None
+        )
+    except InputError as error:
+        text.problems(error)
+        return None
+
+
+def offer_records(status: Status) -> None:
+    """Offer to bring back per-person data, which saved results leave out."""
+    if status.active:
+        text.notice("These records appear here once their part of the run has finished.")
+        return
+    text.notice("Saved results hold no individual's record, and the cache does not have these.")
+    work = work_from(status.kind, status.settings or {})
+    seconds = frame.store().estimate(work, again=True).seconds
+    if st.button("Recompute them", icon=":material/refresh:"):
+        show(submit(work, again=True), keep=state.current().choices.keys() - {"study"})
+    text.small(f"Running this here would take about {duration(seconds)}.")

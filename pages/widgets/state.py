@@ -1,0 +1,127 @@
+"""What a visitor chose on a page: one value, which the address mirrors.
+
+Widgets only show and edit it (see `controls`), so a choice outlives its widget, a reload and a
+visit to another page.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlencode
+
+import streamlit as st
+
+Choices = dict[str, list[str]]
+UNSHARED = "_"
+"""A choice whose name starts with this stays out of the address, and no link can make it."""
+
+
+@dataclass
+class State:
+    """`choices` holds, by name, the words of whatever differs from the page's defaults.
+
+    held: what no address can carry, such as uploaded files.
+    epoch: counts the times that the choices were replaced as a whole. Widgets then start afresh.
+    from_top_bar: whether this run came from another page, by an address with no choices.
+    """
+
+    page: str
+    choices: Choices = field(default_factory=dict)
+    held: dict[str, Any] = field(default_factory=dict)
+    epoch: int = 0
+    from_top_bar: bool = False
+    _mirrored: set[str] = field(default_factory=set)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.choices
+
+    def get(self, name: str, usual: str = "") -> str:
+        return self.choices[name][-1] if name in self else usual
+
+    def get_all(self, name: str, usual: Iterable[str] = ()) -> list[str]:
+        return [word for word in self.choices.get(name, usual) if word]
+
+    def set(self, name: str, value: Any) -> None:
+        self.choices[name] = words(value)
+        self.mirror()
+
+    def forget(self, *names: str) -> None:
+        self.choices = {name: kept for name, kept in self.choices.items() if name not in names}
+        self.mirror()
+
+    def go(self, **choices: Any) -> None:
+        """Replace every choice. Another `study` is a step in the browser's history."""
+        self._adopt({name: words(value) for name, value in choices.items()})
+        self.mirror()
+
+    @property
+    def address(self) -> str:
+        return _address(self.choices)
+
+    def mirror(self) -> None:
+        self._mirrored.add(self.address)
+        if st.session_state.get("browser told") and _address(_query()) != self.address:
+            st.query_params.from_dict(_shared(self.choices))
+
+    def _adopt(self, choices: Choices) -> None:
+        self.choices, self.epoch, self._mirrored = choices, self.epoch + 1, set()
+        if "study" in self:
+            st.session_state["opened"] = list(dict.fromkeys([self.get("study"), *opened()]))[:10]
+
+
+def words(value: Any) -> list[str]:
+    """A value as an address holds it. Nothing at all is one empty word."""
+    if isinstance(value, list | tuple):
+        return [word for one in value for word in words(one)] or [""]
+    if isinstance(value, bool):
+        return [str(value).lower()]
+    if isinstance(value, float):
+        return [repr(value).removesuffix(".0")]
+    return ["" if value is None else str(value)]
+
+
+def begin(page: str) -> None:
+    """Start a run of `page`. A link, Back and a reload bring choices; a bare address keeps them."""
+    state, asked = _of(page), _shared(_query())
+    arrived = st.session_state.get("page") != page
+    st.session_state["page"] = page
+    # A quick second click still carries an address that this page has since replaced.
+    if asked and (arrived or _address(asked) not in state._mirrored):
+        state._adopt(asked)
+    elif arrived:
+        state.epoch += 1
+    state.from_top_bar = arrived and not asked
+    state.mirror()
+
+
+def current() -> State:
+    return _of(st.session_state["page"])
+
+
+def opened() -> list[str]:
+    """The results that this visitor has asked for, the latest first."""
+    return list(st.session_state.get("opened", []))
+
+
+def send(page: str, **choices: Any) -> None:
+    """Go to another page, with these choices."""
+    _of(page)._adopt({name: words(value) for name, value in choices.items()})
+    st.session_state["page"] = page
+    st.switch_page(f"pages/{page}.py")
+
+
+def _of(page: str) -> State:
+    states: dict[str, State] = st.session_state.setdefault("states", {})
+    return states.setdefault(page, State(page))
+
+
+def _query() -> Choices:
+    return {name: st.query_params.get_all(name) for name in st.query_params}
+
+
+def _shared(choices: Mapping[str, list[str]]) -> Choices:
+    return {name: kept for name, kept in choices.items() if not name.startswith(UNSHARED)}
+
+
+def _address(choices: Choices) -> str:
+    return urlencode(_shared(choices), doseq=True)

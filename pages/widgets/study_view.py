@@ -1,0 +1,56 @@
+"""A study's result on Compare: the answer, the panels, and the rest on demand."""
+
+import streamlit as st
+
+from leaklab.figures.charts.compare import gap_chart
+from leaklab.figures.charts.sweep import epochs_chart
+from leaklab.runs.results import Result
+from leaklab.store.jobs import Status
+from pages.widgets import arms, charts, controls, downloads, follow_up, numbers, panels, text
+from pages.widgets.shared import once
+
+_VIEWS = ["Panels", "Trade-off", "Overfitting", "Numbers", "Explained"]
+
+
+def show(result: Result, status: Status, limits: panels.Limits = None) -> None:
+    """`result` may come from anywhere. `status` gives its settings, for the runs that follow it."""
+    top = st.container(key="answer")
+    bar = st.container(horizontal=True, vertical_alignment="center", key="views")
+    with bar:
+        view = controls.tabs(_VIEWS)
+        group = arms.choose_group(result, kind="menu", **arms.compact("groups"))
+        usual = arms.asked_for(result, status)
+        attack = None
+        if view in ("Panels", "Overfitting", "Explained"):
+            attack = arms.choose_attack(result, group, usual, **arms.compact("target"))
+        result = arms.choose_baseline(result, group, **arms.compact("balance"))
+    with top:
+        follow_up.caveats(result, panels.show_answer(result, group), status)
+    if view == "Panels":
+        panels.show_panels(result, group, attack, limits)
+        if chart := panels.chart_of(result, group, attack, limits):
+            with bar:
+                downloads.figure_button(chart)
+    elif view == "Trade-off":
+        follow_up.tradeoff(result, status)
+    elif view == "Overfitting":
+        _overfitting(result, group, attack)
+    elif view == "Numbers":
+        numbers.show(result, group)
+    else:
+        numbers.explain(result, group, attack)
+        numbers.links(status.id)
+
+
+def _overfitting(result: Result, group: list[str], attack: str | None) -> None:
+    text.say(
+        "A model that memorises does better on the people it learnt from than on others. That gap "
+        "is overfitting, and it is what the loss attack feeds on."
+    )
+    if chart := once(gap_chart, result, group, attack=attack):
+        charts.show(chart, height=None if chart.panels[0].horizontal else 300)
+    else:
+        text.notice("The gap was not measured in this result. Recomputing it adds the gap.")
+    if chart := once(epochs_chart, result, group):
+        st.subheader("When to stop training", anchor=False)
+        charts.show(chart)
