@@ -27,9 +27,7 @@ def judge(
     name: str, candidates: Candidates, attack: Output, bootstrap: Bootstrap, progress: Progress
 ) -> Output:
     is_member, seed = candidates.is_member, candidates.seed
-    plain = _by_person(candidates, np.column_stack([attack["scores"], attack["inputs"]]))
-    signals = _by_person(candidates, attack["signals"])
-    signals = signals[:, np.ptp(signals, axis=0) > 0]
+    plain, signals = _columns(candidates, attack)
     parts = candidates.splits(is_member)
     scores = cross_fit(plain, signals, is_member, parts, seed, progress)
     output = judge_people(name, candidates, scores, bootstrap)
@@ -45,6 +43,13 @@ def judge(
             p = rate_p(hits, members, limit, non_members)
             output |= p_value(f"{name}_{ending}", max(p, min(1.0, 2 * whole, 2 * top)))
     return output
+
+
+def combined_scores(candidates: Candidates, attack: Output) -> Array:
+    """The score of each candidate that `judge` judges."""
+    is_member, columns = candidates.is_member, _columns(candidates, attack)
+    parts = candidates.splits(is_member)
+    return cross_fit(*columns, is_member, parts, candidates.seed, lambda *_: None)
 
 
 def cross_fit(
@@ -87,6 +92,12 @@ def tail_shares(values: Array) -> Array:
         _, level, counts = np.unique(-column, return_inverse=True, return_counts=True)
         shares[:, j] = (np.cumsum(counts) - counts / 2)[level] / len(column)
     return shares
+
+
+def _columns(candidates: Candidates, attack: Output) -> tuple[Array, Array]:
+    plain = _by_person(candidates, np.column_stack([attack["scores"], attack["inputs"]]))
+    signals = _by_person(candidates, attack["signals"])
+    return plain, signals[:, np.ptp(signals, axis=0) > 0]
 
 
 def _by_person(candidates: Candidates, values: Array) -> Array:

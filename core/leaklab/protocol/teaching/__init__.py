@@ -1,0 +1,1 @@
+"""Small experiments behind the Learn page. The atlas ships what they find."""

@@ -1,0 +1,83 @@
+"""Two mistakes, made on purpose where there is nothing to find, beside the sound procedure."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from leaklab.base.arrays import Array
+from leaklab.base.seeds import derive_seed
+from leaklab.data.folds import FOLDS, Fold, outer_folds, stratified_parts
+from leaklab.data.schema import Table
+from leaklab.models.targets import FOREST, Model
+from leaklab.scoring.judges.threshold import best_threshold
+from leaklab.scoring.labels import label_of
+from leaklab.scoring.line_forest import forest_probability
+from leaklab.scoring.measures import balanced_accuracy
+from leaklab.scoring.statistics import Estimate, anova
+
+
+def redrawn_members(table: Table, n: int, repeats: int, draws: int) -> pd.DataFrame:
+    """Both tests of the loss attack, for each pair of arms that differ only in who was drawn."""
+    folds = outer_folds(table, n, seed=0)
+
+    def arm(draw: int) -> Array:
+        drawn = [fold.shadow(derive_seed(draw, k, "redrawn")) for k, fold in enumerate(folds)]
+        return np.array([_threshold_attack(*_losses(one, one.members, repeats)) for one in drawn])
+
+    tests = [
+        (anova([a.ravel(), b.ravel()])[1], Estimate.from_folds((a - b).mean(axis=1)).p_not_zero())
+        for a, b in combinations(map(arm, range(draws)), 2)
+    ]
+    facts = {"n": n, "repeats": repeats, "draws": draws}
+    return pd.DataFrame(tests, columns=["anova_p", "paired_p"]).assign(**facts)
+
+
+def repeated_members(table: Table, n: int, repeats: int) -> pd.DataFrame:
+    """The loss attack with a forest, against a target that learnt from other people altogether.
+
+    Each member is `listed` once, or as often as in the repeated table, before the attack's data is
+    split. Then one person falls on both sides of the split.
+    """
+    scores = []
+    for number, fold in enumerate(outer_folds(table, n, seed=0)):
+        loss, is_member = _losses(fold, fold.others, repeats)
+        for listed in (1, repeats):
+            times = np.where(is_member, listed, 1)
+            found = _forest_attack(np.repeat(loss, times), np.repeat(is_member, times))
+            scores += [(listed, number, split, value) for split, value in enumerate(found)]
+    return pd.DataFrame(scores, columns=["listed", "fold", "split", "value"]).assign(n=n)
+
+
+def _losses(fold: Fold, learnt: Array, repeats: int) -> tuple[Array, Array]:
+    """The loss of a target trained on the rows `learnt`, and membership, for each candidate."""
+    table, rows = fold.table, np.concatenate([fold.members, fold.test])
+    model = Model(FOREST, derive_seed(0, fold.fingerprint), False, {"forest": "leaklab"})
+    counts = np.full(len(learnt), repeats)
+    prediction = model.predict(table, table.values[learnt], counts, table.values[rows])
+    is_member = (np.arange(len(rows)) < len(fold.members)).astype(np.int8)
+    return label_of(table).loss(table.labels[rows], prediction).round(10), is_member
+
+
+def _splits(is_member: Array) -> list[Array]:
+    parts = stratified_parts(is_member, seed=0)
+    return [parts == k for k in range(FOLDS)]
+
+
+def _threshold_attack(loss: Array, is_member: Array) -> list[float]:
+    return [
+        balanced_accuracy(
+            is_member[asked], -loss[asked] >= best_threshold(-loss[~asked], is_member[~asked])
+        )
+        for asked in _splits(is_member)
+    ]
+
+
+def _forest_attack(loss: Array, is_member: Array) -> list[float]:
+    return [
+        balanced_accuracy(
+            is_member[asked],
+            forest_probability(loss[~asked], is_member[~asked], loss[asked], 0, balanced=True) > 0.5,
+        )
+        for asked in _splits(is_member)
+    ]
