@@ -1,9 +1,9 @@
 """Attacks: what each attack sees, and whom it picks out."""
 
 import streamlit as st
-from leaklab.figures.measures import scored_attacks, sharpest_attack
 
 from leaklab.figures.charts import attacks
+from leaklab.figures.measures import scored_attacks, sharpest_attack
 from leaklab.figures.text import attack_text, tables
 from leaklab.runs.results import Result
 from pages.widgets import arms, charts, controls, opened, people, text
@@ -29,7 +29,8 @@ def exposed(result: Result, chosen: list[str]) -> None:
     people.exposed(result, shown.status, chosen, attack)
 
 
-shown = opened.open_result("Attacks", "every-generator", opened.STUDIES, follow=True)
+opened.follow()
+shown = opened.open_result("Attacks", "every-generator", opened.STUDIES)
 if result := shown.result:
     opened.alerts(result)
     chosen = arms.choose_arms(result)

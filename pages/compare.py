@@ -2,13 +2,21 @@
 
 import streamlit as st
 
-from pages.widgets import audit_form, audit_view, opened, running, study_form, study_view
+from leaklab.store import atlas
+from pages.widgets import audit_form, audit_view, opened, running, state, study_form, study_view
+from pages.widgets.dial import view as dial
 
-if study_form.is_new():
-    opened.head("Compare", opened.NOTHING, opened.STUDIES)
-    study_form.welcome(lists=False)
-else:
-    shown = opened.open_result("Compare", study_form.FIRST_LOOK, opened.STUDIES, follow=True)
+page = state.current()
+
+
+def back_to_the_dial() -> None:
+    if st.button("The dial", icon=":material/speed:", help="Shipped results, with no wait."):
+        page.go(**dial.address(next((one for one in state.opened() if one in atlas.names()), "")))
+        st.rerun()
+
+
+def result() -> None:
+    shown = opened.open_result("Compare", study_form.FIRST_LOOK, opened.STUDIES, back_to_the_dial)
     mismatch, audited = st.empty(), shown.status.kind == "audit"
     if not shown.result:
         opened.nothing_yet(shown.status)
@@ -18,3 +26,17 @@ else:
         study_view.show(shown.result, shown.status)
     if audit_form.sidebar(shown.status) if audited else study_form.sidebar(shown, lists=False):
         running.differs(mismatch)
+
+
+if "study" in page or opened.latest_study() not in atlas.names():
+    opened.follow()
+if page.get("study") in {place.name for place in atlas.places()}:
+    page.go(**dial.address(page.get("study")))
+if "study" in page:
+    result()
+elif study_form.is_new():
+    with opened.head("Compare", opened.NOTHING, opened.STUDIES):
+        back_to_the_dial()
+    study_form.welcome(lists=False)
+else:
+    dial.show()

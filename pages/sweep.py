@@ -3,6 +3,7 @@
 import streamlit as st
 
 from leaklab.figures.charts import sweep
+from leaklab.figures.charts.training import epochs_chart
 from leaklab.figures.text import choice
 from leaklab.protocol.choices import describe_choice
 from leaklab.runs.results import Result
@@ -63,7 +64,7 @@ def show(result: Result, status: Status) -> None:
             "This study has one value of each setting so far. Add values of N, of M or of a "
             "generator's setting, and run it."
         )
-    if chart := once(sweep.epochs_chart, result):
+    if chart := once(epochs_chart, result):
         st.header("When to stop training", anchor=False)
         charts.show(chart)
     st.header("Which setting to use", anchor=False)

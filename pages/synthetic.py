@@ -2,7 +2,7 @@
 
 from leaklab.figures.arms import ShownArm
 from leaklab.figures.charts import synthetic
-from leaklab.figures.charts.sweep import epochs_chart
+from leaklab.figures.charts.training import epochs_chart, training_chart
 from leaklab.figures.text.words import number
 from leaklab.runs.results import Result
 from pages.widgets import arms, charts, controls, opened, people, text
@@ -31,7 +31,8 @@ def rows(result: Result, arm: ShownArm) -> None:
     people.synthetic_rows(result, shown.status, arm.name)
 
 
-shown = opened.open_result("Synthetic data", "every-generator", opened.STUDIES, follow=True)
+opened.follow()
+shown = opened.open_result("Synthetic data", "every-generator", opened.STUDIES)
 if result := shown.result:
     opened.alerts(result)
     group = arms.choose_group(result)
@@ -41,7 +42,7 @@ if result := shown.result:
         chart = once(synthetic.groups_chart, result, group)
         charts.show(chart) if chart else text.notice("There is no sensitive attribute here.")
     elif view == "Training":
-        chart = once(synthetic.training_chart, result, group)
+        chart = once(training_chart, result, group)
         charts.show(chart) if chart else text.notice("No generator here trains in epochs.")
         charts.show(once(epochs_chart, result, group))
     elif not made:

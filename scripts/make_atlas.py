@@ -10,13 +10,14 @@ import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from leaklab import Study
 from leaklab.base.arrays import Output
 from leaklab.base.home import Home
-from leaklab.generators import GENERATORS
+from leaklab.generators import FLOOR, GENERATORS
 from leaklab.protocol.planning.checks import USUAL_M, USUAL_N
 from leaklab.protocol.planning.study import lay_out_study
 from leaklab.protocol.teaching.people import people_frames
@@ -27,13 +28,13 @@ from leaklab.store import atlas
 from leaklab.store.kinds import plan_work
 from leaklab.store.store import Store
 
-N = (50, 100, 200, 500, 1_000, 2_000, 5_000, 20_000)
-M = (500, 5_000, 20_000, 100_000)
-EPOCHS = (1, 3, 10, 20)
-ATTACKS = ("mia", "aia", "strongest")
-QUICK = [name for name, generator in GENERATORS.items() if not generator.slow]
-GENERATORS_BY_TARGET = {"forest": [*QUICK, "autoregressive"], "logistic": ["cart"]}
-LESSON_N, LESSON_REPEATS = 500, (1, 2, 5, 10, 20, 50, 100)
+N = (50, 100, 200, 500, 1_000, 2_000, 5_000)
+M = (5_000, 20_000, 100_000)
+EPOCHS = (1, 5, 20)
+ATTACKED: dict[str, Any] = {"attacks": ("mia", "aia", "strongest"), "references": 2}
+QUICK = [name for name, one in GENERATORS.items() if not one.slow and one is not FLOOR]
+"""Shuffled columns are in every study already, as the chance level of quality."""
+LESSON_N, LESSON_REPEATS = 500, (1, 2, 5, 10, 20, 50)
 REDRAWS = 20
 _LEFT_OUT = ("pair_cells",)  # It would be half of each study's size.
 
@@ -45,23 +46,21 @@ def studies() -> dict[str, Study]:
         n=LESSON_N,
         m=[LESSON_N * repeats for repeats in LESSON_REPEATS],
         generators=["cart"],
-        targets=list(GENERATORS_BY_TARGET),
-        attacks=ATTACKS,
+        targets=["forest", "logistic"],
+        **ATTACKED,
     )
-    return {atlas.LESSON: lesson} | {
-        atlas.Place(target, n, m).name: Study(
+    shuffled = Study(name="Shuffled columns", generators=["cart", FLOOR.name], attacks="mia")
+    return {atlas.LESSON: lesson, atlas.SHUFFLED: shuffled} | {
+        atlas.Place(n, m).name: Study(
             name=f"The atlas at N = {n:,} and M = {m:,}",
             n=n,
             m=m,
-            generators=generators,
-            targets=target,
-            attacks=ATTACKS,
+            generators=[*QUICK, "autoregressive"],
             epochs=EPOCHS,
+            **ATTACKED,
         )
         for m in M
         for n in N
-        for target, generators in GENERATORS_BY_TARGET.items()
-        if n <= m
     }
 
 

@@ -8,7 +8,8 @@ from leaklab.figures.arms import ShownArm, arm_groups, arms_of, baselines, group
 from leaklab.protocol.assembly.comparisons import with_baseline
 from leaklab.runs.results import Result
 from leaklab.store.jobs import Status
-from pages.widgets import controls, state, text
+from pages.widgets import controls, state
+from pages.widgets.fields import meanings
 from pages.widgets.shared import once
 
 _MOST_AT_ONCE = 5
@@ -72,13 +73,8 @@ def choose_attack(
     if len(scored) < 2:
         return next(iter(scored), None)
     titles = {name: measures.attack_title(name) for name in scored}
-    meanings = "\n\n".join(
-        f"**{text.literal(titles[name])}** (`{name}`): {ATTACKS[name].explanation}"
-        for name in scored
-        if name in ATTACKS
-    )
     usual = next((name for name in (usual, *ORIGINAL) if name in scored), scored[0])
-    about: dict[str, Any] = {"help": meanings, "width": 240}
+    about: dict[str, Any] = {"help": meanings(ATTACKS[name] for name in scored), "width": 240}
     return controls.pick("Attack", "attack", titles, usual, **about | looks)
 
 

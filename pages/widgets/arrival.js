@@ -11,7 +11,7 @@
     const study = now.searchParams.get("study");
     if (next.pathname !== now.pathname) return push(state, title, url);
     if (!next.search) return; // Streamlit empties the address just before it leaves a page.
-    if (study && study !== next.searchParams.get("study")) return push(state, title, url);
+    if (now.search && study !== next.searchParams.get("study")) return push(state, title, url);
     history.replaceState(state, title, url);
   };
 }

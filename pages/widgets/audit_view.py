@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 import streamlit as st
-from leaklab.figures.measures import strongest_attack
-from leaklab.figures.text.answer import answer
 
 from leaklab.audit import Audit
 from leaklab.figures.arms import arms_of
 from leaklab.figures.charts import audit
+from leaklab.figures.measures import strongest_attack
 from leaklab.figures.text import audit_text
+from leaklab.figures.text.answer import answer
 from leaklab.runs.results import Result
 from leaklab.store.jobs import Status
 from pages.widgets import (

@@ -35,7 +35,7 @@ def deliver(content: bytes, name: str, media: str) -> None:
 
 def still_there(name: str) -> None:
     """Another tab may have deleted the result since this page was drawn."""
-    if frame.store().status(name).state == "absent":
+    if frame.status(name).state == "absent":
         raise InputError("This result has been deleted.")
 
 

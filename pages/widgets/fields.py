@@ -92,15 +92,12 @@ class Form:
     def entries(self, name: str, entries: Iterable[Entry]) -> None:
         """A choice from a registry, by plain titles. The help has code names and explanations."""
         offered, shape = list(entries), self._shape(name)
-        lines = (f"**{text.literal(e.title)}** (`{e.name}`): {e.explanation}" for e in offered)
-        meanings = "\n\n".join([self.about(name)["help"], *lines])
+        about = f"{self.about(name)['help']}\n\n{meanings(offered)}"
         titles: dict[str | None, str] = {entry.name: entry.title for entry in offered}
         if shape.many:
-            self.several(name, titles, help=meanings)
+            self.several(name, titles, help=about)
         else:
-            self.pick(
-                name, {None: _AUTOMATIC} | titles if shape.optional else titles, help=meanings
-            )
+            self.pick(name, {None: _AUTOMATIC} | titles if shape.optional else titles, help=about)
 
     def about(self, name: str) -> dict[str, Any]:
         declared = self.model.model_fields[name]
@@ -141,6 +138,12 @@ class Form:
             return dict(_FLAGS)
         literal = get_origin(shape.item) is Literal
         return {value: str(value) for value in get_args(shape.item)} if literal else {}
+
+
+def meanings(entries: Iterable[Entry]) -> str:
+    """Markdown for a widget's help: each entry's title, code name and explanation."""
+    lines = (f"**{text.literal(one.title)}** (`{one.name}`): {one.explanation}" for one in entries)
+    return "\n\n".join(lines)
 
 
 def _shape_of(kind: Any) -> _Shape:

@@ -3,13 +3,13 @@
 from typing import Any
 
 import streamlit as st
-from leaklab.figures.charts.tradeoff import tradeoff_chart
-from leaklab.figures.text.answer import Answer
-from leaklab.figures.text.choice import best_setting
 
 from leaklab.attacks import ATTACKS, strongest_of
 from leaklab.base.errors import InputError
 from leaklab.figures.arms import ShownArm, arms_of
+from leaklab.figures.charts.tradeoff import tradeoff_chart
+from leaklab.figures.text.answer import Answer
+from leaklab.figures.text.choice import best_setting
 from leaklab.generators import BASELINE
 from leaklab.protocol.arms import as_word
 from leaklab.runs.results import Result

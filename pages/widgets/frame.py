@@ -12,6 +12,9 @@ import streamlit as st
 
 from leaklab.base.home import Home
 from leaklab.base.serving import CLASSROOM, SCHEDULER
+from leaklab.runs.results import Result
+from leaklab.store import atlas
+from leaklab.store.jobs import Status
 from leaklab.store.store import Store
 
 _HERE = Path(__file__).parent
@@ -45,7 +48,7 @@ def dress(title: str) -> None:
         f"{title} · LeakLab", str(_HERE / "icon.svg"), layout="wide", initial_sidebar_state=325
     )
     st.logo(str(_HERE / "logo.svg"), size="large")
-    st.html(f"<style>{_read('style.css')}</style>")
+    st.html(f"<style>{read('style.css')}{read('pictures.css')}</style>")
 
 
 def classroom() -> bool:
@@ -54,6 +57,16 @@ def classroom() -> bool:
 
 def store() -> Store:
     return Store(Home.locate(classroom=classroom()))
+
+
+def status(name: str) -> Status:
+    """Of a saved result, an example, or a study of the atlas."""
+    return atlas.status(name) if name in atlas.names() else store().status(name)
+
+
+def result(name: str) -> Result | None:
+    """Visitors share it, so nobody may change it."""
+    return atlas.read(name) if name in atlas.names() else store().shared_result(name)
 
 
 def scheduler() -> str | None:
@@ -87,11 +100,11 @@ def tell_browser(address: str) -> None:
 
 def run_script(name: str, *arguments: str) -> None:
     """Call the function in one of this folder's JavaScript files."""
-    script = f"(\n{_read(f'{name}.js')})(...{json.dumps(arguments)});"
+    script = f"(\n{read(f'{name}.js')})(...{json.dumps(arguments)});"
     with st.container(key=f"unseen-{name}"):
         st.html(f"<script>{script}</script>", unsafe_allow_javascript=True)
 
 
 @cache
-def _read(name: str) -> str:
+def read(name: str) -> str:
     return (_HERE / name).read_text(encoding="utf-8")

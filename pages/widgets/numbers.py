@@ -3,11 +3,11 @@
 from html import escape
 
 import streamlit as st
-from leaklab.figures.measures import panel_metrics
-from leaklab.figures.text.results_table import Cell, ResultsTable, results_table
 
 from leaklab.figures.arms import Chosen, baseline_name
+from leaklab.figures.measures import panel_metrics
 from leaklab.figures.text import tables
+from leaklab.figures.text.results_table import Cell, ResultsTable, results_table
 from leaklab.figures.text.verdicts import verdict
 from leaklab.runs.results import Result
 from leaklab.scoring.metrics import describe

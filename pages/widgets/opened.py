@@ -1,7 +1,8 @@
 """The result that a page's state names: its heading, its progress, and the way to another."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import streamlit as st
 
@@ -25,24 +26,35 @@ class Opened:
 NOTHING = Opened(Status("", "absent"), None)
 
 
-def open_result(title: str, example: str, kinds: tuple[str, ...], follow: bool = False) -> Opened:
+def latest_study() -> str | None:
+    """For a visitor who came by the top bar, the study or audit that they last looked at."""
+    names = state.opened() if state.current().from_top_bar else []
+    return next((name for name in names if _status(name).kind in STUDIES), None)
+
+
+def follow() -> None:
+    """Keep the same study open from one page to the next."""
+    if (latest := latest_study()) and latest != state.current().get("study"):
+        state.current().go(study=latest)
+
+
+def open_result(
+    title: str, example: str, kinds: tuple[str, ...], button: Callable[[], None] = lambda: None
+) -> Opened:
     """Head the page, and open the result that its state names, or else `example`.
 
-    With `follow`, coming from the top bar opens the result that this visitor last asked for.
+    `button` adds one of the page's own to the heading.
     """
     page, missing = state.current(), ""
-    if follow and page.from_top_bar:
-        latest = next((name for name in state.opened() if _status(name).kind in kinds), None)
-        if latest and latest != page.get("study"):
-            page.go(study=latest)
     status = _status(page.get("study", example))
     if status.kind not in kinds:
         missing = status.reason or "The study in the address is not here, or is not for this page."
         status = _status(example)
     if "study" not in page:
         page.set("study", status.id)
-    result = None if status.damaged else frame.store().shared_result(status.id)
-    head(title, Opened(status, result), kinds)
+    result = None if status.damaged else frame.result(status.id)
+    with head(title, Opened(status, result), kinds):
+        button()
     if missing:
         text.notice(f"{missing} An example is shown instead.", "warning")
     if status.active:
@@ -52,14 +64,18 @@ def open_result(title: str, example: str, kinds: tuple[str, ...], follow: bool =
     return Opened(status, result)
 
 
-def head(title: str, shown: Opened, kinds: tuple[str, ...]) -> None:
+def head(title: str, shown: Opened, kinds: tuple[str, ...], remark: str = "") -> Any:
+    """It gives the place for a button of the page's own."""
     status, result = shown.status, shown.result
     with st.container(horizontal=True, vertical_alignment="center", key="head"):
         st.title(title, anchor=False, width="content")
         if status.id:
-            running.describe(status, "(partial)" if result and not result.manifest.complete else "")
+            running.describe(
+                status, "(partial)" if result and not result.manifest.complete else remark
+            )
         else:
             st.space("stretch")
+        place = st.container(width="content")
         key = f"open-{state.current().epoch}"
         menu = st.popover("Open", icon=":material/folder_open:", key=key, on_change="rerun")
         if menu.open:
@@ -67,6 +83,7 @@ def head(title: str, shown: Opened, kinds: tuple[str, ...]) -> None:
                 _picker(status.id, kinds)
         if result:
             downloads.export_button([status.id], [arms.against_baseline(result)])
+    return place
 
 
 def titles(statuses: Iterable[Status]) -> dict[str, str]:
@@ -90,7 +107,7 @@ def alerts(result: Result) -> None:
 
 def _status(name: str) -> Status:
     try:
-        return frame.store().status(name)
+        return frame.status(name)
     except InputError:
         return NOTHING.status
 

@@ -3,10 +3,10 @@
 from functools import partial
 
 import streamlit as st
-from leaklab.figures.measures import sharpest_attack
 
 from leaklab.base.errors import InputError
 from leaklab.figures.arms import arms_of
+from leaklab.figures.measures import sharpest_attack
 from leaklab.runs.results import Result
 from leaklab.store import records
 from leaklab.store.jobs import Status

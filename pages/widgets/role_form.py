@@ -4,8 +4,8 @@ from typing import Any
 
 import pandas as pd
 import streamlit as st
-from leaklab.data.classes import MOST_CLASSES, usual_label_kind
 
+from leaklab.data.classes import MOST_CLASSES, usual_label_kind
 from leaklab.data.dataset import MISSING, Dataset, as_text
 from leaklab.data.division import obvious_side, present_values
 from leaklab.data.spec import ALL, IDENTICAL_ROWS, NONE, ROLES

@@ -11,12 +11,13 @@ from leaklab.base.errors import InputError
 from leaklab.base.phrases import counted, listing
 from leaklab.base.settings import Settings
 from leaklab.figures.text.words import duration
+from leaklab.store import atlas
 from leaklab.store.jobs import Status
 from leaklab.store.kinds import work_from
 from leaklab.store.store import Estimate, Store
 from pages.widgets import frame, state, text
 
-_BADGES = {"finished": "Saved", "queued": "Queued", "running": "Running"}
+_BADGES = {"finished": "Fresh result", "queued": "Queued", "running": "Running"}
 _PLAY = ":material/play_arrow:"
 
 
@@ -83,7 +84,7 @@ def work_of(status: Status) -> Settings:
 
 def describe(status: Status, rest: str = "") -> None:
     if status.example:
-        text.badged("Precomputed example", "example", status.name, rest)
+        text.badged("Shipped result", "example", status.name, rest)
     elif status.stopping:
         text.badged("Stopping", "cancelled", status.name, rest)
     else:
@@ -144,20 +145,25 @@ def offer_again(status: Status) -> str | None:
             f"This run was {status.state}. Resuming keeps the finished stages. {status.reason}"
         )
     elif status.outdated and not status.active:
-        label = "Recompute"
-        sentence = f"This result is outdated: {listing(status.outdated)} changed since it was made."
+        label, sentence = "Recompute", _outdated(status)
     else:
         return None
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         text.notice(sentence, "error" if kind == "error" else "warning")
         pressed = status.settings and st.button(label, f"resume-{status.id}", icon=_PLAY)
+    if not pressed:
+        return None
     try:
-        return (
-            frame.store().resume(status.id, frame.visitor(), frame.scheduler()) if pressed else None
-        )
+        if status.id in atlas.names():
+            return submit(work_of(status))
+        return frame.store().resume(status.id, frame.visitor(), frame.scheduler())
     except InputError as error:
         text.problems(error)
         return None
+
+
+def _outdated(status: Status) -> str:
+    return f"This result is outdated: {listing(status.outdated)} changed since it was made."
 
 
 def offer_records(status: Status) -> None:

@@ -3,13 +3,13 @@
 from string import ascii_uppercase
 
 import streamlit as st
-from leaklab.figures.text.results_table import results_table
 
 from leaklab.figures.charts.side_by_side import (
     combined_chart,
     differences_table,
     side_by_side_chart,
 )
+from leaklab.figures.text.results_table import results_table
 from pages.widgets import arms, charts, controls, downloads, frame, numbers, opened, text
 from pages.widgets.shared import once
 

@@ -1,21 +1,24 @@
 """What the server does once, so that its first visitors do not all wait for it."""
 
+import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from leaklab.base.errors import InputError
 from leaklab.generators import load_plug_ins
 from leaklab.study import Study
-from pages.widgets import audit_form, audit_view, frame, panels, study_form, study_view
-
-_IMPORTED = (audit_form, audit_view, study_view)
+from pages.widgets import frame
+from pages.widgets.dial import view as dial
 
 
 @asynccontextmanager
 async def lifespan(app: object) -> AsyncIterator[None]:
     load_plug_ins()
-    with suppress(InputError):  # The page will say what is wrong.
-        frame.store().estimate(Study())
-        if result := frame.store().shared_result(study_form.FIRST_LOOK):
-            panels.prepare(result)
+    threading.Thread(target=_prepare, daemon=True).start()
     yield
+
+
+def _prepare() -> None:
+    with suppress(InputError):  # The page will say what is wrong.
+        dial.prepare()
+        frame.store().estimate(Study())

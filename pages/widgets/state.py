@@ -66,7 +66,7 @@ class State:
     def _adopt(self, choices: Choices) -> None:
         self.choices, self.epoch, self._mirrored = choices, self.epoch + 1, set()
         if "study" in self:
-            st.session_state["opened"] = list(dict.fromkeys([self.get("study"), *opened()]))[:10]
+            remember(self.get("study"))
 
 
 def words(value: Any) -> list[str]:
@@ -101,6 +101,11 @@ def current() -> State:
 def opened() -> list[str]:
     """The results that this visitor has asked for, the latest first."""
     return list(st.session_state.get("opened", []))
+
+
+def remember(name: str) -> None:
+    """Put a result at the head of `opened`."""
+    st.session_state["opened"] = list(dict.fromkeys([name, *opened()]))[:10]
 
 
 def send(page: str, **choices: Any) -> None:

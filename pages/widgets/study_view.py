@@ -3,21 +3,20 @@
 import streamlit as st
 
 from leaklab.figures.charts.compare import gap_chart
-from leaklab.figures.charts.sweep import epochs_chart
+from leaklab.figures.charts.training import epochs_chart
 from leaklab.runs.results import Result
 from leaklab.store.jobs import Status
 from pages.widgets import arms, charts, controls, downloads, follow_up, numbers, panels, text
 from pages.widgets.shared import once
 
-_VIEWS = ["Panels", "Trade-off", "Overfitting", "Numbers", "Explained"]
+VIEWS = ["Panels", "Trade-off", "Overfitting", "Numbers", "Explained"]
 
 
-def show(result: Result, status: Status, limits: panels.Limits = None) -> None:
-    """`result` may come from anywhere. `status` gives its settings, for the runs that follow it."""
+def show(result: Result, status: Status) -> None:
     top = st.container(key="answer")
     bar = st.container(horizontal=True, vertical_alignment="center", key="views")
     with bar:
-        view = controls.tabs(_VIEWS)
+        view = controls.tabs(VIEWS)
         group = arms.choose_group(result, kind="menu", **arms.compact("groups"))
         usual = arms.asked_for(result, status)
         attack = None
@@ -27,17 +26,22 @@ def show(result: Result, status: Status, limits: panels.Limits = None) -> None:
     with top:
         follow_up.caveats(result, panels.show_answer(result, group), status)
     if view == "Panels":
-        panels.show_panels(result, group, attack, limits)
-        if chart := panels.chart_of(result, group, attack, limits):
+        panels.show_panels(result, group, attack)
+        if chart := panels.chart_of(result, group, attack):
             with bar:
                 downloads.figure_button(chart)
-    elif view == "Trade-off":
+    detail(view, result, status, group, attack)
+
+
+def detail(view: str, result: Result, status: Status, group: list[str], attack: str | None) -> None:
+    """Each view but the panels. `status` gives the settings for the runs that follow it."""
+    if view == "Trade-off":
         follow_up.tradeoff(result, status)
     elif view == "Overfitting":
         _overfitting(result, group, attack)
     elif view == "Numbers":
         numbers.show(result, group)
-    else:
+    elif view == "Explained":
         numbers.explain(result, group, attack)
         numbers.links(status.id)
 

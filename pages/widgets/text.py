@@ -35,8 +35,13 @@ def notice(sentence: str, kind: Literal["info", "warning", "error"] = "info") ->
 
 
 def headline(sentence: str, tone: str) -> None:
+    st.html(headline_html(sentence, tone))
+
+
+def headline_html(sentence: str, tone: str, caveats: str = "") -> str:
     """The answer, in the colour of its `tone`: leak, clear or caution."""
-    st.html(f'<p class="lab-answer {tone}" role="status">{_worded(sentence)}</p>')
+    said = f"{_worded(sentence)} <small>{_worded(caveats)}</small>"
+    return f'<p class="lab-answer {tone}" role="status">{said}</p>'
 
 
 def strong(words: str) -> None:

@@ -80,5 +80,7 @@ class Visitor:
     def panels(self):
         """Each chart's title."""
         layouts = (json.loads(one.proto.spec)["layout"] for one in self.app.get("plotly_chart"))
-        titles = (next(iter(layout.get("annotations", ())), {}).get("text", "") for layout in layouts)
+        titles = (
+            next(iter(layout.get("annotations", ())), {}).get("text", "") for layout in layouts
+        )
         return [html.unescape(re.sub("<[^>]+>", "", title)) for title in titles]

@@ -25,17 +25,18 @@ from leaklab.store.jobs import Status
 
 LESSON = "atlas-lesson"
 """The study behind the Learn page, with the frames of `protocol.teaching`."""
-_NAME = re.compile(r"atlas-(?P<target>[a-z]+)-n(?P<n>\d+)-m(?P<m>\d+)")
+SHUFFLED = "atlas-shuffled"
+"""A study of the control that shuffles each column, for the Learn page too."""
+_NAME = re.compile(r"atlas-n(?P<n>\d+)-m(?P<m>\d+)")
 
 
 class Place(NamedTuple):
-    target: str
     n: int
     m: int
 
     @property
     def name(self) -> str:
-        return f"atlas-{self.target}-n{self.n}-m{self.m}"
+        return f"atlas-n{self.n}-m{self.m}"
 
 
 def atlas_dir() -> Path:
@@ -50,7 +51,7 @@ def names() -> frozenset[str]:
 @cache
 def places() -> list[Place]:
     found = filter(None, map(_NAME.fullmatch, names()))
-    return sorted(Place(match["target"], int(match["n"]), int(match["m"])) for match in found)
+    return sorted(Place(int(match["n"]), int(match["m"])) for match in found)
 
 
 @in_turn

@@ -10,11 +10,14 @@ from leaklab.base.seeds import derive_seed
 from leaklab.data.folds import FOLDS, Fold, outer_folds, stratified_parts
 from leaklab.data.schema import Table
 from leaklab.models.targets import FOREST, Model
+from leaklab.scoring.forest.attacker import beliefs
 from leaklab.scoring.judges.threshold import best_threshold
 from leaklab.scoring.labels import label_of
-from leaklab.scoring.line_forest import forest_probability
 from leaklab.scoring.measures import balanced_accuracy
 from leaklab.scoring.statistics import Estimate, anova
+from leaklab.study import Study
+
+_FOREST = Study().forest
 
 
 def redrawn_members(table: Table, n: int, repeats: int, draws: int) -> pd.DataFrame:
@@ -52,7 +55,7 @@ def repeated_members(table: Table, n: int, repeats: int) -> pd.DataFrame:
 def _losses(fold: Fold, learnt: Array, repeats: int) -> tuple[Array, Array]:
     """The loss of a target trained on the rows `learnt`, and membership, for each candidate."""
     table, rows = fold.table, np.concatenate([fold.members, fold.test])
-    model = Model(FOREST, derive_seed(0, fold.fingerprint), False, {"forest": "leaklab"})
+    model = Model(FOREST, derive_seed(0, fold.fingerprint), False, {"forest": _FOREST})
     counts = np.full(len(learnt), repeats)
     prediction = model.predict(table, table.values[learnt], counts, table.values[rows])
     is_member = (np.arange(len(rows)) < len(fold.members)).astype(np.int8)
@@ -74,10 +77,8 @@ def _threshold_attack(loss: Array, is_member: Array) -> list[float]:
 
 
 def _forest_attack(loss: Array, is_member: Array) -> list[float]:
-    return [
-        balanced_accuracy(
-            is_member[asked],
-            forest_probability(loss[~asked], is_member[~asked], loss[asked], 0, balanced=True) > 0.5,
-        )
-        for asked in _splits(is_member)
-    ]
+    def guess(asked: Array) -> Array:
+        known = loss[~asked, None], is_member[~asked]
+        return beliefs(_FOREST, *known, loss[asked, None], seed=0, balanced=True)[:, 1] > 0.5
+
+    return [balanced_accuracy(is_member[asked], guess(asked)) for asked in _splits(is_member)]

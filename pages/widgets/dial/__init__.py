@@ -1,0 +1,1 @@
+"""The overfitting dial, on which Compare opens."""

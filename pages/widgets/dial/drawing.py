@@ -1,0 +1,126 @@
+"""One position of the dial as HTML: its sliders, the answer, the panels, the gap and the map."""
+
+from functools import cache, lru_cache
+from html import escape
+
+import pandas as pd
+
+from leaklab.base.once import in_turn
+from leaklab.figures.arms import ShownArm, arms_of
+from leaklab.figures.charts.compare import box_panel
+from leaklab.figures.drawing.geometry import short_number
+from leaklab.figures.measures import leakage_metric, panel_metrics
+from leaklab.figures.text.answer import answer
+from leaklab.figures.text.leaks import label
+from leaklab.figures.text.verdicts import brief
+from leaklab.figures.text.words import in_sentence, number
+from leaklab.generators import BASELINE, describe_generator
+from leaklab.scoring.metrics import describe
+from leaklab.store import atlas
+from pages.widgets import flipbook, strips, text
+from pages.widgets.dial.position import Dial, counts, sizes
+from pages.widgets.strips import Scale
+
+_MARGIN = 0.04  # Of an axis's width, at each end.
+
+
+@in_turn
+@lru_cache(maxsize=512)
+def frame(dial: Dial, attack: str | None, with_panels: bool) -> str:
+    found = answer(dial.result, dial.arms)
+    said = text.headline_html(found.text, found.tone, " ".join(found.caveats))
+    top = f'<div class="lab-sliders">{_sliders(dial)}</div><div class="lab-said">{said}</div>'
+    if not with_panels:
+        return top
+    utility, quality, *leaks = (_boxes(dial, name) for name in panel_metrics(dial.result, attack))
+    cells = "".join([utility, quality, _map(dial), _gap(dial), *leaks])
+    return f'{top}<div class="lab-panels">{cells}</div>'
+
+
+def _sliders(dial: Dial) -> str:
+    n, m = dial.place
+    times = "once" if m // n == 1 else f"{m // n:,} times"
+    people, rows = ({value: f"{value:,}" for value in axis} for axis in (counts(), sizes()))
+    sliders = [
+        flipbook.slider("N, distinct people", "n", people, n, "Fewer are easier to memorise"),
+        flipbook.slider("M, rows after repetition", "m", rows, m, f"Each person appears {times}"),
+    ]
+    if epochs := {value: str(value) for value in dial.epoch_counts}:
+        hint = "Passes that the network makes over those rows"
+        sliders.append(flipbook.slider("Epochs", "epochs", epochs, dial.epochs, hint))
+    return "".join(sliders)
+
+
+def _boxes(dial: Dial, metric: str) -> str:
+    result, about = dial.result, describe(metric)
+    drawn = box_panel(result, arms_of(result, dial.arms), metric, False)
+    body = strips.boxes(drawn, _scale(dial.generators, metric))
+    line = brief(result, metric, dial.arms)
+    return strips.panel(drawn.title, in_sentence(drawn.y.label), body, line, about.explanation)
+
+
+def _gap(dial: Dial) -> str:
+    scale = _scale(dial.generators, "utility", "utility_members")
+    return gap_panel(arms_of(dial.result, dial.arms), scale)
+
+
+def gap_panel(arms: list[ShownArm], scale: Scale) -> str:
+    """Overfitting itself: each arm's utility on non-members and on members."""
+    rows = [
+        strips.strip(
+            arm.label,
+            arm.style.colour,
+            number(arm.mean("gap"), signed=True),
+            strips.dumbbell(scale, arm.mean("utility"), arm.mean("utility_members")),
+            f"{arm.mean('utility'):.2f} → {arm.mean('utility_members'):.2f}",
+        )
+        for arm in arms
+    ]
+    about, line = describe("gap"), "How well the model predicts ○ non-members and ● members."
+    unit = in_sentence(describe("utility").unit)
+    return strips.panel(about.title, unit, strips.plot(scale, rows), line, about.explanation)
+
+
+@cache
+def _scale(generators: tuple[str, ...], *metrics: str) -> Scale:
+    """It holds every value and chance level that the sliders can reach, so the axes stay still."""
+    ranges = _ranges()
+    reached = ranges[ranges.index.isin([BASELINE.name, *generators])]
+    reached = reached[reached["metric"].isin(metrics)]
+    low, high = reached["low"].min(), reached["high"].max()
+    return Scale(low - _MARGIN * (high - low), high + _MARGIN * (high - low))
+
+
+@cache
+def _ranges() -> pd.DataFrame:
+    scores = pd.concat(atlas.read(place.name).scores for place in atlas.places())
+    groups = scores.groupby(["generator", "metric"])[["value", "chance"]]
+    ends = pd.DataFrame({"low": groups.min().min(axis=1), "high": groups.max().max(axis=1)})
+    return ends.reset_index("metric")
+
+
+def _map(dial: Dial) -> str:
+    lines = []
+    for m in reversed(sizes()):
+        places = (atlas.Place(n, m) for n in counts())
+        lines += [f"<small>{short_number(m)}</small>", *(_cell(dial, one) for one in places)]
+    lines += ["<small>M \\ N</small>", *(f"<small>{short_number(n)}</small>" for n in counts())]
+    names = (BASELINE.name, *dial.generators)
+    titles = {name: describe_generator(name).title for name in names}
+    body = flipbook.choice("The map's generator", "map", titles, dial.mapped)
+    body += f'<div class="lab-map" style="--across:{len(counts())}">{"".join(lines)}</div>'
+    line = "0.5 is guessing. A dashed cell is one where no attack finds a leak."
+    return strips.panel("Where membership leaks", "the strongest attack's AUC", body, line)
+
+
+def _cell(dial: Dial, place: atlas.Place) -> str:
+    if place not in atlas.places():
+        return "<span></span>"
+    arm = dial.arm(dial.mapped, place)
+    auc, finding = arm.mean(leakage_metric(arm)), arm.finding("membership")
+    said = escape(f"N = {place.n:,}, M = {place.m:,}: {number(auc)}, {label(finding)}")
+    looks = f'style="--heat:{max(0.0, 2 * auc - 1):.2f}"' if finding.found else "class=quiet"
+    return (
+        f'<button {flipbook.moves(n=place.n, m=place.m)} {looks} title="{said}" tabindex="-1"'
+        f"{' aria-current=true' if place == dial.place else ''}>{auc:.2f}</button>"
+    )
