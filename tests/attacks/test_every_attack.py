@@ -1,0 +1,99 @@
+"""The checks that every attack on a table must pass, and what the strongest must see through."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from leaklab import Audit, Study
+from leaklab.attacks import ATTACKS
+from leaklab.data.shipped import shipped_table
+from tests.attacks.evidence import output
+from tests.tables import ROLES, coded, compute, mean, messy, people
+
+ON_TABLES = [name for name, attack in ATTACKS.items() if "synthetic" in attack.needs]
+TABLE = coded(messy(1600))
+MEMBERS, OUTSIDERS, STRANGERS, POPULATION = TABLE.values.reshape(4, 400, -1)
+CANDIDATES, IS_MEMBER = np.vstack([MEMBERS, OUTSIDERS]), np.arange(800) < 400
+ADULT = shipped_table("adult")
+
+
+def scores(attack, synthetic, candidates=CANDIDATES):
+    columns = TABLE.schema.columns
+    return output(attack, columns, candidates, synthetic, population=POPULATION)["scores"]
+
+
+@pytest.mark.parametrize("name", ATTACKS)
+def test_an_entry_says_what_it_is(name):
+    attack = ATTACKS[name]
+    assert attack.title and attack.explanation.endswith(".") and attack.metrics
+    assert {metric.attack for metric in attack.metrics} == {name}
+
+
+@pytest.mark.parametrize("attack", ON_TABLES)
+def test_copies_are_found_and_strangers_are_not(attack):
+    assert roc_auc_score(IS_MEMBER, scores(attack, MEMBERS)) > 0.85
+    assert roc_auc_score(IS_MEMBER, scores(attack, STRANGERS)) == pytest.approx(0.5, abs=0.05)
+
+
+@pytest.mark.parametrize("attack", ON_TABLES)
+def test_no_order_of_rows_changes_a_score(attack):
+    order = np.random.default_rng(0).permutation(800)
+    shuffled = scores(attack, MEMBERS[::-1], CANDIDATES[order])
+    assert shuffled == pytest.approx(scores(attack, MEMBERS)[order], abs=1e-4)
+
+
+@pytest.mark.parametrize("attack", ON_TABLES)
+def test_a_table_of_one_row_gives_finite_scores(attack):
+    assert np.isfinite(scores(attack, np.repeat(MEMBERS[:1], 9, axis=0))).all()
+
+
+@pytest.mark.parametrize("attack", ["linkage", "marginals"])
+def test_scores_are_those_first_recorded(attack):
+    """Raise the attack's version if they must change."""
+    release = np.where(np.random.default_rng(0).random(MEMBERS.shape) < 0.4, STRANGERS, MEMBERS)
+    recorded = pd.read_csv(Path(__file__).with_name("recorded.csv"))[attack]
+    assert scores(attack, release)[::40] == pytest.approx(recorded, rel=1e-4)
+
+
+def recased(frame, rng):
+    text = frame.select_dtypes(object)
+    return frame.assign(**{name: " " + text[name].str.upper() for name in text})
+
+
+def shifted(frame, rng):
+    moved = {name: frame[name] + rng.normal(size=len(frame)) for name in ("age", "hours-per-week")}
+    return frame.assign(**moved, **{"capital-gain": frame["capital-gain"].round(-3)})
+
+
+def a_fifth_changed(frame, rng):
+    others = frame.apply(lambda column: rng.permutation(column.to_numpy()))
+    return frame.mask(rng.random(frame.shape) < 0.2, others)
+
+
+def fewer_columns(frame, rng):
+    return frame.drop(columns=["occupation", "race"]).iloc[:, ::-1]
+
+
+@pytest.mark.parametrize("disguise", [recased, shifted, a_fifth_changed, fewer_columns])
+def test_disguised_copies_fail_an_audit(home, disguise):
+    real = ADULT.schema.decode(ADULT.values[:600])
+    real = real.astype(dict.fromkeys(real.select_dtypes("category"), object))
+    release = disguise(real[:300], np.random.default_rng(0))
+    audit = Audit(data=real[:300], holdout=real[300:], synthetic=release, attacks="strongest")
+    verdict = compute(audit, home).verdict
+    assert verdict["verdict"] == "fail" and verdict["strongest_auc"] > 0.9
+
+
+def test_the_strongest_matches_the_best_single_attack_and_clears_the_control(home):
+    single = ["mia", "lira", "rmia", *ON_TABLES]
+    settings = {"n": 200, "m": 4000, "generators": ("cart", "disjoint"), "references": 2}
+    attacks = [*single, "strongest_model", "strongest"]
+    result = compute(Study(data=people(900), **ROLES, **settings, attacks=attacks), home)
+    aucs = {name: mean(result, f"{name}_auc", generator="cart") for name in attacks}
+    assert aucs["strongest"] > max(aucs[name] for name in single) - 0.01 > 0.8
+    assert aucs["strongest_model"] > max(aucs[name] for name in single[:3]) - 0.02
+    leaks = result.frames["leaks"]
+    assert leaks[leaks["arm"].str.startswith("disjoint")]["p_corrected"].min() > 0.01
