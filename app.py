@@ -7,7 +7,7 @@ from leaklab.base.errors import InputError
 from pages.widgets import frame, start_up, state, text
 
 # Streamlit would ask an outside service for this machine's address.
-net_util.get_internal_ip = net_util.get_external_ip = lambda: None
+net_util.get_internal_ip = net_util.get_external_ip = lambda: None  # type: ignore[assignment]
 
 
 def main() -> None:

@@ -1,31 +1,47 @@
-"""Learn: the study in five steps, from shipped results."""
+"""Learn: people you can see, ways to fool yourself, and the study step by step."""
 
 import streamlit as st
 
-from pages.widgets import controls, frame, lessons, state, text
-from pages.widgets.study_form import FIRST_LOOK
+from pages.widgets import controls, frame, state
+from pages.widgets.learn import method, people, pitfalls
 
-st.title("Learn", anchor=False)
+CHAPTERS = {
+    "People you can see": people.STEPS,
+    "Ways to fool yourself": pitfalls.STEPS,
+    "The study, step by step": method.STEPS,
+}
+page = state.current()
+views = [view for steps in CHAPTERS.values() for view in steps]
+chapter = next(
+    (name for name in CHAPTERS if page.get("view") in CHAPTERS[name]), next(iter(CHAPTERS))
+)
+
+
+def open_chapter() -> None:
+    page.set("view", next(iter(CHAPTERS[page.get("_chapter", chapter)])))
+    page.forget("_chapter")
+
+
 with st.container(key="reading"):
-    text.say(
-        "If you train a model on synthetic data instead of real data, what do you lose, and what "
-        "stops leaking? Five steps, about ten minutes, and nothing to wait for."
-    )
-    steps = list(lessons.STEPS)
-    step = controls.tabs(steps)
-    if result := frame.store().shared_result(FIRST_LOOK):
-        invitation, page, choices = lessons.STEPS[step](result)
-        with st.container(horizontal=True):
-            st.page_link(
-                frame.path(page),
-                label=f"Try it: {invitation}",
-                icon=":material/science:",
-                query_params=choices,
-            )
-            for following in steps[steps.index(step) + 1 :][:1]:
-                st.button(
-                    "Next step",
-                    type="primary",
-                    on_click=state.current().set,
-                    args=("view", following),
-                )
+    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+        st.title("Learn", anchor=False, width="content")
+        controls.pick(
+            "Chapter",
+            "_chapter",
+            {name: name for name in CHAPTERS},
+            chapter,
+            kind="buttons",
+            then=open_chapter,
+            label_visibility="collapsed",
+        )
+    view = controls.tabs(list(CHAPTERS[chapter]))
+    link = CHAPTERS[chapter][view]()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        for following in views[views.index(view) + 1 :][:1]:
+            st.button("Next step", type="primary", on_click=page.set, args=("view", following))
+        st.page_link(
+            frame.path(link.page),
+            label=f"Try it: {link.invitation}",
+            icon=":material/science:",
+            query_params=link.choices,
+        )

@@ -16,6 +16,7 @@ from pages.widgets import state, text
 from pages.widgets.state import words
 
 Id = TypeVar("Id")
+Number = TypeVar("Number", int, float)
 Then = Callable[[], None] | None
 _GROUPED = re.compile(r"\d{1,3}([, ]\d{3})+(\.\d+)?")
 
@@ -58,11 +59,13 @@ def several(
     ids, labels = _offer(options, markdown=kind == "buttons")
     first = [word for word in words(list(usual)) if word in ids]
     chosen = list(dict.fromkeys(w for w in state.current().get_all(name, first) if w in ids))
-    about = _bound(name, chosen, first, labels) | {"format_func": labels.__getitem__, "wrap": True}
+    about = _bound(name, chosen, first, labels)
+    about |= {"format_func": labels.__getitem__, "wrap": True, "placeholder": "None"} | looks
     if kind == "buttons":
-        st.pills(label, labels, selection_mode="multi", **about | looks)
+        del about["placeholder"]
+        st.pills(label, labels, selection_mode="multi", **about)
     else:
-        st.multiselect(label, labels, select_all=False, **{"placeholder": "None"} | about | looks)
+        st.multiselect(label, labels, select_all=False, **about)
     return [ids[word] for word in chosen]
 
 
@@ -82,7 +85,7 @@ def numbers(label: str, name: str, usual: Iterable[float], **looks: Any) -> list
     first = [word for word in words(list(usual)) if word]
     chosen = list(dict.fromkeys(state.current().get_all(name, first)))
     shown = [f"{int(word):,}" if word.isdecimal() and len(word) < 20 else word for word in chosen]
-    about = {"placeholder": "Type a number, then Enter"} | looks
+    about: dict[str, Any] = {"placeholder": "Type a number, then Enter"} | looks
     about |= _bound(name, shown, first, read=_numbers_in)
     st.multiselect(label, [], accept_new_options=True, select_all=False, wrap=True, **about)
     return chosen
@@ -96,7 +99,7 @@ def number(label: str, name: str, usual: float | None, *, whole: bool, **looks: 
     st.number_input(label, value=None, **about | _bound(name, shown, usual) | looks)
 
 
-def slider(label: str, name: str, low: Id, high: Id, usual: Id, **looks: Any) -> Id:
+def slider(label: str, name: str, low: Number, high: Number, usual: Number, **looks: Any) -> Number:
     """A number of the same type as `usual`."""
     kind: Any = type(usual)
     value = _number(state.current().get(name))

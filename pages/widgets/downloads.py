@@ -10,8 +10,9 @@ import streamlit as st
 from leaklab.base.errors import InputError
 from leaklab.figures.drawing.chart import Chart
 from leaklab.figures.drawing.presets import DEFAULT_PRESET, FORMATS, PRESETS
+from leaklab.figures.measures import scored_attacks
 from leaklab.runs.results import Result
-from pages.widgets import frame, text
+from pages.widgets import frame, state, text
 
 ICON = ":material/download:"
 _EXPORT_HELP = "Figures, LaTeX and CSV tables, a methods paragraph and an offline report."
@@ -80,15 +81,17 @@ def _figure(chart: Chart) -> None:
 def _export(
     names: Sequence[str], results: Sequence[Result], arms: list[list[str]] | None = None
 ) -> None:
-    from leaklab.figures.export.combined import combined_zip
 
     from leaklab.figures.export.bundle import export_zip
+    from leaklab.figures.export.selection import Selection
 
     text.say(
         "One zip with every figure as PDF, SVG and PNG, LaTeX and CSV tables, captions, a methods "
         "paragraph, the study file and report.html. Another LeakLab can open it from Studies."
     )
-    preset, home = _choose_preset(), None
+    preset, home, chosen = _choose_preset(), None, state.current().get("attack")
+    ran = [name for one in results if "summary" in one.frames for name in scored_attacks(one)]
+    attack = chosen if chosen in ran else None
     has_people = len(results) == 1 and results[0].manifest.kind in ("study", "audit")
     if has_people and st.checkbox("Include individuals' records"):
         home = frame.store().home
@@ -98,10 +101,8 @@ def _export(
         for name in names:
             still_there(name)
         with st.spinner("Drawing the figures"):
-            if len(results) > 1:
-                content = combined_zip(results, preset=preset, arms=arms)
-            else:
-                content = export_zip(results[0], preset=preset, home=home)
+            selection = Selection(results, arms or [None] * len(results), attack)
+            content = export_zip(selection, preset=preset, home=home)
     except InputError as error:
         return text.problems(error)
     return deliver(content, f"leaklab-{'-'.join(names)}.zip", "application/zip")

@@ -44,7 +44,7 @@ def show(
 
     book = st.components.v2.component(
         "flipbook",
-        html='<div class="lab-flipbook"></div>',
+        html='<div class="lab-flipbook lab-picture"></div>',
         js=frame.read("flipbook.js"),
         isolate_styles=False,
     )
@@ -71,7 +71,19 @@ def choice(label: str, name: str, options: Mapping[str, str], chosen: str) -> st
         f"{' checked' if value == chosen else ''}>{escape(said)}</label>"
         for value, said in options.items()
     )
-    return f'<div class="lab-choice" role="radiogroup" aria-label="{escape(label)}">{buttons}</div>'
+    return (
+        f'<div class="lab-choice" role="radiogroup" aria-label="{escape(label)}">'
+        f"<span>{escape(label)}</span>{buttons}</div>"
+    )
+
+
+def checkbox(name: str, value: str, ticked: bool) -> str:
+    """The position holds the ticked values of this name, joined by full stops."""
+    return f'<input type="checkbox" name="{name}" value="{value}"{" checked" if ticked else ""}>'
+
+
+def button(label: str, **changes: Any) -> str:
+    return f'<button class="lab-button" {moves(**changes)}>{escape(label)}</button>'
 
 
 def moves(**changes: Any) -> str:

@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from leaklab.base.errors import InputError
-from leaklab.generators import load_plug_ins
 from leaklab.study import Study
 from pages.widgets import frame
 from pages.widgets.dial import view as dial
@@ -13,7 +12,6 @@ from pages.widgets.dial import view as dial
 
 @asynccontextmanager
 async def lifespan(app: object) -> AsyncIterator[None]:
-    load_plug_ins()
     threading.Thread(target=_prepare, daemon=True).start()
     yield
 

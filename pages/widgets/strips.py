@@ -4,9 +4,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from html import escape
 
+from leaklab.figures.arms import Chosen, ShownArm, arms_of
+from leaklab.figures.charts.compare import box_panel
 from leaklab.figures.drawing import geometry
 from leaklab.figures.drawing.chart import Axis, Box, Panel, Rule, finite
-from leaklab.figures.text.words import number
+from leaklab.figures.text.verdicts import brief
+from leaklab.figures.text.words import in_sentence, number
+from leaklab.runs.results import Result
+from leaklab.scoring.metrics import describe
 
 
 @dataclass(frozen=True)
@@ -54,7 +59,7 @@ def plot(scale: Scale, strips: Iterable[str], rules: Sequence[Rule] = ()) -> str
     )
 
 
-def strip(
+def _strip(
     name: str, colour: str, figure: str, marks: str, note: str = "", bold: bool = False
 ) -> str:
     """A name with its figure and a note, above the HTML `marks`."""
@@ -71,26 +76,52 @@ def boxes(drawn: Panel, scale: Scale) -> str:
     return plot(scale, (_box(box, scale) for box in marks), drawn.rules)
 
 
+def gap(arms: list[ShownArm], scale: Scale) -> str:
+    """Overfitting itself: each arm's utility on non-members and on members."""
+    rows = [
+        _strip(
+            arm.label,
+            arm.style.colour,
+            number(arm.mean("gap"), signed=True),
+            _dumbbell(scale, arm.mean("utility"), arm.mean("utility_members")),
+            f"{arm.mean('utility'):.2f} → {arm.mean('utility_members'):.2f}",
+        )
+        for arm in arms
+    ]
+    about, line = describe("gap"), "How well the model predicts ○ non-members and ● members."
+    unit = in_sentence(describe("utility").unit)
+    return panel(about.title, unit, plot(scale, rows), line, about.explanation)
+
+
+def measure(result: Result, arms: Chosen, metric: str, scale: Scale) -> str:
+    """One measure's boxplots, with its chance line, its p-values and its one line."""
+    drawn = box_panel(result, arms_of(result, arms), metric, False)
+    line, hint = brief(result, metric, arms), describe(metric).explanation
+    return panel(drawn.title, in_sentence(drawn.y.label), boxes(drawn, scale), line, hint)
+
+
+def figures(*pairs: tuple[str, str]) -> str:
+    """Large figures, each above what it means."""
+    cells = (f"<p><b>{escape(big)}</b><small>{escape(said)}</small></p>" for big, said in pairs)
+    return f'<div class="lab-figures" role="status">{"".join(cells)}</div>'
+
+
 def _box(box: Box, scale: Scale) -> str:
     values = finite(box.values)
     if not values.size:
-        return strip(box.name, box.style.colour, "", "", "not measured")
+        return _strip(box.name, box.style.colour, "", "", "not measured")
     lowest, lower, median, upper, highest = geometry.five_numbers(values)
     spans = {"whisker": (lowest, highest), "box": (lower, upper), "median": (median, median)}
     marks = [f'<s class="lab-{kind}" style="{scale.between(*spans[kind])}"></s>' for kind in spans]
     marks += [f'<i style="{scale.left(value)}"></i>' for value in values]
     mean = number(float(values.mean()), percent=scale.percent)
-    return strip(box.name, box.style.colour, mean, "".join(marks), box.note, box.strong)
+    return _strip(box.name, box.style.colour, mean, "".join(marks), box.note, box.strong)
 
 
-def dumbbell(scale: Scale, hollow: float, filled: float) -> str:
+def _dumbbell(scale: Scale, hollow: float, filled: float) -> str:
     """Two dots and the distance between them, as the marks of a strip."""
     return (
         f'<s class="lab-span" style="{scale.between(hollow, filled)}"></s>'
         f'<s class="lab-dot hollow" style="{scale.left(hollow)}"></s>'
         f'<s class="lab-dot" style="{scale.left(filled)}"></s>'
     )
-
-
-def bar(scale: Scale, start: float, end: float) -> str:
-    return f'<s class="lab-bar" style="{scale.between(start, end)}"></s>'

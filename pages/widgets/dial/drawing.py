@@ -6,16 +6,13 @@ from html import escape
 import pandas as pd
 
 from leaklab.base.once import in_turn
-from leaklab.figures.arms import ShownArm, arms_of
-from leaklab.figures.charts.compare import box_panel
+from leaklab.figures.arms import arms_of
 from leaklab.figures.drawing.geometry import short_number
 from leaklab.figures.measures import leakage_metric, panel_metrics
 from leaklab.figures.text.answer import answer
 from leaklab.figures.text.leaks import label
-from leaklab.figures.text.verdicts import brief
-from leaklab.figures.text.words import in_sentence, number
+from leaklab.figures.text.words import number
 from leaklab.generators import BASELINE, describe_generator
-from leaklab.scoring.metrics import describe
 from leaklab.store import atlas
 from pages.widgets import flipbook, strips, text
 from pages.widgets.dial.position import Dial, counts, sizes
@@ -52,33 +49,12 @@ def _sliders(dial: Dial) -> str:
 
 
 def _boxes(dial: Dial, metric: str) -> str:
-    result, about = dial.result, describe(metric)
-    drawn = box_panel(result, arms_of(result, dial.arms), metric, False)
-    body = strips.boxes(drawn, _scale(dial.generators, metric))
-    line = brief(result, metric, dial.arms)
-    return strips.panel(drawn.title, in_sentence(drawn.y.label), body, line, about.explanation)
+    return strips.measure(dial.result, dial.arms, metric, _scale(dial.generators, metric))
 
 
 def _gap(dial: Dial) -> str:
     scale = _scale(dial.generators, "utility", "utility_members")
-    return gap_panel(arms_of(dial.result, dial.arms), scale)
-
-
-def gap_panel(arms: list[ShownArm], scale: Scale) -> str:
-    """Overfitting itself: each arm's utility on non-members and on members."""
-    rows = [
-        strips.strip(
-            arm.label,
-            arm.style.colour,
-            number(arm.mean("gap"), signed=True),
-            strips.dumbbell(scale, arm.mean("utility"), arm.mean("utility_members")),
-            f"{arm.mean('utility'):.2f} → {arm.mean('utility_members'):.2f}",
-        )
-        for arm in arms
-    ]
-    about, line = describe("gap"), "How well the model predicts ○ non-members and ● members."
-    unit = in_sentence(describe("utility").unit)
-    return strips.panel(about.title, unit, strips.plot(scale, rows), line, about.explanation)
+    return strips.gap(arms_of(dial.result, dial.arms), scale)
 
 
 @cache

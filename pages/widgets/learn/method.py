@@ -1,13 +1,13 @@
-"""The steps of the Learn page. Each returns its link to the live experiment."""
+"""The third chapter: the study's own method, on the first example."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from html import escape
 from string import ascii_uppercase
-from typing import Any
 
 import pandas as pd
 import streamlit as st
 
+from leaklab.base.errors import InputError
 from leaklab.data.shipped import shipped_table
 from leaklab.figures.arms import ShownArm, arms_of
 from leaklab.figures.charts import lesson
@@ -15,14 +15,15 @@ from leaklab.figures.charts.compare import compare_chart
 from leaklab.figures.text import tables
 from leaklab.figures.text.words import number
 from leaklab.runs.results import Result
-from pages.widgets import charts, controls, text
+from pages.widgets import charts, controls, frame, text
+from pages.widgets.learn.step import Link, Step
+from pages.widgets.study_form import FIRST_LOOK
 
-Link = tuple[str, str, dict[str, Any]]
-"""What to try, the page for it, and the controls that it sets."""
 _WIDTH = 860
 
 
-def repeating(result: Result) -> Link:
+def repeating() -> Link:
+    result = _example()
     text.say(
         "A model leaks when it memorises, and it memorises what it sees again and again. So the "
         "study has a dial for overfitting: draw N people, the members, and repeat them until there "
@@ -47,10 +48,11 @@ def repeating(result: Result) -> Link:
     copies = pd.Series(repeated).value_counts().reindex(rows.index, fill_value=0)
     rows.insert(0, "Person", list(ascii_uppercase[: lesson.DOZEN]))
     text.table(rows.assign(Copies=copies))
-    return "500 people, 200 times each", "compare", {"n": 500}
+    return Link("500 people, 200 times each", "compare", {"n": 500})
 
 
-def flow(result: Result) -> Link:
+def flow() -> Link:
+    result = _example()
     data, sizes = result.manifest.data, arms_of(result)[0].settings
     n, m = sizes["n"], sizes["n"] * (sizes["m"] // sizes["n"])
     text.say(
@@ -79,14 +81,15 @@ def flow(result: Result) -> Link:
     ]
     boxes = (f'<div class="lab-stage {kind}"><b>{a}</b>{escape(b)}</div>' for kind, a, b in stages)
     st.html(f'<div class="lab-flow">{"".join(boxes)}</div>')
-    return (
+    return Link(
         "add a control that never saw the members",
         "compare",
         {"generators": ["cart", "disjoint"]},
     )
 
 
-def membership(result: Result) -> Link:
+def membership() -> Link:
+    result = _example()
     text.say(
         "A target is surer about people it has memorised, so its loss on them is lower. The "
         'attacker picks a threshold and says "member" below it. Drag it to get the best balanced '
@@ -103,10 +106,11 @@ def membership(result: Result) -> Link:
         f"{number(arm.score('mia')['mean'])} here. Guessing scores 0.5. An average hides who is "
         "exposed: calibrated attacks name a few members with near certainty."
     )
-    return "see whom LiRA picks out", "attacks", {"study": "every-generator"}
+    return Link("see whom LiRA picks out", "attacks", {"study": "every-generator"})
 
 
-def attribute(result: Result) -> Link:
+def attribute() -> Link:
+    result = _example()
     share, group = (result.manifest.data[key] for key in ("protected_share", "protected"))
     text.say(
         f"Now the attacker guesses whether a person is in the protected group ({group}) from the "
@@ -123,10 +127,11 @@ def attribute(result: Result) -> Link:
         "The leak was there all along. Synthetic data does little against it, because a good "
         "generator keeps the very correlations that the attacker uses."
     )
-    return "two defences that do help", "compare", {"study": "defence"}
+    return Link("two defences that do help", "compare", {"study": "defence"})
 
 
-def p_values(result: Result) -> Link:
+def p_values() -> Link:
+    result = _example()
     text.say(
         "Each p-value asks: if the generator and real data scored the same in truth, how often "
         "would their boxes sit this far apart? Below 0.01 the study calls the difference "
@@ -143,16 +148,23 @@ def p_values(result: Result) -> Link:
         "- **It can be overconfident.** An attack's 25 points come from five models. The paired "
         "test uses the five fold means, and Compare says so when the two tests disagree."
     )
-    return "another seed, and watch the p-values move", "compare", {"seed": 1}
+    return Link("another seed, and watch the p-values move", "compare", {"seed": 1})
 
 
-STEPS: dict[str, Callable[[Result], Link]] = {
+STEPS: dict[str, Step] = {
     "1. N and M": repeating,
     "2. The data flow": flow,
     "3. Membership": membership,
     "4. The attribute": attribute,
     "5. The p-value": p_values,
 }
+
+
+def _example() -> Result:
+    result = frame.result(FIRST_LOOK)
+    if result is None:
+        raise InputError(f"The example '{FIRST_LOOK}' is missing. Install LeakLab again.")
+    return result
 
 
 def _people(heading: str, people: Iterable[int], members: list[int]) -> None:
@@ -174,6 +186,6 @@ def _choose_arm(result: Result, step: str) -> ShownArm:
 def _score(cut: lesson.Cut, found: str, alarms: str) -> None:
     cells = st.columns(3)
     cells[0].metric(found, number(cut.found, percent=True))
-    cells[1].metric(alarms, number(cut.accused, percent=True))
+    cells[1].metric(alarms, number(cut.mistaken, percent=True))
     cells[2].metric("Balanced accuracy", number(cut.accuracy))
     charts.show(cut.chart, width=_WIDTH, height=270)
