@@ -7,24 +7,30 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from leaklab import InputError, Study, load
+from leaklab import Audit, InputError, Study, load
 from leaklab.base.home import Home, examples_dir
+from leaklab.data.imported import open_table
 from leaklab.data.sources import load_table
 from leaklab.figures.export.archive import read_archive
 from leaklab.figures.export.contents import contents
-from leaklab.runs.results import FORMAT_VERSION
-from leaklab.store.kinds import plan_work
+from leaklab.protocol.planning.audit import lay_out_audit
+from leaklab.release import settings as release_settings
+from leaklab.runs.results import FORMAT_VERSION, read_result
+from leaklab.store import background
+from leaklab.store.formats import open_result, outdated
 from leaklab.store.store import Store
-from leaklab.store.study_file import read_study
+from leaklab.store.study_file import PRESETS, preset, read_study
 from scripts.make_examples import EXAMPLES
-from tests.tables import coded, messy
+from tests.tables import coded, messy, wait_for
 
 HERE = Path(__file__).parent
+pytestmark = pytest.mark.filterwarnings("ignore::leaklab.LeakLabWarning")
 
 
-@pytest.fixture(params=[1])
+@pytest.fixture(params=[1, 2])
 def stored(request, tmp_path):
     return Path(shutil.copytree(HERE / f"version-{request.param}", tmp_path / "stored"))
 
@@ -42,10 +48,92 @@ def test_saved_results_open_whole(stored):
 
 def test_a_study_file_and_its_imported_table_open_whole(stored):
     study = Study(**read_study(stored / "study.toml"))
-    assert (study.name, study.n, study.m) == ("Format 1", (60,), (600,))
+    assert (study.n, study.m) == ((60,), (600,))
+    assert study.forest == {"Format 1": "scikit-learn", "Format 2": "leaklab"}[study.name]
     table = load_table(study, Home.locate(stored))
     assert table.fingerprint == load(stored / "results" / "study").manifest.data["fingerprint"]
     np.testing.assert_array_equal(table.values, coded(messy(200)).values)
+
+
+def test_no_stored_number_changes_on_opening_and_saving_again(stored, tmp_path):
+    for k, folder in enumerate([stored / "results" / "study", *stored.glob("audit/results/*")]):
+        load(folder).save(copy := tmp_path / str(k))
+        again = open_result(copy)
+        for name, frame in read_result(folder).frames.items():
+            pd.testing.assert_frame_equal(again.frames[name][frame.columns], frame)
+        assert again.manifest.settings == open_result(folder).manifest.settings
+        assert outdated(again.manifest) == outdated(read_result(folder).manifest)
+
+
+def test_an_audit_opens_from_its_store_and_its_zip_and_can_be_run_again(stored):
+    store = Store(Home.locate(stored / "audit"))
+    [entry] = [entry for entry in store.entries() if entry.kind == "audit"]
+    saved, zipped = store.result(entry.id), load(stored / "audit" / "export.zip")
+    assert entry.state == "finished" and saved.frames.keys() == zipped.frames.keys()
+    pd.testing.assert_frame_equal(saved.scores, zipped.scores)
+    assert {"leaks", "copies"} <= saved.frames.keys() and contents(saved).charts
+    assert (
+        lay_out_audit(Audit(**entry.settings), store.home).table.fingerprint
+        == saved.manifest.data["fingerprint"]
+    )
+
+
+def test_format_1_says_that_it_is_outdated_and_its_unfinished_work_resumes(tmp_path):
+    store = Store(Home.locate(shutil.copytree(HERE / "version-1" / "audit", tmp_path / "home")))
+    assert "the statistics step" in store.status("13fd279c4ac0").outdated
+    half = store.status("ee4daeae384a")
+    assert (half.state, half.name) == ("cancelled", "Half done")
+    assert store.resume(half.id) == half.id
+    wait_for(lambda: not store.status(half.id).active)
+    background.retire()
+    manifest = store.result(half.id).manifest
+    assert manifest.complete and not outdated(manifest)
+    assert (manifest.name, manifest.settings["forest"]) == ("Half done", "scikit-learn")
+
+
+def test_a_release_is_outdated_once_its_training_changes(stored, monkeypatch):
+    store = Store(Home.locate(stored))
+    assert not store.status("release").outdated
+    monkeypatch.setitem(release_settings.VERSIONS, "training step", 99)
+    assert store.status("release").outdated == ("the training step",)
+
+
+def test_the_paper_presets_keep_scikit_learns_forest():
+    assert {Study(**preset(name)).forest for name in PRESETS} == {"scikit-learn"}
+
+
+def flipped_bits(folder, count):
+    """Damage one file after another, by one bit at a time, and put each back."""
+    rng = np.random.default_rng(0)
+    for path in sorted(folder.iterdir()):
+        whole = path.read_bytes()
+        for place in rng.integers(len(whole), size=count):
+            changed = bytearray(whole)
+            changed[place] ^= 1 << rng.integers(8)
+            path.write_bytes(changed)
+            yield path
+        path.write_bytes(whole)
+
+
+def test_a_flipped_bit_in_any_file_is_named(tmp_path):
+    home = Home.locate(shutil.copytree(HERE / "version-2", tmp_path / "home"))
+    for path in flipped_bits(home.results / "study", 4):
+        with pytest.raises(InputError, match=path.name):
+            open_result(path.parent)
+    for path in flipped_bits(home.tables, 40):
+        with pytest.raises(InputError, match=path.name):
+            open_table(path.stem, home)
+
+
+@pytest.mark.parametrize("file", ["scores.csv", "summary.csv", "tests.csv"])
+@pytest.mark.parametrize(
+    "cut", [lambda text: text[:-9], lambda text: text[: text.rindex(b"\n", 0, len(text) // 2) + 1]]
+)
+def test_a_csv_file_that_was_cut_short_is_named_even_without_a_checksum(stored, file, cut):
+    path = stored / "results" / "study" / file
+    path.write_bytes(cut(path.read_bytes()))
+    with pytest.raises(InputError, match=file):
+        load(path.parent)
 
 
 def test_a_newer_or_damaged_result_gets_a_clear_error(stored):
@@ -74,7 +162,5 @@ def test_the_examples_are_small_and_drawable(store):
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
-def test_an_example_is_complete_and_has_the_settings_that_remake_it(name, home):
-    work, shipped = EXAMPLES[name], load(name).manifest
-    assert shipped.complete and not shipped.failures
-    assert shipped.settings == (plan_work(work, home).settings or work).model_dump(mode="json")
+def test_an_example_is_found_by_the_settings_that_remake_it(name, store):
+    assert store.find(EXAMPLES[name]) == name

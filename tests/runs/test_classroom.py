@@ -50,7 +50,7 @@ def test_nothing_can_be_changed_and_cost_is_capped(room):
 
 def test_the_queue_is_capped_and_nobody_cancels_anothers_run(room, monkeypatch):
     monkeypatch.setattr(classroom, "MOST_QUEUED", 3)
-    started = {room.submit(Study(seed=seed), owner): owner for seed, owner in enumerate("aab")}
+    started = {room.submit(Study(seed=k), owner): owner for k, owner in enumerate("aab", 1)}
     first = next(iter(started))
     try:
         with pytest.raises(InputError, match="queue is full"):
@@ -60,8 +60,8 @@ def test_the_queue_is_capped_and_nobody_cancels_anothers_run(room, monkeypatch):
             room.submit(Study(seed=9), "a")
         with pytest.raises(InputError, match="Only the visitor"):
             room.cancel(first, "b")
-        assert room.submit(Study(seed=0), "c") == first
-        room.cancel(first, "c")
+        assert room.submit(Study(seed=1), "c") == first
+        assert room.cancel(first, "c") == "withdrawn" and not room.status(first).stopping
         assert room.status(first).owners == ("a",) and room.status(first).active
     finally:
         for name, owner in started.items():

@@ -6,7 +6,7 @@ import shutil
 import pandas as pd
 import pytest
 
-from leaklab import Audit, InputError, Study, register_generator
+from leaklab import Audit, InputError, Study, register_generator, run
 from leaklab.base.home import Home
 from leaklab.data.imported import kept_tables
 from leaklab.data.sources import pin
@@ -15,7 +15,10 @@ from leaklab.protocol.versions import STEPS
 from leaklab.runs import tasks
 from leaklab.runs.cache import StageCache
 from leaklab.runs.results import Manifest, Result
+from leaklab.runs.timings import Timings
 from leaklab.store.formats import outdated_warning
+from leaklab.store.orders import Order
+from leaklab.store.records import most_exposed, synthetic_table
 from leaklab.store.store import Store, Unfinished
 from tests.tables import ROLES, people
 
@@ -181,6 +184,67 @@ def test_deleting_a_table_lists_what_goes_and_what_stays(store, tmp_path):
     assert [entry.id for entry in alone.results] == [saved]
     assert not store.forget_table(twin, related=True).staying
     assert [kept.name for kept in kept_tables(store.home)] == [other] and not store.entries()
+
+
+def test_another_file_of_the_same_name_is_no_relative(store, tmp_path):
+    names = []
+    for seed in (0, 1):
+        (path := tmp_path / str(seed) / "data.csv").parent.mkdir()
+        people(100, seed).to_csv(path, index=False)
+        names.append(pin(Study(data=path, **ROLES), store.home).data)
+    store.forget_table(names[0], related=True)
+    assert [kept.name for kept in kept_tables(store.home)] == names[1:]
+
+
+def test_a_deleted_tables_rows_are_gone_for_whoever_still_has_its_result(store, done):
+    result = store.result(done)
+    arm = result.summary["arm"][0]
+    assert len(synthetic_table(result, store.home, arm).rows) == 120
+    store.forget_table(result.manifest.settings["data"])
+    assert synthetic_table(result, store.home, arm) is None
+    assert most_exposed(result, store.home, arm, "mia") is None
+    assert store.shared_result(done) is None
+
+
+@pytest.mark.filterwarnings("ignore:Only 61 people")
+def test_keeping_nothing_leaves_no_file(first_run, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    result = run(TINY, cache=tmp_path / "home", jobs=1, progress=False, keep_nothing=True)
+    pd.testing.assert_frame_equal(result.scores, first_run[1].scores)
+    assert not list(tmp_path.iterdir())
+
+
+def test_work_that_differs_has_another_id_and_another_name(home, tmp_path):
+    for seed, name in enumerate(("train", "holdout", "clean", "leaky")):
+        people(100, seed).to_csv(tmp_path / f"{name}.csv", index=False)
+    files = {"data": tmp_path / "train.csv", "holdout": tmp_path / "holdout.csv"}
+    audits = [Audit(**files, synthetic=tmp_path / f"{name}.csv") for name in ("clean", "leaky")]
+    changes = [{}, {"m": 1000}, {"seed": 1}, {"forest": "scikit-learn"}, {"attacks": "dcr"}]
+    orders = [Order.of(work, home) for work in [*audits, *(TINY.replace(**c) for c in changes)]]
+    assert len({o.job.id for o in orders}) == len({o.plan.title for o in orders}) == 7
+    assert "leaky.csv" in orders[1].plan.title
+
+
+def test_a_tiny_study_does_not_set_the_pace_of_a_long_one(store):
+    long = Study(generators="ctgan", epochs=5, seed=1)
+    before, timings = store.estimate(long).seconds, Timings(store.home)
+    for task in tasks.in_order(Order.of(TINY.replace(generators="ctgan"), store.home).plan.goals):
+        timings.record(task, task.cost[1] / 100)
+    timings.save()
+    assert before / 4 < store.estimate(long).seconds < before
+
+
+def test_one_fold_of_every_arm_comes_first_and_reference_models_wait(home):
+    study = TINY.replace(generators=("ctgan", "cart"), attacks=("mia", "lira"), references=2)
+    plan = Order.of(study, home).plan
+    cells = list(
+        dict.fromkeys(task.stage.split(":")[0] for task in plan.goals if ":" in task.stage)
+    )
+    assert cells[:4] == ["identity, fold 1", "cart, fold 1", "ctgan, fold 1", "identity, fold 2"]
+    assert plan.goals[: len(plan.first)] == plan.first
+    early = " ".join(task.stage for task in tasks.in_order(plan.first))
+    assert "cart, fold 1: judging the attack (mia)" in early
+    assert "reference" not in early and "ctgan" not in early
 
 
 @pytest.mark.parametrize("name", ["../tables", "A B", ""])

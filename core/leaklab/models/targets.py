@@ -113,7 +113,7 @@ FOREST = Target(
     explanation="The original study's target. Its fully grown trees memorise readily.",
     phrase="a random forest of 100 trees",
     predict=_forest,
-    seconds=lambda rows, total: 0.05 + 1.5e-5 * rows + 3e-7 * total,
+    seconds=lambda rows, total: 0.05 + 1.1e-5 * rows + 3e-7 * total,
     options=("forest",),
     libraries=LIBRARIES,
 )

@@ -72,7 +72,10 @@ class _Sample:
         return running[np.searchsorted(self.values[i][order], at, "right")] / running[-1]
 
 
-def similarity(schema: Schema, real_rows: Array, rows: Array, counts: Array) -> Similarity:
+def similarity(
+    schema: Schema, real_rows: Array, rows: Array, counts: Array, every_pair: bool = True
+) -> Similarity:
+    """Without `every_pair`, those that do not count towards the score may be left as NaN."""
     real = _Sample(schema, real_rows, np.ones(len(real_rows)))
     made = _Sample(schema, rows, counts)
     categorical = [column.categorical for column in schema.columns]
@@ -84,8 +87,9 @@ def similarity(schema: Schema, real_rows: Array, rows: Array, counts: Array) -> 
     for i, j in combinations(range(len(categorical)), 2):
         if categorical[i] or categorical[j]:
             shares = real.shares(i, j)
-            pairs.append(_overlap(shares, made.shares(i, j)))
             related.append(_cramers_v(shares) > LEAST_ASSOCIATION)
+            wanted = every_pair or related[-1]
+            pairs.append(_overlap(shares, made.shares(i, j)) if wanted else np.nan)
         else:
             correlation = real.correlation(i, j)
             pairs.append(1 - abs(correlation - made.correlation(i, j)) / 2)

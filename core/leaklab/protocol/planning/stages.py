@@ -152,7 +152,7 @@ class Stages:
         return self.step(
             "quality:measure_quality",
             "measuring quality",
-            ("quality", 0.3 + 5e-5 * members + self.rows[0] * (1e-5 + 2e-8 * columns**2)),
+            ("quality", 0.03 + 1.5e-5 * members + self.rows[0] * (2e-6 + 3e-9 * columns**2)),
             STEPS["quality"],
             arguments={"fold": self.fold, "model": model, "with_pairs": self.number == 0},
             needs={"synthetic": self.synthetic},

@@ -61,7 +61,8 @@ def _label_fidelity(fold: Fold, model: Model, rows: Array, counts: Array) -> Out
 def measure_chance(fold: Fold, synthetic: Output, progress: Progress) -> Output:
     """Quality's chance level, from columns that were shuffled on their own."""
     members = fold.table.values[fold.members]
-    found = similarity(fold.table.schema, members, synthetic["rows"], synthetic["counts"])
+    rows, counts = synthetic["rows"], synthetic["counts"]
+    found = similarity(fold.table.schema, members, rows, counts, every_pair=False)
     return score("quality_shuffled", found.overall)
 
 
