@@ -9,7 +9,7 @@ NAMES = (
     "classes",
     "forests",
     "plain_study",
-    "ctgan",
+    "ctgan", "ctgan_departures", "generators",
     "scaling",
     "reading",
     "dashboard",

@@ -27,7 +27,8 @@ def estimate(
 ) -> "Model":
     """Mirror descent with momentum on the squared errors, each weighted by its noise.
 
-    `potentials` is the previous model, if there is one, from which this one starts.
+    `potentials` is the previous model. It is no place to start from: a cell that noise once drove
+    to zero would stay there.
     """
     observed: Tables = {}
     weights: dict[Clique, float] = {}
@@ -50,7 +51,6 @@ def estimate(
         return sum(np.vdot(gaps[c], slopes[c]) for c in gaps), slopes
 
     logs = {clique: np.zeros(table.shape) for clique, table in observed.items()}
-    logs |= potentials.logs if potentials else {}
     (loss, slopes), rate = error(logs), 1.0
     moves = dict.fromkeys(logs, 0.0)
     for _ in range(ITERATIONS):
@@ -88,14 +88,10 @@ class JunctionTree:
         tables = {node: np.zeros([self.domain[name] for name in node]) for node in self.graph}
         for clique, log in logs.items():
             tables[self.home[clique]] += self.spread(log, clique, self.home[clique])
-        for table in tables.values():
-            np.exp(np.maximum(table - table.max(), -100), out=table)
         for near, far, shared in reversed(self.edges):
-            message = self.sum(tables[far], far, shared) + 1e-200
-            tables[far] /= self.spread(message, shared, far)
-            tables[near] *= self.spread(message, shared, near)
-            tables[near] /= tables[near].max()
-        tables[self.root] /= tables[self.root].sum()
+            message = _condition(tables[far], self._layout(shared, far)[0])
+            tables[near] += self.spread(message, shared, near)
+        _condition(tables[self.root], self._layout((), self.root)[0])
         for near, far, shared in self.edges:
             tables[far] *= self.spread(self.sum(tables[near], near, shared), shared, far)
         return tables
@@ -172,6 +168,15 @@ class Model(MarkovRandomField):
         """The counts of one column, or of a pair."""
         joint = self.potentials.pairs(attrs[0])[attrs[-1]]
         return SimpleNamespace(values=self.total * (joint if len(attrs) == 2 else joint.diagonal()))
+
+
+def _condition(logs: Array, axes: tuple[int, ...]) -> Array:
+    """Turn logarithms into shares along `axes`, in place. Returns the logarithms of their sums."""
+    peaks = logs.max(axis=axes, keepdims=True)
+    np.exp(np.maximum(logs - peaks, -50), out=logs)
+    totals = logs.sum(axis=axes, keepdims=True)
+    logs /= totals
+    return np.asarray(peaks + np.log(totals)).squeeze(axes)
 
 
 def _sorted(names: Any) -> Clique:
