@@ -8,6 +8,8 @@ from leaklab.base.arrays import Array
 RIDGE = 30
 FEWEST_FOR_TREES = 300
 """Members, and non-members, to learn from. With fewer, trees would mostly fit noise."""
+MOST_PER_RIVAL, ENOUGH = 3, 1_500
+"""The larger side is cut to this many times the smaller, but never to fewer than are enough."""
 MOST_PEOPLE = 15_000
 """That the trees learn from. More would add time and next to no accuracy."""
 
@@ -22,6 +24,7 @@ def stack(tails: Array, is_member: Array, known: Array, seed: int) -> Array:
     from sklearn.ensemble import HistGradientBoostingClassifier
     from sklearn.linear_model import LogisticRegression
 
+    known = _evened(known, is_member, seed)
     truth, features = is_member[known], np.column_stack([special.ndtri(tails), np.log(tails) + 1])
     linear = LogisticRegression(C=1 / RIDGE, solver="newton-cholesky", tol=1e-3)
     odds = linear.fit(features[known], truth).decision_function(features)
@@ -41,3 +44,12 @@ def stack(tails: Array, is_member: Array, known: Array, seed: int) -> Array:
     seen = np.column_stack([tails, odds])
     chosen = np.random.default_rng(seed).permutation(np.flatnonzero(known))[:MOST_PEOPLE]
     return (odds + trees.fit(seen[chosen], is_member[chosen]).decision_function(seen)) / 2
+
+
+def _evened(known: Array, is_member: Array, seed: int) -> Array:
+    """Past a few non-members for each member, or the reverse, more teach next to nothing."""
+    smaller, larger = sorted((np.flatnonzero(known & (is_member == k)) for k in (0, 1)), key=len)
+    spare = np.random.default_rng(seed).permutation(larger)
+    kept = known.copy()
+    kept[spare[max(MOST_PER_RIVAL * len(smaller), ENOUGH) :]] = False
+    return kept
