@@ -108,3 +108,16 @@ def test_a_small_group_could_not_be_measured(home):
     assert (
         "two groups" in made(result, "unmeasured").query("metric == 'aia_strong'")["reason"].item()
     )
+
+
+def test_an_empty_column_lowers_quality_and_hides_no_copy(home):
+    result = audited(home, synthetic=TRAIN.assign(age=float("nan")))
+    assert outcome(result) == ("fail", True) and "'age' is empty" in result.manifest.warnings[0]
+    assert mean(result, "quality_shapes", generator="synthetic") == pytest.approx(4 / 5)
+    assert mean(result, "copies_members", generator="synthetic") == 1
+
+
+def test_a_perfect_attack_still_has_an_interval(home):
+    train = TRAIN.assign(skill=TRAIN["skill"] + 0.001)
+    auc = made(audited(home, data=train, synthetic=train), "summary").query("metric == 'dcr_auc'")
+    assert auc[["mean", "ci_low"]].iloc[0].tolist() == pytest.approx([1, 0.025 ** (1 / 400)])

@@ -12,7 +12,7 @@ STEPS = {
     "target": 1,
     "defence": 1,
     "utility": 2,
-    "quality": 1,
+    "quality": 2,
     "copies": 2,
     "attack": 1,
     "judge": 2,

@@ -107,8 +107,11 @@ def _overlap(real: Array, made: Array) -> float:
 
 
 def _kolmogorov(real: _Sample, made: _Sample, i: int) -> float:
-    if np.isnan(real.values[i]).all() or np.isnan(made.values[i]).all():
+    """SDMetrics leaves out a column that came back empty, which would reward losing it."""
+    if np.isnan(real.values[i]).all():
         return float("nan")
+    if np.isnan(made.values[i]).all():
+        return 0.0
     at = np.unique(np.concatenate([real.values[i], made.values[i]]))
     return float(1 - np.abs(real.cumulative(i, at) - made.cumulative(i, at)).max())
 

@@ -24,6 +24,7 @@ class Measure:
     """One arm's metric. Each part is by fold; `scoring.measures` says what the parts are.
 
     A split in which it could not be scored is NaN in `splits`, and is left out of all else.
+    `fewer_side` counts the members or the non-members that an attack ranked, whichever are fewer.
     """
 
     splits: dict[FoldKey, Array] = field(default_factory=dict)
@@ -31,6 +32,7 @@ class Measure:
     counts: list[Array] = field(default_factory=list)
     resampled: Array | None = None
     p: float = NAN
+    fewer_side: int = 0
 
     @property
     def chance(self) -> float:
@@ -67,6 +69,8 @@ def gather(found: Found, table: Table) -> Measures:
                     measure.chances[fold] = describe(metric).chance(conditions)
                     measure.resampled = output.get(f"resampled:{metric}")
                     measure.p = float(output.get(f"p:{metric}", NAN))
+                    if "rates" in output:
+                        measure.fewer_side += int(output["rates"][0, [1, 3]].min())
                     if f"counts:{metric}" in output:
                         measure.counts.append(output[f"counts:{metric}"])
     return measures

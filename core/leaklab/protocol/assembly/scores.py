@@ -59,10 +59,13 @@ def _summary(arm: Arm, metric: Metric, measures: Measures, audit: bool) -> Row:
     if measure.counts:  # Equal shares, such as 0 in every fold, do not make a share certain.
         exact_low, exact_high = share_interval(*measure.totals[:2])
         low, high = np.fmin(low, exact_low), np.fmax(high, exact_high)
+    elif measure.fewer_side and high - low < 1e-9:  # Nor does a perfect attack on a few people.
+        low, high = share_interval(estimate.mean * measure.fewer_side, measure.fewer_side)
     lowest, highest = metric.range
     if metric.follows_label and measure.chance == 0:  # R squared has no floor.
         lowest = -np.inf
-    row |= {"mean": estimate.mean, "ci_low": max(low, lowest), "ci_high": min(high, highest)}
+    row |= {"mean": estimate.mean, "ci_low": max(float(low), lowest)}
+    row["ci_high"] = min(float(high), highest)
     if audit and metric.threat == "attribute":
         return row | _against_strangers(estimate, measure, measures.get(arm.baseline, {}), metric)
     if metric.threat:
