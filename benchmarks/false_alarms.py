@@ -4,16 +4,17 @@ from itertools import combinations
 
 import numpy as np
 from joblib import Parallel, delayed
-from leaklab.attacks.trial import Trial
 
 from benchmarks.measuring import report
-from leaklab.attacks import mia
 from leaklab.base.arrays import Array
 from leaklab.data.folds import Fold, outer_folds
 from leaklab.data.shipped import shipped_table
-from leaklab.models.targets import predict
-from leaklab.scoring.metrics import ALPHA
-from leaklab.scoring.statistics import Estimate, anova
+from leaklab.models.targets import FOREST, Model
+from leaklab.scoring.candidates import Candidates
+from leaklab.scoring.judges import threshold
+from leaklab.scoring.labels import label_of
+from leaklab.scoring.measures import NO_BOOTSTRAP
+from leaklab.scoring.statistics import ALPHA, Estimate, anova
 
 ARMS, N, REPEATS = 20, 1000, 20
 
@@ -36,9 +37,11 @@ def _arm(folds: list[Fold], seed: int, shared: bool) -> Array:
         if not shared:
             training = np.random.default_rng(own_seed).permutation(fold.training)
             fold = Fold(fold.table, training, fold.test, N)
-        values = fold.table.values
-        made = {"rows": values[fold.members], "counts": np.full(N, REPEATS)}
-        trial, probability = Trial(fold, number), np.zeros(len(values))
-        probability[trial.rows] = predict(fold, "forest", False, made, values[trial.rows], own_seed)
-        scores.append(mia.attack(trial, {"probability": probability}, lambda *_: None)["score:mia"])
+        table, candidates = fold.table, Candidates(fold, number)
+        members, asked = table.values[fold.members], table.values[candidates.rows]
+        model = Model(FOREST, own_seed, False, {"forest": "leaklab"})
+        prediction = model.predict(table, members, np.full(N, REPEATS), asked)
+        attack = {"scores": -label_of(table).loss(asked[:, -1], prediction)}
+        judged = threshold.judge("mia", candidates, attack, NO_BOOTSTRAP, lambda *_: None)
+        scores.append(judged["score:mia"])
     return np.array(scores)

@@ -28,7 +28,7 @@ def main() -> None:
         usual = usual or (seconds, memory)
         measured = f"{seconds / usual[0]:.1f}x ({seconds:.0f} s), "
         measured += f"{memory / usual[1]:.1f}x ({memory:,.0f} MB)"
-        report(f"{name}: time, memory", measured, "at most 10x" * (name != "Default"))
+        report(f"{name}: time, memory", measured, "at most 10x" if name != "Default" else "")
 
 
 def one_fold(m_times: int, table_times: int, home: Home) -> float:

@@ -51,7 +51,7 @@ def _forest(examples: Examples, queries: Array, seed: int, forest: str) -> Array
     if forest == SCIKIT_LEARN:
         from leaklab.scoring.forest.scikit import predict
     else:
-        from leaklab.scoring.forest.histogram import predict  # type: ignore[assignment]
+        from leaklab.scoring.forest.histogram import predict
     classes = examples.label.count if isinstance(examples.label, Classes) else 0
     return predict(examples.inputs, examples.labels, examples.counts, queries, seed, classes)
 

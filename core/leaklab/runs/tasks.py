@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel
 
 from leaklab.base.arrays import Output
+from leaklab.base.settings import Settings
 from leaklab.runs.worker_main import resolve as resolve
 
 if TYPE_CHECKING:
@@ -80,7 +81,7 @@ class Plan:
     assemble: Callable[[Mapping[str, Output], Mapping[str, str]], "Result | None"]
     data: str
     notes: Sequence[str] = ()
-    settings: BaseModel | None = None
+    settings: Settings | None = None
     memory: int = 0
     title: str = ""
     versions: Mapping[str, int | str] = field(default_factory=dict)

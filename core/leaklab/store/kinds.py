@@ -50,6 +50,6 @@ def plug_ins_of(work: Settings) -> dict[str, str]:
     from leaklab.generators import GENERATORS
 
     settings = dict(work)
-    names = [*settings.get("generators", ()), settings.get("reference_generator")]
+    names = [*settings.get("generators", ()), settings.get("reference_generator") or ""]
     entries = (GENERATORS[name] for name in names if name in GENERATORS)
     return {entry.name: entry.origin for entry in entries if entry.plug_in}

@@ -14,7 +14,8 @@ from numba.extending import intrinsic
 
 Pointer = Any
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-inlined: Any = njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+_INLINED: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
+inlined: Any = njit(**_OPTIONS, **_INLINED)
 
 
 def kernel(function: Callable[..., None]) -> Any:
