@@ -1,65 +1,69 @@
 """Remake the shipped examples: `python scripts/make_examples.py [NAME ...] [--jobs J]`.
 
-Finished folds are published as they arrive, marked as partial, and their scores are kept in
-`cache/examples/.unfinished` until the example is complete. So a run can move to another machine.
+Stop it at any time: it resumes from the cached stages. With `LEAKLAB_DEVICE=cuda`, the neural
+generators take minutes in place of hours.
 """
 
 import argparse
-import shutil
 import tempfile
 import time
-from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from leaklab import Study
+from leaklab.attacks import ATTACKS
 from leaklab.base.home import Home, examples_dir
 from leaklab.base.settings import Settings
+from leaklab.generators import GENERATORS
 from leaklab.release.settings import Release, Wiretap
-from leaklab.runs.cache import StageCache
-from leaklab.store.jobs import Status
-from leaklab.store.kinds import plan_work
 from leaklab.store.saved import publish
 from leaklab.store.store import Store
 
+USUAL = ("mia", "aia", "strongest")
+EVERYTHING: dict[str, Any] = {
+    "generators": tuple(GENERATORS),
+    "attacks": tuple(ATTACKS),
+    "reference_generator": "cart",
+}
 EXAMPLES: dict[str, Settings] = {
     "first-look": Study(
-        name="Real data, trees and CTGAN", generators=("cart", "ctgan"), epochs=(20,)
+        name="Real data, trees and CTGAN", generators=("cart", "ctgan"), attacks=USUAL
     ),
     "tree-sweep": Study(
-        name="Trees over six values of N", n=(500, 2000, 5000, 10000, 25000, 50000)
+        name="Trees over six values of N", n=(500, 2000, 5000, 10000, 25000, 50000), attacks=USUAL
     ),
     "defence": Study(
         name="Two defences against attribute inference",
         data="adult",
         generators=("identity",),
+        attacks=USUAL,
         defences=("ppan", "ppan-score", "quantile"),
     ),
-    "every-generator": Study(
-        name="Every generator, every attack",
-        generators=(
-            *("cart", "ctgan", "ctgan-fast", "tvae", "copula"),
-            *("dp", "disjoint", "independent"),
-        ),
-        attacks=("mia", "aia", "lira", "rmia", "dcr", "domias"),
-        reference_generator="cart",
-        epochs=(20,),
+    "every-generator": Study(name="Every generator, every attack", **EVERYTHING),
+    "every-generator-adult": Study(name="Every generator on Adult", data="adult", **EVERYTHING),
+    "along-epochs": Study(
+        name="When to stop training: two networks along epochs",
+        generators=("autoregressive", "diffusion"),
+        attacks=USUAL,
+        epochs=(1, 2, 5, 10, 20, 50),
     ),
     "original": Study(
         name="The original N, M and epochs, on Massachusetts, with ctgan-fast",
         generators=("ctgan-fast",),
-        attacks=("mia", "aia", "lira", "rmia"),
+        attacks=("mia", "aia", "lira", "rmia", "strongest_model", "strongest"),
         epochs=(20, 50, 100, 300),
     ),
     "original-sweep": Study(
         name="The original sweep, on Massachusetts, with ctgan-fast at 50 epochs",
         generators=("ctgan-fast",),
+        attacks=USUAL,
         n=(100, 200, 500, 1000, 5000, 25000),
         epochs=(50,),
     ),
     "hundred-people": Study(
         name="A GAN that sees 100 people, under every attack",
         generators=("ctgan-fast", "disjoint"),
-        attacks=("mia", "aia", "lira", "rmia", "dcr", "domias"),
+        attacks=tuple(ATTACKS),
         n=(100,),
         epochs=(50,),
     ),
@@ -71,34 +75,14 @@ EXAMPLES: dict[str, Settings] = {
 
 
 def make(name: str, jobs: int | None) -> None:
-    work, unfinished = EXAMPLES[name], examples_dir() / ".unfinished" / name
+    start = time.monotonic()
     with tempfile.TemporaryDirectory() as kept:
         store = Store(Home(Path(kept), Home.locate().disposable))
-        cache = StageCache.of(store.home, work.model_dump(mode="json"))
-        goals = plan_work(work, store.home).goals
-        if unfinished.exists():
-            shutil.copytree(unfinished, cache.folder, dirs_exist_ok=True)
-        due = time.monotonic() + 60
-
-        def keep_partial(status: Status) -> None:
-            nonlocal due
-            if time.monotonic() < due or not (partial := store.result(status.id)):
-                return
-            due = time.monotonic() + 60
-            print(f"{name}: {status.fraction:.0%}, {'; '.join(status.activities)}", flush=True)
-            publish(partial, examples_dir() / name)
-            unfinished.mkdir(parents=True, exist_ok=True)
-            for goal in filter(cache.has, goals):
-                shutil.copy(cache.path(goal), unfinished)
-
-        result = store.run(work, jobs, watch=keep_partial)
-    publish(result, examples_dir() / name)
+        result = store.run(EXAMPLES[name], jobs, again=True)
     if result.manifest.failures:
         raise SystemExit(f"{name}: {result.manifest.failures}")
-    shutil.rmtree(unfinished, ignore_errors=True)
-    with suppress(OSError):
-        unfinished.parent.rmdir()
-    print(f"{name}: done", flush=True)
+    publish(result, examples_dir() / name)
+    print(f"{name}: {time.monotonic() - start:.0f} s", flush=True)
 
 
 def main() -> None:

@@ -97,3 +97,13 @@ def test_the_strongest_matches_the_best_single_attack_and_clears_the_control(hom
     assert aucs["strongest_model"] > max(aucs[name] for name in single[:3]) - 0.02
     leaks = result.frames["leaks"]
     assert leaks[leaks["arm"].str.startswith("disjoint")]["p_corrected"].min() > 0.01
+
+
+def test_with_no_people_to_spare_the_strongest_combines_what_can_run(home):
+    study = Study(data=people(150), **ROLES, n=120, m=120, generators=(), attacks="strongest")
+    result = compute(study, home)
+    assert mean(result, "strongest_auc") > 0.99
+    assert result.manifest.notes[0] == (
+        "At N = 120, too few other people are left for LiRA, RMIA and DOMIAS, so the strongest "
+        "attack does without them."
+    )

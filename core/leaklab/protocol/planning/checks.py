@@ -23,13 +23,19 @@ STRESS = 20
 
 def sizes(study: Study, table: Table) -> list[tuple[int, int]]:
     """Each (N, M) to run. Where the study gives none, they are chosen to fit the table."""
-    people = training_people(table.headcount) // (2 if _spare_users(study) else 1)
+    halved = _spare_users(study) or any(map(needs_other_people, study.attacks))
+    people = training_people(table.headcount) // (2 if halved else 1)
     counts = study.n or (max(FEWEST_MEMBERS, min(USUAL_N, people, *study.m)),)
     if study.m:
         return [(n, m) for n in counts for m in study.m]
     if table.origin == "own":
         return [(n, m) for n in counts for m in sorted({n, min(STRESS * n, MOST_ROWS)})]
     return [(n, max(n, USUAL_M)) for n in counts]
+
+
+def has_others(study: Study, table: Table, n: int) -> bool:
+    """Whether as many real people again are neither members nor in the test part."""
+    return study.members == "drawn" and 2 * n <= training_people(table.headcount)
 
 
 def problems(study: Study, table: Table, arms: Sequence[Arm]) -> Iterator[str]:
@@ -113,7 +119,7 @@ def _defence_problems(study: Study, table: Table) -> Iterator[str]:
 
 
 def _spare_users(study: Study) -> list[str]:
-    """What needs real people who are neither members nor in the test part."""
-    attacks = filter(needs_other_people, study.attacks)
+    """What cannot run without real people who are neither members nor in the test part."""
+    attacks = [name for name in study.attacks if needs_other_people(name, others=False)]
     controls = [name for name in study.generators if GENERATORS[name].needs_others]
     return [*attacks, *controls, *(f"the {name} defence" for name in study.defences)]

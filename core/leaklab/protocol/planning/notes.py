@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from leaklab.attacks import needs_of
+from leaklab.attacks import ATTACKS, inputs_of, needs_of
 from leaklab.audit import Audit
 from leaklab.base.phrases import listing
 from leaklab.data.audit_tables import AuditTables
@@ -14,7 +14,7 @@ from leaklab.generators import BASELINE, GENERATORS, USUAL
 from leaklab.generators.base import Generator, Use
 from leaklab.protocol.arms import Arm, as_word
 from leaklab.protocol.choices import describe_choice
-from leaklab.protocol.planning.checks import STRESS
+from leaklab.protocol.planning.checks import STRESS, has_others
 from leaklab.release.defences import DEFENCES
 from leaklab.study import Attacked, Study
 
@@ -88,8 +88,10 @@ def study_notes(study: Study, table: Table, arms: Sequence[Arm]) -> Iterator[str
             if a["generator"] == name
         ]
         yield from GENERATORS[name].notes(uses)
-    if "references" in needs_of(study.attacks):
+    crowded = [n for n in study.n if not has_others(study, table, n)]
+    if "references" in needs_of(study.attacks, others=len(crowded) < len(study.n)):
         yield from _stand_ins(study)
+    yield from _weakened(study, crowded)
     for name in study.defences:
         if DEFENCES[name].needs_attribute:
             yield f"The {name} defence needs each person's sensitive attribute at prediction time."
@@ -101,6 +103,17 @@ def study_notes(study: Study, table: Table, arms: Sequence[Arm]) -> Iterator[str
             "intervals and tests use the corrected resampled t-test (Nadeau and Bengio, 2003), "
             "which the ANOVA does not."
         )
+
+
+def _weakened(study: Study, crowded: Sequence[int]) -> Iterator[str]:
+    """`crowded` holds each N that leaves too few other people."""
+    for attack in (ATTACKS[name] for name in study.attacks):
+        kept = inputs_of(attack, others=False)
+        if crowded and (lost := [one.said for one in inputs_of(attack) if one not in kept]):
+            yield (
+                f"At N = {_words(crowded)}, too few other people are left for {listing(lost)}, so "
+                f"{attack.said} does without them."
+            )
 
 
 def _stand_ins(study: Study) -> Iterator[str]:

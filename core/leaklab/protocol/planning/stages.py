@@ -27,12 +27,14 @@ class Scored:
     """Whom the attacks are scored on in one fold, and by which columns. Its arms share it.
 
     apart: the candidates of attacks that need other real people, who come from its spare rows.
+    others: whether there are enough of those.
     """
 
     everyone: Candidates
     apart: Candidates
     columns: list[int]
     bootstrap: Bootstrap = NO_BOOTSTRAP
+    others: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,7 +172,7 @@ class Stages:
         )
 
     def _new_attack(self, entry: Attack) -> Task:
-        inputs = inputs_of(entry, self.fold.table.schema.labelled)
+        inputs = inputs_of(entry, self.fold.table.schema.labelled, self.scored.others)
         needs: dict[str, Task | Sequence[Task]] = {"others": list(map(self.attack, inputs))}
         if "synthetic" in entry.needs:
             needs["synthetic"] = self.synthetic

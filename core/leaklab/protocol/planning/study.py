@@ -105,7 +105,7 @@ class _Planner:
         study, scored = self.study, self._folds(arm["n"])[number]
         fold, synthetic = scored.everyone.fold, self._synthetic(arm, number)
         references = []
-        if "references" in needs_of(study.attacks):
+        if "references" in needs_of(study.attacks, others=scored.others):
             stand_in = self._with_generator(arm, reference_generator(study, arm.generator))
             references = [self._synthetic(stand_in, number, k) for k in range(study.references)]
         stages = Stages(study, arm, self.seed, number, scored, synthetic, references)
@@ -121,7 +121,10 @@ class _Planner:
                 Candidates(fold, derive_seed(self.seed, k, "attacks"), whole)
                 for k, fold in enumerate(outer_folds(self.table, n, self.seed))
             ]
-            self._scored[n] = [Scored(each, each, list(columns)) for each in everyone]
+            others = checks.has_others(self.study, self.table, n)
+            self._scored[n] = [
+                Scored(each, each, list(columns), others=others) for each in everyone
+            ]
         return self._scored[n]
 
     def _fold(self, n: int, number: int, reference: int | None) -> Fold:
