@@ -11,8 +11,7 @@ from pages.widgets.shared import once
 
 
 def membership(result: Result, chosen: list[str]) -> None:
-    for sentence in once(attack_text.attacks_verdict, result, chosen):
-        text.say(sentence)
+    text.points("What the attacks find", once(attack_text.attacks_verdict, result, chosen))
     charts.show(once(attacks.roc_chart, result, chosen))
     charts.show(once(attacks.rates_chart, result, chosen))
     text.table(once(attack_text.attacks_table, result, chosen))

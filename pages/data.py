@@ -61,6 +61,14 @@ def own_file() -> None:
     if file := uploads.hold(f"{FORMATS}; also zipped, or a raw census file", "file"):
         offer({"data": file.table, **table_form.reading("file.")}, file.id, "file.")
     else:
+        text.points(
+            "What happens next",
+            [
+                "LeakLab shows how it read the file, and you correct whatever it got wrong.",
+                "You choose a label to predict: two values, several classes or a number.",
+                "You may choose a sensitive attribute, which an attacker will try to infer.",
+            ],
+        )
         text.small(
             f"Up to {MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns and {MAX_BYTES / 1e6:,.0f} MB "
             "unpacked. The table stays on the machine that runs this dashboard."

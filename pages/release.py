@@ -24,7 +24,9 @@ def ask(form: Form) -> list[str]:
 
 
 def digits(result: Result) -> None:
-    mechanisms = {name: name for name in result.frames["tradeoff"]["mechanism"]}
+    mechanisms = {
+        one: release.mechanism_title(one) for one in result.frames["tradeoff"]["mechanism"]
+    }
     left, right = charts.grid("choice", 2)
     with left:
         mechanism = controls.pick("Mechanism", "mechanism", mechanisms, kind="buttons")

@@ -47,13 +47,15 @@ def watch(name: str, phase: tuple[str, bool]) -> None:
 
 def stamp(status: Status) -> str:
     """What tells two results of one name apart."""
+    if status.example:
+        return "outdated" if status.outdated else ""
     return f"{status.created.replace('T', ' ')[:16]} UTC, {status.id}"
 
 
 def row(status: Status) -> None:
     with st.container(border=True, key=f"study-{status.id}"):
         with st.container(horizontal=True, vertical_alignment="center"):
-            running.describe(status, "" if status.example else stamp(status))
+            running.describe(status, stamp(status))
             st.page_link(
                 page_for(status),
                 label="Open",
@@ -71,7 +73,7 @@ def row(status: Status) -> None:
                     delete(status)
         if status.active:
             watch(status.id, running.phase(status))
-        elif running.offer_again(status):
+        elif not status.example and running.offer_again(status):
             state.current().set("view", "Your studies")
             st.rerun()
 
@@ -80,7 +82,7 @@ def own() -> None:
     for entry in (entries := store.entries()):
         row(entry)
     if not entries:
-        text.notice("Nothing has been run yet. Press Run on Compare, or open an example.")
+        text.notice("Nothing has been run yet. On Compare, press Your own settings and then Run.")
 
 
 def examples() -> None:

@@ -44,7 +44,7 @@ def floors(result: Result) -> None:
     low, high = once(choice.floor_range, result)
     why = "It stands in for quality, since even shuffled columns pass SDMetrics' score."
     with left:
-        usual = max(low, choice.FLOOR)
+        usual = once(choice.usual_floor, result)
         utility = controls.slider("Utility floor", "utility_floor", low, high, usual, step=0.01)
     with right:
         quality = controls.slider(

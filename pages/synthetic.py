@@ -1,5 +1,7 @@
 """Synthetic data: a generator's output beside the real members."""
 
+import streamlit as st
+
 from leaklab.figures.arms import ShownArm
 from leaklab.figures.charts import synthetic
 from leaklab.figures.charts.training import epochs_chart, training_chart
@@ -35,8 +37,9 @@ opened.follow()
 shown = opened.open_result("Synthetic data", "every-generator", opened.STUDIES)
 if result := shown.result:
     opened.alerts(result)
-    group = arms.choose_group(result)
-    view = controls.tabs(["Columns", "Pairs", "Protected group", "Training", "The rows"])
+    with (bar := st.container(horizontal=True, vertical_alignment="center", key="views")):
+        view = controls.tabs(["Columns", "Pairs", "Protected group", "Training", "The rows"])
+        group = arms.choose_group(result, kind="menu", **arms.compact("groups", 300))
     made = {arm.name: arm for arm in synthetic.synthetic_arms(result, group)}
     if view == "Protected group":
         chart = once(synthetic.groups_chart, result, group)
@@ -48,7 +51,8 @@ if result := shown.result:
     elif not made:
         text.notice("This study has no synthetic table to show. Choose a generator on Compare.")
     else:
-        name = arms.choose_arm(result, list(made))
+        with bar:
+            name = arms.choose_arm(result, list(made), **arms.compact("manufacturing", 300))
         {"Columns": columns, "Pairs": pairs, "The rows": rows}[view](result, made[name])
     text.remarks((), result.manifest.notes)
 else:

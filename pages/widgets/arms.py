@@ -12,13 +12,14 @@ from pages.widgets import controls, state
 from pages.widgets.fields import meanings
 from pages.widgets.shared import once
 
+BASELINE_HELP = "What each p-value compares with. Any arm will do, and nothing is run again."
 _MOST_AT_ONCE = 5
 _MOST_BUTTONS = 60  # Characters; beyond them a menu takes the place of a row of buttons.
 
 
-def compact(icon: str) -> dict[str, Any]:
+def compact(icon: str, width: int = 200) -> dict[str, Any]:
     """The looks of a menu that shares a line with tabs."""
-    return {"label_visibility": "collapsed", "icon": f":material/{icon}:", "width": 200}
+    return {"label_visibility": "collapsed", "icon": f":material/{icon}:", "width": width}
 
 
 def asked_for(result: Result, status: Status) -> str | None:
@@ -55,11 +56,13 @@ def choose_arms(result: Result) -> list[str]:
     return controls.several("Arms", "arms", labels, first, placeholder="All") or list(labels)
 
 
-def choose_arm(result: Result, arms: list[str], label: str = "Generator") -> str:
+def choose_arm(result: Result, arms: list[str], **looks: Any) -> str:
     """One of `arms`. It starts on the user's own generator, not on real data or a control."""
     shown = once(arms_of, result, arms)
     usual = min(shown, key=lambda arm: (arm.entry.role != "generator", not arm.entry.plug_in))
-    return controls.pick(label, "arm", {a.name: a.label for a in shown}, usual.name, width=320)
+    labels = {arm.name: arm.label for arm in shown}
+    looks.setdefault("width", 320)
+    return controls.pick("Generator", "arm", labels, usual.name, **looks)
 
 
 def choose_attack(
@@ -85,8 +88,7 @@ def choose_baseline(result: Result, arms: list[str], **looks: Any) -> Result:
         return result
     options = {arm.name: f"Against {arm.said()}" for arm in shown}
     real = next((arm.name for arm in shown if arm.real), None)
-    why = "What each p-value compares with. Any arm will do, and nothing is run again."
-    about: dict[str, Any] = {"help": why, "width": 240}
+    about: dict[str, Any] = {"help": BASELINE_HELP, "width": 240}
     # A baseline chosen at another N or M stands for the like arm here.
     now = {arm.name for arm in baselines(against_baseline(result))}
     usual = next((name for name in options if name in now), real)

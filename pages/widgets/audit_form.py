@@ -15,7 +15,7 @@ from leaklab.data.sources import load_dataset
 from leaklab.data.spec import DataSpec
 from leaklab.store.jobs import Status
 from leaklab.study import Attacked
-from pages.widgets import charts, frame, running, text
+from pages.widgets import charts, controls, frame, running, text
 from pages.widgets.fields import Form
 
 _FILES = ("holdout", "synthetic")
@@ -34,7 +34,9 @@ def ask(form: Form, columns: Iterable[str], *, narrow: bool = False) -> dict[str
                 form.several(name, offered, placeholder="All")
             else:
                 form.ask(name)
-    form.entries("attacks", ATTACKS.values())
+    if (drawer := controls.drawer("Choose the attacks", "attacks")).open:
+        with drawer:
+            form.entries("attacks", ATTACKS.values())
     keys = [column for column in form.value("key_columns") if column in offered]
     return form.changes([*_OWN, "attacks"]) | {"key_columns": keys}
 

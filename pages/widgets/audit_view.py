@@ -74,15 +74,14 @@ def _evidence(result: Result, verdict: Mapping[str, Any]) -> None:
         text.points("Evidence", verdict["evidence"])
         text.points("Fidelity", audit_text.fidelity_sentences(result))
     with right:
-        charts.show(curve, width=charts.WIDTH // 2, height=280)
+        charts.show(curve, width=charts.WIDTH // 2, height=250)
     text.points("Not tested", verdict["not_tested"])
     limits = verdict["tolerances"].items()
     text.small(". ".join(f"{Audit.model_fields[name].title}: {v:g}" for name, v in limits) + ".")
 
 
 def _risks(result: Result) -> None:
-    for sentence in audit_text.risks_sentences(result):
-        text.say(sentence)
+    text.points("What regulators ask about", audit_text.risks_sentences(result))
     charts.show(once(audit.risks_chart, result))
     text.table(audit_text.risks_table(result))
     if chart := once(audit.attribute_chart, result):

@@ -1,10 +1,8 @@
 """Charts on a page, each with its download for print."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import streamlit as st
-from plotly.graph_objects import Figure
 
 from leaklab.figures.drawing.chart import Chart
 from leaklab.figures.drawing.screen import to_plotly
@@ -22,40 +20,20 @@ def grid(name: str, count: int, across: int = 2) -> list[Any]:
 
 
 def show(chart: Chart | None, *, height: int | None = None, width: int = WIDTH) -> None:
-    """Draw the panels, then the caption and the download."""
-    if chart is None:
+    """The legend and the panels, then the caption and the download."""
+    if chart is None or not chart.panels:
         return
-    draw(chart, height=height, width=width)
+    across, dark = min(chart.columns, len(chart.panels)), st.context.theme.type == "dark"
+    legend.show(chart)
+    cells = grid(chart.name, len(chart.panels), across)
+    for place, (cell, panel) in enumerate(zip(cells, chart.panels, strict=True)):
+        cell.plotly_chart(
+            once(to_plotly, panel, dark=dark, width=width // across, height=height),
+            theme=None,
+            key=f"chart-{chart.name}-{place}",
+            config={"displayModeBar": False},
+            alt=panel.title or chart.caption,
+        )
     with st.container(horizontal=True, vertical_alignment="top", wrap=False):
         text.small(chart.caption)
         downloads.figure_button(chart)
-
-
-def draw(
-    chart: Chart, lines: Sequence[str] = (), *, height: int | None = None, width: int = WIDTH
-) -> None:
-    """The panels alone, each above its line of text, and their legend."""
-    drawn = figures(chart, st.context.theme.type == "dark", height, width)
-    for place, cell in enumerate(grid(chart.name, len(chart.panels), _across(chart))):
-        with cell:
-            panel = chart.panels[place]
-            st.plotly_chart(
-                drawn[place],
-                theme=None,
-                key=f"chart-{chart.name}-{place}",
-                config={"displayModeBar": False},
-                alt=". ".join(filter(None, [panel.title, *lines[place : place + 1]]))
-                or chart.caption,
-            )
-            if lines:
-                text.small(lines[place])
-    legend.show(chart)
-
-
-def figures(chart: Chart, dark: bool, height: int | None, width: int) -> list[Figure]:
-    each = width // _across(chart)
-    return [once(to_plotly, one, dark=dark, width=each, height=height) for one in chart.panels]
-
-
-def _across(chart: Chart) -> int:
-    return min(chart.columns, len(chart.panels))

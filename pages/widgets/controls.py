@@ -126,7 +126,7 @@ def tabs(views: Sequence[str], name: str = "view") -> str:
     view = view if view in views else views[0]
     if not state.current().address:  # A bare address would bring back whatever was chosen last.
         state.current().set(name, view)
-    st.tabs(views, **_bound(name, view, None, views))
+    st.container(key=f"tabs-{name}").tabs(views, **_bound(name, view, None, views))
     return view
 
 

@@ -6,6 +6,7 @@ import streamlit as st
 
 from leaklab.attacks import ATTACKS, strongest_of
 from leaklab.base.errors import InputError
+from leaklab.data.folds import training_people
 from leaklab.figures.arms import ShownArm, arms_of
 from leaklab.figures.charts.tradeoff import tradeoff_chart
 from leaklab.figures.text.answer import Answer
@@ -19,22 +20,30 @@ from pages.widgets import charts, running, state, text
 from pages.widgets.shared import once
 
 _PLAY = ":material/play_arrow:"
+_ROOM = "It needs as many other people as members. On a small table, N is lowered to leave them."
 
 
 def caveats(result: Result, answer: Answer, status: Status) -> None:
     """What weakens the answer, with a way to run the strongest attack if only weaker ones ran."""
     manifest, strongest = result.manifest, strongest_of(ATTACKS)
     said = " ".join([answer.text, *answer.caveats])
-    text.remarks((one for one in manifest.warnings if one not in said), ())
-    if not answer.caveats:
+    warnings = [*answer.caveats, *(one for one in manifest.warnings if one not in said)]
+    if not warnings:
         return
-    with st.container(horizontal=True, vertical_alignment="center"):
-        text.notice(" ".join(answer.caveats), "error" if manifest.failures else "warning")
+    with st.container(horizontal=True, vertical_alignment="center", key="caveats"):
+        text.remarks(warnings, ())
         offered = answer.weak_only and strongest and status.settings and not status.active
-        pressed = offered and st.button("Run the strongest attack", icon=_PLAY)
+        pressed = offered and st.button("Run the strongest attack", icon=_PLAY, help=_ROOM)
     if pressed and strongest:
-        attacks = [*manifest.settings["attacks"], strongest.name]
-        _start(status, {"attacks": attacks}, attack=strongest.name)
+        changes: dict[str, Any] = {"attacks": [*manifest.settings["attacks"], strongest.name]}
+        if manifest.kind == "study":
+            changes["n"] = _fitting(manifest.settings["n"], manifest.data["people"])
+        _start(status, changes, attack=strongest.name)
+
+
+def _fitting(counts: list[int], people: int) -> list[int]:
+    """The attacker needs as many other people as there are members."""
+    return [min(n, training_people(people) // 2) for n in counts]
 
 
 def tradeoff(result: Result, status: Status, **looks: Any) -> None:

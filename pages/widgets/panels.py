@@ -1,16 +1,16 @@
 """What a result says at a glance: the answer in one sentence, above its panels."""
 
-from leaklab.figures.arms import Chosen
+import streamlit as st
+
+from leaklab.figures.arms import Chosen, arms_of
 from leaklab.figures.charts.compare import compare_chart
 from leaklab.figures.drawing.chart import Chart
 from leaklab.figures.measures import panel_metrics
 from leaklab.figures.text.answer import Answer, answer
-from leaklab.figures.text.verdicts import brief
 from leaklab.runs.results import Result
-from pages.widgets import charts, text
+from leaklab.scoring.metrics import describe
+from pages.widgets import strips, text
 from pages.widgets.shared import once
-
-_HEIGHT = 216  # Two rows of panels, with the answer above them, fit a screen 768 pixels high.
 
 
 def show_answer(result: Result, arms: Chosen = None) -> Answer:
@@ -24,7 +24,16 @@ def chart_of(result: Result, arms: Chosen, attack: str | None) -> Chart | None:
 
 
 def show_panels(result: Result, arms: Chosen, attack: str | None) -> None:
-    if (chart := chart_of(result, arms, attack)) and chart.panels:
-        metrics = once(panel_metrics, result, attack)
-        lines = [once(brief, result, metric, arms) for metric in metrics]
-        charts.draw(chart, lines, height=None if chart.panels[0].horizontal else _HEIGHT)
+    st.html(once(_panels, result, arms, attack))
+
+
+def _panels(result: Result, arms: Chosen, attack: str | None) -> str:
+    """What is kept in one row, and what leaks in the next, beside the gap that feeds it."""
+    rows: dict[bool, list[str]] = {False: [], True: []}
+    shown = arms_of(result, arms)
+    if any("gap" in arm.summary for arm in shown):
+        rows[True].append(strips.gap(shown))
+    for metric in panel_metrics(result, attack):
+        rows[bool(describe(metric).threat)].append(strips.measure(result, arms, metric))
+    grids = (f'<div class="lab-panels">{"".join(row)}</div>' for row in rows.values() if row)
+    return f'<div class="lab-picture lab-stack">{"".join(grids)}</div>'

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterable
+from contextlib import nullcontext
 from typing import Any
 
 import streamlit as st
@@ -48,11 +49,16 @@ def show(name: str, keep: Iterable[str] = ()) -> None:
     st.rerun()
 
 
-def run_button(work: Settings, label: str = "Run") -> None:
-    """The estimate, and a button that submits the work and opens it."""
+def run_button(work: Settings, label: str = "Run", notes: Any = None) -> None:
+    """The estimate, and a button that submits the work and opens it.
+
+    What to know before it runs goes above the button, or in the container `notes`.
+    """
     expected = estimate(work)
     where = "on this machine, and less on the cluster" if frame.scheduler() else "in the background"
-    text.remarks((), expected.notes)
+    if expected.seconds and expected.id != state.current().get("study"):
+        with notes or nullcontext():
+            text.remarks((), expected.notes)
     with st.container(key="run"):
         if st.button(label, type="primary", icon=_PLAY, width="stretch"):
             show(submit(work))

@@ -1,15 +1,20 @@
-"""Small charts as plain HTML, with a strip for each arm. A flipbook can turn them at once."""
+"""Compare's panels as plain HTML, with a strip for each arm.
+
+They need no plotting library in the browser, so they appear at once, and a flipbook can turn them.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from html import escape
 
-from leaklab.figures.arms import Chosen, ShownArm, arms_of
+from leaklab.figures.arms import Chosen, ShownArm, arms_of, styles_of
 from leaklab.figures.charts.compare import box_panel
+from leaklab.figures.charts.panels import panel_title
 from leaklab.figures.drawing import geometry
 from leaklab.figures.drawing.chart import Axis, Box, Panel, Rule, finite
+from leaklab.figures.measures import unit_of
 from leaklab.figures.text.verdicts import brief
-from leaklab.figures.text.words import in_sentence, number
+from leaklab.figures.text.words import in_sentence, number, paragraph, sentence
 from leaklab.runs.results import Result
 from leaklab.scoring.metrics import describe
 
@@ -76,28 +81,40 @@ def boxes(drawn: Panel, scale: Scale) -> str:
     return plot(scale, (_box(box, scale) for box in marks), drawn.rules)
 
 
-def gap(arms: list[ShownArm], scale: Scale) -> str:
+def gap(arms: Sequence[ShownArm], scale: Scale | None = None) -> str:
     """Overfitting itself: each arm's utility on non-members and on members."""
+    result, about = arms[0].result, describe("gap")
+    ends = {a: (a.mean("utility"), a.mean("utility_members")) for a in arms if "gap" in a.summary}
+    scale = scale or Scale(
+        *geometry.span(Panel(marks=[Box("", [1, *sum(ends.values(), ())])]), "y")
+    )
     rows = [
         _strip(
-            arm.label,
-            arm.style.colour,
+            arm.marked("gap"),
+            style.colour,
             number(arm.mean("gap"), signed=True),
-            _dumbbell(scale, arm.mean("utility"), arm.mean("utility_members")),
-            f"{arm.mean('utility'):.2f} → {arm.mean('utility_members'):.2f}",
+            _dumbbell(scale, *ends[arm]),
+            "{:.2f} → {:.2f}".format(*ends[arm]),
         )
-        for arm in arms
+        for arm, style in zip(arms, styles_of(arms), strict=True)
+        if arm in ends
     ]
-    about, line = describe("gap"), "How well the model predicts ○ non-members and ● members."
-    unit = in_sentence(describe("utility").unit)
-    return panel(about.title, unit, plot(scale, rows), line, about.explanation)
+    title, unit = panel_title(result, about.title), in_sentence(unit_of(result, "utility"))
+    line = "How well the model predicts ○ non-members and ● members."
+    return panel(title, unit, plot(scale, rows), line, about.explanation)
 
 
-def measure(result: Result, arms: Chosen, metric: str, scale: Scale) -> str:
+def measure(result: Result, arms: Chosen, metric: str, scale: Scale | None = None) -> str:
     """One measure's boxplots, with its chance line, its p-values and its one line."""
     drawn = box_panel(result, arms_of(result, arms), metric, False)
-    line, hint = brief(result, metric, arms), describe(metric).explanation
-    return panel(drawn.title, in_sentence(drawn.y.label), boxes(drawn, scale), line, hint)
+    scale = scale or Scale(*geometry.span(drawn, "y"), drawn.y.percent)
+    body = (
+        f'<div class="lab-empty">{escape(drawn.empty)}</div>'
+        if drawn.blank
+        else boxes(drawn, scale)
+    )
+    line = paragraph(sentence(drawn.note), brief(result, metric, arms))
+    return panel(drawn.title, in_sentence(drawn.y.label), body, line, describe(metric).explanation)
 
 
 def figures(*pairs: tuple[str, str]) -> str:
@@ -107,21 +124,30 @@ def figures(*pairs: tuple[str, str]) -> str:
 
 
 def _box(box: Box, scale: Scale) -> str:
-    values = finite(box.values)
+    values, colour = finite(box.values), box.style.colour
     if not values.size:
-        return _strip(box.name, box.style.colour, "", "", "not measured")
-    lowest, lower, median, upper, highest = geometry.five_numbers(values)
-    spans = {"whisker": (lowest, highest), "box": (lower, upper), "median": (median, median)}
-    marks = [f'<s class="lab-{kind}" style="{scale.between(*spans[kind])}"></s>' for kind in spans]
-    marks += [f'<i style="{scale.left(value)}"></i>' for value in values]
+        return _strip(box.name, colour, "", "", "no score")
     mean = number(float(values.mean()), percent=scale.percent)
-    return _strip(box.name, box.style.colour, mean, "".join(marks), box.note, box.strong)
+    if values.size == 1:
+        ends = finite(box.interval or ())
+        marks = [_span("whisker", scale.between(*ends))] if ends.size == 2 else []
+        marks.append(_span("dot", scale.left(values[0])))
+    else:
+        lowest, lower, median, upper, highest = geometry.five_numbers(values)
+        marks = [
+            _span("whisker", scale.between(lowest, highest)),
+            _span("box", scale.between(lower, upper)),
+            _span("median", scale.left(median)),
+            *(f'<i style="{scale.left(value)}"></i>' for value in values),
+        ]
+    return _strip(box.name, colour, mean, "".join(marks), box.note, box.strong)
 
 
 def _dumbbell(scale: Scale, hollow: float, filled: float) -> str:
-    """Two dots and the distance between them, as the marks of a strip."""
-    return (
-        f'<s class="lab-span" style="{scale.between(hollow, filled)}"></s>'
-        f'<s class="lab-dot hollow" style="{scale.left(hollow)}"></s>'
-        f'<s class="lab-dot" style="{scale.left(filled)}"></s>'
-    )
+    """Two dots and the distance between them."""
+    line = _span("span", scale.between(hollow, filled))
+    return line + _span("dot hollow", scale.left(hollow)) + _span("dot", scale.left(filled))
+
+
+def _span(kind: str, place: str) -> str:
+    return f'<s class="lab-{kind}" style="{place}"></s>'

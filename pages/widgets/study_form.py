@@ -36,7 +36,6 @@ def is_new() -> bool:
 
 def welcome(*, lists: bool) -> None:
     """A page with controls and no result yet."""
-    sidebar(NOTHING, lists=lists)
     name, known = (
         Form(Study, dict(_start(Study()))).value("data"),
         available_tables(frame.store().home),
@@ -46,19 +45,20 @@ def welcome(*, lists: bool) -> None:
         "In the sidebar, choose N, M, the generators and the attacks, and press Run. The boxes "
         "appear here as they arrive."
     )
+    sidebar(NOTHING, lists=lists, notes=st.container())
 
 
-def sidebar(opened: Opened, *, lists: bool) -> bool:
+def sidebar(opened: Opened, *, lists: bool, notes: Any = None) -> bool:
     """Fill the sidebar. True if it no longer describes the result that is open.
 
-    With `lists`, N and M take several values each.
+    With `lists`, N and M take several values each. `notes` is as in `running.run_button`.
     """
     with st.sidebar:
         shown = _shown(opened.status)
         try:
             study = _ask(_start(shown), lists)
             _full_length(study)
-            running.run_button(study)
+            running.run_button(study, notes=notes)
         except InputError as error:
             running.refuse(error)
             return False

@@ -17,7 +17,7 @@ def show(result: Result, status: Status) -> None:
     bar = st.container(horizontal=True, vertical_alignment="center", key="views")
     with bar:
         view = controls.tabs(VIEWS)
-        group = arms.choose_group(result, kind="menu", **arms.compact("groups"))
+        group = arms.choose_group(result, kind="menu", **arms.compact("groups", 300))
         usual = arms.asked_for(result, status)
         attack = None
         if view in ("Panels", "Overfitting", "Explained"):
@@ -30,6 +30,7 @@ def show(result: Result, status: Status) -> None:
         if chart := panels.chart_of(result, group, attack):
             with bar:
                 downloads.figure_button(chart)
+        text.remarks((), result.manifest.notes)
     detail(view, result, status, group, attack)
 
 

@@ -59,8 +59,8 @@ def prepare(
     except InputError as error:
         text.problems(error)
         return dataset, None
-    for sentence in () if waiting else report["study"]:
-        text.say(sentence)
+    if not waiting:
+        text.say(" ".join(report["study"]))
     text.remarks([*report["questions"], *report["warnings"]], report["notes"])
     if waiting and labelled:
         text.notice("Choose the label: the column that a model should learn to predict.")
@@ -106,9 +106,9 @@ def _preview(settings: dict[str, Any], source: str, prefix: str) -> tuple[Datase
         text.badged(size[0], "example", dataset.title, size[1])
         columns, rows = st.tabs(["Columns", "First rows"])
         with columns:
-            text.table(columns_table(dataset))
+            text.table(columns_table(dataset), short=True)
         with rows:
-            text.table(dataset.frame.head(12).astype(object).map(_cell))
+            text.table(dataset.frame.head(12).astype(object).map(_cell), short=True)
     return dataset, settings
 
 

@@ -67,8 +67,8 @@ def problems(error: InputError) -> None:
 
 
 def remarks(warnings: Iterable[str], notes: Iterable[str]) -> None:
-    for warning in warnings:
-        notice(warning, "warning")
+    if items := [f"<li>{_worded(warning)}</li>" for warning in warnings]:
+        st.html(f'<ul class="lab-notice warning" role="status">{"".join(items)}</ul>')
     for note in notes:
         small(note)
 
@@ -80,13 +80,13 @@ def badged(badge: str, state: str, name: str, rest: str = "") -> None:
     )
 
 
-def table(frame: pd.DataFrame, *, paired: bool = False) -> None:
-    """If it is `paired`, each second line belongs with the one above it."""
+def table(frame: pd.DataFrame, *, paired: bool = False, short: bool = False) -> None:
+    """If it is `paired`, each second line belongs with the one above it. A `short` one scrolls."""
     if not frame.empty:
         cells = frame.to_html(
             index=False, border=0, na_rep="", classes="paired" if paired else None
         )
-        st.html(f'<div class="lab-table" tabindex="0">{cells}</div>')
+        st.html(f'<div class="lab-table{" short" if short else ""}" tabindex="0">{cells}</div>')
 
 
 def literal(words: str) -> str:

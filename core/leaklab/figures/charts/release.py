@@ -32,6 +32,10 @@ def has_digits(result: Result) -> bool:
     return bool(result.manifest.settings["source"] == "digits")
 
 
+def mechanism_title(mechanism: str) -> str:
+    return _RIVALS[mechanism][0] if mechanism in _RIVALS else mechanism.upper()
+
+
 def points(result: Result, mechanism: str = "ppan") -> pd.DataFrame:
     """One mechanism's points, from the least distortion to the most."""
     return rows_of(result, "tradeoff", mechanism=mechanism).sort_values("distortion")
