@@ -61,7 +61,7 @@ def smote() -> None:
     for data in ("acs-ma-2018", "adult"):
         section(
             f"On {data}, SMOTE's leak",
-            ("utility", "mia", "dcr_auc", "copies_members", "copies_others"),
+            ("utility", "mia", "dcr_auc", "copies_members", "copies_non_members"),
             {"data": data, "generators": "smote", "attacks": ("mia", "dcr")},
         )
 

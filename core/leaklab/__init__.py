@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from leaklab.api.warning import LeakLabWarning
     from leaklab.audit import Audit
     from leaklab.base.errors import InputError
-    from leaklab.generators import register_generator
+    from leaklab.generators.plug_ins import register_generator
     from leaklab.study import Study
 
 __all__ = [
@@ -34,7 +34,7 @@ _MODULES = {
     "Study": "study",
     "combine": "api",
     "load": "api",
-    "register_generator": "generators",
+    "register_generator": "generators.plug_ins",
     "run": "api",
 }
 

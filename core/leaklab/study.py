@@ -1,6 +1,6 @@
 """A study's settings: one frozen, validated, serialisable value."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -12,6 +12,8 @@ from leaklab.base.settings import Settings, Several
 from leaklab.base.sweeps import swept, without_defaults
 from leaklab.data.spec import DataSpec
 from leaklab.generators import BASELINE, GENERATORS, USUAL
+from leaklab.generators.base import GENERATOR_AXES
+from leaklab.generators.plug_ins import loading
 from leaklab.models.targets import FOREST, TARGETS
 from leaklab.release.defences import DEFENCES, NO_DEFENCE
 
@@ -28,8 +30,6 @@ REGISTRIES: dict[str, Registry[Any]] = {
     "defences": DEFENCES,
 }
 """The registry that each of these settings chooses from."""
-GENERATOR_AXES = ("epochs", "epsilon")
-"""The settings that only matter to a generator that lists them among its `axes`."""
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 
 
@@ -150,6 +150,12 @@ class Study(Attacked):
         description="Everything random follows from it. Several repeat the study, and are pooled.",
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _find_plug_ins(cls, values: dict[str, Any]) -> dict[str, Any]:
+        loading.find(generators_named(values))
+        return values
+
     @field_validator("n", "m", "epochs", "epsilon")
     @classmethod
     def _ascending(cls, values: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -223,6 +229,16 @@ class Study(Attacked):
                 f"Reference models cannot use {reference.name}. Use {BASELINE.name}, which gives "
                 "the same rows."
             )
+
+
+def generators_named(settings: Mapping[str, Any]) -> list[str]:
+    """In a study's settings, which need not be valid."""
+    parts = [settings.get(key) for key in ("generators", "reference_generator", "options")]
+    lists = [
+        part if isinstance(part, Iterable) and not isinstance(part, str) else [part]
+        for part in parts
+    ]
+    return [name for names in lists for name in names if isinstance(name, str)]
 
 
 def _outside(what: str, values: Sequence[float], low: float, high: float) -> Iterator[str]:

@@ -12,10 +12,11 @@ from leaklab.figures.charts.tradeoff import tradeoff_chart
 from leaklab.figures.text.answer import Answer
 from leaklab.figures.text.choice import best_setting
 from leaklab.generators import BASELINE
+from leaklab.generators.base import GENERATOR_AXES
 from leaklab.protocol.arms import as_word
 from leaklab.runs.results import Result
 from leaklab.store.jobs import Status
-from leaklab.study import GENERATOR_AXES, Study
+from leaklab.study import Study
 from pages.widgets import charts, running, state, text
 from pages.widgets.shared import once
 

@@ -1,10 +1,12 @@
 """What the server does once, so that its first visitors do not all wait for it."""
 
+import logging
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from leaklab.base.errors import InputError
+from leaklab.generators.plug_ins.loading import load_all
 from leaklab.study import Study
 from pages.widgets import frame
 from pages.widgets.dial import view as dial
@@ -12,6 +14,8 @@ from pages.widgets.dial import view as dial
 
 @asynccontextmanager
 async def lifespan(app: object) -> AsyncIterator[None]:
+    for problem in load_all():
+        logging.getLogger(__name__).warning(problem)
     threading.Thread(target=_prepare, daemon=True).start()
     yield
 

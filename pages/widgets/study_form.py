@@ -13,10 +13,11 @@ from leaklab.data.sources import available_tables, load_dataset, load_table
 from leaklab.data.spec import READING, ROLES, DataSpec, given
 from leaklab.figures.text.words import duration
 from leaklab.generators import GENERATORS
+from leaklab.generators.base import GENERATOR_AXES
 from leaklab.protocol.planning.checks import sizes
 from leaklab.store.jobs import Status
 from leaklab.store.study_file import PRESETS, preset
-from leaklab.study import GENERATOR_AXES, REGISTRIES, Study
+from leaklab.study import REGISTRIES, Study
 from pages.widgets import controls, frame, role_form, running, size_form, state, text
 from pages.widgets.fields import Form
 from pages.widgets.opened import NOTHING, Opened

@@ -17,6 +17,7 @@ from leaklab.base.serving import CLASSROOM, OPEN_TO_ALL, SCHEDULER, is_loopback
 from leaklab.cli import options
 from leaklab.cli.options import flag
 from leaklab.cli.terminal import say
+from leaklab.generators.plug_ins.loading import name_plug_ins
 
 USUAL_PORT = 8501
 _OWN_END = {"0.0.0.0": "127.0.0.1", "::": "::1"}
@@ -34,12 +35,14 @@ def app(
     browser: Annotated[bool, typer.Option(help="Open a browser tab.")] = True,
     scheduler: options.Scheduler = None,
     cache: options.Cache = None,
+    plug_in: options.PlugIns = None,
 ) -> None:
     """Open the dashboard."""
     from leaklab.base.home import app_root
 
     if classroom and scheduler:
         raise InputError("A classroom cannot use a cluster. Leave out --scheduler.")
+    name_plug_ins(plug_in or ())
     port = _free_port(address, port)
     os.environ |= {CLASSROOM: "1" if classroom else "", SCHEDULER: scheduler or ""}
     if cache:

@@ -18,6 +18,14 @@ def flag(panel: str | None, text: str, *names: str, metavar: str | None = None) 
     )
 
 
+PlugIns = Annotated[
+    list[str] | None,
+    flag(
+        RUNNING,
+        "A Python file that registers generators, or an SDV synthesizer's name.",
+        metavar="FILE",
+    ),
+]
 Cache = Annotated[Path | None, flag(RUNNING, "The folder for results, tables and stages.")]
 Scheduler = Annotated[str | None, flag(RUNNING, "A Dask scheduler, such as tcp://host:8786.")]
 Force = Annotated[

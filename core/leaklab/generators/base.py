@@ -12,6 +12,8 @@ from leaklab.base.registry import Entry
 from leaklab.base.settings import Settings
 from leaklab.data.schema import Schema
 
+GENERATOR_AXES = ("epochs", "epsilon")
+"""A study's settings that only matter to a generator that lists them among its `axes`."""
 MOST_MEASURED = 2_000
 HELD_OUT_LOSSES = ("members_loss", "non_members_loss")
 
@@ -107,6 +109,7 @@ class Generator(Entry):
     extra: the optional install that provides its first library.
     notes: what a reader must be told about the arms that use it.
     origin: for a plug-in, the file or the package that it comes from.
+    renew: for a plug-in, it gives the entry with the version that its code has now.
     """
 
     generate: Callable[..., Output]
@@ -128,6 +131,7 @@ class Generator(Entry):
     extra: str | None = None
     notes: Callable[[Sequence[Use]], Iterable[str]] = lambda uses: ()
     origin: str = ""
+    renew: Callable[["Generator"], "Generator"] = lambda entry: entry
 
     @property
     def plug_in(self) -> bool:

@@ -10,8 +10,8 @@ BFLOAT16 = "cpu-bfloat16"
 _SAID = {
     "cpu": "on the CPU, in float32.",
     BFLOAT16: "on the CPU, with matrix products in bfloat16.",
-    "cuda": "on a CUDA GPU, which is not deterministic: the same seed gives other rows next time.",
-    "mps": "on Apple's MPS, which is not deterministic: the same seed gives other rows next time.",
+    "cuda": "on a CUDA GPU, which is not certain to be deterministic: a seed may give other rows.",
+    "mps": "on Apple's MPS, which is not certain to be deterministic: a seed may give other rows.",
 }
 
 

@@ -48,8 +48,7 @@ def plan_work(work: Settings, home: Home) -> Plan:
 def plug_ins_of(work: Settings) -> dict[str, str]:
     """The plug-ins that the work uses, each with the file or package that it came from."""
     from leaklab.generators import GENERATORS
+    from leaklab.study import generators_named
 
-    settings = dict(work)
-    names = [*settings.get("generators", ()), settings.get("reference_generator") or ""]
-    entries = (GENERATORS[name] for name in names if name in GENERATORS)
+    entries = (GENERATORS[name] for name in generators_named(dict(work)))
     return {entry.name: entry.origin for entry in entries if entry.plug_in}

@@ -8,9 +8,11 @@ from typing import Any
 import tomli_w
 
 from leaklab.base.errors import InputError, unknown
+from leaklab.generators.plug_ins import loading
 from leaklab.runs.cache import TABLE_SETTINGS
 from leaklab.store.formats import FORMAT_1_SETTINGS, todays_settings
 from leaklab.store.kinds import kind_in
+from leaklab.study import generators_named
 
 FILE_VERSION = 2
 _PAPER = {
@@ -60,7 +62,8 @@ def read_study(path: Path) -> dict[str, Any]:
         raise InputError(
             f"'{path}' has format {version}, and this LeakLab reads up to {FILE_VERSION}."
         )
-    settings.pop("plug_ins", None)
+    if isinstance(origins := settings.pop("plug_ins", None), dict):
+        loading.require(origins, generators_named(settings))
     for key in TABLE_SETTINGS:
         if isinstance(name := settings.get(key), str) and (path.parent / name).is_file():
             settings[key] = str(path.parent / name)

@@ -12,7 +12,8 @@ from leaklab.data.folds import FOLDS, Fold, outer_folds
 from leaklab.data.schema import Table
 from leaklab.data.sources import load_table
 from leaklab.generators import FLOOR, GENERATORS
-from leaklab.generators.base import Generator
+from leaklab.generators.base import GENERATOR_AXES, Generator
+from leaklab.generators.plug_ins import renew
 from leaklab.protocol.arms import Arm, expand
 from leaklab.protocol.assembly.result import assemble
 from leaklab.protocol.layout import Cell, Layout
@@ -23,7 +24,7 @@ from leaklab.protocol.planning.synthesis import Synthesis
 from leaklab.runs.cache import StageCache
 from leaklab.runs.tasks import Plan, Task
 from leaklab.scoring.candidates import Candidates
-from leaklab.study import GENERATOR_AXES, Study
+from leaklab.study import Study, generators_named
 
 
 def plan_study(study: Study, home: Home) -> Plan:
@@ -63,6 +64,7 @@ def _in_order_of_showing(cells: Sequence[Cell]) -> tuple[list[Task], list[Task]]
 
 
 def lay_out_study(study: Study, home: Home) -> Layout:
+    renew(generators_named(dict(study)))
     table = load_table(study, home)
     if table.schema.sensitive is None:
         study = study.replace(attacks=[a for a in study.attacks if ATTACKS[a].ranks_people])

@@ -11,7 +11,7 @@ from leaklab.data.folds import Fold
 from leaklab.generators.base import Generator, Workload
 from leaklab.protocol.arms import Arm
 from leaklab.protocol.versions import STEPS
-from leaklab.runs.tasks import Task
+from leaklab.runs.tasks import Task, digest
 
 ROWS_PER_CHUNK = 1_000_000
 """At most about a minute of training, which is all that a kill can cost."""
@@ -57,9 +57,16 @@ class Synthesis:
             f"{self.stage}: generating",
             (generator.name, self._seconds(arguments.get("epochs", 0))),
             needs,
-            STEPS["generation"],
+            self._version(),
             generator.libraries,
         )
+
+    def _version(self) -> int | str:
+        """A plug-in also sees the names of columns and categories, which no other step does."""
+        if not self.generator.plug_in:
+            return STEPS["generation"]
+        wording = [(column.name, column.categories) for column in self.fold.table.schema.columns]
+        return digest([STEPS["generation"], wording])
 
     def _fit(self, epochs: int) -> Task:
         """A chain of chunks. It pauses every so often, and wherever a result is or was wanted."""

@@ -1,0 +1,158 @@
+"""All the code that a plug-in can run, as one hash. When in doubt, the hash changes.
+
+What cloudpickle sends to a worker by value is hashed as it is sent. What it sends by name is
+followed to its modules: the user's own by their text, and installed ones by their date.
+"""
+
+import ast
+import dis
+import hashlib
+import io
+import re
+import site
+import sys
+import sysconfig
+import types
+import uuid
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from importlib import invalidate_caches, util
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+IMPORTERS = {"import_module", "__import__"}
+"""Code that calls one of these may import any module that it has the name of."""
+_INSTALLED = [*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib")]
+
+
+@dataclass(frozen=True)
+class Code:
+    """`files` has the hash of each of the user's own modules."""
+
+    fingerprint: str = ""
+    files: dict[Path, str] = field(default_factory=dict)
+
+    def edited(self) -> list[Path]:
+        """Those that have changed since. On another machine of a cluster they may be absent."""
+        return [path for path, was in self.files.items() if path.exists() and _hash(path) != was]
+
+
+def code_of(value: Any) -> Code:
+    invalidate_caches()
+    hasher = _Hasher()
+    try:
+        hasher.dump(value)
+    except Exception:  # It may hold anything. A worker will refuse it, and say why.
+        return Code(uuid.uuid4().hex)
+    files, dates = _follow(hasher.modules)
+    hasher.dump([sorted(files.values()), sorted(dates)])
+    return Code(hasher.fingerprint, files)
+
+
+def code_in(path: Path) -> Code:
+    """A file, and the user's own modules that it imports."""
+    invalidate_caches()
+    return Code(files={path: _hash(path), **_follow(set(_imported_in(path)))[0]})
+
+
+class _Hasher(cloudpickle.Pickler):
+    """Leaves out what differs between two processes that hold the same code."""
+
+    def __init__(self) -> None:
+        self._pickled, self._texts = io.BytesIO(), hashlib.sha256()
+        super().__init__(self._pickled)
+        self.modules: set[str] = set()
+
+    @property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(self._pickled.getvalue() + self._texts.digest()).hexdigest()[:24]
+
+    def persistent_id(self, value: Any) -> int | None:
+        """Equal texts may or may not be one object, and a set's order is arbitrary."""
+        if type(value) in (set, frozenset) and all(type(one) in (str, int) for one in value):
+            value = repr(sorted(map(repr, value)))
+        if type(value) is not str:
+            return None
+        self._texts.update(ascii(value).encode())
+        return 0
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, types.CodeType):
+            self.modules.update(_imported_by(value))
+            unplaced = value.replace(co_filename="", co_firstlineno=1, co_linetable=b"")
+            return self.dispatch_table[types.CodeType](unplaced)
+        reduced = super().reducer_override(value)
+        if isinstance(value, types.ModuleType):
+            self.modules.add(value.__name__)
+        elif reduced is NotImplemented:
+            self.modules.add(str(getattr(value, "__module__", "")))
+        elif isinstance(value, type):  # Each process gives a class a random number.
+            parts = (p for p in reduced[1] if not re.fullmatch(r"'[0-9a-f]{32}'", repr(p)))
+            return reduced[0], tuple(parts), *reduced[2:]
+        return reduced
+
+
+def _imported_by(code: types.CodeType) -> Iterator[str]:
+    yield from (step.argval for step in dis.get_instructions(code) if step.opname == "IMPORT_NAME")
+    if IMPORTERS.intersection(code.co_names):
+        yield from (constant for constant in code.co_consts if isinstance(constant, str))
+
+
+def _imported_in(path: Path) -> Iterator[str]:
+    with suppress(SyntaxError, ValueError):  # The worker that imports it will say so.
+        source = path.read_bytes()
+        by_name = any(name.encode() in source for name in IMPORTERS)
+        for node in ast.walk(ast.parse(source)):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                yield node.module
+            elif by_name and isinstance(node, ast.Constant) and isinstance(node.value, str):
+                yield node.value
+
+
+def _follow(modules: set[str]) -> tuple[dict[Path, str], set[int]]:
+    """The user's files that these modules lead to, and when the installed ones were written."""
+    files: dict[Path, str] = {}
+    dates: set[int] = set()
+    waiting, seen = list(modules), {"leaklab", "__main__", *sys.stdlib_module_names}
+    while waiting:
+        name = waiting.pop().partition(".")[0]
+        if name in seen or not name.isidentifier():
+            continue
+        seen.add(name)
+        for place in _places(name):
+            sources = sorted(place.rglob("*.py")) if place.is_dir() else [place]
+            if any(place.is_relative_to(folder) for folder in _INSTALLED):
+                dates.add(max((path.stat().st_mtime_ns for path in sources), default=0))
+                continue
+            for path in filter(Path.is_file, sources):
+                files[path] = _hash(path)
+                _drop_older_bytecode(path)
+                waiting += _imported_in(path)
+    return files, dates
+
+
+def _places(name: str) -> list[Path]:
+    """A top-level module's file, or a package's folders. Nothing is imported."""
+    try:
+        spec = util.find_spec(name)
+    except ValueError:  # It was made in memory, and so is sent by value.
+        return []
+    places = (spec.submodule_search_locations or [spec.origin]) if spec else []
+    return [Path(place) for place in places if place and Path(place).exists()]
+
+
+def _drop_older_bytecode(path: Path) -> None:
+    """Python misses an edit that keeps a file's length and falls in the same second."""
+    bytecode = Path(util.cache_from_source(str(path)))
+    with suppress(OSError):
+        if bytecode.stat().st_mtime_ns <= path.stat().st_mtime_ns:
+            bytecode.unlink()
+
+
+def _hash(path: Path) -> str:
+    return hashlib.sha256(path.name.encode() + path.read_bytes()).hexdigest()
