@@ -1,7 +1,10 @@
 """What the store promises: no stale, shared or damaged number, and nothing lost or left open."""
 
 import errno
+import os
 import shutil
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
@@ -14,12 +17,14 @@ from leaklab.generators import GENERATORS
 from leaklab.protocol.versions import STEPS
 from leaklab.runs import tasks
 from leaklab.runs.cache import StageCache
-from leaklab.runs.results import Manifest, Result
+from leaklab.runs.frames import FRAMES
+from leaklab.runs.results import Manifest, Result, read_result
 from leaklab.runs.timings import Timings
 from leaklab.store.formats import outdated_warning
 from leaklab.store.orders import Order
 from leaklab.store.records import most_exposed, synthetic_table
 from leaklab.store.store import Store, Unfinished
+from leaklab.store.study_file import dump_study
 from tests.tables import ROLES, people
 
 TINY = Study(data=people(200), **ROLES, n=60, m=120, generators=(), attacks="mia")
@@ -55,6 +60,24 @@ def test_scores_are_the_same_with_two_workers_cached_or_damaged(store, done, fir
     store.clear_cache()
     assert store.cache_size() == 0 and store.status(done).name == "Mine"
     pd.testing.assert_frame_equal(store.result(done).scores, expected)
+
+
+def test_out_never_replaces_the_input_and_prints_in_any_encoding(store, done, tmp_path):
+    def command(*flags):
+        study = ["run", tmp_path / "study.toml", f"--cache={store.home.kept}", "--out", *flags]
+        environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+        arguments = [sys.executable, "-m", "leaklab", *study]
+        return subprocess.run(arguments, capture_output=True, encoding="cp1252", env=environment)
+
+    settings = store.status(done).settings | {"name": "ε − 漢"}
+    (tmp_path / "study.toml").write_text(dump_study(settings), encoding="utf-8")
+    (tmp_path / "scores.csv").write_text("mine")
+    refused = command(tmp_path)
+    assert refused.returncode == 2 and "'scores.csv'" in refused.stderr and not refused.stdout
+    assert (tmp_path / "scores.csv").read_text() == "mine"
+    forced = command(tmp_path, "--force")
+    assert forced.returncode == 0 and "epsilon - " in forced.stdout
+    assert set(read_result(tmp_path).frames) <= set(FRAMES["study"])
 
 
 def test_editing_a_result_changes_no_other(store, done, first_run):
@@ -232,6 +255,12 @@ def test_a_tiny_study_does_not_set_the_pace_of_a_long_one(store):
         timings.record(task, task.cost[1] / 100)
     timings.save()
     assert before / 4 < store.estimate(long).seconds < before
+
+
+@pytest.mark.parametrize(("m", "warned"), [(100, True), (200, False)])
+def test_a_leaf_too_large_for_any_split_is_said_before_the_run(store, m, warned):
+    notes = store.estimate(TINY.replace(generators="cart", n=100, m=m)).notes
+    assert any("the output is noise" in note for note in notes) == warned
 
 
 def test_one_fold_of_every_arm_comes_first_and_reference_models_wait(home):

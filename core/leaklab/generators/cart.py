@@ -74,6 +74,13 @@ def _notes(uses: Sequence[Use]) -> Iterator[str]:
                 f"At N = {'; '.join(f'{n:,}' for n in copying)}, a person's repeats fill one of "
                 f"cart's leaves ({leaf:,} rows), so cart only copies members."
             )
+        own = (use for use in uses if use.settings.leaf == leaf)
+        if unsplit := sorted({u.n for u in own if 2 * math.ceil(leaf / u.repeats) > u.n}):
+            yield (
+                f"At N = {'; '.join(f'{n:,}' for n in unsplit)}, the table is too small for two of "
+                f"cart's leaves ({leaf:,} rows each). Its trees cannot split, so every column is "
+                "drawn on its own and the output is noise. Raise M, or lower the leaf."
+            )
 
 
 ENTRY = Generator(
