@@ -1,9 +1,11 @@
 """Whole audits of small made-up tables."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from leaklab import Audit, InputError
+from leaklab.data.shipped import shipped_table
 from tests.tables import ROLES, compute, mean, people
 
 TRAIN, HOLDOUT, FRESH = (people(400, seed) for seed in range(3))
@@ -121,3 +123,14 @@ def test_a_perfect_attack_still_has_an_interval(home):
     train = TRAIN.assign(skill=TRAIN["skill"] + 0.001)
     auc = made(audited(home, data=train, synthetic=train), "summary").query("metric == 'dcr_auc'")
     assert auc[["mean", "ci_low"]].iloc[0].tolist() == pytest.approx([1, 0.025 ** (1 / 400)])
+
+
+@pytest.mark.parametrize("has_holdout", [True, False])
+def test_disguised_copies_fail_though_the_generator_saw_everyone(home, has_holdout):
+    adult = shipped_table("adult")
+    real = adult.schema.decode(adult.values[:800])
+    release = real.assign(age=real["age"] + np.random.default_rng(0).choice([-1, 1], 800))
+    parts = {"data": real[:400], "holdout": real[400:]} if has_holdout else {"data": real}
+    result = audited(home, **{"holdout": None} | parts, synthetic=release)
+    assert outcome(result) == ("fail", True)
+    assert result.verdict["reason"].startswith("The release holds disguised copies of real people")

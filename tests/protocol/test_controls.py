@@ -22,7 +22,7 @@ def candidates_of(frame, members=500):
 def linked(candidates, rows):
     synthetic = dict(zip(("rows", "counts"), distinct(rows), strict=True))
     found = attack(ATTACKS["linkage"], candidates, quiet, columns=COLUMNS, synthetic=synthetic)
-    return {"synthetic": synthetic, "linkage": found, "progress": quiet}
+    return {"synthetic": synthetic, "linked": found, "progress": quiet}
 
 
 def test_a_fifth_of_the_cells_are_changed():
@@ -42,8 +42,8 @@ def test_planting_gives_the_scores_of_attacking_the_planted_table():
     candidates = candidates_of(people(1500))
     values = candidates.fold.table.values
     found = linked(candidates, values[1000:])
-    planter = detection.Planter(candidates, COLUMNS, found["synthetic"], found["linkage"]["scores"])
-    everyone_copied = linked(candidates, values[:500])["linkage"]["scores"]
+    planter = detection.Planter(candidates, COLUMNS, found["synthetic"], found["linked"]["scores"])
+    everyone_copied = linked(candidates, values[:500])["linked"]["scores"]
     assert next(planter.trials(500, False)) == pytest.approx(everyone_copied, abs=1e-3)
 
 

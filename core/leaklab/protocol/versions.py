@@ -19,7 +19,14 @@ STEPS = {
     "statistics": 2,
 }
 """Raise one whenever a change alters what that step gives. Its cached outputs are then renewed."""
-AUDIT_STEPS = {"detection": 1, "blind control": 1, "risks": 1, "carriers": 1, "verdict": 2}
+AUDIT_STEPS = {
+    "detection": 1,
+    "blind control": 1,
+    "risks": 1,
+    "carriers": 1,
+    "near copies": 1,
+    "verdict": 2,
+}
 
 
 def versions_of(kind: str, entries: Iterable[Entry]) -> dict[str, int | str]:

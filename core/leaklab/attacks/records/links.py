@@ -1,6 +1,7 @@
 """For each synthetic row, the few real rows that it may be a copy of, and the evidence."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ POPULATION = 3
 """The weight of the fitted density against that of the other real rows, as a rival explanation."""
 SURE_ODDS, SURE_WEIGHT = 2, 5
 """Past these log odds a link is a likely copy. It weighs more, so that a few copies stand out."""
+RAREST = 0.02
 _CELLS = 500_000
 
 
@@ -57,13 +59,27 @@ class Linker:
         rows, self.number = real[first[shuffle]].astype(float), np.argsort(shuffle)[number]
         self.counts = np.bincount(self.number)
         self.agreement = Agreement(columns, rows, self.counts)
-        self._density = Density(columns, np.repeat(rows, self.counts, axis=0), rng)
+        self._columns, self._rows, self._rng = columns, rows, rng
         codes = self.agreement.codes
         self._order = np.argsort(codes, axis=1, kind="stable").astype(np.uint32)
         sizes = [np.bincount(code, minlength=int(codes.max()) + 1) for code in codes]
         self._starts = np.pad(np.cumsum(sizes, axis=1), ((0, 0), (1, 0)))
         most = len(columns) * np.log(len(real) / (1 - SEARCH.kept))
         self._points = min(16, 30_000 / most)
+
+    @cached_property
+    def _density(self) -> Density:
+        return Density(self._columns, np.repeat(self._rows, self.counts, axis=0), self._rng)
+
+    def agreements(self, rows: Array) -> Array:
+        """For each row, what its neighbours earn by agreeing with it, from the most down.
+
+        No value counts as rarer than `RAREST`, so one shared value alone earns little.
+        """
+        windows = self.agreement.windows(rows)
+        windows = windows._replace(share=np.maximum(windows.share, RAREST))
+        real = self._neighbours(windows)
+        return -np.sort(-self._earned(windows, real, [SEARCH])[0], axis=1)
 
     def link(self, synthetic: Array) -> Iterator[tuple[Array, Links]]:
         """For a part of the rows at a time, their positions and their links."""
@@ -77,10 +93,7 @@ class Linker:
     def _links(self, rows: Array) -> Links:
         agreement, windows = self.agreement, self.agreement.windows(rows)
         real = self._neighbours(windows)
-        weights = np.array([agreement.weights(windows, copying) for copying in COPYINGS], "f4")
-        earned = np.zeros((len(COPYINGS), *real.shape), "f4")
-        for k in range(len(agreement.column)):
-            earned += agreement.inside(windows, k, real) * weights[:, :, k, None]
+        earned = self._earned(windows, real, COPYINGS)
         # Each person's likelihood of the row, over that with independent columns.
         changed = rows.shape[1] * np.log([1 - copying.kept for copying in COPYINGS])
         fit = earned + (changed - np.log(agreement.people))[:, None, None]
@@ -96,6 +109,14 @@ class Linker:
         likelihood = np.logaddexp(0, np.logaddexp.reduce(odds) - np.log(len(COPYINGS)))
         sure = np.logaddexp(0, odds[COPYINGS.index(MOSTLY_KEPT)] - SURE_ODDS)
         return Links(real, odds, share, claim, likelihood + claim.mean(axis=0) + SURE_WEIGHT * sure)
+
+    def _earned(self, windows: Windows, real: Array, copyings: Sequence[Copying]) -> Array:
+        """By copying, row and neighbour."""
+        weights = np.array([self.agreement.weights(windows, one) for one in copyings], "f4")
+        earned = np.zeros((len(copyings), *real.shape), "f4")
+        for k in range(len(self.agreement.column)):
+            earned += self.agreement.inside(windows, k, real) * weights[:, :, k, None]
+        return earned
 
     def _neighbours(self, windows: Windows) -> Array:
         from leaklab.attacks.records.search import best_rows

@@ -112,13 +112,14 @@ def _findings(
 ) -> Findings:
     summary = result.summary[result.summary["arm"].isin(arms)]
     counts = result.frames["copies"].set_index("arm").loc[arms[0]].drop("p")
-    planted = own.get("detection")
+    planted, near = own.get("detection"), own.get("near copies", {}).get("counts", [])
     return Findings(
         copies=Copies(**{str(name): int(count) for name, count in counts.items()}),
         aucs=_figures(summary, "auc"),
         rates=_figures(summary, "tpr_1pct"),
         trigger=_trigger(result.frames["leaks"], summary, arms),
         novelty=[Novelty(*map(int, line)) for line in own["copies"]["novelty"]],
+        near=next((Novelty(*map(int, line)) for line in near), None),
         identifiers=tables.identifiers,
         shift=shift,
         limit=None if planted is None else detection.limit(planted, changed=True),

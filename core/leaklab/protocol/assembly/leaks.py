@@ -15,8 +15,8 @@ from leaklab.scoring.statistics import NAN, excess_p
 Row = dict[str, Any]
 FEWEST_FOLDS = 3
 """With fewer finished folds, a study gives no verdict."""
-STUDY_SHARES = {"strongest": 0.5}
-AUDIT_SHARES = {"linking": 0.4, "strongest": 0.3}
+STUDY_SHARES = {"combined": 0.5}
+AUDIT_SHARES = {"linking": 0.4, "combined": 0.3}
 """Shares of the false-alarm rate. An audit's detection limit is that of the linking test alone."""
 _COLUMNS = ["arm", "kind", "attack", "metric", "value", "chance", "hits", "total", "p"]
 _COPIES = ["arm", "members", "members_copied", "non_members", "non_members_copied", "p"]
@@ -61,7 +61,7 @@ def _shares(attacks: Array, fixed: Mapping[str, float]) -> Array:
     strongest = strongest_of(set(attacks))
     roles = {name: attack.risk for name, attack in ATTACKS.items() if attack.risk in fixed}
     if strongest:
-        roles[strongest.name] = "strongest"
+        roles[strongest.name] = "combined"
     groups = [roles.get(name, "") for name in attacks]
     sizes = Counter(groups)
     whole = {role: fixed[role] for role in sizes if role}

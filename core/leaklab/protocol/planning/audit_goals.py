@@ -27,12 +27,20 @@ def audit_goals(stages: Stages, keys: list[int]) -> dict[str, Task]:
             AUDIT_STEPS["risks"],
             arguments={"fold": stages.fold, "keys": keys},
             needs=synthetic,
-        )
+        ),
+        "near copies": stages.step(
+            "near_copies:count",
+            "looking for near copies",
+            ("near copies", 0.3 + 2e-5 * scored),
+            AUDIT_STEPS["near copies"],
+            arguments={"fold": stages.fold, "columns": columns, "seed": stages.seed},
+            needs=synthetic,
+        ),
     }
     if not len(stages.fold.test):
         return goals
     linking = linking_attack()
-    linked = synthetic | {"linkage": stages.attack(linking)}
+    linked = synthetic | {"linked": stages.attack(linking)}
     people = {"candidates": stages.candidates(linking), "columns": columns}
     level = ALPHA * AUDIT_SHARES["linking"] / len(stages.settings.targets)
     return goals | {

@@ -38,7 +38,7 @@ def trace(
     candidates: Candidates,
     columns: list[int],
     synthetic: Output,
-    linkage: Output,
+    linked: Output,
     progress: Progress,
 ) -> Output:
     """`lines` holds the columns of `frame`, with positions for its names.
@@ -46,7 +46,7 @@ def trace(
     Exposed people are those whom the linking attack picks out at 1% false positives.
     """
     table, is_member = candidates.fold.table, candidates.is_member == 1
-    scores = candidates.mean_of_rows(linkage["scores"]).round(10)
+    scores = candidates.mean_of_rows(linked["scores"]).round(10)
     ranking = Ranking(scores, candidates.is_member)
     exposed = scores >= ranking.thresholds[ranking.curve().within(0.01)]
 
@@ -54,7 +54,7 @@ def trace(
         sides = (group & is_member, group & ~is_member)
         return [int(people.sum()) for side in sides for people in (side, side & among)]
 
-    earned = _agreement_with_twins(candidates, columns, synthetic["rows"], linkage["twin"])
+    earned = _agreement_with_twins(candidates, columns, synthetic["rows"], linked["twin"])
     shares, p_values = _excess(earned * scores.clip(max=np.quantile(scores, 0.999)), is_member)
     everyone = np.ones(len(scores), bool)
     whole = [

@@ -32,7 +32,7 @@ def measure(
     columns: list[int],
     level: float,
     synthetic: Output,
-    linkage: Output,
+    linked: Output,
     progress: Progress,
 ) -> Output:
     """`curve` has a line for each kind of copy and share: changed, share, caught and trials.
@@ -40,8 +40,8 @@ def measure(
     It is empty where the attack finds a leak with nothing planted.
     """
     lines: list[tuple[float, ...]] = []
-    if columns and not _caught(candidates, linkage["scores"], level):
-        planter = Planter(candidates, columns, synthetic, linkage["scores"])
+    if columns and not _caught(candidates, linked["scores"], level):
+        planter = Planter(candidates, columns, synthetic, linked["scores"])
         for changed in (False, True):
             progress(changed / 2, "")
             lines += [(changed, *line) for line in _curve(planter, changed, level)]

@@ -9,6 +9,8 @@ from leaklab.scoring.statistics import ALPHA, NAN, excess_p, share_interval
 
 FAR_BEYOND = 10
 """Copies are far beyond chance at this many times the odds with which real people match."""
+SUSPICIOUS = 4
+"""Near copies at this many times those odds keep an audit from passing."""
 
 
 @dataclass(frozen=True)
@@ -54,10 +56,9 @@ class Novelty:
     def real_share(self) -> float:
         return self.real_matching / max(1, self.real_matching + self.real_new)
 
-    @property
-    def far_beyond_chance(self) -> bool:
+    def beyond_chance(self, times: float) -> bool:
         """One imagined pair of twins keeps the odds above 0 where no two real people match."""
-        odds = FAR_BEYOND * (self.real_matching + 2) / max(1, self.real_new)
+        odds = times * (self.real_matching + 2) / max(1, self.real_new)
         lowest = share_interval(self.copying, self.copying + self.new, 0.9999)[0]
         return bool(lowest > odds / (1 + odds))
 
@@ -75,6 +76,7 @@ class Findings:
     """`trigger` is the row of the `leaks` frame that finds a leak most surely, if any does.
 
     aucs, rates: each ranking attack's, the strongest first. Rates are at 1% false positives.
+    novelty, near: exact copies and near copies, each beside how often real people match.
     limit, exact_limit: the detection limits for changed and for exact copies.
     doubts: whatever else keeps "no leak found" from meaning much.
     """
@@ -84,6 +86,7 @@ class Findings:
     rates: Sequence[Figure] = ()
     trigger: Mapping[str, Any] | None = None
     novelty: Sequence[Novelty] = ()
+    near: Novelty | None = None
     identifiers: Sequence[IdentifierCopies] = ()
     shift: Shift | None = None
     limit: float | None = None
@@ -98,8 +101,11 @@ class Findings:
 
     @property
     def mass_copying(self) -> Novelty | None:
-        beyond = (one for one in self.novelty if one.far_beyond_chance)
+        beyond = (one for one in self.novelty if one.beyond_chance(FAR_BEYOND))
         return max(beyond, key=lambda one: one.share, default=None)
+
+    def near_copying(self, times: float) -> Novelty | None:
+        return self.near if self.near and self.near.beyond_chance(times) else None
 
     @property
     def copied_identifiers(self) -> list[IdentifierCopies]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from leaklab.audit import Audit
 from leaklab.base.phrases import listed
 from leaklab.protocol.verdict import wording
-from leaklab.protocol.verdict.findings import Figure, Findings
+from leaklab.protocol.verdict.findings import FAR_BEYOND, SUSPICIOUS, Figure, Findings
 from leaklab.protocol.verdict.wording import share
 
 
@@ -72,8 +72,18 @@ def _failures(findings: Findings, audit: Audit) -> Iterator[Ruling]:
             f"Do not release it. Check that this is the synthetic file. {_REMAKE}",
             leak_found=True,
         )
-    if findings.trigger is None or findings.shift:
-        return
+    if findings.trigger and not findings.shift:
+        yield from _beyond_tolerance(findings, audit)
+    if near := findings.near_copying(FAR_BEYOND):
+        yield Ruling(
+            "fail",
+            f"The release holds disguised copies of real people: {wording.near_copies(near)}.",
+            f"Do not release it. {_REMAKE}",
+            leak_found=True,
+        )
+
+
+def _beyond_tolerance(findings: Findings, audit: Audit) -> Iterator[Ruling]:
     if auc := _surely_above(findings.aucs, audit.max_auc):
         beyond = f"{wording.auc(auc)}, where {audit.max_auc:g} is tolerated"
     elif rate := _surely_above(findings.rates, audit.max_tpr):
@@ -107,6 +117,12 @@ def _reviews(findings: Findings, audit: Audit) -> Iterator[Ruling]:
             "Look at the most exposed people and at the columns that carry the leak. Then coarsen "
             "those columns, or record why this risk is acceptable.",
             leak_found=True,
+        )
+    if near := findings.near_copying(SUSPICIOUS):
+        yield Ruling(
+            "review",
+            f"The release may hold disguised copies of real people: {wording.near_copies(near)}.",
+            f"Check that the generator never saw the holdout. If it did, {_NEW_HOLDOUT}",
         )
     for doubt in findings.doubts:
         yield Ruling(

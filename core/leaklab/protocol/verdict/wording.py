@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from leaklab.attacks import ATTACKS
 from leaklab.base.phrases import counted
 from leaklab.data.audit_tables import IdentifierCopies
-from leaklab.protocol.verdict.findings import Copies, Figure, Findings
+from leaklab.protocol.verdict.findings import Copies, Figure, Findings, Novelty
 from leaklab.scoring.metrics import describe
 
 NOT_A_GUARANTEE = (
@@ -23,9 +23,10 @@ def share(value: float) -> str:
 
 
 def auc(figure: Figure) -> str:
+    low = min(figure.low, 0.999)  # Rounded up, the interval would have no width.
     return (
         f"{ATTACKS[figure.attack].said} reaches an AUC of {figure.value:.3f} (95% interval "
-        f"{figure.low:.3f} to {figure.high:.3f}; guessing is 0.5)"
+        f"{low:.3f} to {figure.high:.3f}; guessing is 0.5)"
     )
 
 
@@ -55,8 +56,15 @@ def mass_copying(findings: Findings) -> str:
         return copies(found)
     return (
         f"{novelty.copying:,} of its rows equal a real person who is otherwise unique, and "
-        f"{novelty.new:,} are new, while only {share(novelty.real_share)} of real people match "
+        f"{novelty.new:,} are new, while {share(novelty.real_share)} of real people match "
         "another in that way"
+    )
+
+
+def near_copies(near: Novelty) -> str:
+    return (
+        f"{share(near.share)} of the new synthetic rows are far more like one real person than "
+        f"like any other, against {share(near.real_share)} of real people"
     )
 
 
@@ -121,6 +129,8 @@ def evidence(findings: Findings, leak_found: bool) -> Iterator[str]:
             f"Leaving common rows aside, {share(novelty.share)} of the synthetic rows equal a real "
             f"person, and {share(novelty.real_share)} of real people equal another."
         )
+    if findings.near:
+        yield _sentence(near_copies(findings.near))
     if findings.identifiers:
         yield _sentence(identifiers(findings.identifiers))
     if findings.has_holdout and not (leak_found or findings.shift or findings.doubts):

@@ -1,0 +1,29 @@
+"""Only a registry's entries name a generator or an attack. Other code asks the entry."""
+
+import ast
+from pathlib import Path
+
+from leaklab.attacks import ATTACKS
+from leaklab.generators import GENERATORS
+
+ROOT = Path(__file__).parents[1]
+MAY_NAME = {
+    "core/leaklab/generators": "the entries",
+    "core/leaklab/attacks": "the entries",
+    "core/leaklab/scoring/metrics.py": "the metric that is called like its attack",
+    "core/leaklab/store/study_file.py": "the presets, which are studies",
+    "core/leaklab/runs/frames.py": "what format 1 stored",
+    "pages/widgets/learn": "lessons about particular ones",
+}
+
+
+def test_no_other_file_names_a_generator_or_an_attack():
+    files = [*ROOT.glob("core/**/*.py"), *ROOT.glob("pages/**/*.py"), ROOT / "app.py"]
+    named = [
+        f"{file.relative_to(ROOT)}:{node.lineno}: {node.value}"
+        for file in files
+        if not any(file.is_relative_to(ROOT / place) for place in MAY_NAME)
+        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8")))
+        if isinstance(node, ast.Constant) and node.value in {*GENERATORS, *ATTACKS}
+    ]
+    assert len(files) > 100 and named == []
