@@ -65,7 +65,7 @@ def estimate(
 
 
 class JunctionTree:
-    """Its nodes are sets of columns, and each of `cliques` has one of them as its home."""
+    """Its nodes are sets of columns, and each clique and each column has one as its home."""
 
     def __init__(self, domain: Any, cliques: list[Clique]) -> None:
         self.domain = domain
@@ -73,7 +73,8 @@ class JunctionTree:
         # Unrelated parts are joined by sharing nothing, so that there is one tree.
         nx.add_path(self.graph, [min(part) for part in nx.connected_components(self.graph)])
         nodes = sorted(self.graph, key=domain.size)
-        self.home = {c: next(node for node in nodes if set(c) <= set(node)) for c in cliques}
+        housed = [*cliques, *((name,) for name in domain.attributes)]
+        self.home = {c: next(node for node in nodes if set(c) <= set(node)) for c in housed}
         self.root = nodes[0]
         self.edges = list(self.outwards(self.root))
         self._axes: dict[tuple[Clique, Clique], tuple[tuple[int, ...], list[int]]] = {}
