@@ -1,15 +1,18 @@
 """The Python interface: run a study or an audit, reopen a result, and combine several."""
 
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from leaklab.api.progress import run_with_progress, working_home
+from leaklab.api.keeping import where_kept, working_home
+from leaklab.api.progress import run_with_progress
 from leaklab.api.result import Result
 from leaklab.api.shown import Combined
 from leaklab.api.warning import warn_of
 from leaklab.audit import Audit
 from leaklab.base.errors import InputError
 from leaklab.base.home import Home
+from leaklab.base.phrases import printable
 from leaklab.runs.results import MANIFEST
 from leaklab.runs.results import Result as Saved
 from leaklab.store.formats import open_result
@@ -35,6 +38,8 @@ def run(
     home = Home.locate(cache)
     with working_home(home, study, keep_nothing) as working:
         saved = run_with_progress(Store(working), study, jobs, scheduler, shown=progress)
+    if progress and isinstance(study, Audit) and not keep_nothing:
+        print(printable(where_kept(saved, home, "keep_nothing=True")), file=sys.stderr)
     warn_of(saved)
     return Result(saved.manifest, saved.frames, home)
 

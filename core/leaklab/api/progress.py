@@ -3,31 +3,23 @@
 import html
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
-from leaklab.base.home import Home
 from leaklab.base.phrases import printable
 from leaklab.base.settings import Settings
 from leaklab.data.sources import pin
 from leaklab.data.spec import DataSpec
 from leaklab.figures.text.words import duration
-from leaklab.runs.cache import tables_of
 from leaklab.runs.results import Result
 from leaklab.store.jobs import Status
-from leaklab.store.kinds import kind_of
 from leaklab.store.store import Store
 
 Show = Callable[[float, str], None]
 _LOG_EVERY = 15.0  # Seconds between lines, when standard error is not a terminal.
 _LONG = 60  # Seconds of work that are worth announcing.
-
-
-def working_home(home: Home, work: Settings, keep_nothing: bool) -> AbstractContextManager[Home]:
-    kind_of(work)
-    return home.temporary(tables_of(dict(work))) if keep_nothing else nullcontext(home)
 
 
 def run_with_progress(

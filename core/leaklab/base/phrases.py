@@ -22,6 +22,14 @@ def listed(names: Iterable[str], most: int = 8) -> str:
     return listing(quoted)
 
 
+def share(value: float) -> str:
+    """For example "0%", "2.5%" or "100%". It never rounds to none or to all."""
+    if 0.999 < value < 1:
+        return "over 99.9%"
+    places = 2 if value < 0.1 else 3
+    return "under 0.01%" if 0 < value < 0.0001 else f"{100 * value:.{places}g}%"
+
+
 def printable(text: str) -> str:
     """Without the control characters that a terminal would obey."""
     return "".join(char if char.isprintable() or char == "\n" else "?" for char in text)

@@ -38,6 +38,9 @@ class Settings(BaseModel):
             super().__init__(**values)
         except ValidationError as error:
             details = error.errors()
+            # A list that lost its bad items is not too short as well.
+            inside = {detail["loc"][0] for detail in details if detail["loc"][1:]}
+            details = [d for d in details if d["type"] != "too_short" or d["loc"][0] not in inside]
             problems = [line for detail in details for line in self._explain(detail)]
             # Rules that span fields only run on well-typed values, so try them on the rest.
             bad = {detail["loc"][0] for detail in details if detail["loc"]}

@@ -5,14 +5,9 @@ import sys
 
 import typer
 
-from leaklab.base.home import Home
-from leaklab.base.phrases import listed
 from leaklab.cli.terminal import print_paragraph, print_table, say
-from leaklab.data.census.survey import Survey
-from leaklab.data.imported import kept_tables
 from leaklab.figures.text.digest import digest
 from leaklab.figures.text.headline import headline
-from leaklab.runs.cache import tables_of
 from leaklab.runs.results import Result
 
 _STYLES = {"leak": "bold red", "caution": "bold yellow", "clear": "bold green", "": "bold"}
@@ -47,17 +42,6 @@ def print_verdict_json(result: Result) -> None:
 def print_failures(result: Result) -> None:
     for part, reason in result.manifest.failures.items():
         say(f"Failed: {part}. {reason}", "red")
-
-
-def print_kept_copies(result: Result, home: Home) -> None:
-    titles = {table.name: table.title for table in kept_tables(home)}
-    read = tables_of(result.manifest.settings)
-    if own := [name for name in read if name in titles and not Survey.named(name)]:
-        say(
-            f"A copy of {listed(dict.fromkeys(titles[name] for name in own))} is kept in "
-            f"{home.tables}, for your account only. To delete it: leaklab tables --delete {own[0]}"
-            f"{' --related' if own[1:] else ''}. To keep none next time, add --keep-nothing."
-        )
 
 
 def _print_warnings(result: Result) -> None:

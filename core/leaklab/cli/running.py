@@ -56,7 +56,7 @@ def run_and_report(
     records: bool = False,
 ) -> None:
     """Exits with 1 if any part failed. The parts that finished are still shown and saved."""
-    from leaklab.api.progress import working_home
+    from leaklab.api.keeping import where_kept, working_home
     from leaklab.base.home import Home
     from leaklab.cli import printing
     from leaklab.figures.export.ethics import ETHICS_PAGE
@@ -75,8 +75,8 @@ def run_and_report(
         printing.print_failures(result)
         if running.out:
             _save(result, running.out, home if records else None, force=running.force)
-        if not running.keep_nothing:
-            printing.print_kept_copies(result, home)
+        if not running.keep_nothing and (kept := where_kept(result, home, "--keep-nothing")):
+            say(kept)
     if gate and (result.verdict or {}).get("verdict") != "pass":
         raise typer.Exit(NO_PASS)
     if not result.manifest.complete:

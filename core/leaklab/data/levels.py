@@ -13,6 +13,8 @@ FEWEST_ROWS = 5
 """A user's category rarer than this is pooled: saved results must not name an individual."""
 RANGES = 12
 
+OTHERS = "(all others)"
+
 
 @dataclass(frozen=True, eq=False)
 class Levels:
@@ -50,7 +52,7 @@ def _categories(column: Column, values: Array, fewest: int, people: Array) -> Le
     lookup = np.full(size, len(shown))
     lookup[shown] = np.arange(len(shown))
     names = [column.categories[code] for code in shown]
-    return Levels(column, names + ["(all others)"] * (len(shown) < size), lookup)
+    return Levels(column, names + [OTHERS] * (len(shown) < size), lookup)
 
 
 def _ranges(column: Column, values: Array) -> Levels:

@@ -82,6 +82,11 @@ class ShownArm:
         return not self.real and self.entry.role != "control"
 
     @property
+    def people(self) -> tuple[Any, ...]:
+        """Equal for arms with the same members, repeats and target."""
+        return tuple(self.settings.get(key) for key in SHARED)
+
+    @property
     def style(self) -> Style:
         return generator_style(self.generator, self.defence)
 
@@ -193,7 +198,8 @@ class ShownArm:
                 plain = [test for test in plain if test["attack"]] or plain
             return Finding("found", tests, largest(plain))
         if tried and (warning := self._voiding(threat)):
-            return Finding("void", tests, reason=warning)
+            elsewhere = threat == "membership" and (self.result.verdict or {}).get("leak_found")
+            return Finding("void", tests, reason=warning, elsewhere=bool(elsewhere))
         if self.failure and can_arise(self.result, threat):
             return Finding("failed", tests, reason=self.failure)
         if not self.finished and can_arise(self.result, threat):
@@ -246,6 +252,11 @@ def arms_of(result: Result, chosen: Chosen = None) -> list[ShownArm]:
         named = name, row["generator"], row["defence"]
         arms.append(ShownArm(*named, settings, details, purpose, summaries[name], result))
     return arms
+
+
+def lost_arms(result: Result) -> list[str]:
+    """The names of the arms that failed before they had any score."""
+    return [name for name in result.manifest.failures if name not in _choices(result)]
 
 
 def arm_groups(result: Result) -> dict[str, list[str]]:

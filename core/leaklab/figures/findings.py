@@ -20,12 +20,14 @@ class Finding:
     tests: its rows of the `leaks` frame.
     trigger: the test to quote for a leak.
     reason: a sentence on why it is void, failed or unmeasured.
+    elsewhere: an audit found a leak that these tests cannot see, such as copied identifiers.
     """
 
     state: State
     tests: Sequence[Row] = ()
     trigger: Row | None = None
     reason: str = ""
+    elsewhere: bool = False
 
     @property
     def found(self) -> bool:

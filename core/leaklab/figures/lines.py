@@ -36,6 +36,13 @@ def lines_along(arms: Sequence[ShownArm], axis: str) -> dict[str, list[ShownArm]
     }
 
 
+def along_with_real(arms: Sequence[ShownArm], axis: str) -> list[ShownArm]:
+    """The arms that have this choice, and real data for the same people."""
+    taking = [arm for arm in arms if axis in arm.settings]
+    people = {arm.people for arm in taking}
+    return [arm for arm in arms if arm in taking or (arm.real and arm.people in people)]
+
+
 def grids(arms: Sequence[ShownArm], across: str, down: str) -> dict[str, list[ShownArm]]:
     """Arms that differ in these two choices alone, by what they share. Generators come first."""
     taking = [arm for arm in arms if across in arm.settings and down in arm.settings]

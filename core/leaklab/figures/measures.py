@@ -48,7 +48,8 @@ def sharpest_attack(result: Result, arms: Chosen = None) -> str | None:
         means = [[arm.mean(f"{attack}_{m}") for arm in shown] for m in ("tpr_1pct", "auc")]
         return list(np.nansum(means, axis=1))
 
-    return max(scored_attacks(result, [arm.name for arm in shown]), key=reach, default=None)
+    ran = scored_attacks(result, [arm.name for arm in shown])
+    return max(reversed(ran), key=reach, default=None)  # Of equals, the one that combines more.
 
 
 def leakage_metric(arm: ShownArm, attack: str | None = None) -> str:
@@ -75,6 +76,14 @@ def panel_metrics(result: Result, attack: str | None = None) -> list[str]:
     membership = membership_metric(result, attack)
     wanted = (membership if describe(name).threat == "membership" else name for name in PANELS)
     return present(result, wanted)
+
+
+def report_metrics(result: Result, attack: str | None = None) -> list[str]:
+    """The panels of a report. Unless an attack is chosen, the strongest stands beside the usual."""
+    metrics = panel_metrics(result, attack)
+    if attack is None and (strongest := strongest_attack(result)):
+        metrics.append(membership_metric(result, strongest))
+    return sorted(dict.fromkeys(metrics), key=lambda name: describe(name).threat == "attribute")
 
 
 def present(result: Result, metrics: Iterable[str]) -> list[str]:

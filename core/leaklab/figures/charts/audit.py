@@ -11,7 +11,13 @@ from leaklab.figures.charts.compare import box_panel
 from leaklab.figures.charts.panels import leak_note
 from leaklab.figures.drawing.chart import Axis, Bars, Chart, Panel, Rule, Series
 from leaklab.figures.drawing.palette import FOCUS, REST
-from leaklab.figures.text.audit_text import PLANTED, RISKS, attribute_metric, carrier_name
+from leaklab.figures.text.audit_text import (
+    PLANTED,
+    RISKS,
+    attribute_metric,
+    carrier_name,
+    carriers_of,
+)
 from leaklab.figures.text.captions import cautions
 from leaklab.figures.text.words import paragraph, share
 from leaklab.protocol.steps.detection import CAUGHT
@@ -81,8 +87,7 @@ def risks_chart(result: Result) -> Chart | None:
 
 def carriers_chart(result: Result) -> Chart | None:
     """The columns and rare values that carry the leak. None where no column stands out."""
-    carriers = rows_of(result, "carriers")
-    if carriers.empty or result.manifest.voiding:
+    if (carriers := carriers_of(result)).empty:
         return None
     columns = carriers[(carriers["value"] == "") & (carriers["share"] > 0)].head(_MOST_ROWS)
     values, panels = carriers[carriers["value"] != ""].head(_MOST_ROWS), []

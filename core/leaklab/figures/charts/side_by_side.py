@@ -17,7 +17,7 @@ from leaklab.figures.charts.panels import (
     panel_title,
     value_axis,
 )
-from leaklab.figures.charts.tradeoff import READING, placed_arms, tradeoff_panel
+from leaklab.figures.charts.tradeoff import how_to_read, placed_arms, tradeoff_panel
 from leaklab.figures.drawing.chart import Chart, Panel, Rule, Series
 from leaklab.figures.drawing.palette import distinct
 from leaklab.figures.measures import panel_metrics, unit_of
@@ -65,11 +65,11 @@ def combined_chart(
     for result, chosen, name in zip(results, choices, result_names(results), strict=True):
         if shown := placed_arms(result, chosen, attack):
             panel = tradeoff_panel(result, shown, None, attack)
-            panels.append(replace(panel, title=panel_title(result, name[0].upper() + name[1:])))
+            panels.append(replace(panel, title=panel_title(result, name)))
             lines.append(setting_line(result, shown))
     caption = paragraph(
         f"Utility against the leak of membership on {'; and on '.join(dict.fromkeys(lines))}.",
-        READING,
+        how_to_read(panels),
         *dict.fromkeys(text for result in results for text in cautions(result)),
     )
     return Chart("combined", _one_legend(panels), caption=caption) if panels else None

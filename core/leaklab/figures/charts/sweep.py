@@ -21,7 +21,15 @@ from leaklab.figures.charts.panels import (
 )
 from leaklab.figures.drawing.chart import Axis, Chart, Panel, Series
 from leaklab.figures.drawing.palette import REST, Style
-from leaklab.figures.lines import are_numbers, grids, heat_axes, lines_along, sweep_axes, values_of
+from leaklab.figures.lines import (
+    along_with_real,
+    are_numbers,
+    grids,
+    heat_axes,
+    lines_along,
+    sweep_axes,
+    values_of,
+)
 from leaklab.figures.measures import panel_metrics, unit_of
 from leaklab.figures.text.captions import cautions, setting_line
 from leaklab.figures.text.leaks import finds_leak
@@ -31,6 +39,7 @@ from leaklab.runs.results import Result
 from leaklab.scoring.metrics import describe
 
 __all__ = ["axis_title", "heat_axes", "heat_chart", "heat_lines", "sweep_axes", "sweep_chart"]
+_MOST_LEVELS = 4
 _LOG_RATIO = 4  # Values that span this factor go on a log scale.
 
 
@@ -48,10 +57,13 @@ def sweep_chart(
 ) -> Chart:
     """Each measure's mean and interval against `axis`, with a line per generator.
 
-    An arm that lacks the choice, as real data lacks epochs, is a level line.
+    An arm that lacks the choice, as real data lacks epochs, is a level line. Where those
+    would crowd the panel, only real data's is drawn.
     """
     shown = arms_of(result, arms)
     _check(shown, axis)
+    if sum(axis not in arm.settings for arm in shown) > _MOST_LEVELS:
+        shown = arms_of(result, [arm.name for arm in along_with_real(shown, axis)])
     metrics = panel_metrics(result, attack) if metrics is None else metrics
     panels = [sweep_panel(result, shown, axis, metric) for metric in metrics]
     scale = " (log scale)" if _across(shown, axis)[0].log else ""

@@ -6,11 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from leaklab.data.levels import OTHERS
 from leaklab.figures.arms import Chosen, ShownArm, arms_of, rows_of, styles_of
 from leaklab.figures.charts.panels import bars_panel, chance_rules, estimate_bars, panel_title
 from leaklab.figures.drawing.chart import Axis, Bars, Box, Chart, Heatmap, Panel, Rule
 from leaklab.figures.drawing.palette import FOCUS, REST, generator_style
 from leaklab.figures.measures import unit_of
+from leaklab.figures.text.audit_text import attribute_metric
 from leaklab.figures.text.captions import setting_line
 from leaklab.figures.text.words import number, paragraph
 from leaklab.generators import BASELINE
@@ -140,13 +142,13 @@ def groups_chart(result: Result, arms: Chosen = None) -> Chart | None:
         "utility": ("Utility by group", Axis(unit_of(result, "utility"), include=(1,))),
         "recall": ("Attribute guessed", Axis("Share of the group", include=(1,), percent=True)),
     }
-    panels = []
+    panels, measures = [], {"utility": "utility", "recall": attribute_metric()}
     for column, (title, y) in figures.items():
         bars = [
             Bars(arm.label, names, rows[arm].set_index("group")[column].reindex(names), style)
             for arm, style in zip(shown, styles_of(shown), strict=True)
         ]
-        rules = chance_rules(shown, "utility") if column == "utility" else []
+        rules = chance_rules(shown, measures[column]) if column in measures else []
         panels.append(bars_panel(panel_title(result, title), bars, y, rules))
     caption = paragraph(
         "Each group's share of each generator's output, the target's utility on real people in "
@@ -190,6 +192,7 @@ def _fewer_values(rows: pd.DataFrame) -> pd.DataFrame:
     if len(rows) <= _MOST_VALUES:
         return rows
     shares = rows[["real", "synthetic"]]
-    kept = rows.index.isin(shares.max(axis=1).nlargest(_MOST_VALUES - 1).index)
-    rest = {"value": f"{sum(~kept)} other values", **shares[~kept].sum()}
+    named = shares[rows["value"] != OTHERS]
+    kept = rows.index.isin(named.max(axis=1).nlargest(_MOST_VALUES - 1).index)
+    rest = {"value": OTHERS, **shares[~kept].sum()}
     return pd.concat([rows[kept], pd.DataFrame([rest])])

@@ -15,11 +15,6 @@ from leaklab.figures.text.leaks import grouped
 from leaklab.figures.text.words import in_sentence, paragraph
 from leaklab.runs.results import Result
 
-READING = (
-    "Each point is one arm's mean, with 95% intervals in both directions, and lines follow a "
-    "generator along its setting. The top left is best. Rings mark the best trade-offs: no other "
-    "generator here is both more useful and less leaky."
-)
 _MOST_PRINTED = 24  # With more points, only the best and the ends of each line are labelled.
 
 
@@ -42,7 +37,23 @@ def tradeoff_chart(
     if utility_floor is not None:
         panel = replace(panel, rules=[*panel.rules, Rule(utility_floor, "utility floor")])
     opening = f"Utility against the leak of membership on {setting_line(result, shown)}."
-    return Chart("tradeoff", [panel], caption=paragraph(opening, READING, *cautions(result)))
+    caption = paragraph(opening, how_to_read([panel]), *cautions(result))
+    return Chart("tradeoff", [panel], caption=caption)
+
+
+def how_to_read(panels: Sequence[Panel]) -> str:
+    drawn = {mark.draw for panel in panels for mark in panel.marks if isinstance(mark, Series)}
+    levelled = any(not rule.label for panel in panels for rule in panel.rules)
+    return paragraph(
+        "Each point is one arm's mean, with 95% intervals in both directions.",
+        "Lines follow a generator along its setting." if "line+points" in drawn else "",
+        "The top left is best.",
+        "A level dashed line marks real data's utility." if levelled else "",
+        "Rings mark the best trade-offs: no other generator here is both more useful and less "
+        "leaky."
+        if "rings" in drawn
+        else "",
+    )
 
 
 def placed_arms(result: Result, arms: Chosen, attack: str | None) -> list[ShownArm]:

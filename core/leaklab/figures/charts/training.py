@@ -10,7 +10,7 @@ from leaklab.figures.charts.panels import grid_columns, panel_title
 from leaklab.figures.charts.sweep import sweep_panel
 from leaklab.figures.drawing.chart import Axis, Chart, Panel, Series
 from leaklab.figures.drawing.palette import FOCUS, GREEN, REST, VIOLET
-from leaklab.figures.lines import lines_along
+from leaklab.figures.lines import along_with_real, lines_along
 from leaklab.figures.measures import leakage_metric, leakage_title, strongest_attack
 from leaklab.figures.text.captions import cautions, setting_line
 from leaklab.figures.text.words import paragraph
@@ -50,7 +50,8 @@ def epochs_chart(result: Result, arms: Chosen = None, attack: str | None = None)
     trained = [arm.name for line in lines if len(line) > 1 for arm in line]
     if not trained:
         return None
-    shown = arms_of(result, [*(arm.name for arm in every if arm.real), *trained])
+    beside = along_with_real([arm for arm in every if arm.real or arm.name in trained], "epochs")
+    shown = arms_of(result, [arm.name for arm in beside])
     panels = [sweep_panel(result, shown, "epochs", "utility")]
     if strongest := attack or strongest_attack(result, trained):
         metric = f"{strongest}_auc"

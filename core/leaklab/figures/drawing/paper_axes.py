@@ -66,7 +66,7 @@ def fit_texts(axes: Axes, panel: Panel, layout: Layout) -> bool:
 
 def label_points(axes: Axes, panel: Panel, font: float) -> None:
     size = font * _NOTE
-    width, height = axes.bbox.size * 72 / axes.figure.dpi
+    width, height = (side * 72 / axes.figure.dpi for side in (axes.bbox.width, axes.bbox.height))
     line = {"arrowstyle": "-", "color": LIGHT.muted, "lw": font * 0.05, "shrinkA": 0, "shrinkB": 2}
     for label in labelling.placed(
         panel, (width, height), lambda text: (typeface.width(text) * size, size * 1.15)
@@ -103,7 +103,7 @@ def _scales(axes: Axes, panel: Panel, layout: Layout) -> None:
         _rows(axes, panel, layout, down)
         _names(axes, picture.columns, right, characters)
     elif panel.horizontal:
-        _numeric(along, panel, "y", 4 if layout.panel_width > 26 else 3)
+        _numeric(along, panel, "y", int(min(max(layout.panel_width / 6.5, 3), 7)))
         _rows(axes, panel, layout, range(count))
         axes.set_ylim(count - 0.4, -0.6)
     else:

@@ -134,7 +134,7 @@ def _box(axes: Axes, box: Box, panel: Panel, font: float) -> None:
 def _series(axes: Axes, series: Series, font: float) -> Line2D:
     x, y, style = floats(series.x), floats(series.y), series.style
     if series.draw == "rings":
-        ring = _marker(style, font * 1.35) | {
+        ring: dict[str, Any] = _marker(style, font * 1.35) | {
             "markerfacecolor": "none",
             "markeredgewidth": font * 0.1,
         }

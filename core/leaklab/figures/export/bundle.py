@@ -19,7 +19,7 @@ from leaklab.figures.export.contents import Contents, contents
 from leaklab.figures.export.ethics import ETHICS_PAGE, ethics_page
 from leaklab.figures.export.html import page
 from leaklab.figures.export.names import slug, unique
-from leaklab.figures.export.people import RECORDS, record_files
+from leaklab.figures.export.people import RECORDS, exposed_section, record_files
 from leaklab.figures.export.sections import TextTable
 from leaklab.figures.export.selection import Selection, select
 from leaklab.figures.text.captions import result_names
@@ -106,6 +106,12 @@ def prepare(
         own |= {"study.toml": _study_file(result).encode(), **_saved(result)}
         inside = f"results/{stems[place]}/" if stems else ""
         texts |= {inside + name: content for name, content in own.items()}
+    if (
+        homes
+        and not results[1:]
+        and (people := exposed_section(results[0], homes[0], selection.arms[0]))
+    ):
+        shown = replace(shown, sections=[*shown.sections, people])
     return Export(shown, results, charts, preset, texts)
 
 

@@ -60,8 +60,7 @@ def check_labels(shown: Selection) -> Selection:
 def name_of(shown: Selection) -> str:
     if len(shown.results) == 1:
         return shown.results[0].manifest.name
-    names = "; ".join(result_names(shown.results))
-    return names[0].upper() + names[1:]
+    return f"Results: {'; '.join(result_names(shown.results))}"
 
 
 def headlines(shown: Selection) -> list[Headline]:

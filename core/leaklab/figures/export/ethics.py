@@ -1,8 +1,10 @@
 """An audit on one printed page, for a reader who is no specialist."""
 
+import math
 from collections.abc import Sequence
 
 from leaklab.base.errors import InputError
+from leaklab.figures.arms import can_arise
 from leaklab.figures.export.html import page
 from leaklab.figures.text import audit_text
 from leaklab.figures.text.headline import headline
@@ -11,7 +13,10 @@ from leaklab.runs.results import Result
 ETHICS_PAGE = "ethics.html"
 _FILES = {"train": "Training", "holdout": "Holdout", "synthetic": "Synthetic"}
 _LONGEST, _MOST_ITEMS = 420, 6
-_FULL_SIZE, _FITS_AT_FULL_SIZE = 10.0, 3300  # Points, and the characters that then fill the page.
+_SIZES = [tenths / 10 for tenths in range(100, 54, -1)]
+_WIDTH, _HEIGHT = 485, 700  # In points: what both A4 and Letter have room for, with some to spare.
+_CHARACTER, _LINE = 0.48, 1.38  # In font sizes.
+_FIXED_LINES = 26  # The headings, the files, and the spaces between.
 
 
 def ethics_page(result: Result) -> str:
@@ -21,16 +26,16 @@ def ethics_page(result: Result) -> str:
             "Only an audit with a verdict has a page for an ethics board. Run the audit again."
         )
     top, manifest = headline(result), result.manifest
+    attribute = [audit_text.attribute_sentence(result)] if can_arise(result, "attribute") else []
     lists = {
         "caveats": _bounded([*top.caveats, *top.warnings], 4),
         "evidence": _bounded(top.evidence),
-        "risks": _bounded(audit_text.risks_sentences(result)),
+        "risks": _bounded([*audit_text.risks_sentences(result), *attribute]),
         "fidelity": _bounded(audit_text.fidelity_sentences(result)),
         "not_tested": _bounded(verdict["not_tested"]),
     }
     reason, advice = _bounded([top.text, top.advice])
     texts = [reason, advice, *(text for items in lists.values() for text in items)]
-    length = sum(len(text) + 50 for text in texts)  # On average, half of a last line is empty.
     files = manifest.data.get("files", {})
     return page(
         "ethics",
@@ -42,10 +47,15 @@ def ethics_page(result: Result) -> str:
         files={title: files.get(part) for part, title in _FILES.items()},
         tolerances=verdict["tolerances"],
         seed=manifest.settings.get("seed"),
-        size=round(_FULL_SIZE * min(1, (_FITS_AT_FULL_SIZE / length) ** 0.5), 1),
+        size=next((size for size in _SIZES if _fits(texts, size)), _SIZES[-1]),
         cut=_cut,
         **lists,
     )
+
+
+def _fits(texts: Sequence[str], size: float) -> bool:
+    lines = sum(math.ceil(len(text) * _CHARACTER * size / _WIDTH) + 0.2 for text in texts)
+    return (lines + _FIXED_LINES) * _LINE * size <= _HEIGHT
 
 
 def _bounded(texts: Sequence[str], most: int = _MOST_ITEMS) -> list[str]:

@@ -31,7 +31,7 @@ _SPECIAL = {character: f"\\{character}" for character in "#$%&_{}"} | {
     "↓": r"$\downarrow$",
     "ε": r"$\varepsilon$",
 }
-_IN_EVERY_FONT = "ßæÆøØœŒłŁı¡¿§°±×µ²³½£€©–—‘’“”…†"
+_IN_EVERY_FONT = "ßæÆøØœŒłŁı¡¿§°±×µ²³½£€©–—‘’“”…†‡"
 _IN_T1_FONTS = "ąęįųĄĘĮŲðÐþÞđĐŋŊ«»„"
 _LONGEST = 36  # Lines down a page.
 _BREAK = r"\\"
@@ -128,8 +128,8 @@ def _head(text: str) -> str:
 
 def _cell(cell: Cell) -> str:
     mean = rf"\textbf{{{escape(cell.mean)}}}" if cell.best else escape(cell.mean)
-    if cell.leak:
-        mean += r"\rlap{$^*$}"
+    if marks := cell.marks.replace("‡", r"\ddagger"):
+        mean += rf"\rlap{{$^{{{marks}}}$}}"
     return rf"\meanci{{{mean}}}{{{escape(cell.interval)}}}" if cell.interval else mean
 
 

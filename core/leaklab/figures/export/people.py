@@ -11,7 +11,8 @@ from leaklab.figures.arms import Chosen, ShownArm, arms_of
 from leaklab.figures.charts.synthetic import synthetic_arms
 from leaklab.figures.export import sheets
 from leaklab.figures.export.names import file_stems
-from leaklab.figures.measures import sharpest_attack
+from leaklab.figures.export.sections import Section, TextTable, section
+from leaklab.figures.measures import attack_said, sharpest_attack
 from leaklab.runs.results import Result
 from leaklab.store import records
 
@@ -48,6 +49,25 @@ def exposed_files(result: Result, home: Home, arms: Chosen = None) -> dict[str, 
             if arm.synthetic:
                 tables[f"twins-{attack}-{stem}"] = records.twins(*asked)
     return {f"{RECORDS}/{name}.csv": sheets.to_csv(_cached(t)) for name, t in tables.items()}
+
+
+def exposed_section(result: Result, home: Home, arms: Chosen = None) -> Section:
+    """For a report: in each synthetic table, the most exposed people above their twins."""
+    tables = []
+    made = synthetic_arms(result, arms) if result.manifest.kind in ("study", "audit") else []
+    for arm, stem in zip(made, file_stems(made), strict=True):
+        if attack := sharpest_attack(result, [arm.name]):
+            caption = (
+                f"The members whom {attack_said(attack)} is surest of, with {arm.said()}. Under "
+                "each stands the synthetic row that is most like them."
+            )
+            cells = twins(result, home, [arm.name], attack)
+            tables.append(TextTable(f"twins-{stem}", caption, cells))
+    said = (
+        "These are real people's records: do not pass this report on. Somebody always ranks "
+        "highest, so being here is a sign of exposure only where a leak is found."
+    )
+    return section("The most exposed people", [said] if tables else [], [], tables)
 
 
 def synthetic_table(result: Result, home: Home, arms: Chosen = None) -> records.SyntheticTable:

@@ -13,7 +13,7 @@ from leaklab.figures.charts.tradeoff import tradeoff_chart
 from leaklab.figures.charts.training import epochs_chart, training_chart
 from leaklab.figures.drawing.chart import Chart
 from leaklab.figures.export.names import file_stems, slug, unique
-from leaklab.figures.measures import attack_title, panel_metrics, scored_attacks, sharpest_attack
+from leaklab.figures.measures import attack_title, report_metrics, scored_attacks, sharpest_attack
 from leaklab.figures.text import attack_text, audit_text, choice, tables
 from leaklab.figures.text.captions import comparison_line
 from leaklab.figures.text.verdicts import verdict
@@ -82,7 +82,7 @@ def audit_sections(result: Result, arms: list[str], attack: str | None) -> Itera
     yield section("What this audit would have caught", charts=[audit.detection_chart(result)])
     if found:
         yield _risks(result)
-    if found.get("leak_found"):
+    if not audit_text.carriers_of(result).empty:
         yield _carriers(result)
     yield _comparison(result, arms, attack)
     yield _attacks(result, arms, attack)
@@ -105,11 +105,12 @@ def _sweep(result: Result, arms: list[str], attack: str | None) -> Section:
     axes = sweep.sweep_axes(result, arms)
     if not axes:
         return section("Sweep")
-    charts: list[Chart | None] = [sweep.sweep_chart(result, a, arms, attack=attack) for a in axes]
+    metrics = report_metrics(result, attack)
+    charts: list[Chart | None] = [sweep.sweep_chart(result, axis, arms, metrics) for axis in axes]
     for across, down in sweep.heat_axes(result, arms):
         lines = sweep.heat_lines(result, across, down, arms)
         for place, line in enumerate(lines):
-            if chart := sweep.heat_chart(result, across, down, arms, attack=attack, line=line):
+            if chart := sweep.heat_chart(result, across, down, arms, metrics, line=line):
                 ending = f"-{place + 1}" if place else ""
                 charts.append(replace(chart, name=chart.name + ending))
     charts.append(epochs_chart(result, arms, attack))
@@ -128,7 +129,7 @@ def _tradeoff(result: Result, arms: list[str], attack: str | None) -> Section:
 
 
 def _comparison(result: Result, arms: list[str], attack: str | None) -> Section:
-    metrics = panel_metrics(result, attack)
+    metrics = report_metrics(result, attack)
     said = (f"{describe(metric).title}. {verdict(result, metric, arms)}" for metric in metrics)
     against = f"Each arm's difference from its baseline, and {comparison_line(result)}."
     tabled = [

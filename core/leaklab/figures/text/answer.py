@@ -50,6 +50,11 @@ def answer(result: Result, arms: Chosen = None) -> Answer:
     quiet = [arm for arm in subjects if (f := arm.finding("membership")).state == "none" and f.weak]
     if verdict := result.verdict:
         caveats = [*verdict.get("also", ()), *([_weak(quiet)] if quiet else [])]
+        caveats += [
+            f"The sensitive attribute leaks: {leaks.trigger(arm, 'attribute')}."
+            for arm in subjects
+            if arm.finding("attribute").found
+        ][:1]
         return Answer(verdict["reason"], _TONES[verdict["verdict"]], caveats, bool(quiet))
     if not subjects:
         return Answer("Nothing has been measured.", "caution", failures(result))
@@ -117,11 +122,14 @@ def _utility(arms: Sequence[ShownArm]) -> str:
     if lower := [arm for arm, found in differences.items() if found.outcome == "lower"]:
         lost = spread([-differences[arm].size for arm in lower], "utility")
         return f"utility falls by {lost}{_which(lower, arms)}"
+    if not differences:
+        return f"utility is {level}"
+    before = spread([arm.mean("utility") - d.size for arm, d in differences.items()], "utility")
     if len(differences) == len(arms) and all(
         found.size >= 0 or found.outcome == "same" for found in differences.values()
     ):
-        return f"utility shows no significant loss ({level})"
-    return f"utility is {level}"
+        return f"utility shows no significant loss ({level}, against {before})"
+    return f"utility is {level}, against {before}"
 
 
 def _threat(arms: Sequence[ShownArm], threat: Threat) -> str:
@@ -137,7 +145,8 @@ def _threat(arms: Sequence[ShownArm], threat: Threat) -> str:
             if clauses and story in ("stopped", "none"):
                 clause = "no leak is found"
             quoted = _quoted(group, threat) if story in ("still", "found") else ""
-            clauses.append(f"{clause}{_which(group, arms)}{quoted}")
+            which = _which(group, arms, denied=clause.startswith("no "))
+            clauses.append(f"{clause}{which}{quoted}")
     return ", while ".join(filter(None, [clauses[0], listing(clauses[1:])]))
 
 
@@ -168,9 +177,10 @@ def _quoted(arms: Sequence[ShownArm], threat: Threat) -> str:
     return f" ({leaks.evidence(worst, test, change)})"
 
 
-def _which(some: Sequence[ShownArm], arms: Sequence[ShownArm]) -> str:
+def _which(some: Sequence[ShownArm], arms: Sequence[ShownArm], denied: bool = False) -> str:
     if len(some) == len(arms):
-        return {1: "", 2: " with both"}.get(len(arms), f" with all {len(arms)} arms")
+        two, many = (" with either", "any of the") if denied else (" with both", "all")
+        return {1: "", 2: two}.get(len(arms), f" with {many} {len(arms)} arms")
     return f" with {names_of(some)}" if len(some) <= 2 else f" with {len(some)} of {len(arms)} arms"
 
 

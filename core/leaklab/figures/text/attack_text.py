@@ -26,7 +26,7 @@ def attacks_table(result: Result, arms: Chosen = None) -> pd.DataFrame:
             arm.marked(f"{attack}_auc"),
             estimate(arm, f"{attack}_auc"),
             leaks.LABELS[_attack_reading(arm, attack)],
-            number(arm.mean(f"{attack}_epsilon")),
+            ABSENT if result.manifest.voiding else number(arm.mean(f"{attack}_epsilon")),
         )
         for attack, arm in _pairs(result, arms)
     ]
@@ -35,11 +35,22 @@ def attacks_table(result: Result, arms: Chosen = None) -> pd.DataFrame:
 
 
 def rates_table(result: Result, arms: Chosen = None) -> pd.DataFrame:
-    """Each attack's true-positive rate at each limit, with the counts behind it."""
+    """Each attack's true-positive rate at each limit, with the counts behind it.
+
+    A limit that there are too few non-members for anywhere gets one line that says so.
+    """
+    rates = rows_of(result, "rates")
+    limits = {} if rates.empty else rates.groupby("limit", sort=False)["enough"].any().to_dict()
     rows = [
         (attack_title(attack), arm.marked(f"{attack}_auc"), *_rate_cells(rate))
         for attack, arm in _pairs(result, arms)
         for rate in rows_of(result, "rates", arm=arm.name, attack=attack).to_dict("records")
+        if limits[rate["limit"]]
+    ]
+    rows += [
+        ("All", "All", *_rate_cells({"limit": limit, "enough": False}))
+        for limit, enough in limits.items()
+        if not enough
     ]
     columns = ["Attack", "Arm", "False-positive limit", "True-positive rate", "95% interval"]
     return pd.DataFrame(rows, columns=[*columns, "Members found", "False positives"])

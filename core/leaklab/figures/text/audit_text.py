@@ -8,7 +8,8 @@ from leaklab.base.phrases import listed, listing
 from leaklab.figures.arms import ShownArm, arms_of, can_arise, rows_of
 from leaklab.figures.findings import Row
 from leaklab.figures.measures import unit_of
-from leaklab.figures.text.verdicts import verdict
+from leaklab.figures.text import leaks
+from leaklab.figures.text.verdicts import beats_floor, verdict
 from leaklab.figures.text.words import ABSENT, figure, in_sentence, out_of, p_number, share
 from leaklab.runs.results import Result
 from leaklab.scoring.metrics import PANELS, describe
@@ -36,10 +37,12 @@ _READINGS = {
     "found": "That excess is a leak.",
     "borderline": "That excess is borderline, once all the audit's tests are allowed for.",
     "none": "This shows no excess beyond chance.",
+    "missed": "This test does not show the leak that the verdict names.",
     "void": "The two cannot be compared in this audit.",
     "alone": "Without a holdout, how much of that is coincidence is not known.",
 }
 _ANSWERS = {"found": "yes", "borderline": "borderline", "none": "none found"}
+_ANSWERS |= {"missed": "not by this test"}
 
 
 def risks_sentences(result: Result) -> list[str]:
@@ -59,9 +62,18 @@ def risks_sentences(result: Result) -> list[str]:
         sentences.append(
             f"{name.capitalize()}: {share(row['members'])} of members {claim}. "
             + _READINGS[_reading(result, row)]
-            + (f" No other of the {len(rows)} columns has a surer one." if len(rows) > 1 else "")
+            + _among_columns(result, rows.to_dict("records"))
         )
     return sentences
+
+
+def _among_columns(result: Result, rows: list[Row]) -> str:
+    readings = [_reading(result, row) for row in rows]
+    if len(rows) < 2 or not set(readings) & _ANSWERS.keys():
+        return ""
+    if leaking := readings.count("found"):
+        return f" It is found in {out_of(leaking, len(rows))} columns."
+    return f" Of the {len(rows)} columns, this one comes nearest to a leak."
 
 
 def risks_table(result: Result) -> pd.DataFrame:
@@ -95,10 +107,19 @@ def detection_table(result: Result) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["Members copied", *PLANTED.values()])
 
 
+def carriers_of(result: Result) -> pd.DataFrame:
+    """Where the attacks find no leak, whatever stands out is noise."""
+    leaking = any(arm.synthetic and arm.finding("membership").found for arm in arms_of(result))
+    return (
+        rows_of(result, "carriers") if leaking and not result.manifest.voiding else pd.DataFrame()
+    )
+
+
 def carriers_sentence(result: Result) -> str:
-    carriers = rows_of(result, "carriers")
-    if carriers.empty or result.manifest.voiding:
+    if rows_of(result, "carriers").empty or result.manifest.voiding:
         return "Which columns would carry a leak was not measured."
+    if (carriers := carriers_of(result)).empty:
+        return "The attacks find no leak in the rows, so no column is named as carrying one."
     columns = carriers[(carriers["value"] == "") & (carriers["share"] > 0)].head(3)
     values = carriers[carriers["value"] != ""].head(3).to_dict("records")
     if columns.empty and not values:
@@ -117,7 +138,6 @@ def carriers_sentence(result: Result) -> str:
 
 def carriers_table(result: Result) -> pd.DataFrame:
     """The columns, then the rare values, that stand out."""
-    carriers = [] if result.manifest.voiding else rows_of(result, "carriers").to_dict("records")
     rows = [
         (
             row["column"],
@@ -125,7 +145,7 @@ def carriers_table(result: Result) -> pd.DataFrame:
             ABSENT if row["value"] else share(row["share"]),
             *(_counted(row[f"{who}_exposed"], row[who]) for who in ("members", "non_members")),
         )
-        for row in carriers
+        for row in carriers_of(result).to_dict("records")
         if row["share"] > 0
     ]
     columns = ["Column", "Value", "Share of the evidence", "Members picked out"]
@@ -144,16 +164,29 @@ def attribute_sentence(result: Result) -> str:
     """The attribute attack's score, of which only the excess over strangers' rows counts."""
     if not can_arise(result, "attribute"):
         return "Inference of a sensitive attribute from a model's predictions was not tested."
-    return verdict(result, attribute_metric())
+    metric, name = attribute_metric(), result.manifest.data["sensitive"]
+    made = [arm for arm in arms_of(result) if arm.synthetic and arm.finding("attribute").tests]
+    if not made or (worst := max(made, key=lambda arm: arm.mean(metric))).failure:
+        return verdict(result, metric)
+    own, strangers = (figure(worst.score(metric)[key], metric) for key in ("mean", "chance"))
+    state = leaks.reading(worst, metric)
+    return (
+        f"From a model trained on the synthetic table, an outsider's '{name}' is guessed with a "
+        f"score of {own}. Strangers' rows would teach {strangers}, and only the excess counts. "
+        + _READINGS.get(state, _READINGS["void"])
+    )
 
 
 def fidelity_sentences(result: Result) -> list[str]:
     """How like the real table the release is, and how useful. A pass says nothing of either."""
     made = [arm for arm in arms_of(result) if arm.synthetic]
-    likeness = f"Likeness to the real table. {verdict(result, 'quality')}"
-    if not (useful := [arm for arm in made if "utility" in arm.summary]):
-        return [likeness, "Utility was not measured: it needs a label and a holdout."]
-    return [likeness, *(_utility(result, arm) for arm in useful)]
+    likeness = next((_likeness(arm) for arm in made if "quality" in arm.summary), "")
+    likeness = likeness or "Its likeness to the real table was not measured."
+    if useful := [arm for arm in made if "utility" in arm.summary]:
+        return [likeness, *(_utility(result, arm) for arm in useful)]
+    possible = _has_holdout(result) and result.manifest.data["label"] is not None
+    why = "" if possible else ": it needs a label and a holdout"
+    return [likeness, f"Utility was not measured{why}."]
 
 
 def files_table(result: Result) -> pd.DataFrame:
@@ -165,6 +198,15 @@ def files_table(result: Result) -> pd.DataFrame:
         if (file := files.get(part))
     ]
     return pd.DataFrame(rows, columns=["Role", "File", "Rows", "SHA-256"])
+
+
+def _likeness(arm: ShownArm) -> str:
+    own, floor = (figure(arm.score("quality")[key], "quality") for key in ("mean", "chance"))
+    text = f"Its likeness to the real table scores {own}, where the real table scores 1"
+    if floor == ABSENT:
+        return f"{text}."
+    text += f", and real columns that are merely shuffled {floor}"
+    return f"{text}." if beats_floor(arm) else f"{text}, which it does not clearly beat."
 
 
 def _utility(result: Result, arm: ShownArm) -> str:
@@ -186,11 +228,13 @@ def _reading(result: Result, row: Row) -> str:
     if not row["non_members_total"]:
         return "alone"
     states = {arm.finding("membership").state for arm in arms_of(result) if arm.synthetic}
-    if row["p"] < ALPHA:
-        return "found" if "found" in states else "borderline"
-    compared = pd.notna(row["p"]) and not result.manifest.voiding
-    copied = (result.verdict or {}).get("leak_found") and "found" not in states
-    return "none" if compared and not copied else "void"
+    if row["p"] < ALPHA and "found" in states:
+        return "found"
+    if pd.isna(row["p"]) or result.manifest.voiding:
+        return "void"
+    if (result.verdict or {}).get("leak_found") and "found" not in states:
+        return "missed"
+    return "borderline" if row["p"] < ALPHA else "none"
 
 
 def _counted(hits: int, total: int) -> str:

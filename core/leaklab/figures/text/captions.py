@@ -53,9 +53,10 @@ def comparison_line(result: Result) -> str:
 
 def cautions(result: Result) -> list[str]:
     """What must travel with any figure or table of leakage, wherever it is pasted."""
-    failed = len(result.manifest.failures)
-    failures = [f"{failed} of the arms failed, in whole or in part."] if failed else []
-    return [*result.manifest.voiding, *failures]
+    failed, verdict = len(result.manifest.failures), result.verdict
+    said = [f"The audit's verdict is {verdict['verdict']}. {verdict['reason']}"] if verdict else []
+    said += [text for text in result.manifest.voiding if text not in " ".join(said)]
+    return said + ([f"{failed} of the arms failed, in whole or in part."] if failed else [])
 
 
 def result_names(results: Sequence[Result]) -> list[str]:

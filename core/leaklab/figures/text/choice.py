@@ -12,7 +12,6 @@ from leaklab.figures.text import leaks
 from leaklab.figures.text.answer import failures
 from leaklab.figures.text.leaks import grouped, names_of
 from leaklab.figures.text.words import ABSENT, figure, number, paragraph
-from leaklab.protocol.arms import SHARED
 from leaklab.runs.results import Result
 
 FLOOR = 0.7
@@ -47,7 +46,7 @@ def best_setting(result: Result, arms: Chosen = None) -> BestSetting:
     if not useful:
         return BestSetting(_none_to_choose(quiet, leaking, settled=not states), open_ended)
     best = max(useful, key=lambda arm: arm.mean("utility"))
-    real = next((arm for arm in arms_of(result) if arm.real and _same_people(arm, best)), None)
+    real = next((arm for arm in arms_of(result) if arm.real and arm.people == best.people), None)
     against = f", against {figure(real.mean('utility'), 'utility')} for real data" if real else ""
     text = (
         f"The most useful setting with no leak found is {best.said()}: its utility is "
@@ -170,10 +169,6 @@ def _without_verdict(arms: Sequence[ShownArm]) -> list[str]:
 def _beats_chance(arm: ShownArm) -> bool:
     score = arm.score("utility")
     return bool(score["ci_low"] > score["chance"])
-
-
-def _same_people(first: ShownArm, second: ShownArm) -> bool:
-    return all(first.settings.get(key) == second.settings.get(key) for key in SHARED)
 
 
 def _passes(arm: ShownArm, utility: float, quality: float) -> bool | None:

@@ -6,7 +6,7 @@ from typing import TypeAlias
 import pandas as pd
 
 from leaklab.figures.arms import arm_groups, arms_of, baseline_name, can_arise
-from leaklab.figures.measures import panel_metrics, scored_attacks
+from leaklab.figures.measures import report_metrics, scored_attacks
 from leaklab.figures.text import attack_text, audit_text, tables
 from leaklab.figures.text.choice import best_setting, floors_verdict, usual_floor
 from leaklab.figures.text.headline import own_module
@@ -36,7 +36,7 @@ def _audit(result: Result) -> Iterator[Part]:
     if can_arise(result, "attribute"):
         risks.append(f"The sensitive attribute. {audit_text.attribute_sentence(result)}")
     yield from _listed("The three risks", risks)
-    if found["leak_found"] and not audit_text.carriers_table(result).empty:
+    if not audit_text.carriers_of(result).empty:
         yield from _listed("What carries the leak", [audit_text.carriers_sentence(result)])
     yield from _listed("Fidelity", audit_text.fidelity_sentences(result))
     yield attack_text.attacks_table(result, [arm.name for arm in arms_of(result) if arm.synthetic])
@@ -69,7 +69,7 @@ def _study(result: Result) -> Iterator[Part]:
 
 
 def _group(result: Result, arms: list[str]) -> Iterator[Part]:
-    shown = panel_metrics(result)
+    shown = report_metrics(result)
     yield tables.tests_table(result, arms, shown)
     yield from (f"{describe(metric).title}. {verdict(result, metric, arms)}" for metric in shown)
     if len(scored_attacks(result, arms)) > 1:

@@ -1,6 +1,6 @@
 """The wording of findings, for every sentence and table that speaks of a leak.
 
-Finding none is only ever said of the attacks that ran. It is never called private, or ruled out.
+Finding none is only ever said of the attacks that ran. It is never called private, or safe.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -54,6 +54,8 @@ def finds_leak(arm: ShownArm, metric: str) -> bool:
 
 def label(finding: Finding) -> str:
     """An arm's verdict, for a table."""
+    if finding.elsewhere:
+        return LABELS["found"]
     return LABELS["borderline" if finding.state == "none" and finding.borderline else finding.state]
 
 
@@ -76,6 +78,7 @@ def evidence(arm: ShownArm, test: Row, aside: str = "") -> str:
         )
     value, chance = (figure(test[key], about.name) for key in ("value", "chance"))
     if not test["attack"]:
+        value, chance = share(test["value"]), share(test["chance"])
         return f"{about.title.lower()} reaches {value} of members, against {chance} of non-members"
     source = "strangers' rows give" if arm.audited and about.threat == "attribute" else "chance is"
     return f"{attacker} scores {value}{aside}, where {source} {chance}"

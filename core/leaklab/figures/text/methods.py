@@ -87,8 +87,9 @@ def _targets(settings: dict[str, Any]) -> str:
 def _table(result: Result) -> Iterator[str]:
     data = result.manifest.data
     people = f" of {data['people']:,} people" if data["people"] != data["rows"] else ""
-    size = f"{data['rows']:,} rows{people}, {len(data['columns'])} columns"
-    yield f"The data were {table_title(result)} ({size})."
+    size = f"{data['rows']:,} rows{people} and {len(data['columns'])} columns"
+    held_out = " and its holdout" if result.manifest.kind == "audit" and data["test_rows"] else ""
+    yield f"The data were {table_title(result)}{held_out}, with {size}."
     if data["label"] is None:
         yield "There was no label."
     elif data["positive"] is not None:
@@ -160,8 +161,11 @@ def _attacks(result: Result) -> Iterator[str]:
     if not ran:
         yield "No attack was scored."
     for attack in ran:
+        fields = {name: Study.model_fields[name] for name in attack.judge_options}
         options = (
-            f"{Study.model_fields[o].title}: {settings.get(o)}" for o in attack.judge_options
+            f"{field.title}: {settings[name]}"
+            for name, field in fields.items()
+            if settings.get(name, field.default) != field.default
         )
         chosen = "".join(f" ({in_sentence(option)})" for option in options)
         does = in_sentence(attack.explanation.split(". ")[0]).rstrip(".")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from leaklab.base.phrases import listing
-from leaklab.figures.arms import Chosen, ShownArm, arms_of, measures
+from leaklab.figures.arms import Chosen, ShownArm, arms_of, baselines, lost_arms, measures
 from leaklab.figures.drawing.chart import relabelled
 from leaklab.figures.measures import (
     attack_title,
@@ -18,9 +18,9 @@ from leaklab.figures.measures import (
 from leaklab.figures.text import captions, leaks
 from leaklab.figures.text.tables import interval_text, mean_text, short_name
 from leaklab.figures.text.words import ABSENT, figure, in_sentence, paragraph
-from leaklab.protocol.arms import SHARED
 from leaklab.runs.results import Result
 from leaklab.scoring.metrics import PANELS, describe
+from leaklab.scoring.statistics import ALPHA
 
 _ARROWS = {"higher": "↑", "lower": "↓", None: ""}
 _STRONGEST = ""
@@ -37,16 +37,24 @@ class Column:
 
 @dataclass(frozen=True)
 class Cell:
-    """`best` among the generators that saw the same people. `leak` if its test finds one."""
+    """`best` among the generators that saw the same people. `leak` if its test finds one.
+
+    `differs` if it is significantly unlike a baseline that was chosen in place of real data.
+    """
 
     mean: str
     interval: str = ""
     best: bool = False
     leak: bool = False
+    differs: bool = False
+
+    @property
+    def marks(self) -> str:
+        return "*" * self.leak + "‡" * self.differs
 
     @property
     def text(self) -> str:
-        marks = ("*" if self.leak else "") + ("†" if self.best else "")
+        marks = self.marks + "†" * self.best
         return self.mean + marks + (f" ({self.interval})" if self.interval else "")
 
 
@@ -87,22 +95,26 @@ def results_table(
     """
     several = [results] if isinstance(results, Result) else list(results)
     choices: Sequence[Chosen] = [arms] if isinstance(results, Result) else arms  # type: ignore[assignment,list-item]
-    shown = [arms_of(*pair) for pair in zip(several, choices or [None] * len(several), strict=True)]
+    choices = choices or [None] * len(several)
+    shown = [arms_of(*pair) for pair in zip(several, choices, strict=True)]
     labels, metrics = captions.plain_labels(several, labels or {}), _metrics(several)
     winners = {arm.strongest for group in shown for arm in group if arm.strongest}
     columns = [_column(metric, [arm for group in shown for arm in group]) for metric in metrics]
     columns += [Column("Attack")] if _STRONGEST in metrics and len(winners) > 1 else []
     columns.append(Column("Membership leak"))
     rows = []
-    for name, group in zip(captions.result_names(several), shown, strict=True):
+    for place, (name, group) in enumerate(zip(captions.result_names(several), shown, strict=True)):
+        heading = labels.get(name, name) if len(several) > 1 else ""
         best = {metric: _best(group, metric) for metric in metrics}
         for arm in group:
             cells = [_cell(arm, metric, arm in best[metric]) for metric in metrics]
             if Column("Attack") in columns:
                 cells.append(Cell(attack_title(arm.strongest) if arm.strongest else ABSENT))
             cells.append(Cell(leaks.label(arm.finding("membership"))))
-            heading = labels.get(name, name) if len(several) > 1 else ""
             rows.append(ResultRow(heading, relabelled(arm.marked("utility"), labels), cells))
+        lost = [Cell(ABSENT)] * (len(columns) - 1) + [Cell(leaks.LABELS["failed"])]
+        if choices[place] is None:
+            rows += [ResultRow(heading, arm, lost) for arm in lost_arms(several[place])]
     columns = [Column(labels.get(column.title, column.title), column.arrow) for column in columns]
     return ResultsTable(paragraph(*_caption(several, shown, metrics)), columns, rows)
 
@@ -125,7 +137,9 @@ def _cell(arm: ShownArm, metric: str, best: bool) -> Cell:
     metric = metric or leakage_metric(arm)
     reach = interval_text(arm, metric)
     reach = "" if reach == ABSENT else reach
-    return Cell(mean_text(arm, metric), reach, best, leaks.finds_leak(arm, metric))
+    found = arm.difference(metric)
+    differs = bool(found and found.chosen and found.outcome in ("lower", "higher"))
+    return Cell(mean_text(arm, metric), reach, best, leaks.finds_leak(arm, metric), differs)
 
 
 def _best(arms: Sequence[ShownArm], metric: str) -> set[ShownArm]:
@@ -139,8 +153,7 @@ def _best(arms: Sequence[ShownArm], metric: str) -> set[ShownArm]:
             merit = (
                 score["mean"] if about.better == "higher" else -max(score["mean"], score["chance"])
             )
-            people = tuple(arm.settings.get(key) for key in SHARED)
-            rivals.setdefault(people, {})[arm] = round(merit, 3)
+            rivals.setdefault(arm.people, {})[arm] = round(merit, 3)
     return {
         arm
         for merits in rivals.values()
@@ -166,5 +179,8 @@ def _caption(
     if _STRONGEST in metrics:
         yield "The AUC is that of the strongest membership attack that ran against each arm."
     yield leaks.STAR
+    rebased = (result for result in results if not all(arm.real for arm in baselines(result)))
+    for line in dict.fromkeys(map(captions.comparison_line, rebased)):
+        yield f"‡ marks a significant difference (p < {ALPHA}) in {line}."
     yield "The last column rests on every attack that ran, and says nothing of others."
     yield from dict.fromkeys(text for result in results for text in captions.cautions(result))

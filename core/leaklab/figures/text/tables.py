@@ -12,6 +12,7 @@ from leaklab.figures.arms import (
     arms_of,
     can_arise,
     deciding_test,
+    lost_arms,
     measures,
     rows_of,
 )
@@ -77,6 +78,10 @@ def means_table(
         ]
         for arm in arms_of(result, arms)
     ]
+    if arms is None:
+        rows += [
+            [name, *[ABSENT] * len(metrics), leaks.LABELS["failed"]] for name in lost_arms(result)
+        ]
     return pd.DataFrame(rows, columns=["Arm", *map(short_name, metrics), "Membership leak"])
 
 

@@ -66,7 +66,7 @@ def brief(result: Result, metric: str, arms: Chosen = None) -> str:
         groups = grouped(_attacked(shown, threat), lambda arm: reading(arm, metric))
         parts = {text: groups[state] for state, text in _SHORT.items() if state in groups}
     elif metric == "quality":
-        sides = grouped((arm for arm in ready if _has_floor(arm)), _beats_floor)
+        sides = grouped((arm for arm in ready if _has_floor(arm)), beats_floor)
         texts = {True: "above shuffled columns with {}", False: "not clearly above them with {}"}
         if True not in sides:
             texts[False] = "not clearly above shuffled columns with {}"
@@ -214,7 +214,7 @@ def _has_floor(arm: ShownArm) -> bool:
     return arm.synthetic and pd.notna(arm.score("quality")["chance"])
 
 
-def _beats_floor(arm: ShownArm) -> bool:
+def beats_floor(arm: ShownArm) -> bool:
     score = arm.score("quality")
     return bool((score["mean"] if pd.isna(score["ci_low"]) else score["ci_low"]) > score["chance"])
 
@@ -229,7 +229,7 @@ def _quality(arms: Sequence[ShownArm]) -> str:
             "shuffled columns would score was not measured."
         )
     floor = spread([arm.score("quality")["chance"] for arm in made], "quality")
-    sides = grouped(made, _beats_floor)
+    sides = grouped(made, beats_floor)
     verbs = {True: "beats that", False: "does not clearly beat it"}
     clauses = [f"{figures_with(sides[k], 'quality')} {verbs[k]}" for k in verbs if k in sides]
     return (

@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 import pandas as pd
 
 from leaklab.base.phrases import counted
+from leaklab.base.phrases import share as share
 from leaklab.scoring.metrics import describe
 from leaklab.scoring.statistics import ALPHA
 
@@ -30,14 +31,6 @@ def number(value: float, *, percent: bool = False, signed: bool = False) -> str:
 def figure(value: float, metric: str, *, signed: bool = False) -> str:
     """A value of this metric."""
     return number(value, percent=describe(metric).percent, signed=signed)
-
-
-def share(value: float) -> str:
-    """For example "0%", "2.5%" or "100%". It never rounds to none or to all."""
-    if 0.999 < value < 1:
-        return "over 99.9%"
-    places = 2 if value < 0.1 else 3
-    return "under 0.01%" if 0 < value < 0.0001 else f"{100 * value:.{places}g}%"
 
 
 def interval(low: float, high: float, *, percent: bool = False, signed: bool = False) -> str:

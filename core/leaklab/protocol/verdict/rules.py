@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from leaklab.audit import Audit
-from leaklab.base.phrases import listed
+from leaklab.base.phrases import listed, share
 from leaklab.protocol.verdict import wording
 from leaklab.protocol.verdict.findings import FAR_BEYOND, SUSPICIOUS, Figure, Findings
-from leaklab.protocol.verdict.wording import share
 
 
 class Ruling(NamedTuple):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from leaklab.attacks import ATTACKS
-from leaklab.base.phrases import counted
+from leaklab.base.phrases import counted, share
 from leaklab.data.audit_tables import IdentifierCopies
 from leaklab.protocol.verdict.findings import Copies, Figure, Findings, Novelty
 from leaklab.scoring.metrics import describe
@@ -14,19 +14,12 @@ NOT_A_GUARANTEE = (
 )
 
 
-def share(value: float) -> str:
-    """For example "0%", "2.5%" or "100%". It never rounds to none or to all."""
-    if 0.999 < value < 1:
-        return "over 99.9%"
-    places = 2 if value < 0.1 else 3
-    return "under 0.01%" if 0 < value < 0.0001 else f"{100 * value:.{places}g}%"
-
-
 def auc(figure: Figure) -> str:
-    low = min(figure.low, 0.999)  # Rounded up, the interval would have no width.
+    low, high = f"{figure.low:.3f}", f"{figure.high:.3f}"
+    interval = "" if low == high else f"95% interval {low} to {high}; "
     return (
-        f"{ATTACKS[figure.attack].said} reaches an AUC of {figure.value:.3f} (95% interval "
-        f"{low:.3f} to {figure.high:.3f}; guessing is 0.5)"
+        f"{ATTACKS[figure.attack].said} reaches an AUC of {figure.value:.3f} ({interval}guessing "
+        "is 0.5)"
     )
 
 
