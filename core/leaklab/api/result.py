@@ -8,7 +8,9 @@ import pandas as pd
 from leaklab.api.progress import run_with_progress
 from leaklab.api.shown import Shown
 from leaklab.base.home import Home
+from leaklab.base.settings import Settings
 from leaklab.figures.export import people
+from leaklab.generators.plug_ins.loading import require
 from leaklab.protocol.assembly.comparisons import with_baseline
 from leaklab.runs import results
 from leaklab.store.kinds import work_from
@@ -44,6 +46,13 @@ class Result(Shown, results.Result):
 
     def recompute(self, *, jobs: int | None = None, progress: bool = True) -> "Result":
         """Run the same settings with today's code, which also brings back per-person data."""
-        work = work_from(self.manifest.kind, self.manifest.settings)
+        work = work_of(self)
         again = run_with_progress(Store(self.home), work, jobs, None, shown=progress, again=True)
         return replace(self, manifest=again.manifest, frames=again.frames)
+
+
+def work_of(result: results.Result) -> Settings:
+    """The settings that repeat a result. A plug-in that they lack is named, with its file."""
+    manifest = result.manifest
+    require(manifest.plug_ins, manifest.plug_ins)
+    return work_from(manifest.kind, manifest.settings)

@@ -38,23 +38,25 @@ def export(
     recompute: Annotated[
         bool, flag(None, "First run each result's settings with today's code.", "--recompute")
     ] = False,
+    plug_in: options.PlugIns = None,
     force: options.Force = False,
     cache: options.Cache = None,
 ) -> None:
     """Write figures, LaTeX and CSV tables, a methods paragraph and an offline report."""
     from leaklab.api import find
+    from leaklab.api.result import work_of
     from leaklab.base.home import Home
     from leaklab.figures.export import bundle
     from leaklab.figures.export.selection import select
+    from leaklab.generators.plug_ins.loading import name_plug_ins
     from leaklab.store.formats import outdated_warning
-    from leaklab.store.kinds import work_from
 
     refuse(f"--relabel takes OLD=>NEW (got '{one}')." for one in relabel or [] if "=>" not in one)
+    name_plug_ins(plug_in or ())
     home = Home.locate(cache)
     found = [find(result, home) for result in results]
     if recompute:
-        works = [work_from(one.manifest.kind, one.manifest.settings) for one in found]
-        found = [compute(work, home, None, None, again=True) for work in works]
+        found = [compute(work_of(one), home, None, None, again=True) for one in found]
     shown = select(
         found,
         arms=split(arms) if arms else None,
