@@ -1,30 +1,32 @@
-"""Thirty visitors at once in a classroom. Ten of them press Run on the same study."""
+"""Thirty visitors at once in a classroom. Ten of them then press Run on the same study."""
 
 import tempfile
 import threading
 import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-import psutil
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.sync.client import connect
 
-from benchmarks.measuring import report
+from benchmarks.measuring import ROOT, faster, first_release, report
 from benchmarks.serving import serve
 from leaklab.base.home import Home
 from leaklab.store.store import Store
 
 VISITORS, RUNNERS = 30, 10
+OPENING = "Opening Compare"
+Times = dict[str, list[float]]
 
 
 class Visitor:
     """Speaks the browser's side of Streamlit's protocol, so that the server alone is measured."""
 
-    def __init__(self, line: Any, times: dict[str, list[float]], errors: list[str]) -> None:
+    def __init__(self, line: Any, times: Times, errors: list[str]) -> None:
         self.line, self.times, self.errors = line, times, errors
         self.buttons: dict[str, str] = {}
 
@@ -47,35 +49,48 @@ class Visitor:
 
 
 def main() -> None:
-    times: dict[str, list[float]] = defaultdict(list)
+    with first_release() as old:
+        before, _, _ = lesson(old, only_opening=True)
+    times, errors, runs = lesson(ROOT)
+    opening = (float(np.median(each[OPENING])) for each in (before, times))
+    report("Opening Compare, against the first release", faster(*opening), "3x")
+    for step, seconds in times.items():
+        report(step, f"median {np.median(seconds):.1f} s, slowest {max(seconds):.1f} s")
+    report("Errors", f"{len(errors)} {errors[:1] or ''}", "0")
+    report("Computations", f"{len(runs)}, {', '.join(runs)}", "1")
+
+
+def lesson(source: Path, only_opening: bool = False) -> tuple[Times, list[str], list[str]]:
+    """On a new server: each step's seconds, the errors, and how each computation ended."""
+    times: Times = defaultdict(list)
     errors: list[str] = []
-    together, runners = threading.Barrier(VISITORS), set[int]()
+    together = threading.Barrier(VISITORS, timeout=300)
 
     def visit(number: int) -> None:
-        with connect(
-            f"ws://{place}/_stcore/stream", max_size=None, proxy=None, open_timeout=60
-        ) as line:
+        address = f"ws://{place}/_stcore/stream"
+        with connect(address, max_size=None, proxy=None, open_timeout=60) as line:
             visitor = Visitor(line, times, errors)
             together.wait()
-            visitor.ask("Opening Compare")
-            visitor.ask("Changing N", query="n=1000")
+            visitor.ask(OPENING)
+            together.wait()
+            if only_opening:
+                return
+            visitor.ask("Moving the dial", query="n=1000&m=100000")
+            visitor.ask("Choosing an N of one's own", query="n=1500")
             if number < RUNNERS:
-                visitor.ask("Pressing Run", query="n=1000", press="Run")
+                visitor.ask("Pressing Run", query="n=1500&edit=true", press="Run")
             visitor.ask("Opening Learn while it runs", page="learn")
 
     with (
         tempfile.TemporaryDirectory() as cache,
-        serve("--port", "leaklab", "app", "--classroom", f"--cache={cache}") as place,
+        serve(
+            "--port", "leaklab", "app", "--classroom", f"--cache={cache}", source=source
+        ) as place,
         ThreadPoolExecutor(VISITORS) as pool,
     ):
         store = Store(Home.locate(cache, classroom=True))
         visits = [pool.submit(visit, number) for number in range(VISITORS)]
-        while not all(one.done() for one in visits) or any(one.active for one in store.entries()):
-            runners |= {r.pid for server in psutil.Process().children() for r in server.children()}
-            time.sleep(0.2)
         errors += [repr(one.exception()) for one in visits if one.exception()]
-        saved = [entry.state for entry in store.entries()]
-    for step, seconds in times.items():
-        report(step, f"median {np.median(seconds):.1f} s, slowest {max(seconds):.1f} s")
-    report("Errors", f"{len(errors)} {errors[:1] or ''}", "0")
-    report("Computations", f"{len(runners)}, {', '.join(saved)}", "1")
+        while any(one.active for one in store.entries()):
+            time.sleep(0.2)
+        return times, errors, [entry.state for entry in store.entries()]

@@ -1,59 +1,92 @@
-"""The first screen in Chromium, against an empty Streamlit app with one Plotly chart."""
+"""The dashboard in Chromium: its first screen against an empty app's, and the dial's answer."""
 
-import shutil
 import statistics
 import tempfile
 import time
 from pathlib import Path
 
-from playwright.sync_api import Browser, sync_playwright
+from playwright.sync_api import Browser, Locator, Page
 
 from benchmarks.measuring import report
-from benchmarks.serving import serve
+from benchmarks.serving import chromium, serve
 
 _EMPTY = """import plotly.graph_objects as go, streamlit as st
 st.plotly_chart(go.Figure(go.Box(y=[1, 2, 3])))"""
-_DRAWN = "count => document.querySelectorAll('.js-plotly-plot .boxlayer .box').length >= count"
+_WATCH = """() => {
+  const panels = () => document.querySelector(".lab-panels")?.textContent;
+  const before = panels();
+  window.answered = new Promise((resolve) => {
+    const begin = ({ timeStamp }) => {
+      const painted = () => setTimeout(() => resolve(performance.now() - timeStamp));
+      const look = () => (panels() === before ? requestAnimationFrame(look) : painted());
+      requestAnimationFrame(look);
+    };
+    for (const kind of ["keydown", "pointerdown"]) {
+      document.addEventListener(kind, begin, { once: true, capture: true });
+    }
+  });
+}"""
+"""It times, in the browser, from a key or a click until other panels have been painted."""
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+    with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         (script := Path(folder) / "empty.py").write_text(_EMPTY)
         with serve("--server.port", "streamlit", "run", str(script)) as place:
-            empty = [_first_screen(browser, place, 1) for _ in range(4)]
+            empty = [_first_screen(browser, place, ".boxlayer .box") for _ in range(4)]
         with serve("--port", "leaklab", "app", f"--cache={folder}") as place:
-            ours = [_first_screen(browser, place, 12) for _ in range(4)]
-            redraw = _redraw(browser, place)
-    for name, part in {
-        "a new server's first visitor": slice(1),
-        "later visitors": slice(1, 4),
-    }.items():
+            ours = [_first_screen(browser, place, ".lab-box") for _ in range(4)]
+            page = browser.new_page(viewport={"width": 1366, "height": 768})
+            page.goto(f"http://{place}")
+            sliders, cells = _slide(page), _jump(page)
+            page.goto(f"http://{place}/?study=every-generator")
+            redraws = _change_attack(page)
+    for name, part in {"a new server's first": slice(1), "a later": slice(1, 4)}.items():
         own, least = statistics.median(ours[part]), statistics.median(empty[part])
-        report(
-            f"First screen, {name}", f"{own / least:.2f}x ({own:.2f} against {least:.2f} s)", "3x"
-        )
-    report("Redrawing a saved study", f"{redraw:.2f} s", "under 1 s")
+        measured = f"{own / least:.2f}x ({own:.2f} against {least:.2f} s)"
+        report(f"First screen, {name} visitor", measured, "3x at most")
+    for what, seconds, target in [
+        ("A step of one of the dial's sliders", sliders, "0.3 s"),
+        ("A click on the dial's map", cells, "0.3 s"),
+        ("Redrawing a saved study", redraws, "1 s"),
+    ]:
+        measured = f"median {statistics.median(seconds):.2f} s, slowest {max(seconds):.2f} s"
+        report(what, measured, target)
 
 
-def _first_screen(browser: Browser, place: str, boxes: int) -> float:
-    with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
+def _first_screen(browser: Browser, place: str, box: str) -> float:
+    with browser.new_context(viewport={"width": 1366, "height": 768}) as context:
         page, start = context.new_page(), time.perf_counter()
         page.goto(f"http://{place}")
-        page.wait_for_function(_DRAWN, arg=boxes)
+        page.locator(box).first.wait_for(state="attached")
         return time.perf_counter() - start
 
 
-def _redraw(browser: Browser, place: str) -> float:
-    """From a click on another setting of a sweep until its four panels are drawn."""
-    page, times = browser.new_page(viewport={"width": 1440, "height": 900}), []
-    page.goto(f"http://{place}/?study=tree-sweep")
-    chart = page.locator(".js-plotly-plot").nth(3)
-    for choice in (0, 1, 3, 4, 5):
-        page.wait_for_timeout(2500)
-        before, start = chart.inner_html(), time.perf_counter()
-        page.get_by_role("radio").nth(choice).click()
-        while chart.inner_html() == before:
-            page.wait_for_timeout(20)
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
+def _seconds(page: Page, control: Locator, key: str = "") -> float:
+    """Of a click on the control, or of a key pressed in it, after a pause as a reader makes."""
+    page.wait_for_timeout(700)
+    page.evaluate(_WATCH)
+    control.press(key) if key else control.click()
+    return float(page.evaluate("window.answered")) / 1000
+
+
+def _slide(page: Page) -> list[float]:
+    """Each slider from its last value to its first. No position has been seen before."""
+    page.locator(".lab-map").wait_for()
+    return [
+        _seconds(page, slider, "ArrowLeft")
+        for slider in reversed(page.get_by_role("slider").all())
+        for _ in range(int(slider.input_value()))
+    ]
+
+
+def _jump(page: Page) -> list[float]:
+    return [_seconds(page, cell) for cell in page.locator(".lab-map button").all()[1::4]]
+
+
+def _change_attack(page: Page) -> list[float]:
+    times = []
+    for choice in range(1, 5):
+        page.get_by_role("combobox", name="Attack", exact=True).click()
+        times.append(_seconds(page, page.get_by_role("option").nth(choice)))
+    return times

@@ -1,19 +1,23 @@
 """Remake the pictures in docs/images: `python -m scripts.take_screenshots`."""
 
-import shutil
+import io
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
-from playwright.sync_api import sync_playwright
+from PIL import Image
+from playwright.sync_api import Page
 
-from benchmarks.serving import serve
+from benchmarks.serving import chromium, serve
 from leaklab import load
 from leaklab.figures.charts.sweep import sweep_chart
 from leaklab.figures.drawing.paper import render
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
-PAGES = {"compare": "", "learn": "learn?view=3.+Membership"}
+PAGES = {"compare": "", "learn": "learn?view=Repeats&repeats.repeats=10"}
 SWEEPS = {"original": "epochs", "original-sweep": "n"}
+DRAGS = [("M, rows", "ArrowRight", 2), ("N, distinct", "ArrowLeft", 5)]
+"""The animation: more repeats of the same people, and then fewer people."""
 
 
 def main() -> None:
@@ -23,16 +27,31 @@ def main() -> None:
     with (
         tempfile.TemporaryDirectory() as cache,
         serve("--port", "leaklab", "app", f"--cache={cache}") as place,
-        sync_playwright() as playwright,
+        chromium() as browser,
     ):
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1440, "height": 860})
+        page = browser.new_page(viewport={"width": 1366, "height": 768}, reduced_motion="reduce")
         for name, address in PAGES.items():
             page.goto(f"http://{place}/{address}")
-            page.locator(".js-plotly-plot").first.wait_for()
-            page.locator('[data-test-script-state="notRunning"]').wait_for()
-            page.wait_for_timeout(2000)
-            page.screenshot(path=IMAGES / f"{name}.png")
+            picture(page).save(IMAGES / f"{name}.png", optimize=True)
+        page.goto(f"http://{place}/?n=5000&m=5000")
+        first, *rest = (frame.quantize(255, dither=Image.Dither.NONE) for frame in dragging(page))
+    pauses = [1800, *[900] * (len(rest) - 1), 2400]
+    first.save(IMAGES / "dial.gif", save_all=True, append_images=rest, duration=pauses, loop=0)
+
+
+def dragging(page: Page) -> Iterator[Image.Image]:
+    yield picture(page)
+    for label, key, steps in DRAGS:
+        for _ in range(steps):
+            page.get_by_role("slider", name=label).press(key)
+            yield picture(page)
+
+
+def picture(page: Page) -> Image.Image:
+    page.locator(".lab-sliders").wait_for()
+    page.wait_for_timeout(1500)
+    page.locator('[data-test-script-state="notRunning"]').wait_for()
+    return Image.open(io.BytesIO(page.screenshot())).convert("RGB")
 
 
 if __name__ == "__main__":

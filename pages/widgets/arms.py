@@ -17,7 +17,7 @@ _MOST_AT_ONCE = 5
 _MOST_BUTTONS = 60  # Characters; beyond them a menu takes the place of a row of buttons.
 
 
-def compact(icon: str, width: int = 200) -> dict[str, Any]:
+def compact(icon: str, width: int = 190) -> dict[str, Any]:
     """The looks of a menu that shares a line with tabs."""
     return {"label_visibility": "collapsed", "icon": f":material/{icon}:", "width": width}
 

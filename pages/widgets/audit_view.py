@@ -40,9 +40,9 @@ def show(result: Result, status: Status) -> None:
         panels.show_answer(result)
     if verdict or not status.active:
         follow_up.caveats(result, once(answer, result), status)
-    with st.container(horizontal=True, vertical_alignment="center", key="views"):
+    with (bar := st.container(horizontal=True, vertical_alignment="center", key="views")):
         view = controls.tabs(_VIEWS if verdict else _VIEWS[-3:])
-        if verdict:
+        if verdict and view != "Panels":
             _ethics_button(result, status.id)
     if verdict and view == "Evidence":
         _evidence(result, verdict)
@@ -55,7 +55,11 @@ def show(result: Result, status: Status) -> None:
     elif view == "Most exposed":
         people.exposed(result, status, [arm.name for arm in arms_of(result) if not arm.real])
     elif view == "Panels":
-        attack = arms.choose_attack(result, None, once(strongest_attack, result))
+        with bar:
+            usual = once(strongest_attack, result)
+            attack = arms.choose_attack(result, None, usual, **arms.compact("target"))
+            if chart := panels.chart_of(result, None, attack):
+                downloads.figure_button(chart)
         panels.show_panels(result, None, attack)
         numbers.explain(result, None, attack)
     elif view == "Numbers":

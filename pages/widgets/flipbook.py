@@ -39,8 +39,9 @@ def show(
 
     def moved() -> None:
         asked = last_move().get("position", {})
-        for control in filter(asked.__contains__, position):
-            page.set(control, str(asked[control]))
+        for control, before in position.items():
+            if (word := str(asked.get(control, before))) != before or control in page:
+                page.set(control, word)
 
     book = st.components.v2.component(
         "flipbook",

@@ -49,7 +49,7 @@ def panel(title: str, unit: str, body: str, line: str = "", hint: str = "") -> s
 
 def plot(scale: Scale, strips: Iterable[str], rules: Sequence[Rule] = ()) -> str:
     """The strips over their grid, with the axis under them."""
-    places, texts = geometry.ticks(Axis(percent=scale.percent), scale.low, scale.high)
+    places, texts = geometry.ticks(Axis(percent=scale.percent), scale.low, scale.high, 5)
     ticks = "".join(
         f'<span class="lab-tick" style="{scale.left(place)}">{text}</span>'
         for place, text in zip(places, texts, strict=True)
@@ -59,19 +59,18 @@ def plot(scale: Scale, strips: Iterable[str], rules: Sequence[Rule] = ()) -> str
         "</small></span>"
         for rule in rules
     )
-    return (
-        f'<div class="lab-plot"><div aria-hidden="true">{ticks}{lines}</div>{"".join(strips)}</div>'
-    )
+    axis = f'<div class="lab-axis" aria-hidden="true">{ticks}{lines}</div>'
+    return f'<div class="lab-plot">{axis}{"".join(strips)}</div>'
 
 
 def _strip(
     name: str, colour: str, figure: str, marks: str, note: str = "", bold: bool = False
 ) -> str:
-    """A name with its figure and a note, above the HTML `marks`."""
+    """A name, the HTML `marks`, and a figure above its note."""
     return (
-        f'<div class="lab-strip" style="--colour:{colour}"><p><span>{escape(name)} <b>{figure}</b>'
-        f"</span><span{' class=strong' if bold else ''}>{escape(note)}</span></p>"
-        f'<div class="lab-track">{marks}</div></div>'
+        f'<div class="lab-strip" style="--colour:{colour}"><span>{escape(name)}</span>'
+        f'<div class="lab-track">{marks}</div><p><b>{figure}</b>'
+        f"<small{' class=strong' if bold else ''}>{escape(note)}</small></p></div>"
     )
 
 
@@ -94,7 +93,7 @@ def gap(arms: Sequence[ShownArm], scale: Scale | None = None) -> str:
             style.colour,
             number(arm.mean("gap"), signed=True),
             _dumbbell(scale, *ends[arm]),
-            "{:.2f} → {:.2f}".format(*ends[arm]),
+            "{:.2f}→{:.2f}".format(*ends[arm]),
         )
         for arm, style in zip(arms, styles_of(arms), strict=True)
         if arm in ends

@@ -17,7 +17,7 @@ def show(result: Result, status: Status) -> None:
     bar = st.container(horizontal=True, vertical_alignment="center", key="views")
     with bar:
         view = controls.tabs(VIEWS)
-        group = arms.choose_group(result, kind="menu", **arms.compact("groups", 300))
+        group = arms.choose_group(result, kind="menu", **arms.compact("groups", 270))
         usual = arms.asked_for(result, status)
         attack = None
         if view in ("Panels", "Overfitting", "Explained"):

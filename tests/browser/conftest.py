@@ -1,44 +1,47 @@
-import shutil
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from benchmarks import serving
+from leaklab.base.home import Home
+from leaklab.store.store import Store
 from tests.browser.dashboard import serve
 
 expect.set_options(timeout=60_000)
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def chromium():
-    with sync_playwright() as playwright:
-        flags = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
-        flags.append("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+    with serving.chromium() as browser:
+        yield browser
 
 
-@pytest.fixture
-def visitor(chromium):
-    """Opens a page in a browser of its own. No page may ask for anything beyond loopback."""
-    contexts, asked = [], []
-
-    def arrive(width=1440, **settings):
-        contexts.append(chromium.new_context(viewport={"width": width, "height": 900}, **settings))
-        contexts[-1].on("request", lambda request: asked.append(request.url))
-        contexts[-1].set_default_timeout(60_000)
-        return contexts[-1].new_page()
-
-    yield arrive
-    for context in contexts:
-        context.close()
-    assert not [url for url in asked if url.startswith("http") and "//127.0.0.1:" not in url]
+@pytest.fixture(scope="session")
+def served(tmp_path_factory):
+    """The store behind the one dashboard that these tests share."""
+    return Store(Home.locate(tmp_path_factory.mktemp("dashboard")))
 
 
-@pytest.fixture
-def page(visitor):
-    return visitor()
-
-
-@pytest.fixture(scope="package")
-def address(tmp_path_factory):
-    with serve(tmp_path_factory.mktemp("dashboard")) as found:
+@pytest.fixture(scope="session")
+def address(served):
+    with serve(served.home.kept) as found:
         yield found
+
+
+@pytest.fixture(scope="session")
+def profile(chromium):
+    """One browser profile for all, so that Streamlit's scripts are fetched and compiled once."""
+    with chromium.new_context(viewport={"width": 1366, "height": 768}) as context:
+        context.set_default_timeout(60_000)
+        yield context
+
+
+@pytest.fixture
+def page(profile):
+    """A new tab. It may ask for nothing beyond loopback, and its scripts may not fail."""
+    asked, errors = [], []
+    with profile.new_page() as tab:
+        tab.on("request", lambda request: asked.append(request.url))
+        tab.on("pageerror", lambda error: errors.append(error))
+        yield tab
+    assert not errors
+    assert not [url for url in asked if url.startswith("http") and "//127.0.0.1:" not in url]

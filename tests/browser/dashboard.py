@@ -1,5 +1,6 @@
 """Starting a real dashboard, and using it as a visitor would."""
 
+import re
 import sys
 from contextlib import contextmanager
 
@@ -24,7 +25,7 @@ def serve(cache, *flags, python=sys.executable):
 
 def settle(page):
     expect(page.locator("h1")).to_be_visible()
-    page.wait_for_timeout(400)
+    page.wait_for_timeout(300)
     page.locator('[data-test-script-state="notRunning"]').wait_for()
     assert not page.get_by_test_id("stException").all_inner_texts()
 
@@ -34,17 +35,21 @@ def visit(page, address):
     settle(page)
 
 
+def box(page, label):
+    roles = ("spinbutton", "textbox", "combobox")
+    first, second, third = (page.get_by_role(role, name=label) for role in roles)
+    return first.or_(second).or_(third).last
+
+
 def enter(page, label, value):
-    box = page.get_by_role("spinbutton", name=label).or_(page.get_by_role("textbox", name=label))
-    box.fill(str(value))
-    box.press("Enter")
+    box(page, label).fill(str(value))
+    box(page, label).press("Enter")
     settle(page)
 
 
 def choose(page, label, option):
-    box = page.get_by_role("combobox", name=label)
-    box.click()
-    box.fill(option)
+    box(page, label).click()
+    box(page, label).fill(option)
     page.get_by_role("option", name=option).first.click()
     settle(page)
 
@@ -54,9 +59,43 @@ def press(page, name, role="button"):
     settle(page)
 
 
+def top_bar(page, name, group=None):
+    if group:
+        page.get_by_text(group, exact=True).last.click()
+    page.get_by_role("link", name=name, exact=True).last.click()
+    expect(page.locator("h1")).to_have_text(name)
+    settle(page)
+
+
+def upload(page, name, frame, place=0):
+    file = {"name": name, "mimeType": "text/csv", "buffer": frame.to_csv(index=False).encode()}
+    page.locator("input[type=file]").nth(place).set_input_files(file)
+    shows(page, f"In use{name}")
+    settle(page)
+
+
+def download(page, button):
+    with page.expect_download() as coming:
+        page.get_by_role("button", name=button).last.click()
+    return coming.value.path().read_bytes()
+
+
 def shows(page, words):
-    expect(page.get_by_text(words).first).to_be_visible()
+    expect(page.get_by_text(words).filter(visible=True).first).to_be_visible()
 
 
-def plots(page):
-    return page.locator(".js-plotly-plot")
+def lacks(page, words):
+    expect(page.get_by_text(words)).to_have_count(0)
+
+
+def has_in_address(page, words):
+    expect(page).to_have_url(re.compile(re.escape(words)))
+
+
+def panel(page, title):
+    return page.get_by_role("region", name=title)
+
+
+def finished(page):
+    expect(page.locator(".lab-badge")).to_have_text("Fresh result", timeout=240_000)
+    settle(page)

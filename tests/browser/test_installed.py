@@ -5,7 +5,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from tests.browser.dashboard import plots, serve, visit
+from tests.browser.dashboard import panel, serve, shows, visit
 
 
 def test_a_wheel_gives_a_working_run_and_app_outside_the_checkout(page, tmp_path):
@@ -36,5 +36,8 @@ def test_a_wheel_gives_a_working_run_and_app_outside_the_checkout(page, tmp_path
     flags = ["--data=adult", "--n=50", "--m=50", "--generators=identity", "--attacks=mia"]
     assert "Utility" in run(tmp_path / "env" / "bin" / "leaklab", "run", *flags)
     with serve(tmp_path, python=python) as address:
+        # A deep link as a server's first request must not skip app.py.
+        visit(page, f"{address}/learn")
+        shows(page, "Look closer")
         visit(page, address)
-        expect(plots(page)).to_have_count(4)
+        expect(panel(page, "Membership inference")).to_contain_text("p < 0.001")

@@ -1,13 +1,12 @@
-from pathlib import Path
-
 import pytest
 import streamlit as st
+from streamlit.runtime.pages_manager import PagesManager
 from streamlit.testing.v1 import AppTest
 
+from leaklab.base.home import app_root
 from leaklab.store.store import Store
 from tests.pages.visitor import Visitor
-
-APP = Path(__file__).parents[2] / "app.py"
+from tests.tables import compute
 
 
 @pytest.fixture
@@ -15,10 +14,11 @@ def visit(home, monkeypatch):
     """Opens a page with no browser. No runner is started ahead of a Run."""
     monkeypatch.setenv("LEAKLAB_CACHE", str(home.kept))
     monkeypatch.setattr(st, "App", lambda main, **_: main())
+    monkeypatch.setattr(PagesManager, "is_pages_directory_enabled", False)  # As under `st.App`.
     monkeypatch.setattr(Store, "warm_up", lambda self: None)
 
     def arrive(page="compare", **address):
-        app = AppTest.from_file(str(APP), default_timeout=120)
+        app = AppTest.from_file(str(app_root() / "app.py"), default_timeout=120)
         return Visitor(app).go(page, **address)
 
     return arrive
@@ -36,3 +36,14 @@ def submitted(monkeypatch):
 
     monkeypatch.setattr(Store, "submit", submit)
     return asked
+
+
+@pytest.fixture
+def saved(store):
+    """Computes some work here, and gives the id that it is saved under, `amended` if asked."""
+
+    def save(work, **amended):
+        result = compute(work, store.home)
+        return store.add(result.amend(**amended)), result
+
+    return save

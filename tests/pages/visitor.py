@@ -10,16 +10,21 @@ _WIDGETS = (
 )
 
 
+def plain(markup):
+    return " ".join(html.unescape(re.sub("<[^>]+>", " ", markup)).split())
+
+
 class Visitor:
     def __init__(self, app):
         self.app = app
 
     def go(self, page, **address):
-        if page != "compare" or "page" in self.app.session_state:
-            if "page" not in self.app.session_state:
-                self.app.query_params = {"study": "wiretap"}
-                self.app.run()
-            self.app.switch_page(f"pages/{page}.py")
+        if "page" not in self.app.session_state:  # AppTest learns the pages from a first run.
+            self.app.query_params = {"study": "defence"} if page != "compare" else address
+            self.run()
+            if page == "compare":
+                return self
+        self.app.switch_page(f"pages/{page}.py")
         self.app.query_params = address
         return self.run()
 
@@ -49,38 +54,53 @@ class Visitor:
         return self.run()
 
     def tab(self, view):
-        [key] = (key for key in self.app.session_state if re.match(r"\w+-view-", key))
-        self.app.session_state[key] = view
-        self.app.session_state["states"][self.app.session_state["page"]].choices["view"] = [view]
+        self.state.choices["view"] = [view]
         return self.run()
 
     def open(self, drawer):
-        self.app.session_state[f"{self.app.session_state['page']}-drawer-{drawer}"] = True
+        self.app.session_state[f"{self.state.page}-drawer-{drawer}"] = True
         return self.run()
 
     @property
-    def address(self):
-        return self.app.session_state["states"][self.app.session_state["page"]].address
+    def state(self):
+        return self.app.session_state["states"][self.app.session_state["page"]]
 
     @property
-    def lines(self):
-        """The text of each piece of HTML, from the top of the page."""
-        pieces = (one.value for one in self.app.html if not re.match("<(script|style)", one.value))
-        return [" ".join(html.unescape(re.sub("<[^>]+>", " ", one)).split()) for one in pieces]
+    def views(self):
+        return [tab.label for tab in self.app.tabs]
+
+    @property
+    def flipbook(self):
+        """Its `position`, and its `frames` by position."""
+        books = [json.loads(one.proto.json) for one in self.app.get("bidi_component")]
+        return next(iter(books), None)
+
+    @property
+    def markup(self):
+        """Each piece of HTML, then the frame that the flipbook shows."""
+        pieces = [one.value for one in self.app.html if not re.match("<(script|style)", one.value)]
+        if book := self.flipbook:
+            pieces.append(book["frames"]["|".join(book["position"].values())]["html"])
+        return pieces
 
     @property
     def text(self):
-        return "\n".join(self.lines)
+        return "\n".join(map(plain, self.markup))
 
     @property
     def errors(self):
-        return [one.value for one in self.app.html if 'role="alert"' in one.value]
+        return [plain(one) for one in self.markup if 'role="alert"' in one]
 
     @property
     def panels(self):
-        """Each chart's title."""
+        """Compare's panels: the text of each, by its title."""
+        found = re.findall(r'lab-panel" aria-label="(.*?)">(.*?)</section>', "".join(self.markup))
+        return {html.unescape(title): plain(body) for title, body in found}
+
+    @property
+    def charts(self):
+        """The title of each of the other charts' panels."""
         layouts = (json.loads(one.proto.spec)["layout"] for one in self.app.get("plotly_chart"))
-        titles = (
-            next(iter(layout.get("annotations", ())), {}).get("text", "") for layout in layouts
-        )
-        return [html.unescape(re.sub("<[^>]+>", "", title)) for title in titles]
+        return [
+            plain(layout["annotations"][0]["text"]) for layout in layouts if "annotations" in layout
+        ]
