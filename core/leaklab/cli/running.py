@@ -11,6 +11,7 @@ import typer
 
 from leaklab.cli.options import RUNNING, Cache, Force, Scheduler, add_flags, flag
 from leaklab.cli.terminal import say
+from leaklab.store.warming import start_workers
 
 if TYPE_CHECKING:
     from leaklab.base.home import Home
@@ -56,6 +57,8 @@ def run_and_report(
     records: bool = False,
 ) -> None:
     """Exits with 1 if any part failed. The parts that finished are still shown and saved."""
+    if not running.scheduler and running.jobs is None:
+        start_workers(cores_in_use=1)
     from leaklab.api.keeping import where_kept, working_home
     from leaklab.base.home import Home
     from leaklab.cli import printing

@@ -14,9 +14,9 @@ from filelock import BaseFileLock
 
 from leaklab.base.home import Home
 from leaklab.runs import processes
-from leaklab.runs.machine import worker_count
 from leaklab.runs.worker_main import private_streams
 from leaklab.store.jobs import Job, gate
+from leaklab.store.warming import start_workers
 
 _Request = Home | tuple[Job, BaseFileLock] | None
 """A home to get ready for, a locked job, or None once the dashboard has let go."""
@@ -31,7 +31,7 @@ def serve() -> None:
     threading.Thread(target=_listen, args=(requests, answers, waiting), daemon=True).start()
     while request := waiting.get():
         if isinstance(request, Home):
-            _start_workers()
+            start_workers()
             from leaklab.store.runner import prepare
 
             prepare(request)
@@ -69,15 +69,10 @@ def _run(job: Job) -> None:
     with gate(job.home):
         first, request = not job.ahead(), job.request
     if first and not request["scheduler"] and not request["plug_ins"]:
-        _start_workers()
+        start_workers()
     from leaklab.store.runner import run_job
 
     run_job(job, watched=True)
-
-
-def _start_workers() -> None:
-    """Before this process's own heavy imports, so that theirs run beside them."""
-    processes.warm_up(min(worker_count(None, 0), 4), ["leaklab.data.schema"])
 
 
 def _say(answers: IO[bytes], word: bytes) -> None:

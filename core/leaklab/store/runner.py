@@ -9,7 +9,6 @@ from contextlib import closing, suppress
 from leaklab.base.arrays import Output
 from leaklab.base.errors import InputError
 from leaklab.base.home import Home
-from leaklab.runs import processes
 from leaklab.runs.cache import StageCache
 from leaklab.runs.cluster import DaskExecutor
 from leaklab.runs.execution import Execution
@@ -21,6 +20,7 @@ from leaklab.store import classroom
 from leaklab.store.jobs import Job, State, gate
 from leaklab.store.kinds import plan_work, work_from
 from leaklab.store.saved import publish, sound_manifest
+from leaklab.store.warming import start_workers
 
 TICK = 0.25
 _PAUSE_WATCHED, _PAUSE_UNWATCHED = 1.5, 20.0
@@ -58,7 +58,7 @@ def prepare(home: Home) -> None:
     """Import here and in the workers what the default study needs, and read its table."""
     plan = plan_work(work_from("study", {}), home)
     steps = dict.fromkeys(task.function.partition(":")[0] for task in in_order(plan.goals))
-    processes.warm_up(min(worker_count(None, plan.memory), 4), [*steps, *_LOADED_ON_USE])
+    start_workers([*steps, *_LOADED_ON_USE])
     plan.assemble({}, {})
 
 
