@@ -187,3 +187,14 @@ def test_the_floors_use_every_attack_and_tell_absence_from_failing():
 @pytest.mark.parametrize(("chance", "floor"), [(0.5, 0.7), (0.2, 0.52), (0, 0.4)])
 def test_the_floor_follows_the_labels_chance(chance, floor):
     assert choice.usual_floor(made(REAL, chance={"label": chance})) == floor
+
+
+def test_a_failed_setting_keeps_every_setting_from_being_said_to_leak():
+    result = leaves({"strongest_auc": 0.7}, complete=False, failures={"mine": "It crashed."})
+    assert "every setting that has a verdict" in choice.best_setting(result).text
+
+
+def test_utility_that_is_neither_clearly_lower_nor_level_is_only_stated():
+    level, lower = arm("identity", utility=[0.8] * 5), {"utility": [0.7] * 5}
+    for arms in ([other(**lower)], [other(**lower), other("tvae")]):
+        assert "utility is 0.700" in answer(made(level, *arms)).text

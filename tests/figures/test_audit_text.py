@@ -156,3 +156,15 @@ def test_the_ethics_page_prints_on_one_sheet(real, tmp_path, wordy):
     about = subprocess.check_output(["pdfinfo", tmp_path / "page.pdf"], text=True)
     assert re.search(r"Pages: +(\d+)", about)[1] == "1"
     assert "<b>wide" not in ethics_page(result)
+
+
+def test_rare_values_are_named_and_so_is_their_absence(real):
+    result = real("copied")
+
+    def said(**changes):
+        carriers = result.frames["carriers"].head(1).assign(**changes)
+        changed = type(result)(result.manifest, {**result.frames, "carriers": carriers})
+        return audit_text.carriers_sentence(changed)
+
+    assert said(value="over 3") == "People are most exposed by rare values of 'skill' (over 3)."
+    assert said(share=0) == "No column or rare value stands out as carrying a leak."

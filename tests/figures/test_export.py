@@ -4,6 +4,7 @@ import io
 import shutil
 import subprocess
 import zipfile
+from pathlib import Path
 
 import openpyxl
 import pandas as pd
@@ -33,6 +34,8 @@ def test_an_export_opens_again_as_a_folder_and_as_a_zip(tmp_path):
     page = report.read_text("utf-8")
     assert "&lt;b&gt; 100%" in page and "<script" not in page and "://" not in page
     assert page.index("utility falls from 0.800 to 0.700") < page.index("<table>")
+    assert "With Ours in place of real data" in page
+    assert leaklab.load(tmp_path).answer.startswith("With sequential trees")
     for name in ("table.tex", "table.csv", "tables/summary.tex"):
         assert "Ours" in (tmp_path / name).read_text("utf-8")
     for again in (leaklab.load(tmp_path), read_archive(bundle.export_zip(SMALL))):
@@ -170,3 +173,20 @@ def test_records_are_left_out_unless_asked_for_and_can_be_brought_back(handed_on
     with pytest.raises(InputError, match="recompute"):
         result.synthetic()
     assert len(result.recompute(jobs=1, progress=False).synthetic()) == 2000
+
+
+@pytest.mark.parametrize("name", ["results/study", "audit/export.zip"])
+def test_a_result_of_the_first_release_is_shown_and_exported(name):
+    with pytest.warns(leaklab.LeakLabWarning, match="outdated"):
+        result = leaklab.load(Path(__file__).parents[1] / "formats" / "version-1" / name)
+    assert "membership" in result.answer and "is outdated" in result._repr_html_()
+    assert {"figures/compare.pdf", "table.tex"} <= set(bundle.prepare(select(result)).names)
+
+
+def test_a_release_has_its_own_table_and_no_arms():
+    result = leaklab.load("release-gaussian")
+    assert "known optimum" in result._repr_html_() and r"\toprule" in result.to_latex()
+    with pytest.raises(InputError, match="Only a study or an audit has arms"):
+        result.plot(baseline="cart")
+    with pytest.raises(InputError, match="Only a study or an audit has a table of people"):
+        result.synthetic()

@@ -42,6 +42,7 @@ def test_new_labels_reach_rows_columns_and_the_caption():
     table = RESULT.table(labels=labels)
     assert list(table["Arm"]) == ["Real", "Ours", "TVAE (SDV)"] and "Use ↑" in table
     assert "Scores on Staff, with N = 5,000" in RESULT.to_latex(labels=labels)
+    assert "ANOVA against Ours, with Holm" in RESULT.to_latex(labels=labels, baseline="cart")
     with pytest.raises(InputError, match=r"Unknown label 'Utilty'. Did you mean 'Utility'"):
         RESULT.to_latex(labels={"Utilty": "Use"})
 

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 import leaklab
-from leaklab.figures.text import attack_text, tables, words
+from leaklab.figures.arms import arms_of
+from leaklab.figures.text import attack_text, leaks, tables, words
 from leaklab.figures.text.methods import methods
 from leaklab.figures.text.verdicts import brief, verdict
 from tests.figures.made import arm, made
@@ -190,11 +191,6 @@ def test_a_p_value_never_rounds_across_the_level(p, text):
     assert words.p_value(p) == text
 
 
-def test_a_share_never_rounds_to_none_or_all():
-    shares = [words.share(value) for value in (0, 1e-6, 0.025, 0.9996, 1)]
-    assert shares == ["0%", "under 0.01%", "2.5%", "over 99.9%", "100%"]
-
-
 def test_methods_follow_the_label_the_attribute_and_the_seeds(real):
     classes, number = methods(real("classes")), methods(real("number"))
     assert "grade (3 classes)" in classes and "town (4 groups)" in classes
@@ -212,3 +208,44 @@ def test_nothing_is_ever_said_to_be_ruled_out():
     root = Path(leaklab.__file__).parent
     for path in [*root.rglob("*.py"), *root.rglob("*.jinja"), *Path("pages").rglob("*.py")]:
         assert not re.search(r"\brul(e|es|ed|ing)\s+out\b", path.read_text("utf-8")), path
+
+
+@pytest.mark.parametrize(
+    ("test", "words"),
+    [
+        (
+            {"metric": "dcr_top", "attack": "dcr", "hits": 19, "total": 20, "chance": 0.5},
+            "19 of the 20 people whom DCR suspects most are members, where chance gives 10",
+        ),
+        (
+            {"metric": "dcr_tpr_1pct", "attack": "dcr", "value": 0.047},
+            "DCR picks out 4.7% of members at 1% false positives",
+        ),
+        (
+            {"metric": "singling_out", "attack": "", "value": 0.3, "chance": 0.01},
+            "reaches 30% of members, against 1% of non-members",
+        ),
+    ],
+)
+def test_a_leak_is_quoted_by_the_figure_that_found_it(test, words):
+    assert words in leaks.evidence(arms_of(made(REAL))[0], test)
+
+
+def test_only_an_audit_has_a_detection_limit(real):
+    assert leaks.detection_limit(made(REAL)) == ""
+    assert leaks.detection_limit(real("no holdout")).endswith("was not measured.")
+
+
+def test_a_defence_and_a_generators_setting_are_in_the_methods():
+    settings = {"defences": ["quantile"], "options": {"cart": {"leaf": [25, 100]}}}
+    said = methods(made(REAL, arm("tvae", utility=0.7, epochs=5), settings=settings))
+    assert "In defended arms (" in said and "cart.leaf = 25 or 100" in said
+    assert "trained for 5 epochs" in said and "defended" not in methods(made(REAL))
+
+
+@pytest.mark.parametrize(
+    ("seconds", "text"),
+    [(0.2, "1 second"), (42, "40 seconds"), (58, "1 minute"), (12600, "3.5 hours")],
+)
+def test_a_time_is_rough(seconds, text):
+    assert words.duration(seconds) == text

@@ -5,10 +5,10 @@ from dataclasses import replace
 import pytest
 
 from leaklab import Audit
+from leaklab.base.phrases import share
 from leaklab.data.audit_tables import IdentifierCopies
 from leaklab.protocol.verdict.findings import Copies, Figure, Findings, Novelty, Shift
 from leaklab.protocol.verdict.rules import verdict
-from leaklab.protocol.verdict.wording import share
 
 CLEAN = Findings(
     copies=Copies(3, 1000, 2, 1000),

@@ -31,6 +31,8 @@ Chosen = Sequence[str] | None
 """Arms by name, in the order to show them. None means all."""
 
 ORIGINAL_SIZES = {"n": 5_000, "m": 100_000}
+NEW_TITLES = "generator_titles"
+"""Where a result that is about to be shown holds new titles for its generators."""
 _PURPOSES = {1: "as you would train", STRESS: "stress test"}
 _UNMEASURED = dict.fromkeys(("mean", "ci_low", "ci_high", "leak_p", "chance"), NAN) | {"folds": 0}
 
@@ -91,8 +93,13 @@ class ShownArm:
         return generator_style(self.generator, self.defence)
 
     @property
+    def new_title(self) -> str:
+        """What the user has renamed its generator to, if anything."""
+        return str(self.result.manifest.data.get(NEW_TITLES, {}).get(self.entry.title, ""))
+
+    @property
     def family(self) -> str:
-        return self._with_defence(self.entry.title)
+        return self._with_defence(self.new_title or self.entry.title)
 
     @property
     def label(self) -> str:
@@ -111,7 +118,8 @@ class ShownArm:
         """Its name in a sentence, `without` some choices."""
         title, first = self.entry.title, self.entry.title.split()[0].lower()
         is_common_noun = self.entry is AUDITED or first in self.entry.phrase.split()
-        name = self._with_defence(title[0].lower() + title[1:] if is_common_noun else title)
+        usual = title[0].lower() + title[1:] if is_common_noun else title
+        name = self._with_defence(self.new_title or usual)
         details = ", ".join(text for key, text in self.details.items() if key not in without)
         if not details:
             return name

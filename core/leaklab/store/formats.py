@@ -32,12 +32,13 @@ def todays_settings(kind: str, settings: dict[str, Any], format_version: int) ->
     return settings
 
 
-def outdated_warning(manifest: Manifest) -> str:
+def outdated_warning(manifest: Manifest, subject: str = "") -> str:
     """One sentence for a reader of an outdated result, and otherwise nothing."""
     if not (changes := outdated(manifest)):
         return ""
+    subject = subject or f"'{manifest.name}'"
     return (
-        f"'{manifest.name}' is outdated: since it was made, {listing(changes)} changed. Its "
+        f"{subject} is outdated: since it was made, {listing(changes)} changed. Its "
         "numbers are as they were saved. To recompute them, run it again, or press Recompute in "
         "the dashboard."
     )

@@ -96,7 +96,7 @@ def prepare(
     Individuals' records are included only if `homes` says which cache has each result's.
     """
     preset_named(preset)
-    shown, results = contents(selection), selection.results
+    shown, results = contents(selection), selection.originals
     charts = [c.edit(title=None if place else title) for place, c in enumerate(shown.charts)]
     texts = {name: text.encode() for name, text in _texts(shown).items()}
     texts["table.csv"] = sheets.to_csv(shown.table.frame())

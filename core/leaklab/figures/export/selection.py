@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from leaklab.base.errors import InputError, refuse, unknown
-from leaklab.figures.arms import Chosen, arms_of
+from leaklab.figures.arms import NEW_TITLES, Chosen, arms_of
 from leaklab.figures.measures import scored_attacks
 from leaklab.figures.text.captions import plain_labels, table_title
 from leaklab.figures.text.headline import own_module
@@ -16,13 +16,15 @@ _KINDS = ("study", "audit", "release", "wiretap")
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """`arms` holds a choice for each of the `results`.
+    """`arms` holds a choice for each of the `results`, whose tables and generators are renamed.
 
+    originals: the same results under their own names, to be saved.
     attack: the one to draw where a figure has room for one membership attack.
     labels: new texts, by those that figures and tables show.
     """
 
     results: Sequence[Result]
+    originals: Sequence[Result]
     arms: Sequence[Chosen]
     attack: str | None = None
     labels: Mapping[str, str] = field(default_factory=dict)
@@ -42,16 +44,17 @@ def select(
     if own_module(several[0]):
         if arms or attack or baseline:
             raise InputError("Only a study or an audit has arms, attacks and a baseline to choose.")
-        return Selection(several, [None], labels=labels or {})
+        return Selection(several, several, [None], labels=labels or {})
     if baseline:
         several = [with_baseline(result, baseline) for result in several]
     ran = dict.fromkeys(name for result in several for name in scored_attacks(result))
     if attack and attack not in ran:
         raise InputError(unknown("membership attack that ran", attack, ran))
     new, titles = plain_labels(several, labels or {}), {table_title(one) for one in several}
+    titles |= {arm.entry.title for result in several for arm in arms_of(result)}
     retitled = [_retitled(result, new) for result in several]
     rest = {old: text for old, text in new.items() if old not in titles}
-    return Selection(retitled, _chosen(several, arms), attack, rest)
+    return Selection(retitled, several, _chosen(several, arms), attack, rest)
 
 
 def _problems(result: Result, among: int) -> Iterable[str]:
@@ -66,8 +69,10 @@ def _problems(result: Result, among: int) -> Iterable[str]:
 
 
 def _retitled(result: Result, labels: Mapping[str, str]) -> Result:
-    title = labels.get(table_title(result))
-    return result.amend(data=result.manifest.data | {"title": title}) if title else result
+    if not labels:
+        return result
+    title = labels.get(table_title(result), table_title(result))
+    return result.amend(data=result.manifest.data | {"title": title, NEW_TITLES: dict(labels)})
 
 
 def _chosen(results: Sequence[Result], names: str | Iterable[str] | None) -> list[Chosen]:

@@ -44,7 +44,8 @@ def best_setting(result: Result, arms: Chosen = None) -> BestSetting:
             "No generator's utility was measured, so none can be chosen.", open_ended
         )
     if not useful:
-        return BestSetting(_none_to_choose(quiet, leaking, settled=not states), open_ended)
+        settled = not states and not result.manifest.failures
+        return BestSetting(_none_to_choose(quiet, leaking, settled), open_ended)
     best = max(useful, key=lambda arm: arm.mean("utility"))
     real = next((arm for arm in arms_of(result) if arm.real and arm.people == best.people), None)
     against = f", against {figure(real.mean('utility'), 'utility')} for real data" if real else ""

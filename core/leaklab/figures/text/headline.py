@@ -42,8 +42,9 @@ def headline(result: Result, arms: Chosen = None) -> Headline:
         if manifest.kind == "study" and sum(a.contender for a in arms_of(result, arms)) > 1:
             choice = best_setting(result, arms)
             advice = f"{choice.text} {choice.caveat}".strip()
-    stated = " ".join([text, *caveats])
-    others = [outdated_warning(manifest), *manifest.warnings, *failures(result)]
+            caveats = [caveat for caveat in caveats if caveat not in advice]
+    stated = " ".join([text, advice, *caveats])
+    others = [outdated_warning(manifest, "This result"), *manifest.warnings, *failures(result)]
     return Headline(
         manifest.name,
         text,

@@ -91,13 +91,13 @@ def results_table(
 ) -> ResultsTable:
     """With several results, `arms` holds a choice for each.
 
-    `labels` renames columns, results, arms, and all of a generator's arms by its title or name.
+    `labels` renames columns, results and arms.
     """
     several = [results] if isinstance(results, Result) else list(results)
     choices: Sequence[Chosen] = [arms] if isinstance(results, Result) else arms  # type: ignore[assignment,list-item]
     choices = choices or [None] * len(several)
     shown = [arms_of(*pair) for pair in zip(several, choices, strict=True)]
-    labels, metrics = captions.plain_labels(several, labels or {}), _metrics(several)
+    labels, metrics = labels or {}, _metrics(several)
     winners = {arm.strongest for group in shown for arm in group if arm.strongest}
     columns = [_column(metric, [arm for group in shown for arm in group]) for metric in metrics]
     columns += [Column("Attack")] if _STRONGEST in metrics and len(winners) > 1 else []
