@@ -17,6 +17,10 @@ NAMES = (
     "dashboard",
     "classroom",
     "false_alarms",
+    "study_alarms",
+    "audit_alarms",
+    "audit_speed",
+    "attack_strength",
 )
 
 if __name__ == "__main__":

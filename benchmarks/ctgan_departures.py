@@ -1,10 +1,12 @@
-"""What each way of departing from SDV's CTGAN does to the employed share (10 minutes)."""
+"""What each way of departing from SDV's CTGAN does to the employed share (15 minutes)."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from benchmarks.measuring import report
 from leaklab.data.folds import outer_folds
@@ -12,15 +14,29 @@ from leaklab.data.shipped import shipped_table
 from leaklab.generators.ctgan import CtganSettings
 from leaklab.generators.ctgan_fast.coding import fit_modes
 from leaklab.generators.ctgan_fast.model import Model
+from leaklab.generators.devices import BFLOAT16
 from leaklab.protocol.steps.generation import training_data
 from leaklab.scoring.similarity import similarity
 
-FOLDS, EPOCHS, ROWS = 3, range(11, 21), 5_000
+FOLDS, EPOCHS, ROWS = 2, range(11, 21), 5_000
 
 
 class Unshuffled(Model):
     def shuffled(self, conditions: Tensor) -> Tensor:
         return conditions
+
+
+class RoundedProducts(TorchDispatchMode):
+    """The arithmetic of a processor that has bfloat16, at the speed of one that does not."""
+
+    def __torch_dispatch__(self, call: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs, aten = kwargs or {}, torch.ops.aten
+        if call.overloadpacket not in (aten.mm, aten.addmm_) or args[0].dtype != torch.bfloat16:
+            return call(*args, **kwargs)
+        product = args[-2].float() @ args[-1].float()
+        if call.overloadpacket is aten.addmm_:
+            return args[0].copy_(product + args[0])
+        return kwargs["out"].copy_(product) if "out" in kwargs else product.bfloat16()
 
 
 def watch(model: Model, fold: int, name: str, *, and_frozen: bool = False) -> None:
@@ -48,3 +64,5 @@ def main() -> None:
         watch(Model(training, modes, *rest), k, "as SDV", and_frozen=True)
         watch(Unshuffled(training, modes, *rest), k, "unshuffled conditions")
         watch(Model(training, of_fewer, *rest), k, "mixtures of 20,000 rows")
+        with RoundedProducts():
+            watch(Model(training, modes, CtganSettings(), k, BFLOAT16), k, "bfloat16")

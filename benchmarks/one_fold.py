@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from benchmarks.in_process import Outputs
 from leaklab import Study
 from leaklab.base.home import Home
 from leaklab.protocol.planning.study import lay_out_study
@@ -17,23 +18,7 @@ def one_fold(**settings: Any) -> pd.DataFrame:
     """A row for each arm: its choices, its scores, and the CPU `seconds` of its generator."""
     with tempfile.TemporaryDirectory() as folder:
         layout = lay_out_study(Study(**{"attacks": "mia"} | settings), Home.locate(folder))
-    outputs: dict[str, Any] = {}
-    seconds: dict[str, float] = defaultdict(float)
-
-    def output(task: Task) -> Any:
-        if task.key not in outputs:
-            inputs = {
-                name: output(need) if isinstance(need, Task) else list(map(output, need))
-                for name, need in task.inputs.items()
-            }
-            start = time.process_time()
-            outputs[task.key] = resolve(task.function)(
-                progress=lambda *_: None, **task.arguments, **inputs
-            )
-            earlier = sum(seconds[parent.key] for parent in task.parents)
-            seconds[task.key] = earlier + time.process_time() - start
-        return outputs[task.key]
-
+    output = Outputs()
     rows = []
     for cell in (cell for cell in layout.cells if cell.number == 0):
         scores = {
@@ -43,5 +28,5 @@ def one_fold(**settings: Any) -> pd.DataFrame:
             for name, values in output(task).items()
             if name.startswith("score:")
         }
-        rows.append({**cell.arm, **scores, "seconds": seconds[cell.synthetic.key]})
+        rows.append({**cell.arm, **scores, "seconds": output.seconds[cell.synthetic.key]})
     return pd.DataFrame(rows)

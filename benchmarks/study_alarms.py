@@ -1,0 +1,40 @@
+"""How often a small study finds a leak in real rows of other people, where there is none."""
+
+import tempfile
+from dataclasses import replace
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from benchmarks.in_process import Outputs
+from benchmarks.measuring import report
+from leaklab import Study
+from leaklab.attacks import ATTACKS
+from leaklab.base.home import Home
+from leaklab.data.shipped import shipped_table
+from leaklab.data.sources import pin
+from leaklab.protocol.assembly.result import assemble
+from leaklab.protocol.planning.study import lay_out_study
+from leaklab.scoring.statistics import ALPHA
+
+STUDIES, PEOPLE, N = 200, 400, 120
+
+
+def main() -> None:
+    alarms = sum(Parallel(n_jobs=-1)(delayed(alarm)(seed) for seed in range(STUDIES)))
+    report("Leaks found by any membership attack", f"{alarms} of {STUDIES}", "about 1% at most")
+
+
+def alarm(seed: int) -> bool:
+    table = shipped_table("adult")
+    people = table.schema.decode(np.random.default_rng(seed).permutation(table.values)[:PEOPLE])
+    attacks = [name for name, attack in ATTACKS.items() if attack.ranks_people]
+    settings = {"generators": "disjoint", "attacks": attacks, "references": 2, "seed": seed}
+    with tempfile.TemporaryDirectory() as folder:
+        home, study = Home.locate(folder), Study(data=people, label="income", n=N, m=N, **settings)
+        layout = lay_out_study(pin(study, home), home)
+    control, output = [cell for cell in layout.cells if cell.arm.generator.needs_others], Outputs()
+    outputs = {task.key: output(task) for cell in control for task in cell.goals.values()}
+    result = assemble(replace(layout, cells=control), outputs, {})
+    assert result
+    return bool(result.frames["leaks"]["p_corrected"].min() < ALPHA)
