@@ -1,8 +1,6 @@
 """The first fold of a study, computed in this process, for measurements that need no interval."""
 
 import tempfile
-import time
-from collections import defaultdict
 from typing import Any
 
 import pandas as pd
@@ -11,7 +9,6 @@ from benchmarks.in_process import Outputs
 from leaklab import Study
 from leaklab.base.home import Home
 from leaklab.protocol.planning.study import lay_out_study
-from leaklab.runs.tasks import Task, resolve
 
 
 def one_fold(**settings: Any) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import streamlit as st
 from leaklab.data.classes import MOST_CLASSES, usual_label_kind
 from leaklab.data.dataset import MISSING, Dataset, as_text
 from leaklab.data.division import obvious_side, present_values
-from leaklab.data.spec import ALL, IDENTICAL_ROWS, NONE, ROLES
+from leaklab.data.spec import ALL, EACH_ROW, IDENTICAL_ROWS, NO_PERSON_COLUMN, NONE, ROLES
 from pages.widgets import charts, controls, state
 from pages.widgets.fields import Form
 
@@ -30,7 +30,7 @@ def chosen(dataset: Dataset, form: Form) -> dict[str, Any]:
             changes = {name: v for name, v in changes.items() if name not in (role, *details)}
         elif changes.get(role, form.first(role)) != form.first(role):
             changes = {name: form.model.model_fields[name].default for name in details} | changes
-    if changes.get("person") not in (*dataset.kinds, IDENTICAL_ROWS, None):
+    if changes.get("person") not in (*dataset.kinds, *NO_PERSON_COLUMN):
         del changes["person"]
     roles = {"label": NONE, "sensitive": NONE, **form.start, **changes}
     roles["drop"] = [name for name in roles.get("drop", ()) if name in dataset.kinds]
@@ -53,7 +53,11 @@ def ask(dataset: Dataset, form: Form, *, narrow: bool = False, labelled: bool = 
             if roles[role] in columns:
                 uses.append(_use(dataset, form, role, roles))
     with cells[2]:
-        people = {None: "Each row is one person", IDENTICAL_ROWS: "Equal rows are one person"}
+        people = {
+            None: "Not known",
+            EACH_ROW: "Each row is another person",
+            IDENTICAL_ROWS: "Equal rows are one person",
+        }
         form.pick("person", {**people, **columns})
     with cells[3]:
         form.several("drop", columns)

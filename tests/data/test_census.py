@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from leaklab import InputError, Study
+from leaklab.data.census.codes import TASKS
 from leaklab.data.shipped import shipped_table
 from leaklab.data.sources import load_dataset, load_table, pin
 from leaklab.data.spec import DataSpec
@@ -31,7 +32,7 @@ def person_file(year=2018, rows=400):
     return pd.DataFrame({"RT": "P", "SERIALNO": serials, **fixed, **columns})
 
 
-GOOD = zipped("psam_p01.csv", person_file().to_csv(index=False))
+GOOD = zipped({"psam_p01.csv": person_file().to_csv(index=False)})
 
 
 @pytest.fixture
@@ -71,12 +72,25 @@ def test_a_bad_download_leaves_nothing_and_says_what_to_do(home, answer, reply, 
 def test_every_task_selects_the_rows_that_folktables_does(home, tmp_path, year, task):
     import folktables
 
-    from leaklab.data.census.codes import TASKS
-
     person_file(year).to_csv(path := tmp_path / "raw.csv", index=False)
     _, labels, _ = getattr(folktables, TASKS[task].problem).df_to_numpy(person_file())
     table = load_table(DataSpec(data=path, task=task, sensitive="SEX"), home)
     assert list(table.labels) == list(labels)
+
+
+@pytest.mark.parametrize("year", [2015, 2018, 2022])
+@pytest.mark.parametrize("task", TASKS)
+def test_every_task_has_declared_domains(home, tmp_path, year, task):
+    person_file(year).to_csv(path := tmp_path / "raw.csv", index=False)
+    assert load_table(DataSpec(data=path, task=task, sensitive="SEX"), home).schema.public_domain
+
+
+def test_all_races_and_income_in_dollars_are_one_choice_each(home, tmp_path):
+    schema = load_table(DataSpec(protected="all"), home).schema
+    assert len(schema.columns[schema.sensitive].categories) == 9 and schema.public_domain
+    person_file().to_csv(path := tmp_path / "raw.csv", index=False)
+    table = load_table(DataSpec(data=path, task="income", label="PINCP"), home)
+    assert list(table.labels) == list(person_file()["PINCP"])
 
 
 def test_the_shipped_tables():

@@ -89,7 +89,7 @@ def test_a_table_reads_back_however_it_was_saved(
         file.write(ending * ("blanks" in quirks and k % 10 == 5))
     content = file.getvalue().encode(encoding)
     if packing == "zip":
-        content = zipped("t.csv", content)
+        content = zipped({"t.csv": content})
     assert_same(
         read(
             gzip.compress(content) if packing == "gz" else content, f"t.csv.{packing}".rstrip(".")
@@ -98,10 +98,11 @@ def test_a_table_reads_back_however_it_was_saved(
     )
 
 
-def zipped(name, content):
+def zipped(files):
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr(name, content)
+        for name, content in files.items():
+            archive.writestr(name, content)
     return file.getvalue()
 
 
@@ -142,7 +143,15 @@ def test_a_file_that_is_no_table(content, message):
         read(content)
 
 
-@pytest.mark.parametrize("pack", [gzip.compress, lambda content: zipped("t.csv", content)])
+def test_a_very_long_line_is_not_blamed_on_a_quotation_mark():
+    with pytest.raises(InputError, match="line") as error:
+        read(b"a,b\n1,2\n3," + b"x" * 100_000_000 + b"\n5,6\n")
+    assert "quotation" not in str(error.value)
+    with pytest.raises(InputError, match="Row 3 opens a quotation mark"):
+        read('a,b\n1,2\n3,"4\n' + "5,6\n" * 50)
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, lambda content: zipped({"t.csv": content})])
 def test_a_small_archive_that_unpacks_to_too_much(pack, monkeypatch):
     monkeypatch.setattr(limits, "MAX_BYTES", 1_000_000)
     with pytest.raises(InputError, match="larger than the limit"):

@@ -1,9 +1,11 @@
 """Distances between candidates and a table. No matrix of them is ever held."""
 
 from collections.abc import Sequence
+from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
+from cachetools import LRUCache, cached
 
 from leaklab.attacks.base import Evidence, Workload
 from leaklab.base.arrays import Array
@@ -55,16 +57,8 @@ class Space:
 
     def nearness(self, rows: Array, counts: Array, bandwidth: float = 0.0) -> Nearness:
         """The density is that of `rows`, each as often as `counts` says. It needs a bandwidth."""
-        from leaklab.attacks.scan import TILE, scan_tile
-
-        (codes, numbers), shares = self._place(rows), counts / counts.sum()
-        closest, mass = np.full(len(self._points[0]), np.inf), np.zeros(len(self._points[0]))
-        for start in range(0, len(rows), TILE):
-            part = slice(start, start + TILE)
-            tile = np.ascontiguousarray(codes[part].T), np.ascontiguousarray(numbers[part].T)
-            scan_tile(self._points, tile, shares[part], bandwidth, closest, mass)
-        density = np.log(mass) - closest / bandwidth if bandwidth else mass * np.nan
-        return Nearness(closest[self._number], density[self._number])
+        found = _scan(self._points, self._place(rows), counts / counts.sum(), bandwidth)
+        return Nearness(found.closest[self._number], found.log_density[self._number])
 
     def _standardised(self, rows: Array) -> Array:
         """Categories keep their codes. Whatever overflows is missing."""
@@ -84,6 +78,27 @@ class Space:
         numbers = np.nan_to_num(values[:, [j for j, c in used if not c.categorical]])
         codes = np.column_stack([categories + 1, missing]).astype(self._code, order="C")
         return codes, np.ascontiguousarray(numbers)
+
+
+def _key(*arguments: object) -> str:
+    import joblib
+
+    return str(joblib.hash(arguments))
+
+
+@cached(LRUCache(16), key=_key, lock=Lock())
+def _scan(
+    points: tuple[Array, Array], rows: tuple[Array, Array], shares: Array, bandwidth: float
+) -> Nearness:
+    """The last few are remembered, since every arm of a fold scans the same population."""
+    from leaklab.attacks.scan import TILE, scan_tile
+
+    closest, mass = np.full(len(points[0]), np.inf), np.zeros(len(points[0]))
+    for start in range(0, len(shares), TILE):
+        part = slice(start, start + TILE)
+        tile = np.ascontiguousarray(rows[0][part].T), np.ascontiguousarray(rows[1][part].T)
+        scan_tile(points, tile, shares[part], bandwidth, closest, mass)
+    return Nearness(closest, np.log(mass) - closest / bandwidth if bandwidth else mass * np.nan)
 
 
 def _unbroken(columns: Sequence[Column], real: Array, synthetic: Array) -> list[int]:

@@ -13,7 +13,7 @@ from leaklab.data.giveaways import giveaways
 from leaklab.data.reading.identifiers import is_prose
 from leaklab.data.roles import Roles
 from leaklab.data.schema import Table
-from leaklab.data.spec import IDENTICAL_ROWS
+from leaklab.data.spec import EACH_ROW, IDENTICAL_ROWS
 
 SMALL_GROUP = 125
 """Below this, a fold tests the attribute attack on fewer than 25 of the group: 5 in each split."""
@@ -24,6 +24,7 @@ FALSE_ALL_CLEAR = (
     "one person lands on both sides of a split, so utility looks too good and a real leak can "
     "score as chance"
 )
+_IF_NOT = f"If no two rows are one person, say so with --person {EACH_ROW}."
 
 
 def with_cautions(table: Table, source: Dataset, roles: Roles) -> Table:
@@ -96,7 +97,7 @@ def _repeats_warning(repeats: dict[str, int]) -> list[str]:
     return [
         f"'{names[0]}' looks like an identifier, yet repeats an earlier value in "
         f"{counted(repeats[names[0]], 'row')}{others}. If such rows are the same person, choose "
-        f"it as the person (--person). Without that, {FALSE_ALL_CLEAR}."
+        f"it as the person (--person). Without that, {FALSE_ALL_CLEAR}. {_IF_NOT}"
     ]
 
 
@@ -129,5 +130,5 @@ def _copies(table: Table) -> list[str]:
     return [
         f"{share:.0%} of the rows have an exact copy, against {chance:.0%} with each column "
         f"shuffled. If copies are the same person, say so with --person {IDENTICAL_ROWS}. "
-        f"Without that, {FALSE_ALL_CLEAR}."
+        f"Without that, {FALSE_ALL_CLEAR}. {_IF_NOT}"
     ]

@@ -13,7 +13,7 @@ from leaklab.data.dataset import MISSING, Dataset, as_categories, as_numbers
 from leaklab.data.domains import code_declared
 from leaklab.data.roles import Roles, assign_roles
 from leaklab.data.schema import Column, Schema, Table
-from leaklab.data.spec import IDENTICAL_ROWS, DataSpec
+from leaklab.data.spec import EACH_ROW, IDENTICAL_ROWS, DataSpec
 
 MAX_CATEGORIES = 600
 """Room for the census's occupations. Wider one-hot rows exhaust a neural generator's memory."""
@@ -80,7 +80,7 @@ def code_rows(dataset: Dataset, roles: Roles) -> Table:
 
 
 def with_people(table: Table, frame: pd.DataFrame, person: str | None) -> Table:
-    if person is None:
+    if person in (None, EACH_ROW):
         return table
     notes = list(table.notes)
     if person == IDENTICAL_ROWS:

@@ -13,7 +13,7 @@ from leaklab.data.coding import code_table
 from leaklab.data.dataset import Dataset, as_text
 from leaklab.data.roles import chosen_roles, left_out
 from leaklab.data.schema import Column, Table
-from leaklab.data.spec import IDENTICAL_ROWS, ROLES, DataSpec, given
+from leaklab.data.spec import NO_PERSON_COLUMN, ROLES, DataSpec, given
 
 
 def inspect_table(dataset: Dataset, spec: DataSpec) -> dict[str, Any]:
@@ -28,7 +28,9 @@ def inspect_table(dataset: Dataset, spec: DataSpec) -> dict[str, Any]:
         "questions": list(dataset.questions(dataset.kinds).values()),
     }
     if not {"label", "sensitive"} & chosen_roles(dataset, spec).keys():
-        dataset.find(name for name in (*spec.drop, spec.person) if name and name != IDENTICAL_ROWS)
+        dataset.find(
+            name for name in (*spec.drop, spec.person) if name and name not in NO_PERSON_COLUMN
+        )
         return report
     try:
         table = code_table(dataset, spec)

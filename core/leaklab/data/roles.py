@@ -11,7 +11,7 @@ from leaklab.data.dataset import MISSING, Dataset
 from leaklab.data.domains import declare, published
 from leaklab.data.groupings import Grouper, Grouping
 from leaklab.data.reading.kinds import retype
-from leaklab.data.spec import IDENTICAL_ROWS, NONE, ROLES, DataSpec, given
+from leaklab.data.spec import NO_PERSON_COLUMN, NONE, ROLES, DataSpec, given
 
 T = TypeVar("T")
 _DETAILS = {"label": ("positive", "label_kind"), "sensitive": ("protected",)}
@@ -127,7 +127,7 @@ def _by_column_names(dataset: Dataset, spec: DataSpec, needs_label: bool) -> Dat
         return next(iter(_attempt(problems, dataset.find, [name]) or []), name)
 
     label, sensitive = column(spec.label), column(spec.sensitive)
-    person = spec.person if spec.person == IDENTICAL_ROWS else column(spec.person)
+    person = spec.person if spec.person in NO_PERSON_COLUMN else column(spec.person)
     dropped = _attempt(problems, dataset.find, spec.drop) or []
     domains = {column(name): domain for name, domain in spec.domains.items()}
     if label is None and (needs_label or spec.positive or spec.label_kind):

@@ -26,6 +26,9 @@ ALL = "(all)"
 """As `protected`: each value is a group, whatever is usual for the column. So is plain "all"."""
 IDENTICAL_ROWS = "identical-rows"
 """As `person`: rows that are equal in every column used belong to one person."""
+EACH_ROW = "each-row"
+"""As `person`: every row is another person, however alike they are."""
+NO_PERSON_COLUMN = (None, IDENTICAL_ROWS, EACH_ROW)
 DELIMITERS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
 
 
@@ -100,7 +103,8 @@ class DataSpec(Settings):
     person: str | None = Field(
         default=None,
         title="Person",
-        description="The column that says which rows are the same person.",
+        description="The column that says which rows are the same person. Or identical-rows, if "
+        "equal rows are one person, or each-row, if no two rows are.",
     )
     drop: Several[str] = Field(
         default=(), title="Columns left out", description="No model sees them."

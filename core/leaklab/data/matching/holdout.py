@@ -15,6 +15,7 @@ from leaklab.data.matching.likeness import difference
 from leaklab.data.matching.names import match_names
 from leaklab.data.matching.stacking import stacked
 from leaklab.data.roles import Roles
+from leaklab.data.spec import EACH_ROW
 
 
 def real_rows(train: Dataset, holdout: Dataset | None, roles: Roles, said: Findings) -> Dataset:
@@ -48,7 +49,7 @@ def real_rows(train: Dataset, holdout: Dataset | None, roles: Roles, said: Findi
         if train.frame[name].dtype == "category":
             matched.frame[name] = as_categories(holdout.frame[names[name]])
     frame = stacked([train.frame, matched.frame])
-    if roles.person is None:
+    if roles.person in (None, EACH_ROW):
         _check_apart(replace(train, frame=frame), len(train.frame), said)
     numbers = [train.row_numbers, holdout.row_numbers]
     known_numbers = [own for own in numbers if own is not None]

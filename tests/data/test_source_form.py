@@ -1,0 +1,81 @@
+"""Real rows, coded and written out again, are the source's own."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from leaklab.data.sources import load_source_form, pin
+from leaklab.data.spec import DataSpec
+from leaklab.figures.export.sheets import table_file
+from leaklab.store.records import SyntheticTable
+from tests.tables import SHARED, needs_shared
+
+ROWS = range(60)
+WRITTEN = pd.DataFrame(
+    {
+        "mark": [str(k % 21) for k in ROWS],
+        "postcode": [f"0{1200 + k % 7}" for k in ROWS],
+        "price": [f"{k * 1.25:.2f}".replace(".", ",") for k in ROWS],
+        "seen": [f"{1 + k % 28:02d}.03.2021" for k in ROWS],
+        "sign": [("-", "+", "", "o")[k % 4] for k in ROWS],
+        "status": [("single", "married", "divorced")[k % 3] for k in ROWS],
+    }
+)
+
+
+def handed_on(path, home, **roles):
+    form = load_source_form(pin(DataSpec(data=path, **roles), home), home)
+    return SyntheticTable(form.coded.table.values, form)
+
+
+@pytest.fixture
+def path(tmp_path):
+    WRITTEN.to_csv(tmp_path / "shop.csv", sep=";", index=False, lineterminator="\r\n")
+    return tmp_path / "shop.csv"
+
+
+def test_a_csv_file_comes_back_byte_for_byte(home, path):
+    table = handed_on(path, home, label="mark", sensitive="status")
+    assert table_file(table, "csv") == path.read_bytes() and not table.remarks
+
+
+def test_parquet_and_excel_have_types_and_keep_text_as_text(home, path):
+    table = handed_on(path, home, label="mark")
+    parquet = pd.read_parquet(io.BytesIO(table_file(table, "parquet")))
+    excel = pd.read_excel(io.BytesIO(table_file(table, "xlsx")), dtype=object)
+    for frame in (parquet, excel):
+        assert list(frame.iloc[4]) == [4, "01204", 5, pd.Timestamp("2021-03-05"), "-", "married"]
+
+
+def test_what_was_made_binary_or_left_out_is_said(home, path):
+    roles = {"label": "mark", "positive": ">=10", "sensitive": "status", "protected": "divorced"}
+    remarks = handed_on(path, home, **roles, drop="seen").remarks
+    assert [remark[:24] for remark in remarks] == [
+        "'status' was made binary",
+        "'mark' was made binary, ",
+        "Left out, as no generato",
+    ]
+
+
+def test_a_parquet_files_types_come_back(home, tmp_path):
+    source = pd.DataFrame(
+        {
+            "small": np.arange(60, dtype="int8") % 9,
+            "share": (np.arange(60) / 7).astype("float32"),
+            "flag": np.arange(60) % 2 == 0,
+            "visits": pd.array([None, 1, 2] * 20, dtype="Int64"),
+        }
+    )
+    source.to_parquet(path := tmp_path / "typed.parquet")
+    pd.testing.assert_frame_equal(handed_on(path, home, label="flag").typed(), source)
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    ("name", "label", "sensitive"), [("bank.csv", "y", "marital"), ("student-mat.csv", "G3", "sex")]
+)
+def test_classic_tables_come_back(home, name, label, sensitive):
+    table = handed_on(path := SHARED / "classic" / name, home, label=label, sensitive=sensitive)
+    pd.testing.assert_frame_equal(table.text(), pd.read_csv(path, sep=";", dtype=str))
