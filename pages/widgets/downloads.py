@@ -101,7 +101,7 @@ def _export(
         for name in names:
             still_there(name)
         with st.spinner("Drawing the figures"):
-            selection = Selection(results, arms or [None] * len(results), attack)
+            selection = Selection(results, results, arms or [None] * len(results), attack)
             content = export_zip(selection, preset=preset, home=home)
     except InputError as error:
         return text.problems(error)

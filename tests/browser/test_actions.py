@@ -57,6 +57,13 @@ def test_a_title_typed_without_enter_is_in_the_file(page, address):
     assert b"Typed, not entered" in download(page, "SVG")
 
 
+def test_export_gives_a_zip_with_the_result_and_its_table(page, address):
+    visit(page, f"{address}/release")
+    press(page, "Export")
+    packed = zipfile.ZipFile(io.BytesIO(download(page, "Download the zip")))
+    assert {"study.json", "table.tex"} <= {name.split("/")[-1] for name in packed.namelist()}
+
+
 def test_sweep_adds_the_number_typed_and_runs_no_unseen_n(page, address):
     visit(page, f"{address}/sweep?data=adult&n=2000")
     enter(page, "N, distinct", 200)

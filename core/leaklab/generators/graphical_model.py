@@ -52,7 +52,7 @@ def estimate(
 
     logs = {clique: np.zeros(table.shape) for clique, table in observed.items()}
     (loss, slopes), rate = error(logs), 1.0
-    moves = dict.fromkeys(logs, 0.0)
+    moves: dict[Clique, Array | float] = dict.fromkeys(logs, 0.0)
     for _ in range(ITERATIONS):
         moves = {c: 0.9 * moves[c] - rate * slopes[c] for c in logs}
         tried = {c: logs[c] + moves[c] for c in logs}

@@ -126,4 +126,4 @@ def _first_fold(result: Result, home: Home, arm: str) -> _Fold | None:
     if layout.table.fingerprint != manifest.data.get("fingerprint") or outdated(manifest):
         return None
     cell = next((cell for cell in layout.cells if cell.arm.name == arm), None)
-    return cell and _Fold(cell, StageCache.of(home, manifest.settings), settings, home)
+    return _Fold(cell, StageCache.of(home, manifest.settings), settings, home) if cell else None

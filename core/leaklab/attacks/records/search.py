@@ -72,7 +72,7 @@ def _select(points: Array, peaks: Array, leading: Array, best: Array) -> None:
             peak = max(peak, block[i])
         peaks[b] = peak
         if peak > leading[-1]:
-            _insert(leading, best, peak, b)
+            _insert(leading, best, int(peak), b)
     floor = max(leading[-1] - 1, -1)
     for k in range(len(leading)):
         leading[k] = floor

@@ -142,7 +142,7 @@ def _places(name: str) -> list[Path]:
         spec = util.find_spec(name)
     except ValueError:  # It was made in memory, and so is sent by value.
         return []
-    places = (spec.submodule_search_locations or [spec.origin]) if spec else []
+    places = (spec.submodule_search_locations or [spec.origin or ""]) if spec else []
     return [Path(place) for place in places if place and Path(place).exists()]
 
 

@@ -112,7 +112,7 @@ def _findings(
 ) -> Findings:
     summary = result.summary[result.summary["arm"].isin(arms)]
     counts = result.frames["copies"].set_index("arm").loc[arms[0]].drop("p")
-    planted, near = own.get("detection"), own.get("near copies", {}).get("counts", [])
+    planted, near = own.get("detection"), own.get("near copies", {}).get("counts", np.zeros(0))
     return Findings(
         copies=Copies(**{str(name): int(count) for name, count in counts.items()}),
         aucs=_figures(summary, "auc"),

@@ -57,10 +57,11 @@ def _summary(arm: Arm, metric: Metric, measures: Measures, audit: bool) -> Row:
     estimate = measure.estimate()
     low, high = estimate.interval()
     if measure.counts:  # Equal shares, such as 0 in every fold, do not make a share certain.
-        exact_low, exact_high = share_interval(*measure.totals[:2])
+        exact_low, exact_high = map(float, share_interval(*measure.totals[:2]))
         low, high = np.fmin(low, exact_low), np.fmax(high, exact_high)
     elif measure.fewer_side and high - low < 1e-9:  # Nor does a perfect attack on a few people.
-        low, high = share_interval(estimate.mean * measure.fewer_side, measure.fewer_side)
+        found = estimate.mean * measure.fewer_side
+        low, high = map(float, share_interval(found, measure.fewer_side))
     lowest, highest = metric.range
     if metric.follows_label and measure.chance == 0:  # R squared has no floor.
         lowest = -np.inf

@@ -70,7 +70,8 @@ def _lay_out(audit: Audit, tables: AuditTables) -> Layout:
     _check_sizes(full, attacks)
     seed = derive_seed(audit.seed, 0, "attacks")
     scored = Scored(
-        *(Candidates(fold, seed, most=MOST_CANDIDATES) for fold in (full, halved)),
+        Candidates(full, seed, most=MOST_CANDIDATES),
+        Candidates(halved, seed, most=MOST_CANDIDATES),
         [i for i, name in enumerate(table.schema.names) if name not in tables.unusable],
         Bootstrap(RESAMPLES, derive_seed(audit.seed, "bootstrap")),
     )

@@ -40,5 +40,5 @@ def _novelty(real: Array, people: Array, made: Array) -> list[int]:
     """
     holders = np.unique(np.column_stack([real, people]), axis=0)[:, 0]
     sharing = np.bincount(holders, minlength=max(real.max(), made.max()) + 1)
-    synthetic = [np.count_nonzero(sharing[made] == k) for k in (1, 0)]
-    return [*synthetic, 2 * np.count_nonzero(sharing == 2), np.count_nonzero(sharing == 1)]
+    synthetic = [int((sharing[made] == k).sum()) for k in (1, 0)]
+    return [*synthetic, 2 * int((sharing == 2).sum()), int((sharing == 1).sum())]

@@ -47,7 +47,7 @@ def _curve(name: str, ranking: Ranking, people: int, bootstrap: Bootstrap) -> Ou
         if enough:
             limits[metric] = limit
             output |= score(metric, curve.rate(limit))
-            output |= counts(metric, found, curve.members, curve.non_members)
+            output |= counts(metric, int(found), curve.members, curve.non_members)
         else:
             output |= unmeasured(metric, f"It takes at least {round(1 / limit):,} non-members.")
 
