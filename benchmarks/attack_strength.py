@@ -11,10 +11,8 @@ import pandas as pd
 
 from benchmarks.in_process import compute
 from benchmarks.measuring import report
-from benchmarks.one_fold import one_fold
-from leaklab import Audit
+from leaklab import Audit, load
 from leaklab.attacks import ATTACKS, inputs_of
-from leaklab.generators import GENERATORS
 
 SINGLE = [attack.name for attack in inputs_of(ATTACKS["strongest"])]
 RELEASES = ("synthpop", "gretel", "flip50", "synthcity-bayesian_network", "mostly")
@@ -43,13 +41,6 @@ def _releases() -> Iterator[tuple[str, pd.Series]]:
 
 
 def _generators() -> Iterator[tuple[str, pd.Series]]:
-    """One fold of Adult, small enough for the slow generators."""
-    arms = one_fold(
-        data="adult",
-        n=1_000,
-        m=10_000,
-        generators=list(GENERATORS),
-        attacks=[*SINGLE, "strongest"],
-        reference_generator="cart",
-    )
-    yield from arms.set_index("generator").iterrows()
+    for example in ("census-generators", "adult-generators"):
+        means = load(example).summary.pivot(index="generator", columns="metric", values="mean")
+        yield from ((f"{example}: {name}", scores) for name, scores in means.iterrows())

@@ -20,6 +20,7 @@ from leaklab.store.saved import publish
 from leaklab.store.store import Store
 
 USUAL = ("mia", "aia", "strongest")
+SMALL: dict[str, Any] = {"n": 1_000, "m": 20_000}
 EVERYTHING: dict[str, Any] = {
     "generators": tuple(GENERATORS),
     "attacks": tuple(ATTACKS),
@@ -27,7 +28,7 @@ EVERYTHING: dict[str, Any] = {
 }
 EXAMPLES: dict[str, Settings] = {
     "first-look": Study(
-        name="Real data, trees and CTGAN", generators=("cart", "ctgan"), attacks=USUAL
+        name="Real data, trees and CTGAN", generators=("cart", "ctgan-fast"), attacks=USUAL
     ),
     "tree-sweep": Study(
         name="Trees over six values of N", n=(500, 2000, 5000, 10000, 25000, 50000), attacks=USUAL
@@ -39,13 +40,15 @@ EXAMPLES: dict[str, Settings] = {
         attacks=USUAL,
         defences=("ppan", "ppan-score", "quantile"),
     ),
+    "census-generators": Study(name="Every generator on the census", **EVERYTHING, **SMALL),
+    "adult-generators": Study(name="Every generator on Adult", data="adult", **EVERYTHING, **SMALL),
     "every-generator": Study(name="Every generator, every attack", **EVERYTHING),
-    "every-generator-adult": Study(name="Every generator on Adult", data="adult", **EVERYTHING),
     "along-epochs": Study(
         name="When to stop training: two networks along epochs",
         generators=("autoregressive", "diffusion"),
         attacks=USUAL,
-        epochs=(1, 2, 5, 10, 20, 50),
+        epochs=(1, 5, 20, 50),
+        **SMALL,
     ),
     "original": Study(
         name="The original N, M and epochs, on Massachusetts, with ctgan-fast",
