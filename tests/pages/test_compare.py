@@ -44,18 +44,18 @@ def test_one_click_runs_the_strongest_attack_with_room_for_it(visit, saved, subm
 
 
 def test_the_best_setting_is_confirmed_alone_on_a_new_seed(visit, saved, submitted):
-    name, _ = saved(study(data=people(600), n=200, m=400, options={"cart": {"leaf": [1, 60]}}))
+    name, _ = saved(study(data=people(600), n=200, m=400, options={"cart": {"leaf": [1, 120]}}))
     visitor = visit(study=name, view="Trade-off")
-    assert "leaf = 60" in next(line for line in visitor.text.splitlines() if "most useful" in line)
+    assert "leaf = 120" in next(line for line in visitor.text.splitlines() if "most useful" in line)
     visitor.press("Confirm with a new seed")
-    assert [(work.options, work.seed) for work in submitted] == [({"cart": {"leaf": 60}}, 1)]
+    assert [(work.options, work.seed) for work in submitted] == [({"cart": {"leaf": 120}}, 1)]
 
 
 def test_sweep_draws_any_setting_and_two_as_a_heat_map(visit, saved):
     name, _ = saved(study(n=(50, 100), m=400, attacks="mia", options={"cart": {"leaf": [5, 50]}}))
     visitor = visit("sweep", study=name)
     assert visitor["Across"].options == ["N", "cart.leaf", "N × cart.leaf"]
-    assert "against cart.leaf" in visitor.set("Across", "cart.leaf").text
+    assert "against leaf" in visitor.set("Across", "cart.leaf").text
     assert "A framed cell" in visitor.set("Across", "n,cart.leaf").text
     assert "Utility against leakage" in visitor.charts
 

@@ -65,7 +65,7 @@ def test_learned_mechanisms_reach_the_optimum(home, source):
     assert list(rows["sees"]) == ["useful", "both"]
     assert list(rows["distortion"]) == pytest.approx([0.3, 0.3], abs=0.03)
     assert list(rows["leakage"]) == pytest.approx(list(rows["optimum"]), abs=0.03)
-    assert "of the known optimum" in contents(result).sections[0].sentences[0]
+    assert "of the known optimum" in contents(result).headlines[0].text
 
 
 def test_the_gaussian_estimator_sees_a_non_linear_leak():

@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import Field
 
 from leaklab.base.arrays import Array, Output, Progress
+from leaklab.base.phrases import counted
 from leaklab.base.settings import Settings
 from leaklab.generators.base import Generator, Training, Use
 
@@ -72,7 +73,7 @@ def _notes(uses: Sequence[Use]) -> Iterator[str]:
         if copying:
             yield (
                 f"At N = {'; '.join(f'{n:,}' for n in copying)}, a person's repeats fill one of "
-                f"cart's leaves ({leaf:,} rows), so cart only copies members."
+                f"cart's leaves ({counted(leaf, 'row')}), so cart only copies members."
             )
         own = (use for use in uses if use.settings.leaf == leaf)
         if unsplit := sorted({u.n for u in own if 2 * math.ceil(leaf / u.repeats) > u.n}):
