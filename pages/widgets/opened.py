@@ -13,6 +13,7 @@ from pages.widgets import arms, controls, downloads, frame, running, state, text
 
 STUDIES = ("study", "audit")
 _POLL_SECONDS = 0.5
+_ABSENT = "The study in the address is not here: it was deleted, or is not for this page."
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def open_result(
     page, missing = state.current(), ""
     status = _status(page.get("study", example))
     if status.kind not in kinds:
-        missing = status.reason or "The study in the address is not here, or is not for this page."
+        missing = status.reason or _ABSENT
         status = _status(example)
     if "study" not in page:
         page.set("study", status.id)

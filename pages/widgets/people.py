@@ -55,7 +55,7 @@ def synthetic_rows(result: Result, status: Status, arm: str) -> None:
             title, media = sheets.TABLE_FORMATS[form]
             content = partial(_file, store, status.id, arm, form)
             name = f"synthetic-{arms_of(result, [arm])[0].generator}.{form}"
-            st.download_button(title, content, name, media, icon=downloads.ICON, on_click="ignore")
+            st.download_button(title, content, name, media, icon=downloads.ICON)
     text.points("How it differs from the source", sheets.table_remarks(table))
     text.table(table.text(_PREVIEW))
 

@@ -62,7 +62,7 @@ def press(page, name, role="button"):
 def top_bar(page, name, group=None):
     if group:
         page.get_by_text(group, exact=True).last.click()
-    page.get_by_role("link", name=name, exact=True).last.click()
+    page.get_by_role("menuitem" if group else "link", name=name, exact=True).last.click()
     expect(page.locator("h1")).to_have_text(name)
     settle(page)
 
