@@ -49,7 +49,13 @@ def studies() -> dict[str, Study]:
         targets=["forest", "logistic"],
         **ATTACKED,
     )
-    shuffled = Study(name="Shuffled columns", generators=["cart", FLOOR.name], attacks="mia")
+    shuffled = Study(
+        name="Shuffled columns",
+        n=USUAL_N,
+        m=USUAL_M,
+        generators=["cart", FLOOR.name],
+        attacks="mia",
+    )
     return {atlas.LESSON: lesson, atlas.SHUFFLED: shuffled} | {
         atlas.Place(n, m).name: Study(
             name=f"The atlas at N = {n:,} and M = {m:,}",

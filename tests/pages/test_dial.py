@@ -105,8 +105,8 @@ def test_the_twenty_people_are_scored_as_the_attack_scored_them():
 @pytest.mark.parametrize(
     ("view", "switch", "misleading", "honest"),
     [
-        ("A weak attacker", "weak", (0.48, 0.55), (0.8, 1)),
-        ("An average", "average", (0.55, 0.8), (5, 50)),
+        ("A weak attacker", "weak", (0.53, 0.545), (0.71, 0.73)),
+        ("An average", "average", (0.71, 0.73), (5.5, 5.9)),
         ("A quality score", "quality", (0.89, 0.93), (0.48, 0.55)),
         ("An ANOVA", "anova", (10, 60), (0, 6)),
         ("Repeated members", "repeated", (0.55, 0.63), (0.49, 0.52)),

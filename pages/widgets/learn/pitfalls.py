@@ -65,11 +65,8 @@ def weak_attacker() -> Link:
 
 
 def average() -> Link:
-    def hidden(arm: ShownArm) -> float:
-        return arm.mean(f"{arm.strongest}_tpr_1pct") - (arm.mean(f"{arm.strongest}_auc") - 0.5)
-
     modest = [arm for arm in _made() if arm.mean(f"{arm.strongest}_auc") < 0.8]
-    arm = max(modest, key=hidden)
+    arm = max(modest, key=lambda one: one.mean(f"{one.strongest}_tpr_1pct"))
     auc, rate = f"{arm.strongest}_auc", arm.score(f"{arm.strongest}_tpr_1pct")
     ask("On average the attacker is often wrong. Is everyone fairly safe?", _setting(arm))
     _compare(
