@@ -63,7 +63,7 @@ def main() -> None:
         measured = f"{slow / quick:.2f}x ({quick:.1f} against {slow:.1f} ms a step)"
         report(f"An epoch on {table}, {chosen_device(bfloat16=True)}", measured, "3.5x, then 5x")
 
-    scores = load("every-generator").scores
+    scores = load("census-generators").scores
     folds = scores.groupby(["generator", "metric", "fold"])["value"].mean()
     for metric in ("utility", "label_fidelity", "quality", "mia"):
         sdv, own = (folds[name, metric].to_numpy() for name in ("ctgan", "ctgan-fast"))

@@ -39,7 +39,7 @@ def main() -> None:
             page = browser.new_page(viewport={"width": 1366, "height": 768})
             page.goto(f"http://{place}")
             sliders, cells = _slide(page), _jump(page)
-            page.goto(f"http://{place}/?study=every-generator")
+            page.goto(f"http://{place}/?study=census-generators")
             redraws = _change_attack(page)
     for name, part in {"a new server's first": slice(1), "a later": slice(1, 4)}.items():
         own, least = statistics.median(ours[part]), statistics.median(empty[part])

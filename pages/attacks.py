@@ -29,7 +29,7 @@ def exposed(result: Result, chosen: list[str]) -> None:
 
 
 opened.follow()
-shown = opened.open_result("Attacks", "every-generator", opened.STUDIES)
+shown = opened.open_result("Attacks", "census-generators", opened.STUDIES)
 if result := shown.result:
     opened.alerts(result)
     chosen = arms.choose_arms(result)

@@ -34,7 +34,7 @@ def rows(result: Result, arm: ShownArm) -> None:
 
 
 opened.follow()
-shown = opened.open_result("Synthetic data", "every-generator", opened.STUDIES)
+shown = opened.open_result("Synthetic data", "census-generators", opened.STUDIES)
 if result := shown.result:
     opened.alerts(result)
     with (bar := st.container(horizontal=True, vertical_alignment="center", key="views")):

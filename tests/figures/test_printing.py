@@ -70,7 +70,7 @@ def one_of_each(charts):
 
 
 SHOWN = {
-    "many generators": lambda real: example("every-generator"),
+    "many generators": lambda real: example("census-generators"),
     "a sweep": lambda real: sweep(),
     "awkward names": lambda real: real("classes"),
     "a leak": lambda real: real("copied"),

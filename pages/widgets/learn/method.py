@@ -106,7 +106,7 @@ def membership() -> Link:
         f"{number(arm.score('mia')['mean'])} here. Guessing scores 0.5. An average hides who is "
         "exposed: calibrated attacks name a few members with near certainty."
     )
-    return Link("see whom LiRA picks out", "attacks", {"study": "every-generator"})
+    return Link("see whom LiRA picks out", "attacks", {"study": "census-generators"})
 
 
 def attribute() -> Link:

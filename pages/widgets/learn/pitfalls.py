@@ -61,7 +61,7 @@ def weak_attacker() -> Link:
         "An attack that finds nothing speaks only for itself. This is the starkest such case among "
         "the lesson's studies.",
     )
-    return Link("every attack on every generator", "attacks", {"study": "every-generator"})
+    return Link("every attack on every generator", "attacks", {"study": "census-generators"})
 
 
 def average() -> Link:
@@ -87,7 +87,9 @@ def average() -> Link:
         "A leak is not shared evenly. People with rare values stand out from the rest, and an "
         "average over the crowd hides them. Each dot is 1% of the members.",
     )
-    return Link("who is exposed", "attacks", {"study": "every-generator", "view": "Who is exposed"})
+    return Link(
+        "who is exposed", "attacks", {"study": "census-generators", "view": "Who is exposed"}
+    )
 
 
 def quality() -> Link:
