@@ -43,6 +43,17 @@ def test_a_small_shift_of_everyone_is_found_though_the_top_is_ordinary():
     assert top_of_ranking(scores, MEMBERS, 0).p > 0.01 and finds_leak(scores, MEMBERS, 0, 0.01)
 
 
+@pytest.mark.parametrize("members_on_top, shift", [(8, 0), (0, 0.1)])
+def test_each_of_the_two_tests_gets_half_of_the_level(members_on_top, shift):
+    scores = np.random.default_rng(1).random(2000)
+    scores[1 : 2 * members_on_top : 2] = 2
+    scores[(MEMBERS == 0) & (scores < 0.5)] -= shift
+    top, whole = top_of_ranking(scores, MEMBERS, 0).p, auc_p(Ranking(scores, MEMBERS).curve())
+    assert (top < whole) == bool(members_on_top)
+    assert finds_leak(scores, MEMBERS, 0, 2.01 * min(top, whole))
+    assert not finds_leak(scores, MEMBERS, 0, 1.99 * min(top, whole))
+
+
 def test_ties_do_not_favour_whoever_is_listed_first():
     assert top_of_ranking(np.zeros(2000), np.sort(MEMBERS)[::-1], 0).p > 0.05
 
