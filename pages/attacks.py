@@ -53,6 +53,6 @@ if result := shown.result:
         exposed(result, chosen)
     else:
         membership(result, chosen)
-    text.remarks((), result.manifest.notes)
+    text.footnotes(result.manifest.notes)
 else:
     opened.nothing_yet(shown.status)

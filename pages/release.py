@@ -61,7 +61,7 @@ if result := shown.result:
         text.notice(release.verdict(result))
         charts.show(release.tradeoff_chart(result), height=420)
     opened.alerts(result)
-    text.remarks((), result.manifest.notes)
+    text.footnotes(result.manifest.notes)
     text.table(release.table(result))
     text.small(release.methods(result))
 else:

@@ -71,7 +71,7 @@ def show(result: Result, status: Status) -> None:
     follow_up.tradeoff(result, status, axis=axis)
     if axes:
         floors(result)
-    text.remarks((), result.manifest.notes)
+    text.footnotes(result.manifest.notes)
 
 
 if study_form.is_new():

@@ -54,6 +54,6 @@ if result := shown.result:
         with bar:
             name = arms.choose_arm(result, list(made), **arms.compact("manufacturing", 300))
         {"Columns": columns, "Pairs": pairs, "The rows": rows}[view](result, made[name])
-    text.remarks((), result.manifest.notes)
+    text.footnotes(result.manifest.notes)
 else:
     opened.nothing_yet(shown.status)

@@ -63,7 +63,7 @@ text.say(
 if result := shown.result:
     codes(result)
     opened.alerts(result)
-    text.remarks((), result.manifest.notes)
+    text.footnotes(result.manifest.notes)
     text.table(wiretap.table(result))
     text.small(wiretap.methods(result))
 else:

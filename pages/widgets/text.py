@@ -1,7 +1,7 @@
 """Text on a page. It goes out as escaped HTML and never as Markdown, so it stays text."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from html import escape
 from typing import Literal
 
@@ -71,6 +71,13 @@ def remarks(warnings: Iterable[str], notes: Iterable[str]) -> None:
         st.html(f'<ul class="lab-notice warning" role="status">{"".join(items)}</ul>')
     for note in notes:
         small(note)
+
+
+def footnotes(notes: Sequence[str]) -> None:
+    """A result's notes on its method. More than two are folded away."""
+    folded = len(notes) > 2
+    with st.expander(f"{len(notes)} notes on how this was computed") if folded else st.container():
+        remarks((), notes)
 
 
 def badged(badge: str, state: str, name: str, rest: str = "") -> None:
