@@ -37,12 +37,13 @@ def pick(
     word = state.current().get(name, first)
     word = word if word in ids else first
     about = _bound(name, word, first, labels, then) | looks
+    about["format_func"] = labels.__getitem__
     if kind == "menu":
-        st.selectbox(label, labels, format_func=labels.__getitem__, **about)
+        st.selectbox(label, labels, index=list(labels).index(word), **about)
     elif kind == "buttons":
-        st.segmented_control(label, labels, format_func=labels.__getitem__, required=True, **about)
+        st.segmented_control(label, labels, default=word, required=True, **about)
     elif len(ids) > 1:
-        st.select_slider(label, labels, format_func=labels.__getitem__, **about)
+        st.select_slider(label, labels, value=word, **about)
     return ids[word]
 
 
@@ -63,9 +64,9 @@ def several(
     about |= {"format_func": labels.__getitem__, "wrap": True, "placeholder": "None"} | looks
     if kind == "buttons":
         del about["placeholder"]
-        st.pills(label, labels, selection_mode="multi", **about)
+        st.pills(label, labels, default=chosen, selection_mode="multi", **about)
     else:
-        st.multiselect(label, labels, select_all=False, **about)
+        st.multiselect(label, labels, chosen, select_all=False, **about)
     return [ids[word] for word in chosen]
 
 
@@ -75,8 +76,7 @@ def typed(
     """Any number of words, typed or taken from `offered`."""
     first = list(usual)
     chosen = state.current().get_all(name, first)
-    about = _bound(name, chosen, first, offered) | looks
-    st.multiselect(label, offered, accept_new_options=True, select_all=False, wrap=True, **about)
+    _chips(label, offered, chosen, _bound(name, chosen, first, offered) | looks)
     return chosen
 
 
@@ -86,8 +86,7 @@ def numbers(label: str, name: str, usual: Iterable[float], **looks: Any) -> list
     chosen = list(dict.fromkeys(state.current().get_all(name, first)))
     shown = [f"{int(word):,}" if word.isdecimal() and len(word) < 20 else word for word in chosen]
     about: dict[str, Any] = {"placeholder": "Type a number, then Enter"} | looks
-    about |= _bound(name, shown, first, read=_numbers_in)
-    st.multiselect(label, [], accept_new_options=True, select_all=False, wrap=True, **about)
+    _chips(label, [], shown, about | _bound(name, shown, first, read=_numbers_in))
     return chosen
 
 
@@ -96,7 +95,8 @@ def number(label: str, name: str, usual: float | None, *, whole: bool, **looks: 
     value = _number(state.current().get(name, words(usual)[0]))
     about = {"step": 1} if whole else {"step": 0.01, "format": "%g"}
     shown = int(value) if whole and value is not None else value
-    st.number_input(label, value=None, **about | _bound(name, shown, usual) | looks)
+    start = None if usual is None else shown  # Only a box that starts empty can be emptied.
+    st.number_input(label, value=start, **about | _bound(name, shown, usual) | looks)
 
 
 def slider(label: str, name: str, low: Number, high: Number, usual: Number, **looks: Any) -> Number:
@@ -104,19 +104,20 @@ def slider(label: str, name: str, low: Number, high: Number, usual: Number, **lo
     kind: Any = type(usual)
     value = _number(state.current().get(name))
     shown = usual if value is None else min(max(kind(value), low), high)
-    st.slider(label, kind(low), kind(high), **_bound(name, shown, usual, (low, high)) | looks)
+    about = _bound(name, shown, usual, (low, high)) | looks
+    st.slider(label, kind(low), kind(high), shown, **about)
     return shown
 
 
 def toggle(label: str, name: str, usual: bool = False, **looks: Any) -> bool:
     value = state.current().get(name, words(usual)[0]).lower() in ("true", "1", "yes", "on")
-    st.toggle(label, **_bound(name, value, usual) | looks)
+    st.toggle(label, value, **_bound(name, value, usual) | looks)
     return value
 
 
 def line(label: str, name: str, usual: str = "", **looks: Any) -> str:
     value = state.current().get(name, usual)
-    st.text_input(label, **_bound(name, value, usual) | looks)
+    st.text_input(label, value, **_bound(name, value, usual) | looks)
     return value
 
 
@@ -134,6 +135,13 @@ def drawer(label: str, name: str, *, opened: bool = False) -> Any:
     """An expander. Fill it only if it is `open`: what is chosen inside stays chosen."""
     page = state.current()
     return st.expander(label, opened, key=f"{page.page}-drawer-{name}", on_change="rerun")
+
+
+def _chips(label: str, offered: Sequence[str], shown: list[str], about: dict[str, Any]) -> None:
+    known = list(dict.fromkeys([*offered, *shown]))
+    st.multiselect(
+        label, known, shown, accept_new_options=True, select_all=False, wrap=True, **about
+    )
 
 
 def _offer(options: Mapping[Id, str], markdown: bool) -> tuple[dict[str, Id], dict[str, str]]:
@@ -155,7 +163,11 @@ def _bound(
     then: Then = None,
     read: Callable[[Any], Any] = lambda value: value,
 ) -> dict[str, Any]:
-    """The arguments that make a widget show `shown`, and store what it is changed to."""
+    """The arguments that make a widget show `shown`, and store what it is changed to.
+
+    The widget needs `shown` as its default too. The session's value is sent only once, and a
+    browser that has not yet loaded that kind of widget misses it.
+    """
     page = state.current()
     key = f"{page.page}-{name}-{page.epoch}-{hash(repr(offer)):x}"
     if key not in st.session_state or st.session_state[key] != shown:

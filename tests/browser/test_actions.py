@@ -118,3 +118,18 @@ def test_an_audits_tables_can_be_studied_and_deleted_together(page, profile, add
         other.get_by_role("button", name="CSV").click()
         shows(other, "deleted")
         settle(other)
+
+
+def test_controls_that_load_late_show_their_values(chromium, address):
+    """Streamlit fetches each kind of widget when it first meets it, and a rerun may come sooner."""
+    held = []
+    with chromium.new_page() as page:
+        page.route(re.compile(r"/(NumberInput|Multiselect|Selectbox)\."), lambda r: held.append(r))
+        visit(page, f"{address}/?study=defence")
+        press(page, "Explained", "tab")
+        assert held
+        for request in held:
+            request.continue_()
+        expect(box(page, "N, distinct")).to_have_value("5000")
+        expect(box(page, "Table")).to_have_value(re.compile("Adult"))
+        expect(page.get_by_test_id("stSidebar")).to_contain_text("Strongest attack")
