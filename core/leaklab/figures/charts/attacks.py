@@ -198,7 +198,7 @@ def _overlap(title: str, edges: np.ndarray, groups: dict[str, pd.Series], x: Axi
         Histogram(name, edges, counts / max(counts.sum(), 1), style)
         for (name, counts), style in zip(groups.items(), (FOCUS, REST), strict=True)
     ]
-    return Panel(title, marks, x, Axis("Share of the group", percent=True))
+    return Panel(title, marks, x, Axis("Share of group", percent=True))
 
 
 def _same_heights(name: str, panels: list[Panel], caption: str) -> Chart | None:

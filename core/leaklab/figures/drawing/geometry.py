@@ -181,6 +181,11 @@ def colour_span(heatmap: Heatmap) -> tuple[float, float]:
     return (-top, top) if heatmap.diverging else (float(values.min(initial=0)), top)
 
 
+def has_key(heatmap: Heatmap) -> bool:
+    """Whether a printed heat map has a colour bar. A wide one with figures needs the room."""
+    return not len(heatmap.texts) or len(heatmap.columns) <= 6
+
+
 def cells(heatmap: Heatmap) -> list[tuple[int, int, str, bool, bool]]:
     """Each cell with a text: its row, column and text, and whether it is strong, and deep."""
     low, high = colour_span(heatmap)

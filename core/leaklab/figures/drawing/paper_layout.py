@@ -60,9 +60,20 @@ def lay_out(chart: Chart, preset: Preset) -> Layout:
         for columns in range(usual, room + 1):
             even = math.ceil(len(panels) / math.ceil(len(panels) / columns))
             tried.append(_arranged(chart, preset, font, even))
+    tried = [one for one in tried if all(_cells_fit(p, one) for p in panels)] or tried
     give = 1.25 if preset.fixed else 1.1  # Axes can lose this much of their height.
     fitting = (layout for layout in tried if layout.inches <= preset.height * give)
     return next(fitting, min(tried, key=lambda layout: layout.inches))
+
+
+def _cells_fit(panel: Panel, layout: Layout) -> bool:
+    """Whether a heat map has room for the figures in its cells."""
+    if not isinstance(grid := panel.picture, Heatmap) or not len(grid.texts):
+        return True
+    names = max(map(typeface.width, row_texts(panel, layout.panel_width, layout.columns)))
+    room = layout.panel_width - names * SMALL - (7 if geometry.has_key(grid) else 2)
+    widest = max(typeface.width(text) for row in grid.texts for text in row)
+    return room / len(grid.columns) >= widest * 0.85 + 0.3
 
 
 def _arranged(chart: Chart, preset: Preset, font: float, columns: int) -> Layout:

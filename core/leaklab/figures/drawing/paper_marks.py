@@ -194,11 +194,12 @@ def _heatmap(axes: Axes, heatmap: Heatmap, font: float) -> None:
         if strong:
             corner = (column - 0.47, row - 0.46)
             axes.add_patch(Rectangle(corner, 0.94, 0.92, fill=False, ec=LIGHT.ink, lw=font * 0.1))
-    if heatmap.diverging and not len(
-        heatmap.texts
-    ):  # Without colour, the two ends of the scale look alike.
+    if heatmap.diverging and not len(heatmap.texts):
+        # Without colour, the two ends of the scale look alike.
         for row, column in np.argwhere(values < low * 0.25):
             axes.text(column, row, "−", ha="center", va="center", color="white")
+    if not geometry.has_key(heatmap):
+        return
     bar = axes.figure.colorbar(mesh, ax=axes, aspect=28, pad=0.03, label=heatmap.name)
     places, texts = geometry.ticks(Axis(percent=heatmap.percent), low, high, 5)
     bar.set_ticks(places, labels=texts)

@@ -13,9 +13,9 @@ from leaklab.runs.results import Result
 ETHICS_PAGE = "ethics.html"
 _FILES = {"train": "Training", "holdout": "Holdout", "synthetic": "Synthetic"}
 _LONGEST, _MOST_ITEMS = 420, 6
-_SIZES = [tenths / 10 for tenths in range(100, 54, -1)]
+_SIZES = [tenths / 10 for tenths in range(100, 49, -1)]
 _WIDTH, _HEIGHT = 485, 700  # In points: what both A4 and Letter have room for, with some to spare.
-_CHARACTER, _LINE = 0.48, 1.38  # In font sizes.
+_CHARACTER, _LINE = 0.55, 1.38  # In font sizes, of DejaVu Sans: it is wider, and may replace Arial.
 _FIXED_LINES = 26  # The headings, the files, and the spaces between.
 
 
