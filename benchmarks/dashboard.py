@@ -13,9 +13,11 @@ from benchmarks.serving import chromium, serve
 _EMPTY = """import plotly.graph_objects as go, streamlit as st
 st.plotly_chart(go.Figure(go.Box(y=[1, 2, 3])))"""
 _WATCH = """() => {
-  const panels = () => document.querySelector(".lab-panels")?.textContent;
+  const panels = () =>
+    [...document.querySelectorAll(".lab-panels")].map((grid) => grid.textContent).join();
   const before = panels();
-  window.answered = new Promise((resolve) => {
+  window.answered = new Promise((resolve, reject) => {
+    setTimeout(() => reject(new Error("The panels did not change.")), 30000);
     const begin = ({ timeStamp }) => {
       const painted = () => setTimeout(() => resolve(performance.now() - timeStamp));
       const look = () => (panels() === before ? requestAnimationFrame(look) : painted());
