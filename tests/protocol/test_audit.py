@@ -134,3 +134,15 @@ def test_disguised_copies_fail_though_the_generator_saw_everyone(home, has_holdo
     result = audited(home, **{"holdout": None} | parts, synthetic=release)
     assert outcome(result) == ("fail", True)
     assert result.verdict["reason"].startswith("The release holds disguised copies of real people")
+
+
+@pytest.mark.parametrize("most", [150, 300])
+def test_tables_past_the_cap_on_candidates_are_attacked_in_full(home, monkeypatch, most):
+    """Half of the holdout is 200 people, so one cap is below that and one above."""
+    monkeypatch.setattr("leaklab.protocol.planning.audit.MOST_CANDIDATES", most)
+    result = audited(home, **ROLES, synthetic=TRAIN, attacks="strongest", references=2)
+    assert not result.manifest.failures and outcome(result) == ("fail", True)
+    rates = made(result, "rates").groupby("attack")[["members", "non_members"]].max()
+    assert rates.loc["linkage"].tolist() == [most, most]
+    assert rates.loc["strongest"].tolist() == [most, min(most, 200)]
+    assert made(result, "copies").iloc[0, 1:5].tolist() == [400, 400, 400, 1]

@@ -17,12 +17,14 @@ class Candidates:
 
     whole: count the whole training part as members.
     most: score at most this many people of each side, drawn at random.
+    including: other candidates, whom that draw takes first, so that scores can be combined.
     """
 
     fold: Fold
     seed: int
     whole: bool = False
     most: int | None = None
+    including: "Candidates | None" = None
 
     @cached_property
     def fingerprint(self) -> str:
@@ -75,4 +77,8 @@ class Candidates:
             return rows
         people = self.fold.table.person_of_row[rows]
         rng = np.random.default_rng(derive_seed(self.seed, "cap"))
-        return rows[np.isin(people, rng.permutation(np.unique(people))[: self.most])]
+        drawn = rng.permutation(np.unique(people))
+        if self.including:
+            first = np.isin(drawn, self.fold.table.person_of_row[self.including.rows])
+            drawn = np.concatenate([drawn[first], drawn[~first]])
+        return rows[np.isin(people, drawn[: self.most])]

@@ -69,9 +69,10 @@ def _lay_out(audit: Audit, tables: AuditTables) -> Layout:
     attacks = [name for name in asked if _possible(name, full)]
     _check_sizes(full, attacks)
     seed = derive_seed(audit.seed, 0, "attacks")
+    fewer = Candidates(halved, seed, most=MOST_CANDIDATES)
     scored = Scored(
-        Candidates(full, seed, most=MOST_CANDIDATES),
-        Candidates(halved, seed, most=MOST_CANDIDATES),
+        Candidates(full, seed, most=MOST_CANDIDATES, including=fewer),
+        fewer,
         [i for i, name in enumerate(table.schema.names) if name not in tables.unusable],
         Bootstrap(RESAMPLES, derive_seed(audit.seed, "bootstrap")),
     )
