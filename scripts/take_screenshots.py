@@ -14,7 +14,7 @@ from leaklab.figures.charts.sweep import sweep_chart
 from leaklab.figures.drawing.paper import render
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
-PAGES = {"compare": "", "learn": "learn?view=Repeats&repeats.repeats=10"}
+LESSON = "learn?view=Repeats&repeats.repeats=10"
 SWEEPS = {"original": "epochs", "original-sweep": "n"}
 DRAGS = [("M, rows", "ArrowRight", 2), ("N, distinct", "ArrowLeft", 5)]
 """The animation: more repeats of the same people, and then fewer people."""
@@ -30,9 +30,8 @@ def main() -> None:
         chromium() as browser,
     ):
         page = browser.new_page(viewport={"width": 1366, "height": 768}, reduced_motion="reduce")
-        for name, address in PAGES.items():
-            page.goto(f"http://{place}/{address}")
-            picture(page).save(IMAGES / f"{name}.png", optimize=True)
+        page.goto(f"http://{place}/{LESSON}")
+        picture(page).save(IMAGES / "learn.png", optimize=True)
         page.goto(f"http://{place}/?n=5000&m=5000")
         first, *rest = (frame.quantize(255, dither=Image.Dither.NONE) for frame in dragging(page))
     pauses = [1800, *[900] * (len(rest) - 1), 2400]

@@ -120,7 +120,7 @@ def distinct(styles: Iterable[Style]) -> list[Style]:
     """The styles, varied where two would look the same in colour or in greyscale."""
     given: list[Style] = []
     for style in styles:
-        variants = [variant(style, index) for index in range(len(_MARKERS) * len(_DASHES))]
+        variants = (variant(style, index) for index in range(len(_MARKERS) * len(_DASHES)))
         outlines = {(one.marker, one.dash, one.hollow) for one in given}
         fresh = (one for one in variants if (one.marker, one.dash, one.hollow) not in outlines)
         given.append(next(fresh, style))
