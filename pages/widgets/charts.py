@@ -23,7 +23,7 @@ def show(chart: Chart | None, *, height: int | None = None, width: int = WIDTH) 
     """The legend and the panels, then the caption and the download."""
     if chart is None or not chart.panels:
         return
-    across, dark = min(chart.columns, len(chart.panels)), st.context.theme.type == "dark"
+    across, dark = _across(chart), st.context.theme.type == "dark"
     legend.show(chart)
     cells = grid(chart.name, len(chart.panels), across)
     for place, (cell, panel) in enumerate(zip(cells, chart.panels, strict=True)):
@@ -37,3 +37,10 @@ def show(chart: Chart | None, *, height: int | None = None, width: int = WIDTH) 
     with st.container(horizontal=True, vertical_alignment="top", wrap=False):
         text.small(chart.caption)
         downloads.figure_button(chart)
+
+
+def _across(chart: Chart) -> int:
+    """How many panels share a row. Long names down their sides leave room for two."""
+    names = [name for panel in chart.panels if panel.horizontal for name in panel.categories]
+    most = 2 if max(map(len, names), default=0) > 24 else chart.columns
+    return min(most, chart.columns, len(chart.panels))

@@ -9,7 +9,7 @@ from leaklab.audit import Audit
 from leaklab.base.phrases import listing
 from leaklab.data.audit_tables import AuditTables
 from leaklab.data.schema import Table
-from leaklab.data.spec import DataSpec
+from leaklab.data.spec import NONE, DataSpec
 from leaklab.generators import BASELINE, GENERATORS, USUAL
 from leaklab.generators.base import Generator, Use
 from leaklab.protocol.arms import Arm, as_word
@@ -60,10 +60,13 @@ def changed_settings(settings: Attacked, said: Sequence[str]) -> list[str]:
     """Wording for each setting that differs from its default, but those already `said`."""
     plumbing = DataSpec.model_fields.keys() - {"label", "sensitive", "person", "drop"}
     changed = settings.model_dump(exclude={"name", *said, *plumbing}, exclude_defaults=True)
-    return [
-        name.replace("_", " ") if value is True else _values(name, value)
-        for name, value in changed.items()
-    ]
+    return [_setting(name, value) for name, value in changed.items()]
+
+
+def _setting(name: str, value: Any) -> str:
+    if value == NONE:
+        return "no attribute" if name == "sensitive" else f"no {name}"
+    return name.replace("_", " ") if value is True else _values(name, value)
 
 
 def _values(name: str, value: Any) -> str:
