@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.measuring import report
 from benchmarks.one_fold import one_fold
+from leaklab.generators import BASELINE
 
 
 def show(arms: pd.DataFrame, *scores: str) -> None:
@@ -20,7 +21,8 @@ def show(arms: pd.DataFrame, *scores: str) -> None:
 def section(title: str, scores: tuple[str, ...], *studies: dict[str, Any]) -> None:
     print(f" {title}", flush=True)
     arms = pd.concat([one_fold(**settings) for settings in studies])
-    show(arms[~(arms.duplicated("generator") & (arms["seconds"] < 0.1))], *scores)
+    again = arms.duplicated("generator") & (arms["generator"] == BASELINE.name)
+    show(arms[~again], *scores)
 
 
 def autoregressive() -> None:
