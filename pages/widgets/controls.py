@@ -95,7 +95,7 @@ def number(label: str, name: str, usual: float | None, *, whole: bool, **looks: 
     value = _number(state.current().get(name, words(usual)[0]))
     about = {"step": 1} if whole else {"step": 0.01, "format": "%g"}
     shown = int(value) if whole and value is not None else value
-    start = None if usual is None else shown  # Only a box that starts empty can be emptied.
+    start: Any = None if usual is None else shown  # Only a box that starts empty can be emptied.
     st.number_input(label, value=start, **about | _bound(name, shown, usual) | looks)
 
 
