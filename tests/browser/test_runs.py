@@ -25,6 +25,11 @@ def percent(page):
     return int(line.inner_text().partition("%")[0])
 
 
+def cancel(page):
+    """A page that polls a run need not come to rest, so the caller waits for what it then says."""
+    page.get_by_role("button", name="Cancel").last.click()
+
+
 def test_from_the_dial_to_a_fresh_result_and_back(page, address):
     visit(page, f"{address}/?n=200&m=5000&generators=cart")
     expect(page.get_by_role("button", name="Run")).to_have_count(0)
@@ -53,11 +58,11 @@ def test_boxes_arrive_marked_as_partial_and_resume_keeps_the_progress(page, addr
     expect(page.locator(".lab-badge")).to_have_text("Running")
     shows(page, re.compile(r"^([2-9]|\d\d)% ·"))
     reached = percent(page)
-    press(page, "Cancel")
+    cancel(page)
     shows(page, "This run was cancelled")
     press(page, "Resume")
     assert percent(page) >= reached - 1
-    press(page, "Cancel")
+    cancel(page)
     shows(page, "This run was cancelled")
 
 
@@ -75,8 +80,8 @@ def test_a_classrooms_limits_and_its_shared_run(page, chromium, store):
         for visitor in (other, page):
             press(visitor, "Run")
         page.reload()
-        press(page, "Cancel")
+        cancel(page)
         shows(page, "it goes on for another visitor")
         lacks(page, "Stopping")
-        press(other, "Cancel")
+        cancel(other)
         shows(other, "This run was cancelled")
