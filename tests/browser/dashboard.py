@@ -23,10 +23,10 @@ def serve(cache, *flags, python=sys.executable):
                 job.cancel()
 
 
-def settle(page):
+def settle(page, at_rest='[data-test-script-state="notRunning"]'):
     expect(page.locator("h1")).to_be_visible()
     page.wait_for_timeout(300)
-    page.locator('[data-test-script-state="notRunning"]').wait_for()
+    page.locator(at_rest).wait_for()
     assert not page.get_by_test_id("stException").all_inner_texts()
 
 
@@ -98,4 +98,5 @@ def panel(page, title):
 
 def finished(page):
     expect(page.locator(".lab-badge")).to_have_text("Fresh result", timeout=240_000)
-    settle(page)
+    # Streamlit never answers a poll that arrives just after its fragment has gone.
+    settle(page, '[data-test-script-state]:not([data-test-script-state="running"])')
