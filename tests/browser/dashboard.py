@@ -98,5 +98,14 @@ def panel(page, title):
 
 def finished(page):
     expect(page.locator(".lab-badge")).to_have_text("Fresh result", timeout=240_000)
-    # Streamlit never answers a poll that arrives just after its fragment has gone.
+    settle_after_run(page)
+
+
+def cancel(page):
+    page.get_by_role("button", name="Cancel").last.click()
+    settle_after_run(page)
+
+
+def settle_after_run(page):
+    """Streamlit never answers a poll that arrives just after its fragment has gone."""
     settle(page, '[data-test-script-state]:not([data-test-script-state="running"])')

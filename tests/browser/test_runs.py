@@ -5,6 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.browser.dashboard import (
+    cancel,
     enter,
     finished,
     has_in_address,
@@ -23,11 +24,6 @@ LONG = "data=adult&n=300&m=6000&attacks=mia&" + "&".join(f"seed={k}" for k in ra
 def percent(page):
     expect(line := page.get_by_text(re.compile(r"^\d+% ·"))).to_be_visible()
     return int(line.inner_text().partition("%")[0])
-
-
-def cancel(page):
-    """A page that polls a run need not come to rest, so the caller waits for what it then says."""
-    page.get_by_role("button", name="Cancel").last.click()
 
 
 def test_from_the_dial_to_a_fresh_result_and_back(page, address):
