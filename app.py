@@ -21,4 +21,11 @@ def main() -> None:
     frame.tell_browser(state.current().address)
 
 
-app = st.App(main, lifespan=start_up.lifespan)
+def explain(error: Exception) -> bool:
+    """Dialogs, fragments and callbacks run outside `main`. Their bad input is no crash either."""
+    if isinstance(error, InputError):
+        text.problems(error)
+    return isinstance(error, InputError)
+
+
+app = st.App(main, lifespan=start_up.lifespan, on_script_error=explain)

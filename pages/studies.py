@@ -20,12 +20,8 @@ def rename(status: Status) -> None:
         name = st.text_input("Name", status.name, max_chars=200)
         saved = st.form_submit_button("Save", type="primary")
     if saved:
-        try:
-            store.rename(status.id, name)
-        except InputError as error:
-            return text.problems(error)
+        store.rename(status.id, name)
         st.rerun()
-    return None
 
 
 @st.dialog("Delete this study?")

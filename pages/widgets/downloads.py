@@ -97,14 +97,11 @@ def _export(
         home = frame.store().home
     if not st.button("Download the zip", type="primary", icon=ICON):
         return text.small("Drawing the figures takes a few seconds each.")
-    try:
-        for name in names:
-            still_there(name)
-        with st.spinner("Drawing the figures"):
-            selection = Selection(results, results, arms or [None] * len(results), attack)
-            content = export_zip(selection, preset=preset, home=home)
-    except InputError as error:
-        return text.problems(error)
+    for name in names:
+        still_there(name)
+    with st.spinner("Drawing the figures"):
+        selection = Selection(results, results, arms or [None] * len(results), attack)
+        content = export_zip(selection, preset=preset, home=home)
     return deliver(content, f"leaklab-{'-'.join(names)}.zip", "application/zip")
 
 

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from typing import Any
 
 import streamlit as st
@@ -134,8 +134,10 @@ def _doing(status: Status, mine: bool) -> str:
 
 
 def _cancel(name: str) -> None:
-    if frame.store().cancel(name, frame.visitor()) == "withdrawn":
-        st.session_state.setdefault("withdrawn", set()).add(name)
+    """A click can arrive twice. The second is refused, as the visitor has left the run already."""
+    with suppress(InputError):
+        if frame.store().cancel(name, frame.visitor()) == "withdrawn":
+            st.session_state.setdefault("withdrawn", set()).add(name)
 
 
 def offer_again(status: Status) -> str | None:

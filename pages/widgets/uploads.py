@@ -46,5 +46,7 @@ def hold(label: str, name: str, **looks: Any) -> File | None:
     if file:
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             text.badged("In use", "finished", file.name, f"{len(file.content) / 1e3:,.0f} kB")
-            st.button("Remove", f"remove-{name}", on_click=held.pop, args=(name,), type="tertiary")
+            st.button(
+                "Remove", f"remove-{name}", on_click=lambda: held.pop(name, None), type="tertiary"
+            )
     return file

@@ -27,7 +27,8 @@ def settle(page, at_rest='[data-test-script-state="notRunning"]'):
     expect(page.locator("h1")).to_be_visible()
     page.wait_for_timeout(300)
     page.locator(at_rest).wait_for()
-    assert not page.get_by_test_id("stException").all_inner_texts()
+    crashes = page.get_by_test_id("stException").all_inner_texts()
+    assert not crashes, crashes
 
 
 def visit(page, address):
@@ -101,8 +102,14 @@ def finished(page):
     settle_after_run(page)
 
 
+def click_twice(page, name):
+    """Streamlit may deliver even a single click twice, if a poll leaves just before it."""
+    button = page.get_by_role("button", name=name).last
+    button.evaluate("button => { button.click(); setTimeout(() => button.click(), 20); }")
+
+
 def cancel(page):
-    page.get_by_role("button", name="Cancel").last.click()
+    click_twice(page, "Cancel")
     settle_after_run(page)
 
 

@@ -10,6 +10,7 @@ from leaklab import Audit, Study
 from tests.browser.dashboard import (
     box,
     choose,
+    click_twice,
     download,
     enter,
     has_in_address,
@@ -18,6 +19,7 @@ from tests.browser.dashboard import (
     settle,
     shows,
     top_bar,
+    upload,
     visit,
 )
 from tests.tables import ROLES, compute, people
@@ -86,6 +88,8 @@ def test_an_import_stays_renamed_and_deleted(page, address, served):
     file = {"name": "export.zip", "mimeType": "application/zip", "buffer": packed.getvalue()}
     page.locator("input[type=file]").set_input_files(file)
     press(page, "Rename")
+    enter(page, "Name", " ")
+    expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("cannot be empty")
     enter(page, "Name", name := "<b>*50%* $x$ :red[y]")
     expect(page.locator('[class*="st-key-study-"]')).to_contain_text(name)
     press(page, "Delete")
@@ -118,6 +122,14 @@ def test_an_audits_tables_can_be_studied_and_deleted_together(page, profile, add
         other.get_by_role("button", name="CSV").click()
         shows(other, "deleted")
         settle(other)
+
+
+def test_a_file_can_be_removed_with_a_double_click(page, address):
+    visit(page, f"{address}/data")
+    upload(page, "staff.csv", people(100))
+    click_twice(page, "Remove")
+    shows(page, "What happens next")
+    settle(page)
 
 
 def test_controls_that_load_late_show_their_values(chromium, address):
