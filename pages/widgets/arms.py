@@ -4,7 +4,8 @@ from typing import Any
 
 from leaklab.attacks import ATTACKS, ORIGINAL, strongest_of
 from leaklab.figures import measures
-from leaklab.figures.arms import ShownArm, arm_groups, arms_of, baselines, group_labels, main_group
+from leaklab.figures.arm_groups import arm_groups, group_labels, main_group
+from leaklab.figures.arms import ShownArm, arms_of, baselines
 from leaklab.protocol.assembly.comparisons import with_baseline
 from leaklab.runs.results import Result
 from leaklab.store.jobs import Status

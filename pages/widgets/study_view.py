@@ -30,7 +30,7 @@ def show(result: Result, status: Status) -> None:
         if chart := panels.chart_of(result, group, attack):
             with bar:
                 downloads.figure_button(chart)
-        text.remarks((), result.manifest.notes)
+        text.footnotes(result.manifest.notes)
     detail(view, result, status, group, attack)
 
 

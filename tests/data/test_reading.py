@@ -52,6 +52,14 @@ def assert_same(dataset, table):
     assert list(found["member"].str.lower()) == list(table["member"].str.lower())
 
 
+def test_full_width_letters_are_a_spelling_but_raised_digits_are_not():
+    wide = "".join(chr(ord(letter) + 0xFEE0) for letter in "yes")
+    rows = ["Yes,m2", "Yes,m²", f"{wide},m2", "No,m²"] * 10
+    frame = read("\n".join(["member,unit", *rows]).encode(), "t.csv").frame
+    assert frame["member"].value_counts().to_dict() == {"Yes": 30, "No": 10}
+    assert frame["unit"].value_counts().to_dict() == {"m2": 20, "m²": 20}
+
+
 @settings(max_examples=150, deadline=None, derandomize=True, database=None)
 @given(
     seed=some.integers(0, 10_000),

@@ -4,7 +4,7 @@ import pytest
 
 import leaklab
 from leaklab import InputError
-from leaklab.figures.arms import arm_groups, group_labels, main_group
+from leaklab.figures.arm_groups import arm_groups, group_labels, main_group
 from leaklab.figures.charts import sweep as sweeps
 from leaklab.figures.charts.compare import compare_chart
 from leaklab.figures.charts.side_by_side import (

@@ -28,7 +28,7 @@ class Candidates:
 
     @cached_property
     def fingerprint(self) -> str:
-        return digest([self.fold, self.seed, self.whole, self.most])
+        return digest([self.fold, self.seed, self.whole, self.most, self.including])
 
     @cached_property
     def members(self) -> Array:

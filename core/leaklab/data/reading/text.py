@@ -18,6 +18,8 @@ NO_VALUE_MARKS = [
     *("inf", "+inf", "-inf", "infinity", "-infinity"),
 ]
 """These mean "missing" among numbers or dates, but may be real categories among words."""
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
+"""What an East Asian keyboard may type for ASCII. NFKC would also make 10² the same as 102."""
 
 
 @dataclass(frozen=True)
@@ -91,4 +93,4 @@ def matching(texts: pa.Array, pattern: str) -> Array:
 
 def spelling(text: str) -> str:
     """What spellings of one value share: Yes, yes and YES. all give the same."""
-    return text.casefold().removesuffix(".") or text
+    return text.translate(_FULL_WIDTH).casefold().removesuffix(".") or text

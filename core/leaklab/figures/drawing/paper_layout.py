@@ -21,6 +21,7 @@ from leaklab.figures.drawing.presets import Preset
 
 CHARACTER, LINE = 0.55, 1.35  # A character's usual width, and a line's height.
 SMALL, TITLE = 0.9, 1.15  # The sizes of tick labels and the legend, and of the figure's title.
+CELL = 0.85  # The size of the figures in a heat map's cells.
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def _cells_fit(panel: Panel, layout: Layout) -> bool:
     names = max(map(typeface.width, row_texts(panel, layout.panel_width, layout.columns)))
     room = layout.panel_width - names * SMALL - (7 if geometry.has_key(grid) else 2)
     widest = max(typeface.width(text) for row in grid.texts for text in row)
-    return room / len(grid.columns) >= widest * 0.85 + 0.3
+    return room / len(grid.columns) >= widest * CELL + 0.3
 
 
 def _arranged(chart: Chart, preset: Preset, font: float, columns: int) -> Layout:

@@ -23,6 +23,7 @@ from leaklab.figures.drawing.chart import (
     floats,
 )
 from leaklab.figures.drawing.palette import LIGHT, Style
+from leaklab.figures.drawing.paper_layout import CELL
 
 _MARKERS = {
     "circle": "o",
@@ -190,7 +191,7 @@ def _heatmap(axes: Axes, heatmap: Heatmap, font: float) -> None:
     )
     for row, column, text, strong, deep in geometry.cells(heatmap):
         look = {"color": "white" if deep else LIGHT.ink, "weight": "bold" if strong else "normal"}
-        axes.text(column, row, text, ha="center", va="center", size=font * 0.85, **look)  # type: ignore[arg-type]
+        axes.text(column, row, text, ha="center", va="center", size=font * CELL, **look)  # type: ignore[arg-type]
         if strong:
             corner = (column - 0.47, row - 0.46)
             axes.add_patch(Rectangle(corner, 0.94, 0.92, fill=False, ec=LIGHT.ink, lw=font * 0.1))

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from leaklab.figures.arms import arm_groups, can_arise, main_group
+from leaklab.figures.arm_groups import arm_groups, main_group
+from leaklab.figures.arms import can_arise
 from leaklab.figures.charts import attacks, audit, sweep, synthetic
 from leaklab.figures.charts.compare import compare_chart, gap_chart
 from leaklab.figures.charts.tradeoff import tradeoff_chart

@@ -5,7 +5,8 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from leaklab.figures.arms import arm_groups, arms_of, baseline_name, can_arise
+from leaklab.figures.arm_groups import arm_groups
+from leaklab.figures.arms import arms_of, baseline_name, can_arise
 from leaklab.figures.measures import report_metrics, scored_attacks
 from leaklab.figures.text import attack_text, audit_text, tables
 from leaklab.figures.text.choice import best_setting, floors_verdict, usual_floor

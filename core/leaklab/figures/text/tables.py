@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import pandas as pd
 
 from leaklab.attacks import ATTACKS
+from leaklab.figures.arm_groups import arm_groups
 from leaklab.figures.arms import (
     Chosen,
     ShownArm,
-    arm_groups,
     arms_of,
     can_arise,
     deciding_test,
