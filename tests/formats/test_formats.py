@@ -27,7 +27,7 @@ from scripts.make_examples import EXAMPLES
 from tests.tables import coded, messy, wait_for
 
 HERE = Path(__file__).parent
-LONG = ("every-generator", "original-sweep")
+LONG = ("every-generator",)
 """These take hours, and are shipped as format 1 stored them."""
 pytestmark = pytest.mark.filterwarnings("ignore::leaklab.LeakLabWarning")
 
