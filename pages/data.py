@@ -167,7 +167,7 @@ def audit() -> None:
     elif ready and st.button("Run the audit", type="primary", icon=":material/play_arrow:"):
         others = {part: file.table for part, file in files.items() if file}
         state.send("compare", study=running.submit(Audit(**ready, **own, **others)))
-    frame.warm_up()
+    frame.store().warm_up()
 
 
 st.title("Data", anchor=False)

@@ -84,13 +84,6 @@ def visitor() -> str:
     return str(st.session_state["visitor"])
 
 
-def warm_up() -> None:
-    """Have a worker ready by the time this visitor presses Run."""
-    if not st.session_state.get("warmed up"):
-        st.session_state["warmed up"] = True
-        store().warm_up()
-
-
 def tell_browser(address: str) -> None:
     """Set up the browser's history, starting at the query `address`, and the visitor's cookie."""
     cookie = f"{_COOKIE}={visitor()}; path=/; SameSite=Strict" if visitor() else ""

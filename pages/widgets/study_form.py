@@ -64,7 +64,7 @@ def sidebar(opened: Opened, *, lists: bool, notes: Any = None) -> bool:
             running.refuse(error)
             return False
         finally:
-            frame.warm_up()
+            frame.store().warm_up()
     return _essence(study) != _essence(shown)
 
 

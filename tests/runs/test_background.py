@@ -87,6 +87,18 @@ def test_studies_queue_and_cancel_stops_the_workers(store):
     assert store.status(first).fraction > 0
 
 
+def test_warming_up_again_starts_a_process_only_once_the_last_has_gone(store):
+    background.retire()
+    store.warm_up()
+    first = background._spare
+    store.warm_up()
+    assert background._spare is first
+    background.retire()
+    store.warm_up()
+    assert background._spare not in (None, first)
+    background.retire()
+
+
 def test_warm_processes_exit_with_the_dashboard(home):
     code = (
         "import sys; from leaklab.base.home import Home; from leaklab.store import background;"

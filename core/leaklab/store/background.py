@@ -66,13 +66,12 @@ def launch(job: Job) -> None:
 
 
 def warm_up(home: Home) -> None:
+    """Start a warm process, unless there is one. It costs nothing to ask again."""
     with _changing:
-        if _busy:
-            return
-        if (runner := _take_spare(home)) is None:
+        if not (_busy or _spare):
             runner = _Runner(home)
             runner.tell(None)
-        _keep(runner)
+            _keep(runner)
 
 
 def retire() -> None:

@@ -16,7 +16,7 @@ from leaklab.base.home import Home
 from leaklab.runs import processes
 from leaklab.runs.worker_main import private_streams
 from leaklab.store.jobs import Job, gate
-from leaklab.store.warming import start_workers
+from leaklab.store.warming import SLOW_TO_LOAD, start_workers
 
 _Request = Home | tuple[Job, BaseFileLock] | None
 """A home to get ready for, a locked job, or None once the dashboard has let go."""
@@ -31,7 +31,7 @@ def serve() -> None:
     threading.Thread(target=_listen, args=(requests, answers, waiting), daemon=True).start()
     while request := waiting.get():
         if isinstance(request, Home):
-            start_workers()
+            start_workers(SLOW_TO_LOAD)
             from leaklab.store.runner import prepare
 
             prepare(request)
@@ -69,7 +69,7 @@ def _run(job: Job) -> None:
     with gate(job.home):
         first, request = not job.ahead(), job.request
     if first and not request["scheduler"] and not request["plug_ins"]:
-        start_workers()
+        start_workers(SLOW_TO_LOAD if request["kind"] == "study" else ())
     from leaklab.store.runner import run_job
 
     run_job(job, watched=True)

@@ -25,7 +25,6 @@ from leaklab.store.warming import start_workers
 TICK = 0.25
 _PAUSE_WATCHED, _PAUSE_UNWATCHED = 1.5, 20.0
 """The fewest seconds between two partial results."""
-_LOADED_ON_USE = ("leaklab.scoring.forest.preload", "sklearn.tree")
 
 
 def run_job(
@@ -58,7 +57,7 @@ def prepare(home: Home) -> None:
     """Import here and in the workers what the default study needs, and read its table."""
     plan = plan_work(work_from("study", {}), home)
     steps = dict.fromkeys(task.function.partition(":")[0] for task in in_order(plan.goals))
-    start_workers([*steps, *_LOADED_ON_USE])
+    start_workers(steps)
     plan.assemble({}, {})
 
 

@@ -48,6 +48,7 @@ def _in_order_of_showing(cells: Sequence[Cell]) -> tuple[list[Task], list[Task]]
     """The goals behind the first boxes, and all goals in the order that fills boxes in early.
 
     One fold of every arm comes first. Within it and after it, the quick arms go before the slow.
+    Real data is the last of the first boxes: its short tasks fill the gaps in the generators'.
     """
     opening = min((cell.seed, cell.number) for cell in cells)
     cells = sorted(
@@ -55,7 +56,7 @@ def _in_order_of_showing(cells: Sequence[Cell]) -> tuple[list[Task], list[Task]]
     )
     first = [
         task
-        for cell in cells
+        for cell in sorted(cells, key=lambda c: c.arm.generator.role == "baseline")
         if (cell.seed, cell.number) == opening and not cell.arm.generator.slow
         for name, task in cell.goals.items()
         if name not in ATTACKS or needs_of([name]) <= {"target"}
