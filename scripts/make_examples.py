@@ -1,7 +1,6 @@
 """Remake the shipped examples: `python scripts/make_examples.py [NAME ...] [--jobs J]`.
 
-Stop it at any time: it resumes from the cached stages. With `LEAKLAB_DEVICE=cuda`, the neural
-generators take minutes in place of hours.
+Stop it at any time: it resumes from the cached stages. All of them take some hours.
 """
 
 import argparse

@@ -27,8 +27,6 @@ from scripts.make_examples import EXAMPLES
 from tests.tables import coded, messy, wait_for
 
 HERE = Path(__file__).parent
-LONG = ("every-generator",)
-"""These take hours, and are shipped as format 1 stored them."""
 pytestmark = pytest.mark.filterwarnings("ignore::leaklab.LeakLabWarning")
 
 
@@ -166,7 +164,4 @@ def test_the_examples_are_small_and_drawable(store):
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_an_example_is_found_by_its_settings(name, store):
     assert store.find(type(EXAMPLES[name])(**load(name).manifest.settings)) == name
-    if name in LONG:
-        assert store.status(name).outdated
-    else:
-        assert store.find(EXAMPLES[name]) == name and not store.status(name).outdated
+    assert store.find(EXAMPLES[name]) == name and not store.status(name).outdated
