@@ -8,7 +8,9 @@ from playwright.sync_api import expect
 from tests.browser.dashboard import panel, serve, shows, visit
 
 
-def test_a_wheel_gives_a_working_run_and_app_outside_the_checkout(page, tmp_path):
+def test_a_wheel_gives_a_working_run_and_app_outside_the_checkout(page, tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+
     def run(*command):
         return subprocess.run(
             command, cwd=tmp_path, check=True, capture_output=True, text=True

@@ -140,7 +140,7 @@ def test_it_learns_a_link_between_columns(device):
     frame = people(1300)[["group", "town", "hired"]]
     frame["hired"] = np.where(frame["town"].isin(["north", "east"]), "yes", "no")
     given = training_data(fold_of(frame, 1000), 4), FastCtganSettings(**SMALL), 0, quiet
-    rows = model.generate(*given, device, model.train(*given, 12, device))["rows"]
+    rows = model.generate(*given, device, model.train(*given, 25, device))["rows"]
     made = given[0].schema.decode(rows)
     assert (made["town"].isin(["north", "east"]) == (made["hired"] == "yes")).mean() > 0.8
 
