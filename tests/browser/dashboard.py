@@ -10,6 +10,9 @@ from benchmarks import serving
 from leaklab.base.home import Home
 from leaklab.store.jobs import all_jobs
 
+_STILL = """() => [...document.querySelectorAll("details")].every(
+    (drawer) => drawer.getAnimations().every((one) => one.playState !== "running"))"""
+
 
 @contextmanager
 def serve(cache, *flags, python=sys.executable):
@@ -49,6 +52,11 @@ def enter(page, label, value):
 
 
 def choose(page, label, option):
+    """A list closes if the page scrolls, so the box must have come to rest in view first."""
+    expect(box(page, label)).to_be_visible()
+    page.wait_for_function(_STILL)
+    box(page, label).scroll_into_view_if_needed()
+    page.wait_for_timeout(200)
     box(page, label).click()
     box(page, label).fill(option)
     page.get_by_role("option", name=option).first.click()
