@@ -3,7 +3,7 @@
 import streamlit as st
 from streamlit import net_util
 
-from leaklab.base.errors import InputError
+from leaklab.utils.errors import InputError
 from pages.widgets import frame, start_up, state, text
 
 # Streamlit would ask an outside service for this machine's address.

@@ -11,8 +11,8 @@ from benchmarks.measuring import report
 from leaklab import Audit
 from leaklab.data.folds import Fold
 from leaklab.data.shipped import shipped_table
-from leaklab.generators import USUAL
-from leaklab.protocol.steps.generation import training_data
+from leaklab.generators import DEFAULT
+from leaklab.study.steps import training_data
 
 AUDITS = {200: 170, 500: 120, 1_000: 70, 2_000: 24, 5_000: 16}
 """How many audits there are of each number of members."""
@@ -54,7 +54,9 @@ def trial(members: int, seed: int) -> Trial:
     release = table.values[strangers]
     if generated:
         training = training_data(Fold(table, strangers, holdout, members), 1)
-        release = USUAL.generate(training, USUAL.settings(leaf=5), seed, lambda *_: None)["rows"]
+        release = DEFAULT.generate(training, DEFAULT.settings(leaf=5), seed, lambda *_: None)[
+            "rows"
+        ]
     real, outsiders, made = map(
         table.schema.decode, (table.values[train], table.values[holdout], release)
     )

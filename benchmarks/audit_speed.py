@@ -8,8 +8,8 @@ import numpy as np
 from benchmarks.measuring import ROOT, compile_forests, first_release, python, report
 from leaklab.data.folds import Fold
 from leaklab.data.shipped import shipped_table
-from leaklab.generators import USUAL
-from leaklab.protocol.steps.generation import training_data
+from leaklab.generators import DEFAULT
+from leaklab.study.steps import training_data
 
 MEMBERS, ROWS = 24_421, 50_000
 ROLES = ("--label=income", "--positive=>50K", "--sensitive=sex", "--protected=Female")
@@ -30,7 +30,9 @@ def _audit(times: int, source: Path = ROOT) -> tuple[float, float]:
     """All three tables are drawn alike from trees, so there is a detection limit to find."""
     table, everyone = shipped_table("adult"), np.arange(2 * MEMBERS)
     training = training_data(Fold(table, everyone, everyone[:1], len(everyone)), 3 * times)
-    rows = USUAL.generate(training, USUAL.settings(leaf=300 * times), 0, lambda *_: None)["rows"]
+    rows = DEFAULT.generate(training, DEFAULT.settings(leaf=300 * times), 0, lambda *_: None)[
+        "rows"
+    ]
     parts = np.split(rows, times * np.cumsum([MEMBERS, MEMBERS, ROWS]))
     with tempfile.TemporaryDirectory() as folder:
         flags = [f"--cache={folder}/cache", *ROLES]

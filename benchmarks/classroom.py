@@ -15,8 +15,8 @@ from websockets.sync.client import connect
 
 from benchmarks.measuring import ROOT, faster, first_release, report
 from benchmarks.serving import serve
-from leaklab.base.home import Home
-from leaklab.store.store import Store
+from leaklab.storage.store import Store
+from leaklab.utils.paths import StoragePaths
 
 VISITORS, RUNNERS = 30, 10
 OPENING = "Opening Compare"
@@ -88,7 +88,7 @@ def lesson(source: Path, only_opening: bool = False) -> tuple[Times, list[str], 
         ) as place,
         ThreadPoolExecutor(VISITORS) as pool,
     ):
-        store = Store(Home.locate(cache, classroom=True))
+        store = Store(StoragePaths.locate(cache, classroom=True))
         visits = [pool.submit(visit, number) for number in range(VISITORS)]
         errors += [repr(one.exception()) for one in visits if one.exception()]
         while any(one.active for one in store.entries()):

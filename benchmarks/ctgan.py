@@ -18,10 +18,10 @@ from leaklab.data.shipped import shipped_table
 from leaklab.generators.ctgan import CtganSettings
 from leaklab.generators.ctgan_fast.coding import fit_modes
 from leaklab.generators.ctgan_fast.model import Model
-from leaklab.generators.devices import chosen_device
+from leaklab.generators.neural import chosen_device
 from leaklab.generators.sdv_wrapper import to_frame
-from leaklab.protocol.steps.generation import training_data
-from leaklab.scoring.statistics import Estimate
+from leaklab.metrics.statistics import Estimate
+from leaklab.study.steps import training_data
 
 EPOCHS = 5
 CASES = [("acs-ma-2018", 5_000, 5, 1), ("adult", 2_000, 10, 2)]

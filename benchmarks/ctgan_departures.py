@@ -14,9 +14,9 @@ from leaklab.data.shipped import shipped_table
 from leaklab.generators.ctgan import CtganSettings
 from leaklab.generators.ctgan_fast.coding import fit_modes
 from leaklab.generators.ctgan_fast.model import Model
-from leaklab.generators.devices import BFLOAT16
-from leaklab.protocol.steps.generation import training_data
-from leaklab.scoring.similarity import similarity
+from leaklab.generators.neural import BFLOAT16
+from leaklab.metrics.similarity import similarity
+from leaklab.study.steps import training_data
 
 FOLDS, EPOCHS, ROWS = 2, range(11, 21), 5_000
 

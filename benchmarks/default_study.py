@@ -14,14 +14,14 @@ from benchmarks.measuring import (
     report,
 )
 from leaklab import Study
-from leaklab.base.home import Home
-from leaklab.store.store import Store
+from leaklab.storage.store import Store
+from leaklab.utils.paths import StoragePaths
 
 
 def main() -> None:
     compile_forests()
     with tempfile.TemporaryDirectory() as cache:
-        estimate = Store(Home.locate(cache)).estimate(Study(seed=1)).seconds
+        estimate = Store(StoragePaths.locate(cache)).estimate(Study(seed=1)).seconds
     with first_release() as old:
         (before, _), (now, memory) = cold_study(source=old), cold_study()
         report("Cold", faster(before, now), "2.5x, then 4x")

@@ -6,15 +6,15 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from benchmarks.measuring import report
-from leaklab.base.arrays import Array
+from leaklab.attacks.evaluators import threshold
 from leaklab.data.folds import Fold, outer_folds
 from leaklab.data.shipped import shipped_table
+from leaklab.metrics.bootstrap import NO_BOOTSTRAP
+from leaklab.metrics.candidates import Candidates
+from leaklab.metrics.labels import label_of
+from leaklab.metrics.statistics import ALPHA, Estimate, anova
 from leaklab.models.targets import FOREST, Model
-from leaklab.scoring.candidates import Candidates
-from leaklab.scoring.judges import threshold
-from leaklab.scoring.labels import label_of
-from leaklab.scoring.measures import NO_BOOTSTRAP
-from leaklab.scoring.statistics import ALPHA, Estimate, anova
+from leaklab.utils.arrays import Array
 
 ARMS, N, REPEATS = 20, 1000, 20
 
@@ -42,6 +42,6 @@ def _arm(folds: list[Fold], seed: int, shared: bool) -> Array:
         model = Model(FOREST, own_seed, False, {"forest": "leaklab"})
         prediction = model.predict(table, members, np.full(N, REPEATS), asked)
         attack = {"scores": -label_of(table).loss(asked[:, -1], prediction)}
-        judged = threshold.judge("mia", candidates, attack, NO_BOOTSTRAP, lambda *_: None)
-        scores.append(judged["score:mia"])
+        evaluated = threshold.evaluate("mia", candidates, attack, NO_BOOTSTRAP, lambda *_: None)
+        scores.append(evaluated["score:mia"])
     return np.array(scores)

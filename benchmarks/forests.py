@@ -13,8 +13,8 @@ from scipy import stats
 from benchmarks.measuring import compile_forests, report
 from benchmarks.one_fold import one_fold
 from leaklab.data.shipped import SHIPPED, shipped_table
+from leaklab.models.forest import SCIKIT_LEARN
 from leaklab.models.targets import FOREST, Model
-from leaklab.scoring.forest import SCIKIT_LEARN
 
 SEEDS = 20
 STUDY = {"n": 2000, "m": 40_000, "attacks": ("mia", "aia", "lira"), "references": 2}

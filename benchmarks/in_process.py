@@ -3,13 +3,13 @@
 import tempfile
 import time
 
-from leaklab.base.arrays import Output
-from leaklab.base.home import Home
 from leaklab.data.sources import pin
-from leaklab.runs.results import Result
-from leaklab.runs.tasks import Task, resolve
-from leaklab.store.kinds import plan_work
-from leaklab.study import Attacked
+from leaklab.execution.results import Result
+from leaklab.execution.tasks import Task, resolve
+from leaklab.storage.kinds import plan_work
+from leaklab.study.settings import EvaluationConfig
+from leaklab.utils.arrays import Output
+from leaklab.utils.paths import StoragePaths
 
 
 class Outputs:
@@ -32,10 +32,10 @@ class Outputs:
         return self._done[task.key]
 
 
-def compute(work: Attacked) -> Result:
+def compute(work: EvaluationConfig) -> Result:
     with tempfile.TemporaryDirectory() as folder:
-        home, output = Home.locate(folder), Outputs()
-        plan = plan_work(pin(work, home), home)
+        paths, output = StoragePaths.locate(folder), Outputs()
+        plan = plan_work(pin(work, paths), paths)
         result = plan.assemble({goal.key: output(goal) for goal in plan.goals}, {})
     assert result
     return result

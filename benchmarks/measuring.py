@@ -62,7 +62,7 @@ def cold_study(*flags: object, source: Path = ROOT) -> tuple[float, float]:
 
 def compile_forests() -> None:
     """As installing does, so that no timing includes it."""
-    python("-m", "leaklab.scoring.forest.preload")
+    python("-m", "leaklab.models.forest.preload")
 
 
 def faster(before: float, now: float) -> str:

@@ -7,14 +7,14 @@ import pandas as pd
 
 from benchmarks.in_process import Outputs
 from leaklab import Study
-from leaklab.base.home import Home
-from leaklab.protocol.planning.study import lay_out_study
+from leaklab.study.planner import lay_out_study
+from leaklab.utils.paths import StoragePaths
 
 
 def one_fold(**settings: Any) -> pd.DataFrame:
     """A row for each arm: its choices, its scores, and the CPU `seconds` of its generator."""
     with tempfile.TemporaryDirectory() as folder:
-        layout = lay_out_study(Study(**{"attacks": "mia"} | settings), Home.locate(folder))
+        layout = lay_out_study(Study(**{"attacks": "mia"} | settings), StoragePaths.locate(folder))
     output = Outputs()
     rows = []
     for cell in (cell for cell in layout.cells if cell.number == 0):

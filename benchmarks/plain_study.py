@@ -59,7 +59,7 @@ def one_fold(table: pd.DataFrame, training: Any, testing: Any, generator: str) -
     made = cart(members, rng) if generator == "cart" else pd.concat([members] * REPEATS)
     inputs = table.columns.drop([LABEL, SENSITIVE])
     target = RandomForestClassifier().fit(made[inputs], made[LABEL])
-    judge = RandomForestClassifier().fit(members[inputs], members[LABEL])
+    evaluate = RandomForestClassifier().fit(members[inputs], members[LABEL])
     both = pd.concat([members, test])
     chance = target.predict_proba(both[inputs])[:, 1]
     loss = -np.log(np.where(both[LABEL], chance, 1 - chance).clip(1e-6, 1 - 1e-6))
@@ -82,7 +82,7 @@ def one_fold(table: pd.DataFrame, training: Any, testing: Any, generator: str) -
         "utility": balanced_accuracy_score(test[LABEL], chance[N:] > 0.5),
         "quality": quality(members, made),
         "shuffled": quality(members, shuffled) if generator == "identity" else np.nan,
-        "label_fidelity": balanced_accuracy_score(made[LABEL], judge.predict(made[inputs])),
+        "label_fidelity": balanced_accuracy_score(made[LABEL], evaluate.predict(made[inputs])),
         **{"mia": np.mean(mia), "aia": np.mean(aia), "aia_strong": np.mean(strong)},
     }
 

@@ -10,28 +10,27 @@ import pandas as pd
 
 from benchmarks.measuring import python, report
 from leaklab import Study
-from leaklab.base.home import Home
 from leaklab.data.shipped import shipped_dataset
 from leaklab.data.sources import pin
-from leaklab.protocol.planning.study import lay_out_study, plan_study
-from leaklab.runs.cache import StageCache
-from leaklab.runs.execution import Execution
-from leaklab.runs.timings import Timings
-from leaklab.runs.workers import LocalExecutor
+from leaklab.execution.cache import StageCache
+from leaklab.execution.executors import LocalExecutor
+from leaklab.execution.scheduler import Execution, Timings
+from leaklab.study.planner import lay_out_study, plan_study
+from leaklab.utils.paths import StoragePaths
 
 
 def main() -> None:
-    usual: tuple[float, float] | None = None
+    default: tuple[float, float] | None = None
     for name, sizes in {"Default": (1, 1), "10x M": (10, 1), "10x table": (1, 10)}.items():
         _, memory, printed = python("-m", "benchmarks.scaling", *sizes)
         seconds = float(printed)
-        usual = usual or (seconds, memory)
-        measured = f"{seconds / usual[0]:.1f}x ({seconds:.0f} s), "
-        measured += f"{memory / usual[1]:.1f}x ({memory:,.0f} MB)"
+        default = default or (seconds, memory)
+        measured = f"{seconds / default[0]:.1f}x ({seconds:.0f} s), "
+        measured += f"{memory / default[1]:.1f}x ({memory:,.0f} MB)"
         report(f"{name}: time, memory", measured, "at most 10x" if name != "Default" else "")
 
 
-def one_fold(m_times: int, table_times: int, home: Home) -> float:
+def one_fold(m_times: int, table_times: int, paths: StoragePaths) -> float:
     frame = pd.concat([shipped_dataset("acs-ma-2018").frame] * table_times)
     roles = {
         "label": "employed",
@@ -39,14 +38,14 @@ def one_fold(m_times: int, table_times: int, home: Home) -> float:
         "sensitive": "RAC1P",
         "protected": "Black",
     }
-    study = pin(Study(data=frame, n=5000, m=100_000 * m_times, **roles), home)
-    cells = [cell for cell in lay_out_study(study, home).cells if cell.number == 0]
+    study = pin(Study(data=frame, n=5000, m=100_000 * m_times, **roles), paths)
+    cells = [cell for cell in lay_out_study(study, paths).cells if cell.number == 0]
     plan = replace(
-        plan_study(study, home), goals=[t for cell in cells for t in cell.goals.values()]
+        plan_study(study, paths), goals=[t for cell in cells for t in cell.goals.values()]
     )
     start = time.perf_counter()
     with closing(LocalExecutor(1)) as executor:
-        execution = Execution(plan, StageCache(home.stages), executor, Timings(home))
+        execution = Execution(plan, StageCache(paths.stages), executor, Timings(paths))
         while not execution.done:
             execution.step(0.25)
     assert not execution.failures, execution.failures
@@ -55,4 +54,4 @@ def one_fold(m_times: int, table_times: int, home: Home) -> float:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as cache:
-        print(one_fold(int(sys.argv[1]), int(sys.argv[2]), Home.locate(cache)))
+        print(one_fold(int(sys.argv[1]), int(sys.argv[2]), StoragePaths.locate(cache)))

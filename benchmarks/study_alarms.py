@@ -10,12 +10,12 @@ from benchmarks.in_process import Outputs
 from benchmarks.measuring import report
 from leaklab import Study
 from leaklab.attacks import ATTACKS
-from leaklab.base.home import Home
 from leaklab.data.shipped import shipped_table
 from leaklab.data.sources import pin
-from leaklab.protocol.assembly.result import assemble
-from leaklab.protocol.planning.study import lay_out_study
-from leaklab.scoring.statistics import ALPHA
+from leaklab.metrics.statistics import ALPHA
+from leaklab.study.assembly import assemble
+from leaklab.study.planner import lay_out_study
+from leaklab.utils.paths import StoragePaths
 
 STUDIES, PEOPLE, N = 200, 400, 120
 
@@ -31,8 +31,11 @@ def alarm(seed: int) -> bool:
     attacks = [name for name, attack in ATTACKS.items() if attack.ranks_people]
     settings = {"generators": "disjoint", "attacks": attacks, "references": 2, "seed": seed}
     with tempfile.TemporaryDirectory() as folder:
-        home, study = Home.locate(folder), Study(data=people, label="income", n=N, m=N, **settings)
-        layout = lay_out_study(pin(study, home), home)
+        paths, study = (
+            StoragePaths.locate(folder),
+            Study(data=people, label="income", n=N, m=N, **settings),
+        )
+        layout = lay_out_study(pin(study, paths), paths)
     control, output = [cell for cell in layout.cells if cell.arm.generator.needs_others], Outputs()
     outputs = {task.key: output(task) for cell in control for task in cell.goals.values()}
     result = assemble(replace(layout, cells=control), outputs, {})

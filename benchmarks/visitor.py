@@ -34,7 +34,7 @@ def has_every_box(result: Any) -> bool:
 
 
 def main(cache: str, reading: float) -> None:
-    store = api.Store(api.Home.locate(cache))  # Both releases have these here.
+    store = api.Store(api.StoragePaths.locate(cache))  # Both releases have these here.
     if reading:
         store.warm_up()
         time.sleep(reading)

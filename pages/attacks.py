@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from leaklab.figures.charts import attacks
-from leaklab.figures.measures import scored_attacks, sharpest_attack
-from leaklab.figures.text import attack_text, tables
-from leaklab.runs.results import Result
+from leaklab.execution.results import Result
+from leaklab.report.charts import attacks
+from leaklab.report.measures import scored_attacks, sharpest_attack
+from leaklab.report.text import attack_text, tables
 from pages.widgets import arms, charts, controls, opened, people, text
 from pages.widgets.shared import once
 

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from leaklab.store import atlas
+from leaklab.storage import precomputed_grid
 from pages.widgets import audit_form, audit_view, opened, running, state, study_form, study_view
 from pages.widgets.dial import view as dial
 
@@ -11,7 +11,11 @@ page = state.current()
 
 def back_to_the_dial() -> None:
     if st.button("The dial", icon=":material/speed:", help="Shipped results, with no wait."):
-        page.go(**dial.address(next((one for one in state.opened() if one in atlas.names()), "")))
+        page.go(
+            **dial.address(
+                next((one for one in state.opened() if one in precomputed_grid.names()), "")
+            )
+        )
         st.rerun()
 
 
@@ -28,9 +32,9 @@ def result() -> None:
         running.differs(mismatch)
 
 
-if "study" in page or opened.latest_study() not in atlas.names():
+if "study" in page or opened.latest_study() not in precomputed_grid.names():
     opened.follow()
-if page.get("study") in {place.name for place in atlas.places()}:
+if page.get("study") in {place.name for place in precomputed_grid.places()}:
     page.go(**dial.address(page.get("study")))
 if "study" in page:
     result()

@@ -4,17 +4,17 @@ from typing import Any
 
 import streamlit as st
 
-from leaklab.audit import Audit
-from leaklab.base.errors import InputError
+from leaklab.audit.settings import Audit
 from leaklab.data.census.codes import TASKS
 from leaklab.data.census.survey import FIRST_YEAR, Survey, last_year, states
 from leaklab.data.imported import kept_tables
 from leaklab.data.limits import MAX_BYTES, MAX_COLUMNS, MAX_ROWS
-from leaklab.data.reading.containers import FORMATS
+from leaklab.data.reading.archives import FORMATS
 from leaklab.data.shipped import SHIPPED
 from leaklab.data.sources import fetch, remember_roles
 from leaklab.data.spec import ROLES, DataSpec, given
-from leaklab.store.study_file import PRESETS, preset
+from leaklab.storage.study_file import PRESETS, preset
+from leaklab.utils.errors import InputError
 from pages.widgets import (
     audit_form,
     charts,
@@ -42,7 +42,7 @@ def offer(settings: dict[str, Any], source: str, prefix: str) -> None:
         study = st.button("Study this table", type="primary")
         remember = source == spec.data and not public and st.button("Remember these roles")
     if study or remember:
-        name = spec.data if public else remember_roles(spec, store.home)
+        name = spec.data if public else remember_roles(spec, store.paths)
         if study:
             choices = given(spec, (*ROLES, *table_form.KINDS)) if public else {}
             state.send("compare", data=name, **choices)
@@ -78,7 +78,7 @@ def own_file() -> None:
 def download(name: str) -> bool:
     bar = st.empty()
     try:
-        fetch(DataSpec(data=name), store.home, bar.progress)
+        fetch(DataSpec(data=name), store.paths, bar.progress)
     except InputError as error:
         text.problems(error)
         st.page_link(
@@ -104,13 +104,16 @@ def census() -> None:
         ):
             if buttons.button(f"Set up the original {label}") and download(preset(name)["data"]):
                 state.send(page, preset=name)
-    usual = Survey.named(DataSpec().data)
-    assert usual
+    default = Survey.named(DataSpec().data)
+    assert default
     with st.container(horizontal=True):
         survey = Survey(
-            controls.pick("State", "state", {c: s[1] for c, s in states().items()}, usual.state),
+            controls.pick("State", "state", {c: s[1] for c, s in states().items()}, default.state),
             controls.pick(
-                "Year", "year", {y: str(y) for y in range(FIRST_YEAR, last_year() + 1)}, usual.year
+                "Year",
+                "year",
+                {y: str(y) for y in range(FIRST_YEAR, last_year() + 1)},
+                default.year,
             ),
             controls.pick("Horizon", "horizon", {n: f"{n}-year sample" for n in (1, 5)}),
             controls.pick(
@@ -120,14 +123,14 @@ def census() -> None:
                 then=lambda: start_afresh("census."),
             ),
         )
-    if survey.name in {*SHIPPED, *(table.name for table in kept_tables(store.home))}:
+    if survey.name in {*SHIPPED, *(table.name for table in kept_tables(store.paths))}:
         offer({"data": survey.name}, survey.name, "census.")
     elif st.button("Download from the Census Bureau", type="primary") and download(survey.name):
         st.rerun()
 
 
 def tables() -> None:
-    own = {table.name: kept.title(table) for table in kept_tables(store.home)}
+    own = {table.name: kept.title(table) for table in kept_tables(store.paths)}
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = controls.pick(
             "Table", "table", own | SHIPPED, then=lambda: start_afresh("kept."), width=480
@@ -135,7 +138,7 @@ def tables() -> None:
         if name in own and st.button("Delete", icon=":material/delete:"):
             kept.delete(name)
     if name in own:
-        text.small(f"Its copy is in {store.home.tables}, which only your account can read.")
+        text.small(f"Its copy is in {store.paths.tables}, which only your account can read.")
     offer({"data": name}, name, "kept.")
 
 

@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from leaklab.figures.charts import release
-from leaklab.figures.text.words import number
-from leaklab.release.settings import Release
-from leaklab.runs.results import Result
+from leaklab.adversarial.settings import Release
+from leaklab.execution.results import Result
+from leaklab.report.charts import release
+from leaklab.report.text.words import number
 from pages.widgets import charts, controls, opened, running, text, training_form
 from pages.widgets.fields import Form
 

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from leaklab.base.errors import InputError
-from leaklab.store.jobs import Status
+from leaklab.storage.jobs import Status
+from leaklab.utils.errors import InputError
 from pages.widgets import controls, frame, running, side_by_side, state, text, uploads
 
 store = frame.store()
@@ -87,7 +87,7 @@ def examples() -> None:
 
 
 def bring_in() -> None:
-    from leaklab.figures.export.archive import read_archive
+    from leaklab.report.export.archive import read_archive
 
     held = state.current().held
     imported = held.setdefault("imported", [])

@@ -2,12 +2,12 @@
 
 import streamlit as st
 
-from leaklab.figures.charts import sweep
-from leaklab.figures.charts.training import epochs_chart
-from leaklab.figures.text import choice
-from leaklab.protocol.choices import describe_choice
-from leaklab.runs.results import Result
-from leaklab.store.jobs import Status
+from leaklab.execution.results import Result
+from leaklab.report.charts import sweep
+from leaklab.report.charts.training import epochs_chart
+from leaklab.report.text import choice
+from leaklab.storage.jobs import Status
+from leaklab.study.arms import describe_choice
 from pages.widgets import arms, charts, controls, follow_up, opened, running, study_form, text
 from pages.widgets.shared import once
 
@@ -44,11 +44,11 @@ def floors(result: Result) -> None:
     low, high = once(choice.floor_range, result)
     why = "It stands in for quality, since even shuffled columns pass SDMetrics' score."
     with left:
-        usual = once(choice.usual_floor, result)
-        utility = controls.slider("Utility floor", "utility_floor", low, high, usual, step=0.01)
+        default = once(choice.default_floor, result)
+        utility = controls.slider("Utility floor", "utility_floor", low, high, default, step=0.01)
     with right:
         quality = controls.slider(
-            "Label fidelity floor", "fidelity_floor", low, high, usual, step=0.01, help=why
+            "Label fidelity floor", "fidelity_floor", low, high, default, step=0.01, help=why
         )
     text.say(once(choice.floors_verdict, result, utility, quality))
     text.table(once(choice.floors_table, result, utility, quality))

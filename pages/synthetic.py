@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from leaklab.figures.arms import ShownArm
-from leaklab.figures.charts import synthetic
-from leaklab.figures.charts.training import epochs_chart, training_chart
-from leaklab.figures.text.words import number
-from leaklab.runs.results import Result
+from leaklab.execution.results import Result
+from leaklab.report.arms import ShownArm
+from leaklab.report.charts import synthetic
+from leaklab.report.charts.training import epochs_chart, training_chart
+from leaklab.report.text.words import number
 from pages.widgets import arms, charts, controls, opened, people, text
 from pages.widgets.shared import once
 
@@ -15,8 +15,8 @@ def columns(result: Result, arm: ShownArm) -> None:
     names = list(synthetic.column_scores(result, arm.name).index)
     meanings = result.manifest.data.get("descriptions", {})
     options = {name: f"{name}: {meanings[name]}" if name in meanings else name for name in names}
-    usual = names[: synthetic.MOST_COLUMNS]
-    if chosen := controls.several("Columns, the least similar first", "columns", options, usual):
+    default = names[: synthetic.MAX_COLUMNS]
+    if chosen := controls.several("Columns, the least similar first", "columns", options, default):
         charts.show(synthetic.columns_chart(result, arm, chosen))
 
 

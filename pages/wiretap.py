@@ -3,11 +3,11 @@
 import pandas as pd
 import streamlit as st
 
-from leaklab.figures.arms import rows_of
-from leaklab.figures.charts import wiretap
-from leaklab.figures.charts.pictures import guesses
-from leaklab.release.settings import Wiretap
-from leaklab.runs.results import Result
+from leaklab.adversarial.settings import Wiretap
+from leaklab.execution.results import Result
+from leaklab.report.arms import rows_of
+from leaklab.report.charts import wiretap
+from leaklab.report.charts.release import guesses
 from pages.widgets import charts, controls, opened, running, text, training_form
 from pages.widgets.fields import Form
 

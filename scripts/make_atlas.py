@@ -15,18 +15,17 @@ from typing import Any
 import pandas as pd
 
 from leaklab import Study
-from leaklab.base.arrays import Output
-from leaklab.base.home import Home
+from leaklab.execution.cache import StageCache
+from leaklab.execution.tasks import Task
 from leaklab.generators import FLOOR, GENERATORS
-from leaklab.protocol.planning.checks import USUAL_M, USUAL_N
-from leaklab.protocol.planning.study import lay_out_study
-from leaklab.protocol.teaching.people import people_frames
-from leaklab.protocol.teaching.pitfalls import redrawn_members, repeated_members
-from leaklab.runs.cache import StageCache
-from leaklab.runs.tasks import Task
-from leaklab.store import atlas
-from leaklab.store.kinds import plan_work
-from leaklab.store.store import Store
+from leaklab.storage import precomputed_grid
+from leaklab.storage.kinds import plan_work
+from leaklab.storage.store import Store
+from leaklab.study.checks import DEFAULT_M, DEFAULT_N
+from leaklab.study.lesson import people_frames, redrawn_members, repeated_members
+from leaklab.study.planner import lay_out_study
+from leaklab.utils.arrays import Output
+from leaklab.utils.paths import StoragePaths
 
 N = (50, 100, 200, 500, 1_000, 2_000, 5_000)
 M = (5_000, 20_000, 100_000)
@@ -51,13 +50,13 @@ def studies() -> dict[str, Study]:
     )
     shuffled = Study(
         name="Shuffled columns",
-        n=USUAL_N,
-        m=USUAL_M,
+        n=DEFAULT_N,
+        m=DEFAULT_M,
         generators=["cart", FLOOR.name],
         attacks="mia",
     )
-    return {atlas.LESSON: lesson, atlas.SHUFFLED: shuffled} | {
-        atlas.Place(n, m).name: Study(
+    return {precomputed_grid.LESSON: lesson, precomputed_grid.SHUFFLED: shuffled} | {
+        precomputed_grid.Place(n, m).name: Study(
             name=f"The atlas at N = {n:,} and M = {m:,}",
             n=n,
             m=m,
@@ -70,32 +69,32 @@ def studies() -> dict[str, Study]:
     }
 
 
-def is_current(name: str, study: Study, home: Home) -> bool:
-    if name not in atlas.names():
+def is_current(name: str, study: Study, paths: StoragePaths) -> bool:
+    if name not in precomputed_grid.names():
         return False
-    plan, manifest = plan_work(study, home), atlas.read(name).manifest
+    plan, manifest = plan_work(study, paths), precomputed_grid.read(name).manifest
     return Study(**manifest.settings) == plan.settings and manifest.versions == plan.versions
 
 
-def make(name: str, study: Study, home: Home, jobs: int | None) -> None:
-    result = Store(home).run(study, jobs, again=True)
+def make(name: str, study: Study, paths: StoragePaths, jobs: int | None) -> None:
+    result = Store(paths).run(study, jobs, again=True)
     if result.manifest.failures:
         raise SystemExit(f"{name}: {result.manifest.failures}")
     frames = {key: frame for key, frame in result.frames.items() if key not in _LEFT_OUT}
-    if name == atlas.LESSON:
-        frames |= lesson_frames(study, home)
-    atlas.write(name, replace(result, frames=frames))
+    if name == precomputed_grid.LESSON:
+        frames |= lesson_frames(study, paths)
+    precomputed_grid.write(name, replace(result, frames=frames))
 
 
-def lesson_frames(study: Study, home: Home) -> dict[str, pd.DataFrame]:
-    layout, cache = lay_out_study(study, home), StageCache.of(home, study.model_dump(mode="json"))
+def lesson_frames(study: Study, paths: StoragePaths) -> dict[str, pd.DataFrame]:
+    layout, cache = lay_out_study(study, paths), StageCache.of(paths, study.model_dump(mode="json"))
 
     def output_of(task: Task) -> Output:
         if (output := cache.load(task)) is None:
             raise SystemExit(f"The cache has lost a stage ({task.stage}). Run this again.")
         return output
 
-    original = layout.table, USUAL_N, USUAL_M // USUAL_N
+    original = layout.table, DEFAULT_N, DEFAULT_M // DEFAULT_N
     return people_frames(layout, output_of) | {
         "redrawn": redrawn_members(*original, REDRAWS),
         "repeated": repeated_members(*original),
@@ -111,13 +110,13 @@ def main() -> None:
     if unknown := [name for name in asked.names if name not in every]:
         parser.error(f"the atlas has no study called {unknown[0]}. --list names those to do.")
     with tempfile.TemporaryDirectory() as kept:
-        home = Home(Path(kept), Home.locate().disposable)
+        paths = StoragePaths(Path(kept), StoragePaths.locate().disposable)
         for name in asked.names or every:
-            if is_current(name, every[name], home):
+            if is_current(name, every[name], paths):
                 continue
             start = time.monotonic()
             if not asked.list:
-                make(name, every[name], home, asked.jobs)
+                make(name, every[name], paths, asked.jobs)
             print(name if asked.list else f"{name}: {time.monotonic() - start:.0f} s", flush=True)
 
 

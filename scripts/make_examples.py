@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from leaklab import Study
+from leaklab.adversarial.settings import Release, Wiretap
 from leaklab.attacks import ATTACKS
-from leaklab.base.home import Home, examples_dir
-from leaklab.base.settings import Settings
 from leaklab.generators import GENERATORS
-from leaklab.release.settings import Release, Wiretap
-from leaklab.store.saved import publish
-from leaklab.store.store import Store
+from leaklab.storage.saved import publish
+from leaklab.storage.store import Store
+from leaklab.utils.paths import StoragePaths, examples_dir
+from leaklab.utils.settings import Settings
 
-USUAL = ("mia", "aia", "strongest")
+DEFAULT = ("mia", "aia", "strongest")
 SMALL: dict[str, Any] = {"n": 1_000, "m": 20_000}
 EVERYTHING: dict[str, Any] = {
     "generators": tuple(GENERATORS),
@@ -27,16 +27,16 @@ EVERYTHING: dict[str, Any] = {
 }
 EXAMPLES: dict[str, Settings] = {
     "first-look": Study(
-        name="Real data, trees and CTGAN", generators=("cart", "ctgan-fast"), attacks=USUAL
+        name="Real data, trees and CTGAN", generators=("cart", "ctgan-fast"), attacks=DEFAULT
     ),
     "tree-sweep": Study(
-        name="Trees over six values of N", n=(500, 2000, 5000, 10000, 25000, 50000), attacks=USUAL
+        name="Trees over six values of N", n=(500, 2000, 5000, 10000, 25000, 50000), attacks=DEFAULT
     ),
     "defence": Study(
         name="Two defences against attribute inference",
         data="adult",
         generators=("identity",),
-        attacks=USUAL,
+        attacks=DEFAULT,
         defences=("ppan", "ppan-score", "quantile"),
     ),
     "census-generators": Study(name="Every generator on the census", **EVERYTHING, **SMALL),
@@ -45,7 +45,7 @@ EXAMPLES: dict[str, Settings] = {
     "along-epochs": Study(
         name="When to stop training: two networks along epochs",
         generators=("autoregressive", "diffusion"),
-        attacks=USUAL,
+        attacks=DEFAULT,
         epochs=(1, 5, 20, 50),
         **SMALL,
     ),
@@ -58,7 +58,7 @@ EXAMPLES: dict[str, Settings] = {
     "original-sweep": Study(
         name="The original sweep, on Massachusetts, with ctgan-fast at 50 epochs",
         generators=("ctgan-fast",),
-        attacks=USUAL,
+        attacks=DEFAULT,
         n=(100, 200, 500, 1000, 5000, 25000),
         epochs=(50,),
     ),
@@ -79,7 +79,7 @@ EXAMPLES: dict[str, Settings] = {
 def make(name: str, jobs: int | None) -> None:
     start = time.monotonic()
     with tempfile.TemporaryDirectory() as kept:
-        store = Store(Home(Path(kept), Home.locate().disposable))
+        store = Store(StoragePaths(Path(kept), StoragePaths.locate().disposable))
         result = store.run(EXAMPLES[name], jobs, again=True)
     if result.manifest.failures:
         raise SystemExit(f"{name}: {result.manifest.failures}")

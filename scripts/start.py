@@ -93,7 +93,7 @@ def install(python: Path, root: Path, requirements: str) -> None:
             sys.exit(_why_no_torch(torch, attempt.stderr.decode(errors="replace")))
     if subprocess.call([*pip, "-r", requirements, "-e", "."], cwd=str(root)):
         sys.exit("The installation failed, for the reason above. Starting again resumes it.")
-    subprocess.call([str(python), "-m", "leaklab.scoring.forest.preload"])
+    subprocess.call([str(python), "-m", "leaklab.models.forest.preload"])
 
 
 def _why_no_torch(torch: str, complaint: str) -> str:
@@ -130,8 +130,12 @@ def _dotted(version: "tuple[int, ...]") -> str:
 
 
 def _how_to_choose() -> str:
-    usual = "py -3.12 scripts/start.py" if sys.platform == "win32" else "make run PYTHON=python3.12"
-    return f"LeakLab needs Python {_dotted(OLDEST)} to {_dotted(NEWEST)}. Name one, as in: {usual}"
+    default = (
+        "py -3.12 scripts/start.py" if sys.platform == "win32" else "make run PYTHON=python3.12"
+    )
+    return (
+        f"LeakLab needs Python {_dotted(OLDEST)} to {_dotted(NEWEST)}. Name one, as in: {default}"
+    )
 
 
 if __name__ == "__main__":

@@ -10,8 +10,8 @@ from playwright.sync_api import Page
 
 from benchmarks.serving import chromium, serve
 from leaklab import load
-from leaklab.figures.charts.sweep import sweep_chart
-from leaklab.figures.drawing.paper import render
+from leaklab.plots.paper import render
+from leaklab.report.charts.sweep import sweep_chart
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 LESSON = "learn?view=Repeats&repeats.repeats=10"

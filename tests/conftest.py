@@ -4,8 +4,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 import leaklab
-from leaklab.base.home import Home
-from leaklab.store.store import Store
+from leaklab.storage.store import Store
+from leaklab.utils.paths import StoragePaths
 from tests.tables import ROLES, people
 
 
@@ -41,13 +41,13 @@ def web(tmp_path_factory):
 
 
 @pytest.fixture
-def home(tmp_path):
-    return Home.locate(tmp_path / "home")
+def paths(tmp_path):
+    return StoragePaths.locate(tmp_path / "home")
 
 
 @pytest.fixture
-def store(home):
-    return Store(home)
+def store(paths):
+    return Store(paths)
 
 
 @pytest.fixture(scope="session")

@@ -8,11 +8,11 @@ import pandas as pd
 import pytest
 
 from leaklab.data.coding import code_table
-from leaklab.data.opening import read_dataset
+from leaklab.data.loading import read_dataset
 from leaklab.data.sources import pin
 from leaklab.data.spec import DataSpec
-from leaklab.runs.tasks import Task, resolve
-from leaklab.store.kinds import plan_work
+from leaklab.execution.tasks import Task, resolve
+from leaklab.storage.kinds import plan_work
 
 ROLES = {"label": "hired", "positive": "yes", "sensitive": "group", "protected": "b"}
 SHARED = Path(__file__).parents[2] / "shared" / "data"
@@ -53,9 +53,9 @@ def coded(frame, **roles):
     return code_table(read_dataset(frame, spec), spec)
 
 
-def compute(work, home):
+def compute(work, paths):
     """The work's result, from its real tasks, run in this process."""
-    plan = plan_work(pin(work, home) if isinstance(work, DataSpec) else work, home)
+    plan = plan_work(pin(work, paths) if isinstance(work, DataSpec) else work, paths)
     done = {}
 
     def output(task):

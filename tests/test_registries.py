@@ -10,9 +10,9 @@ ROOT = Path(__file__).parents[1]
 MAY_NAME = {
     "core/leaklab/generators": "the entries",
     "core/leaklab/attacks": "the entries",
-    "core/leaklab/scoring/metrics.py": "the metric that is called like its attack",
-    "core/leaklab/store/study_file.py": "the presets, which are studies",
-    "core/leaklab/runs/frames.py": "what format 1 stored",
+    "core/leaklab/metrics/registry.py": "the metric that is called like its attack",
+    "core/leaklab/storage/study_file.py": "the presets, which are studies",
+    "core/leaklab/execution/manifest.py": "what format 1 stored",
     "pages/widgets/learn": "lessons about particular ones",
 }
 

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from leaklab.api import combine, load, run
+    from leaklab.api.report import LeakLabWarning
     from leaklab.api.result import Result
-    from leaklab.api.warning import LeakLabWarning
-    from leaklab.audit import Audit
-    from leaklab.base.errors import InputError
-    from leaklab.generators.plug_ins import register_generator
-    from leaklab.study import Study
+    from leaklab.audit.settings import Audit
+    from leaklab.plug_ins import register_generator
+    from leaklab.study.settings import Study
+    from leaklab.utils.errors import InputError
 
 __all__ = [
     "Audit",
@@ -27,14 +27,14 @@ __all__ = [
     "run",
 ]
 _MODULES = {
-    "Audit": "audit",
-    "InputError": "base.errors",
-    "LeakLabWarning": "api.warning",
+    "Audit": "audit.settings",
+    "InputError": "utils.errors",
+    "LeakLabWarning": "api.report",
     "Result": "api.result",
-    "Study": "study",
+    "Study": "study.settings",
     "combine": "api",
     "load": "api",
-    "register_generator": "generators.plug_ins",
+    "register_generator": "plug_ins",
     "run": "api",
 }
 

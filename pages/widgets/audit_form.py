@@ -7,19 +7,21 @@ from typing import Any
 import streamlit as st
 
 from leaklab.attacks import ATTACKS
-from leaklab.audit import Audit
-from leaklab.base.errors import InputError
+from leaklab.audit.settings import Audit
 from leaklab.data.imported import kept_tables
 from leaklab.data.shipped import SHIPPED
 from leaklab.data.sources import load_dataset
 from leaklab.data.spec import DataSpec
-from leaklab.store.jobs import Status
-from leaklab.study import Attacked
+from leaklab.storage.jobs import Status
+from leaklab.study.settings import EvaluationConfig
+from leaklab.utils.errors import InputError
 from pages.widgets import charts, controls, frame, running, text
 from pages.widgets.fields import Form
 
 _FILES = ("holdout", "synthetic")
-_OWN = [name for name in Audit.model_fields if name not in (*Attacked.model_fields, *_FILES)]
+_OWN = [
+    name for name in Audit.model_fields if name not in (*EvaluationConfig.model_fields, *_FILES)
+]
 _AGAIN = "Run the audit again"
 
 
@@ -43,21 +45,21 @@ def ask(form: Form, columns: Iterable[str], *, narrow: bool = False) -> dict[str
 
 def sidebar(status: Status) -> bool:
     """True if the sidebar no longer describes the audit that is open."""
-    home, differs = frame.store().home, False
+    paths, differs = frame.store().paths, False
     with st.sidebar:
         st.subheader("Audit these files again", anchor=False)
         try:
             shown = running.work_of(status)
             tables = {value for name, value in shown if name in ("data", *_FILES) and value}
-            if tables <= {table.name for table in kept_tables(home)} | SHIPPED.keys():
-                dataset = load_dataset(DataSpec(data=dict(shown)["data"]), home)
+            if tables <= {table.name for table in kept_tables(paths)} | SHIPPED.keys():
+                dataset = load_dataset(DataSpec(data=dict(shown)["data"]), paths)
                 audit = shown.replace(**ask(Form(Audit, dict(shown)), dataset.kinds, narrow=True))
                 differs = audit != shown
                 running.run_button(audit, _AGAIN)
             else:
                 text.small("Its tables are not on this machine.")
         except InputError as error:
-            running.refuse(error, _AGAIN)
+            running.raise_if_errors(error, _AGAIN)
         st.page_link(frame.path("data"), label="Audit other files", query_params={"view": "Audit"})
         st.page_link(
             frame.path("compare"), label="Start a study", query_params={"data": DataSpec().data}

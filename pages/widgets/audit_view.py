@@ -5,14 +5,14 @@ from typing import Any
 
 import streamlit as st
 
-from leaklab.audit import Audit
-from leaklab.figures.arms import arms_of
-from leaklab.figures.charts import audit
-from leaklab.figures.measures import strongest_attack
-from leaklab.figures.text import audit_text
-from leaklab.figures.text.answer import answer
-from leaklab.runs.results import Result
-from leaklab.store.jobs import Status
+from leaklab.audit.settings import Audit
+from leaklab.execution.results import Result
+from leaklab.report.arms import arms_of
+from leaklab.report.charts import audit
+from leaklab.report.measures import strongest_attack
+from leaklab.report.text import audit_text
+from leaklab.report.text.answer import answer
+from leaklab.storage.jobs import Status
 from pages.widgets import (
     arms,
     charts,
@@ -56,8 +56,8 @@ def show(result: Result, status: Status) -> None:
         people.exposed(result, status, [arm.name for arm in arms_of(result) if not arm.real])
     elif view == "Panels":
         with bar:
-            usual = once(strongest_attack, result)
-            attack = arms.choose_attack(result, None, usual, **arms.compact("target"))
+            default = once(strongest_attack, result)
+            attack = arms.choose_attack(result, None, default, **arms.compact("target"))
             if chart := panels.chart_of(result, None, attack):
                 downloads.figure_button(chart)
         panels.show_panels(result, None, attack)
@@ -95,7 +95,7 @@ def _risks(result: Result) -> None:
 
 
 def _ethics_button(result: Result, name: str) -> None:
-    from leaklab.figures.export.ethics import ETHICS_PAGE, ethics_page
+    from leaklab.report.export.ethics import ETHICS_PAGE, ethics_page
 
     why = "The verdict, the three risks, the files and what was not tested, on one printed page."
     if st.button("Page for an ethics board", icon=downloads.ICON, help=why):

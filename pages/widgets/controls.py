@@ -1,6 +1,6 @@
 """Widgets that show and edit one named choice of the page's state.
 
-Each takes its options as {id: label}, and gives back ids. `usual` is the value while the visitor
+Each takes its options as {id: label}, and gives back ids. `default` is the value while the visitor
 has chosen none, or has chosen one that is not on offer. `then` runs after each change.
 """
 
@@ -25,7 +25,7 @@ def pick(
     label: str,
     name: str,
     options: Mapping[Id, str],
-    usual: Id | None = None,
+    default: Id | None = None,
     *,
     kind: Literal["menu", "buttons", "slider"] = "menu",
     then: Then = None,
@@ -33,7 +33,7 @@ def pick(
 ) -> Id:
     """One of `options`."""
     ids, labels = _offer(options, markdown=kind == "buttons")
-    first = words(usual)[0] if usual in options else next(iter(ids))
+    first = words(default)[0] if default in options else next(iter(ids))
     word = state.current().get(name, first)
     word = word if word in ids else first
     about = _bound(name, word, first, labels, then) | looks
@@ -51,14 +51,14 @@ def several(
     label: str,
     name: str,
     options: Mapping[Id, str],
-    usual: Iterable[Id] = (),
+    default: Iterable[Id] = (),
     *,
     kind: Literal["menu", "buttons"] = "menu",
     **looks: Any,
 ) -> list[Id]:
     """Any number of `options`."""
     ids, labels = _offer(options, markdown=kind == "buttons")
-    first = [word for word in words(list(usual)) if word in ids]
+    first = [word for word in words(list(default)) if word in ids]
     chosen = list(dict.fromkeys(w for w in state.current().get_all(name, first) if w in ids))
     about = _bound(name, chosen, first, labels)
     about |= {"format_func": labels.__getitem__, "wrap": True, "placeholder": "None"} | looks
@@ -71,18 +71,18 @@ def several(
 
 
 def typed(
-    label: str, name: str, usual: Iterable[str], offered: Sequence[str] = (), **looks: Any
+    label: str, name: str, default: Iterable[str], offered: Sequence[str] = (), **looks: Any
 ) -> list[str]:
     """Any number of words, typed or taken from `offered`."""
-    first = list(usual)
+    first = list(default)
     chosen = state.current().get_all(name, first)
     _chips(label, offered, chosen, _bound(name, chosen, first, offered) | looks)
     return chosen
 
 
-def numbers(label: str, name: str, usual: Iterable[float], **looks: Any) -> list[str]:
+def numbers(label: str, name: str, default: Iterable[float], **looks: Any) -> list[str]:
     """Any number of numbers, as chips. None is offered, since Enter would take the first match."""
-    first = [word for word in words(list(usual)) if word]
+    first = [word for word in words(list(default)) if word]
     chosen = list(dict.fromkeys(state.current().get_all(name, first)))
     shown = [f"{int(word):,}" if word.isdecimal() and len(word) < 20 else word for word in chosen]
     about: dict[str, Any] = {"placeholder": "Type a number, then Enter"} | looks
@@ -90,34 +90,36 @@ def numbers(label: str, name: str, usual: Iterable[float], **looks: Any) -> list
     return chosen
 
 
-def number(label: str, name: str, usual: float | None, *, whole: bool, **looks: Any) -> None:
+def number(label: str, name: str, default: float | None, *, whole: bool, **looks: Any) -> None:
     """It sets no limits: the settings check the value, and say what is allowed."""
-    value = _number(state.current().get(name, words(usual)[0]))
+    value = _number(state.current().get(name, words(default)[0]))
     about = {"step": 1} if whole else {"step": 0.01, "format": "%g"}
     shown = int(value) if whole and value is not None else value
-    start: Any = None if usual is None else shown  # Only a box that starts empty can be emptied.
-    st.number_input(label, value=start, **about | _bound(name, shown, usual) | looks)
+    start: Any = None if default is None else shown  # Only a box that starts empty can be emptied.
+    st.number_input(label, value=start, **about | _bound(name, shown, default) | looks)
 
 
-def slider(label: str, name: str, low: Number, high: Number, usual: Number, **looks: Any) -> Number:
-    """A number of the same type as `usual`."""
-    kind: Any = type(usual)
+def slider(
+    label: str, name: str, low: Number, high: Number, default: Number, **looks: Any
+) -> Number:
+    """A number of the same type as `default`."""
+    kind: Any = type(default)
     value = _number(state.current().get(name))
-    shown = usual if value is None else min(max(kind(value), low), high)
-    about = _bound(name, shown, usual, (low, high)) | looks
+    shown = default if value is None else min(max(kind(value), low), high)
+    about = _bound(name, shown, default, (low, high)) | looks
     st.slider(label, kind(low), kind(high), shown, **about)
     return shown
 
 
-def toggle(label: str, name: str, usual: bool = False, **looks: Any) -> bool:
-    value = state.current().get(name, words(usual)[0]).lower() in ("true", "1", "yes", "on")
-    st.toggle(label, value, **_bound(name, value, usual) | looks)
+def toggle(label: str, name: str, default: bool = False, **looks: Any) -> bool:
+    value = state.current().get(name, words(default)[0]).lower() in ("true", "1", "yes", "on")
+    st.toggle(label, value, **_bound(name, value, default) | looks)
     return value
 
 
-def line(label: str, name: str, usual: str = "", **looks: Any) -> str:
-    value = state.current().get(name, usual)
-    st.text_input(label, value, **_bound(name, value, usual) | looks)
+def line(label: str, name: str, default: str = "", **looks: Any) -> str:
+    value = state.current().get(name, default)
+    st.text_input(label, value, **_bound(name, value, default) | looks)
     return value
 
 
@@ -158,7 +160,7 @@ def _offer(options: Mapping[Id, str], markdown: bool) -> tuple[dict[str, Id], di
 def _bound(
     name: str,
     shown: Any,
-    usual: Any,
+    default: Any,
     offer: Any = "",
     then: Then = None,
     read: Callable[[Any], Any] = lambda value: value,
@@ -175,7 +177,7 @@ def _bound(
 
     def changed() -> None:
         value = read(st.session_state[key])
-        if usual is not None and words(value) == words(usual):
+        if default is not None and words(value) == words(default):
             page.forget(name)
         else:
             page.set(name, value)

@@ -7,11 +7,11 @@ from urllib.parse import quote
 
 import streamlit as st
 
-from leaklab.base.errors import InputError
-from leaklab.figures.drawing.chart import Chart
-from leaklab.figures.drawing.presets import DEFAULT_PRESET, FORMATS, PRESETS
-from leaklab.figures.measures import scored_attacks
-from leaklab.runs.results import Result
+from leaklab.execution.results import Result
+from leaklab.plots.chart import Chart
+from leaklab.plots.presets import DEFAULT_PRESET, FORMATS, PRESETS
+from leaklab.report.measures import scored_attacks
+from leaklab.utils.errors import InputError
 from pages.widgets import frame, state, text
 
 ICON = ":material/download:"
@@ -54,7 +54,7 @@ def export_button(
 
 @st.dialog("Save the figure", width="large")
 def _figure(chart: Chart) -> None:
-    from leaklab.figures.drawing.paper import font_warning, render
+    from leaklab.plots.paper import font_warning, render
 
     left, right = st.columns([1, 2.4], gap="medium")
     with left:
@@ -82,26 +82,26 @@ def _export(
     names: Sequence[str], results: Sequence[Result], arms: list[list[str]] | None = None
 ) -> None:
 
-    from leaklab.figures.export.bundle import export_zip
-    from leaklab.figures.export.selection import Selection
+    from leaklab.report.export.bundle import export_zip
+    from leaklab.report.export.selection import Selection
 
     text.say(
         "One zip with every figure as PDF, SVG and PNG, LaTeX and CSV tables, captions, a methods "
         "paragraph, the study file and report.html. Another LeakLab can open it from Studies."
     )
-    preset, home, chosen = _choose_preset(), None, state.current().get("attack")
+    preset, paths, chosen = _choose_preset(), None, state.current().get("attack")
     ran = [name for one in results if "summary" in one.frames for name in scored_attacks(one)]
     attack = chosen if chosen in ran else None
     has_people = len(results) == 1 and results[0].manifest.kind in ("study", "audit")
     if has_people and st.checkbox("Include individuals' records"):
-        home = frame.store().home
+        paths = frame.store().paths
     if not st.button("Download the zip", type="primary", icon=ICON):
         return text.small("Drawing the figures takes a few seconds each.")
     for name in names:
         still_there(name)
     with st.spinner("Drawing the figures"):
         selection = Selection(results, results, arms or [None] * len(results), attack)
-        content = export_zip(selection, preset=preset, home=home)
+        content = export_zip(selection, preset=preset, paths=paths)
     return deliver(content, f"leaklab-{'-'.join(names)}.zip", "application/zip")
 
 

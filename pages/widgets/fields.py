@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin
 
-from leaklab.base.registry import Entry
-from leaklab.base.settings import Settings
-from leaklab.base.sweeps import swept
-from leaklab.protocol.arms import as_word
+from leaklab.study.arms import as_word
+from leaklab.utils.registry import Entry
+from leaklab.utils.settings import Settings, swept
 from pages.widgets import controls, state, text
 
 _AUTOMATIC = "Automatic"
@@ -66,28 +65,30 @@ class Form:
             if self.lists:
                 self._ask_list(name, shape)
             elif shape.many and listed:
-                controls.several(options=listed, usual=first, kind="buttons", **about)
+                controls.several(options=listed, default=first, kind="buttons", **about)
             elif shape.many and shape.item in (int, float):
                 controls.numbers(
-                    usual=first if isinstance(first, tuple | list) else [first], **about
+                    default=first if isinstance(first, tuple | list) else [first], **about
                 )
             elif shape.many:
-                controls.typed(usual=first, **about)
+                controls.typed(default=first, **about)
             elif shape.item is bool and not shape.optional:
-                controls.toggle(usual=first, **about)
+                controls.toggle(default=first, **about)
             elif listed:
                 self.pick(name, {None: _AUTOMATIC} | listed if shape.optional else listed)
             elif shape.item in (int, float):
                 hint = _AUTOMATIC if shape.optional else None
-                controls.number(usual=first, whole=shape.item is int, placeholder=hint, **about)
+                controls.number(default=first, whole=shape.item is int, placeholder=hint, **about)
             else:
-                controls.line(usual=first or "", **about)
+                controls.line(default=first or "", **about)
 
     def pick(self, name: str, options: Mapping[Any, str], **looks: Any) -> Any:
-        return controls.pick(options=options, usual=self.first(name), **self.about(name) | looks)
+        return controls.pick(options=options, default=self.first(name), **self.about(name) | looks)
 
     def several(self, name: str, options: Mapping[Any, str], **looks: Any) -> list[Any]:
-        return controls.several(options=options, usual=self.first(name), **self.about(name) | looks)
+        return controls.several(
+            options=options, default=self.first(name), **self.about(name) | looks
+        )
 
     def entries(self, name: str, entries: Iterable[Entry]) -> None:
         """A choice from a registry, by plain titles. The help has code names and explanations."""
@@ -106,17 +107,17 @@ class Form:
 
     def _ask_list(self, name: str, shape: _Shape) -> None:
         first, about = self.first(name), self.about(name)
-        usual = swept(self.model, {name: first}).get(name, [] if first is None else [first])
+        default = swept(self.model, {name: first}).get(name, [] if first is None else [first])
         about["help"] = f"{about['help'] or ''} Each value makes an arm (`{about['name']}`)."
         if shape.many:
             hint = "Such as 256x256, then Enter"
-            controls.typed(usual=map(as_word, usual), placeholder=hint, **about)
+            controls.typed(default=map(as_word, default), placeholder=hint, **about)
         elif listed := self._listed(shape):
-            controls.several(options=listed, usual=usual, kind="buttons", **about)
+            controls.several(options=listed, default=default, kind="buttons", **about)
         elif shape.item in (int, float):
-            controls.numbers(usual=usual, **about)
+            controls.numbers(default=default, **about)
         else:
-            controls.typed(usual=map(str, usual), **about)
+            controls.typed(default=map(str, default), **about)
 
     def _read(self, name: str, words: list[str]) -> Any:
         shape = self._shape(name)

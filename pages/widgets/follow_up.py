@@ -5,18 +5,18 @@ from typing import Any
 import streamlit as st
 
 from leaklab.attacks import ATTACKS, strongest_of
-from leaklab.base.errors import InputError
 from leaklab.data.folds import training_people
-from leaklab.figures.arms import ShownArm, arms_of
-from leaklab.figures.charts.tradeoff import tradeoff_chart
-from leaklab.figures.text.answer import Answer
-from leaklab.figures.text.choice import best_setting
+from leaklab.execution.results import Result
 from leaklab.generators import BASELINE
 from leaklab.generators.base import GENERATOR_AXES
-from leaklab.protocol.arms import as_word
-from leaklab.runs.results import Result
-from leaklab.store.jobs import Status
-from leaklab.study import Study
+from leaklab.report.arms import ShownArm, arms_of
+from leaklab.report.charts.tradeoff import tradeoff_chart
+from leaklab.report.text.answer import Answer
+from leaklab.report.text.choice import best_setting
+from leaklab.storage.jobs import Status
+from leaklab.study.arms import as_word
+from leaklab.study.settings import Study
+from leaklab.utils.errors import InputError
 from pages.widgets import charts, running, state, text
 from pages.widgets.shared import once
 

@@ -10,12 +10,12 @@ from typing import Any
 
 import streamlit as st
 
-from leaklab.base.home import Home
-from leaklab.base.serving import CLASSROOM, SCHEDULER
-from leaklab.runs.results import Result
-from leaklab.store import atlas
-from leaklab.store.jobs import Status
-from leaklab.store.store import Store
+from leaklab.execution.results import Result
+from leaklab.storage import precomputed_grid
+from leaklab.storage.jobs import Status
+from leaklab.storage.store import Store
+from leaklab.utils.paths import StoragePaths
+from leaklab.utils.serving import CLASSROOM, SCHEDULER
 
 _HERE = Path(__file__).parent
 _COOKIE = "leaklab_visitor"
@@ -56,17 +56,23 @@ def classroom() -> bool:
 
 
 def store() -> Store:
-    return Store(Home.locate(classroom=classroom()))
+    return Store(StoragePaths.locate(classroom=classroom()))
 
 
 def status(name: str) -> Status:
     """Of a saved result, an example, or a study of the atlas."""
-    return atlas.status(name) if name in atlas.names() else store().status(name)
+    return (
+        precomputed_grid.status(name) if name in precomputed_grid.names() else store().status(name)
+    )
 
 
 def result(name: str) -> Result | None:
     """Visitors share it, so nobody may change it."""
-    return atlas.read(name) if name in atlas.names() else store().shared_result(name)
+    return (
+        precomputed_grid.read(name)
+        if name in precomputed_grid.names()
+        else store().shared_result(name)
+    )
 
 
 def scheduler() -> str | None:

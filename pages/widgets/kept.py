@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from leaklab.base.errors import InputError
-from leaklab.base.phrases import counted
 from leaklab.data.imported import Kept
+from leaklab.utils.errors import InputError
+from leaklab.utils.phrases import counted
 from pages.widgets import frame, table_form, text
 
 
@@ -14,7 +14,7 @@ def title(table: Kept) -> str:
 
 def where() -> str:
     return (
-        f"LeakLab keeps its own copy of each imported table in {frame.store().home.tables}, which "
+        f"LeakLab keeps its own copy of each imported table in {frame.store().paths.tables}, which "
         "only your account can read. Delete it on the Data page, under Kept tables."
     )
 

@@ -4,14 +4,14 @@ from html import escape
 
 import streamlit as st
 
-from leaklab.figures.arms import Chosen, baseline_name
-from leaklab.figures.measures import panel_metrics
-from leaklab.figures.text import tables
-from leaklab.figures.text.results_table import Cell, ResultsTable, results_table
-from leaklab.figures.text.verdicts import verdict
-from leaklab.runs.results import Result
-from leaklab.scoring.metrics import describe
-from leaklab.scoring.statistics import ALPHA
+from leaklab.execution.results import Result
+from leaklab.metrics.registry import describe
+from leaklab.metrics.statistics import ALPHA
+from leaklab.report.arms import Chosen, baseline_name
+from leaklab.report.measures import panel_metrics
+from leaklab.report.text import tables
+from leaklab.report.text.results_table import Cell, ResultsTable, results_table
+from leaklab.report.text.verdicts import verdict
 from pages.widgets import controls, frame, panels, text
 from pages.widgets.shared import once
 
@@ -41,7 +41,7 @@ def show(result: Result, arms: Chosen) -> None:
 
 def results(table: ResultsTable) -> None:
     """The table for a paper: a row for each arm and a column for each measure."""
-    from leaklab.figures.export.latex import results_latex
+    from leaklab.report.export.latex import results_latex
 
     head = "".join(f"<th>{escape(f'{one.title} {one.arrow}')}</th>" for one in table.columns)
     lines, group = [f"<tr><th>Arm</th>{head}</tr>"], ""

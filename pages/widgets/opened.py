@@ -6,9 +6,9 @@ from typing import Any
 
 import streamlit as st
 
-from leaklab.base.errors import InputError
-from leaklab.runs.results import Result
-from leaklab.store.jobs import Status
+from leaklab.execution.results import Result
+from leaklab.storage.jobs import Status
+from leaklab.utils.errors import InputError
 from pages.widgets import arms, controls, downloads, frame, running, state, text
 
 STUDIES = ("study", "audit")

@@ -2,13 +2,13 @@
 
 import streamlit as st
 
-from leaklab.figures.arms import Chosen, arms_of
-from leaklab.figures.charts.compare import compare_chart
-from leaklab.figures.drawing.chart import Chart
-from leaklab.figures.measures import panel_metrics
-from leaklab.figures.text.answer import Answer, answer
-from leaklab.runs.results import Result
-from leaklab.scoring.metrics import describe
+from leaklab.execution.results import Result
+from leaklab.metrics.registry import describe
+from leaklab.plots.chart import Chart
+from leaklab.report.arms import Chosen, arms_of
+from leaklab.report.charts.compare import compare_chart
+from leaklab.report.measures import panel_metrics
+from leaklab.report.text.answer import Answer, answer
 from pages.widgets import strips, text
 from pages.widgets.shared import once
 

@@ -4,13 +4,13 @@ from functools import partial
 
 import streamlit as st
 
-from leaklab.base.errors import InputError
-from leaklab.figures.arms import arms_of
-from leaklab.figures.measures import sharpest_attack
-from leaklab.runs.results import Result
-from leaklab.store import records
-from leaklab.store.jobs import Status
-from leaklab.store.store import Store
+from leaklab.execution.results import Result
+from leaklab.report.arms import arms_of
+from leaklab.report.measures import sharpest_attack
+from leaklab.storage import records
+from leaklab.storage.jobs import Status
+from leaklab.storage.store import Store
+from leaklab.utils.errors import InputError
 from pages.widgets import arms, downloads, frame, running, text
 from pages.widgets.shared import once
 
@@ -19,16 +19,16 @@ _PREVIEW = 15
 
 def exposed(result: Result, status: Status, among: list[str], attack: str | None = None) -> None:
     """The members whom an attack is surest of, each beside the closest synthetic row."""
-    home = frame.store().home
+    paths = frame.store().paths
     with st.container(horizontal=True):
         arm = arms.choose_arm(result, among) if len(among) > 1 else next(iter(among), None)
         attack = attack or arms.choose_attack(result, among, once(sharpest_attack, result, among))
     if not (arm and attack):
         text.notice("Nobody can be ranked, as no membership attack was scored.")
-    elif (members := records.most_exposed(result, home, arm, attack)) is None:
+    elif (members := records.most_exposed(result, paths, arm, attack)) is None:
         running.offer_records(status)
     else:
-        pairs = records.twins(result, home, arm, attack)
+        pairs = records.twins(result, paths, arm, attack)
         if pairs is not None and not arms_of(result, [arm])[0].real:
             text.small(
                 "The members whom the attack is surest of, each above the closest synthetic row."
@@ -42,10 +42,10 @@ def exposed(result: Result, status: Status, among: list[str], attack: str | None
 
 
 def synthetic_rows(result: Result, status: Status, arm: str) -> None:
-    from leaklab.figures.export import sheets
+    from leaklab.report.export import sheets
 
     store = frame.store()
-    if (table := records.synthetic_table(result, store.home, arm)) is None:
+    if (table := records.synthetic_table(result, store.paths, arm)) is None:
         running.offer_records(status)
         return
     text.notice("Synthetic rows can be copies of real people. See Attacks before sharing them.")
@@ -62,9 +62,9 @@ def synthetic_rows(result: Result, status: Status, arm: str) -> None:
 
 def _file(store: Store, name: str, arm: str, form: str) -> bytes:
     """Read when it is asked for, so that no tab can download what another has deleted."""
-    from leaklab.figures.export.sheets import table_file
+    from leaklab.report.export.sheets import table_file
 
     result = store.shared_result(name)
-    if not result or (table := records.synthetic_table(result, store.home, arm)) is None:
+    if not result or (table := records.synthetic_table(result, store.paths, arm)) is None:
         raise InputError("These rows have been deleted.")
     return table_file(table, form)

@@ -8,14 +8,14 @@ from typing import Any
 import streamlit as st
 from cachetools import TTLCache, cached
 
-from leaklab.base.errors import InputError
-from leaklab.base.phrases import counted, listing
-from leaklab.base.settings import Settings
-from leaklab.figures.text.words import duration
-from leaklab.store import atlas
-from leaklab.store.jobs import Status
-from leaklab.store.kinds import work_from
-from leaklab.store.store import Estimate, Store
+from leaklab.report.text.words import duration
+from leaklab.storage import precomputed_grid
+from leaklab.storage.jobs import Status
+from leaklab.storage.kinds import work_from
+from leaklab.storage.store import Estimate, Store
+from leaklab.utils.errors import InputError
+from leaklab.utils.phrases import counted, listing
+from leaklab.utils.settings import Settings
 from pages.widgets import frame, state, text
 
 _BADGES = {"finished": "Fresh result", "queued": "Queued", "running": "Running"}
@@ -68,7 +68,7 @@ def run_button(work: Settings, label: str = "Run", notes: Any = None) -> None:
             text.small("Already computed: it opens at once.")
 
 
-def refuse(error: InputError, label: str = "Run") -> None:
+def raise_if_errors(error: InputError, label: str = "Run") -> None:
     """In place of `run_button`, while the settings are wrong."""
     with st.container(key="run"):
         text.problems(error)
@@ -162,7 +162,7 @@ def offer_again(status: Status) -> str | None:
     if not pressed:
         return None
     try:
-        if status.id in atlas.names():
+        if status.id in precomputed_grid.names():
             return submit(work_of(status))
         return frame.store().resume(status.id, frame.visitor(), frame.scheduler())
     except InputError as error:

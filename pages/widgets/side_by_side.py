@@ -4,16 +4,12 @@ from string import ascii_uppercase
 
 import streamlit as st
 
-from leaklab.figures.arms import arms_of
-from leaklab.figures.charts.side_by_side import (
-    combined_chart,
-    differences_table,
-    side_by_side_chart,
-)
-from leaklab.figures.measures import attack_title, scored_attacks
-from leaklab.figures.text.results_table import results_table
-from leaklab.protocol.assembly.comparisons import with_baseline
-from leaklab.runs.results import Result
+from leaklab.execution.results import Result
+from leaklab.report.arms import arms_of
+from leaklab.report.charts.side_by_side import combined_chart, differences_table, side_by_side_chart
+from leaklab.report.measures import attack_title, scored_attacks
+from leaklab.report.text.results_table import results_table
+from leaklab.study.comparisons import with_baseline
 from pages.widgets import arms, charts, controls, downloads, frame, numbers, opened, text
 from pages.widgets.shared import once
 

@@ -5,9 +5,9 @@ import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from leaklab.base.errors import InputError
-from leaklab.generators.plug_ins.loading import load_all
-from leaklab.study import Study
+from leaklab.plug_ins.loading import load_all
+from leaklab.study.settings import Study
+from leaklab.utils.errors import InputError
 from pages.widgets import frame
 from pages.widgets.dial import view as dial
 

@@ -35,11 +35,11 @@ class State:
     def __contains__(self, name: str) -> bool:
         return name in self.choices
 
-    def get(self, name: str, usual: str = "") -> str:
-        return self.choices[name][-1] if name in self else usual
+    def get(self, name: str, default: str = "") -> str:
+        return self.choices[name][-1] if name in self else default
 
-    def get_all(self, name: str, usual: Iterable[str] = ()) -> list[str]:
-        return [word for word in self.choices.get(name, usual) if word]
+    def get_all(self, name: str, default: Iterable[str] = ()) -> list[str]:
+        return [word for word in self.choices.get(name, default) if word]
 
     def set(self, name: str, value: Any) -> None:
         self.choices[name] = words(value)

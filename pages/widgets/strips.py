@@ -1,22 +1,22 @@
 """Compare's panels as plain HTML, with a strip for each arm.
 
-They need no plotting library in the browser, so they appear at once, and a flipbook can turn them.
+They need no plotting library in the browser, so they appear at once, and follow a slider.
 """
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from html import escape
 
-from leaklab.figures.arms import Chosen, ShownArm, arms_of, styles_of
-from leaklab.figures.charts.compare import box_panel
-from leaklab.figures.charts.panels import panel_title
-from leaklab.figures.drawing import geometry
-from leaklab.figures.drawing.chart import Axis, Box, Panel, Rule, finite
-from leaklab.figures.measures import unit_of
-from leaklab.figures.text.verdicts import brief
-from leaklab.figures.text.words import in_sentence, number, paragraph, sentence
-from leaklab.runs.results import Result
-from leaklab.scoring.metrics import describe
+from leaklab.execution.results import Result
+from leaklab.metrics.registry import describe
+from leaklab.plots import geometry
+from leaklab.plots.chart import Axis, Box, Panel, Rule, finite
+from leaklab.report.arms import Chosen, ShownArm, arms_of, styles_of
+from leaklab.report.charts.compare import box_panel
+from leaklab.report.charts.panels import panel_title
+from leaklab.report.measures import unit_of
+from leaklab.report.text.verdicts import brief
+from leaklab.report.text.words import in_sentence, number, paragraph, sentence
 
 
 @dataclass(frozen=True)

@@ -5,22 +5,72 @@ from typing import Any
 
 import streamlit as st
 
-from leaklab.base.errors import InputError, refuse, unknown
-from leaklab.base.phrases import listing
 from leaklab.data.census.survey import Survey
 from leaklab.data.roles import chosen_roles
 from leaklab.data.sources import available_tables, load_dataset, load_table
 from leaklab.data.spec import READING, ROLES, DataSpec, given
-from leaklab.figures.text.words import duration
 from leaklab.generators import GENERATORS
 from leaklab.generators.base import GENERATOR_AXES
-from leaklab.protocol.planning.checks import sizes
-from leaklab.store.jobs import Status
-from leaklab.store.study_file import PRESETS, preset
-from leaklab.study import REGISTRIES, Study
-from pages.widgets import controls, frame, role_form, running, size_form, state, text
+from leaklab.report.text.words import duration
+from leaklab.storage.jobs import Status
+from leaklab.storage.study_file import PRESETS, preset
+from leaklab.study.checks import DEFAULT_M, DEFAULT_N, STRESS, sizes
+from leaklab.study.settings import MIN_MEMBERS, REGISTRIES, Study
+from leaklab.utils.errors import InputError, raise_if_errors, unknown
+from leaklab.utils.phrases import listing
+from pages.widgets import controls, frame, running, state, table_form, text
 from pages.widgets.fields import Form
 from pages.widgets.opened import NOTHING, Opened
+
+STRESS_TEST = "stress"
+_WHY = f"M = N is as you would train. M = {STRESS} N is a stress test that invites overfitting."
+
+
+def ask(values: dict[str, Any], lists: bool, readable: bool) -> tuple[dict[str, Any], list[str]]:
+    """The sizes on screen, and a sentence for each that is empty: none is filled in unseen.
+
+    `values` are the study's other settings. Its table is only read if it is `readable`.
+    """
+    counts, rows, own = list(values["n"] or [DEFAULT_N]), list(values["m"] or [DEFAULT_M]), False
+    with suppress(InputError):
+        if readable:
+            study = Study(**values)
+            table = load_table(study, frame.store().paths)
+            pairs, own = sizes(study, table), table.origin == "own"
+            counts = sorted({n for n, _ in pairs})
+            rows = list(values["m"] or [max(m for _, m in pairs)])
+    if lists and not values["n"]:
+        counts = [n for n in (counts[0] // 10, counts[0] // 3, counts[0]) if n >= MIN_MEMBERS]
+    form = Form(Study, {"n": counts, "m": rows})
+    _size(form, "n", lists, 500 if counts and counts[-1] >= DEFAULT_N else 10)
+    default = not values["m"] and not form.changes(["m"])
+    both = own and controls.toggle(f"M = N and M = {STRESS} N", STRESS_TEST, default, help=_WHY)
+    if not both:
+        _size(form, "m", lists, 10_000 if rows[-1] >= DEFAULT_M else 100)
+    chosen = {"n": form.value("n"), "m": [] if both else form.value("m")}
+    _repeats(chosen)
+    empty = [name for name, given in chosen.items() if not given and not (both and name == "m")]
+    return chosen, [f"Give a value for {name.upper()}." for name in empty]
+
+
+def _size(form: Form, name: str, lists: bool, step: int) -> None:
+    first, now = form.first(name), form.value(name)
+    if lists or max(len(first), len(now)) > 1:
+        form.ask(name)
+    else:
+        controls.number(default=first[0], whole=True, step=step, **form.about(name))
+
+
+def _repeats(chosen: dict[str, Any]) -> None:
+    line = st.empty()
+    with suppress(InputError):
+        asked = Study(**chosen)
+        if len(asked.n) == len(asked.m) == 1:
+            repeats = asked.m[0] // asked.n[0]
+            times = "once" if repeats == 1 else f"{repeats:,} times"
+            with line:
+                text.small(f"Each person appears {times}: {asked.n[0] * repeats:,} in all.")
+
 
 FIRST_LOOK = "first-look"
 _OF_THE_TABLE = (*DataSpec.model_fields, "n", "m")
@@ -39,7 +89,7 @@ def welcome(*, lists: bool) -> None:
     """A page with controls and no result yet."""
     name, known = (
         Form(Study, dict(_start(Study()))).value("data"),
-        available_tables(frame.store().home),
+        available_tables(frame.store().paths),
     )
     text.headline(f"Set up a study of {known.get(name, name)}.", "")
     text.say(
@@ -61,7 +111,7 @@ def sidebar(opened: Opened, *, lists: bool, notes: Any = None) -> bool:
             _full_length(study)
             running.run_button(study, notes=notes)
         except InputError as error:
-            running.refuse(error)
+            running.raise_if_errors(error)
             return False
         finally:
             frame.store().warm_up()
@@ -98,8 +148,8 @@ def _ask(start: Study, lists: bool) -> Study:
     values["options"] = {name: {**one.start, **one.changes()} for name, one in own.items()}
     if not problems and (form.changes(ROLES) or form.changes(READING)):
         with suppress(InputError):  # Planning the study will give the reason.
-            values |= role_form.chosen(*_roles(start, form))
-    counts, missing = size_form.ask(values, lists, readable=not problems)
+            values |= table_form.chosen(*_roles(start, form))
+    counts, missing = ask(values, lists, readable=not problems)
     form.entries("generators", (one for one in GENERATORS.values() if one.role != "baseline"))
     axes = {axis for name in chosen for axis in GENERATORS[name].axes}
     form.ask(*(axis for axis in GENERATOR_AXES if axis in axes))
@@ -108,24 +158,24 @@ def _ask(start: Study, lists: bool) -> Study:
     if (drawer := controls.drawer("Label and attribute", "roles")).open and not problems:
         with drawer:
             try:
-                role_form.ask(*_roles(start, form), narrow=True)
+                table_form.ask(*_roles(start, form), narrow=True)
             except InputError as error:
                 text.problems(error)
     _generator_settings(own)
     _more(form)
-    refuse([*problems, *missing])
+    raise_if_errors([*problems, *missing])
     return Study(**values | counts)
 
 
 def _table(start: Study) -> tuple[str, list[str]]:
     """A link or an imported result may name a table, and never a file for the dashboard to read."""
-    form, known = Form(Study, dict(start)), available_tables(frame.store().home)
+    form, known = Form(Study, dict(start)), available_tables(frame.store().paths)
     name = form.value("data") or start.data
     survey = Survey.named(name)
     others = [one for one in _OF_THE_TABLE if one != "data"]
 
     def changed() -> None:
-        form.forget(*others, size_form.STRESS_TEST)
+        form.forget(*others, STRESS_TEST)
         if "study" not in state.current():
             form.set(data=form.value("data"))
 
@@ -136,7 +186,7 @@ def _table(start: Study) -> tuple[str, list[str]]:
 
 def _roles(start: Study, form: Form) -> tuple[Any, Form]:
     reading = DataSpec(**given(start, ("data", *READING)) | form.changes(READING))
-    dataset = load_dataset(reading, frame.store().home)
+    dataset = load_dataset(reading, frame.store().paths)
     return dataset, Form(DataSpec, chosen_roles(dataset, start))
 
 
@@ -176,9 +226,9 @@ def _essence(study: Study) -> dict[str, Any]:
     axes = {axis for name in study.generators for axis in GENERATORS[name].axes}
     values = study.model_dump(exclude={"n", "m", *ROLES, *set(GENERATOR_AXES) - axes})
     values["options"] = {name: study.options.get(name) for name in study.generators}
-    if study.data in available_tables(frame.store().home) or Survey.named(study.data):
+    if study.data in available_tables(frame.store().paths) or Survey.named(study.data):
         with suppress(InputError):
-            table = load_table(study, frame.store().home)
+            table = load_table(study, frame.store().paths)
             values |= {"sizes": sizes(study, table), "table": table.fingerprint}
     return {name: set(v) if isinstance(v, tuple) else v for name, v in values.items()}
 

@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from leaklab.figures.charts.compare import gap_chart
-from leaklab.figures.charts.training import epochs_chart
-from leaklab.runs.results import Result
-from leaklab.store.jobs import Status
+from leaklab.execution.results import Result
+from leaklab.report.charts.compare import gap_chart
+from leaklab.report.charts.training import epochs_chart
+from leaklab.storage.jobs import Status
 from pages.widgets import arms, charts, controls, downloads, follow_up, numbers, panels, text
 from pages.widgets.shared import once
 
@@ -18,10 +18,10 @@ def show(result: Result, status: Status) -> None:
     with bar:
         view = controls.tabs(VIEWS)
         group = arms.choose_group(result, kind="menu", **arms.compact("groups", 270))
-        usual = arms.asked_for(result, status)
+        default = arms.asked_for(result, status)
         attack = None
         if view in ("Panels", "Overfitting", "Explained"):
-            attack = arms.choose_attack(result, group, usual, **arms.compact("target"))
+            attack = arms.choose_attack(result, group, default, **arms.compact("target"))
         result = arms.choose_baseline(result, group, **arms.compact("balance"))
     with top:
         follow_up.caveats(result, panels.show_answer(result, group), status)

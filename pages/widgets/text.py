@@ -8,9 +8,9 @@ from typing import Literal
 import pandas as pd
 import streamlit as st
 
-from leaklab.audit import Audit
-from leaklab.base.errors import InputError
-from leaklab.study import Study
+from leaklab.audit.settings import Audit
+from leaklab.study.settings import Study
+from leaklab.utils.errors import InputError
 
 _FLAG = re.compile(r"(?<![\w'-])--([a-z][a-z-]+)")
 _RELATION = re.compile(r"\b[pNMε] (?:[=≤]|&lt;) \d+(?:[.,]\d+)*")

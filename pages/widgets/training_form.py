@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 
 import streamlit as st
 
-from leaklab.base.errors import InputError
-from leaklab.release.settings import Training
+from leaklab.adversarial.settings import Training
+from leaklab.utils.errors import InputError
 from pages.widgets import controls, frame, running, state
 from pages.widgets.fields import Form
 from pages.widgets.opened import Opened
@@ -35,6 +35,6 @@ def sidebar(model: type[Training], opened: Opened, ask: Callable[[Form], Iterabl
             work = model(**values | ({"digits": files.value("digits")} if own_digits else {}))
             running.run_button(work)
         except InputError as error:
-            running.refuse(error)
+            running.raise_if_errors(error)
             return False
     return work != shown

@@ -3,10 +3,9 @@
 import numpy as np
 
 from leaklab.attacks import ATTACKS
-from leaklab.attacks.base import Evidence
+from leaklab.attacks.base import AttackInput
 from leaklab.data.features import Scaling
-from leaklab.data.rows import distinct
-from leaklab.data.schema import Column
+from leaklab.data.schema import Column, distinct
 from tests.tables import quiet
 
 NUMBER = Column("number", "numeric")
@@ -18,7 +17,7 @@ def evidence(columns, candidates, synthetic=None, **parts):
     if synthetic is not None:
         parts["synthetic"], parts["counts"] = distinct(np.array(synthetic, dtype=float))
     scaling = Scaling(columns, candidates)
-    return Evidence(columns=columns, candidates=candidates, scaling=scaling, **parts)
+    return AttackInput(columns=columns, candidates=candidates, scaling=scaling, **parts)
 
 
 def output(attack, *arguments, **parts):

@@ -78,20 +78,20 @@ def fewer_columns(frame, rng):
 
 
 @pytest.mark.parametrize("disguise", [recased, shifted, a_fifth_changed, fewer_columns])
-def test_disguised_copies_fail_an_audit(home, disguise):
+def test_disguised_copies_fail_an_audit(paths, disguise):
     real = ADULT.schema.decode(ADULT.values[:600])
     real = real.astype(dict.fromkeys(real.select_dtypes("category"), object))
     release = disguise(real[:300], np.random.default_rng(0))
     audit = Audit(data=real[:300], holdout=real[300:], synthetic=release, attacks="strongest")
-    verdict = compute(audit, home).verdict
+    verdict = compute(audit, paths).verdict
     assert verdict["verdict"] == "fail" and verdict["strongest_auc"] > 0.9
 
 
-def test_the_strongest_matches_the_best_single_attack_and_clears_the_control(home):
+def test_the_strongest_matches_the_best_single_attack_and_clears_the_control(paths):
     single = ["mia", "lira", "rmia", *ON_TABLES]
     settings = {"n": 200, "m": 4000, "generators": ("cart", "disjoint"), "references": 2}
     attacks = [*single, "strongest_model", "strongest"]
-    result = compute(Study(data=people(900), **ROLES, **settings, attacks=attacks), home)
+    result = compute(Study(data=people(900), **ROLES, **settings, attacks=attacks), paths)
     aucs = {name: mean(result, f"{name}_auc", generator="cart") for name in attacks}
     assert aucs["strongest"] > max(aucs[name] for name in single) - 0.01 > 0.8
     assert aucs["strongest_model"] > max(aucs[name] for name in single[:3]) - 0.02
@@ -99,9 +99,9 @@ def test_the_strongest_matches_the_best_single_attack_and_clears_the_control(hom
     assert leaks[leaks["arm"].str.startswith("disjoint")]["p_corrected"].min() > 0.01
 
 
-def test_with_no_people_to_spare_the_strongest_combines_what_can_run(home):
+def test_with_no_people_to_spare_the_strongest_combines_what_can_run(paths):
     study = Study(data=people(150), **ROLES, n=120, m=120, generators=(), attacks="strongest")
-    result = compute(study, home)
+    result = compute(study, paths)
     assert mean(result, "strongest_auc") > 0.99
     assert result.manifest.notes[0] == (
         "At N = 120, too few other people are left for LiRA, RMIA and DOMIAS, so the strongest "

@@ -6,11 +6,9 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from leaklab.attacks.records.agreement import Agreement, Copying
-from leaklab.attacks.records.density import Density
-from leaklab.attacks.records.links import NEIGHBOURS, Linker
-from leaklab.attacks.records.twins import closest_twins
-from leaklab.data.rows import distinct
+from leaklab.attacks.records.agreement import Agreement, Copying, closest_twins
+from leaklab.attacks.records.links import NEIGHBOURS, Density, Linker
+from leaklab.data.schema import distinct
 from tests.attacks.evidence import LETTER, NUMBER, output
 
 PREDICTIONS = {

@@ -2,8 +2,8 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks import serving
-from leaklab.base.home import Home
-from leaklab.store.store import Store
+from leaklab.storage.store import Store
+from leaklab.utils.paths import StoragePaths
 from tests.browser.dashboard import serve
 
 expect.set_options(timeout=60_000)
@@ -18,12 +18,12 @@ def chromium():
 @pytest.fixture(scope="session")
 def served(tmp_path_factory):
     """The store behind the one dashboard that these tests share."""
-    return Store(Home.locate(tmp_path_factory.mktemp("dashboard")))
+    return Store(StoragePaths.locate(tmp_path_factory.mktemp("dashboard")))
 
 
 @pytest.fixture(scope="session")
 def address(served):
-    with serve(served.home.kept) as found:
+    with serve(served.paths.kept) as found:
         yield found
 
 

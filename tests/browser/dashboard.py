@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from playwright.sync_api import expect
 
 from benchmarks import serving
-from leaklab.base.home import Home
-from leaklab.store.jobs import all_jobs
+from leaklab.storage.jobs import all_jobs
+from leaklab.utils.paths import StoragePaths
 
 _STILL = """() => [...document.querySelectorAll("details")].every(
     (drawer) => drawer.getAnimations().every((one) => one.playState !== "running"))"""
@@ -22,7 +22,7 @@ def serve(cache, *flags, python=sys.executable):
             yield f"http://{place}"
     finally:
         for classroom in (False, True):
-            for job in all_jobs(Home.locate(cache, classroom=classroom)):
+            for job in all_jobs(StoragePaths.locate(cache, classroom=classroom)):
                 job.cancel()
 
 

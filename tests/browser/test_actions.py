@@ -32,7 +32,7 @@ def card(page, name):
 def test_results_of_one_name_are_told_apart(page, address, served):
     twins = [
         served.add(
-            compute(Study(data=people(200), **ROLES, n=50, m=m, attacks="mia"), served.home).amend(
+            compute(Study(data=people(200), **ROLES, n=50, m=m, attacks="mia"), served.paths).amend(
                 name="Twin"
             )
         )
@@ -118,7 +118,7 @@ def test_an_audits_tables_can_be_studied_and_deleted_together(page, profile, add
         expect(dialog).to_contain_text(re.compile("150 rows.*Related.*140 rows", re.DOTALL))
         press(page, "Delete it all")
         expect(dialog).to_have_count(0)
-        assert not any(list(served.home.tables.glob(f"{settings[key]}.*")) for key in tables)
+        assert not any(list(served.paths.tables.glob(f"{settings[key]}.*")) for key in tables)
         other.get_by_role("button", name="CSV").click()
         shows(other, "deleted")
         settle(other)

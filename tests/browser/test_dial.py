@@ -2,8 +2,8 @@
 
 from playwright.sync_api import expect
 
-from leaklab.figures.text.words import number
-from leaklab.store import atlas
+from leaklab.report.text.words import number
+from leaklab.storage import precomputed_grid
 from tests.browser.dashboard import has_in_address, panel, press, settle, shows, top_bar, visit
 from tests.tables import mean
 
@@ -11,7 +11,9 @@ MIA = "Membership inference"
 
 
 def real_mia(n, m):
-    return number(mean(atlas.read(atlas.Place(n, m).name), "mia", generator="identity"))
+    return number(
+        mean(precomputed_grid.read(precomputed_grid.Place(n, m).name), "mia", generator="identity")
+    )
 
 
 def overflow(page, side):
@@ -56,7 +58,7 @@ def test_the_dial_fits_a_projector_and_follows_a_drag_before_it_ends(page, addre
 
 
 def test_a_student_guesses_and_then_raises_the_repeats(page, address):
-    people = atlas.read(atlas.LESSON).frames["people"]
+    people = precomputed_grid.read(precomputed_grid.LESSON).frames["people"]
     visit(page, f"{address}/learn")
     for place in people.index[people["member"]][:7]:
         page.get_by_role("checkbox").nth(place).click()

@@ -64,7 +64,7 @@ def test_boxes_arrive_marked_as_partial_and_resume_keeps_the_progress(page, addr
 
 def test_a_classrooms_limits_and_its_shared_run(page, chromium, store):
     private = store.add(store.result("defence").amend(name="The owner's study"))
-    with serve(store.home.kept, "--classroom") as address, chromium.new_page() as other:
+    with serve(store.paths.kept, "--classroom") as address, chromium.new_page() as other:
         visit(page, f"{address}/data")
         shows(page, "only the shipped tables")
         expect(page.locator("input[type=file]")).to_have_count(0)

@@ -7,7 +7,7 @@ from leaklab.data.census.codes import TASKS
 from leaklab.data.shipped import shipped_table
 from leaklab.data.sources import load_dataset, load_table, pin
 from leaklab.data.spec import DataSpec
-from leaklab.store.study_file import preset
+from leaklab.storage.study_file import preset
 from tests.data.test_reading import zipped
 from tests.tables import SHARED, needs_shared
 
@@ -41,12 +41,12 @@ def answer(web):
     web.clear()
 
 
-def test_a_download_is_kept_and_compared_with_the_papers_table(home, answer):
+def test_a_download_is_kept_and_compared_with_the_papers_table(paths, answer):
     answer(200, GOOD, len(GOOD))
     reports = []
-    study = pin(Study(**preset("paper")), home, lambda done, _: reports.append(done))
+    study = pin(Study(**preset("paper")), paths, lambda done, _: reports.append(done))
     answer(500, b"", 0)
-    table = load_table(study, home)
+    table = load_table(study, paths)
     assert table.labels.sum() == (person_file()["ESR"] == 1).sum() and max(reports) == 1
     assert "47,777" in " ".join(table.warnings)
     assert "Black" in table.schema.columns[table.schema.sensitive].categories[1]
@@ -60,36 +60,36 @@ def test_a_download_is_kept_and_compared_with_the_papers_table(home, answer):
         ((503, b"", 0), "status 503"),
     ],
 )
-def test_a_bad_download_leaves_nothing_and_says_what_to_do(home, answer, reply, reason):
+def test_a_bad_download_leaves_nothing_and_says_what_to_do(paths, answer, reply, reason):
     answer(*reply)
     with pytest.raises(InputError, match=rf"{reason}.*csv_pal\.zip and save it as.*acs-ma-2018"):
-        pin(DataSpec(data="acs-al-2018"), home)
-    assert not [path for path in home.kept.rglob("*") if path.is_file()]
+        pin(DataSpec(data="acs-al-2018"), paths)
+    assert not [path for path in paths.kept.rglob("*") if path.is_file()]
 
 
 @pytest.mark.parametrize("year", [2018, 2022])
 @pytest.mark.parametrize("task", ["employment", "income", "coverage", "mobility", "travel"])
-def test_every_task_selects_the_rows_that_folktables_does(home, tmp_path, year, task):
+def test_every_task_selects_the_rows_that_folktables_does(paths, tmp_path, year, task):
     import folktables
 
     person_file(year).to_csv(path := tmp_path / "raw.csv", index=False)
     _, labels, _ = getattr(folktables, TASKS[task].problem).df_to_numpy(person_file())
-    table = load_table(DataSpec(data=path, task=task, sensitive="SEX"), home)
+    table = load_table(DataSpec(data=path, task=task, sensitive="SEX"), paths)
     assert list(table.labels) == list(labels)
 
 
 @pytest.mark.parametrize("year", [2015, 2018, 2022])
 @pytest.mark.parametrize("task", TASKS)
-def test_every_task_has_declared_domains(home, tmp_path, year, task):
+def test_every_task_has_declared_domains(paths, tmp_path, year, task):
     person_file(year).to_csv(path := tmp_path / "raw.csv", index=False)
-    assert load_table(DataSpec(data=path, task=task, sensitive="SEX"), home).schema.public_domain
+    assert load_table(DataSpec(data=path, task=task, sensitive="SEX"), paths).schema.public_domain
 
 
-def test_all_races_and_income_in_dollars_are_one_choice_each(home, tmp_path):
-    schema = load_table(DataSpec(protected="all"), home).schema
+def test_all_races_and_income_in_dollars_are_one_choice_each(paths, tmp_path):
+    schema = load_table(DataSpec(protected="all"), paths).schema
     assert len(schema.columns[schema.sensitive].categories) == 9 and schema.public_domain
     person_file().to_csv(path := tmp_path / "raw.csv", index=False)
-    table = load_table(DataSpec(data=path, task="income", label="PINCP"), home)
+    table = load_table(DataSpec(data=path, task="income", label="PINCP"), paths)
     assert list(table.labels) == list(person_file()["PINCP"])
 
 
@@ -105,12 +105,12 @@ def test_the_shipped_tables():
 
 
 @needs_shared
-def test_real_person_files(home):
-    table = load_table(DataSpec(data=SHARED / "census" / "al_2017_person_sample.csv"), home)
+def test_real_person_files(paths):
+    table = load_table(DataSpec(data=SHARED / "census" / "al_2017_person_sample.csv"), paths)
     assert (len(table.values), table.labels.mean(), table.sensitive.mean()) == (
         5000,
         0.4052,
         0.2164,
     )
-    recent = load_dataset(DataSpec(data=SHARED / "census" / "wy_2023_person_5_rows.csv"), home)
+    recent = load_dataset(DataSpec(data=SHARED / "census" / "wy_2023_person_5_rows.csv"), paths)
     assert recent.frame.shape == (5, 17)

@@ -27,13 +27,13 @@ DAYS = (COPY["joined"] - EPOCH).dt.days
 
 
 @pytest.fixture
-def read(home, tmp_path):
+def read(paths, tmp_path):
     def read(synthetic, train=TRAIN, holdout=HOLDOUT, index=False, **settings):
         files = {"data": train, "holdout": holdout, "synthetic": synthetic}
         for part, frame in files.items():
             frame.to_csv(tmp_path / f"{part}.csv", index=index)
-        paths = {part: tmp_path / f"{part}.csv" for part in files}
-        return load_audit_tables(Audit(**paths, **ROLES | settings), home)
+        written = {part: tmp_path / f"{part}.csv" for part in files}
+        return load_audit_tables(Audit(**written, **ROLES | settings), paths)
 
     return read
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as some
 
 from leaklab import InputError, Study
 from leaklab.data import limits
-from leaklab.data.opening import read_dataset
+from leaklab.data.loading import read_dataset
 from leaklab.data.reading.files import Upload
 from leaklab.data.sources import load_table
 from leaklab.data.spec import DataSpec
@@ -187,8 +187,8 @@ def test_warnings_and_thresholds():
     assert "'paid' all but gives away" in table.warnings[0] and "too few" in table.warnings[1]
 
 
-def test_three_hundred_rows_work_without_adjustment(home):
-    result = compute(Study(data=people(300), **ROLES, attacks="mia"), home)
+def test_three_hundred_rows_work_without_adjustment(paths):
+    result = compute(Study(data=people(300), **ROLES, attacks="mia"), paths)
     assert sorted(set(zip(result.scores["n"], result.scores["m"], strict=True))) == [
         (240, 240),
         (240, 4800),
@@ -207,9 +207,9 @@ def test_three_hundred_rows_work_without_adjustment(home):
         ("processed.cleveland.data", (303, 14), ("column_14", ">=1", "column_2", "0"), 139),
     ],
 )
-def test_classic_tables(home, name, shape, roles, positives):
+def test_classic_tables(paths, name, shape, roles, positives):
     path = SHARED / "classic" / name
     study = Study(data=path, **dict(zip(ROLES, roles, strict=True)), n=200, m=400, attacks="mia")
     assert read_dataset(path, DataSpec()).frame.shape == shape
-    assert load_table(study, home).labels.sum() == positives
-    assert mean(compute(study, home), "utility", generator="identity") > 0.52
+    assert load_table(study, paths).labels.sum() == positives
+    assert mean(compute(study, paths), "utility", generator="identity") > 0.52

@@ -53,20 +53,20 @@ def test_rare_classes_are_named_and_can_be_merged():
     assert merged.categories == ("east", "north", "south", "west", "(rare classes)")
 
 
-def test_chance_follows_the_classes_and_the_groups(home):
+def test_chance_follows_the_classes_and_the_groups(paths):
     roles = {"label": "stage", "sensitive": "town", "drop": "job"}
-    result = compute(Study(data=FRAME, **roles, n=200, m=200, generators=()), home)
+    result = compute(Study(data=FRAME, **roles, n=200, m=200, generators=()), paths)
     chance = result.summary.set_index("metric")["chance"]
     assert chance[["utility", "label_fidelity", "aia_strong"]].tolist() == [0.2, 0.2, 0.25]
     assert set(result.frames["groups"]["group"]) == {f"town: {t}" for t in FRAME["town"]}
 
 
 @pytest.mark.parametrize("name", ["stage", "skill"])
-def test_every_attack_finds_a_memorised_label_of_any_kind(home, name):
+def test_every_attack_finds_a_memorised_label_of_any_kind(paths, name):
     attacks = ("mia", "aia", "lira", "rmia")
     noisy = FRAME.assign(stage=np.random.default_rng(0).permutation(FRAME["stage"]))
     study = Study(data=noisy, label=name, n=100, m=2000, attacks=attacks, references=2)
-    result = compute(study.replace(generators="disjoint", drop="job"), home)
+    result = compute(study.replace(generators="disjoint", drop="job"), paths)
     assert not result.summary["metric"].str.startswith("aia").any()
     for metric in ("mia", "lira_auc", "rmia_auc"):
         assert mean(result, metric, generator="identity") > 0.85
@@ -80,9 +80,9 @@ def test_every_attack_finds_a_memorised_label_of_any_kind(home, name):
         ({"sensitive": "town", "protected": ()}, "two groups"),
     ],
 )
-def test_a_defence_says_what_it_needs_before_any_work(home, roles, need):
+def test_a_defence_says_what_it_needs_before_any_work(paths, roles, need):
     with pytest.raises(InputError, match=need):
-        compute(Study(data=FRAME, **ROLES | roles, defences="quantile"), home)
+        compute(Study(data=FRAME, **ROLES | roles, defences="quantile"), paths)
 
 
 def test_equal_rows_void_a_verdict_until_the_user_says_who_they_are():
@@ -101,9 +101,9 @@ def test_equal_rows_void_a_verdict_until_the_user_says_who_they_are():
         ("student-mat.csv", ("G3", "sex"), 300, (0.80, 0.83), (0.95, 0.97)),
     ],
 )
-def test_reference_values_of_independent_scripts(home, name, roles, n, utility, mia):
+def test_reference_values_of_independent_scripts(paths, name, roles, n, utility, mia):
     path, sizes = SHARED / "classic" / name, {"n": n, "m": 20 * n}
-    result = compute(Study(data=path, label=roles[0], sensitive=roles[1], **sizes), home)
+    result = compute(Study(data=path, label=roles[0], sensitive=roles[1], **sizes), paths)
     # Another seed moves utility on tables this small by more than the margin.
     assert utility[0] - 0.015 <= mean(result, "utility", generator="identity") <= utility[1] + 0.015
     assert mia[0] <= mean(result, "mia", generator="identity") <= mia[1]

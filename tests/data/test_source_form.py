@@ -8,8 +8,8 @@ import pytest
 
 from leaklab.data.sources import load_source_form, pin
 from leaklab.data.spec import DataSpec
-from leaklab.figures.export.sheets import table_file
-from leaklab.store.records import SyntheticTable
+from leaklab.report.export.sheets import table_file
+from leaklab.storage.records import SyntheticTable
 from tests.tables import SHARED, needs_shared
 
 ROWS = range(60)
@@ -25,8 +25,8 @@ WRITTEN = pd.DataFrame(
 )
 
 
-def handed_on(path, home, **roles):
-    form = load_source_form(pin(DataSpec(data=path, **roles), home), home)
+def handed_on(path, paths, **roles):
+    form = load_source_form(pin(DataSpec(data=path, **roles), paths), paths)
     return SyntheticTable(form.coded.table.values, form)
 
 
@@ -36,22 +36,22 @@ def path(tmp_path):
     return tmp_path / "shop.csv"
 
 
-def test_a_csv_file_comes_back_byte_for_byte(home, path):
-    table = handed_on(path, home, label="mark", sensitive="status")
+def test_a_csv_file_comes_back_byte_for_byte(paths, path):
+    table = handed_on(path, paths, label="mark", sensitive="status")
     assert table_file(table, "csv") == path.read_bytes() and not table.remarks
 
 
-def test_parquet_and_excel_have_types_and_keep_text_as_text(home, path):
-    table = handed_on(path, home, label="mark")
+def test_parquet_and_excel_have_types_and_keep_text_as_text(paths, path):
+    table = handed_on(path, paths, label="mark")
     parquet = pd.read_parquet(io.BytesIO(table_file(table, "parquet")))
     excel = pd.read_excel(io.BytesIO(table_file(table, "xlsx")), dtype=object)
     for frame in (parquet, excel):
         assert list(frame.iloc[4]) == [4, "01204", 5, pd.Timestamp("2021-03-05"), "-", "married"]
 
 
-def test_what_was_made_binary_or_left_out_is_said(home, path):
+def test_what_was_made_binary_or_left_out_is_said(paths, path):
     roles = {"label": "mark", "positive": ">=10", "sensitive": "status", "protected": "divorced"}
-    remarks = handed_on(path, home, **roles, drop="seen").remarks
+    remarks = handed_on(path, paths, **roles, drop="seen").remarks
     assert [remark[:24] for remark in remarks] == [
         "'status' was made binary",
         "'mark' was made binary, ",
@@ -59,7 +59,7 @@ def test_what_was_made_binary_or_left_out_is_said(home, path):
     ]
 
 
-def test_a_parquet_files_types_come_back(home, tmp_path):
+def test_a_parquet_files_types_come_back(paths, tmp_path):
     source = pd.DataFrame(
         {
             "small": np.arange(60, dtype="int8") % 9,
@@ -69,13 +69,13 @@ def test_a_parquet_files_types_come_back(home, tmp_path):
         }
     )
     source.to_parquet(path := tmp_path / "typed.parquet")
-    pd.testing.assert_frame_equal(handed_on(path, home, label="flag").typed(), source)
+    pd.testing.assert_frame_equal(handed_on(path, paths, label="flag").typed(), source)
 
 
 @needs_shared
 @pytest.mark.parametrize(
     ("name", "label", "sensitive"), [("bank.csv", "y", "marital"), ("student-mat.csv", "G3", "sex")]
 )
-def test_classic_tables_come_back(home, name, label, sensitive):
-    table = handed_on(path := SHARED / "classic" / name, home, label=label, sensitive=sensitive)
+def test_classic_tables_come_back(paths, name, label, sensitive):
+    table = handed_on(path := SHARED / "classic" / name, paths, label=label, sensitive=sensitive)
     pd.testing.assert_frame_equal(table.text(), pd.read_csv(path, sep=";", dtype=str))

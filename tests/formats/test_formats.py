@@ -11,18 +11,18 @@ import pandas as pd
 import pytest
 
 from leaklab import Audit, InputError, Study, load
-from leaklab.base.home import Home, examples_dir
+from leaklab.adversarial import settings as release_settings
+from leaklab.audit.planner import lay_out_audit
 from leaklab.data.imported import open_table
 from leaklab.data.sources import load_table
-from leaklab.figures.export.archive import read_archive
-from leaklab.figures.export.contents import contents
-from leaklab.protocol.planning.audit import lay_out_audit
-from leaklab.release import settings as release_settings
-from leaklab.runs.results import FORMAT_VERSION, read_result
-from leaklab.store import background
-from leaklab.store.formats import open_result, outdated
-from leaklab.store.store import Store
-from leaklab.store.study_file import PRESETS, preset, read_study
+from leaklab.execution.results import FORMAT_VERSION, read_result
+from leaklab.report.export.archive import read_archive
+from leaklab.report.export.contents import contents
+from leaklab.storage import background
+from leaklab.storage.migrations import open_result, outdated
+from leaklab.storage.store import Store
+from leaklab.storage.study_file import PRESETS, preset, read_study
+from leaklab.utils.paths import StoragePaths, examples_dir
 from scripts.make_examples import EXAMPLES
 from tests.tables import coded, messy, wait_for
 
@@ -36,7 +36,7 @@ def stored(request, tmp_path):
 
 
 def test_saved_results_open_whole(stored):
-    store = Store(Home.locate(stored))
+    store = Store(StoragePaths.locate(stored))
     assert [entry.state for entry in store.entries()] == ["finished"] * 2
     study = store.result("study")
     assert len(study.scores.query("metric == 'mia'")) == 50
@@ -50,7 +50,7 @@ def test_a_study_file_and_its_imported_table_open_whole(stored):
     study = Study(**read_study(stored / "study.toml"))
     assert (study.n, study.m) == ((60,), (600,))
     assert study.forest == {"Format 1": "scikit-learn", "Format 2": "leaklab"}[study.name]
-    table = load_table(study, Home.locate(stored))
+    table = load_table(study, StoragePaths.locate(stored))
     assert table.fingerprint == load(stored / "results" / "study").manifest.data["fingerprint"]
     np.testing.assert_array_equal(table.values, coded(messy(200)).values)
 
@@ -66,20 +66,22 @@ def test_no_stored_number_changes_on_opening_and_saving_again(stored, tmp_path):
 
 
 def test_an_audit_opens_from_its_store_and_its_zip_and_can_be_run_again(stored):
-    store = Store(Home.locate(stored / "audit"))
+    store = Store(StoragePaths.locate(stored / "audit"))
     [entry] = [entry for entry in store.entries() if entry.kind == "audit"]
     saved, zipped = store.result(entry.id), load(stored / "audit" / "export.zip")
     assert entry.state == "finished" and saved.frames.keys() == zipped.frames.keys()
     pd.testing.assert_frame_equal(saved.scores, zipped.scores)
     assert {"leaks", "copies"} <= saved.frames.keys() and contents(saved).charts
     assert (
-        lay_out_audit(Audit(**entry.settings), store.home).table.fingerprint
+        lay_out_audit(Audit(**entry.settings), store.paths).table.fingerprint
         == saved.manifest.data["fingerprint"]
     )
 
 
 def test_format_1_says_that_it_is_outdated_and_its_unfinished_work_resumes(tmp_path):
-    store = Store(Home.locate(shutil.copytree(HERE / "version-1" / "audit", tmp_path / "home")))
+    store = Store(
+        StoragePaths.locate(shutil.copytree(HERE / "version-1" / "audit", tmp_path / "home"))
+    )
     assert "the statistics step" in store.status("13fd279c4ac0").outdated
     half = store.status("ee4daeae384a")
     assert (half.state, half.name) == ("cancelled", "Half done")
@@ -92,7 +94,7 @@ def test_format_1_says_that_it_is_outdated_and_its_unfinished_work_resumes(tmp_p
 
 
 def test_a_release_is_outdated_once_its_training_changes(stored, monkeypatch):
-    store = Store(Home.locate(stored))
+    store = Store(StoragePaths.locate(stored))
     assert not store.status("release").outdated
     monkeypatch.setitem(release_settings.VERSIONS, "training step", 99)
     assert store.status("release").outdated == ("the training step",)
@@ -116,13 +118,13 @@ def flipped_bits(folder, count):
 
 
 def test_a_flipped_bit_in_any_file_is_named(tmp_path):
-    home = Home.locate(shutil.copytree(HERE / "version-2", tmp_path / "home"))
-    for path in flipped_bits(home.results / "study", 4):
+    paths = StoragePaths.locate(shutil.copytree(HERE / "version-2", tmp_path / "home"))
+    for path in flipped_bits(paths.results / "study", 4):
         with pytest.raises(InputError, match=path.name):
             open_result(path.parent)
-    for path in flipped_bits(home.tables, 40):
+    for path in flipped_bits(paths.tables, 40):
         with pytest.raises(InputError, match=path.name):
-            open_table(path.stem, home)
+            open_table(path.stem, paths)
 
 
 @pytest.mark.parametrize("file", ["scores.csv", "summary.csv", "tests.csv"])

@@ -4,7 +4,7 @@ import numpy as np
 
 from leaklab.data.folds import outer_folds
 from leaklab.generators import GENERATORS
-from leaklab.protocol.steps import generation
+from leaklab.study import steps
 from tests.tables import coded, quiet
 
 
@@ -27,7 +27,7 @@ def _arguments(name, fold, repeats, seed, settings):
 
 def fit(name, fold, epochs, *, repeats=2, seed=0, checkpoint=None, **settings):
     arguments = _arguments(name, fold, repeats, seed, settings)
-    return generation.train(**arguments, epochs=epochs, checkpoint=checkpoint)
+    return steps.train(**arguments, epochs=epochs, checkpoint=checkpoint)
 
 
 def make(name, fold, *, repeats=2, seed=0, epochs=2, epsilon=1.0, checkpoint=None, **settings):
@@ -37,5 +37,5 @@ def make(name, fold, *, repeats=2, seed=0, epochs=2, epsilon=1.0, checkpoint=Non
     if generator.train:
         checkpoint = checkpoint or fit(name, fold, epochs, repeats=repeats, seed=seed, **settings)
         axes = {"checkpoint": checkpoint}
-    made = generation.generate(**_arguments(name, fold, repeats, seed, settings), **axes)
+    made = steps.generate(**_arguments(name, fold, repeats, seed, settings), **axes)
     return made | {"rows": np.repeat(made["rows"], made["counts"], axis=0).astype(float)}

@@ -5,11 +5,9 @@ from sklearn.mixture import BayesianGaussianMixture
 from torch.nn.functional import batch_norm, cross_entropy, leaky_relu, one_hot
 
 from leaklab.generators.ctgan_fast import FastCtganSettings, model
-from leaklab.generators.ctgan_fast.conditions import Conditions
-from leaklab.generators.ctgan_fast.critic import Critic
-from leaklab.generators.ctgan_fast.mixture import fit_mixture
-from leaklab.generators.ctgan_fast.network import Activation, RowGenerator
-from leaklab.protocol.steps.generation import training_data
+from leaklab.generators.ctgan_fast.coding import Conditions, fit_mixture
+from leaklab.generators.ctgan_fast.network import Activation, Critic, RowGenerator
+from leaklab.study.steps import training_data
 from tests.generators.making import fit, fold_of, make
 from tests.tables import people, quiet
 
@@ -150,9 +148,9 @@ def test_sampling_favours_rare_categories_as_sdv_does_unless_told_not_to():
     frame["group"] = np.where(frame.index % 20 == 0, "b", "a")
     fold = fold_of(frame, 1000)
     checkpoint = fit("ctgan-fast", fold, 10, repeats=4, **SMALL)
-    usual, real, averaged = (
+    default, real, averaged = (
         make("ctgan-fast", fold, repeats=4, checkpoint=checkpoint, **SMALL, **how)["rows"]
         for how in ({}, {"real_frequencies": True}, {"average_weights": True})
     )
-    assert usual[:, 0].mean() > real[:, 0].mean() + 0.05
-    assert not np.array_equal(usual, averaged)
+    assert default[:, 0].mean() > real[:, 0].mean() + 0.05
+    assert not np.array_equal(default, averaged)

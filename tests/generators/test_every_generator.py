@@ -6,9 +6,9 @@ from functools import cache
 import numpy as np
 import pytest
 
-from leaklab.figures.drawing.palette import NAMED
 from leaklab.generators import GENERATORS
 from leaklab.generators.base import HELD_OUT_LOSSES, Workload
+from leaklab.plots.palette import NAMED
 from tests.generators.making import fit, fold_of, make
 from tests.tables import messy, people
 

@@ -8,7 +8,7 @@ from imblearn.over_sampling import SMOTENC
 from leaklab.data.schema import Column
 from leaklab.generators import smote
 from leaklab.generators.autoregressive import AutoregressiveSettings, Levels, Network
-from leaklab.protocol.steps.generation import training_data
+from leaklab.study.steps import training_data
 from tests.generators.making import fold_of, make
 from tests.tables import people
 

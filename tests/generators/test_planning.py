@@ -8,11 +8,11 @@ import pytest
 from numpy._core._multiarray_umath import __cpu_features__ as features
 
 from leaklab import InputError, Study
+from leaklab.execution.tasks import in_order
 from leaklab.generators import GENERATORS
-from leaklab.generators.devices import chosen_device
-from leaklab.protocol.steps.generation import training_data
-from leaklab.runs.tasks import in_order
-from leaklab.store.kinds import plan_work
+from leaklab.generators.neural import chosen_device
+from leaklab.storage.kinds import plan_work
+from leaklab.study.steps import training_data
 from tests.generators.making import fold_of
 from tests.tables import ROLES, compute, people, quiet
 
@@ -20,20 +20,20 @@ RESUMABLE = [name for name, generator in GENERATORS.items() if generator.train]
 IN_TORCH = [name for name, generator in GENERATORS.items() if generator.device]
 
 
-def tasks(home, step, **settings):
-    plan = plan_work(Study(**{"n": 100, "m": 1000, "attacks": ()} | settings), home)
+def tasks(paths, step, **settings):
+    plan = plan_work(Study(**{"n": 100, "m": 1000, "attacks": ()} | settings), paths)
     name = f"{settings['generators']},"
     found = in_order(plan.goals)
     return [t for t in found if t.function.endswith(f":{step}") and t.stage.startswith(name)]
 
 
-def keys(home, step, **settings):
-    return {task.key for task in tasks(home, step, **settings)}
+def keys(paths, step, **settings):
+    return {task.key for task in tasks(paths, step, **settings)}
 
 
 @pytest.mark.parametrize("name", RESUMABLE)
-def test_one_training_run_serves_a_list_of_epochs(name, home):
-    chunks = tasks(home, "train", generators=name, epochs=(2, 5))
+def test_one_training_run_serves_a_list_of_epochs(name, paths):
+    chunks = tasks(paths, "train", generators=name, epochs=(2, 5))
     stretches = [
         (task.resumes.arguments["epochs"] if task.resumes else 0, task.arguments["epochs"])
         for task in chunks
@@ -48,30 +48,30 @@ def test_one_training_run_serves_a_list_of_epochs(name, home):
         ("diffusion", {"steps": 50}, {"layers": [64]}),
     ],
 )
-def test_only_a_setting_of_training_retrains(name, of_sampling, of_training, home):
+def test_only_a_setting_of_training_retrains(name, of_sampling, of_training, paths):
     def made(step, options):
-        return keys(home, step, generators=name, options={name: options})
+        return keys(paths, step, generators=name, options={name: options})
 
     assert made("train", of_sampling) == made("train", {})
     assert made("generate", of_sampling).isdisjoint(made("generate", {}))
     assert made("train", of_training).isdisjoint(made("train", {}))
 
 
-def test_a_result_has_the_losses_of_members_and_non_members(home):
+def test_a_result_has_the_losses_of_members_and_non_members(paths):
     small = {"data": people(200), **ROLES, "m": 160, "attacks": (), "targets": "logistic"}
-    result = compute(Study(**small, generators="autoregressive", epochs=(1, 3)), home)
+    result = compute(Study(**small, generators="autoregressive", epochs=(1, 3)), paths)
     losses = result.frames["training"]
     assert losses.groupby("arm")["epoch"].count().tolist() == [5, 15]
     assert (losses[["members_loss", "non_members_loss"]] > 0).all(axis=None)
 
 
 @pytest.mark.parametrize("name", IN_TORCH)
-def test_the_device_is_in_the_key_and_the_notes(name, home, monkeypatch):
+def test_the_device_is_in_the_key_and_the_notes(name, paths, monkeypatch):
     found = []
     for device, words in (("cpu", "on the CPU"), ("cuda", "not certain to be deterministic")):
         monkeypatch.setenv("LEAKLAB_DEVICE", device)
-        found.append(keys(home, "generate", generators=name))
-        assert words in " ".join(plan_work(Study(generators=name, n=100), home).notes)
+        found.append(keys(paths, "generate", generators=name))
+        assert words in " ".join(plan_work(Study(generators=name, n=100), paths).notes)
     assert len(found[0] | found[1]) == 10
 
 

@@ -13,7 +13,7 @@ from leaklab import Study
 from leaklab.data.folds import Fold
 from leaklab.generators import GENERATORS, dp, graphical_model, opendp_wrapper
 from leaklab.generators.private import Cells
-from leaklab.protocol.steps.generation import training_data
+from leaklab.study.steps import training_data
 from tests.generators.making import fold_of, make
 from tests.tables import ROLES, coded, people, quiet
 
@@ -82,11 +82,11 @@ def test_a_large_budget_keeps_a_link_to_the_label(name):
 @pytest.mark.parametrize("name", PRIVATE)
 def test_neighbouring_tables_give_the_same_schema_bins_and_row_count(name):
     """One person, who alone has a fraction, a gap, another town and three rows, is replaced."""
-    usual = people(60).assign(who=np.arange(60) // 2, skill=lambda t: t["skill"].round())
-    usual["town"] = "north"
-    odd = usual.head(3).assign(who=0, skill=[0.5, np.nan, 8.9], town="centre", age=99)
+    default = people(60).assign(who=np.arange(60) // 2, skill=lambda t: t["skill"].round())
+    default["town"] = "north"
+    odd = default.head(3).assign(who=0, skill=[0.5, np.nan, 8.9], town="centre", age=99)
     found = []
-    for frame in (usual, pd.concat([odd, usual[2:]], ignore_index=True)):
+    for frame in (default, pd.concat([odd, default[2:]], ignore_index=True)):
         table = coded(frame, person="who", domains=DOMAINS)
         rows = np.arange(len(frame))
         fold, cells = Fold(table, rows[:-10], rows[-10:], 20), Cells(table.schema, 16)

@@ -11,7 +11,7 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 import leaklab
-from leaklab.scoring.forest import attacker, histogram, scikit
+from leaklab.models.forest import attacker, histogram, scikit
 
 TREES = 1000
 """Two forests of this size differ by a standard error of at most 0.022 in a probability."""
@@ -94,9 +94,9 @@ def test_an_answer_depends_on_the_seed_and_not_on_who_else_is_asked():
 
 def test_saving_memory_changes_no_answer(monkeypatch):
     inputs, labels = table(300, 0)
-    usual = fit(inputs, labels, inputs, 0)
+    default = fit(inputs, labels, inputs, 0)
     monkeypatch.setattr(histogram, "_MOST_CELLS", 1)
-    np.testing.assert_array_equal(fit(inputs, labels, inputs, 0), usual)
+    np.testing.assert_array_equal(fit(inputs, labels, inputs, 0), default)
 
 
 @pytest.mark.parametrize("labels", [[0, 2], [0, -1], [0, 0.5], [0, np.nan]])
@@ -132,9 +132,9 @@ def test_scikit_learns_forest_takes_huge_numbers_and_absent_classes():
 def test_a_read_only_installation_compiles_once(tmp_path):
     copy = tmp_path / "site" / "leaklab"
     shutil.copytree(Path(leaklab.__file__).parent, copy, ignore=shutil.ignore_patterns("__pyc*"))
-    (copy / "scoring" / "forest" / "__pycache__").touch()  # No account can write in a file.
+    (copy / "models" / "forest" / "__pycache__").touch()  # No account can write in a file.
     code = (
-        "import numpy as np; from leaklab.scoring.forest import line;"
+        "import numpy as np; from leaklab.models.forest import line;"
         "x = np.arange(2); line.predict(x, x, x, 0, 0, np.ones(2));"
         "print(len(line.add_tree.stats.cache_hits))"
     )

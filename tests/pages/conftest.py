@@ -3,16 +3,16 @@ import streamlit as st
 from streamlit.runtime.pages_manager import PagesManager
 from streamlit.testing.v1 import AppTest
 
-from leaklab.base.home import app_root
-from leaklab.store.store import Store
+from leaklab.storage.store import Store
+from leaklab.utils.paths import app_root
 from tests.pages.visitor import Visitor
 from tests.tables import compute
 
 
 @pytest.fixture
-def visit(home, monkeypatch):
+def visit(paths, monkeypatch):
     """Opens a page with no browser. No runner is started ahead of a Run."""
-    monkeypatch.setenv("LEAKLAB_CACHE", str(home.kept))
+    monkeypatch.setenv("LEAKLAB_CACHE", str(paths.kept))
     monkeypatch.setattr(st, "App", lambda main, **_: main())
     monkeypatch.setattr(PagesManager, "is_pages_directory_enabled", False)  # As under `st.App`.
     monkeypatch.setattr(Store, "warm_up", lambda self: None)
@@ -43,7 +43,7 @@ def saved(store):
     """Computes some work here, and gives the id that it is saved under, `amended` if asked."""
 
     def save(work, **amended):
-        result = compute(work, store.home)
+        result = compute(work, store.paths)
         return store.add(result.amend(**amended)), result
 
     return save

@@ -6,9 +6,9 @@ import pytest
 
 from leaklab import Study
 from leaklab.attacks import ATTACKS
-from leaklab.figures.text.words import number
-from leaklab.generators import GENERATORS, USUAL
-from leaklab.scoring.metrics import METRICS
+from leaklab.generators import DEFAULT, GENERATORS
+from leaklab.metrics.registry import METRICS
+from leaklab.report.text.words import number
 from tests.tables import ROLES, mean, people
 
 MIA = "Membership inference (MIA)"
@@ -80,7 +80,7 @@ def test_a_partial_result_is_marked_on_every_panel(visit, saved):
 
 def test_new_registry_entries_appear_by_themselves(visit, saved, monkeypatch):
     attack = replace(ATTACKS["dcr"], name="toy_attack", title="A toy attack")
-    monkeypatch.setitem(GENERATORS, "toy", replace(USUAL, name="toy", title="A toy generator"))
+    monkeypatch.setitem(GENERATORS, "toy", replace(DEFAULT, name="toy", title="A toy generator"))
     monkeypatch.setitem(ATTACKS, attack.name, attack)
     for metric in attack.metrics:
         monkeypatch.setitem(METRICS, metric.name, metric)

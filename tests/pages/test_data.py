@@ -16,12 +16,12 @@ def csv(frame):
     return frame.to_csv(index=False).encode()
 
 
-def studied(visitor, home):
+def studied(visitor, paths):
     """The table that "Study this table" hands to Compare."""
     visitor.press("Study this table")
     assert visitor.state.page == "compare"
     settings = {name: words[0] for name, words in visitor.state.choices.items()}
-    return load_table(DataSpec(**settings), home).schema
+    return load_table(DataSpec(**settings), paths).schema
 
 
 @pytest.mark.parametrize("ending", ["xlsx", "dta", "parquet"])
@@ -33,23 +33,23 @@ def test_files_of_other_programs(visit, ending):
     assert f"50 rows staff.{ending} 5 columns" in visitor.text
 
 
-def test_a_number_and_an_attribute_of_four_values_are_taken_as_they_are(visit, home):
+def test_a_number_and_an_attribute_of_four_values_are_taken_as_they_are(visit, paths):
     visitor = visit("data").upload("CSV", "staff.csv", csv(people(200)))
-    schema = studied(visitor.set(LABEL, "skill").set(ATTRIBUTE, "town"), home)
+    schema = studied(visitor.set(LABEL, "skill").set(ATTRIBUTE, "town"), paths)
     assert (schema.columns[-1].name, schema.columns[-1].kind) == ("skill", "numeric")
     assert len(schema.columns[schema.sensitive].categories) == 4
 
 
-def test_a_number_can_be_cut_in_two_and_the_attribute_left_out(visit, home):
+def test_a_number_can_be_cut_in_two_and_the_attribute_left_out(visit, paths):
     visitor = visit("data").upload("CSV", "staff.csv", csv(people(200)))
-    schema = studied(visitor.set(LABEL, "age").set("Use the label as", "two"), home)
+    schema = studied(visitor.set(LABEL, "age").set("Use the label as", "two"), paths)
     assert len(schema.columns[-1].categories) == 2
     assert schema.sensitive is None
 
 
-def test_race_with_all_its_codes_is_one_choice_away(visit, home):
+def test_race_with_all_its_codes_is_one_choice_away(visit, paths):
     visitor = visit("data", view="US census").set("Use the attribute as", "classes")
-    schema = studied(visitor, home)
+    schema = studied(visitor, paths)
     assert schema.columns[schema.sensitive].name == "RAC1P"
     assert len(schema.columns[schema.sensitive].categories) > 5
 

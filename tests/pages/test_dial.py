@@ -6,9 +6,9 @@ from itertools import product
 import pytest
 
 from leaklab import Study
-from leaklab.base.errors import InputError
-from leaklab.figures.text.words import number
-from leaklab.store import atlas
+from leaklab.report.text.words import number
+from leaklab.storage import precomputed_grid
+from leaklab.utils.errors import InputError
 from scripts import make_atlas
 from tests.pages.visitor import plain
 from tests.tables import compute, mean
@@ -16,43 +16,45 @@ from tests.tables import compute, mean
 MIA = "Membership inference (MIA)"
 
 
-def test_the_shipped_atlas_is_whole_current_and_small(home):
+def test_the_shipped_atlas_is_whole_current_and_small(paths):
     wanted = make_atlas.studies()
-    assert atlas.names() == wanted.keys()
-    assert atlas.places() == sorted(product(make_atlas.N, make_atlas.M))
+    assert precomputed_grid.names() == wanted.keys()
+    assert precomputed_grid.places() == sorted(product(make_atlas.N, make_atlas.M))
     for name, study in wanted.items():
-        manifest = atlas.read(name).manifest
+        manifest = precomputed_grid.read(name).manifest
         assert manifest.complete
-        assert not atlas.status(name).outdated, "run scripts/make_atlas.py"
+        assert not precomputed_grid.status(name).outdated, "run scripts/make_atlas.py"
         assert Study(**manifest.settings) == study
-    assert sum(path.stat().st_size for path in atlas.atlas_dir().iterdir()) < 15e6
+    assert sum(path.stat().st_size for path in precomputed_grid.atlas_dir().iterdir()) < 15e6
 
 
-def test_the_atlas_holds_what_the_engine_computes(home):
-    fresh = compute(Study(n=100, m=5000, attacks="mia"), home)
-    shipped = atlas.read(atlas.Place(100, 5000).name)
+def test_the_atlas_holds_what_the_engine_computes(paths):
+    fresh = compute(Study(n=100, m=5000, attacks="mia"), paths)
+    shipped = precomputed_grid.read(precomputed_grid.Place(100, 5000).name)
     for generator, metric in product(("identity", "cart"), ("utility", "gap", "mia")):
         expected = mean(fresh, metric, generator=generator)
         assert mean(shipped, metric, generator=generator) == pytest.approx(expected, abs=1e-9)
 
 
 def test_a_damaged_study_of_the_atlas_is_named(tmp_path, monkeypatch):
-    content = bytearray((atlas.atlas_dir() / f"{atlas.SHUFFLED}.zip").read_bytes())
+    content = bytearray(
+        (precomputed_grid.atlas_dir() / f"{precomputed_grid.SHUFFLED}.zip").read_bytes()
+    )
     content[100] ^= 1
     (tmp_path / "atlas-damaged.zip").write_bytes(content)
-    monkeypatch.setattr(atlas, "atlas_dir", lambda: tmp_path)
+    monkeypatch.setattr(precomputed_grid, "atlas_dir", lambda: tmp_path)
     with pytest.raises(InputError, match=r"atlas-damaged\.zip .* damaged"):
-        atlas.read("atlas-damaged")
+        precomputed_grid.read("atlas-damaged")
 
 
 def test_each_frame_within_reach_shows_its_own_study(visit):
     visitor = visit(n="500", m="20000", epochs="5")
     assert not visitor.find("Run")
-    frames = visitor.flipbook["frames"].values()
+    frames = visitor.live_slider["frames"].values()
     assert len(frames) == 7 + 3 + 3 - 2
     for frame in frames:
         n, m, epochs = (int(frame["position"][name]) for name in ("n", "m", "epochs"))
-        result = atlas.read(atlas.Place(n, m).name)
+        result = precomputed_grid.read(precomputed_grid.Place(n, m).name)
         score = mean(result, "mia", generator="autoregressive", epochs=epochs)
         panel = plain(frame["html"].partition(MIA)[2]).partition("Attribute")[0]
         assert f"Autoregressive network {number(score)}" in panel
@@ -96,7 +98,7 @@ def test_next_step_leads_through_all_of_learn(visit):
 
 
 def test_the_twenty_people_are_scored_as_the_attack_scored_them():
-    frames = atlas.read(atlas.LESSON).frames
+    frames = precomputed_grid.read(precomputed_grid.LESSON).frames
     assert frames["people"]["member"].value_counts().to_dict() == {True: 10, False: 10}
     seen = frames["suspicions"].query("arm == 'identity n=500 m=25000' and attack == 'mia'")
     assert (seen["score"][frames["people"]["member"].to_numpy()] > -0.01).all()

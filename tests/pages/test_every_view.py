@@ -3,8 +3,8 @@
 import pytest
 
 from leaklab import Audit, Study
-from leaklab.base.home import examples_dir
-from leaklab.store.saved import names_in
+from leaklab.storage.saved import names_in
+from leaklab.utils.paths import examples_dir
 from tests.tables import ROLES, people
 
 SMALL = {"n": 60, "m": 240}

@@ -70,16 +70,16 @@ class Visitor:
         return [tab.label for tab in self.app.tabs]
 
     @property
-    def flipbook(self):
+    def live_slider(self):
         """Its `position`, and its `frames` by position."""
         books = [json.loads(one.proto.json) for one in self.app.get("bidi_component")]
         return next(iter(books), None)
 
     @property
     def markup(self):
-        """Each piece of HTML, then the frame that the flipbook shows."""
+        """Each piece of HTML, then the frame that the live_slider shows."""
         pieces = [one.value for one in self.app.html if not re.match("<(script|style)", one.value)]
-        if book := self.flipbook:
+        if book := self.live_slider:
             pieces.append(book["frames"]["|".join(book["position"].values())]["html"])
         return pieces
 

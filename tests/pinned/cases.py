@@ -1,15 +1,15 @@
 """Small seeded work whose scores were recorded from the first release, commit 9bd4026."""
 
 from leaklab import Audit, Study
-from leaklab.release.settings import Release, Wiretap
+from leaklab.adversarial.settings import Release, Wiretap
 from tests.tables import ROLES, messy, people
 
 ATTACKS = ("mia", "aia", "lira", "rmia", "dcr", "domias")
 
 
 def study(rows=400, **settings):
-    usual = {"data": messy(rows), "n": 80, "m": 640, "attacks": "mia", "generators": ()}
-    return Study(**usual | settings, **ROLES, forest="scikit-learn")
+    default = {"data": messy(rows), "n": 80, "m": 640, "attacks": "mia", "generators": ()}
+    return Study(**default | settings, **ROLES, forest="scikit-learn")
 
 
 def visits(rows):

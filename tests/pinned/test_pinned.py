@@ -26,8 +26,8 @@ def figures(result):
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_scores_are_those_of_the_first_release(name, home):
-    recorded, fresh = pd.read_csv(RECORDED / f"{name}.csv"), figures(compute(CASES[name](), home))
+def test_scores_are_those_of_the_first_release(name, paths):
+    recorded, fresh = pd.read_csv(RECORDED / f"{name}.csv"), figures(compute(CASES[name](), paths))
     if "arm" in recorded:
         recorded = recorded.set_index(["arm", "metric"])
     if name in THROUGH_TORCH:

@@ -4,20 +4,18 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from leaklab.api.keeping import where_kept, working_home
-from leaklab.api.progress import run_with_progress
+from leaklab.api.progress import run_with_progress, where_kept, working_paths
+from leaklab.api.report import Combined, warn_of
 from leaklab.api.result import Result
-from leaklab.api.shown import Combined
-from leaklab.api.warning import warn_of
-from leaklab.audit import Audit
-from leaklab.base.errors import InputError
-from leaklab.base.home import Home
-from leaklab.base.phrases import printable
-from leaklab.runs.results import MANIFEST
-from leaklab.runs.results import Result as Saved
-from leaklab.store.formats import open_result
-from leaklab.store.store import Store
-from leaklab.study import Study
+from leaklab.audit.settings import Audit
+from leaklab.execution.results import MANIFEST
+from leaklab.execution.results import Result as Saved
+from leaklab.storage.migrations import open_result
+from leaklab.storage.store import Store
+from leaklab.study.settings import Study
+from leaklab.utils.errors import InputError
+from leaklab.utils.paths import StoragePaths
+from leaklab.utils.phrases import printable
 
 
 def run(
@@ -35,21 +33,21 @@ def run(
     standing. That, and each caution about the data, gives a `LeakLabWarning`. With `keep_nothing`,
     no table, stage or result stays on disk.
     """
-    home = Home.locate(cache)
-    with working_home(home, study, keep_nothing) as working:
+    paths = StoragePaths.locate(cache)
+    with working_paths(paths, study, keep_nothing) as working:
         saved = run_with_progress(Store(working), study, jobs, scheduler, shown=progress)
     if progress and isinstance(study, Audit) and not keep_nothing:
-        print(printable(where_kept(saved, home, "keep_nothing=True")), file=sys.stderr)
+        print(printable(where_kept(saved, paths, "keep_nothing=True")), file=sys.stderr)
     warn_of(saved)
-    return Result(saved.manifest, saved.frames, home)
+    return Result(saved.manifest, saved.frames, paths)
 
 
 def load(source: str | Path, *, cache: str | Path | None = None) -> Result:
     """Reopen a result from its folder or exported zip, or by a saved study's or example's name."""
-    home = Home.locate(cache)
-    saved = find(source, home)
+    paths = StoragePaths.locate(cache)
+    saved = find(source, paths)
     warn_of(saved)
-    return Result(saved.manifest, saved.frames, home)
+    return Result(saved.manifest, saved.frames, paths)
 
 
 def combine(*results: Result | Sequence[Result]) -> Combined:
@@ -60,15 +58,15 @@ def combine(*results: Result | Sequence[Result]) -> Combined:
     return Combined(given)
 
 
-def find(source: str | Path, home: Home) -> Saved:
+def find(source: str | Path, paths: StoragePaths) -> Saved:
     path = Path(source).expanduser()
     if path.is_file() and path.name != MANIFEST:
-        from leaklab.figures.export.archive import read_archive
+        from leaklab.report.export.archive import read_archive
 
         return read_archive(path.read_bytes())
     if path.exists():
         return open_result(path.parent if path.is_file() else path)
-    store = Store(home)
+    store = Store(paths)
     known = [entry.id for entry in (*store.examples(), *store.entries())]
     if str(source) in known and (result := store.result(str(source))):
         return result

@@ -3,19 +3,45 @@
 import html
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
-from leaklab.base.phrases import printable
-from leaklab.base.settings import Settings
+from leaklab.data.census.survey import Survey
+from leaklab.data.imported import kept_tables
 from leaklab.data.sources import pin
 from leaklab.data.spec import DataSpec
-from leaklab.figures.text.words import duration
-from leaklab.runs.results import Result
-from leaklab.store.jobs import Status
-from leaklab.store.store import Store
+from leaklab.execution.cache import tables_of
+from leaklab.execution.results import Result
+from leaklab.report.text.words import duration
+from leaklab.storage.jobs import Status
+from leaklab.storage.kinds import kind_of
+from leaklab.storage.store import Store
+from leaklab.utils.paths import StoragePaths
+from leaklab.utils.phrases import listed, printable
+from leaklab.utils.settings import Settings
+
+
+def working_paths(
+    paths: StoragePaths, work: Settings, keep_nothing: bool
+) -> AbstractContextManager[StoragePaths]:
+    kind_of(work)  # It refuses anything but settings.
+    return paths.temporary(tables_of(dict(work))) if keep_nothing else nullcontext(paths)
+
+
+def where_kept(result: Result, paths: StoragePaths, option: str) -> str:
+    """Empty for public tables. `option` is how the caller would ask to keep nothing."""
+    titles = {table.name: table.title for table in kept_tables(paths)}
+    read = tables_of(result.manifest.settings)
+    if not (own := [name for name in read if name in titles and not Survey.named(name)]):
+        return ""
+    return (
+        f"A copy of {listed(dict.fromkeys(titles[name] for name in own))} is kept in "
+        f"{paths.tables}, for your account only. To delete it: leaklab tables --delete {own[0]}"
+        f"{' --related' if own[1:] else ''}. To keep none next time, add {option}."
+    )
+
 
 Show = Callable[[float, str], None]
 _LOG_EVERY = 15.0  # Seconds between lines, when standard error is not a terminal.
@@ -37,7 +63,7 @@ def run_with_progress(
     display = _in_notebook if screen.is_jupyter else _in_terminal if screen.is_terminal else _in_log
     with display(screen) as show:
         if isinstance(work, DataSpec):
-            work = pin(work, store.home, show)
+            work = pin(work, store.paths, show)
         estimate = store.estimate(work, jobs, again)
         if estimate.seconds > _LONG and not scheduler:
             for note in estimate.notes:

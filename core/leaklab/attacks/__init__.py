@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from leaklab.attacks.base import Attack, Need
-from leaklab.base.registry import Registry, entries_of
-from leaklab.scoring.metrics import METRICS
+from leaklab.metrics.registry import METRICS
+from leaklab.utils.registry import Registry, entries_of
 
 _MODULES = [
     "mia",

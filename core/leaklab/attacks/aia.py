@@ -6,14 +6,14 @@ how that relates to the sensitive attribute from the other four fifths of the no
 
 from dataclasses import replace
 
-from leaklab.attacks.base import Attack, Evidence
-from leaklab.base.arrays import Output, Progress
-from leaklab.scoring.forest import LIBRARIES
-from leaklab.scoring.judges import attribute
-from leaklab.scoring.metrics import ACCURACY, Metric
+from leaklab.attacks.base import Attack, AttackInput
+from leaklab.attacks.evaluators import attribute
+from leaklab.metrics.registry import ACCURACY, Metric
+from leaklab.models.forest import LIBRARIES
+from leaklab.utils.arrays import Output, Progress
 
 
-def score(evidence: Evidence, progress: Progress) -> Output:
+def score(evidence: AttackInput, progress: Progress) -> Output:
     return {"scores": evidence.prediction}
 
 
@@ -47,9 +47,9 @@ ENTRY = Attack(
     explanation="Guesses a person's sensitive attribute from the target's prediction for them.",
     score=score,
     needs=("target",),
-    judge_seconds=lambda work: 0.03 + 1e-5 * work.candidates,
-    judge=attribute.judge,
-    judge_options=("forest",),
+    evaluation_seconds=lambda work: 0.03 + 1e-5 * work.candidates,
+    evaluate=attribute.evaluate,
+    evaluator_options=("forest",),
     threat="attribute",
     own_metrics=(_TUNED, _ORIGINAL),
     libraries=LIBRARIES,

@@ -6,13 +6,13 @@ from typing import Literal
 
 import numpy as np
 
-from leaklab.base.arrays import Array, Output, Progress
-from leaklab.base.registry import Entry
+from leaklab.attacks.evaluators import ranking
 from leaklab.data.features import Scaling
 from leaklab.data.schema import Column
-from leaklab.scoring.judges import ranking
-from leaklab.scoring.labels import Classes, Label
-from leaklab.scoring.metrics import Metric, Threat, ranking_metrics
+from leaklab.metrics.labels import Classes, Label
+from leaklab.metrics.registry import Metric, Threat, ranking_metrics
+from leaklab.utils.arrays import Array, Output, Progress
+from leaklab.utils.registry import Entry
 
 Need = Literal["target", "references", "synthetic", "population"]
 
@@ -22,7 +22,7 @@ def _nothing() -> Array:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Evidence:
+class AttackInput:
     """What an attacker has. Who is a member is not part of it, nor is it in any order here.
 
     Whatever the attack's `needs` leave out is empty.
@@ -81,15 +81,15 @@ class Attack(Entry):
     caveat: what should be said wherever it finds nothing.
     """
 
-    score: Callable[[Evidence, Progress], Output]
+    score: Callable[[AttackInput, Progress], Output]
     needs: tuple[Need, ...] = ()
     phrase: str = ""
     seconds: Callable[[Workload], float] = lambda work: 0.02 + 1e-6 * work.candidates
     memory: Callable[[Workload], float] = lambda work: 0
     combines: "Callable[[Attack], bool] | None" = None
-    judge: Callable[..., Output] = ranking.judge
-    judge_options: tuple[str, ...] = ()
-    judge_seconds: Callable[[Workload], float] = lambda work: 0.03 + 2e-6 * work.candidates
+    evaluate: Callable[..., Output] = ranking.evaluate
+    evaluator_options: tuple[str, ...] = ()
+    evaluation_seconds: Callable[[Workload], float] = lambda work: 0.03 + 2e-6 * work.candidates
     threat: Threat = "membership"
     own_metrics: tuple[Metric, ...] = ()
     risk: str = ""

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from leaklab.attacks.base import Evidence, Workload
-from leaklab.base.arrays import Output, Progress
-from leaklab.scoring.judges.combination import tail_shares
+from leaklab.attacks.base import AttackInput, Workload
+from leaklab.attacks.evaluators.combination import tail_shares
+from leaklab.utils.arrays import Output, Progress
 
 CAVEAT = (
     "The combination learns from true membership, so it estimates what a well-informed attacker "
@@ -12,7 +12,7 @@ CAVEAT = (
 )
 
 
-def score(evidence: Evidence, progress: Progress) -> Output:
+def score(evidence: AttackInput, progress: Progress) -> Output:
     """The other attacks' scores as `inputs`, their `signals`, and a blend that needs no learning.
 
     The blend is Fisher's sum of log ranks, so whoever tops one attack stays near the top.

@@ -7,11 +7,11 @@ close to any table, so a low score here is no proof of privacy.
 import numpy as np
 
 from leaklab.attacks import distances
-from leaklab.attacks.base import Attack, Evidence
-from leaklab.base.arrays import Output, Progress
+from leaklab.attacks.base import Attack, AttackInput
+from leaklab.utils.arrays import Output, Progress
 
 
-def score(evidence: Evidence, progress: Progress) -> Output:
+def score(evidence: AttackInput, progress: Progress) -> Output:
     found = distances.Space(evidence).nearness(evidence.synthetic, evidence.counts)
     return {"scores": -np.sqrt(found.closest).round(5)}
 

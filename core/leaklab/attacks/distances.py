@@ -7,10 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from cachetools import LRUCache, cached
 
-from leaklab.attacks.base import Evidence, Workload
-from leaklab.base.arrays import Array
-from leaklab.data.rows import row_numbers
-from leaklab.data.schema import Column
+from leaklab.attacks.base import AttackInput, Workload
+from leaklab.data.schema import Column, row_numbers
+from leaklab.utils.arrays import Array
 
 CAVEAT = (
     "A good distance or density score is no proof of privacy: a table can sit far from every "
@@ -45,7 +44,7 @@ class Space:
     differs from any other by a category.
     """
 
-    def __init__(self, evidence: Evidence) -> None:
+    def __init__(self, evidence: AttackInput) -> None:
         self._columns, self._scaling = evidence.columns, evidence.scaling
         first, self._number = row_numbers(evidence.candidates)
         real = self._standardised(evidence.candidates[first])

@@ -7,25 +7,25 @@ suspect those around whom the synthetic table is denser than the population.
 import numpy as np
 
 from leaklab.attacks import distances
-from leaklab.attacks.base import Attack, Evidence
+from leaklab.attacks.base import Attack, AttackInput
 from leaklab.attacks.distances import Space
-from leaklab.base.arrays import Output, Progress
-from leaklab.data.rows import distinct
+from leaklab.data.schema import distinct
+from leaklab.utils.arrays import Output, Progress
 
 POPULATION = 20_000
 BANDWIDTH = 0.1
 """The Gaussian kernel falls by a factor of e for each tenth of a differing category."""
 
 
-def score(evidence: Evidence, progress: Progress) -> Output:
+def score(evidence: AttackInput, progress: Progress) -> Output:
     space = Space(evidence)
     made = space.nearness(evidence.synthetic, evidence.counts, BANDWIDTH)
     progress(0.7, "")
-    usual = space.nearness(*distinct(evidence.population[-POPULATION:]), BANDWIDTH)
-    closer = np.sqrt(usual.closest) - np.sqrt(made.closest)
+    default = space.nearness(*distinct(evidence.population[-POPULATION:]), BANDWIDTH)
+    closer = np.sqrt(default.closest) - np.sqrt(made.closest)
     return {
-        "scores": made.log_density - usual.log_density,
-        "signals": np.column_stack([closer, usual.closest]).astype(np.float32),
+        "scores": made.log_density - default.log_density,
+        "signals": np.column_stack([closer, default.closest]).astype(np.float32),
     }
 
 

@@ -6,15 +6,15 @@ synthetic row says nothing, and sharing a rare one says much, unless someone els
 
 import numpy as np
 
-from leaklab.attacks.base import Attack, Evidence, Workload
+from leaklab.attacks.base import Attack, AttackInput, Workload
 from leaklab.attacks.records.links import NEIGHBOURS, Linker, Links
-from leaklab.base.arrays import Array, Output, Progress
+from leaklab.utils.arrays import Array, Output, Progress
 
 ROUNDS = 5
 """Of expectation maximisation. More would overfit the weights."""
 
 
-def score(evidence: Evidence, progress: Progress) -> Output:
+def score(evidence: AttackInput, progress: Progress) -> Output:
     """`twin` is the position of the synthetic row that most points to each candidate, or -1."""
     linker = Linker(evidence.columns, evidence.candidates)
     size, done = len(linker.counts), 0

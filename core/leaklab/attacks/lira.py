@@ -6,14 +6,14 @@ other people's rows on which to repeat the whole pipeline as reference models.
 
 import numpy as np
 
-from leaklab.attacks.base import Attack, Evidence
-from leaklab.base.arrays import Output, Progress
+from leaklab.attacks.base import Attack, AttackInput
+from leaklab.utils.arrays import Output, Progress
 
 
-def score(evidence: Evidence, progress: Progress) -> Output:
+def score(evidence: AttackInput, progress: Progress) -> Output:
     seen = evidence.label.sureness(evidence.truth, evidence.prediction)
-    usual = evidence.label.sureness(evidence.truth, evidence.reference_predictions)
-    mean, spread = usual.mean(axis=0), usual.std(axis=0)
+    default = evidence.label.sureness(evidence.truth, evidence.reference_predictions)
+    mean, spread = default.mean(axis=0), default.std(axis=0)
     return {
         "scores": (seen - mean) / (spread + 0.01),
         "signals": np.column_stack([seen - mean, mean, spread]),

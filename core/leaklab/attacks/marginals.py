@@ -11,27 +11,27 @@ from math import comb
 import numpy as np
 import pandas as pd
 
-from leaklab.attacks.base import Attack, Evidence, Workload
-from leaklab.base.arrays import Array, Output, Progress
+from leaklab.attacks.base import Attack, AttackInput, Workload
 from leaklab.data.schema import Column
+from leaklab.utils.arrays import Array, Output, Progress
 
 ORDERS = (1, 2, 3)
-MOST_SETS = 455
+MAX_SETS = 455
 """Of each order above the first. A table of more than 15 columns gets a sample of its triples."""
-MOST_NEAR_SETS = 120
+MAX_NEAR_SETS = 120
 BINS = (256, 32, 8)
 """A number is also matched by its bin, among this many that hold equal shares of the candidates."""
-MOST_COLUMNS = 16
+MAX_COLUMNS = 16
 """That get signals of their own, from those with the most distinct values down."""
 
 
-def score(evidence: Evidence, progress: Progress) -> Output:
+def score(evidence: AttackInput, progress: Progress) -> Output:
     size, rng = len(evidence.candidates), np.random.default_rng(evidence.seed)
     views = [
         _views(column, evidence.candidates[:, j], evidence.synthetic[:, j])
         for j, column in enumerate(evidence.columns)
     ]
-    varied = sorted(range(len(views)), key=lambda j: -views[j][0].max())[:MOST_COLUMNS]
+    varied = sorted(range(len(views)), key=lambda j: -views[j][0].max())[:MAX_COLUMNS]
     scaled = evidence.counts * (size / evidence.counts.sum())
     by_order = np.zeros((2, len(ORDERS), 3, size))  # Exact or near, order, and the three sums.
     by_column = np.zeros((2, len(varied), size))  # Alone, or with others.
@@ -84,15 +84,15 @@ def _column_sets(
     for j, count in enumerate(views):
         yield from (([j], [level]) for level in range(count))
     for order in ORDERS[1:]:
-        if comb(len(views), order) <= MOST_SETS:
+        if comb(len(views), order) <= MAX_SETS:
             sets = np.array(list(combinations(range(len(views)), order)))
         else:
-            sets = rng.random((MOST_SETS, len(views))).argsort(axis=1)[:, :order]
+            sets = rng.random((MAX_SETS, len(views))).argsort(axis=1)[:, :order]
         yield from ((columns, [0] * order) for columns in sets)
         binned = [
             columns for columns in rng.permutation(sets) if max(views[j] for j in columns) > 1
         ]
-        for columns in binned[:MOST_NEAR_SETS]:
+        for columns in binned[:MAX_NEAR_SETS]:
             yield columns, [int(rng.integers(1, views[j])) if views[j] > 1 else 0 for j in columns]
 
 
@@ -109,7 +109,7 @@ def _cells(codes: Sequence[Array]) -> Array:
 
 
 def _seconds(work: Workload) -> float:
-    sets = sum(min(comb(work.columns, order), MOST_SETS) for order in ORDERS)
+    sets = sum(min(comb(work.columns, order), MAX_SETS) for order in ORDERS)
     return 0.1 + sets * (4e-8 * work.candidates + 1.5e-8 * work.synthetic)
 
 

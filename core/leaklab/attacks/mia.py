@@ -4,13 +4,13 @@ The attacker knows a person's record and label, and can ask the target for its p
 also knows who is a member among the other four fifths of the candidates.
 """
 
-from leaklab.attacks.base import Attack, Evidence
-from leaklab.base.arrays import Output, Progress
-from leaklab.scoring.judges import threshold
-from leaklab.scoring.metrics import ACCURACY, Metric
+from leaklab.attacks.base import Attack, AttackInput
+from leaklab.attacks.evaluators import threshold
+from leaklab.metrics.registry import ACCURACY, Metric
+from leaklab.utils.arrays import Output, Progress
 
 
-def score(evidence: Evidence, progress: Progress) -> Output:
+def score(evidence: AttackInput, progress: Progress) -> Output:
     return {"scores": -evidence.label.loss(evidence.truth, evidence.prediction)}
 
 
@@ -21,8 +21,8 @@ ENTRY = Attack(
     explanation="Guesses that a person was a member when the target's loss on them is low.",
     score=score,
     needs=("target",),
-    judge=threshold.judge,
-    judge_options=("mia_model", "forest"),
+    evaluate=threshold.evaluate,
+    evaluator_options=("mia_model", "forest"),
     own_metrics=(
         Metric(
             name="mia",

@@ -5,11 +5,11 @@ the person's own exceeds. That count rises with the person's ratio, so the ratio
 curve without the ties of a finite population.
 """
 
-from leaklab.attacks.base import Attack, Evidence
-from leaklab.base.arrays import Output, Progress
+from leaklab.attacks.base import Attack, AttackInput
+from leaklab.utils.arrays import Output, Progress
 
 
-def score(evidence: Evidence, progress: Progress) -> Output:
+def score(evidence: AttackInput, progress: Progress) -> Output:
     label, truth = evidence.label, evidence.truth
     unseen = label.confidence(truth, evidence.reference_predictions).mean(axis=0)
     expected = (unseen + label.if_seen(unseen)) / 2

@@ -6,7 +6,7 @@ Importing this module loads Numba, so only a worker does.
 import numba
 import numpy as np
 
-from leaklab.base.arrays import Array
+from leaklab.utils.arrays import Array
 
 TILE = 4_096
 """Rows that are compared with every point while they are in the processor's cache."""

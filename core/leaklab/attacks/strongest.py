@@ -6,7 +6,7 @@ of the candidates.
 
 from leaklab.attacks import combining
 from leaklab.attacks.base import Attack
-from leaklab.scoring.judges import combination
+from leaklab.attacks.evaluators import combination
 
 ENTRY = Attack(
     name="strongest",
@@ -16,8 +16,8 @@ ENTRY = Attack(
     "what a well-informed attacker could do if the table were published.",
     score=combining.score,
     combines=lambda attack: True,
-    judge=combination.judge,
-    judge_seconds=combining.seconds,
+    evaluate=combination.evaluate,
+    evaluation_seconds=combining.seconds,
     libraries=("scikit-learn",),
     caveat=combining.CAVEAT,
 )

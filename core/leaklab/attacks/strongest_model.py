@@ -6,7 +6,7 @@ of the candidates.
 
 from leaklab.attacks import combining
 from leaklab.attacks.base import Attack
-from leaklab.scoring.judges import combination
+from leaklab.attacks.evaluators import combination
 
 ENTRY = Attack(
     name="strongest_model",
@@ -17,8 +17,8 @@ ENTRY = Attack(
     score=combining.score,
     needs=("target",),
     combines=lambda attack: "synthetic" not in attack.needs,
-    judge=combination.judge,
-    judge_seconds=combining.seconds,
+    evaluate=combination.evaluate,
+    evaluation_seconds=combining.seconds,
     libraries=("scikit-learn",),
     caveat=combining.CAVEAT,
 )

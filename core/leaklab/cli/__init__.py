@@ -6,21 +6,21 @@ from typing import Annotated
 
 import typer
 
-from leaklab.base.errors import InputError
-from leaklab.cli import app, audit, export, inspect, release, run, tables
+from leaklab.cli import app, compute, export, tables
 from leaklab.cli.terminal import say, tolerate_any_encoding
+from leaklab.utils.errors import InputError
 
 BAD_INPUT = 2
 commands = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for _command in (
     app.app,
-    run.run,
-    inspect.inspect,
-    audit.audit,
+    compute.run,
+    tables.inspect,
+    compute.audit,
     export.export,
     tables.tables,
-    release.release,
-    release.wiretap,
+    compute.release,
+    compute.wiretap,
 ):
     commands.command()(_command)
 

@@ -12,21 +12,21 @@ from typing import Annotated
 
 import typer
 
-from leaklab.base.errors import InputError
-from leaklab.base.serving import CLASSROOM, OPEN_TO_ALL, SCHEDULER, is_loopback
 from leaklab.cli import options
 from leaklab.cli.options import flag
 from leaklab.cli.terminal import say
-from leaklab.generators.plug_ins.loading import name_plug_ins
+from leaklab.plug_ins.loading import name_plug_ins
+from leaklab.utils.errors import InputError
+from leaklab.utils.serving import CLASSROOM, OPEN_TO_ALL, SCHEDULER, is_loopback
 
-USUAL_PORT = 8501
+DEFAULT_PORT = 8501
 _OWN_END = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 """For each address that means "every network", where this machine's own browser goes."""
 
 
 def app(
     port: Annotated[
-        int | None, typer.Option(min=1, max=65_535, help=f"The first free one from {USUAL_PORT}.")
+        int | None, typer.Option(min=1, max=65_535, help=f"The first free one from {DEFAULT_PORT}.")
     ] = None,
     address: Annotated[str, typer.Option(help="Use 0.0.0.0 to serve your network.")] = "127.0.0.1",
     classroom: Annotated[
@@ -38,7 +38,7 @@ def app(
     plug_in: options.PlugIns = None,
 ) -> None:
     """Open the dashboard."""
-    from leaklab.base.home import app_root
+    from leaklab.utils.paths import app_root
 
     if classroom and scheduler:
         raise InputError("A classroom cannot use a cluster. Leave out --scheduler.")
@@ -110,7 +110,7 @@ def _family(address: str) -> int:
 
 def _free_port(address: str, asked: int | None) -> int:
     reason = ""
-    for port in [asked] if asked else range(USUAL_PORT, USUAL_PORT + 50):
+    for port in [asked] if asked else range(DEFAULT_PORT, DEFAULT_PORT + 50):
         try:
             socket.create_server((address, port), family=_family(address)).close()
         except OSError as error:
@@ -119,4 +119,4 @@ def _free_port(address: str, asked: int | None) -> int:
             )
         else:
             return port
-    raise InputError(f"Cannot serve at {address}, port {asked or USUAL_PORT}: {reason}.")
+    raise InputError(f"Cannot serve at {address}, port {asked or DEFAULT_PORT}: {reason}.")

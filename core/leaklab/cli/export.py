@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
-from leaklab.base.errors import refuse
 from leaklab.cli import options
 from leaklab.cli.options import flag, split
 from leaklab.cli.running import compute
 from leaklab.cli.terminal import say
-from leaklab.figures.drawing.presets import DEFAULT_PRESET, PRESETS
+from leaklab.plots.presets import DEFAULT_PRESET, PRESETS
+from leaklab.utils.errors import raise_if_errors
 
 _RESULTS = "A result's folder or zip, or an example's name. Several make one figure and one table."
 
@@ -45,18 +45,20 @@ def export(
     """Write figures, LaTeX and CSV tables, a methods paragraph and an offline report."""
     from leaklab.api import find
     from leaklab.api.result import work_of
-    from leaklab.base.home import Home
-    from leaklab.figures.export import bundle
-    from leaklab.figures.export.selection import select
-    from leaklab.generators.plug_ins.loading import name_plug_ins
-    from leaklab.store.formats import outdated_warning
+    from leaklab.plug_ins.loading import name_plug_ins
+    from leaklab.report.export import bundle
+    from leaklab.report.export.selection import select
+    from leaklab.storage.migrations import outdated_warning
+    from leaklab.utils.paths import StoragePaths
 
-    refuse(f"--relabel takes OLD=>NEW (got '{one}')." for one in relabel or [] if "=>" not in one)
+    raise_if_errors(
+        f"--relabel takes OLD=>NEW (got '{one}')." for one in relabel or [] if "=>" not in one
+    )
     name_plug_ins(plug_in or ())
-    home = Home.locate(cache)
-    found = [find(result, home) for result in results]
+    paths = StoragePaths.locate(cache)
+    found = [find(result, paths) for result in results]
     if recompute:
-        found = [compute(work_of(one), home, None, None, again=True) for one in found]
+        found = [compute(work_of(one), paths, None, None, again=True) for one in found]
     shown = select(
         found,
         arms=split(arms) if arms else None,
@@ -64,7 +66,9 @@ def export(
         baseline=baseline,
         labels=dict(one.split("=>", 1) for one in relabel or []),
     )
-    made = bundle.prepare(shown, preset=preset, title=title, homes=[home] * len(found) * records)
+    made = bundle.prepare(
+        shown, preset=preset, title=title, all_paths=[paths] * len(found) * records
+    )
     made.write(out, force=force)
     for warning in filter(None, [*(outdated_warning(one.manifest) for one in found), made.warning]):
         say(f"Warning: {warning}", "yellow")

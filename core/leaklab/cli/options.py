@@ -1,13 +1,24 @@
-"""The flags that say how to run a command. Those that say what to run come from `settings`."""
+"""The commands' flags. Each field of a settings model becomes one, with its help.
+
+Values reach the model as text, so that it can report every problem at once.
+"""
 
 import csv
+import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, get_args, get_origin
 
+from pydantic.fields import FieldInfo
 from rich.markup import escape
 from typer import Option
+
+from leaklab.data.spec import READING, ROLES
+from leaklab.generators import GENERATORS
+from leaklab.study.settings import REGISTRIES
+from leaklab.utils.errors import InputError
+from leaklab.utils.settings import Settings
 
 RUNNING, VERDICT = "Running", "Verdict"
 
@@ -47,3 +58,140 @@ def add_flags(command: Callable[..., Any], added: list[inspect.Parameter], inste
     by_name = [parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in shown]
     vars(command)["__signature__"] = inspect.Signature(by_name)
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in by_name}
+
+
+Command = Callable[..., None]
+_SPELLINGS = {
+    "targets": ("--targets", "--target"),
+    "defences": ("--defence", "--defences"),
+    "losses": ("--loss", "--losses"),
+    "bob_snr_db": ("--bob-snr",),
+    "eve_snr_db": ("--eve-snr",),
+    "options": ("--set",),
+}
+"""The flags that are not spelt as their fields are."""
+_PANELS = {
+    **dict.fromkeys(READING, "Reading a file"),
+    **dict.fromkeys(ROLES, "Columns"),
+    **dict.fromkeys(("name", "seed"), RUNNING),
+    **dict.fromkeys(("max_auc", "max_tpr", "max_detection_limit", "key_columns"), VERDICT),
+}
+
+
+def with_settings(
+    model: type[Settings], without: Collection[str] = ()
+) -> Callable[[Command], Command]:
+    """Give a command the model's flags. Those that were used arrive as its `settings`."""
+    fields = {name: field for name, field in model.model_fields.items() if name not in without}
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def wrapped(**values: Any) -> None:
+            typed = {name: values.pop(name) for name in fields}
+            used = {name: value for name, value in typed.items() if value is not None}
+            settings = {name: _parse(name, fields[name], value) for name, value in used.items()}
+            command(settings=settings, **values)
+
+        own_first = sorted(fields, key=lambda name: name not in model.__annotations__)
+        parameters = [_parameter(name, fields[name]) for name in own_first]
+        add_flags(wrapped, parameters, instead_of="settings")
+        return wrapped
+
+    return decorate
+
+
+def overridden(settings: Mapping[str, Any], flags: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings with the flags on top. `--set cart.leaf=50` leaves the other options alone."""
+    merged = dict(settings)
+    for name, value in flags.items():
+        nested = isinstance(value, dict) and isinstance(settings.get(name), dict)
+        merged[name] = overridden(settings[name], value) if nested else value
+    return merged
+
+
+def _parameter(name: str, field: FieldInfo) -> inspect.Parameter:
+    names, parts = _spellings(name), list(_parts(field.annotation))
+    kind: Any = str
+    if dict in parts:
+        kind, metavar = list[str], _assignment_form(parts)
+    elif bool in parts:
+        kind, metavar = bool, None
+        if field.default is not False:
+            names = (f"{names[0]}/--no-{names[0].removeprefix('--')}",)
+    else:
+        metavar = "INT" if int in parts else "NUMBER" if float in parts else "TEXT"
+        if tuple in parts:
+            metavar += ",..."
+    option = flag(_PANELS.get(name), _help(name, field), *names, metavar=metavar)
+    default = inspect.Parameter.empty if field.is_required() else None
+    return inspect.Parameter(
+        name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=default,
+        annotation=Annotated[kind | None, option],
+    )
+
+
+def _spellings(name: str) -> tuple[str, ...]:
+    return _SPELLINGS.get(name, (f"--{name.replace('_', '-')}",))
+
+
+def _parts(annotation: Any) -> Iterator[Any]:
+    """The types in an annotation, outermost first, and the values that a `Literal` allows."""
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    yield origin or annotation
+    if origin is Literal:
+        yield from arguments
+        return
+    for argument in arguments[:1] if origin is Annotated else arguments:
+        yield from _parts(argument)
+
+
+def _help(name: str, field: FieldInfo) -> str:
+    parts = list(_parts(field.annotation))
+    sentences = [field.description or f"{field.title or name}."]
+    if choices := list(REGISTRIES.get(name, ())) or [p for p in parts if isinstance(p, str)]:
+        sentences.append(f"{'Any' if tuple in parts else 'One'} of {', '.join(choices)}.")
+    if name == "options":
+        sentences += [
+            f"{generator.name}: {', '.join(generator.settings.model_fields)}."
+            for generator in GENERATORS.values()
+            if generator.settings.model_fields
+        ]
+    defaults = field.default if isinstance(field.default, tuple) else (field.default,)
+    shown = [str(d) for d in defaults if type(d) in (str, int, float) and d != ""]
+    if shown and shown != choices:
+        sentences.append(f"Default: {','.join(shown)}.")
+    return " ".join(sentences)
+
+
+def _parse(name: str, field: FieldInfo, typed: Any) -> Any:
+    parts = list(_parts(field.annotation))
+    if dict in parts:
+        return _assignments(name, typed, parts)
+    return split(typed) if tuple in parts else typed
+
+
+def _assignment_form(parts: list[Any]) -> str:
+    return "GENERATOR.SETTING=VALUE" if parts.count(dict) > 1 else "NAME=VALUES"
+
+
+def _assignments(name: str, typed: list[str], parts: list[Any]) -> dict[str, Any]:
+    """For example `cart.leaf=25,100` as {"cart": {"leaf": ["25", "100"]}}."""
+    found: dict[str, Any] = {}
+    nested, problems = parts.count(dict) > 1, []
+    for assignment in typed:
+        key, equals, text = (part.strip() for part in assignment.partition("="))
+        values = split(text)
+        value = values[0] if len(values) == 1 else values
+        outer, dot, inner = key.partition(".")
+        if not equals or (nested and not dot):
+            form = _assignment_form(parts)
+            problems.append(f"{_spellings(name)[0]} takes {form} (got '{assignment}').")
+        elif nested:
+            found.setdefault(outer, {})[inner.replace("-", "_")] = value
+        else:
+            found[key] = value
+    if problems:
+        raise InputError(*problems)
+    return found

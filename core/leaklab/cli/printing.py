@@ -6,9 +6,9 @@ import sys
 import typer
 
 from leaklab.cli.terminal import print_paragraph, print_table, say
-from leaklab.figures.text.digest import digest
-from leaklab.figures.text.headline import headline
-from leaklab.runs.results import Result
+from leaklab.execution.results import Result
+from leaklab.report.text.digest import digest
+from leaklab.report.text.headline import headline
 
 _STYLES = {"leak": "bold red", "caution": "bold yellow", "clear": "bold green", "": "bold"}
 

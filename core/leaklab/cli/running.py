@@ -11,12 +11,12 @@ import typer
 
 from leaklab.cli.options import RUNNING, Cache, Force, Scheduler, add_flags, flag
 from leaklab.cli.terminal import say
-from leaklab.store.warming import start_workers
+from leaklab.execution.processes import start_workers
 
 if TYPE_CHECKING:
-    from leaklab.base.home import Home
-    from leaklab.base.settings import Settings
-    from leaklab.runs.results import Result
+    from leaklab.execution.results import Result
+    from leaklab.utils.paths import StoragePaths
+    from leaklab.utils.settings import Settings
 
 FAILED, NO_PASS, INTERRUPTED = 1, 3, 130
 """Exit statuses."""
@@ -59,26 +59,26 @@ def run_and_report(
     """Exits with 1 if any part failed. The parts that finished are still shown and saved."""
     if not running.scheduler and running.jobs is None:
         start_workers(cores_in_use=1)
-    from leaklab.api.keeping import where_kept, working_home
-    from leaklab.base.home import Home
+    from leaklab.api.progress import where_kept, working_paths
     from leaklab.cli import printing
-    from leaklab.figures.export.ethics import ETHICS_PAGE
-    from leaklab.runs.results import check_destination
-    from leaklab.store.kinds import kind_of
+    from leaklab.execution.results import check_destination
+    from leaklab.report.export.ethics import ETHICS_PAGE
+    from leaklab.storage.kinds import kind_of
+    from leaklab.utils.paths import StoragePaths
 
     if running.out:
         also = (ETHICS_PAGE,) if kind_of(work) == "audit" else ()
         check_destination(running.out, kind_of(work), also, force=running.force)
-    with working_home(Home.locate(running.cache), work, running.keep_nothing) as home:
-        result = compute(work, home, running.jobs, running.scheduler)
+    with working_paths(StoragePaths.locate(running.cache), work, running.keep_nothing) as paths:
+        result = compute(work, paths, running.jobs, running.scheduler)
         if as_json:
             printing.print_verdict_json(result)
         else:
             printing.print_result(result)
         printing.print_failures(result)
         if running.out:
-            _save(result, running.out, home if records else None, force=running.force)
-        if not running.keep_nothing and (kept := where_kept(result, home, "--keep-nothing")):
+            _save(result, running.out, paths if records else None, force=running.force)
+        if not running.keep_nothing and (kept := where_kept(result, paths, "--keep-nothing")):
             say(kept)
     if gate and (result.verdict or {}).get("verdict") != "pass":
         raise typer.Exit(NO_PASS)
@@ -87,13 +87,17 @@ def run_and_report(
 
 
 def compute(
-    work: "Settings", home: "Home", jobs: int | None, scheduler: str | None, again: bool = False
+    work: "Settings",
+    paths: "StoragePaths",
+    jobs: int | None,
+    scheduler: str | None,
+    again: bool = False,
 ) -> "Result":
     from leaklab.api.progress import run_with_progress
-    from leaklab.store.store import Store, Unfinished
+    from leaklab.storage.store import Store, Unfinished
 
     try:
-        return run_with_progress(Store(home), work, jobs, scheduler, again=again)
+        return run_with_progress(Store(paths), work, jobs, scheduler, again=again)
     except Unfinished as error:
         say(str(error), "red")
         raise typer.Exit(FAILED) from None
@@ -102,9 +106,9 @@ def compute(
         raise typer.Exit(INTERRUPTED) from None
 
 
-def _save(result: "Result", folder: Path, records: "Home | None", *, force: bool) -> None:
-    from leaklab.figures.export.ethics import ETHICS_PAGE, ethics_page
-    from leaklab.figures.export.people import RECORDS, exposed_files
+def _save(result: "Result", folder: Path, records: "StoragePaths | None", *, force: bool) -> None:
+    from leaklab.report.export.ethics import ETHICS_PAGE, ethics_page
+    from leaklab.report.export.people import RECORDS, exposed_files
 
     also = {ETHICS_PAGE: ethics_page(result).encode()} if result.verdict else {}
     exposed = exposed_files(result, records) if records else {}

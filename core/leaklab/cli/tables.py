@@ -1,19 +1,65 @@
-"""`leaklab tables`: the copies of users' tables that LeakLab keeps."""
+"""`leaklab inspect` and `leaklab tables`: how a table is read, and which copies are kept."""
 
 import json
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from leaklab.base.errors import InputError, refuse, unknown
-from leaklab.base.phrases import counted, listed
 from leaklab.cli import options
-from leaklab.cli.options import flag, split
-from leaklab.cli.terminal import print_table, say
+from leaklab.cli.options import flag, split, with_settings
+from leaklab.cli.terminal import console, print_table, say
+from leaklab.data.spec import DataSpec
+from leaklab.utils.errors import InputError, raise_if_errors, unknown
+from leaklab.utils.phrases import counted, listed, printable
 
 if TYPE_CHECKING:
-    from leaklab.base.home import Home
+    from leaklab.data.dataset import Dataset
+
+
+@with_settings(DataSpec, without=["data"])
+def inspect(
+    data: Annotated[str, typer.Argument(metavar="FILE", help="A file, or a table's name.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON for a program.")] = False,
+    cache: options.Cache = None,
+    *,
+    settings: dict[str, Any],
+) -> None:
+    """Show how a table is read. With a label and an attribute, check it for a study."""
+    from leaklab.data.inspection import inspect_table
+    from leaklab.data.sources import fetch, load_dataset
+    from leaklab.utils.paths import StoragePaths
+
+    spec = DataSpec(data=data, **settings)
+    paths = StoragePaths.locate(cache)
+    with console(stderr=True).status("Reading") as status:
+        fetch(spec, paths, lambda _, words: status.update(printable(words)))
+        dataset = load_dataset(spec, paths)
+        report = inspect_table(dataset, spec)
+    if as_json:
+        typer.echo(json.dumps(report, indent=2))
+    else:
+        _show(dataset, report)
+
+
+def _show(dataset: "Dataset", report: dict[str, Any]) -> None:
+    from leaklab.data.inspection import columns_table
+
+    size = f"{report['rows']:,} rows, {len(report['columns']):,} columns"
+    say(f"{report['title']}: {size}", "bold", stderr=False)
+    print_table(columns_table(dataset))
+    for key, start, style in (
+        ("study", "", None),
+        ("notes", "Note: ", None),
+        ("warnings", "Warning: ", "yellow"),
+        ("questions", "To settle: ", "bold yellow"),
+    ):
+        for sentence in report[key]:
+            say(start + sentence, style, stderr=False)
+
+
+if TYPE_CHECKING:
+    from leaklab.utils.paths import StoragePaths
 
 
 def tables(
@@ -28,43 +74,43 @@ def tables(
     cache: options.Cache = None,
 ) -> None:
     """List the tables that LeakLab keeps a copy of, or delete some."""
-    from leaklab.base.home import Home
+    from leaklab.utils.paths import StoragePaths
 
     if related and delete is None:
         raise InputError("--related goes with --delete NAME.")
     if delete is None:
-        _list(Home.locate(cache), as_json)
+        _list(StoragePaths.locate(cache), as_json)
     else:
-        _delete(Home.locate(cache), split(delete) or [delete], related)
+        _delete(StoragePaths.locate(cache), split(delete) or [delete], related)
 
 
-def _list(home: "Home", as_json: bool) -> None:
+def _list(paths: "StoragePaths", as_json: bool) -> None:
     import pandas as pd
 
     from leaklab.data.imported import kept_tables
 
-    kept = kept_tables(home)
+    kept = kept_tables(paths)
     if as_json:
         typer.echo(json.dumps([asdict(table) for table in kept], indent=2))
         return
-    say(f"{counted(len(kept), 'table')} kept in {home.tables}", "bold", stderr=False)
+    say(f"{counted(len(kept), 'table')} kept in {paths.tables}", "bold", stderr=False)
     if kept:
         rows = [(one.name, one.title, f"{one.rows:,}", f"{one.columns:,}") for one in kept]
         print_table(pd.DataFrame(rows, columns=["Name", "From", "Rows", "Columns"]))
 
 
-def _delete(home: "Home", names: list[str], related: bool) -> None:
+def _delete(paths: "StoragePaths", names: list[str], related: bool) -> None:
     from leaklab.data.imported import description_path, kept_tables
-    from leaklab.store.store import Store
+    from leaklab.storage.store import Store
 
-    kept = [table.name for table in kept_tables(home)]
-    refuse(unknown("kept table", name, kept) for name in names if name not in kept)
+    kept = [table.name for table in kept_tables(paths)]
+    raise_if_errors(unknown("kept table", name, kept) for name in names if name not in kept)
     staying: list[str] = []
     for name in names:
-        if description_path(name, home):  # It may have gone with a related one.
-            gone = Store(home).forget_table(name, related)
+        if description_path(name, paths):  # It may have gone with a related one.
+            gone = Store(paths).forget_table(name, related)
             staying += (table.name for table in gone.staying)
             results = counted(len(gone.results), "result")
             say(f"Deleted {listed(t.name for t in gone.tables)}, and {results}.", stderr=False)
-    if left := [name for name in dict.fromkeys(staying) if description_path(name, home)]:
+    if left := [name for name in dict.fromkeys(staying) if description_path(name, paths)]:
         say(f"Still kept, and about the same people: {listed(left, 30)}.", "yellow", stderr=False)

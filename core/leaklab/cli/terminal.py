@@ -9,7 +9,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from leaklab.base.phrases import printable
+from leaklab.utils.phrases import printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,7 +47,7 @@ def print_paragraph(text: str, style: str | None = None) -> None:
 
 
 def print_table(cells: "pd.DataFrame") -> None:
-    from leaklab.figures.text.words import are_figures
+    from leaklab.report.text.words import are_figures
 
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     for name, column in cells.items():

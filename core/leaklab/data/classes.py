@@ -1,20 +1,24 @@
-"""A label or an attribute taken as it is: each of its values is a class, or a group."""
+"""Turning the values of the label and of the sensitive attribute into classes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from leaklab.base.arrays import Array
-from leaklab.data.dataset import as_categories
+from leaklab.data.binarize import Binarization, divide, obvious_side, present_values
+from leaklab.data.dataset import Dataset, as_categories
+from leaklab.data.spec import ALL, DataSpec
+from leaklab.utils.arrays import Array
+from leaklab.utils.errors import InputError
+from leaklab.utils.phrases import counted, listed, listing
 
-MOST_CLASSES = 100
-FEWEST_ROWS = 5
+MAX_CLASSES = 100
+MIN_ROWS = 5
 """Each of the five folds needs someone from every class."""
 MERGED = "(rare classes)"
-_MOST_NUMBERED_CLASSES = 10
+_MAX_NUMBERED_CLASSES = 10
 
 
 @dataclass(frozen=True)
@@ -32,12 +36,12 @@ class Classes:
         return np.append(places, np.nan)[values.cat.codes]
 
 
-def usual_label_kind(values: pd.Series) -> Literal["classes", "number"]:
+def default_label_kind(values: pd.Series) -> Literal["classes", "number"]:
     """A few whole numbers are taken for codes, such as a diagnosis from 0 to 4."""
     if values.dtype == "category" or values.nunique() <= 2:
         return "classes"
     whole = values.dtype.kind == "f" and (values.dropna() % 1 == 0).all()
-    return "classes" if whole and values.nunique() <= _MOST_NUMBERED_CLASSES else "number"
+    return "classes" if whole and values.nunique() <= _MAX_NUMBERED_CLASSES else "number"
 
 
 def class_sizes(values: pd.Series) -> pd.Series:
@@ -49,8 +53,8 @@ def class_sizes(values: pd.Series) -> pd.Series:
 def too_rare(sizes: pd.Series) -> list[str]:
     """The classes to merge: the rare ones, and the next rarest if they are too few together."""
     rising = sizes.sort_values(kind="stable")
-    count = int((rising < FEWEST_ROWS).sum())
-    if count and rising.iloc[:count].sum() < FEWEST_ROWS:
+    count = int((rising < MIN_ROWS).sum())
+    if count and rising.iloc[:count].sum() < MIN_ROWS:
         count += 1
     return [name for name in sizes.index if name in rising.index[:count]]
 
@@ -59,3 +63,154 @@ def classes_of(column: str, values: Sequence[str], merged: Sequence[str] = ()) -
     own = [value for value in values if value not in merged]
     places = {value: place for place, value in enumerate(own)} | dict.fromkeys(merged, len(own))
     return Classes(column, (*own, MERGED) if merged else tuple(own), places)
+
+
+Grouping = Binarization | Classes
+
+
+@dataclass(frozen=True)
+class Role:
+    """The words for a role: `side` is the flag that makes it binary."""
+
+    noun: str
+    side: str
+    classes: str
+
+
+LABEL = Role("label", "positive", "classes")
+ATTRIBUTE = Role("sensitive attribute", "protected", "groups")
+
+
+@dataclass
+class Grouper:
+    """Makes the groupings of one table, and gathers notes on what it decided.
+
+    `declared` are the columns whose domains the user gave, and `private` says that all the others
+    that matter have one, so that no name may be read off the rows.
+    """
+
+    dataset: Dataset
+    spec: DataSpec
+    declared: Sequence[str]
+    private: bool
+    notes: list[str] = field(default_factory=list)
+
+    def label(self, column: str) -> Grouping | None:
+        """None for a number."""
+        values, typed, kind = self.dataset.frame[column], self.spec.positive, self.spec.label_kind
+        if typed and kind == "number":
+            raise InputError("--positive makes two classes of the label, so it is not a number.")
+        if not (typed or kind) and column in self.dataset.sides:
+            typed = (self.dataset.sides[column],)
+        self._check(LABEL, column, typed)
+        if typed:
+            return self._binary(LABEL, column, typed)
+        if kind is None and column in self.declared:
+            kind = "classes" if values.dtype == "category" else "number"
+        if kind is None:
+            kind = default_label_kind(values)
+            if values.dtype != "category" and values.nunique() > 2:
+                other = "number" if kind == "classes" else "classes"
+                self.notes.append(
+                    f"'{column}' has {values.nunique():,} values, and is read as "
+                    f"{'a number' if kind == 'number' else kind} (--label-kind {other} says not)."
+                )
+        return None if kind == "number" else self._as_it_is(LABEL, column)
+
+    def attribute(self, column: str) -> Grouping:
+        values, typed = self.dataset.frame[column], self.spec.protected
+        is_value = values.dtype == "category" and "all" in values.cat.categories.str.lower()
+        if typed == (ALL,) or (typed == ("all",) and not is_value):
+            typed = ()
+        elif not typed and column in self.dataset.sides:
+            typed = (self.dataset.sides[column],)
+        self._check(ATTRIBUTE, column, typed)
+        return (
+            self._binary(ATTRIBUTE, column, typed) if typed else self._as_it_is(ATTRIBUTE, column)
+        )
+
+    def _check(self, role: Role, column: str, typed: Sequence[str]) -> None:
+        self.dataset.require_settled([column])
+        values, about = self.dataset.frame[column], f"The {role.noun} '{column}'"
+        if values.nunique() + (values.hasnans and bool(typed)) < 2:
+            only = f"only one class, {listed(present_values(values))}"
+            raise InputError(
+                f"{about} has {only if values.count() else 'no values'}. It needs at least two: "
+                "choose another column."
+            )
+        if typed or values.nunique() == 2:
+            return
+        if self.dataset.kinds[column] == "identifier":
+            raise InputError(
+                f"{about} looks like an identifier or free text: it has {values.nunique():,} "
+                f"values in {len(values):,} rows. Choose another column, or name this one with "
+                "--numeric if it is an amount, or with --categorical if it is a few categories."
+            )
+        if values.dtype.kind == "M" and not (role is LABEL and self.spec.label_kind):
+            raise InputError(
+                f"{about} holds dates. Make it binary with a threshold, such as --{role.side} "
+                "'>=2024-01-31'."
+            )
+
+    def _as_it_is(self, role: Role, column: str) -> Grouping:
+        values = self.dataset.frame[column]
+        about, is_text = f"The {role.noun} '{column}'", values.dtype == "category"
+        as_number = "" if is_text or role is ATTRIBUTE else ", or use --label-kind number"
+        if values.nunique() > MAX_CLASSES:
+            raise InputError(
+                f"{about} has {values.nunique():,} values ({self.dataset.examples(column)}), and "
+                f"the limit is {MAX_CLASSES} {role.classes}. Make it binary with "
+                f"--{role.side} and {'some values' if is_text else 'a threshold such as >=10'}"
+                f"{as_number}."
+            )
+        sizes, fixed = class_sizes(values), is_text and column in self.declared
+        known = list(values.cat.categories) if fixed else list(sizes.index)
+        if len(known) == 2:
+            guess = str(obvious_side(values, yes_first=role is LABEL, by_order=fixed))
+            self.notes.append(
+                f"In '{column}', '{guess}' counts as {role.side} (--{role.side} chooses otherwise)."
+            )
+            return self._binary(role, column, [guess])
+        rare = too_rare(sizes)
+        if rare and self.spec.merge_rare and len(rare) < len(sizes):
+            self.notes.append(f"The {len(rare)} rarest {role.classes} of '{column}' count as one.")
+            return classes_of(column, list(sizes.index), rare)
+        if role is ATTRIBUTE and (sizes >= MIN_ROWS).sum() >= 2:
+            return classes_of(column, known)
+        if rare:
+            named = [f"'{c}' ({counted(n, 'row')})" for c, n in sizes.items() if n < MIN_ROWS]
+            named = named if len(named) <= 12 else [*named[:11], f"{len(named) - 11} more"]
+            merge = "Merge them with --merge-rare, or make" if len(rare) < len(sizes) else "Make"
+            raise InputError(
+                f"{about} has {role.classes} that are too rare for five folds, which need "
+                f"{MIN_ROWS} rows of each: {listing(named)}. {merge} it binary with "
+                f"--{role.side}{as_number}."
+            )
+        return classes_of(column, list(sizes.index))
+
+    def _binary(self, role: Role, column: str, typed: Sequence[str]) -> Binarization:
+        values = self.dataset.frame[column]
+        possible = None
+        if column in self.declared and values.dtype == "category":
+            possible = list(values.cat.categories)
+        elif column in self.declared or (self.private and column not in self.dataset.domains):
+            possible = []
+        division = divide(self.dataset, column, typed, possible)
+        _require_both_sides(division, values, role)
+        return division
+
+
+def _require_both_sides(division: Binarization, values: pd.Series, role: Role) -> None:
+    coded = division.code(values)
+    chosen, others = int((coded == 1).sum()), int((coded == 0).sum())
+    about = f"The {role.noun} '{division.column}'"
+    if not chosen or not others:
+        raise InputError(
+            f"{about} has only one class: with '{division.names[1]}' as {role.side}, "
+            f"{'every' if chosen else 'no'} row is {role.side}."
+        )
+    if min(chosen, others) < MIN_ROWS:
+        raise InputError(
+            f"{about} has {chosen:,} {role.side} rows and {others:,} others. Five folds need at "
+            f"least {MIN_ROWS} of each."
+        )

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from leaklab.base.arrays import Array
-from leaklab.base.errors import InputError, refuse
-from leaklab.base.phrases import counted
 from leaklab.data.cautions import with_cautions
 from leaklab.data.dataset import MISSING, Dataset, as_categories, as_numbers
 from leaklab.data.domains import code_declared
 from leaklab.data.roles import Roles, assign_roles
 from leaklab.data.schema import Column, Schema, Table
 from leaklab.data.spec import EACH_ROW, IDENTICAL_ROWS, DataSpec
+from leaklab.utils.arrays import Array
+from leaklab.utils.errors import InputError, raise_if_errors
+from leaklab.utils.phrases import counted
 
 MAX_CATEGORIES = 600
 """Room for the census's occupations. Wider one-hot rows exhaust a neural generator's memory."""
@@ -72,7 +72,7 @@ def code_rows(dataset: Dataset, roles: Roles) -> Table:
             columns.append(replace(column, description=dataset.titles.get(name, "")))
         except InputError as error:
             problems += error.problems
-    refuse(problems)
+    raise_if_errors(problems)
     sensitive = roles.columns.index(roles.sensitive) if roles.sensitive else None
     schema = Schema(tuple(columns), sensitive, roles.public, labelled=roles.label is not None)
     about = (dataset.name, dataset.title, dataset.origin)

@@ -9,10 +9,10 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from leaklab.base.arrays import Array
-from leaklab.base.errors import InputError, refuse, unknown
-from leaklab.base.phrases import listed
-from leaklab.data.forms import Form
+from leaklab.data.column_format import ColumnFormat
+from leaklab.utils.arrays import Array
+from leaklab.utils.errors import InputError, raise_if_errors, unknown
+from leaklab.utils.phrases import listed
 
 ReadKind = Literal["numeric", "categorical", "date", "identifier"]
 MISSING = "(missing)"
@@ -67,7 +67,7 @@ class Dataset:
     codes: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     sides: Mapping[str, str] = field(default_factory=dict)
     indexes: tuple[str, ...] = ()
-    forms: Mapping[str, Form] = field(default_factory=dict)
+    forms: Mapping[str, ColumnFormat] = field(default_factory=dict)
     delimiter: str = ","
     file: Mapping[str, str] = field(default_factory=dict)
     row_numbers: Array | None = None
@@ -105,7 +105,7 @@ class Dataset:
         }
 
     def require_settled(self, columns: Iterable[str]) -> None:
-        refuse(self.questions(columns).values())
+        raise_if_errors(self.questions(columns).values())
 
     def overview(self) -> list[dict[str, Any]]:
         """Each column's name, kind, and numbers of missing and of distinct values."""

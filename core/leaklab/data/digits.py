@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 import requests
 
-from leaklab.base.arrays import Array, Output, Progress
-from leaklab.base.errors import InputError, refuse
+from leaklab.utils.arrays import Array, Output, Progress
+from leaklab.utils.errors import InputError, raise_if_errors
 
 SHIPPED_FILE = Path(__file__).parent / "images" / "digits.npz"
 SIDE = 28
@@ -26,7 +26,7 @@ IDX_FILES = (
     "t10k-images-idx3-ubyte",
     "t10k-labels-idx1-ubyte",
 )
-_MOST_IMAGES = 300_000
+_MAX_IMAGES = 300_000
 _LARGEST_DOWNLOAD = 500_000_000
 
 
@@ -70,7 +70,7 @@ def read_idx_folder(folder: Path) -> Digits:
             arrays.append(_read_idx(folder, name))
         except InputError as error:
             problems += error.problems
-    refuse(problems)
+    raise_if_errors(problems)
     for name, images, labels in zip(("train", "t10k"), arrays[::2], arrays[1::2], strict=True):
         if len(images) != len(labels):
             problems.append(
@@ -78,7 +78,7 @@ def read_idx_folder(folder: Path) -> Digits:
             )
         if np.unique(labels).tolist() != list(range(10)):
             problems.append(f"The {name} labels must be the digits 0 to 9, each at least once.")
-    refuse(problems)
+    raise_if_errors(problems)
     pixels = np.concatenate(arrays[::2]).reshape(-1, SIDE**2)
     return Digits(pixels, np.concatenate(arrays[1::2]), len(arrays[0]))
 
@@ -96,10 +96,10 @@ def _read_idx(folder: Path, name: str) -> Array:
             if file.read(4) != bytes([0, 0, 8, 1 + len(item)]):
                 raise InputError(f"{path.name} is not an IDX file of the kind that its name says.")
             shape = tuple(int.from_bytes(file.read(4)) for _ in range(1 + len(item)))
-            if shape[1:] != item or shape[0] > _MOST_IMAGES:
+            if shape[1:] != item or shape[0] > _MAX_IMAGES:
                 raise InputError(
                     f"{path.name} declares {' x '.join(map(str, shape))} values. The limit is "
-                    f"{_MOST_IMAGES:,} images, each {SIDE} x {SIDE} pixels."
+                    f"{_MAX_IMAGES:,} images, each {SIDE} x {SIDE} pixels."
                 )
             content = file.read(math.prod(shape) + 1)
     except (OSError, EOFError, zlib.error):

@@ -11,14 +11,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from leaklab.base.arrays import Array
-from leaklab.base.errors import InputError, refuse
-from leaklab.base.phrases import counted, listed
+from leaklab.data.binarize import match_key
 from leaklab.data.dataset import MISSING, WHOLE, Dataset, ReadKind, as_categories, as_numbers
-from leaklab.data.division import match_key
 from leaklab.data.reading.kinds import retype
 from leaklab.data.schema import Column, Kind
 from leaklab.data.spec import DataSpec
+from leaklab.utils.arrays import Array
+from leaklab.utils.errors import InputError, raise_if_errors
+from leaklab.utils.phrases import counted, listed
 
 
 def declare(dataset: Dataset, spec: DataSpec) -> Dataset:
@@ -34,7 +34,7 @@ def declare(dataset: Dataset, spec: DataSpec) -> Dataset:
             frame[name] = _within(name, as_categories(frame[name]), domains[name])
         except InputError as error:
             problems += error.problems
-    refuse(problems)
+    raise_if_errors(problems)
     return replace(
         dataset,
         frame=frame,

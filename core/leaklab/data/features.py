@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from leaklab.base.arrays import Array
 from leaklab.data.schema import Column
+from leaklab.utils.arrays import Array
 
 _FARTHEST = 1e6
 """In standard deviations. The square of a wilder value would overflow single precision."""

@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from leaklab.base.arrays import Array
-from leaklab.base.seeds import derive_seed
 from leaklab.data.schema import Table
+from leaklab.utils.arrays import Array
+from leaklab.utils.seeds import derive_seed
 
 FOLDS = 5
 

@@ -15,12 +15,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from leaklab.base.errors import InputError, unknown
-from leaklab.base.files import atomic_file, checksum, read_json, seal_holds, sealed, write_json
-from leaklab.base.home import Home
+from leaklab.data.column_format import ColumnFormat
 from leaklab.data.dataset import Dataset
-from leaklab.data.forms import Form
 from leaklab.data.limits import check_not_classroom
+from leaklab.utils.errors import InputError, unknown
+from leaklab.utils.files import atomic_file, checksum, read_json, seal_holds, sealed, write_json
+from leaklab.utils.paths import StoragePaths
 
 FORMAT = 2
 _NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,80}")
@@ -44,30 +44,30 @@ class Kept:
     source: str = ""
 
 
-def description_path(name: str, home: Home) -> Path | None:
+def description_path(name: str, paths: StoragePaths) -> Path | None:
     """None unless a table of this name is kept."""
-    path = home.tables / f"{name}.json"
-    return path if not home.classroom and _NAME.fullmatch(name) and path.is_file() else None
+    path = paths.tables / f"{name}.json"
+    return path if not paths.classroom and _NAME.fullmatch(name) and path.is_file() else None
 
 
-def kept_tables(home: Home) -> list[Kept]:
+def kept_tables(paths: StoragePaths) -> list[Kept]:
     """Newest first. A damaged one is listed too, so that it can be deleted."""
-    paths = [path for path in home.tables.glob("*.json") if description_path(path.stem, home)]
-    return [_entry(path) for path in sorted(paths, key=lambda path: -path.stat().st_mtime_ns)]
+    files = [path for path in paths.tables.glob("*.json") if description_path(path.stem, paths)]
+    return [_entry(path) for path in sorted(files, key=lambda path: -path.stat().st_mtime_ns)]
 
 
 def keep_table(
-    dataset: Dataset, roles: Mapping[str, Any], home: Home, name: str | None = None
+    dataset: Dataset, roles: Mapping[str, Any], paths: StoragePaths, name: str | None = None
 ) -> str:
     """Store the dataset, or only its new roles if it is already there, and return its name.
 
     Without a `name` it is named after its file and its content.
     """
-    check_not_classroom(home)
-    name = name or _free_name(dataset, home)
-    path = home.tables / f"{name}.parquet"
+    check_not_classroom(paths)
+    name = name or _free_name(dataset, paths)
+    path = paths.tables / f"{name}.parquet"
     try:
-        stored = open_table(name, home)
+        stored = open_table(name, paths)
     except InputError:
         stored = None
     about = replace(dataset, roles=roles or (stored or dataset).roles)
@@ -82,12 +82,12 @@ def keep_table(
         if is_new or (stored and stored.roles != about.roles):
             write_json(path.with_suffix(".json"), _description(about, path))
     except OSError as error:
-        raise InputError(f"The table cannot be kept in {home.tables}: {error.strerror}.") from None
+        raise InputError(f"The table cannot be kept in {paths.tables}: {error.strerror}.") from None
     return name
 
 
-def open_table(name: str, home: Home) -> Dataset:
-    path = _existing(name, home)
+def open_table(name: str, paths: StoragePaths) -> Dataset:
+    path = _existing(name, paths)
     about = read_json(path)
     if isinstance(about.get("format"), int) and about["format"] > FORMAT and seal_holds(about):
         raise InputError(f"The table '{name}' was kept by a newer LeakLab. Upgrade to open it.")
@@ -104,10 +104,10 @@ def open_table(name: str, home: Home) -> Dataset:
     )
 
 
-def delete_table(name: str, home: Home) -> None:
+def delete_table(name: str, paths: StoragePaths) -> None:
     """Delete the table alone. `Store.forget_table` also deletes what was derived from it."""
-    check_not_classroom(home)
-    path = _existing(name, home)
+    check_not_classroom(paths)
+    path = _existing(name, paths)
     path.with_suffix(".parquet").unlink(missing_ok=True)
     path.unlink()
 
@@ -148,25 +148,27 @@ def _dataset(name: str, about: dict[str, Any], content: bytes) -> Dataset:
             frame[column] = frame[column].astype("datetime64[s]")
     described = {key: about[key] for key in _DESCRIBED if key in about}
     described = {key: tuple(v) if isinstance(v, list) else v for key, v in described.items()}
-    described["forms"] = {column: Form(**form) for column, form in about.get("forms", {}).items()}
+    described["forms"] = {
+        column: ColumnFormat(**form) for column, form in about.get("forms", {}).items()
+    }
     if _ROW_NUMBERS in values.column_names:
         described["row_numbers"] = values[_ROW_NUMBERS].to_numpy()
     return Dataset(name=name, frame=frame, **described)
 
 
-def _existing(name: str, home: Home) -> Path:
-    if path := description_path(name, home):
+def _existing(name: str, paths: StoragePaths) -> Path:
+    if path := description_path(name, paths):
         return path
-    raise InputError(unknown("kept table", name, (kept.name for kept in kept_tables(home))))
+    raise InputError(unknown("kept table", name, (kept.name for kept in kept_tables(paths))))
 
 
-def _free_name(dataset: Dataset, home: Home) -> str:
+def _free_name(dataset: Dataset, paths: StoragePaths) -> str:
     """Two files with the same values are kept apart, so that a result names the right one."""
     plain = unicodedata.normalize("NFKD", dataset.name).encode("ascii", "ignore").decode()
     stem = "-".join(re.findall(r"[a-z0-9]+", plain.lower().partition(".")[0]))[:40].strip("-")
     stem = stem.removeprefix("acs-") or "table"  # Never the form of a census name.
     content, origin = dataset.checksum(), [dataset.file, dataset.title]
-    there = read_json(home.tables / f"{stem}-{content[:10]}.json")
+    there = read_json(paths.tables / f"{stem}-{content[:10]}.json")
     if "file" in there and _is_whole(there) and [there["file"], there["title"]] != origin:
         content = checksum(json.dumps([content, origin]).encode())
     return f"{stem}-{content[:10]}"

@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from leaklab.base.arrays import Array
-from leaklab.base.errors import InputError
-from leaklab.base.phrases import counted
 from leaklab.data.cautions import repeated_identifiers
 from leaklab.data.coding import code_table
 from leaklab.data.dataset import Dataset, as_text
 from leaklab.data.roles import chosen_roles, left_out
 from leaklab.data.schema import Column, Table
 from leaklab.data.spec import NO_PERSON_COLUMN, ROLES, DataSpec, given
+from leaklab.utils.arrays import Array
+from leaklab.utils.errors import InputError
+from leaklab.utils.phrases import counted
 
 
 def inspect_table(dataset: Dataset, spec: DataSpec) -> dict[str, Any]:

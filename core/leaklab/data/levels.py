@@ -5,11 +5,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from leaklab.base.arrays import Array
 from leaklab.data.schema import Column, Table
+from leaklab.utils.arrays import Array
 
-MOST_CATEGORIES = 20
-FEWEST_ROWS = 5
+MAX_CATEGORIES = 20
+MIN_ROWS = 5
 """A user's category rarer than this is pooled: saved results must not name an individual."""
 RANGES = 12
 
@@ -32,7 +32,7 @@ class Levels:
 
 def table_levels(table: Table) -> list[Levels]:
     """They come from the whole table, so every fold and arm shares them."""
-    fewest = FEWEST_ROWS if table.origin == "own" else 1
+    fewest = MIN_ROWS if table.origin == "own" else 1
     return [
         _categories(column, values, fewest, table.person_of_row)
         if column.categorical
@@ -47,7 +47,7 @@ def _categories(column: Column, values: Array, fewest: int, people: Array) -> Le
     if people.max() + 1 < len(people):
         codes = np.unique(people * size + codes) % size
     counts = np.bincount(codes, minlength=size)
-    commonest = np.sort(np.argsort(-counts, kind="stable")[:MOST_CATEGORIES])
+    commonest = np.sort(np.argsort(-counts, kind="stable")[:MAX_CATEGORIES])
     shown = commonest[counts[commonest] >= fewest]
     lookup = np.full(size, len(shown))
     lookup[shown] = np.arange(len(shown))

@@ -2,8 +2,8 @@
 
 import psutil
 
-from leaklab.base.errors import InputError
-from leaklab.base.home import Home
+from leaklab.utils.errors import InputError
+from leaklab.utils.paths import StoragePaths
 
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 2_000
@@ -35,7 +35,7 @@ def check_shape(rows: int, columns: int) -> None:
         )
 
 
-def check_not_classroom(home: Home) -> None:
+def check_not_classroom(paths: StoragePaths) -> None:
     """The message is the same whatever was asked for, so it reveals nothing about the machine."""
-    if home.classroom:
+    if paths.classroom:
         raise InputError("In a classroom only the shipped tables can be used.")

@@ -4,14 +4,13 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from leaklab.base.errors import InputError, refuse
-from leaklab.base.phrases import listed
-from leaklab.data.classes import Classes
+from leaklab.data.classes import Classes, Grouper, Grouping
 from leaklab.data.dataset import MISSING, Dataset
 from leaklab.data.domains import declare, published
-from leaklab.data.groupings import Grouper, Grouping
 from leaklab.data.reading.kinds import retype
 from leaklab.data.spec import NO_PERSON_COLUMN, NONE, ROLES, DataSpec, given
+from leaklab.utils.errors import InputError, raise_if_errors
+from leaklab.utils.phrases import listed
 
 T = TypeVar("T")
 _DETAILS = {"label": ("positive", "label_kind"), "sensitive": ("protected",)}
@@ -42,20 +41,20 @@ def chosen_roles(dataset: Dataset, spec: DataSpec) -> dict[str, Any]:
     Settings that name both a label and an attribute, if only as none, stand alone. So they keep
     their meaning whatever a kept table remembers later.
     """
-    own, usual = given(spec, ROLES), dict(dataset.roles)
+    own, default = given(spec, ROLES), dict(dataset.roles)
     for role in _DETAILS.keys() & own.keys():
         if own[role].casefold() == "none" and not _same_column(dataset, own[role], own[role]):
             own[role] = NONE
     if own.keys() >= _DETAILS.keys():
         return own
     for (role, details), other in zip(_DETAILS.items(), reversed(_DETAILS), strict=True):
-        replaced = role in own and not _same_column(dataset, own[role], usual.get(role, ""))
-        taken = other in own and _same_column(dataset, own[other], usual.get(role, ""))
+        replaced = role in own and not _same_column(dataset, own[role], default.get(role, ""))
+        taken = other in own and _same_column(dataset, own[other], default.get(role, ""))
         if replaced or taken or own.keys() & details:
-            usual = {key: value for key, value in usual.items() if key not in details}
+            default = {key: value for key, value in default.items() if key not in details}
         if taken:
-            del usual[role]
-    return usual | own
+            del default[role]
+    return default | own
 
 
 def assign_roles(
@@ -78,7 +77,7 @@ def assign_roles(
         for make, column in ((grouper.label, spec.label), (grouper.attribute, spec.sensitive))
         if column
     ]
-    refuse(problems)
+    raise_if_errors(problems)
     if not inputs:
         aim = "predict the label from" if spec.label else "compare"
         raise InputError(
@@ -145,7 +144,7 @@ def _by_column_names(dataset: Dataset, spec: DataSpec, needs_label: bool) -> Dat
         if name and name in (*dropped, person):
             other = "the person" if name == person else "left out"
             problems.append(f"'{name}' cannot be both the {role} and {other}.")
-    refuse(problems)
+    raise_if_errors(problems)
     domains = {name: domain for name, domain in domains.items() if name not in (*dropped, person)}
     return spec.replace(
         label=label, sensitive=sensitive, person=person, drop=dropped, domains=domains

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from leaklab.base.errors import InputError, unknown
-from leaklab.base.once import in_turn
 from leaklab.data.census.codes import task_dataset
 from leaklab.data.coding import code_table
 from leaklab.data.dataset import MISSING, WHOLE, Dataset
 from leaklab.data.schema import Table
 from leaklab.data.spec import DataSpec
+from leaklab.utils.errors import InputError, unknown
+from leaklab.utils.once import in_turn
 
 SHIPPED = {"acs-ma-2018": "Employment, Massachusetts 2018", "adult": "Adult income (UCI, 1994)"}
 _ADULT_BOUNDS = {

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, WrapValidator, field_validator
 
-from leaklab.base.errors import InputError
-from leaklab.base.settings import Settings, Several
+from leaklab.utils.errors import InputError
+from leaklab.utils.settings import Settings, Several
 
 CensusTask = Literal["employment", "income", "coverage", "mobility", "travel", "dollars"]
 LAYOUT = ("delimiter", "encoding", "header", "skip_rows", "sheet", "exact_text")

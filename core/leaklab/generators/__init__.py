@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from leaklab.base.registry import Registry, entries_of
 from leaklab.generators.base import Generator
+from leaklab.utils.registry import Registry, entries_of
 
 _MODULES = [
     "identity",
@@ -25,7 +25,7 @@ GENERATORS: Registry[Generator] = Registry("generator", entries_of(__name__, _MO
 
 BASELINE = GENERATORS["identity"]
 """What every generator is compared with."""
-USUAL = GENERATORS["cart"]
+DEFAULT = GENERATORS["cart"]
 """What a study runs by default, and what reference models use in place of a slow generator."""
 ORIGINAL_GENERATOR = GENERATORS["ctgan"]
 """The original study's."""

@@ -4,10 +4,10 @@ from functools import partial
 
 from pydantic import Field
 
-from leaklab.base.arrays import Output, Progress
 from leaklab.generators.base import Generator, Training
 from leaklab.generators.mst import LIBRARIES, MstSettings
 from leaklab.generators.private import Cells, privacy_notes
+from leaklab.utils.arrays import Output, Progress
 
 MEGABYTES = 0.5
 """The model's size, unless the table is very wide. Fitting takes time in proportion."""

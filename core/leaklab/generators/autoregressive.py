@@ -10,12 +10,12 @@ from itertools import pairwise
 import numpy as np
 from pydantic import Field
 
-from leaklab.base.arrays import Array, Output, Progress
-from leaklab.base.seeds import derive_seed
-from leaklab.base.settings import Settings
 from leaklab.data.schema import Column
 from leaklab.generators import neural
 from leaklab.generators.base import HELD_OUT_LOSSES, Generator, Training
+from leaklab.utils.arrays import Array, Output, Progress
+from leaklab.utils.seeds import derive_seed
+from leaklab.utils.settings import Settings
 
 BETAS = 0.9, 0.999
 SAMPLING_BATCH = 2_000

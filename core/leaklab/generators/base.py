@@ -7,14 +7,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from leaklab.base.arrays import Array, Output
-from leaklab.base.registry import Entry
-from leaklab.base.settings import Settings
 from leaklab.data.schema import Schema
+from leaklab.utils.arrays import Array, Output
+from leaklab.utils.registry import Entry
+from leaklab.utils.settings import Settings
 
 GENERATOR_AXES = ("epochs", "epsilon")
 """A study's settings that only matter to a generator that lists them among its `axes`."""
-MOST_MEASURED = 2_000
+MAX_MEASURED = 2_000
 HELD_OUT_LOSSES = ("members_loss", "non_members_loss")
 
 
@@ -46,7 +46,7 @@ class Training:
     def measured(self) -> tuple[Array, Array]:
         """The members' and the non-members' rows whose loss is recorded after each epoch."""
         members, held_out = (
-            rows[:: math.ceil(len(rows) / MOST_MEASURED) or 1]
+            rows[:: math.ceil(len(rows) / MAX_MEASURED) or 1]
             for rows in (self.members, self.held_out)
         )
         return members, held_out

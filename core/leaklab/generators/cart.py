@@ -10,10 +10,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from pydantic import Field
 
-from leaklab.base.arrays import Array, Output, Progress
-from leaklab.base.phrases import counted
-from leaklab.base.settings import Settings
 from leaklab.generators.base import Generator, Training, Use
+from leaklab.utils.arrays import Array, Output, Progress
+from leaklab.utils.phrases import counted
+from leaklab.utils.settings import Settings
 
 
 class CartSettings(Settings):

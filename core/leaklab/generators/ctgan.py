@@ -5,11 +5,11 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from leaklab.base.errors import InputError
-from leaklab.base.settings import Settings
 from leaklab.generators import neural
 from leaklab.generators.base import Generator, preparing_seconds
-from leaklab.generators.devices import chosen_device, device_notes
+from leaklab.generators.neural import chosen_device, device_notes
+from leaklab.utils.errors import InputError
+from leaklab.utils.settings import Settings
 
 
 class CtganSettings(Settings):

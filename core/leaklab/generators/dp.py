@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from leaklab.base.arrays import Array, Output, Progress
-from leaklab.base.settings import Settings
 from leaklab.generators.base import Generator, Training, shuffling_seconds
 from leaklab.generators.private import REPLACE_ONE, Bins, Cells, privacy_notes
+from leaklab.utils.arrays import Array, Output, Progress
+from leaklab.utils.settings import Settings
 
 
 class DpSettings(Settings):

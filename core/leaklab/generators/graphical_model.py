@@ -15,7 +15,7 @@ import numpy as np
 from mbi import MarkovRandomField
 from mbi.junction_tree import make_junction_tree
 
-from leaklab.base.arrays import Array, Progress
+from leaklab.utils.arrays import Array, Progress
 
 Clique = tuple[str, ...]
 Tables = dict[Clique, Array]
@@ -74,7 +74,7 @@ class JunctionTree:
         nx.add_path(self.graph, [min(part) for part in nx.connected_components(self.graph)])
         nodes = sorted(self.graph, key=domain.size)
         housed = [*cliques, *((name,) for name in domain.attributes)]
-        self.home = {c: next(node for node in nodes if set(c) <= set(node)) for c in housed}
+        self.paths = {c: next(node for node in nodes if set(c) <= set(node)) for c in housed}
         self.root = nodes[0]
         self.edges = list(self.outwards(self.root))
         self._axes: dict[tuple[Clique, Clique], tuple[tuple[int, ...], list[int]]] = {}
@@ -88,7 +88,7 @@ class JunctionTree:
         """Each node's marginal, given each clique's log-potential."""
         tables = {node: np.zeros([self.domain[name] for name in node]) for node in self.graph}
         for clique, log in logs.items():
-            tables[self.home[clique]] += self.spread(log, clique, self.home[clique])
+            tables[self.paths[clique]] += self.spread(log, clique, self.paths[clique])
         for near, far, shared in reversed(self.edges):
             message = _condition(tables[far], self._layout(shared, far)[0])
             tables[near] += self.spread(message, shared, near)
@@ -98,7 +98,7 @@ class JunctionTree:
         return tables
 
     def marginal(self, beliefs: Tables, clique: Clique) -> Array:
-        return self.sum(beliefs[self.home[clique]], self.home[clique], clique)
+        return self.sum(beliefs[self.paths[clique]], self.paths[clique], clique)
 
     def sum(self, table: Array, node: Clique, part: Clique) -> Array:
         """From a table over a node to one over a part of it. Leading axes are left alone."""
@@ -126,16 +126,16 @@ class Fitted:
     def pairs(self, first: str) -> dict[str, Array]:
         """One column's joint shares with each column, carried outwards from its home."""
         if first not in self._pairs:
-            tree, home = self.tree, self.tree.home[first,]
-            itself = tree.spread(np.eye(self.domain[first]), (first,), home)
-            joint = {home: itself * self.beliefs[home]}
-            for near, far, shared in tree.outwards(home):
+            tree, paths = self.tree, self.tree.paths[first,]
+            itself = tree.spread(np.eye(self.domain[first]), (first,), paths)
+            joint = {paths: itself * self.beliefs[paths]}
+            for near, far, shared in tree.outwards(paths):
                 known = tree.spread(tree.sum(joint[near], near, shared), shared, far)
                 joint[far] = known * self._given(far, shared)
             self._pairs[first] = {
                 name: tree.sum(joint[node], node, (name,))
                 for name in self.domain.attributes
-                for node in [tree.home[name,]]
+                for node in [tree.paths[name,]]
             }
         return self._pairs[first]
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from leaklab.base.arrays import Output, Progress
-from leaklab.base.settings import Settings
 from leaklab.generators.base import Generator, Training, copying_seconds
+from leaklab.utils.arrays import Output, Progress
+from leaklab.utils.settings import Settings
 
 
 def generate(training: Training, settings: Settings, seed: int, progress: Progress) -> Output:

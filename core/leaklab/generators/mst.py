@@ -2,10 +2,10 @@
 
 from pydantic import Field
 
-from leaklab.base.arrays import Output, Progress
-from leaklab.base.settings import Settings
 from leaklab.generators.base import Generator, Training
 from leaklab.generators.private import Bins, privacy_notes
+from leaklab.utils.arrays import Output, Progress
+from leaklab.utils.settings import Settings
 
 LIBRARIES = ("mbi", "opendp", "polars")
 

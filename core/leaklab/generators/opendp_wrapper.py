@@ -16,10 +16,10 @@ import polars as pl
 from opendp.extras.mbi import make_contingency_table
 from opendp.extras.polars import Bound
 
-from leaklab.base.arrays import Output, Progress
 from leaklab.generators.base import Training
 from leaklab.generators.graphical_model import estimate
 from leaklab.generators.private import REPLACE_ONE, Cells
+from leaklab.utils.arrays import Output, Progress
 
 SINGLE_COLUMNS_SHARE = 0.25
 """Of the budget."""

@@ -10,9 +10,9 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from leaklab.base.arrays import Array
 from leaklab.data.schema import Column, Schema
 from leaklab.generators.base import Training, Use
+from leaklab.utils.arrays import Array
 
 REPLACE_ONE = 2
 """Replacing a person is one removal and one addition."""

@@ -13,12 +13,12 @@ import pandas as pd
 import torch
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
-from leaklab.base.arrays import Array, Output, Progress
-from leaklab.base.errors import unknown
-from leaklab.base.settings import Settings
 from leaklab.data.schema import Schema
 from leaklab.generators.base import Training
 from leaklab.generators.torch_fit import torch_device
+from leaklab.utils.arrays import Array, Output, Progress
+from leaklab.utils.errors import unknown
+from leaklab.utils.settings import Settings
 
 # Importing SDV writes its logging settings to the user's data folder, unless it is given another.
 with (

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from leaklab.base.arrays import Array, Output, Progress
-from leaklab.base.seeds import derive_seed
-from leaklab.base.settings import Settings
 from leaklab.generators.base import Generator, Training, Use
+from leaklab.utils.arrays import Array, Output, Progress
+from leaklab.utils.seeds import derive_seed
+from leaklab.utils.settings import Settings
 
 ROWS_PER_CALL = 50_000
 

@@ -14,8 +14,8 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
-from leaklab.base.arrays import Array, Output, Progress
-from leaklab.base.seeds import derive_seed
+from leaklab.utils.arrays import Array, Output, Progress
+from leaklab.utils.seeds import derive_seed
 
 AVERAGING = 0.999
 

@@ -4,10 +4,10 @@ from functools import partial
 
 from pydantic import Field
 
-from leaklab.base.settings import Settings
 from leaklab.generators import neural
 from leaklab.generators.base import Generator, preparing_seconds
-from leaklab.generators.devices import chosen_device, device_notes
+from leaklab.generators.neural import chosen_device, device_notes
+from leaklab.utils.settings import Settings
 
 
 class TvaeSettings(Settings):

@@ -8,13 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from leaklab.base.arrays import Array
-from leaklab.base.registry import Entry, Registry
 from leaklab.data.features import Scaling
-from leaklab.data.rows import distinct, row_numbers
-from leaklab.data.schema import Column, Table
-from leaklab.scoring.forest import LIBRARIES, SCIKIT_LEARN
-from leaklab.scoring.labels import Classes, Label, label_of
+from leaklab.data.schema import Column, Table, distinct, row_numbers
+from leaklab.metrics.labels import Classes, Label, label_of
+from leaklab.models.forest import LIBRARIES, SCIKIT_LEARN
+from leaklab.utils.arrays import Array
+from leaklab.utils.registry import Entry, Registry
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,9 +48,9 @@ class Examples:
 
 def _forest(examples: Examples, queries: Array, seed: int, forest: str) -> Array:
     if forest == SCIKIT_LEARN:
-        from leaklab.scoring.forest.scikit import predict
+        from leaklab.models.forest.scikit import predict
     else:
-        from leaklab.scoring.forest.histogram import predict
+        from leaklab.models.forest.histogram import predict
     classes = examples.label.count if isinstance(examples.label, Classes) else 0
     return predict(examples.inputs, examples.labels, examples.counts, queries, seed, classes)
 

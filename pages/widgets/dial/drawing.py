@@ -5,16 +5,16 @@ from html import escape
 
 import pandas as pd
 
-from leaklab.base.once import in_turn
-from leaklab.figures.arms import arms_of
-from leaklab.figures.drawing.geometry import short_number
-from leaklab.figures.measures import leakage_metric, panel_metrics
-from leaklab.figures.text.answer import answer
-from leaklab.figures.text.leaks import label
-from leaklab.figures.text.words import number
 from leaklab.generators import BASELINE, describe_generator
-from leaklab.store import atlas
-from pages.widgets import flipbook, strips, text
+from leaklab.plots.geometry import short_number
+from leaklab.report.arms import arms_of
+from leaklab.report.measures import leakage_metric, panel_metrics
+from leaklab.report.text.answer import answer
+from leaklab.report.text.leaks import label
+from leaklab.report.text.words import number
+from leaklab.storage import precomputed_grid
+from leaklab.utils.once import in_turn
+from pages.widgets import live_slider, strips, text
 from pages.widgets.dial.position import Dial, counts, sizes
 from pages.widgets.strips import Scale
 
@@ -39,12 +39,14 @@ def _sliders(dial: Dial) -> str:
     times = "once" if m // n == 1 else f"{m // n:,} times"
     people, rows = ({value: f"{value:,}" for value in axis} for axis in (counts(), sizes()))
     sliders = [
-        flipbook.slider("N, distinct people", "n", people, n, "Fewer are easier to memorise"),
-        flipbook.slider("M, rows after repetition", "m", rows, m, f"Each person appears {times}"),
+        live_slider.slider("N, distinct people", "n", people, n, "Fewer are easier to memorise"),
+        live_slider.slider(
+            "M, rows after repetition", "m", rows, m, f"Each person appears {times}"
+        ),
     ]
     if epochs := {value: str(value) for value in dial.epoch_counts}:
         hint = "Passes that the network makes over those rows"
-        sliders.append(flipbook.slider("Epochs", "epochs", epochs, dial.epochs, hint))
+        sliders.append(live_slider.slider("Epochs", "epochs", epochs, dial.epochs, hint))
     return "".join(sliders)
 
 
@@ -69,7 +71,9 @@ def _scale(generators: tuple[str, ...], *metrics: str) -> Scale:
 
 @cache
 def _ranges() -> pd.DataFrame:
-    scores = pd.concat(atlas.read(place.name).scores for place in atlas.places())
+    scores = pd.concat(
+        precomputed_grid.read(place.name).scores for place in precomputed_grid.places()
+    )
     groups = scores.groupby(["generator", "metric"])[["value", "chance"]]
     ends = pd.DataFrame({"low": groups.min().min(axis=1), "high": groups.max().max(axis=1)})
     return ends.reset_index("metric")
@@ -78,25 +82,25 @@ def _ranges() -> pd.DataFrame:
 def _map(dial: Dial) -> str:
     lines = []
     for m in reversed(sizes()):
-        places = (atlas.Place(n, m) for n in counts())
+        places = (precomputed_grid.Place(n, m) for n in counts())
         lines += [f"<small>{short_number(m)}</small>", *(_cell(dial, one) for one in places)]
     lines += ["<small>M \\ N</small>", *(f"<small>{short_number(n)}</small>" for n in counts())]
     names = (BASELINE.name, *dial.generators)
     titles = {name: describe_generator(name).title for name in names}
-    body = flipbook.choice("The map's generator", "map", titles, dial.mapped)
+    body = live_slider.choice("The map's generator", "map", titles, dial.mapped)
     body += f'<div class="lab-map" style="--across:{len(counts())}">{"".join(lines)}</div>'
     line = "0.5 is guessing. A dashed cell is one where no attack finds a leak."
     return strips.panel("Where membership leaks", "the strongest attack's AUC", body, line)
 
 
-def _cell(dial: Dial, place: atlas.Place) -> str:
-    if place not in atlas.places():
+def _cell(dial: Dial, place: precomputed_grid.Place) -> str:
+    if place not in precomputed_grid.places():
         return "<span></span>"
     arm = dial.arm(dial.mapped, place)
     auc, finding = arm.mean(leakage_metric(arm)), arm.finding("membership")
     said = escape(f"N = {place.n:,}, M = {place.m:,}: {number(auc)}, {label(finding)}")
     looks = f'style="--heat:{max(0.0, 2 * auc - 1):.2f}"' if finding.found else "class=quiet"
     return (
-        f'<button {flipbook.moves(n=place.n, m=place.m)} {looks} title="{said}" tabindex="-1"'
+        f'<button {live_slider.moves(n=place.n, m=place.m)} {looks} title="{said}" tabindex="-1"'
         f"{' aria-current=true' if place == dial.place else ''}>{auc:.2f}</button>"
     )

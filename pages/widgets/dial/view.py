@@ -6,14 +6,14 @@ from typing import Any
 import streamlit as st
 
 from leaklab.attacks import ORIGINAL
-from leaklab.figures.arms import arms_of
 from leaklab.generators import describe_generator
-from leaklab.store import atlas
+from leaklab.report.arms import arms_of
+from leaklab.storage import precomputed_grid
 from pages.widgets import (
     arms,
     controls,
     downloads,
-    flipbook,
+    live_slider,
     opened,
     panels,
     running,
@@ -23,7 +23,7 @@ from pages.widgets import (
     text,
 )
 from pages.widgets.dial import drawing
-from pages.widgets.dial.position import Dial, counts, offered_generators, sizes, usual_generators
+from pages.widgets.dial.position import Dial, counts, default_generators, offered_generators, sizes
 from pages.widgets.fields import meanings
 
 _EDIT = "edit"
@@ -40,7 +40,7 @@ def show() -> None:
         page.set("n", dial.place.n)
         page.set("m", dial.place.m)
     state.remember(dial.place.name)
-    shown = opened.Opened(atlas.status(dial.place.name), dial.result)
+    shown = opened.Opened(precomputed_grid.status(dial.place.name), dial.result)
     _head(dial, shown, editing)
     if editing:
         text.notice(
@@ -59,7 +59,7 @@ def show() -> None:
             result = arms.choose_baseline(result, dial.arms, **arms.compact("balance"))
         elif view == "Panels" and (chart := panels.chart_of(result, dial.arms, attack)):
             downloads.figure_button(chart)
-    _flipbook(dial, attack, view == "Panels")
+    _live_slider(dial, attack, view == "Panels")
     study_view.detail(view, result, shown.status, dial.arms, attack)
     if editing:
         study_form.sidebar(opened.NOTHING, lists=False)
@@ -67,8 +67,10 @@ def show() -> None:
 
 def address(name: str) -> dict[str, Any]:
     """The choices that put the dial on this study of the atlas, or else on its usual one."""
-    usual = Dial.nearest(state.State("compare")).place
-    return next((place for place in atlas.places() if place.name == name), usual)._asdict()
+    default = Dial.nearest(state.State("compare")).place
+    return next(
+        (place for place in precomputed_grid.places() if place.name == name), default
+    )._asdict()
 
 
 def prepare() -> None:
@@ -112,7 +114,7 @@ def _choose_generators() -> None:
             "Beside real data",
             "generators",
             {entry.name: entry.title for entry in entries},
-            usual_generators(),
+            default_generators(),
             kind="buttons",
             help=meanings(entries),
         )
@@ -122,9 +124,9 @@ def _reach(dial: Dial) -> dict[str, list[int]]:
     return {"n": counts(), "m": sizes(), "epochs": dial.epoch_counts}
 
 
-def _flipbook(dial: Dial, attack: str | None, with_panels: bool) -> None:
-    def draw(position: flipbook.Position) -> flipbook.Frame:
+def _live_slider(dial: Dial, attack: str | None, with_panels: bool) -> None:
+    def draw(position: live_slider.Position) -> live_slider.Frame:
         there = dial.moved(position)
         return there.position, drawing.frame(there, attack, with_panels)
 
-    flipbook.show("dial", dial.position, draw, _reach(dial))
+    live_slider.show("dial", dial.position, draw, _reach(dial))

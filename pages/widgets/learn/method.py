@@ -7,14 +7,14 @@ from string import ascii_uppercase
 import pandas as pd
 import streamlit as st
 
-from leaklab.base.errors import InputError
 from leaklab.data.shipped import shipped_table
-from leaklab.figures.arms import ShownArm, arms_of
-from leaklab.figures.charts import lesson
-from leaklab.figures.charts.compare import compare_chart
-from leaklab.figures.text import tables
-from leaklab.figures.text.words import number
-from leaklab.runs.results import Result
+from leaklab.execution.results import Result
+from leaklab.report.arms import ShownArm, arms_of
+from leaklab.report.charts import attacks
+from leaklab.report.charts.compare import compare_chart
+from leaklab.report.text import tables
+from leaklab.report.text.words import number
+from leaklab.utils.errors import InputError
 from pages.widgets import charts, controls, frame, text
 from pages.widgets.learn.step import Link, Step
 from pages.widgets.study_form import FIRST_LOOK
@@ -31,22 +31,22 @@ def repeating() -> Link:
     )
     left, right = st.columns(2, gap="large")
     with left:
-        n = controls.slider("N, distinct people", "n", 1, lesson.DOZEN, 4)
+        n = controls.slider("N, distinct people", "n", 1, attacks.DOZEN, 4)
     with right:
-        m = controls.slider("M, rows after repetition", "m", lesson.DOZEN, 48, 20)
-    members, repeated, shuffled = lesson.draw(n, m)
-    _people(f"Draw {n} of the 12", range(lesson.DOZEN), members)
+        m = controls.slider("M, rows after repetition", "m", attacks.DOZEN, 48, 20)
+    members, repeated, shuffled = attacks.draw(n, m)
+    _people(f"Draw {n} of the 12", range(attacks.DOZEN), members)
     _people(
         f"Repeat them floor({m} / {n}) = {m // n} times: {len(repeated)} rows", repeated, members
     )
     _people("Shuffle. This is all that the generator sees", shuffled, members)
     table = shipped_table(result.manifest.data["name"])
-    rows = table.schema.decode(table.values[:: len(table.values) // lesson.DOZEN][: lesson.DOZEN])
+    rows = table.schema.decode(table.values[:: len(table.values) // attacks.DOZEN][: attacks.DOZEN])
     rows = rows[["AGEP", "SEX", "SCHL", "employed"]].set_axis(
         ["Age", "Sex", "Schooling", "Label"], axis=1
     )
     copies = pd.Series(repeated).value_counts().reindex(rows.index, fill_value=0)
-    rows.insert(0, "Person", list(ascii_uppercase[: lesson.DOZEN]))
+    rows.insert(0, "Person", list(ascii_uppercase[: attacks.DOZEN]))
     text.table(rows.assign(Copies=copies))
     return Link("500 people, 200 times each", "compare", {"n": 500})
 
@@ -96,11 +96,11 @@ def membership() -> Link:
         "accuracy, then see what happens to the two distributions with a generator in between."
     )
     arm = _choose_arm(result, "membership")
-    edges = lesson.loss_thresholds(result, arm.name)
+    edges = attacks.loss_thresholds(result, arm.name)
     places = {place: f"{edge:.3g}" for place, edge in enumerate(edges)}
     place = controls.pick("Loss threshold", "loss", places, len(edges) * 2 // 3, kind="slider")
     threshold = edges[place]
-    _score(lesson.cut_losses(result, arm.name, threshold), "Members found", "False positives")
+    _score(attacks.cut_losses(result, arm.name, threshold), "Members found", "False positives")
     text.say(
         f"The study's attacker chooses its threshold on other people, and scores "
         f"{number(arm.score('mia')['mean'])} here. Guessing scores 0.5. An average hides who is "
@@ -121,7 +121,9 @@ def attribute() -> Link:
     arm = _choose_arm(result, "attribute")
     threshold = controls.slider("Probability threshold", "probability", 0.01, 0.6, 0.5, step=0.01)
     _score(
-        lesson.cut_guesses(result, arm.name, threshold), "Protected people found", "False positives"
+        attacks.cut_guesses(result, arm.name, threshold),
+        "Protected people found",
+        "False positives",
     )
     text.say(
         "The leak was there all along. Synthetic data does little against it, because a good "
@@ -183,7 +185,7 @@ def _choose_arm(result: Result, step: str) -> ShownArm:
     return arms[controls.pick("Generator", f"{step}.generator", titles, kind="buttons")]
 
 
-def _score(cut: lesson.Cut, found: str, alarms: str) -> None:
+def _score(cut: attacks.Cut, found: str, alarms: str) -> None:
     cells = st.columns(3)
     cells[0].metric(found, number(cut.found, percent=True))
     cells[1].metric(alarms, number(cut.mistaken, percent=True))

@@ -4,18 +4,18 @@ from collections.abc import Mapping
 from typing import Any
 
 from leaklab.attacks import ATTACKS, ORIGINAL, strongest_of
-from leaklab.figures.arms import arms_of
-from leaklab.figures.measures import membership_metric
-from leaklab.figures.text.words import in_sentence, number
-from leaklab.generators import BASELINE, USUAL
+from leaklab.generators import BASELINE, DEFAULT
 from leaklab.models.targets import FOREST, TARGETS
-from leaklab.store import atlas
-from pages.widgets import flipbook, state, strips
+from leaklab.report.arms import arms_of
+from leaklab.report.measures import membership_metric
+from leaklab.report.text.words import in_sentence, number
+from leaklab.storage import precomputed_grid
+from pages.widgets import live_slider, state, strips
 from pages.widgets.learn.scene import CUTS, Scene, arms, lesson, people, repeats, scene
 from pages.widgets.learn.step import Link, Step, answer, ask
 
 _LOSS = ORIGINAL[0]
-_GENERATORS = {one.name: one.title for one in (BASELINE, USUAL)}
+_GENERATORS = {one.name: one.title for one in (BASELINE, DEFAULT)}
 _MANY = 10  # The repeats at which the later steps start.
 
 
@@ -29,7 +29,7 @@ def guess() -> Link:
         "them. Like an attacker, you can ask the model about each. Tick those whom you suspect.",
     )
 
-    def draw(position: flipbook.Position) -> flipbook.Frame:
+    def draw(position: live_slider.Position) -> live_slider.Frame:
         guessed = {person.letter for person in people()} & set(position["guess"].split("."))
         revealed, said = position["reveal"] == "true", f"{len(guessed)} ticked."
         if revealed:
@@ -38,14 +38,14 @@ def guess() -> Link:
                 f"You were right about <b>{right} of {len(people())}</b>, where a coin gets half. "
                 "Nothing in a record gives it away, but the model is surer of people it has seen."
             )
-        button = flipbook.button(
+        button = live_slider.button(
             "Hide them" if revealed else "Reveal the members", reveal=str(not revealed).lower()
         )
         cards = seen.cards("guess", guessed, revealed)
         return position, f'{cards}<p class="lab-row">{button}<span role="status">{said}</span></p>'
 
     position = {"guess": page.get("guess"), "reveal": page.get("reveal", "false")}
-    flipbook.show("guess", position, draw, {"reveal": ["true", "false"]})
+    live_slider.show("guess", position, draw, {"reveal": ["true", "false"]})
     return Link("the same 500 people on the dial", "compare", {"n": seen.arm.settings["n"]})
 
 
@@ -65,7 +65,9 @@ def threshold() -> Link:
         "tells them from members."
     )
     return Link(
-        "the two distributions in full", "attacks", {"study": atlas.LESSON, "view": "Losses"}
+        "the two distributions in full",
+        "attacks",
+        {"study": precomputed_grid.LESSON, "view": "Losses"},
     )
 
 
@@ -92,11 +94,11 @@ def generating() -> Link:
         "Now the forest never sees a real row. A generator learns from the repeated members, and "
         "the forest from its synthetic rows. Switch between the two, then raise the repeats.",
     )
-    _explore("generator", {"generator": USUAL.name, "repeats": _MANY, "cut": 96})
+    _explore("generator", {"generator": DEFAULT.name, "repeats": _MANY, "cut": 96})
     most = max(repeats())
     real, made, worst = (
         scene(*pair, _LOSS)
-        for pair in ((BASELINE.name, _MANY), (USUAL.name, _MANY), (USUAL.name, most))
+        for pair in ((BASELINE.name, _MANY), (DEFAULT.name, _MANY), (DEFAULT.name, most))
     )
     answer(
         f"In part. At {_MANY} repeats this attack scores {made.score} with the generator, against "
@@ -114,7 +116,7 @@ def strongest() -> Link:
     )
     best = _attacks()[-1]
     _explore("strongest", {"attack": best, "repeats": _MANY, "cut": 70})
-    arm = scene(USUAL.name, _MANY, best).arm
+    arm = scene(DEFAULT.name, _MANY, best).arm
     answer(
         f"Only ever from the attackers that were tried. At {_MANY} repeats, the loss attack ranks "
         f"a member above a non-member {arm.mean(f'{_LOSS}_auc'):.0%} of the time, and the "
@@ -131,7 +133,7 @@ def overfitting() -> Link:
     )
     metric, targets = membership_metric(lesson()), lesson().manifest.settings["targets"]
 
-    def draw(position: flipbook.Position) -> flipbook.Frame:
+    def draw(position: live_slider.Position) -> live_slider.Frame:
         count = int(position["repeats"])
         names = [arms()[made, count, target].name for made in _GENERATORS for target in targets]
         gap = strips.gap(arms_of(lesson(), names), strips.Scale(0.7, 1.02))
@@ -141,7 +143,7 @@ def overfitting() -> Link:
         return position, f'<div class="lab-sliders">{slider}</div>{panels}'
 
     position = {"repeats": _chosen("repeats", repeats(), 1)}
-    flipbook.show("overfitting", position, draw, {"repeats": repeats()})
+    live_slider.show("overfitting", position, draw, {"repeats": repeats()})
 
     def change(target: str) -> str:
         ends = [arms()[BASELINE.name, count, target] for count in (1, _MANY)]
@@ -168,10 +170,14 @@ STEPS: dict[str, Step] = {
     "Overfitting": overfitting,
 }
 _CONTROLS = {
-    "generator": lambda name, now: flipbook.choice("The model learns from", name, _GENERATORS, now),
-    "attack": lambda name, now: flipbook.choice("The attacker", name, _options()["attack"], now),
-    "repeats": lambda name, now: flipbook.slider("Each member appears", name, repeats(), int(now)),
-    "cut": lambda name, now: flipbook.slider('Say "member" from', name, CUTS, int(now)),
+    "generator": lambda name, now: live_slider.choice(
+        "The model learns from", name, _GENERATORS, now
+    ),
+    "attack": lambda name, now: live_slider.choice("The attacker", name, _options()["attack"], now),
+    "repeats": lambda name, now: live_slider.slider(
+        "Each member appears", name, repeats(), int(now)
+    ),
+    "cut": lambda name, now: live_slider.slider('Say "member" from', name, CUTS, int(now)),
 }
 
 
@@ -186,16 +192,16 @@ def _options() -> dict[str, Mapping[Any, str]]:
     return {"generator": _GENERATORS, "attack": attacks, "repeats": repeats(), "cut": CUTS}
 
 
-def _chosen(name: str, options: Mapping[Any, str], usual: Any) -> str:
+def _chosen(name: str, options: Mapping[Any, str], default: Any) -> str:
     word = state.current().get(name)
-    return word if word in map(str, options) else str(usual)
+    return word if word in map(str, options) else str(default)
 
 
 def _explore(step: str, starts: dict[str, Any]) -> None:
     """The lanes, under the controls named in `starts`. Each step keeps its own choices."""
     names, options = {control: f"{step}.{control}" for control in starts}, _options()
 
-    def draw(position: flipbook.Position) -> flipbook.Frame:
+    def draw(position: live_slider.Position) -> live_slider.Frame:
         now = {control: position[name] for control, name in names.items()}
         seen, cut = _scene(now), int(now["cut"])
         controls = "".join(
@@ -205,10 +211,10 @@ def _explore(step: str, starts: dict[str, Any]) -> None:
         return position, f'<div class="lab-sliders">{controls}</div>{picture}'
 
     position = {name: _chosen(name, options[one], starts[one]) for one, name in names.items()}
-    flipbook.show(step, position, draw, {name: options[one] for one, name in names.items()})
+    live_slider.show(step, position, draw, {name: options[one] for one, name in names.items()})
 
 
 def _scene(now: Mapping[str, str]) -> Scene:
     """A choice of attacker is made against the generator, since real rows give everyone away."""
-    generator = now.get("generator", USUAL.name if "attack" in now else BASELINE.name)
+    generator = now.get("generator", DEFAULT.name if "attack" in now else BASELINE.name)
     return scene(generator, int(now.get("repeats", 1)), now.get("attack", _LOSS))

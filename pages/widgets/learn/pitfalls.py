@@ -8,16 +8,16 @@ import pandas as pd
 import streamlit as st
 
 from leaklab.attacks import ORIGINAL
-from leaklab.figures.arms import ShownArm, arms_of
-from leaklab.figures.charts.compare import box_panel
-from leaklab.figures.drawing.chart import Box, Panel, Rule
-from leaklab.figures.drawing.palette import FOCUS, REST
-from leaklab.figures.text.leaks import finds_leak
-from leaklab.figures.text.words import in_sentence, number, p_value, share
 from leaklab.generators import FLOOR
+from leaklab.metrics.statistics import ALPHA
 from leaklab.models.targets import TARGETS
-from leaklab.scoring.statistics import ALPHA
-from leaklab.store import atlas
+from leaklab.plots.chart import Box, Panel, Rule
+from leaklab.plots.palette import FOCUS, REST
+from leaklab.report.arms import ShownArm, arms_of
+from leaklab.report.charts.compare import box_panel
+from leaklab.report.text.leaks import finds_leak
+from leaklab.report.text.words import in_sentence, number, p_value, share
+from leaklab.storage import precomputed_grid
 from pages.widgets import controls, strips, text
 from pages.widgets.learn.scene import arms, lesson, repeats
 from pages.widgets.learn.step import Link, Step, ask
@@ -93,7 +93,7 @@ def average() -> Link:
 
 
 def quality() -> Link:
-    result = atlas.read(atlas.SHUFFLED)
+    result = precomputed_grid.read(precomputed_grid.SHUFFLED)
     shown = arms_of(result)
     shuffled = next(arm for arm in shown if arm.entry is FLOOR)
     ask(
@@ -119,7 +119,7 @@ def quality() -> Link:
         "Every column has the right values, and no row means anything. So LeakLab draws the score "
         "of shuffled columns as the chance line of quality, and reads utility beside it.",
     )
-    return Link("quality beside its chance line", "compare", {"study": atlas.SHUFFLED})
+    return Link("quality beside its chance line", "compare", {"study": precomputed_grid.SHUFFLED})
 
 
 def anova() -> Link:

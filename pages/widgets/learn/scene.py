@@ -9,14 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from leaklab.attacks import ATTACKS
-from leaklab.figures.arms import ShownArm, arms_of, rows_of
-from leaklab.figures.measures import membership_metric
-from leaklab.figures.text.words import number
+from leaklab.execution.results import Result
+from leaklab.metrics.registry import describe
 from leaklab.models.targets import FOREST
-from leaklab.runs.results import Result
-from leaklab.scoring.metrics import describe
-from leaklab.store import atlas
-from pages.widgets import flipbook, strips
+from leaklab.report.arms import ShownArm, arms_of, rows_of
+from leaklab.report.measures import membership_metric
+from leaklab.report.text.words import number
+from leaklab.storage import precomputed_grid
+from pages.widgets import live_slider, strips
 
 CUTS = {cut: f"{cut}%" for cut in range(0, 101, 2)}
 """The thresholds on offer."""
@@ -37,7 +37,7 @@ class Person(NamedTuple):
 
 
 def lesson() -> Result:
-    return atlas.read(atlas.LESSON)
+    return precomputed_grid.read(precomputed_grid.LESSON)
 
 
 @cache
@@ -147,7 +147,7 @@ class Scene:
             outcome = f"{'✓' if ticked == person.member else '✗'} {truth}" if revealed else ""
             cards.append(
                 f'<label class="lab-card {truth if revealed else ""}">'
-                f"{flipbook.checkbox(name, person.letter, ticked)}<i>{person.letter}</i>"
+                f"{live_slider.checkbox(name, person.letter, ticked)}<i>{person.letter}</i>"
                 f"<span>{escape(person.about)}</span><small>{escape(person.label)}: the model is "
                 f"<b>{sure:.0%}</b> sure</small><em>{outcome}</em></label>"
             )

@@ -1,4 +1,4 @@
-"""What it is worth that a real row agrees with a synthetic one (Fellegi and Sunter, 1969).
+"""The weight of evidence when a real row agrees with a synthetic one (Fellegi and Sunter, 1969).
 
 Agreeing in a column earns ln(1 + k / ((1 - k) f)), where f is the share of real rows that agree and
 k the chance that the generator kept the value. A number also agrees by being near: within one of
@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leaklab.base.arrays import Array
 from leaklab.data.schema import Column
+from leaklab.utils.arrays import Array
 
 WIDTHS = (0.3, 0.06, 0.005)
 """The share of real rows in each window around a number, widest first."""
@@ -95,3 +95,16 @@ def _reach(known: Array, wanted: Array, width: float) -> Array | float:
     reach = np.maximum(np.abs(wanted - known[first]), np.abs(known[first + size - 1] - wanted))
     # The margin keeps the farthest value inside, whichever way the sums are rounded.
     return np.where(np.isfinite(reach), reach * (1 + 1e-9), 0)
+
+
+def closest_twins(columns: Sequence[Column], people: Array, synthetic: Array) -> Array:
+    """For each of a few coded rows, the synthetic row that shares the rarest values with it."""
+    agreement = Agreement(columns, synthetic.astype(float), np.ones(len(synthetic)))
+    windows = agreement.windows(people.astype(float))
+    closest = []
+    for low, high, weights in zip(*windows[:2], agreement.weights(windows, SEARCH), strict=True):
+        earned = np.zeros(len(synthetic))
+        for k, j in enumerate(agreement.column):
+            earned += weights[k] * ((agreement.codes[j] >= low[k]) & (agreement.codes[j] < high[k]))
+        closest.append(earned.argmax())
+    return synthetic[closest].astype(float)

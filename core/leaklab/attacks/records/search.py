@@ -6,7 +6,7 @@ Importing this module loads Numba, so only a worker does.
 import numba
 import numpy as np
 
-from leaklab.base.arrays import Array
+from leaklab.utils.arrays import Array
 
 _BLOCK = 128
 _SPARSE = 24

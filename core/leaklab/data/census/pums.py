@@ -10,15 +10,15 @@ from typing import IO, Any, BinaryIO
 import numpy as np
 import pandas as pd
 
-from leaklab.base.arrays import Array
-from leaklab.base.errors import InputError
-from leaklab.base.phrases import counted, listed
 from leaklab.data.census.codes import AREA_VINTAGE, TASKS, codebook, task_dataset
 from leaklab.data.census.survey import Survey, describe, states
 from leaklab.data.dataset import Dataset
 from leaklab.data.limits import MAX_CENSUS_BYTES, check_bytes, check_shape
-from leaklab.data.reading.containers import DAMAGE
+from leaklab.data.reading.archives import DAMAGE
 from leaklab.data.spec import CensusTask
+from leaklab.utils.arrays import Array
+from leaklab.utils.errors import InputError
+from leaklab.utils.phrases import counted, listed
 
 PAPER = Survey("al", 2018)
 PAPER_FIGURES = {"rows": 47_777, "employed": 19_575, "men": 22_972, "Black people": 10_115}

@@ -1,14 +1,25 @@
-"""Which state, year, horizon and task a name such as acs-al-2018-5y-income stands for."""
+"""Naming a census survey, such as acs-al-2018-5y-income, and downloading its file.
 
+folktables' own download has no time limit and keeps an error page as if it were the data.
+"""
+
+import os
 import re
+import zipfile
 from dataclasses import dataclass
 from datetime import date
 from functools import cache
-from typing import cast
+from pathlib import Path
+from typing import BinaryIO, cast
 
-from leaklab.base.errors import refuse, unknown
 from leaklab.data.census.codes import TASKS, codebook
+from leaklab.data.limits import MAX_CENSUS_BYTES, check_bytes
+from leaklab.data.reading.archives import DAMAGE
 from leaklab.data.spec import CensusTask
+from leaklab.utils.arrays import Progress
+from leaklab.utils.errors import InputError, raise_if_errors, unknown
+from leaklab.utils.files import atomic_file
+from leaklab.utils.paths import StoragePaths
 
 FIRST_YEAR = 2014
 _NAME = re.compile(r"acs-([a-z]+)-(\d+)(?:-(\d+)y)?(?:-([a-z]+))?")
@@ -55,7 +66,7 @@ class Survey:
             )
         if self.task not in TASKS:
             problems.append(unknown("census task", self.task, TASKS))
-        refuse(problems)
+        raise_if_errors(problems)
 
     @classmethod
     def named(cls, name: str, task: CensusTask | None = None) -> "Survey | None":
@@ -64,7 +75,7 @@ class Survey:
             return None
         state, year, horizon, own = match.groups()
         if own and task and own != task:
-            refuse([f"'{name}' names one census task and --task another, '{task}'."])
+            raise_if_errors([f"'{name}' names one census task and --task another, '{task}'."])
         return cls(state, int(year), int(horizon or 1), cast(CensusTask, own or task or cls.task))
 
     @property
@@ -95,3 +106,89 @@ class Survey:
         if self.year >= 2017:
             return f"psam_p{states()[self.state][0]:02d}.csv"
         return f"ss{self.year % 100}p{self.state}.csv"
+
+
+DEFAULT_ADDRESS = "https://www2.census.gov/programs-surveys/acs/data/pums"
+TIMEOUT = 20.0
+"""Seconds of silence after which a download is given up."""
+
+
+class _Failed(Exception):
+    """Why a download is of no use, as the end of a sentence."""
+
+
+def address(survey: Survey) -> str:
+    base = os.environ.get("LEAKLAB_CENSUS_URL") or DEFAULT_ADDRESS
+    return f"{base.rstrip('/')}/{survey.folder}/{survey.zip_name}"
+
+
+def local_file(survey: Survey, paths: StoragePaths) -> Path | None:
+    """The survey's zip or CSV, downloaded or put there by hand."""
+    files = (paths.downloads / survey.folder / name for name in (survey.zip_name, survey.csv_name))
+    return next((path for path in files if path.is_file()), None)
+
+
+def by_hand(survey: Survey, paths: StoragePaths) -> str:
+    return (
+        f"Get {address(survey)} and save it as "
+        f"{paths.downloads / survey.folder / survey.zip_name}. "
+        "Or use the shipped table acs-ma-2018 (employment in Massachusetts), which needs no "
+        "network."
+    )
+
+
+def download(survey: Survey, paths: StoragePaths, progress: Progress | None = None) -> Path:
+    """Fetch the survey's zip. Nothing is left behind unless it arrives whole."""
+    import requests
+
+    path = paths.downloads / survey.folder / survey.zip_name
+    try:
+        with atomic_file(path) as file:
+            _receive(survey, file, progress or (lambda *_: None))
+            file.flush()
+            _check(Path(file.name))
+    except _Failed as failure:
+        reason = str(failure)
+    except requests.Timeout:
+        reason = f"the server did not answer within {TIMEOUT:.0f} seconds"
+    except requests.RequestException:
+        reason = "the server cannot be reached"
+    except OSError as error:
+        reason = f"it cannot be saved ({error.strerror})"
+    else:
+        return path
+    raise InputError(f"{survey.title} was not downloaded: {reason}. {by_hand(survey, paths)}")
+
+
+def _receive(survey: Survey, file: BinaryIO, progress: Progress) -> None:
+    import requests
+
+    progress(0.0, f"Asking for {survey.zip_name}")
+    with requests.get(address(survey), stream=True, timeout=TIMEOUT) as response:
+        if response.status_code != 200:
+            hint = ", so that year may not be published yet" if response.status_code == 404 else ""
+            raise _Failed(f"the server answered with status {response.status_code}{hint}")
+        length = response.headers.get("Content-Length", "")
+        total = int(length) if length.isdecimal() else 0
+        try:
+            for chunk in response.iter_content(1 << 18):
+                done = file.tell() + len(chunk)
+                check_bytes(max(done, total), survey.zip_name, MAX_CENSUS_BYTES)
+                file.write(chunk)
+                size = f"{done / 1e6:.1f}" + (f" of {total / 1e6:.1f}" if total else "")
+                progress(min(done / total, 1) if total else 0.0, f"Downloading: {size} MB")
+        except requests.RequestException:
+            raise _Failed("the connection stalled or was cut before the end") from None
+
+
+def _check(path: Path) -> None:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            size = sum(entry.file_size for entry in archive.infolist())
+            check_bytes(size, "the download", MAX_CENSUS_BYTES)
+            has_table = any(name.lower().endswith(".csv") for name in archive.namelist())
+            if has_table and archive.testzip() is None:
+                return
+    except DAMAGE:
+        pass
+    raise _Failed("the server sent an error page or a damaged zip")

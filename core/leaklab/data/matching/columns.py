@@ -1,21 +1,122 @@
-"""The holdout's and the synthetic table's columns, made comparable with the training table's."""
+"""Making another table's columns comparable with the training table's, where they can be."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from leaklab.base.errors import InputError, refuse
-from leaklab.base.phrases import listed
-from leaklab.data.dataset import Dataset, ReadKind, as_numbers
+from leaklab.data.dataset import Dataset, ReadKind, as_numbers, as_text
 from leaklab.data.matching import numbers
-from leaklab.data.matching.categories import match_categories, truth
-from leaklab.data.matching.findings import in_table
-from leaklab.data.matching.likeness import Difference
+from leaklab.data.matching.numbers import distance, known
+from leaklab.data.matching.spelling import match_categories, truth
 from leaklab.data.reading.kinds import retype
 from leaklab.data.spec import DataSpec
+from leaklab.utils.arrays import Array
+from leaklab.utils.errors import InputError, raise_if_errors
+from leaklab.utils.phrases import counted, listed
+
+
+@dataclass
+class Findings:
+    """As in `Table`."""
+
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    voiding: list[str] = field(default_factory=list)
+
+    def note(self, part: str, notes: Iterable[str]) -> None:
+        self.notes += in_table(part, notes)
+
+    def void(self, warning: str) -> None:
+        self.warnings.append(warning)
+        self.voiding.append(warning)
+
+
+def in_table(part: str, sentences: Iterable[str]) -> list[str]:
+    return [f"In the {part} table: {sentence}" for sentence in sentences]
+
+
+_OTHER_UNITS = 3
+"""From this factor, in both the middle value and the largest, the units are not the same."""
+
+
+@dataclass(frozen=True)
+class Difference:
+    """`reason` ends a sentence about the column. It is `fatal` if no comparison can mean much."""
+
+    reason: str
+    fatal: bool
+
+
+def difference(values: pd.Series, real: pd.Series, called: str = "real") -> Difference | None:
+    """Both columns are of one kind. No reason quotes a real value."""
+    gaps, default = values.isna().mean(), real.isna().mean()
+    if gaps == 1 and (1 - default) * len(values) >= 5:
+        return Difference("is empty", fatal=True)
+    if gaps == 1 or default == 1:
+        return None
+    found = (_in_categories if real.dtype == "category" else _in_numbers)(values, real, called)
+    if gaps - default > 0.1 + _noise(values) and not (found and found.fatal):
+        reason = f"is missing in {gaps:.0%} of the rows, against {default:.0%} of the {called} ones"
+        return Difference(reason, fatal=gaps - default > 0.5)
+    return found
+
+
+def out_of_range(name: str, values: pd.Series, real: pd.Series) -> list[str]:
+    """A remark on numbers or dates beyond any real one."""
+    sides = {"below": values[values < real.min()], "above": values[values > real.max()]}
+    ends = {"below": f"down to {as_text(values.min())}", "above": f"up to {as_text(values.max())}"}
+    parts = [
+        f"{side} it in {counted(len(rows), 'row')} ({ends[side]})"
+        for side, rows in sides.items()
+        if len(rows)
+    ]
+    remark = f"In the synthetic table, '{name}' is outside the real range: {', and '.join(parts)}."
+    return [remark] if parts else []
+
+
+def _in_categories(values: pd.Series, real: pd.Series, called: str) -> Difference | None:
+    unseen = int((~values.dropna().isin(real.dropna().unique())).sum())
+    # New people bring new values, about as often as the real rows have values seen only once.
+    excess = unseen / values.count() - (real.value_counts() == 1).sum() / max(real.count(), 1)
+    if excess <= 0.05 and unseen < values.count():
+        return None
+    reason = f"has values that no {called} row has, in {counted(unseen, 'row')} of {len(values):,}"
+    return Difference(reason, fatal=excess > 0.5 or unseen == values.count())
+
+
+def _in_numbers(values: pd.Series, real: pd.Series, called: str) -> Difference | None:
+    numbers, truth = known(as_numbers(values)), known(as_numbers(real))
+    gap, noise = distance(numbers, truth), _noise(values.dropna()) + _noise(real.dropna())
+    outside = ((numbers < truth.min()) | (numbers > truth.max())).mean()
+    if gap > min(0.75 + noise, 0.99) and min(len(numbers), len(truth)) >= 5:
+        return Difference(f"hardly overlaps with the {called} values", fatal=True)
+    if real.dtype.kind != "M" and (factor := _factor(numbers[numbers != 0], truth[truth != 0])):
+        size = f"{factor:,.0f} times as large" if factor > 1 else f"1/{1 / factor:,.0f} as large"
+        return Difference(f"has values about {size} as the {called} ones", fatal=True)
+    if len(numbers) >= 20 and np.ptp(numbers) == 0 and (truth == numbers[0]).mean() < 0.5:
+        return Difference("has one value only", fatal=True)
+    if outside > 0.2 + noise:
+        reason = f"is outside the {called} range in {outside:.0%} of the rows"
+        return Difference(reason, fatal=outside > 0.5)
+    if gap > 0.3 + noise:
+        return Difference(f"is distributed quite unlike the {called} one", fatal=False)
+    return None
+
+
+def _factor(numbers: Array, truth: Array) -> float | None:
+    if min(len(numbers), len(truth)) < 20:
+        return None
+    ratios = np.quantile(np.abs(numbers), [0.1, 0.5, 1]) / np.quantile(np.abs(truth), [0.1, 0.5, 1])
+    agree = (ratios > _OTHER_UNITS).all() or (ratios < 1 / _OTHER_UNITS).all()
+    return float(ratios[1]) if agree else None
+
+
+def _noise(values: pd.Series) -> float:
+    return float(1 / np.sqrt(max(len(values), 1)))
+
 
 _NOUNS = {"numeric": "numbers", "date": "dates"}
 
@@ -41,19 +142,19 @@ def match_columns(
     other: Dataset, names: Mapping[str, str], training: Dataset, real: pd.DataFrame, part: str
 ) -> Matched:
     """`other` with the columns of `real`, in their kinds and spellings. One it lacks is empty."""
-    refuse(in_table(part, other.questions(names[n] for n in real if n in names).values()))
+    raise_if_errors(in_table(part, other.questions(names[n] for n in real if n in names).values()))
     matched, columns = Matched(pd.DataFrame()), {}
-    for name, known in real.items():
-        columns[name] = known[:0].reindex(range(len(other.frame)))
+    for name, column in real.items():
+        columns[name] = column[:0].reindex(range(len(other.frame)))
         if name not in names:
             matched.differences[name] = Difference("is absent", fatal=True)
             continue
         try:
-            if known.dtype == "category":
+            if column.dtype == "category":
                 codes = training.codes.get(name, {})
-                columns[name], remarks = match_categories(other.frame[names[name]], known, codes)
+                columns[name], remarks = match_categories(other.frame[names[name]], column, codes)
             else:
-                columns[name], remarks = _match_numbers(other, names[name], known)
+                columns[name], remarks = _match_numbers(other, names[name], column)
             matched.remark(name, remarks)
         except InputError:
             reason = f"holds text, where the training table has {_NOUNS[training.kinds[name]]}"

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from leaklab.data.binarize import match_key
 from leaklab.data.dataset import Dataset, as_categories, as_numbers
-from leaklab.data.division import match_key
 from leaklab.data.reading.identifiers import counts_rows
 from leaklab.data.roles import Roles
 

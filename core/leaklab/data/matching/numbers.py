@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from leaklab.base.arrays import Array
-from leaklab.base.phrases import counted
 from leaklab.data.dataset import DAY, as_dates, as_numbers
-from leaklab.data.reading.dates import numbers_as_dates
+from leaklab.data.reading.values import numbers_as_dates
+from leaklab.utils.arrays import Array
+from leaklab.utils.phrases import counted
 
 _CLOCKS = {
     "days since 1970, as R counts them": (0, 1),
@@ -31,7 +31,7 @@ _CLOCKS = {
 _COMPACT = "dates such as 20240131"
 _LAST_DAY = 2_900_000
 _SAMPLE = 20_000
-_FEWEST_STEPS = 5
+_MIN_STEPS = 5
 
 
 def known(numbers: Array) -> Array:
@@ -99,7 +99,7 @@ def snapped(numbers: Array, real: Array) -> tuple[Array, list[str]]:
 def rounding(written: pd.Series, real: pd.Series) -> tuple[Callable[[Array], Array], str] | None:
     """The coarsest rounding that all the written values show, and many real ones do not."""
     numbers, values = (np.unique(known(as_numbers(column))) for column in (written, real))
-    if len(numbers) < _FEWEST_STEPS or len(values) < _FEWEST_STEPS:
+    if len(numbers) < _MIN_STEPS or len(values) < _MIN_STEPS:
         return None
     if real.dtype.kind == "M":
         timeless = (numbers % 1 == 0).all() and (values % 1 > 0).mean() > 0.1

@@ -1,4 +1,9 @@
-"""The synthetic table's rows in the real rows' terms, with no broken column to blind attacks."""
+"""Converting a synthetic table to the real table's codes and units, so that attacks can read it.
+
+Rows that equal one real row in every sound column pair the two forms of a doubtful column. If
+those pairs follow a rule, such as 0 for "east" or a thousand times the real value, the rule is
+undone. Without such proof nothing is guessed.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,16 +11,77 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from leaklab.base.errors import InputError
-from leaklab.base.phrases import counted, listed
 from leaklab.data.coding import LARGEST_NUMBER, role_values
-from leaklab.data.dataset import Dataset, as_numbers
+from leaklab.data.dataset import Dataset, as_categories, as_numbers
 from leaklab.data.matching import numbers
-from leaklab.data.matching.columns import Matched, match_columns
-from leaklab.data.matching.findings import Findings
-from leaklab.data.matching.likeness import difference, out_of_range
-from leaklab.data.matching.recoding import recoded, twins
+from leaklab.data.matching.columns import Findings, Matched, difference, match_columns, out_of_range
+from leaklab.data.matching.numbers import known, like
+from leaklab.data.matching.spelling import renamed
 from leaklab.data.roles import Roles
+from leaklab.utils.arrays import Array
+from leaklab.utils.errors import InputError
+from leaklab.utils.phrases import counted, listed
+
+_MIN_PAIRS = 20
+_AGREEMENT = 0.9
+
+
+def twins(written: pd.DataFrame, real: pd.DataFrame) -> tuple[Array, Array]:
+    """The written rows that equal exactly one real row, and those real rows."""
+    own, theirs = (pd.util.hash_pandas_object(f, index=False).to_numpy() for f in (written, real))
+    single = np.flatnonzero(~pd.Series(theirs).duplicated(keep=False))
+    places = pd.Index(theirs[single]).get_indexer(own)
+    return np.flatnonzero(places >= 0), single[places[places >= 0]]
+
+
+def recoded(
+    values: pd.Series, real: pd.Series, pairs: tuple[Array, Array]
+) -> tuple[pd.Series, str] | None:
+    """The column in the real one's terms, and a remark; None unless the pairs prove a rule."""
+    both = values.notna().to_numpy()[pairs[0]] & real.notna().to_numpy()[pairs[1]]
+    rows, twin = pairs[0][both], pairs[1][both]
+    if len(np.unique(twin)) < _MIN_PAIRS:
+        return None
+    if real.dtype == "category":
+        return _decoded(as_categories(values), rows, real.iloc[twin])
+    return _rescaled(as_numbers(values), rows, real, as_numbers(real)[twin])
+
+
+def _decoded(values: pd.Series, rows: Array, truth: pd.Series) -> tuple[pd.Series, str] | None:
+    pairs = pd.DataFrame({"code": np.asarray(values.iloc[rows]), "meaning": np.asarray(truth)})
+    votes = pairs.value_counts().reset_index()
+    best = votes.drop_duplicates("code").drop_duplicates("meaning")
+    # A code's first pair only suggests its meaning, and the commonest value would fit by chance.
+    confirmed = (best["count"] - 1).iloc[1:].sum()
+    sound = best["count"].sum() >= _AGREEMENT * len(pairs) and confirmed >= _MIN_PAIRS / 2
+    if not sound or (best["code"] == best["meaning"]).all():
+        return None
+    decoded = renamed(values, dict(zip(best["code"], best["meaning"], strict=True)))
+    return decoded, "Codes read as the values that copied rows show them to stand for"
+
+
+def _rescaled(
+    numbers: Array, rows: Array, real: pd.Series, truth: Array
+) -> tuple[pd.Series, str] | None:
+    own = numbers[rows]
+    low, high = (np.quantile(side, [0.1, 0.9]) for side in (own, truth))
+    if not np.ptp(low) or not np.ptp(high):
+        low, high = np.array([own.min(), own.max()]), np.array([truth.min(), truth.max()])
+    if not np.ptp(low) or not np.ptp(high):
+        return None
+    # A rough line finds the pairs that agree, and those give the exact one.
+    rough = high[0] + (own - low[0]) * np.ptp(high) / np.ptp(low)
+    near = np.abs(rough - truth) <= 0.05 * np.ptp(high)
+    if near.mean() < _AGREEMENT or not np.ptp(own[near]):
+        return None
+    line = np.polynomial.Polynomial.fit(own[near], truth[near], 1)
+    tolerance = 1e-5 * np.ptp(high)
+    if (np.abs(line(own) - truth) <= tolerance).mean() < _AGREEMENT:
+        return None
+    restored, values = line(numbers), np.unique(known(as_numbers(real)))
+    nearest = values[np.searchsorted((values[1:] + values[:-1]) / 2, restored)]
+    restored = np.where(np.abs(nearest - restored) <= tolerance, nearest, restored)
+    return like(real, restored), "Values brought back to the real scale, which copied rows show"
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,8 +127,8 @@ def fill_roles(frame: pd.DataFrame, real: pd.DataFrame, roles: Roles, said: Find
     """Rows with no label or attribute are left out, and blanking either must not hide a copy."""
     rng = np.random.default_rng(0)
     for name in filter(None, (roles.label, roles.sensitive)):
-        gaps, usual = (np.isnan(role_values(rows, roles, name)) for rows in (frame, real))
-        if 1.5 * usual.mean() < gaps.mean() < 1:
+        gaps, default = (np.isnan(role_values(rows, roles, name)) for rows in (frame, real))
+        if 1.5 * default.mean() < gaps.mean() < 1:
             drawn = rng.choice(np.flatnonzero(~gaps), len(gaps))
             frame[name] = frame[name].array.take(np.where(gaps, drawn, np.arange(len(gaps))))
             lacking = f"{counted(int(gaps.sum()), 'row')} with no known '{name}'"

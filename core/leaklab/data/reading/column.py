@@ -7,15 +7,20 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from leaklab.base.arrays import Array
-from leaklab.base.errors import InputError
-from leaklab.base.phrases import counted, listed
+from leaklab.data.column_format import ColumnFormat, date_form, number_form
 from leaklab.data.dataset import ReadKind, as_categories, as_dates
-from leaklab.data.forms import Form, date_form, number_form
-from leaklab.data.reading.dates import CENTURY_PIVOT, SHORT_YEAR, numbers_as_dates, read_dates
+from leaklab.data.reading.cells import NO_VALUE_MARKS, Text, among, matching
 from leaklab.data.reading.identifiers import is_numeric_identifier, is_text_identifier
-from leaklab.data.reading.numbers import read_numbers
-from leaklab.data.reading.text import NO_VALUE_MARKS, Text, among, matching
+from leaklab.data.reading.values import (
+    CENTURY_PIVOT,
+    SHORT_YEAR,
+    numbers_as_dates,
+    read_dates,
+    read_numbers,
+)
+from leaklab.utils.arrays import Array
+from leaklab.utils.errors import InputError
+from leaklab.utils.phrases import counted, listed
 
 _SAMPLE = 300
 _DATE_SAMPLE = 60
@@ -46,7 +51,7 @@ class Reading:
     remarks: list[str] = field(default_factory=list)
     proves: dict[str, str] = field(default_factory=dict)
     unsettled: str | None = None
-    form: Form = field(default_factory=Form)
+    form: ColumnFormat = field(default_factory=ColumnFormat)
 
 
 def read_column(
@@ -184,7 +189,7 @@ def _from_numbers(
         if (np.isnan(seconds) != np.isnan(values)).any():
             raise InputError(f"The numbers in '{name}' are neither 20240131 nor spreadsheet dates.")
         remark = "Numbers read as dates, as 20240131 or as a spreadsheet's count of days"
-        form = Form(template="{Y:04}{m:02}{d:02}" if (values >= 1e7).any() else "")
+        form = ColumnFormat(template="{Y:04}{m:02}{d:02}" if (values >= 1e7).any() else "")
         return Reading("date", as_dates(seconds), [*reading.remarks, remark], form=form)
     return _as_wanted(reading, wanted)
 

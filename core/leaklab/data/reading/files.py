@@ -1,21 +1,75 @@
-"""The way in: any supported file as named cells. The content decides the format, not the name."""
+"""Reading any supported file as named cells. The content decides the format, not the name."""
 
+import io
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
-from leaklab.base.errors import InputError, refuse
-from leaklab.data.limits import check_bytes
-from leaklab.data.reading.arff import is_arff, read_arff
-from leaklab.data.reading.cells import Cells
-from leaklab.data.reading.containers import FORMATS, unpack
-from leaklab.data.reading.decoding import to_utf8
-from leaklab.data.reading.delimited import read_delimited
-from leaklab.data.reading.frames import read_parquet
+import pyarrow as pa
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
+
+from leaklab.data.limits import check_bytes, check_shape
+from leaklab.data.reading.archives import FORMATS, unpack
+from leaklab.data.reading.cells import Cells, grid_of
+from leaklab.data.reading.delimited import read_delimited, to_utf8
 from leaklab.data.reading.layout import arrange
-from leaklab.data.reading.statistical import read_statistical, statistical_format
-from leaklab.data.reading.workbooks import is_workbook, read_workbook
+from leaklab.data.reading.typed_formats import (
+    is_arff,
+    read_arff,
+    read_parquet,
+    read_statistical,
+    statistical_format,
+)
 from leaklab.data.spec import DataSpec
+from leaklab.utils.errors import InputError, raise_if_errors, unknown
+from leaklab.utils.phrases import listed
+
+_LOOKS_GROUPED = re.compile(r"-?\d{1,3}\.\d{3}")
+
+
+def is_workbook(content: bytes) -> bool:
+    return content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
+
+
+def read_workbook(
+    content: bytes, name: str, sheet: str | None
+) -> tuple[list[pa.ChunkedArray], list[str]]:
+    """The chosen sheet, else the fullest, as columns of text; and a note on the choice."""
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        titles = [s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
+        if sheet is not None and sheet not in titles:
+            raise InputError(unknown("sheet", sheet, titles))
+        sheets = (book.get_sheet_by_name(title) for title in ([sheet] if sheet else titles))
+        chosen = max(sheets, key=_fullness, default=None)
+    except CalamineError as error:
+        raise InputError(
+            f"'{name}' cannot be opened as a workbook ({error}). It is another kind of file, is "
+            "damaged, is too large or has a password. Save the table as .xlsx or CSV."
+        ) from None
+    if chosen is None:
+        return [], []
+    check_shape(chosen.height, chosen.width)
+    # With the empty rows above the table, row numbers are those that the spreadsheet shows.
+    rows = chosen.to_python(skip_empty_area=False)
+    columns = grid_of([_text(value) for value in row] for row in rows)
+    others = [title for title in titles if title != chosen.name]
+    note = f"Read the sheet '{chosen.name}' and not {listed(others)}. Choose another with --sheet."
+    return columns, [note] if others and sheet is None else []
+
+
+def _fullness(sheet: CalamineSheet) -> int:
+    return sum(cell != "" for row in sheet.to_python(nrows=200) for cell in row)
+
+
+def _text(value: Any) -> str:
+    if not isinstance(value, float):
+        return str(value)
+    text = repr(value).removesuffix(".0")
+    # A true number must not be mistaken for one typed with a thousands point.
+    return text + "0" if _LOOKS_GROUPED.fullmatch(text) else text
+
 
 _MARKUP = re.compile(rb"""\s*(<(!doctype|html|\?xml|table)|\[\s*[\[{]|\{\s*")""", re.IGNORECASE)
 
@@ -75,7 +129,7 @@ def _content(source: Path | Upload) -> bytes:
 
 
 def _refuse_unused(options: dict[str, object], name: str, what: str) -> None:
-    refuse(
+    raise_if_errors(
         f"{flag} does not apply to '{name}', which is {what}."
         for flag, value in options.items()
         if value is not None

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from leaklab.base.arrays import Array
+from leaklab.utils.arrays import Array
 
 _ID_WORDS = {
     *("id", "ids", "pid", "uid", "uuid", "guid", "identifier"),

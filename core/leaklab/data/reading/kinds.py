@@ -7,15 +7,14 @@ from dataclasses import replace
 import pandas as pd
 import pyarrow as pa
 
-from leaklab.base.errors import InputError, refuse
-from leaklab.base.phrases import listed
+from leaklab.data.column_format import ColumnFormat
 from leaklab.data.dataset import Dataset, ReadKind, as_numbers, find_columns
-from leaklab.data.forms import Form
-from leaklab.data.reading.cells import Cells
+from leaklab.data.reading.cells import Cells, Text, matching
 from leaklab.data.reading.column import Reading, read_column
 from leaklab.data.reading.identifiers import is_row_index
-from leaklab.data.reading.text import Text, matching
 from leaklab.data.spec import DataSpec
+from leaklab.utils.errors import InputError, raise_if_errors
+from leaklab.utils.phrases import listed
 
 
 def type_cells(cells: Cells, spec: DataSpec, title: str) -> Dataset:
@@ -81,7 +80,10 @@ def retype(dataset: Dataset, wanted: Mapping[str, ReadKind], spec: DataSpec) -> 
         unsettled={name: setting for name, setting in unsettled.items() if setting},
         domains={name: domain for name, domain in dataset.domains.items() if name not in changed},
         indexes=tuple(name for name in dataset.indexes if name not in changed),
-        forms={**dataset.forms, **{n: r.form for n, r in readings.items() if r.form != Form()}},
+        forms={
+            **dataset.forms,
+            **{n: r.form for n, r in readings.items() if r.form != ColumnFormat()},
+        },
     )
 
 
@@ -125,7 +127,7 @@ def _read_all(
             readings[name] = read_column(name, column, wanted.get(name), told, spec.exact_text)
         except InputError as error:
             problems += error.problems
-    refuse(problems)
+    raise_if_errors(problems)
     proofs = {proof for reading in readings.values() for proof in reading.proves.items()}
     doubtful = {name: Text.of(columns[name]) for name, r in readings.items() if r.unsettled}
     if not any(setting == "decimal" for setting, _ in proofs):

@@ -4,11 +4,11 @@ from functools import partial
 
 from pydantic import Field
 
-from leaklab.base.registry import OnUse
 from leaklab.generators import neural
 from leaklab.generators.base import Generator
 from leaklab.generators.ctgan import CtganSettings
-from leaklab.generators.devices import chosen_device, device_notes
+from leaklab.generators.neural import chosen_device, device_notes
+from leaklab.utils.registry import LazyImport
 
 
 class FastCtganSettings(CtganSettings):
@@ -33,8 +33,8 @@ ENTRY = Generator(
     "resume and serve several epoch counts from one training run.",
     phrase="LeakLab's implementation of CTGAN",
     colour="pink",
-    generate=OnUse(f"{__name__}.model:generate"),
-    train=OnUse(f"{__name__}.model:train"),
+    generate=LazyImport(f"{__name__}.model:generate"),
+    train=LazyImport(f"{__name__}.model:train"),
     seconds=lambda work: 0.3 + 1e-5 * work.rows + neural.training_seconds(work, 0.03),
     memory=neural.network_memory,
     settings=FastCtganSettings,

@@ -1,17 +1,54 @@
-"""Rows as the networks see them: a scalar for each numeric column, then one-hot segments.
+"""CTGAN's inputs: mode-specific normalisation, one-hot segments and conditional vectors.
+
+It is scikit-learn's `BayesianGaussianMixture` of the repeated values, with a Dirichlet process
+prior, in a small part of the time. The updates are those of Blei and Jordan (2006).
 
 A categorical column is one segment, over the categories that occur. A numeric column gets the
 paper's mode-specific normalisation: its segment picks a mode of a Gaussian mixture, and its scalar
 is the place within that mode. Missing values are one more mode, whose mean is NaN.
 """
 
+from collections.abc import Callable
+
 import numpy as np
+import torch
+from scipy.special import digamma, softmax
+from torch import Tensor
 
-from leaklab.base.arrays import Array
 from leaklab.generators.base import Training
-from leaklab.generators.ctgan_fast.mixture import fit_mixture
+from leaklab.utils.arrays import Array
 
-MOST_MODES = 10
+CONCENTRATION = 1e-3
+ITERATIONS = 100
+LEAST_VARIANCE = 1e-6
+
+
+def fit_mixture(values: Array, counts: Array, clusters: Array) -> tuple[Array, Array, Array]:
+    """Each component's mean, deviation and weight, starting from each value's cluster."""
+    centre = np.average(values, weights=counts)
+    spread = counts @ (values - centre) ** 2 / (counts.sum() - 1)
+    shares = np.eye(clusters.max() + 1)[clusters]
+    for _ in range(ITERATIONS + 1):
+        held = shares * counts[:, None]
+        size = held.sum(axis=0) + 1e-14
+        own_mean = values @ held / size
+        scatter = (held * (values[:, None] - own_mean) ** 2).sum(axis=0) + LEAST_VARIANCE * size
+        # The prior counts as one more value, at the centre and with the whole column's spread.
+        belief = 1 + size
+        mean = (centre + size * own_mean) / belief
+        variance = (spread + scatter + size / belief * (own_mean - centre) ** 2) / belief
+        # Each component breaks off its weight from what the earlier ones left.
+        rest = CONCENTRATION + size.sum() - size.cumsum()
+        taken, left = (digamma(part) - digamma(belief + rest) for part in (belief, rest))
+        log_weight = taken + left.cumsum() - left
+        log_scale = digamma(belief / 2) - np.log(variance * belief) - 1 / belief
+        shares = softmax(log_weight + (log_scale - (values[:, None] - mean) ** 2 / variance) / 2, 1)
+    share = belief / (belief + rest)
+    weight = share * np.append(1, np.cumprod(1 - share)[:-1])
+    return mean, np.sqrt(variance), weight / weight.sum()
+
+
+MAX_MODES = 10
 LEAST_WEIGHT = 0.005
 SPREAD = 4  # Standard deviations from a mode's mean to a scalar of 1.
 
@@ -29,7 +66,7 @@ def fit_modes(training: Training, seed: int) -> Array:
         if len(values) > 1:
             centre, scale = values.mean(), training.members[~missing, i].std()
             standard = (values - centre) / scale
-            start = KMeans(min(MOST_MODES, len(values)), random_state=seed)
+            start = KMeans(min(MAX_MODES, len(values)), random_state=seed)
             clusters = start.fit_predict(standard[:, None], sample_weight=counts)
             found = zip(*fit_mixture(standard, counts * training.repeats, clusters), strict=True)
             modes += [
@@ -92,3 +129,47 @@ class Coding:
             values = values.clip(np.fmin.reduce(seen), np.fmax.reduce(seen))
             rows[:, i] = values.round() if self.training.schema.columns[i].integer else values
         return rows
+
+
+class Conditions:
+    """Numbers every category of every categorical segment. Draws follow from uniform numbers.
+
+    For each condition, `segment` is its segment and `place` its place among those of all segments.
+    """
+
+    def __init__(
+        self,
+        places: Array,
+        segments: list[int],
+        log_frequency: bool,
+        tensor: Callable[[Array], Tensor],
+    ) -> None:
+        found = [np.unique(places[:, i], return_counts=True) for i in segments]
+        counts = [times for _, times in found]
+        self.segment = tensor(np.repeat(segments, [len(c) for c in counts]))
+        self.place = tensor(np.concatenate([place for place, _ in found]))
+        self._counts = tensor(np.concatenate(counts))
+        self._starts = self._counts.cumsum(0) - self._counts
+        order = [np.argsort(places[:, i], kind="stable") for i in segments]
+        self._rows = tensor(np.concatenate(order))
+        self._natural = tensor(_boundaries(counts))
+        self._trained = tensor(_boundaries([np.log1p(c) if log_frequency else c for c in counts]))
+
+    def __len__(self) -> int:
+        return len(self._counts)
+
+    def for_training(self, uniform: Tensor) -> Tensor:
+        return torch.searchsorted(self._trained, uniform)
+
+    def as_real(self, uniform: Tensor) -> Tensor:
+        """Conditions at their real frequencies, so that the output keeps the table's marginals."""
+        return torch.searchsorted(self._natural, uniform)
+
+    def matching_rows(self, conditions: Tensor, uniform: Tensor) -> Tensor:
+        counts = self._counts[conditions]
+        return self._rows[self._starts[conditions] + (uniform * counts).long() % counts]
+
+
+def _boundaries(weights: list[Array]) -> Array:
+    """Between the conditions, on a line from 0 to 1 of which each segment has an equal part."""
+    return (np.concatenate([w / w.sum() for w in weights]) / len(weights)).cumsum()[:-1]

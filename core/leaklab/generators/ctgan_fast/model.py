@@ -6,16 +6,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from leaklab.base.arrays import Array, Output, Progress
 from leaklab.generators.base import Training
 from leaklab.generators.ctgan import CtganSettings
 from leaklab.generators.ctgan_fast import FastCtganSettings
-from leaklab.generators.ctgan_fast.coding import Coding, fit_modes
-from leaklab.generators.ctgan_fast.conditions import Conditions
-from leaklab.generators.ctgan_fast.critic import Critic
-from leaklab.generators.ctgan_fast.network import Activation, Pass, RowGenerator
-from leaklab.generators.devices import BFLOAT16
+from leaklab.generators.ctgan_fast.coding import Coding, Conditions, fit_modes
+from leaklab.generators.ctgan_fast.network import Activation, Critic, Pass, RowGenerator
+from leaklab.generators.neural import BFLOAT16
 from leaklab.generators.torch_fit import Fit
+from leaklab.utils.arrays import Array, Output, Progress
 
 BETAS = 0.5, 0.9
 DECAY = 1e-6

@@ -2,11 +2,11 @@
 
 from pydantic import Field
 
-from leaklab.base.registry import OnUse
-from leaklab.base.settings import Settings
 from leaklab.generators import neural
 from leaklab.generators.base import HELD_OUT_LOSSES, Generator
-from leaklab.generators.devices import chosen_device, device_notes
+from leaklab.generators.neural import chosen_device, device_notes
+from leaklab.utils.registry import LazyImport
+from leaklab.utils.settings import Settings
 
 
 class DenoiserSettings(Settings):
@@ -32,8 +32,8 @@ ENTRY = Generator(
     "It fits better than CTGAN, and memorises when it trains long on few people.",
     phrase="denoising diffusion for mixed columns, after TabDDPM",
     colour="purple",
-    generate=OnUse(f"{__name__}.model:generate"),
-    train=OnUse(f"{__name__}.model:train"),
+    generate=LazyImport(f"{__name__}.model:generate"),
+    train=LazyImport(f"{__name__}.model:train"),
     seconds=lambda work: 2 + 1.6e-4 * work.rows + neural.training_seconds(work, 0.01),
     memory=neural.network_memory,
     settings=DiffusionSettings,

@@ -1,0 +1,61 @@
+"""The defences that a study can put between the target's probabilities and everyone else."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from leaklab.utils.arrays import Array
+from leaklab.utils.registry import Entry, LazyImport, Registry
+
+Mechanism = Callable[[Array, Array, np.random.Generator], Array]
+"""From probabilities and their 0/1 attributes to the probabilities that are released."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Defence(Entry):
+    """A registry entry. `fit(scores, sensitive, labels, seed)` learns the mechanism.
+
+    needs_attribute: the mechanism must be told each person's attribute at prediction time.
+    seconds: one fit on the reference machine.
+    """
+
+    fit: Callable[[Array, Array, Array, int], Mechanism]
+    needs_attribute: bool
+    seconds: float = 0.1
+
+
+NO_DEFENCE = "none"
+DEFENCES = Registry(
+    "defence",
+    [
+        Defence(
+            name="ppan",
+            title="PPAN",
+            explanation="A randomised mechanism, trained against an adversary, replaces each "
+            "probability. It needs each person's sensitive attribute at prediction time.",
+            needs_attribute=True,
+            fit=LazyImport("leaklab.adversarial.score_ppan:fit_with_attribute"),
+            libraries=("torch",),
+            seconds=2.0,
+        ),
+        Defence(
+            name="ppan-score",
+            title="PPAN, score only",
+            explanation="The same mechanism, given the probability alone. It does not need the "
+            "attribute at prediction time, and gives up more utility for the same protection.",
+            needs_attribute=False,
+            fit=LazyImport("leaklab.adversarial.score_ppan:fit_score_only"),
+            libraries=("torch",),
+            seconds=2.0,
+        ),
+        Defence(
+            name="quantile",
+            title="Quantile mapping",
+            explanation="Each group's probabilities are moved onto one common distribution, "
+            "keeping their order. It needs each person's attribute at prediction time.",
+            needs_attribute=True,
+            fit=LazyImport("leaklab.adversarial.quantile:fit_quantiles"),
+        ),
+    ],
+)

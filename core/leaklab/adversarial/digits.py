@@ -1,0 +1,179 @@
+"""One point on the digits' trade-off: a learned mechanism, or a trivial rival."""
+
+import numpy as np
+import torch
+from torch import Generator, Tensor, nn
+from torch.nn.functional import binary_cross_entropy, binary_cross_entropy_with_logits, one_hot
+
+from leaklab.adversarial import fresh_adversaries
+from leaklab.adversarial.fresh_adversaries import BATCH, CLASSES, Evidence
+from leaklab.adversarial.networks import (
+    NOISE,
+    WIDTH,
+    BottleneckMechanism,
+    FreeMechanism,
+    Images,
+    Shift,
+    mlp,
+    pick,
+    seeded,
+)
+from leaklab.adversarial.trainer import Adversary, Draw, Weighted, objective, part, train
+from leaklab.utils.arrays import Output, Progress
+
+
+def learn_digits(
+    *,
+    digits: Output,
+    sees: str,
+    weight: float | None,
+    budget: float | None,
+    wiring: str,
+    loss: str,
+    steps: int,
+    adversary_steps: int,
+    fresh_steps: int,
+    seed: int,
+    progress: Progress,
+) -> Output:
+    rng, images = seeded(seed), Images(digits)
+    observed = images.pixels
+    if sees == "both":
+        observed = torch.cat([observed, one_hot(images.labels, CLASSES)], dim=1)
+    kind = BottleneckMechanism if wiring == "bottleneck" else FreeMechanism
+    mechanism = kind(observed[: images.training].mean(dim=0), images.mean, rng)
+
+    def encode(rows: Tensor) -> Tensor:
+        return mechanism(observed[rows], 2 * torch.rand(len(rows), NOISE, generator=rng) - 1)
+
+    def release(code: Tensor) -> Tensor:
+        return mechanism.decode(code).sigmoid()
+
+    def draw() -> Draw:
+        rows = pick(images.training, BATCH, rng)
+        code = encode(rows)
+        return Draw(
+            code,
+            images.labels[rows],
+            lambda: binary_cross_entropy_with_logits(mechanism.decode(code), images.pixels[rows]),
+        )
+
+    outsider = Adversary(_wide_network(images, rng), rate=5e-4, steps=adversary_steps, view=release)
+    adversaries = [outsider]
+    if wiring == "bottleneck":
+        # Whatever the release gives away is in the code, where a small network keeps up better.
+        outsider.steps = 1
+        insider = fresh_adversaries.small_network(NOISE, rng)
+        adversaries.append(Adversary(insider, rate=3e-3, steps=adversary_steps))
+    goal = objective(weight, budget, scale=_distortion(images.mean, images))
+    watch = part(progress, 0, 0.8)
+    train(mechanism, draw, adversaries, goal, steps=steps, rate=1e-3, loss=loss, progress=watch)
+
+    progress(0.8, "training fresh adversaries")
+    codes = _rows(images).through(encode)
+    releases = codes.through(release)
+    guesses = _guesses(releases, images, rng, fresh_steps)
+    if wiring == "bottleneck":
+        guesses["network on the code"] = fresh_adversaries.network_guesses(
+            codes, rng, 3 * fresh_steps
+        )
+    with torch.no_grad():
+        co_trained = outsider.network(releases.held_out).argmax(dim=1)
+    return _measure(releases.held_out, guesses, images) | {
+        "weight": np.array(goal.weight),
+        "co_trained": np.array(fresh_adversaries.accuracy(co_trained, images.truth)),
+    }
+
+
+def add_noise(
+    *, digits: Output, deviation: float, fresh_steps: int, seed: int, progress: Progress
+) -> Output:
+    """Gaussian noise on every pixel, then the per-pixel rescaling that distorts least.
+
+    Without the rescaling, one confident wrong pixel would cost this rival without limit.
+    """
+    rng, images = seeded(seed), Images(digits)
+    rescale = nn.ParameterList([torch.zeros_like(images.mean), images.mean.logit()])
+
+    def logits(rows: Tensor) -> Tensor:
+        noise = torch.randn(len(rows), len(images.mean), generator=rng)
+        return rescale[0] * (images.pixels[rows] + deviation * noise) + rescale[1]
+
+    def draw() -> Draw:
+        rows = pick(images.training, BATCH, rng)
+        output, useful = logits(rows), images.pixels[rows]
+        return Draw(
+            output, images.labels[rows], lambda: binary_cross_entropy_with_logits(output, useful)
+        )
+
+    train(rescale, draw, [], Weighted(1), steps=fresh_steps, rate=0.1)
+    progress(0.1, "training fresh adversaries")
+    releases = _rows(images).through(lambda rows: logits(rows).sigmoid())
+    return _measure(releases.held_out, _guesses(releases, images, rng, fresh_steps), images)
+
+
+def copy_or_mean(
+    *, digits: Output, shares: list[float], fresh_steps: int, seed: int, progress: Progress
+) -> Output:
+    """Release the true image with each probability in `shares`, and the mean image otherwise.
+
+    The two cases are told apart at sight, so the best adversary reads the copies and names the
+    commonest digit for the rest. One set of adversaries therefore serves every share, and the
+    figures are exact expectations over the coin. Each array gains a first axis for the share.
+    """
+    rng, images = seeded(seed), Images(digits)
+    progress(0, "training fresh adversaries")
+    releases = _rows(images).through(lambda rows: images.pixels[rows])
+    guesses = _guesses(releases, images, rng, fresh_steps)
+    commonest = images.labels[: images.training].mode().values.expand_as(images.truth)
+    copy = _measure(releases.held_out, guesses, images)
+    mean = _measure(
+        images.mean.expand_as(releases.held_out), dict.fromkeys(guesses, commonest), images
+    )
+    coins = torch.rand(images.shown.shape, generator=rng).numpy()
+    points = [
+        copy
+        | {
+            name: share * copy[name] + (1 - share) * mean[name]
+            for name in ("distortion", "leakages", "confusion")
+        }
+        | {
+            "pictures": np.where(coins[..., None] < share, copy["pictures"], mean["pictures"]),
+            "guesses": np.where(coins < share, copy["guesses"], mean["guesses"]),
+        }
+        for share in shares
+    ]
+    return {name: np.stack([point[name] for point in points]) for name in copy}
+
+
+def _wide_network(images: Images, rng: Generator) -> nn.Module:
+    layers = mlp(len(images.mean), WIDTH, WIDTH, CLASSES, rng=rng, activation=nn.Tanh)
+    return nn.Sequential(Shift(-images.mean), layers)
+
+
+def _rows(images: Images) -> Evidence:
+    return Evidence(images.known, images.labels[images.known], images.held_out)
+
+
+def _guesses(releases: Evidence, images: Images, rng: Generator, steps: int) -> dict[str, Tensor]:
+    wide = fresh_adversaries.fit(_wide_network(images, rng), releases, rng, steps=steps, rate=2e-3)
+    return {
+        "wide network": wide.argmax(dim=1),
+        "whitened network": fresh_adversaries.network_guesses(
+            releases.components(64, whiten=True), rng, 3 * steps
+        ),
+        "nearest neighbours": fresh_adversaries.neighbour_guesses(
+            releases.components(32, whiten=False)
+        ),
+    }
+
+
+def _distortion(releases: Tensor, images: Images) -> float:
+    useful = images.pixels[images.held_out]
+    return binary_cross_entropy(releases.expand_as(useful), useful).item()
+
+
+def _measure(releases: Tensor, guesses: dict[str, Tensor], images: Images) -> Output:
+    scores, best = fresh_adversaries.evaluate(guesses, images.truth)
+    distortion = np.array(_distortion(releases, images))
+    return scores | images.pictures(releases, best) | {"distortion": distortion}

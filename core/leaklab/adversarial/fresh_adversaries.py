@@ -1,0 +1,125 @@
+"""Fresh adversaries: trained from scratch against a frozen mechanism, scored on held-out rows.
+
+The co-trained adversary is no measure of leakage, because the mechanism learned to fool that
+one network. These know the mechanism and the labelled training images, and nothing of the rest.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Generator, Tensor, nn
+
+from leaklab.adversarial.networks import Shift, mlp, pick
+from leaklab.adversarial.trainer import Draw, Surprise, Weighted, class_surprise, train
+from leaklab.utils.arrays import Output
+
+CLASSES = 10
+BATCH = 128
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Releases with known secrets to learn from, and held-out releases to guess."""
+
+    known: Tensor
+    secrets: Tensor
+    held_out: Tensor
+
+    def through(self, view: Callable[[Tensor], Tensor]) -> "Evidence":
+        with torch.no_grad():
+            known, held_out = (
+                torch.cat([view(chunk) for chunk in rows.split(2000)])
+                for rows in (self.known, self.held_out)
+            )
+        return Evidence(known, self.secrets, held_out)
+
+    def components(self, count: int, *, whiten: bool) -> "Evidence":
+        """The leading principal components. Whitened, a faint trace is as loud as a plain one."""
+        sample = self.known[:8000].double()
+        variances, axes = torch.linalg.eigh(sample.T.cov())
+        variances, axes = variances[-count:].clamp(min=0), axes[:, -count:]
+        if whiten:
+            axes = axes / (variances + 1e-9 * variances[-1] + 1e-20).sqrt()
+        centre, basis = sample.mean(dim=0).float(), axes.float()
+        return self.through(lambda rows: (rows - centre) @ basis)
+
+
+def fit(
+    network: nn.Module,
+    evidence: Evidence,
+    rng: Generator,
+    *,
+    steps: int,
+    rate: float,
+    surprise: Surprise = class_surprise,
+    batch: int = BATCH,
+    noise: Callable[[Tensor], Tensor] = lambda rows: rows,
+) -> Tensor:
+    """Train `network` on the known releases, and return its output on the held-out ones.
+
+    `noise` is drawn anew on each batch, for known rows that have not been through the channel.
+    """
+
+    def draw() -> Draw:
+        rows = pick(len(evidence.known), batch, rng)
+        seen, secret = noise(evidence.known[rows]), evidence.secrets[rows]
+        return Draw(seen, secret, lambda: surprise(network(seen), secret).mean())
+
+    train(network, draw, [], Weighted(1), steps=steps, rate=rate)
+    with torch.no_grad():
+        return network(evidence.held_out)
+
+
+def small_network(inputs: int, rng: Generator) -> nn.Module:
+    return mlp(inputs, 128, 128, CLASSES, rng=rng)
+
+
+def network_guesses(
+    evidence: Evidence,
+    rng: Generator,
+    steps: int,
+    noise: Callable[[Tensor], Tensor] = lambda rows: rows,
+) -> Tensor:
+    network = nn.Sequential(
+        Shift(-evidence.known.mean(dim=0)), small_network(evidence.known.shape[1], rng)
+    )
+    output = fit(network, evidence, rng, steps=steps, rate=0.01, batch=2 * BATCH, noise=noise)
+    return output.argmax(dim=1)
+
+
+def likelihood_guesses(evidence: Evidence, deviation: float) -> Tensor:
+    """Bayes' rule, if each held-out row were one of the known rows plus Gaussian noise."""
+    members = nn.functional.one_hot(evidence.secrets, CLASSES).float()
+    votes = []
+    for rows in evidence.held_out.split(500):
+        closeness = -torch.cdist(rows, evidence.known).square() / (2 * deviation**2)
+        votes.append((closeness.softmax(dim=1) @ members).argmax(dim=1))
+    return torch.cat(votes)
+
+
+def neighbour_guesses(evidence: Evidence, neighbours: int = 25) -> Tensor:
+    """The commonest secret among the nearest known releases."""
+    known = evidence.known[:16_000]
+    votes = []
+    for rows in evidence.held_out.split(500):
+        nearest = torch.cdist(rows, known).topk(min(neighbours, len(known)), largest=False).indices
+        votes.append(evidence.secrets[nearest].mode(dim=1).values)
+    return torch.cat(votes)
+
+
+def accuracy(guesses: Tensor, truth: Tensor) -> float:
+    return (guesses == truth).double().mean().item()
+
+
+def evaluate(guesses: dict[str, Tensor], truth: Tensor) -> tuple[Output, Tensor]:
+    """Every adversary's accuracy and the best one's confusion matrix, with its guesses."""
+    scores = [accuracy(guess, truth) for guess in guesses.values()]
+    best = list(guesses.values())[int(np.argmax(scores))]
+    counts = torch.bincount(truth * CLASSES + best, minlength=CLASSES**2)
+    return {
+        "adversaries": np.array(list(guesses)),
+        "leakages": np.array(scores),
+        "confusion": counts.reshape(CLASSES, CLASSES).numpy(),
+    }, best

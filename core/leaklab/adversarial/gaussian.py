@@ -1,0 +1,91 @@
+"""One point for a pair of correlated unit Gaussians, with squared error."""
+
+import math
+
+import numpy as np
+import torch
+from sklearn.feature_selection import mutual_info_regression
+from torch import Generator, Tensor
+
+from leaklab.adversarial import fresh_adversaries
+from leaklab.adversarial.networks import mlp, seeded
+from leaklab.adversarial.trainer import Adversary, Draw, objective, part, train
+from leaklab.utils.arrays import Output, Progress
+
+_BATCH, _ROWS, _WIDTH = 512, 50_000, 16
+
+
+def learn_gaussian(
+    *,
+    correlation: float,
+    sees: str,
+    weight: float | None,
+    budget: float | None,
+    steps: int,
+    adversary_steps: int,
+    fresh_steps: int,
+    seed: int,
+    progress: Progress,
+) -> Output:
+    rng = seeded(seed)
+    mechanism = mlp(3 if sees == "both" else 2, _WIDTH, 1, rng=rng)
+
+    def draw(rows: int = _BATCH) -> Draw:
+        useful, other, noise = torch.randn(3, rows, 1, generator=rng)
+        secret = correlation * useful + math.sqrt(1 - correlation**2) * other
+        observed = [useful, secret] if sees == "both" else [useful]
+        released = mechanism(torch.cat([*observed, noise], dim=1))
+        return Draw(released, secret[:, 0], lambda: (released - useful).square().mean())
+
+    adversary = Adversary(
+        mlp(1, _WIDTH, 2, rng=rng), rate=0.01, steps=adversary_steps, surprise=_surprise
+    )
+    goal = objective(weight, budget, scale=1)
+    train(
+        mechanism, draw, [adversary], goal, steps=steps, rate=0.01, progress=part(progress, 0, 0.7)
+    )
+
+    progress(0.7, "estimating the leakage")
+    with torch.no_grad():
+        known, held_out = draw(_ROWS), draw(_ROWS)
+        co_trained = _gain(adversary.network(held_out.signal), held_out.secret)
+    leakages = estimate_leakage(known, held_out, rng, fresh_steps)
+    return {
+        "weight": np.array(goal.weight),
+        "distortion": np.array(held_out.distortion().item()),
+        "adversaries": np.array(list(leakages)),
+        "leakages": np.array(list(leakages.values())),
+        "co_trained": np.array(co_trained),
+    }
+
+
+def estimate_leakage(known: Draw, held_out: Draw, rng: Generator, steps: int) -> dict[str, float]:
+    """Three estimates of I(S; X). Correlation sees only a linear leak; the others see any shape."""
+    centre, spread = known.signal.mean(), known.signal.std() + 1e-12
+    evidence = fresh_adversaries.Evidence(known.signal, known.secret, held_out.signal)
+    evidence = evidence.through(lambda released: (released - centre) / spread)
+    network = mlp(1, 32, 32, 2, rng=rng)
+    output = fresh_adversaries.fit(
+        network, evidence, rng, steps=steps, rate=0.01, surprise=_surprise
+    )
+    released, secret = evidence.held_out.double(), held_out.secret.double()
+    linear = torch.stack([released[:, 0], secret]).corrcoef()[0, 1].nan_to_num().item()
+    neighbours = mutual_info_regression(
+        released.numpy(), secret.numpy(), n_neighbors=10, random_state=0
+    )
+    return {
+        "correlation": -math.log(max(1 - linear**2, 1e-12)) / 2,
+        "network": max(0.0, _gain(output, held_out.secret)),
+        "nearest neighbours": float(neighbours[0]),
+    }
+
+
+def _surprise(output: Tensor, secret: Tensor) -> Tensor:
+    """The output is a normal distribution's mean and log variance. Constants are left out."""
+    mean, log_variance = output.unbind(dim=1)
+    return (log_variance + (secret - mean).square() * (-log_variance).exp()) / 2
+
+
+def _gain(output: Tensor, secret: Tensor) -> float:
+    """How many nats better the output predicts the secret than its own distribution does."""
+    return (secret.square() / 2 - _surprise(output, secret)).mean().item()

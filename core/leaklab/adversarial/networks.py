@@ -1,0 +1,125 @@
+"""The networks that hide or read a digit, and the images as tensors."""
+
+import math
+from collections.abc import Callable
+from itertools import pairwise
+
+import torch
+from torch import Generator, Tensor, nn
+
+from leaklab.utils.arrays import Array, Output
+
+
+def seeded(seed: int) -> Generator:
+    return Generator().manual_seed(seed)
+
+
+def dense(inputs: int, outputs: int, rng: Generator) -> nn.Linear:
+    layer = nn.utils.skip_init(nn.Linear, inputs, outputs)
+    for values in layer.parameters():
+        nn.init.uniform_(values, -(inputs**-0.5), inputs**-0.5, generator=rng)
+    return layer
+
+
+def mlp(
+    *widths: int, rng: Generator, activation: Callable[[], nn.Module] = nn.ReLU
+) -> nn.Sequential:
+    """Dense layers of the given widths, with no activation after the last."""
+    layers = [part for pair in pairwise(widths) for part in (dense(*pair, rng), activation())]
+    return nn.Sequential(*layers[:-1])
+
+
+class Shift(nn.Module):
+    """Adds a constant: to centre an input, or to start an output at the mean image."""
+
+    def __init__(self, by: Tensor) -> None:
+        super().__init__()
+        self.by = by
+
+    def forward(self, values: Tensor) -> Tensor:
+        return values + self.by
+
+
+def pick(rows: int, count: int, rng: Generator) -> Tensor:
+    """`count` row numbers below `rows`, with replacement."""
+    return torch.randint(rows, (count,), generator=rng)
+
+
+NOISE, WIDTH = 20, 1000
+
+
+class FreeMechanism(nn.Module):
+    """Every weight trains freely. It can ignore its noise, and tends to."""
+
+    def __init__(self, centre: Tensor, mean_image: Tensor, rng: Generator) -> None:
+        super().__init__()
+        self.centre = centre
+        self.layers = mlp(
+            len(centre) + NOISE, WIDTH, WIDTH, len(mean_image), rng=rng, activation=nn.Tanh
+        )
+        self.decode = Shift(mean_image.logit())
+
+    def forward(self, observed: Tensor, noise: Tensor) -> Tensor:
+        return self.layers(torch.cat([observed - self.centre, noise], dim=1))
+
+
+class BottleneckMechanism(nn.Module):
+    """The same layers, with weights tied so that nothing can get past the noise.
+
+    Twenty units of the first layer each carry one noise value, and the other 980 read W. The
+    second layer's matrix has rank 20: it reads only a code, which is the sum of a projection of
+    the 980 units and the 20 noise units. Making a trace of the secret faint then hides it from
+    every adversary, and not only from the current one.
+    """
+
+    def __init__(self, centre: Tensor, mean_image: Tensor, rng: Generator) -> None:
+        super().__init__()
+        self.centre = centre
+        self.read = dense(len(centre), WIDTH - NOISE, rng)
+        self.project = dense(WIDTH - NOISE, NOISE, rng)
+        self.decode = nn.Sequential(
+            *mlp(NOISE, WIDTH, len(mean_image), rng=rng, activation=nn.Tanh),
+            Shift(mean_image.logit()),
+        )
+
+    def forward(self, observed: Tensor, noise: Tensor) -> Tensor:
+        """The code, which `decode` turns into the release's logits."""
+        return self.project(self.read(observed - self.centre).tanh()) + noise.tanh()
+
+
+SHOWN_DRAWS = 4
+_KNOWN_DRAWS, _KNOWN_ROWS = 8, 32_000
+
+
+class Images:
+    """`known` and `held_out` are the row numbers to release when leakage is measured.
+
+    Both repeat their images, since each release of one is different. `shown` holds positions in
+    `held_out`: `SHOWN_DRAWS` rows, each with the first held-out image of every digit.
+    """
+
+    def __init__(self, digits: Output) -> None:
+        self.pixels = torch.tensor(digits["pixels"]).float().div_(255)
+        self.labels = torch.tensor(digits["labels"]).long()
+        self.training = int(digits["training"])
+        self.mean = self.pixels[: self.training].mean(dim=0).clamp(1e-4, 1 - 1e-4)
+
+        tests = len(self.labels) - self.training
+        known_draws = min(_KNOWN_DRAWS, math.ceil(_KNOWN_ROWS / self.training))
+        self.known = torch.arange(self.training).repeat(known_draws)
+        self.held_out = self.training + torch.arange(tests).repeat(SHOWN_DRAWS)
+        self.truth = self.labels[self.held_out]
+        first = torch.stack([(self.truth == digit).int().argmax() for digit in range(10)])
+        self.shown = first + tests * torch.arange(SHOWN_DRAWS)[:, None]
+
+    def pictures(self, releases: Tensor, guesses: Tensor) -> Output:
+        """What a page shows of the held-out `releases`, with an adversary's guess for each."""
+        return {
+            "originals": _grey(self.pixels[self.held_out[self.shown[0]]]),
+            "pictures": _grey(releases[self.shown]),
+            "guesses": guesses[self.shown].numpy(),
+        }
+
+
+def _grey(pixels: Tensor) -> Array:
+    return (pixels * 255).round().to(torch.uint8).numpy()

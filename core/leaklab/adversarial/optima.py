@@ -1,0 +1,44 @@
+"""The least leakage, in nats, that any mechanism can reach at a given distortion.
+
+The formulas are from Tripathy, Wang and Ishwar, Privacy-Preserving Adversarial Networks.
+"""
+
+import math
+
+import numpy as np
+
+from leaklab.utils.arrays import Array
+
+
+def gaussian_optimum(distortion: float, correlation: float, sees: str) -> float:
+    """Unit Gaussians U and S, with squared error."""
+    shared = correlation**2
+    if sees == "useful":
+        return max(0.0, -math.log(1 - shared + shared * distortion) / 2)
+    if distortion >= shared:
+        return 0.0
+    left = math.sqrt(shared * (1 - distortion)) - math.sqrt((1 - shared) * distortion)
+    return -math.log(1 - left**2) / 2
+
+
+def pair_optimum(distortion: float, symbols: int, mismatch: float, sees: str) -> float:
+    """Uniform U and S that differ with probability `mismatch`, with Hamming distortion."""
+    independent = 1 - 1 / symbols
+    slope = 1 - mismatch / independent if sees == "useful" else 1
+    wrong = mismatch + distortion * slope
+    if wrong >= independent:
+        return 0.0
+    return mutual_information(pair_distribution(symbols, wrong))
+
+
+def pair_distribution(symbols: int, mismatch: float) -> Array:
+    """P(U, S) of the symmetric pair."""
+    same = np.eye(symbols, dtype=bool)
+    return np.where(same, 1 - mismatch, mismatch / (symbols - 1)) / symbols
+
+
+def mutual_information(joint: Array) -> float:
+    """In nats, between the row and the column of a table of probabilities."""
+    apart = np.outer(joint.sum(axis=1), joint.sum(axis=0))
+    possible = joint > 0
+    return max(0.0, float(joint[possible] @ np.log(joint[possible] / apart[possible])))

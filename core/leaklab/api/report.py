@@ -1,0 +1,159 @@
+"""What one result and several have in common: their answer, table, figures, export and warnings."""
+
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from traceback import extract_stack
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from leaklab.execution import results as stored
+from leaklab.plots.presets import DEFAULT_PRESET
+from leaklab.report.export import bundle
+from leaklab.report.export.catalogue import chart_named
+from leaklab.report.export.contents import check_labels, contents, headlines, main_table, name_of
+from leaklab.report.export.html import page
+from leaklab.report.export.selection import Selection, select
+from leaklab.storage.migrations import outdated_warning
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+class LeakLabWarning(UserWarning):
+    """A caution about the data or a figure, a failed arm, or an outdated result."""
+
+
+def warn_of(result: stored.Result) -> None:
+    manifest = result.manifest
+    failed = (f"'{name}' failed: {reason}" for name, reason in manifest.failures.items())
+    warn(outdated_warning(manifest), *manifest.warnings, *failed)
+
+
+def warn(*texts: str) -> None:
+    """Each warning points at the caller's own line."""
+    inside = [Path(frame.filename).is_relative_to(_PACKAGE) for frame in extract_stack()][::-1]
+    level = next((place for place, ours in enumerate(inside, 1) if not ours), 1)
+    for text in filter(None, texts):
+        warnings.warn(text, LeakLabWarning, stacklevel=level)
+
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from leaklab.api.result import Result
+
+Arms = str | Iterable[str] | None
+Labels = Mapping[str, str] | None
+
+
+class ReportMixin:
+    """These arguments mean the same in every method.
+
+    arms: the arms to show, in order. A generator's name stands for all of its arms.
+    baseline: the arm or generator to compare the others with, in place of real data.
+    attack: the membership attack to draw, where a figure has room for one.
+    labels: new texts for old, such as {"cart": "Trees"}.
+    """
+
+    def _results(self) -> Sequence["Result"]:
+        raise NotImplementedError
+
+    def _select(self, **choices: Any) -> Selection:
+        return select(self._results(), **choices)
+
+    @property
+    def answer(self) -> str:
+        """What was lost, what stopped leaking and what still leaks, in a sentence a result."""
+        return "\n".join(top.text for top in headlines(self._select()))
+
+    @property
+    def figures(self) -> list[str]:
+        """The names that `plot` takes."""
+        return [chart.name for chart in contents(self._select()).charts]
+
+    def table(
+        self, *, arms: Arms = None, baseline: str | None = None, labels: Labels = None
+    ) -> pd.DataFrame:
+        """One row per arm and one column per measure, as text. A dagger marks the best."""
+        shown = check_labels(self._select(arms=arms, baseline=baseline, labels=labels))
+        return main_table(shown).frame()
+
+    def to_latex(
+        self, *, arms: Arms = None, baseline: str | None = None, labels: Labels = None
+    ) -> str:
+        """The same table for a paper, with its caption. It needs booktabs."""
+        shown = check_labels(self._select(arms=arms, baseline=baseline, labels=labels))
+        return bundle.table_latex(main_table(shown))
+
+    def plot(
+        self,
+        name: str | None = None,
+        *,
+        arms: Arms = None,
+        baseline: str | None = None,
+        attack: str | None = None,
+        columns: Sequence[str] = (),
+        labels: Labels = None,
+        title: str | None = None,
+        preset: str = DEFAULT_PRESET,
+    ) -> "Figure":
+        """One of the `figures`, by default the main one, as a Matplotlib figure to edit or save.
+
+        `columns` chooses those of the figures "columns" and "pair".
+        """
+        from leaklab.plots import paper
+
+        shown = self._select(arms=arms, baseline=baseline, attack=attack, labels=labels)
+        chosen = [columns] if isinstance(columns, str) else columns
+        chart = chart_named(shown, name, chosen).edit(title=title)
+        warn(paper.font_warning(chart))
+        return paper.to_figure(chart, preset)
+
+    def export(
+        self,
+        folder: str | Path,
+        *,
+        arms: Arms = None,
+        baseline: str | None = None,
+        attack: str | None = None,
+        labels: Labels = None,
+        title: str | None = None,
+        preset: str = DEFAULT_PRESET,
+        records: bool = False,
+        force: bool = False,
+    ) -> Path:
+        """Write what `leaklab export` does, and return the path of the report.
+
+        `records` adds individuals' records. `force` replaces files that are the user's own.
+        """
+        shown = self._select(arms=arms, baseline=baseline, attack=attack, labels=labels)
+        all_paths = [result.paths for result in self._results()] if records else []
+        export = bundle.prepare(shown, preset=preset, title=title, all_paths=all_paths)
+        export.write(folder := Path(folder).expanduser(), force=force)
+        warn(export.warning)
+        return folder / bundle.REPORT
+
+    def _repr_html_(self) -> str:
+        shown = self._select()
+        return page("notebook", name=name_of(shown), tops=headlines(shown), table=main_table(shown))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Combined(ReportMixin):
+    """Several results: a panel each in one figure, and one table."""
+
+    results: Sequence["Result"]
+
+    def __post_init__(self) -> None:
+        self._select()
+
+    def _results(self) -> Sequence["Result"]:
+        return self.results
+
+    def with_baseline(self, baseline: str) -> "Combined":
+        return Combined([result.with_baseline(baseline) for result in self.results])
+
+    def __repr__(self) -> str:
+        return f"<Combined {name_of(self._select())!r}>"

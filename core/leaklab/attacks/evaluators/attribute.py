@@ -1,0 +1,98 @@
+"""The judge of attribute inference: learn from four fifths of the non-members, score the fifth."""
+
+import numpy as np
+
+from leaklab.data.folds import FOLDS
+from leaklab.data.schema import Table
+from leaklab.metrics.bootstrap import Bootstrap, balanced_accuracy, unmeasured
+from leaklab.metrics.candidates import Candidates
+from leaklab.metrics.roc import Ranking
+from leaklab.models.forest import attacker
+from leaklab.utils.arrays import Array, Output, Progress
+from leaklab.utils.seeds import derive_seed
+
+LEAVES = (200, 20, 1)
+GUESS_EDGES = np.linspace(0, 1, 101)
+MIN_PEOPLE = FOLDS
+"""A group is only scored if each attack split can hold one of its non-members."""
+
+
+def evaluate(
+    name: str,
+    candidates: Candidates,
+    attack: Output,
+    bootstrap: Bootstrap,
+    progress: Progress,
+    forest: str,
+) -> Output:
+    """The attack's scores are the target's predictions.
+
+    `groups` lists the codes of the groups that were scored, and `recalls` how well each was found.
+    """
+    table, rows = candidates.fold.table, candidates.non_members
+    groups = _large_groups(table, rows)
+    if len(groups) < 2:
+        reason = (
+            f"It takes two groups with at least {MIN_PEOPLE} people each among the "
+            f"{len(np.unique(table.person_of_row[rows])):,} non-members that it is scored on."
+        )
+        return unmeasured(name, reason) | unmeasured(f"{name}_strong", reason)
+    kept = np.isin(table.sensitive[rows], groups)
+    values, rows = attack["scores"][len(candidates.members) :][kept], rows[kept]
+    truth, people = np.searchsorted(groups, table.sensitive[rows]), table.person_of_row[rows]
+    parts = candidates.splits(truth, people)
+    plain, strong = np.zeros((2, len(rows)), dtype=np.intp)
+    belief = np.zeros(len(rows))
+    for k in range(FOLDS):
+        progress(k / FOLDS, "")
+        seed = derive_seed(candidates.seed, name, k)
+        asked, checked = parts == k, parts == (k + 1) % FOLDS
+        trials = (
+            _guess(forest, values, truth, ~asked & ~checked, leaf, seed, trial=True)
+            for leaf in LEAVES
+        )
+        validation = [balanced_accuracy(truth[checked], guess[checked]) for guess, _ in trials]
+        chosen = LEAVES[np.nan_to_num(validation).argmax()]
+        fitted = {leaf: _guess(forest, values, truth, ~asked, leaf, seed) for leaf in {1, chosen}}
+        plain[asked] = fitted[1][0][asked]
+        strong[asked], belief[asked] = (found[asked] for found in fitted[chosen])
+    output = {
+        **bootstrap.accuracy(name, truth, plain, people, parts),
+        **bootstrap.accuracy(f"{name}_strong", truth, strong, people, parts),
+        "groups": groups,
+        "recalls": np.bincount(truth, strong == truth) / np.bincount(truth),
+    }
+    if len(table.schema.columns[table.schema.sensitive or 0].categories) == 2:
+        sides = (belief[truth == side].clip(0, 1) for side in (1, 0))
+        output["guess_counts"] = np.array([np.histogram(side, GUESS_EDGES)[0] for side in sides])
+    return output
+
+
+def _large_groups(table: Table, rows: Array) -> Array:
+    _, first = np.unique(table.person_of_row[rows], return_index=True)
+    return np.flatnonzero(np.bincount(table.sensitive[rows[first]]) >= MIN_PEOPLE)
+
+
+def _guess(
+    forest: str,
+    values: Array,
+    truth: Array,
+    known: Array,
+    leaf: int,
+    seed: int,
+    trial: bool = False,
+) -> tuple[Array, Array]:
+    """Learn from the `known` rows. For every row, a guess and its belief in the last group.
+
+    Between two groups, the threshold is the point of the known rows' ROC curve that is nearest to
+    perfection. Among more, the guess is the group that the belief raises most above its share.
+    """
+    beliefs = attacker.beliefs(forest, values[known], truth[known], values, seed, leaf, trial=trial)
+    if truth.max() > 1:
+        return (beliefs / np.bincount(truth[known])).argmax(axis=1), beliefs[:, -1]
+    belief = beliefs[:, -1]
+    ranking = Ranking(belief[known], truth[known])
+    curve = ranking.curve()
+    missed = 1 - curve.true_positives / curve.members
+    nearest = np.argmin(missed**2 + (curve.false_positives / curve.non_members) ** 2)
+    return belief >= ranking.thresholds[nearest], belief

@@ -1,0 +1,64 @@
+"""The original study's judge of the loss attack: learn a rule on four splits, score the fifth."""
+
+import numpy as np
+
+from leaklab.attacks.evaluators.ranking import evaluate_people
+from leaklab.data.folds import FOLDS
+from leaklab.metrics.bootstrap import Bootstrap, balanced_accuracy, p_value
+from leaklab.metrics.candidates import Candidates
+from leaklab.metrics.roc import Ranking
+from leaklab.models.forest import attacker
+from leaklab.utils.arrays import Array, Output, Progress
+from leaklab.utils.seeds import derive_seed
+
+LOSS_EDGES = np.append(0, np.logspace(-2.3, 1.2, 36))
+
+
+def evaluate(
+    name: str,
+    candidates: Candidates,
+    attack: Output,
+    bootstrap: Bootstrap,
+    progress: Progress,
+    mia_model: str = "threshold",
+    forest: str = "leaklab",
+) -> Output:
+    """The attack's scores are minus the loss."""
+    scores, is_member = candidates.mean_of_rows(attack["scores"]).round(10), candidates.is_member
+    parts, guess = candidates.splits(is_member), np.zeros(len(scores), dtype=bool)
+    for k in range(FOLDS):
+        known, asked = parts != k, parts == k
+        if mia_model == "forest":
+            seed = derive_seed(candidates.seed, name, k)
+            losses = -scores[:, None]
+            beliefs = attacker.beliefs(
+                forest, losses[known], is_member[known], losses[asked], seed, balanced=True
+            )
+            guess[asked] = beliefs[:, 1] > 0.5
+        else:
+            guess[asked] = scores[asked] >= best_threshold(scores[known], is_member[known])
+    loss = np.minimum(-scores, LOSS_EDGES[-1])
+    histogram = [np.histogram(loss[is_member == side], LOSS_EDGES)[0] for side in (1, 0)]
+    return {
+        **bootstrap.accuracy(name, is_member, guess, np.arange(len(scores)), parts),
+        **p_value(name, _accuracy_p(is_member, guess)),
+        **evaluate_people(name, candidates, scores, bootstrap),
+        "loss_counts": np.array(histogram),
+    }
+
+
+def best_threshold(scores: Array, is_member: Array) -> float:
+    """The one with the best balanced accuracy, halfway to the next lower score."""
+    ranking = Ranking(scores, is_member)
+    curve = ranking.curve()
+    gain = curve.true_positives / curve.members - curve.false_positives / curve.non_members
+    return ranking.cut(int(np.argmax(gain)))
+
+
+def _accuracy_p(is_member: Array, guess: Array) -> float:
+    """The chance that even the best threshold does this well: the one-sided Smirnov test.
+
+    The splits learn from each other's people, so their guesses are not independent trials.
+    """
+    gain, share = max(0.0, 2 * balanced_accuracy(is_member, guess) - 1), is_member.mean()
+    return float(np.exp(-2 * gain**2 * len(is_member) * share * (1 - share)))

@@ -1,0 +1,132 @@
+"""Which columns and which rare values carry a leak, so that its owner knows what to coarsen.
+
+The output is safe to save: it holds counts, and names no value that few people have.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from leaklab.attacks.records.agreement import SEARCH, Agreement
+from leaklab.data.schema import Column, Schema
+from leaklab.metrics.candidates import Candidates
+from leaklab.metrics.roc import Ranking
+from leaklab.metrics.statistics import ALPHA, excess_p
+from leaklab.utils.arrays import Array, Output, Progress
+
+MIN_PEOPLE = 10
+"""A value is named, and a group is counted, only if it has this many people."""
+RARE = 0.1
+"""The largest share of people that a rare category has."""
+TAIL = 0.02
+MAX_VALUES = 20
+WHOLE, UNCOMMON, LOWEST, HIGHEST, MISSING = -1, -2, -3, -4, -5
+"""What stands in the output in place of a category's position."""
+_WORDS = {
+    WHOLE: "",
+    UNCOMMON: f"values that fewer than {MIN_PEOPLE} people have",
+    LOWEST: f"the lowest {TAIL:.0%}",
+    HIGHEST: f"the highest {TAIL:.0%}",
+    MISSING: "missing",
+}
+_COUNTS = ["members", "members_exposed", "non_members", "non_members_exposed"]
+
+
+def trace(
+    candidates: Candidates,
+    columns: list[int],
+    synthetic: Output,
+    linked: Output,
+    progress: Progress,
+) -> Output:
+    """`lines` holds the columns of `frame`, with positions for its names.
+
+    Exposed people are those whom the linking attack picks out at 1% false positives.
+    """
+    table, is_member = candidates.fold.table, candidates.is_member == 1
+    scores = candidates.mean_of_rows(linked["scores"]).round(10)
+    ranking = Ranking(scores, candidates.is_member)
+    exposed = scores >= ranking.thresholds[ranking.curve().within(0.01)]
+
+    def count(group: Array, among: Array) -> list[int]:
+        sides = (group & is_member, group & ~is_member)
+        return [int(people.sum()) for side in sides for people in (side, side & among)]
+
+    earned = _agreement_with_twins(candidates, columns, synthetic["rows"], linked["twin"])
+    shares, p_values = _excess(earned * scores.clip(max=np.quantile(scores, 0.999)), is_member)
+    everyone = np.ones(len(scores), bool)
+    whole = [
+        [j, WHOLE, share, *count(everyone, exposed & (agreed > 0)), p]
+        for j, share, agreed, p in zip(columns, shares, earned, p_values, strict=True)
+    ]
+    values = table.values[candidates.first_rows]
+    groups = [
+        (j, value, count(group, exposed))
+        for j in columns
+        for value, group in _rare_groups(table.schema.columns[j], values[:, j])
+        if MIN_PEOPLE <= group.sum() < len(group)
+    ]
+    default, rare = exposed[is_member].mean(), []
+    for j, value, (members, hits, others, false) in groups:
+        p = len(groups) * excess_p(hits, members, false, others)
+        if p < ALPHA and hits > default * members:
+            share = hits / exposed[is_member].sum()
+            rare.append([j, value, share, members, hits, others, false, p])
+    whole.sort(key=lambda line: -line[2])
+    rare.sort(key=lambda line: default * line[3] - line[4])
+    return {"lines": np.array(whole + rare[:MAX_VALUES], dtype=float).reshape(-1, 8)}
+
+
+def frame(output: Output, schema: Schema) -> pd.DataFrame:
+    """A line for each column, whose `value` is empty, and then those of rare values that stand out.
+
+    A column's `share` is its part of the evidence that members have beyond non-members, and 0 if
+    that could be chance. Its exposed people are those whose twin agrees with them in it. A value's
+    `share` is the part of the exposed members who have it.
+    """
+    found = pd.DataFrame(output["lines"], columns=["column", "value", "share", *_COUNTS, "p"])
+    columns = [schema.columns[int(j)] for j in found["column"]]
+    values = [
+        _WORDS[value] if value < 0 else column.categories[value]
+        for column, value in zip(columns, found["value"].astype(int), strict=True)
+    ]
+    named = found.assign(column=[column.name for column in columns], value=values)
+    return named.astype({"column": object, "value": object} | dict.fromkeys(_COUNTS, int))
+
+
+def _agreement_with_twins(
+    candidates: Candidates, columns: list[int], synthetic: Array, twin: Array
+) -> Array:
+    """By column and person, what agreeing with their twin earns. It is 0 for those with none."""
+    table, own = candidates.fold.table, np.arange(len(twin))[:, None]
+    real = table.values[candidates.rows][:, columns]
+    agreement = Agreement([table.schema.columns[j] for j in columns], real, np.ones(len(real)))
+    windows = agreement.windows(synthetic[twin][:, columns].astype(float))
+    earned = np.zeros((len(columns), len(twin)))
+    for k, weight in enumerate(agreement.weights(windows, SEARCH).T):
+        earned[agreement.column[k]] += (
+            weight * agreement.inside(windows, k, own)[:, 0] * (twin >= 0)
+        )
+    return np.array([candidates.mean_of_rows(column) for column in earned])
+
+
+def _excess(evidence: Array, is_member: Array) -> tuple[Array, Array]:
+    """Each column's share of members' excess over non-members, and its corrected p-value."""
+    excess = evidence[:, is_member].mean(axis=1) - evidence[:, ~is_member].mean(axis=1)
+    error = evidence.std(axis=1) * (1 / is_member.sum() + 1 / (~is_member).sum()) ** 0.5
+    p = (len(excess) * special.ndtr(-excess / np.maximum(error, 1e-12))).clip(max=1)
+    clear = np.where(p < ALPHA, excess, 0)
+    return clear / (clear.sum() or 1), p
+
+
+def _rare_groups(column: Column, values: Array) -> Iterator[tuple[int, Array]]:
+    distinct, code, sizes = np.unique(values, return_inverse=True, return_counts=True)
+    yield UNCOMMON, sizes[code] < MIN_PEOPLE
+    if column.categorical:
+        named = distinct[(sizes >= MIN_PEOPLE) & (sizes <= RARE * len(values))]
+        yield from ((int(value), values == value) for value in named)
+    elif not np.isnan(values).all():
+        low, high = np.nanquantile(values, [TAIL, 1 - TAIL])
+        yield from ((LOWEST, values < low), (HIGHEST, values > high), (MISSING, np.isnan(values)))

@@ -1,0 +1,79 @@
+"""The commands that compute: `run`, `audit`, `release` and `wiretap`."""
+
+from pathlib import Path
+from typing import Annotated, Any, get_args
+
+import typer
+
+from leaklab.adversarial.settings import Release, Source, Wiretap
+from leaklab.audit.settings import Audit
+from leaklab.cli.options import VERDICT, PlugIns, flag, overridden, with_settings
+from leaklab.cli.running import Running, run_and_report, with_running
+from leaklab.plug_ins.loading import name_plug_ins
+from leaklab.storage import study_file
+from leaklab.storage.kinds import kind_in, work_from
+from leaklab.study.settings import Study
+from leaklab.utils.errors import InputError
+
+
+@with_settings(Study)
+@with_running
+def run(
+    study: Annotated[
+        Path | None, typer.Argument(metavar="[STUDY.toml]", show_default=False)
+    ] = None,
+    preset: Annotated[str | None, flag(None, f"One of {', '.join(study_file.PRESETS)}.")] = None,
+    plug_in: PlugIns = None,
+    *,
+    settings: dict[str, Any],
+    running: Running,
+) -> None:
+    """Compare generators with real data. Flags override the study file, and that the preset."""
+    name_plug_ins(plug_in or ())
+    start = study_file.preset(preset) if preset else {}
+    start |= study_file.read_study(study) if study else {}
+    if settings:  # A changed study must not keep the name of the one it started from.
+        start.pop("name", None)
+    values = overridden(start, settings)
+    run_and_report(work_from(kind_in(values), values), running)
+
+
+@with_settings(Audit, without=["data"])
+@with_running
+def audit(
+    train: Annotated[str, flag(None, "The real rows that the generator saw.", metavar="FILE")],
+    *,
+    settings: dict[str, Any],
+    gate: Annotated[
+        bool, flag(VERDICT, "Exit with status 3 unless the verdict is pass.", "--gate")
+    ] = False,
+    as_json: Annotated[bool, flag(VERDICT, "Print only the verdict, as JSON.", "--json")] = False,
+    records: Annotated[
+        bool, flag(VERDICT, "Save the most exposed people and their twins in --out.", "--records")
+    ] = False,
+    running: Running,
+) -> None:
+    """Attack a synthetic table made by any tool, and give a verdict: pass, review or fail."""
+    if records and not running.out:
+        raise InputError("--records needs --out, the folder to save them in.")
+    work = Audit(data=train, **settings)
+    run_and_report(work, running, as_json=as_json, gate=gate, records=records)
+
+
+@with_settings(Release, without=["source"])
+@with_running
+def release(
+    source: Annotated[str, typer.Argument(metavar="|".join(get_args(Source)))],
+    *,
+    settings: dict[str, Any],
+    running: Running,
+) -> None:
+    """Train adversarial release mechanisms (PPAN), and measure leakage against distortion."""
+    run_and_report(Release(source=source, **settings), running)
+
+
+@with_settings(Wiretap)
+@with_running
+def wiretap(*, settings: dict[str, Any], running: Running) -> None:
+    """Train codes that carry a digit to Bob and hide its label from Eve."""
+    run_and_report(Wiretap(**settings), running)

@@ -1,0 +1,154 @@
+"""Coded rows in the form of their source, so that a synthetic table can be handed on."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from leaklab.data.coding import Coded
+from leaklab.data.column_format import ColumnFormat, decimals_needed
+from leaklab.data.dataset import DAY, MISSING, as_categories, as_dates, as_numbers
+from leaklab.utils.arrays import Array
+from leaklab.utils.phrases import listed
+
+_NULLABLE = {"bool": "boolean", "float": "float32", "double": "float64"}
+
+
+@dataclass(frozen=True, eq=False)
+class SourceFormat:
+    """With `private`, nothing about a number's form is taken from the real values."""
+
+    coded: Coded
+    private: bool = False
+
+    @property
+    def delimiter(self) -> str:
+        return self.coded.source.delimiter
+
+    def text(self, rows: Array) -> pd.DataFrame:
+        """Each cell as the source would write it, and empty where it is missing."""
+        return self._written(self._values(rows))
+
+    def typed(self, rows: Array) -> pd.DataFrame:
+        """For formats that have types. Text stays text, so a code keeps its leading zeros."""
+        values = self._values(rows)
+        return pd.DataFrame({name: self._typed(name, values[name]) for name in values})
+
+    def own_rows(self, positions: Array) -> pd.DataFrame:
+        """Real people's values as text, by their rows in the table and with those in the source."""
+        source, positions = self.coded.source, np.asarray(positions, dtype=np.intp)
+        used = [name for name in source.frame if name in self.coded.roles.columns]
+        rows = source.frame.iloc[positions][used]
+        if source.row_numbers is None:
+            numbers = pd.Index(rows.index + 1, name="Data row")
+        else:
+            numbers = pd.Index(source.row_numbers[positions], name="Row in file")
+        return self._written(rows).set_axis(numbers)
+
+    @cached_property
+    def remarks(self) -> list[str]:
+        """How the rows differ in form from the source."""
+        roles, remarks = self.coded.roles, []
+        for column in self.coded.table.schema.columns:
+            name, made_up = column.name, self._made_up(column.name)
+            if made_up and name in roles.groupings and len(column.categories) == 2:
+                flag = "--positive" if name == roles.label else "--protected"
+                remarks.append(
+                    f"'{name}' was made binary, so it holds {listed(column.categories)} and not "
+                    f"the source's values. To keep those, give it no {flag} values"
+                    f"{', or all' if name in self.coded.source.sides else ''}."
+                )
+            elif made_up:
+                remarks.append(
+                    f"The rarest values of '{name}' were merged, as {listed(made_up, 3)}."
+                )
+        kept = {*roles.columns, *self._constants}
+        if absent := [name for name in self.coded.source.kinds if name not in kept]:
+            remarks.append(f"Left out, as no generator saw them: {listed(absent, 30)}.")
+        return remarks
+
+    @cached_property
+    def _constants(self) -> list[str]:
+        source, roles = self.coded.source, self.coded.roles
+        return [] if self.private else [name for name in roles.constants if name in source.frame]
+
+    def _made_up(self, name: str) -> list[str]:
+        """The column's categories that are none of the source's values."""
+        column = self.coded.table.schema.columns[self.coded.roles.columns.index(name)]
+        if not column.categorical:
+            return []
+        own = as_categories(self.coded.source.frame[name]).cat.categories
+        return [c for c in column.categories if c != MISSING and c not in own]
+
+    def _values(self, rows: Array) -> pd.DataFrame:
+        """The rows as a dataset would hold them."""
+        source, rows = self.coded.source.frame, np.asarray(rows, dtype=np.float64)
+        columns = {
+            name: source[name].iloc[np.zeros(len(rows), int)].array for name in self._constants
+        }
+        for column, coded in zip(self.coded.table.schema.columns, rows.T, strict=True):
+            real = source[column.name]
+            if column.categorical:
+                names = pd.Series(column.categories, dtype=object).where(lambda n: n != MISSING)
+                if real.dtype == "category" or self._made_up(column.name):
+                    names = names.astype("category")
+                else:
+                    names = names.astype(real.dtype)
+                columns[column.name] = names.array.take(coded.astype(np.intp))
+            elif column.kind == "date":
+                columns[column.name] = as_dates(
+                    np.round(coded.round() * DAY if column.integer else coded * DAY)
+                )
+            else:
+                decimals = None if self.private else decimals_needed(as_numbers(real))
+                decimals = 0 if column.integer else decimals
+                columns[column.name] = coded if decimals is None else coded.round(decimals) + 0.0
+        return pd.DataFrame({name: columns[name] for name in source if name in columns})
+
+    def _form(self, name: str) -> ColumnFormat:
+        form = self.coded.source.forms.get(name, ColumnFormat())
+        return replace(form, decimals=0) if self.private else form
+
+    def _written(self, values: pd.DataFrame) -> pd.DataFrame:
+        return pd.DataFrame({name: _texts(values[name], self._form(name)) for name in values})
+
+    def _typed(self, name: str, values: pd.Series) -> pd.Series:
+        form = self._form(name)
+        if values.dtype.kind == "M":
+            return values.dt.date.where(values.notna(), None) if "date" in form.type else values
+        values = (
+            values.astype(object).where(values.notna(), None)
+            if values.dtype == "category"
+            else values
+        )
+        untyped = form.type in ("", "string", "large_string")
+        whole = values.dtype.kind == "f" and not form.decimals and (values.dropna() % 1 == 0).all()
+        wanted = ("int64" if whole and self._is_whole(name) else "") if untyped else form.type
+        # A column that was made binary, or a private generator's fractions, may not fit the type.
+        with suppress(pa.ArrowException, ValueError):
+            array = pa.array(values, from_pandas=True).cast(
+                pa.type_for_alias(wanted), safe=wanted != "float"
+            )
+            nullable = _NULLABLE.get(wanted, wanted.replace("uint", "UInt").replace("int", "Int"))
+            return array.to_pandas().astype(nullable) if array.null_count else array.to_pandas()
+        return values
+
+    def _is_whole(self, name: str) -> bool:
+        return self.private or decimals_needed(as_numbers(self.coded.source.frame[name])) == 0
+
+
+def _texts(values: pd.Series, form: ColumnFormat) -> Array:
+    codes, distinct = pd.factorize(values)
+    if values.dtype == "category":
+        texts = [text.capitalize() if form.type == "bool" else text for text in distinct]
+    elif values.dtype.kind != "M":
+        numbers = distinct.to_numpy(np.float32 if form.type == "float" else np.float64)
+        texts = [form.number(number) for number in numbers]
+    elif form.template:
+        texts = [form.date(date) for date in distinct]
+    else:
+        texts = list(distinct.astype(str))
+    return np.array([*texts, ""], dtype=object)[codes]

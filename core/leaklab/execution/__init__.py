@@ -1,0 +1,1 @@
+"""Tasks, their cache, and the workers that run them."""

@@ -1,0 +1,207 @@
+"""Running a plan's tasks as their inputs become ready, and estimating the time left."""
+
+import time
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+from cachetools import LRUCache
+
+from leaklab.execution.cache import StageCache
+from leaklab.execution.executors import Executor
+from leaklab.execution.tasks import Plan, Task, in_order
+from leaklab.utils.arrays import Output
+from leaklab.utils.files import read_json, write_json
+from leaklab.utils.paths import StoragePaths
+
+START_UP = 2.5
+"""Reference seconds for workers to start."""
+_PROBE_SECONDS = 0.012
+_LEAST_EVIDENCE = 20.0
+
+
+class Timings:
+    """For each cost name, the seconds measured here and the reference seconds of the same tasks."""
+
+    def __init__(self, paths: StoragePaths) -> None:
+        self._path = paths.disposable / "timings.json"
+        self._totals = {
+            name: pair
+            for name, pair in read_json(self._path).items()
+            if isinstance(pair, list) and [type(x) is float and x > 0 for x in pair] == [True] * 2
+        }
+
+    def record(self, task: Task, seconds: float) -> None:
+        name, reference = task.cost
+        if seconds > 0 and reference > 0:
+            measured, expected = self._totals.get(name, (0.0, 0.0))
+            self._totals[name] = [0.9 * measured + seconds, 0.9 * expected + reference]
+
+    def save(self) -> None:
+        write_json(self._path, self._totals, durable=False)
+
+    def seconds(self, task: Task) -> float:
+        """Timings count in proportion to the work behind them, next to the size of this task.
+
+        A tiny study is mostly overhead, and says little about ten minutes of training.
+        """
+        name, reference = task.cost
+        weight = max(reference, 1.0)
+        measured, expected = self._totals.get(name, (0.0, 0.0))
+        return reference * (measured + weight * self._pace(reference)) / (expected + weight)
+
+    def start_up(self) -> float:
+        return START_UP * self._pace(START_UP)
+
+    def remaining(self, tasks: Sequence[Task], workers: int, done: Mapping[str, float]) -> float:
+        """Wall seconds for ordered tasks, of which some have the given fractions `done`."""
+        total = 0.0
+        chain: dict[str, float] = {}
+        for task in tasks:
+            left = self.seconds(task) * (1 - done.get(task.key, 0))
+            total += left
+            chain[task.key] = left + max((chain.get(p.key, 0) for p in task.parents), default=0)
+        return max([total / max(workers, 1), *chain.values()])
+
+    def _pace(self, reference: float) -> float:
+        """Seconds here for each reference second, over all kinds of task."""
+        weight = max(4 * reference, _LEAST_EVIDENCE)
+        measured = sum(pair[0] for pair in self._totals.values())
+        expected = sum(pair[1] for pair in self._totals.values())
+        return float((measured + weight * _probe()) / (expected + weight))
+
+
+@cache
+def _probe() -> float:
+    """This machine's pace before any stage has run on it, from a few small sorts."""
+    values = np.random.default_rng(0).random(100_000)
+    times = []
+    for _ in range(3):
+        start = time.thread_time()
+        values.argsort(kind="stable")
+        times.append(time.thread_time() - start)
+    return max(0.5, float(np.mean(times)) / _PROBE_SECONDS)  # Some clocks tick every 16 ms.
+
+
+_RECENT_BYTES = 64 * 1024**2
+
+
+class Execution:
+    """Call `step` until `done`. The goals' `outputs` and `failures` grow on the way."""
+
+    def __init__(self, plan: Plan, cache: StageCache, executor: Executor, timings: Timings) -> None:
+        self._cache, self._executor, self._timings = cache, executor, timings
+        self._goals = {goal.key: goal for goal in plan.goals}
+        loaded = {key: cache.load(goal) for key, goal in self._goals.items()}
+        self.outputs = {key: output for key, output in loaded.items() if output is not None}
+        self.failures: dict[str, str] = {}
+        self._running: dict[str, Task] = {}
+        self._slots = 1
+        self._recent: LRUCache[str, Output] = LRUCache(_RECENT_BYTES, _size)
+        self._list_work()
+        self._cost = sum(task.cost[1] for task in in_order(plan.goals))
+
+    @property
+    def done(self) -> bool:
+        return not self._todo
+
+    @property
+    def fraction(self) -> float:
+        """The share of the whole plan that is done, in this run or an earlier one."""
+        done = self._fractions()
+        left = sum(task.cost[1] * (1 - done.get(key, 0)) for key, task in self._todo.items())
+        return max(0.0, 1 - left / self._cost) if self._cost else 1.0
+
+    @property
+    def seconds_left(self) -> float:
+        return self._timings.remaining(list(self._todo.values()), self._slots, self._fractions())
+
+    @property
+    def activities(self) -> list[str]:
+        """A few words for each running task, such as "ctgan, fold 2: training, epoch 3"."""
+        reports = self._executor.progress
+        if not self._running and not self._slots:
+            return ["Waiting for a worker"]
+        return [
+            ", ".join(filter(None, [task.stage, reports.get(key, (0, ""))[1]]))
+            for key, task in self._running.items()
+        ]
+
+    def step(self, timeout: float) -> None:
+        self._start_ready()
+        for key, outcome in self._executor.finished(timeout).items():
+            task = self._running.pop(key)
+            self._todo.pop(key, None)
+            if outcome.output is None:
+                self.failures[key] = outcome.failure
+                self._spread_failures()
+            else:
+                self._keep(task, outcome.output)
+                self._timings.record(task, outcome.seconds)
+        self._start_ready()  # No worker waits while the caller reports or saves.
+
+    def _start_ready(self) -> None:
+        self._slots = self._executor.slots
+        while len(self._running) < self._slots and (task := self._next()):
+            arguments = self._arguments(task)
+            if arguments is None:  # An input was damaged or erased, so it is work again.
+                self._list_work()
+            else:
+                self._executor.start(task, arguments)
+                self._running[task.key] = task
+
+    def _list_work(self) -> None:
+        wanted = [goal for key, goal in self._goals.items() if key not in self.outputs]
+        for goal in wanted:  # Goals come through `_keep`, even if another process cached one since.
+            self._cache.drop(goal)
+        missing = self._cache.missing(wanted)
+        self._todo = {task.key: task for task in missing if task.key not in self.failures}
+        self._spread_failures()
+
+    def _spread_failures(self) -> None:
+        for key, task in list(self._todo.items()):
+            if failed := [parent.key for parent in task.parents if parent.key in self.failures]:
+                self.failures[key] = self.failures[failed[0]]
+                del self._todo[key]
+
+    def _next(self) -> Task | None:
+        for key, task in self._todo.items():
+            if key not in self._running and not any(p.key in self._todo for p in task.parents):
+                return task
+        return None
+
+    def _arguments(self, task: Task) -> dict[str, Any] | None:
+        loaded = {p.key: self._recent.get(p.key) or self._cache.load(p) for p in task.parents}
+        if any(output is None for output in loaded.values()):
+            return None
+        return {
+            **task.arguments,
+            **{
+                name: loaded[need.key] if isinstance(need, Task) else [loaded[t.key] for t in need]
+                for name, need in task.inputs.items()
+            },
+        }
+
+    def _keep(self, task: Task, output: Output) -> None:
+        self._cache.save(task, output)
+        if _size(output) <= _RECENT_BYTES:
+            self._recent[task.key] = output
+        if task.key in self._goals:
+            self.outputs[task.key] = output
+        for parent in task.parents:
+            users = (
+                other
+                for other in self._todo.values()
+                for need in other.parents
+                if need.key == parent.key
+            )
+            if parent.transient and next(users, None) is None:
+                self._cache.drop(parent)
+
+    def _fractions(self) -> dict[str, float]:
+        return {key: self._executor.progress.get(key, (0.0, ""))[0] for key in self._running}
+
+
+def _size(output: Output) -> int:
+    return sum(values.nbytes for values in output.values())

@@ -1,0 +1,135 @@
+"""What the runner runs. Every kind of long work turns its settings into a `Plan` of `Task`s."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from importlib import metadata
+from typing import TYPE_CHECKING, Any
+
+from pydantic import BaseModel
+
+from leaklab.execution.worker_main import resolve as resolve
+from leaklab.utils.arrays import Output
+from leaklab.utils.settings import Settings
+
+if TYPE_CHECKING:
+    from leaklab.execution.results import Result
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """One cached call of a pure function: `function(progress=..., **arguments, **outputs)`.
+
+    function: "module:name", imported only in the worker.
+    arguments: JSON values, settings, or objects with a `fingerprint`. They make up the cache key,
+        with `version`, the `libraries`' versions and the keys of `needs`.
+    needs: tasks whose outputs are passed under these names; a sequence gives a list of outputs.
+    version: raise it whenever the function's result changes.
+    stage: the words shown while it runs.
+    cost: a name shared by like tasks, and this one's seconds on the reference machine. Timings on
+        the user's machine correct the estimate for each name.
+    resumes: an earlier checkpoint, passed as `checkpoint`. It is not part of the key, because the
+        result must not depend on where training was paused.
+    transient: the output is dropped once the tasks that use it are done.
+    """
+
+    function: str
+    arguments: Mapping[str, Any]
+    stage: str
+    cost: tuple[str, float]
+    needs: Mapping[str, "Task | Sequence[Task]"] = field(default_factory=dict)
+    version: int | str = 1
+    libraries: tuple[str, ...] = ()
+    resumes: "Task | None" = None
+    transient: bool = False
+
+    @cached_property
+    def key(self) -> str:
+        versions = library_versions(("numpy", *self.libraries))
+        return digest([self.function, self.version, versions, self.arguments, self.needs])
+
+    @property
+    def inputs(self) -> dict[str, "Task | Sequence[Task]"]:
+        return {**self.needs, **({"checkpoint": self.resumes} if self.resumes else {})}
+
+    @cached_property
+    def parents(self) -> list["Task"]:
+        groups = ([need] if isinstance(need, Task) else need for need in self.inputs.values())
+        return [task for group in groups for task in group]
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """A validated piece of work, ready to run.
+
+    goals: the tasks whose outputs make the result, in the order to run them. Keep their outputs
+        small: the runner holds them in memory.
+    assemble: builds the result from the goals' outputs and failure reasons, both by task key. It
+        is also called midway, so it must cope with any subset; None means nothing to show yet.
+    data: the fingerprint of the data. With the settings, it identifies the work.
+    notes: what the user should know before it starts.
+    settings: the settings with their defaults filled in, if that changes them.
+    memory: the bytes that one worker may need.
+    title: what to call the work until it has a result or a name.
+    versions: what its result will record as `Manifest.versions`.
+    first: the goals that make the first thing worth showing, which is saved as soon as they land.
+    """
+
+    goals: Sequence[Task]
+    assemble: Callable[[Mapping[str, Output], Mapping[str, str]], "Result | None"]
+    data: str
+    notes: Sequence[str] = ()
+    settings: Settings | None = None
+    memory: int = 0
+    title: str = ""
+    versions: Mapping[str, int | str] = field(default_factory=dict)
+    first: Sequence[Task] = ()
+
+
+def in_order(goals: Sequence[Task], skip: Callable[[Task], bool] = lambda _: False) -> list[Task]:
+    """The goals and the tasks behind them, each after those that it needs, up to any to `skip`."""
+    found: dict[str, Task] = {}
+    seen: set[str] = set()
+    stack = [(goal, False) for goal in reversed(goals)]
+    while stack:
+        task, expanded = stack.pop()
+        if expanded:
+            found[task.key] = task
+        elif task.key not in seen:
+            seen.add(task.key)
+            if not skip(task):
+                stack += [(task, True), *((parent, False) for parent in reversed(task.parents))]
+    return list(found.values())
+
+
+def share_done(goals: Sequence[Task], left: Iterable[Task]) -> float:
+    """How much of the work behind the goals is done, when the tasks `left` are not."""
+    whole = sum(task.cost[1] for task in in_order(goals))
+    return max(0.0, 1 - sum(task.cost[1] for task in left) / whole) if whole else 0.0
+
+
+def digest(value: Any) -> str:
+    """A stable hash of JSON values, settings, tasks and objects with a `fingerprint`."""
+    text = json.dumps(value, sort_keys=True, default=_plain)
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Task):
+        return value.key
+    return value.model_dump(mode="json") if isinstance(value, BaseModel) else value.fingerprint
+
+
+def library_versions(names: Iterable[str]) -> dict[str, str]:
+    """Installed versions, found without importing the libraries."""
+    return {name: _version(name) for name in sorted(set(names))}
+
+
+@cache
+def _version(name: str) -> str:
+    try:
+        return metadata.version(name)
+    except metadata.PackageNotFoundError:
+        return "absent"

@@ -1,1 +1,0 @@
-"""Charts described without a library, and their renderers for screen and print."""

@@ -1,0 +1,86 @@
+"""How a step reports a score, and how an audit gets an interval for it from one table.
+
+A step's output holds arrays named `<part>:<metric>`:
+
+    score       a value for each attack split, or just one
+    resampled   in an audit, the same measure on each bootstrap of people
+    counts      for a share, the people counted and how many there are in all
+    p           a test against chance that holds within this one fold
+    unmeasured  why there is no score
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from leaklab.utils.arrays import Array, Output
+
+
+def score(metric: str, values: float | list[float] | Array) -> Output:
+    return {f"score:{metric}": np.atleast_1d(np.asarray(values, dtype=float))}
+
+
+def counts(metric: str, *numbers: float) -> Output:
+    return {f"counts:{metric}": np.array(numbers, dtype=np.int64)}
+
+
+def p_value(metric: str, p: float) -> Output:
+    return {f"p:{metric}": np.array(p, dtype=float)}
+
+
+def unmeasured(metric: str, reason: str) -> Output:
+    return {f"unmeasured:{metric}": np.array(reason)}
+
+
+def balanced_accuracy(truth: Array, guess: Array, weights: Array | None = None) -> float:
+    """The mean recall of the classes that occur, or NaN if only one does."""
+    sizes = np.bincount(truth, weights)
+    right = truth == guess
+    hits = np.bincount(truth, right if weights is None else right * weights)
+    present = sizes > 0
+    return float(np.mean(hits[present] / sizes[present])) if present.sum() > 1 else float("nan")
+
+
+@dataclass(frozen=True)
+class Bootstrap:
+    """Every arm gets the same resamples, so that differences between arms are paired."""
+
+    resamples: int = 0
+    seed: int = 0
+
+    @property
+    def fingerprint(self) -> str:
+        return f"{self.resamples}/{self.seed}"
+
+    def of(
+        self, metrics: Sequence[str], people: Array, measure: Callable[[Array], Sequence[float]]
+    ) -> Output:
+        """`measure` takes a weight for each row, and gives a value for each of `metrics`.
+
+        `people` says whose each row is.
+        """
+        if not self.resamples:
+            return {}
+        rng = np.random.default_rng(self.seed)
+        person = np.unique(people, return_inverse=True)[1]
+        size = person.max() + 1
+        draws = (
+            np.bincount(rng.integers(size, size=size), minlength=size)
+            for _ in range(self.resamples)
+        )
+        values = np.array([measure(draw[person]) for draw in draws])
+        return {f"resampled:{metric}": values[:, i] for i, metric in enumerate(metrics)}
+
+    def accuracy(
+        self, metric: str, truth: Array, guess: Array, people: Array, parts: Array
+    ) -> Output:
+        """Balanced accuracy as a score, in each of the attack's `parts`."""
+        splits = [parts == k for k in range(parts.max() + 1)]
+        values = [balanced_accuracy(truth[rows], guess[rows]) for rows in splits]
+        return score(metric, values) | self.of(
+            [metric], people, lambda weights: [balanced_accuracy(truth, guess, weights)]
+        )
+
+
+NO_BOOTSTRAP = Bootstrap()

@@ -1,0 +1,124 @@
+"""Labels. Each kind knows its loss, its utility and its chance level.
+
+A prediction has a line for each row: the probability of each class, or only that of the second
+where there are two, or the predicted number. Predictions of several models may be stacked.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from leaklab.data.schema import Table
+from leaklab.metrics.bootstrap import balanced_accuracy
+from leaklab.utils.arrays import Array
+
+CLIP = 1e-6
+"""Probabilities stay this far from 0 and 1 in a loss."""
+ERROR_FLOOR = 0.01
+"""In standard deviations of the label. It keeps the log of an exact prediction finite."""
+
+
+@dataclass(frozen=True)
+class Classes:
+    count: int
+
+    @property
+    def chance(self) -> float:
+        return 1 / self.count
+
+    @property
+    def width(self) -> int:
+        """The numbers in one row's prediction."""
+        return 1 if self.count == 2 else self.count
+
+    def certain(self, values: Array) -> Array:
+        """The prediction that is sure of each of these classes."""
+        return self.from_probabilities(np.eye(self.count)[values.astype(np.intp)])
+
+    def from_probabilities(self, probabilities: Array) -> Array:
+        """A prediction, from a probability for every class."""
+        return probabilities[:, -self.width :]
+
+    def decide(self, prediction: Array) -> Array:
+        if self.count == 2:
+            return (prediction[:, 0] > 0.5).astype(np.intp)
+        return prediction.argmax(axis=1)
+
+    def utility(self, truth: Array, prediction: Array, weights: Array | None = None) -> float:
+        """Balanced accuracy."""
+        return balanced_accuracy(truth.astype(np.intp), self.decide(prediction), weights)
+
+    def confidence(self, truth: Array, prediction: Array) -> Array:
+        """The probability given to the true class."""
+        if self.count == 2:
+            return np.where(truth == 1, prediction[..., 0], 1 - prediction[..., 0]).round(12)
+        return prediction[..., np.arange(len(truth)), truth.astype(np.intp)].round(12)
+
+    def loss(self, truth: Array, prediction: Array) -> Array:
+        """Cross-entropy."""
+        return -np.log(self.confidence(truth, prediction).clip(CLIP, 1 - CLIP))
+
+    def sureness(self, truth: Array, prediction: Array) -> Array:
+        """Confidence on a scale where it is roughly normal over models: its logit.
+
+        Half a vote of padding keeps a unanimous forest finite.
+        """
+        confidence = self.confidence(truth, prediction)
+        return np.log((confidence + 0.005) / (1.005 - confidence))
+
+    def if_seen(self, confidence: Array) -> Array:
+        """The confidence expected of a model that saw a row, from that of models that did not.
+
+        The slope is the `a` of Zarifzadeh, Liu and Shokri (2024).
+        """
+        return 0.3 * confidence + 1 - 0.3
+
+
+@dataclass(frozen=True)
+class Number:
+    """`spread` is the label's standard deviation."""
+
+    spread: float
+    chance = 0.0
+    width = 1
+
+    def certain(self, values: Array) -> Array:
+        return values[:, None].astype(float)
+
+    def utility(self, truth: Array, prediction: Array, weights: Array | None = None) -> float:
+        """R squared, or NaN if the true values do not vary."""
+        weights = np.ones(len(truth)) if weights is None else weights
+        counted = truth[weights > 0]
+        if not len(counted) or counted.min() == counted.max():
+            return float("nan")
+        variation = weights @ (truth - np.average(truth, weights=weights)) ** 2
+        return float(1 - weights @ (truth - prediction[:, 0]) ** 2 / variation)
+
+    def confidence(self, truth: Array, prediction: Array) -> Array:
+        """1 for an exact prediction, and falling in proportion to the absolute error."""
+        return (ERROR_FLOOR / (self._error(truth, prediction) + ERROR_FLOOR)).round(12)
+
+    def loss(self, truth: Array, prediction: Array) -> Array:
+        """Squared error, as a share of the label's variance."""
+        return self._error(truth, prediction) ** 2
+
+    def sureness(self, truth: Array, prediction: Array) -> Array:
+        """Minus the log of the absolute error."""
+        return -np.log(self._error(truth, prediction) + ERROR_FLOOR)
+
+    def if_seen(self, confidence: Array) -> Array:
+        """Seeing a row shrinks every error by about one factor, which no ranking depends on."""
+        return confidence
+
+    def _error(self, truth: Array, prediction: Array) -> Array:
+        return np.abs(prediction[..., 0] - truth) / self.spread
+
+
+Label = Classes | Number
+
+
+def label_of(table: Table) -> Label:
+    column = table.schema.columns[-1]
+    if column.categorical:
+        return Classes(len(column.categories))
+    return Number(float(table.labels.std()) or 1.0)

@@ -1,0 +1,130 @@
+"""Tests for a membership leak: of the AUC, and of the members at the top of a ranking.
+
+Both tests are exact when scores have nothing to do with membership: every order is then as likely.
+"""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from leaklab.metrics.roc import Curve, Ranking, false_positives_allowed
+from leaklab.metrics.statistics import excess_p
+from leaklab.utils.arrays import Array
+from leaklab.utils.seeds import derive_seed
+
+SIZES = (10, 20, 50, 100, 200, 500, 1_000, 2_000, 5_000)
+WEIGHTED_SHARE = 0.7
+"""The part of the false-alarm rate that goes to the weighted test. The sizes share the rest."""
+RIVALS = 10
+"""The weights fall away past the rank by which this many non-members are expected."""
+
+
+class Top(NamedTuple):
+    """Of the `size` highest scores, `members` are members'. `p` allows for all that was tried."""
+
+    members: int
+    size: int
+    p: float
+
+
+def top_of_ranking(scores: Array, is_member: Array, seed: int) -> Top:
+    """The count at each of several sizes, and one count in which higher ranks weigh more."""
+    members = int(np.count_nonzero(is_member))
+    others = len(scores) - members
+    sizes, weights = _sizes(members, others), _weights(members, others)
+    leading = is_member[_highest(scores, max(*sizes, len(weights)), seed)]
+    found = np.cumsum(leading, dtype=np.int64)
+    p, size = min((excess_p(found[k - 1], members, k - found[k - 1], others), k) for k in sizes)
+    intruders = int(weights @ (leading[: len(weights)] == 0))
+    tail = _lower_tail(members, others)
+    weighted = tail[intruders] if intruders < len(tail) else 1.0
+    corrected = min(1.0, weighted / WEIGHTED_SHARE, p * len(sizes) / (1 - WEIGHTED_SHARE))
+    return Top(int(found[size - 1]), size, float(corrected))
+
+
+def _highest(scores: Array, count: int, seed: int) -> Array:
+    """The positions of the highest scores, in order. Ties break at random."""
+    near = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
+    shuffled = np.random.default_rng(derive_seed(seed, "ties")).permutation(near)
+    return shuffled[np.argsort(-scores[shuffled], kind="stable")[:count]]
+
+
+@lru_cache(maxsize=64)
+def _sizes(members: int, others: int) -> list[int]:
+    """A size that could not be significant even if all were members would only cost power."""
+    useful = [k for k in SIZES if k <= members / 2 and excess_p(k, members, 0, others) < 1e-3]
+    return useful or [members]
+
+
+@lru_cache(maxsize=64)
+def _weights(members: int, others: int) -> Array:
+    """A whole number for each rank from the top, down to the last that counts."""
+    knee = RIVALS * (members + others) / others
+    weights = np.round(5 * np.log1p((knee / np.arange(1, members + others + 1)) ** 2))
+    return weights[weights > 0].astype(np.int64)
+
+
+@lru_cache(maxsize=64)
+def _lower_tail(members: int, others: int) -> Array:
+    """The chance that non-members' weights sum to at most 0, 1, 2 and so on, up to their mean.
+
+    Each rank is first given to a non-member independently, then the total is fixed at `others`.
+    """
+    weights, everyone = _weights(members, others), members + others
+    share = others / everyone
+    size = int(share * weights.sum()) + 1
+    chance = np.zeros((size, size))  # By the number of non-members so far, and by their weight.
+    chance[0, 0] = 1
+    for weight, ranks in zip(*np.unique(weights, return_counts=True), strict=True):
+        before, chance = chance, np.zeros_like(chance)
+        taken = np.arange(min(ranks, (size - 1) // weight) + 1)
+        for k, odds in enumerate(_binomial(taken, ranks, share)):
+            chance[k:, k * weight :] += odds * before[: size - k, : size - k * weight]
+    rest = _binomial(others - np.arange(size), everyone - len(weights), share)
+    return np.cumsum(rest @ chance) / _binomial(np.array(others), everyone, share)
+
+
+def _binomial(hits: Array, trials: int, share: float) -> Array:
+    """The probability of each number of hits, and 0 for those that cannot be."""
+    possible = hits.clip(0, trials)
+    ways = -np.log(trials + 1) - special.betaln(trials - possible + 1, possible + 1)
+    logs = ways + possible * np.log(share) + (trials - possible) * np.log1p(-share)
+    return np.where(possible == hits, np.exp(logs), 0)
+
+
+STRONGEST_SHARE = 0.5
+"""The part of a verdict's false-alarm rate that goes to the strongest attack, where it ran."""
+
+
+def finds_leak(scores: Array, is_member: Array, seed: int, level: float) -> bool:
+    """One test of one table: the top of the ranking and the AUC, each at half of the level."""
+    if top_of_ranking(scores, is_member, seed).p < level / 2:
+        return True
+    return auc_p(Ranking(scores, is_member).curve()) < level / 2
+
+
+def auc_p(curve: Curve) -> float:
+    """The one-sided Mann-Whitney test, corrected for ties and for continuity."""
+    pairs, everyone = curve.members * curve.non_members, curve.members + curve.non_members
+    ties = np.diff(curve.true_positives + curve.false_positives)
+    variance = pairs / 12 * (everyone + 1 - (ties**3 - ties).sum() / (everyone * (everyone - 1)))
+    if variance < 1e-9:
+        return 1.0
+    return float(special.ndtr(-((curve.auc() - 0.5) * pairs - 0.5) / variance**0.5))
+
+
+def rate_chance(limit: float, non_members: float) -> float:
+    """The share of members who outscore the (k + 1)th of n non-members: (k + 1) / (n + 1)."""
+    return float((false_positives_allowed(limit, non_members) + 1) / (non_members + 1))
+
+
+def rate_p(hits: float, members: float, limit: float, non_members: float, folds: int = 1) -> float:
+    """The test of a true-positive rate, from counts that are summed over `folds`.
+
+    The threshold is itself estimated from the non-members, which makes it Fisher's test. Each fold
+    has a threshold of its own, at its (k + 1)th non-member.
+    """
+    passed = folds * (float(false_positives_allowed(limit, non_members / folds)) + 1) - 1
+    return excess_p(hits, members, passed, non_members)

@@ -1,0 +1,256 @@
+"""The one registry of metrics: each one's name, wording, direction and chance level."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from leaklab.metrics.leak_test import rate_chance
+from leaklab.metrics.roc import LIMITS
+from leaklab.metrics.statistics import NAN
+from leaklab.utils.registry import Entry, Registry
+
+Threat = Literal["membership", "attribute"]
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """What chance levels depend on, in one arm and fold.
+
+    label, attribute: what guessing the label, and the attribute, scores.
+    shuffled: the quality of columns that were each shuffled on their own.
+    coincidence: the share of non-members who match a synthetic row.
+    non_members: how many the attack was scored on.
+    """
+
+    label: float = 0.5
+    attribute: float = 0.5
+    shuffled: float = NAN
+    coincidence: float = NAN
+    non_members: float = NAN
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Metric(Entry):
+    """`unit` is for the axis, and `short` for a table's head.
+
+    better: the direction that the data's owner wants, if there is one.
+    chance: what it scores with nothing to find. Results store it beside each score.
+    threat: what has leaked if it beats chance.
+    attack: the name of the attack that it measures.
+    limit: for a true-positive rate, its limit on false positives.
+    range: the values that it can take.
+    follows_label: whether it is balanced accuracy for classes, and R squared for a number.
+    in_verdict: whether its test is among those behind an arm's verdict.
+    is_bound: whether folds give one bound between them, in place of a mean.
+    """
+
+    unit: str
+    short: str = ""
+    better: Literal["higher", "lower"] | None = None
+    chance: Callable[[Conditions], float] = lambda conditions: NAN
+    threat: Threat | None = None
+    attack: str = ""
+    limit: float | None = None
+    percent: bool = False
+    range: tuple[float, float] = (0, 1)
+    follows_label: bool = False
+    in_verdict: bool = True
+    is_bound: bool = False
+
+    def unit_for(self, label_kind: str) -> str:
+        return "R²" if self.follows_label and label_kind == "number" else self.unit
+
+
+ACCURACY = "Balanced accuracy"
+PANELS = ("utility", "quality", "mia", "aia_strong")
+"""The four measures of the original study."""
+
+
+def _of_label(name: str, title: str, explanation: str) -> Metric:
+    return Metric(
+        name=name,
+        title=title,
+        explanation=explanation,
+        unit=ACCURACY,
+        better="higher",
+        chance=lambda conditions: conditions.label,
+        follows_label=True,
+    )
+
+
+def _of_quality(name: str, title: str, explanation: str) -> Metric:
+    return Metric(
+        name=name, title=title, explanation=explanation, unit="SDMetrics score", better="higher"
+    )
+
+
+METRICS = Registry(
+    "metric",
+    [
+        _of_label(
+            "utility",
+            "Utility",
+            "How well a model trained on the generator's output predicts the label of real people "
+            "it never saw. Higher is better.",
+        ),
+        _of_label(
+            "utility_protected",
+            "Utility, protected group",
+            "Utility among the protected group alone.",
+        ),
+        _of_label(
+            "utility_others", "Utility, everyone else", "Utility outside the protected group."
+        ),
+        _of_label(
+            "utility_members",
+            "Utility on members",
+            "How well the same model predicts the label of the people whom the generator saw.",
+        ),
+        Metric(
+            name="gap",
+            title="Overfitting gap",
+            explanation="How much better the model does on members than on non-members. A model "
+            "that learnt only about the population scores 0.",
+            unit="Members less non-members",
+            short="Gap",
+            better="lower",
+            chance=lambda conditions: 0.0,
+            range=(-math.inf, math.inf),
+        ),
+        _of_label(
+            "label_fidelity",
+            "Label fidelity",
+            "How well a forest fitted on the real members predicts the output's labels. It falls "
+            "to chance when the generator loses the link between the label and the other columns.",
+        ),
+        Metric(
+            name="quality",
+            title="Quality",
+            explanation="How closely the output's columns and pairs of columns resemble the real "
+            "ones. It is generous: compare it with the score of real columns shuffled on their "
+            "own, not with 0.",
+            unit="SDMetrics score",
+            better="higher",
+            chance=lambda conditions: conditions.shuffled,
+        ),
+        _of_quality(
+            "quality_shapes", "Column shapes", "The half of quality that compares single columns."
+        ),
+        _of_quality(
+            "quality_pairs", "Pair trends", "The half of quality that compares pairs of columns."
+        ),
+        Metric(
+            name="quality_shuffled",
+            title="Quality of shuffled columns",
+            explanation="What real columns score once each is shuffled on its own: the chance "
+            "level of quality.",
+            unit="SDMetrics score",
+        ),
+        Metric(
+            name="protected_share",
+            title="Protected share",
+            explanation="The protected group's share of the generator's output. Generators can "
+            "shrink a minority.",
+            unit="Share of rows",
+            percent=True,
+        ),
+        Metric(
+            name="copies_members",
+            title="Members copied",
+            explanation="The share of members who have an exact copy in the synthetic table.",
+            unit="Share with an exact copy",
+            better="lower",
+            chance=lambda conditions: conditions.coincidence,
+            threat="membership",
+            percent=True,
+        ),
+        Metric(
+            name="copies_non_members",
+            title="Non-members matched",
+            explanation="The same share for people the generator never saw: the matches that "
+            "chance alone gives.",
+            unit="Share with an exact copy",
+            percent=True,
+        ),
+        Metric(
+            name="singling_out",
+            title="Singling out",
+            explanation="The share of members who are unique on the key columns, both among real "
+            "people and in the synthetic table.",
+            unit="Share of members",
+            better="lower",
+            threat="membership",
+            percent=True,
+        ),
+        Metric(
+            name="inference",
+            title="Inference of a column",
+            explanation="The share of members whose value in a column is guessed from their other "
+            "values, by a model that learnt from the synthetic table.",
+            unit="Share of members",
+            better="lower",
+            threat="membership",
+            percent=True,
+        ),
+    ],
+)
+"""The attacks add their own metrics, as they are registered."""
+
+
+def ranking_metrics(attack: str, title: str) -> list[Metric]:
+    """What is reported of every attack that gives each person a score."""
+
+    def rate(ending: str, limit: float) -> Metric:
+        share = f"{100 * limit:g}%"
+        return Metric(
+            name=f"{attack}_{ending}",
+            title=f"{title}: TPR at {share}",
+            explanation=f"The share of members that it picks out, with at most {share} of "
+            "non-members picked by mistake.",
+            unit="True-positive rate",
+            better="lower",
+            chance=lambda conditions: rate_chance(limit, conditions.non_members),
+            threat="membership",
+            attack=attack,
+            limit=limit,
+            percent=True,
+        )
+
+    auc = Metric(
+        name=f"{attack}_auc",
+        title=f"{title}: AUC",
+        explanation="How often it ranks a member above a non-member; 0.5 is guessing.",
+        unit="Area under the ROC curve",
+        better="lower",
+        chance=lambda conditions: 0.5,
+        threat="membership",
+        attack=attack,
+    )
+    bound = Metric(
+        name=f"{attack}_epsilon",
+        title=f"{title}: lower bound on ε",
+        explanation="An empirical lower bound on the ε of differential privacy. 0 proves nothing.",
+        unit="ε",
+        better="lower",
+        chance=lambda conditions: 0.0,
+        attack=attack,
+        range=(0, math.inf),
+        is_bound=True,
+    )
+    top = Metric(
+        name=f"{attack}_top",
+        title=f"{title}: top of the ranking",
+        explanation="The share of members among the people whom it suspects most.",
+        unit="Share of members",
+        better="lower",
+        threat="membership",
+        attack=attack,
+        percent=True,
+    )
+    return [auc, *(rate(*pair) for pair in LIMITS.items()), bound, top]
+
+
+def describe(metric: str) -> Metric:
+    """A metric's entry. One that this version does not know keeps its own name."""
+    return METRICS.get(metric) or Metric(name=metric, title=metric, explanation="", unit="Score")

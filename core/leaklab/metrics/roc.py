@@ -1,0 +1,104 @@
+"""ROC curves, and the lower bound on epsilon that they give. A higher score means "member"."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from leaklab.metrics.statistics import share_interval
+from leaklab.utils.arrays import Array
+from leaklab.utils.seeds import derive_seed
+
+GRID = np.unique(np.concatenate([np.logspace(-4, 0, 49), np.linspace(0.1, 1, 19)]).round(8))
+"""The false-positive rates at which a ROC curve is kept."""
+LIMITS = {"tpr_1pct": 0.01, "tpr_01pct": 0.001}
+"""The false-positive limits at which a true-positive rate is given, by the metric's ending."""
+
+
+def false_positives_allowed(limit: Array | float, non_members: float) -> Array:
+    return np.floor(limit * non_members + 1e-9)
+
+
+class Curve(NamedTuple):
+    """The members and the non-members who score at least each threshold, from the highest down."""
+
+    true_positives: Array
+    false_positives: Array
+
+    @property
+    def members(self) -> float:
+        return float(self.true_positives[-1])
+
+    @property
+    def non_members(self) -> float:
+        return float(self.false_positives[-1])
+
+    def auc(self) -> float:
+        pairs = self.members * self.non_members
+        return float(np.trapezoid(*self) / pairs) if pairs else float("nan")
+
+    def within(self, limit: Array | float) -> Array:
+        """The lowest threshold, by position, that keeps false positives within each limit."""
+        allowed = false_positives_allowed(limit, self.non_members)
+        return np.searchsorted(self.false_positives, allowed, "right") - 1
+
+    def rate(self, limit: float) -> float:
+        """The true-positive rate within a limit on the false-positive rate."""
+        if not self.members:
+            return float("nan")
+        return float(self.true_positives[self.within(limit)] / self.members)
+
+
+class Ranking:
+    """Candidates from the most to the least suspected, in groups of equal score."""
+
+    def __init__(self, scores: Array, is_member: Array) -> None:
+        levels, self._rank = np.unique(-scores, return_inverse=True)
+        self._is_member = is_member
+        self.thresholds = np.append(np.inf, -levels)
+
+    def curve(self, weights: Array | float = 1.0) -> Curve:
+        """`weights` says how often to count each candidate."""
+        sides = (self._is_member * weights, (1 - self._is_member) * weights)
+        return Curve(*(np.append(0, np.cumsum(np.bincount(self._rank, side))) for side in sides))
+
+    def cut(self, position: int) -> float:
+        """A threshold for new rows: halfway from this one to the next lower score."""
+        return float(np.append(self.thresholds, -np.inf)[position : position + 2].mean())
+
+
+def held_out_counts(scores: Array, is_member: Array, seed: int) -> Array:
+    """Those rightly picked, of how many, and those wrongly picked, of how many.
+
+    One half of the candidates chooses the threshold, and whether to pick members above it or
+    non-members below it. The other half alone is counted.
+    """
+    choosing = np.random.default_rng(derive_seed(seed, "halves")).random(len(scores)) < 0.5
+    best, found = -np.inf, np.zeros(4)
+    for signed, wanted in ((scores, is_member), (-scores, 1 - is_member)):
+        ranking = Ranking(signed, wanted)
+        curve = ranking.curve(choosing)
+        tried = np.unique(curve.within(np.append(0, GRID)))
+        bounds = _log_ratio(_counts(curve, tried), 0.95)
+        if bounds.max() > best:
+            best, found = bounds.max(), _counts(ranking.curve(~choosing), tried[bounds.argmax()])
+    return found
+
+
+def epsilon_bound(counts: Array) -> float:
+    """One bound at 95% confidence, from the `held_out_counts` of one fold or a line for each.
+
+    It is the best fold's, and the folds share the 5% between them. A mean of bounds is no bound.
+    """
+    folds = np.atleast_2d(counts)
+    return max(0.0, float(_log_ratio(folds.T, 1 - 0.05 / len(folds)).max()))
+
+
+def _counts(curve: Curve, at: Array) -> Array:
+    right, wrong = curve.true_positives[at], curve.false_positives[at]
+    return np.array(np.broadcast_arrays(right, curve.members, wrong, curve.non_members))
+
+
+def _log_ratio(counts: Array, confidence: float) -> Array:
+    lowest = share_interval(counts[0], counts[1], confidence)[0]
+    highest = share_interval(counts[2], counts[3], confidence)[1]
+    return np.log(np.maximum(lowest, 1e-300) / highest)

@@ -1,0 +1,129 @@
+"""SDMetrics' quality score, computed on distinct rows and their counts.
+
+SDMetrics itself takes seconds for each table, subsamples large ones and imports torch. The tests
+hold this module to the numbers of its `QualityReport`, with that report's default thresholds.
+"""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from leaklab.data.schema import Schema
+from leaklab.utils.arrays import Array
+
+LEAST_CORRELATION = 0.5
+LEAST_ASSOCIATION = 0.3
+"""Pairs that are related no more than this in the real rows do not count (Pearson; Cramér's V)."""
+
+
+@dataclass(frozen=True, eq=False)
+class Similarity:
+    """A score for each column, and for each pair in the order of `combinations`.
+
+    NaN marks one that cannot be computed. `related` marks the pairs that count.
+    """
+
+    columns: Array
+    pairs: Array
+    related: Array
+
+    @property
+    def shapes(self) -> float:
+        return _mean(self.columns)
+
+    @property
+    def trends(self) -> float:
+        return _mean(self.pairs[self.related])
+
+    @property
+    def overall(self) -> float:
+        return _mean(np.array([self.shapes, self.trends]))
+
+
+class _Sample:
+    def __init__(self, schema: Schema, rows: Array, counts: Array) -> None:
+        self.values = np.ascontiguousarray(rows.T, dtype=float)
+        self.counts = counts.astype(float)
+        self.cells = [
+            values.astype(np.intp) if column.categorical else _ten_bins(values)
+            for column, values in zip(schema.columns, self.values, strict=True)
+        ]
+        self.sizes = [len(c.categories) if c.categorical else 12 for c in schema.columns]
+
+    def shares(self, i: int, j: int | None = None) -> Array:
+        cells, size = self.cells[i], self.sizes[i]
+        if j is not None:
+            cells, size = cells * self.sizes[j] + self.cells[j], size * self.sizes[j]
+        shares = np.bincount(cells, self.counts, size) / self.counts.sum()
+        return shares.reshape(self.sizes[i], -1)
+
+    def correlation(self, i: int, j: int) -> float:
+        both = ~np.isnan(self.values[[i, j]]).any(axis=0)
+        pair = self.values[[i, j]][:, both]
+        if both.sum() < 2 or not np.ptp(pair, axis=1).all():
+            return float("nan")
+        covariance = np.cov(pair, aweights=self.counts[both], ddof=0)
+        return float(covariance[0, 1] / np.sqrt(covariance[0, 0] * covariance[1, 1]))
+
+    def cumulative(self, i: int, at: Array) -> Array:
+        order = np.argsort(self.values[i])[: np.count_nonzero(~np.isnan(self.values[i]))]
+        running = np.append(0, np.cumsum(self.counts[order]))
+        return running[np.searchsorted(self.values[i][order], at, "right")] / running[-1]
+
+
+def similarity(
+    schema: Schema, real_rows: Array, rows: Array, counts: Array, every_pair: bool = True
+) -> Similarity:
+    """Without `every_pair`, those that do not count towards the score may be left as NaN."""
+    real = _Sample(schema, real_rows, np.ones(len(real_rows)))
+    made = _Sample(schema, rows, counts)
+    categorical = [column.categorical for column in schema.columns]
+    columns = [
+        _overlap(real.shares(i), made.shares(i)) if categorical[i] else _kolmogorov(real, made, i)
+        for i in range(len(categorical))
+    ]
+    pairs, related = [], []
+    for i, j in combinations(range(len(categorical)), 2):
+        if categorical[i] or categorical[j]:
+            shares = real.shares(i, j)
+            related.append(_cramers_v(shares) > LEAST_ASSOCIATION)
+            wanted = every_pair or related[-1]
+            pairs.append(_overlap(shares, made.shares(i, j)) if wanted else np.nan)
+        else:
+            correlation = real.correlation(i, j)
+            pairs.append(1 - abs(correlation - made.correlation(i, j)) / 2)
+            related.append(abs(correlation) > LEAST_CORRELATION)
+    return Similarity(np.round(columns, 12), np.round(pairs, 12), np.array(related))
+
+
+def _ten_bins(values: Array) -> Array:
+    """Each table is cut on its own range. The largest value and missing ones share a last bin."""
+    return np.digitize(values, np.histogram_bin_edges(values[~np.isnan(values)]))
+
+
+def _overlap(real: Array, made: Array) -> float:
+    return float(1 - np.abs(real - made).sum() / 2)
+
+
+def _kolmogorov(real: _Sample, made: _Sample, i: int) -> float:
+    """SDMetrics leaves out a column that came back empty, which would reward losing it."""
+    if np.isnan(real.values[i]).all():
+        return float("nan")
+    if np.isnan(made.values[i]).all():
+        return 0.0
+    at = np.unique(np.concatenate([real.values[i], made.values[i]]))
+    return float(1 - np.abs(real.cumulative(i, at) - made.cumulative(i, at)).max())
+
+
+def _cramers_v(shares: Array) -> float:
+    seen = shares[shares.any(axis=1)][:, shares.any(axis=0)]
+    if min(seen.shape) < 2:
+        return 0.0
+    expected = np.outer(seen.sum(axis=1), seen.sum(axis=0))
+    return float(np.sqrt(((seen - expected) ** 2 / expected).sum() / (min(seen.shape) - 1)))
+
+
+def _mean(values: Array) -> float:
+    known = values[~np.isnan(values)]
+    return float(known.mean()) if len(known) else float("nan")

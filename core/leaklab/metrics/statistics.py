@@ -1,0 +1,98 @@
+"""Intervals and tests. Those that take fold means treat each fold as one observation."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from leaklab.data.folds import FOLDS
+from leaklab.utils.arrays import Array
+
+ALPHA = 0.01
+"""A test is significant when its p-value is below this."""
+NAN = float("nan")
+_TINY = 1e-12
+
+
+class Estimate(NamedTuple):
+    """A mean with its standard error. Infinite `freedom` makes its tests normal ones."""
+
+    mean: float
+    error: float
+    freedom: float
+
+    @classmethod
+    def from_folds(cls, means: Array) -> "Estimate":
+        """More folds than five come from repeating a study on the same people.
+
+        They add less than new people would, so they get the corrected resampled t-test of Nadeau
+        and Bengio (2003): the ratio of test to training rows is added to 1 / folds.
+        """
+        overlap = 1 / (FOLDS - 1) if len(means) > FOLDS else 0
+        error = means.std(ddof=1) * (1 / len(means) + overlap) ** 0.5 if len(means) > 1 else NAN
+        return cls(float(means.mean()), float(error), len(means) - 1)
+
+    @classmethod
+    def from_resamples(cls, mean: float, resampled: Array) -> "Estimate":
+        known = resampled[~np.isnan(resampled)]
+        return cls(mean, float(known.std(ddof=1)) if len(known) > 1 else NAN, np.inf)
+
+    def interval(self, confidence: float = 0.95) -> tuple[float, float]:
+        reach = special.stdtrit(self.freedom, (1 + confidence) / 2) * self.error
+        return self.mean - reach, self.mean + reach
+
+    def p_above(self, level: float) -> float:
+        """The one-sided p-value against a true mean of `level`."""
+        if self.error < _TINY:
+            return float(self.mean <= level + _TINY)
+        return float(special.stdtr(self.freedom, (level - self.mean) / self.error))
+
+    def p_not_zero(self) -> float:
+        """The two-sided p-value against 0; NaN if nothing varies."""
+        if not self.error >= _TINY:
+            return NAN
+        return float(2 * special.stdtr(self.freedom, -abs(self.mean) / self.error))
+
+
+def anova(groups: Sequence[Array]) -> tuple[float, float]:
+    """One-way F and p; NaN if nothing varies within the groups."""
+    values = np.concatenate(groups)
+    between = sum(len(group) * (group.mean() - values.mean()) ** 2 for group in groups)
+    within = sum(((group - group.mean()) ** 2).sum() for group in groups)
+    if within < _TINY**2:
+        return NAN, NAN
+    top, bottom = len(groups) - 1, len(values) - len(groups)
+    ratio = (between / top) / (within / bottom)
+    return float(ratio), float(special.fdtrc(top, bottom, ratio))
+
+
+def holm(p_values: Array) -> Array:
+    """Holm's step-down adjustment. NaN stays NaN, and does not count as a test."""
+    tests = np.count_nonzero(~np.isnan(p_values))
+    order = np.argsort(p_values)[:tests]
+    adjusted = np.full(len(p_values), np.nan)
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(tests, 0, -1)).clip(max=1)
+    return adjusted
+
+
+def share_interval(
+    hits: Array | float, total: Array | float, confidence: float = 0.95
+) -> tuple[Array, Array]:
+    """The Clopper-Pearson interval of a share. It has a width even where the share is 0."""
+    tail = (1 - confidence) / 2
+    low = np.where(np.greater(hits, 0), special.betaincinv(hits, total - hits + 1, tail), 0.0)
+    high = np.where(np.less(hits, total), special.betaincinv(hits + 1, total - hits, 1 - tail), 1.0)
+    return low, high
+
+
+def excess_p(hits: float, total: float, other_hits: float, other_total: float) -> float:
+    """Fisher's exact test that the first share is the larger: a hypergeometric tail."""
+    drawn = hits + other_hits
+    possible = np.arange(hits, min(drawn, total) + 1)
+    ways = _log_choose(total, possible) + _log_choose(other_total, drawn - possible)
+    return min(1.0, float(np.exp(ways - _log_choose(total + other_total, drawn)).sum()))
+
+
+def _log_choose(size: float, chosen: Array | float) -> Array:
+    return -np.log(size + 1) - special.betaln(size - chosen + 1, chosen + 1)

@@ -1,0 +1,23 @@
+"""Random forests of 100 fully grown trees, as scikit-learn defines them.
+
+`histogram` and `line` are LeakLab's own, compiled by Numba. `scikit` is scikit-learn's. They are
+imported on use, so that a process loads only the library that it needs.
+"""
+
+import numpy as np
+
+from leaklab.utils.arrays import Array
+
+TREES = 100
+DRAWN = 0.632
+"""The share of the rows that a bootstrap holds. scikit-learn's leaf size counts only those."""
+SCIKIT_LEARN = "scikit-learn"
+LIBRARIES = ("numba", "scikit-learn")
+
+
+def settled(mean: Array, classes: int) -> Array:
+    """Equal votes must stay equal, whatever the order in which they were added."""
+    if classes:
+        return mean.round(12)
+    fraction, exponent = np.frexp(mean)  # A number keeps twelve digits, however small it is.
+    return np.ldexp(fraction.round(12), exponent)

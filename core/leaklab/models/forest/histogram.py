@@ -1,0 +1,81 @@
+"""LeakLab's own random forest: scikit-learn's model, with splits found from histograms."""
+
+import math
+
+import numpy as np
+
+from leaklab.models.forest import TREES, settled
+from leaklab.models.forest.tree_kernel import AT_ONCE, NODE, Scratch, Training, add_tree
+from leaklab.utils.arrays import Array
+
+_MAX_CELLS = 2**24
+"""Histograms that are larger together than this are filled fewer at a time, to save memory."""
+
+
+def predict(
+    inputs: Array,
+    labels: Array,
+    counts: Array,
+    queries: Array,
+    seed: int,
+    classes: int,
+    leaf: float = 1,
+    trees: int = TREES,
+) -> Array:
+    """Fit on these rows, each repeated `counts` times, and give a line for each query.
+
+    The line has the probability of each class, or only that of the second where there are two.
+    With `classes` 0, it has the predicted number. `leaf` is the fewest draws in a leaf.
+    """
+    order = np.argsort(labels, kind="stable")
+    data = _training(inputs[order], labels[order].astype(float), counts[order], classes, leaf)
+    if queries.shape[1] != inputs.shape[1]:
+        raise ValueError("the queries must have the columns that the forest learns from")
+    scratch, by_column = _scratch(data, len(queries)), np.ascontiguousarray(queries.T, float)
+    votes = np.zeros((len(queries), classes if classes > 2 else 1))
+    for tree in np.random.default_rng(seed).integers(2**63, size=trees):
+        add_tree(data, scratch, by_column, tree, votes)
+    return settled(votes / trees, classes)
+
+
+def _training(inputs: Array, labels: Array, counts: Array, classes: int, leaf: float) -> Training:
+    known = np.isin(labels, np.arange(classes)) if classes else np.isfinite(labels)
+    if not (inputs.size and counts.sum() and known.all()):
+        raise ValueError("a forest needs rows, columns, and a valid label for every row")
+    shift = (max(classes, 2) - 1).bit_length()
+    cells, values = np.empty(inputs.shape, np.int32), []
+    for i, column in enumerate(inputs.T):
+        distinct, bins = np.unique(np.append(column, np.nan), return_inverse=True)
+        values.append(distinct)
+        cells[:, i] = bins[:-1] << shift
+    if classes:
+        cells += labels.astype(np.int32)[:, None]
+    return Training(
+        cells=cells,
+        labels=labels,
+        values=np.concatenate(values, dtype=float),
+        first_value=np.cumsum([0, *map(len, values)], dtype=np.int64),
+        repeated=np.repeat(np.arange(len(labels), dtype=np.int32), counts.astype(np.intp)),
+        shift=shift,
+        classes=classes,
+        tried=math.isqrt(len(values)) if classes else len(values),
+        leaf=float(leaf),
+    )
+
+
+def _scratch(data: Training, queries: int) -> Scratch:
+    (rows, columns), bins = data.cells.shape, int(np.diff(data.first_value).max())
+    room = bins << data.shift
+    return Scratch(
+        weight=np.zeros(rows, np.int32),
+        rows=np.zeros(rows + 1, np.int32),
+        asked=np.zeros(queries, np.int32),
+        spare=np.zeros(max(rows, queries), np.int32),
+        columns=np.zeros(columns + AT_ONCE, np.int64),
+        histograms=np.zeros((min(AT_ONCE, _MAX_CELLS // room + 1), room)),
+        bins=np.zeros(bins + 1, np.int64),
+        marks=np.zeros(bins // 64 + 1, np.int64),
+        marked_words=np.zeros(bins // 2048 + 1, np.int64),
+        sums=np.zeros(2 * data.classes + 2),
+        stack=np.zeros(NODE * (min(rows, queries) + 2), np.int64),
+    )

@@ -1,0 +1,82 @@
+"""scikit-learn's forests, which repeat the figures of earlier studies to the last digit."""
+
+import numpy as np
+import sklearn
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.tree import DecisionTreeRegressor
+
+from leaklab.models.forest import DRAWN, TREES, settled
+from leaklab.utils.arrays import Array
+
+_TREES_AT_ONCE = 20
+
+
+def predict(
+    inputs: Array, labels: Array, counts: Array, queries: Array, seed: int, classes: int
+) -> Array:
+    """As `histogram.predict`. It is grown a few trees at a time, so memory holds only those.
+
+    Counts as weights, with bootstraps of the full size, give the repeated table's forest.
+    """
+    kind = RandomForestClassifier if classes else RandomForestRegressor
+    rng, total = np.random.RandomState(seed), int(counts.sum())
+    model = kind(_TREES_AT_ONCE, max_samples=total, random_state=rng)
+    inputs, queries = _within_32_bits(inputs), _within_32_bits(queries)
+    parts = np.zeros((TREES // _TREES_AT_ONCE, len(queries), classes or 1))
+    for part in parts:
+        model.fit(inputs, labels, counts)
+        if classes:  # A class that it never saw has probability 0.
+            part[:, model.classes_.astype(np.intp)] = model.predict_proba(queries)
+        else:
+            part[:, 0] = model.predict(queries)
+    return settled(parts.mean(axis=0)[:, -1 if classes == 2 else 0 :], classes)
+
+
+def beliefs(
+    values: Array, truth: Array, queries: Array, seed: int, leaf: int, balanced: bool
+) -> Array:
+    """As `attacker.beliefs`."""
+    values, queries = _within_32_bits(values), _within_32_bits(queries)
+    if values.shape[1] == 1 and truth.max() == 1:
+        second = _on_a_line(values[:, 0], truth, queries[:, 0], seed, leaf, balanced)
+        return np.column_stack([1 - second, second])
+    forest = RandomForestClassifier(TREES, min_samples_leaf=leaf, random_state=seed)
+    return forest.fit(values, truth).predict_proba(queries)
+
+
+def _within_32_bits(values: Array) -> Array:
+    """scikit-learn's trees refuse a number, or a sum of them, that 32 bits cannot hold."""
+    return values.clip(-1e30, 1e30)
+
+
+def _on_a_line(
+    values: Array, truth: Array, queries: Array, seed: int, leaf: int, balanced: bool
+) -> Array:
+    """Equal values always share a leaf, so each tree is grown on its bootstrap's distinct ones."""
+    rng = np.random.default_rng(seed)
+    known, place = np.unique(values.astype(np.float32), return_inverse=True)
+    asked, answer = np.unique(queries.astype(np.float32), return_inverse=True)
+    cell = 2 * place + truth
+    class_weight = 1 / np.bincount(truth, minlength=2).clip(1) if balanced else np.ones(2)
+    share = leaf / (DRAWN * len(values))
+    tree = DecisionTreeRegressor(
+        min_weight_fraction_leaf=share, random_state=np.random.RandomState(0)
+    )
+    total = np.zeros(len(asked))
+    with sklearn.config_context(skip_parameter_validation=True):
+        for _ in range(TREES):
+            drawn = np.bincount(
+                cell[rng.integers(len(cell), size=len(cell))], minlength=2 * len(known)
+            )
+            zeros, ones = drawn[::2] * class_weight[0], drawn[1::2] * class_weight[1]
+            seen = np.flatnonzero(zeros + ones)
+            weight = zeros[seen] + ones[seen]
+            at, mean = known[seen], ones[seen] / weight
+            if leaf == 1:  # A fully grown tree answers with the nearest value that it saw.
+                total += mean[np.searchsorted((at[:-1].astype(float) + at[1:]) / 2, asked)]
+            elif share > 0.5:
+                total += np.average(mean, weights=weight)
+            else:  # On 0/1 outcomes, squared error chooses the same splits as Gini impurity.
+                tree.fit(at[:, None], mean, weight, check_input=False)
+                total += tree.predict(asked[:, None], check_input=False)
+    return (total / TREES)[answer]

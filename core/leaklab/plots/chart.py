@@ -1,0 +1,275 @@
+"""A chart, described without any plotting library. `screen` and `paper` draw it.
+
+All text here is plain text: the renderers escape it. Missing values (NaN) leave gaps.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from leaklab.plots.palette import BLUE, Style
+from leaklab.utils.arrays import Array
+
+_JOINS = re.compile(r"(, |: | \+ )")
+
+
+def floats(values: Any) -> Array:
+    """Any sequence of numbers as an array, with NaN for pandas' missing values."""
+    if hasattr(values, "to_numpy"):
+        return np.asarray(values.to_numpy(dtype=float, na_value=np.nan))
+    return np.asarray(values, dtype=float)
+
+
+def finite(values: Any) -> Array:
+    array = floats(values).ravel()
+    return array[np.isfinite(array)]
+
+
+@dataclass(frozen=True)
+class Axis:
+    """`limits` fixes the range; otherwise it covers the data, the rules and `include`.
+
+    `ticks` places the ticks, and `tick_texts` words them. `percent` shows 0.25 as 25%, and
+    `whole` avoids fractional ticks.
+    """
+
+    label: str = ""
+    log: bool = False
+    limits: tuple[float, float] | None = None
+    include: tuple[float, ...] = ()
+    ticks: tuple[float, ...] = ()
+    percent: bool = False
+    whole: bool = False
+    tick_texts: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Box:
+    """A boxplot with its points. A single value is a dot, with its `interval` if it has one.
+
+    `note` stands at the end of its row in a horizontal panel, in bold if `strong`.
+    """
+
+    name: str
+    values: ArrayLike
+    style: Style = BLUE
+    note: str = ""
+    strong: bool = False
+    interval: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """Points, a line or steps. One with no name stays out of the legend.
+
+    `low` and `high` are an interval on y: error bars where there are markers, else a band.
+    `x_low` and `x_high` are error bars on x. Steps hold each y until the next x.
+    Rings go round the points of other series. `labels` name the points on hover, and `printed`
+    stands beside them, where it covers least.
+    """
+
+    name: str
+    x: ArrayLike
+    y: ArrayLike
+    style: Style = BLUE
+    draw: Literal["line+points", "line", "points", "steps", "rings"] = "line+points"
+    low: ArrayLike | None = None
+    high: ArrayLike | None = None
+    x_low: ArrayLike | None = None
+    x_high: ArrayLike | None = None
+    labels: Sequence[str] = ()
+    printed: Sequence[str] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Bars:
+    """One bar per category. A panel's `Bars` stand side by side and share their categories."""
+
+    name: str
+    categories: Sequence[str]
+    values: ArrayLike
+    style: Style = BLUE
+    low: ArrayLike | None = None
+    high: ArrayLike | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Histogram:
+    """`heights[i]` spans `edges[i]` to `edges[i + 1]`. A panel's histograms overlap."""
+
+    name: str
+    edges: ArrayLike
+    heights: ArrayLike
+    style: Style = BLUE
+
+
+@dataclass(frozen=True, eq=False)
+class Heatmap:
+    """`values[row][column]`, first row at the top. `name` labels the colour scale.
+
+    `texts` are written in the cells. A `strong` cell is framed, and its text is bold.
+    """
+
+    name: str
+    rows: Sequence[str]
+    columns: Sequence[str]
+    values: ArrayLike
+    limits: tuple[float, float] | None = None
+    diverging: bool = False
+    percent: bool = False
+    texts: Sequence[Sequence[str]] = ()
+    strong: Sequence[Sequence[bool]] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Images:
+    """A grid of grey images: `pixels[row][column]` is a height x width array in [0, 1]."""
+
+    name: str
+    pixels: ArrayLike
+    rows: Sequence[str] = ()
+    columns: Sequence[str] = ()
+
+
+Mark = Box | Series | Bars | Histogram | Heatmap | Images
+
+
+def _values(mark: Mark) -> Array:
+    match mark:
+        case Series():
+            return finite(mark.y)
+        case Histogram():
+            return finite(mark.heights)
+        case Images():
+            return finite(mark.pixels)
+    return finite(mark.values)
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A reference line where `axis` equals `value`, such as chance."""
+
+    value: float
+    label: str = ""
+    axis: Literal["x", "y"] = "y"
+
+
+@dataclass(frozen=True)
+class Bracket:
+    """Joins two upright boxes, by position, under a p-value. `strong` sets it in bold."""
+
+    left: int
+    right: int
+    text: str
+    strong: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """One pair of axes. A heatmap or an image grid has a panel to itself.
+
+    `horizontal` lays boxes or bars on their side; `y` is still the axis of their values.
+    `notes_title` heads the boxes' notes. `note` is a short line under the title.
+    `empty` is shown in a panel with nothing to draw, and `all_zero` over values that are all 0.
+    """
+
+    title: str = ""
+    marks: Sequence[Mark] = ()
+    x: Axis = Axis()
+    y: Axis = Axis()
+    rules: Sequence[Rule] = ()
+    brackets: Sequence[Bracket] = ()
+    horizontal: bool = False
+    notes_title: str = ""
+    note: str = ""
+    empty: str = "Not measured"
+    all_zero: str = "All are 0"
+
+    @property
+    def blank(self) -> bool:
+        return not any(_values(mark).size for mark in self.marks)
+
+    @property
+    def message(self) -> str:
+        """What stands in the middle of a panel where the marks show nothing."""
+        if self.blank:
+            return self.empty
+        return "" if any(_values(mark).any() for mark in self.marks) else self.all_zero
+
+    @property
+    def picture(self) -> Heatmap | Images | None:
+        return next((mark for mark in self.marks if isinstance(mark, Heatmap | Images)), None)
+
+    @property
+    def categories(self) -> list[str]:
+        """The names along the category axis, if the panel has one."""
+        if self.marks and isinstance(self.marks[0], Bars):
+            return list(self.marks[0].categories)
+        return [mark.name for mark in self.marks if isinstance(mark, Box)]
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    """Panels in a grid at most `columns` wide, with one legend.
+
+    `name` is the stem of its files. `caption` explains it, and is never drawn.
+    """
+
+    name: str
+    panels: Sequence[Panel]
+    title: str = ""
+    caption: str = ""
+    columns: int = 2
+
+    @property
+    def blank(self) -> bool:
+        return all(panel.blank for panel in self.panels)
+
+    def labels(self) -> list[str]:
+        """The texts that `edit` can replace: panel titles, axis labels, then series' names."""
+        texts = [text for p in self.panels for text in (p.title, p.x.label, p.y.label)]
+        texts += [mark.name for panel in self.panels for mark in panel.marks]
+        return [text for text in dict.fromkeys(texts) if text]
+
+    def edit(self, *, title: str | None = None, labels: Mapping[str, str] | None = None) -> "Chart":
+        """A copy with another title, and with its texts `relabelled`."""
+
+        def new(text: str) -> str:
+            return relabelled(text, labels or {})
+
+        def renamed(mark: Mark) -> Mark:
+            if isinstance(mark, Series):
+                mark = replace(mark, printed=list(map(new, mark.printed)))
+            if isinstance(mark, Bars):
+                mark = replace(mark, categories=list(map(new, mark.categories)))
+            return replace(mark, name=new(mark.name))
+
+        panels = [
+            replace(
+                panel,
+                title=new(panel.title),
+                x=replace(panel.x, label=new(panel.x.label)),
+                y=replace(panel.y, label=new(panel.y.label)),
+                marks=list(map(renamed, panel.marks)),
+            )
+            for panel in self.panels
+        ]
+        return replace(self, panels=panels, title=self.title if title is None else title)
+
+
+def relabelled(text: str, labels: Mapping[str, str]) -> str:
+    """`text` as `labels` has it, or else with each of its parts as they have it.
+
+    So renaming a generator also renames it in "Trees, leaf 25", "Trees + PPAN" and "Pairs: Trees".
+    """
+    if text in labels:
+        return labels[text]
+    return "".join(labels.get(part, part) for part in _JOINS.split(text))
+
+
+def label_parts(text: str) -> list[str]:
+    return _JOINS.split(text)[::2]

@@ -1,0 +1,166 @@
+"""One look per generator, everywhere: a colour, and a marker, dash and hatch for greyscale.
+
+The hues follow Okabe and Ito's set for colour-blind readers, with more of similar lightness.
+All are mid-tones, so the same colour serves on light and dark pages.
+"""
+
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Literal, TypeVar, get_args
+
+from leaklab.adversarial.defences import DEFENCES, NO_DEFENCE
+from leaklab.generators import describe_generator
+
+T = TypeVar("T")
+Marker = Literal[
+    "circle", "square", "triangle-up", "diamond", "triangle-down", "cross", "x", "star", "pentagon"
+]
+Dash = Literal["solid", "dash", "dot", "dashdot", "longdash"]
+Hatch = Literal["", "/", "\\", "x", ".", "-", "+"]
+
+
+@dataclass(frozen=True)
+class Style:
+    """How one series looks. A `hollow` series has open markers and unfilled boxes.
+
+    Bars always show the hatch, and boxes only if they are `hatched`.
+    """
+
+    colour: str
+    marker: Marker = "circle"
+    dash: Dash = "solid"
+    hatch: Hatch = ""
+    hollow: bool = False
+    hatched: bool = False
+
+
+BLUE = Style("#1C7CC0")
+ORANGE = Style("#E69F00", "square", "dash", "/")
+GREEN = Style("#009E73", "triangle-up", "dashdot", "\\")
+PINK = Style("#CC79A7", "diamond", "longdash", "x")
+RED = Style("#D55E00", "triangle-down", "dot", ".")
+SKY = Style("#56B4E9", "cross", "dashdot", "-")
+VIOLET = Style("#9467D6", "star", "dash", "+")
+GREY = Style("#8A8F98", "x", "dot", "/")
+OLIVE = Style("#999933", "pentagon", "longdash", "\\")
+
+SERIES = (BLUE, ORANGE, GREEN, PINK, RED, SKY, VIOLET, OLIVE)
+"""For series that are not generators, in the order to use them."""
+
+FOCUS = Style("#C23B67", "square", "solid", "/")
+REST = Style(GREY.colour)
+"""For two groups of people, such as members and non-members."""
+
+RING = Style("#6B7280", hollow=True)
+"""For rings round chosen points."""
+
+NAMED = {
+    "blue": BLUE,
+    "orange": ORANGE,
+    "green": GREEN,
+    "pink": PINK,
+    "red": RED,
+    "sky": SKY,
+    "violet": VIOLET,
+    "grey": GREY,
+    "olive": OLIVE,
+    "teal": Style("#0F9BA8", "diamond", "solid", "+"),
+    "wine": Style("#B5446E", "pentagon", "dash", "-"),
+    "indigo": Style("#5F6BD8", "triangle-up", "dot", "x"),
+    "brown": Style("#A9743B", "triangle-down", "longdash", "/"),
+    "purple": Style("#A64FB8", "square", "dashdot", "\\"),
+    "lime": Style("#6FB52C", "cross", "dash", "."),
+}
+"""The looks that a generator's entry can name as its `colour`."""
+_PLUG_IN_COLOURS = ("#D6338F", "#E0554B", "#4F86A8", "#3D8F6B", "#C98A6B")
+_MARKERS: tuple[Marker, ...] = get_args(Marker)
+_DASHES: tuple[Dash, ...] = get_args(Dash)
+_HATCHES: tuple[Hatch, ...] = get_args(Hatch)[1:]
+_SHADES = (-0.25, 0.3, -0.4, 0.15)  # Towards black below 0, and towards white above.
+
+
+def named_style(colour: str, name: str) -> Style:
+    """The look of that colour. Without one, as for a plug-in, the name picks a look."""
+    own = _PLUG_IN_COLOURS[zlib.crc32(name.encode()) % len(_PLUG_IN_COLOURS)]
+    return NAMED.get(colour, Style(own, "star", "solid", "x"))
+
+
+def generator_style(generator: str, defence: str = NO_DEFENCE) -> Style:
+    """A generator's look. It depends on the names alone, so it is the same in every chart.
+
+    A defended arm keeps its generator's colour and is drawn hollow.
+    """
+    style = named_style(describe_generator(generator).colour, generator)
+    if defence == NO_DEFENCE:
+        return style
+    place = [*DEFENCES, defence].index(defence)
+    return replace(variant(style, place + 1), colour=style.colour, hollow=True, hatched=False)
+
+
+def variant(style: Style, index: int) -> Style:
+    """Another shade, dash, marker and hatch of the same colour. Variant 0 is the style itself."""
+    if index == 0:
+        return style
+
+    def later(kinds: tuple[T, ...], own: T) -> T:
+        return kinds[((kinds.index(own) if own in kinds else -1) + index) % len(kinds)]
+
+    return replace(
+        style,
+        colour=_shade(style.colour, _SHADES[(index - 1) % len(_SHADES)]),
+        marker=later(_MARKERS, style.marker),
+        dash=later(_DASHES, style.dash),
+        hatch=later(_HATCHES, style.hatch),
+        hatched=True,
+    )
+
+
+def distinct(styles: Iterable[Style]) -> list[Style]:
+    """The styles, varied where two would look the same in colour or in greyscale."""
+    given: list[Style] = []
+    for style in styles:
+        variants = (variant(style, index) for index in range(len(_MARKERS) * len(_DASHES)))
+        outlines = {(one.marker, one.dash, one.hollow) for one in given}
+        fresh = (one for one in variants if (one.marker, one.dash, one.hollow) not in outlines)
+        given.append(next(fresh, style))
+    return given
+
+
+def _shade(colour: str, amount: float) -> str:
+    end = 255 if amount > 0 else 0
+    parts = (round(part + (end - part) * abs(amount)) for part in bytes.fromhex(colour[1:]))
+    return "#" + bytes(parts).hex().upper()
+
+
+@dataclass(frozen=True)
+class Theme:
+    """The colours of everything that is not a series. Each scale runs from low to high."""
+
+    ink: str
+    muted: str
+    grid: str
+    paper: str
+    sequential: tuple[str, ...]
+    diverging: tuple[str, ...]
+    pixels: tuple[str, ...]
+
+
+LIGHT = Theme(
+    ink="#1F2430",
+    muted="#636A77",
+    grid="#E6E8EC",
+    paper="#FFFFFF",
+    sequential=("#F4F8FC", "#7DB4DD", "#0B4F85"),
+    diverging=("#0B4F85", "#F7F7F7", "#A84400"),
+    pixels=("#F3F4F6", "#111318"),
+)
+DARK = Theme(
+    ink="#E8EAEE",
+    muted="#A0A7B4",
+    grid="#2C313B",
+    paper="#161A22",
+    sequential=("#1A212C", "#1C6CA8", "#A8D6F7"),
+    diverging=("#7CC4F2", "#1E222B", "#F5B656"),
+    pixels=("#1E222B", "#FFFFFF"),
+)

@@ -1,0 +1,38 @@
+"""The page sizes and file formats that charts are saved in."""
+
+from dataclasses import dataclass
+
+from leaklab.utils.errors import InputError, unknown
+
+
+@dataclass(frozen=True)
+class Preset:
+    """Sizes are in inches and fonts in points.
+
+    The content sets the height, up to `height`, unless that is `fixed`. A crowded figure takes a
+    smaller font, down to `smallest_font`.
+    """
+
+    label: str
+    width: float
+    font: float
+    smallest_font: float = 5.5
+    height: float = 210 / 25.4  # It leaves room for a caption on A4 and on Letter.
+    fixed: bool = False
+
+
+PRESETS = {
+    "one-column": Preset("One column (85 mm)", 85 / 25.4, 7),
+    "two-columns": Preset("Two columns (178 mm)", 7, 8),
+    "slide": Preset("Slide (16:9)", 40 / 3, 15, 8, 7.5, fixed=True),
+}
+DEFAULT_PRESET = "two-columns"
+FORMATS = {"pdf": "application/pdf", "svg": "image/svg+xml", "png": "image/png"}
+"""Each file format's media type."""
+DPI = 300
+
+
+def preset_named(name: str) -> Preset:
+    if name not in PRESETS:
+        raise InputError(unknown("preset", name, PRESETS))
+    return PRESETS[name]

@@ -1,0 +1,238 @@
+"""Charts for the screen, drawn with Plotly on a transparent background."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import plotly.graph_objects as go
+
+from leaklab.plots import geometry, labelling
+from leaklab.plots.chart import Box, Heatmap, Images, Panel
+from leaklab.plots.palette import DARK, LIGHT, Theme
+from leaklab.plots.screen_marks import Spec, escape, traces
+
+_FONT = '"Source Sans", "Source Sans Pro", system-ui, sans-serif'
+_CHARACTER, _LINE = 6.0, 16  # Pixels taken by a character and by a line of small text.
+
+
+@dataclass(frozen=True)
+class _Frame:
+    """A panel with its two axes, and the pixels that their text needs on each side."""
+
+    panel: Panel
+    x: Spec
+    y: Spec
+    left: float
+    right: float
+    top: float
+    bottom: float
+
+
+def to_plotly(panel: Panel, *, dark: bool, width: int, height: int | None = None) -> go.Figure:
+    """The panel as a figure that fills its container, which should be about `width` pixels wide.
+
+    The height suits the content unless it is given. The page arranges panels and draws the legend.
+    """
+    theme = DARK if dark else LIGHT
+    frame = _frame(panel, width, theme)
+    shapes, notes = _decorations(frame, theme)
+    wide = width - frame.left - frame.right
+    tall = height - frame.top - frame.bottom if height else _plot_height(panel, wide)
+    notes += _point_labels(panel, wide, tall, theme)
+    layout = {
+        "template": {},
+        "height": round(tall + frame.top + frame.bottom),
+        "margin": {"l": frame.left, "r": frame.right, "t": frame.top, "b": frame.bottom},
+        "paper_bgcolor": "rgba(0,0,0,0)",
+        "plot_bgcolor": "rgba(0,0,0,0)",
+        "font": {"family": _FONT, "size": 12, "color": theme.ink},
+        "hoverlabel": {"bgcolor": theme.paper, "font": {"color": theme.ink, "family": _FONT}},
+        "hovermode": "closest",
+        "barmode": "overlay",
+        "showlegend": False,
+        "xaxis": frame.x,
+        "yaxis": frame.y,
+        "shapes": shapes,
+        "annotations": notes,
+    }
+    marks = [] if panel.blank else panel.marks
+    return go.Figure([trace for mark in marks for trace in traces(mark, panel, theme)], layout)
+
+
+def _point_labels(panel: Panel, width: float, height: float, theme: Theme) -> list[Spec]:
+    labels = labelling.placed(panel, (width, height), lambda text: (len(text) * 5.6, 13))
+    return [
+        {
+            "text": escape(label.text),
+            "x": math.log10(label.point[0]) if panel.x.log else label.point[0],
+            "y": math.log10(label.point[1]) if panel.y.log else label.point[1],
+            "ax": label.offset[0],
+            "ay": -label.offset[1],
+            "font": {"size": 11, "color": theme.ink},
+            "borderpad": 0,
+            "arrowhead": 0,
+            "arrowwidth": 0.7,
+            "standoff": 4,
+            "arrowcolor": theme.muted if label.far else "rgba(0,0,0,0)",
+        }
+        for label in labels
+    ]
+
+
+def _plot_height(panel: Panel, width: float) -> float:
+    first = panel.marks[0] if panel.marks else None
+    if isinstance(first, Images):
+        tall, wide = geometry.mosaic(first)[0].shape
+        return min(width * tall / wide, 2.5 * tall)
+    if isinstance(first, Heatmap):
+        return max(200, (30 if len(first.texts) else 18) * len(first.rows))
+    if panel.horizontal:
+        each = 22 if isinstance(first, Box) else max(20, 9 * len(panel.marks) + 6)
+        return max(130, each * len(panel.categories))
+    return min(max(width * 0.5, 180), 420 if labelling.has_labels(panel) else 280)
+
+
+def _frame(panel: Panel, width: float, theme: Theme) -> _Frame:
+    first = panel.marks[0] if panel.marks else None
+    if panel.blank:
+        return _Frame(panel, {"visible": False}, {"visible": False}, 8, 8, 26, 8)
+    characters = (width - 60) / _CHARACTER
+    right = 12.0
+    if isinstance(first, Heatmap):
+        x = _named(list(first.columns), characters - 25)
+        y, right = _rows(list(first.rows), characters * 0.3), 75
+    elif isinstance(first, Images):
+        whole, down, across = geometry.mosaic(first)
+        x = _named(list(first.columns), characters) | {"tickvals": across[: len(first.columns)]}
+        y = _rows(list(first.rows), 22) | {"tickvals": down[: len(first.rows)]}
+        x |= {"range": [-0.5, whole.shape[1] - 0.5], "constrain": "domain", "showline": False}
+        y |= {"range": [whole.shape[0] - 0.5, -0.5], "constrain": "domain", "scaleanchor": "x"}
+    elif panel.horizontal:
+        x, y = (
+            _numeric(panel, "y", 4),
+            _rows(panel.categories, min(characters * 0.55, 40)),
+        )
+        notes = [mark.note for mark in panel.marks if isinstance(mark, Box)]
+        right += _CHARACTER * max(map(len, [*notes, panel.notes_title]))
+    elif panel.categories:
+        x, y = _named(panel.categories, characters), _numeric(panel, "y", 6)
+    else:
+        x, y = _numeric(panel, "x", int(min(width / 55, 9))), _numeric(panel, "y", 6)
+    labels = (panel.y.label, panel.x.label) if panel.horizontal else (panel.x.label, panel.y.label)
+    across_texts, down_texts = x["ticktext"], y["ticktext"]
+    x, y = (
+        {"gridcolor": theme.grid, "linecolor": theme.muted, "zeroline": False}
+        | {"title": {"text": escape(label), "standoff": 6, "font": {"size": 12}}}
+        | axis
+        | {"ticktext": [escape(text) for text in axis["ticktext"]]}
+        for axis, label in zip((x, y), labels, strict=True)
+    )
+    deep = max((text.count("\n") + 1 for text in across_texts), default=0) * _LINE
+    if x.get("tickangle"):
+        deep = round(_longest(across_texts) * 0.7) + 10
+    return _Frame(
+        panel,
+        {"showline": True} | x,
+        y,
+        left=_longest(down_texts) + 10 + 22 * bool(labels[1]),
+        right=right,
+        top=6 + 22 * bool(panel.title) + _LINE * (geometry.headroom(panel) + bool(panel.note)),
+        bottom=deep + 8 + 22 * bool(labels[0]),
+    )
+
+
+def _longest(texts: list[str]) -> float:
+    return _CHARACTER * max((len(line) for text in texts for line in text.split("\n")), default=0)
+
+
+def _numeric(panel: Panel, which: Literal["x", "y"], most: int) -> Spec:
+    axis = panel.x if which == "x" else panel.y
+    low, high = geometry.span(panel, which)
+    places, texts = geometry.ticks(axis, low, high, most)
+    return {
+        "type": "log" if axis.log else "linear",
+        "range": [math.log10(low), math.log10(high)] if axis.log else [low, high],
+        "tickvals": places,
+        "ticktext": texts,
+        "tickangle": 0,
+    }
+
+
+def _named(names: list[str], characters: float) -> Spec:
+    texts, slanted = geometry.category_texts(names, characters)
+    return _rows(names, 0) | {
+        "ticktext": texts,
+        "tickangle": -40 if slanted else 0,
+        "range": [-0.5, len(names) - 0.5],
+    }
+
+
+def _rows(names: list[str], characters: float) -> Spec:
+    return {
+        "type": "linear",
+        "tickvals": list(range(len(names))),
+        "ticktext": [geometry.wrap(n, int(characters), 1 if len(names) > 6 else 2) for n in names],
+        "ticklabelstandoff": 3,
+        "range": [len(names) - 0.5, -0.5],
+        "showgrid": False,
+        "fixedrange": True,
+    }
+
+
+def _decorations(frame: _Frame, theme: Theme) -> tuple[list[Spec], list[Spec]]:
+    """A panel's lines and texts: title, rules, brackets and notes."""
+    panel = frame.panel
+    shapes: list[Spec] = []
+    notes: list[Spec] = []
+
+    def write(text: str, strong: bool = False, size: int = 11, **place: object) -> None:
+        font = {"size": size, "color": theme.ink if strong else theme.muted}
+        shown = f"<b>{escape(text)}</b>" if strong else escape(text)
+        corner = {"xref": "x domain", "yref": "y domain", "x": 0, "y": 1, "borderpad": 0}
+        if text:
+            notes.append(corner | {"text": shown, "font": font, "showarrow": False} | place)
+
+    write(panel.title, True, 14, xanchor="left", yanchor="top", yshift=frame.top - 2)
+    write(panel.message, size=13, x=0.5, y=0.5)
+    if panel.blank:
+        return shapes, notes
+    below_title = frame.top - (22 if panel.title else 2)
+    write(panel.note, size=12, xanchor="left", yanchor="top", yshift=below_title)
+    if isinstance(panel.picture, Heatmap):
+        for row, column, text, strong, deep in geometry.cells(panel.picture):
+            font = {"size": 12, "color": theme.paper if deep else theme.ink}
+            write(text, strong, xref="x", yref="y", x=column, y=row, font=font)
+            if strong:
+                box = {"x0": column - 0.47, "x1": column + 0.47, "y0": row - 0.46, "y1": row + 0.46}
+                shapes.append(box | {"type": "rect", "line": {"color": theme.ink, "width": 1.2}})
+    for rule in panel.rules:
+        log = (panel.x if rule.axis == "x" else panel.y).log
+        at = math.log10(rule.value) if log else rule.value
+        line = {"type": "line", "line": {"color": theme.muted, "width": 1.2, "dash": "4px,3px"}}
+        if (rule.axis == "x") != panel.horizontal:
+            ends = {"x0": rule.value, "x1": rule.value, "y0": 0, "y1": 1}
+            shapes.append(line | ends | {"xref": "x", "yref": "y domain"})
+            write(rule.label, xref="x", x=at, xanchor="center", yanchor="bottom")
+        else:
+            ends = {"y0": rule.value, "y1": rule.value, "x0": 0, "x1": 1}
+            shapes.append(line | ends | {"xref": "x domain", "yref": "y"})
+            write(rule.label, yref="y", y=at, xanchor="left", yanchor="top", xshift=2)
+    for bracket, level in zip(panel.brackets, geometry.bracket_levels(panel), strict=True):
+        rise, left, right = _LINE * level + 3, bracket.left, bracket.right
+        shapes.append(
+            {"type": "path", "xref": "x", "yref": "y domain", "ysizemode": "pixel", "yanchor": 1}
+            | {"path": f"M{left},{rise - 4}L{left},{rise}L{right},{rise}L{right},{rise - 4}"}
+            | {"line": {"color": theme.muted, "width": 1}}
+        )
+        middle: Spec = {
+            "xref": "x",
+            "x": (left + right) / 2,
+            "yanchor": "bottom",
+            "yshift": rise - 1,
+        }
+        write(bracket.text, bracket.strong, **middle)
+    write(panel.notes_title, x=1, xanchor="left", yanchor="bottom", xshift=6)
+    for place, mark in enumerate(panel.marks):
+        if isinstance(mark, Box) and panel.horizontal:
+            write(mark.note, mark.strong, x=1, yref="y", y=place, xanchor="left", xshift=6)
+    return shapes, notes

@@ -1,0 +1,225 @@
+"""Calling a user's own generator, which turns one data frame into another."""
+
+import copy
+import inspect
+import random
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from inspect import Parameter
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import PydanticUserError, TypeAdapter, ValidationError, create_model
+
+from leaklab.data.binarize import match_key
+from leaklab.data.dataset import MISSING
+from leaklab.data.schema import Column, Schema
+from leaklab.generators.base import GENERATOR_AXES, Training
+from leaklab.plug_ins.fingerprint import Code, code_of
+from leaklab.utils.arrays import Array, Output, Progress
+from leaklab.utils.errors import InputError
+from leaklab.utils.phrases import counted, listing
+from leaklab.utils.settings import Settings, Several
+
+PLAIN = (bool, int, float, str)
+
+
+def parameters_of(function: Any) -> list[Parameter]:
+    """Those that have a name of their own."""
+    try:
+        signature = inspect.signature(function)
+    except ValueError:  # Compiled code need not say.
+        return []
+    with suppress(NameError, AttributeError):
+        signature = inspect.signature(function, eval_str=True)
+    unnamed = Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD
+    return [one for one in signature.parameters.values() if one.kind not in unnamed]
+
+
+def settings_of(parameters: Iterable[Parameter]) -> type[Settings]:
+    """A default that no study file could hold, such as a function, is not a setting."""
+    fields: dict[str, Any] = {}
+    for one in parameters:
+        usable = not one.name.startswith("_") and not hasattr(Settings, one.name)
+        if usable and (kind := _kind(one)) is not None:
+            default = tuple(one.default) if isinstance(one.default, list) else one.default
+            fields[one.name] = kind, default
+    return create_model("PlugInSettings", __base__=Settings, **fields)
+
+
+def _kind(parameter: Parameter) -> Any:
+    default, annotation = parameter.default, parameter.annotation
+    if type(default) in (tuple, list):
+        kinds = {type(one) for one in default}
+        kinds = {float} if kinds == {int, float} else kinds
+        return Several[kinds.pop()] if len(kinds) == 1 and kinds <= {*PLAIN} else None  # type: ignore[misc]
+    if default is not None and type(default) not in PLAIN:
+        return None
+    if annotation is not Parameter.empty and not isinstance(annotation, str):
+        with suppress(PydanticUserError, ValidationError):
+            adapter = TypeAdapter(annotation)
+            adapter.json_schema()
+            adapter.validate_python(default)
+            return annotation
+    return None if default is None else type(default)
+
+
+def describe_columns(schema: Schema) -> dict[str, dict[str, Any]]:
+    """By name, each column's kind, its role, and its categories or its range."""
+    roles = {schema.sensitive: "sensitive", len(schema.columns) - 1: "label"}
+    return {
+        column.name: {"kind": column.kind, "role": roles.get(i), **_domain(column)}
+        for i, column in enumerate(schema.columns)
+    }
+
+
+def _domain(column: Column) -> dict[str, Any]:
+    if column.categorical:
+        return {"categories": list(column.categories)}
+    low, high = column.decode(np.array(column.bounds)).tolist()
+    return {"low": low, "high": high, "whole": column.integer, "missing": column.has_missing}
+
+
+def encode(schema: Schema, made: Any) -> Array:
+    if not isinstance(made, pd.DataFrame) or made.empty:
+        got = "an empty one" if isinstance(made, pd.DataFrame) else type(made).__name__
+        raise ValueError(f"the generator must return a data frame with rows (got {got})")
+    if absent := [name for name in schema.names if name not in made]:
+        raise ValueError(f"the generator's output lacks these columns: {', '.join(absent)}")
+    if twice := [name for name in schema.names if list(made).count(name) > 1]:
+        raise ValueError(f"the generator's output has these columns twice: {', '.join(twice)}")
+    label = schema.names[-1]
+    if unlabelled := int(made[label].isna().sum()):
+        raise ValueError(
+            f"the generator left the label '{label}' missing in {counted(unlabelled, 'row')}"
+        )
+    return np.column_stack(
+        [(_codes if c.categorical else _numbers)(c, made[c.name]) for c in schema.columns]
+    )
+
+
+def _numbers(column: Column, cells: pd.Series) -> Array:
+    if column.kind == "date":
+        dates = pd.to_datetime(cells, errors="coerce", utc=True, format="mixed")
+        values = (dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
+    else:
+        values = pd.to_numeric(cells.astype(object), errors="coerce")
+    if wrong := int((values.isna() & cells.notna()).sum()):
+        kind, rows = "a date" if column.kind == "date" else "a number", counted(wrong, "row")
+        raise ValueError(f"the generator's '{column.name}' is not {kind} in {rows}")
+    return values.to_numpy(float, na_value=np.nan)
+
+
+def _codes(column: Column, cells: pd.Series) -> Array:
+    """A category may come back in another type, as 2.0 does for "2"."""
+    if cells.hasnans and MISSING not in column.categories:
+        raise ValueError(
+            f"the generator left '{column.name}' missing in "
+            f"{counted(int(cells.isna().sum()), 'row')}, and it is never missing in the real table"
+        )
+    which, found = pd.factorize(cells)
+    loose = {match_key(category): code for code, category in enumerate(column.categories)}
+    exact = {category: code for code, category in enumerate(column.categories)}
+    texts = [*map(str, found), MISSING]
+    codes = np.array([exact.get(text, loose.get(match_key(text), -1)) for text in texts])[which]
+    if invented := int((codes < 0).sum()):
+        raise ValueError(
+            f"the generator invented a category in '{column.name}', in {counted(invented, 'row')}"
+        )
+    return codes.astype(float)
+
+
+SEEDS = ("seed", "random_state")
+ON_REQUEST = ("columns", *GENERATOR_AXES)
+"""A parameter of this name that has no default is filled in by the study."""
+
+
+class PlugIn:
+    """`given` is a function, or a class or an object with `fit` and `sample`.
+
+    `calls` has, for each call that is made to it, the parameters that can be passed by name.
+    """
+
+    def __init__(self, name: str, given: Any, version: int | str) -> None:
+        self.given, self.version, self.code = given, version, Code()
+        inner = getattr(given, "func", given)  # Of a partial.
+        summary = (inner.__doc__ or "").strip().partition("\n")[0]
+        self.explanation = summary or "A generator of your own."
+        is_class = inspect.isclass(inner)
+        if all(callable(getattr(inner, method, None)) for method in ("fit", "sample")):
+            self.calls = {"new": parameters_of(given)} if is_class else {}
+            for method in ("fit", "sample"):
+                self.calls[method] = parameters_of(getattr(inner, method))[1 + is_class :]
+        elif callable(given) and not is_class and _takes_three(given):
+            self.calls = {"function": parameters_of(given)[3:]}
+        else:
+            raise InputError(
+                f"The generator '{name}' must be a function of (real, rows, seed), or have the "
+                "methods fit(real) and sample(rows)."
+            )
+        named = [one for call in self.calls.values() for one in call if one.name not in SEEDS]
+        required = {one.name for one in named if one.default is Parameter.empty}
+        if unknown := sorted(required.difference(ON_REQUEST)):
+            raise InputError(
+                f"The generator '{name}' needs a default for {listing(unknown)}. A study can only "
+                f"fill in {listing(ON_REQUEST)}."
+            )
+        self.axes = tuple(axis for axis in GENERATOR_AXES if axis in required)
+        self._named = [one for one in named if one.name not in required]
+
+    @property
+    def settings(self) -> type[Settings]:
+        return settings_of(self._named)
+
+    def as_it_is_now(self) -> Self:
+        now = copy.copy(self)
+        now.code = code_of(self.given)
+        return now
+
+    def __call__(
+        self, training: Training, settings: Settings, seed: int, progress: Progress, **axes: Any
+    ) -> Output:
+        real = training.schema.decode(training.repeated(np.random.default_rng(seed)))
+        asked = {"columns": describe_columns(training.schema), **axes}
+        given = settings.model_dump(exclude_defaults=True) | dict.fromkeys(SEEDS, seed)
+        named = {call: _arguments(self.calls[call], given, asked) for call in self.calls}
+        _seed_libraries(seed)
+        if "function" in named:
+            made = self.given(real, training.size, seed, **named["function"])
+        else:
+            model = self.given(**named["new"]) if "new" in named else copy.deepcopy(self.given)
+            model.fit(real, **named["fit"])
+            progress(0.9, "sampling")
+            made = model.sample(training.size, **named["sample"])
+        if edited := self.code.edited():
+            raise ValueError(f"{edited[0].name} was edited while the study ran. Run it again")
+        return {"rows": encode(training.schema, made)}
+
+
+def _takes_three(function: Any) -> bool:
+    try:
+        inspect.signature(function).bind_partial("real", "rows", "seed")
+    except TypeError:
+        return False
+    return True
+
+
+def _arguments(
+    parameters: Sequence[Parameter], given: Mapping[str, Any], asked: Mapping[str, Any]
+) -> dict[str, Any]:
+    offered = {one.name: asked[one.name] for one in parameters if _asks(one)}
+    return offered | {one.name: given[one.name] for one in parameters if one.name in given}
+
+
+def _asks(parameter: Parameter) -> bool:
+    return parameter.name in ON_REQUEST and parameter.default is Parameter.empty
+
+
+def _seed_libraries(seed: int) -> None:
+    """For a generator that takes no seed, and draws from a library's global state."""
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(seed)

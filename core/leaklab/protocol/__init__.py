@@ -1,1 +1,0 @@
-"""The protocol: settings become tasks (planning), which run (steps) into a result (assembly)."""

@@ -1,0 +1,261 @@
+"""Charts of the attacks: what they see, whom they pick out, and at what cost in false positives."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from leaklab.execution.results import Result
+from leaklab.metrics.registry import describe
+from leaklab.metrics.roc import LIMITS
+from leaklab.plots.chart import Axis, Bars, Chart, Histogram, Panel, Rule, Series
+from leaklab.plots.geometry import short_number
+from leaklab.plots.palette import FOCUS, REST
+from leaklab.report.arms import Chosen, ShownArm, arms_of, rows_of, styles_of
+from leaklab.report.charts.panels import (
+    bars_panel,
+    chance_rules,
+    estimate_bars,
+    grid_columns,
+    leak_note,
+    panel_title,
+    value_axis,
+)
+from leaklab.report.measures import attack_said, attack_title, scored_attacks
+from leaklab.report.text.captions import cautions, setting_line
+from leaklab.report.text.words import paragraph, share
+
+_MIN_FALSE_POSITIVES = 5  # Below this a curve drifts above the diagonal with no leak at all.
+_CHANCE = replace(REST, dash="dash")
+_MAX_GROUPS = 16
+
+
+def loss_chart(result: Result, arms: Chosen = None) -> Chart | None:
+    """For each arm, the target's loss on members and on non-members."""
+    panels, shown = [], arms_of(result, arms)
+    for arm in shown:
+        if (bins := rows_of(result, "losses", arm=arm.name)).empty:
+            continue
+        tops = bins["high"].to_numpy(dtype=float)
+        edges = np.concatenate([[tops[0] ** 2 / tops[1]], tops])  # A log axis has no 0.
+        zero = float(np.sqrt(edges[0] * edges[1]))
+        powers = [10.0**power for power in range(-6, 2) if edges[1] <= 10.0**power <= edges[-1]]
+        texts = ("≈ 0", *map(short_number, powers))
+        x = Axis("Loss (log scale)", log=True, ticks=(zero, *powers), tick_texts=texts)
+        groups = {"Members": bins["members"], "Non-members": bins["non_members"]}
+        panels.append(_overlap(panel_title(result, arm.label), edges, groups, x))
+    caption = (
+        f"The target's loss on members and on non-members, on {setting_line(result, shown)}. "
+        "The more the two distributions differ, the easier membership is to infer."
+    )
+    return _same_heights("losses", panels, caption)
+
+
+def guesses_chart(result: Result, arms: Chosen = None) -> Chart | None:
+    """For each arm, the attribute attacker's belief about people in each group."""
+    panels, shown = [], arms_of(result, arms)
+    for arm in shown:
+        if (bins := rows_of(result, "guesses", arm=arm.name)).empty:
+            continue
+        edges = np.append(bins["low"].to_numpy(dtype=float), bins["high"].iloc[-1])
+        groups = {"Protected group": bins["protected"], "Everyone else": bins["others"]}
+        x = Axis("Attacker's probability of 'protected'")
+        panels.append(_overlap(panel_title(result, arm.label), edges, groups, x))
+    caption = (
+        "The probability that the attribute attacker gives to held-out people of being in the "
+        f"protected group, on {setting_line(result, shown)}. Where the two distributions differ, "
+        "the target's prediction gives the attribute away."
+    )
+    return _same_heights("attribute-guesses", panels, caption)
+
+
+def roc_chart(result: Result, arms: Chosen = None) -> Chart | None:
+    """A log-log ROC curve for each arm, with a panel for each attack."""
+    panels, shown = [], arms_of(result, arms)
+    for attack in scored_attacks(result, arms):
+        curves = [
+            Series(arm.label, points["fpr"], points["tpr"], style, "steps")
+            for arm, style in zip(shown, styles_of(shown), strict=True)
+            if not (points := _curve(result, arm, attack)).empty
+        ]
+        if not curves:
+            continue
+        start = min(float(np.min(curve.x)) for curve in curves)
+        chance = Series("chance", [start, 1], [start, 1], _CHANCE, "line")
+        x = Axis("False-positive rate", log=True, limits=(min(start, 0.5), 1), percent=True)
+        y = Axis("True-positive rate", log=True, limits=(start / 2, 1.1), percent=True)
+        panels.append(Panel(panel_title(result, attack_title(attack)), [*curves, chance], x, y))
+    caption = paragraph(
+        f"ROC curves of the membership attacks, on log scales, on {setting_line(result, shown)}. "
+        "Each step is the best true-positive rate within a limit on false positives, without "
+        "interpolation. A curve above the diagonal at the left means that some members are picked "
+        "out with confidence. Curves start where there are enough non-members to measure them.",
+        *cautions(result),
+    )
+    return Chart("roc", panels, caption=caption, columns=grid_columns(panels)) if panels else None
+
+
+def rates_chart(result: Result, arms: Chosen = None) -> Chart | None:
+    """Each attack's true-positive rate at each limit, and its lower bound on ε."""
+    shown, attacks = arms_of(result, arms), scored_attacks(result, arms)
+    if not attacks:
+        return None
+    titles = {ending: f"At {share(limit)} false positives" for ending, limit in LIMITS.items()}
+    names, panels = list(map(attack_title, attacks)), []
+    for ending, title in (titles | {"epsilon": "Lower bound on ε"}).items():
+        metrics = [f"{attack}_{ending}" for attack in attacks]
+        bars = [
+            estimate_bars(arm.label, names, [(arm, metric) for metric in metrics], style)
+            for arm, style in zip(shown, styles_of(shown), strict=True)
+            if any(metric in arm.summary for metric in metrics)
+        ]
+        y, rules = Axis("ε", include=(1,)), []
+        if ending in LIMITS:
+            y = replace(value_axis(result, shown, metrics[0]), label="Members picked out")
+            rules = chance_rules(shown, metrics[0])
+        panel = bars_panel(panel_title(result, title), bars, y, rules)
+        zero = "No member is picked out" if ending in LIMITS else "All are 0, which proves nothing"
+        note = leak_note(result) or panel.note
+        panels.append(replace(panel, empty="Too few non-members", all_zero=zero, note=note))
+    grids = any(panel.picture for panel in panels)
+    caption = paragraph(
+        "The share of members that each attack picks out while mistaking few non-members, and the "
+        f"lower bound on ε that it proves, on {setting_line(result, shown)}.",
+        "" if grids else "Whiskers are 95% intervals.",
+        "A bound of 0 proves nothing.",
+        *cautions(result),
+    )
+    return Chart("rates", panels, caption=caption, columns=1 if grids else 3)
+
+
+def exposure_chart(result: Result, attack: str, arms: Chosen = None) -> Chart | None:
+    """Which groups' members one attack picks out, at one threshold for everyone."""
+    shown, rows = arms_of(result, arms), rows_of(result, "exposure", attack=attack)
+    if not rows.empty:
+        rows = rows[rows["arm"].isin([arm.name for arm in shown]) & rows["exposed"].notna()]
+    if rows.empty:
+        return None
+    shares = rows.assign(share=rows["exposed"] / rows["members"].where(rows["members"] > 0))
+    shares = shares.pivot_table("share", "name", "arm", sort=False, dropna=False)
+    kept = shares[shares.index.isin(shares.mean(axis=1).nlargest(_MAX_GROUPS).index)]
+    bars = [
+        Bars(arm.label, list(kept.index), kept[arm.name], style)
+        for arm, style in zip(shown, styles_of(shown), strict=True)
+        if arm.name in kept
+    ]
+    caption = paragraph(
+        f"The share of each group's members that {attack_said(attack)} picks out, on "
+        f"{setting_line(result, shown)}. One threshold serves everyone and mistakes at most 1% of "
+        "all non-members, so the false-positive rate within a group may be higher or lower.",
+        f"These are the most exposed of {len(shares)} groups." if len(kept) < len(shares) else "",
+        *cautions(result),
+    )
+    y = Axis("Members picked out", include=(0.02,), percent=True)
+    panel = bars_panel(panel_title(result, f"Exposure by group: {attack_title(attack)}"), bars, y)
+    note = leak_note(result) or "At 1% false positives overall"
+    panel = replace(panel, note=note, all_zero="No member is picked out")
+    return Chart(f"exposure-{attack}", [panel], caption=caption)
+
+
+def copies_chart(result: Result, arms: Chosen = None) -> Chart | None:
+    """Exact copies of members in the output, beside the same share for non-members."""
+    shown = [arm for arm in arms_of(result, arms) if "copies_members" in arm.summary]
+    shown = [arm for arm in shown if not arm.defended] or shown
+    if not shown:
+        return None
+    names = [arm.marked("copies_members") for arm in shown]
+    groups = {"Members": ("copies_members", FOCUS), "Non-members": ("copies_non_members", REST)}
+    bars = [
+        estimate_bars(name, names, [(arm, metric) for arm in shown], style)
+        for name, (metric, style) in groups.items()
+        if any(metric in arm.summary for arm in shown)
+    ]
+    y = Axis(describe("copies_members").unit, include=(0.01,), percent=True)
+    caption = paragraph(
+        "The share of people with an exact copy in the generator's output, on "
+        f"{setting_line(result, shown)}, with 95% intervals.",
+        "Non-members match by coincidence, so only the gap between the two bars is a leak."
+        if len(bars) > 1
+        else "Without a holdout, how many would match by coincidence is not known.",
+        *cautions(result),
+    )
+    panel = bars_panel(panel_title(result, "Exact copies"), bars, y)
+    panel = replace(panel, all_zero="Nobody has an exact copy", note=leak_note(result))
+    return Chart("copies", [panel], caption=caption)
+
+
+def _curve(result: Result, arm: ShownArm, attack: str) -> pd.DataFrame:
+    points = rows_of(result, "roc", arm=arm.name, attack=attack)
+    counts = rows_of(result, "rates", arm=arm.name, attack=attack)
+    if points.empty or counts.empty:
+        return points
+    each_fold = counts["non_members"].max() / max(arm.score(f"{attack}_auc")["folds"], 1)
+    return points[points["fpr"] * each_fold >= _MIN_FALSE_POSITIVES].sort_values("fpr")
+
+
+def _overlap(title: str, edges: np.ndarray, groups: dict[str, pd.Series], x: Axis) -> Panel:
+    marks = [
+        Histogram(name, edges, counts / max(counts.sum(), 1), style)
+        for (name, counts), style in zip(groups.items(), (FOCUS, REST), strict=True)
+    ]
+    return Panel(title, marks, x, Axis("Share of group", percent=True))
+
+
+def _same_heights(name: str, panels: list[Panel], caption: str) -> Chart | None:
+    """One scale for every panel, so that a small difference does not look like a large one."""
+    if not panels:
+        return None
+    marks = [mark for panel in panels for mark in panel.marks if isinstance(mark, Histogram)]
+    top = max(float(np.max(mark.heights)) for mark in marks)
+    scaled = [replace(panel, y=replace(panel.y, include=(top,))) for panel in panels]
+    return Chart(name, scaled, caption=caption, columns=grid_columns(panels))
+
+
+DOZEN = 12
+
+
+def draw(n: int, m: int) -> tuple[list[int], list[int], list[int]]:
+    """Overfitting control on a dozen people: the members, their repeats, and those shuffled."""
+    rng = np.random.default_rng(0)
+    members = np.sort(rng.permutation(DOZEN)[:n])
+    repeated = np.tile(members, m // n)
+    return members.tolist(), repeated.tolist(), rng.permutation(repeated).tolist()
+
+
+@dataclass(frozen=True)
+class Cut:
+    """What one threshold does: the shares of the sought group, and of the rest, that it picks."""
+
+    found: float
+    mistaken: float
+    chart: Chart | None
+
+    @property
+    def accuracy(self) -> float:
+        return (self.found + 1 - self.mistaken) / 2
+
+
+def loss_thresholds(result: Result, arm: str) -> list[float]:
+    """The histogram's edges. At those, its counts give exact rates."""
+    return list(rows_of(result, "losses", arm=arm)["high"])
+
+
+def cut_losses(result: Result, arm: str, threshold: float) -> Cut:
+    """Guess "member" for a loss below the threshold."""
+    bins = rows_of(result, "losses", arm=arm)
+    shares = bins[["members", "non_members"]].pipe(lambda counts: counts / counts.sum())
+    found, mistaken = shares[bins["high"] <= threshold].sum()
+    return Cut(found, mistaken, _ruled(loss_chart(result, [arm]), threshold))
+
+
+def cut_guesses(result: Result, arm: str, threshold: float) -> Cut:
+    """Guess "protected" for a probability at or above the threshold."""
+    bins = rows_of(result, "guesses", arm=arm)
+    shares = bins[["protected", "others"]].pipe(lambda counts: counts / counts.sum())
+    found, mistaken = shares[bins["low"] >= threshold - 1e-9].sum()
+    return Cut(found, mistaken, _ruled(guesses_chart(result, [arm]), threshold))
+
+
+def _ruled(chart: Chart | None, threshold: float) -> Chart | None:
+    rules = [Rule(threshold, "threshold", "x")]
+    return chart and replace(chart, panels=[replace(panel, rules=rules) for panel in chart.panels])

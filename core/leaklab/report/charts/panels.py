@@ -1,0 +1,109 @@
+"""What panels of every kind share: titles, axes, chance lines, and bars that may be many."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from leaklab.execution.results import Result
+from leaklab.metrics.registry import describe
+from leaklab.plots.chart import Axis, Bars, Heatmap, Panel, Rule, floats
+from leaklab.plots.palette import Style
+from leaklab.report.arms import ShownArm
+from leaklab.report.measures import unit_of
+from leaklab.report.text.words import number
+
+MAX_BARS = 30
+"""A panel with more bars than this becomes a grid of figures, which fits a page."""
+_LEAST_REACH = 0.1
+
+
+def panel_title(result: Result, name: str) -> str:
+    return name if result.manifest.complete else f"{name}, partial"
+
+
+def leak_note(result: Result) -> str:
+    """For a panel of leakage, which may be seen without the sentences around it."""
+    return "No verdict: see the warning" if result.manifest.voiding else ""
+
+
+def chance_level(arms: Sequence[ShownArm], metric: str) -> float | None:
+    """The mean over these arms. In an audit, strangers' rows set it for the synthetic table."""
+    levels = [arm.score(metric)["chance"] for arm in arms]
+    return None if np.isnan(levels).all() else round(float(np.nanmean(levels)), 12)
+
+
+def chance_name(arms: Sequence[ShownArm], metric: str) -> str:
+    if metric == "quality":
+        return "shuffled columns"
+    tested = any(arm.audited and arm.finding("attribute").tests for arm in arms)
+    return "strangers' rows" if tested and describe(metric).threat == "attribute" else "chance"
+
+
+def chance_varies(arms: Sequence[ShownArm], metric: str) -> bool:
+    levels = np.array([arm.score(metric)["chance"] for arm in arms], dtype=float)
+    known = levels[~np.isnan(levels)]
+    return bool(len(known) and np.ptp(known) > 0.005)
+
+
+def chance_rules(arms: Sequence[ShownArm], metric: str) -> list[Rule]:
+    if (level := chance_level(arms, metric)) is None:
+        return []
+    name = chance_name(arms, metric)
+    return [Rule(level, f"{name} (mean)" if chance_varies(arms, metric) else name)]
+
+
+def value_axis(result: Result, arms: Sequence[ShownArm], metric: str) -> Axis:
+    """A leak's axis reaches well above chance, so that noise around chance looks small."""
+    about, chance = describe(metric), chance_level(arms, metric)
+    axis = Axis(unit_of(result, metric), percent=about.percent)
+    if chance is None or about.better != "lower":
+        return axis
+    return replace(axis, include=(2 * chance if about.limit else chance + _LEAST_REACH,))
+
+
+def estimate_bars(
+    name: str, categories: Sequence[str], cells: Sequence[tuple[ShownArm, str]], style: Style
+) -> Bars:
+    """A bar for each arm and metric, with its interval."""
+    mean, low, high = np.array([arm.drawn(metric) for arm, metric in cells]).reshape(-1, 3).T
+    return Bars(name, categories, mean, style, low, high)
+
+
+def bars_panel(title: str, bars: Sequence[Bars], y: Axis, rules: Sequence[Rule] = ()) -> Panel:
+    """Bars on their side, or their figures in a grid if they are too many."""
+    if sum(len(one.categories) for one in bars) <= MAX_BARS:
+        return Panel(title, bars, y=y, rules=rules, horizontal=True)
+    names, categories = [one.name for one in bars], list(bars[0].categories)
+    values = np.array([floats(one.values) for one in bars])
+    if len(categories) > len(names):
+        names, categories, values = categories, names, values.T
+    limits = (
+        min(0.0, np.nanmin(values, initial=0)),
+        np.nanmax(values, initial=max(y.include or [0])),
+    )
+    grid = figures_grid(y.label, names, categories, values, limits, percent=y.percent)
+    levels = (f"{rule.label}: {number(rule.value, percent=y.percent)}" for rule in rules)
+    return Panel(title, [grid], note=", ".join(levels))
+
+
+def figures_grid(
+    name: str,
+    rows: Sequence[str],
+    columns: Sequence[str],
+    values: ArrayLike,
+    limits: tuple[float, float],
+    *,
+    percent: bool = False,
+) -> Heatmap:
+    """A heat map with each cell's figure written in it."""
+    texts = [
+        ["" if np.isnan(value) else f"{value:.1%}" if percent else f"{value:.2f}" for value in row]
+        for row in floats(values)
+    ]
+    return Heatmap(name, rows, columns, values, limits, percent=percent, texts=texts)
+
+
+def grid_columns(panels: Sequence[Panel]) -> int:
+    return 2 if len(panels) in (2, 4) else 3

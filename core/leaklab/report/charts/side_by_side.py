@@ -1,0 +1,172 @@
+"""Several saved results in one figure, and how their settings differ."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from string import ascii_uppercase
+from typing import Any
+
+import pandas as pd
+
+from leaklab.execution.results import Result
+from leaklab.metrics.registry import PANELS, describe
+from leaklab.plots.chart import Chart, Panel, Rule, Series
+from leaklab.plots.palette import distinct
+from leaklab.report.arms import Chosen, ShownArm, arms_of
+from leaklab.report.charts.compare import box_panel
+from leaklab.report.charts.panels import (
+    chance_rules,
+    chance_varies,
+    grid_columns,
+    panel_title,
+    value_axis,
+)
+from leaklab.report.charts.tradeoff import how_to_read, placed_arms, tradeoff_panel
+from leaklab.report.measures import panel_metrics, unit_of
+from leaklab.report.text.captions import cautions, comparison_line, result_names, setting_line
+from leaklab.report.text.words import ABSENT, paragraph
+from leaklab.utils.errors import raise_if_errors
+
+_SETTING_NAMES = {"data": "Table", "n": "N", "m": "M", "mia_model": "MIA model"}
+
+
+def side_by_side_chart(
+    results: Sequence[Result],
+    arms: Sequence[Chosen] | None = None,
+    metrics: Sequence[str] | None = None,
+    *,
+    attack: str | None = None,
+) -> Chart:
+    """Every result's arms as rows, lettered by result. `arms` holds a choice for each result."""
+    _check(results)
+    shown = [arms_of(r, c) for r, c in zip(results, arms or [None] * len(results), strict=True)]
+    if metrics is None:
+        held = dict.fromkeys(m for result in results for m in panel_metrics(result, attack))
+        threats = [describe(metric).threat for metric in PANELS]
+        metrics = sorted(held, key=lambda metric: threats.index(describe(metric).threat))
+    panels = [_lettered(results, shown, metric) for metric in metrics]
+    tests = dict.fromkeys(comparison_line(r) for r in results if r.manifest.kind == "study")
+    caption = paragraph(
+        f"{'; '.join(_titles(results))}.",
+        f"Each p-value is from {', or '.join(tests)}, in the same study." if tests else "",
+        "Results are not tested against each other. Dashed lines mark chance, by letter where it "
+        "differs between them.",
+        *dict.fromkeys(text for result in results for text in cautions(result)),
+    )
+    return Chart("side-by-side", panels, caption=caption, columns=grid_columns(panels))
+
+
+def combined_chart(
+    results: Sequence[Result], arms: Sequence[Chosen] | None = None, *, attack: str | None = None
+) -> Chart | None:
+    """Utility against leakage, with a panel for each result that has both."""
+    _check(results)
+    panels, lines = [], []
+    choices = arms or [None] * len(results)
+    for result, chosen, name in zip(results, choices, result_names(results), strict=True):
+        if shown := placed_arms(result, chosen, attack):
+            panel = tradeoff_panel(result, shown, None, attack)
+            panels.append(replace(panel, title=panel_title(result, name)))
+            lines.append(setting_line(result, shown))
+    caption = paragraph(
+        f"Utility against the leak of membership on {'; and on '.join(dict.fromkeys(lines))}.",
+        how_to_read(panels),
+        *dict.fromkeys(text for result in results for text in cautions(result)),
+    )
+    return Chart("combined", _one_legend(panels), caption=caption) if panels else None
+
+
+def _one_legend(panels: Sequence[Panel]) -> list[Panel]:
+    """The panels, with one look for each name and no look for two."""
+    marks = [mark for panel in panels for mark in panel.marks if isinstance(mark, Series)]
+    first = {mark.name: mark.style for mark in marks if mark.draw != "rings"}
+    styles = dict(zip(first, distinct(first.values()), strict=True))
+    changed = {mark: replace(mark, style=styles.get(mark.name, mark.style)) for mark in marks}
+    return [
+        replace(panel, marks=[changed[mark] for mark in panel.marks if isinstance(mark, Series)])
+        for panel in panels
+    ]
+
+
+def _lettered(results: Sequence[Result], shown: Sequence[Sequence[ShownArm]], metric: str) -> Panel:
+    """Results whose chance levels differ get a line each, and their units are all named."""
+    parts = [box_panel(r, arms, metric, True) for r, arms in zip(results, shown, strict=True)]
+    boxes = [
+        replace(box, name=f"{letter}: {box.name}")
+        for letter, part in zip(ascii_uppercase, parts, strict=False)
+        for box in part.marks
+    ]
+    every = [arm for arms in shown for arm in arms]
+    rules = chance_rules(every, metric)
+    if chance_varies(every, metric):
+        lettered = zip(ascii_uppercase, parts, strict=False)
+        levels: dict[float, list[str]] = {}
+        for letter, rule in ((letter, rule) for letter, part in lettered for rule in part.rules):
+            levels.setdefault(round(rule.value, 2), []).append(letter)
+        rules = [Rule(level, ", ".join(letters)) for level, letters in levels.items()]
+    units = " or ".join(dict.fromkeys(unit_of(result, metric) for result in results))
+    headings = {part.notes_title for part in parts} - {""}
+    return Panel(
+        describe(metric).title,
+        boxes,
+        y=replace(value_axis(results[0], every, metric), label=units),
+        rules=rules,
+        horizontal=True,
+        notes_title="p" if len(headings) > 1 else max(headings, default=""),
+        note=max(part.note for part in parts),
+    )
+
+
+def differences_table(results: Sequence[Result]) -> pd.DataFrame:
+    """The settings in which the results differ, with a column for each result."""
+    _check(results)
+    facts = [_facts(result) for result in results]
+    rows = [
+        [name, *cells]
+        for name in dict.fromkeys(name for found in facts for name in found)
+        if len(set(cells := [found.get(name, ABSENT) for found in facts])) > 1
+    ]
+    return pd.DataFrame(rows, columns=["Setting", *_titles(results)])
+
+
+def _check(results: Sequence[Result]) -> None:
+    problems = [
+        f"'{result.manifest.name}' is a {result.manifest.kind} result. Only studies and audits "
+        "can be put side by side."
+        for result in results
+        if result.manifest.kind not in ("study", "audit")
+    ]
+    if not 1 <= len(results) <= len(ascii_uppercase):
+        problems.append(f"Choose from 1 to {len(ascii_uppercase)} results.")
+    raise_if_errors(problems)
+
+
+def _titles(results: Sequence[Result]) -> list[str]:
+    return [
+        f"{letter}: {result.manifest.name}{'' if result.manifest.complete else ' (partial)'}"
+        for letter, result in zip(ascii_uppercase, results, strict=False)
+    ]
+
+
+def _facts(result: Result) -> dict[str, str]:
+    manifest = result.manifest
+    settings = {key: value for key, value in manifest.settings.items() if key != "name"}
+    if manifest.kind == "study" and not settings.get("m"):
+        settings["m"] = sorted({arm.settings["m"] for arm in arms_of(result)})
+    for generator, options in (settings.pop("options", None) or {}).items():
+        settings |= {f"{generator}: {key}": value for key, value in options.items()}
+    facts = {"Kind": manifest.kind}
+    for key, value in settings.items():
+        name = key if ": " in key else key.replace("_", " ").capitalize()
+        facts[_SETTING_NAMES.get(key, name)] = _text(value, grouped=key != "seed")
+    facts["Table's fingerprint"] = str(manifest.data.get("fingerprint", ABSENT))[:12]
+    return facts | {f"Version of {name}": v for name, v in manifest.libraries.items()}
+
+
+def _text(value: Any, grouped: bool) -> str:
+    if isinstance(value, list | tuple):
+        return "; ".join(_text(item, grouped) for item in value) or ABSENT
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int) and grouped:
+        return f"{value:,}"
+    return ABSENT if value is None else str(value)

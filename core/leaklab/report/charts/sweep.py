@@ -1,0 +1,197 @@
+"""The measures against one choice, as lines, or against two, as a heat map."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from leaklab.execution.results import Result
+from leaklab.metrics.registry import describe
+from leaklab.plots.chart import Axis, Chart, Panel, Series
+from leaklab.plots.palette import REST, Style
+from leaklab.report.arms import Chosen, ShownArm, arms_of, choice_text, styles_of
+from leaklab.report.charts.panels import (
+    chance_level,
+    chance_name,
+    chance_rules,
+    chance_varies,
+    figures_grid,
+    grid_columns,
+    leak_note,
+    panel_title,
+    value_axis,
+)
+from leaklab.report.measures import panel_metrics, unit_of
+from leaklab.report.sweeps import (
+    along_with_real,
+    are_numbers,
+    grids,
+    heat_axes,
+    lines_along,
+    sweep_axes,
+    values_of,
+)
+from leaklab.report.text.captions import cautions, setting_line
+from leaklab.report.text.leaks import finds_leak
+from leaklab.report.text.words import paragraph
+from leaklab.study.arms import describe_choice
+from leaklab.utils.errors import raise_if_errors, unknown
+
+__all__ = ["axis_title", "heat_axes", "heat_chart", "heat_lines", "sweep_axes", "sweep_chart"]
+_MAX_LEVELS = 4
+_LOG_RATIO = 4  # Values that span this factor go on a log scale.
+
+
+def axis_title(axis: str) -> str:
+    return describe_choice(axis).title
+
+
+def sweep_chart(
+    result: Result,
+    axis: str = "n",
+    arms: Chosen = None,
+    metrics: Sequence[str] | None = None,
+    *,
+    attack: str | None = None,
+) -> Chart:
+    """Each measure's mean and interval against `axis`, with a line per generator.
+
+    An arm that lacks the choice, as real data lacks epochs, is a level line. Where those
+    would crowd the panel, only real data's is drawn.
+    """
+    shown = arms_of(result, arms)
+    _check(shown, axis)
+    if sum(axis not in arm.settings for arm in shown) > _MAX_LEVELS:
+        shown = arms_of(result, [arm.name for arm in along_with_real(shown, axis)])
+    metrics = panel_metrics(result, attack) if metrics is None else metrics
+    panels = [sweep_panel(result, shown, axis, metric) for metric in metrics]
+    scale = " (log scale)" if _across(shown, axis)[0].log else ""
+    caption = paragraph(
+        f"The measures against {describe_choice(axis).short or axis}{scale} on "
+        f"{setting_line(result, shown)}. Points are means over the folds, with 95% intervals. "
+        "Grey dashed lines mark chance, or for quality the score of shuffled columns.",
+        *cautions(result),
+    )
+    return Chart(f"sweep-{axis}", panels, caption=caption, columns=grid_columns(panels))
+
+
+def sweep_panel(
+    result: Result,
+    arms: Sequence[ShownArm],
+    axis: str,
+    metric: str,
+    own_metric: Callable[[ShownArm], str] | None = None,
+) -> Panel:
+    """`own_metric` gives each arm's stand-in for `metric`, such as its strongest attack's."""
+    (x, places), lines = _across(arms, axis), lines_along(arms, axis)
+    styles, marks = styles_of([line[0] for line in lines.values()]), []
+    for (name, line), style in zip(lines.items(), styles, strict=True):
+        cells = [(arm, own_metric(arm) if own_metric else metric) for arm in line]
+        if cells := [(arm, own) for arm, own in cells if own in arm.summary]:
+            marks.append(_series(name, cells, style, axis, places))
+    rules = chance_rules(arms, metric)
+    at = [[arm for arm in arms if arm.settings.get(axis) == value] for value in places]
+    if marks and chance_varies(arms, metric) and not any(chance_varies(a, metric) for a in at):
+        levels = np.array([chance_level(group, metric) for group in at], dtype=float)
+        dashed = replace(REST, dash="dash")
+        marks.append(Series(chance_name(arms, metric), [*places.values()], levels, dashed, "line"))
+        rules = []
+    about = describe(metric)
+    title, y = panel_title(result, about.title), value_axis(result, arms, metric)
+    return Panel(title, marks, x, y, rules, note=leak_note(result) if about.threat else "")
+
+
+def heat_lines(result: Result, across: str, down: str, arms: Chosen = None) -> list[str]:
+    """What `heat_chart` can draw over these two choices: a generator, with its other choices."""
+    return list(grids(arms_of(result, arms), across, down))
+
+
+def heat_chart(
+    result: Result,
+    across: str,
+    down: str,
+    arms: Chosen = None,
+    metrics: Sequence[str] | None = None,
+    *,
+    attack: str | None = None,
+    line: str | None = None,
+) -> Chart | None:
+    """Each measure's mean over two choices, for one of the `heat_lines`: by default, the first."""
+    shown = arms_of(result, arms)
+    _check(shown, across, down)
+    if not (offered := grids(shown, across, down)):
+        return None
+    line = line or next(iter(offered))
+    raise_if_errors([] if line in offered else [unknown("generator", line, offered)])
+    metrics = panel_metrics(result, attack) if metrics is None else metrics
+    panels = [_heat_panel(result, offered[line], across, down, metric) for metric in metrics]
+    caption = paragraph(
+        f"The measures' means for {line}, on {setting_line(result, offered[line])}. A framed cell "
+        "is one where that score finds a leak, and a blank one was not measured.",
+        *cautions(result),
+    )
+    return Chart(f"heat-{across}-{down}", panels, line, caption)
+
+
+def _check(arms: Sequence[ShownArm], *axes: str) -> None:
+    known = dict.fromkeys(key for arm in arms for key in arm.settings)
+    raise_if_errors(unknown("axis", axis, known) for axis in axes if axis not in known)
+
+
+def _across(arms: Sequence[ShownArm], axis: str) -> tuple[Axis, dict[Any, float]]:
+    """The axis, and each value's place on it. Values that are not numbers stand a step apart."""
+    values = values_of(arms, axis)
+    if are_numbers(values):
+        log = values[0] > 0 and values[-1] >= _LOG_RATIO * values[0]
+        return Axis(axis_title(axis), log, ticks=tuple(values)), {value: value for value in values}
+    steps, texts = tuple(range(len(values))), tuple(_value_text(axis, value) for value in values)
+    x = Axis(axis_title(axis), limits=(-0.5, len(values) - 0.5), ticks=steps, tick_texts=texts)
+    return x, dict(zip(values, steps, strict=True))
+
+
+def _value_text(axis: str, value: Any) -> str:
+    return (
+        f"{value:,.12g}" if are_numbers([value]) else choice_text(axis, value).rpartition("= ")[2]
+    )
+
+
+def _series(
+    name: str,
+    cells: Sequence[tuple[ShownArm, str]],
+    style: Style,
+    axis: str,
+    places: dict[Any, float],
+) -> Series:
+    if axis not in cells[0][0].settings:
+        y, low, high = ([value] * 2 for value in cells[0][0].drawn(cells[0][1]))
+        ends = [min(places.values()), max(places.values())]
+        return Series(name, ends, y, style, "line", low, high)
+    y, low, high = map(list, zip(*(arm.drawn(metric) for arm, metric in cells), strict=True))
+    x = [places[arm.settings[axis]] for arm, _ in cells]
+    labels = [arm.marked(metric) for arm, metric in cells]
+    return Series(name, x, y, style, low=low, high=high, labels=labels)
+
+
+def _heat_panel(
+    result: Result, arms: Sequence[ShownArm], across: str, down: str, metric: str
+) -> Panel:
+    columns, rows = values_of(arms, across), values_of(arms, down)[::-1]
+    at = {(arm.settings[down], arm.settings[across]): arm for arm in arms}
+    cells = [[at.get((row, column)) for column in columns] for row in rows]
+    values = np.array([[arm.mean(metric) if arm else np.nan for arm in line] for line in cells])
+    about, chance = describe(metric), chance_level(arms, metric)
+    ends = [*values[~np.isnan(values)], *value_axis(result, arms, metric).include]
+    ends += [] if chance is None else [chance]
+    grid = figures_grid(
+        unit_of(result, metric),
+        [_value_text(down, value) for value in rows],
+        [_value_text(across, value) for value in columns],
+        values,
+        (min(ends, default=0), max(ends, default=1)),
+        percent=about.percent,
+    )
+    strong = [[bool(arm and finds_leak(arm, metric)) for arm in line] for line in cells]
+    title, note = panel_title(result, about.title), leak_note(result) if about.threat else ""
+    x, y = Axis(axis_title(across)), Axis(axis_title(down))
+    return Panel(title, [replace(grid, strong=strong)], x, y, note=note)

@@ -1,0 +1,198 @@
+"""Charts of a generator's output against the real members."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from leaklab.data.levels import OTHERS
+from leaklab.execution.results import Result
+from leaklab.generators import BASELINE
+from leaklab.plots.chart import Axis, Bars, Box, Chart, Heatmap, Panel, Rule
+from leaklab.plots.palette import FOCUS, REST, generator_style
+from leaklab.report.arms import Chosen, ShownArm, arms_of, rows_of, styles_of
+from leaklab.report.charts.panels import bars_panel, chance_rules, estimate_bars, panel_title
+from leaklab.report.measures import unit_of
+from leaklab.report.text.audit_text import attribute_metric
+from leaklab.report.text.captions import setting_line
+from leaklab.report.text.words import number, paragraph
+
+MAX_COLUMNS = 6
+"""Panels in one chart of columns, unless the columns are chosen."""
+_MAX_PAIRED = 30  # Columns in the map of pairs.
+_MAX_VALUES = 12  # Bars of one column, unless the columns are chosen.
+_MAX_GROUPS = 16
+_SHARE = Axis("Share of rows", percent=True)
+
+
+def synthetic_arms(result: Result, arms: Chosen = None) -> list[ShownArm]:
+    """One arm for each synthetic table: targets and defences share their generator's output."""
+    tables: dict[tuple[object, ...], ShownArm] = {}
+    for arm in arms_of(result, arms):
+        if arm.synthetic and not rows_of(result, "columns", arm=arm.name).empty:
+            sizes = (pair for pair in arm.settings.items() if pair[0] != "target")
+            tables.setdefault((arm.generator, *sizes), arm)
+    return list(tables.values())
+
+
+def column_scores(result: Result, arm: str) -> pd.Series:
+    """Each column's similarity to the real one, the least similar first."""
+    rows = rows_of(result, "columns", arm=arm)
+    return rows.groupby("column", sort=False)["similarity"].first().sort_values(kind="stable")
+
+
+def pair_scores(result: Result, arm: str) -> dict[tuple[str, str], float]:
+    """The similarity of each pair that `pair_chart` can draw, the least similar first."""
+    cells, pairs = rows_of(result, "pair_cells", arm=arm), rows_of(result, "pairs", arm=arm)
+    if cells.empty or pairs.empty:
+        return {}
+    drawn = pairs.merge(cells[["first", "second"]].drop_duplicates()).sort_values("similarity")
+    return drawn.set_index(["first", "second"])["similarity"].to_dict()
+
+
+def columns_chart(result: Result, arm: ShownArm, columns: Sequence[str] | None = None) -> Chart:
+    """Real against synthetic shares in each column. By default, the least similar columns."""
+    scores, panels = column_scores(result, arm.name), []
+    for column in scores.index[:MAX_COLUMNS] if columns is None else columns:
+        rows = rows_of(result, "columns", arm=arm.name, column=column).sort_values("position")
+        rows = _fewer_values(rows) if columns is None else rows
+        values = list(rows["value"])
+        bars = [
+            Bars("Real members", values, rows["real"], generator_style(BASELINE.name)),
+            Bars(arm.label, values, rows["synthetic"], generator_style(arm.generator)),
+        ]
+        title = f"{column} ({number(scores[column])})"
+        panels.append(Panel(title, bars, y=_SHARE, horizontal=True))
+    which = "" if len(panels) == len(scores) else f" ({len(panels)} of {len(scores)} columns)"
+    caption = (
+        f"Each column among the real members and in the output of {arm.said()}{which}, on "
+        f"{setting_line(result, [arm])}. Titles give SDMetrics' similarity; 1 is a perfect match."
+    )
+    if not arm.audited:
+        caption += " Bars are means over the folds, so a single table can be further off."
+    panels.sort(key=lambda panel: -len(panel.categories))  # Like heights then share a row.
+    return Chart("columns", panels, caption=caption, columns=3)
+
+
+def pairs_chart(result: Result, arm: ShownArm) -> Chart | None:
+    """How much of each pair's joint distribution the output gets wrong."""
+    pairs = rows_of(result, "pairs", arm=arm.name)
+    if pairs.empty or pairs["similarity"].isna().all():
+        return None
+    mirrored = pd.concat([pairs, pairs.rename(columns={"first": "second", "second": "first"})])
+    gaps = 1 - mirrored.pivot(index="first", columns="second", values="similarity")
+    worst = set(gaps.mean().nlargest(_MAX_PAIRED).index)
+    names = [name for name in dict.fromkeys(mirrored["first"]) if name in worst]
+    values = gaps.loc[names, names].to_numpy(dtype=float)
+    values[np.triu_indices(len(names))] = np.nan
+    top = max(0.1, float(np.nanmax(values, initial=0)))
+    heatmap = Heatmap("1 − similarity", names[1:], names[:-1], values[1:, :-1], (0, top))
+    caption = (
+        f"How far each pair of columns in the output of {arm.said()} is from the real members' "
+        f"(1 minus SDMetrics' similarity), on {setting_line(result, [arm])}. Pairs that SDMetrics "
+        "does not score are blank."
+    )
+    if len(names) < len(gaps):
+        caption += f" The {len(names)} worst of {len(gaps)} columns are shown."
+    title = panel_title(result, f"Pairs of columns: {arm.label}")
+    return Chart("pairs", [Panel(title, [heatmap])], caption=caption)
+
+
+def pair_chart(result: Result, arm: ShownArm, first: str, second: str) -> Chart:
+    """One pair's joint distribution: real, synthetic, and their difference."""
+    cells = rows_of(result, "pair_cells", arm=arm.name, first=first, second=second)
+    down, across = (
+        list(rows_of(result, "columns", arm=arm.name, column=name).sort_values("position")["value"])
+        for name in (first, second)
+    )
+    real, made = np.zeros((2, len(down), len(across)))
+    places = cells["first_position"].to_numpy(int), cells["second_position"].to_numpy(int)
+    real[places], made[places] = cells["real"], cells["synthetic"]
+    top = float(max(real.max(), made.max()))
+    shares = Heatmap("Share of rows", down, across, real, (0, top), percent=True)
+    reach = max(top / 2, float(np.abs(made - real).max()))
+    maps = {
+        "Real members": shares,
+        arm.label: replace(shares, values=made),
+        "Synthetic minus real": replace(
+            shares, name="Difference", values=made - real, limits=(-reach, reach), diverging=True
+        ),
+    }
+    panels = [Panel(title, [heatmap], Axis(second), Axis(first)) for title, heatmap in maps.items()]
+    caption = (
+        f"{first} against {second} among the real members and in the output of {arm.said()}, on "
+        f"{setting_line(result, [arm])}{'' if arm.audited else ', in the first fold'}."
+    )
+    return Chart("pair", panels, caption=caption)
+
+
+def groups_chart(result: Result, arms: Chosen = None) -> Chart | None:
+    """For each of the attribute's groups: its share of each output, and the utility inside it."""
+    shown = arms_of(result, arms)
+    if two := [arm for arm in shown if "protected_share" in arm.summary]:
+        return _two_groups(result, two)
+    rows = {arm: rows_of(result, "groups", arm=arm.name) for arm in shown}
+    if not (shown := [arm for arm in shown if not rows[arm].empty]):
+        return None
+    every = rows[shown[0]]
+    names = list(every.nlargest(_MAX_GROUPS, "people")["group"])
+    figures = {
+        "synthetic_share": ("Share of the output", Axis("Share of rows", percent=True)),
+        "utility": ("Utility by group", Axis(unit_of(result, "utility"), include=(1,))),
+        "recall": ("Attribute guessed", Axis("Share of the group", include=(1,), percent=True)),
+    }
+    panels, measures = [], {"utility": "utility", "recall": attribute_metric()}
+    for column, (title, y) in figures.items():
+        bars = [
+            Bars(arm.label, names, rows[arm].set_index("group")[column].reindex(names), style)
+            for arm, style in zip(shown, styles_of(shown), strict=True)
+        ]
+        rules = chance_rules(shown, measures[column]) if column in measures else []
+        panels.append(bars_panel(panel_title(result, title), bars, y, rules))
+    caption = paragraph(
+        "Each group's share of each generator's output, the target's utility on real people in "
+        "that group, and how many of them the attribute attack guesses rightly, on "
+        f"{setting_line(result, shown)}. Each is a mean over the folds.",
+        f"These are the largest of {len(every)} groups." if len(names) < len(every) else "",
+    )
+    return Chart("groups", [panel for panel in panels if not panel.blank], "", caption, 3)
+
+
+def _two_groups(result: Result, arms: Sequence[ShownArm]) -> Chart:
+    dots = []
+    for arm, style in zip(arms, styles_of(arms), strict=True):
+        mean, low, high = arm.drawn("protected_share")
+        dots.append(Box(arm.label, [mean], style, interval=(low, high)))
+    share = result.manifest.data.get("protected_share")
+    rules = [] if share is None else [Rule(share, "whole real table")]
+    y = Axis("Share of the output", include=(0,), percent=True)
+    title = panel_title(result, "Protected group's share")
+    panels = [Panel(title, dots, y=y, rules=rules, horizontal=True)]
+    groups = {"Protected group": ("protected", FOCUS), "Everyone else": ("others", REST)}
+    bars = [
+        estimate_bars(name, [a.label for a in arms], [(a, f"utility_{key}") for a in arms], style)
+        for name, (key, style) in groups.items()
+    ]
+    y, title = (
+        Axis(unit_of(result, "utility"), include=(1,)),
+        panel_title(result, "Utility by group"),
+    )
+    utility = Panel(title, bars, y=y, rules=chance_rules(arms, "utility"), horizontal=True)
+    inside = ", and the target's utility on real people inside and outside that group,"
+    caption = (
+        f"The protected group's share of each generator's output{'' if utility.blank else inside} "
+        f"on {setting_line(result, arms)}. Whiskers are 95% intervals."
+    )
+    return Chart("groups", panels if utility.blank else [*panels, utility], caption=caption)
+
+
+def _fewer_values(rows: pd.DataFrame) -> pd.DataFrame:
+    """The commonest values in their order, then all the others together."""
+    if len(rows) <= _MAX_VALUES:
+        return rows
+    shares = rows[["real", "synthetic"]]
+    named = shares[rows["value"] != OTHERS]
+    kept = rows.index.isin(named.max(axis=1).nlargest(_MAX_VALUES - 1).index)
+    rest = {"value": OTHERS, **shares[~kept].sum()}
+    return pd.concat([rows[kept], pd.DataFrame([rest])])

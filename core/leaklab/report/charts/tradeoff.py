@@ -1,0 +1,116 @@
+"""Utility against leakage: a point for each arm, and a line for each generator along its knob."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from leaklab.execution.results import Result
+from leaklab.plots.chart import Axis, Chart, Panel, Rule, Series
+from leaklab.plots.palette import RING, Style
+from leaklab.report.arms import Chosen, ShownArm, arms_of, styles_of
+from leaklab.report.charts.panels import chance_rules, leak_note, panel_title, value_axis
+from leaklab.report.measures import leakage_metric, leakage_title, unit_of
+from leaklab.report.sweeps import lines_along, own_knob
+from leaklab.report.text.captions import cautions, setting_line
+from leaklab.report.text.choice import best_tradeoffs
+from leaklab.report.text.leaks import grouped
+from leaklab.report.text.words import in_sentence, paragraph
+
+_MAX_PRINTED = 24  # With more points, only the best and the ends of each line are labelled.
+
+
+def tradeoff_chart(
+    result: Result,
+    arms: Chosen = None,
+    *,
+    axis: str | None = None,
+    attack: str | None = None,
+    utility_floor: float | None = None,
+) -> Chart | None:
+    """Leakage is the AUC of `attack`, by default the strongest that ran against each arm.
+
+    Lines follow `axis` where a generator has it, and otherwise that generator's own setting.
+    """
+    shown = placed_arms(result, arms, attack)
+    if len(shown) < 2:
+        return None
+    panel = tradeoff_panel(result, shown, axis, attack)
+    if utility_floor is not None:
+        panel = replace(panel, rules=[*panel.rules, Rule(utility_floor, "utility floor")])
+    opening = f"Utility against the leak of membership on {setting_line(result, shown)}."
+    caption = paragraph(opening, how_to_read([panel]), *cautions(result))
+    return Chart("tradeoff", [panel], caption=caption)
+
+
+def how_to_read(panels: Sequence[Panel]) -> str:
+    drawn = {mark.draw for panel in panels for mark in panel.marks if isinstance(mark, Series)}
+    levelled = any(not rule.label for panel in panels for rule in panel.rules)
+    return paragraph(
+        "Each point is one arm's mean, with 95% intervals in both directions.",
+        "Lines follow a generator along its setting." if "line+points" in drawn else "",
+        "The top left is best.",
+        "A level dashed line marks real data's utility." if levelled else "",
+        "Rings mark the best trade-offs: no other generator here is both more useful and less "
+        "leaky."
+        if "rings" in drawn
+        else "",
+    )
+
+
+def placed_arms(result: Result, arms: Chosen, attack: str | None) -> list[ShownArm]:
+    """Those that have both a utility and a leakage."""
+    shown = arms_of(result, arms)
+    return [arm for arm in shown if {leakage_metric(arm, attack), "utility"} <= arm.summary.keys()]
+
+
+def tradeoff_panel(
+    result: Result, arms: Sequence[ShownArm], axis: str | None, attack: str | None
+) -> Panel:
+    lines: dict[str, tuple[str, list[ShownArm]]] = {}
+    for family in grouped(arms, lambda arm: arm.family).values():
+        knob = axis if axis in family[0].details else own_knob(family)
+        lines |= {
+            name: (knob or "", line) for name, line in lines_along(family, knob or "").items()
+        }
+    rivals = sum(arm.contender for arm in arms)
+    best = best_tradeoffs(arms, attack) if rivals > 1 else []
+    styles = styles_of([line[0] for _, line in lines.values()])
+    marks = [
+        _series(name, line, style, attack, _printed(line, knob, best, len(arms)))
+        for (name, (knob, line)), style in zip(lines.items(), styles, strict=True)
+    ]
+    if best:
+        x = [arm.mean(leakage_metric(arm, attack)) for arm in best]
+        marks.append(Series("Best trade-offs", x, [a.mean("utility") for a in best], RING, "rings"))
+    first, real = leakage_metric(arms[0], attack), [arm for arm in arms if arm.real]
+    rules = [replace(rule, axis="x") for rule in chance_rules(arms, first)]
+    if len(real) == 1:
+        rules.append(Rule(real[0].mean("utility")))
+    across = value_axis(result, arms, first)
+    return Panel(
+        panel_title(result, "Utility against leakage"),
+        marks,
+        replace(across, label=f"{leakage_title(arms, attack)} (lower is safer)"),
+        Axis(f"Utility: {in_sentence(unit_of(result, 'utility'))}"),
+        rules,
+        note=leak_note(result),
+    )
+
+
+def _series(
+    name: str, line: Sequence[ShownArm], style: Style, attack: str | None, printed: Sequence[str]
+) -> Series:
+    x, x_low, x_high = zip(*(arm.drawn(leakage_metric(arm, attack)) for arm in line), strict=True)
+    y, low, high = zip(*(arm.drawn("utility") for arm in line), strict=True)
+    labels = [arm.marked("utility") for arm in line]
+    series = Series(name, x, y, style, "line+points", low, high, x_low, x_high, labels, printed)
+    return series if len(line) > 1 else replace(series, draw="points")
+
+
+def _printed(
+    line: Sequence[ShownArm], knob: str, best: Sequence[ShownArm], points: int
+) -> list[str]:
+    """A lone point bears its name, and a line's points their values: the legend names the line."""
+    if len(line) == 1:
+        return [line[0].marked("utility")]
+    kept = line if points <= _MAX_PRINTED else [line[0], line[-1], *best]
+    return [arm.details[knob] if arm in kept else "" for arm in line]

@@ -1,0 +1,134 @@
+"""A wiretap code in charts and words: what Bob gets against what Eve learns."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from leaklab.execution.results import Result
+from leaklab.plots import palette
+from leaklab.plots.chart import Axis, Chart, Panel, Rule, Series
+from leaklab.report.arms import rows_of
+from leaklab.report.charts.panels import panel_title
+from leaklab.report.charts.release import confusion_chart, pictures_chart
+from leaklab.report.text.words import number
+from leaklab.utils.phrases import counted, listing
+
+_EVE = Axis("Fresh Eve's accuracy", limits=(0, 1), percent=True)
+_CHANCE = Rule(0.1, "chance")
+
+
+def charts(result: Result) -> list[Chart]:
+    rows = result.frames["tradeoff"]
+    own = rows[rows["loss"] == rows["loss"].iloc[0]]
+    middle = int(own["point"].iloc[len(own) // 2])
+    loss = own["loss"].iloc[0]
+    return [tradeoff_chart(result), channels_chart(result, loss), *point_charts(result, middle)]
+
+
+def point_charts(result: Result, point: int) -> list[Chart]:
+    row = rows_of(result, "tradeoff", point=point).iloc[0]
+    caption = (
+        "Held-out digits that Alice sent, and what Bob decodes from several noisy transmissions, "
+        f"with the {row['loss']} loss at privacy weight {row['weight']:g}."
+    )
+    return [
+        pictures_chart(result, point, ("Alice sent", "Bob sees"), caption),
+        confusion_chart(result, point, "Eve"),
+    ]
+
+
+def tradeoff_chart(result: Result) -> Chart:
+    marks: list[Series] = []
+    losses = result.frames["tradeoff"].groupby("loss", sort=False)
+    for (loss, own), style in zip(losses, palette.SERIES, strict=False):
+        labels = [f"{weight:g}" for weight in own["weight"]]
+        marks.append(
+            Series(
+                f"{loss} loss",
+                own.bob_psnr_db,
+                own.eve_accuracy,
+                style,
+                labels=labels,
+                printed=() if marks else labels,
+            )
+        )
+    rules = [_CHANCE, Rule(result.manifest.data["mean_image_psnr_db"], "mean image", "x")]
+    title = panel_title(result, "What Bob gets, and what Eve learns")
+    caption = (
+        f"Bob's image quality against the accuracy of the best fresh Eve, {_channel(result)}. Each "
+        "point is one code, and the first curve's are marked with their privacy weights."
+    )
+    return Chart(
+        "tradeoff", [Panel(title, marks, Axis("Bob's PSNR (dB)"), _EVE, rules)], "", caption
+    )
+
+
+def channels_chart(result: Result, loss: str) -> Chart:
+    marks = []
+    for k, row in enumerate(rows_of(result, "tradeoff", loss=loss).to_dict("records")):
+        heard = rows_of(result, "channels", point=row["point"])
+        style = replace(palette.SERIES[(k + 2) % len(palette.SERIES)], dash="solid")
+        marks.append(
+            Series(f"weight {row['weight']:g}", heard.eve_snr_db, heard.eve_accuracy, style)
+        )
+    rules = [_CHANCE, Rule(result.manifest.settings["eve_snr_db"], "trained for", "x")]
+    panel = Panel(
+        panel_title(result, "Eve on other channels"), marks, Axis("Eve's SNR (dB)"), _EVE, rules
+    )
+    caption = (
+        f"Eve retrained at better and worse channels than the codes ({loss} loss) were trained "
+        f"for, {_channel(result)}."
+    )
+    return Chart("channels", [panel], caption=caption)
+
+
+def table(result: Result) -> pd.DataFrame:
+    rows = [
+        (
+            row["loss"],
+            f"{row['weight']:g}",
+            f"{row['bob_psnr_db']:.1f}",
+            *(number(row[key], percent=True) for key in ("eve_accuracy", "co_trained")),
+        )
+        for row in result.frames["tradeoff"].to_dict("records")
+    ]
+    columns = ["Loss", "Privacy weight", "Bob's PSNR (dB)", "Fresh Eve", "Co-trained Eve"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def verdict(result: Result) -> str:
+    rows = result.frames["tradeoff"]
+    ends = dict.fromkeys(rows["point"][[rows["weight"].idxmin(), rows["eve_accuracy"].idxmin()]])
+    floor = f"Sending nothing, Bob would get {result.manifest.data['mean_image_psnr_db']:.1f} dB."
+    return " ".join([*(point_verdict(result, point) for point in ends), floor])
+
+
+def point_verdict(result: Result, point: int) -> str:
+    row = rows_of(result, "tradeoff", point=point).iloc[0]
+    how = (
+        f"At weight {row['weight']:g} ({row['loss']})" if row["weight"] else "With no privacy term"
+    )
+    return (
+        f"{how}, Bob gets {row['bob_psnr_db']:.1f} dB and a fresh Eve reads "
+        f"{number(row['eve_accuracy'], percent=True)} of the labels."
+    )
+
+
+def methods(result: Result) -> str:
+    settings = result.manifest.settings
+    return (
+        "Following T. Marchioro's thesis, an encoder and a decoder were trained together on "
+        f"{result.manifest.data['title']} against an eavesdropper who guesses the label, "
+        f"{_channel(result)}. Symbols have unit mean power, and both channels add independent "
+        f"Gaussian noise. Each code trained for {settings['steps']:,} steps, with "
+        f"{counted(settings['adversary_steps'], 'step')} of Eve for each, on mean squared error "
+        f"plus the weighted privacy loss ({listing(settings['losses'], 'or')}). Eve's accuracy is "
+        "that of the best of several classifiers trained afresh against the frozen code and scored "
+        f"on held-out images. The seed was {settings['seed']}."
+    )
+
+
+def _channel(result: Result) -> str:
+    return (
+        "with {uses} channel uses, Bob at {bob_snr_db:g} dB and Eve at {eve_snr_db:g} dB"
+    ).format(**result.manifest.settings)

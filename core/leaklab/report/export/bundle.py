@@ -1,0 +1,207 @@
+"""The files of an export: a saved result, and beside it what a paper needs."""
+
+import base64
+import io
+import zipfile
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+
+from leaklab.execution.folders import check_folder, untouched_files, write_folder
+from leaklab.execution.results import Result, frame_file, read_manifest
+from leaklab.plots.chart import Chart
+from leaklab.plots.presets import DEFAULT_PRESET, FORMATS, preset_named
+from leaklab.report.export import latex, sheets
+from leaklab.report.export.contents import Contents, contents
+from leaklab.report.export.ethics import ETHICS_PAGE, ethics_page
+from leaklab.report.export.html import page
+from leaklab.report.export.names import slug, unique
+from leaklab.report.export.people import RECORDS, exposed_section, record_files
+from leaklab.report.export.sections import TextTable
+from leaklab.report.export.selection import Selection, select
+from leaklab.report.text.captions import result_names
+from leaklab.report.text.results_table import ResultsTable
+from leaklab.storage.study_file import dump_study
+from leaklab.utils.errors import InputError
+from leaklab.utils.paths import StoragePaths
+
+REPORT = "report.html"
+_KEYS = ["arm", "baseline"]  # These join the frames, so they must change in all of them or none.
+_ALSO_IN_PAPER = ("tradeoff", "risks")
+
+
+@dataclass(frozen=True, eq=False)
+class Export:
+    """`texts` holds every file but the report and the drawings of the `charts`, which are slow."""
+
+    shown: Contents
+    results: Sequence[Result]
+    charts: Sequence[Chart]
+    preset: str
+    texts: Mapping[str, bytes]
+
+    @property
+    def names(self) -> list[str]:
+        drawn = (_figure_file(chart, form) for chart in self.charts for form in FORMATS)
+        return [REPORT, *drawn, *self.texts]
+
+    @property
+    def warning(self) -> str:
+        from leaklab.plots.paper import font_warning
+
+        return font_warning(*self.charts)
+
+    def files(self) -> dict[str, bytes]:
+        """Every file, by its path."""
+        from leaklab.plots.paper import render_all
+
+        files: dict[str, bytes] = {}
+        images = {}
+        for chart in self.charts:
+            drawn = render_all(chart, list(FORMATS), self.preset)
+            files |= {_figure_file(chart, form): content for form, content in drawn.items()}
+            images[chart.name] = base64.b64encode(drawn["svg"]).decode()
+        studies = [(result.manifest, _study_file(result)) for result in self.results]
+        report = page("report", contents=self.shown, images=images, studies=studies)
+        return {REPORT: report.encode(), **files, **self.texts}
+
+    def zipped(self) -> bytes:
+        file = io.BytesIO()
+        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, content in self.files().items():
+                archive.writestr(name, content)
+        return file.getvalue()
+
+    def write(self, folder: Path, *, force: bool = False) -> None:
+        """All or nothing. What could be lost is refused before anything is drawn."""
+        if not force:
+            _check_same_result(self.results, folder)
+        _check_no_stray_records(self.names, folder)
+        check_folder(folder, self.names, force=force)
+        write_folder(folder, self.files(), force=force)
+
+
+def prepare(
+    selection: Selection,
+    *,
+    preset: str = DEFAULT_PRESET,
+    title: str | None = None,
+    all_paths: Sequence[StoragePaths] = (),
+) -> Export:
+    """`title` heads the main figure.
+
+    Individuals' records are included only if `all_paths` says which cache has each result's.
+    """
+    preset_named(preset)
+    shown, results = contents(selection), selection.originals
+    charts = [c.edit(title=None if place else title) for place, c in enumerate(shown.charts)]
+    texts = {name: text.encode() for name, text in _texts(shown).items()}
+    texts["table.csv"] = sheets.to_csv(shown.table.frame())
+    stems = unique(slug(name) or "result" for name in result_names(results)) if results[1:] else []
+    for place, result in enumerate(results):
+        own = record_files(result, all_paths[place], selection.arms[place]) if all_paths else {}
+        own |= {"study.toml": _study_file(result).encode(), **_saved(result)}
+        inside = f"results/{stems[place]}/" if stems else ""
+        texts |= {inside + name: content for name, content in own.items()}
+    if (
+        all_paths
+        and not results[1:]
+        and (people := exposed_section(results[0], all_paths[0], selection.arms[0]))
+    ):
+        shown = replace(shown, sections=[*shown.sections, people])
+    return Export(shown, results, charts, preset, texts)
+
+
+def export_zip(
+    results: Result | Sequence[Result] | Selection,
+    *,
+    preset: str = DEFAULT_PRESET,
+    paths: StoragePaths | None = None,
+) -> bytes:
+    """The export as a zip. That of one result opens again with `archive.read_archive`."""
+    selection = results if isinstance(results, Selection) else select(results)
+    all_paths = [paths] * len(selection.results) if paths else []
+    return prepare(selection, preset=preset, all_paths=all_paths).zipped()
+
+
+def table_latex(table: ResultsTable | TextTable) -> str:
+    if isinstance(table, ResultsTable):
+        return latex.results_latex(table)
+    return latex.table(table.cells, table.caption, table.name)
+
+
+def _figure_file(chart: Chart, form: str) -> str:
+    return f"figures/{chart.name}.{form}"
+
+
+def _study_file(result: Result) -> str:
+    return dump_study(result.manifest.settings, result.manifest.plug_ins)
+
+
+def _check_same_result(results: Sequence[Result], folder: Path) -> None:
+    """A result that was only saved there may be the user's one copy of a long run."""
+    there = None
+    with suppress(InputError):
+        there = read_manifest(folder)
+    if there is None or (folder / REPORT).exists():
+        return
+    own = results[0].manifest
+    same = (there.kind, there.created) == (own.kind, own.created) or (
+        there.settings | {"name": ""} == own.settings | {"name": ""}
+        and there.data.get("fingerprint") == own.data.get("fingerprint")
+        and there.complete <= own.complete
+    )
+    if results[1:] or not same:
+        raise InputError(
+            f"'{folder}' holds another result, '{there.name}'. Choose another folder, or replace "
+            "it with --force (force=True in Python)."
+        )
+
+
+def _check_no_stray_records(names: Iterable[str], folder: Path) -> None:
+    """Those that LeakLab can vouch for go with their export. Others must not be handed on."""
+    there = {path.relative_to(folder).as_posix() for path in folder.glob(f"{RECORDS}/*-*.csv")}
+    wanted = any(name.startswith(f"{RECORDS}/") for name in names)
+    if not wanted and (folder / REPORT).exists() and there - untouched_files(folder):
+        raise InputError(
+            f"'{folder / RECORDS}' holds individuals' records from an earlier export. Delete it, "
+            "or choose another folder."
+        )
+
+
+def _texts(shown: Contents) -> dict[str, str]:
+    tables = {f"tables/{t.name}.tex": t for section in shown.sections for t in section.tables}
+    charts = shown.charts
+    in_paper = [*charts[:1], *(chart for chart in charts[1:] if chart.name in _ALSO_IN_PAPER)]
+    captions = {chart.name: chart.caption for chart in in_paper}
+    return {name: table_latex(table) for name, table in tables.items()} | {
+        "table.tex": table_latex(shown.table),
+        "captions.txt": "\n".join(f"{chart.name}\n{chart.caption}\n" for chart in charts),
+        "methods.txt": shown.methods + "\n",
+        "paper.tex": latex.document(shown.name, shown.methods, captions),
+    }
+
+
+def _saved(result: Result) -> dict[str, bytes]:
+    """The saved result, and a CSV of each frame that is saved as Parquet."""
+    files, frames = {}, {}
+    for name, frame in result.frames.items():
+        if frame_file(name).endswith(".csv"):
+            frames[name] = sheets.inert_frame(frame)
+            continue
+        keys = frame.columns.intersection(_KEYS)
+        frames[name] = frame.assign(**{key: frame[key].map(sheets.inert) for key in keys})
+        if _flat(frame):
+            files[f"data/{name}.csv"] = sheets.to_csv(frame)
+    if result.verdict:
+        files[ETHICS_PAGE] = ethics_page(result).encode()
+    return files | replace(result, frames=frames).files()
+
+
+def _flat(frame: pd.DataFrame) -> bool:
+    """Whether its cells are numbers and text, and not images."""
+    first = frame.head(1).to_numpy().ravel()
+    return all(pd.api.types.is_scalar(cell) and not isinstance(cell, bytes) for cell in first)

@@ -1,0 +1,155 @@
+"""Text and tables as LaTeX. Whatever a name holds, it is printed and never run."""
+
+import re
+import textwrap
+import unicodedata
+from collections.abc import Iterable, Mapping
+from itertools import groupby
+
+import pandas as pd
+
+from leaklab.report.text.results_table import Cell, ResultsTable
+from leaklab.report.text.words import are_figures
+
+_SPECIAL = {character: f"\\{character}" for character in "#$%&_{}"} | {
+    "\\": r"\textbackslash{}",
+    "^": r"\textasciicircum{}",
+    "~": r"\textasciitilde{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "`": r"\textasciigrave{}",
+    '"': r"\texttt{\char34}",
+    "[": "{[}",  # After a line break, a bracket or a star would be read as its argument.
+    "*": "{*}",
+    "−": "$-$",
+    "≤": r"$\leq$",
+    "≥": r"$\geq$",
+    "≈": r"$\approx$",
+    "∞": r"$\infty$",
+    "↑": r"$\uparrow$",
+    "↓": r"$\downarrow$",
+    "ε": r"$\varepsilon$",
+}
+_IN_EVERY_FONT = "ßæÆøØœŒłŁı¡¿§°±×µ²³½£€©–—‘’“”…†‡"
+_IN_T1_FONTS = "ąęįųĄĘĮŲðÐþÞđĐŋŊ«»„"
+_LONGEST = 36  # Lines down a page.
+_BREAK = r"\\"
+_SHRINK = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"
+_MEAN_CI = (
+    r"\providecommand{\meanci}[2]{\begin{tabular}[t]{@{}c@{}}#1\\{\scriptsize(#2)}\end{tabular}}"
+)
+
+
+def escape(text: str) -> str:
+    plain = unicodedata.normalize("NFC", " ".join(text.split()))
+    return re.sub("-(?=-)", "-{}", "".join(map(_character, plain)))
+
+
+def table(frame: pd.DataFrame, caption: str, name: str) -> str:
+    """A booktabs table of text cells, continued if it is long. Padded cells are indented."""
+    head, *rows = [[str(cell) for cell in row] for row in [frame.columns, *frame.to_numpy()]]
+    align = "".join("r" if are_figures(column) else "l" for column in zip(*rows, strict=True))
+    groups: list[list[str]] = []
+    for row in rows:  # An indented row stays with the row above it.
+        if not (row[0].startswith(" ") and groups):
+            groups.append([])
+        indented = (rf"\quad {escape(c)}" if c.startswith(" ") else escape(c) for c in row)
+        groups[-1].append(_row(indented))
+    return _floats(align, _row(map(escape, head)), groups, _LONGEST, caption, name)
+
+
+def results_latex(results: ResultsTable, name: str = "results") -> str:
+    """One row per arm. Each interval stands under its mean, unless `\\meanci` is defined first."""
+    head = ["Arm", *(_head(f"{column.title} {column.arrow}") for column in results.columns)]
+    groups = []
+    for title, rows in groupby(results.rows, lambda row: row.group):
+        own = [[_row([escape(row.label), *map(_cell, row.cells)])] for row in rows]
+        if title:
+            heading = rf"\multicolumn{{{len(head)}}}{{l}}{{\emph{{{escape(title)}}}}}"
+            own[0].insert(0, _row([heading]))
+        groups += own
+    caption = results.caption + (" Bold marks the best generator." if marks_best(results) else "")
+    align = "l" + "c" * len(results.columns)
+    return _floats(align, _row(head), groups, _LONGEST // 2, caption, name, _MEAN_CI)
+
+
+def marks_best(results: ResultsTable) -> bool:
+    return any(cell.best for row in results.rows for cell in row.cells)
+
+
+def document(title: str, methods: str, figures: Mapping[str, str]) -> str:
+    """A short article to copy from: the methods, `table.tex`, and figures with their captions."""
+    lines = [r"\documentclass{article}", r"\usepackage{booktabs,graphicx}"]
+    lines += [r"\usepackage[margin=19mm]{geometry}", r"\begin{document}", r"\sloppy"]
+    lines += [rf"\section*{{{escape(title)}}}"]
+    lines += [f"{escape(paragraph)}\n" for paragraph in methods.split("\n\n")]
+    lines += [r"\input{table}"]
+    for name, caption in figures.items():
+        lines += [r"\begin{figure}[htbp]", r"\centering"]
+        lines += [rf"{_SHRINK}{{\includegraphics{{figures/{name}.pdf}}}}"]
+        lines += [_caption(caption, f"fig:{name}"), r"\end{figure}"]
+    return "\n".join([*lines, r"\end{document}", ""])
+
+
+def _floats(
+    align: str,
+    head: str,
+    groups: list[list[str]],
+    longest: int,
+    caption: str,
+    name: str,
+    *more: str,
+) -> str:
+    """A table for each `longest` rows or so. A group of rows is never split."""
+    pages: list[list[list[str]]] = [[]]
+    for group in groups:
+        if sum(map(len, pages[-1])) >= longest:
+            pages.append([])
+        pages[-1].append(group)
+    gap = "\n\\addlinespace\n" if more or any(len(group) > 1 for group in groups) else "\n"
+    lines = [r"% Needs \usepackage{booktabs}, and graphicx to fit the page."]
+    for number, page in enumerate(pages):
+        lines += [r"\begin{table}[htbp]", r"\centering\footnotesize\setlength{\tabcolsep}{4pt}"]
+        lines += [r"\caption{Continued.}" if number else _caption(caption, f"tab:{name}")]
+        lines += [r"\smallskip", r"\providecommand{\resizebox}[3]{#3}", *more, f"{_SHRINK}{{%"]
+        lines += [rf"\begin{{tabular}}{{{align}}}", r"\toprule", head, r"\midrule"]
+        lines += [gap.join("\n".join(group) for group in page)]
+        lines += [r"\bottomrule", r"\end{tabular}}", r"\end{table}"]
+    return "\n".join(lines) + "\n"
+
+
+def _head(text: str) -> str:
+    lines = textwrap.wrap(text, 16, break_long_words=False, break_on_hyphens=False)
+    if len(lines) > 1 and len(lines[-1]) == 1:  # An arrow stays with its word.
+        lines[-2:] = [" ".join(lines[-2:])]
+    return rf"\shortstack{{{_BREAK.join(map(escape, lines))}}}" if len(lines) > 1 else escape(text)
+
+
+def _cell(cell: Cell) -> str:
+    mean = rf"\textbf{{{escape(cell.mean)}}}" if cell.best else escape(cell.mean)
+    if marks := cell.marks.replace("‡", r"\ddagger"):
+        mean += rf"\rlap{{$^{{{marks}}}$}}"
+    return rf"\meanci{{{mean}}}{{{escape(cell.interval)}}}" if cell.interval else mean
+
+
+def _character(character: str) -> str:
+    if character in _SPECIAL:
+        return _SPECIAL[character]
+    if character in _IN_T1_FONTS:
+        return f"{{\\fontencoding{{T1}}\\selectfont {character}}}"
+    if not character.isprintable():
+        return ""
+    accented = ord(character) < 0x180 and unicodedata.normalize("NFD", character)[0].isascii()
+    if accented or character in _IN_EVERY_FONT:
+        return character
+    # pdfLaTeX stops at other scripts, so it gets the code; XeLaTeX and LuaLaTeX get the letter.
+    return f"{{\\ifdefined\\Uchar {character}\\else[U+{ord(character):04X}]\\fi}}"
+
+
+def _caption(text: str, label: str) -> str:
+    return f"\\caption{{{escape(text)}}}\\label{{{label}}}"
+
+
+def _row(cells: Iterable[str]) -> str:
+    return f"{' & '.join(cells)} {_BREAK}"

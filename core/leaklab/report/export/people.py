@@ -1,0 +1,112 @@
+"""The part of an export that is about individuals, and is left out unless it is asked for."""
+
+from typing import TypeVar
+
+import pandas as pd
+
+from leaklab.execution.results import Result
+from leaklab.report.arms import Chosen, ShownArm, arms_of
+from leaklab.report.charts.synthetic import synthetic_arms
+from leaklab.report.export import sheets
+from leaklab.report.export.names import file_stems
+from leaklab.report.export.sections import Section, TextTable, section
+from leaklab.report.measures import attack_said, sharpest_attack
+from leaklab.storage import records
+from leaklab.utils.errors import InputError
+from leaklab.utils.paths import StoragePaths
+from leaklab.utils.phrases import listed
+
+T = TypeVar("T")
+RECORDS = "records"
+
+
+class NotCached(InputError):
+    """Running the result's settings again brings the records back."""
+
+
+def record_files(result: Result, paths: StoragePaths, arms: Chosen = None) -> dict[str, bytes]:
+    """Each arm's most exposed records and their twins, and each synthetic table, by path."""
+    if result.manifest.kind not in ("study", "audit"):
+        return {}
+    files, remarks = exposed_files(result, paths, arms), []
+    made = synthetic_arms(result, arms)
+    for arm, stem in zip(made, file_stems(made), strict=True):
+        table = synthetic_table(result, paths, [arm.name])
+        files[f"{RECORDS}/synthetic-{stem}.csv"] = sheets.table_file(table, "csv")
+        remarks += sheets.table_remarks(table, "csv")
+    if remarks:
+        lines = ["How the synthetic tables differ from the source:", *dict.fromkeys(remarks)]
+        files[f"{RECORDS}/remarks.txt"] = "".join(f"{line}\n" for line in lines).encode()
+    return files
+
+
+def exposed_files(result: Result, paths: StoragePaths, arms: Chosen = None) -> dict[str, bytes]:
+    shown, tables = arms_of(result, arms), {}
+    for arm, stem in zip(shown, file_stems(shown), strict=True):
+        if attack := sharpest_attack(result, [arm.name]):
+            asked = result, paths, arm.name, attack
+            tables[f"exposed-{attack}-{stem}"] = records.most_exposed(*asked)
+            if arm.synthetic:
+                tables[f"twins-{attack}-{stem}"] = records.twins(*asked)
+    return {f"{RECORDS}/{name}.csv": sheets.to_csv(_cached(t)) for name, t in tables.items()}
+
+
+def exposed_section(result: Result, paths: StoragePaths, arms: Chosen = None) -> Section:
+    """For a report: in each synthetic table, the most exposed people above their twins."""
+    tables = []
+    made = synthetic_arms(result, arms) if result.manifest.kind in ("study", "audit") else []
+    for arm, stem in zip(made, file_stems(made), strict=True):
+        if attack := sharpest_attack(result, [arm.name]):
+            caption = (
+                f"The members whom {attack_said(attack)} is surest of, with {arm.said()}. Under "
+                "each stands the synthetic row that is most like them."
+            )
+            cells = twins(result, paths, [arm.name], attack)
+            tables.append(TextTable(f"twins-{stem}", caption, cells))
+    said = (
+        "These are real people's records: do not pass this report on. Somebody always ranks "
+        "highest, so being here is a sign of exposure only where a leak is found."
+    )
+    return section("The most exposed people", [said] if tables else [], [], tables)
+
+
+def synthetic_table(
+    result: Result, paths: StoragePaths, arms: Chosen = None
+) -> records.SyntheticTable:
+    return _cached(records.synthetic_table(result, paths, one_arm(result, arms).name))
+
+
+def twins(
+    result: Result,
+    paths: StoragePaths,
+    arms: Chosen = None,
+    attack: str | None = None,
+    most: int = 10,
+) -> pd.DataFrame:
+    name = one_arm(result, arms).name
+    if (attack := attack or sharpest_attack(result, [name])) is None:
+        raise InputError("No membership attack was scored, so nobody is ranked by exposure.")
+    return _cached(records.twins(result, paths, name, attack, most))
+
+
+def one_arm(result: Result, arms: Chosen) -> ShownArm:
+    """The one synthetic table among these arms. A control counts only if there is no other."""
+    if result.manifest.kind not in ("study", "audit"):
+        raise InputError("Only a study or an audit has a table of people.")
+    made = synthetic_arms(result, arms)
+    made = [arm for arm in made if arm.contender] or made
+    if not made:
+        raise InputError("There is no synthetic table among the chosen arms.")
+    if len(made) > 1:
+        raise InputError(f"Choose one arm: {listed((arm.name for arm in made), 30)}.")
+    return made[0]
+
+
+def _cached(found: T | None) -> T:
+    if found is None:
+        raise NotCached(
+            "The cache does not hold this result's individual records. Bring them back with "
+            "--recompute, or result.recompute() in Python, where its table and its generators "
+            "are at hand."
+        )
+    return found

@@ -1,0 +1,116 @@
+"""Tables as files for a spreadsheet, which shows their text and never evaluates it."""
+
+import io
+import re
+from datetime import date
+from typing import Any
+
+import pandas as pd
+
+from leaklab.storage.records import SyntheticTable
+from leaklab.utils.errors import InputError, raise_if_errors, unknown
+from leaklab.utils.phrases import listed
+
+TABLE_FORMATS = {
+    "csv": ("CSV", "text/csv"),
+    "parquet": ("Parquet", "application/vnd.apache.parquet"),
+    "xlsx": ("Excel", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"),
+}
+"""The title and the media type of each kind of file, by its ending."""
+EXCEL_ROWS = 1_048_575
+_EXCEL_FIRST_YEAR, _EXCEL_LARGEST_WHOLE = 1900, 10**15
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_HARMLESS = re.compile(r" *(-+|\++|[=@]|[+-][$€£¥₹]? ?[\d.,'’ ]+([eE][+-]?\d+)? ?[$€£¥₹%]?) *")
+"""Signs with nothing to act on, and numbers as they are written anywhere."""
+_NOT_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+
+
+def inert(cell: object) -> object:
+    """Text that a spreadsheet would take for a formula, behind an apostrophe. The rest as it is."""
+    return f"'{cell}" if _is_formula(cell) else cell
+
+
+def inert_frame(frame: pd.DataFrame) -> pd.DataFrame:
+    safe = frame.copy()
+    for name, column in frame.select_dtypes(["object", "string", "category"]).items():
+        if any(map(_is_formula, column.unique())):
+            safe[name] = column.map(inert)
+    return safe.rename(columns=inert)
+
+
+def to_csv(frame: pd.DataFrame, delimiter: str = ",") -> bytes:
+    """With a byte-order mark if there are accents, which Excel would otherwise garble."""
+    text = inert_frame(frame).to_csv(index=False, sep=delimiter, lineterminator="\r\n")
+    return text.encode("ascii" if text.isascii() else "utf-8-sig")
+
+
+def table_file(table: SyntheticTable, form: str) -> bytes:
+    """A synthetic table as the content of a "csv", "parquet" or "xlsx" file."""
+    raise_if_errors([] if form in TABLE_FORMATS else [unknown("format", form, TABLE_FORMATS)])
+    if form not in forms_for(table):
+        raise InputError(_too_long(table))
+    if form == "csv":
+        return to_csv(table.text(), table.form.delimiter)
+    return table.typed().to_parquet(index=False) if form == "parquet" else _workbook(table.typed())
+
+
+def forms_for(table: SyntheticTable) -> list[str]:
+    return [form for form in TABLE_FORMATS if form != "xlsx" or table.size <= EXCEL_ROWS]
+
+
+def table_remarks(table: SyntheticTable, form: str | None = None) -> list[str]:
+    """How the files, or that of one `form`, differ from the source."""
+    remarks = list(table.remarks)
+    columns = table.form.coded.table.schema.columns
+    risky = [c.name for c in columns if any(map(_is_formula, (c.name, *c.categories)))]
+    if risky and form in (None, "csv"):
+        remarks.append(
+            f"A spreadsheet would run some text of {listed(risky)} as a formula, so in CSV it "
+            "starts with an apostrophe. Parquet and Excel hold it as it is."
+        )
+    if table.size > EXCEL_ROWS and form is None:
+        remarks.append(_too_long(table))
+    return remarks
+
+
+def _is_formula(cell: object) -> bool:
+    return isinstance(cell, str) and bool(_FORMULA.match(cell)) and not _HARMLESS.fullmatch(cell)
+
+
+def _too_long(table: SyntheticTable) -> str:
+    return f"Excel holds {EXCEL_ROWS:,} rows, and this table has {table.size:,}. Use Parquet."
+
+
+def _workbook(frame: pd.DataFrame) -> bytes:
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("Synthetic")
+    sheet.freeze_panes = "A2"
+
+    def cell(value: Any) -> Any:
+        if isinstance(value, date) and value.year < _EXCEL_FIRST_YEAR:
+            value = str(value).removesuffix(" 00:00:00")
+        if isinstance(value, int) and abs(value) >= _EXCEL_LARGEST_WHOLE:
+            value = str(value)
+        if not isinstance(value, str):
+            return value
+        text = WriteOnlyCell(sheet, _NOT_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", value))
+        text.data_type = "s"  # Not a formula or an error, whatever it starts with.
+        return text
+
+    sheet.append(list(map(cell, frame.columns)))
+    for row in zip(*(_plain(column) for _, column in frame.items()), strict=True):
+        sheet.append(list(map(cell, row)))
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def _plain(column: pd.Series) -> list[Any]:
+    """Python's own values, with None where one is missing, and no time on a plain date."""
+    if column.dtype.kind == "M" and (column.dropna() == column.dropna().dt.normalize()).all():
+        column = column.dt.date
+    elif column.dtype == "float32":
+        column = column.astype(str).astype(float)  # 0.1, and not 0.10000000149.
+    return column.astype(object).where(column.notna(), None).tolist()

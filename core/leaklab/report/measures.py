@@ -1,0 +1,116 @@
+"""Which of a result's attacks and measures to show."""
+
+from collections.abc import Iterable
+from statistics import fmean
+
+import numpy as np
+
+from leaklab.attacks import ATTACKS
+from leaklab.execution.results import Result
+from leaklab.metrics.registry import PANELS, describe
+from leaklab.report.arms import Chosen, ShownArm, arms_of, can_arise, measures
+from leaklab.utils.errors import raise_if_errors, unknown
+
+
+def attack_title(attack: str) -> str:
+    return ATTACKS[attack].title if attack in ATTACKS else attack
+
+
+def attack_said(attack: str) -> str:
+    return ATTACKS[attack].said if attack in ATTACKS else attack
+
+
+def scored_attacks(result: Result, arms: Chosen = None) -> list[str]:
+    """The membership attacks that have scored the chosen arms."""
+    shown = arms_of(result, arms)
+    return [attack for attack in ATTACKS if any(f"{attack}_auc" in a.summary for a in shown)]
+
+
+def strongest_attack(result: Result, arms: Chosen = None) -> str | None:
+    """The attack that does best against the synthetic arms, or against real data if it is alone."""
+    scored = [arm for arm in arms_of(result, arms) if arm.strongest]
+    scored = [arm for arm in scored if arm.contender] or scored
+
+    def mean_auc(attack: str) -> float:
+        return fmean(arm.mean(auc) for arm in scored if (auc := f"{attack}_auc") in arm.summary)
+
+    return max(
+        sorted({arm.strongest for arm in scored if arm.strongest}), key=mean_auc, default=None
+    )
+
+
+def sharpest_attack(result: Result, arms: Chosen = None) -> str | None:
+    """The attack that picks out the most members at 1% false positives, or else by its AUC."""
+    shown = arms_of(result, arms)
+    shown = [arm for arm in shown if arm.contender and arm.strongest] or shown
+
+    def reach(attack: str) -> list[float]:
+        means = [[arm.mean(f"{attack}_{m}") for arm in shown] for m in ("tpr_1pct", "auc")]
+        return list(np.nansum(means, axis=1))
+
+    ran = scored_attacks(result, [arm.name for arm in shown])
+    return max(reversed(ran), key=reach, default=None)  # Of equals, the one that combines more.
+
+
+def leakage_metric(arm: ShownArm, attack: str | None = None) -> str:
+    """The AUC of this attack, or of the strongest that ran against the arm."""
+    return f"{attack or arm.strongest}_auc"
+
+
+def membership_metric(result: Result, attack: str | None = None) -> str:
+    """An attack's headline: by default the original study's, or the strongest if that is absent."""
+    if attack is None:
+        default = next(name for name in PANELS if describe(name).threat == "membership")
+        if default in measures(result) or awaited(result, default):
+            return default
+        chosen = result.manifest.settings.get("attacks", ())
+        waiting = (name for name in chosen if name in ATTACKS and ATTACKS[name].ranks_people)
+        attack = strongest_attack(result) or next(waiting, describe(default).attack)
+    ranking = [name for name, entry in ATTACKS.items() if entry.ranks_people]
+    raise_if_errors([] if attack in ranking else [unknown("membership attack", attack, ranking)])
+    return ATTACKS[attack].metrics[0].name
+
+
+def panel_metrics(result: Result, attack: str | None = None) -> list[str]:
+    """The original study's four measures, with `attack` for membership, less any not run."""
+    membership = membership_metric(result, attack)
+    wanted = (membership if describe(name).threat == "membership" else name for name in PANELS)
+    return present(result, wanted)
+
+
+def report_metrics(result: Result, attack: str | None = None) -> list[str]:
+    """The panels of a report. Unless an attack is chosen, the strongest stands beside the usual."""
+    metrics = panel_metrics(result, attack)
+    if attack is None and (strongest := strongest_attack(result)):
+        metrics.append(membership_metric(result, strongest))
+    return sorted(dict.fromkeys(metrics), key=lambda name: describe(name).threat == "attribute")
+
+
+def present(result: Result, metrics: Iterable[str]) -> list[str]:
+    """Those of these measures that the result holds, or that may still arrive."""
+    held = measures(result)
+    return [metric for metric in metrics if metric in held or awaited(result, metric)]
+
+
+def awaited(result: Result, metric: str) -> bool:
+    """Whether a measure that is absent may still arrive. An attack that was not chosen will not."""
+    manifest, about = result.manifest, describe(metric)
+    needs_label = about.follows_label or "target" in getattr(ATTACKS.get(about.attack), "needs", ())
+    if manifest.complete or (needs_label and manifest.data.get("label") is None):
+        return False
+    if not about.attack:
+        return True
+    chosen = about.attack in manifest.settings.get("attacks", ())
+    return chosen and can_arise(result, about.threat or "membership")
+
+
+def unit_of(result: Result, metric: str) -> str:
+    return describe(metric).unit_for(result.manifest.data.get("label_kind") or "classes")
+
+
+def leakage_title(arms: Iterable[ShownArm], attack: str | None = None) -> str:
+    """What `leakage_metric` measures in these arms."""
+    attacks = {attack or arm.strongest for arm in arms} - {None}
+    if len(attacks) == 1:
+        return describe(f"{attacks.pop()}_auc").title
+    return "Strongest attack that ran: AUC"

@@ -1,0 +1,78 @@
+"""The parts of a caption that say what a chart or a table is of."""
+
+from collections.abc import Mapping, Sequence
+
+from leaklab.execution.results import Result
+from leaklab.report.arms import (
+    ShownArm,
+    arms_of,
+    baseline_name,
+    baselines,
+    choice_text,
+    deciding_test,
+)
+from leaklab.report.sweeps import values_of
+from leaklab.utils.phrases import listing
+
+_TESTS = {
+    "ANOVA": "a one-way ANOVA",
+    "paired": "the corrected resampled t-test",
+    "bootstrap": "a bootstrap over people",
+}
+
+
+def table_title(result: Result) -> str:
+    """A table that came from memory has no name, so it goes by its label and size."""
+    data = result.manifest.data
+    title = str(data.get("title") or data.get("name") or "")
+    if title.lower() not in ("", "data frame"):
+        return title
+    label = f" with the label {data['label']}" if data.get("label") else ""
+    return f"a table of {data['rows']:,} rows{label}"
+
+
+def setting_line(result: Result, arms: Sequence[ShownArm]) -> str:
+    """The table and the choices that the arms share."""
+    keys = dict.fromkeys(key for arm in arms if not arm.audited for key in arm.settings)
+    shared = [
+        choice_text(key, values[0])
+        for key in keys
+        if key != "target" and len(values := values_of(arms, key)) == 1
+    ]
+    line = table_title(result) + (f", with {listing(shared)}" if shared else "")
+    return line if result.manifest.complete else f"{line} (a partial result)"
+
+
+def comparison_line(result: Result) -> str:
+    """For example "a one-way ANOVA against real data"."""
+    line = f"{_TESTS[deciding_test(result)]} against {baseline_name(result)}"
+    if all(arm.real for arm in baselines(result)):
+        return line
+    return f"{line}, with Holm's correction for the number of comparisons"
+
+
+def cautions(result: Result) -> list[str]:
+    """What must travel with any figure or table of leakage, wherever it is pasted."""
+    failed, verdict = len(result.manifest.failures), result.verdict
+    said = [f"The audit's verdict is {verdict['verdict']}. {verdict['reason']}"] if verdict else []
+    said += [text for text in result.manifest.voiding if text not in " ".join(said)]
+    return said + ([f"{failed} of the arms failed, in whole or in part."] if failed else [])
+
+
+def result_names(results: Sequence[Result]) -> list[str]:
+    """Short names that tell results apart: their tables' if those do, and else their own."""
+    for names in ([table_title(r) for r in results], [r.manifest.name for r in results]):
+        if len(set(names)) == len(names):
+            return names
+    return [f"{name} ({place})" for place, name in enumerate(names, 1)]
+
+
+def plain_labels(results: Sequence[Result], labels: Mapping[str, str]) -> dict[str, str]:
+    """New labels, with any that go by an arm's or a generator's code name put under its title."""
+    titles: dict[str, str] = {}
+    for arm in (arm for result in results for arm in arms_of(result)):
+        titles |= {arm.name: arm.label, arm.code_label: arm.label, arm.generator: arm.entry.title}
+        titles[f"{arm.generator} + {arm.defence}"] = arm.family
+        if arm.real:
+            titles[f"{arm.generator} (real)"] = arm.family
+    return {titles.get(old, old): new for old, new in labels.items()}

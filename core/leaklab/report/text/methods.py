@@ -1,0 +1,203 @@
+"""A methods paragraph, filled in from a result's own settings."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from leaklab.adversarial.defences import DEFENCES
+from leaklab.attacks import ATTACKS, ORIGINAL, needs_of
+from leaklab.execution.results import Result
+from leaklab.generators import ORIGINAL_GENERATOR
+from leaklab.metrics.registry import describe
+from leaklab.metrics.statistics import ALPHA
+from leaklab.models.targets import FOREST, TARGETS
+from leaklab.report.arms import ORIGINAL_SIZES, ShownArm, arms_of, deciding_test, measures, rows_of
+from leaklab.report.measures import unit_of
+from leaklab.report.sweeps import values_of
+from leaklab.report.text.captions import cautions, comparison_line, table_title
+from leaklab.report.text.words import in_sentence, paragraph, share
+from leaklab.study.arms import describe_choice
+from leaklab.study.settings import Study
+from leaklab.utils.phrases import listing
+
+_ORIGINAL_TABLE = "acs-al-2018"
+_ORIGINAL_EPOCHS = 300
+_CHOICES = (
+    "The protocol follows J. Aalmoes's thesis. Where that protocol is silent, overfitting control "
+    "ran once, before the generator; quality is the SDMetrics score; and the attribute attack "
+    "reads predictions, since a forest has no logits."
+)
+
+
+def methods(result: Result) -> str:
+    manifest, arms = result.manifest, arms_of(result)
+    audit, seed = manifest.kind == "audit", manifest.settings["seed"]
+    sentences = [*_table(result), *([_audit(result, arms)] if audit else _design(result, arms))]
+    sentences += [*_measures(result), *_attacks(result), *_tests(result)]
+    if not audit:
+        sentences.append(_CHOICES)
+        if changed := departures(result):
+            sentences.append(f"This study departs from the original in: {'; '.join(changed)}.")
+    sentences += [] if manifest.complete else ["The result is partial: some parts did not finish."]
+    versions = listing(f"{name} {version}" for name, version in manifest.libraries.items())
+    seeds = (
+        f"seeds were {listing(map(str, seed))}" if isinstance(seed, list) else f"seed was {seed}"
+    )
+    return paragraph(*sentences, *cautions(result), f"The {seeds}, and the software {versions}.")
+
+
+def departures(result: Result) -> list[str]:
+    """How a study differs from the original: one generator on Alabama 2018, at N = 5,000."""
+    settings, data, arms = result.manifest.settings, result.manifest.data, arms_of(result)
+    made = list(dict.fromkeys(arm.entry.title for arm in arms if arm.synthetic))
+    found = []
+    if data["name"] != _ORIGINAL_TABLE:
+        found.append(f"the table ({table_title(result)}, not Alabama 2018)")
+    elif any(settings.get(role) for role in ("label", "sensitive", "protected", "drop", "person")):
+        found.append("the choice of columns")
+    if made != [ORIGINAL_GENERATOR.title]:
+        had = f"where it had {ORIGINAL_GENERATOR.title} alone"
+        found.append(f"the generators ({listing(made) or 'none'}, {had})")
+    for key, default in (ORIGINAL_SIZES | {"epochs": _ORIGINAL_EPOCHS}).items():
+        if (values := values_of(arms, key)) and values != [default]:
+            found.append(
+                f"{describe_choice(key).short} ({listing(values)}, where it had {default:,})"
+            )
+    for generator, options in settings["options"].items():
+        found += [f"{generator}.{key} = {_values(value)}" for key, value in options.items()]
+    switches = {
+        f"the target ({_targets(settings)})": settings["targets"] != [FOREST.name],
+        "the attribute being an input of the target": settings["sensitive_as_input"],
+        "the whole training part counting as members": settings["members"] == "training",
+        "a forest as the membership model": settings["mia_model"] == "forest",
+        "the defences": settings["defences"],
+        "the further membership attacks": set(settings["attacks"]) - set(ORIGINAL),
+    }
+    return found + [text for text, used in switches.items() if used]
+
+
+def _values(value: Any) -> str:
+    values = value if isinstance(value, list) else [value]
+    return listing((f"{one:g}" if isinstance(one, float) else one for one in values), "or")
+
+
+def _targets(settings: dict[str, Any]) -> str:
+    return listing((TARGETS[n].phrase if n in TARGETS else n for n in settings["targets"]), "or")
+
+
+def _table(result: Result) -> Iterator[str]:
+    data = result.manifest.data
+    people = f" of {data['people']:,} people" if data["people"] != data["rows"] else ""
+    size = f"{data['rows']:,} rows{people} and {len(data['columns'])} columns"
+    held_out = " and its holdout" if result.manifest.kind == "audit" and data["test_rows"] else ""
+    yield f"The data were {table_title(result)}{held_out}, with {size}."
+    if data["label"] is None:
+        yield "There was no label."
+    elif data["positive"] is not None:
+        yield f"The label was {data['label']} (positive: {data['positive']})."
+    else:
+        kind = "a number" if data["label_kind"] == "number" else f"{data['classes']} classes"
+        yield f"The label was {data['label']} ({kind})."
+    if data["sensitive"] is None:
+        yield "There was no sensitive attribute."
+    elif data["protected"] is None:
+        yield f"The sensitive attribute was {data['sensitive']} ({data['groups']} groups)."
+    else:
+        protected = f"protected: {data['protected']}, {data['protected_share']:.1%} of rows"
+        yield f"The sensitive attribute was {data['sensitive']} ({protected})."
+
+
+def _audit(result: Result, arms: Sequence[ShownArm]) -> str:
+    holdout = " and a holdout of real people (the non-members)"
+    return (
+        f"A synthetic table made elsewhere was audited against the {arms[0].settings['n']:,} "
+        "people it was trained on (the members)"
+        f"{holdout if result.manifest.data['test_rows'] else ', with no holdout'}."
+    )
+
+
+def _design(result: Result, arms: Sequence[ShownArm]) -> Iterator[str]:
+    by_quantile = result.manifest.data.get("label_kind") == "number"
+    strata = "the label's quantiles" if by_quantile else "label"
+    yield (
+        f"In each of five folds, stratified by {strata}, N = {_values(values_of(arms, 'n'))} "
+        "people (the members) were drawn from the training part, repeated floor(M / N) times with "
+        f"M = {_values(values_of(arms, 'm'))}, and shuffled."
+    )
+    entries = {arm.generator: arm.entry for arm in arms}.values()
+    named = (f"{one.name} ({one.phrase})" if one.phrase else one.name for one in entries)
+    yield f"Each generator was fitted on that table and sampled as many rows: {listing(named)}."
+    if epochs := values_of(arms, "epochs"):
+        yield f"Neural generators trained for {_values(epochs)} epochs."
+    if budgets := values_of(arms, "epsilon"):
+        yield (
+            f"Private generators saw each member once, with ε = {_values(budgets)}. That protects "
+            "the N members, and each further arm on the same people spends it again."
+        )
+    if names := result.manifest.settings["defences"]:
+        yield (
+            f"In defended arms ({listing(DEFENCES[n].title if n in DEFENCES else n for n in names)}"
+            "), the target's predictions passed through a mechanism fitted on training rows that "
+            "were not members."
+        )
+
+
+def _measures(result: Result) -> Iterator[str]:
+    settings, data = result.manifest.settings, result.manifest.data
+    if "utility" in measures(result):
+        reads = "with" if settings["sensitive_as_input"] else "without"
+        attribute = "" if data["sensitive"] is None else f" {reads} the sensitive attribute"
+        yield (
+            f"The target, {_targets(settings)}, was trained on each output{attribute}. Utility is "
+            f"its {in_sentence(unit_of(result, 'utility'))} on the real held-out rows (the "
+            "non-members)."
+        )
+    yield "Quality is the SDMetrics score of the output against the members, without subsampling."
+
+
+def _attacks(result: Result) -> Iterator[str]:
+    """Only those that gave a score, each in its own words."""
+    settings, scored = result.manifest.settings, {describe(m).attack for m in measures(result)}
+    ran = [attack for name, attack in ATTACKS.items() if name in scored]
+    if not ran:
+        yield "No attack was scored."
+    for attack in ran:
+        fields = {name: Study.model_fields[name] for name in attack.evaluator_options}
+        options = (
+            f"{field.title}: {settings[name]}"
+            for name, field in fields.items()
+            if settings.get(name, field.default) != field.default
+        )
+        chosen = "".join(f" ({in_sentence(option)})" for option in options)
+        does = in_sentence(attack.explanation.split(". ")[0]).rstrip(".")
+        yield f"{attack.title}: {does}{chosen}."
+    if any(attack.own_metrics for attack in ran):
+        yield "An attack's balanced accuracy is on people it did not learn from, over five splits."
+    if any(attack.combines for attack in ran):
+        yield (
+            "A combination of attacks learns from true membership, so it is an auditor's estimate "
+            "of what a well-informed attacker could do. It is scored on other people."
+        )
+    if "references" in needs_of((a.name for a in ran), result.manifest.data["label"] is not None):
+        yield f"There were {settings['references']} reference models for each fold."
+
+
+def _tests(result: Result) -> Iterator[str]:
+    test = deciding_test(result)
+    if test == "bootstrap":
+        yield "Intervals (95%) come from a bootstrap over people."
+    else:
+        checks = {
+            "ANOVA": "and by a paired t-test and a 95% interval on the five fold means",
+            "paired": "on the fold means of all seeds (Nadeau and Bengio, 2003)",
+        }
+        yield f"Arms were compared by {comparison_line(result)}, {checks[test]}, at p < {ALPHA}."
+    yield (
+        "A leak is found when any one-sided test against chance is significant after Bonferroni's "
+        f"correction, to {share(ALPHA)} false alarms for each arm and threat. Finding none says "
+        "only that these attackers found none."
+    )
+    if not rows_of(result, "detection").empty:
+        yield (
+            "The detection limit was measured by replacing rows of the release with copies of "
+            "random members, and testing again."
+        )

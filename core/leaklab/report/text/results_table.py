@@ -1,0 +1,186 @@
+"""The table for a paper, as data: one row per arm and one column per measure."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from leaklab.execution.results import Result
+from leaklab.metrics.registry import PANELS, describe
+from leaklab.metrics.statistics import ALPHA
+from leaklab.plots.chart import relabelled
+from leaklab.report.arms import Chosen, ShownArm, arms_of, baselines, lost_arms, measures
+from leaklab.report.measures import (
+    attack_title,
+    leakage_metric,
+    leakage_title,
+    scored_attacks,
+    unit_of,
+)
+from leaklab.report.text import captions, leaks
+from leaklab.report.text.tables import interval_text, mean_text, short_name
+from leaklab.report.text.words import ABSENT, figure, in_sentence, paragraph
+from leaklab.utils.phrases import listing
+
+_ARROWS = {"higher": "↑", "lower": "↓", None: ""}
+_STRONGEST = ""
+"""In a list of metrics, the place of the strongest attack, which may differ by arm."""
+
+
+@dataclass(frozen=True)
+class Column:
+    """`arrow` points the better way."""
+
+    title: str
+    arrow: str = ""
+
+
+@dataclass(frozen=True)
+class Cell:
+    """`best` among the generators that saw the same people. `leak` if its test finds one.
+
+    `differs` if it is significantly unlike a baseline that was chosen in place of real data.
+    """
+
+    mean: str
+    interval: str = ""
+    best: bool = False
+    leak: bool = False
+    differs: bool = False
+
+    @property
+    def marks(self) -> str:
+        return "*" * self.leak + "‡" * self.differs
+
+    @property
+    def text(self) -> str:
+        marks = self.marks + "†" * self.best
+        return self.mean + marks + (f" ({self.interval})" if self.interval else "")
+
+
+@dataclass(frozen=True)
+class ResultRow:
+    """`group` names the result, in a table of several."""
+
+    group: str
+    label: str
+    cells: Sequence[Cell]
+
+
+@dataclass(frozen=True)
+class ResultsTable:
+    """The `caption` leaves it to whoever sets the table to say how the best is marked."""
+
+    caption: str
+    columns: Sequence[Column]
+    rows: Sequence[ResultRow]
+
+    def frame(self) -> pd.DataFrame:
+        """As plain text. A dagger marks the best."""
+        heads = [f"{column.title} {column.arrow}".strip() for column in self.columns]
+        lines = [[row.group, row.label, *(cell.text for cell in row.cells)] for row in self.rows]
+        frame = pd.DataFrame(lines, columns=["Result", "Arm", *heads])
+        return frame if frame["Result"].any() else frame.drop(columns="Result")
+
+
+def results_table(
+    results: Result | Sequence[Result],
+    arms: Chosen | Sequence[Chosen] = None,
+    *,
+    labels: Mapping[str, str] | None = None,
+) -> ResultsTable:
+    """With several results, `arms` holds a choice for each.
+
+    `labels` renames columns, results and arms.
+    """
+    several = [results] if isinstance(results, Result) else list(results)
+    choices: Sequence[Chosen] = [arms] if isinstance(results, Result) else arms  # type: ignore[assignment,list-item]
+    choices = choices or [None] * len(several)
+    shown = [arms_of(*pair) for pair in zip(several, choices, strict=True)]
+    labels, metrics = labels or {}, _metrics(several)
+    winners = {arm.strongest for group in shown for arm in group if arm.strongest}
+    columns = [_column(metric, [arm for group in shown for arm in group]) for metric in metrics]
+    columns += [Column("Attack")] if _STRONGEST in metrics and len(winners) > 1 else []
+    columns.append(Column("Membership leak"))
+    rows = []
+    for place, (name, group) in enumerate(zip(captions.result_names(several), shown, strict=True)):
+        heading = labels.get(name, name) if len(several) > 1 else ""
+        best = {metric: _best(group, metric) for metric in metrics}
+        for arm in group:
+            cells = [_cell(arm, metric, arm in best[metric]) for metric in metrics]
+            if Column("Attack") in columns:
+                cells.append(Cell(attack_title(arm.strongest) if arm.strongest else ABSENT))
+            cells.append(Cell(leaks.label(arm.finding("membership"))))
+            rows.append(ResultRow(heading, relabelled(arm.marked("utility"), labels), cells))
+        lost = [Cell(ABSENT)] * (len(columns) - 1) + [Cell(leaks.LABELS["failed"])]
+        if choices[place] is None:
+            rows += [ResultRow(heading, arm, lost) for arm in lost_arms(several[place])]
+    columns = [Column(labels.get(column.title, column.title), column.arrow) for column in columns]
+    return ResultsTable(paragraph(*_caption(several, shown, metrics)), columns, rows)
+
+
+def _metrics(results: Sequence[Result]) -> list[str]:
+    """The original study's measures, then the strongest attack unless it would repeat one."""
+    held = {metric for result in results for metric in measures(result)}
+    metrics = [metric for metric in PANELS if metric in held]
+    ran = {attack for result in results for attack in scored_attacks(result)}
+    return [*metrics, _STRONGEST] if ran - {describe(m).attack for m in metrics} else metrics
+
+
+def _column(metric: str, arms: Sequence[ShownArm]) -> Column:
+    if metric != _STRONGEST:
+        return Column(short_name(metric), _ARROWS[describe(metric).better])
+    return Column(leakage_title(arms), _ARROWS["lower"])
+
+
+def _cell(arm: ShownArm, metric: str, best: bool) -> Cell:
+    metric = metric or leakage_metric(arm)
+    reach = interval_text(arm, metric)
+    reach = "" if reach == ABSENT else reach
+    found = arm.difference(metric)
+    differs = bool(found and found.chosen and found.outcome in ("lower", "higher"))
+    return Cell(mean_text(arm, metric), reach, best, leaks.finds_leak(arm, metric), differs)
+
+
+def _best(arms: Sequence[ShownArm], metric: str) -> set[ShownArm]:
+    """Ties as printed are all marked, unless all tie. Leakage below chance counts as chance."""
+    rivals: dict[tuple[object, ...], dict[ShownArm, float]] = {}
+    for arm in arms:
+        own = metric or leakage_metric(arm)
+        about, score = describe(own), arm.score(own)
+        void = about.threat and arm.finding(about.threat).state == "void"
+        if arm.contender and arm.finished and own in arm.summary and not void:
+            merit = (
+                score["mean"] if about.better == "higher" else -max(score["mean"], score["chance"])
+            )
+            rivals.setdefault(arm.people, {})[arm] = round(merit, 3)
+    return {
+        arm
+        for merits in rivals.values()
+        for arm, merit in merits.items()
+        if merit == max(merits.values()) > min(merits.values())
+    }
+
+
+def _caption(
+    results: Sequence[Result], shown: Sequence[Sequence[ShownArm]], metrics: Sequence[str]
+) -> Iterator[str]:
+    lines = dict.fromkeys(captions.setting_line(*pair) for pair in zip(results, shown, strict=True))
+    yield f"Scores on {'; and on '.join(lines)}."
+    sources = {"study": "from the fold means", "audit": "from a bootstrap over people"}
+    kinds = dict.fromkeys(sources[result.manifest.kind] for result in results)
+    yield f"Brackets give 95% intervals, {listing(kinds, 'or')}. Arrows point the better way."
+    if "utility" in metrics:
+        units = dict.fromkeys(unit_of(result, "utility") for result in results)
+        levels = (arm.score("utility")["chance"] for group in shown for arm in group)
+        chances = dict.fromkeys(figure(level, "utility") for level in levels if pd.notna(level))
+        names = map(in_sentence, units)
+        yield f"Utility is {listing(names, 'or')}, with chance at {listing(chances, 'or')}."
+    if _STRONGEST in metrics:
+        yield "The AUC is that of the strongest membership attack that ran against each arm."
+    yield leaks.STAR
+    rebased = (result for result in results if not all(arm.real for arm in baselines(result)))
+    for line in dict.fromkeys(map(captions.comparison_line, rebased)):
+        yield f"‡ marks a significant difference (p < {ALPHA}) in {line}."
+    yield "The last column rests on every attack that ran, and says nothing of others."
+    yield from dict.fromkeys(text for result in results for text in captions.cautions(result))

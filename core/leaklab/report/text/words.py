@@ -1,0 +1,96 @@
+"""Numbers as they are written in sentences and tables."""
+
+import math
+import re
+from collections.abc import Collection, Sequence
+
+import pandas as pd
+
+from leaklab.metrics.registry import describe
+from leaklab.metrics.statistics import ALPHA
+from leaklab.utils.phrases import counted
+from leaklab.utils.phrases import share as share
+
+ABSENT = "–"
+
+
+def number(value: float, *, percent: bool = False, signed: bool = False) -> str:
+    """A score to three decimals, or a share as a percentage."""
+    if pd.isna(value):
+        return ABSENT
+    if math.isinf(value):
+        return "∞" if value > 0 else "−∞"
+    if percent and 0 < value < 0.00005:
+        return "< 0.01%"
+    scale, places = (100, 2 if 0 < abs(value) < 0.01 else 1) if percent else (1, 3)
+    rounded = round(value * scale, places) + 0.0
+    text = f"{rounded:{'+' if signed and rounded else ''}.{places}f}".replace("-", "−")
+    return f"{text}%" if percent else text
+
+
+def figure(value: float, metric: str, *, signed: bool = False) -> str:
+    """A value of this metric."""
+    return number(value, percent=describe(metric).percent, signed=signed)
+
+
+def interval(low: float, high: float, *, percent: bool = False, signed: bool = False) -> str:
+    """An interval with no width claims a certainty that no sample gives, so it is left out."""
+    first, last = (number(end, percent=percent, signed=signed) for end in (low, high))
+    return ABSENT if first == last or ABSENT in (first, last) else f"{first} to {last}"
+
+
+def spread(values: Sequence[float], metric: str, *, signed: bool = False) -> str:
+    """The range of several values of a metric, or the one that they share."""
+    ends = (figure(end, metric, signed=signed) for end in (min(values), max(values)))
+    return " to ".join(dict.fromkeys(ends))
+
+
+def are_figures(cells: Collection[str]) -> bool:
+    """Whether a table's column is mostly numbers, which are set flush right."""
+    return sum(bool(re.match(r"[-+−–<\d]|$", cell)) for cell in cells) > len(cells) / 2
+
+
+def out_of(part: float, whole: float) -> str:
+    return ABSENT if pd.isna(part) or pd.isna(whole) else f"{int(part):,} of {int(whole):,}"
+
+
+def sentence(clause: str) -> str:
+    """With a capital and a full stop."""
+    text = clause[:1].upper() + clause[1:]
+    return text if not text or text.endswith((".", "?", "!")) else f"{text}."
+
+
+def in_sentence(title: str) -> str:
+    """A title without its capital, unless it starts with an abbreviation."""
+    is_word = title[1:2].islower() and not any(letter.isupper() for letter in title[1:4])
+    return title[0].lower() + title[1:] if is_word else title
+
+
+def paragraph(*sentences: str) -> str:
+    return " ".join(filter(None, sentences))
+
+
+def p_number(p: float) -> str:
+    """A p-value that never rounds across the significance level."""
+    if pd.isna(p):
+        return ABSENT
+    if p < 0.001:
+        return "< 0.001"
+    if p < ALPHA <= round(p, 3):
+        return f"{math.floor(p * 1e4) / 1e4:.4f}"
+    return f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
+
+
+def p_value(p: float) -> str:
+    """For example "p = 0.42" or "p < 0.001"."""
+    text = p_number(p)
+    return f"p {text}" if text.startswith("<") else f"p = {text}"
+
+
+def duration(seconds: float) -> str:
+    """A rough time, such as "40 seconds" or "3.5 hours"."""
+    if seconds < 57.5:
+        return counted(max(1, round(seconds)) if seconds < 10 else 5 * round(seconds / 5), "second")
+    if seconds < 90 * 60:
+        return counted(round(seconds / 60), "minute")
+    return f"{round(seconds / 1800) / 2:,g} hours"

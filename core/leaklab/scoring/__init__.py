@@ -1,1 +1,0 @@
-"""From scores to figures: ROC curves, judges, statistics, and the registry of metrics."""

@@ -1,0 +1,1 @@
+"""Saved results, jobs and their formats."""

@@ -1,0 +1,133 @@
+"""Unfinished work on disk. A job is alive exactly while some process holds its lock."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from filelock import BaseFileLock, FileLock, Timeout
+
+from leaklab.utils.files import (
+    OWNER_ONLY,
+    erase,
+    private_folder,
+    read_json,
+    seal_holds,
+    sealed,
+    write_json,
+)
+from leaklab.utils.paths import StoragePaths
+
+State = Literal["queued", "running", "finished", "failed", "cancelled", "interrupted", "absent"]
+_FORMAT_1_REQUEST = {"kind", "name", "title", "settings", "created", "owners"}
+
+
+@dataclass(frozen=True)
+class Status:
+    """Where a piece of work stands.
+
+    activities: a few words for each task in progress.
+    reason: why it failed or was interrupted, if that is known.
+    ahead: how many jobs are before it in the queue.
+    owners: who submitted it, in a classroom.
+    example: whether it is a shipped, precomputed result.
+    outdated: what has changed since its result was made. `Store.resume` recomputes it.
+    damaged: whether a file of its result is, which `reason` names. `Store.resume` recomputes it.
+    stopping: whether it was cancelled, and has not ended yet.
+    """
+
+    id: str
+    state: State
+    kind: str = ""
+    name: str = ""
+    settings: dict[str, Any] | None = None
+    created: str = ""
+    fraction: float = 0.0
+    seconds_left: float | None = None
+    activities: tuple[str, ...] = ()
+    reason: str = ""
+    ahead: int = 0
+    owners: tuple[str, ...] = ()
+    example: bool = False
+    outdated: tuple[str, ...] = ()
+    damaged: bool = False
+    stopping: bool = False
+
+    @property
+    def active(self) -> bool:
+        return self.state in ("queued", "running")
+
+
+def gate(paths: StoragePaths) -> Any:
+    """Held while looking at or changing who is alive, because a look briefly takes a job's lock."""
+    lock = FileLock(private_folder(paths.jobs) / "gate.lock", mode=OWNER_ONLY)
+    return lock.acquire(poll_interval=0.005)
+
+
+@dataclass(frozen=True)
+class Job:
+    """A folder with the request (`job.json`) and the runner's last report (`status.json`)."""
+
+    paths: StoragePaths
+    id: str
+
+    @property
+    def folder(self) -> Path:
+        return self.paths.jobs / self.id
+
+    @property
+    def request(self) -> dict[str, Any]:
+        """Empty if it is damaged. Asking for the same work again resumes from its stages."""
+        request = read_json(self.folder / "job.json")
+        if "checksum" in request or "format_version" in request:
+            return request if seal_holds(request) else {}
+        return request if request.keys() >= _FORMAT_1_REQUEST else {}
+
+    @property
+    def report(self) -> dict[str, Any]:
+        return read_json(self.folder / "status.json")
+
+    @property
+    def cancelled(self) -> bool:
+        return (self.folder / "cancel").exists()
+
+    def write_request(self, **changes: Any) -> None:
+        write_json(self.folder / "job.json", sealed(self.request | changes))
+
+    def write_report(self, state: State, **details: Any) -> None:
+        """The fraction that is done stays as it was, unless it is given."""
+        report = {"state": state, "fraction": self.report.get("fraction", 0.0), **details}
+        write_json(self.folder / "status.json", report, durable=False)
+
+    def enqueue(self, fraction: float, **request: Any) -> None:
+        erase(self.folder / "cancel")
+        self.write_request(**request)
+        self.write_report("queued", fraction=fraction)
+
+    def cancel(self) -> None:
+        (self.folder / "cancel").touch(OWNER_ONLY)
+
+    def remove(self) -> None:
+        erase(self.folder)
+
+    def lock(self) -> BaseFileLock:
+        return FileLock(self.paths.jobs / f"{self.id}.lock", mode=OWNER_ONLY, thread_local=False)
+
+    def alive(self) -> bool:
+        """Only meaningful inside the `gate`."""
+        if not self.folder.exists():
+            return False
+        try:
+            with self.lock().acquire(timeout=0):
+                return False
+        except Timeout:
+            return True
+
+    def ahead(self) -> int:
+        """Live jobs that were submitted earlier. Only meaningful inside the `gate`."""
+        ticket = self.request.get("ticket", 0)
+        earlier = (job for job in all_jobs(self.paths) if job.request.get("ticket", 0) < ticket)
+        return sum(job.alive() for job in earlier)
+
+
+def all_jobs(paths: StoragePaths) -> list[Job]:
+    return [Job(paths, path.parent.name) for path in paths.jobs.glob("*/job.json")]

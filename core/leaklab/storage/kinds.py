@@ -1,0 +1,58 @@
+"""The kinds of long work. Each has a settings class and a planner, imported only on use."""
+
+from typing import Any, NamedTuple
+
+from leaklab.execution.tasks import Plan, resolve
+from leaklab.utils.errors import InputError, unknown
+from leaklab.utils.paths import StoragePaths
+from leaklab.utils.settings import Settings
+
+
+class Kind(NamedTuple):
+    settings: str
+    planner: str
+
+
+KINDS = {
+    "study": Kind("leaklab.study.settings:Study", "leaklab.study.planner:plan_study"),
+    "audit": Kind("leaklab.audit.settings:Audit", "leaklab.audit.planner:plan_audit"),
+    "release": Kind(
+        "leaklab.adversarial.settings:Release", "leaklab.adversarial.plan:plan_release"
+    ),
+    "wiretap": Kind(
+        "leaklab.adversarial.settings:Wiretap", "leaklab.adversarial.plan:plan_wiretap"
+    ),
+}
+
+
+def kind_of(work: Settings) -> str:
+    for name, kind in KINDS.items():
+        if isinstance(work, resolve(kind.settings)):
+            return name
+    raise InputError(f"Expected a Study or an Audit, but got {type(work).__name__}.")
+
+
+def kind_in(settings: dict[str, Any]) -> str:
+    """The kind of work that a study file describes, from a setting that only that kind has."""
+    signs = {"synthetic": "audit", "source": "release", "uses": "wiretap"}
+    return next((kind for key, kind in signs.items() if key in settings), "study")
+
+
+def work_from(kind: str, settings: dict[str, Any]) -> Settings:
+    """The settings value that a job or a saved result describes."""
+    if kind not in KINDS:
+        raise InputError(unknown("kind of work", kind, KINDS))
+    return resolve(KINDS[kind].settings)(**settings)
+
+
+def plan_work(work: Settings, paths: StoragePaths) -> Plan:
+    return resolve(KINDS[kind_of(work)].planner)(work, paths)
+
+
+def plug_ins_of(work: Settings) -> dict[str, str]:
+    """The plug-ins that the work uses, each with the file or package that it came from."""
+    from leaklab.generators import GENERATORS
+    from leaklab.study.settings import generators_named
+
+    entries = (GENERATORS[name] for name in generators_named(dict(work)))
+    return {entry.name: entry.origin for entry in entries if entry.plug_in}

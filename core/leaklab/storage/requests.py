@@ -1,0 +1,148 @@
+"""Work that has passed every check: its identity, and whether its answer is saved already."""
+
+import threading
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from cachetools import TTLCache, cached
+
+from leaklab.data.spec import DataSpec
+from leaklab.execution.cache import StageCache
+from leaklab.execution.manifest import FORMAT_VERSION, Manifest, NewerFormat
+from leaklab.execution.tasks import Plan, Task, digest, share_done
+from leaklab.storage import classroom
+from leaklab.storage.jobs import Job, all_jobs
+from leaklab.storage.kinds import kind_of, plan_work, plug_ins_of, work_from
+from leaklab.storage.migrations import outdated, todays_settings
+from leaklab.storage.saved import listed_manifest, names_in, set_aside, sound_manifest
+from leaklab.utils.errors import InputError
+from leaklab.utils.paths import StoragePaths, examples_dir
+from leaklab.utils.settings import Settings
+
+
+def choices(work: Settings) -> dict[str, Any]:
+    """The settings that differ from their defaults, so that a new setting changes no identity."""
+    return work.model_dump(mode="json", exclude_defaults=True, exclude={"name"})
+
+
+@dataclass(frozen=True)
+class RunRequest:
+    """`work` has its tables kept and its sizes filled in."""
+
+    job: Job
+    work: Settings
+    plan: Plan
+
+    @classmethod
+    def of(cls, work: Settings, paths: StoragePaths) -> "RunRequest":
+        from leaklab.data.sources import pin
+
+        kind = kind_of(work)
+        if isinstance(work, DataSpec):
+            work = pin(work, paths)
+        plan = plan_work(work, paths)
+        work = plan.settings or work
+        return cls(Job(paths, digest([kind, choices(work), plan.data])[:12]), work, plan)
+
+    @property
+    def kind(self) -> str:
+        return kind_of(self.work)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self.work.model_dump(mode="json")
+
+    @property
+    def folder(self) -> Path:
+        return self.job.paths.results / self.job.id
+
+    def missing(self) -> list[Task]:
+        """The tasks still to run. A classroom refuses too many."""
+        tasks = StageCache.of(self.job.paths, self.settings).missing(self.plan.goals)
+        classroom.check_cost(self.job.paths, self.plan, tasks)
+        return tasks
+
+    def answer(self, *, or_outdated: bool = False) -> str | None:
+        """The name of the whole, sound result for this work: the user's own, or an example."""
+        folders = [self.folder, *(examples_dir() / name for name in names_in(examples_dir()))]
+        found = []
+        for folder in folders:
+            with suppress(InputError):
+                manifest = listed_manifest(folder)
+                if not manifest or not manifest.complete:
+                    continue
+                if folder != self.folder and manifest.data.get("fingerprint") != self.plan.data:
+                    continue
+                if self._is_about(manifest) and sound_manifest(folder):
+                    if self._is_current(manifest):
+                        return folder.name
+                    found.append(folder.name)
+        return found[0] if found and or_outdated else None
+
+    def enqueue(self, owner: str, **how: Any) -> None:
+        """Only inside the `gate`, while the job is not alive."""
+        job, missing = self.job, self.missing()
+        others = all_jobs(job.paths)
+        if job.paths.classroom:
+            live = [other.request["owners"] for other in others if other.alive()]
+            classroom.check_queue(job.paths, live, owner)
+        self._make_room()
+        job.enqueue(
+            share_done(self.plan.goals, missing),
+            format_version=FORMAT_VERSION,
+            kind=self.kind,
+            name=job.request.get("name") or self.settings["name"],
+            title=self.plan.title or self.kind.capitalize(),
+            settings=self.settings,
+            plug_ins=plug_ins_of(self.work),
+            created=datetime.now(UTC).isoformat(timespec="seconds"),
+            ticket=max((other.request.get("ticket", 0) for other in others), default=0) + 1,
+            owners=[owner],
+            **how,
+        )
+
+    def _make_room(self) -> None:
+        """An outdated result is neither lost nor mistaken for this run's. A damaged one goes."""
+        try:
+            before = sound_manifest(self.folder)
+            if before and not (self._is_about(before) and self._is_current(before)):
+                set_aside(self.folder)
+        except NewerFormat:
+            set_aside(self.folder)
+        except InputError:
+            return
+
+    def _is_about(self, manifest: Manifest) -> bool:
+        settings = todays_settings(manifest.kind, manifest.settings, manifest.format_version)
+        try:
+            return manifest.kind == self.kind and (
+                choices(work_from(manifest.kind, settings)) == choices(self.work)
+            )
+        except InputError:
+            return False
+
+    def _is_current(self, manifest: Manifest) -> bool:
+        """Format 1 recorded no versions, and all were then 1."""
+        same = (manifest.versions.get(name, 1) == now for name, now in self.plan.versions.items())
+        return all(same) and not outdated(manifest)
+
+
+def recent_order(work: Settings, paths: StoragePaths) -> RunRequest:
+    """An order to look at, never to run. Visitors who ask about a shipped table share one plan."""
+    from leaklab.data.shipped import SHIPPED
+
+    if kind_of(work) == "study" and dict(work)["data"] in SHIPPED and not plug_ins_of(work):
+        return _shared_order(work, paths)
+    return RunRequest.of(work, paths)
+
+
+@cached(
+    TTLCache(maxsize=16, ttl=60),
+    key=lambda work, paths: (work.model_dump_json(), paths),
+    condition=threading.Condition(),
+)
+def _shared_order(work: Settings, paths: StoragePaths) -> RunRequest:
+    return RunRequest.of(work, paths)

@@ -1,0 +1,324 @@
+"""The store: running work and opening results, for the dashboard, the commands and Python alike."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from leaklab.data.imported import Kept, delete_table, kept_tables
+from leaklab.execution.cache import erase_stages, stages_size, tables_of
+from leaklab.execution.processes import worker_count
+from leaklab.execution.results import MANIFEST, Result
+from leaklab.execution.scheduler import Timings
+from leaklab.storage import background, classroom, saved
+from leaklab.storage.jobs import Job, Status, gate
+from leaklab.storage.kinds import work_from
+from leaklab.storage.migrations import outdated, todays_settings
+from leaklab.storage.requests import RunRequest, recent_order
+from leaklab.storage.saved import check_id, listed_manifest, result_folder, sound_manifest
+from leaklab.utils.errors import InputError, unknown
+from leaklab.utils.files import erase
+from leaklab.utils.paths import StoragePaths, examples_dir
+from leaklab.utils.settings import Settings
+
+
+@dataclass(frozen=True)
+class Removal:
+    """The `tables` that go, with their cached stages and the `results` made from them.
+
+    staying: tables that hold the same people, or were made from them, and do not go: the others
+        of an audit, and other imports of the same file.
+    """
+
+    tables: list[Kept]
+    results: list[Status]
+    staying: list[Kept]
+
+
+def plan_removal(
+    table: str, related: bool, paths: StoragePaths, entries: Sequence[Status]
+) -> Removal:
+    kept = {one.name: one for one in kept_tables(paths)}
+    if table not in kept:
+        raise InputError(unknown("kept table", table, kept))
+    read_by = [(entry, set(tables_of(entry.settings or {}))) for entry in entries]
+    groups = [tables for _, tables in read_by]
+    groups += [{one.name for one in kept.values() if _same_file(one, k)} for k in kept.values()]
+    family = {table}
+    while more := {n for group in groups if group & family for n in group if n in kept} - family:
+        family |= more
+    relatives = [one for name, one in kept.items() if name in family - {table}]
+    going = family if related else {table}
+    return Removal(
+        tables=[kept[table], *relatives] if related else [kept[table]],
+        results=[entry for entry, tables in read_by if tables & going],
+        staying=[] if related else relatives,
+    )
+
+
+def _same_file(one: Kept, other: Kept) -> bool:
+    """Format 1 kept no checksum of a table's file, so there the title has to do."""
+    return one.source == other.source if one.source and other.source else one.title == other.title
+
+
+_ENDED = ("failed", "cancelled", "interrupted")
+
+
+def status_of(paths: StoragePaths, name: str, *, checked: bool = True) -> Status:
+    """Unless `checked`, only the manifest of a saved result is looked at, which is quicker."""
+    job, alive, ahead = Job(paths, check_id(name)), False, 0
+    request: dict[str, Any] = {}
+    if job.folder.exists():  # Finished work has no job, so its readers never wait at the gate.
+        with gate(paths):
+            alive, request, report = job.alive(), job.request, job.report
+            if alive and report.get("state") == "queued":
+                ahead = job.ahead()
+    saved, complete = saved_status(result_folder(paths, name), checked=checked and not alive)
+    if not request or (complete and not alive):
+        return saved
+    if not alive and report.get("state") not in _ENDED:
+        report = {"state": "interrupted", "fraction": report.get("fraction", 0.0)}
+    return Status(
+        name,
+        ("queued" if ahead else "running") if alive else report["state"],
+        kind=request["kind"],
+        name=request["name"] or (saved.name if saved.kind else request["title"]),
+        settings=todays_settings(
+            request["kind"], request["settings"], request.get("format_version", 1)
+        ),
+        created=request["created"],
+        fraction=report.get("fraction", 0.0),
+        seconds_left=report.get("seconds_left"),
+        activities=tuple(report.get("activities", ())),
+        reason=saved.reason or report.get("reason", ""),
+        ahead=ahead,
+        owners=tuple(request["owners"]),
+        stopping=alive and job.cancelled,
+        damaged=saved.damaged,
+        outdated=saved.outdated,
+    )
+
+
+def saved_status(folder: Path, *, checked: bool = False) -> tuple[Status, bool]:
+    """The status of the result in a folder, and whether it is sound and complete."""
+    status = Status(folder.name, "absent", example=folder.parent == examples_dir())
+    try:
+        if (manifest := listed_manifest(folder)) is None:
+            return status, False
+        facts = manifest.model_dump(include={"kind", "name", "created", "settings"})
+        facts["settings"] = todays_settings(
+            manifest.kind, facts["settings"], manifest.format_version
+        )
+        status = replace(
+            status, state="finished", fraction=1.0, outdated=tuple(outdated(manifest)), **facts
+        )
+        if checked:
+            sound_manifest(folder)
+    except InputError as error:
+        name = status.name or folder.name
+        return replace(status, state="failed", name=name, reason=str(error), damaged=True), False
+    return status, manifest.complete
+
+
+class Unfinished(RuntimeError):
+    """The work ended with nothing to show. Running it again resumes from its finished stages."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """`seconds` is the wall time of what is not cached yet, and 0 if `id` is saved or shipped."""
+
+    id: str
+    seconds: float
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Store:
+    paths: StoragePaths
+
+    def estimate(self, work: Settings, jobs: int | None = None, again: bool = False) -> Estimate:
+        """Check the work as `submit` would, and say how long it would take here."""
+        order = recent_order(work, self.paths)
+        notes = tuple(order.plan.notes)
+        if not again and (answer := order.answer()):
+            return Estimate(answer, 0.0, notes)
+        timings, workers = Timings(self.paths), worker_count(jobs, order.plan.memory)
+        seconds = timings.start_up() + timings.remaining(order.missing(), workers, {})
+        return Estimate(order.job.id, seconds, notes)
+
+    def find(self, work: Settings) -> str | None:
+        """The saved result or shipped example that has these settings, even if it is outdated."""
+        return recent_order(work, self.paths).answer(or_outdated=True)
+
+    def warm_up(self) -> None:
+        """Get a background process ready for the next `submit`. It returns at once."""
+        background.warm_up(self.paths)
+
+    def submit(
+        self, work: Settings, owner: str = "", scheduler: str | None = None, again: bool = False
+    ) -> str:
+        """Queue the work in a background process, unless it is queued, saved or shipped already.
+
+        `again` also runs saved work, to bring its per-record data back into the cache.
+        """
+        return self._launch(RunRequest.of(work, self.paths), owner, scheduler, again)
+
+    def run(
+        self,
+        work: Settings,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+        watch: Callable[[Status], None] = lambda status: None,
+        again: bool = False,
+    ) -> Result:
+        """Do the work from this process, or wait for whoever is doing it already.
+
+        A saved result or an example is returned only if today's code would compute the same.
+        """
+        from leaklab.storage.runner import TICK, run_job
+
+        if jobs is not None and jobs < 1:
+            raise InputError(f"jobs must be at least 1 (got {jobs}).")
+        order = RunRequest.of(work, self.paths)
+        job, lock, result = order.job, order.job.lock(), None
+        while again or not ((answer := order.answer()) and (result := self.result(answer))):
+            with gate(self.paths):
+                if not job.alive():
+                    order.enqueue("", jobs=jobs, scheduler=scheduler)
+                    lock.acquire()
+                    break
+            watch(self.status(job.id))
+            time.sleep(TICK)
+        if result is None:
+            try:
+                state, reason = run_job(job, order.plan, lambda: watch(self.status(job.id)))
+                if state not in ("finished", "failed") or not (result := self.result(job.id)):
+                    raise Unfinished(f"The work did not finish: {state}. {reason}".strip())
+            finally:
+                lock.release()
+        return result.amend(name=order.settings["name"] or result.manifest.name)
+
+    def status(self, name: str) -> Status:
+        return status_of(self.paths, name)
+
+    def result(self, name: str) -> Result | None:
+        """A saved result or an example; while the work runs, what has finished of it."""
+        return saved.fetch(saved.result_folder(self.paths, name))
+
+    def shared_result(self, name: str) -> Result | None:
+        """As `result`, but read once for every page and visitor. Nobody may change it."""
+        return saved.fetch_shared(saved.result_folder(self.paths, name))
+
+    def entries(self) -> list[Status]:
+        """Every job and saved result: the active ones, then the newest first."""
+        names = {*saved.names_in(self.paths.jobs), *saved.names_in(self.paths.results)}
+        found = (status_of(self.paths, name, checked=False) for name in sorted(names))
+        present = [status for status in found if status.state != "absent"]
+        return sorted(present, key=lambda status: (status.active, status.created), reverse=True)
+
+    def examples(self, kind: str | None = None) -> list[Status]:
+        found = (saved_status(examples_dir() / name)[0] for name in saved.names_in(examples_dir()))
+        return [one for one in found if one.state != "absent" and kind in (None, one.kind)]
+
+    def cancel(self, name: str, owner: str = "") -> Literal["stopping", "withdrawn", "over"]:
+        """A classroom's run goes on while another visitor wants it, and `owner` is withdrawn."""
+        job = Job(self.paths, saved.check_id(name))
+        with gate(self.paths):
+            if not job.alive():
+                return "over"
+            if self.paths.classroom:
+                owners = job.request["owners"]
+                if not owner or owner not in owners:
+                    raise InputError("Only the visitor who started a study can cancel it.")
+                job.write_request(owners=[other for other in owners if other != owner])
+                if len(owners) > 1:
+                    return "withdrawn"
+            job.cancel()
+            return "stopping"
+
+    def resume(self, name: str, owner: str = "", scheduler: str | None = None) -> str:
+        """Compute unfinished, damaged or outdated work again, from the stages that still hold.
+
+        Unfinished and damaged work keeps its address. An outdated result stays in the store.
+        """
+        status = self.status(name)
+        if status.settings is None:
+            raise InputError(status.reason or f"There is no study '{name}' to resume.")
+        settings = status.settings
+        if status.state == "finished":
+            settings = settings | {"name": status.name[:200]}
+        order = RunRequest.of(work_from(status.kind, settings), self.paths)
+        if status.state != "finished" and not status.example:
+            order = replace(order, job=Job(self.paths, name))
+        return self._launch(order, owner, scheduler, again=status.state != "finished")
+
+    def rename(self, name: str, title: str) -> None:
+        classroom.forbid(self.paths, "Renaming")
+        if not (title := " ".join(title.split())):
+            raise InputError("A study's name cannot be empty.")
+        job, folder = Job(self.paths, saved.check_id(name)), self.paths.results / name
+        with gate(self.paths):
+            if job.request:
+                job.write_request(name=title)
+            # A live job gives its name to the next result that it saves, unless that is final.
+            if saved_status(folder)[1] or ((folder / MANIFEST).exists() and not job.alive()):
+                saved.retitle(folder, title)
+
+    def delete(self, name: str) -> None:
+        classroom.forbid(self.paths, "Deleting")
+        self.cancel(name)
+        job = Job(self.paths, name)
+        with job.lock().acquire(timeout=60):
+            job.remove()
+            for folder in [self.paths.results / name, *self.paths.results.glob(f".{name}.*")]:
+                erase(folder)
+
+    def add(self, result: Result) -> str:
+        """Keep a result that was computed elsewhere. Adding it again changes nothing."""
+        classroom.forbid(self.paths, "Importing")
+        name = saved.content_id(result.manifest)
+        if self.status(name).state != "finished":
+            saved.publish(result, self.paths.results / name)
+        return name
+
+    def removal(self, table: str, related: bool = False) -> Removal:
+        """What `forget_table` would delete, and what it would leave."""
+        return plan_removal(table, related, self.paths, self.entries())
+
+    def forget_table(self, table: str, related: bool = False) -> Removal:
+        """Delete a kept table with all that was derived from it, and the `related` tables too."""
+        classroom.forbid(self.paths, "Deleting")
+        removal = self.removal(table, related)
+        for entry in removal.results:
+            self.delete(entry.id)
+        for kept in removal.tables:
+            erase_stages(self.paths, kept.name)
+            delete_table(kept.name, self.paths)
+        background.retire()  # It may still have their rows in memory.
+        return removal
+
+    def cache_size(self) -> int:
+        return stages_size(self.paths)
+
+    def clear_cache(self) -> None:
+        """Erase the cached stages. Saved results and imported tables stay."""
+        classroom.forbid(self.paths, "Clearing the cache")
+        erase_stages(self.paths)
+
+    def _launch(self, order: RunRequest, owner: str, scheduler: str | None, again: bool) -> str:
+        job = order.job
+        if scheduler:
+            classroom.forbid(self.paths, "Using a cluster")
+        while again or not (answer := order.answer()):
+            with gate(self.paths):
+                if not job.alive():
+                    order.enqueue(owner, jobs=None, scheduler=scheduler)
+                    background.launch(job)
+                    return job.id
+                if not job.cancelled:
+                    job.write_request(owners=sorted({*job.request["owners"], owner}))
+                    return job.id
+            time.sleep(0.1)  # It is being cancelled, and can start afresh in a moment.
+        return answer

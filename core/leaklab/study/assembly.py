@@ -1,0 +1,110 @@
+"""A layout's finished outputs, as a result."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from leaklab.data.schema import Table
+from leaklab.execution.results import Manifest, Result
+from leaklab.execution.tasks import library_versions
+from leaklab.study.comparisons import comparison_frames
+from leaklab.study.details import detail_frames
+from leaklab.study.plan import Found, StudyPlan, gather
+from leaklab.study.scores import copies_frame, leaks_frame, score_frames, summary_tests
+from leaklab.utils.arrays import Output
+
+
+def assemble(
+    layout: StudyPlan, outputs: Mapping[str, Output], failures: Mapping[str, str]
+) -> Result | None:
+    found: Found = {}
+    failed = {}
+    for cell in layout.cells:
+        done = {name: outputs[t.key] for name, t in cell.goals.items() if t.key in outputs}
+        if done.keys() - {"chance"}:
+            found.setdefault(cell.arm, {})[cell.seed, cell.number] = done
+        if reasons := [failures[t.key] for t in cell.goals.values() if t.key in failures]:
+            failed[cell.arm.name] = reasons[0]
+    if not found:
+        return None
+    table, audit = layout.table, layout.kind == "audit"
+    measures = gather(found, table)
+    by_key = {(arm.name, name): m for arm, own in measures.items() for name, m in own.items()}
+    totals = {key: measure.totals for key, measure in by_key.items() if measure.counts}
+    frames = score_frames(found, measures, audit=audit)
+    frames |= comparison_frames(
+        frames["scores"],
+        {arm.name: arm.baseline.name for arm in found},
+        {key: measure.resampled for key, measure in by_key.items()},
+    )
+    frames["copies"] = copies_frame(totals)
+    frames["leaks"] = leaks_frame(summary_tests(frames["summary"], totals, audit=audit))
+    libraries = {name for task in layout.tasks for name in task.libraries}
+    manifest = Manifest(
+        kind=layout.kind,
+        name=layout.settings.name or layout.title,
+        settings=layout.settings.model_dump(mode="json"),
+        data=_facts(layout),
+        libraries=library_versions({"leaklab", "numpy", "scipy", *libraries}),
+        versions=layout.versions,
+        notes=[*layout.notes, *table.notes],
+        warnings=[*table.warnings, *layout.voiding, *_one_class(found)],
+        voiding=[*table.voiding, *layout.voiding],
+        failures=failed,
+    )
+    return Result(manifest, frames | detail_frames(found, table, frames["summary"]))
+
+
+def _facts(layout: StudyPlan) -> dict[str, Any]:
+    table, fold = layout.table, layout.cells[0].fold
+    return {
+        "name": table.name,
+        "title": table.title,
+        "fingerprint": table.fingerprint,
+        "origin": table.origin,
+        "rows": len(table.values),
+        "people": table.headcount,
+        "columns": table.schema.names,
+        **_label_facts(table),
+        **_attribute_facts(table),
+        "descriptions": {c.name: c.description for c in table.schema.columns if c.description},
+        "public_domain": table.schema.public_domain,
+        "training_rows": len(fold.training),
+        "test_rows": len(fold.test),
+        **layout.facts,
+    }
+
+
+def _label_facts(table: Table) -> dict[str, Any]:
+    """`positive` is None unless there are two classes."""
+    if not table.schema.labelled:
+        return {"label": None, "label_kind": None, "classes": 0, "positive": None}
+    label = table.schema.columns[-1]
+    return {
+        "label": label.name,
+        "label_kind": "classes" if label.categorical else "number",
+        "classes": len(label.categories),
+        "positive": label.categories[1] if len(label.categories) == 2 else None,
+    }
+
+
+def _attribute_facts(table: Table) -> dict[str, Any]:
+    """`protected` and its share are None unless there are two groups."""
+    facts: dict[str, Any] = dict.fromkeys(("sensitive", "protected", "protected_share"))
+    if table.schema.sensitive is None:
+        return facts | {"groups": 0}
+    column = table.schema.columns[table.schema.sensitive]
+    if len(column.categories) == 2:
+        facts |= {
+            "protected": column.categories[1],
+            "protected_share": table.sensitive.mean().item(),
+        }
+    return facts | {"sensitive": column.name, "groups": len(column.categories)}
+
+
+def _one_class(found: Found) -> list[str]:
+    return [
+        f"In at least one fold, the output of {arm.name} has a single label value, so its target "
+        "predicts a constant. That is useless, not private."
+        for arm, folds in found.items()
+        if any(goals.get("quality", {}).get("one_class") for goals in folds.values())
+    ]

@@ -1,0 +1,236 @@
+"""What is checked before a study starts, and the notes and warnings that come of it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from importlib.util import find_spec
+from typing import Any
+
+from leaklab.adversarial.defences import DEFENCES
+from leaklab.attacks import ATTACKS, inputs_of, needs_of, needs_other_people
+from leaklab.attacks import base as attacks_base
+from leaklab.data.features import one_hot_width, vector_width
+from leaklab.data.folds import training_people
+from leaklab.data.schema import Table
+from leaklab.data.spec import NONE, DataSpec
+from leaklab.execution.processes import memory_limit
+from leaklab.generators import BASELINE, DEFAULT, GENERATORS
+from leaklab.generators.base import Generator, Use, Workload
+from leaklab.models.targets import TARGETS
+from leaklab.study.arms import Arm, as_word, describe_choice
+from leaklab.study.settings import MAX_ARMS, MAX_ROWS, MIN_MEMBERS, EvaluationConfig, Study
+from leaklab.utils.phrases import listing
+
+DEFAULT_N = 5_000
+DEFAULT_M = 100_000
+STRESS = 20
+"""The repeats of a stress test."""
+
+
+def sizes(study: Study, table: Table) -> list[tuple[int, int]]:
+    """Each (N, M) to run. Where the study gives none, they are chosen to fit the table."""
+    halved = _spare_users(study) or any(map(needs_other_people, study.attacks))
+    people = training_people(table.headcount) // (2 if halved else 1)
+    counts = study.n or (max(MIN_MEMBERS, min(DEFAULT_N, people, *study.m)),)
+    if study.m:
+        return [(n, m) for n in counts for m in study.m]
+    if table.origin == "own":
+        return [(n, m) for n in counts for m in sorted({n, min(STRESS * n, MAX_ROWS)})]
+    return [(n, max(n, DEFAULT_M)) for n in counts]
+
+
+def has_others(study: Study, table: Table, n: int) -> bool:
+    """Whether as many real people again are neither members nor in the test part."""
+    return study.members == "drawn" and 2 * n <= training_people(table.headcount)
+
+
+def problems(study: Study, table: Table, arms: Sequence[Arm]) -> Iterator[str]:
+    if not table.schema.labelled:
+        yield "A study needs a label. Choose one with --label."
+        return
+    yield from _defence_problems(study, table)
+    people, largest = training_people(table.headcount), max(arm["n"] for arm in arms)
+    users = _spare_users(study)
+    if people < MIN_MEMBERS:
+        yield (
+            f"The table has {table.headcount:,} people, and a study needs at least "
+            f"{MIN_MEMBERS * 5 // 4 + 1}."
+        )
+    elif largest > people:
+        yield (
+            f"N = {largest:,} is more than the training part holds. For this table, N must be "
+            f"between {MIN_MEMBERS} and {people:,}: four fifths of its {table.headcount:,} "
+            "people."
+        )
+    elif users and study.members == "training":
+        yield (
+            f"When the whole training part counts as members, no other rows are left for "
+            f"{', '.join(users)}. Count only the N people drawn, or leave those out."
+        )
+    elif users and 2 * largest > people:
+        yield (
+            f"N = {largest:,} leaves too few other people for {', '.join(users)}, which need as "
+            f"many again. With them, N can be at most {people // 2:,}."
+        )
+    if (count := len(arms) * len(study.seeds)) > MAX_ARMS:
+        yield f"These lists multiply to {count:,} arms, and the most is {MAX_ARMS}."
+    for name in filter(None, [*study.generators, study.reference_generator]):
+        generator = GENERATORS[name]
+        if generator.extra and find_spec(generator.libraries[0]) is None:
+            yield f"{name} needs the {generator.extra} extra: pip install '.[{generator.extra}]'"
+    yield from too_large(worker_bytes(table, arms, study.attacks))
+
+
+def too_large(needed: int) -> Iterator[str]:
+    if needed > 0.8 * memory_limit():
+        yield (
+            f"This needs about {needed / 1e9:,.0f} GB of memory, and the machine has "
+            f"{memory_limit() / 1e9:,.0f} GB. Choose a smaller M, or leave out columns, above all "
+            "those with many categories."
+        )
+
+
+def worker_bytes(table: Table, arms: Sequence[Arm], attacks: Sequence[str]) -> int:
+    """The most that one worker may need: a few copies of the table, and of its widest matrix."""
+    columns = table.schema.columns
+    entries = [one for name in attacks for one in (ATTACKS[name], *inputs_of(ATTACKS[name]))]
+
+    def needed(arm: Arm) -> float:
+        members = round(arm["n"] * len(table.values) / table.headcount)
+        rows, width = members * arm.repeats, vector_width(columns)
+        attacking = attacks_base.Workload(len(table.values), rows, len(columns), width)
+        steps = [
+            arm.generator.memory(Workload(members, rows, len(columns), one_hot_width(columns), 0)),
+            12 * width * rows if TARGETS[arm["target"]].reads_vectors else 0,
+            *(entry.memory(attacking) for entry in entries),
+        ]
+        return rows * (48 * len(columns) + 400) + max(steps)
+
+    return int(3e8 + 3 * table.values.nbytes + max(map(needed, arms)))
+
+
+def _defence_problems(study: Study, table: Table) -> Iterator[str]:
+    schema = table.schema
+    for name in study.defences:
+        if len(schema.columns[-1].categories) != 2:
+            yield (
+                f"The {name} defence needs a label with two classes. Say which values of "
+                f"'{schema.names[-1]}' are positive with --positive, or leave the defence out."
+            )
+        if schema.sensitive is None or len(schema.columns[schema.sensitive].categories) != 2:
+            yield (
+                f"The {name} defence needs an attribute with two groups. Choose them with "
+                "--sensitive and --protected, or leave the defence out."
+            )
+
+
+def _spare_users(study: Study) -> list[str]:
+    """What cannot run without real people who are neither members nor in the test part."""
+    attacks = [name for name in study.attacks if needs_other_people(name, others=False)]
+    controls = [name for name in study.generators if GENERATORS[name].needs_others]
+    return [*attacks, *controls, *(f"the {name} defence" for name in study.defences)]
+
+
+_LONGEST_TITLE = 200
+
+
+def reference_generator(study: Study, generator: Generator) -> Generator:
+    """What reference models use against this generator. Real data is always its own reference."""
+    if generator.real_rows:
+        return BASELINE
+    if study.reference_generator:
+        return GENERATORS[study.reference_generator]
+    return DEFAULT if generator.slow else generator
+
+
+def study_title(study: Study, table: Table) -> str:
+    """A default name says all that sets the study apart, so that no two look the same."""
+    made = ", ".join(study.generators[1:]) or BASELINE.name
+    sizes = [_values(name, getattr(study, name)) for name in ("n", "m") if getattr(study, name)]
+    options = [
+        f"{generator}.{name} = {_words(value)}"
+        for generator, values in study.options.items()
+        for name, value in values.items()
+    ]
+    rest = changed_settings(study, ("generators", "n", "m", "options"))
+    return joined_title([f"{made} on {table.title}", *sizes, *options, *rest])
+
+
+def joined_title(parts: list[str]) -> str:
+    title = ", ".join(parts)
+    return title if len(title) <= _LONGEST_TITLE else f"{title[: _LONGEST_TITLE - 1]}…"
+
+
+def changed_settings(settings: EvaluationConfig, said: Sequence[str]) -> list[str]:
+    """Wording for each setting that differs from its default, but those already `said`."""
+    plumbing = DataSpec.model_fields.keys() - {"label", "sensitive", "person", "drop"}
+    changed = settings.model_dump(exclude={"name", *said, *plumbing}, exclude_defaults=True)
+    return [_setting(name, value) for name, value in changed.items()]
+
+
+def _setting(name: str, value: Any) -> str:
+    if value == NONE:
+        return "no attribute" if name == "sensitive" else f"no {name}"
+    return name.replace("_", " ") if value is True else _values(name, value)
+
+
+def _values(name: str, value: Any) -> str:
+    return f"{describe_choice(name).short.replace('_', ' ')} = {_words(value)}"
+
+
+def _words(value: Any) -> str:
+    values = value if isinstance(value, list | tuple) else [value]
+    return "; ".join(f"{v:,}" if type(v) is int else as_word(v) for v in values) or "none"
+
+
+def study_notes(study: Study, table: Table, arms: Sequence[Arm]) -> Iterator[str]:
+    if table.origin == "own" and not study.m:
+        yield (
+            "M decides the verdict, so both are run: M = N is as you would train, with each person "
+            f"once, and M = {STRESS} N is a stress test that invites overfitting."
+        )
+    for name in study.generators:
+        uses = [
+            Use(table.schema, study.generator_settings(name, **a.own_settings), a["n"], a.repeats)
+            for a in arms
+            if a["generator"] == name
+        ]
+        yield from GENERATORS[name].notes(uses)
+    crowded = [n for n in study.n if not has_others(study, table, n)]
+    if "references" in needs_of(study.attacks, others=len(crowded) < len(study.n)):
+        yield from _stand_ins(study)
+    yield from _weakened(study, crowded)
+    for name in study.defences:
+        if DEFENCES[name].needs_attribute:
+            yield f"The {name} defence needs each person's sensitive attribute at prediction time."
+    if study.defences and "synthetic" in needs_of(study.attacks):
+        yield "A defence changes predictions only. Attacks on the table itself are unaffected."
+    if len(study.seeds) > 1:
+        yield (
+            f"The folds of seeds {listing(study.seeds)} are pooled. They share people, so "
+            "intervals and tests use the corrected resampled t-test (Nadeau and Bengio, 2003), "
+            "which the ANOVA does not."
+        )
+
+
+def _weakened(study: Study, crowded: Sequence[int]) -> Iterator[str]:
+    """`crowded` holds each N that leaves too few other people."""
+    for attack in (ATTACKS[name] for name in study.attacks):
+        kept = inputs_of(attack, others=False)
+        if crowded and (lost := [one.said for one in inputs_of(attack) if one not in kept]):
+            yield (
+                f"At N = {_words(crowded)}, too few other people are left for {listing(lost)}, so "
+                f"{attack.said} does without them."
+            )
+
+
+def _stand_ins(study: Study) -> Iterator[str]:
+    replaced = defaultdict(list)
+    for name in study.generators:
+        used = reference_generator(study, GENERATORS[name])
+        if used.name != name and not GENERATORS[name].real_rows:
+            replaced[used.name].append(name)
+    for stand_in, names in replaced.items():
+        yield (
+            f"Against {', '.join(names)}, reference models use {stand_in} as a stand-in. An "
+            "attacker who trains the generator itself may do better."
+        )

@@ -1,0 +1,119 @@
+"""The tests between arms. They need only the saved scores, so any arm can be the baseline."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from leaklab.execution.results import Result
+from leaklab.metrics.registry import describe
+from leaklab.metrics.statistics import NAN, Estimate, anova, holm
+from leaklab.study.arms import ARM_COLUMNS, SHARED, choice_columns
+from leaklab.utils.arrays import Array
+from leaklab.utils.errors import InputError, unknown
+
+R = TypeVar("R", bound=Result)
+Folds = dict[Any, Array]
+"""One arm's values of one metric, by fold."""
+_NUMBERS = ["difference", "ci_low", "ci_high", "anova_f", "anova_p", "paired_p"]
+_UNTESTED = ("quality_shuffled",)
+
+
+def comparison_frames(
+    scores: pd.DataFrame,
+    baselines: Mapping[str, str],
+    resampled: Mapping[tuple[str, str], Array | None] | None = None,
+) -> dict[str, pd.DataFrame]:
+    """Each arm against the one that `baselines` gives it, and one ANOVA across each such family.
+
+    resampled: an audit's bootstraps, by arm and metric.
+    """
+    values, tests = _by_fold(scores), []
+    families: dict[tuple[str, str], list[Folds]] = {}
+    for (arm, metric), own in values.items():
+        baseline = baselines.get(arm, "")
+        if (baseline, metric) not in values or metric in _UNTESTED or describe(metric).is_bound:
+            continue
+        families.setdefault((baseline, metric), []).append(own)
+        other = values[baseline, metric]
+        if arm != baseline and (common := sorted(own.keys() & other.keys())):
+            draws = [(resampled or {}).get((name, metric)) for name in (arm, baseline)]
+            groups = [[folds[k] for k in common] for folds in (own, other)]
+            tests.append((arm, metric, baseline, *_test(groups, draws)))
+    return {"tests": _tests_frame(tests, scores), "overall": _overall(families)}
+
+
+def with_baseline(result: R, baseline: str) -> R:
+    """The same result, with each arm compared with another than real data.
+
+    `baseline` is an arm's name, or that of a generator with one arm. At each other N, M and
+    target, the arm with the same further choices takes its place.
+    """
+    if result.manifest.kind != "study":
+        raise InputError("Only a study's baseline can be changed.")
+    arms = result.summary.drop_duplicates("arm").set_index("arm")
+    own = ["generator", "defence", *(c for c in choice_columns(arms.columns) if c not in SHARED)]
+    choices, sizes = (arms[part].astype(str).agg(" ".join, axis=1) for part in (own, list(SHARED)))
+    named = arms.index == baseline
+    if not named.any():
+        of_generator = arms["generator"] == baseline
+        named = of_generator & (arms["defence"] == next(iter(arms["defence"][of_generator]), ""))
+    if not named.any():
+        raise InputError(unknown("baseline", baseline, arms.index))
+    if choices[named].nunique() > 1:
+        options = ", ".join(choices[named].drop_duplicates().index)
+        raise InputError(f"{baseline} has several arms. Choose one as the baseline: {options}.")
+    chosen = sizes[choices == choices[named].iloc[0]]
+    baselines = sizes.map(dict(zip(chosen, chosen.index, strict=True))).dropna().to_dict()
+    return replace(result, frames={**result.frames, **comparison_frames(result.scores, baselines)})
+
+
+def _by_fold(scores: pd.DataFrame) -> dict[tuple[str, str], Folds]:
+    seeds = scores["seed"] if "seed" in scores else np.zeros(len(scores))
+    lists: dict[tuple[str, str], dict[Any, list[float]]] = {}
+    columns = (scores[name].tolist() for name in ("arm", "metric", "fold", "value"))
+    for seed, arm, metric, fold, value in zip(seeds, *columns, strict=True):
+        lists.setdefault((arm, metric), {}).setdefault((seed, fold), []).append(value)
+    return {key: {k: np.array(v) for k, v in folds.items()} for key, folds in lists.items()}
+
+
+def _test(groups: list[list[Array]], draws: list[Array | None]) -> tuple[Any, ...]:
+    gaps = np.array([own.mean() - other.mean() for own, other in zip(*groups, strict=True)])
+    gap = Estimate.from_folds(gaps)
+    if draws[0] is not None and draws[1] is not None:
+        gap = Estimate.from_resamples(gap.mean, draws[0] - draws[1])
+    f, p, note = NAN, NAN, ""
+    if len(gaps) > 1:
+        f, p = anova([np.concatenate(group) for group in groups])
+        if not gaps.any():
+            note = "Both arms score exactly the same in every fold."
+        elif np.isnan(p):
+            note = "Neither arm's scores vary, so there is no spread to test."
+        elif np.isnan(gap.p_not_zero()):
+            note = "The difference is the same in every fold, so the paired test has no spread."
+    return gap.mean, *gap.interval(), f, p, gap.p_not_zero(), note, *gap.interval(0.99)
+
+
+def _tests_frame(rows: list[tuple[Any, ...]], scores: pd.DataFrame) -> pd.DataFrame:
+    wide, own = ["ci99_low", "ci99_high"], ["metric", "baseline", *_NUMBERS, "note"]
+    tests = pd.DataFrame(rows, columns=["arm", *own, *wide])
+    tests = tests.astype(dict.fromkeys([*_NUMBERS, *wide], float))
+    for name in ("anova_p", "paired_p"):
+        family = tests.groupby(["baseline", "metric"])[name]
+        tests[f"{name}_holm"] = family.transform(lambda p: holm(p.to_numpy())).astype(float)
+    further = [name for name in choice_columns(scores.columns) if name not in ARM_COLUMNS]
+    arms = scores[[*ARM_COLUMNS, *further]].drop_duplicates("arm")
+    order = [*ARM_COLUMNS, *own, "anova_p_holm", "paired_p_holm", *wide, *further]
+    return tests.merge(arms, on="arm", how="left")[order]
+
+
+def _overall(families: dict[tuple[str, str], list[Folds]]) -> pd.DataFrame:
+    rows = []
+    for (baseline, metric), family in families.items():
+        common = sorted(set.intersection(*map(set, family)))
+        if len(family) > 2 and len(common) > 1:
+            groups = [np.concatenate([folds[k] for k in common]) for folds in family]
+            rows.append((baseline, metric, len(family), *anova(groups)))
+    return pd.DataFrame(rows, columns=["baseline", "metric", "arms", "anova_f", "anova_p"])

@@ -1,0 +1,230 @@
+"""The tasks that judge one synthetic table in one fold: target, utility, quality and attacks."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from leaklab.adversarial.defences import DEFENCES
+from leaklab.attacks import ATTACKS, inputs_of, needs_other_people
+from leaklab.attacks.base import Attack, Workload
+from leaklab.data.features import vector_width
+from leaklab.data.folds import Fold
+from leaklab.execution.tasks import Task
+from leaklab.metrics.bootstrap import NO_BOOTSTRAP, Bootstrap
+from leaklab.metrics.candidates import Candidates
+from leaklab.models.targets import FOREST, TARGETS, Model, Target
+from leaklab.study.arms import Arm
+from leaklab.study.settings import EvaluationConfig
+from leaklab.study.versions import STEPS
+from leaklab.utils.seeds import derive_seed
+
+
+@dataclass(frozen=True, eq=False)
+class CandidateSets:
+    """Whom the attacks are scored on in one fold, and by which columns. Its arms share it.
+
+    apart: the candidates of attacks that need other real people, who come from its spare rows.
+    others: whether there are enough of those.
+    """
+
+    everyone: Candidates
+    apart: Candidates
+    columns: list[int]
+    bootstrap: Bootstrap = NO_BOOTSTRAP
+    others: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class FoldTaskBuilder:
+    """One arm in one fold. `references` are the tables that reference models learn from."""
+
+    settings: EvaluationConfig
+    arm: Arm
+    seed: int
+    number: int
+    scored: CandidateSets
+    synthetic: Task
+    references: Sequence[Task] = ()
+    _attacks: dict[str, Task] = field(default_factory=dict)
+
+    @property
+    def fold(self) -> Fold:
+        return self.scored.everyone.fold
+
+    def goals(self, attacks: Iterable[str]) -> dict[str, Task]:
+        """The tasks whose outputs are reported, by a step's or an attack's name."""
+        found = {}
+        if self.fold.table.schema.labelled and len(self.fold.test):
+            found["utility"] = self._utility()
+        found |= {"quality": self._quality(), "copies": self._copies()}
+        return found | {name: self._evaluate(ATTACKS[name]) for name in attacks}
+
+    def step(
+        self, function: str, doing: str, cost: tuple[str, float], version: int, **task: Any
+    ) -> Task:
+        stage = f"{self.arm['generator']}, fold {self.number + 1}: {doing}"
+        return Task(f"leaklab.{function}", stage=stage, cost=cost, version=version, **task)
+
+    def stage_seed(self, *stage: str | int) -> int:
+        return derive_seed(self.seed, self.number, *stage)
+
+    def attack(self, entry: Attack) -> Task:
+        """The task that scores the candidates. Several combinations may share it."""
+        if entry.name not in self._attacks:
+            self._attacks[entry.name] = self._new_attack(entry)
+        return self._attacks[entry.name]
+
+    def candidates(self, entry: Attack) -> Candidates:
+        apart = needs_other_people(entry.name, self.fold.table.schema.labelled)
+        return self.scored.apart if apart else self.scored.everyone
+
+    @property
+    def rows(self) -> tuple[int, int]:
+        """About how many distinct rows the synthetic table has, and how many in all."""
+        members = len(self.fold.members)
+        total = members * self.arm.repeats
+        return members if self.arm.generator.real_rows else min(total, 12 * members), total
+
+    def _options(self, names: Iterable[str]) -> dict[str, Any]:
+        return {name: getattr(self.settings, name) for name in names}
+
+    def _model(self, target: Target, *stage: str | int) -> Model:
+        seed, options = self.stage_seed(*stage), self._options(target.options)
+        return Model(target, seed, self.settings.sensitive_as_input, options)
+
+    def _fit(self, synthetic: Task, doing: str, everyone: bool, *stage: str | int) -> Task:
+        target = TARGETS[self.arm["target"]]
+        model = self._model(target, *stage)
+        return self.step(
+            "study.steps:fit_target",
+            doing,
+            (f"{target.name} on {self.arm['generator']}", target.seconds(*self.rows)),
+            STEPS["target"],
+            arguments={"fold": self.fold, "everyone": everyone, "model": model},
+            needs={"synthetic": synthetic},
+            libraries=target.libraries,
+        )
+
+    @cached_property
+    def _undefended(self) -> Task:
+        everyone = self.scored.everyone.whole or self.arm.defended
+        return self._fit(self.synthetic, "training the target", everyone, "target")
+
+    def _defend(self, **needs: Sequence[Task]) -> Task:
+        defence = DEFENCES[self.arm["defence"]]
+        return self.step(
+            "study.steps:defend",
+            "fitting the defence",
+            (defence.name, defence.seconds),
+            STEPS["defence"],
+            arguments={"fold": self.fold, "defence": defence, "seed": self.stage_seed("defence")},
+            needs={"target": self._undefended, **needs},
+            libraries=defence.libraries,
+        )
+
+    @cached_property
+    def _target(self) -> Task:
+        return self._defend() if self.arm.defended else self._undefended
+
+    @cached_property
+    def _reference_models(self) -> list[Task]:
+        models = [
+            self._fit(table, "training reference models", False, "reference", k, "target")
+            for k, table in enumerate(self.references)
+        ]
+        return [self._defend(references=models)] if self.arm.defended else models
+
+    def _utility(self) -> Task:
+        bootstrap = self.scored.bootstrap
+        return self.step(
+            "study.steps:measure_utility",
+            "measuring utility",
+            ("utility", 0.02 + 5e-8 * len(self.fold.test) * bootstrap.resamples),
+            STEPS["utility"],
+            arguments={"fold": self.fold, "bootstrap": bootstrap},
+            needs={"target": self._target},
+        )
+
+    def _quality(self) -> Task:
+        members, columns = len(self.fold.members), len(self.fold.table.schema.columns)
+        model = self._model(FOREST, "fidelity")
+        return self.step(
+            "study.quality:measure_quality",
+            "measuring quality",
+            ("quality", 0.03 + 1.5e-5 * members + self.rows[0] * (2e-6 + 3e-9 * columns**2)),
+            STEPS["quality"],
+            arguments={"fold": self.fold, "model": model, "with_pairs": self.number == 0},
+            needs={"synthetic": self.synthetic},
+            libraries=FOREST.libraries,
+        )
+
+    def _copies(self) -> Task:
+        return self.step(
+            "study.steps:count_copies",
+            "counting copies",
+            ("copies", 0.02 + 1e-6 * (self.rows[0] + len(self.fold.test))),
+            STEPS["copies"],
+            arguments={"fold": self.fold, "columns": self.scored.columns},
+            needs={"synthetic": self.synthetic},
+        )
+
+    def _new_attack(self, entry: Attack) -> Task:
+        inputs = inputs_of(entry, self.fold.table.schema.labelled, self.scored.others)
+        needs: dict[str, Task | Sequence[Task]] = {"others": list(map(self.attack, inputs))}
+        if "synthetic" in entry.needs:
+            needs["synthetic"] = self.synthetic
+        if "target" in entry.needs:
+            needs["target"] = self._target
+        if "references" in entry.needs:
+            needs["references"] = self._reference_models
+        arguments = {
+            "entry": entry,
+            "candidates": self.candidates(entry),
+            "columns": self.scored.columns,
+            "combined": [one.name for one in inputs],
+        }
+        return self.step(
+            "study.steps:attack",
+            f"attacking ({entry.name})",
+            (entry.name, entry.seconds(self._workload(entry))),
+            STEPS["attack"],
+            arguments=arguments,
+            needs=needs,
+            libraries=entry.libraries,
+        )
+
+    def _evaluate(self, entry: Attack) -> Task:
+        work, bootstrap = self._workload(entry), self.scored.bootstrap
+        seconds = entry.evaluation_seconds(work) + 5e-8 * work.candidates * bootstrap.resamples
+        arguments = {
+            "entry": entry,
+            "candidates": self.candidates(entry),
+            "bootstrap": bootstrap,
+            "options": self._options(entry.evaluator_options),
+        }
+        return self.step(
+            "study.steps:evaluate",
+            f"judging the attack ({entry.name})",
+            (f"judging {entry.name}", seconds),
+            STEPS["judge"],
+            arguments=arguments,
+            needs={"attack": self.attack(entry)},
+            libraries=entry.libraries,
+        )
+
+    def _workload(self, entry: Attack) -> Workload:
+        columns, scored = self.fold.table.schema.columns, len(self.candidates(entry).rows)
+        return Workload(scored, self.rows[0], len(columns), vector_width(columns))
+
+
+def chance_task(fold: Fold, shuffled: Task) -> Task:
+    """Quality's chance level, from the task that shuffles the members' columns."""
+    return Task(
+        "leaklab.study.quality:measure_chance",
+        {"fold": fold},
+        "measuring the quality of shuffled columns",
+        ("chance", shuffled.cost[1] / 3),
+        {"synthetic": shuffled},
+        STEPS["quality"],
+    )

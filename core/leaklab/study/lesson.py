@@ -1,0 +1,134 @@
+"""The lesson's computations: twenty people under each attack, and two mistakes made on purpose."""
+
+from collections.abc import Callable
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from leaklab.attacks import ATTACKS
+from leaklab.attacks.evaluators import combination
+from leaklab.attacks.evaluators.threshold import best_threshold
+from leaklab.data.folds import FOLDS, Fold, outer_folds, stratified_parts
+from leaklab.data.schema import Table
+from leaklab.execution.tasks import Task
+from leaklab.metrics.bootstrap import balanced_accuracy
+from leaklab.metrics.labels import label_of
+from leaklab.metrics.statistics import Estimate, anova
+from leaklab.models.forest.attacker import beliefs
+from leaklab.models.targets import FOREST, Model
+from leaklab.study.plan import ArmFold, StudyPlan
+from leaklab.study.settings import Study
+from leaklab.utils.arrays import Array, Output
+from leaklab.utils.seeds import derive_seed
+
+EACH_SIDE = 10
+
+
+def people_frames(
+    layout: StudyPlan, output_of: Callable[[Task], Output]
+) -> dict[str, pd.DataFrame]:
+    """The frames `people` and `suspicions`. Only a public table's people may be shown.
+
+    They are drawn at random, half of them members. A `score` is the attack's own, and a `rank` the
+    share of the fold's non-members who score lower, with half of those who score the same.
+    """
+    assert layout.table.origin == "shipped"
+    cells = [cell for cell in layout.cells if cell.number == 0]
+    fold, rng = cells[0].fold, np.random.default_rng(cells[0].seed)
+    sides = [rng.choice(rows, EACH_SIDE, replace=False) for rows in (fold.members, fold.test)]
+    rows = rng.permutation(np.concatenate(sides))
+    people = layout.table.schema.decode(layout.table.values[rows])
+    suspicions = [
+        pd.DataFrame({"arm": cell.arm.name, "attack": name} | _seen(cell, name, rows, output_of))
+        for cell in cells
+        for name in layout.settings.attacks
+        if ATTACKS[name].ranks_people
+    ]
+    return {
+        "people": people.assign(member=np.isin(rows, fold.members)),
+        "suspicions": pd.concat(suspicions, ignore_index=True),
+    }
+
+
+def _seen(
+    cell: ArmFold, attack: str, rows: Array, output_of: Callable[[Task], Output]
+) -> dict[str, Any]:
+    evaluating = cell.goals[attack]
+    candidates, output = evaluating.arguments["candidates"], output_of(evaluating.parents[0])
+    if ATTACKS[attack].combines:
+        scores = combination.combined_scores(candidates, output)
+    else:
+        scores = candidates.mean_of_rows(output["scores"]).round(10)
+    own = pd.Series(scores, candidates.first_rows)[rows].to_numpy()
+    strangers = np.sort(scores[candidates.is_member == 0])
+    lower = np.searchsorted(strangers, own) + np.searchsorted(strangers, own, side="right")
+    return {"person": np.arange(len(rows)), "score": own, "rank": lower / (2 * len(strangers))}
+
+
+_FOREST = Study().forest
+
+
+def redrawn_members(table: Table, n: int, repeats: int, draws: int) -> pd.DataFrame:
+    """Both tests of the loss attack, for each pair of arms that differ only in who was drawn."""
+    folds = outer_folds(table, n, seed=0)
+
+    def arm(draw: int) -> Array:
+        drawn = [fold.shadow(derive_seed(draw, k, "redrawn")) for k, fold in enumerate(folds)]
+        return np.array([_threshold_attack(*_losses(one, one.members, repeats)) for one in drawn])
+
+    tests = [
+        (anova([a.ravel(), b.ravel()])[1], Estimate.from_folds((a - b).mean(axis=1)).p_not_zero())
+        for a, b in combinations(map(arm, range(draws)), 2)
+    ]
+    facts = {"n": n, "repeats": repeats, "draws": draws}
+    return pd.DataFrame(tests, columns=["anova_p", "paired_p"]).assign(**facts)
+
+
+def repeated_members(table: Table, n: int, repeats: int) -> pd.DataFrame:
+    """The loss attack with a forest, against a target that learnt from other people altogether.
+
+    Each member is `listed` once, or as often as in the repeated table, before the attack's data is
+    split. Then one person falls on both sides of the split.
+    """
+    scores = []
+    for number, fold in enumerate(outer_folds(table, n, seed=0)):
+        loss, is_member = _losses(fold, fold.others, repeats)
+        for listed in (1, repeats):
+            times = np.where(is_member, listed, 1)
+            found = _forest_attack(np.repeat(loss, times), np.repeat(is_member, times))
+            scores += [(listed, number, split, value) for split, value in enumerate(found)]
+    return pd.DataFrame(scores, columns=["listed", "fold", "split", "value"]).assign(n=n)
+
+
+def _losses(fold: Fold, learnt: Array, repeats: int) -> tuple[Array, Array]:
+    """The loss of a target trained on the rows `learnt`, and membership, for each candidate."""
+    table, rows = fold.table, np.concatenate([fold.members, fold.test])
+    model = Model(FOREST, derive_seed(0, fold.fingerprint), False, {"forest": _FOREST})
+    counts = np.full(len(learnt), repeats)
+    prediction = model.predict(table, table.values[learnt], counts, table.values[rows])
+    is_member = (np.arange(len(rows)) < len(fold.members)).astype(np.int8)
+    return label_of(table).loss(table.labels[rows], prediction).round(10), is_member
+
+
+def _splits(is_member: Array) -> list[Array]:
+    parts = stratified_parts(is_member, seed=0)
+    return [parts == k for k in range(FOLDS)]
+
+
+def _threshold_attack(loss: Array, is_member: Array) -> list[float]:
+    return [
+        balanced_accuracy(
+            is_member[asked], -loss[asked] >= best_threshold(-loss[~asked], is_member[~asked])
+        )
+        for asked in _splits(is_member)
+    ]
+
+
+def _forest_attack(loss: Array, is_member: Array) -> list[float]:
+    def guess(asked: Array) -> Array:
+        known = loss[~asked, None], is_member[~asked]
+        return beliefs(_FOREST, *known, loss[asked, None], seed=0, balanced=True)[:, 1] > 0.5
+
+    return [balanced_accuracy(is_member[asked], guess(asked)) for asked in _splits(is_member)]

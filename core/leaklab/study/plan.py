@@ -1,0 +1,157 @@
+"""Which task belongs to which arm and fold, and the outputs that have arrived for each."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from leaklab.data.folds import Fold
+from leaklab.data.schema import Table
+from leaklab.execution.tasks import Task
+from leaklab.metrics.labels import label_of
+from leaklab.metrics.registry import Conditions, describe
+from leaklab.metrics.statistics import NAN, Estimate
+from leaklab.models.targets import Model
+from leaklab.study.arms import Arm
+from leaklab.study.settings import EvaluationConfig
+from leaklab.study.versions import versions_of
+from leaklab.utils.arrays import Array, Output
+from leaklab.utils.registry import Entry
+
+
+@dataclass(frozen=True, eq=False)
+class ArmFold:
+    """One arm in one fold of one seed.
+
+    goals: the tasks whose outputs are reported, by a step's or an attack's name.
+    """
+
+    arm: Arm
+    seed: int
+    number: int
+    fold: Fold
+    synthetic: Task
+    goals: Mapping[str, Task]
+
+
+@dataclass(frozen=True, eq=False)
+class StudyPlan:
+    """`voiding` holds further warnings, under which finding no leak means nothing.
+
+    facts: what the manifest should say of the data, beyond what the table does.
+    """
+
+    kind: str
+    settings: EvaluationConfig
+    table: Table
+    cells: Sequence[ArmFold]
+    title: str
+    notes: Sequence[str]
+    voiding: Sequence[str] = ()
+    facts: Mapping[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def tasks(self) -> list[Task]:
+        """Every task, the goals' inputs included."""
+        found: dict[int, Task] = {}
+        waiting = [goal for cell in self.cells for goal in cell.goals.values()]
+        while waiting:
+            if id(task := waiting.pop()) not in found:
+                found[id(task)] = task
+                waiting += task.parents
+        return list(found.values())
+
+    @property
+    def versions(self) -> dict[str, int | str]:
+        return dict(sorted(versions_of(self.kind, self._entries()).items()))
+
+    def _entries(self) -> Iterator[Entry]:
+        for task in self.tasks:
+            for value in task.arguments.values():
+                if isinstance(entry := value.target if isinstance(value, Model) else value, Entry):
+                    yield entry
+
+
+FoldKey = tuple[int, int]
+"""A seed, and a fold's number."""
+Goals = Mapping[str, Output]
+Found = dict[Arm, dict[FoldKey, Goals]]
+"""By arm, fold and goal."""
+
+
+@dataclass
+class Measure:
+    """One arm's metric. Each part is by fold; `scoring.measures` says what the parts are.
+
+    A split in which it could not be scored is NaN in `splits`, and is left out of all else.
+    `fewer_side` counts the members or the non-members that an attack ranked, whichever are fewer.
+    """
+
+    splits: dict[FoldKey, Array] = field(default_factory=dict)
+    chances: dict[FoldKey, float] = field(default_factory=dict)
+    counts: list[Array] = field(default_factory=list)
+    resampled: Array | None = None
+    p: float = NAN
+    fewer_side: int = 0
+
+    @property
+    def chance(self) -> float:
+        known = [level for level in self.chances.values() if not np.isnan(level)]
+        return float(np.mean(known).round(12)) if known else NAN
+
+    @property
+    def totals(self) -> Array:
+        """The counts, summed over the folds."""
+        return np.sum(self.counts, axis=0)
+
+    def estimate(self) -> Estimate:
+        means = np.array([np.nanmean(values) for values in self.splits.values()])
+        if self.resampled is None:
+            return Estimate.from_folds(means)
+        return Estimate.from_resamples(float(means.mean()), self.resampled)
+
+
+Measures = dict[Arm, dict[str, Measure]]
+
+
+def gather(found: Found, table: Table) -> Measures:
+    label = label_of(table).chance if table.schema.labelled else NAN
+    measures: Measures = {arm: {} for arm in found}
+    for arm, folds in found.items():
+        for fold, goals in folds.items():
+            for output in goals.values():
+                conditions = _conditions(label, goals, output)
+                for metric, values in parts(output, "score").items():
+                    if np.isnan(values).all():
+                        continue
+                    measure = measures[arm].setdefault(metric, Measure())
+                    measure.splits[fold] = values
+                    measure.chances[fold] = describe(metric).chance(conditions)
+                    measure.resampled = output.get(f"resampled:{metric}")
+                    measure.p = float(output.get(f"p:{metric}", NAN))
+                    if "rates" in output:
+                        measure.fewer_side += int(output["rates"][0, [1, 3]].min())
+                    if f"counts:{metric}" in output:
+                        measure.counts.append(output[f"counts:{metric}"])
+    return measures
+
+
+def parts(output: Output, part: str) -> dict[str, Array]:
+    """One part of each metric in an output, by the metric's name."""
+    prefix = f"{part}:"
+    return {name.removeprefix(prefix): v for name, v in output.items() if name.startswith(prefix)}
+
+
+def _conditions(label: float, goals: Goals, output: Output) -> Conditions:
+    def level(goal: str, metric: str) -> float:
+        return float(goals.get(goal, {}).get(f"score:{metric}", np.array([NAN]))[0])
+
+    return Conditions(
+        label=label,
+        attribute=1 / len(output["groups"]) if "groups" in output else NAN,
+        shuffled=level("chance", "quality_shuffled"),
+        coincidence=level("copies", "copies_non_members"),
+        non_members=output["rates"][0, 3] if "rates" in output else NAN,
+    )

@@ -1,0 +1,263 @@
+"""From a study to its tasks, including those that fit a generator in resumable chunks."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any
+
+from leaklab.attacks import ATTACKS, needs_of
+from leaklab.data.features import one_hot_width
+from leaklab.data.folds import FOLDS, Fold, outer_folds
+from leaklab.data.schema import Table
+from leaklab.data.sources import load_table
+from leaklab.execution.cache import StageCache
+from leaklab.execution.tasks import Plan, Task, digest
+from leaklab.generators import FLOOR, GENERATORS
+from leaklab.generators.base import GENERATOR_AXES, Generator, Workload
+from leaklab.metrics.candidates import Candidates
+from leaklab.plug_ins import renew
+from leaklab.study import checks
+from leaklab.study.arms import Arm, expand
+from leaklab.study.assembly import assemble
+from leaklab.study.checks import reference_generator, study_notes, study_title
+from leaklab.study.fold_tasks import CandidateSets, FoldTaskBuilder, chance_task
+from leaklab.study.plan import ArmFold, StudyPlan
+from leaklab.study.settings import Study, generators_named
+from leaklab.study.versions import STEPS
+from leaklab.utils.errors import raise_if_errors
+from leaklab.utils.paths import StoragePaths
+from leaklab.utils.seeds import derive_seed
+from leaklab.utils.settings import Settings
+
+ROWS_PER_CHUNK = 1_000_000
+"""At most about a minute of training, which is all that a kill can cost."""
+
+
+@dataclass(frozen=True, eq=False)
+class Synthesis:
+    """An arm's generator in one fold.
+
+    wanted: every epoch count that the study asks of this fit.
+    cached: whether a task's output is on disk, so that a longer fit can continue from it.
+    """
+
+    arm: Arm
+    fold: Fold
+    settings: Settings
+    seed: int
+    stage: str
+    wanted: tuple[int, ...] = ()
+    cached: Callable[[Task], bool] = lambda task: False
+
+    @property
+    def generator(self) -> Generator:
+        return self.arm.generator
+
+    @property
+    def rows(self) -> int:
+        return len(self.fold.members) * self.arm.repeats
+
+    @cached_property
+    def _train_settings(self) -> Settings:
+        model = self.generator.train_settings or self.generator.settings
+        return model(**self.settings.model_dump(include=set(model.model_fields)))
+
+    def task(self) -> Task:
+        generator = self.generator
+        arguments = self._arguments(self.settings)
+        arguments |= {axis: self.arm[axis] for axis in generator.axes}
+        needs = {"checkpoint": self._fit(arguments.pop("epochs"))} if generator.train else {}
+        return Task(
+            "leaklab.study.steps:generate",
+            arguments,
+            f"{self.stage}: generating",
+            (generator.name, self._seconds(arguments.get("epochs", 0))),
+            needs,
+            self._version(),
+            generator.libraries,
+        )
+
+    def _version(self) -> int | str:
+        """A plug-in also sees the names of columns and categories, which no other step does."""
+        if not self.generator.plug_in:
+            return STEPS["generation"]
+        wording = [(column.name, column.categories) for column in self.fold.table.schema.columns]
+        return digest([STEPS["generation"], wording])
+
+    def _fit(self, epochs: int) -> Task:
+        """A chain of chunks. It pauses every so often, and wherever a result is or was wanted."""
+        chunk = max(1, ROWS_PER_CHUNK // self.rows)
+        pauses = {*range(chunk, epochs, chunk), *self.wanted}
+        done, latest = 0, None
+        for epoch in range(1, epochs):
+            task = self._chunk(epoch, done, latest)
+            if epoch in pauses or self.cached(task):
+                done, latest = epoch, replace(task, transient=epoch not in self.wanted)
+        return self._chunk(epochs, done, latest)
+
+    def _chunk(self, epochs: int, done: int, resumes: Task | None) -> Task:
+        generator = self.generator
+        arguments = self._arguments(self._train_settings)
+        return Task(
+            "leaklab.study.steps:train",
+            arguments | {"epochs": epochs},
+            f"{self.stage}: training",
+            (f"{generator.name} training", self._seconds(epochs - done) - self._seconds(0) / 2),
+            version=STEPS["generation"],
+            libraries=generator.libraries,
+            resumes=resumes,
+        )
+
+    def _arguments(self, settings: Settings) -> dict[str, Any]:
+        return {
+            "fold": self.fold,
+            "repeats": self.arm.repeats,
+            "generator": self.generator,
+            "settings": settings,
+            "seed": self.seed,
+            **({"device": self.generator.device()} if self.generator.device else {}),
+        }
+
+    def _seconds(self, epochs: int) -> float:
+        columns = self.fold.table.schema.columns
+        sizes = len(self.fold.members), self.rows, len(columns), one_hot_width(columns)
+        return self.generator.seconds(Workload(*sizes, epochs))
+
+
+def plan_study(study: Study, paths: StoragePaths) -> Plan:
+    layout = lay_out_study(study, paths)
+    arms = list(dict.fromkeys(cell.arm for cell in layout.cells))
+    first, goals = _in_order_of_showing(layout.cells)
+    return Plan(
+        goals=goals,
+        first=first,
+        assemble=partial(assemble, layout),
+        data=layout.table.fingerprint,
+        notes=[*layout.table.warnings, *layout.notes],
+        settings=layout.settings,
+        memory=checks.worker_bytes(layout.table, arms, study.attacks),
+        title=layout.title,
+        versions=layout.versions,
+    )
+
+
+def _in_order_of_showing(cells: Sequence[ArmFold]) -> tuple[list[Task], list[Task]]:
+    """The goals behind the first boxes, and all goals in the order that fills boxes in early.
+
+    One fold of every arm comes first. Within it and after it, the quick arms go before the slow.
+    Real data is the last of the first boxes: its short tasks fill the gaps in the generators'.
+    """
+    opening = min((cell.seed, cell.number) for cell in cells)
+    cells = sorted(
+        cells, key=lambda c: ((c.seed, c.number) > opening, c.arm.generator.slow, c.seed, c.number)
+    )
+    first = [
+        task
+        for cell in sorted(cells, key=lambda c: c.arm.generator.role == "baseline")
+        if (cell.seed, cell.number) == opening and not cell.arm.generator.slow
+        for name, task in cell.goals.items()
+        if name not in ATTACKS or needs_of([name]) <= {"target"}
+    ]
+    return first, list(dict.fromkeys([*first, *(t for c in cells for t in c.goals.values())]))
+
+
+def lay_out_study(study: Study, paths: StoragePaths) -> StudyPlan:
+    renew(generators_named(dict(study)))
+    table = load_table(study, paths)
+    if table.schema.sensitive is None:
+        study = study.replace(attacks=[a for a in study.attacks if ATTACKS[a].ranks_people])
+    sizes = checks.sizes(study, table)
+    arms = expand(study, sizes)
+    raise_if_errors(checks.problems(study, table, arms))
+    resolved, cached = (
+        _resolved(study, table, sizes),
+        StageCache.of(paths, {"data": study.data}).has,
+    )
+    planners = [_Planner(resolved, table, seed, cached) for seed in study.seeds]
+    cells = [planner.cell(arm, k) for arm in arms for planner in planners for k in range(FOLDS)]
+    notes = list(study_notes(study, table, arms))
+    return StudyPlan("study", resolved, table, cells, study_title(resolved, table), notes)
+
+
+def _resolved(study: Study, table: Table, sizes: list[tuple[int, int]]) -> Study:
+    """Defaults are filled in and unused settings reset, so that equal work looks equal."""
+    counts, rows = (tuple(sorted(set(values))) for values in zip(*sizes, strict=True))
+    used = [*study.generators, *filter(None, [study.reference_generator])]
+    axes = {axis for name in used for axis in GENERATORS[name].axes}
+    return study.replace(
+        n=counts,
+        m=rows if len(sizes) == len(counts) * len(rows) and table.origin != "own" else study.m,
+        options={name: values for name, values in study.options.items() if name in used},
+        **{axis: Study.model_fields[axis].default for axis in GENERATOR_AXES if axis not in axes},
+    )
+
+
+@dataclass
+class _Planner:
+    """One seed's tasks. Folds and synthetic tables are shared among the arms that use them."""
+
+    study: Study
+    table: Table
+    seed: int
+    cached: Callable[[Task], bool]
+    _scored: dict[int, list[CandidateSets]] = field(default_factory=dict)
+    _shadows: dict[tuple[int, int, int], Fold] = field(default_factory=dict)
+    _tables: dict[tuple[Arm, int, int | None], Task] = field(default_factory=dict)
+
+    def cell(self, arm: Arm, number: int) -> ArmFold:
+        study, scored = self.study, self._folds(arm["n"])[number]
+        fold, synthetic = scored.everyone.fold, self._synthetic(arm, number)
+        references = []
+        if "references" in needs_of(study.attacks, others=scored.others):
+            stand_in = self._with_generator(arm, reference_generator(study, arm.generator))
+            references = [self._synthetic(stand_in, number, k) for k in range(study.references)]
+        stages = FoldTaskBuilder(study, arm, self.seed, number, scored, synthetic, references)
+        shuffled = self._synthetic(self._with_generator(arm, FLOOR), number)
+        shuffled = replace(shuffled, transient=FLOOR.name not in study.generators)
+        goals = stages.goals(study.attacks) | {"chance": chance_task(fold, shuffled)}
+        return ArmFold(arm, self.seed, number, fold, synthetic, goals)
+
+    def _folds(self, n: int) -> list[CandidateSets]:
+        if n not in self._scored:
+            whole, columns = self.study.members == "training", range(self.table.values.shape[1])
+            everyone = [
+                Candidates(fold, derive_seed(self.seed, k, "attacks"), whole)
+                for k, fold in enumerate(outer_folds(self.table, n, self.seed))
+            ]
+            others = checks.has_others(self.study, self.table, n)
+            self._scored[n] = [
+                CandidateSets(each, each, list(columns), others=others) for each in everyone
+            ]
+        return self._scored[n]
+
+    def _fold(self, n: int, number: int, reference: int | None) -> Fold:
+        fold = self._folds(n)[number].everyone.fold
+        if reference is None:
+            return fold
+        if (n, number, reference) not in self._shadows:
+            seed = derive_seed(self.seed, number, "reference", reference)
+            self._shadows[n, number, reference] = fold.shadow(seed)
+        return self._shadows[n, number, reference]
+
+    def _synthetic(self, arm: Arm, number: int, reference: int | None = None) -> Task:
+        key = arm.replace(target="", defence=""), number, reference
+        if key not in self._tables:
+            name, seed = arm["generator"], partial(derive_seed, self.seed, number)
+            own = reference is None
+            task = Synthesis(
+                arm,
+                self._fold(arm["n"], number, reference),
+                self.study.generator_settings(name, **arm.own_settings),
+                seed("generator") if reference is None else seed("reference", reference, "made"),
+                f"{name}, fold {number + 1}" + ("" if own else ", for references"),
+                self.study.epochs,
+                self.cached,
+            ).task()
+            self._tables[key] = replace(task, transient=not own)
+        return self._tables[key]
+
+    def _with_generator(self, arm: Arm, generator: Generator) -> Arm:
+        if generator.name == arm["generator"]:
+            return arm
+        axes = {axis: arm.get(axis, getattr(self.study, axis)[-1]) for axis in generator.axes}
+        return Arm(generator.name, arm["n"], arm["m"], **axes)

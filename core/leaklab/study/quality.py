@@ -1,0 +1,90 @@
+"""Quality: how much a generator's output resembles its members, and the summaries that show it."""
+
+from itertools import combinations
+
+import numpy as np
+
+from leaklab.data.folds import Fold
+from leaklab.data.levels import table_levels
+from leaklab.metrics.bootstrap import score
+from leaklab.metrics.labels import label_of
+from leaklab.metrics.similarity import similarity
+from leaklab.models.targets import Model
+from leaklab.utils.arrays import Array, Output, Progress
+
+MAX_PAIRS = 150
+
+
+def measure_quality(
+    fold: Fold, model: Model, with_pairs: bool, synthetic: Output, progress: Progress
+) -> Output:
+    """`model` is the one that measures label fidelity."""
+    table = fold.table
+    members, rows, counts = table.values[fold.members], synthetic["rows"], synthetic["counts"]
+    found = similarity(table.schema, members, rows, counts)
+    progress(0.3, "")
+    output = {
+        **score("quality", found.overall),
+        **score("quality_shapes", found.shapes),
+        **score("quality_pairs", found.trends),
+        "column_similarity": found.columns,
+        "pair_similarity": found.pairs,
+        "size": np.array(counts.sum()),
+    }
+    if table.schema.labelled:
+        output |= _label_fidelity(fold, model, rows, counts)
+    if (position := table.schema.sensitive) is not None:
+        groups = len(table.schema.columns[position].categories)
+        shares = np.bincount(rows[:, position].astype(np.intp), counts, groups) / counts.sum()
+        output["group_shares"] = shares
+        if groups == 2:
+            output |= score("protected_share", shares[1])
+    shown = np.argsort(found.pairs, kind="stable")[: MAX_PAIRS if with_pairs else 0]
+    output |= _shares(fold, rows, counts, np.sort(shown))
+    return output | {
+        name: synthetic[name] for name in ("losses", "loss_names") if name in synthetic
+    }
+
+
+def _label_fidelity(fold: Fold, model: Model, rows: Array, counts: Array) -> Output:
+    label, members = label_of(fold.table), fold.table.values[fold.members]
+    labelled = ~np.isnan(rows[:, -1])
+    rows, counts = rows[labelled], counts[labelled]
+    prediction = model.predict(fold.table, members, np.ones(len(members)), rows)
+    fidelity = label.utility(rows[:, -1], prediction, counts)
+    # An output with one value only says nothing about the label.
+    return score("label_fidelity", label.chance if np.isnan(fidelity) else fidelity) | {
+        "one_class": np.array(np.isnan(fidelity))
+    }
+
+
+def measure_chance(fold: Fold, synthetic: Output, progress: Progress) -> Output:
+    """Quality's chance level, from columns that were shuffled on their own."""
+    members = fold.table.values[fold.members]
+    rows, counts = synthetic["rows"], synthetic["counts"]
+    found = similarity(fold.table.schema, members, rows, counts, every_pair=False)
+    return score("quality_shuffled", found.overall)
+
+
+def _shares(fold: Fold, rows: Array, counts: Array, pairs: Array) -> Output:
+    """`shares` has a line of (real, synthetic) for each level of each column. `cells` has a line
+    of (first column, second column, their levels, real, synthetic) for the pairs numbered."""
+    levels = table_levels(fold.table)
+    sizes = [len(level.names) for level in levels]
+    members = fold.table.values[fold.members]
+    samples = [
+        ([level.of(values) for level, values in zip(levels, sample.T, strict=True)], weights)
+        for sample, weights in ((members, np.ones(len(members))), (rows, counts))
+    ]
+    shares = [
+        np.column_stack([np.bincount(cells[i], w, size) / w.sum() for cells, w in samples])
+        for i, size in enumerate(sizes)
+    ]
+    lines = [np.zeros((0, 6))]
+    for i, j in np.array(list(combinations(range(len(sizes)), 2)))[pairs]:
+        size = sizes[i] * sizes[j]
+        both = [np.bincount(c[i] * sizes[j] + c[j], w, size) / w.sum() for c, w in samples]
+        used = np.flatnonzero(both[0] + both[1])
+        where = np.broadcast_arrays(i, j, *np.divmod(used, sizes[j]))
+        lines.append(np.column_stack([*where, both[0][used], both[1][used]]))
+    return {"shares": np.concatenate(shares), "cells": np.concatenate(lines).astype(np.float32)}

@@ -1,0 +1,196 @@
+"""A result's tables of numbers: every score, each arm's summary, and the tests for a leak."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from leaklab.attacks import ATTACKS, strongest_of
+from leaklab.metrics.leak_test import rate_p
+from leaklab.metrics.registry import Metric, describe
+from leaklab.metrics.roc import epsilon_bound
+from leaklab.metrics.statistics import NAN, Estimate, excess_p, share_interval
+from leaklab.study.arms import ARM_COLUMNS, Arm, as_word
+from leaklab.study.plan import Found, Measure, Measures, parts
+from leaklab.utils.arrays import Array
+
+Row = dict[str, Any]
+MIN_FOLDS = 3
+"""With fewer finished folds, a study gives no verdict."""
+STUDY_SHARES = {"combined": 0.5}
+AUDIT_SHARES = {"linking": 0.4, "combined": 0.3}
+"""Shares of the false-alarm rate. An audit's detection limit is that of the linking test alone."""
+_COLUMNS = ["arm", "kind", "attack", "metric", "value", "chance", "hits", "total", "p"]
+_COPIES = ["arm", "members", "members_copied", "non_members", "non_members_copied", "p"]
+
+
+def summary_tests(
+    summary: pd.DataFrame, totals: Mapping[tuple[str, str], Array], *, audit: bool
+) -> list[Row]:
+    """The summary's tests against chance. `totals` holds the counts, by arm and metric.
+
+    An audit tests the top of each ranking in place of its rates.
+    """
+    rows = []
+    for row in summary[summary["leak_p"].notna()].to_dict("records"):
+        metric = describe(row["metric"])
+        enough = not metric.limit if audit else row["folds"] >= MIN_FOLDS
+        if metric.threat and metric.in_verdict and enough:
+            hits, total = totals.get((row["arm"], metric.name), (NAN, NAN))[:2]
+            figures = (row["mean"], row["chance"], hits, total, row["leak_p"])
+            key = (row["arm"], metric.threat, metric.attack, metric.name)
+            rows.append(dict(zip(_COLUMNS, (*key, *figures), strict=True)))
+    return rows
+
+
+def leaks_frame(tests: Iterable[Row], *, audit: bool = False) -> pd.DataFrame:
+    """Bonferroni's correction, within each arm and kind of leak.
+
+    The attacks that are likeliest to find a leak get fixed shares of the false-alarm rate, so that
+    they do not pay for the number of the others. Those divide what is left.
+    """
+    frame = pd.DataFrame(list(tests), columns=_COLUMNS)
+    frame = frame.astype(dict.fromkeys(_COLUMNS[4:], float) | dict.fromkeys(_COLUMNS[:4], object))
+    shares = np.ones(len(frame))
+    for places in frame.groupby(["arm", "kind"]).indices.values():
+        attacks = frame["attack"].to_numpy()[places]
+        shares[places] = _shares(attacks, AUDIT_SHARES if audit else STUDY_SHARES)
+    return frame.assign(p_corrected=np.minimum(1, frame["p"] / shares))
+
+
+def _shares(attacks: Array, fixed: Mapping[str, float]) -> Array:
+    """Each test's share, from the name of its attack."""
+    strongest = strongest_of(set(attacks))
+    roles = {name: attack.risk for name, attack in ATTACKS.items() if attack.risk in fixed}
+    if strongest:
+        roles[strongest.name] = "combined"
+    groups = [roles.get(name, "") for name in attacks]
+    sizes = Counter(groups)
+    whole = {role: fixed[role] for role in sizes if role}
+    whole[""] = 1 - sum(whole.values())
+    return np.array([whole[role] / sizes[role] for role in groups])
+
+
+def copies_frame(totals: Mapping[tuple[str, str], Array]) -> pd.DataFrame:
+    """People with an exact copy, summed over the folds, and Fisher's test of the excess."""
+    rows = []
+    for (arm, metric), (copied, members, *_) in totals.items():
+        if metric == "copies_members":
+            matched, others = totals.get((arm, "copies_non_members"), (0, 0))
+            p = excess_p(copied, members, matched, others) if others else NAN
+            rows.append((arm, members, copied, others, matched, p))
+    return pd.DataFrame(rows, columns=_COPIES)
+
+
+_WHOLE = dict.fromkeys(("n", "m", "rows", "epochs", "fold", "split"), "Int64")
+_SUMMARY = ["mean", "ci_low", "ci_high", "leak_p", "folds", "chance"]
+
+
+def score_frames(found: Found, measures: Measures, *, audit: bool) -> dict[str, pd.DataFrame]:
+    several_seeds = len({seed for folds in found.values() for seed, _ in folds}) > 1
+    scores, summary = [], []
+    for arm, metrics in measures.items():
+        columns = _columns(arm, found, audit)
+        for metric, measure in metrics.items():
+            key = columns | {"metric": metric}
+            summary.append(key | _summary(arm, describe(metric), measures, audit))
+            for (seed, fold), values in measure.splits.items():
+                where = key | {"fold": fold, "chance": measure.chances[seed, fold]}
+                if several_seeds:
+                    where["seed"] = seed
+                scores += [
+                    where | {"split": k if len(values) > 1 else None, "value": value}
+                    for k, value in enumerate(values)
+                    if not np.isnan(value)
+                ]
+    return {
+        "scores": _frame(scores, ["fold", "split", "value", "chance"]),
+        "summary": _frame(summary, _SUMMARY),
+        "unmeasured": _unmeasured(found),
+    }
+
+
+def _columns(arm: Arm, found: Found, audit: bool) -> Row:
+    sizes = [goals["quality"]["size"] for goals in found[arm].values() if "quality" in goals]
+    rows = round(np.mean(sizes)) if sizes else None
+    choices = {c: as_word(v) if isinstance(v, list | tuple) else v for c, v in arm.items()}
+    return choices | {"arm": arm.name, "rows": rows, "m": rows if audit else arm["m"]}
+
+
+def _summary(arm: Arm, metric: Metric, measures: Measures, audit: bool) -> Row:
+    measure = measures[arm][metric.name]
+    row = dict.fromkeys(_SUMMARY, NAN) | {"folds": len(measure.splits), "chance": measure.chance}
+    if metric.is_bound:
+        return row | {"mean": epsilon_bound(np.array(measure.counts))}
+    estimate = measure.estimate()
+    low, high = estimate.interval()
+    if measure.counts:  # Equal shares, such as 0 in every fold, do not make a share certain.
+        exact_low, exact_high = map(float, share_interval(*measure.totals[:2]))
+        low, high = np.fmin(low, exact_low), np.fmax(high, exact_high)
+    elif measure.fewer_side and high - low < 1e-9:  # Nor does a perfect attack on a few people.
+        found = estimate.mean * measure.fewer_side
+        low, high = map(float, share_interval(found, measure.fewer_side))
+    lowest, highest = metric.range
+    if metric.follows_label and measure.chance == 0:  # R squared has no floor.
+        lowest = -np.inf
+    row |= {"mean": estimate.mean, "ci_low": max(float(low), lowest)}
+    row["ci_high"] = min(float(high), highest)
+    if audit and metric.threat == "attribute":
+        return row | _against_strangers(estimate, measure, measures.get(arm.baseline, {}), metric)
+    if metric.threat:
+        row["leak_p"] = _leak_p(metric, measures[arm], estimate, audit)
+    return row
+
+
+def _leak_p(metric: Metric, measures: dict[str, Measure], estimate: Estimate, audit: bool) -> float:
+    """The one-sided test against chance: on the counts where there are some."""
+    measure = measures[metric.name]
+    if audit and not np.isnan(measure.p):
+        return measure.p
+    if metric.limit:
+        hits, members, non_members = measure.totals
+        return rate_p(hits, members, metric.limit, non_members, len(measure.counts))
+    if measure.counts:
+        others = measures.get("copies_non_members")
+        return excess_p(*measure.totals, *others.totals) if others else NAN
+    return estimate.p_above(measure.chance)
+
+
+def _against_strangers(
+    estimate: Estimate, measure: Measure, real: dict[str, Measure], metric: Metric
+) -> Row:
+    """An attribute is inferred for holdout people, to whom the real training rows are strangers.
+
+    What those rows teach as well was learnt about the population, so only the excess counts.
+    """
+    strangers = real.get(metric.name)
+    if strangers is None:
+        return {}
+    taught = strangers.estimate()
+    if strangers is measure or taught.mean < measure.chance:
+        taught = taught._replace(mean=max(taught.mean, measure.chance))
+    # The two targets are fitted apart, so their errors add.
+    excess = Estimate(estimate.mean, np.hypot(estimate.error, taught.error), np.inf)
+    return {"chance": taught.mean, "leak_p": excess.p_above(taught.mean)}
+
+
+def _unmeasured(found: Found) -> pd.DataFrame:
+    """Why a metric has no score, in at least one fold."""
+    reasons = {
+        (arm.name, metric): str(reason)
+        for arm, folds in found.items()
+        for goals in folds.values()
+        for output in goals.values()
+        for metric, reason in parts(output, "unmeasured").items()
+    }
+    rows = [(*key, reason) for key, reason in reasons.items()]
+    return pd.DataFrame(rows, columns=["arm", "metric", "reason"])
+
+
+def _frame(rows: list[Row], own: list[str]) -> pd.DataFrame:
+    columns = dict.fromkeys([*ARM_COLUMNS, "metric", *own, *(name for row in rows for name in row)])
+    frame = pd.DataFrame(rows, columns=list(columns))
+    kinds = dict.fromkeys([*set(own) - {"folds"}, "epsilon"], float) | _WHOLE
+    return frame.astype({name: kind for name, kind in kinds.items() if name in frame})

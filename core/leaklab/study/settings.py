@@ -1,0 +1,245 @@
+"""A study's settings: one frozen, validated, serialisable value."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from leaklab.adversarial.defences import DEFENCES, NO_DEFENCE
+from leaklab.attacks import ATTACKS, ORIGINAL
+from leaklab.data.spec import DataSpec
+from leaklab.generators import BASELINE, DEFAULT, GENERATORS
+from leaklab.generators.base import GENERATOR_AXES
+from leaklab.models.targets import FOREST, TARGETS
+from leaklab.plug_ins import loading
+from leaklab.utils.errors import InputError, raise_if_errors, unknown
+from leaklab.utils.registry import Registry
+from leaklab.utils.settings import Settings, Several, swept, without_defaults
+
+MIN_MEMBERS = 10
+MAX_ROWS = 5_000_000
+MAX_EPOCHS = 10_000
+MAX_ARMS = 400
+MAX_SEEDS = 50
+REGISTRIES: dict[str, Registry[Any]] = {
+    "generators": GENERATORS,
+    "reference_generator": GENERATORS,
+    "attacks": ATTACKS,
+    "targets": TARGETS,
+    "defences": DEFENCES,
+}
+"""The registry that each of these settings chooses from."""
+Seed = Annotated[int, Field(ge=0, lt=2**63)]
+
+
+class EvaluationConfig(DataSpec):
+    """The settings that a `Study` and an `Audit` share."""
+
+    name: str = Field(
+        default="", max_length=200, title="Name", description="What to call the result."
+    )
+    attacks: Several[str] = Field(
+        default=ORIGINAL, title="Attacks", description="Who tries to learn about the members."
+    )
+    targets: Several[str] = Field(
+        default=(FOREST.name,),
+        title="Target model",
+        description="The model trained on each output.",
+    )
+    forest: Literal["leaklab", "scikit-learn"] = Field(
+        default="leaklab",
+        title="Forest's implementation",
+        description="Both are the same model. LeakLab's is quicker, and scikit-learn's repeats "
+        "the figures of studies that used it to the last digit.",
+    )
+    sensitive_as_input: bool = Field(
+        default=False,
+        title="Attribute as an input",
+        description="Let the target read the sensitive attribute. The original does not.",
+    )
+    mia_model: Literal["threshold", "forest"] = Field(
+        default="threshold",
+        title="Loss attack's model",
+        description="What turns a loss into a guess.",
+    )
+    references: int = Field(
+        default=8,
+        ge=2,
+        le=64,
+        title="Reference models",
+        description="For each fold of the attacks that use them.",
+    )
+
+    @field_validator("attacks", "targets")
+    @classmethod
+    def _each_once(cls, values: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(values))
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        raise_if_errors(self._problems())
+        return self
+
+    def _problems(self) -> Iterator[str]:
+        yield from ATTACKS.problems(self.attacks)
+        yield from TARGETS.problems(self.targets)
+        if not self.targets:
+            yield f"Choose at least one target: {', '.join(TARGETS)}."
+
+
+class _Seeds(Settings):
+    seed: Several[Seed] = Field(min_length=1, max_length=MAX_SEEDS)
+
+
+class Study(EvaluationConfig):
+    """What to compare. Lists multiply: each combination is an arm. See docs/commands.md."""
+
+    n: Several[int] = Field(
+        default=(),
+        title="N, distinct people",
+        description="How many real people the generator learns from: the members. Fewer people, "
+        "repeated more often, are easier to memorise.",
+    )
+    m: Several[int] = Field(
+        default=(),
+        title="M, rows after repetition",
+        description="The members are repeated floor(M / N) times before the generator sees them.",
+    )
+    generators: Several[str] = Field(
+        default=(BASELINE.name, DEFAULT.name),
+        title="Generators",
+        description="What makes the synthetic rows. Real data is always the baseline.",
+    )
+    epochs: Several[int] = Field(
+        default=(20,),
+        title="Epochs",
+        description="Passes over the repeated table, for the neural generators. The original "
+        "study's setting is 300.",
+    )
+    epsilon: Several[float] = Field(
+        default=(1.0,),
+        title="Privacy budget ε",
+        description="For the private generators. Smaller is more private.",
+    )
+    defences: Several[str] = Field(
+        default=(),
+        title="Defences",
+        description="Pass the target's probabilities through a mechanism that hides the "
+        "attribute. Defended arms appear beside the undefended ones.",
+    )
+    options: dict[str, dict[str, Any]] = Field(
+        default_factory=dict,
+        title="Generator settings",
+        description="Each generator's own settings. A list of values makes an arm for each.",
+    )
+    members: Literal["drawn", "training"] = Field(
+        default="drawn",
+        title="Who counts as a member",
+        description="The N people drawn, or the whole training part.",
+    )
+    reference_generator: str | None = Field(
+        default=None,
+        title="References' generator",
+        description=f"By default the study's own generator, or {DEFAULT.name} in place of a slow "
+        "one.",
+    )
+    seed: int | tuple[int, ...] = Field(
+        default=0,
+        title="Seed",
+        description="Everything random follows from it. Several repeat the study, and are pooled.",
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _find_plug_ins(cls, values: dict[str, Any]) -> dict[str, Any]:
+        loading.find(generators_named(values))
+        return values
+
+    @field_validator("n", "m", "epochs", "epsilon")
+    @classmethod
+    def _ascending(cls, values: tuple[Any, ...]) -> tuple[Any, ...]:
+        return tuple(sorted(set(values)))
+
+    @field_validator("seed", mode="before")
+    @classmethod
+    def _one_or_several(cls, value: Any) -> int | tuple[int, ...]:
+        seeds = tuple(sorted(set(_Seeds(seed=value).seed)))
+        return seeds if len(seeds) > 1 else seeds[0]
+
+    @field_validator("generators")
+    @classmethod
+    def _baseline_first(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((BASELINE.name, *names)))
+
+    @field_validator("defences")
+    @classmethod
+    def _real_defences(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for name in names if name != NO_DEFENCE))
+
+    @field_validator("options")
+    @classmethod
+    def _changed_options(cls, options: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+        """Only what differs from a generator's defaults is kept."""
+        problems, changed = list(GENERATORS.problems(options)), {}
+        for name in sorted(options.keys() & GENERATORS.keys()):
+            try:
+                changed[name] = without_defaults(GENERATORS[name].settings, options[name])
+            except InputError as error:
+                problems += [f"{name}: {problem}" for problem in error.problems]
+        raise_if_errors(problems)
+        return {name: values for name, values in changed.items() if values}
+
+    @property
+    def seeds(self) -> tuple[int, ...]:
+        return self.seed if isinstance(self.seed, tuple) else (self.seed,)
+
+    def swept_settings(self, generator: str) -> dict[str, list[Any]]:
+        """Those of a generator's own settings that take several values, and so make arms."""
+        return swept(GENERATORS[generator].settings, self.options.get(generator, {}))
+
+    def generator_settings(self, generator: str, **chosen: Any) -> Settings:
+        """A setting with several values takes the `chosen` one, or else its first."""
+        first = {name: values[0] for name, values in self.swept_settings(generator).items()}
+        return GENERATORS[generator].settings(**self.options.get(generator, {}) | first | chosen)
+
+    def _problems(self) -> Iterator[str]:
+        yield from super()._problems()
+        yield from GENERATORS.problems(
+            [*self.generators, *filter(None, [self.reference_generator])]
+        )
+        for name in self.defences:
+            if name not in DEFENCES:
+                yield unknown("defence", name, [NO_DEFENCE, *DEFENCES])
+        yield from _outside("N", self.n, MIN_MEMBERS, MAX_ROWS)
+        yield from _outside("M", self.m, MIN_MEMBERS, MAX_ROWS)
+        yield from _outside("Epochs", self.epochs, 1, MAX_EPOCHS)
+        yield from _outside("Epsilon", self.epsilon, 0.001, 1000)
+        if self.n and self.m and MIN_MEMBERS <= self.m[0] < self.n[-1] <= MAX_ROWS:
+            yield (
+                f"M = {self.m[0]:,} is below N = {self.n[-1]:,}. Every member appears at least "
+                f"once, so M must be between N and {MAX_ROWS:,}."
+            )
+        for axis in GENERATOR_AXES:
+            if not getattr(self, axis):
+                yield f"Give at least one value for {axis}."
+        reference = GENERATORS.get(self.reference_generator or "")
+        if reference and reference.needs_others:
+            yield (
+                f"Reference models cannot use {reference.name}. Use {BASELINE.name}, which gives "
+                "the same rows."
+            )
+
+
+def generators_named(settings: Mapping[str, Any]) -> list[str]:
+    """In a study's settings, which need not be valid."""
+    parts = [settings.get(key) for key in ("generators", "reference_generator", "options")]
+    lists = [
+        part if isinstance(part, Iterable) and not isinstance(part, str) else [part]
+        for part in parts
+    ]
+    return [name for names in lists for name in names if isinstance(name, str)]
+
+
+def _outside(what: str, values: Sequence[float], low: float, high: float) -> Iterator[str]:
+    wrong = (value for value in values if not low <= value <= high)
+    return (f"{what} must be between {low:,} and {high:,} (got {value:,})." for value in wrong)

@@ -1,0 +1,247 @@
+"""The task functions of one fold: generate, fit the target, defend, measure utility and attack."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from leaklab.adversarial.defences import Defence
+from leaklab.attacks.base import Attack, AttackInput
+from leaklab.data.features import Scaling
+from leaklab.data.folds import Fold
+from leaklab.data.schema import compact, distinct, row_numbers
+from leaklab.generators.base import Generator, Training
+from leaklab.metrics.bootstrap import Bootstrap, counts, score, unmeasured
+from leaklab.metrics.candidates import Candidates, attribute_groups
+from leaklab.metrics.labels import label_of
+from leaklab.metrics.registry import METRICS
+from leaklab.models.targets import Model
+from leaklab.utils.arrays import Array, Output, Progress
+from leaklab.utils.seeds import derive_seed
+
+LARGEST = float(np.finfo(np.float32).max)
+
+
+def training_data(fold: Fold, repeats: int) -> Training:
+    table, members = fold.table, fold.members
+    people = table.person_of_row[members]
+    others, held_out = table.values[fold.others], table.values[fold.test]
+    return Training(table.schema, table.values[members], repeats, people, others, held_out)
+
+
+def train(fold: Fold, repeats: int, generator: Generator, **arguments: Any) -> Output:
+    """One chunk of a resumable fit. Its output is a checkpoint."""
+    assert generator.train
+    return generator.train(training_data(fold, repeats), **arguments)
+
+
+def generate(fold: Fold, repeats: int, generator: Generator, **arguments: Any) -> Output:
+    """A generator's output as distinct `rows` and their `counts`."""
+    made = generator.generate(training_data(fold, repeats), **arguments)
+    if "losses" in made:
+        if not np.isfinite(made["losses"][:, 0]).all():
+            raise ValueError(
+                "training diverged: its loss is not a number. Try a lower learning rate"
+            )
+        made = made | {"loss_names": np.array(generator.loss_names)}
+    wild = (np.abs(made["rows"]) > LARGEST).any(axis=0)
+    if wild.any():
+        name = fold.table.schema.names[wild.argmax()]
+        raise ValueError(f"the generator's output holds a number beyond 3e38 in '{name}'")
+    return _as_distinct(made)
+
+
+@dataclass(frozen=True, eq=False)
+class GivenRows:
+    """A synthetic table that was made elsewhere."""
+
+    rows: Array
+    fingerprint: str
+
+
+def take(given: GivenRows, progress: Progress) -> Output:
+    return _as_distinct({"rows": given.rows})
+
+
+def _as_distinct(made: Output) -> Output:
+    rows, counts = distinct(made["rows"], made.get("counts"))
+    return made | {"rows": compact(rows), "counts": counts}
+
+
+def fit_target(
+    fold: Fold, everyone: bool, model: Model, synthetic: Output, progress: Progress
+) -> Output:
+    """`prediction` is by table row: for the members and non-members, or else for `everyone`."""
+    values = fold.table.values
+    rows = np.arange(len(values)) if everyone else np.concatenate([fold.members, fold.test])
+    found = model.predict(fold.table, synthetic["rows"], synthetic["counts"], values[rows])
+    prediction = np.full((len(values), found.shape[1]), np.nan)
+    prediction[rows] = found
+    return {"prediction": prediction}
+
+
+def defend(
+    fold: Fold,
+    defence: Defence,
+    seed: int,
+    target: Output,
+    progress: Progress,
+    references: Sequence[Output] = (),
+) -> Output:
+    """Fit the mechanism on spare rows, and release the target's probabilities through it.
+
+    Given `references`, release theirs instead: an attacker who knows the defence would do the same.
+    """
+    table = fold.table
+    # The first spare rows are the ones that a control of other people trains its target on.
+    spare = fold.spare[min(len(fold.others), len(fold.spare) // 2) :]
+    scores = target["prediction"][spare, 0]
+    mechanism = defence.fit(scores, table.sensitive[spare], table.labels[spare], seed)
+
+    def release(prediction: Array, *stage: str | int) -> Array:
+        rows, released = ~np.isnan(prediction[:, 0]), prediction.copy()
+        rng = np.random.default_rng(derive_seed(seed, *stage))
+        released[rows, 0] = mechanism(prediction[rows, 0], table.sensitive[rows], rng)
+        return released
+
+    if not references:
+        return {"prediction": release(target["prediction"], "target")}
+    released = [release(one["prediction"], "reference", k) for k, one in enumerate(references)]
+    return {"prediction": np.array(released)}
+
+
+def measure_utility(fold: Fold, bootstrap: Bootstrap, target: Output, progress: Progress) -> Output:
+    """`group_utility` has a value for each of the attribute's groups."""
+    table, label = fold.table, label_of(fold.table)
+
+    def measured(metric: str, rows: Array) -> Output:
+        truth, prediction = table.labels[rows], target["prediction"][rows]
+        if np.isnan(value := label.utility(truth, prediction)):
+            return unmeasured(metric, "These people do not differ in their label.")
+        people = table.person_of_row[rows]
+        return score(metric, value) | bootstrap.of(
+            [metric], people, lambda weights: [label.utility(truth, prediction, weights)]
+        )
+
+    output = measured("utility", fold.test) | measured("utility_members", fold.members)
+    for part in ("score", "resampled"):
+        if {f"{part}:utility", f"{part}:utility_members"} <= output.keys():
+            output[f"{part}:gap"] = output[f"{part}:utility_members"] - output[f"{part}:utility"]
+    groups, by_group = attribute_groups(table), []
+    for group in groups:
+        rows = fold.test[group.holds(table.values[fold.test])]
+        by_group.append(label.utility(table.labels[rows], target["prediction"][rows]))
+        if len(groups) == 2 and (metric := f"utility_{group.key}") in METRICS:
+            output |= measured(metric, rows)
+    return output | {"group_utility": np.array(by_group)}
+
+
+def count_copies(fold: Fold, columns: list[int], synthetic: Output, progress: Progress) -> Output:
+    """The shares are of rows. The counts are of people, since those are what a test needs.
+
+    `novelty` has a line for the members, and one for all the real people; see `_novelty`.
+    """
+    table, sides = fold.table, {"copies_members": fold.members, "copies_non_members": fold.test}
+    real = np.concatenate(list(sides.values()))
+    number = row_numbers(np.vstack([table.values[real], synthetic["rows"]])[:, columns])[1]
+    real_number, made = number[: len(real)], np.unique(number[len(real) :])
+    copied = np.zeros(len(table.values), dtype=bool)
+    copied[real] = np.isin(real_number, made)
+    output: Output = {}
+    for metric, rows in sides.items():
+        if len(rows):
+            people = table.person_of_row[rows]
+            output |= score(metric, copied[rows].mean())
+            output |= counts(metric, len(np.unique(people[copied[rows]])), len(np.unique(people)))
+        else:
+            output |= unmeasured(metric, "There is no holdout.")
+    people, ends = table.person_of_row[real], (len(fold.members), len(real))
+    output["novelty"] = np.array([_novelty(real_number[:end], people[:end], made) for end in ends])
+    return output
+
+
+def _novelty(real: Array, people: Array, made: Array) -> list[int]:
+    """Distinct synthetic rows that copy a unique person and that are new, then the same of people.
+
+    Set any real person aside, and their row either matches someone who is then unique, or is new
+    to the rest. A generator that only knew the population would match unique people no more often.
+    """
+    holders = np.unique(np.column_stack([real, people]), axis=0)[:, 0]
+    sharing = np.bincount(holders, minlength=max(real.max(), made.max()) + 1)
+    synthetic = [int((sharing[made] == k).sum()) for k in (1, 0)]
+    return [*synthetic, 2 * int((sharing == 2).sum()), int((sharing == 1).sum())]
+
+
+def attack(entry: Attack, candidates: Candidates, progress: Progress, **inputs: Any) -> Output:
+    """The attack's output, with a line for each of `rows`, which are the candidates' in order."""
+    order = np.random.default_rng(derive_seed(candidates.seed, "order")).permutation(
+        len(candidates.rows)
+    )
+    output = entry.score(gather_input(entry, candidates, order, **inputs), progress)
+    if wrong := [name for name, values in output.items() if len(values) != len(order)]:
+        raise ValueError(f"the attack {entry.name} must give {wrong[0]} for each candidate")
+    back = np.argsort(order)
+    return {name: values[back] for name, values in output.items()} | {"rows": candidates.rows}
+
+
+def gather_input(
+    entry: Attack,
+    candidates: Candidates,
+    order: Array,
+    columns: list[int],
+    combined: Sequence[str] = (),
+    synthetic: Output | None = None,
+    target: Output | None = None,
+    references: Sequence[Output] = (),
+    others: Sequence[Output] = (),
+) -> AttackInput:
+    """What the attacker has of the candidates' rows, taken in this `order`.
+
+    columns: the positions of those that can be compared.
+    others: the outputs of the attacks that `combined` names.
+    """
+    fold, rows = candidates.fold, candidates.rows[order]
+    table, values = fold.table, fold.table.values[:, columns]
+    compared = [table.schema.columns[i] for i in columns]
+    parts: dict[str, Any] = {}
+    if synthetic is not None:
+        parts["synthetic"] = synthetic["rows"][:, columns].astype(float)
+        parts["counts"] = synthetic["counts"]
+    if "population" in entry.needs:
+        parts["population"] = values[fold.spare]
+    if target is not None:
+        parts["label"], parts["truth"] = label_of(table), table.labels[rows]
+        parts["prediction"] = target["prediction"][rows]
+    if references:  # A defence releases all the models' predictions at once, stacked.
+        stacks = [
+            one["prediction"].reshape(-1, *one["prediction"].shape[-2:]) for one in references
+        ]
+        parts["reference_predictions"] = np.concatenate([stack[:, rows] for stack in stacks])
+    return AttackInput(
+        columns=compared,
+        candidates=values[rows],
+        scaling=Scaling(compared, values),
+        seed=derive_seed(candidates.seed, entry.name, "attack"),
+        others={name: _at(one, rows) for name, one in zip(combined, others, strict=True)},
+        **parts,
+    )
+
+
+def evaluate(
+    entry: Attack,
+    candidates: Candidates,
+    bootstrap: Bootstrap,
+    options: dict[str, Any],
+    attack: Output,
+    progress: Progress,
+) -> Output:
+    return entry.evaluate(entry.name, candidates, attack, bootstrap, progress, **options)
+
+
+def _at(output: Output, rows: Array) -> Output:
+    """Another attack's output for these rows. It may have scored more."""
+    order = np.argsort(output["rows"])
+    places = order[np.searchsorted(output["rows"], rows, sorter=order)]
+    assert np.array_equal(output["rows"][places], rows)
+    return {name: values[places] for name, values in output.items() if name != "rows"}

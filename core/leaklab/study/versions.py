@@ -1,0 +1,50 @@
+"""Which version of each step made a result, and whether any has changed since."""
+
+from collections.abc import Iterable
+
+from leaklab.adversarial import settings as release
+from leaklab.execution.results import Manifest
+from leaklab.study.settings import REGISTRIES
+from leaklab.utils.registry import Entry
+
+STEPS = {
+    "generation": 1,
+    "target": 1,
+    "defence": 1,
+    "utility": 2,
+    "quality": 2,
+    "copies": 2,
+    "attack": 1,
+    "judge": 2,
+    "statistics": 2,
+}
+"""Raise one whenever a change alters what that step gives. Its cached outputs are then renewed."""
+AUDIT_STEPS = {
+    "detection": 1,
+    "blind control": 1,
+    "risks": 1,
+    "carriers": 1,
+    "near copies": 1,
+    "verdict": 2,
+}
+
+
+def versions_of(kind: str, entries: Iterable[Entry]) -> dict[str, int | str]:
+    if kind in ("release", "wiretap"):
+        return dict(release.VERSIONS)
+    steps = STEPS | AUDIT_STEPS if kind == "audit" else STEPS
+    return {f"{name} step": version for name, version in steps.items()} | {
+        f"{entry.name} {type(entry).__name__.lower()}": entry.version for entry in entries
+    }
+
+
+def outdated(manifest: Manifest) -> list[str]:
+    """What has changed since a result was computed, such as "the statistics step".
+
+    Format 1 recorded no versions, and all were then 1. A plug-in that is not registered here is
+    not known to have changed.
+    """
+    entries = [entry for registry in REGISTRIES.values() for entry in registry.values()]
+    now = versions_of(manifest.kind, entries)
+    then = manifest.versions or dict.fromkeys(versions_of(manifest.kind, []), 1)
+    return [f"the {name}" for name, version in then.items() if now.get(name, version) != version]

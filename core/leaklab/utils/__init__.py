@@ -1,0 +1,1 @@
+"""Small things that every layer uses: errors, seeds, settings, paths and the registry type."""

@@ -1,0 +1,31 @@
+"""The one error that means "the input is wrong", and helpers to word it."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad input. `problems` lists every cause found, each a sentence in the user's terms."""
+
+    def __init__(self, *problems: str) -> None:
+        super().__init__(*problems)
+        self.problems = problems
+
+    def __str__(self) -> str:
+        return "\n".join(self.problems)
+
+
+def raise_if_errors(problems: Iterable[str]) -> None:
+    """Raise one `InputError` for all the problems, if there are any."""
+    if found := list(dict.fromkeys(problems)):
+        raise InputError(*found)
+
+
+def unknown(what: str, name: str, choices: Iterable[str]) -> str:
+    """Say that `name` is not a known `what`, with the nearest choice and the allowed ones."""
+    names = list(choices)
+    by_lower = {choice.lower(): choice for choice in names}
+    nearest = get_close_matches(name.lower(), by_lower, n=1)
+    hint = f" Did you mean '{by_lower[nearest[0]]}'?" if nearest else ""
+    listed = ", ".join(names[:30]) + (", ..." if len(names) > 30 else "")
+    return f"Unknown {what} '{name}'.{hint} Choose from: {listed}."

@@ -1,0 +1,116 @@
+"""Where things are kept on disk."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import platformdirs
+from filelock import FileLock
+
+from leaklab.utils.files import private_folder
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+_TEMPORARY = "leaklab-keep-nothing-"
+_OTHERS = 0o077
+
+
+def app_root() -> Path:
+    """The folder with `app.py`, `pages/` and the examples: the checkout, else the package's."""
+    packaged = _PACKAGE / "_app"
+    return packaged if (packaged / "app.py").exists() else _PACKAGE.parents[1]
+
+
+def examples_dir() -> Path:
+    return app_root() / "cache" / "examples"
+
+
+@dataclass(frozen=True)
+class StoragePaths:
+    """`kept` holds what must never be lost, and `disposable` what can be computed again.
+
+    public: where the census files are, if that is not in `kept`.
+    """
+
+    kept: Path
+    disposable: Path
+    classroom: bool = False
+    public: Path | None = None
+
+    @classmethod
+    def locate(cls, cache: str | Path | None = None, *, classroom: bool = False) -> "StoragePaths":
+        """`cache`, else $LEAKLAB_CACHE, else the checkout's `cache/`, else the user's folders.
+
+        A classroom gets subfolders of its own, so the owner's work is out of its reach.
+        """
+        chosen = cache or os.environ.get("LEAKLAB_CACHE")
+        if chosen:
+            kept = disposable = Path(chosen).expanduser().resolve()
+        elif app_root().parent != _PACKAGE:
+            kept = disposable = app_root() / "cache"
+        else:
+            kept = platformdirs.user_data_path("leaklab", appauthor=False)
+            disposable = platformdirs.user_cache_path("leaklab", appauthor=False)
+        if classroom:
+            kept, disposable = kept / "classroom", disposable / "classroom"
+        paths = cls(kept, disposable, classroom)
+        _make_private(paths)
+        return paths
+
+    @contextmanager
+    def temporary(self, tables: Iterable[str] = ()) -> Iterator["StoragePaths"]:
+        """A private home that is erased afterwards, with copies of those `tables` kept here."""
+        _erase_abandoned()
+        with tempfile.TemporaryDirectory(prefix=_TEMPORARY) as name:
+            folder, wanted = Path(name).resolve(), set(tables)
+            with FileLock(folder / "in-use.lock"):
+                paths = StoragePaths(folder, folder, public=self.kept)
+                private_folder(paths.tables)
+                for path in self.tables.glob("*.*"):
+                    if path.stem in wanted:
+                        shutil.copy(path, paths.tables)
+                yield paths
+
+    @property
+    def results(self) -> Path:
+        return self.kept / "results"
+
+    @property
+    def jobs(self) -> Path:
+        return self.kept / "jobs"
+
+    @property
+    def tables(self) -> Path:
+        return self.kept / "tables"
+
+    @property
+    def downloads(self) -> Path:
+        return (self.public or self.kept) / "downloads"
+
+    @property
+    def stages(self) -> Path:
+        return self.disposable / "stages"
+
+
+@cache
+def _make_private(paths: StoragePaths) -> None:
+    """Close to other accounts what an earlier release stored. New files are private as made."""
+    for folder in (paths.tables, paths.stages, paths.jobs, paths.results):
+        with suppress(OSError):  # Not there yet, or not this account's to change.
+            if os.name == "posix" and folder.stat().st_mode & _OTHERS:
+                for path in (folder, *folder.rglob("*")):
+                    if path is folder or not path.is_symlink():
+                        path.chmod(path.stat().st_mode & ~_OTHERS)
+
+
+def _erase_abandoned() -> None:
+    """Erase the temporary homes of processes that were killed, and so hold no lock."""
+    for tables in Path(tempfile.gettempdir()).glob(f"{_TEMPORARY}*/tables"):
+        with suppress(OSError):  # In use, or another account's.
+            with FileLock(tables.parent / "in-use.lock", timeout=0):
+                pass
+            shutil.rmtree(tables.parent)

@@ -1,0 +1,116 @@
+"""Frozen, validated, serialisable settings, in which a list of values stands for a sweep."""
+
+import math
+from collections.abc import Mapping
+from itertools import product
+from typing import Annotated, Any, Self, TypeVar, get_origin
+
+import numpy as np
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+
+from leaklab.utils.errors import InputError, unknown
+
+T = TypeVar("T")
+
+
+def _as_tuple(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, list | tuple | range):
+        return tuple(value)
+    return () if value is None else (value,)
+
+
+Several = Annotated[tuple[T, ...], BeforeValidator(_as_tuple)]
+"""A tuple that also accepts a single value or a list."""
+
+
+class Settings(BaseModel):
+    """Constructing one with bad values raises a single `InputError` that lists them all.
+
+    A field's `title` and `description` are its label and help text wherever it is offered.
+    """
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True
+    )
+
+    def __init__(self, **values: Any) -> None:
+        try:
+            super().__init__(**values)
+        except ValidationError as error:
+            details = error.errors()
+            # A list that lost its bad items is not too short as well.
+            inside = {detail["loc"][0] for detail in details if detail["loc"][1:]}
+            details = [d for d in details if d["type"] != "too_short" or d["loc"][0] not in inside]
+            problems = [line for detail in details for line in self._explain(detail)]
+            # Rules that span fields only run on well-typed values, so try them on the rest.
+            bad = {detail["loc"][0] for detail in details if detail["loc"]}
+            if bad & values.keys():
+                try:
+                    type(self)(**{key: value for key, value in values.items() if key not in bad})
+                except InputError as more:
+                    problems += [p for p in more.problems if not p.endswith("is required.")]
+            raise InputError(*dict.fromkeys(problems)) from None
+
+    def replace(self, **changes: Any) -> Self:
+        """A validated copy with some settings changed."""
+        return type(self)(**{**dict(self), **changes})
+
+    @classmethod
+    def _explain(cls, detail: Mapping[str, Any]) -> tuple[str, ...]:
+        cause = detail.get("ctx", {}).get("error")
+        if isinstance(cause, InputError):
+            return cause.problems
+        name = str(detail["loc"][0]) if detail["loc"] else ""
+        if detail["type"] == "extra_forbidden":
+            return (unknown("setting", name, cls.model_fields),)
+        if detail["type"] == "missing":
+            return (f"The setting '{name}' is required.",)
+        message = detail["msg"].removeprefix("Value error, ").replace("Input should", "must")
+        message = message.replace("a valid integer", "a whole number").split(", unable to")[0]
+        return (f"{name}: {message} (got {detail['input']!r})." if name else message,)
+
+
+MAX_COMBINATIONS = 400
+
+
+def swept(model: type[Settings], given: Mapping[str, Any]) -> dict[str, list[Any]]:
+    """Those of the given settings that hold a list of choices.
+
+    A setting that is itself a list, such as layer widths, takes a list of lists.
+    """
+    found = {}
+    for name, value in given.items():
+        if name in model.model_fields and _is_list(value):
+            takes_list = get_origin(model.model_fields[name].annotation) in (tuple, list)
+            if not takes_list or (len(value) and all(map(_is_list, value))):
+                found[name] = value.tolist() if isinstance(value, np.ndarray) else list(value)
+    return found
+
+
+def without_defaults(model: type[Settings], given: Mapping[str, Any]) -> dict[str, Any]:
+    """The given settings as JSON, less the defaults. Every combination must be valid."""
+    lists = swept(model, given)
+    if empty := [name for name, values in lists.items() if not values]:
+        raise InputError(*(f"Give at least one value for {name}." for name in empty))
+    if (count := math.prod(map(len, lists.values()))) > MAX_COMBINATIONS:
+        raise InputError(
+            f"These lists multiply to {count:,} arms, and the most is {MAX_COMBINATIONS}."
+        )
+    choices = [
+        model(**{**given, **dict(zip(lists, values, strict=True))})
+        for values in product(*lists.values())
+    ]
+    changed = choices[0].model_dump(mode="json", exclude_defaults=True)
+    dumps = [choice.model_dump(mode="json") for choice in choices]
+    for name in lists:
+        values = list({repr(dump[name]): dump[name] for dump in dumps}.values())
+        if len(values) > 1:
+            numbers = all(isinstance(value, int | float) for value in values)
+            changed[name] = sorted(values) if numbers else values
+    return dict(sorted(changed.items()))
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, list | tuple | range | np.ndarray)

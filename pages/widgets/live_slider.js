@@ -1,0 +1,59 @@
+// Shows one of the HTML frames that live_slider.py sent, and turns to another as its controls move.
+
+const PAUSE = 150; // Milliseconds of rest before the server hears of a frame that is already shown.
+
+const keyOf = (position) => Object.values(position).join("|");
+
+// Changes `shown` to match `wanted` in place, so that a drag goes on, focus stays, and marks glide.
+function morph(shown, wanted) {
+  if (shown.nodeName !== wanted.nodeName) return shown.replaceWith(wanted);
+  if (shown.nodeType === Node.TEXT_NODE) return void (shown.data = wanted.data);
+  for (const name of shown.getAttributeNames()) {
+    if (!wanted.hasAttribute(name)) shown.removeAttribute(name);
+  }
+  for (const { name, value } of wanted.attributes) {
+    if (shown.getAttribute(name) !== value) shown.setAttribute(name, value);
+  }
+  if (shown.nodeName === "INPUT") Object.assign(shown, { value: wanted.value, checked: wanted.checked });
+  const [old, fresh] = [[...shown.childNodes], [...wanted.childNodes]];
+  fresh.forEach((node, k) => (old[k] ? morph(old[k], node) : shown.append(node)));
+  old.slice(fresh.length).forEach((node) => node.remove());
+}
+
+function chosenBy(input, book) {
+  if (input.type === "range") return input.dataset.values.split(" ")[input.value];
+  const ticked = book.querySelectorAll(`[name="${input.name}"]:checked`);
+  return [...ticked].map((one) => one.value).join(".");
+}
+
+export default function ({ data, parentElement, setStateValue }) {
+  const book = parentElement.querySelector(".lab-live-slider");
+
+  function turn() {
+    const frame = data.frames[keyOf(book.position)];
+    book.ariaBusy = !frame;
+    if (!frame) return false;
+    const wanted = book.cloneNode(false);
+    wanted.innerHTML = frame.html;
+    morph(book, wanted);
+    book.position = frame.position;
+    return true;
+  }
+
+  function move(changes) {
+    book.position = { ...book.position, ...changes };
+    book.moved = Date.now();
+    clearTimeout(book.timer);
+    const tell = () => setStateValue("move", { position: book.position, time: book.moved });
+    book.timer = setTimeout(tell, turn() ? PAUSE : 0);
+  }
+
+  book.oninput = ({ target }) => move({ [target.name]: chosenBy(target, book) });
+  book.onclick = ({ target }) => {
+    const button = target.closest("[data-move]");
+    if (button) move(JSON.parse(button.dataset.move));
+  };
+  // An answer to an earlier move must not pull the controls back.
+  if (!book.moved || book.moved === data.time) book.position = data.position;
+  turn();
+}

@@ -1,0 +1,92 @@
+"""Controls that answer as they are dragged, which Streamlit's own do only when let go.
+
+A page draws whole frames as HTML, controls included. The browser gets the one to show and those
+that a single slider can reach, turns between them by itself, and reports where it came to rest.
+"""
+
+import json
+from collections.abc import Callable, Iterable, Mapping
+from html import escape
+from typing import Any
+
+import streamlit as st
+
+from pages.widgets import frame, state
+
+Position = dict[str, str]
+"""A word for each control, by its name in the page's state."""
+Frame = tuple[Position, str]
+"""The position that is drawn, which may differ from an impossible one, and its HTML."""
+
+
+def show(
+    name: str,
+    position: Position,
+    draw: Callable[[Position], Frame],
+    reach: Mapping[str, Iterable[Any]],
+) -> None:
+    """`reach` has the values of each control that should answer with no word from the server."""
+    page = state.current()
+    key = f"{page.page}-{name}-{page.epoch}"
+    nearby = [position | {control: str(v)} for control, values in reach.items() for v in values]
+    frames = {
+        "|".join(one.values()): dict(zip(("position", "html"), draw(one), strict=True))
+        for one in (position, *nearby)
+    }
+
+    def last_move() -> dict[str, Any]:
+        return dict(st.session_state.get(key, {}).get("move") or {})
+
+    def moved() -> None:
+        asked = last_move().get("position", {})
+        for control, before in position.items():
+            if (word := str(asked.get(control, before))) != before or control in page:
+                page.set(control, word)
+
+    book = st.components.v2.component(
+        "live_slider",
+        html='<div class="lab-live-slider lab-picture"></div>',
+        js=frame.read("live_slider.js"),
+        isolate_styles=False,
+    )
+    data = {"position": position, "frames": frames, "time": last_move().get("time")}
+    book(key=key, data=data, on_move_change=moved)
+
+
+def slider(label: str, name: str, options: Mapping[Any, str], chosen: Any, hint: str = "") -> str:
+    """A slider that steps through `options`, which are {value: its text}."""
+    said, last = escape(options[chosen]), len(options) - 1
+    return (
+        f'<label class="lab-slider"><span>{escape(label)}</span><b>{said}</b>'
+        f'<input type="range" name="{name}" min="0" max="{last}" '
+        f'value="{(place := list(options).index(chosen))}" style="--at:{place / (last or 1):.3f}" '
+        f'data-values="{escape(" ".join(map(str, options)))}" aria-label="{escape(label)}" '
+        f'aria-valuetext="{said}"><small>{escape(hint)}</small></label>'
+    )
+
+
+def choice(label: str, name: str, options: Mapping[str, str], chosen: str) -> str:
+    """A row of buttons, of which one is pressed."""
+    buttons = "".join(
+        f'<label><input type="radio" name="{name}" value="{escape(value)}"'
+        f"{' checked' if value == chosen else ''}>{escape(said)}</label>"
+        for value, said in options.items()
+    )
+    return (
+        f'<div class="lab-choice" role="radiogroup" aria-label="{escape(label)}">'
+        f"<span>{escape(label)}</span>{buttons}</div>"
+    )
+
+
+def checkbox(name: str, value: str, ticked: bool) -> str:
+    """The position holds the ticked values of this name, joined by full stops."""
+    return f'<input type="checkbox" name="{name}" value="{value}"{" checked" if ticked else ""}>'
+
+
+def button(label: str, **changes: Any) -> str:
+    return f'<button class="lab-button" {moves(**changes)}>{escape(label)}</button>'
+
+
+def moves(**changes: Any) -> str:
+    """The attribute that makes a button move the controls."""
+    return f"data-move='{json.dumps({name: str(value) for name, value in changes.items()})}'"

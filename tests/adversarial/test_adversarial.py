@@ -1,0 +1,142 @@
+import gzip
+import hashlib
+import json
+import os
+
+import numpy as np
+import pytest
+import torch
+from scipy.optimize import minimize
+
+from leaklab import InputError, Study
+from leaklab.adversarial import optima, wiretap
+from leaklab.adversarial.gaussian import estimate_leakage
+from leaklab.adversarial.networks import seeded
+from leaklab.adversarial.settings import Release, Wiretap
+from leaklab.adversarial.trainer import Draw
+from leaklab.data.digits import IDX_FILES, fetch_openml, read_idx_folder, shipped_digits
+from leaklab.report.charts import release as figures
+from leaklab.report.export.contents import contents
+from tests.tables import ROLES, compute, mean, people, quiet
+
+
+@pytest.fixture(autouse=True)
+def one_thread():
+    torch.set_num_threads(1)
+
+
+@pytest.mark.parametrize("sees", ["useful", "both"])
+@pytest.mark.parametrize("distortion", [0.1, 0.3])
+def test_a_numerical_optimiser_confirms_the_optima(sees, distortion):
+    pair, shape = optima.pair_distribution(3, 0.25), (3, 3 if sees == "both" else 1, 3)
+
+    def joint(flat):
+        return pair[:, :, None] * flat.reshape(shape).clip(1e-12)
+
+    found = minimize(
+        lambda flat: optima.mutual_information(joint(flat).sum(axis=0)),
+        np.broadcast_to(0.85 * np.eye(3)[:, None] + 0.05, shape).ravel(),
+        bounds=[(0, 1)] * np.prod(shape),
+        constraints=[
+            {"type": "eq", "fun": lambda flat: flat.reshape(-1, 3).sum(axis=1) - 1},
+            {"type": "ineq", "fun": lambda flat: np.einsum("usu->", joint(flat)) - 1 + distortion},
+        ],
+    )
+    assert optima.pair_optimum(distortion, 3, 0.25, sees) == pytest.approx(found.fun, abs=2e-3)
+
+    # X = a U + b S + c Z, as a vector in the basis of U, the rest of S, and the noise Z.
+    useful, secret, noise = np.array([[1, 0, 0], [0.85, (1 - 0.85**2) ** 0.5, 0], [0, 0, 1]])
+    basis = np.array([useful, secret * (sees == "both"), noise])
+    found = minimize(
+        lambda w: -np.log(1 - (w @ basis @ secret) ** 2 / ((w @ basis) ** 2).sum()) / 2,
+        [0.9, -0.1, 0.1],
+        constraints={
+            "type": "ineq",
+            "fun": lambda w: distortion - ((w @ basis - useful) ** 2).sum(),
+        },
+    )
+    assert optima.gaussian_optimum(distortion, 0.85, sees) == pytest.approx(found.fun, abs=2e-3)
+
+
+@pytest.mark.parametrize("source", ["gaussian", "pair"])
+def test_learned_mechanisms_reach_the_optimum(paths, source):
+    result = compute(Release(source=source, budgets=0.3), paths)
+    rows = result.frames["tradeoff"]
+    assert list(rows["sees"]) == ["useful", "both"]
+    assert list(rows["distortion"]) == pytest.approx([0.3, 0.3], abs=0.03)
+    assert list(rows["leakage"]) == pytest.approx(list(rows["optimum"]), abs=0.03)
+    assert "of the known optimum" in contents(result).headlines[0].text
+
+
+def test_the_gaussian_estimator_sees_a_non_linear_leak():
+    rng = seeded(0)
+    secrets = torch.randn(2, 4000, generator=rng)
+    draws = [
+        Draw(s.abs()[:, None] + 0.1 * torch.randn(4000, 1, generator=rng), s, None) for s in secrets
+    ]
+    found = estimate_leakage(*draws, rng, 300)
+    assert found["correlation"] < 0.01 and found["nearest neighbours"] > 1
+
+
+@pytest.mark.parametrize("snr_db", [-5, 5, 10])
+def test_the_channels_noise_matches_its_setting(snr_db):
+    rng = seeded(0)
+    code = wiretap.Code(torch.full([784], 0.1), 32, rng)
+    symbols = code.encode(torch.rand(4000, 784, generator=rng)).detach()
+    noise = wiretap.channel(symbols, snr_db, rng) - symbols
+    assert symbols.square().mean(dim=1).tolist() == pytest.approx([1] * 4000, abs=1e-4)
+    assert -10 * noise.square().mean().log10().item() == pytest.approx(snr_db, abs=0.05)
+
+
+def test_a_privacy_weight_costs_bob_and_hinders_eve(paths):
+    result = compute(Wiretap(weights=(0, 1), losses="equalise", steps=150, fresh_steps=20), paths)
+    plain, private = result.frames["tradeoff"].itertuples()
+    assert plain.bob_psnr_db > private.bob_psnr_db + 1
+    assert plain.eve_accuracy > 0.75 > private.eve_accuracy
+    assert len(contents(result).charts) == 4
+
+
+def test_digits_are_measured_beside_rivals_and_a_rivals_win_is_said(paths):
+    result = compute(Release(weights=30, steps=10, fresh_steps=10), paths)
+    copies = figures.points(result, "mean-image")
+    assert list(copies["distortion"].iloc[[0, -1]]) == pytest.approx([0.058, 0.262], abs=0.004)
+    assert copies["leakage"].iloc[0] > 0.85 and copies["leakage"].iloc[-1] == pytest.approx(0.1)
+    assert "A trivial rival wins" in figures.verdict(result)
+
+
+def test_defences_hide_the_attribute(paths):
+    study = Study(
+        data=people(2500), **ROLES, n=300, m=300, generators=(), attacks="aia", targets="logistic"
+    )
+    result = compute(study.replace(defences=("ppan", "quantile")), paths)
+    assert mean(result, "aia_strong", defence="none") > 0.65
+    for defence in ("ppan", "quantile"):
+        assert mean(result, "aia_strong", defence=defence) < 0.56
+        assert mean(result, "utility", defence=defence) > 0.65
+    assert "at prediction time" in " ".join(result.manifest.notes)
+
+
+def test_full_mnist_loads_from_idx_files_and_openml(tmp_path, web):
+    pixels, labels = shipped_digits().pixels[:140], (np.arange(140) % 10).astype(np.uint8)
+    parts = [
+        pixels[:120].reshape(-1, 28, 28),
+        labels[:120],
+        pixels[120:].reshape(-1, 28, 28),
+        labels[120:],
+    ]
+    for name, part in zip(IDX_FILES, parts, strict=True):
+        head = bytes([0, 0, 8, part.ndim]) + np.array(part.shape, ">u4").tobytes()
+        (tmp_path / f"{name}.gz").write_bytes(gzip.compress(head + part.tobytes()))
+    local = read_idx_folder(tmp_path)
+    assert np.array_equal(local.pixels, pixels) and local.training == 120
+
+    address = os.environ["LEAKLAB_OPENML_URL"]
+    with pytest.raises(InputError, match="Use the shipped digits"):
+        fetch_openml(address=address, progress=quiet)
+    rows = "\n".join(",".join(map(str, row)) for row in np.column_stack([pixels, labels]))
+    arff = f"@relation mnist\n@data\n{rows}\n".encode()
+    about = {"url": f"{address}/mnist", "md5_checksum": hashlib.md5(arff).hexdigest()}
+    body = json.dumps({"data_set_description": about}).encode()
+    web |= {"/api/v1/json/data/554": (200, body, len(body)), "/mnist": (200, arff, len(arff))}
+    fetched = fetch_openml(address=address, progress=quiet)
+    assert np.array_equal(fetched["pixels"], pixels) and fetched["training"] == 120

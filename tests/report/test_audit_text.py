@@ -1,0 +1,170 @@
+"""What is said and drawn of an audit: with a leak, with none found, and where it cannot say."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from leaklab import InputError
+from leaklab.report.charts import audit
+from leaklab.report.export.contents import contents
+from leaklab.report.export.ethics import ethics_page
+from leaklab.report.text import attack_text, audit_text
+from leaklab.report.text.answer import answer
+from leaklab.report.text.digest import digest
+from leaklab.report.text.headline import headline
+from tests.report.made import arm, made
+
+CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
+
+
+def everything_said(result):
+    shown = contents(result)
+    tables = [shown.table, *(table for part in shown.sections for table in part.tables)]
+    parts = [*digest(result), *(table.frame() for table in tables)]
+    parts += [text for part in shown.sections for text in part.sentences]
+    return " ".join(part if isinstance(part, str) else part.to_csv() for part in parts)
+
+
+@pytest.mark.parametrize(
+    ("name", "verdict", "tone", "label"),
+    [
+        ("copied", "fail", "leak", "leak found"),
+        ("identifiers", "fail", "leak", "leak found"),
+        ("one file", "fail", "leak", "leak found"),
+        ("fresh", "pass", "clear", "none found"),
+        ("shifted", "review", "caution", "cannot say"),
+        ("no holdout", "review", "caution", "cannot say"),
+    ],
+)
+def test_the_verdict_leads_and_travels_with_the_table(real, name, verdict, tone, label):
+    result, top = real(name), headline(real(name))
+    assert (top.verdict, top.tone, top.text) == (verdict, tone, result.verdict["reason"])
+    assert top.advice == result.verdict["advice"]
+    assert result.table()["Membership leak"].iloc[-1] == label
+    assert f"The audit's verdict is {verdict}." in result.to_latex()
+    assert not re.search(r"\b([\d.]+%?) to \1\b(?![.\d])", everything_said(result) + top.text)
+
+
+@pytest.mark.parametrize("name", ["identifiers", "one file", "shifted", "no holdout"])
+def test_an_audit_that_does_not_pass_never_says_that_none_was_found(real, name):
+    said = everything_said(real(name))
+    assert not re.search("none found|no leak is found|finds no|no excess", said, re.IGNORECASE)
+
+
+def test_finding_none_states_the_limit_and_shows_its_curve(real):
+    result = real("fresh")
+    limit = f"Had {result.verdict['detection_limit']:.0%} of the members been copied"
+    assert limit in result.answer and limit in " ".join(attack_text.attacks_verdict(result))
+    panel = audit.detection_chart(result).panels[0]
+    assert [line.name for line in panel.marks] == list(audit_text.PLANTED.values())
+    assert [rule.value for rule in panel.rules] == [0.9, result.verdict["detection_limit"]]
+    assert contents(result).charts[0].name == "detection"
+    assert audit_text.detection_table(result).iloc[0].tolist() == ["0.5%", "0 of 20", "0 of 20"]
+    assert audit.detection_chart(real("shifted")) is None
+
+
+@pytest.mark.parametrize(
+    ("name", "singling", "linking"),
+    [
+        ("copied", "against 0% of non-members. That excess is a leak.", "That excess is a leak."),
+        ("fresh", "no excess beyond chance.", "no excess beyond chance."),
+        ("shifted", "cannot be compared in this audit.", "cannot be compared in this audit."),
+        ("identifiers", "the leak that the verdict names.", "the leak that the verdict names."),
+        ("no holdout", "is coincidence is not known.", "was not measured: it needs a holdout."),
+    ],
+)
+def test_the_three_risks(real, name, singling, linking):
+    said = audit_text.risks_sentences(real(name))
+    assert [text.split()[0].strip(":") for text in said] == ["Singling", "Linking", "Inference"]
+    assert said[0].endswith(singling) and said[1].endswith(linking) and linking in said[2]
+
+
+def test_inference_says_in_how_many_columns(real):
+    assert audit_text.risks_sentences(real("copied"))[2].endswith("found in 5 of 5 columns.")
+    assert audit_text.risks_sentences(real("fresh"))[2].endswith("comes nearest to a leak.")
+    table = audit_text.risks_table(real("copied")).set_index("Risk")
+    assert table.loc["Singling out", "Members"] == "99.8% (399 of 400)"
+
+
+def test_carriers_are_only_named_where_a_leak_is_found(real):
+    assert "is in 'skill', 'age' and" in audit_text.carriers_sentence(real("copied"))
+    assert audit.carriers_chart(real("copied")).panels[0].categories[0] == "skill"
+    assert audit_text.carriers_table(real("copied"))["Column"][0] == "skill"
+    for name in ("fresh", "identifiers", "shifted", "no holdout"):
+        assert re.search(
+            "no column is named|not measured", audit_text.carriers_sentence(real(name))
+        )
+        assert audit.carriers_chart(real(name)) is None
+        assert audit_text.carriers_table(real(name)).empty
+
+
+def test_only_the_excess_over_strangers_counts_as_an_attribute_leak(real):
+    fresh = real("fresh")
+    assert audit_text.attribute_sentence(fresh).endswith("This shows no excess beyond chance.")
+    assert audit.attribute_chart(fresh).panels[0].categories[0] == "Strangers' rows"
+    assert audit_text.attribute_sentence(real("shifted")).endswith("was not tested.")
+    tests = fresh.frames["leaks"]
+    found = tests.assign(p_corrected=tests["p_corrected"].mask(tests["kind"] == "attribute", 0))
+    leaky = type(fresh)(fresh.manifest, {**fresh.frames, "leaks": found})
+    assert audit_text.attribute_sentence(leaky).endswith("That excess is a leak.")
+    assert answer(leaky).caveats[0].startswith("The sensitive attribute leaks")
+
+
+def test_fidelity(real):
+    likeness, utility = audit_text.fidelity_sentences(real("copied"))
+    assert "scores 1.000" in likeness and "not clearly" not in likeness
+    assert re.search(r"score of (0\.\d+) .* against \1 when trained on the real", utility)
+    likeness, utility = audit_text.fidelity_sentences(real("no holdout"))
+    assert likeness.endswith("which it does not clearly beat.")
+    assert utility == "Utility was not measured: it needs a label and a holdout."
+
+
+def test_the_ethics_page_has_all_that_a_board_asks(real):
+    result = real("copied")
+    page = ethics_page(result)
+    parts = [
+        "fail<",
+        "What to do",
+        "Singling out",
+        "Linking",
+        "Inference",
+        "likeness",
+        "not tested",
+    ]
+    assert [page.index(part) for part in parts] == sorted(map(page.index, parts))
+    for file in result.manifest.data["files"].values():
+        assert file["name"] in page and file["sha256"] in page
+    assert "None was given." in ethics_page(real("no holdout"))
+    with pytest.raises(InputError, match="Only an audit"):
+        ethics_page(made(arm("identity", mia=0.8)))
+
+
+@pytest.mark.skipif(not (CHROMIUM and shutil.which("pdfinfo")), reason="needs Chromium and poppler")
+@pytest.mark.parametrize("wordy", [False, True])
+def test_the_ethics_page_prints_on_one_sheet(real, tmp_path, wordy):
+    result = real("copied")
+    if wordy:
+        long = [f"{place}: " + "Some <b>wide</b> WORDS about it. " * 30 for place in range(9)]
+        verdict = result.verdict | {"reason": long[0], "evidence": long, "not_tested": long}
+        result = result.amend(name="n" * 200, warnings=long[1:], verdict=verdict)
+    (tmp_path / "page.html").write_text(ethics_page(result), "utf-8")
+    flags = ["--headless", "--no-sandbox", f"--user-data-dir={tmp_path}", "--print-to-pdf=page.pdf"]
+    flags += ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
+    subprocess.run([CHROMIUM, *flags, "page.html"], cwd=tmp_path, capture_output=True, check=True)
+    about = subprocess.check_output(["pdfinfo", tmp_path / "page.pdf"], text=True)
+    assert re.search(r"Pages: +(\d+)", about)[1] == "1"
+    assert "<b>wide" not in ethics_page(result)
+
+
+def test_rare_values_are_named_and_so_is_their_absence(real):
+    result = real("copied")
+
+    def said(**changes):
+        carriers = result.frames["carriers"].head(1).assign(**changes)
+        changed = type(result)(result.manifest, {**result.frames, "carriers": carriers})
+        return audit_text.carriers_sentence(changed)
+
+    assert said(value="over 3") == "People are most exposed by rare values of 'skill' (over 3)."
+    assert said(share=0) == "No column or rare value stands out as carrying a leak."

@@ -1,0 +1,172 @@
+"""What each chart holds, before any library draws it."""
+
+import pytest
+
+import leaklab
+from leaklab import InputError
+from leaklab.report.arm_groups import arm_groups, group_labels, main_group
+from leaklab.report.charts import sweep as sweeps
+from leaklab.report.charts.compare import compare_chart
+from leaklab.report.charts.side_by_side import combined_chart, differences_table, side_by_side_chart
+from leaklab.report.charts.synthetic import groups_chart
+from leaklab.report.charts.tradeoff import tradeoff_chart
+from leaklab.report.charts.training import epochs_chart
+from leaklab.report.export.contents import contents
+from tests.report.made import arm, made, sweep
+
+REAL = arm("identity", utility=0.8, mia=0.8, dcr_auc=0.99)
+CART = arm("cart", utility=0.78, mia=0.57, dcr_auc=0.7)
+
+
+def mia_panel(result):
+    return compare_chart(result, metrics=["mia"]).panels[0]
+
+
+def chance_lines(chart):
+    return {panel.title: [round(rule.value, 3) for rule in panel.rules] for panel in chart.panels}
+
+
+def test_a_panel_has_points_a_chance_line_and_a_p_value():
+    panel = mia_panel(made(REAL, CART))
+    assert panel.categories == ["Real data", "Sequential trees"]
+    assert [len(box.values) for box in panel.marks] == [5, 5]
+    assert [rule.value for rule in panel.rules] == [0.5]
+    assert [(b.left, b.right, b.text, b.strong) for b in panel.brackets] == [
+        (0, 1, "p < 0.001", True)
+    ]
+
+
+def test_the_membership_panel_follows_the_chosen_attack():
+    default, chosen = (compare_chart(made(REAL, CART), attack=a).panels[1] for a in (None, "dcr"))
+    assert (default.title, chosen.title) == (
+        "Membership inference (MIA)",
+        "Closest record (DCR): AUC",
+    )
+    assert chosen.marks[1].values.mean() == pytest.approx(0.7)
+
+
+def test_a_report_shows_the_strongest_attack_beside_the_usual_one():
+    titles = [panel.title for panel in contents(made(REAL, CART)).charts[0].panels]
+    assert titles == ["Utility", "Membership inference (MIA)", "Closest record (DCR): AUC"]
+
+
+def test_unfinished_boxes_are_marked_and_untested():
+    panel = mia_panel(made(REAL, arm("cart", mia=0.57, folds=2), complete=False))
+    assert "partial" in panel.title
+    assert panel.categories[1] == "Sequential trees, 2/5 folds"
+    assert not panel.brackets
+
+
+def test_a_defended_arm_keeps_its_colour_and_is_hollow():
+    _, plain, hollow = mia_panel(made(REAL, CART, arm("cart", mia=0.55, defence="ppan"))).marks
+    assert hollow.name.startswith("Sequential trees + ")
+    assert hollow.style.colour == plain.style.colour
+    assert hollow.style.hollow and not plain.style.hollow
+
+
+def test_variants_of_one_generator_differ_in_greyscale():
+    boxes = mia_panel(made(REAL, *(arm("cart", mia=0.6, leaf=leaf) for leaf in (1, 2, 3)))).marks
+    for trait in ("marker", "dash", "hatch"):
+        assert len({getattr(box.style, trait) for box in boxes[1:]}) == 3
+
+
+def test_chance_follows_the_classes_and_the_groups(real):
+    lines = chance_lines(compare_chart(real("classes")))
+    assert (lines["Utility"], lines["Attribute inference (AIA)"]) == ([0.333], [0.25])
+    groups = groups_chart(real("classes"))
+    assert len(groups.panels[0].categories) == 4
+    assert chance_lines(groups)["Attribute guessed"] == [0.25]
+
+
+def test_a_number_is_scored_by_r_squared_and_no_attribute_has_no_panel(real):
+    chart = compare_chart(real("number"))
+    assert list(chance_lines(chart)) == ["Utility", "Quality", "Membership inference (MIA)"]
+    assert (chart.panels[0].y.label, chance_lines(chart)["Utility"]) == ("R²", [0])
+    assert "Utility is R², with chance at 0.000" in real("number").to_latex()
+    assert not {"groups", "attribute-guesses"} & set(real("number").figures)
+
+
+def test_an_own_tables_two_sizes_say_which_is_which():
+    result = made(*(arm("identity", mia=0.7, n=200, m=m) for m in (200, 4000)))
+    assert list(arm_groups(result)) == [
+        "N = 200, M = 200 (as you would train)",
+        "N = 200, M = 4,000 (stress test)",
+    ]
+    assert list(group_labels(result).values()) == list(arm_groups(result))
+
+
+def test_a_sweep_over_n_has_a_line_per_generator_in_order():
+    pairs = ((generator, n) for generator in ("identity", "cart") for n in (5000, 500))
+    result = made(*(arm(generator, mia=0.9 - n / 1e5, n=n) for generator, n in pairs))
+    assert sweeps.sweep_axes(result) == ["n"]
+    assert main_group(result) == "N = 5,000, M = 100,000"
+    assert sorted(group_labels(result).values()) == ["N = 5,000", "N = 500"]
+    panel = sweeps.sweep_chart(result, metrics=["mia"]).panels[0]
+    assert panel.x.log
+    assert [(line.name, list(line.x)) for line in panel.marks] == [
+        ("Real data", [500, 5000]),
+        ("Sequential trees", [500, 5000]),
+    ]
+    assert list(panel.marks[1].y) == pytest.approx([0.895, 0.85])
+
+
+@pytest.mark.parametrize(
+    ("axis", "generator"), [("epochs", "ctgan-fast"), ("epsilon", "dp"), ("cart.leaf", "cart")]
+)
+def test_real_data_is_a_level_line_along_a_generators_own_axis(axis, generator):
+    key = axis.removeprefix("cart.")
+    result = made(REAL, *(arm(generator, mia=0.5, **{key: value}) for value in (1, 5, 20)))
+    assert sweeps.sweep_axes(result) == [axis]
+    level, line = sweeps.sweep_chart(result, axis, metrics=["mia"]).panels[0].marks
+    assert (list(level.x), list(level.y)) == ([1, 20], pytest.approx([0.8, 0.8]))
+    assert list(line.x) == [1, 5, 20]
+
+
+def test_two_axes_make_a_heat_map_that_frames_the_leaks():
+    result = sweep()
+    assert sweeps.heat_axes(result) == [("n", "cart.leaf")]
+    grid = sweeps.heat_chart(result, "n", "cart.leaf", metrics=["mia"]).panels[0].picture
+    assert (grid.columns, grid.rows) == (["500", "5,000", "25,000"], ["400", "100", "25"])
+    assert grid.texts[2] == ["0.61", "0.57", "0.56"]
+    assert [all(row) for row in grid.strong] == [False, True, True]
+
+
+def test_the_trade_off_has_both_intervals_labels_and_rings_round_the_best():
+    scores = {25: (0.79, 0.8), 100: (0.78, 0.6), 400: (0.7, 0.65)}
+    trees = (arm("cart", utility=u, mia=0.5, dcr_auc=d, leaf=k) for k, (u, d) in scores.items())
+    real, line, rings = tradeoff_chart(made(REAL, *trees)).panels[0].marks
+    assert (real.printed, list(real.x)) == (["Real data"], pytest.approx([0.99]))
+    assert line.printed == ["leaf = 25", "leaf = 100", "leaf = 400"]
+    assert list(line.x) == pytest.approx([0.8, 0.6, 0.65])
+    assert (line.x_high[0], line.low[0]) == pytest.approx((0.8098, 0.7802), abs=1e-4)
+    assert list(rings.y) == pytest.approx([0.79, 0.78])
+    assert tradeoff_chart(made(REAL)) is None
+    assert "tradeoff" in made(REAL, CART).figures
+
+
+def test_epochs_stand_beside_the_losses_of_members_and_non_members():
+    utility, leak, losses = epochs_chart(sweep()).panels
+    assert [line.name for line in utility.marks] == ["Real data", "Autoregressive network"]
+    assert list(leak.marks[1].y) == pytest.approx([0.5025, 0.5525, 0.74])
+    assert [line.name for line in losses.marks] == ["Members' loss", "Non-members' loss"]
+    assert epochs_chart(made(REAL, CART)) is None
+
+
+def test_several_results_get_a_panel_each_and_list_what_differs():
+    first = made(REAL, CART, name="One", settings={"seed": 1})
+    second = made(REAL, CART, name="Two", settings={"seed": 2}, data={"title": "other.csv"})
+    table = differences_table([first, second])
+    assert list(table.columns) == ["Setting", "A: One", "B: Two"]
+    assert table.values.tolist() == [["Seed", "1", "2"]]
+    assert [p.title for p in combined_chart([first, second]).panels] == ["staff.csv", "other.csv"]
+    panel = side_by_side_chart([first, second], [None, [REAL[0].name]], ["mia"]).panels[0]
+    assert panel.categories == ["A: Real data", "A: Sequential trees", "B: Real data"]
+
+
+def test_what_cannot_be_drawn_is_refused():
+    with pytest.raises(InputError, match="Unknown arm 'nope'"):
+        compare_chart(made(REAL), ["nope"])
+    with pytest.raises(InputError, match="Unknown axis 'epochs'"):
+        sweeps.sweep_chart(made(REAL), "epochs")
+    with pytest.raises(InputError, match="Only studies and audits"):
+        leaklab.combine(made(REAL), made(REAL, kind="wiretap"))

@@ -1,0 +1,137 @@
+"""Printed figures: nothing is cut off or overprinted, and each fits its page."""
+
+import io
+import shutil
+import subprocess
+import warnings
+from itertools import combinations
+
+import pytest
+from matplotlib import rc_context
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.text import Text
+from PIL import Image
+
+import leaklab
+from leaklab.plots import paper
+from leaklab.plots.chart import Bars, Chart, Panel
+from leaklab.plots.presets import PRESETS
+from leaklab.report.export.contents import contents
+from leaklab.report.export.selection import select
+from tests.report.made import arm, made, sweep
+
+TITLE = "A title that goes on for far longer than any one column of a journal could ever hold"
+
+
+def example(name):
+    with warnings.catch_warnings(action="ignore", category=leaklab.LeakLabWarning):
+        return leaklab.load(name)
+
+
+def drawn_texts(figure):
+    """Every text that is drawn, with its box. Matplotlib also keeps ticks that are not."""
+    renderer, boxes, draw = FigureCanvasAgg(figure).get_renderer(), {}, Text.draw
+
+    def record(text, renderer):
+        if text.get_visible() and text.get_text().strip():
+            boxes[text] = Text.get_window_extent(text, renderer)
+
+    Text.draw = record
+    try:
+        figure.set_layout_engine(None)
+        with rc_context({"text.hinting": "none"}), renderer._draw_disabled():
+            figure.draw(renderer)
+    finally:
+        Text.draw = draw
+    return boxes
+
+
+def faults(chart, preset):
+    figure = paper.to_figure(chart, preset)
+    boxes, page = drawn_texts(figure), figure.bbox.padded(0.5)
+    width, height = figure.get_size_inches()
+    if width != PRESETS[preset].width or height > PRESETS[preset].height:
+        yield f"it measures {width} by {height} inches"
+    for text, box in boxes.items():
+        if not (page.contains(*box.min) and page.contains(*box.max)):
+            yield f"'{text.get_text()}' is cut off"
+    level = {text: box.padded(-1.5) for text, box in boxes.items() if text.get_rotation() % 90 == 0}
+    for (first, one), (second, other) in combinations(level.items(), 2):
+        if one.overlaps(other):
+            yield f"'{first.get_text()}' overprints '{second.get_text()}'"
+    for axes in figure.axes:
+        if axes.get_label() != "<colorbar>" and min(axes.bbox.size) < 0.3 * figure.dpi:
+            yield "a panel has collapsed"
+
+
+def one_of_each(charts):
+    """The columns of one generator are drawn as those of another."""
+    return list({chart.name.split("-")[0]: chart for chart in reversed(charts)}.values())
+
+
+SHOWN = {
+    "many generators": lambda real: example("census-generators"),
+    "a sweep": lambda real: sweep(),
+    "awkward names": lambda real: real("classes"),
+    "a leak": lambda real: real("copied"),
+    "no leak": lambda real: real("fresh"),
+    "two tables": lambda real: [real("classes"), real("number")],
+    "release": lambda real: example("release-digits"),
+    "wiretap": lambda real: example("wiretap"),
+}
+CASES = [(name, "one-column") for name in SHOWN]
+CASES += [("many generators", "two-columns"), ("a sweep", "slide"), ("two tables", "two-columns")]
+
+
+@pytest.mark.parametrize(("name", "preset"), CASES)
+def test_every_exported_figure_fits_its_page_whole(real, name, preset):
+    first, *rest = one_of_each(contents(select(SHOWN[name](real))).charts)
+    found = {c.name: list(faults(c, preset)) for c in (first.edit(title=TITLE), *rest)}
+    assert {name: problems for name, problems in found.items() if problems} == {}
+
+
+def bars(*values, names="ab"):
+    return Panel("Bars", [Bars("", list(names), values)], horizontal=True)
+
+
+def texts(chart):
+    return [text.get_text() for text in drawn_texts(paper.to_figure(chart))]
+
+
+def test_the_check_sees_a_text_that_is_cut_off(monkeypatch):
+    monkeypatch.setattr("leaklab.plots.paper_layout.fitted", lambda text, *_, **__: text)
+    assert f"'{TITLE}' is cut off" in faults(Chart("c", [bars(1, 2)], TITLE), "one-column")
+
+
+def test_a_panel_of_zeros_says_so_and_one_with_nothing_is_left_out():
+    nothing = Panel("Absent", empty="Not measured")
+    assert "All are 0" in texts(Chart("c", [bars(0, 0)]))
+    assert not {"All are 0", "Absent"} & set(texts(Chart("c", [bars(0, 1), nothing])))
+    assert "Not measured" in texts(Chart("c", [nothing]))
+    quiet = made(arm("identity", copies=(0, 0)), arm("cart", copies=(0, 0)))
+    assert "Nobody has an exact copy" in texts(contents(quiet).charts[0])
+
+
+def test_characters_that_the_font_lacks_are_named():
+    assert paper.font_warning(Chart("c", [bars(1, 2, names="éΩ")])) == ""
+    assert "lacks '𓀀'" in paper.font_warning(Chart("c", [bars(1, 2, names="a𓀀")]))
+    with pytest.warns(leaklab.LeakLabWarning, match="drawn as boxes"):
+        made(arm("identity", mia=0.8)).plot(title="𓀀")
+
+
+def test_text_is_never_read_as_mathematics():
+    assert r"$\frac$ & 5%" in texts(Chart("c", [bars(1, 2)], r"$\frac$ & 5%"))
+
+
+def test_a_png_has_the_presets_width_at_300_dpi():
+    image = Image.open(io.BytesIO(paper.render(Chart("c", [bars(1, 2)]), "png", "one-column")))
+    assert image.width == int(85 / 25.4 * 300)
+
+
+@pytest.mark.skipif(not shutil.which("pdffonts"), reason="needs poppler")
+def test_a_figure_that_the_user_saves_embeds_its_fonts(tmp_path):
+    figure = made(arm("identity", mia=0.8)).plot()
+    figure.axes[0].set_ylabel("Mine")
+    figure.savefig(tmp_path / "own.pdf")
+    fonts = subprocess.check_output(["pdffonts", tmp_path / "own.pdf"], text=True).splitlines()[2:]
+    assert fonts and all("TrueType" in line and " yes " in line for line in fonts)
