@@ -3,19 +3,19 @@
 import streamlit as st
 
 from leaklab.execution.results import Result
+from leaklab.report import tables
 from leaklab.report.charts import attacks
 from leaklab.report.measures import scored_attacks, sharpest_attack
-from leaklab.report.text import attack_text, tables
 from pages.widgets import arms, charts, controls, opened, people, text
 from pages.widgets.shared import once
 
 
 def membership(result: Result, chosen: list[str]) -> None:
-    text.points("What the attacks find", once(attack_text.attacks_verdict, result, chosen))
+    text.points("What the attacks find", once(tables.attacks_verdict, result, chosen))
     charts.show(once(attacks.roc_chart, result, chosen))
     charts.show(once(attacks.rates_chart, result, chosen))
-    text.table(once(attack_text.attacks_table, result, chosen))
-    text.table(once(attack_text.rates_table, result, chosen))
+    text.table(once(tables.attacks_table, result, chosen))
+    text.table(once(tables.rates_table, result, chosen))
 
 
 def exposed(result: Result, chosen: list[str]) -> None:
@@ -23,7 +23,7 @@ def exposed(result: Result, chosen: list[str]) -> None:
     assert attack
     charts.show(once(attacks.exposure_chart, result, attack, chosen))
     with st.expander("The counts"):
-        text.table(once(attack_text.exposure_table, result, attack, chosen))
+        text.table(once(tables.exposure_table, result, attack, chosen))
     st.subheader("The most exposed records", anchor=False)
     people.exposed(result, shown.status, chosen, attack)
 
@@ -42,7 +42,7 @@ if result := shown.result:
         if not guesses and groups.empty:
             text.notice("Attribute inference was not measured here.")
     elif view == "Exact copies":
-        text.say(once(attack_text.copies_verdict, result, chosen))
+        text.say(once(tables.copies_verdict, result, chosen))
         charts.show(once(attacks.copies_chart, result, chosen))
     elif not scored_attacks(result, chosen):
         text.notice("No membership attack has been scored here. Choose one on Compare.")

@@ -5,7 +5,7 @@ import streamlit as st
 from leaklab.adversarial.settings import Release
 from leaklab.execution.results import Result
 from leaklab.report.charts import release
-from leaklab.report.text.words import number
+from leaklab.report.words import number
 from pages.widgets import charts, controls, opened, running, text, training_form
 from pages.widgets.fields import Form
 

@@ -3,9 +3,9 @@
 import streamlit as st
 
 from leaklab.execution.results import Result
+from leaklab.report import choice
 from leaklab.report.charts import sweep
-from leaklab.report.charts.training import epochs_chart
-from leaklab.report.text import choice
+from leaklab.report.charts.sweep import epochs_chart
 from leaklab.storage.jobs import Status
 from leaklab.study.arms import describe_choice
 from pages.widgets import arms, charts, controls, follow_up, opened, running, study_form, text

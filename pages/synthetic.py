@@ -5,8 +5,8 @@ import streamlit as st
 from leaklab.execution.results import Result
 from leaklab.report.arms import ShownArm
 from leaklab.report.charts import synthetic
-from leaklab.report.charts.training import epochs_chart, training_chart
-from leaklab.report.text.words import number
+from leaklab.report.charts.sweep import epochs_chart, training_chart
+from leaklab.report.words import number
 from pages.widgets import arms, charts, controls, opened, people, text
 from pages.widgets.shared import once
 

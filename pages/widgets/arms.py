@@ -5,8 +5,7 @@ from typing import Any
 from leaklab.attacks import ATTACKS, ORIGINAL, strongest_of
 from leaklab.execution.results import Result
 from leaklab.report import measures
-from leaklab.report.arm_groups import arm_groups, group_labels, main_group
-from leaklab.report.arms import ShownArm, arms_of, baselines
+from leaklab.report.arms import ShownArm, arm_groups, arms_of, baselines, group_labels, main_group
 from leaklab.storage.jobs import Status
 from leaklab.study.comparisons import with_baseline
 from pages.widgets import controls, state

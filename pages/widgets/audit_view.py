@@ -7,11 +7,11 @@ import streamlit as st
 
 from leaklab.audit.settings import Audit
 from leaklab.execution.results import Result
+from leaklab.report import audit_text
+from leaklab.report.answer import answer
 from leaklab.report.arms import arms_of
 from leaklab.report.charts import audit
 from leaklab.report.measures import strongest_attack
-from leaklab.report.text import audit_text
-from leaklab.report.text.answer import answer
 from leaklab.storage.jobs import Status
 from pages.widgets import (
     arms,
@@ -95,7 +95,7 @@ def _risks(result: Result) -> None:
 
 
 def _ethics_button(result: Result, name: str) -> None:
-    from leaklab.report.export.ethics import ETHICS_PAGE, ethics_page
+    from leaklab.report.export.html import ETHICS_PAGE, ethics_page
 
     why = "The verdict, the three risks, the files and what was not tested, on one printed page."
     if st.button("Page for an ethics board", icon=downloads.ICON, help=why):

@@ -9,10 +9,10 @@ from leaklab.data.folds import training_people
 from leaklab.execution.results import Result
 from leaklab.generators import BASELINE
 from leaklab.generators.base import GENERATOR_AXES
+from leaklab.report.answer import Answer
 from leaklab.report.arms import ShownArm, arms_of
 from leaklab.report.charts.tradeoff import tradeoff_chart
-from leaklab.report.text.answer import Answer
-from leaklab.report.text.choice import best_setting
+from leaklab.report.choice import best_setting
 from leaklab.storage.jobs import Status
 from leaklab.study.arms import as_word
 from leaklab.study.settings import Study

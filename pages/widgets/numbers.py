@@ -7,11 +7,11 @@ import streamlit as st
 from leaklab.execution.results import Result
 from leaklab.metrics.registry import describe
 from leaklab.metrics.statistics import ALPHA
+from leaklab.report import tables
 from leaklab.report.arms import Chosen, baseline_name
 from leaklab.report.measures import panel_metrics
-from leaklab.report.text import tables
-from leaklab.report.text.results_table import Cell, ResultsTable, results_table
-from leaklab.report.text.verdicts import verdict
+from leaklab.report.results_table import Cell, ResultsTable, results_table
+from leaklab.report.sentences import verdict
 from pages.widgets import controls, frame, panels, text
 from pages.widgets.shared import once
 

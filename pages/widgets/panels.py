@@ -5,10 +5,10 @@ import streamlit as st
 from leaklab.execution.results import Result
 from leaklab.metrics.registry import describe
 from leaklab.plots.chart import Chart
+from leaklab.report.answer import Answer, answer
 from leaklab.report.arms import Chosen, arms_of
 from leaklab.report.charts.compare import compare_chart
 from leaklab.report.measures import panel_metrics
-from leaklab.report.text.answer import Answer, answer
 from pages.widgets import strips, text
 from pages.widgets.shared import once
 

@@ -8,7 +8,7 @@ from typing import Any
 import streamlit as st
 from cachetools import TTLCache, cached
 
-from leaklab.report.text.words import duration
+from leaklab.report.words import duration
 from leaklab.storage import precomputed_grid
 from leaklab.storage.jobs import Status
 from leaklab.storage.kinds import work_from

@@ -8,7 +8,7 @@ from leaklab.execution.results import Result
 from leaklab.report.arms import arms_of
 from leaklab.report.charts.side_by_side import combined_chart, differences_table, side_by_side_chart
 from leaklab.report.measures import attack_title, scored_attacks
-from leaklab.report.text.results_table import results_table
+from leaklab.report.results_table import results_table
 from leaklab.study.comparisons import with_baseline
 from pages.widgets import arms, charts, controls, downloads, frame, numbers, opened, text
 from pages.widgets.shared import once

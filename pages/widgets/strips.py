@@ -15,8 +15,8 @@ from leaklab.report.arms import Chosen, ShownArm, arms_of, styles_of
 from leaklab.report.charts.compare import box_panel
 from leaklab.report.charts.panels import panel_title
 from leaklab.report.measures import unit_of
-from leaklab.report.text.verdicts import brief
-from leaklab.report.text.words import in_sentence, number, paragraph, sentence
+from leaklab.report.sentences import brief
+from leaklab.report.words import in_sentence, number, paragraph, sentence
 
 
 @dataclass(frozen=True)

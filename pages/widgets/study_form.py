@@ -11,7 +11,7 @@ from leaklab.data.sources import available_tables, load_dataset, load_table
 from leaklab.data.spec import READING, ROLES, DataSpec, given
 from leaklab.generators import GENERATORS
 from leaklab.generators.base import GENERATOR_AXES
-from leaklab.report.text.words import duration
+from leaklab.report.words import duration
 from leaklab.storage.jobs import Status
 from leaklab.storage.study_file import PRESETS, preset
 from leaklab.study.checks import DEFAULT_M, DEFAULT_N, STRESS, sizes

@@ -4,7 +4,7 @@ import streamlit as st
 
 from leaklab.execution.results import Result
 from leaklab.report.charts.compare import gap_chart
-from leaklab.report.charts.training import epochs_chart
+from leaklab.report.charts.sweep import epochs_chart
 from leaklab.storage.jobs import Status
 from pages.widgets import arms, charts, controls, downloads, follow_up, numbers, panels, text
 from pages.widgets.shared import once

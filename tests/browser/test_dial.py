@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from leaklab.report.text.words import number
+from leaklab.report.words import number
 from leaklab.storage import precomputed_grid
 from tests.browser.dashboard import has_in_address, panel, press, settle, shows, top_bar, visit
 from tests.tables import mean

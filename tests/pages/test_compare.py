@@ -8,7 +8,7 @@ from leaklab import Study
 from leaklab.attacks import ATTACKS
 from leaklab.generators import DEFAULT, GENERATORS
 from leaklab.metrics.registry import METRICS
-from leaklab.report.text.words import number
+from leaklab.report.words import number
 from tests.tables import ROLES, mean, people
 
 MIA = "Membership inference (MIA)"

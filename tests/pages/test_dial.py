@@ -6,7 +6,7 @@ from itertools import product
 import pytest
 
 from leaklab import Study
-from leaklab.report.text.words import number
+from leaklab.report.words import number
 from leaklab.storage import precomputed_grid
 from leaklab.utils.errors import InputError
 from scripts import make_atlas

@@ -2,9 +2,9 @@
 
 import pytest
 
-from leaklab.report.text import choice
-from leaklab.report.text.answer import answer
-from leaklab.report.text.headline import headline
+from leaklab.report import choice
+from leaklab.report.answer import answer
+from leaklab.report.headline import headline
 from tests.report.made import arm, made, sweep
 
 REAL = arm("identity", utility=0.8, mia=0.8, strongest_auc=0.9, aia_strong=0.6)

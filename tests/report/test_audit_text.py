@@ -7,13 +7,13 @@ import subprocess
 import pytest
 
 from leaklab import InputError
+from leaklab.report import audit_text, tables
+from leaklab.report.answer import answer
 from leaklab.report.charts import audit
+from leaklab.report.digest import digest
 from leaklab.report.export.contents import contents
-from leaklab.report.export.ethics import ethics_page
-from leaklab.report.text import attack_text, audit_text
-from leaklab.report.text.answer import answer
-from leaklab.report.text.digest import digest
-from leaklab.report.text.headline import headline
+from leaklab.report.export.html import ethics_page
+from leaklab.report.headline import headline
 from tests.report.made import arm, made
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
@@ -56,7 +56,7 @@ def test_an_audit_that_does_not_pass_never_says_that_none_was_found(real, name):
 def test_finding_none_states_the_limit_and_shows_its_curve(real):
     result = real("fresh")
     limit = f"Had {result.verdict['detection_limit']:.0%} of the members been copied"
-    assert limit in result.answer and limit in " ".join(attack_text.attacks_verdict(result))
+    assert limit in result.answer and limit in " ".join(tables.attacks_verdict(result))
     panel = audit.detection_chart(result).panels[0]
     assert [line.name for line in panel.marks] == list(audit_text.PLANTED.values())
     assert [rule.value for rule in panel.rules] == [0.9, result.verdict["detection_limit"]]

@@ -4,13 +4,13 @@ import pytest
 
 import leaklab
 from leaklab import InputError
-from leaklab.report.arm_groups import arm_groups, group_labels, main_group
+from leaklab.report.arms import arm_groups, group_labels, main_group
 from leaklab.report.charts import sweep as sweeps
 from leaklab.report.charts.compare import compare_chart
 from leaklab.report.charts.side_by_side import combined_chart, differences_table, side_by_side_chart
+from leaklab.report.charts.sweep import epochs_chart
 from leaklab.report.charts.synthetic import groups_chart
 from leaklab.report.charts.tradeoff import tradeoff_chart
-from leaklab.report.charts.training import epochs_chart
 from leaklab.report.export.contents import contents
 from tests.report.made import arm, made, sweep
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 import leaklab
+from leaklab.report import sentences, tables, words
 from leaklab.report.arms import arms_of
-from leaklab.report.text import attack_text, leaks, tables, words
-from leaklab.report.text.methods import methods
-from leaklab.report.text.verdicts import brief, verdict
+from leaklab.report.methods import methods
+from leaklab.report.sentences import brief, verdict
 from tests.report.made import arm, made
 
 REAL = arm("identity", utility=0.8, quality=[1.0] * 5, mia=0.8)
@@ -139,7 +139,7 @@ def test_an_attribute_that_strangers_teach_too_is_about_the_population():
     ],
 )
 def test_copies(result, words):
-    assert words in attack_text.copies_verdict(result)
+    assert words in tables.copies_verdict(result)
 
 
 @pytest.mark.parametrize(
@@ -158,18 +158,16 @@ def test_copies(result, words):
     ],
 )
 def test_an_arms_verdict_is_the_same_in_every_sentence_and_table(result, words, label):
-    assert words in " ".join(attack_text.attacks_verdict(result, [CART]))
+    assert words in " ".join(tables.attacks_verdict(result, [CART]))
     assert tables.means_table(result)["Membership leak"][1] == label
     assert tables.leaks_table(result)["Verdict"][1] == label
     assert result.table()["Membership leak"][1] == label
-    by_attack = attack_text.attacks_table(result, [CART]).set_index("Attack")["Leak"]
+    by_attack = tables.attacks_table(result, [CART]).set_index("Attack")["Leak"]
     assert by_attack.get("Closest record (DCR)", "not measured") == label
 
 
 def test_too_few_non_members_give_no_rate(real):
-    assert set(attack_text.rates_table(real("classes"))["True-positive rate"]) == {
-        "too few non-members"
-    }
+    assert set(tables.rates_table(real("classes"))["True-positive rate"]) == {"too few non-members"}
 
 
 def test_six_protected_people_cannot_be_measured(real):
@@ -228,12 +226,12 @@ def test_nothing_is_ever_said_to_be_ruled_out():
     ],
 )
 def test_a_leak_is_quoted_by_the_figure_that_found_it(test, words):
-    assert words in leaks.evidence(arms_of(made(REAL))[0], test)
+    assert words in sentences.evidence(arms_of(made(REAL))[0], test)
 
 
 def test_only_an_audit_has_a_detection_limit(real):
-    assert leaks.detection_limit(made(REAL)) == ""
-    assert leaks.detection_limit(real("no holdout")).endswith("was not measured.")
+    assert sentences.detection_limit(made(REAL)) == ""
+    assert sentences.detection_limit(real("no holdout")).endswith("was not measured.")
 
 
 def test_a_defence_and_a_generators_setting_are_in_the_methods():

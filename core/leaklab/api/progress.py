@@ -14,7 +14,7 @@ from leaklab.data.sources import pin
 from leaklab.data.spec import DataSpec
 from leaklab.execution.cache import tables_of
 from leaklab.execution.results import Result
-from leaklab.report.text.words import duration
+from leaklab.report.words import duration
 from leaklab.storage.jobs import Status
 from leaklab.storage.kinds import kind_of
 from leaklab.storage.store import Store

@@ -7,8 +7,8 @@ import typer
 
 from leaklab.cli.terminal import print_paragraph, print_table, say
 from leaklab.execution.results import Result
-from leaklab.report.text.digest import digest
-from leaklab.report.text.headline import headline
+from leaklab.report.digest import digest
+from leaklab.report.headline import headline
 
 _STYLES = {"leak": "bold red", "caution": "bold yellow", "clear": "bold green", "": "bold"}
 

@@ -62,7 +62,7 @@ def run_and_report(
     from leaklab.api.progress import where_kept, working_paths
     from leaklab.cli import printing
     from leaklab.execution.results import check_destination
-    from leaklab.report.export.ethics import ETHICS_PAGE
+    from leaklab.report.export.html import ETHICS_PAGE
     from leaklab.storage.kinds import kind_of
     from leaklab.utils.paths import StoragePaths
 
@@ -107,7 +107,7 @@ def compute(
 
 
 def _save(result: "Result", folder: Path, records: "StoragePaths | None", *, force: bool) -> None:
-    from leaklab.report.export.ethics import ETHICS_PAGE, ethics_page
+    from leaklab.report.export.html import ETHICS_PAGE, ethics_page
     from leaklab.report.export.people import RECORDS, exposed_files
 
     also = {ETHICS_PAGE: ethics_page(result).encode()} if result.verdict else {}

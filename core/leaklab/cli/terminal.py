@@ -47,7 +47,7 @@ def print_paragraph(text: str, style: str | None = None) -> None:
 
 
 def print_table(cells: "pd.DataFrame") -> None:
-    from leaklab.report.text.words import are_figures
+    from leaklab.report.words import are_figures
 
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     for name, column in cells.items():

@@ -7,11 +7,11 @@ import pandas as pd
 
 from leaklab.generators import BASELINE, describe_generator
 from leaklab.plots.geometry import short_number
+from leaklab.report.answer import answer
 from leaklab.report.arms import arms_of
 from leaklab.report.measures import leakage_metric, panel_metrics
-from leaklab.report.text.answer import answer
-from leaklab.report.text.leaks import label
-from leaklab.report.text.words import number
+from leaklab.report.sentences import label
+from leaklab.report.words import number
 from leaklab.storage import precomputed_grid
 from leaklab.utils.once import in_turn
 from pages.widgets import live_slider, strips, text

@@ -9,11 +9,11 @@ import streamlit as st
 
 from leaklab.data.shipped import shipped_table
 from leaklab.execution.results import Result
+from leaklab.report import tables
 from leaklab.report.arms import ShownArm, arms_of
 from leaklab.report.charts import attacks
 from leaklab.report.charts.compare import compare_chart
-from leaklab.report.text import tables
-from leaklab.report.text.words import number
+from leaklab.report.words import number
 from leaklab.utils.errors import InputError
 from pages.widgets import charts, controls, frame, text
 from pages.widgets.learn.step import Link, Step

@@ -8,7 +8,7 @@ from leaklab.generators import BASELINE, DEFAULT
 from leaklab.models.targets import FOREST, TARGETS
 from leaklab.report.arms import arms_of
 from leaklab.report.measures import membership_metric
-from leaklab.report.text.words import in_sentence, number
+from leaklab.report.words import in_sentence, number
 from leaklab.storage import precomputed_grid
 from pages.widgets import live_slider, state, strips
 from pages.widgets.learn.scene import CUTS, Scene, arms, lesson, people, repeats, scene

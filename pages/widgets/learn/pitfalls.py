@@ -15,8 +15,8 @@ from leaklab.plots.chart import Box, Panel, Rule
 from leaklab.plots.palette import FOCUS, REST
 from leaklab.report.arms import ShownArm, arms_of
 from leaklab.report.charts.compare import box_panel
-from leaklab.report.text.leaks import finds_leak
-from leaklab.report.text.words import in_sentence, number, p_value, share
+from leaklab.report.sentences import finds_leak
+from leaklab.report.words import in_sentence, number, p_value, share
 from leaklab.storage import precomputed_grid
 from pages.widgets import controls, strips, text
 from pages.widgets.learn.scene import arms, lesson, repeats

@@ -14,7 +14,7 @@ from leaklab.metrics.registry import describe
 from leaklab.models.targets import FOREST
 from leaklab.report.arms import ShownArm, arms_of, rows_of
 from leaklab.report.measures import membership_metric
-from leaklab.report.text.words import number
+from leaklab.report.words import number
 from leaklab.storage import precomputed_grid
 from pages.widgets import live_slider, strips
 

@@ -12,6 +12,7 @@ from leaklab.plots.chart import Axis, Bars, Chart, Histogram, Panel, Rule, Serie
 from leaklab.plots.geometry import short_number
 from leaklab.plots.palette import FOCUS, REST
 from leaklab.report.arms import Chosen, ShownArm, arms_of, rows_of, styles_of
+from leaklab.report.captions import cautions, setting_line
 from leaklab.report.charts.panels import (
     bars_panel,
     chance_rules,
@@ -22,8 +23,7 @@ from leaklab.report.charts.panels import (
     value_axis,
 )
 from leaklab.report.measures import attack_said, attack_title, scored_attacks
-from leaklab.report.text.captions import cautions, setting_line
-from leaklab.report.text.words import paragraph, share
+from leaklab.report.words import paragraph, share
 
 _MIN_FALSE_POSITIVES = 5  # Below this a curve drifts above the diagonal with no leak at all.
 _CHANCE = replace(REST, dash="dash")

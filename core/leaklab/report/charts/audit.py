@@ -12,17 +12,11 @@ from leaklab.metrics.statistics import share_interval
 from leaklab.plots.chart import Axis, Bars, Chart, Panel, Rule, Series
 from leaklab.plots.palette import FOCUS, REST
 from leaklab.report.arms import arms_of, rows_of
+from leaklab.report.audit_text import PLANTED, RISKS, attribute_metric, carrier_name, carriers_of
+from leaklab.report.captions import cautions
 from leaklab.report.charts.compare import box_panel
 from leaklab.report.charts.panels import leak_note
-from leaklab.report.text.audit_text import (
-    PLANTED,
-    RISKS,
-    attribute_metric,
-    carrier_name,
-    carriers_of,
-)
-from leaklab.report.text.captions import cautions
-from leaklab.report.text.words import paragraph, share
+from leaklab.report.words import paragraph, share
 
 _MAX_ROWS = 10
 

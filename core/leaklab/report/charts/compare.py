@@ -10,6 +10,7 @@ from leaklab.metrics.statistics import ALPHA
 from leaklab.plots.chart import Axis, Box, Bracket, Chart, Panel
 from leaklab.plots.palette import FOCUS, REST, Style
 from leaklab.report.arms import Chosen, ShownArm, arms_of, deciding_test, styles_of
+from leaklab.report.captions import cautions, comparison_line, setting_line
 from leaklab.report.charts.panels import (
     chance_level,
     chance_name,
@@ -21,8 +22,7 @@ from leaklab.report.charts.panels import (
     value_axis,
 )
 from leaklab.report.measures import awaited, membership_metric, panel_metrics, present, unit_of
-from leaklab.report.text.captions import cautions, comparison_line, setting_line
-from leaklab.report.text.words import figure, in_sentence, p_value, paragraph, sentence
+from leaklab.report.words import figure, in_sentence, p_value, paragraph, sentence
 from leaklab.utils.phrases import listing
 
 Limits = Mapping[str, tuple[float, float]]

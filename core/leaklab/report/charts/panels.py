@@ -12,7 +12,7 @@ from leaklab.plots.chart import Axis, Bars, Heatmap, Panel, Rule, floats
 from leaklab.plots.palette import Style
 from leaklab.report.arms import ShownArm
 from leaklab.report.measures import unit_of
-from leaklab.report.text.words import number
+from leaklab.report.words import number
 
 MAX_BARS = 30
 """A panel with more bars than this becomes a grid of figures, which fits a page."""

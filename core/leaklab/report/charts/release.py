@@ -13,7 +13,7 @@ from leaklab.plots import palette
 from leaklab.plots.chart import Axis, Chart, Heatmap, Images, Panel, Rule, Series
 from leaklab.report.arms import rows_of
 from leaklab.report.charts.panels import panel_title
-from leaklab.report.text.words import ABSENT, number
+from leaklab.report.words import ABSENT, number
 from leaklab.utils.phrases import counted, listing
 
 _SIDE = 28

@@ -12,6 +12,7 @@ from leaklab.metrics.registry import PANELS, describe
 from leaklab.plots.chart import Chart, Panel, Rule, Series
 from leaklab.plots.palette import distinct
 from leaklab.report.arms import Chosen, ShownArm, arms_of
+from leaklab.report.captions import cautions, comparison_line, result_names, setting_line
 from leaklab.report.charts.compare import box_panel
 from leaklab.report.charts.panels import (
     chance_rules,
@@ -22,8 +23,7 @@ from leaklab.report.charts.panels import (
 )
 from leaklab.report.charts.tradeoff import how_to_read, placed_arms, tradeoff_panel
 from leaklab.report.measures import panel_metrics, unit_of
-from leaklab.report.text.captions import cautions, comparison_line, result_names, setting_line
-from leaklab.report.text.words import ABSENT, paragraph
+from leaklab.report.words import ABSENT, paragraph
 from leaklab.utils.errors import raise_if_errors
 
 _SETTING_NAMES = {"data": "Table", "n": "N", "m": "M", "mia_model": "MIA model"}

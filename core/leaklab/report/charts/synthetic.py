@@ -12,11 +12,11 @@ from leaklab.generators import BASELINE
 from leaklab.plots.chart import Axis, Bars, Box, Chart, Heatmap, Panel, Rule
 from leaklab.plots.palette import FOCUS, REST, generator_style
 from leaklab.report.arms import Chosen, ShownArm, arms_of, rows_of, styles_of
+from leaklab.report.audit_text import attribute_metric
+from leaklab.report.captions import setting_line
 from leaklab.report.charts.panels import bars_panel, chance_rules, estimate_bars, panel_title
 from leaklab.report.measures import unit_of
-from leaklab.report.text.audit_text import attribute_metric
-from leaklab.report.text.captions import setting_line
-from leaklab.report.text.words import number, paragraph
+from leaklab.report.words import number, paragraph
 
 MAX_COLUMNS = 6
 """Panels in one chart of columns, unless the columns are chosen."""

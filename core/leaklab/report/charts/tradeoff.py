@@ -7,13 +7,13 @@ from leaklab.execution.results import Result
 from leaklab.plots.chart import Axis, Chart, Panel, Rule, Series
 from leaklab.plots.palette import RING, Style
 from leaklab.report.arms import Chosen, ShownArm, arms_of, styles_of
+from leaklab.report.captions import cautions, setting_line
 from leaklab.report.charts.panels import chance_rules, leak_note, panel_title, value_axis
+from leaklab.report.choice import best_tradeoffs
 from leaklab.report.measures import leakage_metric, leakage_title, unit_of
+from leaklab.report.sentences import grouped
 from leaklab.report.sweeps import lines_along, own_knob
-from leaklab.report.text.captions import cautions, setting_line
-from leaklab.report.text.choice import best_tradeoffs
-from leaklab.report.text.leaks import grouped
-from leaklab.report.text.words import in_sentence, paragraph
+from leaklab.report.words import in_sentence, paragraph
 
 _MAX_PRINTED = 24  # With more points, only the best and the ends of each line are labelled.
 

@@ -10,7 +10,7 @@ from leaklab.plots.chart import Axis, Chart, Panel, Rule, Series
 from leaklab.report.arms import rows_of
 from leaklab.report.charts.panels import panel_title
 from leaklab.report.charts.release import confusion_chart, pictures_chart
-from leaklab.report.text.words import number
+from leaklab.report.words import number
 from leaklab.utils.phrases import counted, listing
 
 _EVE = Axis("Fresh Eve's accuracy", limits=(0, 1), percent=True)

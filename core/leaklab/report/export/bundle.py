@@ -14,16 +14,15 @@ from leaklab.execution.folders import check_folder, untouched_files, write_folde
 from leaklab.execution.results import Result, frame_file, read_manifest
 from leaklab.plots.chart import Chart
 from leaklab.plots.presets import DEFAULT_PRESET, FORMATS, preset_named
+from leaklab.report.captions import result_names
 from leaklab.report.export import latex, sheets
 from leaklab.report.export.contents import Contents, contents
-from leaklab.report.export.ethics import ETHICS_PAGE, ethics_page
-from leaklab.report.export.html import page
+from leaklab.report.export.html import ETHICS_PAGE, ethics_page, page
 from leaklab.report.export.names import slug, unique
 from leaklab.report.export.people import RECORDS, exposed_section, record_files
 from leaklab.report.export.sections import TextTable
 from leaklab.report.export.selection import Selection, select
-from leaklab.report.text.captions import result_names
-from leaklab.report.text.results_table import ResultsTable
+from leaklab.report.results_table import ResultsTable
 from leaklab.storage.study_file import dump_study
 from leaklab.utils.errors import InputError
 from leaklab.utils.paths import StoragePaths

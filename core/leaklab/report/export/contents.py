@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from leaklab.execution.results import Result
 from leaklab.plots.chart import Chart, label_parts, relabelled
 from leaklab.report.arms import arms_of
+from leaklab.report.captions import result_names, table_title
 from leaklab.report.charts import side_by_side
 from leaklab.report.export.sections import (
     Section,
@@ -15,10 +16,9 @@ from leaklab.report.export.sections import (
     study_sections,
 )
 from leaklab.report.export.selection import Selection, select
-from leaklab.report.text.captions import result_names, table_title
-from leaklab.report.text.headline import Headline, headline, own_module
-from leaklab.report.text.methods import methods
-from leaklab.report.text.results_table import ResultsTable, results_table
+from leaklab.report.headline import Headline, headline, own_module
+from leaklab.report.methods import methods
+from leaklab.report.results_table import ResultsTable, results_table
 from leaklab.utils.errors import raise_if_errors, unknown
 
 

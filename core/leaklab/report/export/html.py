@@ -1,11 +1,18 @@
-"""HTML from the templates. It has no script and nothing to fetch, and every text is escaped."""
+"""The HTML pages. They have no script and nothing to fetch, and every text is escaped."""
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from leaklab.execution.results import Result
+from leaklab.report import audit_text
+from leaklab.report.arms import can_arise
 from leaklab.report.export.latex import marks_best
-from leaklab.report.text.results_table import ResultsTable
+from leaklab.report.headline import headline
+from leaklab.report.results_table import ResultsTable
+from leaklab.utils.errors import InputError
 
 _TEMPLATES = Environment(
     loader=PackageLoader("leaklab.report.export"),
@@ -20,3 +27,62 @@ _TEMPLATES.filters["marks_best"] = marks_best
 
 def page(template: str, /, **values: Any) -> str:
     return _TEMPLATES.get_template(f"{template}.html.jinja").render(**values)
+
+
+ETHICS_PAGE = "ethics.html"
+_FILES = {"train": "Training", "holdout": "Holdout", "synthetic": "Synthetic"}
+_LONGEST, _MAX_ITEMS = 420, 6
+_SIZES = [tenths / 10 for tenths in range(100, 49, -1)]
+_WIDTH, _HEIGHT = 485, 700  # In points: what both A4 and Letter have room for, with some to spare.
+_CHARACTER, _LINE = 0.55, 1.38  # In font sizes, of DejaVu Sans: it is wider, and may replace Arial.
+_FIXED_LINES = 26  # The headings, the files, and the spaces between.
+
+
+def ethics_page(result: Result) -> str:
+    """Long texts and lists are cut, and the type shrinks with what is left, so that it fits."""
+    if not (verdict := result.verdict):
+        raise InputError(
+            "Only an audit with a verdict has a page for an ethics board. Run the audit again."
+        )
+    top, manifest = headline(result), result.manifest
+    attribute = [audit_text.attribute_sentence(result)] if can_arise(result, "attribute") else []
+    lists = {
+        "caveats": _bounded([*top.caveats, *top.warnings], 4),
+        "evidence": _bounded(top.evidence),
+        "risks": _bounded([*audit_text.risks_sentences(result), *attribute]),
+        "fidelity": _bounded(audit_text.fidelity_sentences(result)),
+        "not_tested": _bounded(verdict["not_tested"]),
+    }
+    reason, advice = _bounded([top.text, top.advice])
+    texts = [reason, advice, *(text for items in lists.values() for text in items)]
+    files = manifest.data.get("files", {})
+    return page(
+        "ethics",
+        name=_cut(manifest.name, 120),
+        day=manifest.created[:10],
+        top=top,
+        reason=reason,
+        advice=advice,
+        files={title: files.get(part) for part, title in _FILES.items()},
+        tolerances=verdict["tolerances"],
+        seed=manifest.settings.get("seed"),
+        size=next((size for size in _SIZES if _fits(texts, size)), _SIZES[-1]),
+        cut=_cut,
+        **lists,
+    )
+
+
+def _fits(texts: Sequence[str], size: float) -> bool:
+    lines = sum(math.ceil(len(text) * _CHARACTER * size / _WIDTH) + 0.2 for text in texts)
+    return (lines + _FIXED_LINES) * _LINE * size <= _HEIGHT
+
+
+def _bounded(texts: Sequence[str], most: int = _MAX_ITEMS) -> list[str]:
+    kept = [_cut(text, _LONGEST) for text in texts]
+    if len(kept) > most:
+        kept[most - 1 :] = [f"And {len(kept) - most + 1} more, which the full report lists."]
+    return kept
+
+
+def _cut(text: str, longest: int) -> str:
+    return text if len(text) <= longest else f"{text[: longest // 2]}…{text[-longest // 2 :]}"

@@ -8,8 +8,8 @@ from itertools import groupby
 
 import pandas as pd
 
-from leaklab.report.text.results_table import Cell, ResultsTable
-from leaklab.report.text.words import are_figures
+from leaklab.report.results_table import Cell, ResultsTable
+from leaklab.report.words import are_figures
 
 _SPECIAL = {character: f"\\{character}" for character in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",

@@ -9,18 +9,17 @@ import pandas as pd
 from leaklab.execution.results import Result
 from leaklab.metrics.registry import describe
 from leaklab.plots.chart import Chart
-from leaklab.report.arm_groups import arm_groups, main_group
-from leaklab.report.arms import can_arise
+from leaklab.report import audit_text, choice, tables
+from leaklab.report.arms import arm_groups, can_arise, main_group
+from leaklab.report.captions import comparison_line
 from leaklab.report.charts import attacks, audit, sweep, synthetic
 from leaklab.report.charts.compare import compare_chart, gap_chart
+from leaklab.report.charts.sweep import epochs_chart, training_chart
 from leaklab.report.charts.tradeoff import tradeoff_chart
-from leaklab.report.charts.training import epochs_chart, training_chart
 from leaklab.report.export.names import file_stems, slug, unique
 from leaklab.report.measures import attack_title, report_metrics, scored_attacks, sharpest_attack
-from leaklab.report.text import attack_text, audit_text, choice, tables
-from leaklab.report.text.captions import comparison_line
-from leaklab.report.text.verdicts import verdict
-from leaklab.report.text.words import paragraph
+from leaklab.report.sentences import verdict
+from leaklab.report.words import paragraph
 
 _MAX_GROUPS = 2  # With more sizes than this, only the main one is shown in detail.
 
@@ -163,19 +162,19 @@ def _attacks(result: Result, arms: list[str], attack: str | None) -> Section:
     charts += [attacks.rates_chart(result, arms), gap_chart(result, arms, attack)]
     rates = "True-positive rates at few false positives, with counts summed over any folds."
     tabled = [
-        TextTable("attacks", "The membership attacks.", attack_text.attacks_table(result, arms)),
-        TextTable("rates", rates, attack_text.rates_table(result, arms)),
+        TextTable("attacks", "The membership attacks.", tables.attacks_table(result, arms)),
+        TextTable("rates", rates, tables.rates_table(result, arms)),
     ]
     if attack not in scored_attacks(result, arms):
         attack = sharpest_attack(result, arms)
     if attack:
         charts.append(attacks.exposure_chart(result, attack, arms))
         caption = f"Members picked out in each group ({attack_title(attack)})."
-        groups = attack_text.exposure_table(result, attack, arms)
+        groups = tables.exposure_table(result, attack, arms)
         tabled.append(TextTable("exposure", caption, groups))
-    said = attack_text.attacks_verdict(result, arms)
+    said = tables.attacks_verdict(result, arms)
     if copies := attacks.copies_chart(result, arms):
-        said.append(f"Exact copies. {attack_text.copies_verdict(result, arms)}")
+        said.append(f"Exact copies. {tables.copies_verdict(result, arms)}")
     charts += [copies, attacks.guesses_chart(result, arms)]
     return section("Attacks", said, charts, tabled)
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from leaklab.execution.results import Result
 from leaklab.report.arms import NEW_TITLES, Chosen, arms_of
+from leaklab.report.captions import plain_labels, table_title
+from leaklab.report.headline import own_module
 from leaklab.report.measures import scored_attacks
-from leaklab.report.text.captions import plain_labels, table_title
-from leaklab.report.text.headline import own_module
 from leaklab.study.comparisons import with_baseline
 from leaklab.utils.errors import InputError, raise_if_errors, unknown
 

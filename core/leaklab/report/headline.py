@@ -6,9 +6,9 @@ from importlib import import_module
 from types import ModuleType
 
 from leaklab.execution.results import Result
+from leaklab.report.answer import answer, failures
 from leaklab.report.arms import Chosen, arms_of
-from leaklab.report.text.answer import answer, failures
-from leaklab.report.text.choice import best_setting
+from leaklab.report.choice import best_setting
 from leaklab.storage.migrations import outdated_warning
 
 

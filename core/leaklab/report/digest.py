@@ -7,15 +7,13 @@ import pandas as pd
 
 from leaklab.execution.results import Result
 from leaklab.metrics.registry import describe
-from leaklab.report.arm_groups import arm_groups
-from leaklab.report.arms import arms_of, baseline_name, can_arise
+from leaklab.report import audit_text, tables
+from leaklab.report.arms import arm_groups, arms_of, baseline_name, can_arise
+from leaklab.report.choice import best_setting, default_floor, floors_verdict
+from leaklab.report.headline import own_module
 from leaklab.report.measures import report_metrics, scored_attacks
-from leaklab.report.text import attack_text, audit_text, tables
-from leaklab.report.text.choice import best_setting, default_floor, floors_verdict
-from leaklab.report.text.headline import own_module
-from leaklab.report.text.leaks import STAR
-from leaklab.report.text.verdicts import verdict
-from leaklab.report.text.words import paragraph
+from leaklab.report.sentences import STAR, verdict
+from leaklab.report.words import paragraph
 
 Part: TypeAlias = str | pd.DataFrame
 _MAX_GROUPS = 2  # A longer sweep gets its means alone.
@@ -40,7 +38,7 @@ def _audit(result: Result) -> Iterator[Part]:
     if not audit_text.carriers_of(result).empty:
         yield from _listed("What carries the leak", [audit_text.carriers_sentence(result)])
     yield from _listed("Fidelity", audit_text.fidelity_sentences(result))
-    yield attack_text.attacks_table(result, [arm.name for arm in arms_of(result) if arm.synthetic])
+    yield tables.attacks_table(result, [arm.name for arm in arms_of(result) if arm.synthetic])
     if not found["leak_found"] and not (caught := audit_text.detection_table(result)).empty:
         yield from (
             "\nLeaks that were planted in this release, and how often they were caught:",
@@ -74,7 +72,7 @@ def _group(result: Result, arms: list[str]) -> Iterator[Part]:
     yield tables.tests_table(result, arms, shown)
     yield from (f"{describe(metric).title}. {verdict(result, metric, arms)}" for metric in shown)
     if len(scored_attacks(result, arms)) > 1:
-        yield attack_text.attacks_table(result, arms)
-        yield attack_text.rates_table(result, arms)
-        yield from attack_text.attacks_verdict(result, arms)
-    yield f"Exact copies. {attack_text.copies_verdict(result, arms)}"
+        yield tables.attacks_table(result, arms)
+        yield tables.rates_table(result, arms)
+        yield from tables.attacks_verdict(result, arms)
+    yield f"Exact copies. {tables.copies_verdict(result, arms)}"

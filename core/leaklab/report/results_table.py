@@ -9,6 +9,7 @@ from leaklab.execution.results import Result
 from leaklab.metrics.registry import PANELS, describe
 from leaklab.metrics.statistics import ALPHA
 from leaklab.plots.chart import relabelled
+from leaklab.report import captions, sentences
 from leaklab.report.arms import Chosen, ShownArm, arms_of, baselines, lost_arms, measures
 from leaklab.report.measures import (
     attack_title,
@@ -17,9 +18,8 @@ from leaklab.report.measures import (
     scored_attacks,
     unit_of,
 )
-from leaklab.report.text import captions, leaks
-from leaklab.report.text.tables import interval_text, mean_text, short_name
-from leaklab.report.text.words import ABSENT, figure, in_sentence, paragraph
+from leaklab.report.tables import interval_text, mean_text, short_name
+from leaklab.report.words import ABSENT, figure, in_sentence, paragraph
 from leaklab.utils.phrases import listing
 
 _ARROWS = {"higher": "↑", "lower": "↓", None: ""}
@@ -110,9 +110,9 @@ def results_table(
             cells = [_cell(arm, metric, arm in best[metric]) for metric in metrics]
             if Column("Attack") in columns:
                 cells.append(Cell(attack_title(arm.strongest) if arm.strongest else ABSENT))
-            cells.append(Cell(leaks.label(arm.finding("membership"))))
+            cells.append(Cell(sentences.label(arm.finding("membership"))))
             rows.append(ResultRow(heading, relabelled(arm.marked("utility"), labels), cells))
-        lost = [Cell(ABSENT)] * (len(columns) - 1) + [Cell(leaks.LABELS["failed"])]
+        lost = [Cell(ABSENT)] * (len(columns) - 1) + [Cell(sentences.LABELS["failed"])]
         if choices[place] is None:
             rows += [ResultRow(heading, arm, lost) for arm in lost_arms(several[place])]
     columns = [Column(labels.get(column.title, column.title), column.arrow) for column in columns]
@@ -139,7 +139,7 @@ def _cell(arm: ShownArm, metric: str, best: bool) -> Cell:
     reach = "" if reach == ABSENT else reach
     found = arm.difference(metric)
     differs = bool(found and found.chosen and found.outcome in ("lower", "higher"))
-    return Cell(mean_text(arm, metric), reach, best, leaks.finds_leak(arm, metric), differs)
+    return Cell(mean_text(arm, metric), reach, best, sentences.finds_leak(arm, metric), differs)
 
 
 def _best(arms: Sequence[ShownArm], metric: str) -> set[ShownArm]:
@@ -178,7 +178,7 @@ def _caption(
         yield f"Utility is {listing(names, 'or')}, with chance at {listing(chances, 'or')}."
     if _STRONGEST in metrics:
         yield "The AUC is that of the strongest membership attack that ran against each arm."
-    yield leaks.STAR
+    yield sentences.STAR
     rebased = (result for result in results if not all(arm.real for arm in baselines(result)))
     for line in dict.fromkeys(map(captions.comparison_line, rebased)):
         yield f"‡ marks a significant difference (p < {ALPHA}) in {line}."

@@ -7,12 +7,12 @@ import pandas as pd
 from leaklab.execution.results import Result
 from leaklab.metrics.registry import PANELS, describe
 from leaklab.metrics.statistics import ALPHA
+from leaklab.report import sentences
 from leaklab.report.arms import ShownArm, arms_of, can_arise, rows_of
+from leaklab.report.differences import Row
 from leaklab.report.measures import unit_of
-from leaklab.report.text import leaks
-from leaklab.report.text.verdicts import beats_floor, verdict
-from leaklab.report.text.words import ABSENT, figure, in_sentence, out_of, p_number, share
-from leaklab.study.findings import Row
+from leaklab.report.sentences import beats_floor, verdict
+from leaklab.report.words import ABSENT, figure, in_sentence, out_of, p_number, share
 from leaklab.utils.phrases import listed, listing
 
 
@@ -47,24 +47,24 @@ _ANSWERS |= {"missed": "not by this test"}
 
 def risks_sentences(result: Result) -> list[str]:
     """One for each of the three risks. Of inference, the column with the surest excess."""
-    sentences = []
+    said = []
     for name, risk in RISKS.items():
         rows = rows_of(result, "risks", risk=name)
         if rows.empty:
             why = "" if _has_holdout(result) or name == "singling out" else ": it needs a holdout"
-            sentences.append(f"{name.capitalize()} was not measured{why}.")
+            said.append(f"{name.capitalize()} was not measured{why}.")
             continue
         ranked = rows.assign(excess=rows["non_members"] - rows["members"])
         row = ranked.sort_values(["p", "excess"]).to_dict("records")[0]
         claim = risk.claim.format(column=row["column"])
         if row["non_members_total"]:
             claim += f", against {share(row['non_members'])} of non-members"
-        sentences.append(
+        said.append(
             f"{name.capitalize()}: {share(row['members'])} of members {claim}. "
             + _READINGS[_reading(result, row)]
             + _among_columns(result, rows.to_dict("records"))
         )
-    return sentences
+    return said
 
 
 def _among_columns(result: Result, rows: list[Row]) -> str:
@@ -124,16 +124,16 @@ def carriers_sentence(result: Result) -> str:
     values = carriers[carriers["value"] != ""].head(3).to_dict("records")
     if columns.empty and not values:
         return "No column or rare value stands out as carrying a leak."
-    sentences = []
+    said = []
     if not columns.empty:
-        sentences.append(
+        said.append(
             f"{share(columns['share'].sum())} of the linking attack's evidence against members is "
             f"in {listed(columns['column'])}: coarsen there first."
         )
     if values:
         names = listing(f"'{row['column']}' ({row['value']})" for row in values)
-        sentences.append(f"People are most exposed by rare values of {names}.")
-    return " ".join(sentences)
+        said.append(f"People are most exposed by rare values of {names}.")
+    return " ".join(said)
 
 
 def carriers_table(result: Result) -> pd.DataFrame:
@@ -169,7 +169,7 @@ def attribute_sentence(result: Result) -> str:
     if not made or (worst := max(made, key=lambda arm: arm.mean(metric))).failure:
         return verdict(result, metric)
     own, strangers = (figure(worst.score(metric)[key], metric) for key in ("mean", "chance"))
-    state = leaks.reading(worst, metric)
+    state = sentences.reading(worst, metric)
     return (
         f"From a model trained on the synthetic table, an outsider's '{name}' is guessed with a "
         f"score of {own}. Strangers' rows would teach {strangers}, and only the excess counts. "

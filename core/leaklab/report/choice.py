@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import pandas as pd
 
 from leaklab.execution.results import Result
+from leaklab.report import sentences
+from leaklab.report.answer import failures
 from leaklab.report.arms import Chosen, ShownArm, arms_of
+from leaklab.report.differences import excess
 from leaklab.report.measures import leakage_metric
-from leaklab.report.text import leaks
-from leaklab.report.text.answer import failures
-from leaklab.report.text.leaks import grouped, names_of
-from leaklab.report.text.words import ABSENT, figure, number, paragraph
-from leaklab.study.findings import excess
+from leaklab.report.sentences import grouped, names_of
+from leaklab.report.words import ABSENT, figure, number, paragraph
 
 FLOOR = 0.7
 """The original study's floor for utility and quality."""
@@ -101,7 +101,7 @@ def floors_table(
         passing = {True: "yes", False: "no", None: "not measured"}[passes]
         both = {True: leaking, False: "no", None: ABSENT}[passes]
         rows.append(
-            (arm.marked("utility"), *map(number, scores), passing, leaks.label(finding), both)
+            (arm.marked("utility"), *map(number, scores), passing, sentences.label(finding), both)
         )
     columns = ["Arm", "Utility", "Label fidelity", "Strongest attack's AUC", "Passes floors"]
     return pd.DataFrame(rows, columns=[*columns, "Leak", "Passes and leaks"])
@@ -116,21 +116,19 @@ def floors_verdict(
     passing, floors = sides.get(True, []), f"utility {utility:g}, label fidelity {quality:g}"
     if not sides.keys() - {None}:
         return paragraph("No synthetic arm was measured against the floors.", *failures(result))
-    sentences = [f"Synthetic arms that pass the floors ({floors}): {len(passing)} of {len(made)}."]
+    said = [f"Synthetic arms that pass the floors ({floors}): {len(passing)} of {len(made)}."]
     if None in sides:
-        sentences.append(leaks.no_verdict(sides[None], "unmeasured"))
+        said.append(sentences.no_verdict(sides[None], "unmeasured"))
     states = grouped(passing, lambda arm: arm.finding("membership").state)
     if leaking := states.get("found"):
         example = "" if len(leaking) == 1 else f"with {leaking[0].said()}, for one, "
-        sentences.append(
+        said.append(
             f"Among them, a leak is found with {names_of(leaking)}: "
-            f"{example}{leaks.trigger(leaking[0], 'membership')}."
+            f"{example}{sentences.trigger(leaking[0], 'membership')}."
         )
     if quiet := states.get("none"):
-        sentences.append(
-            f"The attacks that ran find none with {names_of(quiet)}. Others may do better."
-        )
-    return paragraph(*sentences, *_without_verdict(passing), *failures(result))
+        said.append(f"The attacks that ran find none with {names_of(quiet)}. Others may do better.")
+    return paragraph(*said, *_without_verdict(passing), *failures(result))
 
 
 def _none_to_choose(quiet: Sequence[ShownArm], leaking: Sequence[ShownArm], settled: bool) -> str:
@@ -146,7 +144,7 @@ def _none_to_choose(quiet: Sequence[ShownArm], leaking: Sequence[ShownArm], sett
     text = f"A leak is found with every setting{'' if settled else ' that has a verdict'}."
     which = "With" if len(leaking) == 1 else "It is smallest with"
     joint = "," if len(leaking) == 1 else ":"
-    return f"{text} {which} {mildest.said()}{joint} {leaks.trigger(mildest, 'membership')}."
+    return f"{text} {which} {mildest.said()}{joint} {sentences.trigger(mildest, 'membership')}."
 
 
 def _doubts(arm: ShownArm) -> list[str]:
@@ -164,7 +162,7 @@ def _without_verdict(arms: Sequence[ShownArm]) -> list[str]:
     findings = {arm: arm.finding("membership") for arm in arms}
     waiting = (arm for arm in arms if findings[arm].state not in ("found", "none", "failed"))
     groups = grouped(waiting, lambda arm: (findings[arm].state, findings[arm].reason))
-    return [leaks.no_verdict(group, *why, what="Membership") for why, group in groups.items()]
+    return [sentences.no_verdict(group, *why, what="Membership") for why, group in groups.items()]
 
 
 def _beats_chance(arm: ShownArm) -> bool:

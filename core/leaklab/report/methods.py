@@ -11,10 +11,10 @@ from leaklab.metrics.registry import describe
 from leaklab.metrics.statistics import ALPHA
 from leaklab.models.targets import FOREST, TARGETS
 from leaklab.report.arms import ORIGINAL_SIZES, ShownArm, arms_of, deciding_test, measures, rows_of
+from leaklab.report.captions import cautions, comparison_line, table_title
 from leaklab.report.measures import unit_of
 from leaklab.report.sweeps import values_of
-from leaklab.report.text.captions import cautions, comparison_line, table_title
-from leaklab.report.text.words import in_sentence, paragraph, share
+from leaklab.report.words import in_sentence, paragraph, share
 from leaklab.study.arms import describe_choice
 from leaklab.study.settings import Study
 from leaklab.utils.phrases import listing

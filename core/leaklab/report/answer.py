@@ -6,12 +6,12 @@ from typing import Literal
 
 from leaklab.execution.results import Result
 from leaklab.metrics.registry import Threat
+from leaklab.report import sentences
 from leaklab.report.arms import Chosen, ShownArm, arms_of, baseline_name, baselines, can_arise
+from leaklab.report.differences import largest
 from leaklab.report.measures import attack_said
-from leaklab.report.text import leaks
-from leaklab.report.text.leaks import grouped, names_of
-from leaklab.report.text.words import figure, sentence, spread
-from leaklab.study.findings import largest
+from leaklab.report.sentences import grouped, names_of
+from leaklab.report.words import figure, sentence, spread
 from leaklab.utils.phrases import listed, listing
 
 Tone = Literal["leak", "clear", "caution"]
@@ -51,7 +51,7 @@ def answer(result: Result, arms: Chosen = None) -> Answer:
     if verdict := result.verdict:
         caveats = [*verdict.get("also", ()), *([_weak(quiet)] if quiet else [])]
         caveats += [
-            f"The sensitive attribute leaks: {leaks.trigger(arm, 'attribute')}."
+            f"The sensitive attribute leaks: {sentences.trigger(arm, 'attribute')}."
             for arm in subjects
             if arm.finding("attribute").found
         ][:1]
@@ -169,12 +169,12 @@ def _quoted(arms: Sequence[ShownArm], threat: Threat) -> str:
         value, chance = (figure(test[key], test["metric"]) for key in ("value", "chance"))
         return f" ({'up to ' if len(arms) > 1 else ''}{value}, where chance is {chance})"
     if len(arms) > 1:
-        return f" (most with {worst.said()}: {leaks.evidence(worst, test)})"
+        return f" (most with {worst.said()}: {sentences.evidence(worst, test)})"
     difference, change = worst.difference(test["metric"]), ""
     if difference and difference.outcome in ("lower", "higher") and test["attack"]:
         before = figure(test["value"] - difference.size, test["metric"])
         change = f", {'down' if difference.size < 0 else 'up'} from {before}"
-    return f" ({leaks.evidence(worst, test, change)})"
+    return f" ({sentences.evidence(worst, test, change)})"
 
 
 def _which(some: Sequence[ShownArm], arms: Sequence[ShownArm], denied: bool = False) -> str:
@@ -211,7 +211,7 @@ def _caveats(
     if quiet:
         yield _weak(quiet)
     if any(arm.audited and arm.finding("membership").state == "none" for arm in subjects):
-        yield leaks.detection_limit(result)
+        yield sentences.detection_limit(result)
     if any(arm.entry.needs_others and arm.finding("membership").found for arm in shown):
         yield (
             "A leak is also found with the control that never saw the members. That is a false "

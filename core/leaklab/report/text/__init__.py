@@ -1,1 +1,0 @@
-"""What to say of a result: sentences and tables of plain text."""
