@@ -30,7 +30,7 @@ class Scaling:
         for i, column in enumerate(self.columns):
             values = rows[:, i]
             if column.categorical:
-                blocks.append(values[:, None] == np.arange(len(column.categories)))
+                blocks.append(column.folded(values)[:, None] == np.arange(column.width))
                 continue
             standard = (values - self.centres[i]) / self.spreads[i]
             blocks.append(np.nan_to_num(standard).clip(-_FARTHEST, _FARTHEST)[:, None])
@@ -46,4 +46,4 @@ def one_hot_width(columns: Sequence[Column]) -> int:
 
 def vector_width(columns: Sequence[Column]) -> int:
     """How wide `Scaling.vectors` makes a row."""
-    return sum(len(c.categories) if c.categorical else 1 + c.has_missing for c in columns)
+    return sum(c.width if c.categorical else 1 + c.has_missing for c in columns)

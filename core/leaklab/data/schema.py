@@ -11,6 +11,9 @@ import pandas as pd
 from leaklab.utils.arrays import Array
 
 Kind = Literal["numeric", "categorical", "date"]
+MAX_WIDTH = 600
+"""The most slots that one column gets in a one-hot vector or a contingency table."""
+NO_CLASS = -1
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,15 @@ class Column:
     def categorical(self) -> bool:
         return self.kind == "categorical"
 
+    @property
+    def width(self) -> int:
+        """The number of codes that `folded` can give."""
+        return min(len(self.categories), MAX_WIDTH)
+
+    def folded(self, values: Array) -> Array:
+        """Category codes below `width`. Only an audit has columns with more categories."""
+        return values.astype(np.intp) % MAX_WIDTH
+
     def decode(self, values: Array) -> pd.Series:
         """The values as a person would read them."""
         if self.categorical:
@@ -45,11 +57,32 @@ class Column:
 
 
 @dataclass(frozen=True)
+class ClassMap:
+    """The class of each coded value of a label or an attribute. `column` names the classes.
+
+    An audit keeps both columns unmerged, because making one binary could hide a leak in it.
+    `values` are sorted, `classes` holds the class of each, and `missing` is the class of NaN.
+    """
+
+    column: Column
+    values: tuple[float, ...]
+    classes: tuple[int, ...]
+    missing: int = NO_CLASS
+
+    def of(self, values: Array) -> Array:
+        """Each value's class, or NaN if it has none."""
+        places = np.searchsorted(self.values, np.asarray(values, dtype=float))
+        classes = np.append(self.classes, self.missing)[places]
+        return np.where(classes == NO_CLASS, np.nan, classes)
+
+
+@dataclass(frozen=True)
 class Schema:
     """The columns in order. If the table is `labelled`, the label is the last one.
 
-    A label has categories or is a number. The `sensitive` column, if there is one, has categories.
-    Where either has two, 1 is positive, or protected.
+    A label has classes or is a number. The attribute, at position `sensitive`, has classes. Where
+    either has two, 1 is positive, or protected. Read them through `label`, `attribute`, `labels_of`
+    and `groups_of`: in an audit, `label_map` and `attribute_map` lead from values to classes.
     `public_domain` is true when categories and bounds were published or declared by the user,
     and false when any was read off the rows.
     """
@@ -58,6 +91,26 @@ class Schema:
     sensitive: int | None
     public_domain: bool = False
     labelled: bool = True
+    label_map: ClassMap | None = None
+    attribute_map: ClassMap | None = None
+
+    @property
+    def label(self) -> Column:
+        return self.label_map.column if self.label_map else self.columns[-1]
+
+    @property
+    def attribute(self) -> Column:
+        assert self.sensitive is not None
+        return self.attribute_map.column if self.attribute_map else self.columns[self.sensitive]
+
+    def labels_of(self, rows: Array) -> Array:
+        """Each row's class or number, and NaN if it has no label."""
+        return self.label_map.of(rows[:, -1]) if self.label_map else rows[:, -1].astype(float)
+
+    def groups_of(self, rows: Array) -> Array:
+        """Each row's group, and NaN if it has no attribute."""
+        values = rows[:, self.sensitive]
+        return self.attribute_map.of(values) if self.attribute_map else values.astype(float)
 
     @property
     def names(self) -> list[str]:
@@ -94,12 +147,18 @@ class Table:
 
     @property
     def labels(self) -> Array:
-        values = self.values[:, -1]
-        return values.astype(np.intp) if self.schema.columns[-1].categorical else values
+        """In an audit, a row with no label has `NO_CLASS`, or NaN if the label is a number."""
+        labels = self.schema.labels_of(self.values)
+        return _whole(labels) if self.schema.label.categorical else labels
+
+    @property
+    def has_label(self) -> Array:
+        return ~np.isnan(self.schema.labels_of(self.values))
 
     @property
     def sensitive(self) -> Array:
-        return self.values[:, self.schema.sensitive].astype(np.intp)
+        """In an audit, a row with no attribute has `NO_CLASS`."""
+        return _whole(self.schema.groups_of(self.values))
 
     @property
     def person_of_row(self) -> Array:
@@ -118,9 +177,15 @@ class Table:
         ]
         digest = hashlib.sha256(repr((coding, self.schema.sensitive)).encode())
         digest.update(np.ascontiguousarray(self.values, dtype="<f8").data)
+        for own in filter(None, (self.schema.label_map, self.schema.attribute_map)):
+            digest.update(repr((own.values, own.classes, own.missing)).encode())
         if self.people is not None:
             digest.update(np.ascontiguousarray(self.people, dtype="<i8").data)
         return digest.hexdigest()[:24]
+
+
+def _whole(classes: Array) -> Array:
+    return np.nan_to_num(classes, nan=NO_CLASS).astype(np.intp)
 
 
 def compact(rows: Array) -> Array:
