@@ -9,8 +9,8 @@ import numpy as np
 import psutil
 
 from benchmarks.measuring import python, report
-from leaklab.data.loading import read_dataset
 from leaklab.data.shipped import shipped_dataset
+from leaklab.data.sources import read_dataset
 from leaklab.data.spec import DataSpec
 
 

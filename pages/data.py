@@ -5,11 +5,10 @@ from typing import Any
 import streamlit as st
 
 from leaklab.audit.settings import Audit
-from leaklab.data.census.codes import TASKS
-from leaklab.data.census.survey import FIRST_YEAR, Survey, last_year, states
+from leaklab.data.census.survey import FIRST_YEAR, TASKS, Survey, last_year, states
+from leaklab.data.dataset import MAX_BYTES, MAX_COLUMNS, MAX_ROWS
 from leaklab.data.imported import kept_tables
-from leaklab.data.limits import MAX_BYTES, MAX_COLUMNS, MAX_ROWS
-from leaklab.data.reading.archives import FORMATS
+from leaklab.data.reading.files import FORMATS
 from leaklab.data.shipped import SHIPPED
 from leaklab.data.sources import fetch, remember_roles
 from leaklab.data.spec import ROLES, DataSpec, given

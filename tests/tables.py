@@ -8,8 +8,7 @@ import pandas as pd
 import pytest
 
 from leaklab.data.coding import code_table
-from leaklab.data.loading import read_dataset
-from leaklab.data.sources import pin
+from leaklab.data.sources import pin, read_dataset
 from leaklab.data.spec import DataSpec
 from leaklab.execution.tasks import Task, resolve
 from leaklab.storage.kinds import plan_work

@@ -5,9 +5,8 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from leaklab.data.binarize import obvious_side, present_values
-from leaklab.data.census.codes import TASKS
-from leaklab.data.classes import MAX_CLASSES, default_label_kind
+from leaklab.data.census.survey import TASKS
+from leaklab.data.classes import MAX_CLASSES, default_label_kind, obvious_side, present_values
 from leaklab.data.dataset import MISSING, Dataset, as_text
 from leaklab.data.inspection import columns_table, inspect_table
 from leaklab.data.sources import load_dataset

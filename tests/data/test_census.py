@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from leaklab import InputError, Study
-from leaklab.data.census.codes import TASKS
+from leaklab.data.census.survey import TASKS
 from leaklab.data.shipped import shipped_table
 from leaklab.data.sources import load_dataset, load_table, pin
 from leaklab.data.spec import DataSpec

@@ -6,7 +6,7 @@ import pyreadstat
 import pytest
 
 from leaklab import InputError
-from leaklab.data.loading import read_dataset
+from leaklab.data.sources import read_dataset
 from leaklab.data.spec import DataSpec
 from tests.data.test_reading import assert_same, random_table, read, zipped
 

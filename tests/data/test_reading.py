@@ -10,10 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as some
 
 from leaklab import InputError, Study
-from leaklab.data import limits
-from leaklab.data.loading import read_dataset
 from leaklab.data.reading.files import Upload
-from leaklab.data.sources import load_table
+from leaklab.data.sources import load_table, read_dataset
 from leaklab.data.spec import DataSpec
 from tests.tables import ROLES, SHARED, coded, compute, mean, needs_shared, people
 
@@ -161,7 +159,7 @@ def test_a_very_long_line_is_not_blamed_on_a_quotation_mark():
 
 @pytest.mark.parametrize("pack", [gzip.compress, lambda content: zipped({"t.csv": content})])
 def test_a_small_archive_that_unpacks_to_too_much(pack, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_BYTES", 1_000_000)
+    monkeypatch.setattr("leaklab.data.dataset.MAX_BYTES", 1_000_000)
     with pytest.raises(InputError, match="larger than the limit"):
         read(pack(b"1,2\n" * 1_000_000))
 

@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from leaklab.data.binarize import match_key
+from leaklab.data.classes import match_key
 from leaklab.data.dataset import MISSING, WHOLE, Dataset, ReadKind, as_categories, as_numbers
 from leaklab.data.reading.kinds import retype
 from leaklab.data.schema import Column, Kind

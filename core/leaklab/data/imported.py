@@ -16,8 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from leaklab.data.column_format import ColumnFormat
-from leaklab.data.dataset import Dataset
-from leaklab.data.limits import check_not_classroom
+from leaklab.data.dataset import Dataset, check_not_classroom
 from leaklab.utils.errors import InputError, unknown
 from leaklab.utils.files import atomic_file, checksum, read_json, seal_holds, sealed, write_json
 from leaklab.utils.paths import StoragePaths

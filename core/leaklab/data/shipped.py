@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from leaklab.data.census.codes import task_dataset
+from leaklab.data.census.survey import task_dataset
 from leaklab.data.coding import code_table
 from leaklab.data.dataset import MISSING, WHOLE, Dataset
 from leaklab.data.schema import Table

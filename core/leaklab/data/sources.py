@@ -1,28 +1,206 @@
-"""From settings to the prepared table, and to the kept copies that a study or an audit works on."""
+"""From settings to a table: finding it, reading it, and keeping the copy that work is done on.
 
+A name is looked up as a shipped table, then a kept one, then a census name, and last as a file.
+"""
+
+import hashlib
+import io
 import threading
 from collections.abc import Hashable
 from contextlib import suppress
-from dataclasses import replace
-from typing import Any, TypeVar
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Literal, TypeAlias, TypeVar
 
+import pandas as pd
 from cachetools import LRUCache, cached
 
-from leaklab.data.census.survey import Survey, download, local_file
+from leaklab.data.census import pums
+from leaklab.data.census.pums import pums_dataset, stream_raw
+from leaklab.data.census.survey import TASKS, Survey, by_hand, download, local_file, task_for
 from leaklab.data.coding import Coded, code_dataset
-from leaklab.data.dataset import Dataset
-from leaklab.data.imported import description_path, keep_table, kept_tables
-from leaklab.data.limits import check_not_classroom
-from leaklab.data.loading import load_dataset, locate, named_survey, read_survey
+from leaklab.data.dataset import Dataset, ReadKind, check_not_classroom
+from leaklab.data.imported import description_path, keep_table, kept_tables, open_table
 from leaklab.data.matching.tables import AuditTables, code_audit_tables
+from leaklab.data.reading.cells import Cells
+from leaklab.data.reading.files import Upload, read_cells
+from leaklab.data.reading.kinds import apply_kinds, type_cells
+from leaklab.data.reading.typed_formats import read_frame
 from leaklab.data.roles import chosen_roles
 from leaklab.data.schema import Table
-from leaklab.data.shipped import SHIPPED, shipped_table
+from leaklab.data.shipped import SHIPPED, shipped_dataset, shipped_table
 from leaklab.data.source_format import SourceFormat
-from leaklab.data.spec import LAYOUT, NONE, READING, DataSpec, given
+from leaklab.data.spec import LAYOUT, NONE, READING, CensusTask, DataSpec, InMemory, given
 from leaklab.utils.arrays import Progress
-from leaklab.utils.errors import InputError
+from leaklab.utils.errors import InputError, raise_if_errors, unknown
 from leaklab.utils.paths import StoragePaths
+
+Readable: TypeAlias = Path | Upload | pd.DataFrame
+
+
+def read_dataset(source: Readable, spec: DataSpec) -> Dataset:
+    """Only the reading settings of `spec` count, and whether its label is a census task's."""
+    if isinstance(source, Path | Upload):
+        dataset = _read(source, source.name, spec)
+        file, title = {"name": source.name, "sha256": _checksum(source)}, dataset.title
+    else:
+        dataset = _read(source, "data frame", spec)
+        checksum = dataset.checksum()
+        named = spec.table_title or source.attrs.get("title") or source.attrs.get("name")
+        file = {"name": str(named or f"data frame {checksum[:6]}"), "sha256": checksum}
+        title = dataset.title.replace("data frame", f"{len(source):,} rows")
+        if dataset.origin == "own":
+            title = f"{spec.label or checksum[:6]} table ({title})"
+        title = str(named or title)
+    return replace(dataset, title=spec.table_title or title, file=file)
+
+
+def _read(source: Readable, name: str, spec: DataSpec) -> Dataset:
+    task = _task(spec)
+    raw = _streamed(source, name) if task and not given(spec, LAYOUT) else None
+    notes: tuple[str, ...] = ()
+    if raw is None:
+        is_file = isinstance(source, Path | Upload)
+        cells = read_cells(source, spec) if is_file else read_frame(source)
+        if not (task and pums.has_pums_columns(cells.table.column_names)):
+            if spec.task:
+                raise InputError(f"--task needs a raw census person file, and '{name}' is not one.")
+            return type_cells(cells, spec, name)
+        raw, notes = _census_numbers(cells, spec)
+    dataset = pums.pums_dataset(raw, name, task or "employment")
+    return apply_kinds(replace(dataset, name=name, notes=(*notes, *dataset.notes)), spec)
+
+
+def _task(spec: DataSpec) -> CensusTask | None:
+    """The task to apply if the table is a raw census file. Another label takes it as it stands."""
+    if spec.task or spec.label in (None, NONE):
+        return task_for(spec.task or "employment", spec.label)
+    for task, about in TASKS.items():
+        if about.label == spec.label and (about.outcomes or not spec.positive):
+            return task
+    return None
+
+
+def _checksum(source: Path | Upload) -> str:
+    with source.open("rb") if isinstance(source, Path) else io.BytesIO(source.content) as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _streamed(source: Readable, name: str) -> pd.DataFrame | None:
+    if isinstance(source, Upload):
+        return pums.stream_raw(io.BytesIO(source.content), name)
+    if isinstance(source, Path):
+        with suppress(OSError), source.open("rb") as file:  # The ordinary reader explains an error.
+            return pums.stream_raw(file, name)
+    return None
+
+
+def _census_numbers(cells: Cells, spec: DataSpec) -> tuple[pd.DataFrame, tuple[str, ...]]:
+    """A person file that was saved again in another form, or loaded as a data frame."""
+    needed = [name for name in cells.table.column_names if pums.is_needed(name)]
+    kinds: dict[str, ReadKind] = {
+        name: "identifier" if name.upper() == "SERIALNO" else "numeric" for name in needed
+    }
+    cells = replace(cells, table=cells.table.select(needed), kinds=kinds)
+    typed = type_cells(cells, DataSpec(decimal=spec.decimal), "")
+    typed.require_settled(needed)
+    return pums.as_numbers(typed.frame), typed.notes
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a table is. `stamp` changes when its file does, so that a cached copy is not used."""
+
+    kind: Literal["shipped", "kept", "census", "file", "memory"]
+    name: str
+    path: Path = Path()
+    stamp: tuple[int, ...] = ()
+
+
+def load_dataset(spec: DataSpec, paths: StoragePaths) -> Dataset:
+    """The table that `spec` names, as it was read and before any column has a role."""
+    place = locate(spec, paths)
+    if isinstance(spec.data, InMemory):
+        return read_dataset(spec.data.source, spec)
+    reading = given(spec, (*READING, "label", "positive") if place.kind == "file" else READING)
+    return _dataset(place, DataSpec(**reading).model_dump_json(), paths)
+
+
+def named_survey(spec: DataSpec) -> Survey | None:
+    survey = Survey.named(spec.data, spec.task)
+    return survey and replace(survey, task=task_for(survey.task, spec.label))
+
+
+def locate(spec: DataSpec, paths: StoragePaths) -> Place:
+    if spec.data not in SHIPPED or spec.task not in (None, "employment"):
+        check_not_classroom(paths)
+    if isinstance(spec.data, InMemory):
+        check_not_classroom(paths)
+        return Place("memory", spec.data)
+    survey = named_survey(spec)
+    name = survey.name if survey else spec.data
+    if name in SHIPPED:
+        return Place("shipped", name)
+    if path := description_path(name, paths):
+        return Place("kept", name, path, _stamp(path, *path.parent.glob(f"{name}.parquet")))
+    if survey:
+        if path := local_file(survey, paths):
+            return Place("census", name, path, _stamp(path))
+        raise InputError(
+            f"{survey.title} has not been downloaded yet. The Data page and 'leaklab run' download "
+            f"it. {by_hand(survey, paths)}"
+        )
+    try:
+        path = Path(name).expanduser().resolve()
+        if path.is_file():
+            return Place("file", name, path, _stamp(path))
+        if path.is_dir():
+            raise InputError(f"'{name}' is a folder. Name one of the files in it.")
+    except (OSError, RuntimeError):
+        pass
+    if {".", "/", "\\"} & set(name):
+        raise InputError(f"There is no file '{name}'.")
+    tables = [*SHIPPED, *(table.name for table in kept_tables(paths))]
+    raise InputError(
+        f"{unknown('table', name, tables)} A census name such as acs-al-2018, or a file, works too."
+    )
+
+
+def read_survey(survey: Survey, path: Path, paths: StoragePaths) -> Dataset:
+    with path.open("rb") as file:
+        raw = stream_raw(file, str(path))
+    if raw is None:
+        raise InputError(
+            f"'{path}' is damaged, or is not the Census Bureau's person file. Delete it. "
+            f"{by_hand(survey, paths)}"
+        )
+    return replace(pums_dataset(raw, str(path), survey.task, survey), name=survey.name)
+
+
+def _stamp(*sources: Path) -> tuple[int, ...]:
+    found = (path.stat() for path in sources)
+    return tuple(part for s in found for part in (s.st_mtime_ns, s.st_size, s.st_ino))
+
+
+@lru_cache(maxsize=3)
+def _dataset(place: Place, settings: str, paths: StoragePaths) -> Dataset:
+    spec = DataSpec.model_validate_json(settings)
+    if place.kind == "file":
+        return read_dataset(place.path, spec)
+    survey = Survey.named(place.name)
+    raise_if_errors(
+        f"--{key.replace('_', '-')} is for reading a file, and '{place.name}' is already read."
+        for key in given(spec, LAYOUT if survey else (*LAYOUT, "task"))
+    )
+    if place.kind == "census" and survey:
+        dataset = read_survey(survey, place.path, paths)
+    elif place.kind == "kept":
+        dataset = open_table(place.name, paths)
+    else:
+        dataset = shipped_dataset(place.name)
+    return replace(apply_kinds(dataset, spec), title=spec.table_title or dataset.title)
+
 
 Spec = TypeVar("Spec", bound=DataSpec)
 _SETTING = {"train": "data", "holdout": "holdout", "synthetic": "synthetic"}

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from pydantic import PydanticUserError, TypeAdapter, ValidationError, create_model
 
-from leaklab.data.binarize import match_key
+from leaklab.data.classes import match_key
 from leaklab.data.dataset import MISSING
 from leaklab.data.schema import Column, Schema
 from leaklab.generators.base import GENERATOR_AXES, Training

@@ -10,11 +10,17 @@ from typing import IO, Any, BinaryIO
 import numpy as np
 import pandas as pd
 
-from leaklab.data.census.codes import AREA_VINTAGE, TASKS, codebook, task_dataset
-from leaklab.data.census.survey import Survey, describe, states
-from leaklab.data.dataset import Dataset
-from leaklab.data.limits import MAX_CENSUS_BYTES, check_bytes, check_shape
-from leaklab.data.reading.archives import DAMAGE
+from leaklab.data.census.survey import (
+    AREA_VINTAGE,
+    TASKS,
+    Survey,
+    codebook,
+    describe,
+    states,
+    task_dataset,
+)
+from leaklab.data.dataset import MAX_CENSUS_BYTES, Dataset, check_bytes, check_shape
+from leaklab.data.reading.files import DAMAGE
 from leaklab.data.spec import CensusTask
 from leaklab.utils.arrays import Array
 from leaklab.utils.errors import InputError

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from leaklab.data.binarize import match_key
+from leaklab.data.classes import match_key
 from leaklab.data.dataset import Dataset, as_categories, as_numbers
 from leaklab.data.reading.identifiers import counts_rows
 from leaklab.data.roles import Roles

@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from leaklab.data.column_format import numbers_as_dates
 from leaklab.data.dataset import DAY, as_dates, as_numbers
-from leaklab.data.reading.values import numbers_as_dates
 from leaklab.utils.arrays import Array
 from leaklab.utils.phrases import counted
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 import numpy as np
 import pandas as pd
 
-from leaklab.data.binarize import YES, match_key
+from leaklab.data.classes import YES, match_key
 from leaklab.data.dataset import Dataset, as_categories
 from leaklab.data.reading.cells import NO_VALUE_MARKS
 from leaklab.utils.phrases import listing

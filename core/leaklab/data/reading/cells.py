@@ -9,8 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from leaklab.data.dataset import ReadKind
-from leaklab.data.limits import check_shape
+from leaklab.data.dataset import ReadKind, check_shape
 from leaklab.utils.arrays import Array
 from leaklab.utils.phrases import listed
 

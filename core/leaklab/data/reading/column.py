@@ -7,17 +7,19 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from leaklab.data.column_format import ColumnFormat, date_form, number_form
-from leaklab.data.dataset import ReadKind, as_categories, as_dates
-from leaklab.data.reading.cells import NO_VALUE_MARKS, Text, among, matching
-from leaklab.data.reading.identifiers import is_numeric_identifier, is_text_identifier
-from leaklab.data.reading.values import (
+from leaklab.data.column_format import (
     CENTURY_PIVOT,
     SHORT_YEAR,
+    ColumnFormat,
+    date_form,
+    number_form,
     numbers_as_dates,
     read_dates,
     read_numbers,
 )
+from leaklab.data.dataset import ReadKind, as_categories, as_dates
+from leaklab.data.reading.cells import NO_VALUE_MARKS, Text, among, matching
+from leaklab.data.reading.identifiers import is_numeric_identifier, is_text_identifier
 from leaklab.utils.arrays import Array
 from leaklab.utils.errors import InputError
 from leaklab.utils.phrases import counted, listed

@@ -1,18 +1,26 @@
 """Reading any supported file as named cells. The content decides the format, not the name."""
 
+import bz2
+import codecs
+import gzip
 import io
+import lzma
 import re
+import zipfile
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import pyarrow as pa
+from charset_normalizer import from_bytes
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
 
-from leaklab.data.limits import check_bytes, check_shape
-from leaklab.data.reading.archives import FORMATS, unpack
+from leaklab.data.dataset import check_bytes, check_shape
 from leaklab.data.reading.cells import Cells, grid_of
-from leaklab.data.reading.delimited import read_delimited, to_utf8
+from leaklab.data.reading.delimited import read_delimited
 from leaklab.data.reading.layout import arrange
 from leaklab.data.reading.typed_formats import (
     is_arff,
@@ -24,6 +32,77 @@ from leaklab.data.reading.typed_formats import (
 from leaklab.data.spec import DataSpec
 from leaklab.utils.errors import InputError, raise_if_errors, unknown
 from leaklab.utils.phrases import listed
+
+DAMAGE = (OSError, EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, RuntimeError)
+"""What the standard library raises for a damaged, cut or encrypted archive."""
+_STREAMS: dict[bytes, Callable[..., Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh91AY": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+_NOT_TABLES = re.compile(
+    r"(^|/)(\.|__MACOSX|readme|licen[cs]e)|\.(pdf|md|names|docx?|html?|sas7bcat)$"
+)
+_CHUNK = 1 << 24
+FORMATS = "CSV or other delimited text, Excel, OpenDocument, Parquet, Stata, SPSS, SAS or ARFF"
+EXTENSIONS = (
+    *("csv", "tsv", "txt", "data", "xlsx", "xls", "ods", "parquet", "arff"),
+    *("dta", "sav", "zsav", "por", "sas7bdat", "xpt", "zip", "gz", "bz2", "xz"),
+)
+"""The usual ones. A file's content decides its format."""
+
+
+def unpack(content: bytes, name: str, member: str | None) -> tuple[bytes, str | None]:
+    """The file inside an archive, else `content` itself; and `member` unless it was used here."""
+    try:
+        if content.startswith(b"PK"):
+            return _from_zip(content, name, member)
+        for magic, opener in _STREAMS.items():
+            if content.startswith(magic):
+                return _within_limit(opener(io.BytesIO(content)), name), member
+    except DAMAGE:
+        raise InputError(
+            f"'{name}' cannot be unpacked: it is damaged, incomplete or has a password."
+        ) from None
+    return content, member
+
+
+def _from_zip(content: bytes, name: str, member: str | None) -> tuple[bytes, str | None]:
+    if content[2:4] not in (b"\x03\x04", b"\x05\x06"):  # Text that happens to start with PK.
+        return content, member
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    files = {entry.filename: entry for entry in archive.infolist() if not entry.is_dir()}
+    if "[Content_Types].xml" in files or "mimetype" in files:
+        check_bytes(sum(entry.file_size for entry in files.values()), name)
+        return content, member
+    tables = [path for path in files if not _NOT_TABLES.search(path.lower())]
+    if member is not None:
+        tables = [path for path in files if member in (path, PurePosixPath(path).name)]
+        if not tables:
+            raise InputError(unknown("file in the zip", member, files))
+    if not tables:
+        raise InputError(f"The zip '{name}' holds no table. LeakLab reads {FORMATS}.")
+    if len(tables) > 1:
+        raise InputError(
+            f"The zip '{name}' holds several files: {listed(tables)}. Choose one with --sheet."
+        )
+    check_bytes(files[tables[0]].file_size, name)
+    inner = _within_limit(archive.open(tables[0]), name)
+    if inner.startswith(b"PK\x03\x04"):
+        sizes = (entry.file_size for entry in zipfile.ZipFile(io.BytesIO(inner)).infolist())
+        check_bytes(sum(sizes), name)
+    return inner, None
+
+
+def _within_limit(stream: Any, name: str) -> bytes:
+    """Sizes that an archive declares may be false, so count what comes out before keeping any."""
+    with stream:
+        while stream.read(_CHUNK):
+            check_bytes(stream.tell(), name)
+        size = stream.tell()
+        stream.seek(0)
+        return stream.read(size)
+
 
 _LOOKS_GROUPED = re.compile(r"-?\d{1,3}\.\d{3}")
 
@@ -134,3 +213,56 @@ def _refuse_unused(options: dict[str, object], name: str, what: str) -> None:
         for flag, value in options.items()
         if value is not None
     )
+
+
+_ENCODINGS = {
+    **dict.fromkeys(("utf_32", "utf_16", "utf_16_le", "utf_16_be", "utf_8"), ""),
+    "cp1252": "Western European (Windows-1252)",
+    "cp1251": "Cyrillic (Windows-1251)",
+    "cp1253": "Greek (Windows-1253)",
+    "cp932": "Japanese (Shift JIS)",
+    "cp949": "Korean (Windows-949)",
+    "gb18030": "Chinese (GB 18030)",
+}
+"""A table has too few words to tell Latin alphabets apart, so only the commonest is offered."""
+_CONTROL = re.compile(rb"[\x01-\x08\x0e-\x19\x1c]")
+
+
+def to_utf8(content: bytes, name: str, encoding: str | None) -> tuple[bytes, list[str]]:
+    """The text as UTF-8 with plain line ends, and a note if the encoding had to be guessed."""
+    notes = []
+    if encoding:
+        try:
+            content = content.decode(encoding).encode()
+        except UnicodeError:
+            raise InputError(
+                f"'{name}' is not {encoding} text. Give its encoding with --encoding."
+            ) from None
+    elif not _is_utf8(content):
+        content = content.removeprefix(codecs.BOM_UTF8)
+        likeliest = from_bytes(content, cp_isolation=list(_ENCODINGS), threshold=0.1)
+        fitting = {each for match in likeliest for each in match.could_be_from_charset}
+        best = likeliest.best()
+        encoding = "cp1252" if best is None or "cp1252" in fitting else best.encoding
+        content = content.decode(encoding, errors="replace").encode()
+        if _ENCODINGS[encoding]:
+            notes.append(
+                f"The text is not UTF-8, so it was read as {_ENCODINGS[encoding]}. "
+                "If letters look wrong, give --encoding."
+            )
+    start = content[:65_536]
+    odd = len(_CONTROL.findall(start)) > len(start) / 100 or start.count(0) > len(start) / 3
+    if odd or start.startswith((b"%PDF", b"SQLite")):
+        raise InputError(f"'{name}' is a binary file, not a table. LeakLab reads {FORMATS}.")
+    content = content.removeprefix(codecs.BOM_UTF8).replace(b"\0", b"").removesuffix(b"\x1a")
+    if b"\r" in content:
+        content = content.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return content, notes
+
+
+def _is_utf8(content: bytes) -> bool:
+    """UTF-16 can pass for UTF-8, with a zero in every other byte."""
+    start = content[:2_000]
+    with suppress(UnicodeDecodeError):
+        return start.count(0) <= len(start) / 4 and (content.isascii() or bool(content.decode()))
+    return False

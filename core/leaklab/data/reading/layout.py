@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from leaklab.data.column_format import read_dates, read_numbers
 from leaklab.data.reading.cells import (
     MISSING_MARKS,
     NO_VALUE_MARKS,
@@ -14,7 +15,6 @@ from leaklab.data.reading.cells import (
     name_columns,
     tidy,
 )
-from leaklab.data.reading.values import read_dates, read_numbers
 from leaklab.data.spec import DataSpec
 from leaklab.utils.arrays import Array
 from leaklab.utils.errors import InputError

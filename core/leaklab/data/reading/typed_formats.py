@@ -12,8 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from leaklab.data.dataset import ReadKind, as_text
-from leaklab.data.limits import check_bytes, check_shape
+from leaklab.data.dataset import ReadKind, as_text, check_bytes, check_shape
 from leaklab.data.reading.cells import Cells, grid_of, name_columns
 from leaklab.utils.errors import InputError
 from leaklab.utils.phrases import listed
