@@ -11,8 +11,6 @@ import pandas as pd
 from leaklab.utils.arrays import Array
 
 Kind = Literal["numeric", "categorical", "date"]
-MAX_WIDTH = 600
-"""The most slots that one column gets in a one-hot vector or a contingency table."""
 NO_CLASS = -1
 
 
@@ -22,7 +20,8 @@ class Column:
 
     A categorical column holds positions in `categories`; "missing" is a category like any other.
     A numeric column holds floats, and a date holds days since 1970. Both use NaN for missing.
-    `bounds` is the range of a numeric or date column.
+    `bounds` is the range of a numeric or date column. An audit merges no categories, so a column
+    with very many has a smaller number of `slots` for one-hot vectors and contingency tables.
     """
 
     name: str
@@ -32,6 +31,7 @@ class Column:
     bounds: tuple[float, float] | None = None
     has_missing: bool = False
     description: str = ""
+    slots: int = 0
 
     @property
     def categorical(self) -> bool:
@@ -40,11 +40,11 @@ class Column:
     @property
     def width(self) -> int:
         """The number of codes that `folded` can give."""
-        return min(len(self.categories), MAX_WIDTH)
+        return self.slots or len(self.categories)
 
     def folded(self, values: Array) -> Array:
-        """Category codes below `width`. Only an audit has columns with more categories."""
-        return values.astype(np.intp) % MAX_WIDTH
+        """Category codes below `width`. Without `slots` they are unchanged."""
+        return values.astype(np.intp) % self.width
 
     def decode(self, values: Array) -> pd.Series:
         """The values as a person would read them."""
