@@ -1,16 +1,22 @@
 """The tests between arms. They need only the saved scores, so any arm can be the baseline."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any, TypeVar
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from leaklab.adversarial.defences import NO_DEFENCE
+from leaklab.data.folds import FOLDS
 from leaklab.execution.results import Result
+from leaklab.generators import BASELINE
 from leaklab.metrics.registry import describe
-from leaklab.metrics.statistics import NAN, Estimate, anova, holm
+from leaklab.metrics.statistics import ALPHA, NAN, Estimate, anova, holm
 from leaklab.study.arms import ARM_COLUMNS, SHARED, choice_columns
+from leaklab.study.scores import MIN_FOLDS, Row
 from leaklab.utils.arrays import Array
 from leaklab.utils.errors import InputError, unknown
 
@@ -19,6 +25,101 @@ Folds = dict[Any, Array]
 """One arm's values of one metric, by fold."""
 _NUMBERS = ["difference", "ci_low", "ci_high", "anova_f", "anova_p", "paired_p"]
 _UNTESTED = ("quality_shuffled",)
+Outcome = Literal["lower", "higher", "same", "uncorrected", "disputed", "equal", "untested"]
+Test = Literal["ANOVA", "paired", "bootstrap"]
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A row of the `tests` frame, read with the `test` that suits the result.
+
+    The ANOVA is the original study's, and the paired test checks it. Pooled seeds share people,
+    which only the paired test allows for, and an audit has a bootstrap in place of folds.
+    `chosen` says that the baseline is not real data, so that charts show corrected p-values.
+    """
+
+    row: Row
+    test: Test
+    chosen: bool = False
+
+    @property
+    def baseline(self) -> str:
+        return str(self.row["baseline"])
+
+    @property
+    def size(self) -> float:
+        return float(self.row["difference"])
+
+    @property
+    def p(self) -> float:
+        return float(self.row[self._column])
+
+    @property
+    def corrected_p(self) -> float:
+        """After Holm's correction for the arms that are compared with this baseline."""
+        return float(self.row[f"{self._column}_holm"])
+
+    @property
+    def shown_p(self) -> float:
+        return self.corrected_p if self.chosen else self.p
+
+    @property
+    def paired_p(self) -> float:
+        return float(self.row["paired_p"])
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The 99% interval, which holds 0 unless the paired test is significant."""
+        return self.row.get("ci99_low", math.nan), self.row.get("ci99_high", math.nan)
+
+    @property
+    def outcome(self) -> Outcome:
+        if math.isnan(self.p):
+            return "equal" if self.size == 0 else "untested"
+        significant = self.p < ALPHA
+        if not math.isnan(self.paired_p) and significant != (self.paired_p < ALPHA):
+            return "disputed"
+        if not significant:
+            return "same"
+        if self.corrected_p >= ALPHA:
+            return "uncorrected"
+        return "lower" if self.size < 0 else "higher"
+
+    @property
+    def _column(self) -> str:
+        return "anova_p" if self.test == "ANOVA" else "paired_p"
+
+
+def difference(result: Result, arm: str, metric: str) -> Difference | None:
+    """How an arm differs from its baseline on one measure, once both have enough folds."""
+    return _differences(result).get((arm, metric))
+
+
+def deciding_test(result: Result) -> Test:
+    if result.manifest.kind == "audit":
+        return "bootstrap"
+    return "paired" if planned_folds(result) > FOLDS else "ANOVA"
+
+
+def planned_folds(result: Result) -> int:
+    if result.manifest.kind == "audit":
+        return 1
+    seeds = result.manifest.settings.get("seed", 0)
+    return FOLDS * (len(seeds) if isinstance(seeds, list | tuple) else 1)
+
+
+@lru_cache(maxsize=128)
+def _differences(result: Result) -> dict[tuple[str, str], Difference]:
+    summary, test = result.summary, deciding_test(result)
+    enough = summary[summary["folds"] >= (1 if test == "bootstrap" else MIN_FOLDS)]
+    scored = set(zip(enough["arm"], enough["metric"], strict=True))
+    undefended = summary[summary["defence"] == NO_DEFENCE]
+    real = set(undefended["arm"][undefended["generator"] == BASELINE.name])
+    return {
+        (row["arm"], row["metric"]): Difference(row, test, chosen=row["baseline"] not in real)
+        for row in result.tests.to_dict("records")
+        if {(row["arm"], row["metric"]), (row["baseline"], row["metric"])} <= scored
+    }
 
 
 def comparison_frames(

@@ -1,0 +1,300 @@
+"""Findings as data. Whether something leaks is decided here, for studies and audits alike.
+
+`findings` reads nothing but a saved result. Verdicts, exit statuses, pages and reports are all read
+off what it returns, and decide nothing themselves.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Literal
+
+from leaklab.attacks import ATTACKS, strongest_of
+from leaklab.execution.results import Result
+from leaklab.metrics.registry import Threat, describe
+from leaklab.metrics.statistics import ALPHA
+from leaklab.study.comparisons import Difference, difference, planned_folds
+from leaklab.study.findings.inputs import ArmScores, Tolerances, arm_scores, rows_by_arm
+from leaklab.study.findings.kinds import Figure, Finding
+from leaklab.study.findings.rules import apply_rules, over_tolerance
+from leaklab.study.scores import MIN_FOLDS, Row
+
+__all__ = [
+    "ArmFindings",
+    "Figure",
+    "Finding",
+    "Part",
+    "State",
+    "Tolerances",
+    "findings",
+    "metric_state",
+    "risk_state",
+]
+
+State = Literal[
+    "leak",
+    "trace",
+    "borderline",
+    "none found",
+    "useful",
+    "learnt nothing",
+    "above floor",
+    "at floor",
+    "below floor",
+    "running",
+    "failed",
+    "void",
+    "unmeasured",
+]
+Change = Literal["lower", "higher", "same", "unclear", "untested"]
+AT_CHANCE = 0.02
+"""A utility that is no further above chance than this shows that nothing was learnt."""
+_CHANGES: dict[str, Change] = {
+    "lower": "lower",
+    "higher": "higher",
+    "same": "same",
+    "equal": "same",
+    "untested": "untested",
+}
+
+
+@dataclass(frozen=True)
+class Part:
+    """One part of the answer about a generator: utility, quality, membership or the attribute.
+
+    Attributes:
+        metric: The measure that is quoted. For membership it is the strongest attack's AUC.
+        own, real: Its figure with this generator, and with the baseline.
+        state, real_state: What each figure means. A threat is a "leak" when it is shown to be above
+            the tolerances, a "trace" when it is found but is not, and otherwise "none found".
+            Any part can also be "running", "failed", "void" or "unmeasured", with a `reason`.
+        difference: The test between the two figures.
+        tests: The rows of the `leaks` frame about this threat.
+        trigger: The gravest finding of a leak.
+    """
+
+    topic: str
+    metric: str
+    own: Figure | None
+    state: State
+    reason: str = ""
+    tests: Sequence[Row] = ()
+    trigger: Finding | None = None
+    real: Figure | None = None
+    real_state: State | None = None
+    difference: Difference | None = None
+
+    @property
+    def found(self) -> bool:
+        return self.state in ("leak", "trace")
+
+    @property
+    def change(self) -> Change:
+        """It is "unclear" where the tests disagree, or only one without correction shows it."""
+        return _CHANGES.get(self.difference.outcome, "unclear") if self.difference else "untested"
+
+    @property
+    def borderline(self) -> bool:
+        """Whether no leak is found, though one test would find it if it were the only one."""
+        return self.state == "none found" and any(test["p"] < ALPHA for test in self.tests)
+
+    @property
+    def weak(self) -> bool:
+        """Whether the attack that combines all the others did not run."""
+        strongest = strongest_of(ATTACKS)
+        return not (strongest and self.own and self.own.attack == strongest.name)
+
+
+@dataclass(frozen=True)
+class ArmFindings:
+    """All that is concluded about one generator and its settings.
+
+    `findings` has the gravest first, and is empty while the work is `running`.
+    """
+
+    arm: str
+    baseline: str
+    running: bool
+    utility: Part
+    quality: Part
+    membership: Part
+    attribute: Part
+    findings: tuple[Finding, ...]
+    scores: ArmScores
+
+    @property
+    def learnt_nothing(self) -> bool:
+        """Whether its utility is at chance while the baseline's is not."""
+        return self.utility.state == "learnt nothing" and self.utility.real_state == "useful"
+
+
+@lru_cache(maxsize=128)  # A page asks many times, and its visitors share one result.
+def findings(result: Result) -> dict[str, ArmFindings]:
+    """What a study or an audit found.
+
+    Args:
+        result: A result of any format, finished or not.
+
+    Returns:
+        The findings of each arm, by the arm's name. Real data has its own.
+
+    Example:
+        >>> found = findings(leaklab.load("original"))
+        >>> found["ctgan-fast n=5000 m=100000 epochs=300"].membership.state
+        'trace'
+    """
+    arms = {arm.name: arm for arm in arm_scores(result)}
+    baselines = {name: rows[0]["baseline"] for name, rows in rows_by_arm(result, "tests").items()}
+    unmeasured = rows_by_arm(result, "unmeasured")
+    alone = {
+        name: _decide(arm, arms.get(baselines.get(name, "")), result, unmeasured.get(name, []))
+        for name, arm in arms.items()
+    }
+    return {name: _compared(own, alone.get(own.baseline), result) for name, own in alone.items()}
+
+
+def metric_state(result: Result, arm: str, metric: str) -> State:
+    """What one attack's measure shows of one arm, once all the arm's tests are allowed for.
+
+    It is "borderline" where only that correction keeps the attack from finding a leak.
+    """
+    own = findings(result)[arm]
+    part = own.attribute if describe(metric).threat == "attribute" else own.membership
+    if (figure := own.scores.figure(metric)) is None:
+        return part.state if part.state in ("running", "failed") else "unmeasured"
+    test = next((test for test in part.tests if test["metric"] == metric), None)
+    p = test["p"] if test else own.scores.summary[metric]["leak_p"]
+    if part.topic == "membership" and not describe(metric).limit:  # An accuracy has no tolerance.
+        figure = own.scores.figure(f"{figure.attack}_auc") or figure
+    large = over_tolerance(own.scores, figure) or (
+        metric == "copies_members" and any(one.kind == "copies" for one in own.findings)
+    )
+    return _test_state(part, p, test["p_corrected"] if test else p, large)
+
+
+def risk_state(result: Result, arm: str, row: Row) -> State:
+    """The same for a row of an audit's `risks` frame."""
+    if not row["non_members_total"]:
+        return "unmeasured"
+    own = findings(result)[arm]
+    large = row["members"] - row["non_members"] > own.scores.tolerances.max_tpr
+    return _test_state(own.membership, row["p"], row["p"], large)
+
+
+def _test_state(part: Part, p: float, corrected: float, large: bool) -> State:
+    if part.found and corrected < ALPHA:
+        return "leak" if large and part.state == "leak" else "trace"
+    if not part.found and part.state != "none found":
+        return part.state
+    return "borderline" if p < ALPHA else "none found" if p >= ALPHA else "void"
+
+
+def _decide(
+    arm: ArmScores, real: ArmScores | None, result: Result, unmeasured: list[Row]
+) -> ArmFindings:
+    running = _is_running(arm, planned_folds(result))
+    found = [] if running else apply_rules(arm, real)
+    reasons = {row["metric"]: row["reason"] for row in unmeasured}
+    parts = [
+        _score_part(arm, "utility", _utility_state(arm, real), reasons),
+        _score_part(arm, "quality", _quality_state(arm), reasons),
+        _threat_part(arm, "membership", found, reasons),
+        _threat_part(arm, "attribute", found, reasons),
+    ]
+    if running:
+        parts = [replace(part, state="running", reason="") for part in parts]
+    utility, quality, membership, attribute = parts
+    baseline = real.name if real else ""
+    return ArmFindings(
+        arm.name, baseline, running, utility, quality, membership, attribute, tuple(found), arm
+    )
+
+
+def _is_running(arm: ArmScores, folds: int) -> bool:
+    """A result with a failure is never complete, so then each arm's own folds decide."""
+    manifest = arm.manifest
+    if manifest.complete or manifest.verdict or arm.name in manifest.failures:
+        return False
+    if not manifest.failures or manifest.kind == "audit":
+        return True
+    awaited = (ATTACKS[name] for name in manifest.settings.get("attacks", ()) if name in ATTACKS)
+    metrics = ["utility", *(one.metrics[0].name for one in awaited if one.ranks_people)]
+    return any(arm.summary.get(metric, {}).get("folds", 0) < folds for metric in metrics)
+
+
+def _compared(own: ArmFindings, real: ArmFindings | None, result: Result) -> ArmFindings:
+    if real is None:
+        return own
+
+    def beside(part: Part, other: Part) -> Part:
+        test = None if own.running else difference(result, own.arm, part.metric)
+        figure = real.scores.figure(part.metric)
+        return replace(part, real=figure, real_state=other.state, difference=test)
+
+    return replace(
+        own,
+        utility=beside(own.utility, real.utility),
+        quality=beside(own.quality, real.quality),
+        membership=beside(own.membership, real.membership),
+        attribute=beside(own.attribute, real.attribute),
+    )
+
+
+def _score_part(arm: ArmScores, metric: str, state: State, reasons: Mapping[str, str]) -> Part:
+    figure, failure = arm.figure(metric), arm.manifest.failures.get(arm.name)
+    enough = 1 if arm.manifest.kind == "audit" else MIN_FOLDS
+    if figure and arm.summary[metric]["folds"] >= enough:
+        return Part(metric, metric, figure, state)
+    reason = failure or reasons.get(metric, "")
+    return Part(metric, metric, figure, "failed" if failure else "unmeasured", reason)
+
+
+def _utility_state(arm: ArmScores, real: ArmScores | None) -> State:
+    """A wide interval alone does not put a fair score at chance: the score must be low too."""
+    if (own := arm.figure("utility")) is None:
+        return "unmeasured"
+    theirs = real.figure("utility") if real else None
+    margin, low = (
+        own.value - own.chance,
+        max(0.05, (theirs.value - own.chance) / 4 if theirs else 0),
+    )
+    at_chance = margin <= AT_CHANCE or (own.low <= own.chance and margin < low)
+    return "learnt nothing" if at_chance else "useful"
+
+
+def _quality_state(arm: ArmScores) -> State:
+    own = arm.figure("quality")
+    if own is None or not own.chance >= 0:
+        return "unmeasured"
+    if own.value < own.chance:
+        return "below floor"
+    return "at floor" if own.low <= own.chance or own.value == own.chance else "above floor"
+
+
+def _threat_part(
+    arm: ArmScores, threat: Threat, found: list[Finding], reasons: Mapping[str, str]
+) -> Part:
+    tests = [test for test in arm.tests if test["kind"] == threat]
+    measured = [name for name in arm.summary if describe(name).threat == threat]
+    figure = arm.strongest
+    if threat == "attribute":
+        deciding = (arm.figure(name) for name in measured if describe(name).in_verdict)
+        figure = max(filter(None, deciding), key=lambda one: one.value, default=None)
+    own = [one for one in found if one.topic == threat]
+    trigger = next((one for one in own if one.leak), None)
+    part = Part(threat, figure.metric if figure else "", figure, "none found", "", tests, trigger)
+    if trigger:
+        large = any(one.leak and one.gravity == "fail" for one in own)
+        if threat == "attribute":
+            large = bool(trigger.figure and over_tolerance(arm, trigger.figure))
+        return replace(part, state="leak" if large else "trace")
+    doubts = [one.sentence for one in own if one.gravity != "note"] or arm.manifest.voiding
+    if measured and doubts:
+        return replace(part, state="void", reason=doubts[0])
+    tried = threat == "membership" or arm.manifest.data.get("sensitive") is not None
+    if tried and (failure := arm.manifest.failures.get(arm.name)):
+        return replace(part, state="failed", reason=failure)
+    if any(test["attack"] for test in tests):
+        return part
+    why = (reason for metric, reason in reasons.items() if describe(metric).threat == threat)
+    return replace(part, state="unmeasured", reason=next(why, ""))

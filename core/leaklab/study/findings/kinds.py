@@ -1,0 +1,304 @@
+"""The kinds of finding: how grave each one is, its one sentence, and what to do about it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from string import Formatter
+from typing import Any, Literal, NamedTuple
+
+from leaklab.attacks import ATTACKS
+from leaklab.metrics.statistics import NAN
+from leaklab.utils.phrases import counted, listed, share
+
+Gravity = Literal["fail", "review", "note"]
+GRAVITIES: tuple[Gravity, ...] = ("fail", "review", "note")
+"""From the gravest down. A note never stops an audit from passing."""
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A measured value with its 95% interval, and what it would be with nothing to find."""
+
+    metric: str
+    attack: str = ""
+    value: float = NAN
+    low: float = NAN
+    high: float = NAN
+    chance: float = NAN
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something that leaked, or that could not be checked.
+
+    Attributes:
+        kind: A key of `KINDS`.
+        topic: "membership", "attribute" or "fidelity".
+        gravity: The verdict that it gives an audit, or "note".
+        leak: Whether it is a leak, and not a gap in the evidence.
+        sentence, advice: What was found, and what to do about it.
+        figure: Its size and interval, if it has one.
+    """
+
+    kind: str
+    topic: str
+    gravity: Gravity
+    leak: bool
+    sentence: str
+    advice: str
+    figure: Figure | None = None
+
+
+class Kind(NamedTuple):
+    gravity: Gravity
+    leak: bool
+    sentence: str
+    advice: str
+    topic: str = "membership"
+
+
+_REMAKE = (
+    "Train the generator with more regularisation or with differential privacy, or coarsen the "
+    "columns that carry the leak, and audit the new table."
+)
+_WITHHOLD = f"Do not release it. {_REMAKE}"
+_WRONG_FILE = f"Do not release it. Check that this is the synthetic file. {_REMAKE}"
+_LOOK = (
+    "Look at the most exposed people and at the columns that carry the leak. Then coarsen those "
+    "columns, or record why this risk is acceptable."
+)
+_NEW_HOLDOUT = (
+    "Set aside a random part of the real table before you train the generator (up to half, and a "
+    "few thousand people if you can), and give that part as the holdout."
+)
+_MORE_PEOPLE = (
+    "Audit it again with a larger holdout. If many people have the same values, no holdout is "
+    "large enough: use a generator with differential privacy, or record why this will do."
+)
+_PUT_RIGHT = "Put that right, and audit it again. Until then, finding no leak means little."
+KEEP = (
+    "Check that the table is useful enough for your purpose, and keep this report with the "
+    "release. A pass is evidence, not a guarantee or legal advice."
+)
+
+AUC = "{f.attack:attack} reaches an AUC of {f.value:.3f} ({f:interval}guessing is 0.5)"
+RATE = (
+    "{f.attack:attack} picks out {f.value:share} of the members while mistaking at most 1% of "
+    "other people"
+)
+COPIES = (
+    "{f.value:share} of members have a copy{apart}, against {f.chance:share} of non-members "
+    "({counts})"
+)
+ROW_COPIES = (
+    "{f.value:share} of the synthetic rows equal a real person{apart} who is otherwise unique, "
+    "while {f.chance:share} of real people equal another"
+)
+NEAR_COPIES = (
+    "{f.value:share} of the new synthetic rows are near copies of one real person, where about "
+    "{f.chance:share} is normal"
+)
+LIMIT = "A leak that affects under {limit:share} of the members could be missed."
+_GIVES_AWAY = "The release gives away who was in the training table: "
+_ATTRIBUTE = (
+    "a model trained on the table lets an attacker guess '{column}' with a score of "
+    "{f.value:.3f}, where {control} {f.chance:.3f}"
+)
+
+KINDS = {
+    "identifiers": Kind(
+        "fail",
+        True,
+        "The release names real people: it holds {count:real identifier} from '{column}'{where}.",
+        "Do not release it. Remove '{found_in}' or replace its values, and audit it again.",
+    ),
+    "copies": Kind("fail", True, f"The release copies real people: {COPIES}.", _WRONG_FILE),
+    "copied rows": Kind(
+        "fail", True, f"The release copies real people: {ROW_COPIES}.", _WRONG_FILE
+    ),
+    "auc": Kind("fail", True, f"{_GIVES_AWAY}{AUC}, and {{tolerance:g}} is tolerated.", _WITHHOLD),
+    "auc beyond blind": Kind(
+        "fail",
+        True,
+        f"{_GIVES_AWAY}{AUC}. The holdout differs, but that explains only {{blind:.3f}}.",
+        _WITHHOLD,
+    ),
+    "rate": Kind(
+        "fail", True, f"{_GIVES_AWAY}{RATE}, and {{tolerance:share}} is tolerated.", _WITHHOLD
+    ),
+    "singling out": Kind(
+        "fail",
+        True,
+        "The release singles people out: {f.value:share} of members are unique both among real "
+        "people and in the release, against {f.chance:share} of non-members.",
+        _WITHHOLD,
+    ),
+    "near copies": Kind(
+        "fail",
+        True,
+        f"The release holds disguised copies of real people: {NEAR_COPIES}.",
+        _WITHHOLD,
+    ),
+    "a few copies": Kind(
+        "review",
+        True,
+        "The release holds a copy{apart} of {people:real person}, which chance cannot explain.",
+        "Remove those rows from the release, find out how they got there, and audit it again.",
+    ),
+    "excess copies": Kind(
+        "review", True, f"More members are copied than chance explains: {COPIES}.", _LOOK
+    ),
+    "unsure leak": Kind(
+        "review",
+        True,
+        "A leak is found, and it may be over the tolerances: {evidence}.",
+        _LOOK,
+    ),
+    "exposed few": Kind(
+        "review",
+        True,
+        "A few members are exposed: {f.attack:attack} picks out {f.value:share} of them while "
+        "mistaking at most 0.1% of other people, which is over twice what chance gives.",
+        _LOOK,
+    ),
+    "attribute": Kind(
+        "review",
+        True,
+        f"The sensitive attribute leaks: {_ATTRIBUTE}.",
+        "Check why the table ties '{column}' to the label more than real data does, and make "
+        "the table again.",
+        "attribute",
+    ),
+    "possible identifiers": Kind(
+        "review",
+        False,
+        "The release may name real people: it matches {count:real identifier} from "
+        "'{column}'{where}.",
+        "Check whether those values were copied or match by coincidence, or remove '{found_in}'.",
+    ),
+    "possible copied rows": Kind(
+        "review", False, f"The release may repeat a few real people: {ROW_COPIES}.", _LOOK
+    ),
+    "possible near copies": Kind(
+        "review",
+        False,
+        f"The release may hold disguised copies of real people: {NEAR_COPIES}.",
+        f"Check that the generator never saw the holdout. {_NEW_HOLDOUT}",
+    ),
+    "unreliable": Kind(
+        "review", False, "This audit cannot clear the release. {reason}", _PUT_RIGHT
+    ),
+    "holdout differs": Kind(
+        "review",
+        False,
+        "The holdout differs from the training table{where}, which can hide a leak or look like "
+        "one: the two are told apart without the synthetic table (AUC {blind:.3f}).",
+        _NEW_HOLDOUT,
+    ),
+    "unexamined column": Kind(
+        "review",
+        False,
+        "The released column '{column}' was not examined: it {note}.",
+        "Remove '{column}' from the release, or audit it with that column in all the tables.",
+    ),
+    "failure": Kind("review", False, "Part of this audit failed: {reason}", _PUT_RIGHT),
+    "no holdout": Kind(
+        "review",
+        False,
+        "Without a holdout no attack can be scored, so this audit cannot clear the release.",
+        _NEW_HOLDOUT,
+    ),
+    "histories": Kind(
+        "review",
+        False,
+        "People have several rows, and their whole histories were not attacked, because {reason}. "
+        "Only single rows were tested, and a history can be unique though each row is common.",
+        "Give the release a column that says which rows belong to one synthetic person, name it "
+        "with --person, and audit it again with the default attacks.",
+    ),
+    "wide interval": Kind(
+        "review",
+        False,
+        "No leak was found, but there are too few people to rule one out: the AUC of "
+        "{f.attack:attack} could be as high as {upper:.3f}, and {tolerance:g} is tolerated.",
+        _MORE_PEOPLE,
+    ),
+    "detection limit": Kind(
+        "review",
+        False,
+        "No leak was found, but one that affects under {limit:share} of the members could be "
+        "missed, and {tolerance:share} is tolerated.",
+        _MORE_PEOPLE,
+    ),
+    "no detection limit": Kind(
+        "review",
+        False,
+        "No leak was found, but this audit could miss one even if every member were copied with "
+        "a few changes.",
+        _MORE_PEOPLE,
+    ),
+    "small leak": Kind(
+        "note", True, "A small leak is found, within the tolerances: {evidence}.", KEEP
+    ),
+    "small attribute leak": Kind(
+        "note",
+        True,
+        f"The sensitive attribute leaks a little, within the tolerance: {_ATTRIBUTE}.",
+        KEEP,
+        "attribute",
+    ),
+    "no leak": Kind("note", False, f"These attackers found no leak. {LIMIT}", KEEP),
+    "useless": Kind(
+        "note",
+        False,
+        "The table is useless, though: it resembles the real one no better than shuffled columns "
+        "do ({f.value:.3f} against {f.chance:.3f}).",
+        KEEP,
+        "fidelity",
+    ),
+}
+"""Within a gravity, the first kind that is found gives an audit's reason."""
+
+EVIDENCE = {
+    "auc": AUC,
+    "tpr_1pct": RATE,
+    "tpr_01pct": RATE.replace("1%", "0.1%"),
+    "top": "of the {total:,.0f} people whom {f.attack:attack} suspects most, {hits:,.0f} are "
+    "members, where chance gives {expected:,.0f}",
+    "score": "{f.attack:attack} scores {f.value:.3f}, where guessing gives {f.chance:.3f}",
+    "": "{title} reaches {f.value:share} of members, against {f.chance:share} of non-members",
+}
+"""The clause that quotes a test for a leak, by the ending of its metric's name."""
+COPIED_COLUMNS = "The leak is in the columns {columns:names}: remove, coarsen or remake them."
+
+
+def finding(kind: str, figure: Figure | None = None, **values: Any) -> Finding:
+    """A finding of this kind, with `figure` and `values` written into its sentence."""
+    own = KINDS[kind]
+    sentence, advice = (worded(text, figure, **values) for text in (own.sentence, own.advice))
+    return Finding(kind, own.topic, own.gravity, own.leak, sentence, advice, figure)
+
+
+def worded(template: str, figure: Figure | None = None, **values: Any) -> str:
+    """A template of this module, filled in. It calls the figure `f`."""
+    return _Wording().format(template, f=figure, **values)
+
+
+class _Wording(Formatter):
+    """Adds the formats `share`, `names`, `attack`, `interval`, and a noun to count."""
+
+    _NOUNS: Mapping[str, str] = {
+        "real identifier": "real identifiers",
+        "real person": "real people",
+    }
+
+    def format_field(self, value: Any, format_spec: str) -> str:
+        if format_spec in self._NOUNS:
+            plural = f"{value:,} {self._NOUNS[format_spec]}"
+            return counted(1, format_spec) if value == 1 else plural
+        if format_spec == "attack":
+            return ATTACKS[value].said if value in ATTACKS else str(value)
+        if format_spec == "interval":
+            return f"95% interval {value.low:.3f} to {value.high:.3f}; " * (value.low < value.high)
+        if format_spec == "share":
+            return share(value)
+        return listed(value) if format_spec == "names" else format(value, format_spec)

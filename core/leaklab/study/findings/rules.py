@@ -1,0 +1,280 @@
+"""The rules that turn one arm's numbers into findings. docs/audit.md states them as a table."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+from leaklab.metrics.registry import describe
+from leaklab.metrics.statistics import share_interval
+from leaklab.study.findings.inputs import ArmScores, Matches
+from leaklab.study.findings.kinds import (
+    COPIED_COLUMNS,
+    EVIDENCE,
+    GRAVITIES,
+    KINDS,
+    Figure,
+    Finding,
+    finding,
+    worded,
+)
+from leaklab.study.scores import Row
+from leaklab.study.versions import AUDIT_STEPS
+from leaklab.utils.phrases import listed
+
+FAR_BEYOND = 10
+"""Copies are far beyond chance at this many times the odds with which real people match."""
+SUSPICIOUS = 4
+"""At this many times those odds, they keep an audit from passing."""
+MANY_COPIES = 10
+"""This many synthetic rows that are each surely a real person are far beyond chance."""
+HOLDOUT_DIFFERS = "The holdout differs from the training table, so finding no leak means little."
+_ONE_SIDED = 1.645 / 1.96
+
+
+def apply_rules(arm: ArmScores, real: ArmScores | None) -> list[Finding]:
+    """All the findings of one arm, the gravest first. `real` is its baseline."""
+    if arm.audited and (earlier := _earlier_verdict(arm)):
+        return [earlier, *_attribute(arm, real)]
+    found = [*_copies(arm), *_attacks(arm), *_attribute(arm, real)]
+    if arm.audited:
+        found += [*_identifiers(arm), *_gaps(arm)]
+        if not any(one.leak and one.topic == "membership" for one in found):
+            found += _power(arm)
+        found += _useless(arm)
+    return _in_order(found)
+
+
+def _in_order(found: list[Finding]) -> list[Finding]:
+    order = list(KINDS)
+    return sorted(found, key=lambda one: (GRAVITIES.index(one.gravity), order.index(one.kind)))
+
+
+def _earlier_verdict(arm: ArmScores) -> Finding | None:
+    """An audit that was decided by earlier rules keeps the verdict that it was given."""
+    given, versions = arm.manifest.verdict, arm.manifest.versions
+    current = "checks" in arm.manifest.data and versions["verdict step"] == AUDIT_STEPS["verdict"]
+    if not given or current:
+        return None
+    gravity = "note" if given["verdict"] == "pass" else given["verdict"]
+    leak, advice = given.get("leak_found", False), given.get("advice", "")
+    return Finding("earlier verdict", "membership", gravity, leak, given["reason"], advice)
+
+
+def over_tolerance(arm: ArmScores, figure: Figure) -> bool:
+    """Whether the whole 95% interval of a leak is above its tolerance.
+
+    Where the holdout differs, the blind control's score is taken off first.
+    """
+    about, blind = describe(figure.metric), arm.checks.blind
+    low = figure.low - (blind.explains(figure.metric) if blind else 0)
+    if about.threat == "attribute":
+        return low - figure.chance > arm.tolerances.max_attribute_excess
+    if figure.metric.endswith("_auc"):
+        return low > arm.tolerances.max_auc
+    return about.limit == 0.01 and low > arm.tolerances.max_tpr
+
+
+def upper_bound(figure: Figure) -> float:
+    """The one-sided 95% upper bound. It is infinite where there is no interval."""
+    bound = figure.value + _ONE_SIDED * (figure.high - figure.value)
+    return math.inf if math.isnan(bound) else bound
+
+
+def _excess_over_tolerance(arm: ArmScores, figure: Figure, members: int, others: int) -> bool:
+    """The same for the excess of a share of members over that of non-members (Newcombe, 1998)."""
+    low = float(share_interval(figure.value * members, members)[0])
+    high = float(share_interval(figure.chance * others, others)[1])
+    excess = figure.value - figure.chance - math.hypot(figure.value - low, high - figure.chance)
+    blind = arm.checks.blind
+    return excess - (blind.explains(figure.metric) if blind else 0) > arm.tolerances.max_tpr
+
+
+def copies_of_people(arm: ArmScores) -> tuple[Figure, dict[str, str]]:
+    """The share of members with a copy, and the other words of a sentence about it."""
+    assert arm.copies
+    copied, members, matched, others = (
+        int(arm.copies[key])
+        for key in ("members_copied", "members", "non_members_copied", "non_members")
+    )
+    low, high = map(float, share_interval(copied, members))
+    chance = matched / others if others else math.nan
+    counts = f"{copied:,} of {members:,}" + f", and {matched:,} of {others:,}" * bool(others)
+    figure = Figure("copies_members", "", copied / members, low, high, chance)
+    return figure, {"counts": counts, "apart": apart_from(arm)}
+
+
+def apart_from(arm: ArmScores) -> str:
+    column = arm.checks.changed_column
+    return f" in every column but '{column}'" if column else ""
+
+
+def _copies(arm: ArmScores) -> Iterator[Finding]:
+    """Counted by people against the holdout, and by synthetic rows against real twins."""
+    if not arm.copies:
+        return
+    checks, (people, words) = arm.checks, copies_of_people(arm)
+    sizes = int(arm.copies["members"]), int(arm.copies["non_members"])
+    excess = any(test["metric"] == people.metric for test in arm.found("membership"))
+    by_rows = [*filter(None, [checks.row_copies]), *checks.distinct_copies]
+    far = [one for one in by_rows if one.beyond_chance(FAR_BEYOND)]
+    if excess and _excess_over_tolerance(arm, people, *sizes):
+        yield finding("copies", people, **words)
+    elif far or checks.sure_rows >= MANY_COPIES:
+        yield finding("copied rows", (far or by_rows)[0].figure, **words)
+    elif checks.sure_people:
+        yield finding("a few copies", people, people=checks.sure_people, **words)
+    elif excess:
+        yield finding("excess copies", people, **words)
+    elif (rows := checks.row_copies) and rows.beyond_chance(SUSPICIOUS, 0.95):
+        yield finding("possible copied rows", rows.figure, **words)
+    yield from _near_copies(checks.near_copies)
+
+
+def _near_copies(near: Matches | None) -> Iterator[Finding]:
+    if near and near.beyond_chance(SUSPICIOUS):
+        kind = "near copies" if near.beyond_chance(FAR_BEYOND) else "possible near copies"
+        yield finding(kind, near.figure)
+
+
+def _attacks(arm: ArmScores) -> list[Finding]:
+    """At most one finding: the gravest that the attacks and the three risks give."""
+    tests = [test for test in arm.found("membership") if test["metric"] != "copies_members"]
+    if not tests:
+        return []
+    found = next(_large_leaks(arm, tests), None) or _smaller_leak(arm, tests)
+    if found.gravity != "note" and (columns := arm.checks.copied_columns):
+        advice = f"{found.advice} {worded(COPIED_COLUMNS, columns=columns)}"
+        found = replace(found, advice=advice)
+    return [found]
+
+
+def _large_leaks(arm: ArmScores, tests: list[Row]) -> Iterator[Finding]:
+    blind, tolerances = arm.checks.blind, arm.tolerances
+    for auc in filter(None, [arm.strongest, *arm.figures("auc")]):
+        if over_tolerance(arm, auc):
+            kind, score = ("auc beyond blind", blind.auc) if blind else ("auc", None)
+            yield finding(kind, auc, tolerance=tolerances.max_auc, blind=score)
+    for rate in arm.figures("tpr_1pct"):
+        if over_tolerance(arm, rate):
+            yield finding("rate", rate, tolerance=tolerances.max_tpr)
+    for test in tests:
+        if test["metric"] == "singling_out" and arm.copies:
+            figure, others = _figure_of(arm, test), int(arm.copies["non_members"])
+            if _excess_over_tolerance(arm, figure, int(test["total"]), others):
+                yield finding("singling out", figure)
+
+
+def _smaller_leak(arm: ArmScores, tests: list[Row]) -> Finding:
+    """It is small only if the strongest attack, and each that found it, are shown to be so."""
+    attacks = {test["attack"] for test in tests} | {one.attack for one in [arm.strongest] if one}
+
+    def theirs(ending: str) -> list[Figure]:
+        return [one for one in arm.figures(ending) if one.attack in attacks]
+
+    quoted = next((test for test in tests if test["metric"] in arm.summary), tests[0])
+    figure, evidence = _figure_of(arm, quoted), _evidence(arm, quoted)
+    aucs, rates, tolerances = theirs("auc"), theirs("tpr_1pct"), arm.tolerances
+    if (
+        not rates
+        or any(upper_bound(one) > tolerances.max_auc for one in aucs)
+        or any(upper_bound(one) > tolerances.max_tpr for one in rates)
+    ):
+        return finding("unsure leak", figure, evidence=evidence)
+    for rate in theirs("tpr_01pct"):
+        if rate.low > 2 * rate.chance:
+            return finding("exposed few", rate)
+    return finding("small leak", figure, evidence=evidence)
+
+
+def _figure_of(arm: ArmScores, test: Row) -> Figure:
+    if figure := arm.figure(test["metric"]):
+        return figure
+    low, high = map(float, share_interval(test["hits"], test["total"]))
+    return Figure(test["metric"], test["attack"], test["value"], low, high, test["chance"])
+
+
+def _evidence(arm: ArmScores, test: Row) -> str:
+    ending = test["metric"].removeprefix(f"{test['attack']}_") if test["attack"] else ""
+    return worded(
+        EVIDENCE.get(ending, EVIDENCE["score" if test["attack"] else ""]),
+        _figure_of(arm, test),
+        title=describe(test["metric"]).title.lower(),
+        hits=test["hits"],
+        total=test["total"],
+        expected=test["chance"] * test["total"],
+    )
+
+
+def _attribute(arm: ArmScores, real: ArmScores | None) -> Iterator[Finding]:
+    """A study's control is guessing. An audit's is what the real rows of strangers teach."""
+    for test in arm.found("attribute")[:1]:
+        figure = _figure_of(arm, test)
+        control = real.figure(figure.metric) if real and arm.audited else None
+        reaches = [upper_bound(one) - one.value for one in (figure, control) if one]
+        upper = figure.value - figure.chance + math.hypot(*reaches)
+        yield finding(
+            "attribute" if upper > arm.tolerances.max_attribute_excess else "small attribute leak",
+            figure,
+            column=arm.manifest.data.get("sensitive"),
+            control="other people's real rows give" if arm.audited else "guessing gives",
+        )
+
+
+def _identifiers(arm: ArmScores) -> Iterator[Finding]:
+    for one in arm.checks.identifiers:
+        where = "" if one["found_in"] == one["column"] else f", in its column '{one['found_in']}'"
+        yield finding(
+            "identifiers" if one["certain"] else "possible identifiers", where=where, **one
+        )
+
+
+def _gaps(arm: ArmScores) -> Iterator[Finding]:
+    """What an audit did not look at, or cannot rely on."""
+    checks, manifest = arm.checks, arm.manifest
+    for reason in manifest.voiding:
+        if reason != HOLDOUT_DIFFERS:
+            yield finding("unreliable", reason=reason)
+    if blind := checks.blind:
+        where = f" in {listed(blind.columns, 4)}" if blind.columns else ""
+        yield finding("holdout differs", where=where, blind=blind.auc)
+    for column in checks.columns:
+        if column["status"] == "unexamined":
+            yield finding("unexamined column", **column | {"note": column["note"].rstrip(".")})
+    for reason in dict.fromkeys(manifest.failures.values()):
+        yield finding("failure", reason=reason)
+    if not manifest.data.get("test_rows"):
+        yield finding("no holdout")
+    elif checks.histories_untested:
+        yield finding("histories", reason=checks.histories_untested)
+
+
+def detection_limit(arm: ArmScores, exact: bool = False) -> float | None:
+    """The limit from planted copies, raised to the share of copies that the audit counted."""
+    planted = arm.checks.exact_limit if exact else arm.checks.limit
+    if planted is None or not arm.copies:
+        return planted
+    copies = copies_of_people(arm)[0]
+    return max(planted, copies.value - copies.chance)
+
+
+def _power(arm: ArmScores) -> Iterator[Finding]:
+    """Where no leak is found: is the audit sharp enough for that to mean something?"""
+    manifest, tolerances, strongest = arm.manifest, arm.tolerances, arm.strongest
+    if not strongest or manifest.voiding or manifest.failures or "checks" not in manifest.data:
+        return
+    if (upper := upper_bound(strongest)) > tolerances.max_auc:
+        yield finding("wide interval", strongest, upper=min(1, upper), tolerance=tolerances.max_auc)
+    if (limit := detection_limit(arm)) is None:
+        yield finding("no detection limit")
+    elif limit > tolerances.max_detection_limit + 1e-12:
+        yield finding("detection limit", limit=limit, tolerance=tolerances.max_detection_limit)
+    elif upper <= tolerances.max_auc:
+        yield finding("no leak", strongest, limit=limit)
+
+
+def _useless(arm: ArmScores) -> Iterator[Finding]:
+    """If the real holdout does not beat shuffled columns either, the score cannot tell."""
+    quality, holdout = arm.figure("quality"), arm.checks.holdout_quality
+    # Shuffled columns of the members score a little above or below their floor, by chance.
+    if quality and holdout and quality.value < quality.chance + 0.005 < holdout:
+        yield finding("useless", quality)
