@@ -1,10 +1,11 @@
 """The tests between arms. They need only the saved scores, so any arm can be the baseline."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import wraps
 from typing import Any, Literal, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,7 @@ from leaklab.study.scores import MIN_FOLDS, Row
 from leaklab.utils.arrays import Array
 from leaklab.utils.errors import InputError, unknown
 
+T = TypeVar("T")
 R = TypeVar("R", bound=Result)
 Folds = dict[Any, Array]
 """One arm's values of one metric, by fold."""
@@ -108,7 +110,20 @@ def planned_folds(result: Result) -> int:
     return FOLDS * (len(seeds) if isinstance(seeds, list | tuple) else 1)
 
 
-@lru_cache(maxsize=128)
+def per_result(function: Callable[[Result], T]) -> Callable[[Result], T]:
+    """Memoise a function of a result while the result lives. Its value must not hold the result."""
+    memo: WeakKeyDictionary[Result, T] = WeakKeyDictionary()
+
+    @wraps(function)
+    def memoised(result: Result) -> T:
+        if result not in memo:
+            memo[result] = function(result)
+        return memo[result]
+
+    return memoised
+
+
+@per_result
 def _differences(result: Result) -> dict[tuple[str, str], Difference]:
     summary, test = result.summary, deciding_test(result)
     enough = summary[summary["folds"] >= (1 if test == "bootstrap" else MIN_FOLDS)]

@@ -6,14 +6,13 @@ off what it returns, and decide nothing themselves.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Literal
 
 from leaklab.attacks import ATTACKS, strongest_of
-from leaklab.execution.results import Result
+from leaklab.execution.results import Manifest, Result
 from leaklab.metrics.registry import Threat, describe
 from leaklab.metrics.statistics import ALPHA
-from leaklab.study.comparisons import Difference, difference, planned_folds
+from leaklab.study.comparisons import Difference, difference, per_result, planned_folds
 from leaklab.study.findings.inputs import ArmScores, Tolerances, arm_scores, rows_by_arm
 from leaklab.study.findings.kinds import Figure, Finding
 from leaklab.study.findings.rules import apply_rules, over_tolerance
@@ -26,6 +25,7 @@ __all__ = [
     "Part",
     "State",
     "Tolerances",
+    "can_arise",
     "findings",
     "metric_state",
     "risk_state",
@@ -128,7 +128,7 @@ class ArmFindings:
         return self.utility.state == "learnt nothing" and self.utility.real_state == "useful"
 
 
-@lru_cache(maxsize=128)  # A page asks many times, and its visitors share one result.
+@per_result
 def findings(result: Result) -> dict[str, ArmFindings]:
     """What a study or an audit found.
 
@@ -179,6 +179,18 @@ def risk_state(result: Result, arm: str, row: Row) -> State:
     own = findings(result)[arm]
     large = row["members"] - row["non_members"] > own.scores.tolerances.max_tpr
     return _test_state(own.membership, row["p"], row["p"], large)
+
+
+def can_arise(result: Result, threat: Threat) -> bool:
+    """Whether the settings chose an attack on this threat, and the table allows it."""
+    return _chosen(result.manifest, threat)
+
+
+def _chosen(manifest: Manifest, threat: Threat) -> bool:
+    if threat == "attribute" and manifest.data.get("sensitive") is None:
+        return False
+    chosen = manifest.settings.get("attacks", ())
+    return any(name in ATTACKS and ATTACKS[name].threat == threat for name in chosen)
 
 
 def _test_state(part: Part, p: float, corrected: float, large: bool) -> State:
@@ -291,8 +303,7 @@ def _threat_part(
     doubts = [one.sentence for one in own if one.gravity != "note"] or arm.manifest.voiding
     if measured and doubts:
         return replace(part, state="void", reason=doubts[0])
-    tried = threat == "membership" or arm.manifest.data.get("sensitive") is not None
-    if tried and (failure := arm.manifest.failures.get(arm.name)):
+    if _chosen(arm.manifest, threat) and (failure := arm.manifest.failures.get(arm.name)):
         return replace(part, state="failed", reason=failure)
     if any(test["attack"] for test in tests):
         return part

@@ -14,6 +14,7 @@ from leaklab.study.findings.kinds import (
     KINDS,
     Figure,
     Finding,
+    Gravity,
     finding,
     worded,
 )
@@ -55,7 +56,7 @@ def _earlier_verdict(arm: ArmScores) -> Finding | None:
     current = "checks" in arm.manifest.data and versions["verdict step"] == AUDIT_STEPS["verdict"]
     if not given or current:
         return None
-    gravity = "note" if given["verdict"] == "pass" else given["verdict"]
+    gravity: Gravity = "note" if given["verdict"] == "pass" else given["verdict"]
     leak, advice = given.get("leak_found", False), given.get("advice", "")
     return Finding("earlier verdict", "membership", gravity, leak, given["reason"], advice)
 
@@ -239,7 +240,9 @@ def _gaps(arm: ArmScores) -> Iterator[Finding]:
         yield finding("holdout differs", where=where, blind=blind.auc)
     for column in checks.columns:
         if column["status"] == "unexamined":
-            yield finding("unexamined column", **column | {"note": column["note"].rstrip(".")})
+            yield finding(
+                "unexamined column", column=column["column"], note=column["note"].rstrip(".")
+            )
     for reason in dict.fromkeys(manifest.failures.values()):
         yield finding("failure", reason=reason)
     if not manifest.data.get("test_rows"):
