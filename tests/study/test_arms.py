@@ -41,7 +41,7 @@ def test_lists_multiply_into_arms():
     [
         ({"cart": {"leaf": [5, 0]}}, "leaf: must be greater"),
         ({"cart": {"leaf": []}}, "at least one value for leaf"),
-        ({"cart": {"leaf": range(1, 10**4)}}, "multiply to 9,999 arms"),
+        ({"cart": {"leaf": range(1, 10**4)}}, "multiply to 9,999 combinations"),
         ({"ctgan": {"batch_size": [100, 50], "pac": [10, 20]}}, "multiple of pac"),
     ],
 )

@@ -6,7 +6,6 @@ import shutil
 import time
 import uuid
 from collections.abc import Callable
-from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,7 +15,7 @@ from leaklab.execution.tasks import digest
 from leaklab.storage.migrations import open_result
 from leaklab.utils.errors import InputError, raise_if_errors
 from leaklab.utils.files import atomic_file, checksum, move
-from leaklab.utils.once import in_turn
+from leaklab.utils.memo import memo
 from leaklab.utils.paths import StoragePaths, examples_dir
 
 T = TypeVar("T")
@@ -140,18 +139,17 @@ def _stamp(folder: Path) -> _Stamp:
     return tuple((name, f.st_ino, f.st_mtime_ns, f.st_size) for name, f in sorted(files.items()))
 
 
-@in_turn
-@lru_cache(maxsize=64)
+@memo(64)
 def _shared_result(folder: Path, _stamp: _Stamp) -> Result:
     return open_result(folder)
 
 
-@lru_cache(maxsize=1024)
+@memo(1024)
 def _manifest(folder: Path, _stamp: _Stamp) -> Manifest:
     return read_manifest(folder)
 
 
-@lru_cache(maxsize=256)
+@memo(256)
 def _sound_manifest(folder: Path, stamp: _Stamp) -> Manifest:
     manifest = read_manifest(folder)
     if not manifest.checksums:  # Format 1 can only be checked by reading it.

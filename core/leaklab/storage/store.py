@@ -19,6 +19,7 @@ from leaklab.storage.requests import RunRequest, recent_order
 from leaklab.storage.saved import check_id, listed_manifest, result_folder, sound_manifest
 from leaklab.utils.errors import InputError, unknown
 from leaklab.utils.files import erase
+from leaklab.utils.memo import clear_memos
 from leaklab.utils.paths import StoragePaths, examples_dir
 from leaklab.utils.settings import Settings
 
@@ -274,6 +275,7 @@ class Store:
             job.remove()
             for folder in [self.paths.results / name, *self.paths.results.glob(f".{name}.*")]:
                 erase(folder)
+        clear_memos()
 
     def add(self, result: Result) -> str:
         """Keep a result that was computed elsewhere. Adding it again changes nothing."""
@@ -297,6 +299,7 @@ class Store:
             erase_stages(self.paths, kept.name)
             delete_table(kept.name, self.paths)
         background.retire()  # It may still have their rows in memory.
+        clear_memos()
         return removal
 
     def cache_size(self) -> int:

@@ -1,22 +1,27 @@
 """Registries: the generators, attacks, targets, defences and metrics that LeakLab knows."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from importlib import import_module
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 from leaklab.utils.errors import unknown
+from leaklab.utils.settings import Settings, changed_values
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Entry:
-    """All that is known of one thing. Other code asks the entry, and never compares names.
+    """A generator, attack, target, defence or metric. Code asks the entry, never its name.
 
     name: what it is called in settings and result files.
     title: what it is called on a page.
     explanation: one line for a newcomer.
     version: raise it whenever a change alters a score. Saved results then show as outdated.
     libraries: those whose versions its cached outputs depend on.
+    settings: its own settings. Each becomes a widget, a `--set` flag and an axis to sweep.
+    chosen: for a target or an attack, the settings that differ from their defaults in one arm.
+    origin: for a plug-in, the file or the package that it comes from.
+    renew: for a plug-in, returns the entry with the version that its code has now.
     """
 
     name: str
@@ -24,11 +29,24 @@ class Entry:
     explanation: str
     version: int | str = 1
     libraries: tuple[str, ...] = ()
+    settings: type[Settings] = Settings
+    chosen: Mapping[str, Any] = field(default_factory=dict)
+    origin: str = ""
+    renew: Callable[[Any], Any] = lambda entry: entry
+
+    @property
+    def plug_in(self) -> bool:
+        return bool(self.origin)
 
     @property
     def fingerprint(self) -> str:
         """What stands for the entry in a task's cache key."""
-        return f"{type(self).__name__}/{self.name}/{self.version}"
+        return f"{type(self).__name__}/{self.name}/{self.version}{self.chosen or ''}"
+
+    def configured(self, settings: Settings) -> Self:
+        """A copy whose `chosen` holds these values of its settings."""
+        chosen = changed_values(settings)
+        return replace(self, chosen=chosen) if chosen else self
 
 
 E = TypeVar("E", bound=Entry)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from itertools import product
-from typing import Annotated, Any, Self, TypeVar, get_origin
+from typing import Annotated, Any, Self, TypeVar, get_args, get_origin
 
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
@@ -11,6 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from leaklab.utils.errors import InputError, unknown
 
 T = TypeVar("T")
+MAX_ARMS = 400
 
 
 def _as_tuple(value: Any) -> Any:
@@ -72,9 +73,6 @@ class Settings(BaseModel):
         return (f"{name}: {message} (got {detail['input']!r})." if name else message,)
 
 
-MAX_COMBINATIONS = 400
-
-
 def swept(model: type[Settings], given: Mapping[str, Any]) -> dict[str, list[Any]]:
     """Those of the given settings that hold a list of choices.
 
@@ -89,20 +87,32 @@ def swept(model: type[Settings], given: Mapping[str, Any]) -> dict[str, list[Any
     return found
 
 
+def check_count(combinations: int) -> None:
+    if combinations > MAX_ARMS:
+        raise InputError(
+            f"These lists multiply to {combinations:,} combinations, and the most is {MAX_ARMS}."
+        )
+
+
+def changed_values(settings: Settings, mode: str = "python") -> dict[str, Any]:
+    """The values that differ from their defaults. To scikit-learn, 1 and 1.0 are not the same."""
+    model = type(settings)
+    defaults = model(**dict(model())).model_dump(mode=mode)
+    values = sorted(settings.model_dump(mode=mode).items())
+    return {name: value for name, value in values if repr(value) != repr(defaults[name])}
+
+
 def without_defaults(model: type[Settings], given: Mapping[str, Any]) -> dict[str, Any]:
     """The given settings as JSON, less the defaults. Every combination must be valid."""
     lists = swept(model, given)
     if empty := [name for name, values in lists.items() if not values]:
         raise InputError(*(f"Give at least one value for {name}." for name in empty))
-    if (count := math.prod(map(len, lists.values()))) > MAX_COMBINATIONS:
-        raise InputError(
-            f"These lists multiply to {count:,} arms, and the most is {MAX_COMBINATIONS}."
-        )
+    check_count(math.prod(map(len, lists.values())))
     choices = [
-        model(**{**given, **dict(zip(lists, values, strict=True))})
+        model(**_with_nulls(model, {**given, **dict(zip(lists, values, strict=True))}))
         for values in product(*lists.values())
     ]
-    changed = choices[0].model_dump(mode="json", exclude_defaults=True)
+    changed = changed_values(choices[0], "json")
     dumps = [choice.model_dump(mode="json") for choice in choices]
     for name in lists:
         values = list({repr(dump[name]): dump[name] for dump in dumps}.values())
@@ -110,6 +120,12 @@ def without_defaults(model: type[Settings], given: Mapping[str, Any]) -> dict[st
             numbers = all(isinstance(value, int | float) for value in values)
             changed[name] = sorted(values) if numbers else values
     return dict(sorted(changed.items()))
+
+
+def _with_nulls(model: type[Settings], given: Mapping[str, Any]) -> dict[str, Any]:
+    """Flags and TOML have no null, so a setting that takes None also takes the word for it."""
+    optional = {k for k, f in model.model_fields.items() if type(None) in get_args(f.annotation)}
+    return {k: None if k in optional and str(v).lower() == "none" else v for k, v in given.items()}
 
 
 def _is_list(value: Any) -> bool:

@@ -1,0 +1,26 @@
+"""In-memory caches that the dashboard's visitors share, and that a deletion can empty."""
+
+import threading
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar, cast
+
+from cachetools import LRUCache, cached, keys
+
+F = TypeVar("F", bound=Callable[..., Any])
+_memos: list[Any] = []
+
+
+def memo(size: int, key: Callable[..., Hashable] = keys.hashkey) -> Callable[[F], F]:
+    """Keep a function's last `size` results. Threads that ask for the same one compute it once."""
+
+    def decorate(function: F) -> F:
+        _memos.append(cached(LRUCache(size), key, condition=threading.Condition())(function))
+        return cast(F, _memos[-1])
+
+    return decorate
+
+
+def clear_memos() -> None:
+    """Empty every `memo`, so that nothing made from a deleted table stays in this process."""
+    for function in _memos:
+        function.cache_clear()
