@@ -4,15 +4,17 @@ All text here is plain text: the renderers escape it. Missing values (NaN) leave
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from string import ascii_lowercase
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from leaklab.plots.palette import BLUE, Style
+from leaklab.plots.palette import BLUE, REST, Style
 from leaklab.utils.arrays import Array
+from leaklab.utils.errors import raise_if_errors
 
 _JOINS = re.compile(r"(, |: | \+ )")
 
@@ -51,7 +53,8 @@ class Axis:
 class Box:
     """A boxplot with its points. A single value is a dot, with its `interval` if it has one.
 
-    `note` stands at the end of its row in a horizontal panel, in bold if `strong`.
+    `note` stands at the end of its row, or above it if the panel has no brackets, in bold if
+    `strong`. `labels` name the values on hover, such as "fold 2".
     """
 
     name: str
@@ -60,6 +63,7 @@ class Box:
     note: str = ""
     strong: bool = False
     interval: tuple[float, float] | None = None
+    labels: Sequence[str] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,7 +139,33 @@ class Images:
     columns: Sequence[str] = ()
 
 
-Mark = Box | Series | Bars | Histogram | Heatmap | Images
+@dataclass(frozen=True)
+class Node:
+    """A box in a diagram's grid. Data is drawn with square corners, and a `step` with round ones.
+
+    `span` is the number of columns that it covers.
+    """
+
+    title: str
+    detail: str
+    row: int
+    column: int
+    style: Style = REST
+    step: bool = False
+    span: int = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Diagram:
+    """Nodes by name, and the arrows between them as (from, to). Pages show it as it is printed."""
+
+    nodes: Mapping[str, Node]
+    arrows: Sequence[tuple[str, str]]
+    name: str = ""
+
+
+Mark = Box | Series | Bars | Histogram | Heatmap | Images | Diagram
+_NAME_FIELDS: dict[type, str] = {Box: "Name of a box", Heatmap: "Colour scale"}
 
 
 def _values(mark: Mark) -> Array:
@@ -146,6 +176,8 @@ def _values(mark: Mark) -> Array:
             return finite(mark.heights)
         case Images():
             return finite(mark.pixels)
+        case Diagram():
+            return np.ones(len(mark.nodes))
     return finite(mark.values)
 
 
@@ -170,7 +202,7 @@ class Bracket:
 
 @dataclass(frozen=True, eq=False)
 class Panel:
-    """One pair of axes. A heatmap or an image grid has a panel to itself.
+    """One pair of axes. A heat map, an image grid or a diagram has a panel to itself.
 
     `horizontal` lays boxes or bars on their side; `y` is still the axis of their values.
     `notes_title` heads the boxes' notes. `note` is a short line under the title.
@@ -205,11 +237,32 @@ class Panel:
         return next((mark for mark in self.marks if isinstance(mark, Heatmap | Images)), None)
 
     @property
+    def diagram(self) -> Diagram | None:
+        return next((mark for mark in self.marks if isinstance(mark, Diagram)), None)
+
+    @property
+    def boxes(self) -> list[Box]:
+        return [mark for mark in self.marks if isinstance(mark, Box)]
+
+    @property
+    def has_values_axis(self) -> bool:
+        """Whether `y` is a numeric axis, whose range can be set."""
+        return not (self.blank or self.picture or self.diagram)
+
+    def turned(self, upright: bool) -> "Panel":
+        """The panel with its boxes upright or on their side. Other marks stay as they are."""
+        if not self.boxes or upright != self.horizontal:
+            return self
+        above = f"Above each box: {self.notes_title}" if upright and self.notes_title else ""
+        note = ". ".join(filter(None, [self.note, above]))
+        return replace(self, horizontal=not upright, brackets=(), notes_title="", note=note)
+
+    @property
     def categories(self) -> list[str]:
         """The names along the category axis, if the panel has one."""
         if self.marks and isinstance(self.marks[0], Bars):
             return list(self.marks[0].categories)
-        return [mark.name for mark in self.marks if isinstance(mark, Box)]
+        return [box.name for box in self.boxes]
 
 
 @dataclass(frozen=True, eq=False)
@@ -230,13 +283,40 @@ class Chart:
         return all(panel.blank for panel in self.panels)
 
     def labels(self) -> list[str]:
-        """The texts that `edit` can replace: panel titles, axis labels, then series' names."""
-        texts = [text for p in self.panels for text in (p.title, p.x.label, p.y.label)]
-        texts += [mark.name for panel in self.panels for mark in panel.marks]
-        return [text for text in dict.fromkeys(texts) if text]
+        """The texts that `edit` can replace."""
+        return list(self.fields())
 
-    def edit(self, *, title: str | None = None, labels: Mapping[str, str] | None = None) -> "Chart":
-        """A copy with another title, and with its texts `relabelled`."""
+    def fields(self) -> dict[str, str]:
+        """Each text that `edit` can replace, with what it is, such as "Title of panel (b)"."""
+        found: dict[str, str] = {}
+        shown = [panel for panel in self.panels if not panel.blank]
+        for place, panel in enumerate(shown):
+            where = f"panel {panel_letter(place)}" if shown[1:] else "the panel"
+            x, y = ("Vertical", "Horizontal") if panel.horizontal else ("Horizontal", "Vertical")
+            found.setdefault(panel.title, f"Title of {where}")
+            found.setdefault(panel.x.label, f"{x} axis of {where}")
+            found.setdefault(panel.y.label, f"{y} axis of {where}")
+        for mark in (mark for panel in shown for mark in panel.marks):
+            found.setdefault(mark.name, _NAME_FIELDS.get(type(mark), "Legend entry"))
+        return {text: field for text, field in found.items() if text}
+
+    def edit(
+        self,
+        *,
+        title: str | None = None,
+        labels: Mapping[str, str] | None = None,
+        limits: Mapping[int, tuple[float, float]] | None = None,
+        upright: bool | None = None,
+    ) -> "Chart":
+        """A changed copy of the chart.
+
+        title: the heading above all panels.
+        labels: new wording for texts among `fields`.
+        limits: the range of the axis of values, by the panel's index.
+        upright: True stands every box upright, and False lays it on its side.
+        """
+        limits = limits or {}
+        raise_if_errors(self._limit_problems(limits))
 
         def new(text: str) -> str:
             return relabelled(text, labels or {})
@@ -250,15 +330,29 @@ class Chart:
 
         panels = [
             replace(
-                panel,
+                panel if upright is None else panel.turned(upright),
                 title=new(panel.title),
                 x=replace(panel.x, label=new(panel.x.label)),
-                y=replace(panel.y, label=new(panel.y.label)),
+                y=replace(panel.y, label=new(panel.y.label), limits=limits.get(i, panel.y.limits)),
                 marks=list(map(renamed, panel.marks)),
             )
-            for panel in self.panels
+            for i, panel in enumerate(self.panels)
         ]
         return replace(self, panels=panels, title=self.title if title is None else title)
+
+    def _limit_problems(self, limits: Mapping[int, tuple[float, float]]) -> Iterator[str]:
+        for index, (low, high) in limits.items():
+            if index not in range(len(self.panels)) or not self.panels[index].has_values_axis:
+                yield f"The figure has no panel {index} with an axis of values. The first is 0."
+            elif not -np.inf < low < high < np.inf:
+                yield f"An axis cannot run from {low:g} to {high:g}: the end must be the larger."
+            elif self.panels[index].y.log and low <= 0:
+                yield f"A logarithmic axis cannot start at {low:g}: it must start above 0."
+
+
+def panel_letter(place: int) -> str:
+    """(a), (b) and so on, and (aa) after (z)."""
+    return f"({ascii_lowercase[place % 26] * (place // 26 + 1)})"
 
 
 def relabelled(text: str, labels: Mapping[str, str]) -> str:

@@ -23,11 +23,12 @@ from leaklab.plots.chart import (
 )
 
 Floats = NDArray[np.float64]
+Which = Literal["x", "y"]
 BOX_WIDTH = 0.56
 _GAP = 2  # Pixels between the tiles of an image grid.
 
 
-def span(panel: Panel, which: Literal["x", "y"]) -> tuple[float, float]:
+def span(panel: Panel, which: Which) -> tuple[float, float]:
     """The range of a numeric axis, with a margin."""
     axis = panel.x if which == "x" else panel.y
     if axis.limits:
@@ -58,6 +59,14 @@ def span(panel: Panel, which: Literal["x", "y"]) -> tuple[float, float]:
         low -= width * (0.13 if labelled else margin)  # A rule's label hangs below it.
     high += width * margin
     return (10**low, 10**high) if axis.log else (low, high)
+
+
+def shares(axis: Axis, ends: tuple[float, float], values: Any) -> Floats:
+    """How far along the axis each value lies, from 0 at its start to 1 at its end."""
+    (low, high), places = ends, floats(values)
+    if axis.log:
+        low, high, places = np.log(low), np.log(high), np.log(np.where(places > 0, places, np.nan))
+    return (places - low) / (high - low)
 
 
 def ticks(axis: Axis, low: float, high: float, most: int = 6) -> tuple[list[float], list[str]]:
@@ -179,11 +188,6 @@ def colour_span(heatmap: Heatmap) -> tuple[float, float]:
     values = finite(heatmap.values)
     top = float(np.abs(values).max(initial=0)) or 1.0
     return (-top, top) if heatmap.diverging else (float(values.min(initial=0)), top)
-
-
-def has_key(heatmap: Heatmap) -> bool:
-    """Whether a printed heat map has a colour bar. A wide one with figures needs the room."""
-    return not len(heatmap.texts) or len(heatmap.columns) <= 6
 
 
 def cells(heatmap: Heatmap) -> list[tuple[int, int, str, bool, bool]]:

@@ -5,26 +5,24 @@ All are mid-tones, so the same colour serves on light and dark pages.
 """
 
 import zlib
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal, TypeVar, get_args
-
-from leaklab.adversarial.defences import DEFENCES, NO_DEFENCE
-from leaklab.generators import describe_generator
 
 T = TypeVar("T")
 Marker = Literal[
     "circle", "square", "triangle-up", "diamond", "triangle-down", "cross", "x", "star", "pentagon"
 ]
 Dash = Literal["solid", "dash", "dot", "dashdot", "longdash"]
-Hatch = Literal["", "/", "\\", "x", ".", "-", "+"]
+Hatch = Literal["", "/", "\\", "x", "|", "-", "+"]
 
 
 @dataclass(frozen=True)
 class Style:
     """How one series looks. A `hollow` series has open markers and unfilled boxes.
 
-    Bars always show the hatch, and boxes only if they are `hatched`.
+    Only bars and histograms are hatched: on a box, hatching would be mistaken for its points.
     """
 
     colour: str
@@ -32,16 +30,15 @@ class Style:
     dash: Dash = "solid"
     hatch: Hatch = ""
     hollow: bool = False
-    hatched: bool = False
 
 
 BLUE = Style("#1C7CC0")
 ORANGE = Style("#E69F00", "square", "dash", "/")
 GREEN = Style("#009E73", "triangle-up", "dashdot", "\\")
 PINK = Style("#CC79A7", "diamond", "longdash", "x")
-RED = Style("#D55E00", "triangle-down", "dot", ".")
+RED = Style("#D55E00", "triangle-down", "dot", "|")
 SKY = Style("#56B4E9", "cross", "dashdot", "-")
-VIOLET = Style("#9467D6", "star", "dash", "+")
+VIOLET = Style("#AE94F2", "star", "dash", "+")
 GREY = Style("#8A8F98", "x", "dot", "/")
 OLIVE = Style("#999933", "pentagon", "longdash", "\\")
 
@@ -65,19 +62,19 @@ NAMED = {
     "violet": VIOLET,
     "grey": GREY,
     "olive": OLIVE,
-    "teal": Style("#0F9BA8", "diamond", "solid", "+"),
-    "wine": Style("#B5446E", "pentagon", "dash", "-"),
-    "indigo": Style("#5F6BD8", "triangle-up", "dot", "x"),
-    "brown": Style("#A9743B", "triangle-down", "longdash", "/"),
-    "purple": Style("#A64FB8", "square", "dashdot", "\\"),
-    "lime": Style("#6FB52C", "cross", "dash", "."),
+    "teal": Style("#14C4C4", "diamond", "solid", "+"),
+    "wine": Style("#962F4B", "pentagon", "dash", "-"),
+    "indigo": Style("#5548D9", "triangle-up", "dot", "x"),
+    "brown": Style("#8F6238", "triangle-down", "longdash", "/"),
+    "purple": Style("#BB34BE", "square", "dashdot", "\\"),
+    "lime": Style("#62C435", "cross", "dash", "|"),
 }
 """The looks that a generator's entry can name as its `colour`."""
 _PLUG_IN_COLOURS = ("#D6338F", "#E0554B", "#4F86A8", "#3D8F6B", "#C98A6B")
 _MARKERS: tuple[Marker, ...] = get_args(Marker)
 _DASHES: tuple[Dash, ...] = get_args(Dash)
 _HATCHES: tuple[Hatch, ...] = get_args(Hatch)[1:]
-_SHADES = (-0.25, 0.3, -0.4, 0.15)  # Towards black below 0, and towards white above.
+_LIGHTEST, _DARKEST = 0.35, -0.4  # Shares of white and of black in a shade.
 
 
 def named_style(colour: str, name: str) -> Style:
@@ -86,20 +83,48 @@ def named_style(colour: str, name: str) -> Style:
     return NAMED.get(colour, Style(own, "star", "solid", "x"))
 
 
-def generator_style(generator: str, defence: str = NO_DEFENCE) -> Style:
+def generator_style(generator: str, defence: str | None = None) -> Style:
     """A generator's look. It depends on the names alone, so it is the same in every chart.
 
-    A defended arm keeps its generator's colour and is drawn hollow.
+    With a defence it keeps its colour and is drawn hollow.
     """
+    # Imported here, so that a process that only draws starts quickly.
+    from leaklab.adversarial.defences import DEFENCES, NO_DEFENCE
+    from leaklab.generators import describe_generator
+
     style = named_style(describe_generator(generator).colour, generator)
-    if defence == NO_DEFENCE:
+    if defence in (None, NO_DEFENCE):
         return style
     place = [*DEFENCES, defence].index(defence)
-    return replace(variant(style, place + 1), colour=style.colour, hollow=True, hatched=False)
+    return replace(_variant(style, place + 1), hollow=True)
 
 
-def variant(style: Style, index: int) -> Style:
-    """Another shade, dash, marker and hatch of the same colour. Variant 0 is the style itself."""
+def shades(style: Style, count: int) -> list[Style]:
+    """Looks for the values of a swept setting, such as epochs: from light to dark, in order."""
+    if count == 1:
+        return [style]
+    amounts = (_LIGHTEST + (_DARKEST - _LIGHTEST) * k / (count - 1) for k in range(count))
+    return [
+        replace(_variant(style, k), colour=_shade(style.colour, amount))
+        for k, amount in enumerate(amounts)
+    ]
+
+
+def distinct(styles: Iterable[Style]) -> list[Style]:
+    """The styles, with equal ones shaded in their order, and all told apart in greyscale too."""
+    wanted = list(styles)
+    shaded = {style: iter(shades(style, count)) for style, count in Counter(wanted).items()}
+    given: list[Style] = []
+    for style in (next(shaded[one]) for one in wanted):
+        variants = (_variant(style, index) for index in range(len(_MARKERS) * len(_DASHES)))
+        outlines = {(one.marker, one.dash, one.hollow) for one in given}
+        fresh = (one for one in variants if (one.marker, one.dash, one.hollow) not in outlines)
+        given.append(next(fresh, style))
+    return given
+
+
+def _variant(style: Style, index: int) -> Style:
+    """Another dash, marker and hatch in the same colour. Variant 0 is the style itself."""
     if index == 0:
         return style
 
@@ -108,23 +133,10 @@ def variant(style: Style, index: int) -> Style:
 
     return replace(
         style,
-        colour=_shade(style.colour, _SHADES[(index - 1) % len(_SHADES)]),
         marker=later(_MARKERS, style.marker),
         dash=later(_DASHES, style.dash),
         hatch=later(_HATCHES, style.hatch),
-        hatched=True,
     )
-
-
-def distinct(styles: Iterable[Style]) -> list[Style]:
-    """The styles, varied where two would look the same in colour or in greyscale."""
-    given: list[Style] = []
-    for style in styles:
-        variants = (variant(style, index) for index in range(len(_MARKERS) * len(_DASHES)))
-        outlines = {(one.marker, one.dash, one.hollow) for one in given}
-        fresh = (one for one in variants if (one.marker, one.dash, one.hollow) not in outlines)
-        given.append(next(fresh, style))
-    return given
 
 
 def _shade(colour: str, amount: float) -> str:

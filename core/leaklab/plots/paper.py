@@ -4,27 +4,39 @@ import io
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from typing import Any
 
 import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.transforms import offset_copy
 
-from leaklab.plots import geometry, paper_axes, paper_layout, paper_marks
-from leaklab.plots.chart import Chart, Series
+from leaklab.execution.executors import LocalExecutor
+from leaklab.execution.processes import worker_count
+from leaklab.execution.tasks import Task
+from leaklab.plots import fonts, geometry, labelling, paper_marks
+from leaklab.plots.chart import Chart, Heatmap, Series
 from leaklab.plots.palette import LIGHT
-from leaklab.plots.paper_layout import SMALL, TITLE, Layout, lay_out
+from leaklab.plots.paper_layout import TIER, TITLE, Frame, Layout, lay_out
 from leaklab.plots.presets import DEFAULT_PRESET, DPI, FORMATS, Preset, preset_named
+from leaklab.utils.arrays import Output, Progress
 from leaklab.utils.errors import raise_if_errors, unknown
+from leaklab.utils.phrases import listed
 
 # Matplotlib's settings and font cache belong to the whole process.
 _LOCK = threading.RLock()
-_UNDATED: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
+_FILE_OPTIONS: dict[str, dict[str, Any]] = {
+    "pdf": {"metadata": {"CreationDate": None}},
+    "svg": {"metadata": {"Date": None}},
+    "png": {"pil_kwargs": {"compress_level": 3}},
+}
 _SAVING: dict[Any, Any] = {"pdf.fonttype": 42, "svg.fonttype": "path", "savefig.dpi": DPI}
 _SAVING |= {"text.hinting": "none", "text.parse_math": False}
 _SCREEN_DPI = 110
+_WORKER_BYTES, _MIN_CHARTS_PER_WORKER = 400 * 1024**2, 4
 
 
 class PaperFigure(Figure):
@@ -49,24 +61,57 @@ def render_all(chart: Chart, forms: Sequence[str], preset: str) -> dict[str, byt
     raise_if_errors(unknown("format", form, FORMATS) for form in forms if form not in FORMATS)
     files = {}
     with _drawn(chart, preset_named(preset)) as figure:
-        figure.set_layout_engine(None)
         for form in forms:
-            file = io.BytesIO()
-            figure.savefig(file, format=form, dpi=DPI, metadata=_UNDATED.get(form))
+            figure.savefig(file := io.BytesIO(), format=form, dpi=DPI, **_FILE_OPTIONS[form])
             files[form] = file.getvalue()
     return files
 
 
+def render_many(
+    charts: Sequence[Chart], forms: Sequence[str], preset: str
+) -> Iterator[tuple[Chart, dict[str, bytes]]]:
+    """Each chart with its files by format, as they finish. Many are drawn on all cores."""
+    preset_named(preset)
+    workers = min(worker_count(None, _WORKER_BYTES), len(charts) // _MIN_CHARTS_PER_WORKER)
+    if workers < 2:
+        yield from ((chart, render_all(chart, forms, preset)) for chart in charts)
+        return
+    waiting, running = sorted(charts, key=lambda chart: len(chart.panels)), {}
+    with closing(LocalExecutor(workers)) as executor:
+        while waiting or running:
+            while waiting and len(running) < workers:
+                task = Task(f"{__name__}:render_task", {"left": len(waiting)}, "", ("drawing", 0))
+                running[task.key] = chart = waiting.pop()
+                executor.start(task, {"chart": chart, "forms": forms, "preset": preset})
+            for key, outcome in executor.finished(timeout=1).items():
+                chart = running.pop(key)
+                if outcome.output is None:
+                    raise RuntimeError(f"Drawing '{chart.name}' failed. {outcome.failure}")
+                yield chart, {form: file.tobytes() for form, file in outcome.output.items()}
+
+
+def render_task(*, chart: Chart, forms: Sequence[str], preset: str, progress: Progress) -> Output:
+    """`render_all` as a worker runs it."""
+    files = render_all(chart, forms, preset)
+    return {form: np.frombuffer(file, np.uint8) for form, file in files.items()}
+
+
 def to_figure(chart: Chart, preset: str = DEFAULT_PRESET) -> Figure:
-    """The chart as a Matplotlib figure, which lays itself out again when it is edited."""
+    """The chart as a Matplotlib figure, with one `Axes` for each panel that has values."""
     with _drawn(chart, preset_named(preset)) as figure:
         return figure
 
 
 def font_warning(*charts: Chart) -> str:
-    """Which characters of these charts would be drawn as boxes, or nothing."""
+    """A sentence on the characters of these charts that would be drawn as boxes, or nothing."""
     with _LOCK:
-        return paper_layout.lacking(text for chart in charts for text in _texts(chart))
+        missing = fonts.missing_characters(text for chart in charts for text in _texts(chart))
+    if not missing:
+        return ""
+    return (
+        f"The figures' font lacks {listed(missing)}, so they are drawn as boxes. Relabel those "
+        "texts, or for Chinese, Japanese and Korean install the font Noto Sans CJK."
+    )
 
 
 def _texts(chart: Chart) -> Iterator[str]:
@@ -77,6 +122,8 @@ def _texts(chart: Chart) -> Iterator[str]:
         yield from (text for m in panel.marks if isinstance(m, Series) for text in m.printed)
         if panel.picture:
             yield from (*panel.picture.rows, *panel.picture.columns)
+        if panel.diagram:
+            yield from (node.title + node.detail for node in panel.diagram.nodes.values())
 
 
 @contextmanager
@@ -87,13 +134,14 @@ def _drawn(chart: Chart, preset: Preset) -> Iterator[Figure]:
         warnings.filterwarnings("ignore", "Glyph .* missing")  # `font_warning` says it once.
         layout = lay_out(chart, preset)
         matplotlib.rcdefaults()
-        matplotlib.rcParams.update(_settings(chart, layout.font))
-        yield _figure(chart, preset, layout)
+        matplotlib.rcParams.update(_settings(chart, layout))
+        yield _figure(layout)
 
 
-def _settings(chart: Chart, font: float) -> dict[Any, Any]:
+def _settings(chart: Chart, layout: Layout) -> dict[Any, Any]:
+    font = layout.font
     settings = {
-        "font.family": paper_layout.families(),
+        "font.family": fonts.families(),
         "font.size": font,
         **_SAVING,
         "text.color": LIGHT.ink,
@@ -105,50 +153,177 @@ def _settings(chart: Chart, font: float) -> dict[Any, Any]:
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.axisbelow": True,
+        "axes.titley": 1,
         "grid.color": LIGHT.grid,
         "grid.linewidth": font * 0.06,
     }
     for tick in ("xtick", "ytick"):
         settings |= {f"{tick}.color": LIGHT.muted, f"{tick}.labelcolor": LIGHT.ink}
-        settings |= {f"{tick}.labelsize": font * SMALL, f"{tick}.major.pad": font * 0.3}
+        settings |= {f"{tick}.labelsize": layout.small, f"{tick}.major.pad": font * 0.3}
         settings |= {f"{tick}.major.size": font * 0.3, f"{tick}.major.width": font * 0.07}
     return settings
 
 
-def _figure(chart: Chart, preset: Preset, layout: Layout) -> Figure:
-    panels, font, pad = chart.panels, layout.font, layout.font / 72 * 0.4
-    height = preset.height if preset.fixed else min(layout.inches, preset.height)
-    engine = ConstrainedLayoutEngine(w_pad=pad, h_pad=pad, wspace=0.04, hspace=0.03)
-    figure = PaperFigure((preset.width, height), layout=engine)
-    cells = figure.add_gridspec(len(layout.heights), layout.columns, height_ratios=layout.heights)
-    every = [figure.add_subplot(cells[index]) for index in range(len(panels))]
+def _figure(layout: Layout) -> Figure:
+    page = np.array([layout.width, layout.height])
+    figure = PaperFigure((layout.width / 72, layout.height / 72))
     handles: dict[str, Any] = {}
-    for index, (axes, panel) in enumerate(zip(every, panels, strict=True)):
-        for mark in [] if panel.blank else panel.marks:
-            handles.setdefault(mark.name, paper_marks.draw(axes, mark, panel, font))
-        start = index - index % layout.columns
-        paper_axes.frame(axes, panel, layout, row=panels[start : start + layout.columns])
-        if geometry.repeats_categories(panels, index, layout.columns):
-            axes.tick_params(labelleft=False)
+    for frame in layout.frames:
+        axes = figure.add_axes((*[frame.x, frame.y] / page, *[frame.width, frame.height] / page))
+        _headings(axes, frame)
+        if frame.panel.blank:
+            axes.set_axis_off()
+            continue
+        for mark in frame.panel.marks:
+            handles.setdefault(mark.name, paper_marks.draw(axes, mark, frame))
+        if not frame.panel.diagram:
+            _scales(axes, frame)
+            _annotations(axes, frame)
+            _point_labels(axes, frame)
     if layout.title:
-        figure.suptitle(layout.title, size=font * TITLE, weight="bold")
+        top = 1 - 0.3 * layout.font / layout.height
+        figure.suptitle(layout.title, y=top, size=layout.font * TITLE, weight="bold")
     if keys := {text: handles[name] for name, text in layout.legend.items() if handles.get(name)}:
         figure.legend(
             keys.values(),
             keys,
-            loc="outside lower center",
+            loc="lower center",
             ncols=layout.legend_columns,
             frameon=False,
-            fontsize=font * SMALL,
-            handlelength=2.6,
+            fontsize=layout.small,
+            handlelength=2.4,
+            handletextpad=0.5,
             columnspacing=1.2,
+            labelspacing=0.35,
+            borderaxespad=0,
         )
-    engine.execute(figure)
-    wrapped = [
-        paper_axes.fit_texts(axes, panel, layout) for axes, panel in zip(every, panels, strict=True)
-    ]
-    if any(wrapped):
-        engine.execute(figure)
-    for axes, panel in zip(every, panels, strict=True):
-        paper_axes.label_points(axes, panel, font)
     return figure
+
+
+def _headings(axes: Axes, frame: Frame) -> None:
+    """The panel's title, the note under it, and any message in its middle."""
+    start, top = -frame.title_shift / frame.width, frame.above - 0.1 * frame.font
+    look: dict[str, Any] = {"size": frame.font, "weight": "bold", "va": "top"}
+    axes.set_title(frame.title, loc="left", x=start, pad=top, **look)
+    if frame.note:
+        level = 1 + (top - fonts.text_height(frame.title, frame.font)) / frame.height
+        look = {"size": frame.small, "color": LIGHT.muted, "va": "top"}
+        axes.text(start, level, frame.note, transform=axes.transAxes, **look)
+    if frame.panel.message:
+        message = fonts.fitted(frame.panel.message, frame.width * 0.9, frame.font, 3)
+        look = {"color": LIGHT.muted, "ha": "center", "va": "center"}
+        axes.text(0.5, 0.5, message, transform=axes.transAxes, **look)
+
+
+def _scales(axes: Axes, frame: Frame) -> None:
+    """Ranges, ticks and axis labels."""
+    panel, font, count = frame.panel, frame.font, len(frame.panel.categories)
+
+    def numeric(side: str, which: geometry.Which) -> None:
+        if getattr(panel, which).log:
+            axes.set(**{f"{side}scale": "log"})
+            axes.minorticks_off()
+        axes.set(**{f"{side}lim": geometry.span(panel, which)})
+        getattr(axes, f"{side}axis").grid(True)
+
+    if panel.picture:
+        axes.spines[:].set_visible(False)
+        axes.tick_params(length=0)
+        if isinstance(panel.picture, Heatmap):
+            axes.invert_yaxis()
+    elif panel.horizontal:
+        numeric("x", "y")
+        axes.set_ylim(count - 0.4, -0.6)
+        axes.tick_params("y", length=0)
+    else:
+        numeric("y", "y")
+        if count:
+            axes.set_xlim(-0.55, count - 0.45)
+            axes.tick_params("x", length=0, pad=font * 0.5)
+        else:
+            numeric("x", "x")
+    slant: dict[str, Any] = {"rotation": frame.x_rotation, "ha": "right", "rotation_mode": "anchor"}
+    slant["va"] = "center" if frame.x_rotation == 90 else "top"
+    axes.set_xticks(*frame.x_ticks, **slant if frame.x_rotation else {})
+    axes.set_yticks(*frame.y_ticks, linespacing=1)
+    # Fixed places spare Matplotlib from measuring every tick at each drawing.
+    axes.set_xlabel(frame.x_label, va="bottom")
+    axes.xaxis.set_label_coords(0.5, (0.6 * font - frame.below) / frame.height)
+    axes.set_ylabel(frame.y_label)
+    axes.yaxis.set_label_coords(-(frame.widest(frame.y_ticks[1]) + 0.9 * font) / frame.width, 0.5)
+
+
+def _annotations(axes: Axes, frame: Frame) -> None:
+    """Rules, brackets and the boxes' notes."""
+    panel, small = frame.panel, frame.small
+    line: dict[str, Any] = {"color": LIGHT.muted, "linewidth": frame.font * 0.08}
+
+    def write(text: str, x: float, y: float, strong: bool = False, **look: Any) -> None:
+        """At so many points from the axes' lower left corner."""
+        look |= {"color": LIGHT.ink, "weight": "bold"} if strong else {"color": LIGHT.muted}
+        if text:
+            at = (x / frame.width, y / frame.height)
+            axes.text(*at, text, size=small, transform=axes.transAxes, **look)
+
+    def write_above(text: str, x: float, rise: float, strong: bool = False) -> None:
+        half = min(fonts.text_width(text, small, strong), frame.width) / 2
+        write(text, np.clip(x, half, frame.width - half), frame.height + rise, strong, ha="center")
+
+    def category(place: float, length: float, margin: float) -> float:
+        return length * (place + margin) / (len(panel.categories) - 1 + 2 * margin)
+
+    level_rules = 0
+    for rule in panel.rules:
+        span = geometry.span(panel, rule.axis)
+        share = geometry.shares(getattr(panel, rule.axis), span, [rule.value])[0]
+        if not 0 <= share <= 1:
+            continue
+        if (rule.axis == "x") != panel.horizontal:
+            axes.axvline(rule.value, dashes=(5, 3), **line)
+            write_above(rule.label, share * frame.width, 0.4 * small)
+            continue
+        axes.axhline(rule.value, dashes=(5, 3), **line)
+        level, level_rules = share * frame.height, level_rules + bool(rule.label)
+        x, side = (0.4 * small, "left") if level_rules % 2 else (frame.width, "right")
+        label = fonts.fitted(rule.label, frame.width - small, small, 1)
+        write(label, x, level + (-1.05 if level > 1.3 * small else 0.4) * small, ha=side)
+    for bracket, tier in zip(panel.brackets, geometry.bracket_levels(panel), strict=True):
+        rise, ends = (TIER * tier + 0.3) * small, [bracket.left, bracket.right]
+        raised = offset_copy(axes.get_xaxis_transform(), axes.get_figure(True), 0, rise, "points")
+        ticks: dict[str, Any] = {"marker": 3, "markersize": small * 0.3, "mew": line["linewidth"]}
+        axes.plot(ends, [1, 1], transform=raised, clip_on=False, **line, **ticks)
+        middle = category(sum(ends) / 2, frame.width, 0.55)
+        write_above(bracket.text, middle, rise + 0.3 * small, bracket.strong)
+    margin = frame.width + 0.5 * frame.font
+    write(panel.notes_title, margin, frame.height + 0.4 * small)
+    for place, box in enumerate(panel.boxes):
+        if panel.horizontal:
+            level = frame.height - category(place, frame.height, 0.6)
+            write(box.note, margin, level, box.strong, va="center")
+        elif not panel.brackets:
+            look = {"ha": "center", "va": "bottom", "rotation": frame.notes_rotation}
+            write(
+                box.note, category(place, frame.width, 0.55), frame.height + 1, box.strong, **look
+            )
+
+
+def _point_labels(axes: Axes, frame: Frame) -> None:
+    small = frame.small
+    line = {"arrowstyle": "-", "color": LIGHT.muted, "lw": small * 0.06, "shrinkA": 0, "shrinkB": 2}
+    for label in labelling.placed(
+        frame.panel,
+        (frame.width, frame.height),
+        lambda text: (fonts.text_width(text, small), fonts.text_height(text, small)),
+    ):
+        axes.annotate(
+            label.text,
+            label.point,
+            label.offset,
+            textcoords="offset points",
+            ha="center",
+            va="center",
+            size=small,
+            zorder=5,
+            bbox={"boxstyle": "square,pad=0.05", "fc": "white", "ec": "none", "alpha": 0.7},
+            arrowprops=line if label.far else None,
+        )

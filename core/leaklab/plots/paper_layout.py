@@ -1,189 +1,325 @@
-"""Arranging a chart's panels and choosing their font, so that the figure fits its page.
+"""A printed figure's grid: where each panel's axes go, and how its texts are wrapped.
 
-Lengths are in font sizes, unless they are said to be in inches.
+Margins are worked out from the widths of the texts, which is several times quicker than
+Matplotlib's constrained layout. Lengths are in points.
 """
 
 import math
-import textwrap
-from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cache, lru_cache
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
-from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
+import numpy as np
 
-from leaklab.plots import geometry, labelling
-from leaklab.plots.chart import Bars, Box, Chart, Heatmap, Histogram, Images, Panel, Series
-from leaklab.plots.presets import Preset
-from leaklab.utils.phrases import listed
+from leaklab.plots import diagrams, geometry, labelling
+from leaklab.plots.chart import (
+    Axis,
+    Bars,
+    Chart,
+    Heatmap,
+    Histogram,
+    Images,
+    Panel,
+    Series,
+    panel_letter,
+)
+from leaklab.plots.fonts import LINE, fitted, text_height, text_width
+from leaklab.plots.presets import MIN_FONT, Preset
 
-_OTHER_SCRIPTS = {"Noto Sans CJK JP", "Noto Sans CJK SC", "Arial Unicode MS", "Microsoft YaHei"}
-
-
-@cache
-def families() -> list[str]:
-    """Matplotlib's own font, then those that are installed for what it lacks."""
-    return ["DejaVu Sans", *sorted(_OTHER_SCRIPTS & {entry.name for entry in fontManager.ttflist})]
-
-
-def text_width(text: str, bold: bool = False) -> float:
-    """The longest line's width, in font sizes."""
-    return max(sum(_advance(character, bold) for character in line) for line in text.split("\n"))
-
-
-def fitted(text: str, room: float, lines: int, bold: bool = False) -> str:
-    """`text` on the fewest even lines that fit `room` font sizes, or else cut in the middle."""
-    text = " ".join(text.split())
-    for count in range(1, lines + 1):
-        for characters in range(len(text) // count, len(text) + 1):
-            parts = textwrap.wrap(text, max(characters, 1), break_long_words=count == lines > 2)
-            if len(parts) <= count:
-                break
-        if text_width(even := "\n".join(parts), bold) <= room:
-            return even
-    kept = int(len(text) * min(0.9, lines * room / text_width(text, bold))) // 2
-    return fitted(f"{text[:kept]}…{text[-kept:]}", room, lines, bold) if kept > 1 else "…"
+Ticks = tuple[Sequence[float], Sequence[str]]
+TITLE = 1.15
+"""The size of the figure's title, in font sizes."""
+TIER = 1.45
+"""The height of one tier of brackets, in small font sizes."""
+_SLANT = 40
 
 
-def lacking(texts: Iterable[str]) -> str:
-    """A warning about the characters that would be drawn as boxes, or nothing."""
-    characters = dict.fromkeys(character for text in texts for character in text)
-    missing = [c for c in characters if not c.isspace() and _family_with(c) is None]
-    if not missing:
-        return ""
-    return (
-        f"The figures' font lacks {listed(missing)}, so they are drawn as boxes. Relabel those "
-        "texts, or for Chinese, Japanese and Korean install the font Noto Sans CJK."
-    )
+@dataclass
+class Frame:
+    """One panel on the page: its axes, the margins around them, and its texts as they are wrapped.
 
+    font, small: the size of titles and axis labels, and that of all other text.
+    least_height: below this, the names or labels beside the axes would collide.
+    key: the ticks of a heat map's colour bar, if it has one.
+    """
 
-def _family_with(character: str) -> str | None:
-    fonts = ((name, get_font(findfont(FontProperties(family=name)))) for name in families())
-    return next((name for name, font in fonts if font.get_char_index(ord(character))), None)
-
-
-@lru_cache(maxsize=4096)
-def _advance(character: str, bold: bool) -> float:
-    if (family := _family_with(character)) is None:
-        return 1.15  # The box that stands in for it.
-    font = get_font(findfont(FontProperties(family=family, weight="bold" if bold else "normal")))
-    font.set_size(100, 72)
-    return font.load_char(ord(character)).linearHoriAdvance / 65536 / 100
-
-
-CHARACTER, LINE = 0.55, 1.35  # A character's usual width, and a line's height.
-SMALL, TITLE = 0.9, 1.15  # The sizes of tick labels and the legend, and of the figure's title.
-CELL = 0.85  # The size of the figures in a heat map's cells.
-
-
-@dataclass(frozen=True)
-class Layout:
-    """`font` is in points. `heights` are those of each row's axes, and `height` the figure's."""
-
+    panel: Panel
     font: float
-    columns: int
+    small: float
+    x: float = 0
+    y: float = 0
+    width: float = 0
+    height: float = 0
+    least_height: float = 0
+    left: float = 0
+    right: float = 0
+    above: float = 0
+    below: float = 0
+    title: str = ""
+    title_shift: float = 0
+    note: str = ""
+    headroom: float = 0
+    x_label: str = ""
+    y_label: str = ""
+    x_ticks: Ticks = ((), ())
+    y_ticks: Ticks = ((), ())
+    x_rotation: float = 0
+    notes_rotation: float = 0
+    key: Ticks | None = None
+    key_label: str = ""
+
+    def widest(self, texts: Sequence[str], bold: bool = False) -> float:
+        return max((text_width(text, self.small, bold) for text in texts), default=0)
+
+
+@dataclass
+class Layout:
+    """The whole page. `legend` gives the wording of each series that the legend lists."""
+
     width: float
-    heights: list[float]
-    height: float
+    font: float
+    small: float
     title: str
     legend: dict[str, str]
-    legend_columns: int
+    legend_columns: int = 1
+    height: float = 0
+    rows: list[list[Frame]] = field(default_factory=list)
 
     @property
-    def inches(self) -> float:
-        return self.height * self.font / 72
+    def frames(self) -> list[Frame]:
+        return [frame for row in self.rows for frame in row]
 
     @property
-    def panel_width(self) -> float:
-        return self.width / self.columns
+    def heading(self) -> float:
+        """The room above the first row."""
+        return text_height(self.title, self.font * TITLE) + self.font * (0.9 if self.title else 0.3)
+
+    @property
+    def around(self) -> float:
+        """The height of all but the axes."""
+        lines = math.ceil(len(self.legend) / self.legend_columns)
+        margins = sum(row[0].above + max(one.below for one in row) for row in self.rows)
+        return self.heading + margins + self.small * (1.5 * lines + 0.5 * bool(lines))
+
+    def total(self, squeeze: float) -> float:
+        """The page's height if every row's axes take this share of the height that they want."""
+        return self.around + sum(_row_height(row, squeeze) for row in self.rows)
 
 
 def lay_out(chart: Chart, preset: Preset) -> Layout:
-    """The first arrangement that fits the page, trying smaller fonts and more columns in turn."""
-    panels = chart.panels
+    """The first arrangement that fits the page, trying more columns and then smaller fonts."""
+    panels, page = chart.panels, preset.height * 72
     roomy = any(
         p.horizontal or len(p.categories) > 3 or p.picture or labelling.has_labels(p)
         for p in panels
     )
     tried = []
-    for step in range(5):
-        font = preset.font + (preset.smallest_font - preset.font) * step / 4
-        room = max(1, min(len(panels), int(preset.width * 72 / font / (21 if roomy else 14))))
-        default = min(chart.columns, room)
-        for columns in range(default, room + 1):
+    for font in preset.fonts:
+        room = max(1, min(len(panels), int(preset.width * 72 / font / (18 if roomy else 14))))
+        for columns in range(min(chart.columns, room), room + 1):
             even = math.ceil(len(panels) / math.ceil(len(panels) / columns))
-            tried.append(_arranged(chart, preset, font, even))
-    tried = [one for one in tried if all(_cells_fit(p, one) for p in panels)] or tried
-    give = 1.25 if preset.fixed else 1.1  # Axes can lose this much of their height.
-    fitting = (layout for layout in tried if layout.inches <= preset.height * give)
-    return next(fitting, min(tried, key=lambda layout: layout.inches))
+            tried.append(layout := _arranged(chart, preset.width * 72, font, even))
+            if layout.total(0.8) <= page:
+                return _stacked(layout, page, preset.fixed)
+    fitting = (layout for layout in tried if layout.total(0) <= page)
+    return _stacked(next(fitting, min(tried, key=lambda one: one.total(0))), page, preset.fixed)
 
 
-def _cells_fit(panel: Panel, layout: Layout) -> bool:
-    """Whether a heat map has room for the figures in its cells."""
-    if not isinstance(grid := panel.picture, Heatmap) or not len(grid.texts):
-        return True
-    names = max(map(text_width, row_texts(panel, layout.panel_width, layout.columns)))
-    room = layout.panel_width - names * SMALL - (7 if geometry.has_key(grid) else 2)
-    widest = max(text_width(text) for row in grid.texts for text in row)
-    return room / len(grid.columns) >= widest * CELL + 0.3
+def _row_height(row: Sequence[Frame], squeeze: float) -> float:
+    return max(max(frame.height * squeeze, frame.least_height) for frame in row)
 
 
-def _arranged(chart: Chart, preset: Preset, font: float, columns: int) -> Layout:
-    panels, width = chart.panels, preset.width * 72 / font
-    rows = [panels[start : start + columns] for start in range(0, len(panels), columns)]
-    heights = [max(_plot_height(panel, width / columns, columns) for panel in row) for row in rows]
-    around = sum(max(_frame_height(panel, width / columns) for panel in row) for row in rows)
-    title = fitted(chart.title, (width - 3) / TITLE, 3, bold=True)
-    if title:
-        around += 1.6 * (title.count("\n") + 1) + 0.6
-    named = (m for panel in panels for m in panel.marks if isinstance(m, Series | Bars | Histogram))
-    legend = {m.name: fitted(m.name, width / SMALL - 6, 1) for m in named if m.name}
-    across = 0
+def _stacked(layout: Layout, page: float, fixed: bool) -> Layout:
+    """Give each row its final height and place, squeezing the axes as little as the page allows."""
+    shares = np.arange(2 if fixed else 1, 0, -0.01)
+    squeeze = next((share for share in shares if layout.total(share) <= page), 0)
+    layout.height = max(layout.total(squeeze), page if fixed else 0)
+    top = layout.height - layout.heading
+    for row in layout.rows:
+        height = _row_height(row, squeeze)
+        top -= row[0].above + height
+        for frame in row:
+            frame.y, frame.height = top, height
+            if frame.panel.has_values_axis and not frame.panel.horizontal:
+                frame.y_ticks = _number_ticks(frame, "y", height, across=False)
+        top -= max(frame.below for frame in row)
+    return layout
+
+
+def _arranged(chart: Chart, width: float, font: float, columns: int) -> Layout:
+    small, panels = max(MIN_FONT, font * 0.875), chart.panels
+    marks = (mark for panel in panels for mark in panel.marks)
+    names = (mark.name for mark in marks if isinstance(mark, Series | Bars | Histogram))
+    legend = {name: fitted(name, width - 5 * small, small, 1) for name in names if name}
+    title = fitted(chart.title, width - 2 * font, font * TITLE, 3, bold=True)
+    layout = Layout(width, font, small, title, legend)
     if legend:
-        each = (max(map(text_width, legend.values())) + 4.6) * SMALL
+        each = max(text_width(text, small) for text in legend.values()) + 4.2 * small
         lines = math.ceil(len(legend) / max(1, int(width / each)))
-        across = math.ceil(len(legend) / lines)
-        around += 1.4 * lines + 1
-    return Layout(font, columns, width, heights, sum(heights) + around, title, legend, across)
+        layout.legend_columns = math.ceil(len(legend) / lines)
+    shared = len(panels) > 1 and geometry.repeats_categories(panels, 1, columns)
+    frames = [Frame(panel, font, small) for panel in panels]
+    for index, frame in enumerate(frames):
+        named = not geometry.repeats_categories(panels, index, columns)
+        _measure_sides(frame, width / columns, named, shared)
+    lefts = [max(frame.left for frame in frames[column::columns]) for column in range(columns)]
+    rights = [max(frame.right for frame in frames[column::columns]) for column in range(columns)]
+    plot = (width - sum(lefts) - sum(rights)) / columns
+    for index, frame in enumerate(frames):
+        column = index % columns
+        frame.left, frame.right, frame.width = lefts[column], rights[column], plot
+        frame.x = sum(lefts[: column + 1]) + sum(rights[:column]) + plot * column
+        _measure_below(frame)
+        _measure_above(frame, panel_letter(index) if panels[1:] else "")
+    layout.rows = [frames[start : start + columns] for start in range(0, len(frames), columns)]
+    for row in layout.rows:  # The titles of a row stand level.
+        headroom = max(frame.headroom + text_height(frame.note, small) for frame in row)
+        above = headroom + max(text_height(frame.title, font) for frame in row) + 0.5 * font
+        for frame in row:
+            frame.above = above
+    return layout
 
 
-def _plot_height(panel: Panel, width: float, columns: int) -> float:
-    if panel.blank:
-        return 5
-    if isinstance(panel.picture, Images):
-        tall, wide = geometry.mosaic(panel.picture)[0].shape
-        return (width - 6) * tall / wide
-    if isinstance(panel.picture, Heatmap):
-        return max(min(width * 0.5, 22), 1.1 * len(panel.picture.rows))
+def _measure_sides(frame: Frame, cell: float, named: bool, shared: bool) -> None:
+    """The left and right margins, and the height that the axes want, in a cell this wide.
+
+    named: the rows' names are drawn. shared: they also name the rows of the panel beside it.
+    """
+    panel, font, small = frame.panel, frame.font, frame.small
+    frame.left = frame.right = 0.6 * font
+    frame.height = frame.least_height = 5 * font
+    if panel.blank or panel.diagram:
+        return
+    if panel.picture or panel.horizontal:
+        _measure_rows(frame, cell, named, shared)
+    else:
+        wanted = (0.6, 22, 27) if labelling.has_labels(panel) else (0.5, 11, 19)
+        frame.height = float(np.clip(cell * wanted[0], wanted[1] * font, wanted[2] * font))
+        frame.least_height = frame.height * 0.55
+        every = [geometry.ticks(panel.y, *geometry.span(panel, "y"), n)[1] for n in range(2, 7)]
+        frame.left = max(map(frame.widest, every)) + font
+    label = panel.x.label if panel.horizontal else panel.y.label
+    frame.y_label = fitted(label if named else "", frame.height * 0.9, font, 3)
+    frame.left += text_height(frame.y_label, font) + 0.3 * font * bool(frame.y_label)
+    frame.least_height = max(frame.least_height, text_width(frame.y_label, font) - font)
+    if panel.has_values_axis and (panel.horizontal or not panel.categories):
+        frame.right = 1.3 * font  # For half of the last tick's text.
     if panel.horizontal:
-        each = 1.5 if isinstance(panel.marks[0], Box) else 0.6 * len(panel.marks) + 0.3
-        if any("\n" in text for text in row_texts(panel, width, columns)):
-            each = max(each, 2.3)
-        return max(5, len(panel.categories) * each)
-    if labelling.has_labels(panel):
-        return min(max(width * 0.6, 22), 27)
-    return min(max(width * 0.45, 11), 20)
+        frame.left = max(frame.left, font)
+        if notes := frame.widest([panel.notes_title, *(box.note for box in panel.boxes)], True):
+            frame.right = notes + 1.1 * font
+    elif names := panel.picture.columns if panel.picture else panel.categories:
+        pitch = 0.92 * (cell - frame.left - frame.right) / len(names)
+        texts, rotation = _column_names(names, pitch, small)
+        if rotation == _SLANT:  # A slanted name reaches to the left of its column.
+            reach = (text_width(t, small) * 0.77 - pitch * (k + 0.5) for k, t in enumerate(texts))
+            frame.left = max(frame.left, max(reach) + font)
 
 
-def _frame_height(panel: Panel, width: float) -> float:
-    """What the texts above and below the axes take."""
-    names = panel.picture.columns if panel.picture else [] if panel.horizontal else panel.categories
-    texts, slanted = geometry.category_texts(names, characters_across(panel, width))
-    depth = max((text.count("\n") + 1 for text in texts), default=1) * 1.1
-    if slanted:
-        depth = max(map(len, texts)) * CHARACTER * 0.6 + 1
-    return depth + 4.5 + LINE * (geometry.headroom(panel) + bool(panel.note))
+def _measure_rows(frame: Frame, cell: float, named: bool, shared: bool) -> None:
+    """The sides of a panel whose rows have names: a picture, or boxes or bars on their side."""
+    panel, picture, font, small = frame.panel, frame.panel.picture, frame.font, frame.small
+    names = list(picture.rows if picture else panel.categories)
+    room = min(cell * (0.8 if shared else 0.45), 23 * font)
+    lines = 1 if len(names) > 16 or isinstance(picture, Heatmap) else 2
+    texts = [fitted(name, room, small, lines) for name in names]
+    pitch = max((text_height(text, small) for text in texts), default=0) / LINE * 1.08
+    places = geometry.mosaic(picture)[1] if isinstance(picture, Images) else range(len(names))
+    if named:
+        frame.y_ticks = list(places)[: len(texts)], texts
+        frame.left = frame.widest(texts) + 0.8 * font
+    frame.least_height = max(3.5 * font, pitch * (len(names) + 0.2))
+    if isinstance(picture, Images):
+        tall, wide = geometry.mosaic(picture)[0].shape
+        frame.height = (cell - frame.left - frame.right) * tall / wide
+    elif picture:
+        frame.height = max(min(cell * 0.5, 22 * font), 1.3 * font * len(names))
+        _measure_key(frame, picture, cell - frame.left)
+    else:
+        each = 1.7 if panel.boxes else 0.6 * len(panel.marks) + 0.4
+        frame.height = max(5 * font, len(names) * max(each * font, pitch * 1.15))
 
 
-def row_texts(panel: Panel, width: float, columns: int) -> list[str]:
-    """The names down the side of a picture or a horizontal panel."""
-    if panel.picture:
-        return [fitted(name, min(width * 0.35, 13), 1) for name in panel.picture.rows]
-    sharing = columns if isinstance(panel.marks[0], Box) else 1
-    room, lines = min(width * 0.5 * sharing, 24), 1 if len(panel.categories) > 16 else 2
-    return [fitted(name, room, lines) for name in panel.categories]
+def _measure_key(frame: Frame, heatmap: Heatmap, room: float) -> None:
+    """A heat map has figures in its cells if they fit, and a colour bar if that fits too."""
+    font = frame.font
+    key = geometry.ticks(Axis(percent=heatmap.percent), *geometry.colour_span(heatmap), 4)
+    label = fitted(heatmap.name, frame.height * 0.9, frame.small, 2)
+    bar = frame.widest(key[1]) + text_height(label, frame.small) + 2.8 * font
+    texts = [text for row in heatmap.texts for text in row]
+    needed = (frame.widest(texts, bold=True) + 0.3 * font) * len(heatmap.columns)
+    if texts and needed > room - frame.right:
+        frame.panel = replace(frame.panel, marks=[replace(heatmap, texts=())])
+    elif texts and needed > room - bar:
+        return
+    frame.key, frame.key_label, frame.right = key, label, bar
+    frame.least_height = max(frame.least_height, text_width(label, frame.small), 6 * font)
 
 
-def characters_across(panel: Panel, width: float) -> float:
-    """How many characters of tick labels fit along the bottom of a panel."""
-    return (width - 4) / (CHARACTER * SMALL) * (0.55 if isinstance(panel.picture, Heatmap) else 0.9)
+def _measure_below(frame: Frame) -> None:
+    """The ticks and the label under the axes, now that their width is known."""
+    panel, font, small = frame.panel, frame.font, frame.small
+    frame.below = font
+    if panel.diagram:
+        placed = diagrams.place(panel.diagram, frame.width, font, small)
+        frame.height = frame.least_height = max(node.bottom for node in placed.values())
+    if panel.blank or panel.diagram:
+        return
+    names = panel.picture.columns if panel.picture else panel.categories
+    if panel.horizontal or not (names or panel.picture):
+        which: geometry.Which = "y" if panel.horizontal else "x"
+        frame.x_ticks = _number_ticks(frame, which, frame.width, across=True)
+    elif names:
+        picture = panel.picture
+        places = geometry.mosaic(picture)[2] if isinstance(picture, Images) else range(len(names))
+        texts, frame.x_rotation = _column_names(names, frame.width / (len(places) + 0.1), small)
+        frame.x_ticks = list(places)[: len(texts)], texts
+    depth = max((text_height(text, small) for text in frame.x_ticks[1]), default=0)
+    if frame.x_rotation:
+        angle = math.radians(frame.x_rotation)
+        depth = frame.widest(frame.x_ticks[1]) * math.sin(angle) + depth * math.cos(angle)
+    room = frame.width + 2 * min(frame.left, frame.right) - font
+    frame.x_label = fitted(panel.y.label if panel.horizontal else panel.x.label, room, font, 3)
+    frame.below += depth + text_height(frame.x_label, font) + 0.5 * font
+
+
+def _measure_above(frame: Frame, letter: str) -> None:
+    """The title, the note, and the room for brackets and for the labels of rules."""
+    panel, font, small = frame.panel, frame.font, frame.small
+    title, room = f"{letter} {panel.title}".strip(), frame.width + frame.right - 0.5 * font
+    # A title may start left of the axes, if it would otherwise need a second line.
+    longest = max(text_width(title, font, True), text_width(panel.note, small))
+    frame.title_shift = float(np.clip(longest - room, 0, frame.left - 0.5 * font))
+    frame.title = fitted(title, room + frame.title_shift + 0.01, font, 3, bold=True)
+    frame.note = fitted(panel.note, room + frame.title_shift + 0.01, small, 3)
+    frame.headroom = geometry.headroom(panel) * TIER * small
+    if not (panel.horizontal or panel.brackets) and any(box.note for box in panel.boxes):
+        widest = frame.widest([box.note for box in panel.boxes], bold=True)
+        crowded = widest + 1 > frame.width / len(panel.boxes)
+        frame.notes_rotation = 90 * crowded
+        frame.headroom = widest + small * 0.5 if crowded else TIER * small
+
+
+def _number_ticks(frame: Frame, which: geometry.Which, length: float, across: bool) -> Ticks:
+    """As many ticks as stay clear of each other, on an axis that runs `across` or upwards."""
+    axis, span = getattr(frame.panel, which), geometry.span(frame.panel, which)
+    for most in range(8 if across else 6, 0, -1):
+        places, texts = geometry.ticks(axis, *span, most)
+        needed = frame.widest(texts) + frame.small if across else 1.9 * frame.small
+        if (np.diff(geometry.shares(axis, span, places)) * length >= needed).all():
+            break
+    return places, texts
+
+
+def _column_names(names: Sequence[str], pitch: float, size: float) -> tuple[list[str], float]:
+    """Names for columns that are `pitch` apart, and their rotation: level, slanted or upright."""
+    word = max(text_width(word, size) for name in names for word in name.split() or [""])
+    level = [fitted(name, max(pitch - 0.5 * size, word), size, 3) for name in names]
+    halves = np.array([text_width(text, size) / 2 for text in level])
+    whole = "".join(level).count("…") == "".join(names).count("…")
+    if whole and word < 1.4 * pitch and (halves[1:] + halves[:-1] + 0.3 * size <= pitch).all():
+        return level, 0
+    texts = [fitted(name, 14 * size, size, 1) for name in names]
+    if pitch >= 1.6 * size:
+        return texts, _SLANT
+    stride = math.ceil(size / pitch)
+    return ["" if place % stride else text for place, text in enumerate(texts)], 90

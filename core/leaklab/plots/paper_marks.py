@@ -6,13 +6,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, to_rgba
 from matplotlib.lines import Line2D
-from matplotlib.patches import Rectangle
+from matplotlib.patches import FancyArrowPatch, FancyBboxPatch, Rectangle
+from matplotlib.path import Path
 
-from leaklab.plots import geometry
+from leaklab.plots import diagrams, geometry
 from leaklab.plots.chart import (
-    Axis,
     Bars,
     Box,
+    Diagram,
     Heatmap,
     Histogram,
     Images,
@@ -22,8 +23,9 @@ from leaklab.plots.chart import (
     finite,
     floats,
 )
+from leaklab.plots.fonts import LINE, text_height
 from leaklab.plots.palette import LIGHT, Style
-from leaklab.plots.paper_layout import CELL
+from leaklab.plots.paper_layout import Frame
 
 _MARKERS = {
     "circle": "o",
@@ -45,8 +47,9 @@ _DASHES: dict[str, Any] = {
 }
 
 
-def draw(axes: Axes, mark: Mark, panel: Panel, font: float) -> Any:
+def draw(axes: Axes, mark: Mark, frame: Frame) -> Any:
     """Draw one mark, and return what stands for it in the legend, if anything does."""
+    panel, font = frame.panel, frame.font
     match mark:
         case Box():
             _box(axes, mark, panel, font)
@@ -56,12 +59,15 @@ def draw(axes: Axes, mark: Mark, panel: Panel, font: float) -> Any:
             return _bars(axes, mark, panel, font)
         case Histogram():
             heights, edges = floats(mark.heights), floats(mark.edges)
-            return axes.stairs(heights, edges, fill=True, **_fill(mark.style, 0.25, font))
+            return axes.stairs(heights, edges, fill=True, **_hatched(mark.style, 0.25, font))
         case Heatmap():
-            _heatmap(axes, mark, font)
+            _heatmap(axes, mark, frame)
         case Images():
             colours = LinearSegmentedColormap.from_list("pixels", LIGHT.pixels)
             axes.imshow(geometry.mosaic(mark)[0], colours, vmin=0, vmax=1, interpolation="none")
+            axes.set_anchor("NW")
+        case Diagram():
+            _diagram(axes, mark, frame)
     return None
 
 
@@ -79,14 +85,12 @@ def _fill(style: Style, opacity: float, font: float) -> dict[str, Any]:
     return {
         "facecolor": to_rgba(style.colour, 0 if style.hollow else opacity),
         "edgecolor": style.colour,
-        "hatch": style.hatch * (5 if font < 12 else 2),
         "linewidth": font * 0.09,
     }
 
 
-def _box_hatch(style: Style, font: float) -> dict[str, Any]:
-    hatch = style.hatch * (4 if font < 12 else 2) if style.hatched else ""
-    return {"hatch": hatch}
+def _hatched(style: Style, opacity: float, font: float) -> dict[str, Any]:
+    return _fill(style, opacity, font) | {"hatch": style.hatch * (5 if font < 12 else 2)}
 
 
 def _whiskers(style: Style, font: float) -> dict[str, Any]:
@@ -106,30 +110,32 @@ def _box(axes: Axes, box: Box, panel: Panel, font: float) -> None:
         return
     place = list(panel.marks).index(box)
     if values.size == 1:
-        low, high = ([end] for end in box.interval or (np.nan, np.nan))
+        ends = ([end] for end in box.interval or (np.nan, np.nan))
         dot = _marker(box.style, font * 0.6) | _whiskers(box.style, font)
-        dot["xerr" if panel.horizontal else "yerr"] = _errors(values, low, high)
+        dot["xerr" if panel.horizontal else "yerr"] = _errors(values, *ends)
         axes.errorbar(*((values, [place]) if panel.horizontal else ([place], values)), **dot)
         return
-    keys = ("whislo", "q1", "med", "q3", "whishi")
-    line = {"color": box.style.colour, "linewidth": font * 0.1}
-    axes.bxp(
-        [dict(zip(keys, geometry.five_numbers(values), strict=True))],
-        [place],
-        widths=geometry.BOX_WIDTH,
-        capwidths=geometry.BOX_WIDTH * 0.4,
-        orientation="horizontal" if panel.horizontal else "vertical",
-        patch_artist=True,
-        showfliers=False,
-        manage_ticks=False,
-        boxprops=_fill(box.style, 0.2, font) | _box_hatch(box.style, font),
-        whiskerprops=line,
-        capprops=line,
-        medianprops=line | {"color": LIGHT.ink, "zorder": 4, "solid_capstyle": "butt"},
+
+    def plot(along: Any, across: Any, **look: Any) -> None:
+        across = place + floats(across)
+        axes.plot(*((along, across) if panel.horizontal else (across, along)), **look)
+
+    low, q1, median, q3, high = geometry.five_numbers(values)
+    half, cap, gap = geometry.BOX_WIDTH / 2, geometry.BOX_WIDTH / 5, np.nan
+    corner, size = (q1, place - half), (q3 - q1, 2 * half)
+    if not panel.horizontal:
+        corner, size = corner[::-1], size[::-1]
+    axes.add_artist(Rectangle(corner, *size, **_fill(box.style, 0.25, font)))
+    plot(
+        [low, low, gap, low, q1, gap, q3, high, gap, high, high],
+        [-cap, cap, gap, 0, 0, gap, 0, 0, gap, -cap, cap],
+        color=box.style.colour,
+        linewidth=font * 0.1,
     )
-    across = place + geometry.jitter(values.size)
-    points = (values, across) if panel.horizontal else (across, values)
-    axes.plot(*points, linestyle="", alpha=0.8, zorder=3, **_marker(box.style, font * 0.3))
+    look = {"color": LIGHT.ink, "linewidth": font * 0.11, "solid_capstyle": "butt"}
+    plot([median, median], [-half, half], zorder=4, **look)
+    points = _marker(box.style, font * 0.28)
+    plot(values, geometry.jitter(values.size), linestyle="", alpha=0.8, zorder=3, **points)
 
 
 def _series(axes: Axes, series: Series, font: float) -> Line2D:
@@ -167,7 +173,7 @@ def _series(axes: Axes, series: Series, font: float) -> Line2D:
 
 def _bars(axes: Axes, bars: Bars, panel: Panel, font: float) -> Any:
     places, width = geometry.bar_places(panel, bars)
-    options: dict[str, Any] = _fill(bars.style, 0.3 if bars.style.hatch else 0.85, font) | {
+    options: dict[str, Any] = _hatched(bars.style, 0.3 if bars.style.hatch else 0.85, font) | {
         "xerr" if panel.horizontal else "yerr": _errors(bars.values, bars.low, bars.high),
         "error_kw": {"ecolor": LIGHT.ink, "elinewidth": font * 0.08},
     }
@@ -175,8 +181,8 @@ def _bars(axes: Axes, bars: Bars, panel: Panel, font: float) -> Any:
     return plot(places, floats(bars.values), width * 0.88, **options)
 
 
-def _heatmap(axes: Axes, heatmap: Heatmap, font: float) -> None:
-    values = floats(heatmap.values)
+def _heatmap(axes: Axes, heatmap: Heatmap, frame: Frame) -> None:
+    values, font = floats(heatmap.values), frame.font
     low, high = geometry.colour_span(heatmap)
     scale = LIGHT.diverging if heatmap.diverging else LIGHT.sequential
     mesh = axes.pcolormesh(
@@ -190,18 +196,45 @@ def _heatmap(axes: Axes, heatmap: Heatmap, font: float) -> None:
         linewidth=font * 0.04,
     )
     for row, column, text, strong, deep in geometry.cells(heatmap):
-        look = {"color": "white" if deep else LIGHT.ink, "weight": "bold" if strong else "normal"}
-        axes.text(column, row, text, ha="center", va="center", size=font * CELL, **look)  # type: ignore[arg-type]
+        look: dict[str, Any] = {
+            "color": "white" if deep else LIGHT.ink,
+            "weight": "bold" if strong else "normal",
+        }
+        axes.text(column, row, text, ha="center", va="center", size=frame.small, **look)
         if strong:
             corner = (column - 0.47, row - 0.46)
-            axes.add_patch(Rectangle(corner, 0.94, 0.92, fill=False, ec=LIGHT.ink, lw=font * 0.1))
+            axes.add_artist(Rectangle(corner, 0.94, 0.92, fill=False, ec=LIGHT.ink, lw=font * 0.1))
     if heatmap.diverging and not len(heatmap.texts):
         # Without colour, the two ends of the scale look alike.
         for row, column in np.argwhere(values < low * 0.25):
-            axes.text(column, row, "−", ha="center", va="center", color="white")
-    if not geometry.has_key(heatmap):
-        return
-    bar = axes.figure.colorbar(mesh, ax=axes, aspect=28, pad=0.03, label=heatmap.name)
-    places, texts = geometry.ticks(Axis(percent=heatmap.percent), low, high, 5)
-    bar.set_ticks(places, labels=texts)
-    bar.ax.spines[:].set_visible(False)
+            axes.text(column, row, "−", ha="center", va="center", color="white", size=frame.small)
+    if frame.key:
+        beside = axes.inset_axes((1 + 0.6 * font / frame.width, 0, 0.7 * font / frame.width, 1))
+        bar = axes.figure.colorbar(mesh, beside)
+        bar.set_label(frame.key_label, size=frame.small, labelpad=font * 0.3)
+        bar.set_ticks(frame.key[0], labels=frame.key[1])
+        bar.ax.spines[:].set_visible(False)
+
+
+def _diagram(axes: Axes, diagram: Diagram, frame: Frame) -> None:
+    """The axes' unit is a point, counted from their upper left corner."""
+    font, placed = frame.font, diagrams.place(diagram, frame.width, frame.font, frame.small)
+    axes.set(xlim=(0, frame.width), ylim=(frame.height, 0))
+    axes.set_axis_off()
+    for name, box in placed.items():
+        node = diagram.nodes[name]
+        shape = f"round,pad=0,rounding_size={font * 0.9}" if node.step else "square,pad=0"
+        fill = _fill(node.style, 0.22 if node.step else 0.07, font)
+        corner = (box.left, box.top)
+        axes.add_artist(FancyBboxPatch(corner, box.width, box.height, shape, clip_on=False, **fill))
+        top = box.top + (box.height - box.text_height) / 2
+        look: dict[str, Any] = {"ha": "center", "va": "top", "linespacing": LINE}
+        axes.text(box.middle, top, box.title, weight="bold", **look)
+        axes.text(
+            box.middle, top + text_height(box.title, font), box.detail, size=frame.small, **look
+        )
+    for start, end in diagram.arrows:
+        route = Path(diagrams.route(placed[start], placed[end], font))
+        head = f"-|>,head_length={font * 0.45},head_width={font * 0.2}"
+        line = {"color": LIGHT.muted, "linewidth": font * 0.09, "clip_on": False}
+        axes.add_artist(FancyArrowPatch(path=route, arrowstyle=head, **line))  # type: ignore[arg-type]

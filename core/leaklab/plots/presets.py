@@ -9,27 +9,28 @@ from leaklab.utils.errors import InputError, unknown
 class Preset:
     """Sizes are in inches and fonts in points.
 
-    The content sets the height, up to `height`, unless that is `fixed`. A crowded figure takes a
-    smaller font, down to `smallest_font`.
+    The content sets the height, up to `height`, unless that is `fixed`. A crowded figure takes the
+    first of the `fonts` in which it fits. If there is none, it grows taller: text never shrinks
+    below `MIN_FONT`.
     """
 
     label: str
     width: float
-    font: float
-    smallest_font: float = 5.5
+    fonts: tuple[float, ...]
     height: float = 210 / 25.4  # It leaves room for a caption on A4 and on Letter.
     fixed: bool = False
 
 
 PRESETS = {
-    "one-column": Preset("One column (85 mm)", 85 / 25.4, 7),
-    "two-columns": Preset("Two columns (178 mm)", 7, 8),
-    "slide": Preset("Slide (16:9)", 40 / 3, 15, 8, 7.5, fixed=True),
+    "one-column": Preset("One column (85 mm)", 85 / 25.4, (7, 6.5)),
+    "two-columns": Preset("Two columns (178 mm)", 7, (8, 7)),
+    "slide": Preset("Slide (16:9)", 40 / 3, (16, 14, 12, 10, 8), 7.5, fixed=True),
 }
 DEFAULT_PRESET = "two-columns"
 FORMATS = {"pdf": "application/pdf", "svg": "image/svg+xml", "png": "image/png"}
 """Each file format's media type."""
 DPI = 300
+MIN_FONT = 6.0
 
 
 def preset_named(name: str) -> Preset:

@@ -45,6 +45,7 @@ def traces(mark: Mark, panel: Panel, theme: Theme) -> list[Spec]:
             return [_heatmap(mark, theme)]
         case Images():
             return [_images(mark, theme)]
+    raise TypeError("A diagram is shown as it is printed.")
 
 
 def _tint(colour: str, opacity: float) -> str:

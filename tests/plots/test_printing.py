@@ -14,10 +14,11 @@ from PIL import Image
 
 import leaklab
 from leaklab.plots import paper
-from leaklab.plots.chart import Bars, Chart, Panel
+from leaklab.plots.chart import Axis, Bars, Box, Chart, Panel
 from leaklab.plots.presets import PRESETS
 from leaklab.report.export.contents import contents
 from leaklab.report.export.selection import select
+from leaklab.utils.paths import examples_dir
 from tests.report.made import arm, made, sweep
 
 TITLE = "A title that goes on for far longer than any one column of a journal could ever hold"
@@ -50,9 +51,11 @@ def faults(chart, preset):
     figure = paper.to_figure(chart, preset)
     boxes, page = drawn_texts(figure), figure.bbox.padded(0.5)
     width, height = figure.get_size_inches()
-    if width != PRESETS[preset].width or height > PRESETS[preset].height:
+    if width != pytest.approx(PRESETS[preset].width) or height > PRESETS[preset].height + 1e-9:
         yield f"it measures {width} by {height} inches"
     for text, box in boxes.items():
+        if text.get_fontsize() < 6:
+            yield f"'{text.get_text()}' is {text.get_fontsize()} pt"
         if not (page.contains(*box.min) and page.contains(*box.max)):
             yield f"'{text.get_text()}' is cut off"
     level = {text: box.padded(-1.5) for text, box in boxes.items() if text.get_rotation() % 90 == 0}
@@ -70,17 +73,14 @@ def one_of_each(charts):
 
 
 SHOWN = {
-    "many generators": lambda real: example("census-generators"),
     "a sweep": lambda real: sweep(),
     "awkward names": lambda real: real("classes"),
     "a leak": lambda real: real("copied"),
     "no leak": lambda real: real("fresh"),
     "two tables": lambda real: [real("classes"), real("number")],
-    "release": lambda real: example("release-digits"),
-    "wiretap": lambda real: example("wiretap"),
 }
 CASES = [(name, "one-column") for name in SHOWN]
-CASES += [("many generators", "two-columns"), ("a sweep", "slide"), ("two tables", "two-columns")]
+CASES += [("a sweep", "slide"), ("two tables", "two-columns")]
 
 
 @pytest.mark.parametrize(("name", "preset"), CASES)
@@ -88,6 +88,57 @@ def test_every_exported_figure_fits_its_page_whole(real, name, preset):
     first, *rest = one_of_each(contents(select(SHOWN[name](real))).charts)
     found = {c.name: list(faults(c, preset)) for c in (first.edit(title=TITLE), *rest)}
     assert {name: problems for name, problems in found.items() if problems} == {}
+
+
+EXAMPLES = sorted(folder.parent.name for folder in examples_dir().glob("[!.]*/study.json"))
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_every_figure_of_a_shipped_result_fits_one_column_whole(name):
+    """One column is the tightest page. The first figure is tried on the others too."""
+    charts = contents(select(example(name))).charts
+    cases = [(chart, "one-column") for chart in charts]
+    cases += [(charts[0], "two-columns"), (charts[0], "slide")]
+    found = {(chart.name, preset): list(faults(chart, preset)) for chart, preset in cases}
+    assert {case: problems for case, problems in found.items() if problems} == {}
+
+
+def boxes(count, **panel):
+    marks = [Box(f"Generator {k}", [k, k + 1, k + 3], note=f"0.0{k}") for k in range(count)]
+    return Panel("Boxes", marks, y=Axis("Score"), notes_title="ANOVA p", horizontal=True, **panel)
+
+
+@pytest.mark.parametrize("count", [3, 9])
+def test_boxes_stand_upright_with_their_p_values(count):
+    chart = Chart("c", [boxes(count), boxes(count)]).edit(upright=True)
+    assert not list(faults(chart, "one-column"))
+    assert {"(a) Boxes", "(b) Boxes", "Above each box: ANOVA p", "0.02"} <= set(texts(chart))
+    assert paper.to_figure(chart).axes[0].get_ylabel() == "Score"
+
+
+def test_an_axis_takes_the_range_that_is_asked_for():
+    chart = Chart("c", [boxes(2), boxes(2)])
+    first, second = paper.to_figure(chart.edit(limits={1: (0.5, 2)})).axes
+    assert second.get_xlim() == (0.5, 2) and first.get_xlim() == pytest.approx((-0.24, 4.24))
+    with pytest.raises(leaklab.InputError, match=r"(?s)cannot run from 2 to 1.*no panel 5"):
+        chart.edit(limits={0: (2, 1), 5: (0, 1)})
+
+
+def test_the_editor_is_told_what_each_text_is():
+    assert Chart("c", [bars(1, 2), boxes(1)]).fields() == {
+        "Bars": "Title of panel (a)",
+        "Boxes": "Title of panel (b)",
+        "Score": "Horizontal axis of panel (b)",
+        "Generator 0": "Name of a box",
+    }
+
+
+def test_workers_draw_the_same_files(monkeypatch):
+    monkeypatch.setattr(paper, "worker_count", lambda *_: 2)
+    charts = [Chart(f"c{k}", [bars(1, k)]) for k in range(8)]
+    drawn = {c.name: files for c, files in paper.render_many(charts, ["svg"], "one-column")}
+    assert sorted(drawn) == [chart.name for chart in charts]
+    assert drawn["c3"] == paper.render_all(charts[3], ["svg"], "one-column")
 
 
 def bars(*values, names="ab"):
