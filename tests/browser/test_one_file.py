@@ -16,7 +16,7 @@ ROOT = Path(__file__).parents[2]
 
 
 def extended_copy(folder):
-    for part in ("core", "pages", ".streamlit", "cache/examples", "cache/atlas"):
+    for part in ("core", "pages", ".streamlit", "cache/examples", "cache/grid"):
         shutil.copytree(ROOT / part, folder / part)
     shutil.copy(ROOT / "app.py", folder)
     guide = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")

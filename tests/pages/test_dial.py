@@ -9,7 +9,7 @@ from leaklab import Study
 from leaklab.report.words import number
 from leaklab.storage import precomputed_grid
 from leaklab.utils.errors import InputError
-from scripts import make_atlas
+from scripts import make_grid
 from tests.pages.visitor import plain
 from tests.tables import compute, mean
 
@@ -17,15 +17,15 @@ MIA = "Membership inference (MIA)"
 
 
 def test_the_shipped_atlas_is_whole_current_and_small(paths):
-    wanted = make_atlas.studies()
+    wanted = make_grid.studies()
     assert precomputed_grid.names() == wanted.keys()
-    assert precomputed_grid.places() == sorted(product(make_atlas.N, make_atlas.M))
+    assert precomputed_grid.places() == sorted(product(make_grid.N, make_grid.M))
     for name, study in wanted.items():
         manifest = precomputed_grid.read(name).manifest
         assert manifest.complete
-        assert not precomputed_grid.status(name).outdated, "run scripts/make_atlas.py"
+        assert not precomputed_grid.status(name).outdated, "run scripts/make_grid.py"
         assert Study(**manifest.settings) == study
-    assert sum(path.stat().st_size for path in precomputed_grid.atlas_dir().iterdir()) < 15e6
+    assert sum(path.stat().st_size for path in precomputed_grid.folder().iterdir()) < 15e6
 
 
 def test_the_atlas_holds_what_the_engine_computes(paths):
@@ -38,7 +38,7 @@ def test_the_atlas_holds_what_the_engine_computes(paths):
 
 def test_a_damaged_study_of_the_atlas_is_named(tmp_path, monkeypatch):
     content = bytearray(
-        (precomputed_grid.atlas_dir() / f"{precomputed_grid.SHUFFLED}.zip").read_bytes()
+        (precomputed_grid.folder() / f"{precomputed_grid.SHUFFLED}.zip").read_bytes()
     )
     content[100] ^= 1
     (tmp_path / "atlas-damaged.zip").write_bytes(content)

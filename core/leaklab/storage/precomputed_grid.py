@@ -1,7 +1,8 @@
-"""The atlas: finished studies over a grid of N and M, shipped so that the dial never waits.
+"""Finished studies over a grid of N and M, shipped so that the dashboard's dial never waits.
 
-Each is one zip in `cache/atlas`, which holds a manifest and Parquet tables, and is named after its
-place. `scripts/make_atlas.py` says what the grid is, and computes it.
+Each position of the grid is one zip in `cache/grid`, with a manifest and Parquet tables.
+`scripts/make_grid.py` fills it one generator at a time, so a position may lack a generator, and its
+generators may have been scored by different versions of LeakLab.
 """
 
 import io
@@ -11,7 +12,7 @@ import zlib
 from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -23,33 +24,47 @@ from leaklab.utils.files import atomic_file
 from leaklab.utils.once import in_turn
 from leaklab.utils.paths import app_root
 
-LESSON = "atlas-lesson"
-"""The study behind the Learn page, with the frames of `protocol.teaching`."""
-SHUFFLED = "atlas-shuffled"
+LESSON = "grid-lesson"
+"""The study behind the Learn page, with the tables of `study.lesson`."""
+SHUFFLED = "grid-shuffled"
 """A study of the control that shuffles each column, for the Learn page too."""
-_NAME = re.compile(r"atlas-n(?P<n>\d+)-m(?P<m>\d+)")
+SETTINGS: dict[str, Any] = {"attacks": ("mia", "aia", "strongest"), "references": 2}
+"""What the studies of all positions have in common."""
+GENERATORS, EPOCHS = ("cart", "ctgan-fast"), 50
+"""What the dial shows at first, beside real data."""
+ARM_VERSIONS = "arm_versions"
+"""The key in a position's `manifest.data` under which each arm has its `Manifest.versions`."""
+_NAME = re.compile(r"grid-n(?P<n>\d+)-m(?P<m>\d+)")
 
 
 class Place(NamedTuple):
+    """A position of the grid: `n` people, repeated to `m` rows."""
+
     n: int
     m: int
 
     @property
     def name(self) -> str:
-        return f"atlas-n{self.n}-m{self.m}"
+        return f"grid-n{self.n}-m{self.m}"
 
 
-def atlas_dir() -> Path:
-    return app_root() / "cache" / "atlas"
+ORIGINAL = Place(5_000, 100_000)
+"""The original study's sizes, at which the dial starts."""
+
+
+def folder() -> Path:
+    return app_root() / "cache" / "grid"
 
 
 @cache
 def names() -> frozenset[str]:
-    return frozenset(path.stem for path in atlas_dir().glob("atlas-*.zip"))
+    """The name of each shipped study: the positions, `LESSON` and `SHUFFLED`."""
+    return frozenset(path.stem for path in folder().glob("grid-*.zip"))
 
 
 @cache
 def places() -> list[Place]:
+    """The positions that have a study, by rising N and then M."""
     found = filter(None, map(_NAME.fullmatch, names()))
     return sorted(Place(int(match["n"]), int(match["m"])) for match in found)
 
@@ -57,21 +72,40 @@ def places() -> list[Place]:
 @in_turn
 @cache
 def read(name: str) -> Result:
-    """One of `names`, shared by all callers. None of them may change it."""
+    """The study with one of the `names`. All callers share it, so none may change it."""
+    return load(name)
+
+
+def load(name: str) -> Result:
+    """As `read`, but from the file as it is now."""
     manifest = Manifest.model_validate_json(_member(name, MANIFEST))
-    return Result(manifest, _Frames(name, manifest.frames))
+    return Result(manifest, _LazyFrames(name, manifest.frames))
 
 
 def status(name: str) -> Status:
+    """The status of a shipped study, as the store gives it for a saved one."""
     manifest = read(name).manifest
     facts = manifest.model_dump(include={"kind", "name", "created", "settings"})
     return Status(name, "finished", example=True, outdated=tuple(outdated(manifest)), **facts)
 
 
+def versions_of(result: Result, arm: str) -> dict[str, int | str]:
+    """The versions of the steps, the generator and the attacks that scored one arm."""
+    manifest, own = result.manifest, f"{arm.split()[0]} generator"
+    versions = manifest.data.get(ARM_VERSIONS, {}).get(arm, manifest.versions)
+    return {key: v for key, v in versions.items() if key == own or not key.endswith(" generator")}
+
+
+def changed_since(result: Result, arm: str) -> list[str]:
+    """What has changed since one arm was scored, such as "the statistics step"."""
+    return outdated(result.amend(versions=versions_of(result, arm)).manifest)
+
+
 def write(name: str, result: Result) -> None:
+    """Ship `result` under this name, in place of any study that had it."""
     manifest = result.amend(frames=sorted(result.frames), checksums={}).manifest
     with (
-        atomic_file(path := atlas_dir() / f"{name}.zip") as file,
+        atomic_file(path := folder() / f"{name}.zip") as file,
         zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive,
     ):
         archive.writestr(MANIFEST, manifest.to_bytes())
@@ -80,7 +114,7 @@ def write(name: str, result: Result) -> None:
     path.chmod(0o644)
 
 
-class _Frames(Mapping[str, pd.DataFrame]):
+class _LazyFrames(Mapping[str, pd.DataFrame]):
     """Each table is read when it is first asked for: the dial needs few of each study's."""
 
     def __init__(self, name: str, keys: list[str]) -> None:
@@ -100,11 +134,11 @@ class _Frames(Mapping[str, pd.DataFrame]):
 
 
 def _member(name: str, member: str) -> bytes:
-    """The zip's own checksum reveals damage."""
+    """One file of a study's zip. The zip's own checksum reveals damage."""
     try:
-        with zipfile.ZipFile(atlas_dir() / f"{name}.zip") as archive:
+        with zipfile.ZipFile(folder() / f"{name}.zip") as archive:
             return archive.read(member)
     except (OSError, KeyError, zipfile.BadZipFile, zlib.error):
         raise InputError(
-            f"{name}.zip in '{atlas_dir()}' is missing or damaged. Install LeakLab again."
+            f"{name}.zip in '{folder()}' is missing or damaged. Install LeakLab again."
         ) from None
