@@ -1,31 +1,70 @@
 """The dashboard's entry point: `streamlit run app.py`, or `leaklab app`."""
 
+import logging
+import sys
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
 import streamlit as st
 from streamlit import net_util
 
+from leaklab.plug_ins.loading import load_all
+from leaklab.study.settings import Study
 from leaklab.utils.errors import InputError
-from pages.widgets import frame, start_up, state, text
+from pages.widgets import downloads, frame, running, state, text, uploads
+from pages.widgets.dial import view as dial
 
 # Streamlit would ask an outside service for this machine's address.
 net_util.get_internal_ip = net_util.get_external_ip = lambda: None  # type: ignore[assignment]
+_OPEN_FILES = 10_240  # The most that macOS allows.
 
 
 def main() -> None:
     page = st.navigation(frame.navigation(), position="top")
-    frame.dress(page.title)
+    frame.set_up(page.title)
     state.begin(page.url_path or "compare")
+    uploads.forget_deleted()
     try:
         page.run()
     except InputError as error:
         text.problems(error)
-    frame.tell_browser(state.current().address)
+    running.keep_watch()
+    frame.tell_browser(page.url_path)
 
 
 def explain(error: Exception) -> bool:
-    """Dialogs, fragments and callbacks run outside `main`. Their bad input is no crash either."""
+    """Show bad input as a message in dialogs, fragments and callbacks too, which skip `main`."""
     if isinstance(error, InputError):
         text.problems(error)
     return isinstance(error, InputError)
 
 
-app = st.App(main, lifespan=start_up.lifespan, on_script_error=explain)
+@asynccontextmanager
+async def lifespan(app: object) -> AsyncIterator[None]:
+    """What the server does once, when it starts."""
+    _allow_more_open_files()
+    for problem in load_all():
+        logging.getLogger(__name__).warning(problem)
+    threading.Thread(target=_prepare_first_screen, daemon=True).start()
+    yield
+
+
+def _allow_more_open_files() -> None:
+    """Each visitor holds up to ten, and macOS starts a process with room for only 256."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+        if 0 < soft < wanted:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
+def _prepare_first_screen() -> None:
+    with suppress(InputError):  # The page will say what is wrong.
+        dial.prepare()
+        frame.store().estimate(Study())
+
+
+app = st.App(main, lifespan=lifespan, routes=[downloads.ROUTE], on_script_error=explain)

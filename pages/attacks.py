@@ -7,7 +7,7 @@ from leaklab.report import tables
 from leaklab.report.charts import attacks
 from leaklab.report.measures import scored_attacks, sharpest_attack
 from pages.widgets import arms, charts, controls, opened, people, text
-from pages.widgets.shared import once
+from pages.widgets.frame import once
 
 
 def membership(result: Result, chosen: list[str]) -> None:

@@ -7,19 +7,17 @@ import streamlit as st
 from leaklab.audit.settings import Audit
 from leaklab.data.census.survey import FIRST_YEAR, TASKS, Survey, last_year, states
 from leaklab.data.dataset import MAX_BYTES, MAX_COLUMNS, MAX_ROWS
-from leaklab.data.imported import kept_tables
+from leaklab.data.imported import description_path, kept_tables
 from leaklab.data.reading.files import FORMATS
 from leaklab.data.shipped import SHIPPED
-from leaklab.data.sources import fetch, remember_roles
+from leaklab.data.sources import remember_roles
 from leaklab.data.spec import ROLES, DataSpec, given
 from leaklab.storage.study_file import PRESETS, preset
-from leaklab.utils.errors import InputError
 from pages.widgets import (
     audit_form,
     charts,
     controls,
     frame,
-    kept,
     running,
     state,
     table_form,
@@ -31,15 +29,15 @@ from pages.widgets.fields import Form
 store = frame.store()
 
 
-def offer(settings: dict[str, Any], source: str, prefix: str) -> None:
-    _, ready = table_form.prepare(settings, source, prefix)
+def offer(settings: dict[str, Any], prefix: str, file: uploads.File | None = None) -> None:
+    _, ready = table_form.prepare(settings, file, prefix)
     if not ready:
         return
     spec = DataSpec(**ready)
     public = spec.data in SHIPPED or Survey.named(spec.data)
     with st.container(horizontal=True):
         study = st.button("Study this table", type="primary")
-        remember = source == spec.data and not public and st.button("Remember these roles")
+        remember = not (file or public) and st.button("Remember these roles")
     if study or remember:
         name = spec.data if public else remember_roles(spec, store.paths)
         if study:
@@ -58,7 +56,7 @@ def start_afresh(prefix: str) -> None:
 
 def own_file() -> None:
     if file := uploads.hold(f"{FORMATS}; also zipped, or a raw census file", "file"):
-        offer({"data": file.table, **table_form.reading("file.")}, file.id, "file.")
+        offer({"data": file.table, **table_form.reading("file.")}, "file.", file)
     else:
         text.points(
             "What happens next",
@@ -74,23 +72,6 @@ def own_file() -> None:
         )
 
 
-def download(name: str) -> bool:
-    bar = st.empty()
-    try:
-        fetch(DataSpec(data=name), store.paths, bar.progress)
-    except InputError as error:
-        text.problems(error)
-        st.page_link(
-            frame.path("compare"),
-            label="Use the shipped Massachusetts table instead",
-            query_params={"data": DataSpec().data},
-        )
-        return False
-    finally:
-        bar.empty()
-    return True
-
-
 def census() -> None:
     with st.container(border=True):
         text.say(
@@ -101,7 +82,9 @@ def census() -> None:
         for name, (label, page) in zip(
             PRESETS, [("study", "compare"), ("sweep", "sweep")], strict=True
         ):
-            if buttons.button(f"Set up the original {label}") and download(preset(name)["data"]):
+            if buttons.button(f"Set up the original {label}") and table_form.download(
+                preset(name)["data"]
+            ):
                 state.send(page, preset=name)
     default = Survey.named(DataSpec().data)
     assert default
@@ -123,22 +106,25 @@ def census() -> None:
             ),
         )
     if survey.name in {*SHIPPED, *(table.name for table in kept_tables(store.paths))}:
-        offer({"data": survey.name}, survey.name, "census.")
-    elif st.button("Download from the Census Bureau", type="primary") and download(survey.name):
+        offer({"data": survey.name}, "census.")
+    elif st.button("Download from the Census Bureau", type="primary") and table_form.download(
+        survey.name
+    ):
         st.rerun()
 
 
 def tables() -> None:
-    own = {table.name: kept.title(table) for table in kept_tables(store.paths)}
+    own = {table.name: uploads.title(table) for table in kept_tables(store.paths)}
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = controls.pick(
             "Table", "table", own | SHIPPED, then=lambda: start_afresh("kept."), width=480
         )
         if name in own and st.button("Delete", icon=":material/delete:"):
-            kept.delete(name)
+            uploads.delete(name)
     if name in own:
+        frame.depends_on(lambda: description_path(name, store.paths) is not None)
         text.small(f"Its copy is in {store.paths.tables}, which only your account can read.")
-    offer({"data": name}, name, "kept.")
+    offer({"data": name}, "kept.")
 
 
 def audit() -> None:
@@ -160,10 +146,10 @@ def audit() -> None:
     if not (training := files.pop("data")):
         return
     settings = {"data": training.table, **table_form.reading("audit.")}
-    dataset, ready = table_form.prepare(settings, training.id, "audit.", labelled=False)
+    dataset, ready = table_form.prepare(settings, training, "audit.", labelled=False)
     st.subheader("What to tolerate", anchor=False)
     own = audit_form.ask(Form(Audit, prefix="audit."), dataset.kinds)
-    text.small(kept.where())
+    text.small(uploads.where())
     if not files["synthetic"]:
         text.notice("Add the synthetic table.")
     elif ready and st.button("Run the audit", type="primary", icon=":material/play_arrow:"):

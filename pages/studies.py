@@ -9,11 +9,6 @@ from pages.widgets import controls, frame, running, side_by_side, state, text, u
 store = frame.store()
 
 
-def page_for(status: Status) -> str:
-    swept = status.kind == "study" and len((status.settings or {}).get("n", ())) > 1
-    return frame.path("sweep" if swept else frame.PAGE_OF_KIND.get(status.kind, "compare"))
-
-
 @st.dialog("Rename")
 def rename(status: Status) -> None:
     with st.form("rename", border=False):
@@ -53,7 +48,7 @@ def row(status: Status) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             running.describe(status, stamp(status))
             st.page_link(
-                page_for(status),
+                frame.page_for(status),
                 label="Open",
                 icon=":material/open_in_new:",
                 query_params={"study": status.id},

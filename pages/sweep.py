@@ -9,7 +9,7 @@ from leaklab.report.charts.sweep import epochs_chart
 from leaklab.storage.jobs import Status
 from leaklab.study.arms import describe_choice
 from pages.widgets import arms, charts, controls, follow_up, opened, running, study_form, text
-from pages.widgets.shared import once
+from pages.widgets.frame import once
 
 
 def short(axis: str) -> str:

@@ -8,7 +8,7 @@ from leaklab.report.charts import synthetic
 from leaklab.report.charts.sweep import epochs_chart, training_chart
 from leaklab.report.words import number
 from pages.widgets import arms, charts, controls, opened, people, text
-from pages.widgets.shared import once
+from pages.widgets.frame import once
 
 
 def columns(result: Result, arm: ShownArm) -> None:

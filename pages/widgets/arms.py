@@ -10,7 +10,7 @@ from leaklab.storage.jobs import Status
 from leaklab.study.comparisons import with_baseline
 from pages.widgets import controls, state
 from pages.widgets.fields import meanings
-from pages.widgets.shared import once
+from pages.widgets.frame import once
 
 BASELINE_HELP = "What each p-value compares with. Any arm will do, and nothing is run again."
 _MAX_AT_ONCE = 5

@@ -1,10 +1,22 @@
-// Streamlit makes every change of the address a step in the browser's history. Here only another
+// Runs once on each arrival at a page. It writes the page's choices into the address, and keeps the
+// browser's history short: Streamlit makes every change of the address a step, but here only another
 // page or another study is one, so Back leaves what is on screen and does not undo a slider.
-(address, cookie) => {
+(arrival, page, address, cookie) => {
   if (cookie) document.cookie = cookie;
-  if (window.leaklabHistory) return;
-  window.leaklabHistory = true;
-  history.replaceState(history.state, "", location.pathname + (address && `?${address}`));
+  if (window.leaklabArrival === arrival) return;
+  const first = !window.leaklabArrival;
+  window.leaklabArrival = arrival;
+
+  // Streamlit adds the new page to the history a moment after it arrives. Writing any sooner would
+  // overwrite the step of the page that was left.
+  const write = () => {
+    if (window.leaklabArrival !== arrival) return;
+    if (!first && location.pathname.split("/").pop() !== page) return setTimeout(write, 20);
+    history.replaceState(history.state, "", location.pathname + (address && `?${address}`));
+  };
+  write();
+  if (!first) return;
+
   const push = history.pushState.bind(history);
   history.pushState = (state, title, url) => {
     const [now, next] = [new URL(location), new URL(url, location)];

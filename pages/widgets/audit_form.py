@@ -59,7 +59,7 @@ def sidebar(status: Status) -> bool:
             else:
                 text.small("Its tables are not on this machine.")
         except InputError as error:
-            running.raise_if_errors(error, _AGAIN)
+            running.cannot_run(error, _AGAIN)
         st.page_link(frame.path("data"), label="Audit other files", query_params={"view": "Audit"})
         st.page_link(
             frame.path("compare"), label="Start a study", query_params={"data": DataSpec().data}

@@ -19,13 +19,13 @@ from pages.widgets import (
     controls,
     downloads,
     follow_up,
-    kept,
     numbers,
     panels,
     people,
     text,
+    uploads,
 )
-from pages.widgets.shared import once
+from pages.widgets.frame import once
 
 _VIEWS = ["Evidence", "Three risks", "What leaks", "Most exposed", "Panels", "Numbers", "Files"]
 
@@ -43,7 +43,7 @@ def show(result: Result, status: Status) -> None:
     with (bar := st.container(horizontal=True, vertical_alignment="center", key="views")):
         view = controls.tabs(_VIEWS if verdict else _VIEWS[-3:])
         if verdict and view != "Panels":
-            _ethics_button(result, status.id)
+            _ethics_button(result)
     if verdict and view == "Evidence":
         _evidence(result, verdict)
     elif view == "Three risks":
@@ -67,7 +67,7 @@ def show(result: Result, status: Status) -> None:
         numbers.links(status.id)
     else:
         text.table(audit_text.files_table(result))
-        text.small(kept.where())
+        text.small(uploads.where())
         text.points("Notes", result.manifest.notes)
 
 
@@ -94,10 +94,9 @@ def _risks(result: Result) -> None:
         charts.show(chart, width=charts.WIDTH // 2)
 
 
-def _ethics_button(result: Result, name: str) -> None:
+def _ethics_button(result: Result) -> None:
     from leaklab.report.export.html import ETHICS_PAGE, ethics_page
 
     why = "The verdict, the three risks, the files and what was not tested, on one printed page."
     if st.button("Page for an ethics board", icon=downloads.ICON, help=why):
-        downloads.still_there(name)
         downloads.deliver(ethics_page(result).encode(), ETHICS_PAGE, "text/html")

@@ -8,7 +8,7 @@ import streamlit as st
 from leaklab.plots.chart import Bars, Chart, Histogram, Series
 from leaklab.plots.screen import to_plotly
 from pages.widgets import downloads, text
-from pages.widgets.shared import once
+from pages.widgets.frame import once
 
 _MARKERS = {
     "circle": "●○",

@@ -139,6 +139,12 @@ def drawer(label: str, name: str, *, opened: bool = False) -> Any:
     return st.expander(label, opened, key=f"{page.page}-drawer-{name}", on_change="rerun")
 
 
+def reveal(label: str, subject: str) -> bool:
+    """A switch for people's records. No link can turn it on, and it is for one `subject`."""
+    page = state.current()
+    return st.toggle(label, key=f"{page.page}-reveal-{page.epoch}-{subject}")
+
+
 def _chips(label: str, offered: Sequence[str], shown: list[str], about: dict[str, Any]) -> None:
     known = list(dict.fromkeys([*offered, *shown]))
     st.multiselect(

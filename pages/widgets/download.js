@@ -1,9 +1,6 @@
-// Saves base64 content under a percent-encoded file name.
-(content, name, type) => {
-  const bytes = Uint8Array.from(atob(content), (character) => character.charCodeAt(0));
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob([bytes], { type }));
-  link.download = decodeURIComponent(name);
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), 60000);
+// Saves the file at a relative address. The server names it.
+(address) => {
+  if (window.leaklabSaved === address) return;
+  window.leaklabSaved = address;
+  Object.assign(document.createElement("a"), { href: address, download: "" }).click();
 }

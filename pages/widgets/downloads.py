@@ -1,11 +1,15 @@
 """Files for a paper: one figure, or a whole result."""
 
-import base64
 import secrets
+import threading
 from collections.abc import Sequence
 from urllib.parse import quote
 
 import streamlit as st
+from cachetools import TTLCache
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
 
 from leaklab.execution.results import Result
 from leaklab.plots.chart import Chart
@@ -19,25 +23,36 @@ _EXPORT_HELP = "Figures, LaTeX and CSV tables, a methods paragraph and an offlin
 _FIGURE_HELP = "Save this figure as PDF, SVG or PNG."
 
 
+_WAITING: TTLCache[str, Response] = TTLCache(maxsize=256, ttl=120)
+_LOCK = threading.Lock()
+
+
 def deliver(content: bytes, name: str, media: str) -> None:
-    """Have the browser save a file that this run has made.
+    """Have the browser save a file that this run has made, from an address that works once.
 
-    A download button would hand out what was on offer before the click, and so miss a title that
-    was typed without Enter.
+    `st.download_button` loses clicks on a busy server: its file is dropped when the rerun that the
+    click starts, or any two runs of other visitors, end before the browser has fetched it. It would
+    also miss a title that was typed without Enter.
     """
-    frame.run_script(
-        "download",
-        base64.b64encode(content).decode(),
-        quote(name),
-        media,
-        secrets.token_hex(4),  # The same file can be saved twice.
-    )
+    refuse_if_deleted()
+    token = secrets.token_urlsafe(16)
+    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}"}
+    with _LOCK:
+        _WAITING[token] = Response(content, 200, headers | {"Cache-Control": "no-store"}, media)
+    frame.run_script("download", f"download/{token}")
 
 
-def still_there(name: str) -> None:
-    """Another tab may have deleted the result since this page was drawn."""
-    if frame.status(name).state == "absent":
-        raise InputError("This result has been deleted.")
+def _hand_over(request: Request) -> Response:
+    with _LOCK:
+        return _WAITING.pop(request.path_params["token"], None) or Response(status_code=404)
+
+
+ROUTE = Route("/download/{token}", _hand_over)
+
+
+def refuse_if_deleted() -> None:
+    if frame.was_deleted():
+        raise InputError("This result has been deleted, so there is nothing to download.")
 
 
 def figure_button(chart: Chart) -> None:
@@ -48,7 +63,9 @@ def figure_button(chart: Chart) -> None:
 def export_button(
     names: Sequence[str], results: Sequence[Result], arms: list[list[str]] | None = None
 ) -> None:
-    if st.button("Export", icon=":material/ios_share:", help=_EXPORT_HELP):
+    """The key ties a click to these results, whatever the page shows when the click arrives."""
+    key = f"export-{'-'.join(names)}"
+    if st.button("Export", key, icon=":material/ios_share:", help=_EXPORT_HELP):
         _export(names, results, arms)
 
 
@@ -85,6 +102,8 @@ def _export(
     from leaklab.report.export.bundle import export_zip
     from leaklab.report.export.selection import Selection
 
+    for result in results:
+        text.strong(result.manifest.name)
     text.say(
         "One zip with every figure as PDF, SVG and PNG, LaTeX and CSV tables, captions, a methods "
         "paragraph, the study file and report.html. Another LeakLab can open it from Studies."
@@ -97,8 +116,7 @@ def _export(
         paths = frame.store().paths
     if not st.button("Download the zip", type="primary", icon=ICON):
         return text.small("Drawing the figures takes a few seconds each.")
-    for name in names:
-        still_there(name)
+    refuse_if_deleted()
     with st.spinner("Drawing the figures"):
         selection = Selection(results, results, arms or [None] * len(results), attack)
         content = export_zip(selection, preset=preset, paths=paths)

@@ -26,7 +26,7 @@ class _Shape(NamedTuple):
 class Form:
     """The fields of `model`, which start at `start`. In the address each is `prefix` + its name.
 
-    With `lists`, every field takes several values, of which each makes an arm.
+    With `lists`, every field takes several values, and each is run.
     """
 
     model: type[Settings]
@@ -108,7 +108,7 @@ class Form:
     def _ask_list(self, name: str, shape: _Shape) -> None:
         first, about = self.first(name), self.about(name)
         default = swept(self.model, {name: first}).get(name, [] if first is None else [first])
-        about["help"] = f"{about['help'] or ''} Each value makes an arm (`{about['name']}`)."
+        about["help"] = f"{about['help'] or ''} Each value is run (`{about['name']}`)."
         if shape.many:
             hint = "Such as 256x256, then Enter"
             controls.typed(default=map(as_word, default), placeholder=hint, **about)

@@ -18,7 +18,7 @@ from leaklab.study.arms import as_word
 from leaklab.study.settings import Study
 from leaklab.utils.errors import InputError
 from pages.widgets import charts, running, state, text
-from pages.widgets.shared import once
+from pages.widgets.frame import once
 
 _PLAY = ":material/play_arrow:"
 _ROOM = "It needs as many other people as members. On a small table, N is lowered to leave them."

@@ -1,12 +1,13 @@
-"""What surrounds every page: navigation, style, and who is visiting which store."""
+"""What surrounds every page: navigation, style, the store, and the memo that visitors share."""
 
 import json
 import os
 import re
 import secrets
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 import streamlit as st
 
@@ -14,19 +15,29 @@ from leaklab.execution.results import Result
 from leaklab.storage import precomputed_grid
 from leaklab.storage.jobs import Status
 from leaklab.storage.store import Store
+from leaklab.utils.errors import InputError
+from leaklab.utils.memo import memo
 from leaklab.utils.paths import StoragePaths
 from leaklab.utils.serving import CLASSROOM, SCHEDULER
+from pages.widgets import state
 
+P = ParamSpec("P")
+T = TypeVar("T")
 _HERE = Path(__file__).parent
 _COOKIE = "leaklab_visitor"
 # Pages have no icons: Streamlit would fetch each from Google, for the browser's tab.
 _PAGES = {
-    "": {"compare": "Compare", "learn": "Learn"},
-    "Look closer": {"sweep": "Sweep", "attacks": "Attacks", "synthetic": "Synthetic data"},
-    "Hide a secret": {"release": "Release", "wiretap": "Wiretap"},
-    "Your work": {"data": "Data", "studies": "Studies"},
+    "": {
+        "compare": "Compare",
+        "sweep": "Sweep",
+        "attacks": "Attacks",
+        "synthetic": "Synthetic data",
+        "learn": "Learn",
+        "data": "Data",
+        "studies": "Studies",
+    },
+    "PPAN and wiretap": {"release": "Release", "wiretap": "Wiretap"},
 }
-PAGE_OF_KIND = {"study": "compare", "audit": "compare", "release": "release", "wiretap": "wiretap"}
 
 
 def navigation() -> dict[str, list[Any]]:
@@ -43,12 +54,21 @@ def path(page: str) -> str:
     return f"pages/{page}.py"
 
 
-def dress(title: str) -> None:
+def page_for(status: Status) -> str:
+    """The page that suits a result best."""
+    if status.kind == "study" and len((status.settings or {}).get("n", ())) > 1:
+        return path("sweep")
+    return path(status.kind if status.kind in ("release", "wiretap") else "compare")
+
+
+def set_up(title: str) -> None:
+    """The tab's title, the logo and the style sheets."""
     st.set_page_config(
         f"{title} · LeakLab", str(_HERE / "icon.svg"), layout="wide", initial_sidebar_state=325
     )
     st.logo(str(_HERE / "logo.svg"), size="large")
     st.html(f"<style>{read('style.css')}{read('pictures.css')}</style>")
+    st.session_state["on screen"] = []
 
 
 def classroom() -> bool:
@@ -60,19 +80,44 @@ def store() -> Store:
 
 
 def status(name: str) -> Status:
-    """Of a saved result, an example, or a study of the atlas."""
-    return (
-        precomputed_grid.status(name) if name in precomputed_grid.names() else store().status(name)
-    )
+    """The status of a saved result, an example, or a study of the dial."""
+    if name in precomputed_grid.names():
+        return precomputed_grid.status(name)
+    try:
+        return store().status(name)
+    except InputError:  # An address can hold a name that no result could have.
+        return Status("", "absent")
 
 
 def result(name: str) -> Result | None:
-    """Visitors share it, so nobody may change it."""
-    return (
-        precomputed_grid.read(name)
-        if name in precomputed_grid.names()
-        else store().shared_result(name)
-    )
+    """The result of that name. Visitors share it, so nobody may change it."""
+    if name in precomputed_grid.names():
+        return precomputed_grid.read(name)
+    return store().shared_result(name)
+
+
+def depends_on(exists: Callable[[], bool]) -> None:
+    """Declare that the page shows something which another tab or a command could delete.
+
+    Once `exists` is false, the page is drawn again by itself and its downloads are refused.
+    """
+    if not classroom():
+        st.session_state["on screen"].append(exists)
+
+
+def depends_on_result(shown: Status) -> None:
+    name = shown.id
+    if not shown.example:
+        depends_on(lambda: status(name).state != "absent")
+
+
+def can_be_deleted() -> bool:
+    return bool(st.session_state["on screen"])
+
+
+def was_deleted() -> bool:
+    """Whether something on this page has been deleted since the page was drawn."""
+    return not all(exists() for exists in st.session_state["on screen"])
 
 
 def scheduler() -> str | None:
@@ -90,11 +135,11 @@ def visitor() -> str:
     return str(st.session_state["visitor"])
 
 
-def tell_browser(address: str) -> None:
-    """Set up the browser's history, starting at the query `address`, and the visitor's cookie."""
+def tell_browser(url_path: str) -> None:
+    """On arrival at a page, write its choices into the address and set the visitor's cookie."""
     cookie = f"{_COOKIE}={visitor()}; path=/; SameSite=Strict" if visitor() else ""
-    run_script("arrival", st.session_state.setdefault("first address", address), cookie)
-    st.session_state["browser told"] = True
+    arrival = secrets.token_hex(4), url_path, state.current().address
+    run_script("arrival", *st.session_state.setdefault(state.ARRIVAL, arrival), cookie)
 
 
 def run_script(name: str, *arguments: str) -> None:
@@ -107,3 +152,23 @@ def run_script(name: str, *arguments: str) -> None:
 @cache
 def read(name: str) -> str:
     return (_HERE / name).read_text(encoding="utf-8")
+
+
+def once(function: Callable[P, T], *arguments: P.args, **named: P.kwargs) -> T:
+    """`function(*arguments)`, computed once for all visitors, so nobody may change what it gives.
+
+    Results and charts are told apart by identity.
+    """
+    found: T = _call(function, *arguments, **named)
+    return found
+
+
+def _frozen(value: Any) -> Any:
+    if isinstance(value, dict):
+        value = list(value.items())
+    return tuple(map(_frozen, value)) if isinstance(value, list | tuple) else value
+
+
+@memo(1024, key=lambda *arguments, **named: _frozen([arguments, named]))
+def _call(function: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
+    return function(*arguments, **named)

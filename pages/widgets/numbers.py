@@ -13,7 +13,7 @@ from leaklab.report.measures import panel_metrics
 from leaklab.report.results_table import Cell, ResultsTable, results_table
 from leaklab.report.sentences import verdict
 from pages.widgets import controls, frame, panels, text
-from pages.widgets.shared import once
+from pages.widgets.frame import once
 
 
 def show(result: Result, arms: Chosen) -> None:

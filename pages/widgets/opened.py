@@ -8,12 +8,11 @@ import streamlit as st
 
 from leaklab.execution.results import Result
 from leaklab.storage.jobs import Status
-from leaklab.utils.errors import InputError
 from pages.widgets import arms, controls, downloads, frame, running, state, text
 
 STUDIES = ("study", "audit")
 _POLL_SECONDS = 0.5
-_ABSENT = "The study in the address is not here: it was deleted, or is not for this page."
+_ABSENT = "This study is not here: it was deleted, or is not for this page. Open another one."
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ NOTHING = Opened(Status("", "absent"), None)
 def latest_study() -> str | None:
     """For a visitor who came by the top bar, the study or audit that they last looked at."""
     names = state.opened() if state.current().from_top_bar else []
-    return next((name for name in names if _status(name).kind in STUDIES), None)
+    return next((name for name in names if frame.status(name).kind in STUDIES), None)
 
 
 def follow() -> None:
@@ -46,18 +45,19 @@ def open_result(
 
     `button` adds one of the page's own to the heading.
     """
-    page, missing = state.current(), ""
-    status = _status(page.get("study", example))
+    page = state.current()
+    status = frame.status(page.get("study", example))
     if status.kind not in kinds:
-        missing = status.reason or _ABSENT
-        status = _status(example)
+        with head(title, NOTHING, kinds):
+            button()
+        text.notice(status.reason or _ABSENT, "error")
+        return NOTHING
     if "study" not in page:
         page.set("study", status.id)
+    frame.depends_on_result(status)
     result = None if status.damaged else frame.result(status.id)
     with head(title, Opened(status, result), kinds):
         button()
-    if missing:
-        text.notice(f"{missing} An example is shown instead.", "warning")
     if status.active:
         _watch(status.id, running.phase(status), _extent(result))
     elif again := running.offer_again(status):
@@ -104,13 +104,6 @@ def alerts(result: Result) -> None:
     for part, reason in manifest.failures.items():
         text.notice(f"{part} failed. {reason}", "error")
     text.remarks((one for one in manifest.warnings if one not in manifest.voiding), ())
-
-
-def _status(name: str) -> Status:
-    try:
-        return frame.status(name)
-    except InputError:
-        return NOTHING.status
 
 
 def _picker(current: str, kinds: tuple[str, ...]) -> None:

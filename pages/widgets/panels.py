@@ -10,7 +10,7 @@ from leaklab.report.arms import Chosen, arms_of
 from leaklab.report.charts.compare import compare_chart
 from leaklab.report.measures import panel_metrics
 from pages.widgets import strips, text
-from pages.widgets.shared import once
+from pages.widgets.frame import once
 
 
 def show_answer(result: Result, arms: Chosen = None) -> Answer:

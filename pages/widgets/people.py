@@ -1,7 +1,5 @@
 """Rows about single people: the most exposed members, and a synthetic table to hand on."""
 
-from functools import partial
-
 import streamlit as st
 
 from leaklab.execution.results import Result
@@ -9,10 +7,8 @@ from leaklab.report.arms import arms_of
 from leaklab.report.measures import sharpest_attack
 from leaklab.storage import records
 from leaklab.storage.jobs import Status
-from leaklab.storage.store import Store
-from leaklab.utils.errors import InputError
 from pages.widgets import arms, downloads, frame, running, text
-from pages.widgets.shared import once
+from pages.widgets.frame import once
 
 _PREVIEW = 15
 
@@ -53,18 +49,8 @@ def synthetic_rows(result: Result, status: Status, arm: str) -> None:
         st.html(f"Download all {table.size:,} rows:", width="content")
         for form in sheets.forms_for(table):
             title, media = sheets.TABLE_FORMATS[form]
-            content = partial(_file, store, status.id, arm, form)
-            name = f"synthetic-{arms_of(result, [arm])[0].generator}.{form}"
-            st.download_button(title, content, name, media, icon=downloads.ICON)
+            if st.button(title, icon=downloads.ICON):
+                name = f"synthetic-{arms_of(result, [arm])[0].generator}.{form}"
+                downloads.deliver(sheets.table_file(table, form), name, media)
     text.points("How it differs from the source", sheets.table_remarks(table))
     text.table(table.text(_PREVIEW))
-
-
-def _file(store: Store, name: str, arm: str, form: str) -> bytes:
-    """Read when it is asked for, so that no tab can download what another has deleted."""
-    from leaklab.report.export.sheets import table_file
-
-    result = store.shared_result(name)
-    if not result or (table := records.synthetic_table(result, store.paths, arm)) is None:
-        raise InputError("These rows have been deleted.")
-    return table_file(table, form)

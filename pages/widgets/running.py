@@ -10,15 +10,16 @@ from cachetools import TTLCache, cached
 
 from leaklab.report.words import duration
 from leaklab.storage import precomputed_grid
-from leaklab.storage.jobs import Status
+from leaklab.storage.jobs import Status, all_jobs
 from leaklab.storage.kinds import work_from
 from leaklab.storage.store import Estimate, Store
 from leaklab.utils.errors import InputError
 from leaklab.utils.phrases import counted, listing
 from leaklab.utils.settings import Settings
-from pages.widgets import frame, state, text
+from pages.widgets import frame, state, text, uploads
 
 _BADGES = {"finished": "Fresh result", "queued": "Queued", "running": "Running"}
+_WATCH_SECONDS = 2
 _PLAY = ":material/play_arrow:"
 
 
@@ -36,7 +37,42 @@ def _estimate(store: Store, work: Settings) -> Estimate:
 
 
 def submit(work: Settings, again: bool = False) -> str:
-    return frame.store().submit(work, frame.visitor(), frame.scheduler(), again)
+    """Start the work in the background, and give the id that its result will have."""
+    name = frame.store().submit(work, frame.visitor(), frame.scheduler(), again)
+    st.session_state["latest run"] = name
+    return name
+
+
+def keep_watch() -> None:
+    """Show the visitor's latest run in the top bar, and redraw a page whose content is deleted."""
+    status = _latest_run()
+    polled = bool(status and status.active) or frame.can_be_deleted()
+    st.fragment(_watch, run_every=_WATCH_SECONDS if polled else None)()
+
+
+def _latest_run() -> Status | None:
+    """The run that this visitor has going, or else the last one that they saw running."""
+    for job in all_jobs(frame.store().paths):
+        mine = not frame.classroom() or frame.visitor() in job.request.get("owners", ())
+        if mine and frame.status(job.id).active:
+            st.session_state["latest run"] = job.id
+            break
+    status = frame.status(st.session_state.get("latest run", ""))
+    elsewhere = status.kind and not status.example and status.id != state.current().get("study")
+    return status if elsewhere else None
+
+
+def _watch() -> None:
+    uploads.forget_deleted()
+    if frame.was_deleted():
+        st.rerun()
+    if status := _latest_run():
+        done = f" {status.fraction:.0%}" if status.state == "running" else ""
+        st.container(key=f"latest-run-{status.state}", width="content").page_link(
+            frame.page_for(status),
+            label=f"**{status.state.capitalize()}{done}** · {text.literal(status.name)}",
+            query_params={"study": status.id},
+        )
 
 
 def show(name: str, keep: Iterable[str] = ()) -> None:
@@ -68,7 +104,7 @@ def run_button(work: Settings, label: str = "Run", notes: Any = None) -> None:
             text.small("Already computed: it opens at once.")
 
 
-def raise_if_errors(error: InputError, label: str = "Run") -> None:
+def cannot_run(error: InputError, label: str = "Run") -> None:
     """In place of `run_button`, while the settings are wrong."""
     with st.container(key="run"):
         text.problems(error)

@@ -11,7 +11,7 @@ from leaklab.report.measures import attack_title, scored_attacks
 from leaklab.report.results_table import results_table
 from leaklab.study.comparisons import with_baseline
 from pages.widgets import arms, charts, controls, downloads, frame, numbers, opened, text
-from pages.widgets.shared import once
+from pages.widgets.frame import once
 
 _MOST = 6
 
@@ -24,6 +24,8 @@ def show() -> None:
         chosen = controls.several("Studies", "studies", titles, placeholder="Choose two or more")
         found = {name: one for name in chosen[:_MOST] if (one := store.shared_result(name))}
         results = list(found.values())
+    for status in (one for one in listed if one.id in found):
+        frame.depends_on_result(status)
     if len(chosen) > _MOST:
         text.notice(f"Only the first {_MOST} fit in one figure.", "warning")
     for name in chosen[:_MOST]:

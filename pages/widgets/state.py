@@ -2,8 +2,13 @@
 
 Widgets only show and edit it (see `controls`), so a choice outlives its widget, a reload and a
 visit to another page.
+
+Streamlit's `bind="query-params"` cannot do this job. Tried with 1.69, it keeps an option's label in
+the address and not its id, so the link `?generators=cart` opened with the default generators. It
+also dropped `?n=many` in silence, where a wrong value must be named.
 """
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,6 +19,8 @@ import streamlit as st
 Choices = dict[str, list[str]]
 UNSHARED = "_"
 """A choice whose name starts with this stays out of the address, and no link can make it."""
+ARRIVAL = "arrival"
+"""The session has this key once the browser has been told of the page that it is on."""
 
 
 @dataclass
@@ -59,13 +66,15 @@ class State:
         return _address(self.choices)
 
     def mirror(self) -> None:
+        """Write the choices into the address. On arrival, `frame.tell_browser` does so instead."""
         self._mirrored.add(self.address)
-        if st.session_state.get("browser told") and _address(_query()) != self.address:
+        if ARRIVAL in st.session_state and _address(_query()) != self.address:
             st.query_params.from_dict(_shared(self.choices))
 
     def _adopt(self, choices: Choices) -> None:
         self.choices, self.epoch, self._mirrored = choices, self.epoch + 1, set()
         if "study" in self:
+            choices["study"] = [re.sub("^atlas-", "grid-", self.get("study"))]  # Released links.
             remember(self.get("study"))
 
 
@@ -84,7 +93,8 @@ def begin(page: str) -> None:
     """Start a run of `page`. A link, Back and a reload bring choices; a bare address keeps them."""
     state, asked = _of(page), _shared(_query())
     arrived = st.session_state.get("page") != page
-    st.session_state["page"] = page
+    if arrived:
+        _arrive(page)
     # A quick second click still carries an address that this page has since replaced.
     if asked and (arrived or _address(asked) not in state._mirrored):
         state._adopt(asked)
@@ -111,8 +121,13 @@ def remember(name: str) -> None:
 def send(page: str, **choices: Any) -> None:
     """Go to another page, with these choices."""
     _of(page)._adopt({name: words(value) for name, value in choices.items()})
-    st.session_state["page"] = page
+    _arrive(page)
     st.switch_page(f"pages/{page}.py")
+
+
+def _arrive(page: str) -> None:
+    st.session_state["page"] = page
+    st.session_state.pop(ARRIVAL, None)
 
 
 def _of(page: str) -> State:

@@ -24,58 +24,11 @@ from pages.widgets.opened import NOTHING, Opened
 
 STRESS_TEST = "stress"
 _WHY = f"M = N is as you would train. M = {STRESS} N is a stress test that invites overfitting."
-
-
-def ask(values: dict[str, Any], lists: bool, readable: bool) -> tuple[dict[str, Any], list[str]]:
-    """The sizes on screen, and a sentence for each that is empty: none is filled in unseen.
-
-    `values` are the study's other settings. Its table is only read if it is `readable`.
-    """
-    counts, rows, own = list(values["n"] or [DEFAULT_N]), list(values["m"] or [DEFAULT_M]), False
-    with suppress(InputError):
-        if readable:
-            study = Study(**values)
-            table = load_table(study, frame.store().paths)
-            pairs, own = sizes(study, table), table.origin == "own"
-            counts = sorted({n for n, _ in pairs})
-            rows = list(values["m"] or [max(m for _, m in pairs)])
-    if lists and not values["n"]:
-        counts = [n for n in (counts[0] // 10, counts[0] // 3, counts[0]) if n >= MIN_MEMBERS]
-    form = Form(Study, {"n": counts, "m": rows})
-    _size(form, "n", lists, 500 if counts and counts[-1] >= DEFAULT_N else 10)
-    default = not values["m"] and not form.changes(["m"])
-    both = own and controls.toggle(f"M = N and M = {STRESS} N", STRESS_TEST, default, help=_WHY)
-    if not both:
-        _size(form, "m", lists, 10_000 if rows[-1] >= DEFAULT_M else 100)
-    chosen = {"n": form.value("n"), "m": [] if both else form.value("m")}
-    _repeats(chosen)
-    empty = [name for name, given in chosen.items() if not given and not (both and name == "m")]
-    return chosen, [f"Give a value for {name.upper()}." for name in empty]
-
-
-def _size(form: Form, name: str, lists: bool, step: int) -> None:
-    first, now = form.first(name), form.value(name)
-    if lists or max(len(first), len(now)) > 1:
-        form.ask(name)
-    else:
-        controls.number(default=first[0], whole=True, step=step, **form.about(name))
-
-
-def _repeats(chosen: dict[str, Any]) -> None:
-    line = st.empty()
-    with suppress(InputError):
-        asked = Study(**chosen)
-        if len(asked.n) == len(asked.m) == 1:
-            repeats = asked.m[0] // asked.n[0]
-            times = "once" if repeats == 1 else f"{repeats:,} times"
-            with line:
-                text.small(f"Each person appears {times}: {asked.n[0] * repeats:,} in all.")
-
-
 FIRST_LOOK = "first-look"
 _OF_THE_TABLE = (*DataSpec.model_fields, "n", "m")
 _SETTINGS = [name for name in Study.model_fields if name not in (*_OF_THE_TABLE, "name", "options")]
 _UP_FRONT = ("generators", *GENERATOR_AXES, "attacks")
+_STEPS = {"epochs": 10, "epsilon": 0.5}
 _WORDING = {"members": {"drawn": "The N people drawn", "training": "The whole training part"}}
 
 
@@ -87,11 +40,8 @@ def is_new() -> bool:
 
 def welcome(*, lists: bool) -> None:
     """A page with controls and no result yet."""
-    name, known = (
-        Form(Study, dict(_start(Study()))).value("data"),
-        available_tables(frame.store().paths),
-    )
-    text.headline(f"Set up a study of {known.get(name, name)}.", "")
+    name = Form(Study, dict(_start(Study()))).value("data")
+    text.headline(f"Set up a study of {_tables(name).get(name, name)}.", "")
     text.say(
         "In the sidebar, choose N, M, the generators and the attacks, and press Run. The boxes "
         "appear here as they arrive."
@@ -108,10 +58,13 @@ def sidebar(opened: Opened, *, lists: bool, notes: Any = None) -> bool:
         shown = _shown(opened.status)
         try:
             study = _ask(_start(shown), lists)
+            if study.data not in available_tables(frame.store().paths):
+                _offer_download(study.data)
+                return False
             _full_length(study)
             running.run_button(study, notes=notes)
         except InputError as error:
-            running.raise_if_errors(error)
+            running.cannot_run(error)
             return False
         finally:
             frame.store().warm_up()
@@ -130,10 +83,18 @@ def _shown(status: Status) -> Study:
 
 
 def _start(shown: Study) -> Study:
+    """Where the controls start: at the preset in the address, or else at the study on screen."""
     name = state.current().get("preset")
-    if name and name not in PRESETS:
-        text.notice(unknown("preset", name, PRESETS), "error")
     return Study(**preset(name) | {"name": ""}) if name in PRESETS else shown
+
+
+def _offer_download(name: str) -> None:
+    with st.container(key="run"):
+        label = "Download the table"
+        pressed = st.button(label, type="primary", icon=":material/download:", width="stretch")
+        if pressed and table_form.download(name):
+            st.rerun()
+        text.small("It comes from the US Census Bureau, once. Then you can run the study.")
 
 
 def _ask(start: Study, lists: bool) -> Study:
@@ -146,16 +107,21 @@ def _ask(start: Study, lists: bool) -> Study:
     chosen = [name for name in values["generators"] if name in GENERATORS]
     own = {name: _own_settings(start, name) for name in chosen}
     values["options"] = {name: {**one.start, **one.changes()} for name, one in own.items()}
-    if not problems and (form.changes(ROLES) or form.changes(READING)):
+    readable = not problems and table in available_tables(frame.store().paths)
+    if readable and (form.changes(ROLES) or form.changes(READING)):
         with suppress(InputError):  # Planning the study will give the reason.
             values |= table_form.chosen(*_roles(start, form))
-    counts, missing = ask(values, lists, readable=not problems)
+            problems += table_form.unknown_columns(*_roles(start, form))
+    if (name := state.current().get("preset")) and name not in PRESETS:
+        problems.append(unknown("preset", name, PRESETS))
+    counts, missing = _ask_sizes(values, lists, readable)
     form.entries("generators", (one for one in GENERATORS.values() if one.role != "baseline"))
     axes = {axis for name in chosen for axis in GENERATORS[name].axes}
-    form.ask(*(axis for axis in GENERATOR_AXES if axis in axes))
+    for axis in (axis for axis in GENERATOR_AXES if axis in axes):
+        _number_or_list(form, axis, lists, _STEPS[axis])
     values |= {axis: form.first(axis) for axis in GENERATOR_AXES if axis not in axes}
     form.entries("attacks", REGISTRIES["attacks"].values())
-    if (drawer := controls.drawer("Label and attribute", "roles")).open and not problems:
+    if (drawer := controls.drawer("Label and attribute", "roles")).open and readable:
         with drawer:
             try:
                 table_form.ask(*_roles(start, form), narrow=True)
@@ -167,11 +133,73 @@ def _ask(start: Study, lists: bool) -> Study:
     return Study(**values | counts)
 
 
+def _ask_sizes(
+    values: dict[str, Any], lists: bool, readable: bool
+) -> tuple[dict[str, Any], list[str]]:
+    """The sizes on screen, and a sentence for each that is empty: none is filled in unseen.
+
+    `values` are the study's other settings. Its table is only read if it is `readable`.
+    """
+    counts, rows, own = list(values["n"] or [DEFAULT_N]), list(values["m"] or [DEFAULT_M]), False
+    with suppress(InputError):
+        if readable:
+            study = Study(**values)
+            table = load_table(study, frame.store().paths)
+            pairs, own = sizes(study, table), table.origin == "own"
+            counts = sorted({n for n, _ in pairs})
+            rows = list(values["m"] or [max(m for _, m in pairs)])
+    if lists and not values["n"]:
+        counts = [n for n in (counts[0] // 10, counts[0] // 3, counts[0]) if n >= MIN_MEMBERS]
+    form = Form(Study, {"n": counts, "m": rows})
+    _number_or_list(form, "n", lists, 500 if counts and counts[-1] >= DEFAULT_N else 10)
+    default = not values["m"] and not form.changes(["m"])
+    both = own and controls.toggle(f"M = N and M = {STRESS} N", STRESS_TEST, default, help=_WHY)
+    if not both:
+        _number_or_list(form, "m", lists, 10_000 if rows[-1] >= DEFAULT_M else 100)
+    chosen = {"n": form.value("n"), "m": [] if both else form.value("m")}
+    _repeats(chosen)
+    empty = [name for name, given in chosen.items() if not given and not (both and name == "m")]
+    return chosen, [f"Give a value for {name.upper()}." for name in empty]
+
+
+def _number_or_list(form: Form, name: str, lists: bool, step: float) -> None:
+    """One number, unless the page takes `lists` or the study on screen has several values."""
+    first, now = form.first(name), form.value(name)
+    if lists or max(len(first), len(now)) > 1:
+        form.ask(name)
+    else:
+        controls.number(
+            default=first[0], whole=isinstance(step, int), step=step, **form.about(name)
+        )
+
+
+def _repeats(chosen: dict[str, Any]) -> None:
+    line = st.empty()
+    with suppress(InputError):
+        asked = Study(**chosen)
+        if len(asked.n) == len(asked.m) == 1:
+            repeats = asked.m[0] // asked.n[0]
+            times = "once" if repeats == 1 else f"{repeats:,} times"
+            with line:
+                text.small(f"Each person appears {times}: {asked.n[0] * repeats:,} in all.")
+
+
+def _tables(chosen: str) -> dict[str, str]:
+    """The tables at hand, and then the original study's and any chosen census table to download."""
+    tables, original = available_tables(frame.store().paths), preset("paper")["data"]
+    for name in dict.fromkeys([original, chosen]):
+        survey = None if frame.classroom() else Survey.named(name)
+        marks = ["the original"] * (name == original) + ["a download"] * (name not in tables)
+        if survey and marks:
+            tables[name] = f"{survey.title} ({'; '.join(marks)})"
+    return tables
+
+
 def _table(start: Study) -> tuple[str, list[str]]:
     """A link or an imported result may name a table, and never a file for the dashboard to read."""
-    form, known = Form(Study, dict(start)), available_tables(frame.store().paths)
+    form = Form(Study, dict(start))
     name = form.value("data") or start.data
-    survey = Survey.named(name)
+    known = _tables(name)
     others = [one for one in _OF_THE_TABLE if one != "data"]
 
     def changed() -> None:
@@ -179,9 +207,8 @@ def _table(start: Study) -> tuple[str, list[str]]:
         if "study" not in state.current():
             form.set(data=form.value("data"))
 
-    options = known | {name: known.get(name, survey.title if survey else name)}
-    form.pick("data", options, then=changed)
-    return name, [] if name in known or survey else [unknown("table", name, known)]
+    form.pick("data", known | {name: known.get(name, name)}, then=changed)
+    return name, [] if name in known else [unknown("table", name, known)]
 
 
 def _roles(start: Study, form: Form) -> tuple[Any, Form]:
@@ -226,7 +253,7 @@ def _essence(study: Study) -> dict[str, Any]:
     axes = {axis for name in study.generators for axis in GENERATORS[name].axes}
     values = study.model_dump(exclude={"n", "m", *ROLES, *set(GENERATOR_AXES) - axes})
     values["options"] = {name: study.options.get(name) for name in study.generators}
-    if study.data in available_tables(frame.store().paths) or Survey.named(study.data):
+    if study.data in available_tables(frame.store().paths):
         with suppress(InputError):
             table = load_table(study, frame.store().paths)
             values |= {"sizes": sizes(study, table), "table": table.fingerprint}

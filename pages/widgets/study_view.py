@@ -7,7 +7,7 @@ from leaklab.report.charts.compare import gap_chart
 from leaklab.report.charts.sweep import epochs_chart
 from leaklab.storage.jobs import Status
 from pages.widgets import arms, charts, controls, downloads, follow_up, numbers, panels, text
-from pages.widgets.shared import once
+from pages.widgets.frame import once
 
 VIEWS = ["Panels", "Trade-off", "Overfitting", "Numbers", "Explained"]
 

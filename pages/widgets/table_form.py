@@ -1,5 +1,6 @@
 """Previewing a table, and correcting how it was read and which role each column has."""
 
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -9,7 +10,7 @@ from leaklab.data.census.survey import TASKS
 from leaklab.data.classes import MAX_CLASSES, default_label_kind, obvious_side, present_values
 from leaklab.data.dataset import MISSING, Dataset, as_text
 from leaklab.data.inspection import columns_table, inspect_table
-from leaklab.data.sources import load_dataset
+from leaklab.data.sources import fetch, load_dataset
 from leaklab.data.spec import (
     ALL,
     DELIMITERS,
@@ -20,9 +21,10 @@ from leaklab.data.spec import (
     ROLES,
     DataSpec,
 )
-from leaklab.utils.errors import InputError
+from leaklab.utils.errors import InputError, unknown
 from pages.widgets import charts, controls, frame, state, text
 from pages.widgets.fields import Form
+from pages.widgets.uploads import File
 
 _MAX_LISTED = 12  # A number with more distinct values than this gets a threshold.
 _MAX_OFFERED = 500
@@ -32,6 +34,28 @@ _USES = {
     "label": {"two": "Yes or no", "classes": "Classes", "number": "Number"},
     "sensitive": {"two": "Two groups", "classes": "Every value"},
 }
+KINDS = ("categorical", "numeric", "dates")
+_TYPED = ("skip_rows", "encoding", "sheet", "exact_text")
+_LISTED: dict[str, dict[Any, str]] = {
+    "delimiter": {name: name for name in DELIMITERS},
+    "header": {True: "The first row names the columns", False: "There is none"},
+    "decimal": {"point": "Point: 1,234.5", "comma": "Comma: 1.234,5"},
+    "date_order": {"day-first": "Day first", "month-first": "Month first"},
+    "task": {name: task.title for name, task in TASKS.items()},
+}
+
+
+def column_titles(columns: Iterable[str], meanings: Mapping[str, str]) -> dict[str, str]:
+    """Columns by what they mean, as in "Schooling (SCHL)", where the table says so."""
+    return {name: f"{meanings[name]} ({name})" if name in meanings else name for name in columns}
+
+
+def unknown_columns(dataset: Dataset, form: Form) -> list[str]:
+    """A sentence for each role that names a column which this table lacks."""
+    named = form.changes(["label", "sensitive", "person"])
+    names = [*named.values(), *form.changes(["drop"]).get("drop", ())]
+    allowed = (*dataset.kinds, NONE, *NO_PERSON_COLUMN)
+    return [unknown("column", name, dataset.kinds) for name in names if name not in allowed]
 
 
 def chosen(dataset: Dataset, form: Form) -> dict[str, Any]:
@@ -52,10 +76,7 @@ def chosen(dataset: Dataset, form: Form) -> dict[str, Any]:
 def ask(dataset: Dataset, form: Form, *, narrow: bool = False, labelled: bool = True) -> None:
     """Without `labelled`, having no label is a choice like any other."""
     roles = chosen(dataset, form)
-    titles = dataset.titles
-    columns = {
-        name: f"{name}: {titles[name]}" if name in titles else name for name in dataset.kinds
-    }
+    columns = column_titles(dataset.kinds, dataset.titles)
     cells = [st.container() for _ in range(4)] if narrow else charts.grid("roles", 4)
     nothing = {"label": "Choose a column" if labelled else "None", "sensitive": "None"}
     uses = []
@@ -139,16 +160,22 @@ def _some_side(values: pd.Series) -> str:
     return f">={as_text(values.dropna().sort_values().iloc[values.count() // 2])}"
 
 
-KINDS = ("categorical", "numeric", "dates")
-_TYPED = ("skip_rows", "encoding", "sheet", "exact_text")
-_LISTED: dict[str, dict[Any, str]] = {
-    "delimiter": {name: name for name in DELIMITERS},
-    "header": {True: "The first row names the columns", False: "There is none"},
-    "decimal": {"point": "Point: 1,234.5", "comma": "Comma: 1.234,5"},
-    "date_order": {"day-first": "Day first", "month-first": "Month first"},
-    "task": {name: task.title for name, task in TASKS.items()},
-}
-_MAX_HELD = 2
+def download(name: str) -> bool:
+    """Fetch a census table, under a progress bar. If that fails, say why and give False."""
+    bar = st.empty()
+    try:
+        fetch(DataSpec(data=name), frame.store().paths, bar.progress)
+    except InputError as error:
+        text.problems(error)
+        st.page_link(
+            frame.path("compare"),
+            label="Use the shipped Massachusetts table instead",
+            query_params={"data": DataSpec().data},
+        )
+        return False
+    finally:
+        bar.empty()
+    return True
 
 
 def reading(prefix: str) -> dict[str, Any]:
@@ -167,13 +194,13 @@ def reading(prefix: str) -> dict[str, Any]:
 
 
 def prepare(
-    settings: dict[str, Any], source: str, prefix: str, *, labelled: bool = True
+    settings: dict[str, Any], file: File | None, prefix: str, *, labelled: bool = True
 ) -> tuple[Dataset, dict[str, Any] | None]:
     """Preview a table and ask for its roles. Its settings follow once they can be used.
 
-    `source` tells this table from any other, and `prefix` starts the names of its choices.
+    `file` is the upload that it comes from, if any, and `prefix` starts the names of its choices.
     """
-    dataset, settings = _preview(settings, source, prefix)
+    dataset, settings = _preview(settings, file, prefix)
     st.subheader("What to predict, and what to protect", anchor=False)
     form = Form(DataSpec, dataset.roles, prefix)
     ask(dataset, form, labelled=labelled)
@@ -193,46 +220,30 @@ def prepare(
     return dataset, settings | roles
 
 
-def forget_read() -> None:
-    state.current().held.pop("tables read", None)
+def _read(settings: dict[str, Any], file: File | None) -> Dataset:
+    return file.read(settings) if file else load_dataset(DataSpec(**settings), frame.store().paths)
 
 
-def _read(settings: dict[str, Any], source: str) -> Dataset:
-    """An upload is read once for as long as its settings stay the same."""
-    spec, paths = DataSpec(**settings), frame.store().paths
-    if source == spec.data:
-        return load_dataset(spec, paths)
-    asked = source, spec.model_dump_json()
-    recent = state.current().held.setdefault("tables read", {})
-    if asked not in recent:
-        with st.spinner("Reading the table"):
-            recent[asked] = load_dataset(spec, paths)
-        for old in list(recent)[:-_MAX_HELD]:
-            del recent[old]
-    dataset: Dataset = recent[asked]
-    return dataset
-
-
-def _preview(settings: dict[str, Any], source: str, prefix: str) -> tuple[Dataset, dict[str, Any]]:
+def _preview(
+    settings: dict[str, Any], file: File | None, prefix: str
+) -> tuple[Dataset, dict[str, Any]]:
     """Show the table. It returns as the user has retyped it, with the settings that do that."""
-    dataset = _read(settings, source)
+    dataset = _read(settings, file)
     form, top = Form(DataSpec, prefix=prefix), st.container()
     if (drawer := controls.drawer("Correct the columns' kinds", f"{prefix}kinds")).open:
         with drawer:
             for cell, name in zip(charts.grid("kinds", 3, 3), KINDS, strict=True):
                 with cell:
-                    form.several(name, {column: column for column in dataset.kinds})
+                    form.several(name, column_titles(dataset.kinds, dataset.titles))
     kinds = {name: [c for c in form.value(name) if c in dataset.kinds] for name in KINDS}
     if any(kinds.values()):
         settings = settings | kinds
-        dataset = _read(settings, source)
+        dataset = _read(settings, file)
     with top:
         size = f"{len(dataset.frame):,} rows", f"{len(dataset.kinds):,} columns"
         text.badged(size[0], "example", dataset.title, size[1])
-        columns, rows = st.tabs(["Columns", "First rows"])
-        with columns:
-            text.table(columns_table(dataset), short=True)
-        with rows:
+        text.table(columns_table(dataset), short=True)
+        if controls.reveal("Show the first rows", f"{prefix}{id(file)}{dataset.name}"):
             text.table(dataset.frame.head(12).astype(object).map(_cell), short=True)
     return dataset, settings
 

@@ -35,6 +35,6 @@ def sidebar(model: type[Training], opened: Opened, ask: Callable[[Form], Iterabl
             work = model(**values | ({"digits": files.value("digits")} if own_digits else {}))
             running.run_button(work)
         except InputError as error:
-            running.raise_if_errors(error)
+            running.cannot_run(error)
             return False
     return work != shown

@@ -10,6 +10,8 @@ from benchmarks import serving
 from leaklab.storage.jobs import all_jobs
 from leaklab.utils.paths import StoragePaths
 
+# Not "notRunning": Streamlit never answers a poll that arrives just after its fragment has gone.
+_AT_REST = '[data-test-script-state]:not([data-test-script-state="running"])'
 _STILL = """() => [...document.querySelectorAll("details")].every(
     (drawer) => drawer.getAnimations().every((one) => one.playState !== "running"))"""
 
@@ -26,10 +28,10 @@ def serve(cache, *flags, python=sys.executable):
                 job.cancel()
 
 
-def settle(page, at_rest='[data-test-script-state="notRunning"]'):
+def settle(page):
     expect(page.locator("h1")).to_be_visible()
     page.wait_for_timeout(300)
-    page.locator(at_rest).wait_for()
+    page.locator(_AT_REST).wait_for()
     crashes = page.get_by_test_id("stException").all_inner_texts()
     assert not crashes, crashes
 
@@ -107,7 +109,7 @@ def panel(page, title):
 
 def finished(page):
     expect(page.locator(".lab-badge")).to_have_text("Fresh result", timeout=240_000)
-    settle_after_run(page)
+    settle(page)
 
 
 def click_twice(page, name):
@@ -118,9 +120,4 @@ def click_twice(page, name):
 
 def cancel(page):
     click_twice(page, "Cancel")
-    settle_after_run(page)
-
-
-def settle_after_run(page):
-    """Streamlit never answers a poll that arrives just after its fragment has gone."""
-    settle(page, '[data-test-script-state]:not([data-test-script-state="running"])')
+    settle(page)

@@ -48,7 +48,7 @@ def test_results_of_one_name_are_told_apart(page, address, served):
     menu.click()
     choose(page, "Example or saved study", f"Twin ({twins[1]})")
     shows(page, "Each person appears 20 times")
-    top_bar(page, "Studies", "Your work")
+    top_bar(page, "Studies")
     card(page, twins[0]).get_by_role("button", name="Delete").click()
     press(page, "Delete it")
     expect(card(page, twins[0])).to_have_count(0)

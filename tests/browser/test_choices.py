@@ -53,7 +53,7 @@ def test_a_reload_keeps_the_setting_and_the_studies_side_by_side(page, address):
     has_in_address(page, "setting=")
     page.reload()
     expect(box(page, "Setting")).to_have_value("N = 500")
-    top_bar(page, "Studies", "Your work")
+    top_bar(page, "Studies")
     press(page, "Side by side", "tab")
     for name in ("Real data, trees", "Two defences"):
         choose(page, "Studies", name)
@@ -89,7 +89,7 @@ def test_data_keeps_the_upload_and_its_roles(page, address):
     shows(page, "Set up a study of staff.csv")
     lacks(page, "no longer match")
 
-    top_bar(page, "Data", "Your work")
+    top_bar(page, "Data")
     press(page, "Kept tables", "tab")
     choose(page, "Table", "staff.csv")
     choose(page, "Label", "skill")

@@ -51,7 +51,7 @@ def test_the_dial_fits_a_projector_and_follows_a_drag_before_it_ends(page, addre
         "data-move", '{"n": "2000", "m": "20000"}'
     )
 
-    top_bar(page, "Attacks", "Look closer")
+    top_bar(page, "Attacks")
     shows(page, "The atlas at N = 2,000 and M = 20,000")
     top_bar(page, "Compare")
     expect(panel(page, MIA)).to_contain_text(real_mia(2000, 20_000))

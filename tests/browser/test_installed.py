@@ -40,6 +40,6 @@ def test_a_wheel_gives_a_working_run_and_app_outside_the_checkout(page, tmp_path
     with serve(tmp_path, python=python) as address:
         # A deep link as a server's first request must not skip app.py.
         visit(page, f"{address}/learn")
-        shows(page, "Look closer")
+        shows(page, "PPAN and wiretap")
         visit(page, address)
         expect(panel(page, "Membership inference")).to_contain_text("p < 0.001")

@@ -69,7 +69,7 @@ def test_a_classrooms_limits_and_its_shared_run(page, chromium, store):
         shows(page, "only the shipped tables")
         expect(page.locator("input[type=file]")).to_have_count(0)
         visit(page, f"{address}/?study={private}&generators=ctgan&epochs=300")
-        shows(page, "An example is shown instead")
+        shows(page, "This study is not here")
         shows(page, "the classroom allows")
         for visitor in (other, page):
             visit(visitor, f"{address}/?{LONG}")

@@ -97,12 +97,15 @@ def test_new_registry_entries_appear_by_themselves(visit, saved, monkeypatch):
         ({"n": "60000"}, "N must be between 10 and 56,104"),
         ({"n": "many"}, "many"),
         ({"generators": "nothing"}, "Unknown generator"),
-        ({"data": "/etc/passwd"}, "Unknown table"),
+        ({"data": "/no/such/file.csv"}, "Unknown table"),
+        ({"data": "adult", "label": "nope"}, "Unknown column 'nope'"),
+        ({"data": "adult", "drop": "nope"}, "Unknown column 'nope'"),
+        ({"preset": "nope"}, "Unknown preset 'nope'"),
     ],
 )
 def test_a_wrong_value_in_the_address_is_named_and_cannot_run(visit, address, problem):
     visitor = visit(**address)
-    assert problem in " ".join(visitor.errors)
+    assert [problem in error for error in visitor.errors] == [True]
     assert visitor["Run"].disabled
 
 

@@ -97,4 +97,6 @@ def test_a_users_text_stays_text(visit, saved):
 
 
 def test_an_unknown_study_in_the_address(visit):
-    assert "An example is shown instead" in visit(study="../nothing").text
+    visitor = visit(study="../nothing")
+    assert "This study is not here" in visitor.errors[0]
+    assert not visitor.find("Export")

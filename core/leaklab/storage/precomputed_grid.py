@@ -21,7 +21,7 @@ from leaklab.storage.jobs import Status
 from leaklab.storage.migrations import outdated
 from leaklab.utils.errors import InputError
 from leaklab.utils.files import atomic_file
-from leaklab.utils.once import in_turn
+from leaklab.utils.memo import memo
 from leaklab.utils.paths import app_root
 
 LESSON = "grid-lesson"
@@ -69,8 +69,7 @@ def places() -> list[Place]:
     return sorted(Place(int(match["n"]), int(match["m"])) for match in found)
 
 
-@in_turn
-@cache
+@memo(64)
 def read(name: str) -> Result:
     """The study with one of the `names`. All callers share it, so none may change it."""
     return load(name)

@@ -1,6 +1,6 @@
 """One position of the dial as HTML: its sliders, the answer, the panels, the gap and the map."""
 
-from functools import cache, lru_cache
+from functools import cache
 from html import escape
 
 import pandas as pd
@@ -13,7 +13,7 @@ from leaklab.report.measures import leakage_metric, panel_metrics
 from leaklab.report.sentences import label
 from leaklab.report.words import number
 from leaklab.storage import precomputed_grid
-from leaklab.utils.once import in_turn
+from leaklab.utils.memo import memo
 from pages.widgets import live_slider, strips, text
 from pages.widgets.dial.position import Dial, counts, sizes
 from pages.widgets.strips import Scale
@@ -21,8 +21,7 @@ from pages.widgets.strips import Scale
 _MARGIN = 0.04  # Of an axis's width, at each end.
 
 
-@in_turn
-@lru_cache(maxsize=512)
+@memo(512)
 def frame(dial: Dial, attack: str | None, with_panels: bool) -> str:
     found = answer(dial.result, dial.arms)
     said = text.headline_html(found.text, found.tone, " ".join(found.caveats))

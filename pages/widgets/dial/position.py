@@ -31,8 +31,7 @@ class Dial:
         """What the atlas has that is closest to the page's choices."""
         if not precomputed_grid.places():
             raise InputError(
-                f"The atlas is missing from '{precomputed_grid.folder()}'. "
-                "Install LeakLab again."
+                f"The atlas is missing from '{precomputed_grid.folder()}'. Install LeakLab again."
             )
         asked = page.get_all("generators", default_generators())
         generators = tuple(name for name in offered_generators() if name in asked)
