@@ -7,12 +7,13 @@ from typing import Literal
 import plotly.graph_objects as go
 
 from leaklab.plots import geometry, labelling
-from leaklab.plots.chart import Box, Heatmap, Images, Panel
+from leaklab.plots.chart import Bars, Box, Heatmap, Histogram, Images, Panel, Series
 from leaklab.plots.palette import DARK, LIGHT, Theme
 from leaklab.plots.screen_marks import Spec, escape, traces
 
 _FONT = '"Source Sans", "Source Sans Pro", system-ui, sans-serif'
 _CHARACTER, _LINE = 6.0, 16  # Pixels taken by a character and by a line of small text.
+_KEY, _KEY_LINE = 42, 19  # Those taken by a legend's symbol, and by one of its lines.
 
 
 @dataclass(frozen=True)
@@ -26,12 +27,15 @@ class _Frame:
     right: float
     top: float
     bottom: float
+    note: str = ""
 
 
-def to_plotly(panel: Panel, *, dark: bool, width: int, height: int | None = None) -> go.Figure:
+def to_plotly(
+    panel: Panel, *, dark: bool, width: int, height: int | None = None, legend: bool = True
+) -> go.Figure:
     """The panel as a figure that fills its container, which should be about `width` pixels wide.
 
-    The height suits the content unless it is given. The page arranges panels and draws the legend.
+    The height suits the content unless it is given. A `legend` stands below, and adds to it.
     """
     theme = DARK if dark else LIGHT
     frame = _frame(panel, width, theme)
@@ -39,24 +43,48 @@ def to_plotly(panel: Panel, *, dark: bool, width: int, height: int | None = None
     wide = width - frame.left - frame.right
     tall = height - frame.top - frame.bottom if height else _plot_height(panel, wide)
     notes += _point_labels(panel, wide, tall, theme)
+    keys = _legend_height(legend_names(panel) if legend else [], width)
     layout = {
         "template": {},
-        "height": round(tall + frame.top + frame.bottom),
-        "margin": {"l": frame.left, "r": frame.right, "t": frame.top, "b": frame.bottom},
+        "height": round(tall + frame.top + frame.bottom + keys),
+        "margin": {"l": frame.left, "r": frame.right, "t": frame.top, "b": frame.bottom + keys},
         "paper_bgcolor": "rgba(0,0,0,0)",
         "plot_bgcolor": "rgba(0,0,0,0)",
         "font": {"family": _FONT, "size": 12, "color": theme.ink},
         "hoverlabel": {"bgcolor": theme.paper, "font": {"color": theme.ink, "family": _FONT}},
         "hovermode": "closest",
         "barmode": "overlay",
-        "showlegend": False,
+        "showlegend": bool(keys),
+        "legend": {"orientation": "h", "xref": "container", "yref": "container", "x": 0, "y": 0}
+        | {"yanchor": "bottom", "tracegroupgap": 0, "maxheight": keys + 2 * _KEY_LINE},
         "xaxis": frame.x,
         "yaxis": frame.y,
         "shapes": shapes,
         "annotations": notes,
     }
     marks = [] if panel.blank else panel.marks
-    return go.Figure([trace for mark in marks for trace in traces(mark, panel, theme)], layout)
+    named, data = legend_names(panel), []
+    for mark in marks:
+        own = traces(mark, panel, theme)
+        keyed = own[-1] if mark.name in named else None  # The others are the edges of its band.
+        group = dict.fromkeys(("name", "legendgroup"), escape(mark.name))
+        data += [trace | group | {"showlegend": trace is keyed} for trace in own]
+        named = [name for name in named if name != mark.name]
+    return go.Figure(data, layout)
+
+
+def legend_names(panel: Panel) -> list[str]:
+    """The entries of a panel's legend. Boxes and pictures are named on their axes instead."""
+    keyed = (mark for mark in panel.marks if isinstance(mark, Series | Bars | Histogram))
+    return [] if panel.blank else list(dict.fromkeys(mark.name for mark in keyed if mark.name))
+
+
+def _legend_height(names: list[str], width: float) -> int:
+    """Where one line is too short, Plotly sets the entries in columns as wide as the widest."""
+    widths = [_KEY + _CHARACTER * len(name) for name in names]
+    if sum(widths) <= width:
+        return (_KEY_LINE + 8) * bool(names)
+    return _KEY_LINE * math.ceil(len(names) / max(1, width // max(widths))) + 8
 
 
 def _point_labels(panel: Panel, width: float, height: float, theme: Theme) -> list[Spec]:
@@ -130,13 +158,18 @@ def _frame(panel: Panel, width: float, theme: Theme) -> _Frame:
     deep = max((text.count("\n") + 1 for text in across_texts), default=0) * _LINE
     if x.get("tickangle"):
         deep = round(_longest(across_texts) * 0.7) + 10
+    left = _longest(down_texts) + 10 + 22 * bool(labels[1])
+    note = geometry.wrap(panel.note, int((width - 10) / 5.6), 3)
     return _Frame(
         panel,
         {"showline": True} | x,
         y,
-        left=_longest(down_texts) + 10 + 22 * bool(labels[1]),
+        left=left,
         right=right,
-        top=6 + 22 * bool(panel.title) + _LINE * (geometry.headroom(panel) + bool(panel.note)),
+        top=6
+        + 22 * bool(panel.title)
+        + _LINE * (geometry.headroom(panel) + len(note.splitlines())),
+        note=note,
         bottom=deep + 8 + 22 * bool(labels[0]),
     )
 
@@ -192,12 +225,13 @@ def _decorations(frame: _Frame, theme: Theme) -> tuple[list[Spec], list[Spec]]:
         if text:
             notes.append(corner | {"text": shown, "font": font, "showarrow": False} | place)
 
-    write(panel.title, True, 14, xanchor="left", yanchor="top", yshift=frame.top - 2)
+    heading: Spec = {"xanchor": "left", "yanchor": "top", "xshift": -frame.left, "align": "left"}
+    write(panel.title, True, 14, yshift=frame.top - 2, **heading)
     write(panel.message, size=13, x=0.5, y=0.5)
     if panel.blank:
         return shapes, notes
     below_title = frame.top - (22 if panel.title else 2)
-    write(panel.note, size=12, xanchor="left", yanchor="top", yshift=below_title)
+    write(frame.note, size=12, yshift=below_title, **heading)
     if isinstance(panel.picture, Heatmap):
         for row, column, text, strong, deep in geometry.cells(panel.picture):
             font = {"size": 12, "color": theme.paper if deep else theme.ink}

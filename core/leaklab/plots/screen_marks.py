@@ -107,7 +107,17 @@ def _box(box: Box, panel: Panel) -> list[Spec]:
         along: values,
         "marker": _marker(box.style, 4 if panel.horizontal else 5) | {"opacity": 0.75},
     }
-    return [outline, points | _hover([f"{box.name}: {v:.3f}\n{summary}" for v in values])]
+    return [
+        outline,
+        points | _hover([f"{box.name}\n{text}\n{summary}" for text in point_texts(box)]),
+    ]
+
+
+def point_texts(box: Box) -> list[str]:
+    """For each finite value of a box, such as "fold 2: 0.791"."""
+    values = floats(box.values)
+    pairs = zip(box.labels or [""] * len(values), values, strict=True)
+    return [f"{label}: {v:.3f}".removeprefix(": ") for label, v in pairs if np.isfinite(v)]
 
 
 def _series(series: Series, panel: Panel) -> list[Spec]:
