@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 from leaklab import Audit, Study
 from leaklab.attacks import ATTACKS
 from leaklab.data.shipped import shipped_table
-from tests.attacks.evidence import output
+from tests.attacks.inputs import output
 from tests.tables import ROLES, coded, compute, mean, messy, people
 
 ON_TABLES = [name for name, attack in ATTACKS.items() if "synthetic" in attack.needs]

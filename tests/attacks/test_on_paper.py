@@ -9,7 +9,7 @@ from pytest import approx
 from leaklab.attacks.records.agreement import Agreement, Copying, closest_twins
 from leaklab.attacks.records.links import NEIGHBOURS, Density, Linker
 from leaklab.data.schema import distinct
-from tests.attacks.evidence import LETTER, NUMBER, output
+from tests.attacks.inputs import LETTER, NUMBER, output
 
 PREDICTIONS = {
     "truth": np.array([1, 0]),

@@ -1,41 +1,61 @@
-"""Attacks, behind one registry. Each module's docstring says what its attacker knows."""
+"""The registry of attacks. Each module's docstring says what its attacker knows."""
 
 from collections.abc import Iterable
 
+from leaklab.attacks import distances, linkage, marginals, original, reference_models, strongest
 from leaklab.attacks.base import Attack, Need
 from leaklab.metrics.registry import METRICS
-from leaklab.utils.registry import Registry, entries_of
+from leaklab.utils.registry import Registry
 
-_MODULES = [
-    "mia",
-    "aia",
-    "lira",
-    "rmia",
-    "dcr",
-    "domias",
-    "linkage",
-    "marginals",
-    "strongest_model",
-    "strongest",
-]
-ATTACKS: Registry[Attack] = Registry("attack", entries_of(__name__, _MODULES))
-METRICS.add(*(metric for attack in ATTACKS.values() for metric in attack.metrics))
-
-ORIGINAL = ("mia", "aia")
-"""The original study's attacks, which a study runs by default."""
-_FROM_OTHERS = ("population", "references")
+ATTACKS: Registry[Attack] = Registry("attack", [])
+ORIGINAL = (original.MIA.name, original.AIA.name)
+"""The original study's attacks."""
+DEFAULT = (*ORIGINAL, marginals.MARGINALS.name)
+"""What a study runs by default: the original's attacks, and the cheap ones on the table."""
+_OTHER_PEOPLE: set[Need] = {"population", "references"}
 
 
-def inputs_of(attack: Attack, labelled: bool = True, others: bool = True) -> list[Attack]:
-    """The attacks that this one combines: all that can run.
+def register(*entries: Attack) -> None:
+    """Add attacks to the registry, and their metrics to the registry of metrics."""
+    ATTACKS.add(*entries)
+    METRICS.add(*(metric for entry in entries for metric in entry.metrics))
 
-    Without a label there is no target to attack, and without `others` no real people are to spare.
+
+register(
+    original.MIA,
+    original.AIA,
+    reference_models.LIRA,
+    reference_models.RMIA,
+    distances.DCR,
+    distances.DOMIAS,
+    linkage.LINKAGE,
+    marginals.MARGINALS,
+    strongest.ON_MODEL,
+    strongest.STRONGEST,
+)
+
+
+def can_run(
+    attack: Attack, labelled: bool = True, others: bool = True, histories: bool = False
+) -> bool:
+    """Whether all that the attack needs is at hand.
+
+    labelled: the table has a label, so there is a target model to attack.
+    others: there are enough real people who are not candidates.
+    histories: people have several rows, and the synthetic table says whose each of its rows is.
     """
+    available = {"target": labelled, "histories": histories} | dict.fromkeys(_OTHER_PEOPLE, others)
+    return all(available.get(need, True) for need in attack.needs)
+
+
+def inputs_of(
+    attack: Attack, labelled: bool = True, others: bool = True, histories: bool = False
+) -> list[Attack]:
+    """The attacks that this one combines, of those that `can_run`."""
     if attack.combines is None:
         return []
-    lacking = {*(() if labelled else ["target"]), *(() if others else _FROM_OTHERS)}
     single = (one for one in ATTACKS.values() if one.ranks_people and one.combines is None)
-    return [one for one in single if lacking.isdisjoint(one.needs) and attack.combines(one)]
+    return [a for a in single if can_run(a, labelled, others, histories) and attack.combines(a)]
 
 
 def needs_of(names: Iterable[str], labelled: bool = True, others: bool = True) -> set[Need]:
@@ -46,8 +66,8 @@ def needs_of(names: Iterable[str], labelled: bool = True, others: bool = True) -
 
 
 def needs_other_people(name: str, labelled: bool = True, others: bool = True) -> bool:
-    """Whether the attacker uses real rows of people who are not being scored."""
-    return not needs_of([name], labelled, others).isdisjoint(_FROM_OTHERS)
+    """Whether the attacker needs real rows of people who are not being scored."""
+    return not needs_of([name], labelled, others).isdisjoint(_OTHER_PEOPLE)
 
 
 def strongest_of(names: Iterable[str]) -> Attack | None:

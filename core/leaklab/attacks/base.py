@@ -14,7 +14,10 @@ from leaklab.metrics.registry import Metric, Threat, ranking_metrics
 from leaklab.utils.arrays import Array, Output, Progress
 from leaklab.utils.registry import Entry
 
-Need = Literal["target", "references", "synthetic", "population"]
+Need = Literal["target", "references", "synthetic", "population", "histories"]
+FOUND = "found:"
+"""An attack's output whose name starts with this describes the whole table, not each candidate."""
+UNKNOWN = -1
 
 
 def _nothing() -> Array:
@@ -23,25 +26,36 @@ def _nothing() -> Array:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class AttackInput:
-    """What an attacker has. Who is a member is not part of it, nor is it in any order here.
+    """What an attacker has. Nothing in it, its order included, gives away a scored membership.
 
-    Whatever the attack's `needs` leave out is empty.
+    The synthetic table and the predictions are empty unless the attack's `needs` ask for them.
 
     columns: those that can be compared with the synthetic table.
     candidates: the coded rows to score, shuffled.
+    people: a number for the person of each of those rows.
+    training_size: how many real rows the generator learnt from.
     scaling: turns rows into vectors, for distances.
     synthetic, counts: the synthetic table's distinct rows, and how often each occurs.
-    population: real rows of people who are not candidates, in random order.
+    population: real rows of people who are not candidates, in random order. It may be empty
+        unless the attack needs it.
+    histories, history_people: every synthetic row, and its person in the synthetic table.
     truth: each candidate's label.
     prediction: the target's, for each candidate.
     reference_predictions: the same from each reference model, stacked.
     others: the outputs of the attacks that this one `combines`, by name.
+    known: only for an attack that `learns`. It is 1 for a member's row, 0 for a non-member's, and
+        `UNKNOWN` for the rows on which the attack will be scored.
     """
 
     columns: Sequence[Column]
     candidates: Array
     scaling: Scaling
     seed: int = 0
+    people: Array = field(default_factory=_nothing)
+    training_size: int = 0
+    histories: Array = field(default_factory=_nothing)
+    history_people: Array = field(default_factory=_nothing)
+    known: Array = field(default_factory=_nothing)
     synthetic: Array = field(default_factory=_nothing)
     counts: Array = field(default_factory=_nothing)
     population: Array = field(default_factory=_nothing)
@@ -64,25 +78,35 @@ class Workload:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Attack(Entry):
-    """A registry entry.
+    """An entry in the registry of attacks.
+
+    Example:
+        Attack(name="loss", title="Loss", explanation="Low loss.", needs=("target",),
+               score=lambda given, _: {"scores": -given.label.loss(given.truth, given.prediction)})
 
     score: gives `scores`, one for each candidate and higher for a likelier member. Any further
-        array in its output also has a line for each candidate, such as `signals` for a combination.
-    needs: the `target`'s predictions, those of its `references`, the `synthetic` table, or real
-        rows of the `population`.
+        array in its output also has a line for each candidate, such as `signals` for a combination,
+        unless its name starts with `FOUND`.
+    needs: the `target`'s predictions, those of its `references`, the `synthetic` table, real
+        rows of the `population`, or the synthetic table's `histories`.
+    learns: whether it learns from membership. It then runs twice, knowing one half of the
+        candidates and being scored on the other.
+    names_columns: whether it gives "found:columns", the columns that it found to be copied.
     phrase: its name in a sentence.
     seconds, memory: its time on the reference machine, and its bytes.
     combines: which other attacks' outputs it takes.
-    judge, judge_options, judge_seconds: what turns its scores into figures, the study's settings
-        that it reads, and its time.
+    evaluate, evaluator_options, evaluation_seconds: the evaluator that turns its scores into
+        figures, the study's settings that this reads, and its time.
     threat: what it finds out.
-    own_metrics: those that its judge reports beside a ranking's.
+    own_metrics: those that its evaluator reports beside a ranking's.
     risk: which of the regulators' three risks it measures in an audit.
     caveat: what should be said wherever it finds nothing.
     """
 
     score: Callable[[AttackInput, Progress], Output]
     needs: tuple[Need, ...] = ()
+    learns: bool = False
+    names_columns: bool = False
     phrase: str = ""
     seconds: Callable[[Workload], float] = lambda work: 0.02 + 1e-6 * work.candidates
     memory: Callable[[Workload], float] = lambda work: 0

@@ -1,4 +1,8 @@
-"""Distances between candidates and a table. No matrix of them is ever held."""
+"""DCR and DOMIAS: attacks by distance to the synthetic rows. No distance matrix is ever held.
+
+The attacker has the synthetic table and a person's full record. DOMIAS also has real rows of other
+people. Common people are close to any table, so a low score here is no proof of privacy.
+"""
 
 from collections.abc import Sequence
 from threading import Lock
@@ -7,18 +11,40 @@ from typing import NamedTuple
 import numpy as np
 from cachetools import LRUCache, cached
 
-from leaklab.attacks.base import AttackInput, Workload
-from leaklab.data.schema import Column, row_numbers
-from leaklab.utils.arrays import Array
+from leaklab.attacks.base import Attack, AttackInput, Workload
+from leaklab.data.schema import Column, distinct, row_numbers
+from leaklab.utils.arrays import Array, Output, Progress
 
 CAVEAT = (
     "A good distance or density score is no proof of privacy: a table can sit far from every "
     "member and still give them away to another attack."
 )
-WILD = 3
+OUTLIER = 3
 """A number this many standard deviations outside the candidates' range counts as missing."""
 NEAR = 0.5
 """In standard deviations. A column is broken if it has nothing this near to most candidates."""
+POPULATION = 20_000
+BANDWIDTH = 0.1
+"""The Gaussian kernel falls by a factor of e for each tenth of a differing category."""
+
+
+def dcr(given: AttackInput, progress: Progress) -> Output:
+    """Minus the distance to the closest synthetic record."""
+    found = Space(given).nearness(given.synthetic, given.counts)
+    return {"scores": -np.sqrt(found.closest).round(5)}
+
+
+def domias(given: AttackInput, progress: Progress) -> Output:
+    """The log ratio of densities, synthetic over population (van Breugel et al., 2023)."""
+    space = Space(given)
+    made = space.nearness(given.synthetic, given.counts, BANDWIDTH)
+    progress(0.7, "")
+    real = space.nearness(*distinct(given.population[-POPULATION:]), BANDWIDTH)
+    closer = np.sqrt(real.closest) - np.sqrt(made.closest)
+    return {
+        "scores": made.log_density - real.log_density,
+        "signals": np.column_stack([closer, real.closest]).astype(np.float32),
+    }
 
 
 def seconds(work: Workload) -> float:
@@ -44,19 +70,19 @@ class Space:
     differs from any other by a category.
     """
 
-    def __init__(self, evidence: AttackInput) -> None:
-        self._columns, self._scaling = evidence.columns, evidence.scaling
-        first, self._number = row_numbers(evidence.candidates)
-        real = self._standardised(evidence.candidates[first])
-        self._low, self._high = np.fmin.reduce(real) - WILD, np.fmax.reduce(real) + WILD
-        self._used = _unbroken(self._columns, real, self._tamed(evidence.synthetic))
+    def __init__(self, given: AttackInput) -> None:
+        self._columns, self._scaling = given.columns, given.scaling
+        first, self._number = row_numbers(given.candidates)
+        real = self._standardised(given.candidates[first])
+        self._low, self._high = np.fmin.reduce(real) - OUTLIER, np.fmax.reduce(real) + OUTLIER
+        self._used = _usable_columns(self._columns, real, self._without_outliers(given.synthetic))
         sizes = [len(column.categories) for column in self._columns]
         self._code = np.min_scalar_type(max(*sizes, len(sizes)))
-        self._points = self._place(evidence.candidates[first])
+        self._points = self._encode(given.candidates[first])
 
     def nearness(self, rows: Array, counts: Array, bandwidth: float = 0.0) -> Nearness:
         """The density is that of `rows`, each as often as `counts` says. It needs a bandwidth."""
-        found = _scan(self._points, self._place(rows), counts / counts.sum(), bandwidth)
+        found = _scan(self._points, self._encode(rows), counts / counts.sum(), bandwidth)
         return Nearness(found.closest[self._number], found.log_density[self._number])
 
     def _standardised(self, rows: Array) -> Array:
@@ -65,13 +91,13 @@ class Space:
             values = ((rows - self._scaling.centres) / self._scaling.spreads).astype(np.float32)
         return np.where(np.isfinite(values), values, np.nan)
 
-    def _tamed(self, rows: Array) -> Array:
+    def _without_outliers(self, rows: Array) -> Array:
         values, numeric = self._standardised(rows), [not c.categorical for c in self._columns]
         return np.where(numeric & ((values < self._low) | (values > self._high)), np.nan, values)
 
-    def _place(self, rows: Array) -> tuple[Array, Array]:
+    def _encode(self, rows: Array) -> tuple[Array, Array]:
         """Codes, which are equal or not, and numbers."""
-        values, used = self._tamed(rows), [(j, self._columns[j]) for j in self._used]
+        values, used = self._without_outliers(rows), [(j, self._columns[j]) for j in self._used]
         categories = np.nan_to_num(values[:, [j for j, c in used if c.categorical]], nan=-1)
         missing = np.isnan(values[:, [j for j, c in used if not c.categorical and c.has_missing]])
         numbers = np.nan_to_num(values[:, [j for j, c in used if not c.categorical]])
@@ -100,7 +126,7 @@ def _scan(
     return Nearness(closest, np.log(mass) - closest / bandwidth if bandwidth else mass * np.nan)
 
 
-def _unbroken(columns: Sequence[Column], real: Array, synthetic: Array) -> list[int]:
+def _usable_columns(columns: Sequence[Column], real: Array, synthetic: Array) -> list[int]:
     """A column that is constant, empty or on another scale would only drown the others."""
     used = []
     for j, column in enumerate(columns):
@@ -109,3 +135,29 @@ def _unbroken(columns: Sequence[Column], real: Array, synthetic: Array) -> list[
         if len(made) > 1 and (column.categorical or 2 * reached.sum() >= len(known)):
             used.append(j)
     return used or list(range(len(columns)))
+
+
+DCR = Attack(
+    name="dcr",
+    title="Closest record (DCR)",
+    phrase="DCR",
+    explanation="Reads the synthetic table itself, and guesses member when a row in it is close.",
+    score=dcr,
+    needs=("synthetic",),
+    seconds=seconds,
+    memory=memory,
+    version=2,
+    caveat=CAVEAT,
+)
+DOMIAS = Attack(
+    name="domias",
+    title="DOMIAS",
+    explanation="Reads the synthetic table itself, and guesses member where it is denser than the "
+    "population.",
+    score=domias,
+    needs=("synthetic", "population"),
+    seconds=lambda work: 2.5 * seconds(work),
+    memory=memory,
+    version=2,
+    caveat=CAVEAT,
+)

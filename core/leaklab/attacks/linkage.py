@@ -14,14 +14,14 @@ ROUNDS = 5
 """Of expectation maximisation. More would overfit the weights."""
 
 
-def score(evidence: AttackInput, progress: Progress) -> Output:
+def score(given: AttackInput, progress: Progress) -> Output:
     """`twin` is the position of the synthetic row that most points to each candidate, or -1."""
-    linker = Linker(evidence.columns, evidence.candidates)
+    linker = Linker(given.columns, given.candidates)
     size, done = len(linker.counts), 0
     sums, shares, neighbours, repeats = np.zeros(()), [], [], []
     best, twin = np.zeros(size), np.full(size, -1)
-    for rows, links in linker.link(evidence.synthetic):
-        counts = evidence.counts[rows]
+    for rows, links in linker.link(given.synthetic):
+        counts = given.counts[rows]
         layers = [links.evidence, *np.logaddexp(0, links.odds), *links.share, *links.claim]
         sums = sums + np.array([_total(links.real, layer, counts, size) for layer in layers])
         _note_twins(links, rows, best, twin)
@@ -29,7 +29,7 @@ def score(evidence: AttackInput, progress: Progress) -> Output:
         neighbours.append(links.real.astype(np.int32))
         repeats.append(counts)
         done += len(rows)
-        progress(done / len(evidence.synthetic), "")
+        progress(done / len(given.synthetic), "")
     weight = _mixture_weights(neighbours, shares, repeats, linker.counts)
     signals = np.column_stack([*sums[1:], best, weight, linker.counts]).astype(np.float32)
     return {
@@ -72,7 +72,7 @@ def _seconds(work: Workload) -> float:
     return 0.8 + work.synthetic * work.columns * (1.5e-6 + 5e-11 * work.candidates)
 
 
-ENTRY = Attack(
+LINKAGE = Attack(
     name="linkage",
     title="Record linkage",
     phrase="record linkage",

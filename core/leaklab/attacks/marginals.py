@@ -25,14 +25,14 @@ MAX_COLUMNS = 16
 """That get signals of their own, from those with the most distinct values down."""
 
 
-def score(evidence: AttackInput, progress: Progress) -> Output:
-    size, rng = len(evidence.candidates), np.random.default_rng(evidence.seed)
+def score(given: AttackInput, progress: Progress) -> Output:
+    size, rng = len(given.candidates), np.random.default_rng(given.seed)
     views = [
-        _views(column, evidence.candidates[:, j], evidence.synthetic[:, j])
-        for j, column in enumerate(evidence.columns)
+        _views(column, given.candidates[:, j], given.synthetic[:, j])
+        for j, column in enumerate(given.columns)
     ]
     varied = sorted(range(len(views)), key=lambda j: -views[j][0].max())[:MAX_COLUMNS]
-    scaled = evidence.counts * (size / evidence.counts.sum())
+    scaled = given.counts * (size / given.counts.sum())
     by_order = np.zeros((2, len(ORDERS), 3, size))  # Exact or near, order, and the three sums.
     by_column = np.zeros((2, len(varied), size))  # Alone, or with others.
     chosen = list(_column_sets([len(view) for view in views], rng))
@@ -113,7 +113,7 @@ def _seconds(work: Workload) -> float:
     return 0.1 + sets * (4e-8 * work.candidates + 1.5e-8 * work.synthetic)
 
 
-ENTRY = Attack(
+MARGINALS = Attack(
     name="marginals",
     title="Rare combinations (marginals)",
     phrase="the marginals attack",

@@ -1,23 +1,73 @@
-"""Every membership attack at once.
+"""The attacks that combine all the others: `strongest`, and `strongest_model` without the table.
 
-The attacker has all that any of them needs, and knows who is a member among the other four fifths
-of the candidates.
+The attacker has all that any of them needs. The evaluator learns how to weigh them from the true
+membership of the other four fifths of the candidates.
 """
 
-from leaklab.attacks import combining
-from leaklab.attacks.base import Attack
-from leaklab.attacks.evaluators import combination
+import numpy as np
 
-ENTRY = Attack(
+from leaklab.attacks.base import Attack, AttackInput, Workload
+from leaklab.attacks.evaluators import combination
+from leaklab.metrics.roc import tail_shares
+from leaklab.utils.arrays import Array, Output, Progress
+
+CAVEAT = (
+    "The combination learns from true membership, so it estimates what a well-informed attacker "
+    "could do. It is scored only on people whom it did not learn from."
+)
+
+
+def score(given: AttackInput, progress: Progress) -> Output:
+    """Gather the other attacks' outputs for the evaluator.
+
+    scores: a blend that needs no learning. It is Fisher's sum of log ranks, so whoever tops one
+        attack stays near the top.
+    inputs, learnt: a column for each attack that did not learn from membership, and that did.
+    half: for those that did, which half of the candidates each person was held out in.
+    """
+
+    def stacked(arrays: list[Array]) -> Array:
+        return np.column_stack([np.zeros((len(given.candidates), 0), np.float32), *arrays])
+
+    outputs = list(given.others.values())
+    inputs = stacked([output["scores"] for output in outputs if "half" not in output])
+    return {
+        "scores": -np.log(tail_shares(inputs.round(10))).mean(axis=1),
+        "inputs": inputs,
+        "learnt": stacked([output["scores"] for output in outputs if "half" in output]),
+        "half": stacked([output["half"] for output in outputs if "half" in output]),
+        "signals": stacked([output["signals"] for output in outputs if "signals" in output]),
+    }
+
+
+def seconds(work: Workload) -> float:
+    return 0.5 + 1e-4 * work.candidates
+
+
+ON_MODEL = Attack(
+    name="strongest_model",
+    title="Strongest attack on the model",
+    phrase="the strongest attack on the model",
+    explanation="Combines the membership attacks that need only the trained model. It is what a "
+    "well-informed attacker could do if the table stayed private.",
+    score=score,
+    needs=("target",),
+    combines=lambda attack: "synthetic" not in attack.needs,
+    evaluate=combination.evaluate,
+    evaluation_seconds=seconds,
+    libraries=("scikit-learn",),
+    caveat=CAVEAT,
+)
+STRONGEST = Attack(
     name="strongest",
     title="Strongest attack",
     phrase="the strongest attack",
     explanation="Combines every membership attack, on the synthetic table and on the model. It is "
     "what a well-informed attacker could do if the table were published.",
-    score=combining.score,
+    score=score,
     combines=lambda attack: True,
     evaluate=combination.evaluate,
-    evaluation_seconds=combining.seconds,
+    evaluation_seconds=seconds,
     libraries=("scikit-learn",),
-    caveat=combining.CAVEAT,
+    caveat=CAVEAT,
 )

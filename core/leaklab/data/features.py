@@ -39,6 +39,37 @@ class Scaling:
         return np.concatenate(blocks, axis=1, dtype=np.float32)
 
 
+class Ranks:
+    """Each number's rank among the distinct values of its column in `rows`, for trees.
+
+    scikit-learn's trees work in float32 and treat gaps under 1e-7 as ties, so they lose a column
+    with a tiny unit or a large offset. Ranks keep the order, which is all that a tree needs. A
+    value that is not in `rows` is interpolated, and NaN stays NaN.
+    """
+
+    def __init__(self, rows: Array) -> None:
+        self._values = [np.unique(values[~np.isnan(values)]) for values in rows.astype(float).T]
+
+    def of(self, rows: Array) -> Array:
+        ranks = rows.astype(float)
+        for values, known in zip(ranks.T, self._values, strict=True):
+            found = np.interp(values, known, np.arange(len(known))) if len(known) else 0
+            values[:] = np.where(np.isnan(values), np.nan, found)
+        return ranks
+
+    def where_needed(self, rows: Array) -> Array:
+        """As `of`, but a column keeps its values if single precision holds them well."""
+        return np.where(list(map(_fits_single_precision, self._values)), rows, self.of(rows))
+
+
+def _fits_single_precision(values: Array) -> bool:
+    """Whether the typical gap between sorted values is far above rounding, at their typical size."""
+    if len(values) < 2:
+        return True
+    size = np.abs(values)
+    return bool(size.max() < 1e30 and np.median(np.diff(values)) > 1e-6 * max(10, np.median(size)))
+
+
 def one_hot_width(columns: Sequence[Column]) -> int:
     """About how wide a row is for a neural generator, which gives a number up to ten modes."""
     return sum(len(column.categories) if column.categorical else 11 for column in columns)

@@ -1,13 +1,14 @@
 """The people whom attacks are scored on, with their true membership and their groups."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from leaklab.data.folds import Fold, stratified_parts
 from leaklab.data.levels import MIN_ROWS
-from leaklab.data.schema import Table
+from leaklab.data.schema import Column, Table
 from leaklab.execution.tasks import digest
 from leaklab.utils.arrays import Array
 from leaklab.utils.seeds import derive_seed
@@ -20,6 +21,7 @@ class Candidates:
     whole: count the whole training part as members.
     most: score at most this many people of each side, drawn at random.
     including: other candidates, whom that draw takes first, so that scores can be combined.
+    labelled: leave out the rows that have no label, which only an audit has.
     """
 
     fold: Fold
@@ -27,18 +29,19 @@ class Candidates:
     whole: bool = False
     most: int | None = None
     including: "Candidates | None" = None
+    labelled: bool = False
 
     @cached_property
     def fingerprint(self) -> str:
-        return digest([self.fold, self.seed, self.whole, self.most, self.including])
+        return digest([self.fold, self.seed, self.whole, self.most, self.including, self.labelled])
 
     @cached_property
     def members(self) -> Array:
-        return self._capped(self.fold.training if self.whole else self.fold.members)
+        return self._scored(self.fold.training if self.whole else self.fold.members)
 
     @cached_property
     def non_members(self) -> Array:
-        return self._capped(self.fold.test)
+        return self._scored(self.fold.test)
 
     @cached_property
     def rows(self) -> Array:
@@ -59,6 +62,18 @@ class Candidates:
     def is_member(self) -> Array:
         return (self._numbering[0] < len(self.members)).astype(np.int8)
 
+    @cached_property
+    def with_labels(self) -> "Candidates":
+        """Those on whom an attack on the target model can be scored."""
+        return self if self.fold.table.has_label.all() else replace(self, labelled=True)
+
+    @cached_property
+    def halves(self) -> Array:
+        """0 or 1 for each candidate, at random, with half of the members in each."""
+        rng = np.random.default_rng(derive_seed(self.seed, "two halves"))
+        order = rng.permutation(len(self.is_member))
+        return np.argsort(order[np.argsort(self.is_member[order], kind="stable")]) % 2
+
     def mean_of_rows(self, values: Array) -> Array:
         """The mean, for each candidate, of a value for each of `rows`."""
         return np.bincount(self.of_row, values) / np.bincount(self.of_row)
@@ -74,6 +89,10 @@ class Candidates:
         who = table.person_of_row[self.rows] + outside * table.headcount
         return np.unique(who, return_index=True, return_inverse=True)[1:]
 
+    def _scored(self, rows: Array) -> Array:
+        rows = self._capped(rows)
+        return rows[self.fold.table.has_label[rows]] if self.labelled else rows
+
     def _capped(self, rows: Array) -> Array:
         if self.most is None or len(rows) <= self.most:
             return rows
@@ -88,35 +107,44 @@ class Candidates:
 
 @dataclass(frozen=True)
 class Group:
-    """The rows that hold `code` in the column at `position`. `key` is its name in result files."""
+    """One class of the label or the attribute. `key` is its name in result files.
+
+    classes_of: gives the class of each coded row, to be compared with `code`.
+    """
 
     key: str
     name: str
-    position: int
+    classes_of: Callable[[Array], Array]
     code: int
 
     def holds(self, rows: Array) -> Array:
-        return rows[:, self.position] == self.code
+        return self.classes_of(rows) == self.code
 
 
 def attribute_groups(table: Table) -> list[Group]:
-    if table.schema.sensitive is None:
+    """The groups of the sensitive attribute, if there is one."""
+    schema = table.schema
+    if schema.sensitive is None:
         return []
-    return _groups(table, table.schema.sensitive, ("protected", "others"))
+    return _groups(table, schema.attribute, schema.groups_of, ("protected", "others"))
 
 
 def exposure_groups(table: Table) -> list[Group]:
-    has_classes = table.schema.labelled and table.schema.columns[-1].categorical
-    classes = _groups(table, -1, ("positive", "negative")) if has_classes else []
-    return [*attribute_groups(table), *classes]
+    """The groups for which exposure is reported: the attribute's, and the label's classes."""
+    schema, groups = table.schema, attribute_groups(table)
+    if schema.labelled and schema.label.categorical:
+        groups += _groups(table, schema.label, schema.labels_of, ("positive", "negative"))
+    return groups
 
 
-def _groups(table: Table, position: int, sides: tuple[str, str]) -> list[Group]:
+def _groups(
+    table: Table, column: Column, classes_of: Callable[[Array], Array], keys: tuple[str, str]
+) -> list[Group]:
     """Of several groups, one so small that its figures would describe individuals is left out."""
-    column = table.schema.columns[position]
     names = [f"{column.name}: {category}" for category in column.categories]
     if len(names) == 2:
-        return [Group(sides[0], names[1], position, 1), Group(sides[1], names[0], position, 0)]
-    sizes = np.bincount(table.values[:, position].astype(np.intp))
+        return [Group(keys[0], names[1], classes_of, 1), Group(keys[1], names[0], classes_of, 0)]
+    classes = classes_of(table.values)
+    sizes = np.bincount(classes[~np.isnan(classes)].astype(np.intp))
     shown = np.flatnonzero(sizes >= MIN_ROWS).tolist()
-    return [Group(column.categories[code], names[code], position, code) for code in shown]
+    return [Group(column.categories[code], names[code], classes_of, code) for code in shown]

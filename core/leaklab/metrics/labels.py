@@ -58,7 +58,7 @@ class Classes:
         """Cross-entropy."""
         return -np.log(self.confidence(truth, prediction).clip(CLIP, 1 - CLIP))
 
-    def sureness(self, truth: Array, prediction: Array) -> Array:
+    def logit(self, truth: Array, prediction: Array) -> Array:
         """Confidence on a scale where it is roughly normal over models: its logit.
 
         Half a vote of padding keeps a unanimous forest finite.
@@ -102,7 +102,7 @@ class Number:
         """Squared error, as a share of the label's variance."""
         return self._error(truth, prediction) ** 2
 
-    def sureness(self, truth: Array, prediction: Array) -> Array:
+    def logit(self, truth: Array, prediction: Array) -> Array:
         """Minus the log of the absolute error."""
         return -np.log(self._error(truth, prediction) + ERROR_FLOOR)
 
@@ -118,7 +118,8 @@ Label = Classes | Number
 
 
 def label_of(table: Table) -> Label:
-    column = table.schema.columns[-1]
+    """The kind of label that a table has."""
+    column = table.schema.label
     if column.categorical:
         return Classes(len(column.categories))
-    return Number(float(table.labels.std()) or 1.0)
+    return Number(float(np.nanstd(table.labels)) or 1.0)

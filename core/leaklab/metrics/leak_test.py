@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from scipy import special
 
 from leaklab.metrics.roc import Curve, Ranking, false_positives_allowed
@@ -36,10 +37,11 @@ def top_of_ranking(scores: Array, is_member: Array, seed: int) -> Top:
     sizes, weights = _sizes(members, others), _weights(members, others)
     leading = is_member[_highest(scores, max(*sizes, len(weights)), seed)]
     found = np.cumsum(leading, dtype=np.int64)
-    p, size = min((excess_p(found[k - 1], members, k - found[k - 1], others), k) for k in sizes)
-    intruders = int(weights @ (leading[: len(weights)] == 0))
+    tails = scipy.stats.hypergeom.sf(found[np.subtract(sizes, 1)] - 1, len(scores), members, sizes)
+    p, size = min(zip(tails, sizes, strict=True))
+    non_member_weight = int(weights @ (leading[: len(weights)] == 0))
     tail = _lower_tail(members, others)
-    weighted = tail[intruders] if intruders < len(tail) else 1.0
+    weighted = tail[non_member_weight] if non_member_weight < len(tail) else 1.0
     corrected = min(1.0, weighted / WEIGHTED_SHARE, p * len(sizes) / (1 - WEIGHTED_SHARE))
     return Top(int(found[size - 1]), size, float(corrected))
 
@@ -73,40 +75,37 @@ def _lower_tail(members: int, others: int) -> Array:
     Each rank is first given to a non-member independently, then the total is fixed at `others`.
     """
     weights, everyone = _weights(members, others), members + others
-    share = others / everyone
+    share, binomial = others / everyone, scipy.stats.binom.pmf
     size = int(share * weights.sum()) + 1
     chance = np.zeros((size, size))  # By the number of non-members so far, and by their weight.
     chance[0, 0] = 1
     for weight, ranks in zip(*np.unique(weights, return_counts=True), strict=True):
         before, chance = chance, np.zeros_like(chance)
         taken = np.arange(min(ranks, (size - 1) // weight) + 1)
-        for k, odds in enumerate(_binomial(taken, ranks, share)):
+        for k, odds in enumerate(binomial(taken, ranks, share)):
             chance[k:, k * weight :] += odds * before[: size - k, : size - k * weight]
-    rest = _binomial(others - np.arange(size), everyone - len(weights), share)
-    return np.cumsum(rest @ chance) / _binomial(np.array(others), everyone, share)
+    rest = binomial(others - np.arange(size), everyone - len(weights), share)
+    return np.cumsum(rest @ chance) / binomial(others, everyone, share)
 
 
-def _binomial(hits: Array, trials: int, share: float) -> Array:
-    """The probability of each number of hits, and 0 for those that cannot be."""
-    possible = hits.clip(0, trials)
-    ways = -np.log(trials + 1) - special.betaln(trials - possible + 1, possible + 1)
-    logs = ways + possible * np.log(share) + (trials - possible) * np.log1p(-share)
-    return np.where(possible == hits, np.exp(logs), 0)
-
-
-STRONGEST_SHARE = 0.5
-"""The part of a verdict's false-alarm rate that goes to the strongest attack, where it ran."""
+def leak_p(scores: Array, is_member: Array, seed: int) -> float:
+    """One test of one table: the top of the ranking and the AUC, with Bonferroni's correction."""
+    if is_member.all() or not is_member.any():
+        return 1.0
+    whole = auc_p(Ranking(scores, is_member).curve())
+    return min(1.0, 2 * whole, 2 * top_of_ranking(scores, is_member, seed).p)
 
 
 def finds_leak(scores: Array, is_member: Array, seed: int, level: float) -> bool:
-    """One test of one table: the top of the ranking and the AUC, each at half of the level."""
-    if top_of_ranking(scores, is_member, seed).p < level / 2:
-        return True
-    return auc_p(Ranking(scores, is_member).curve()) < level / 2
+    """Whether `leak_p` is below the level."""
+    return leak_p(scores, is_member, seed) < level
 
 
 def auc_p(curve: Curve) -> float:
-    """The one-sided Mann-Whitney test, corrected for ties and for continuity."""
+    """The one-sided Mann-Whitney test, corrected for ties and for continuity.
+
+    It reads the curve that is already at hand, where `mannwhitneyu` would sort the scores again.
+    """
     pairs, everyone = curve.members * curve.non_members, curve.members + curve.non_members
     ties = np.diff(curve.true_positives + curve.false_positives)
     variance = pairs / 12 * (everyone + 1 - (ties**3 - ties).sum() / (everyone * (everyone - 1)))

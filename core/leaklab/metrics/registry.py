@@ -1,66 +1,13 @@
 """The one registry of metrics: each one's name, wording, direction and chance level."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Literal
 
+from leaklab.metrics.base import Conditions as Conditions
+from leaklab.metrics.base import Metric as Metric
+from leaklab.metrics.base import Threat as Threat
 from leaklab.metrics.leak_test import rate_chance
 from leaklab.metrics.roc import LIMITS
-from leaklab.metrics.statistics import NAN
-from leaklab.utils.registry import Entry, Registry
-
-Threat = Literal["membership", "attribute"]
-
-
-@dataclass(frozen=True)
-class Conditions:
-    """What chance levels depend on, in one arm and fold.
-
-    label, attribute: what guessing the label, and the attribute, scores.
-    shuffled: the quality of columns that were each shuffled on their own.
-    coincidence: the share of non-members who match a synthetic row.
-    non_members: how many the attack was scored on.
-    """
-
-    label: float = 0.5
-    attribute: float = 0.5
-    shuffled: float = NAN
-    coincidence: float = NAN
-    non_members: float = NAN
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Metric(Entry):
-    """`unit` is for the axis, and `short` for a table's head.
-
-    better: the direction that the data's owner wants, if there is one.
-    chance: what it scores with nothing to find. Results store it beside each score.
-    threat: what has leaked if it beats chance.
-    attack: the name of the attack that it measures.
-    limit: for a true-positive rate, its limit on false positives.
-    range: the values that it can take.
-    follows_label: whether it is balanced accuracy for classes, and R squared for a number.
-    in_verdict: whether its test is among those behind an arm's verdict.
-    is_bound: whether folds give one bound between them, in place of a mean.
-    """
-
-    unit: str
-    short: str = ""
-    better: Literal["higher", "lower"] | None = None
-    chance: Callable[[Conditions], float] = lambda conditions: NAN
-    threat: Threat | None = None
-    attack: str = ""
-    limit: float | None = None
-    percent: bool = False
-    range: tuple[float, float] = (0, 1)
-    follows_label: bool = False
-    in_verdict: bool = True
-    is_bound: bool = False
-
-    def unit_for(self, label_kind: str) -> str:
-        return "R²" if self.follows_label and label_kind == "number" else self.unit
-
+from leaklab.utils.registry import Registry
 
 ACCURACY = "Balanced accuracy"
 PANELS = ("utility", "quality", "mia", "aia_strong")

@@ -66,6 +66,15 @@ class Ranking:
         return float(np.append(self.thresholds, -np.inf)[position : position + 2].mean())
 
 
+def tail_shares(values: Array) -> Array:
+    """For each value, the share of its column that is higher, with half of those that are equal."""
+    shares = np.zeros(values.shape)
+    for j, column in enumerate(values.T):
+        _, level, counts = np.unique(-column, return_inverse=True, return_counts=True)
+        shares[:, j] = (np.cumsum(counts) - counts / 2)[level] / len(column)
+    return shares
+
+
 def held_out_counts(scores: Array, is_member: Array, seed: int) -> Array:
     """Those rightly picked, of how many, and those wrongly picked, of how many.
 

@@ -4,6 +4,7 @@ SDMetrics itself takes seconds for each table, subsamples large ones and imports
 hold this module to the numbers of its `QualityReport`, with that report's default thresholds.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -12,8 +13,8 @@ import numpy as np
 from leaklab.data.schema import Schema
 from leaklab.utils.arrays import Array
 
-LEAST_CORRELATION = 0.5
-LEAST_ASSOCIATION = 0.3
+MIN_CORRELATION = 0.5
+MIN_ASSOCIATION = 0.3
 """Pairs that are related no more than this in the real rows do not count (Pearson; Cramér's V)."""
 
 
@@ -46,10 +47,10 @@ class _Sample:
         self.values = np.ascontiguousarray(rows.T, dtype=float)
         self.counts = counts.astype(float)
         self.cells = [
-            values.astype(np.intp) if column.categorical else _ten_bins(values)
+            column.folded(values) if column.categorical else _ten_bins(values)
             for column, values in zip(schema.columns, self.values, strict=True)
         ]
-        self.sizes = [len(c.categories) if c.categorical else 12 for c in schema.columns]
+        self.sizes = [c.width if c.categorical else 12 for c in schema.columns]
 
     def shares(self, i: int, j: int | None = None) -> Array:
         cells, size = self.cells[i], self.sizes[i]
@@ -73,28 +74,43 @@ class _Sample:
 
 
 def similarity(
-    schema: Schema, real_rows: Array, rows: Array, counts: Array, every_pair: bool = True
+    schema: Schema,
+    real_rows: Array,
+    rows: Array,
+    counts: Array,
+    columns: Sequence[int] | None = None,
+    every_pair: bool = True,
 ) -> Similarity:
-    """Without `every_pair`, those that do not count towards the score may be left as NaN."""
+    """Compare synthetic `rows`, each as often as `counts` says, with real ones.
+
+    columns: the positions of those to score, by default all. The others get NaN.
+    every_pair: if false, pairs that do not count towards the score may be left as NaN.
+    """
+    used = set(range(len(schema.columns)) if columns is None else columns)
     real = _Sample(schema, real_rows, np.ones(len(real_rows)))
     made = _Sample(schema, rows, counts)
     categorical = [column.categorical for column in schema.columns]
-    columns = [
-        _overlap(real.shares(i), made.shares(i)) if categorical[i] else _kolmogorov(real, made, i)
-        for i in range(len(categorical))
-    ]
+    shapes = np.full(len(categorical), np.nan)
+    for i in used:
+        if categorical[i]:
+            shapes[i] = _overlap(real.shares(i), made.shares(i))
+        else:
+            shapes[i] = _kolmogorov(real, made, i)
     pairs, related = [], []
     for i, j in combinations(range(len(categorical)), 2):
-        if categorical[i] or categorical[j]:
+        if not {i, j} <= used:
+            pairs.append(np.nan)
+            related.append(False)
+        elif categorical[i] or categorical[j]:
             shares = real.shares(i, j)
-            related.append(_cramers_v(shares) > LEAST_ASSOCIATION)
+            related.append(_cramers_v(shares) > MIN_ASSOCIATION)
             wanted = every_pair or related[-1]
             pairs.append(_overlap(shares, made.shares(i, j)) if wanted else np.nan)
         else:
             correlation = real.correlation(i, j)
             pairs.append(1 - abs(correlation - made.correlation(i, j)) / 2)
-            related.append(abs(correlation) > LEAST_CORRELATION)
-    return Similarity(np.round(columns, 12), np.round(pairs, 12), np.array(related))
+            related.append(abs(correlation) > MIN_CORRELATION)
+    return Similarity(np.round(shapes, 12), np.round(pairs, 12), np.array(related))
 
 
 def _ten_bins(values: Array) -> Array:

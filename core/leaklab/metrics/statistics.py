@@ -1,9 +1,13 @@
-"""Intervals and tests. Those that take fold means treat each fold as one observation."""
+"""Intervals and tests. Those that take fold means treat each fold as one observation.
+
+`scipy.stats` takes most of a second to import, so it is reached through SciPy's lazy attribute.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from scipy import special
 
 from leaklab.data.folds import FOLDS
@@ -57,14 +61,10 @@ class Estimate(NamedTuple):
 
 def anova(groups: Sequence[Array]) -> tuple[float, float]:
     """One-way F and p; NaN if nothing varies within the groups."""
-    values = np.concatenate(groups)
-    between = sum(len(group) * (group.mean() - values.mean()) ** 2 for group in groups)
-    within = sum(((group - group.mean()) ** 2).sum() for group in groups)
-    if within < _TINY**2:
+    if all(np.ptp(group) < _TINY for group in groups):
         return NAN, NAN
-    top, bottom = len(groups) - 1, len(values) - len(groups)
-    ratio = (between / top) / (within / bottom)
-    return float(ratio), float(special.fdtrc(top, bottom, ratio))
+    result = scipy.stats.f_oneway(*groups)
+    return float(result.statistic), float(result.pvalue)
 
 
 def holm(p_values: Array) -> Array:
@@ -88,11 +88,6 @@ def share_interval(
 
 def excess_p(hits: float, total: float, other_hits: float, other_total: float) -> float:
     """Fisher's exact test that the first share is the larger: a hypergeometric tail."""
-    drawn = hits + other_hits
-    possible = np.arange(hits, min(drawn, total) + 1)
-    ways = _log_choose(total, possible) + _log_choose(other_total, drawn - possible)
-    return min(1.0, float(np.exp(ways - _log_choose(total + other_total, drawn)).sum()))
-
-
-def _log_choose(size: float, chosen: Array | float) -> Array:
-    return -np.log(size + 1) - special.betaln(size - chosen + 1, chosen + 1)
+    if not hits:
+        return 1.0
+    return float(scipy.stats.hypergeom.sf(hits - 1, total + other_total, total, hits + other_hits))

@@ -2,25 +2,31 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from pydantic import Field
 
-from leaklab.data.features import Scaling
+from leaklab.data.features import Ranks, Scaling
 from leaklab.data.schema import Column, Table, distinct, row_numbers
 from leaklab.metrics.labels import Classes, Label, label_of
-from leaklab.models.forest import LIBRARIES, SCIKIT_LEARN
+from leaklab.models.forest import LIBRARIES, SCIKIT_LEARN, TREES
 from leaklab.utils.arrays import Array
 from leaklab.utils.registry import Entry, Registry
+from leaklab.utils.settings import Settings
 
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """Distinct training rows, and how often each occurs."""
+    """Distinct training rows, and how often each occurs.
+
+    columns, label_column: how `inputs` and `labels` are coded.
+    """
 
     columns: Sequence[Column]
+    label_column: Column
     label: Label
     inputs: Array
     labels: Array
@@ -29,6 +35,20 @@ class Examples:
     @cached_property
     def scaling(self) -> Scaling:
         return Scaling(self.columns, self.inputs)
+
+    def ranks(self, rows: Array) -> Array:
+        """Rows as a scikit-learn tree should get them, whatever a column's unit and origin."""
+        return Ranks(self.inputs).where_needed(rows)
+
+    @cached_property
+    def label_unit(self) -> tuple[float, float]:
+        """An origin and a unit that bring a numeric label near 1, as trees' tolerances assume.
+
+        The unit is a power of two, so that dividing by it is exact. Classes are left as they are.
+        """
+        if self.has_classes:
+            return 0.0, 1.0
+        return float(self.labels.min()), float(np.ldexp(1.0, np.frexp(self.labels.std())[1]))
 
     @property
     def has_classes(self) -> bool:
@@ -40,58 +60,118 @@ class Examples:
     def prediction(self, model: Any, queries: Array) -> Array:
         """A fitted scikit-learn model's. A class that it never saw has probability 0."""
         if not isinstance(self.label, Classes):
-            return model.predict(queries)[:, None]
+            return model.predict(queries)[:, None].astype(float)
         probabilities = np.zeros((len(queries), self.label.count))
         probabilities[:, model.classes_.astype(np.intp)] = model.predict_proba(queries)
         return self.label.from_probabilities(probabilities)
 
 
-def _forest(examples: Examples, queries: Array, seed: int, forest: str) -> Array:
+class ForestSettings(Settings):
+    trees: int = Field(
+        default=TREES, ge=1, le=5_000, title="Trees", description="How many trees vote."
+    )
+    max_depth: int | None = Field(
+        default=None,
+        ge=1,
+        le=10_000,
+        title="Depth",
+        description="The most splits from the root to a leaf. By default there is no limit.",
+    )
+    leaf: int = Field(
+        default=1, ge=1, title="Smallest leaf", description="In rows of the generator's output."
+    )
+
+
+def _forest(examples: Examples, queries: Array, seed: int, forest: str, **chosen: Any) -> Array:
     if forest == SCIKIT_LEARN:
         from leaklab.models.forest.scikit import predict
     else:
         from leaklab.models.forest.histogram import predict
     classes = examples.label.count if isinstance(examples.label, Classes) else 0
-    return predict(examples.inputs, examples.labels, examples.counts, queries, seed, classes)
+    origin, unit = examples.label_unit
+    training = examples.inputs, (examples.labels - origin) / unit, examples.counts
+    found = predict(*training, queries, seed, classes, **dict(ForestSettings(**chosen)))
+    return origin + unit * found
 
 
-def _logistic(examples: Examples, queries: Array, seed: int) -> Array:
+class LogisticSettings(Settings):
+    C: float = Field(
+        default=1.0, gt=0, title="C", description="The inverse of the penalty on the weights."
+    )
+
+
+def _logistic(examples: Examples, queries: Array, seed: int, **chosen: Any) -> Array:
     from sklearn.linear_model import LogisticRegression, Ridge
 
-    model = LogisticRegression(max_iter=500) if examples.has_classes else Ridge()
-    model.fit(examples.scaling.vectors(examples.inputs), examples.labels, examples.counts)
-    return examples.prediction(model, examples.scaling.vectors(queries))
+    c = LogisticSettings(**chosen).C
+    model = LogisticRegression(C=c, max_iter=500) if examples.has_classes else Ridge(1 / c)
+    origin, unit = examples.label_unit
+    labels = (examples.labels - origin) / unit
+    model.fit(examples.scaling.vectors(examples.inputs), labels, examples.counts)
+    return origin + unit * examples.prediction(model, examples.scaling.vectors(queries))
 
 
-def _boosting(examples: Examples, queries: Array, seed: int) -> Array:
+class BoostingSettings(Settings):
+    trees: int = Field(
+        default=100, ge=1, le=5_000, title="Trees", description="The rounds of boosting."
+    )
+    max_depth: int | None = Field(
+        default=None,
+        ge=1,
+        title="Depth",
+        description="The most splits from the root to a leaf. A tree has at most 31 leaves.",
+    )
+    learning_rate: float = Field(
+        default=0.1, gt=0, le=1, title="Learning rate", description="How much each tree counts."
+    )
+
+
+def _boosting(examples: Examples, queries: Array, seed: int, **chosen: Any) -> Array:
     from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
     kind = HistGradientBoostingClassifier if examples.has_classes else HistGradientBoostingRegressor
+    settings = dict(BoostingSettings(**chosen))
+    model = kind(
+        max_iter=settings.pop("trees"), early_stopping=False, random_state=seed, **settings
+    )
     seen = ~np.isnan(examples.inputs).all(axis=0)  # It cannot bin a column with no value at all.
-    model = kind(early_stopping=False, random_state=seed)
-    model.fit(*examples.repeated(np.where(seen, examples.inputs, 0)))
-    return examples.prediction(model, queries)
+    inputs, labels = examples.repeated(np.where(seen, examples.inputs, 0))
+    origin, unit = examples.label_unit
+    model.fit(inputs, (labels - origin) / unit)
+    return origin + unit * examples.prediction(model, queries)
 
 
-def _network(examples: Examples, queries: Array, seed: int) -> Array:
-    from sklearn.compose import TransformedTargetRegressor
+class NetworkSettings(Settings):
+    width: int = Field(
+        default=64, ge=1, le=4_096, title="Width", description="The units in the hidden layer."
+    )
+    alpha: float = Field(
+        default=1e-4, ge=0, title="Weight decay", description="The L2 penalty on the weights."
+    )
+
+
+def _network(examples: Examples, queries: Array, seed: int, **chosen: Any) -> Array:
     from sklearn.neural_network import MLPClassifier, MLPRegressor
-    from sklearn.preprocessing import StandardScaler
 
-    passes = int(np.clip(1_000_000 // examples.counts.sum(), 10, 200))
-    if examples.has_classes:
-        model = MLPClassifier((64,), max_iter=passes, random_state=seed)
-    else:
-        network = MLPRegressor(hidden_layer_sizes=(64,), max_iter=passes, random_state=seed)
-        model = TransformedTargetRegressor(network, transformer=StandardScaler())
-    model.fit(*examples.repeated(examples.scaling.vectors(examples.inputs)))
-    return examples.prediction(model, examples.scaling.vectors(queries))
+    settings = NetworkSettings(**chosen)
+    model = (MLPClassifier if examples.has_classes else MLPRegressor)(
+        hidden_layer_sizes=(settings.width,),
+        alpha=settings.alpha,
+        max_iter=int(np.clip(1_000_000 // examples.counts.sum(), 10, 200)),
+        random_state=seed,
+    )
+    inputs, labels = examples.repeated(examples.scaling.vectors(examples.inputs))
+    mean, spread = (0, 1) if examples.has_classes else (labels.mean(), labels.std())
+    model.fit(inputs, (labels - mean) / spread)
+    return mean + spread * examples.prediction(model, examples.scaling.vectors(queries))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Target(Entry):
-    """A registry entry. `predict(examples, queries, seed, **options)` fits it and predicts.
+    """An entry in the registry of targets.
 
+    predict: `predict(examples, queries, seed, **options, **chosen)` fits the model and gives a
+        prediction for each query, in the form that `metrics.labels` describes.
     phrase: what it is, for a methods paragraph.
     seconds: its reference time, from the distinct and the total number of rows.
     options: the settings of the study that it reads.
@@ -104,6 +184,8 @@ class Target(Entry):
     options: tuple[str, ...] = ()
     reads_vectors: bool = False
     libraries: tuple[str, ...] = ("scikit-learn",)
+    settings: type[Settings] = Settings
+    chosen: dict[str, Any] = field(default_factory=dict)
 
 
 FOREST = Target(
@@ -112,6 +194,8 @@ FOREST = Target(
     explanation="The original study's target. Its fully grown trees memorise readily.",
     phrase="a random forest of 100 trees",
     predict=_forest,
+    settings=ForestSettings,
+    version=2,
     seconds=lambda rows, total: 0.05 + 1.1e-5 * rows + 3e-7 * total,
     options=("forest",),
     libraries=LIBRARIES,
@@ -126,6 +210,8 @@ TARGETS = Registry(
             explanation="A linear model, which can hardly memorise. Ridge, for a number.",
             phrase="a linear model (logistic regression for classes)",
             predict=_logistic,
+            settings=LogisticSettings,
+            version=2,
             seconds=lambda rows, total: 0.1 + 2e-5 * rows,
             reads_vectors=True,
         ),
@@ -135,6 +221,8 @@ TARGETS = Registry(
             explanation="A hundred small trees, each correcting those before it.",
             phrase="gradient-boosted trees",
             predict=_boosting,
+            settings=BoostingSettings,
+            version=2,
             seconds=lambda rows, total: 0.4 + 1.5e-5 * total,
         ),
         Target(
@@ -143,6 +231,8 @@ TARGETS = Registry(
             explanation="One hidden layer of 64 units.",
             phrase="a neural network with one hidden layer of 64 units",
             predict=_network,
+            settings=NetworkSettings,
+            version=2,
             seconds=lambda rows, total: 1 + 4e-5 * total,
             reads_vectors=True,
         ),
@@ -166,14 +256,18 @@ class Model:
     def predict(self, table: Table, rows: Array, counts: Array, queries: Array) -> Array:
         """Fit on these rows, each as often as `counts` says, and predict the label of `queries`."""
         label, used = label_of(table), table.schema.inputs(self.with_sensitive)
+        rows = np.column_stack([rows[:, used], table.schema.labels_of(rows)])
         labelled = ~np.isnan(rows[:, -1])
-        rows, counts = distinct(rows[labelled][:, [*used, -1]], counts[labelled])
-        labels = rows[:, -1].astype(float)
+        if not labelled.any():
+            raise ValueError("no row has a label, so the target has nothing to learn from")
+        rows, counts = distinct(rows[labelled], counts[labelled])
+        labels = rows[:, -1]
         if labels.min() == labels.max():
             return label.certain(np.full(len(queries), labels[0]))
         columns = [table.schema.columns[i] for i in used]
-        examples = Examples(columns, label, rows[:, :-1].astype(float), labels, counts)
+        examples = Examples(columns, table.schema.label, label, rows[:, :-1], labels, counts)
         first, number = row_numbers(queries[:, used])
         asked = queries[first][:, used].astype(float)
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # Of convergence.
-            return self.target.predict(examples, asked, self.seed, **self.options)[number]
+            options = {**self.options, **self.target.chosen}
+            return self.target.predict(examples, asked, self.seed, **options)[number]

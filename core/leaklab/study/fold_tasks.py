@@ -1,4 +1,4 @@
-"""The tasks that judge one synthetic table in one fold: target, utility, quality and attacks."""
+"""The tasks that evaluate one synthetic table in one fold: target, utility, quality and attacks."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -6,13 +6,14 @@ from functools import cached_property
 from typing import Any
 
 from leaklab.adversarial.defences import DEFENCES
-from leaklab.attacks import ATTACKS, inputs_of, needs_other_people
+from leaklab.attacks import ATTACKS, can_run, inputs_of, needs_other_people
 from leaklab.attacks.base import Attack, Workload
 from leaklab.data.features import vector_width
 from leaklab.data.folds import Fold
 from leaklab.execution.tasks import Task
 from leaklab.metrics.bootstrap import NO_BOOTSTRAP, Bootstrap
 from leaklab.metrics.candidates import Candidates
+from leaklab.metrics.registry import METRICS, Metric
 from leaklab.models.targets import FOREST, TARGETS, Model, Target
 from leaklab.study.arms import Arm
 from leaklab.study.settings import EvaluationConfig
@@ -26,6 +27,7 @@ class CandidateSets:
 
     apart: the candidates of attacks that need other real people, who come from its spare rows.
     others: whether there are enough of those.
+    histories: whether people have several rows, and the synthetic table says whose each row is.
     """
 
     everyone: Candidates
@@ -33,6 +35,7 @@ class CandidateSets:
     columns: list[int]
     bootstrap: Bootstrap = NO_BOOTSTRAP
     others: bool = True
+    histories: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +61,12 @@ class FoldTaskBuilder:
         if self.fold.table.schema.labelled and len(self.fold.test):
             found["utility"] = self._utility()
         found |= {"quality": self._quality(), "copies": self._copies()}
-        return found | {name: self._evaluate(ATTACKS[name]) for name in attacks}
+        for metric in METRICS.values():
+            if metric.measure and (self.scored.histories or not metric.needs_histories):
+                found[metric.name] = self._measure(metric)
+        entries = [ATTACKS[name] for name in attacks]
+        possible = (one for one in entries if can_run(one, histories=self.scored.histories))
+        return found | {entry.name: self._evaluate(entry) for entry in possible}
 
     def step(
         self, function: str, doing: str, cost: tuple[str, float], version: int, **task: Any
@@ -77,7 +85,8 @@ class FoldTaskBuilder:
 
     def candidates(self, entry: Attack) -> Candidates:
         apart = needs_other_people(entry.name, self.fold.table.schema.labelled)
-        return self.scored.apart if apart else self.scored.everyone
+        people = self.scored.apart if apart else self.scored.everyone
+        return people.with_labels if "target" in entry.needs and entry.ranks_people else people
 
     @property
     def rows(self) -> tuple[int, int]:
@@ -154,9 +163,25 @@ class FoldTaskBuilder:
             "measuring quality",
             ("quality", 0.03 + 1.5e-5 * members + self.rows[0] * (2e-6 + 3e-9 * columns**2)),
             STEPS["quality"],
-            arguments={"fold": self.fold, "model": model, "with_pairs": self.number == 0},
+            arguments={
+                "fold": self.fold,
+                "columns": self.scored.columns,
+                "model": model,
+                "with_pairs": self.number == 0,
+            },
             needs={"synthetic": self.synthetic},
             libraries=FOREST.libraries,
+        )
+
+    def _measure(self, metric: Metric) -> Task:
+        return self.step(
+            "study.steps:measure_metric",
+            f"measuring {metric.name}",
+            (metric.name, 0.02 + 1e-6 * self.rows[1]),
+            STEPS["quality"],
+            arguments={"metric": metric, "fold": self.fold, "columns": self.scored.columns},
+            needs={"synthetic": self.synthetic},
+            libraries=metric.libraries,
         )
 
     def _copies(self) -> Task:
@@ -170,7 +195,8 @@ class FoldTaskBuilder:
         )
 
     def _new_attack(self, entry: Attack) -> Task:
-        inputs = inputs_of(entry, self.fold.table.schema.labelled, self.scored.others)
+        scored, labelled = self.scored, self.fold.table.schema.labelled
+        inputs = inputs_of(entry, labelled, scored.others, scored.histories)
         needs: dict[str, Task | Sequence[Task]] = {"others": list(map(self.attack, inputs))}
         if "synthetic" in entry.needs:
             needs["synthetic"] = self.synthetic
@@ -185,7 +211,7 @@ class FoldTaskBuilder:
             "combined": [one.name for one in inputs],
         }
         return self.step(
-            "study.steps:attack",
+            "study.attack_steps:attack",
             f"attacking ({entry.name})",
             (entry.name, entry.seconds(self._workload(entry))),
             STEPS["attack"],
@@ -204,9 +230,9 @@ class FoldTaskBuilder:
             "options": self._options(entry.evaluator_options),
         }
         return self.step(
-            "study.steps:evaluate",
-            f"judging the attack ({entry.name})",
-            (f"judging {entry.name}", seconds),
+            "study.attack_steps:evaluate",
+            f"evaluating the attack ({entry.name})",
+            (f"evaluating {entry.name}", seconds),
             STEPS["judge"],
             arguments=arguments,
             needs={"attack": self.attack(entry)},
@@ -218,11 +244,14 @@ class FoldTaskBuilder:
         return Workload(scored, self.rows[0], len(columns), vector_width(columns))
 
 
-def chance_task(fold: Fold, shuffled: Task) -> Task:
-    """Quality's chance level, from the task that shuffles the members' columns."""
+def chance_task(fold: Fold, shuffled: Task, columns: list[int] | None = None) -> Task:
+    """Quality's chance level, from the task that shuffles the members' columns.
+
+    columns: the positions of those that count. By default, all do.
+    """
     return Task(
         "leaklab.study.quality:measure_chance",
-        {"fold": fold},
+        {"fold": fold, "columns": columns},
         "measuring the quality of shuffled columns",
         ("chance", shuffled.cost[1] / 3),
         {"synthetic": shuffled},

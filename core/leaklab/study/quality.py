@@ -16,12 +16,17 @@ MAX_PAIRS = 150
 
 
 def measure_quality(
-    fold: Fold, model: Model, with_pairs: bool, synthetic: Output, progress: Progress
+    fold: Fold,
+    columns: list[int],
+    model: Model,
+    with_pairs: bool,
+    synthetic: Output,
+    progress: Progress,
 ) -> Output:
-    """`model` is the one that measures label fidelity."""
+    """The quality scores over these `columns`, label fidelity by `model`, and shares to draw."""
     table = fold.table
     members, rows, counts = table.values[fold.members], synthetic["rows"], synthetic["counts"]
-    found = similarity(table.schema, members, rows, counts)
+    found = similarity(table.schema, members, rows, counts, columns)
     progress(0.3, "")
     output = {
         **score("quality", found.overall),
@@ -33,9 +38,10 @@ def measure_quality(
     }
     if table.schema.labelled:
         output |= _label_fidelity(fold, model, rows, counts)
-    if (position := table.schema.sensitive) is not None:
-        groups = len(table.schema.columns[position].categories)
-        shares = np.bincount(rows[:, position].astype(np.intp), counts, groups) / counts.sum()
+    if table.schema.sensitive is not None:
+        groups, group = len(table.schema.attribute.categories), table.schema.groups_of(rows)
+        sizes = np.array([counts[group == code].sum() for code in range(groups)])
+        shares = sizes / max(1, sizes.sum())
         output["group_shares"] = shares
         if groups == 2:
             output |= score("protected_share", shares[1])
@@ -48,21 +54,25 @@ def measure_quality(
 
 def _label_fidelity(fold: Fold, model: Model, rows: Array, counts: Array) -> Output:
     label, members = label_of(fold.table), fold.table.values[fold.members]
-    labelled = ~np.isnan(rows[:, -1])
-    rows, counts = rows[labelled], counts[labelled]
-    prediction = model.predict(fold.table, members, np.ones(len(members)), rows)
-    fidelity = label.utility(rows[:, -1], prediction, counts)
+    labels = fold.table.schema.labels_of(rows)
+    rows, counts, labels = (values[~np.isnan(labels)] for values in (rows, counts, labels))
+    fidelity = np.nan
+    if len(rows):
+        prediction = model.predict(fold.table, members, np.ones(len(members)), rows)
+        fidelity = label.utility(labels, prediction, counts)
     # An output with one value only says nothing about the label.
     return score("label_fidelity", label.chance if np.isnan(fidelity) else fidelity) | {
         "one_class": np.array(np.isnan(fidelity))
     }
 
 
-def measure_chance(fold: Fold, synthetic: Output, progress: Progress) -> Output:
+def measure_chance(
+    fold: Fold, columns: list[int] | None, synthetic: Output, progress: Progress
+) -> Output:
     """Quality's chance level, from columns that were shuffled on their own."""
     members = fold.table.values[fold.members]
     rows, counts = synthetic["rows"], synthetic["counts"]
-    found = similarity(fold.table.schema, members, rows, counts, every_pair=False)
+    found = similarity(fold.table.schema, members, rows, counts, columns, every_pair=False)
     return score("quality_shuffled", found.overall)
 
 

@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 
 from leaklab.adversarial.defences import Defence
-from leaklab.attacks.base import Attack, AttackInput
-from leaklab.data.features import Scaling
 from leaklab.data.folds import Fold
 from leaklab.data.schema import compact, distinct, row_numbers
 from leaklab.generators.base import Generator, Training
+from leaklab.metrics.base import Metric, MetricInput
 from leaklab.metrics.bootstrap import Bootstrap, counts, score, unmeasured
-from leaklab.metrics.candidates import Candidates, attribute_groups
+from leaklab.metrics.candidates import attribute_groups
 from leaklab.metrics.labels import label_of
 from leaklab.metrics.registry import METRICS
 from leaklab.models.targets import Model
@@ -54,14 +53,19 @@ def generate(fold: Fold, repeats: int, generator: Generator, **arguments: Any) -
 
 @dataclass(frozen=True, eq=False)
 class GivenRows:
-    """A synthetic table that was made elsewhere."""
+    """A synthetic table that was made elsewhere. `people` numbers each row's person, if it says."""
 
     rows: Array
     fingerprint: str
+    people: Array | None = None
 
 
 def take(given: GivenRows, progress: Progress) -> Output:
-    return _as_distinct({"rows": given.rows})
+    """As `generate`. With people, `row_of` says where in `rows` each of the given rows is."""
+    output = _as_distinct({"rows": given.rows})
+    if given.people is not None:
+        output |= {"people": given.people, "row_of": row_numbers(given.rows)[1]}
+    return output
 
 
 def _as_distinct(made: Output) -> Output:
@@ -113,10 +117,11 @@ def defend(
 
 def measure_utility(fold: Fold, bootstrap: Bootstrap, target: Output, progress: Progress) -> Output:
     """`group_utility` has a value for each of the attribute's groups."""
-    table, label = fold.table, label_of(fold.table)
+    table, label, labels = fold.table, label_of(fold.table), fold.table.labels
+    members, test = (rows[table.has_label[rows]] for rows in (fold.members, fold.test))
 
     def measured(metric: str, rows: Array) -> Output:
-        truth, prediction = table.labels[rows], target["prediction"][rows]
+        truth, prediction = labels[rows], target["prediction"][rows]
         if np.isnan(value := label.utility(truth, prediction)):
             return unmeasured(metric, "These people do not differ in their label.")
         people = table.person_of_row[rows]
@@ -124,17 +129,30 @@ def measure_utility(fold: Fold, bootstrap: Bootstrap, target: Output, progress: 
             [metric], people, lambda weights: [label.utility(truth, prediction, weights)]
         )
 
-    output = measured("utility", fold.test) | measured("utility_members", fold.members)
+    output = measured("utility", test) | measured("utility_members", members)
     for part in ("score", "resampled"):
         if {f"{part}:utility", f"{part}:utility_members"} <= output.keys():
             output[f"{part}:gap"] = output[f"{part}:utility_members"] - output[f"{part}:utility"]
     groups, by_group = attribute_groups(table), []
     for group in groups:
-        rows = fold.test[group.holds(table.values[fold.test])]
-        by_group.append(label.utility(table.labels[rows], target["prediction"][rows]))
+        rows = test[group.holds(table.values[test])]
+        by_group.append(label.utility(labels[rows], target["prediction"][rows]))
         if len(groups) == 2 and (metric := f"utility_{group.key}") in METRICS:
             output |= measured(metric, rows)
     return output | {"group_utility": np.array(by_group)}
+
+
+def measure_metric(
+    metric: Metric, fold: Fold, columns: list[int], synthetic: Output, progress: Progress
+) -> Output:
+    """The value of a metric that has its own `measure`."""
+    assert metric.measure
+    table, rows = fold.table, synthetic["rows"].astype(float)
+    row_of = synthetic.get("row_of", np.repeat(np.arange(len(rows)), synthetic["counts"]))
+    real = table.values[fold.members], table.values[fold.test]
+    people = table.person_of_row[fold.members], synthetic.get("people", np.arange(len(row_of)))
+    given = MetricInput(table.schema, columns, *real, rows[row_of], *people)
+    return score(metric.name, metric.measure(given))
 
 
 def count_copies(fold: Fold, columns: list[int], synthetic: Output, progress: Progress) -> Output:
@@ -171,77 +189,3 @@ def _novelty(real: Array, people: Array, made: Array) -> list[int]:
     sharing = np.bincount(holders, minlength=max(real.max(), made.max()) + 1)
     synthetic = [int((sharing[made] == k).sum()) for k in (1, 0)]
     return [*synthetic, 2 * int((sharing == 2).sum()), int((sharing == 1).sum())]
-
-
-def attack(entry: Attack, candidates: Candidates, progress: Progress, **inputs: Any) -> Output:
-    """The attack's output, with a line for each of `rows`, which are the candidates' in order."""
-    order = np.random.default_rng(derive_seed(candidates.seed, "order")).permutation(
-        len(candidates.rows)
-    )
-    output = entry.score(gather_input(entry, candidates, order, **inputs), progress)
-    if wrong := [name for name, values in output.items() if len(values) != len(order)]:
-        raise ValueError(f"the attack {entry.name} must give {wrong[0]} for each candidate")
-    back = np.argsort(order)
-    return {name: values[back] for name, values in output.items()} | {"rows": candidates.rows}
-
-
-def gather_input(
-    entry: Attack,
-    candidates: Candidates,
-    order: Array,
-    columns: list[int],
-    combined: Sequence[str] = (),
-    synthetic: Output | None = None,
-    target: Output | None = None,
-    references: Sequence[Output] = (),
-    others: Sequence[Output] = (),
-) -> AttackInput:
-    """What the attacker has of the candidates' rows, taken in this `order`.
-
-    columns: the positions of those that can be compared.
-    others: the outputs of the attacks that `combined` names.
-    """
-    fold, rows = candidates.fold, candidates.rows[order]
-    table, values = fold.table, fold.table.values[:, columns]
-    compared = [table.schema.columns[i] for i in columns]
-    parts: dict[str, Any] = {}
-    if synthetic is not None:
-        parts["synthetic"] = synthetic["rows"][:, columns].astype(float)
-        parts["counts"] = synthetic["counts"]
-    if "population" in entry.needs:
-        parts["population"] = values[fold.spare]
-    if target is not None:
-        parts["label"], parts["truth"] = label_of(table), table.labels[rows]
-        parts["prediction"] = target["prediction"][rows]
-    if references:  # A defence releases all the models' predictions at once, stacked.
-        stacks = [
-            one["prediction"].reshape(-1, *one["prediction"].shape[-2:]) for one in references
-        ]
-        parts["reference_predictions"] = np.concatenate([stack[:, rows] for stack in stacks])
-    return AttackInput(
-        columns=compared,
-        candidates=values[rows],
-        scaling=Scaling(compared, values),
-        seed=derive_seed(candidates.seed, entry.name, "attack"),
-        others={name: _at(one, rows) for name, one in zip(combined, others, strict=True)},
-        **parts,
-    )
-
-
-def evaluate(
-    entry: Attack,
-    candidates: Candidates,
-    bootstrap: Bootstrap,
-    options: dict[str, Any],
-    attack: Output,
-    progress: Progress,
-) -> Output:
-    return entry.evaluate(entry.name, candidates, attack, bootstrap, progress, **options)
-
-
-def _at(output: Output, rows: Array) -> Output:
-    """Another attack's output for these rows. It may have scored more."""
-    order = np.argsort(output["rows"])
-    places = order[np.searchsorted(output["rows"], rows, sorter=order)]
-    assert np.array_equal(output["rows"][places], rows)
-    return {name: values[places] for name, values in output.items() if name != "rows"}

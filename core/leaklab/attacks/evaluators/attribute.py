@@ -1,9 +1,9 @@
-"""The judge of attribute inference: learn from four fifths of the non-members, score the fifth."""
+"""The evaluator of attribute inference: learn from four fifths of the non-members, score the fifth."""
 
 import numpy as np
 
 from leaklab.data.folds import FOLDS
-from leaklab.data.schema import Table
+from leaklab.data.schema import NO_CLASS, Table
 from leaklab.metrics.bootstrap import Bootstrap, balanced_accuracy, unmeasured
 from leaklab.metrics.candidates import Candidates
 from leaklab.metrics.roc import Ranking
@@ -62,13 +62,14 @@ def evaluate(
         "groups": groups,
         "recalls": np.bincount(truth, strong == truth) / np.bincount(truth),
     }
-    if len(table.schema.columns[table.schema.sensitive or 0].categories) == 2:
+    if len(table.schema.attribute.categories) == 2:
         sides = (belief[truth == side].clip(0, 1) for side in (1, 0))
         output["guess_counts"] = np.array([np.histogram(side, GUESS_EDGES)[0] for side in sides])
     return output
 
 
 def _large_groups(table: Table, rows: Array) -> Array:
+    rows = rows[table.sensitive[rows] != NO_CLASS]
     _, first = np.unique(table.person_of_row[rows], return_index=True)
     return np.flatnonzero(np.bincount(table.sensitive[rows[first]]) >= MIN_PEOPLE)
 

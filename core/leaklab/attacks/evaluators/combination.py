@@ -12,29 +12,33 @@ from leaklab.data.folds import FOLDS
 from leaklab.metrics.bootstrap import Bootstrap, p_value
 from leaklab.metrics.candidates import Candidates
 from leaklab.metrics.leak_test import auc_p, rate_p, top_of_ranking
-from leaklab.metrics.roc import LIMITS, Ranking
+from leaklab.metrics.roc import LIMITS, Ranking, tail_shares
 from leaklab.utils.arrays import Array, Output, Progress
 
 RIDGE = 30
 MIN_FOR_TREES = 300
 """Members, and non-members, to learn from. With fewer, trees would mostly fit noise."""
-MAX_PER_RIVAL, ENOUGH = 3, 1_500
-"""The larger side is cut to this many times the smaller, but never to fewer than are enough."""
+MAX_RATIO, MIN_KEPT = 3, 1_500
+"""The larger side is cut to this many times the smaller, but to no fewer than `MIN_KEPT`."""
 MAX_PEOPLE = 15_000
 """That the trees learn from. More would add time and next to no accuracy."""
+STACKING_P = 0.05
+"""Fit the stacked model only if a feature's Bonferroni p-value on the training folds is lower."""
+TPR_WEIGHT = 0.25
+"""Scores are compared by their AUC plus this times their true-positive rate at 1%."""
 
 
 def stack(tails: Array, is_member: Array, known: Array, seed: int) -> Array:
     """Everyone's log odds of being a member, learnt from the `known` people alone.
 
     `tails` holds, for each score, the share of people who score higher. A logistic regression reads
-    each as a normal score and as a log, which stretches the top. Boosted trees then see its verdict
+    each as a normal score and as a log, which stretches the top. Boosted trees then see its output
     beside the rest, and the two are averaged.
     """
     from sklearn.ensemble import HistGradientBoostingClassifier
     from sklearn.linear_model import LogisticRegression
 
-    known = _evened(known, is_member, seed)
+    known = _downsampled(known, is_member, seed)
     truth, features = is_member[known], np.column_stack([special.ndtri(tails), np.log(tails) + 1])
     linear = LogisticRegression(C=1 / RIDGE, solver="newton-cholesky", tol=1e-3)
     odds = linear.fit(features[known], truth).decision_function(features)
@@ -56,19 +60,13 @@ def stack(tails: Array, is_member: Array, known: Array, seed: int) -> Array:
     return (odds + trees.fit(seen[chosen], is_member[chosen]).decision_function(seen)) / 2
 
 
-def _evened(known: Array, is_member: Array, seed: int) -> Array:
+def _downsampled(known: Array, is_member: Array, seed: int) -> Array:
     """Past a few non-members for each member, or the reverse, more teach next to nothing."""
     smaller, larger = sorted((np.flatnonzero(known & (is_member == k)) for k in (0, 1)), key=len)
     spare = np.random.default_rng(seed).permutation(larger)
     kept = known.copy()
-    kept[spare[max(MAX_PER_RIVAL * len(smaller), ENOUGH) :]] = False
+    kept[spare[max(MAX_RATIO * len(smaller), MIN_KEPT) :]] = False
     return kept
-
-
-WORTH_STACKING = 0.05
-"""A stack is tried for a fifth only if some signal has a corrected p below this in the rest."""
-TOP_WORTH = 0.25
-"""What the rate at 1% false positives counts for in a choice, beside the AUC."""
 
 
 def evaluate(
@@ -94,7 +92,7 @@ def evaluate(
 
 
 def combined_scores(candidates: Candidates, attack: Output) -> Array:
-    """The score of each candidate that `evaluate` judges."""
+    """The score of each candidate that `evaluate` reports on."""
     is_member, columns = candidates.is_member, _columns(candidates, attack)
     parts = candidates.splits(is_member)
     return cross_fit(*columns, is_member, parts, candidates.seed, lambda *_: None)
@@ -119,7 +117,7 @@ def cross_fit(
         merits = [_merit(column[known], is_member[known]) for column in plain.T]
         best = 1 - tails[:, np.argmax(merits)]
         scores[asked] = best[asked]
-        if not asked.any() or not _tells(tails[known], is_member[known]):
+        if not asked.any() or not _any_signal(tails[known], is_member[known]):
             continue
         # Stack j leaves out parts j and j + 1. So two leave out this part, and each of them can be
         # validated on the other part that it leaves out.
@@ -131,15 +129,6 @@ def cross_fit(
         if _merit(tried, is_member[checked]) > _merit(best[checked], is_member[checked]):
             scores[asked] = 1 - tail_shares((stacks[before] + stacks[k])[asked, None])[:, 0]
     return scores
-
-
-def tail_shares(values: Array) -> Array:
-    """For each value, the share of its column that is higher, with half of those that are equal."""
-    shares = np.zeros(values.shape)
-    for j, column in enumerate(values.T):
-        _, level, counts = np.unique(-column, return_inverse=True, return_counts=True)
-        shares[:, j] = (np.cumsum(counts) - counts / 2)[level] / len(column)
-    return shares
 
 
 def _columns(candidates: Candidates, attack: Output) -> tuple[Array, Array]:
@@ -155,15 +144,15 @@ def _by_person(candidates: Candidates, values: Array) -> Array:
 
 def _merit(scores: Array, is_member: Array) -> float:
     curve = Ranking(scores, is_member).curve()
-    return float(np.nan_to_num(curve.auc() + TOP_WORTH * curve.rate(0.01)))
+    return float(np.nan_to_num(curve.auc() + TPR_WEIGHT * curve.rate(0.01)))
 
 
-def _tells(tails: Array, is_member: Array) -> bool:
+def _any_signal(tails: Array, is_member: Array) -> bool:
     """Whether any column goes with membership, either way, after Bonferroni's correction."""
     centred, side = tails - tails.mean(axis=0), is_member - is_member.mean()
     variance = (centred**2).sum(axis=0) * side.var()
     chi_square = ((side @ centred) ** 2 / np.maximum(variance, 1e-12)).max()
-    return bool(special.chdtrc(1, chi_square) * tails.shape[1] < WORTH_STACKING)
+    return bool(special.chdtrc(1, chi_square) * tails.shape[1] < STACKING_P)
 
 
 def _exact_tests(

@@ -1,4 +1,4 @@
-"""The judge of any attack that ranks people by how likely they are to be members."""
+"""The evaluator of any attack that ranks people by how likely they are to be members."""
 
 import numpy as np
 
@@ -68,10 +68,10 @@ def _exposure(candidates: Candidates, scores: Array, ranking: Ranking) -> Output
     groups = [group.holds(table.values[rows]) for group in exposure_groups(table)]
     by_group = [[is_member[g].sum(), exposed[g].sum(), ranking.curve(g).auc()] for g in groups]
     top = np.argsort(-scores[is_member == 1], kind="stable")[:MOST_EXPOSED]
-    outsiders = np.sort(scores[is_member == 0])
+    non_members = np.sort(scores[is_member == 0])
     return {
         "exposure": np.array(by_group).reshape(-1, 3),
         "top_rows": rows[top],
         "top_scores": scores[top],
-        "top_rivals": len(outsiders) - np.searchsorted(outsiders, scores[top]),
+        "top_rivals": len(non_members) - np.searchsorted(non_members, scores[top]),
     }

@@ -1,7 +1,7 @@
-"""For each synthetic row, the few real rows that it may be a copy of, and the evidence.
+"""For each synthetic row, the few real rows that it may be a copy of, and the weight of evidence.
 
 Linkage weighs columns as if they were independent. Where they are not, agreeing in two is less of a
-coincidence than it looks, and this density says by how much.
+coincidence than it looks, and a Bayesian network of the real rows (`Density`) corrects for that.
 """
 
 from collections.abc import Iterator, Sequence
@@ -195,8 +195,8 @@ class Linker:
         everyone = (own * self.counts[real]).sum(axis=2, keepdims=True)
         # People past the last neighbour count as a few more like them.
         rivals = everyone - own + NEIGHBOURS / 3 * own.min(axis=2, keepdims=True)
-        default = np.log(POPULATION) + self._density.log_ratio(rows)[:, None]
-        odds = fit - np.logaddexp(top + np.log(rivals + 1e-300), default)
+        by_chance = np.log(POPULATION) + self._density.log_ratio(rows)[:, None]
+        odds = fit - np.logaddexp(top + np.log(rivals + 1e-300), by_chance)
         share = own / everyone
         claim = share**2 * self.counts[real]
         likelihood = np.logaddexp(0, np.logaddexp.reduce(odds) - np.log(len(COPYINGS)))

@@ -21,6 +21,7 @@ def predict(
     classes: int,
     leaf: float = 1,
     trees: int = TREES,
+    max_depth: int | None = None,
 ) -> Array:
     """Fit on these rows, each repeated `counts` times, and give a line for each query.
 
@@ -29,6 +30,8 @@ def predict(
     """
     order = np.argsort(labels, kind="stable")
     data = _training(inputs[order], labels[order].astype(float), counts[order], classes, leaf)
+    if max_depth is not None:
+        data = data._replace(max_depth=max_depth)
     if queries.shape[1] != inputs.shape[1]:
         raise ValueError("the queries must have the columns that the forest learns from")
     scratch, by_column = _scratch(data, len(queries)), np.ascontiguousarray(queries.T, float)
@@ -60,6 +63,7 @@ def _training(inputs: Array, labels: Array, counts: Array, classes: int, leaf: f
         classes=classes,
         tried=math.isqrt(len(values)) if classes else len(values),
         leaf=float(leaf),
+        max_depth=len(labels),
     )
 
 

@@ -5,6 +5,7 @@ import sklearn
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.tree import DecisionTreeRegressor
 
+from leaklab.data.features import Ranks
 from leaklab.models.forest import DRAWN, TREES, settled
 from leaklab.utils.arrays import Array
 
@@ -12,7 +13,15 @@ _TREES_AT_ONCE = 20
 
 
 def predict(
-    inputs: Array, labels: Array, counts: Array, queries: Array, seed: int, classes: int
+    inputs: Array,
+    labels: Array,
+    counts: Array,
+    queries: Array,
+    seed: int,
+    classes: int,
+    leaf: float = 1,
+    trees: int = TREES,
+    max_depth: int | None = None,
 ) -> Array:
     """As `histogram.predict`. It is grown a few trees at a time, so memory holds only those.
 
@@ -20,23 +29,28 @@ def predict(
     """
     kind = RandomForestClassifier if classes else RandomForestRegressor
     rng, total = np.random.RandomState(seed), int(counts.sum())
-    model = kind(_TREES_AT_ONCE, max_samples=total, random_state=rng)
-    inputs, queries = _within_32_bits(inputs), _within_32_bits(queries)
-    parts = np.zeros((TREES // _TREES_AT_ONCE, len(queries), classes or 1))
-    for part in parts:
-        model.fit(inputs, labels, counts)
+    model = kind(max_samples=total, max_depth=max_depth, random_state=rng)
+    if leaf > 1:  # `min_samples_leaf` would count distinct rows, and ignore their repeats.
+        model.set_params(min_weight_fraction_leaf=min(0.5, leaf / total))
+    inputs, queries = _for_single_precision(inputs, queries)
+    sizes = np.diff([*range(0, trees, _TREES_AT_ONCE), trees])
+    parts = np.zeros((len(sizes), len(queries), classes or 1))
+    for part, size in zip(parts, sizes, strict=True):
+        model.set_params(n_estimators=size).fit(inputs, labels, counts)
         if classes:  # A class that it never saw has probability 0.
             part[:, model.classes_.astype(np.intp)] = model.predict_proba(queries)
         else:
             part[:, 0] = model.predict(queries)
-    return settled(parts.mean(axis=0)[:, -1 if classes == 2 else 0 :], classes)
+    return settled(
+        np.average(parts, axis=0, weights=sizes)[:, -1 if classes == 2 else 0 :], classes
+    )
 
 
 def beliefs(
     values: Array, truth: Array, queries: Array, seed: int, leaf: int, balanced: bool
 ) -> Array:
     """As `attacker.beliefs`."""
-    values, queries = _within_32_bits(values), _within_32_bits(queries)
+    values, queries = _for_single_precision(values, queries)
     if values.shape[1] == 1 and truth.max() == 1:
         second = _on_a_line(values[:, 0], truth, queries[:, 0], seed, leaf, balanced)
         return np.column_stack([1 - second, second])
@@ -44,9 +58,10 @@ def beliefs(
     return forest.fit(values, truth).predict_proba(queries)
 
 
-def _within_32_bits(values: Array) -> Array:
+def _for_single_precision(inputs: Array, queries: Array) -> list[Array]:
     """scikit-learn's trees refuse a number, or a sum of them, that 32 bits cannot hold."""
-    return values.clip(-1e30, 1e30)
+    ranks = Ranks(inputs)
+    return [ranks.where_needed(rows).clip(-1e30, 1e30) for rows in (inputs, queries)]
 
 
 def _on_a_line(

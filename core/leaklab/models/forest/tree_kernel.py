@@ -1,4 +1,4 @@
-"""One fully grown tree, with splits found from histograms.
+"""One tree, with splits found from histograms.
 
 A histogram has a bin for every distinct value of its column, so no split point is approximate. A
 bin has a cell for each class's weight, or for a number its weight and its weighted sum. A split
@@ -29,7 +29,7 @@ from leaklab.utils.arrays import Array
 
 AT_ONCE = 4
 """The most columns whose histograms are filled in one pass over a node's rows."""
-NODE = 6
+NODE = 7
 """The numbers that describe a node on the stack."""
 
 
@@ -43,6 +43,7 @@ class Training(NamedTuple):
     classes: how many there are, or 0 for a number.
     tried: how many columns a node tries.
     leaf: the least weight in a leaf.
+    max_depth: the most splits between the root and a leaf.
     """
 
     cells: Array
@@ -54,6 +55,7 @@ class Training(NamedTuple):
     classes: int
     tried: int
     leaf: float
+    max_depth: int
 
 
 class Scratch(NamedTuple):
@@ -97,18 +99,18 @@ def add_tree(data: Training, scratch: Scratch, queries: Array, seed: int, votes:
         drawn += weight[k] > 0
     for k in range(questions):
         asked[k] = k
-    top = _push(stack, 0, 0, drawn, 0, questions, random(seed, 1), 0)
+    top = _push(stack, 0, 0, drawn, 0, questions, random(seed, 1), 0, 0)
     while top:
         top -= NODE
         start, end, first, last = stack[top], stack[top + 1], stack[top + 2], stack[top + 3]
-        seed, constant = stack[top + 4], stack[top + 5]
+        seed, constant, depth = stack[top + 4], stack[top + 5], stack[top + 6]
         node, count = offset(rows, start), end - start
         least, greatest = labels[node[0]], labels[node[count - 1]]
         lowest, highest = (int(least), int(greatest)) if classes else (0, 1)
 
         # As in scikit-learn, constant columns count as tried, but one that varies must be found.
         best, chosen, low, high, missing_side = -1.0, 0, 0, 0, 0
-        seen, varied = 0 if least < greatest else width, False
+        seen, varied = 0 if least < greatest and depth < data.max_depth else width, False
         while seen < width and (seen < data.tried or not varied):
             if not seen:
                 for k in range(width):
@@ -188,17 +190,25 @@ def add_tree(data: Training, scratch: Scratch, queries: Array, seed: int, votes:
         between = first + _divide_queries(
             offset(asked, first), last - first, spare, question, cut, missing_left
         )
-        top = _push(stack, top, middle, end, between, last, random(seed, 0), constant)
-        top = _push(stack, top, start, middle, first, between, random(seed, 1), constant)
+        top = _push(stack, top, middle, end, between, last, random(seed, 0), constant, depth + 1)
+        top = _push(stack, top, start, middle, first, between, random(seed, 1), constant, depth + 1)
 
 
 @inlined
 def _push(
-    stack: Pointer, top: int, start: int, end: int, first: int, last: int, seed: int, constant: int
+    stack: Pointer,
+    top: int,
+    start: int,
+    end: int,
+    first: int,
+    last: int,
+    seed: int,
+    constant: int,
+    depth: int,
 ) -> int:
-    """A node: its rows, its queries, its seed, and a bit for each column known to be constant."""
+    """A node: its rows, its queries, its seed, a bit for each constant column, and its depth."""
     stack[top], stack[top + 1], stack[top + 2] = start, end, first
-    stack[top + 3], stack[top + 4], stack[top + 5] = last, seed, constant
+    stack[top + 3], stack[top + 4], stack[top + 5], stack[top + 6] = last, seed, constant, depth
     return top + NODE * (last > first)
 
 

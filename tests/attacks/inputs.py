@@ -12,7 +12,7 @@ NUMBER = Column("number", "numeric")
 LETTER = Column("letter", "categorical", categories=tuple("abcdefgh"))
 
 
-def evidence(columns, candidates, synthetic=None, **parts):
+def attack_input(columns, candidates, synthetic=None, **parts):
     candidates = np.array(candidates, dtype=float)
     if synthetic is not None:
         parts["synthetic"], parts["counts"] = distinct(np.array(synthetic, dtype=float))
@@ -21,4 +21,4 @@ def evidence(columns, candidates, synthetic=None, **parts):
 
 
 def output(attack, *arguments, **parts):
-    return ATTACKS[attack].score(evidence(*arguments, **parts), quiet)
+    return ATTACKS[attack].score(attack_input(*arguments, **parts), quiet)
