@@ -13,7 +13,7 @@ def test_two_classes_on_paper():
     assert label.utility(truth, prediction) == pytest.approx((1 / 3 + 1) / 2)
     assert label.confidence(truth, prediction) == pytest.approx([0.9, 0.5, 0, 0.8])
     assert label.loss(truth, prediction) == pytest.approx(-np.log([0.9, 0.5, 1e-6, 0.8]))
-    assert label.sureness(truth, prediction)[:3] == pytest.approx(np.log([905 / 105, 1, 5 / 1005]))
+    assert label.logit(truth, prediction)[:3] == pytest.approx(np.log([905 / 105, 1, 5 / 1005]))
     assert label.if_seen(np.array([0, 0.5, 1])) == pytest.approx([0.7, 0.85, 1])
     assert label.certain(np.array([0.0, 1.0])).tolist() == [[0], [1]]
     assert label.loss(truth[:1], np.ones((1, 1))) == pytest.approx([1e-6], rel=1e-3)
@@ -38,7 +38,7 @@ def test_a_number_on_paper():
         r2_score(truth, prediction, sample_weight=weights)
     )
     assert label.loss(truth, prediction) == pytest.approx([0, 1, 0.25])
-    assert label.sureness(truth, prediction) == pytest.approx(-np.log([0.01, 1.01, 0.51]))
+    assert label.logit(truth, prediction) == pytest.approx(-np.log([0.01, 1.01, 0.51]))
     assert label.confidence(truth, prediction) == pytest.approx([1, 1 / 101, 1 / 51])
     assert np.isnan(label.utility(truth, prediction, np.array([0, 0, 1])))
 

@@ -95,7 +95,7 @@ def test_an_answer_depends_on_the_seed_and_not_on_who_else_is_asked():
 def test_saving_memory_changes_no_answer(monkeypatch):
     inputs, labels = table(300, 0)
     default = fit(inputs, labels, inputs, 0)
-    monkeypatch.setattr(histogram, "_MOST_CELLS", 1)
+    monkeypatch.setattr(histogram, "_MAX_CELLS", 1)
     np.testing.assert_array_equal(fit(inputs, labels, inputs, 0), default)
 
 

@@ -278,7 +278,7 @@ def test_one_fold_of_every_arm_comes_first_and_reference_models_wait(paths):
     assert cells[:4] == ["cart, fold 1", "identity, fold 1", "ctgan, fold 1", "identity, fold 2"]
     assert plan.goals[: len(plan.first)] == plan.first
     early = " ".join(task.stage for task in tasks.in_order(plan.first))
-    assert "cart, fold 1: judging the attack (mia)" in early
+    assert "cart, fold 1: evaluating the attack (mia)" in early
     assert "reference" not in early and "ctgan" not in early
 
 

@@ -9,8 +9,9 @@ from leaklab.attacks import ATTACKS
 from leaklab.attacks.base import Attack
 from leaklab.data.folds import outer_folds
 from leaklab.metrics.candidates import Candidates
+from leaklab.study.attack_steps import attack
 from leaklab.study.scores import leaks_frame
-from leaklab.study.steps import attack, count_copies
+from leaklab.study.steps import count_copies
 from tests.tables import ROLES, coded, compute, people, quiet
 
 

@@ -5,15 +5,14 @@ people. Common people are close to any table, so a low score here is no proof of
 """
 
 from collections.abc import Sequence
-from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
-from cachetools import LRUCache, cached
 
 from leaklab.attacks.base import Attack, AttackInput, Workload
 from leaklab.data.schema import Column, distinct, row_numbers
 from leaklab.utils.arrays import Array, Output, Progress
+from leaklab.utils.memo import memo
 
 CAVEAT = (
     "A good distance or density score is no proof of privacy: a table can sit far from every "
@@ -111,7 +110,7 @@ def _key(*arguments: object) -> str:
     return str(joblib.hash(arguments))
 
 
-@cached(LRUCache(16), key=_key, lock=Lock())
+@memo(16, key=_key)
 def _scan(
     points: tuple[Array, Array], rows: tuple[Array, Array], shares: Array, bandwidth: float
 ) -> Nearness:

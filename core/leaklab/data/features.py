@@ -63,7 +63,7 @@ class Ranks:
 
 
 def _fits_single_precision(values: Array) -> bool:
-    """Whether the typical gap between sorted values is far above rounding, at their typical size."""
+    """Whether the typical gap between sorted values is far above float32's rounding."""
     if len(values) < 2:
         return True
     size = np.abs(values)

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -184,8 +184,6 @@ class Target(Entry):
     options: tuple[str, ...] = ()
     reads_vectors: bool = False
     libraries: tuple[str, ...] = ("scikit-learn",)
-    settings: type[Settings] = Settings
-    chosen: dict[str, Any] = field(default_factory=dict)
 
 
 FOREST = Target(

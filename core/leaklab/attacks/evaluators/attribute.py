@@ -1,4 +1,4 @@
-"""The evaluator of attribute inference: learn from four fifths of the non-members, score the fifth."""
+"""Evaluate attribute inference: learn from four fifths of the non-members, score the fifth."""
 
 import numpy as np
 

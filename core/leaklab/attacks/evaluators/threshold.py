@@ -1,4 +1,4 @@
-"""The original study's evaluator of the loss attack: learn a rule on four splits, score the fifth."""
+"""Evaluate the loss attack as the original study does: learn on four splits, score the fifth."""
 
 import numpy as np
 
