@@ -18,6 +18,7 @@ _MODULES = [
     "dp",
     "mst",
     "aim",
+    "dp_supervised",
     "disjoint",
     "independent",
 ]

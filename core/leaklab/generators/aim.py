@@ -1,19 +1,24 @@
-"""OpenDP's AIM (McKenna et al. 2022): round by round, it measures the pair that it fits worst."""
+"""AIM (McKenna et al. 2022): round by round, it measures the pair of columns that it fits worst."""
 
 from functools import partial
 
+import numpy as np
 from pydantic import Field
 
+from leaklab.generators import mst
 from leaklab.generators.base import Generator, Training
-from leaklab.generators.mst import LIBRARIES, MstSettings
-from leaklab.generators.private import Cells, privacy_notes
+from leaklab.generators.private import PrivateSettings, binned_table, privacy_notes
+from leaklab.generators.private.graphical_model import JunctionTree
+from leaklab.generators.private.marginals import MIN_SAMPLE, SELECTION_SHARE
 from leaklab.utils.arrays import Output, Progress
 
-MEGABYTES = 0.5
-"""The model's size, unless the table is very wide. Fitting takes time in proportion."""
+MAX_CELLS = 65_536
+"""The model's size beyond its single columns. Fitting takes time in proportion."""
+ROUND_ITERATIONS = 60
+"""A rough fit is enough to select the next pair."""
 
 
-class AimSettings(MstSettings):
+class AimSettings(PrivateSettings):
     rounds: int = Field(
         default=2,
         ge=1,
@@ -26,16 +31,31 @@ class AimSettings(MstSettings):
 def generate(
     training: Training, settings: AimSettings, seed: int, progress: Progress, epsilon: float
 ) -> Output:
-    from opendp.extras.mbi import AIM
-
-    from leaklab.generators.opendp_wrapper import synthesise
-
-    sizes = Cells(training.schema, settings.bins).sizes
-    rounds = settings.rounds * len(sizes)
-    # The first round may fill its share of the size, and stops if single columns already do.
-    size = max(MEGABYTES, rounds * 2 * sum(sizes) * 8 / 2**20)
-    algorithm = partial(AIM, queries=2, rounds=rounds, max_size=size)
-    return synthesise(algorithm, training, settings.bins, seed, progress, epsilon, settings.delta)
+    table = binned_table(training, settings, seed, epsilon)
+    accountant, sizes = table.accountant, np.array(table.sizes)
+    table.measure_columns(mst.COLUMNS_SHARE * accountant.left)
+    allowed = np.triu(np.outer(sizes > 1, sizes > 1), 1)
+    share = accountant.left / (settings.rounds * len(sizes))
+    model = table.fit(ROUND_ITERATIONS)
+    while accountant.left > 1e-9 and allowed.any():
+        progress(1 - accountant.left, f"fitting {len(table.marginals)} marginals")
+        if accountant.left < 2 * share:
+            share = accountant.left
+        measuring = share * (1 - SELECTION_SHARE)
+        scores = table.pair_scores(model, accountant.deviation(1, measuring))
+        pair = table.select_pair(scores, allowed, share * SELECTION_SHARE)
+        cliques = [*(marginal.clique for marginal in table.marginals), pair]
+        if JunctionTree(table.sizes, cliques).cells > MAX_CELLS + sizes.sum():
+            allowed[pair] = False
+            continue
+        before = table.histogram(model.sample(MIN_SAMPLE, table.rng), pair) / MIN_SAMPLE
+        [measured] = table.measure([pair], measuring)
+        model = table.fit(ROUND_ITERATIONS)
+        # Where a measurement taught less than its own noise, later ones get half the noise.
+        if np.abs(model.shares(pair) - before).mean() <= np.sqrt(2 / np.pi) * measured.deviation:
+            share *= 4
+    drawn = table.fit().sample(accountant.people * training.repeats, table.rng)
+    return {"rows": table.decode(drawn)}
 
 
 ENTRY = Generator(
@@ -43,16 +63,16 @@ ENTRY = Generator(
     title="AIM (private)",
     explanation="Round by round, privately measures the pair of columns that it fits worst, with "
     "(ε, δ)-differential privacy. It is slower than MST, and usually fits better.",
-    phrase="OpenDP's AIM over pairs of columns, with (ε, δ)-differential privacy",
+    phrase="AIM over pairs of columns, with (ε, δ)-differential privacy through OpenDP",
     colour="wine",
     generate=generate,
-    seconds=lambda work: 4 + 0.006 * work.columns**3 + 2e-7 * work.rows * work.columns,
-    memory=lambda work: 5e8,
+    seconds=lambda work: 0.5 + 0.001 * work.columns**3 + 2e-7 * work.rows * work.columns,
+    memory=mst.ENTRY.memory,
     settings=AimSettings,
     axes=("epsilon",),
     private=True,
     slow=True,
-    notes=privacy_notes("aim"),
-    libraries=LIBRARIES,
-    extra="dp",
+    notes=partial(privacy_notes, "aim"),
+    version=2,
+    libraries=("opendp",),
 )

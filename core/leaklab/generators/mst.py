@@ -1,34 +1,30 @@
-"""OpenDP's MST (McKenna, Miklau and Sheldon 2021): a private tree of pairs of columns."""
+"""MST (McKenna, Miklau and Sheldon 2021): noisy counts over a private tree of pairs of columns.
 
-from pydantic import Field
+Pairs are scored as in AIM, so that a pair with many bins, whose counts noise would drown, loses.
+"""
+
+from functools import partial
 
 from leaklab.generators.base import Generator, Training
-from leaklab.generators.private import Bins, privacy_notes
+from leaklab.generators.private import PrivateSettings, binned_table, privacy_notes
 from leaklab.utils.arrays import Output, Progress
-from leaklab.utils.settings import Settings
 
-LIBRARIES = ("mbi", "opendp", "polars")
-
-
-class MstSettings(Settings):
-    bins: Bins = 16
-    delta: float = Field(
-        default=1e-6,
-        ge=1e-15,
-        le=1e-3,
-        title="δ",
-        description="The guarantee is (ε, δ)-differential privacy. Keep δ well below 1 / N.",
-    )
+COLUMNS_SHARE = 0.25
+"""Of the budget that the domains leave, for single columns. The rest is for pairs."""
 
 
 def generate(
-    training: Training, settings: MstSettings, seed: int, progress: Progress, epsilon: float
+    training: Training, settings: PrivateSettings, seed: int, progress: Progress, epsilon: float
 ) -> Output:
-    from opendp.extras.mbi import MST
-
-    from leaklab.generators.opendp_wrapper import synthesise
-
-    return synthesise(MST, training, settings.bins, seed, progress, epsilon, settings.delta)
+    table = binned_table(training, settings, seed, epsilon)
+    accountant = table.accountant
+    table.measure_columns(COLUMNS_SHARE * accountant.left)
+    progress(0.2, "selecting pairs of columns")
+    varying = [i for i, size in enumerate(table.sizes) if size > 1]
+    table.measure_forest(varying, len(varying) - 1, accountant.left)
+    progress(0.6, "fitting the marginals")
+    drawn = table.fit().sample(accountant.people * training.repeats, table.rng)
+    return {"rows": table.decode(drawn)}
 
 
 ENTRY = Generator(
@@ -36,16 +32,16 @@ ENTRY = Generator(
     title="MST (private)",
     explanation="Privately picks a tree of the most related pairs of columns, and samples from "
     "their noisy counts, with (ε, δ)-differential privacy.",
-    phrase="OpenDP's MST, with (ε, δ)-differential privacy",
+    phrase="MST, with (ε, δ)-differential privacy through OpenDP",
     colour="indigo",
     generate=generate,
-    seconds=lambda work: 4 + 0.02 * work.columns**2 + 2e-7 * work.rows * work.columns,
-    memory=lambda work: 4e8,
-    settings=MstSettings,
+    seconds=lambda work: 0.5 + 0.002 * work.columns**2 + 2e-7 * work.rows * work.columns,
+    memory=lambda work: 1e8 + 40 * (work.width + 16 * work.columns) ** 2,
+    settings=PrivateSettings,
     axes=("epsilon",),
     private=True,
     slow=True,
-    notes=privacy_notes("mst"),
-    libraries=LIBRARIES,
-    extra="dp",
+    notes=partial(privacy_notes, "mst"),
+    version=2,
+    libraries=("opendp",),
 )

@@ -1,0 +1,222 @@
+"""Each column's bins, from its declared domain or else chosen privately.
+
+Nothing that the schema read off the rows is used for an undeclared column: not its categories, its
+bounds, or whether it is whole or has missing values. Instead:
+
+1. A category, a very common number or "missing" is kept if its noisy count passes a threshold.
+2. The other numbers get a scale: the width of the narrowest interval that holds half of them.
+3. They get a location: the fullest interval of that width whose noisy count passes a threshold
+   (after Karwa and Vadhan 2018). So the column's unit and origin do not matter.
+4. Their range is two private quantiles, over a fixed grid around that location.
+"""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from leaklab.data.schema import WITHHELD, Column, Schema
+from leaklab.utils.arrays import Array
+
+if TYPE_CHECKING:
+    from leaklab.generators.private.accountant import Accountant, Statistic
+
+MIN_SHARE, MAX_SHARE = 0.1, 0.5
+"""Of the budget, for undeclared domains. It is the least that keeps a value of 1% of the people."""
+THRESHOLD_DEVIATIONS = 5.5
+"""About where the threshold falls, in standard deviations of the noise."""
+COMMON_VALUE_SHARE = 0.04
+"""Of the budget, to look for a very common value in each declared number."""
+MIN_COMMON = 0.05
+"""The share of people from which a number has a bin of its own."""
+MIN_RANGE_DEVIATIONS = 14
+"""With fewer people than this, in deviations of the noise, a scale would be picked at random."""
+WIDTHS = 2.0 ** np.arange(-130, 110)
+GRID = np.linspace(-12, 12, 481)
+"""A range's ends are `location + width * sinh(t)`, for t on this grid."""
+
+
+@dataclass(frozen=True, eq=False)
+class Bins:
+    """One column's bins: single `values`, then the ranges between `edges`, then one for the rest.
+
+    The last exists only where the domain is `partial`, and no synthetic row is drawn from it.
+    `blank` is the column's output if it has no other bin.
+    """
+
+    values: Array
+    edges: Array = field(default_factory=lambda: np.zeros(0))
+    whole: bool = False
+    partial: bool = False
+    blank: float = np.nan
+
+    @property
+    def known(self) -> int:
+        """The number of bins whose values are known."""
+        return len(self.values) + len(self.edges[1:])
+
+    @property
+    def size(self) -> int:
+        return self.known + self.partial
+
+    def encode(self, column: Array) -> Array:
+        """Each value's bin. A number beyond the edges is in the nearest range."""
+        bins = np.full(len(column), self.size - 1)
+        if len(self.edges):
+            inside = len(self.values) + np.digitize(column, self.edges[1:-1])
+            bins = np.where(np.isnan(column), bins, inside)
+        for k, value in enumerate(self.values):
+            bins[np.isnan(column) if np.isnan(value) else column == value] = k
+        return bins
+
+    def decode(self, bins: Array, rng: np.random.Generator) -> Array:
+        """A value from each bin. The bin for the rest takes those of other rows."""
+        if not self.known:
+            return np.full(len(bins), self.blank)
+        donors = bins[bins < self.known] if bins.min() < self.known else np.arange(self.known)
+        bins = np.where(bins < self.known, bins, rng.choice(donors, len(bins)))
+        low, high = (np.append(self.values, ends)[bins] for ends in (self.edges[:-1], self.edges[1:]))
+        drawn = low + rng.random(len(bins)) * (high - low)
+        if self.whole:
+            drawn = np.floor(drawn)
+        elif len(self.edges) and (narrowest := np.diff(self.edges).min()):
+            drawn = drawn.round(2 - int(np.floor(np.log10(narrowest)))).clip(low, high)
+        return np.where(bins < len(self.values), low, drawn)
+
+
+def undeclared_columns(schema: Schema) -> list[int]:
+    """The positions of the columns whose domains must be chosen privately.
+
+    A label's two classes are the study's question, so they count as known.
+    """
+    binary_label = schema.labelled and len(schema.columns[-1].categories) == 2
+    columns = schema.columns[: len(schema.columns) - binary_label]
+    return [i for i, c in enumerate(columns) if not (schema.public_domain or c.declared)]
+
+
+def choose_bins(schema: Schema, accountant: "Accountant", count: int) -> list[Bins]:
+    """Every column's bins, with up to `count` ranges for a number or a date."""
+    undeclared = undeclared_columns(schema)
+    found = _private_bins(schema, undeclared, accountant, count) if undeclared else {}
+    declared = {i: _declared_bins(c, count) for i, c in enumerate(schema.columns) if i not in found}
+    coarse = [i for i, bins in declared.items() if (np.diff(bins.edges) > bins.whole).any()]
+    for i in coarse:
+        common = _common_value(schema.columns[i], i, accountant, COMMON_VALUE_SHARE / len(coarse))
+        declared[i] = replace(declared[i], values=np.append(common, declared[i].values))
+    return [(found | declared)[i] for i in range(len(schema.columns))]
+
+
+def _declared_bins(column: Column, count: int) -> Bins:
+    if column.bounds is None:
+        return Bins(np.arange(len(column.categories), dtype=float))
+    low, high = column.bounds
+    edges = np.linspace(low, high + column.integer, count + 1)
+    edges = np.unique(edges.round()) if column.integer else edges
+    return Bins(np.full(int(column.has_missing), np.nan), edges, column.integer)
+
+
+def _common_value(column: Column, i: int, accountant: "Accountant", share: float) -> float:
+    """The commonest of a declared range's ends and round numbers. A wrong pick is an empty bin."""
+    assert column.bounds
+    low, high = column.bounds
+    decimals = 2 - int(np.floor(np.log10(high - low)))
+    evenly = np.linspace(low, high, 2_001).round(min(decimals, 0) if column.integer else decimals)
+    candidates = np.unique([low, high, *evenly.clip(low, high)])
+    # Where noise decides, the likeliest candidates should win.
+    head_start = 3 * accountant.deviation(1, share) * np.isin(candidates, [low, 0])
+
+    def counts(rows: Array) -> Array:
+        ordered = np.sort(rows[:, i])
+        below, up_to = (ordered.searchsorted(candidates, side) for side in ("left", "right"))
+        return up_to - below + head_start
+
+    return float(candidates[accountant.best(counts, 1, share)])
+
+
+def _private_bins(
+    schema: Schema, positions: list[int], accountant: "Accountant", count: int
+) -> dict[int, Bins]:
+    numeric = [i for i in positions if not schema.columns[i].categorical]
+    people, queries = accountant.people, len(positions) + 4 * len(numeric)
+    needed = (THRESHOLD_DEVIATIONS * accountant.deviation(queries, 1) / (0.01 * people)) ** 2
+    share = float(np.clip(needed, MIN_SHARE, MAX_SHARE)) / queries
+    frequent = accountant.frequent_values(
+        lambda rows: rows[:, positions], len(positions), share * len(positions)
+    )
+    found, remaining = {}, {}
+    for i, counts in zip(positions, frequent, strict=True):
+        if i in numeric:
+            counts = {v: n for v, n in counts.items() if n >= MIN_COMMON * people or np.isnan(v)}
+            remaining[i] = people - sum(counts.values())
+        is_label = schema.labelled and i == len(schema.columns) - 1
+        blank = WITHHELD if i not in numeric else 0.0 if is_label else np.nan
+        found[i] = Bins(np.sort(list(counts)), partial=True, blank=blank)
+
+    def others(i: int, rows: Array) -> Array:
+        return np.where(np.isin(rows[:, i], singles[i]), np.nan, rows[:, i])
+
+    singles, noise = {i: found[i].values for i in numeric}, accountant.deviation(1, share)
+    widths = {
+        i: WIDTHS[accountant.best(lambda rows, i=i: _width_scores(others(i, rows)), 1, share)]  # type: ignore[misc]
+        for i in numeric
+        if remaining[i] >= MIN_RANGE_DEVIATIONS * noise
+    }
+    if not widths:
+        return found
+
+    def intervals(rows: Array) -> Array:
+        """Twice the interval's number, plus 1 for a value with a fraction."""
+        values = np.column_stack([others(i, rows) for i in widths])
+        return 2 * np.floor(values / list(widths.values())) + (values % 1 > 0)
+
+    located = accountant.frequent_values(intervals, len(widths), share * len(widths))
+    for (i, width), counts in zip(widths.items(), located, strict=True):
+        if keys := [key for key in counts if not np.isnan(key)]:
+            location = (max(keys, key=counts.__getitem__) // 2 + 0.5) * width
+            tail = float(np.clip(4 * noise / remaining[i], 0.002, 0.25))
+            ends = _quantiles(partial(others, i), location, width, tail, accountant, share)
+            whole = not any(key % 2 for key in keys)
+            edges = _edges(ends, location, width, tail, count)
+            edges = np.unique([*np.ceil(edges[:-1]), np.ceil(edges[-2:] + [1, 0]).max()]) if whole else edges
+            found[i] = replace(found[i], edges=edges, whole=whole)
+    return found
+
+
+def _width_scores(column: Array) -> Array:
+    """Highest for the first of `WIDTHS` at which an interval holds half of the values."""
+    values = np.sort(column[~np.isnan(column)])
+    held = [
+        (values.searchsorted(values + width, "right") - np.arange(len(values))).max(initial=0)
+        for width in WIDTHS
+    ]
+    beyond_half = np.array([0, *held]) - len(values) / 2
+    return np.minimum(beyond_half[1:], -beyond_half[:-1])
+
+
+def _quantiles(
+    column: "Statistic", location: float, width: float, tail: float, accountant: "Accountant", share: float
+) -> list[float]:
+    """The points of `GRID` beyond which a share `tail` of the values lies, below and above."""
+    candidates = location + width * np.sinh(GRID)
+    # All candidates beyond the last value score the same, so the nearer ones are preferred.
+    penalty = accountant.deviation(1, share) * np.abs(GRID)
+
+    def scores(quantile: float, rows: Array) -> Array:
+        values = np.sort(column(rows))
+        values = values[~np.isnan(values)]
+        excess = np.append(0, values.searchsorted(candidates, "right")) - quantile * len(values)
+        return np.minimum(excess[1:], -excess[:-1]) - penalty
+
+    return sorted(GRID[accountant.best(partial(scores, q), 1, share)] for q in (tail, 1 - tail))
+
+
+def _edges(ends: list[float], location: float, width: float, tail: float, count: int) -> Array:
+    """Ranges that widen away from the location, with room for the tails beyond the quantiles."""
+    low, high = ends[0] - (GRID[1] - GRID[0]), ends[1]
+    room = (high - low) * tail / (1 - 2 * tail)
+    lowest = low - room
+    if location + width * np.sinh(ends[0]) >= 0:  # An amount or an age does not turn negative.
+        lowest = max(lowest, np.arcsinh(-location / width))
+    edges = location + width * np.sinh(np.linspace(lowest, high + room, count + 1))
+    return (edges if lowest == low - room else np.append(0, edges[1:])).clip(-1e36, 1e36)

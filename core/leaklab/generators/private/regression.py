@@ -1,0 +1,133 @@
+"""A differentially private regression of the label, and synthetic labels drawn from it."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from leaklab.data.schema import Schema
+from leaklab.generators.private.graphical_model import GraphicalModel
+from leaklab.generators.private.marginals import MIN_SAMPLE, BinnedTable, once_per_table
+from leaklab.utils.arrays import Array
+
+BUMPS = 5
+"""A number becomes this many overlapping features, spread over its quantiles."""
+MIN_DEVIATIONS = 2
+"""A value has a feature only if its count is this many deviations of the noise above zero."""
+LENGTH = 2.0
+"""A typical row's features have this length. Gradients are clipped to length 1."""
+RATE, MOMENTUM = 2.0, 0.8
+WHITEN = 0.25
+BALANCE = 1.0
+SHARPEN = 1.0
+ROWS_AT_ONCE = 10_000
+
+
+class Features:
+    """Rows as centred vectors. They depend on the members only through the noisy `model`."""
+
+    def __init__(self, schema: Schema, table: BinnedTable, model: GraphicalModel) -> None:
+        self._bins = table.bins[:-1]
+        self._shares = [model.shares((i,)) for i in range(len(self._bins))]
+        self._least = MIN_DEVIATIONS * table.marginals[0].deviation
+        sample = self._raw(table.decode(model.sample(MIN_SAMPLE, table.rng)))
+        self._centre = sample.mean(axis=0)
+        self.width = len(self._centre)
+        centred = sample - self._centre
+        values, vectors = np.linalg.eigh(centred.T @ centred / len(sample))
+        self._mix = vectors * (values + 0.02) ** -WHITEN
+        self._mix *= LENGTH / (np.sqrt(np.square(centred @ self._mix).sum(axis=1).mean()) or 1)
+
+    def of(self, rows: Array) -> Array:
+        """The last feature is a constant, for the intercept."""
+        vectors = (self._raw(rows) - self._centre) @ self._mix
+        return np.column_stack([vectors, np.full(len(rows), LENGTH / 3)])
+
+    def predict(self, rows: Array, weights: Array) -> Array:
+        batches = np.array_split(rows, len(rows) // ROWS_AT_ONCE + 1)
+        return np.concatenate([self.of(batch) @ weights for batch in batches])
+
+    def _raw(self, rows: Array) -> Array:
+        blocks = []
+        for bins, shares, values in zip(self._bins, self._shares, rows.T, strict=False):
+            found, singles = bins.encode(values), len(bins.values)
+            blocks.append(found[:, None] == np.flatnonzero(shares[:singles] > self._least))
+            if (ranges := shares[singles : bins.known]).sum() > self._least:
+                quantiles = np.interp(values, bins.edges, np.append(0, ranges.cumsum())) / ranges.sum()
+                bumps = 1 - np.abs((BUMPS - 1) * quantiles[:, None] - np.arange(BUMPS))
+                in_range = (found >= singles) & (found < bins.known)
+                blocks.append(np.where(in_range[:, None], bumps.clip(min=0), 0))
+        return np.concatenate(blocks, axis=1, dtype=float)
+
+
+def draw_classes(table: BinnedTable, features: Features, rows: Array, steps: int) -> Array:
+    """Labels for `rows` from a multinomial regression, in the shares of the labels they have."""
+    classes, counts = np.unique(rows[:, -1], return_counts=True)
+    shares = counts / len(rows)
+    importance = (shares.clip(min=0.05).min() / shares.clip(min=0.05)) ** BALANCE
+
+    def errors(logits: Array, labels: Array) -> Array:
+        truth = labels[:, None] == classes
+        return (_softmax(logits) - truth) * (truth @ importance)[:, None]
+
+    weights = _descend(table, features, errors, len(classes), steps, table.accountant.left)
+    logits = SHARPEN * features.predict(rows, weights)
+    for _ in range(30):  # Shift the intercepts until the classes have their shares.
+        logits += np.log(shares / _softmax(logits).mean(axis=0))
+    return classes[(logits + table.rng.gumbel(size=logits.shape)).argmax(axis=1)]
+
+
+def draw_numbers(table: BinnedTable, features: Features, rows: Array, steps: int) -> Array:
+    """The labels of `rows`, dealt out again in the order of a linear regression plus its error."""
+    accountant, ordered = table.accountant, np.sort(rows[:, -1])
+
+    def standard(labels: Array) -> Array:
+        return (labels.clip(ordered[0], ordered[-1]) - ordered.mean()) / ordered.std()
+
+    def errors(predicted: Array, labels: Array) -> Array:
+        return (predicted - standard(labels)[:, None]) / 2
+
+    weights = _descend(table, features, errors, 1, steps, 0.95 * accountant.left)
+
+    def squared_error(members: Array) -> Array:
+        squares = (2 * errors(features.predict(members, weights), members[:, -1])) ** 2
+        return squares.clip(max=4).sum(axis=0)
+
+    [total] = accountant.vector(squared_error, 1, 4, accountant.left)
+    deviation = np.sqrt(np.clip(total / accountant.people, 0, 1))
+    drawn = table.rng.normal(features.predict(rows, weights)[:, 0], deviation)
+    return ordered[drawn.argsort().argsort()]
+
+
+def _descend(
+    table: BinnedTable,
+    features: Features,
+    errors: Callable[[Array, Array], Array],
+    outputs: int,
+    steps: int,
+    share: float,
+) -> Array:
+    """Full-batch gradient descent with momentum. Returns the mean weights of the last half.
+
+    `errors(predictions, labels)` is the gradient of each person's loss at their predictions.
+    """
+    accountant, vectors = table.accountant, once_per_table(features.of)
+    lengths = once_per_table(lambda members: np.linalg.norm(vectors(members), axis=1))
+
+    def gradient(weights: Array, members: Array) -> Array:
+        error = errors(vectors(members) @ weights, members[:, -1])
+        error /= np.maximum(1, lengths(members) * np.linalg.norm(error, axis=1))[:, None]
+        return (vectors(members).T @ error).ravel()
+
+    path, velocity = [np.zeros((features.width + 1, outputs))], 0.0
+    for _ in range(steps):
+        # Replacing a person takes one gradient of length 1 out of the sum, and puts another in.
+        noisy = accountant.vector(partial(gradient, path[-1]), path[-1].size, 2, share / steps)
+        velocity = MOMENTUM * velocity + noisy.reshape(-1, outputs) / accountant.people
+        path.append(path[-1] - RATE * velocity)
+    return np.mean(path[steps // 2 + 1 :], axis=0)
+
+
+def _softmax(logits: Array) -> Array:
+    odds = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -50))
+    return odds / odds.sum(axis=1, keepdims=True)
