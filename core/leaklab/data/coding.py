@@ -69,7 +69,10 @@ def code_rows(dataset: Dataset, roles: Roles) -> Table:
     for position, name in enumerate(roles.columns):
         try:
             column, matrix[:, position] = _code_column(name, dataset, roles, notes)
-            columns.append(replace(column, description=dataset.titles.get(name, "")))
+            domain = dataset.domains.get(name)
+            declared = domain is not None and set(column.categories) in (set(), set(domain))
+            title = dataset.titles.get(name, "")
+            columns.append(replace(column, description=title, declared=declared))
         except InputError as error:
             problems += error.problems
     raise_if_errors(problems)

@@ -72,6 +72,8 @@ class Fold:
     @cached_property
     def fingerprint(self) -> str:
         digest = hashlib.sha256(f"{self.table.fingerprint}/{self.n}/{len(self.test)}".encode())
+        if not self.table.schema.public_domain:  # Private generators must choose the other domains.
+            digest.update(bytes(column.declared for column in self.table.schema.columns))
         digest.update(np.concatenate([self.training, self.test]).astype("<i8").data)
         return digest.hexdigest()[:24]
 

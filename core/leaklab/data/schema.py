@@ -12,6 +12,11 @@ from leaklab.utils.arrays import Array
 
 Kind = Literal["numeric", "categorical", "date"]
 NO_CLASS = -1
+WITHHELD = 0.25
+"""The code in a categorical column of which a private generator could release no category.
+
+It equals no real code and is written as missing. Truncated, it is a constant input for models.
+"""
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,7 @@ class Column:
     A numeric column holds floats, and a date holds days since 1970. Both use NaN for missing.
     `bounds` is the range of a numeric or date column. An audit merges no categories, so a column
     with very many has a smaller number of `slots` for one-hot vectors and contingency tables.
+    `declared` says that all this comes from a declared domain, and none of it from the rows.
     """
 
     name: str
@@ -32,6 +38,7 @@ class Column:
     has_missing: bool = False
     description: str = ""
     slots: int = 0
+    declared: bool = False
 
     @property
     def categorical(self) -> bool:
@@ -49,7 +56,8 @@ class Column:
     def decode(self, values: Array) -> pd.Series:
         """The values as a person would read them."""
         if self.categorical:
-            return pd.Series(np.array(self.categories, dtype=object)[values.astype(np.intp)])
+            names = np.array(self.categories, dtype=object)[values.astype(np.intp)]
+            return pd.Series(np.where(values == WITHHELD, None, names))
         if self.kind == "date":
             seconds = pd.Series(np.round(values * 86_400)).astype("Int64")
             return pd.to_datetime(seconds, unit="s", errors="coerce")

@@ -11,6 +11,7 @@ import pyarrow as pa
 from leaklab.data.coding import Coded
 from leaklab.data.column_format import ColumnFormat, decimals_needed
 from leaklab.data.dataset import DAY, MISSING, as_categories, as_dates, as_numbers
+from leaklab.data.schema import WITHHELD
 from leaklab.utils.arrays import Array
 from leaklab.utils.phrases import listed
 
@@ -97,7 +98,8 @@ class SourceFormat:
                     names = names.astype("category")
                 else:
                     names = names.astype(real.dtype)
-                columns[column.name] = names.array.take(coded.astype(np.intp))
+                places = np.where(coded == WITHHELD, -1, coded).astype(np.intp)
+                columns[column.name] = names.array.take(places, allow_fill=True)
             elif column.kind == "date":
                 columns[column.name] = as_dates(
                     np.round(coded.round() * DAY if column.integer else coded * DAY)

@@ -65,12 +65,13 @@ class Workload:
 
 @dataclass(frozen=True)
 class Use:
-    """One arm's use of a generator, for its notes."""
+    """The table and the settings that a generator runs with, from which it words its notes."""
 
     schema: Schema
     settings: Any
     n: int
     repeats: int
+    epsilon: float | None = None
 
 
 def copying_seconds(work: Workload) -> float:
@@ -103,13 +104,11 @@ class Generator(Entry):
     slow: reference models cannot afford it, and use a stand-in.
     real_rows: its output is real rows, repeated.
     needs_others: it reads `Training.others`.
+    needs_label: its table is made for predicting the label.
     train: for a resumable fit, `train(training, settings, seed, progress, epochs, checkpoint) ->
         checkpoint`. `generate` then receives the `checkpoint` in place of `epochs`.
     train_settings: the part of `settings` that `train` reads. Changing the rest retrains nothing.
-    extra: the optional install that provides its first library.
     notes: what a reader must be told about the arms that use it.
-    origin: for a plug-in, the file or the package that it comes from.
-    renew: for a plug-in, it gives the entry with the version that its code has now.
     """
 
     generate: Callable[..., Output]
@@ -118,7 +117,6 @@ class Generator(Entry):
     colour: str = ""
     seconds: Callable[[Workload], float] = preparing_seconds
     memory: Callable[[Workload], float] = lambda work: 0
-    settings: type[Settings] = Settings
     axes: tuple[str, ...] = ()
     loss_names: tuple[str, ...] = ()
     device: Callable[[], str] | None = None
@@ -126,13 +124,7 @@ class Generator(Entry):
     slow: bool = False
     real_rows: bool = False
     needs_others: bool = False
+    needs_label: bool = False
     train: Callable[..., Output] | None = None
     train_settings: type[Settings] | None = None
-    extra: str | None = None
     notes: Callable[[Sequence[Use]], Iterable[str]] = lambda uses: ()
-    origin: str = ""
-    renew: Callable[["Generator"], "Generator"] = lambda entry: entry
-
-    @property
-    def plug_in(self) -> bool:
-        return bool(self.origin)

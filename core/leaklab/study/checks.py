@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from importlib.util import find_spec
 from typing import Any
 
 from leaklab.adversarial.defences import DEFENCES
@@ -73,10 +72,6 @@ def problems(study: Study, table: Table, arms: Sequence[Arm]) -> Iterator[str]:
         )
     if (count := len(arms) * len(study.seeds)) > MAX_ARMS:
         yield f"These lists multiply to {count:,} arms, and the most is {MAX_ARMS}."
-    for name in filter(None, [*study.generators, study.reference_generator]):
-        generator = GENERATORS[name]
-        if generator.extra and find_spec(generator.libraries[0]) is None:
-            yield f"{name} needs the {generator.extra} extra: pip install '.[{generator.extra}]'"
     yield from too_large(worker_bytes(table, arms, study.attacks))
 
 
@@ -190,7 +185,13 @@ def study_notes(study: Study, table: Table, arms: Sequence[Arm]) -> Iterator[str
         )
     for name in study.generators:
         uses = [
-            Use(table.schema, study.generator_settings(name, **a.own_settings), a["n"], a.repeats)
+            Use(
+                table.schema,
+                study.generator_settings(name, **a.own_settings),
+                a["n"],
+                a.repeats,
+                a.get("epsilon"),
+            )
             for a in arms
             if a["generator"] == name
         ]
