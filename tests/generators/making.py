@@ -2,10 +2,25 @@
 
 import numpy as np
 
-from leaklab.data.folds import outer_folds
+from leaklab.data.folds import Fold, outer_folds
 from leaklab.generators import GENERATORS
 from leaklab.study import steps
 from tests.tables import coded, quiet
+
+PRIVATE = [name for name, generator in GENERATORS.items() if generator.private]
+
+
+def everyone(table):
+    """A fold in which everyone is a member."""
+    rows = np.arange(len(table.values))
+    return Fold(table, rows, rows[:10], table.headcount)
+
+
+def synthetic_frame(name, frame, **given):
+    """A generator's output on all of a frame. `given` holds the table's roles and `make`'s."""
+    roles = {key: given.pop(key) for key in ("label", "positive", "domains") if key in given}
+    table = coded(frame, **roles)
+    return table.schema.decode(make(name, everyone(table), **given)["rows"])
 
 
 def fold_of(frame, n, **roles):

@@ -37,7 +37,7 @@ def fold(kind):
 
 @cache
 def made(name, kind):
-    return make(name, fold(kind))
+    return make(name, fold(kind), epsilon=1000)
 
 
 def same(first, second):
@@ -77,7 +77,8 @@ def test_its_rows_fit_the_schema(name, kind):
         if column.categorical:
             assert set(values) <= set(range(len(column.categories)))
         else:
-            assert column.bounds[0] <= known.min() and known.max() <= column.bounds[1]
+            inside = column.bounds[0] <= known.min() and known.max() <= column.bounds[1]
+            assert inside or GENERATORS[name].private  # Bounds are single people's values.
             assert not column.integer or same(known, known.round())
 
 
@@ -95,8 +96,8 @@ def test_another_seed_gives_other_rows(name):
 
 @generators(lambda generator: generator.private)
 def test_a_private_one_is_not_seeded(name):
-    kind = "numeric label, numbers only"
-    assert not same(made(name, kind)["rows"], make(name, fold(kind))["rows"])
+    first, second = (make(name, fold("messy"), epsilon=20)["rows"] for _ in range(2))
+    assert not same(first, second)
 
 
 @generators(lambda generator: generator.loss_names)

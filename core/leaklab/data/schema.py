@@ -61,7 +61,8 @@ class Column:
         if self.kind == "date":
             seconds = pd.Series(np.round(values * 86_400)).astype("Int64")
             return pd.to_datetime(seconds, unit="s", errors="coerce")
-        return pd.Series(np.round(values)).astype("Int64") if self.integer else pd.Series(values)
+        fits = self.integer and not (np.abs(values) >= 2.0**63).any()
+        return pd.Series(np.round(values)).astype("Int64") if fits else pd.Series(values)
 
 
 @dataclass(frozen=True)

@@ -41,13 +41,15 @@ def generate(
     accountant, label, budget = table.accountant, len(table.sizes) - 1, table.accountant.left
     table.measure_columns(COLUMNS_SHARE * budget)
     inputs = [i for i in range(label) if table.sizes[i] > 1]
-    affordable = (MAX_PAIR_NOISE * accountant.people / accountant.deviation(1, PAIRS_SHARE * budget)) ** 2
+    affordable = (
+        MAX_PAIR_NOISE * accountant.people / accountant.deviation(1, PAIRS_SHARE * budget)
+    ) ** 2
     table.measure_forest(inputs, min(len(inputs) - 1, int(affordable)), PAIRS_SHARE * budget)
     model = table.fit()
     rows = table.decode(model.sample(accountant.people * training.repeats, table.rng))
 
     progress(0.5, "training the model of the label")
-    features = Features(training.schema, table, model)
+    features = Features(table, model)
     if features.width and len(np.unique(rows[:, label])) > 1:
         draw = draw_classes if training.schema.columns[label].categorical else draw_numbers
         rows[:, label] = draw(table, features, rows, settings.steps)
@@ -72,7 +74,9 @@ ENTRY = Generator(
     "through OpenDP",
     colour="lime",
     generate=generate,
-    seconds=lambda work: mst.ENTRY.seconds(work) + 3e-8 * (work.rows + 9 * work.members) * work.width,
+    seconds=lambda work: (
+        mst.ENTRY.seconds(work) + 3e-8 * (work.rows + 9 * work.members) * work.width
+    ),
     memory=lambda work: mst.ENTRY.memory(work) + 16 * work.members * work.width,
     settings=SupervisedSettings,
     axes=("epsilon",),

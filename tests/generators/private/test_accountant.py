@@ -61,7 +61,11 @@ def training_of(label, declared):
     """A category, a zero-inflated amount with gaps, a whole number and the label."""
     rng = np.random.default_rng(0)
     amount = rng.choice([0, np.nan, 1], PEOPLE, p=[0.4, 0.1, 0.5]) * rng.uniform(1, 90, PEOPLE)
-    y = rng.integers(len(label.categories), size=PEOPLE) if label.categorical else 2 * rng.random(PEOPLE)
+    y = (
+        rng.integers(len(label.categories), size=PEOPLE)
+        if label.categorical
+        else 2 * rng.random(PEOPLE)
+    )
     rows = np.column_stack([rng.integers(3, size=PEOPLE), amount, rng.integers(99, size=PEOPLE), y])
     columns = (
         Column("job", "categorical", tuple("abcd")),

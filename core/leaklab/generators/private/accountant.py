@@ -89,7 +89,9 @@ class Accountant:
         measurement = make(self._scale(make, distance, share))
         return int(self._ask(lambda rows: scores(rows).astype(float), distance, measurement, share))
 
-    def frequent_values(self, values: Statistic, columns: int, share: float) -> list[dict[float, int]]:
+    def frequent_values(
+        self, values: Statistic, columns: int, share: float
+    ) -> list[dict[float, int]]:
         """For each of `columns` columns, the values whose noisy count passes a threshold.
 
         `values` gives a row for each person. The threshold is such that a value which only one of
@@ -138,13 +140,17 @@ class Accountant:
         excess = make(distance).map(distance) / (share * self._budget * _MARGIN)
         return float(distance * excess ** (0.5 if self.delta else 1))
 
-    def _ask(self, statistic: Callable[[Array], Any], distance: Any, noise: Any, share: float) -> Any:
+    def _ask(
+        self, statistic: Callable[[Array], Any], distance: Any, noise: Any, share: float
+    ) -> Any:
         def stability(replaced: int) -> Any:
             assert replaced == 1
             return distance
 
         space = noise.input_domain, noise.input_metric
-        query = transformations.make_user_transformation(*_ROWS, *space, statistic, stability) >> noise
+        query = (
+            transformations.make_user_transformation(*_ROWS, *space, statistic, stability) >> noise
+        )
         self.left -= share
         return self._answer(
             combinators.make_approximate(query) if query.output_measure == _ZCDP else query

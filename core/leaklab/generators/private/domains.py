@@ -76,7 +76,9 @@ class Bins:
             return np.full(len(bins), self.blank)
         donors = bins[bins < self.known] if bins.min() < self.known else np.arange(self.known)
         bins = np.where(bins < self.known, bins, rng.choice(donors, len(bins)))
-        low, high = (np.append(self.values, ends)[bins] for ends in (self.edges[:-1], self.edges[1:]))
+        low, high = (
+            np.append(self.values, ends)[bins] for ends in (self.edges[:-1], self.edges[1:])
+        )
         drawn = low + rng.random(len(bins)) * (high - low)
         if self.whole:
             drawn = np.floor(drawn)
@@ -158,7 +160,7 @@ def _private_bins(
 
     singles, noise = {i: found[i].values for i in numeric}, accountant.deviation(1, share)
     widths = {
-        i: WIDTHS[accountant.best(lambda rows, i=i: _width_scores(others(i, rows)), 1, share)]  # type: ignore[misc]
+        i: WIDTHS[accountant.best(partial(_width_scores, partial(others, i)), 1, share)]
         for i in numeric
         if remaining[i] >= MIN_RANGE_DEVIATIONS * noise
     }
@@ -178,14 +180,16 @@ def _private_bins(
             ends = _quantiles(partial(others, i), location, width, tail, accountant, share)
             whole = not any(key % 2 for key in keys)
             edges = _edges(ends, location, width, tail, count)
-            edges = np.unique([*np.ceil(edges[:-1]), np.ceil(edges[-2:] + [1, 0]).max()]) if whole else edges
+            if whole:
+                edges = np.ceil(edges)
+                edges = np.unique([*edges, edges[0] + 1])
             found[i] = replace(found[i], edges=edges, whole=whole)
     return found
 
 
-def _width_scores(column: Array) -> Array:
+def _width_scores(column: "Statistic", rows: Array) -> Array:
     """Highest for the first of `WIDTHS` at which an interval holds half of the values."""
-    values = np.sort(column[~np.isnan(column)])
+    values = _sorted(column(rows))
     held = [
         (values.searchsorted(values + width, "right") - np.arange(len(values))).max(initial=0)
         for width in WIDTHS
@@ -195,7 +199,12 @@ def _width_scores(column: Array) -> Array:
 
 
 def _quantiles(
-    column: "Statistic", location: float, width: float, tail: float, accountant: "Accountant", share: float
+    column: "Statistic",
+    location: float,
+    width: float,
+    tail: float,
+    accountant: "Accountant",
+    share: float,
 ) -> list[float]:
     """The points of `GRID` beyond which a share `tail` of the values lies, below and above."""
     candidates = location + width * np.sinh(GRID)
@@ -203,12 +212,15 @@ def _quantiles(
     penalty = accountant.deviation(1, share) * np.abs(GRID)
 
     def scores(quantile: float, rows: Array) -> Array:
-        values = np.sort(column(rows))
-        values = values[~np.isnan(values)]
+        values = _sorted(column(rows))
         excess = np.append(0, values.searchsorted(candidates, "right")) - quantile * len(values)
         return np.minimum(excess[1:], -excess[:-1]) - penalty
 
     return sorted(GRID[accountant.best(partial(scores, q), 1, share)] for q in (tail, 1 - tail))
+
+
+def _sorted(values: Array) -> Array:
+    return np.sort(values[~np.isnan(values)])
 
 
 def _edges(ends: list[float], location: float, width: float, tail: float, count: int) -> Array:

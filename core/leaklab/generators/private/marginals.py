@@ -24,7 +24,9 @@ class BinnedTable:
     `marginals` collects all that has been measured.
     """
 
-    def __init__(self, accountant: "Accountant", bins: list[Bins], rng: np.random.Generator) -> None:
+    def __init__(
+        self, accountant: "Accountant", bins: list[Bins], rng: np.random.Generator
+    ) -> None:
         self.accountant, self.bins, self.rng = accountant, bins, rng
         self.sizes = [column.size for column in bins]
         self.marginals: list[Marginal] = []

@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 
-from leaklab.data.schema import Schema
 from leaklab.generators.private.graphical_model import GraphicalModel
 from leaklab.generators.private.marginals import MIN_SAMPLE, BinnedTable, once_per_table
 from leaklab.utils.arrays import Array
@@ -14,10 +13,9 @@ BUMPS = 5
 """A number becomes this many overlapping features, spread over its quantiles."""
 MIN_DEVIATIONS = 2
 """A value has a feature only if its count is this many deviations of the noise above zero."""
-LENGTH = 2.0
+LENGTH = 5.0
 """A typical row's features have this length. Gradients are clipped to length 1."""
 RATE, MOMENTUM = 2.0, 0.8
-WHITEN = 0.25
 BALANCE = 1.0
 SHARPEN = 1.0
 ROWS_AT_ONCE = 10_000
@@ -26,21 +24,18 @@ ROWS_AT_ONCE = 10_000
 class Features:
     """Rows as centred vectors. They depend on the members only through the noisy `model`."""
 
-    def __init__(self, schema: Schema, table: BinnedTable, model: GraphicalModel) -> None:
+    def __init__(self, table: BinnedTable, model: GraphicalModel) -> None:
         self._bins = table.bins[:-1]
         self._shares = [model.shares((i,)) for i in range(len(self._bins))]
         self._least = MIN_DEVIATIONS * table.marginals[0].deviation
         sample = self._raw(table.decode(model.sample(MIN_SAMPLE, table.rng)))
         self._centre = sample.mean(axis=0)
         self.width = len(self._centre)
-        centred = sample - self._centre
-        values, vectors = np.linalg.eigh(centred.T @ centred / len(sample))
-        self._mix = vectors * (values + 0.02) ** -WHITEN
-        self._mix *= LENGTH / (np.sqrt(np.square(centred @ self._mix).sum(axis=1).mean()) or 1)
+        self._scale = LENGTH / (np.sqrt(sample.var(axis=0).sum()) or 1)
 
     def of(self, rows: Array) -> Array:
         """The last feature is a constant, for the intercept."""
-        vectors = (self._raw(rows) - self._centre) @ self._mix
+        vectors = (self._raw(rows) - self._centre) * self._scale
         return np.column_stack([vectors, np.full(len(rows), LENGTH / 3)])
 
     def predict(self, rows: Array, weights: Array) -> Array:
@@ -53,7 +48,9 @@ class Features:
             found, singles = bins.encode(values), len(bins.values)
             blocks.append(found[:, None] == np.flatnonzero(shares[:singles] > self._least))
             if (ranges := shares[singles : bins.known]).sum() > self._least:
-                quantiles = np.interp(values, bins.edges, np.append(0, ranges.cumsum())) / ranges.sum()
+                quantiles = (
+                    np.interp(values, bins.edges, np.append(0, ranges.cumsum())) / ranges.sum()
+                )
                 bumps = 1 - np.abs((BUMPS - 1) * quantiles[:, None] - np.arange(BUMPS))
                 in_range = (found >= singles) & (found < bins.known)
                 blocks.append(np.where(in_range[:, None], bumps.clip(min=0), 0))
