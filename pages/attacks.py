@@ -6,12 +6,13 @@ from leaklab.execution.results import Result
 from leaklab.report import tables
 from leaklab.report.charts import attacks
 from leaklab.report.measures import scored_attacks, sharpest_attack
+from leaklab.report.sentences import copies_verdict
 from pages.widgets import arms, charts, controls, opened, people, text
 from pages.widgets.frame import once
 
 
 def membership(result: Result, chosen: list[str]) -> None:
-    text.points("What the attacks find", once(tables.attacks_verdict, result, chosen))
+    text.table(once(tables.leaks_table, result, chosen))
     charts.show(once(attacks.roc_chart, result, chosen))
     charts.show(once(attacks.rates_chart, result, chosen))
     text.table(once(tables.attacks_table, result, chosen))
@@ -42,7 +43,7 @@ if result := shown.result:
         if not guesses and groups.empty:
             text.notice("Attribute inference was not measured here.")
     elif view == "Exact copies":
-        text.say(once(tables.copies_verdict, result, chosen))
+        text.say(once(copies_verdict, result, chosen))
         charts.show(once(attacks.copies_chart, result, chosen))
     elif not scored_attacks(result, chosen):
         text.notice("No membership attack has been scored here. Choose one on Compare.")

@@ -50,7 +50,8 @@ def floors(result: Result) -> None:
         quality = controls.slider(
             "Label fidelity floor", "fidelity_floor", low, high, default, step=0.01, help=why
         )
-    text.say(once(choice.floors_verdict, result, utility, quality))
+    for one in once(choice.sweep_answers, result, utility, None, quality):
+        text.say(f"{one.question} {one.text}")
     text.table(once(choice.floors_table, result, utility, quality))
 
 

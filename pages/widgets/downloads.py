@@ -100,7 +100,7 @@ def _export(
 ) -> None:
 
     from leaklab.report.export.bundle import export_zip
-    from leaklab.report.export.selection import Selection
+    from leaklab.report.selection import Selection
 
     for result in results:
         text.strong(result.manifest.name)

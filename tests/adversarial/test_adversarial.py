@@ -16,7 +16,7 @@ from leaklab.adversarial.settings import Release, Wiretap
 from leaklab.adversarial.trainer import Draw
 from leaklab.data.digits import IDX_FILES, fetch_openml, read_idx_folder, shipped_digits
 from leaklab.report.charts import release as figures
-from leaklab.report.export.contents import contents
+from leaklab.report.outline import outline
 from tests.tables import ROLES, compute, mean, people, quiet
 
 
@@ -65,7 +65,7 @@ def test_learned_mechanisms_reach_the_optimum(paths, source):
     assert list(rows["sees"]) == ["useful", "both"]
     assert list(rows["distortion"]) == pytest.approx([0.3, 0.3], abs=0.03)
     assert list(rows["leakage"]) == pytest.approx(list(rows["optimum"]), abs=0.03)
-    assert "of the known optimum" in contents(result).headlines[0].text
+    assert "of the known optimum" in outline(result).headlines[0].text
 
 
 def test_the_gaussian_estimator_sees_a_non_linear_leak():
@@ -93,7 +93,7 @@ def test_a_privacy_weight_costs_bob_and_hinders_eve(paths):
     plain, private = result.frames["tradeoff"].itertuples()
     assert plain.bob_psnr_db > private.bob_psnr_db + 1
     assert plain.eve_accuracy > 0.75 > private.eve_accuracy
-    assert len(contents(result).charts) == 4
+    assert len(outline(result).charts) == 4
 
 
 def test_digits_are_measured_beside_rivals_and_a_rivals_win_is_said(paths):

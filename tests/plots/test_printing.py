@@ -16,8 +16,8 @@ import leaklab
 from leaklab.plots import paper
 from leaklab.plots.chart import Axis, Bars, Box, Chart, Panel
 from leaklab.plots.presets import PRESETS
-from leaklab.report.export.contents import contents
-from leaklab.report.export.selection import select
+from leaklab.report.outline import outline
+from leaklab.report.selection import select
 from leaklab.utils.paths import examples_dir
 from tests.report.made import arm, made, sweep
 
@@ -85,7 +85,7 @@ CASES += [("a sweep", "slide"), ("two tables", "two-columns")]
 
 @pytest.mark.parametrize(("name", "preset"), CASES)
 def test_every_exported_figure_fits_its_page_whole(real, name, preset):
-    first, *rest = one_of_each(contents(select(SHOWN[name](real))).charts)
+    first, *rest = one_of_each(outline(select(SHOWN[name](real))).charts)
     found = {c.name: list(faults(c, preset)) for c in (first.edit(title=TITLE), *rest)}
     assert {name: problems for name, problems in found.items() if problems} == {}
 
@@ -96,7 +96,7 @@ EXAMPLES = sorted(folder.parent.name for folder in examples_dir().glob("[!.]*/st
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_every_figure_of_a_shipped_result_fits_one_column_whole(name):
     """One column is the tightest page. The first figure is tried on the others too."""
-    charts = contents(select(example(name))).charts
+    charts = outline(select(example(name))).charts
     cases = [(chart, "one-column") for chart in charts]
     cases += [(charts[0], "two-columns"), (charts[0], "slide")]
     found = {(chart.name, preset): list(faults(chart, preset)) for chart, preset in cases}
@@ -160,7 +160,7 @@ def test_a_panel_of_zeros_says_so_and_one_with_nothing_is_left_out():
     assert not {"All are 0", "Absent"} & set(texts(Chart("c", [bars(0, 1), nothing])))
     assert "Not measured" in texts(Chart("c", [nothing]))
     quiet = made(arm("identity", copies=(0, 0)), arm("cart", copies=(0, 0)))
-    assert "Nobody has an exact copy" in texts(contents(quiet).charts[0])
+    assert "Nobody has an exact copy" in texts(outline(quiet).charts[0])
 
 
 def test_characters_that_the_font_lacks_are_named():

@@ -6,7 +6,7 @@ import pytest
 
 from leaklab.plots.chart import Bars, Panel
 from leaklab.plots.screen import to_plotly
-from leaklab.report.export.contents import contents
+from leaklab.report.outline import outline
 from tests.report.made import sweep
 
 
@@ -16,7 +16,7 @@ def drawn(panel, dark=False):
 
 @pytest.mark.parametrize("name", ["sweep", "classes", "fresh"])
 def test_every_panel_that_has_values_has_traces(real, name):
-    charts = contents(sweep() if name == "sweep" else real(name)).charts
+    charts = outline(sweep() if name == "sweep" else real(name)).charts
     for panel in (panel for chart in charts for panel in chart.panels if not panel.diagram):
         assert bool(drawn(panel)["data"]) != panel.blank
 

@@ -94,3 +94,14 @@ def sweep():
 def _scored(generator, utility, leak, quality=0.96, **choices):
     scores = {"utility": utility, "label_fidelity": utility, "quality": quality, "aia_strong": 0.54}
     return arm(generator, mia=(leak + 0.5) / 2, strongest_auc=leak, **scores, **choices)
+
+
+REAL = arm("identity", utility=0.8, mia=0.8, strongest_auc=0.9, aia_strong=0.6)
+CART = "cart n=5000 m=100000"
+OVERLAP = "The tables overlap, which hides a leak."
+QUIET = {"utility": 0.8, "mia": 0.5, "strongest_auc": 0.5, "aia_strong": 0.5}
+
+
+def other(generator="cart", **changes):
+    """An arm as useful as `REAL`, with no leak, but for `changes`. None leaves a score out."""
+    return arm(generator, **{k: v for k, v in (QUIET | changes).items() if v is not None})

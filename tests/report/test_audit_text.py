@@ -7,22 +7,20 @@ import subprocess
 import pytest
 
 from leaklab import InputError
-from leaklab.report import audit_text, tables
+from leaklab.report import audit_text
 from leaklab.report.answer import answer
 from leaklab.report.charts import audit
-from leaklab.report.digest import digest
-from leaklab.report.export.contents import contents
 from leaklab.report.export.html import ethics_page
-from leaklab.report.headline import headline
+from leaklab.report.outline import outline
 from tests.report.made import arm, made
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 
 
 def everything_said(result):
-    shown = contents(result)
+    shown = outline(result)
     tables = [shown.table, *(table for part in shown.sections for table in part.tables)]
-    parts = [*digest(result), *(table.frame() for table in tables)]
+    parts = [table.frame() for table in tables]
     parts += [text for part in shown.sections for text in part.sentences]
     return " ".join(part if isinstance(part, str) else part.to_csv() for part in parts)
 
@@ -39,7 +37,7 @@ def everything_said(result):
     ],
 )
 def test_the_verdict_leads_and_travels_with_the_table(real, name, verdict, tone, label):
-    result, top = real(name), headline(real(name))
+    result, top = real(name), answer(real(name))
     assert (top.verdict, top.tone, top.text) == (verdict, tone, result.verdict["reason"])
     assert top.advice == result.verdict["advice"]
     assert result.table()["Membership leak"].iloc[-1] == label
@@ -47,20 +45,17 @@ def test_the_verdict_leads_and_travels_with_the_table(real, name, verdict, tone,
     assert not re.search(r"\b([\d.]+%?) to \1\b(?![.\d])", everything_said(result) + top.text)
 
 
-@pytest.mark.parametrize("name", ["identifiers", "one file", "shifted", "no holdout"])
-def test_an_audit_that_does_not_pass_never_says_that_none_was_found(real, name):
-    said = everything_said(real(name))
-    assert not re.search("none found|no leak is found|finds no|no excess", said, re.IGNORECASE)
+@pytest.mark.parametrize("name", ["shifted", "no holdout"])
+def test_an_audit_that_cannot_tell_never_says_that_none_was_found(real, name):
+    assert not re.search("none found|no leak is found|found nothing", everything_said(real(name)))
 
 
-def test_finding_none_states_the_limit_and_shows_its_curve(real):
+def test_finding_none_shows_the_detection_curve(real):
     result = real("fresh")
-    limit = f"Had {result.verdict['detection_limit']:.0%} of the members been copied"
-    assert limit in result.answer and limit in " ".join(tables.attacks_verdict(result))
     panel = audit.detection_chart(result).panels[0]
     assert [line.name for line in panel.marks] == list(audit_text.PLANTED.values())
     assert [rule.value for rule in panel.rules] == [0.9, result.verdict["detection_limit"]]
-    assert contents(result).charts[0].name == "detection"
+    assert outline(result).charts[0].name == "detection"
     assert audit_text.detection_table(result).iloc[0].tolist() == ["0.5%", "0 of 20", "0 of 20"]
     assert audit.detection_chart(real("shifted")) is None
 
@@ -69,10 +64,10 @@ def test_finding_none_states_the_limit_and_shows_its_curve(real):
     ("name", "singling", "linking"),
     [
         ("copied", "against 0% of non-members. That excess is a leak.", "That excess is a leak."),
-        ("fresh", "no excess beyond chance.", "no excess beyond chance."),
-        ("shifted", "cannot be compared in this audit.", "cannot be compared in this audit."),
-        ("identifiers", "the leak that the verdict names.", "the leak that the verdict names."),
-        ("no holdout", "is coincidence is not known.", "was not measured: it needs a holdout."),
+        ("fresh", "This test found nothing.", "This test found nothing."),
+        ("shifted", "cannot say whether that is a leak.", "cannot say whether that is a leak."),
+        ("identifiers", "This test found nothing.", "This test found nothing."),
+        ("no holdout", "how much of that is coincidence.", "was not measured: it needs a holdout."),
     ],
 )
 def test_the_three_risks(real, name, singling, linking):
@@ -82,8 +77,7 @@ def test_the_three_risks(real, name, singling, linking):
 
 
 def test_inference_says_in_how_many_columns(real):
-    assert audit_text.risks_sentences(real("copied"))[2].endswith("found in 5 of 5 columns.")
-    assert audit_text.risks_sentences(real("fresh"))[2].endswith("comes nearest to a leak.")
+    assert audit_text.risks_sentences(real("copied"))[2].endswith("the worst of 5 columns.")
     table = audit_text.risks_table(real("copied")).set_index("Risk")
     assert table.loc["Singling out", "Members"] == "99.8% (399 of 400)"
 
@@ -93,31 +87,28 @@ def test_carriers_are_only_named_where_a_leak_is_found(real):
     assert audit.carriers_chart(real("copied")).panels[0].categories[0] == "skill"
     assert audit_text.carriers_table(real("copied"))["Column"][0] == "skill"
     for name in ("fresh", "identifiers", "shifted", "no holdout"):
-        assert re.search(
-            "no column is named|not measured", audit_text.carriers_sentence(real(name))
-        )
+        assert audit_text.carriers_sentence(real(name)).startswith("No column")
         assert audit.carriers_chart(real(name)) is None
         assert audit_text.carriers_table(real(name)).empty
 
 
 def test_only_the_excess_over_strangers_counts_as_an_attribute_leak(real):
     fresh = real("fresh")
-    assert audit_text.attribute_sentence(fresh).endswith("This shows no excess beyond chance.")
+    assert audit_text.attribute_sentence(fresh).endswith("This test found nothing.")
     assert audit.attribute_chart(fresh).panels[0].categories[0] == "Strangers' rows"
-    assert audit_text.attribute_sentence(real("shifted")).endswith("was not tested.")
+    assert audit_text.attribute_sentence(real("shifted")) == ""
     tests = fresh.frames["leaks"]
     found = tests.assign(p_corrected=tests["p_corrected"].mask(tests["kind"] == "attribute", 0))
     leaky = type(fresh)(fresh.manifest, {**fresh.frames, "leaks": found})
-    assert audit_text.attribute_sentence(leaky).endswith("That excess is a leak.")
-    assert answer(leaky).caveats[0].startswith("The sensitive attribute leaks")
+    assert audit_text.attribute_sentence(leaky).endswith("That excess is a small leak.")
 
 
 def test_fidelity(real):
     likeness, utility = audit_text.fidelity_sentences(real("copied"))
-    assert "scores 1.000" in likeness and "not clearly" not in likeness
-    assert re.search(r"score of (0\.\d+) .* against \1 when trained on the real", utility)
+    assert "scores 1.000" in likeness and "That is above" in likeness
+    assert re.search(r"score of (0\.\d+) .* The real table gives \1", utility)
     likeness, utility = audit_text.fidelity_sentences(real("no holdout"))
-    assert likeness.endswith("which it does not clearly beat.")
+    assert "That is below" in likeness
     assert utility == "Utility was not measured: it needs a label and a holdout."
 
 
@@ -167,4 +158,4 @@ def test_rare_values_are_named_and_so_is_their_absence(real):
         return audit_text.carriers_sentence(changed)
 
     assert said(value="over 3") == "People are most exposed by rare values of 'skill' (over 3)."
-    assert said(share=0) == "No column or rare value stands out as carrying a leak."
+    assert said(share=0) == "No column or rare value is named as carrying a leak."

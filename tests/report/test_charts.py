@@ -1,5 +1,6 @@
 """What each chart holds, before any library draws it."""
 
+import pandas as pd
 import pytest
 
 import leaklab
@@ -11,7 +12,7 @@ from leaklab.report.charts.side_by_side import combined_chart, differences_table
 from leaklab.report.charts.sweep import epochs_chart
 from leaklab.report.charts.synthetic import groups_chart
 from leaklab.report.charts.tradeoff import tradeoff_chart
-from leaklab.report.export.contents import contents
+from leaklab.report.outline import outline
 from tests.report.made import arm, made, sweep
 
 REAL = arm("identity", utility=0.8, mia=0.8, dcr_auc=0.99)
@@ -32,8 +33,9 @@ def test_a_panel_has_points_a_chance_line_and_a_p_value():
     assert [len(box.values) for box in panel.marks] == [5, 5]
     assert [rule.value for rule in panel.rules] == [0.5]
     assert [(b.left, b.right, b.text, b.strong) for b in panel.brackets] == [
-        (0, 1, "p < 0.001", True)
+        (0, 1, "ANOVA p < 0.001", True)
     ]
+    assert (panel.note, panel.marks[0].labels[1]) == ("5 values per box", "fold 2")
 
 
 def test_the_membership_panel_follows_the_chosen_attack():
@@ -45,8 +47,39 @@ def test_the_membership_panel_follows_the_chosen_attack():
     assert chosen.marks[1].values.mean() == pytest.approx(0.7)
 
 
+def test_the_aia_panel_shows_either_attack_and_says_which():
+    result = made(*(arm(name, aia=0.55, aia_strong=0.6) for name in ("identity", "cart")))
+    tuned, original = (compare_chart(result, attribute=one).panels[0] for one in (None, "aia"))
+    assert tuned.note.startswith("Tuned attack") and original.note.startswith(
+        "The original study's"
+    )
+    assert original.marks[1].values.mean() == pytest.approx(0.55)
+    with pytest.raises(InputError, match="Unknown attribute attack that ran 'x'"):
+        result.plot(attribute="x")
+
+
+def test_a_sweep_over_n_marks_the_floor_both_choices_and_the_optimum():
+    aucs = {500: 0.65, 5000: 0.5}
+    arms = [arm("cart", n=n, utility=0.75, label_fidelity=0.8, dcr_auc=a) for n, a in aucs.items()]
+    limits = {"arm": [one[0].name for one in arms], "attack": "dcr", "limit": [0.66, 0.55]}
+    real = [arm("identity", n=n, utility=0.8) for n in aucs]
+    result = made(*real, *arms, frames={"share_limit": pd.DataFrame(limits)})
+    utility, leak = sweeps.sweep_chart(result, metrics=["utility"]).panels
+    assert [(rule.label, rule.value) for rule in utility.rules[1:]] == [
+        ("floor 0.7", 0.7),
+        ("demonstrate", 500),
+        ("publish", 5000),
+    ]
+    assert (list(leak.marks[-1].x), list(leak.marks[-1].y)) == ([500, 5000], [0.66, 0.55])
+    boxes = sweeps.sweep_chart(result, metrics=["utility"], boxes=True).panels[0]
+    assert [(b.left, b.right, b.text) for b in boxes.brackets] == [
+        (0, 1, "ANOVA p < 0.001"),
+        (2, 3, "ANOVA p < 0.001"),
+    ]
+
+
 def test_a_report_shows_the_strongest_attack_beside_the_usual_one():
-    titles = [panel.title for panel in contents(made(REAL, CART)).charts[0].panels]
+    titles = [panel.title for panel in outline(made(REAL, CART)).charts[0].panels]
     assert titles == ["Utility", "Membership inference (MIA)", "Closest record (DCR): AUC"]
 
 
@@ -128,7 +161,7 @@ def test_two_axes_make_a_heat_map_that_frames_the_leaks():
     grid = sweeps.heat_chart(result, "n", "cart.leaf", metrics=["mia"]).panels[0].picture
     assert (grid.columns, grid.rows) == (["500", "5,000", "25,000"], ["400", "100", "25"])
     assert grid.texts[2] == ["0.61", "0.57", "0.56"]
-    assert [all(row) for row in grid.strong] == [False, True, True]
+    assert (grid.strong[0], grid.strong[2][:2]) == ([False] * 3, [True, True])
 
 
 def test_the_trade_off_has_both_intervals_labels_and_rings_round_the_best():

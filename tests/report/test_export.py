@@ -16,7 +16,7 @@ from leaklab.execution.folders import write_folder
 from leaklab.plots.paper import render
 from leaklab.report.export import bundle, people, sheets
 from leaklab.report.export.archive import read_archive
-from leaklab.report.export.selection import select
+from leaklab.report.selection import select
 from leaklab.storage.store import Store
 from tests.report.made import arm, made
 from tests.tables import people as staff
@@ -33,9 +33,9 @@ def test_an_export_opens_again_as_a_folder_and_as_a_zip(tmp_path):
     report = SMALL.export(tmp_path, title="Mine", labels={"cart": "Ours"})
     page = report.read_text("utf-8")
     assert "&lt;b&gt; 100%" in page and "<script" not in page and "://" not in page
-    assert page.index("utility falls from 0.800 to 0.700") < page.index("<table>")
-    assert "With Ours in place of real data" in page
-    assert leaklab.load(tmp_path).answer.startswith("With sequential trees")
+    assert page.index("0.800 → 0.700") < page.index("<table>")
+    assert "From real data to Ours" in page
+    assert leaklab.load(tmp_path).answer.startswith("From real data to sequential trees")
     for name in ("table.tex", "table.csv", "tables/summary.tex"):
         assert "Ours" in (tmp_path / name).read_text("utf-8")
     for again in (leaklab.load(tmp_path), read_archive(bundle.export_zip(SMALL))):
@@ -104,7 +104,7 @@ def test_any_figure_by_its_name(real):
     result = real("classes")
     assert result.figures[:2] == ["compare", "tradeoff"]
     assert len(result.plot("columns", columns=["town"]).axes) == 1
-    assert result.plot("pair").axes[0].get_title("left") == "Real members"
+    assert result.plot("pair").axes[0].get_title("left") == "(a) Real members"
     assert result.plot("pairs", title="Who")._suptitle.get_text() == "Who"
     for asked, error in [
         ({"name": "rock"}, "Unknown figure 'rock'. Did you mean 'roc'"),
@@ -166,6 +166,7 @@ def test_records_are_left_out_unless_asked_for_and_can_be_brought_back(handed_on
     assert not [name for name in bundle.prepare(select(result)).names if "records" in name]
     export = bundle.prepare(select(result), all_paths=[result.paths])
     assert {"records/twins-dcr-cart.csv", "records/synthetic-cart.csv"} <= set(export.names)
+    assert export.texts["records/remarks.txt"].startswith(b"synthetic-cart.csv: This table gives")
     assert export.shown.sections[-1].title == "The most exposed people"
     for name, content in export.texts.items():
         assert not (name.endswith(".csv") and (b",=" in content or b";=" in content)), name
@@ -179,14 +180,14 @@ def test_records_are_left_out_unless_asked_for_and_can_be_brought_back(handed_on
 def test_a_result_of_the_first_release_is_shown_and_exported(name):
     with pytest.warns(leaklab.LeakLabWarning, match="outdated"):
         result = leaklab.load(Path(__file__).parents[1] / "formats" / "version-1" / name)
-    assert "membership" in result.answer and "is outdated" in result._repr_html_()
+    assert "Membership" in result.answer and "is outdated" in result._repr_html_()
     assert {"figures/compare.pdf", "table.tex"} <= set(bundle.prepare(select(result)).names)
 
 
 def test_a_release_has_its_own_table_and_no_arms():
     result = leaklab.load("release-gaussian")
     assert "known optimum" in result._repr_html_() and r"\toprule" in result.to_latex()
-    with pytest.raises(InputError, match="Only a study or an audit has arms"):
+    with pytest.raises(InputError, match="Only a study or an audit has generators"):
         result.plot(baseline="cart")
     with pytest.raises(InputError, match="Only a study or an audit has a table of people"):
         result.synthetic()

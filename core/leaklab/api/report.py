@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from traceback import extract_stack
 from typing import TYPE_CHECKING, Any
@@ -12,11 +12,12 @@ import pandas as pd
 from leaklab.execution import results as stored
 from leaklab.plots.presets import DEFAULT_PRESET
 from leaklab.report.export import bundle
-from leaklab.report.export.catalogue import chart_named
-from leaklab.report.export.contents import check_labels, contents, headlines, main_table, name_of
 from leaklab.report.export.html import page
-from leaklab.report.export.selection import Selection, select
+from leaklab.report.outline import answers, chart_named, check_labels, main_table, name_of, outline
+from leaklab.report.selection import Selection, select
 from leaklab.storage.migrations import outdated_warning
+from leaklab.study.arms import as_word
+from leaklab.utils.errors import InputError
 
 _PACKAGE = Path(__file__).parents[1]
 
@@ -51,9 +52,11 @@ Labels = Mapping[str, str] | None
 class ReportMixin:
     """These arguments mean the same in every method.
 
-    arms: the arms to show, in order. A generator's name stands for all of its arms.
+    arms: the generators and settings to show, in order, such as ["identity", "ctgan epochs=300"].
+        A setting alone, such as "n=500", narrows every generator that has it.
     baseline: the arm or generator to compare the others with, in place of real data.
     attack: the membership attack to draw, where a figure has room for one.
+    attribute: the attack for the AIA panel: "aia_strong" (the default), or the original's "aia".
     labels: new texts for old, such as {"cart": "Trees"}.
     """
 
@@ -63,15 +66,32 @@ class ReportMixin:
     def _select(self, **choices: Any) -> Selection:
         return select(self._results(), **choices)
 
+    def narrow(self, *generators: str, **settings: Any) -> "Narrowed":
+        """The same scores for some generators and settings only. Nothing is computed again.
+
+        Args:
+            generators: The generators to keep. By default, all.
+            settings: For each setting, the value or the list of values to keep.
+
+        Returns:
+            A view with the same `answer`, `table`, `plot` and `export`.
+
+        Example:
+            >>> leaklab.load("original").narrow("identity", "ctgan-fast", epochs=300).plot()
+        """
+        values = {key: v if isinstance(v, list) else [v] for key, v in settings.items()}
+        words = (f"{key}={as_word(value)}" for key in values for value in values[key])
+        return Narrowed(self._results(), [*generators, *words])
+
     @property
     def answer(self) -> str:
-        """What was lost, what stopped leaking and what still leaks, in a sentence a result."""
-        return "\n".join(top.text for top in headlines(self._select()))
+        """What was lost and what still leaks, as plain text with one line for each result."""
+        return "\n".join(top.text for top in answers(self._select()))
 
     @property
     def figures(self) -> list[str]:
         """The names that `plot` takes."""
-        return [chart.name for chart in contents(self._select()).charts]
+        return [chart.name for chart in outline(self._select()).charts]
 
     def table(
         self, *, arms: Arms = None, baseline: str | None = None, labels: Labels = None
@@ -94,6 +114,7 @@ class ReportMixin:
         arms: Arms = None,
         baseline: str | None = None,
         attack: str | None = None,
+        attribute: str | None = None,
         columns: Sequence[str] = (),
         labels: Labels = None,
         title: str | None = None,
@@ -105,7 +126,9 @@ class ReportMixin:
         """
         from leaklab.plots import paper
 
-        shown = self._select(arms=arms, baseline=baseline, attack=attack, labels=labels)
+        shown = self._select(
+            arms=arms, baseline=baseline, attack=attack, attribute=attribute, labels=labels
+        )
         chosen = [columns] if isinstance(columns, str) else columns
         chart = chart_named(shown, name, chosen).edit(title=title)
         warn(paper.font_warning(chart))
@@ -118,6 +141,7 @@ class ReportMixin:
         arms: Arms = None,
         baseline: str | None = None,
         attack: str | None = None,
+        attribute: str | None = None,
         labels: Labels = None,
         title: str | None = None,
         preset: str = DEFAULT_PRESET,
@@ -128,7 +152,9 @@ class ReportMixin:
 
         `records` adds individuals' records. `force` replaces files that are the user's own.
         """
-        shown = self._select(arms=arms, baseline=baseline, attack=attack, labels=labels)
+        shown = self._select(
+            arms=arms, baseline=baseline, attack=attack, attribute=attribute, labels=labels
+        )
         all_paths = [result.paths for result in self._results()] if records else []
         export = bundle.prepare(shown, preset=preset, title=title, all_paths=all_paths)
         export.write(folder := Path(folder).expanduser(), force=force)
@@ -137,7 +163,39 @@ class ReportMixin:
 
     def _repr_html_(self) -> str:
         shown = self._select()
-        return page("notebook", name=name_of(shown), tops=headlines(shown), table=main_table(shown))
+        return page("notebook", name=name_of(shown), tops=answers(shown), table=main_table(shown))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Narrowed(ReportMixin):
+    """Some generators and settings of one result or several. Its export saves each result whole."""
+
+    results: Sequence["Result"]
+    arms: Sequence[str]
+
+    def __post_init__(self) -> None:
+        self._select()
+
+    def _results(self) -> Sequence["Result"]:
+        return self.results
+
+    def _select(self, **choices: Any) -> Selection:
+        kept = select(self.results, arms=self.arms).arms
+        asked = super()._select(**choices)
+        arms = [
+            own if chosen is None else [name for name in chosen if name in (own or ())]
+            for own, chosen in zip(kept, asked.arms, strict=True)
+        ]
+        if not all(arms):
+            raise InputError("None of the chosen generators is among those that were kept.")
+        return replace(asked, arms=arms)
+
+    def narrow(self, *generators: str, **settings: Any) -> "Narrowed":
+        further = self._select(arms=super().narrow(*generators, **settings).arms)
+        return Narrowed(self.results, [name for own in further.arms for name in own or ()])
+
+    def __repr__(self) -> str:
+        return f"<Narrowed {name_of(self._select())!r}: {', '.join(self.arms)}>"
 
 
 @dataclass(frozen=True, eq=False, repr=False)

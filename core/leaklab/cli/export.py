@@ -20,13 +20,17 @@ def export(
     out: Annotated[Path, flag(None, "The folder to write to.")],
     preset: Annotated[str, typer.Option(help=f"{', '.join(PRESETS)}.")] = DEFAULT_PRESET,
     arms: Annotated[
-        str | None, flag(None, "Only these generators, or arms as named in scores.csv.")
+        str | None,
+        flag(None, "Only these generators and settings, such as identity,ctgan,epochs=300."),
     ] = None,
     baseline: Annotated[
-        str | None, flag(None, "The generator or arm to compare with, in place of real data.")
+        str | None, flag(None, "The generator to compare with, in place of real data.")
     ] = None,
     attack: Annotated[
         str | None, flag(None, "The membership attack to draw, where a figure has room for one.")
+    ] = None,
+    attribute: Annotated[
+        str | None, flag(None, "The AIA panel's attack: aia_strong, or the original study's aia.")
     ] = None,
     title: Annotated[str | None, flag(None, "A title for the main figure.")] = None,
     relabel: Annotated[
@@ -47,7 +51,7 @@ def export(
     from leaklab.api.result import work_of
     from leaklab.plug_ins.loading import name_plug_ins
     from leaklab.report.export import bundle
-    from leaklab.report.export.selection import select
+    from leaklab.report.selection import select
     from leaklab.storage.migrations import outdated_warning
     from leaklab.utils.paths import StoragePaths
 
@@ -63,6 +67,7 @@ def export(
         found,
         arms=split(arms) if arms else None,
         attack=attack,
+        attribute=attribute,
         baseline=baseline,
         labels=dict(one.split("=>", 1) for one in relabel or []),
     )

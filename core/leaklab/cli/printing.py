@@ -7,27 +7,30 @@ import typer
 
 from leaklab.cli.terminal import print_paragraph, print_table, say
 from leaklab.execution.results import Result
-from leaklab.report.digest import digest
-from leaklab.report.headline import headline
+from leaklab.report.answer import Answer
+from leaklab.report.outline import outline
+from leaklab.report.results_table import ResultsTable
+from leaklab.report.sentences import STAR
 
 _STYLES = {"leak": "bold red", "caution": "bold yellow", "clear": "bold green", "": "bold"}
 
 
 def print_result(result: Result) -> None:
-    top = headline(result)
-    if top.verdict:
-        print_paragraph(f"{top.verdict.upper()}: {top.text}", _STYLES[top.tone])
-        print_paragraph(f"\nWhat to do: {top.advice}")
+    """The result's brief outline."""
+    shown = outline(result, brief=True)
+    _print_answer(shown.answers[0])
+    if isinstance(table := shown.table, ResultsTable):
+        print_table(table.frame(intervals=False).rename(columns={"Arm": "Generator"}))
+        print_paragraph(STAR + " A dagger marks the best." * table.marks_best, "dim")
     else:
-        print_paragraph(f"{top.name}\n", "bold")
-        print_paragraph(top.text, _STYLES[top.tone])
-    for warning in (*top.caveats, *top.warnings):
-        print_paragraph(f"Warning: {warning}", "yellow")
-    for part in digest(result):
-        if isinstance(part, str):
-            print_paragraph(part)
-        elif not part.empty:
-            print_table(part)
+        print_table(table.frame())
+    for section in shown.sections:
+        print_paragraph(f"\n{section.title}", "bold")
+        for sentence in section.sentences:
+            print_paragraph(f"- {sentence}")
+        for detail in section.tables:
+            print_table(detail.cells)
+            print_paragraph(detail.caption, "dim")
     for place, note in enumerate(result.manifest.notes):
         print_paragraph(f"Note: {note}" if place else f"\nNote: {note}", "dim")
     if not sys.stdout.isatty():  # Whoever sends the result to a file still sees them.
@@ -42,6 +45,25 @@ def print_verdict_json(result: Result) -> None:
 def print_failures(result: Result) -> None:
     for part, reason in result.manifest.failures.items():
         say(f"Failed: {part}. {reason}", "red")
+
+
+def _print_answer(top: Answer) -> None:
+    if top.verdict:
+        print_paragraph(f"{top.verdict.upper()}: {top.text}", _STYLES[top.tone])
+        print_paragraph(f"\nWhat to do: {top.advice}")
+    else:
+        print_paragraph(f"{top.name}\n", "bold")
+        print_paragraph(top.lead or top.text, None if top.tiles else _STYLES[top.tone])
+        for tile in top.tiles:
+            print_paragraph(f"  {tile.text}", _STYLES[tile.tone])
+        if top.advice:
+            print_paragraph(f"\n{top.advice}")
+    for warning in top.caveats:
+        print_paragraph(f"Warning: {warning}", "yellow")
+    if top.evidence:
+        print_paragraph("\nEvidence", "bold")
+    for sentence in top.evidence:
+        print_paragraph(f"- {sentence}")
 
 
 def _print_warnings(result: Result) -> None:

@@ -1,227 +1,345 @@
-"""The answer in one sentence: what was lost, what stopped leaking, and what still leaks."""
+"""The answer, which a reader sees first: what was lost, and what still leaks.
+
+A study's answer has three parts: utility, membership and the sensitive attribute. Each gives the
+figure with real data, the figure with the generator, and what that means. An audit's answer is its
+verdict.
+"""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from importlib import import_module
+from types import ModuleType
 from typing import Literal
 
 from leaklab.execution.results import Result
-from leaklab.metrics.registry import Threat
-from leaklab.report import sentences
-from leaklab.report.arms import Chosen, ShownArm, arms_of, baseline_name, baselines, can_arise
-from leaklab.report.differences import largest
-from leaklab.report.measures import attack_said
-from leaklab.report.sentences import grouped, names_of
-from leaklab.report.words import figure, sentence, spread
-from leaklab.utils.phrases import listed, listing
+from leaklab.report.arms import Chosen, ShownArm, arms_of, baseline_name, baselines
+from leaklab.report.choice import best_setting
+from leaklab.report.measures import attack_said, unit_of
+from leaklab.report.sentences import failures, names_of, test_result, why
+from leaklab.report.words import ABSENT, figure, paragraph, spread
+from leaklab.storage.migrations import outdated_warning
+from leaklab.study.findings import Part, can_arise
+from leaklab.utils.phrases import listing
 
-Tone = Literal["leak", "clear", "caution"]
-_SUBJECTS: dict[Threat, str] = {"membership": "membership", "attribute": "the sensitive attribute"}
-_TONES: dict[str, Tone] = {"fail": "leak", "review": "caution", "pass": "clear"}
-_CLAUSES = {
-    "still": "{subject} still leaks",
-    "found": "{subject} leaks",
-    "stopped": "the leak of {subject} is no longer found",
-    "none": "no leak of {subject} is found",
-    "void": "no verdict on {subject} can be given",
-    "failed": "a failure leaves {subject} without a verdict",
-    "unfinished": "{subject} has no verdict yet",
-    "unmeasured": "the leak of {subject} could not be measured",
-    "unattacked": "{subject} was not attacked",
+Tone = Literal["leak", "caution", "clear", ""]
+_VERDICT_TONES: dict[str, Tone] = {"fail": "leak", "review": "caution", "pass": "clear"}
+_TONES: dict[str, Tone] = {"leak": "leak", "trace": "", "none found": "clear", "useful": ""}
+_MEANINGS = {
+    ("leak", "lower"): "less, but it still leaks",
+    ("leak", "higher"): "it leaks more",
+    ("leak", "same"): "it leaks about as much",
+    ("leak", "untested"): "it leaks",
+    ("trace", "lower"): "only a trace is left",
+    ("trace", "higher"): "higher, but only a trace",
+    ("trace", "same"): "about the same, a trace",
+    ("trace", "untested"): "only a trace",
+    ("none found", "lower"): "lower, and no leak is found",
+    ("none found", "higher"): "higher, but no leak is found",
+    ("none found", "same"): "about the same",
+    ("none found", "unclear"): "no clear change",
+    ("none found", "untested"): "no leak is found",
+    ("useful", "lower"): "a small loss",
+    ("useful", "higher"): "a gain",
+    ("useful", "same"): "about the same",
+    ("useful", "unclear"): "no clear change",
+    ("useful", "untested"): "better than chance",
 }
+"""What a part means, by its state and its change from the baseline."""
+_OTHER_MEANINGS = {
+    "learnt nothing": "no better than chance",
+    "void": "no verdict can be given",
+    "failed": "part of the work failed",
+    "running": "still running",
+    "unmeasured": "not measured",
+}
+_BEST_FIRST = ["a gain", "about the same", "no clear change", "a small loss", "a large loss"]
+_BEST_FIRST += [_OTHER_MEANINGS["learnt nothing"]]
+_GRAVEST_FIRST = ["leak", *_OTHER_MEANINGS, "trace", "none found", "useful"]
+_SMALL_LOSS = 0.25
+"""A loss of utility is called small up to this share of the baseline's margin over chance."""
+
+
+@dataclass(frozen=True)
+class Tile:
+    """One of the three parts of a study's answer, as text.
+
+    topic: "utility", "membership" or "attribute".
+    before, after: the figure with the baseline (empty without one), and with the generator.
+        Several generators or settings give a range.
+    meaning: what the change means, such as "only a trace is left".
+    unit: what the figures measure.
+    test: the test between the two, such as "ANOVA p = 0.003", where there is just one.
+    most: among several, the highest score of an attack and whose it is.
+    """
+
+    topic: str
+    before: str
+    after: str
+    meaning: str
+    tone: Tone
+    unit: str
+    test: str = ""
+    most: str = ""
+
+    @property
+    def title(self) -> str:
+        return self.topic.capitalize()
+
+    @property
+    def text(self) -> str:
+        """For example "Utility 0.789 to 0.740: a small loss."."""
+        figures = "" if self.after == ABSENT else self.after
+        if self.before and figures:
+            ranges = not (self.before + figures).replace(".", "").isdigit()
+            figures = ("{} before, {} after" if ranges else "{} to {}").format(self.before, figures)
+        most = f"Most with {self.most}." if self.most else ""
+        return paragraph(f"{paragraph(self.title, figures)}: {self.meaning}.", most)
 
 
 @dataclass(frozen=True)
 class Answer:
-    """`tone` is "clear" only if nothing was found and none of the `caveats` weakens that.
+    """What a reader must see first of any result.
 
-    weak_only: some arm shows no leak of membership, but the strongest attack has not tried it.
+    text: the whole answer as plain text. For a study it is the `lead` and then its `tiles`.
+    tone: "leak" only for a leak beyond the tolerances, and "clear" only if nothing was found and
+        no caveat weakens that.
+    lead: the sentence that stands before the tiles.
+    subject: the generators that the tiles speak of.
+    verdict: an audit's pass, review or fail.
+    advice: what to do next.
+    evidence: the findings behind the answer.
+    caveats: what weakens it, and the result's warnings, each said once.
+    weak_only: whether a generator shows no leak, but the strongest attack has not tried it.
     """
 
+    name: str
     text: str
-    tone: Tone
-    caveats: list[str] = field(default_factory=list)
+    tone: Tone = ""
+    lead: str = ""
+    subject: str = ""
+    tiles: Sequence[Tile] = ()
+    verdict: str = ""
+    advice: str = ""
+    evidence: Sequence[str] = ()
+    caveats: Sequence[str] = ()
     weak_only: bool = False
+    running: bool = False
 
 
 def answer(result: Result, arms: Chosen = None) -> Answer:
-    """It rests on every attack that ran. An audit's is the reason for its verdict."""
+    """The answer of any kind of result, about the chosen arms.
+
+    >>> answer(load("first-look")).tiles[0].text
+    'Utility 0.789 to 0.787: about the same.'
+    """
+    name, verdict = result.manifest.name, result.verdict
+    if own := own_module(result):
+        return Answer(name, own.verdict(result), caveats=_warnings(result, []))
     shown = arms_of(result, arms)
     subjects = _subjects(result, shown)
-    quiet = [arm for arm in subjects if (f := arm.finding("membership")).state == "none" and f.weak]
-    if verdict := result.verdict:
-        caveats = [*verdict.get("also", ()), *([_weak(quiet)] if quiet else [])]
-        caveats += [
-            f"The sensitive attribute leaks: {sentences.trigger(arm, 'attribute')}."
-            for arm in subjects
-            if arm.finding("attribute").found
-        ][:1]
-        return Answer(verdict["reason"], _TONES[verdict["verdict"]], caveats, bool(quiet))
+    weak = [arm for arm in subjects if _only_weakly_attacked(arm)]
+    if verdict:
+        return Answer(
+            name,
+            verdict["reason"],
+            _VERDICT_TONES[verdict["verdict"]],
+            verdict=verdict["verdict"],
+            advice=verdict["advice"],
+            evidence=verdict["evidence"],
+            caveats=_warnings(result, [*verdict.get("also", ()), *_weak(weak)], verdict["reason"]),
+            weak_only=bool(weak),
+        )
+    if any(arm.findings.running for arm in subjects):
+        text = "Not everything has finished, so there is no verdict yet."
+        return Answer(name, text, caveats=_warnings(result, []), running=True)
     if not subjects:
-        return Answer("Nothing has been measured.", "caution", failures(result))
-    threats = [t for t in _SUBJECTS if t == "membership" or can_arise(result, t)]
-    findings = [arm.finding(threat) for arm in subjects for threat in threats]
-    caveats = list(dict.fromkeys(_caveats(result, shown, subjects, threats, quiet)))
-    tone: Tone = "caution" if caveats or any(f.state != "none" for f in findings) else "clear"
-    if any(finding.found for finding in findings):
-        tone = "leak"
-    voiding = result.manifest.voiding
-    if voiding and not any(arm.finding("membership").found for arm in subjects):
-        rest = [caveat for caveat in caveats if voiding[0] not in caveat]
-        return Answer(f"No verdict can be given. {voiding[0]}", "caution", rest)
-    return Answer(_sentence(result, subjects, threats), tone, caveats, bool(quiet))
+        return Answer(name, "Nothing has been measured.", "caution", caveats=_warnings(result, []))
+    return _study_answer(result, shown, subjects, weak)
 
 
-def failures(result: Result) -> list[str]:
-    """A sentence for each reason why arms failed. Such an arm may be absent from all else."""
-    names: dict[str, list[str]] = {}
-    for name, reason in result.manifest.failures.items():
-        names.setdefault(reason, []).append(name)
-    return [
-        f"Nothing here clears {listed(failed, 3)}, which failed: {reason.rstrip('.')}."
-        for reason, failed in names.items()
-    ]
+def tiles_of(result: Result, arms: Sequence[str]) -> list[Tile]:
+    """Utility, membership and the attribute for these arms, less any that the table lacks."""
+    return _tiles(result, arms_of(result, arms))
+
+
+def own_module(result: Result) -> ModuleType | None:
+    """The module that shows a release or a wiretap result. Studies and audits have none."""
+    kind = result.manifest.kind
+    has_own = kind in ("release", "wiretap")
+    return import_module(f"leaklab.report.charts.{kind}") if has_own else None
+
+
+def _study_answer(
+    result: Result, shown: Sequence[ShownArm], subjects: Sequence[ShownArm], weak: list[ShownArm]
+) -> Answer:
+    tiles, first = _tiles(result, subjects), subjects[0]
+    subject = first.said() if len(subjects) == 1 else _families(subjects)
+    compared = any(arm.findings.baseline for arm in subjects)
+    lead = f"From {baseline_name(result)} to {subject}." if compared else f"With {subject}."
+    if useless := [arm for arm in subjects if arm.findings.learnt_nothing and arm.synthetic]:
+        lead = paragraph(_learnt_nothing(useless), lead)
+    if voiding := result.manifest.voiding:
+        lead = paragraph(f"Finding no leak means nothing here. {voiding[0]}", lead)
+    text = paragraph(lead, *(tile.text for tile in tiles))
+    doubts = [*_doubts(shown, subjects, tiles), *_weak(weak), *failures(result)]
+    tones = {tile.tone for tile in tiles if tile.topic != "utility" or tile.tone}
+    tone = _gravest_tone(tones | {"caution"} if doubts or voiding else tones)
+    best = best_setting(result, [arm.name for arm in shown]) if len(subjects) > 1 else None
+    leaks = (first.findings.membership, first.findings.attribute) if len(subjects) == 1 else ()
+    return Answer(
+        result.manifest.name,
+        text,
+        tone,
+        lead,
+        subject,
+        tiles,
+        advice=paragraph(best.text, best.caveat) if best else "",
+        evidence=[why(part) for part in leaks if part.found],
+        caveats=_warnings(result, doubts, text),
+        weak_only=bool(weak),
+    )
 
 
 def _subjects(result: Result, shown: Sequence[ShownArm]) -> list[ShownArm]:
-    """The arms that the answer is about. Controls and baselines are, only if there is no other."""
+    """The arms that the answer is about. Controls and baselines count only if they are alone."""
     yardsticks = {arm.name for arm in baselines(result)}
     others = [arm for arm in shown if arm.name not in yardsticks and not arm.real]
     return [arm for arm in others if arm.contender] or others or list(shown)
 
 
-def _sentence(result: Result, subjects: Sequence[ShownArm], threats: Sequence[Threat]) -> str:
-    yardsticks = {arm.name for arm in baselines(result)}
-    opening = f"against {baseline_name(result)}"
-    if len(subjects) == 1:
-        opening = f"with {subjects[0].said()} in place of {baseline_name(result)}"
-    if all(arm.name in yardsticks or arm.real for arm in subjects) or not yardsticks:
-        opening = f"with {subjects[0].said()}" if len(subjects) == 1 else "among these arms"
-    clauses = [] if result.manifest.data.get("label") is None else [_utility(subjects)]
-    clauses += [_threat(subjects, threat) for threat in threats]
-    if len(clauses) > 1:
-        clauses[-1] = f"and {clauses[-1]}"
-    so_far = "" if all(arm.finished or arm.failure for arm in subjects) else "so far, "
-    return sentence(f"{so_far}{opening}, {'; '.join(clauses)}")
+def _families(arms: Sequence[ShownArm]) -> str:
+    """For example "CTGAN, at 4 settings" or "6 generators"."""
+    names = dict.fromkeys(arm.said(without=arm.details) for arm in arms)
+    kind = "generators" if all(arm.synthetic for arm in arms) else "alternatives"
+    text = listing(names) if len(names) <= 2 else f"{len(names)} {kind}"
+    return text if len(names) == len(arms) else f"{text}, at {len(arms)} settings"
 
 
-def _utility(arms: Sequence[ShownArm]) -> str:
-    scored = [arm for arm in arms if "utility" in arm.summary]
-    if not scored:
-        return "utility was not measured"
-    level = spread([arm.mean("utility") for arm in scored], "utility")
-    differences = {arm: found for arm in scored if (found := arm.difference("utility"))}
-    if len(arms) == 1 and differences:
-        difference = differences[arms[0]]
-        before = figure(arms[0].mean("utility") - difference.size, "utility")
-        verbs = {"lower": "falls", "higher": "rises"}
-        if difference.outcome in verbs:
-            return f"utility {verbs[difference.outcome]} from {before} to {level}"
-        if difference.outcome in ("same", "equal"):
-            return f"utility shows no significant change ({level}, against {before})"
-        return f"utility is {level}, against {before}"
-    if lower := [arm for arm, found in differences.items() if found.outcome == "lower"]:
-        lost = spread([-differences[arm].size for arm in lower], "utility")
-        return f"utility falls by {lost}{_which(lower, arms)}"
-    if not differences:
-        return f"utility is {level}"
-    before = spread([arm.mean("utility") - d.size for arm, d in differences.items()], "utility")
-    if len(differences) == len(arms) and all(
-        found.size >= 0 or found.outcome == "same" for found in differences.values()
+def _tiles(result: Result, arms: Sequence[ShownArm]) -> list[Tile]:
+    topics = {
+        "utility": result.manifest.data.get("label") is not None,
+        "membership": True,
+        "attribute": can_arise(result, "attribute"),
+    }
+    return [_tile(result, arms, topic) for topic, arises in topics.items() if arises]
+
+
+def _tile(result: Result, arms: Sequence[ShownArm], topic: str) -> Tile:
+    parts: dict[ShownArm, Part] = {arm: getattr(arm.findings, topic) for arm in arms}
+    own = {arm: part.own for arm, part in parts.items() if part.own}
+    metric = next((one.metric for one in own.values()), topic)
+    before = [p.real.value for arm, p in parts.items() if p.real and arm.findings.baseline]
+    difference = parts[arms[0]].difference if len(arms) == 1 else None
+    most = ""
+    if len(own) > 1 and topic == "membership":
+        highest = max(own, key=lambda arm: own[arm].value)
+        most = f"{highest.said()}: {figure(own[highest].value, metric)}"
+    unit = unit_of(result, metric) if own else ""
+    if topic == "membership" and own:
+        attacks = {one.attack for one in own.values()}
+        unit = (
+            f"AUC of {attack_said(*attacks) if len(attacks) == 1 else 'the best attack that ran'}"
+        )
+    return Tile(
+        topic,
+        spread(before, metric) if before else "",
+        spread([one.value for one in own.values()], metric) if own else ABSENT,
+        _joint_meaning(list(parts.values())),
+        _gravest_tone({_tone(part) for part in parts.values()}),
+        unit,
+        test_result(difference) if difference else "",
+        most,
+    )
+
+
+def _joint_meaning(parts: Sequence[Part]) -> str:
+    """Of several generators: utility's best and worst case, or a threat's gravest state."""
+    if len(meanings := set(map(_meaning, parts))) == 1:
+        return meanings.pop()
+    if parts[0].topic == "utility":
+        ranked = [text for text in _BEST_FIRST if text in meanings]
+        if len(ranked) > 1:
+            return f"from {ranked[0]} to {ranked[-1]}"
+    state = min((part.state for part in parts), key=_GRAVEST_FIRST.index)
+    gravest = [part for part in parts if part.state == state]
+    meanings = set(map(_meaning, gravest))
+    meaning = meanings.pop() if len(meanings) == 1 else _MEANINGS[state, "untested"]
+    return meaning if len(gravest) == len(parts) else f"{meaning} ({len(gravest)} of {len(parts)})"
+
+
+def _meaning(part: Part) -> str:
+    if part.state in _OTHER_MEANINGS:
+        return _OTHER_MEANINGS[part.state]
+    if (part.state, part.change) == ("useful", "lower") and part.own and part.real:
+        lost, margin = part.real.value - part.own.value, part.real.value - part.real.chance
+        return "a small loss" if lost <= _SMALL_LOSS * margin else "a large loss"
+    return _MEANINGS.get((part.state, part.change)) or _MEANINGS[part.state, "untested"]
+
+
+def _tone(part: Part) -> Tone:
+    """Finding nothing is not good news where the score is level with a baseline that leaks."""
+    if (
+        part.state == "none found"
+        and part.real_state in ("leak", "trace")
+        and part.change != "lower"
     ):
-        return f"utility shows no significant loss ({level}, against {before})"
-    return f"utility is {level}, against {before}"
+        return ""
+    if part.state == "trace" and part.trigger and part.trigger.gravity != "note":
+        return "caution"
+    return _TONES.get(part.state, "caution")
 
 
-def _threat(arms: Sequence[ShownArm], threat: Threat) -> str:
-    groups = grouped(arms, lambda arm: _story(arm, threat))
-    clauses: list[str] = []
-    if "still" in groups and "found" in groups:
-        groups["found"] += groups.pop("still")
-    if "stopped" in groups and "none" in groups:
-        groups["none"] += groups.pop("stopped")
-    for story, template in _CLAUSES.items():
-        if group := groups.get(story):
-            clause = template.format(subject="it" if clauses else _SUBJECTS[threat])
-            if clauses and story in ("stopped", "none"):
-                clause = "no leak is found"
-            quoted = _quoted(group, threat) if story in ("still", "found") else ""
-            which = _which(group, arms, denied=clause.startswith("no "))
-            clauses.append(f"{clause}{which}{quoted}")
-    return ", while ".join(filter(None, [clauses[0], listing(clauses[1:])]))
+def _gravest_tone(tones: set[Tone]) -> Tone:
+    order: list[Tone] = ["leak", "caution", "", "clear"]
+    return next((tone for tone in order if tone in tones), "")
 
 
-def _story(arm: ShownArm, threat: Threat) -> str:
-    """The arm's finding, in the light of its baseline's."""
-    finding, baseline = arm.finding(threat), arm.baseline
-    if finding.state == "unmeasured" and not finding.reason:
-        return "unattacked"
-    if baseline and baseline.finding(threat).found:
-        return {"found": "still", "none": "stopped"}.get(finding.state, finding.state)
-    return finding.state
+def _learnt_nothing(arms: Sequence[ShownArm]) -> str:
+    cure = "Train it for more epochs." if all("epochs" in arm.settings for arm in arms) else ""
+    scores = spread([arm.mean("utility") for arm in arms], "utility")
+    return paragraph(
+        f"Nothing useful was learnt with {names_of(arms)}: utility is at chance ({scores}), so a "
+        "lack of leaks there is no merit.",
+        cure,
+    )
 
 
-def _quoted(arms: Sequence[ShownArm], threat: Threat) -> str:
-    """The figure that triggered the verdict; of several arms, the largest."""
-    triggers = {arm: test for arm in arms if (test := arm.finding(threat).trigger)}
-    test = largest(list(triggers.values()))
-    worst = next(arm for arm in triggers if triggers[arm] is test)
-    if threat == "attribute" and not worst.audited:
-        value, chance = (figure(test[key], test["metric"]) for key in ("value", "chance"))
-        return f" ({'up to ' if len(arms) > 1 else ''}{value}, where chance is {chance})"
-    if len(arms) > 1:
-        return f" (most with {worst.said()}: {sentences.evidence(worst, test)})"
-    difference, change = worst.difference(test["metric"]), ""
-    if difference and difference.outcome in ("lower", "higher") and test["attack"]:
-        before = figure(test["value"] - difference.size, test["metric"])
-        change = f", {'down' if difference.size < 0 else 'up'} from {before}"
-    return f" ({sentences.evidence(worst, test, change)})"
+def _only_weakly_attacked(arm: ShownArm) -> bool:
+    part = arm.findings.membership
+    return part.weak and part.state in ("trace", "none found") and not arm.findings.learnt_nothing
 
 
-def _which(some: Sequence[ShownArm], arms: Sequence[ShownArm], denied: bool = False) -> str:
-    if len(some) == len(arms):
-        two, many = (" with either", "any of the") if denied else (" with both", "all")
-        return {1: "", 2: two}.get(len(arms), f" with {many} {len(arms)} arms")
-    return f" with {names_of(some)}" if len(some) <= 2 else f" with {len(some)} of {len(arms)} arms"
+def _weak(arms: Sequence[ShownArm]) -> list[str]:
+    text = f"The strongest attack has not run against {names_of(arms)}, and may find more."
+    return [text] if arms else []
 
 
-def _caveats(
-    result: Result,
-    shown: Sequence[ShownArm],
-    subjects: Sequence[ShownArm],
-    threats: Sequence[Threat],
-    quiet: Sequence[ShownArm],
+def _doubts(
+    shown: Sequence[ShownArm], subjects: Sequence[ShownArm], tiles: Sequence[Tile]
 ) -> Iterator[str]:
-    manifest = result.manifest
-    yield from manifest.voiding
-    yield from failures(result)
-    if not manifest.complete and not manifest.failures:
-        yield "This result is partial: not everything has finished."
-    for threat in threats:
-        findings = {arm: arm.finding(threat) for arm in subjects}
-        for finding in findings.values():
-            if finding.state == "unmeasured" and finding.reason:
-                yield f"The leak of {_SUBJECTS[threat]} could not be measured. {finding.reason}"
-        if near := [
-            a for a, found in findings.items() if found.state == "none" and found.borderline
-        ]:
+    for topic in (tile.topic for tile in tiles if tile.topic != "utility"):
+        parts: dict[ShownArm, Part] = {arm: getattr(arm.findings, topic) for arm in subjects}
+        for part in parts.values():
+            if part.state == "unmeasured" and part.reason:
+                yield f"The {topic} leak could not be measured. {part.reason}"
+        if near := [a for a, p in parts.items() if p.borderline]:
             yield (
-                f"With {names_of(near)}, {_SUBJECTS[threat]} is borderline: a test beats chance, "
-                "but not once all the tests are allowed for."
+                f"The {topic} leak is borderline with {names_of(near)}: one test beats chance, but "
+                "not once the number of tests is allowed for."
             )
-    if quiet:
-        yield _weak(quiet)
-    if any(arm.audited and arm.finding("membership").state == "none" for arm in subjects):
-        yield sentences.detection_limit(result)
-    if any(arm.entry.needs_others and arm.finding("membership").found for arm in shown):
+    if any(arm.entry.needs_others and arm.findings.membership.found for arm in shown):
         yield (
             "A leak is also found with the control that never saw the members. That is a false "
             "alarm, or else the table holds the same people more than once."
         )
 
 
-def _weak(arms: Sequence[ShownArm]) -> str:
-    ran = dict.fromkeys(name for arm in arms for name in arm.finding("membership").attacks)
-    return (
-        f"Only weaker attacks ran ({listing(map(attack_said, ran))}), and found no leak with "
-        f"{names_of(arms)}. The strongest attack may find one."
-    )
+def _warnings(result: Result, own: Sequence[str], said: str = "") -> list[str]:
+    """`own` and the result's warnings, less those that something else already states."""
+    manifest, kept = result.manifest, []
+    outdated = outdated_warning(manifest, "This result")
+    for text in [*own, outdated, *manifest.voiding, *manifest.warnings, *failures(result)]:
+        if text not in said:
+            kept.append(text)
+            said += f" {text}"
+    return kept

@@ -1,18 +1,17 @@
 """The parts of a caption that say what a chart or a table is of."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from leaklab.execution.results import Result
 from leaklab.report.arms import (
     ShownArm,
-    arms_of,
     baseline_name,
     baselines,
     choice_text,
-    deciding_test,
 )
 from leaklab.report.sweeps import values_of
-from leaklab.utils.phrases import listing
+from leaklab.study.comparisons import deciding_test
+from leaklab.utils.phrases import counted, listing
 
 _TESTS = {
     "ANOVA": "a one-way ANOVA",
@@ -22,7 +21,7 @@ _TESTS = {
 
 
 def table_title(result: Result) -> str:
-    """A table that came from memory has no name, so it goes by its label and size."""
+    """The table's name. A data frame has none, so it is described by its size and label."""
     data = result.manifest.data
     title = str(data.get("title") or data.get("name") or "")
     if title.lower() not in ("", "data frame"):
@@ -52,11 +51,13 @@ def comparison_line(result: Result) -> str:
 
 
 def cautions(result: Result) -> list[str]:
-    """What must travel with any figure or table of leakage, wherever it is pasted."""
+    """Warnings for the caption of any figure or table of leakage, which may be pasted alone."""
     failed, verdict = len(result.manifest.failures), result.verdict
     said = [f"The audit's verdict is {verdict['verdict']}. {verdict['reason']}"] if verdict else []
     said += [text for text in result.manifest.voiding if text not in " ".join(said)]
-    return said + ([f"{failed} of the arms failed, in whole or in part."] if failed else [])
+    return said + (
+        [f"{counted(failed, 'generator')} failed, in whole or in part."] if failed else []
+    )
 
 
 def result_names(results: Sequence[Result]) -> list[str]:
@@ -67,12 +68,6 @@ def result_names(results: Sequence[Result]) -> list[str]:
     return [f"{name} ({place})" for place, name in enumerate(names, 1)]
 
 
-def plain_labels(results: Sequence[Result], labels: Mapping[str, str]) -> dict[str, str]:
-    """New labels, with any that go by an arm's or a generator's code name put under its title."""
-    titles: dict[str, str] = {}
-    for arm in (arm for result in results for arm in arms_of(result)):
-        titles |= {arm.name: arm.label, arm.code_label: arm.label, arm.generator: arm.entry.title}
-        titles[f"{arm.generator} + {arm.defence}"] = arm.family
-        if arm.real:
-            titles[f"{arm.generator} (real)"] = arm.family
-    return {titles.get(old, old): new for old, new in labels.items()}
+def column_title(result: Result, column: str) -> str:
+    """A column by its meaning where the table gives one, such as "Education" for SCHL."""
+    return str(result.manifest.data.get("descriptions", {}).get(column, column))

@@ -8,8 +8,18 @@ import numpy as np
 from leaklab.attacks import ATTACKS
 from leaklab.execution.results import Result
 from leaklab.metrics.registry import PANELS, describe
-from leaklab.report.arms import Chosen, ShownArm, arms_of, can_arise, measures
+from leaklab.report.arms import Chosen, ShownArm, arms_of
+from leaklab.study.findings import can_arise
 from leaklab.utils.errors import raise_if_errors, unknown
+
+
+def measures(result: Result) -> list[str]:
+    """The metrics that the result holds."""
+    return list(dict.fromkeys(metric for arm in arms_of(result) for metric in arm.summary))
+
+
+def short_name(metric: str) -> str:
+    return describe(metric).short or describe(metric).title
 
 
 def attack_title(attack: str) -> str:
@@ -58,7 +68,7 @@ def leakage_metric(arm: ShownArm, attack: str | None = None) -> str:
 
 
 def membership_metric(result: Result, attack: str | None = None) -> str:
-    """An attack's headline: by default the original study's, or the strongest if that is absent."""
+    """An attack's main metric. By default the loss attack's, or the strongest's without it."""
     if attack is None:
         default = next(name for name in PANELS if describe(name).threat == "membership")
         if default in measures(result) or awaited(result, default):
@@ -71,16 +81,36 @@ def membership_metric(result: Result, attack: str | None = None) -> str:
     return ATTACKS[attack].metrics[0].name
 
 
-def panel_metrics(result: Result, attack: str | None = None) -> list[str]:
-    """The original study's four measures, with `attack` for membership, less any not run."""
-    membership = membership_metric(result, attack)
-    wanted = (membership if describe(name).threat == "membership" else name for name in PANELS)
-    return present(result, wanted)
+def attribute_choices(result: Result) -> dict[str, str]:
+    """The attribute attacks that the AIA panel can show, with their names. The default is first."""
+    scored = (describe(metric) for metric in measures(result))
+    return {
+        metric.name: "Tuned attack" if metric.in_verdict else "The original study's attack"
+        for metric in sorted(scored, key=lambda metric: metric.name not in PANELS)
+        if metric.threat == "attribute"
+    }
 
 
-def report_metrics(result: Result, attack: str | None = None) -> list[str]:
-    """The panels of a report. Unless an attack is chosen, the strongest stands beside the usual."""
-    metrics = panel_metrics(result, attack)
+def attribute_metric() -> str:
+    return next(name for name in PANELS if describe(name).threat == "attribute")
+
+
+def panel_metrics(
+    result: Result, attack: str | None = None, attribute: str | None = None
+) -> list[str]:
+    """The original study's four measures, less any that did not run.
+
+    `attack` chooses the membership panel, and `attribute` one of the `attribute_choices`.
+    """
+    chosen = {"membership": membership_metric(result, attack), "attribute": attribute}
+    return present(result, (chosen.get(describe(name).threat or "") or name for name in PANELS))
+
+
+def report_metrics(
+    result: Result, attack: str | None = None, attribute: str | None = None
+) -> list[str]:
+    """The panels of a report: `panel_metrics`, and the strongest attack unless one is chosen."""
+    metrics = panel_metrics(result, attack, attribute)
     if attack is None and (strongest := strongest_attack(result)):
         metrics.append(membership_metric(result, strongest))
     return sorted(dict.fromkeys(metrics), key=lambda name: describe(name).threat == "attribute")

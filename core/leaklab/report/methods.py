@@ -1,7 +1,9 @@
-"""A methods paragraph, filled in from a result's own settings."""
+"""A methods paragraph from a result's own settings, and how they differ from the original's."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
+
+import pandas as pd
 
 from leaklab.adversarial.defences import DEFENCES
 from leaklab.attacks import ATTACKS, ORIGINAL, needs_of
@@ -10,17 +12,19 @@ from leaklab.generators import ORIGINAL_GENERATOR
 from leaklab.metrics.registry import describe
 from leaklab.metrics.statistics import ALPHA
 from leaklab.models.targets import FOREST, TARGETS
-from leaklab.report.arms import ORIGINAL_SIZES, ShownArm, arms_of, deciding_test, measures, rows_of
+from leaklab.report.arms import ORIGINAL_SIZES, Chosen, ShownArm, arms_of, rows_of
 from leaklab.report.captions import cautions, comparison_line, table_title
-from leaklab.report.measures import unit_of
+from leaklab.report.measures import measures, unit_of
 from leaklab.report.sweeps import values_of
-from leaklab.report.words import in_sentence, paragraph, share
+from leaklab.report.words import in_sentence, number, paragraph, share
 from leaklab.study.arms import describe_choice
+from leaklab.study.comparisons import deciding_test
 from leaklab.study.settings import Study
 from leaklab.utils.phrases import listing
 
 _ORIGINAL_TABLE = "acs-al-2018"
 _ORIGINAL_EPOCHS = 300
+_PUBLISHED_MIA = 0.54
 _CHOICES = (
     "The protocol follows J. Aalmoes's thesis. Where that protocol is silent, overfitting control "
     "ran once, before the generator; quality is the SDMetrics score; and the attribute attack "
@@ -73,6 +77,62 @@ def departures(result: Result) -> list[str]:
         "the further membership attacks": set(settings["attacks"]) - set(ORIGINAL),
     }
     return found + [text for text, used in switches.items() if used]
+
+
+def beside_original(result: Result, arms: Chosen = None) -> list[str]:
+    """What the original study published, and what this one finds, if it repeats that study."""
+    if not (repeats := _repeating_original(result, arms)):
+        return []
+    arm = repeats[-1]
+    low, high = (number(end) for end in arm.drawn("mia")[1:])
+    scores = (number(arm.mean(metric)) for metric in ("utility", "quality", "mia"))
+    said = [
+        "Published, for CTGAN at N = 5,000: utility and quality above 0.7, and membership "
+        f"inference (MIA) of {_PUBLISHED_MIA}.",
+        "We find, with {}: utility {}, quality {}, and MIA {}".format(arm.said(), *scores)
+        + f" (95% interval {low} to {high}), where 0.5 is guessing.",
+    ]
+    if (part := arm.findings.membership).own and part.own.attack != describe("mia").attack:
+        said[1] += f" A stronger attack reaches an AUC of {number(part.own.value)}."
+    return said
+
+
+def setups_table(result: Result, arms: Chosen = None) -> pd.DataFrame:
+    """The original study's set-up beside this one's, if it repeats that study."""
+    if not (repeats := _repeating_original(result, arms)):
+        return pd.DataFrame()
+    arm, settings = repeats[-1], result.manifest.settings
+    members = {
+        "drawn": "The N people whom the generator saw",
+        "training": "The whole training part",
+    }
+    rows = [
+        ("Table", "Employment, Alabama 2018", table_title(result)),
+        ("Generator", ORIGINAL_GENERATOR.title, arm.entry.title),
+        ("Epochs", f"Not stated; SDV's default is {_ORIGINAL_EPOCHS}", str(arm.settings["epochs"])),
+        ("MIA model", "Not named", f"A {settings['mia_model']} on the loss"),
+        ("Members", "Can be read two ways", members[settings["members"]]),
+    ]
+    return pd.DataFrame(rows, columns=["Set-up", "The original", "This study"])
+
+
+def _repeating_original(result: Result, arms: Chosen) -> list[ShownArm]:
+    """The finished CTGAN arms of a census study at the original N and M, by rising epochs."""
+    shown = arms_of(result, arms)
+    others = [
+        arm
+        for arm in shown
+        if arm.synthetic and not arm.generator.startswith(ORIGINAL_GENERATOR.name)
+    ]
+    if others or not str(result.manifest.data["name"]).startswith("acs-"):
+        return []
+    repeats = [
+        arm
+        for arm in shown
+        if arm.synthetic and not arm.defended and not arm.findings.running
+        if "mia" in arm.summary and ORIGINAL_SIZES.items() <= arm.settings.items()
+    ]
+    return sorted(repeats, key=lambda arm: arm.settings["epochs"])
 
 
 def _values(value: Any) -> str:
@@ -131,11 +191,11 @@ def _design(result: Result, arms: Sequence[ShownArm]) -> Iterator[str]:
     if budgets := values_of(arms, "epsilon"):
         yield (
             f"Private generators saw each member once, with ε = {_values(budgets)}. That protects "
-            "the N members, and each further arm on the same people spends it again."
+            "the N members, and each further table of the same people spends it again."
         )
     if names := result.manifest.settings["defences"]:
         yield (
-            f"In defended arms ({listing(DEFENCES[n].title if n in DEFENCES else n for n in names)}"
+            f"With a defence ({listing(DEFENCES[n].title if n in DEFENCES else n for n in names)}"
             "), the target's predictions passed through a mechanism fitted on training rows that "
             "were not members."
         )
@@ -190,11 +250,12 @@ def _tests(result: Result) -> Iterator[str]:
             "ANOVA": "and by a paired t-test and a 95% interval on the five fold means",
             "paired": "on the fold means of all seeds (Nadeau and Bengio, 2003)",
         }
-        yield f"Arms were compared by {comparison_line(result)}, {checks[test]}, at p < {ALPHA}."
+        yield f"Scores were compared by {comparison_line(result)}, {checks[test]}, at p < {ALPHA}."
     yield (
         "A leak is found when any one-sided test against chance is significant after Bonferroni's "
-        f"correction, to {share(ALPHA)} false alarms for each arm and threat. Finding none says "
-        "only that these attackers found none."
+        f"correction, to {share(ALPHA)} false alarms for each generator, setting and threat. "
+        "Finding none says only that these attackers found none. A leak that is found, but is not "
+        "shown to be above the tolerances, is called a trace."
     )
     if not rows_of(result, "detection").empty:
         yield (

@@ -9,16 +9,19 @@ from leaklab.execution.results import Result
 from leaklab.metrics.registry import PANELS, describe
 from leaklab.metrics.statistics import ALPHA
 from leaklab.plots.chart import relabelled
-from leaklab.report import captions, sentences
-from leaklab.report.arms import Chosen, ShownArm, arms_of, baselines, lost_arms, measures
+from leaklab.report import captions
+from leaklab.report.arms import Chosen, ShownArm, arms_of, baselines, lost_arms
 from leaklab.report.measures import (
     attack_title,
     leakage_metric,
     leakage_title,
+    measures,
     scored_attacks,
+    short_name,
     unit_of,
 )
-from leaklab.report.tables import interval_text, mean_text, short_name
+from leaklab.report.sentences import LABELS, STAR, label
+from leaklab.report.tables import interval_text, mean_text
 from leaklab.report.words import ABSENT, figure, in_sentence, paragraph
 from leaklab.utils.phrases import listing
 
@@ -37,9 +40,11 @@ class Column:
 
 @dataclass(frozen=True)
 class Cell:
-    """`best` among the generators that saw the same people. `leak` if its test finds one.
+    """One score with its interval.
 
-    `differs` if it is significantly unlike a baseline that was chosen in place of real data.
+    best: whether it is the best among the generators that saw the same people.
+    leak: whether it is an attack's score that beats chance.
+    differs: whether it differs significantly from a baseline chosen in place of real data.
     """
 
     mean: str
@@ -52,10 +57,9 @@ class Cell:
     def marks(self) -> str:
         return "*" * self.leak + "‡" * self.differs
 
-    @property
-    def text(self) -> str:
-        marks = self.marks + "†" * self.best
-        return self.mean + marks + (f" ({self.interval})" if self.interval else "")
+    def text(self, with_interval: bool = True) -> str:
+        reach = f" ({self.interval})" if self.interval and with_interval else ""
+        return self.mean + self.marks + "†" * self.best + reach
 
 
 @dataclass(frozen=True)
@@ -69,16 +73,23 @@ class ResultRow:
 
 @dataclass(frozen=True)
 class ResultsTable:
-    """The `caption` leaves it to whoever sets the table to say how the best is marked."""
+    """The `caption` does not say how the best is marked, since that depends on the format."""
 
     caption: str
     columns: Sequence[Column]
     rows: Sequence[ResultRow]
 
-    def frame(self) -> pd.DataFrame:
+    @property
+    def marks_best(self) -> bool:
+        return any(cell.best for row in self.rows for cell in row.cells)
+
+    def frame(self, intervals: bool = True) -> pd.DataFrame:
         """As plain text. A dagger marks the best."""
         heads = [f"{column.title} {column.arrow}".strip() for column in self.columns]
-        lines = [[row.group, row.label, *(cell.text for cell in row.cells)] for row in self.rows]
+        lines = [
+            [row.group, row.label, *(cell.text(intervals) for cell in row.cells)]
+            for row in self.rows
+        ]
         frame = pd.DataFrame(lines, columns=["Result", "Arm", *heads])
         return frame if frame["Result"].any() else frame.drop(columns="Result")
 
@@ -110,9 +121,9 @@ def results_table(
             cells = [_cell(arm, metric, arm in best[metric]) for metric in metrics]
             if Column("Attack") in columns:
                 cells.append(Cell(attack_title(arm.strongest) if arm.strongest else ABSENT))
-            cells.append(Cell(sentences.label(arm.finding("membership"))))
+            cells.append(Cell(label(arm.findings.membership)))
             rows.append(ResultRow(heading, relabelled(arm.marked("utility"), labels), cells))
-        lost = [Cell(ABSENT)] * (len(columns) - 1) + [Cell(sentences.LABELS["failed"])]
+        lost = [Cell(ABSENT)] * (len(columns) - 1) + [Cell(LABELS["failed"])]
         if choices[place] is None:
             rows += [ResultRow(heading, arm, lost) for arm in lost_arms(several[place])]
     columns = [Column(labels.get(column.title, column.title), column.arrow) for column in columns]
@@ -139,7 +150,8 @@ def _cell(arm: ShownArm, metric: str, best: bool) -> Cell:
     reach = "" if reach == ABSENT else reach
     found = arm.difference(metric)
     differs = bool(found and found.chosen and found.outcome in ("lower", "higher"))
-    return Cell(mean_text(arm, metric), reach, best, sentences.finds_leak(arm, metric), differs)
+    leak = bool(describe(metric).threat) and arm.state(metric) in ("leak", "trace")
+    return Cell(mean_text(arm, metric), reach, best, leak, differs)
 
 
 def _best(arms: Sequence[ShownArm], metric: str) -> set[ShownArm]:
@@ -148,12 +160,14 @@ def _best(arms: Sequence[ShownArm], metric: str) -> set[ShownArm]:
     for arm in arms:
         own = metric or leakage_metric(arm)
         about, score = describe(own), arm.score(own)
-        void = about.threat and arm.finding(about.threat).state == "void"
-        if arm.contender and arm.finished and own in arm.summary and not void:
+        found = arm.findings
+        # A low score of an attack is no merit if it is void, or if the generator learnt nothing.
+        no_merit = about.threat and (arm.state(own) == "void" or found.learnt_nothing)
+        if arm.contender and own in arm.summary and not (found.running or arm.failure or no_merit):
             merit = (
                 score["mean"] if about.better == "higher" else -max(score["mean"], score["chance"])
             )
-            rivals.setdefault(arm.people, {})[arm] = round(merit, 3)
+            rivals.setdefault(tuple(arm.shared.items()), {})[arm] = round(merit, 3)
     return {
         arm
         for merits in rivals.values()
@@ -177,8 +191,8 @@ def _caption(
         names = map(in_sentence, units)
         yield f"Utility is {listing(names, 'or')}, with chance at {listing(chances, 'or')}."
     if _STRONGEST in metrics:
-        yield "The AUC is that of the strongest membership attack that ran against each arm."
-    yield sentences.STAR
+        yield "The AUC is that of the strongest membership attack that ran against each generator."
+    yield STAR
     rebased = (result for result in results if not all(arm.real for arm in baselines(result)))
     for line in dict.fromkeys(map(captions.comparison_line, rebased)):
         yield f"‡ marks a significant difference (p < {ALPHA}) in {line}."

@@ -6,7 +6,6 @@ from typing import Any
 
 from leaklab.execution.results import Result
 from leaklab.report.arms import Chosen, ShownArm, arms_of, choice_text
-from leaklab.study.arms import SHARED
 
 
 def sweep_axes(result: Result, arms: Chosen = None) -> list[str]:
@@ -24,7 +23,7 @@ def heat_axes(result: Result, arms: Chosen = None) -> list[tuple[str, str]]:
 
 
 def lines_along(arms: Sequence[ShownArm], axis: str) -> dict[str, list[ShownArm]]:
-    """Arms that differ in `axis` alone, in its order, by what they share."""
+    """Arms that differ in `axis` alone, sorted along it, under a name for what they share."""
     # Where M follows N, as in a stress test at each N, it does not split a line along N.
     sizes = {(arm.settings.get("n"), arm.settings.get("m")) for arm in arms}
     follows = axis == "n" and len(sizes) == len({n for n, _ in sizes})
@@ -39,8 +38,8 @@ def lines_along(arms: Sequence[ShownArm], axis: str) -> dict[str, list[ShownArm]
 def along_with_real(arms: Sequence[ShownArm], axis: str) -> list[ShownArm]:
     """The arms that have this choice, and real data for the same people."""
     taking = [arm for arm in arms if axis in arm.settings]
-    people = {arm.people for arm in taking}
-    return [arm for arm in arms if arm in taking or (arm.real and arm.people in people)]
+    shared = [arm.shared for arm in taking]
+    return [arm for arm in arms if arm in taking or (arm.real and arm.shared in shared)]
 
 
 def grids(arms: Sequence[ShownArm], across: str, down: str) -> dict[str, list[ShownArm]]:
@@ -54,11 +53,11 @@ def grids(arms: Sequence[ShownArm], across: str, down: str) -> dict[str, list[Sh
     }
 
 
-def own_knob(arms: Sequence[ShownArm]) -> str:
-    """The choice that most sets one generator's arms apart: its own, before those all share."""
+def main_setting(arms: Sequence[ShownArm]) -> str:
+    """The setting in which one generator's arms differ most, preferring the generator's own."""
     taken = {key: len(values_of(arms, key)) for arm in arms for key in arm.details}
     varying = [key for key in taken if taken[key] > 1]
-    return max(varying, key=lambda key: (key not in SHARED, taken[key]), default="")
+    return max(varying, key=lambda key: (key not in arms[0].shared, taken[key]), default="")
 
 
 def values_of(arms: Sequence[ShownArm], axis: str) -> list[Any]:

@@ -1,8 +1,9 @@
-"""Numbers as they are written in sentences and tables."""
+"""Numbers and names as they are written in sentences, tables and file names."""
 
 import math
 import re
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 
 import pandas as pd
 
@@ -39,10 +40,9 @@ def interval(low: float, high: float, *, percent: bool = False, signed: bool = F
     return ABSENT if first == last or ABSENT in (first, last) else f"{first} to {last}"
 
 
-def spread(values: Sequence[float], metric: str, *, signed: bool = False) -> str:
-    """The range of several values of a metric, or the one that they share."""
-    ends = (figure(end, metric, signed=signed) for end in (min(values), max(values)))
-    return " to ".join(dict.fromkeys(ends))
+def spread(values: Sequence[float], metric: str) -> str:
+    """The lowest and the highest value joined by a dash, or one figure if all round to it."""
+    return "–".join(dict.fromkeys(figure(end, metric) for end in (min(values), max(values))))
 
 
 def are_figures(cells: Collection[str]) -> bool:
@@ -94,3 +94,14 @@ def duration(seconds: float) -> str:
     if seconds < 90 * 60:
         return counted(round(seconds / 60), "minute")
     return f"{round(seconds / 1800) / 2:,g} hours"
+
+
+def slugs(texts: Iterable[str]) -> list[str]:
+    """Distinct parts of file names, such as "cart-n-5000" for "cart, N = 5,000"."""
+    seen: Counter[str] = Counter()
+    stems = []
+    for text in texts:
+        words = re.findall(r"[a-z0-9]+", re.sub(r"(?<=\d),(?=\d)", "", text.lower()))
+        seen[stem := "-".join(words)[:80] or "result"] += 1
+        stems.append(stem if seen[stem] == 1 else f"{stem}-{seen[stem]}")
+    return stems

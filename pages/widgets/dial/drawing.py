@@ -96,7 +96,7 @@ def _cell(dial: Dial, place: precomputed_grid.Place) -> str:
     if place not in precomputed_grid.places():
         return "<span></span>"
     arm = dial.arm(dial.mapped, place)
-    auc, finding = arm.mean(leakage_metric(arm)), arm.finding("membership")
+    auc, finding = arm.mean(leakage_metric(arm)), arm.findings.membership
     said = escape(f"N = {place.n:,}, M = {place.m:,}: {number(auc)}, {label(finding)}")
     looks = f'style="--heat:{max(0.0, 2 * auc - 1):.2f}"' if finding.found else "class=quiet"
     return (

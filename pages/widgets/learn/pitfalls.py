@@ -15,7 +15,6 @@ from leaklab.plots.chart import Box, Panel, Rule
 from leaklab.plots.palette import FOCUS, REST
 from leaklab.report.arms import ShownArm, arms_of
 from leaklab.report.charts.compare import box_panel
-from leaklab.report.sentences import finds_leak
 from leaklab.report.words import in_sentence, number, p_value, share
 from leaklab.storage import precomputed_grid
 from pages.widgets import controls, strips, text
@@ -38,7 +37,9 @@ class Side(NamedTuple):
 
 def weak_attacker() -> Link:
     metric = f"{_LOSS}_auc"
-    quiet = [arm for arm in _made() if not (finds_leak(arm, metric) or finds_leak(arm, _LOSS))]
+    quiet = [
+        arm for arm in _made() if not {arm.state(metric), arm.state(_LOSS)} & {"leak", "trace"}
+    ]
     arm = max(quiet, key=lambda one: one.mean(f"{one.strongest}_auc"))
     best, scale = f"{arm.strongest}_auc", Scale(0.44, 1.02)
     ask("The attack found nothing. Is the data safe to publish?", _setting(arm))

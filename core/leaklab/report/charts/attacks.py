@@ -128,12 +128,12 @@ def rates_chart(result: Result, arms: Chosen = None) -> Chart | None:
     return Chart("rates", panels, caption=caption, columns=1 if grids else 3)
 
 
-def exposure_chart(result: Result, attack: str, arms: Chosen = None) -> Chart | None:
+def exposure_chart(result: Result, attack: str | None, arms: Chosen = None) -> Chart | None:
     """Which groups' members one attack picks out, at one threshold for everyone."""
     shown, rows = arms_of(result, arms), rows_of(result, "exposure", attack=attack)
     if not rows.empty:
         rows = rows[rows["arm"].isin([arm.name for arm in shown]) & rows["exposed"].notna()]
-    if rows.empty:
+    if rows.empty or attack is None:
         return None
     shares = rows.assign(share=rows["exposed"] / rows["members"].where(rows["members"] > 0))
     shares = shares.pivot_table("share", "name", "arm", sort=False, dropna=False)

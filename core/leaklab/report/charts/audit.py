@@ -12,13 +12,15 @@ from leaklab.metrics.statistics import share_interval
 from leaklab.plots.chart import Axis, Bars, Chart, Panel, Rule, Series
 from leaklab.plots.palette import FOCUS, REST
 from leaklab.report.arms import arms_of, rows_of
-from leaklab.report.audit_text import PLANTED, RISKS, attribute_metric, carrier_name, carriers_of
+from leaklab.report.audit_text import PLANTED, carriers_of
 from leaklab.report.captions import cautions
 from leaklab.report.charts.compare import box_panel
 from leaklab.report.charts.panels import leak_note
+from leaklab.report.measures import attribute_metric
 from leaklab.report.words import paragraph, share
 
 _MAX_ROWS = 10
+_OUTCOMES = {"singling out": "Singled out", "linking": "Linked"}
 
 
 def detection_chart(result: Result) -> Chart | None:
@@ -59,7 +61,7 @@ def risks_chart(result: Result) -> Chart | None:
     parts = {
         " and ".join(whole["risk"]).capitalize(): (
             whole,
-            [RISKS[r].outcome for r in whole["risk"]],
+            [_OUTCOMES[r] for r in whole["risk"]],
         ),
         "Inference of each column": (worst, list(worst["column"])),
     }
@@ -83,14 +85,14 @@ def carriers_chart(result: Result) -> Chart | None:
     """The columns and rare values that carry the leak. None where no column stands out."""
     if (carriers := carriers_of(result)).empty:
         return None
-    columns = carriers[(carriers["value"] == "") & (carriers["share"] > 0)].head(_MAX_ROWS)
+    columns = carriers[carriers["value"] == ""].head(_MAX_ROWS)
     values, panels = carriers[carriers["value"] != ""].head(_MAX_ROWS), []
     if not columns.empty:
         bars = Bars("", list(columns["column"]), columns["share"], FOCUS)
         y = Axis("Share of the evidence", percent=True)
         panels.append(Panel("Columns that carry the leak", [bars], y=y, horizontal=True))
     if not values.empty:
-        names = [carrier_name(row) for row in values.to_dict("records")]
+        names = [f"{row['column']}: {row['value']}" for row in values.to_dict("records")]
         counts = ("members_exposed", "members", "non_members_exposed", "non_members")
         panel = _sides("Rare values that expose people", names, values, counts)
         panels.append(replace(panel, y=replace(panel.y, label="Picked out")))

@@ -1,15 +1,16 @@
-"""The boxplots: each arm against its baseline."""
+"""The boxplots of each generator against its baseline, and the overfitting gap."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+
+import numpy as np
 
 from leaklab.execution.results import Result
 from leaklab.metrics.registry import describe
 from leaklab.metrics.statistics import ALPHA
 from leaklab.plots.chart import Axis, Box, Bracket, Chart, Panel
 from leaklab.plots.palette import FOCUS, REST, Style
-from leaklab.report.arms import Chosen, ShownArm, arms_of, deciding_test, styles_of
+from leaklab.report.arms import Chosen, ShownArm, arms_of, rows_of, styles_of
 from leaklab.report.captions import cautions, comparison_line, setting_line
 from leaklab.report.charts.panels import (
     chance_level,
@@ -21,12 +22,18 @@ from leaklab.report.charts.panels import (
     panel_title,
     value_axis,
 )
-from leaklab.report.measures import awaited, membership_metric, panel_metrics, present, unit_of
-from leaklab.report.words import figure, in_sentence, p_value, paragraph, sentence
-from leaklab.utils.phrases import listing
+from leaklab.report.measures import (
+    attribute_choices,
+    awaited,
+    membership_metric,
+    panel_metrics,
+    present,
+    unit_of,
+)
+from leaklab.report.sentences import test_name, test_result
+from leaklab.report.words import figure, in_sentence, paragraph, sentence
+from leaklab.utils.phrases import counted, listing
 
-Limits = Mapping[str, tuple[float, float]]
-"""An axis range for each metric."""
 _MAX_UPRIGHT = 4  # More boxes than this lie on their side, with p-values in a column.
 _LONGEST_UPRIGHT = 36
 
@@ -37,42 +44,22 @@ def compare_chart(
     metrics: Sequence[str] | None = None,
     *,
     attack: str | None = None,
-    limits: Limits | None = None,
+    attribute: str | None = None,
 ) -> Chart:
     """One panel of boxplots per measure, with its chance line and each test's p-value.
 
-    By default they are the original study's measures, with `attack` in the membership panel.
+    By default they are the original study's measures, with `attack` in the membership panel and
+    the metric `attribute` in the AIA panel.
     """
     shown = arms_of(result, arms)
-    metrics = panel_metrics(result, attack) if metrics is None else metrics
+    metrics = panel_metrics(result, attack, attribute) if metrics is None else metrics
     sideways = len(shown) > _MAX_UPRIGHT or any(len(a.label) > _LONGEST_UPRIGHT for a in shown)
     panels = [box_panel(result, shown, metric, sideways) for metric in metrics]
-    panels = [
-        _fixed(panel, (limits or {}).get(m)) for panel, m in zip(panels, metrics, strict=True)
-    ]
     caption = paragraph(*_caption(result, shown, metrics, sideways))
     return Chart("compare", panels, caption=caption, columns=grid_columns(panels))
 
 
-def fixed_limits(results: Sequence[Result], metrics: Sequence[str]) -> Limits:
-    """Ranges that hold every score of these results, so that axes stay still between them."""
-    limits = {}
-    for metric in metrics:
-        values: list[float] = []
-        for result in results:
-            scores = result.scores[result.scores["metric"] == metric]
-            summary = result.summary[result.summary["metric"] == metric]
-            values += [*scores["value"], *summary["chance"].dropna()]
-            values += value_axis(result, arms_of(result), metric).include
-        if values:
-            margin = (max(values) - min(values)) or 0.1
-            limits[metric] = (min(values) - 0.13 * margin, max(values) + 0.06 * margin)
-    return limits
-
-
-def gap_chart(
-    result: Result, arms: Chosen = None, attack: str | None = None, limits: Limits | None = None
-) -> Chart | None:
+def gap_chart(result: Result, arms: Chosen = None, attack: str | None = None) -> Chart | None:
     """Overfitting itself: utility on members and on non-members, their gap, and the leak."""
     shown = [arm for arm in arms_of(result, arms) if "gap" in arm.summary]
     if not shown:
@@ -86,7 +73,7 @@ def gap_chart(
     rules = chance_rules(shown, "utility")
     panels = [Panel(title, bars, y=Axis(y, include=(1,)), rules=rules, horizontal=True)]
     for metric in present(result, ["gap", membership_metric(result, attack)]):
-        panels.append(_fixed(box_panel(result, shown, metric, True), (limits or {}).get(metric)))
+        panels.append(box_panel(result, shown, metric, True))
     caption = paragraph(
         "The target's utility on members and on non-members, the gap between the two, and the leak "
         f"of membership, on {setting_line(result, shown)}. A model that does better on the people "
@@ -98,51 +85,49 @@ def gap_chart(
 
 
 def box_panel(result: Result, arms: Sequence[ShownArm], metric: str, sideways: bool) -> Panel:
+    """One measure's boxplots. Tests stand on brackets, or in the margin if it lies `sideways`."""
     about = describe(metric)
     title = panel_title(result, about.title)
     if not any(metric in arm.summary for arm in arms):
         return Panel(title, empty="Not finished" if awaited(result, metric) else "Not measured")
-    scores = result.scores[result.scores["metric"] == metric]
-    values = dict(list(scores.groupby("arm")["value"]))
-    boxes = [
-        _box(arm, metric, values.get(arm.name, []), style)
-        for arm, style in zip(arms, styles_of(arms), strict=True)
-    ]
-    y, note = value_axis(result, arms, metric), leak_note(result) if about.threat else ""
-    panel = Panel(title, boxes, y=y, rules=chance_rules(arms, metric), note=note)
+    boxes = [_box(arm, metric, style) for arm, style in zip(arms, styles_of(arms), strict=True)]
+    notes = [leak_note(result) if about.threat else "", attribute_choices(result).get(metric, "")]
+    if result.manifest.kind == "study":
+        sizes = sorted({np.size(box.values) for box in boxes} - {0})
+        notes.append(
+            f"{f'{sizes[0]} to ' if sizes[1:] else ''}{counted(sizes[-1], 'value')} per box"
+        )
+    y, rules = value_axis(result, arms, metric), chance_rules(arms, metric)
+    panel = Panel(title, boxes, y=y, rules=rules, note=". ".join(filter(None, notes)))
     if sideways:
-        notes = [replace(box, note=box.note.removeprefix("p ").removeprefix("= ")) for box in boxes]
-        heading = _heading(result, arms, metric) if any(box.note for box in boxes) else ""
-        return replace(panel, marks=notes, horizontal=True, notes_title=heading)
+        tests = (test_name(found) for arm in arms if (found := arm.difference(metric)))
+        heading = f"{next(tests, '')} p" if any(box.note for box in boxes) else ""
+        marks = [replace(b, note=b.note.removeprefix(heading).lstrip(" =")) for b in boxes]
+        return replace(panel, marks=marks, horizontal=True, notes_title=heading)
     places = {arm.name: place for place, arm in enumerate(arms)}
     brackets = [
-        Bracket(places[arm.baseline.name], places[arm.name], box.note, box.strong)
+        Bracket(places[arm.findings.baseline], places[arm.name], box.note, box.strong)
         for arm, box in zip(arms, boxes, strict=True)
-        if box.note and arm.baseline and arm.baseline.name in places
+        if box.note and arm.findings.baseline in places
     ]
     return replace(panel, brackets=brackets)
 
 
-def _fixed(panel: Panel, limits: tuple[float, float] | None) -> Panel:
-    return replace(panel, y=replace(panel.y, limits=limits))
-
-
-def _heading(result: Result, arms: Sequence[ShownArm], metric: str) -> str:
-    if any(found.chosen for arm in arms if (found := arm.difference(metric))):
-        return "Holm p"
-    return "ANOVA p" if deciding_test(result) == "ANOVA" else "Paired p"
-
-
-def _box(arm: ShownArm, metric: str, values: Sequence[float], style: Style) -> Box:
+def _box(arm: ShownArm, metric: str, style: Style) -> Box:
     name, difference = arm.marked(metric), arm.difference(metric)
     if arm.audited:
         mean, low, high = arm.drawn(metric)
         return Box(name, [mean], style, interval=(low, high))
+    scores = rows_of(arm.result, "scores", arm=arm.name, metric=metric)
+    places = scores[scores.columns.intersection(["seed", "fold", "split"])].dropna(axis=1)
+    labels = [
+        ", ".join(f"{key} {value + (key != 'seed')}" for key, value in place.items())
+        for place in places.to_dict("records")
+    ]
+    box = Box(name, scores["value"], style, labels=labels)
     if difference is None:
-        return Box(name, values, style)
-    if math.isnan(difference.shown_p):
-        return Box(name, values, style, "equal" if difference.outcome == "equal" else "no test")
-    return Box(name, values, style, p_value(difference.shown_p), difference.shown_p < ALPHA)
+        return box
+    return replace(box, note=test_result(difference), strong=difference.shown_p < ALPHA)
 
 
 def _caption(

@@ -37,7 +37,7 @@ def chance_level(arms: Sequence[ShownArm], metric: str) -> float | None:
 def chance_name(arms: Sequence[ShownArm], metric: str) -> str:
     if metric == "quality":
         return "shuffled columns"
-    tested = any(arm.audited and arm.finding("attribute").tests for arm in arms)
+    tested = any(arm.audited and arm.findings.attribute.tests for arm in arms)
     return "strangers' rows" if tested and describe(metric).threat == "attribute" else "chance"
 
 

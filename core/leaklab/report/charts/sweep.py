@@ -1,6 +1,6 @@
 """The measures along one setting or over two, and the losses along epochs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,10 +9,11 @@ import pandas as pd
 
 from leaklab.execution.results import Result
 from leaklab.metrics.registry import describe
-from leaklab.plots.chart import Axis, Chart, Panel, Series
+from leaklab.plots.chart import Axis, Chart, Panel, Rule, Series
 from leaklab.plots.palette import FOCUS, GREEN, REST, VIOLET, Style
 from leaklab.report.arms import Chosen, ShownArm, arms_of, choice_text, rows_of, styles_of
 from leaklab.report.captions import cautions, setting_line
+from leaklab.report.charts.compare import compare_chart
 from leaklab.report.charts.panels import (
     chance_level,
     chance_name,
@@ -24,14 +25,15 @@ from leaklab.report.charts.panels import (
     panel_title,
     value_axis,
 )
+from leaklab.report.choice import default_floor, sweep_answers
 from leaklab.report.measures import (
     leakage_metric,
     leakage_title,
     panel_metrics,
+    present,
     strongest_attack,
     unit_of,
 )
-from leaklab.report.sentences import finds_leak
 from leaklab.report.sweeps import (
     along_with_real,
     are_numbers,
@@ -42,16 +44,38 @@ from leaklab.report.sweeps import (
     values_of,
 )
 from leaklab.report.words import paragraph
-from leaklab.study.arms import describe_choice
+from leaklab.study.arms import SHARED, describe_choice
 from leaklab.utils.errors import raise_if_errors, unknown
 
-__all__ = ["axis_title", "heat_axes", "heat_chart", "heat_lines", "sweep_axes", "sweep_chart"]
 _MAX_LEVELS = 4
 _LOG_RATIO = 4  # Values that span this factor go on a log scale.
+_MAX_BOXES = 16
+_OPTIMUM = (
+    "The dotted line is Phi(sqrt(d / 2N)), the best AUC that the shares of d values allow. A "
+    "generator that keeps more than the shares can exceed it."
+)
+_CURVES = {
+    "members_loss": ("Members' loss", FOCUS),
+    "non_members_loss": ("Non-members' loss", replace(REST, dash="dash")),
+    "generator_loss": ("Generator's loss", GREEN),
+    "critic_loss": ("Critic's loss", REST),
+    "training_loss": ("Training loss", VIOLET),
+}
+_MAX_RUNS = 4  # Panels of losses beside utility and leakage.
+_PARTING = "Where the members' loss falls below the non-members', the generator is memorising."
 
 
 def axis_title(axis: str) -> str:
     return describe_choice(axis).title
+
+
+def sweep_charts(result: Result, arms: Chosen, metrics: Sequence[str]) -> Iterator[Chart]:
+    """The lines along each setting that varies. Along N there are boxplots too, if they fit."""
+    for axis in sweep_axes(result, arms):
+        fidelity = present(result, ["label_fidelity"]) if axis == "n" else []
+        yield sweep_chart(result, axis, arms, [*metrics[:2], *fidelity, *metrics[2:]])
+        if axis == "n" and len(arms_of(result, arms)) <= _MAX_BOXES:
+            yield sweep_chart(result, axis, arms, metrics, boxes=True)
 
 
 def sweep_chart(
@@ -61,26 +85,117 @@ def sweep_chart(
     metrics: Sequence[str] | None = None,
     *,
     attack: str | None = None,
+    attribute: str | None = None,
+    floor: float | None = None,
+    boxes: bool = False,
 ) -> Chart:
-    """Each measure's mean and interval against `axis`, with a line per generator.
+    """Each measure against one setting: its mean and interval, with a line per generator.
 
-    An arm that lacks the choice, as real data lacks epochs, is a level line. Where those
-    would crowd the panel, only real data's is drawn.
+    A generator that lacks the setting, as real data lacks epochs, is a level line. Along N, the
+    `floor` (by default the original study's) and the N that `sweep_answers` chooses are marked.
+    Along a setting of the target, utility on members stands above the attacks. With `boxes`, each
+    value of the setting gets boxplots and p-values in place of a point.
     """
     shown = arms_of(result, arms)
     _check(shown, axis)
     if sum(axis not in arm.settings for arm in shown) > _MAX_LEVELS:
         shown = arms_of(result, [arm.name for arm in along_with_real(shown, axis)])
-    metrics = panel_metrics(result, attack) if metrics is None else metrics
-    panels = [sweep_panel(result, shown, axis, metric) for metric in metrics]
+    metrics = panel_metrics(result, attack, attribute) if metrics is None else metrics
+    floor = default_floor(result) if floor is None and axis == "n" else floor
+    if boxes:
+        order = {value: place for place, value in enumerate(values_of(shown, axis))}
+        shown.sort(key=lambda arm: order.get(arm.settings.get(axis), -1))
+        chart = compare_chart(result, [arm.name for arm in shown], metrics)
+        floored = [_with_floor(p, m, floor) for p, m in zip(chart.panels, metrics, strict=True)]
+        return replace(chart, name=f"boxes-{axis}", panels=floored)
+    if axis not in SHARED and any(axis in arm.shared for arm in shown):
+        return _overfitting_chart(result, shown, axis, metrics)
+    chosen = _chosen_rules(result, shown, floor) if axis == "n" else []
+    optimum = _optimum(result, shown) if axis == "n" else {}
+    panels = []
+    for metric in dict.fromkeys([*metrics, *optimum]):
+        panel = _with_floor(sweep_panel(result, shown, axis, metric), metric, floor)
+        marks = [*panel.marks, *optimum.get(metric, [])]
+        panels.append(replace(panel, marks=marks, rules=[*panel.rules, *chosen]))
     scale = " (log scale)" if _across(shown, axis)[0].log else ""
     caption = paragraph(
         f"The measures against {describe_choice(axis).short or axis}{scale} on "
         f"{setting_line(result, shown)}. Points are means over the folds, with 95% intervals. "
         "Grey dashed lines mark chance, or for quality the score of shuffled columns.",
+        f"The floor for a useful table is {floor:g}." if floor is not None else "",
+        "Upright lines mark the useful N with the largest leak, and the most useful N without one."
+        if chosen
+        else "",
+        _OPTIMUM if optimum else "",
         *cautions(result),
     )
     return Chart(f"sweep-{axis}", panels, caption=caption, columns=grid_columns(panels))
+
+
+def _with_floor(panel: Panel, metric: str, floor: float | None) -> Panel:
+    if floor is None or metric not in ("utility", "label_fidelity"):
+        return panel
+    return replace(panel, rules=[*panel.rules, Rule(floor, f"floor {floor:g}")])
+
+
+def _chosen_rules(result: Result, arms: Sequence[ShownArm], floor: float | None) -> list[Rule]:
+    sizes = {arm.name: arm.settings["n"] for arm in arms}
+    answers = sweep_answers(result, floor, list(sizes))
+    labels: dict[int, list[str]] = {}
+    for purpose, one in zip(("demonstrate", "publish"), answers, strict=True):
+        if one.arm:
+            labels.setdefault(sizes[one.arm], []).append(purpose)
+    return [Rule(n, ", ".join(purposes), "x") for n, purposes in labels.items()]
+
+
+def _optimum(result: Result, arms: Sequence[ShownArm]) -> dict[str, list[Series]]:
+    """The best AUC that the columns' shares allow at each N, by the metric to draw it beside."""
+    limits = rows_of(result, "share_limit")
+    if not limits.empty:
+        limits = limits[limits["arm"].isin([arm.name for arm in arms])]
+    if limits.empty:
+        return {}
+    sizes = limits["arm"].map({arm.name: arm.settings["n"] for arm in arms})
+    curve = limits["limit"].groupby(sizes).mean()
+    line = Series(
+        "Optimum from shares alone", curve.index, curve, replace(FOCUS, dash="dot"), "line"
+    )
+    return {f"{limits['attack'].iloc[0]}_auc": [line]}
+
+
+def _overfitting_chart(
+    result: Result, arms: Sequence[ShownArm], axis: str, metrics: Sequence[str]
+) -> Chart:
+    """Along a setting of the target: utility on members and non-members, with leakage under it."""
+    others, members = (sweep_panel(result, arms, axis, m) for m in ("utility", "utility_members"))
+    marks = [replace(mark, name=f"{mark.name}, on non-members") for mark in others.marks]
+    marks += [
+        replace(
+            mark,
+            name=f"{mark.name}, on members",
+            style=replace(mark.style, hollow=True, dash="dot"),
+        )
+        for mark in members.marks
+        if isinstance(mark, Series)
+    ]
+    panels = [
+        replace(
+            others, title=panel_title(result, "Utility on members and non-members"), marks=marks
+        )
+    ]
+    panels += [
+        sweep_panel(result, arms, axis, m)
+        for m in ["gap", *metrics]
+        if describe(m).better == "lower"
+    ]
+    caption = paragraph(
+        f"Overfitting and leakage against {describe_choice(axis).short or axis} on "
+        f"{setting_line(result, arms)}. Points are means over the folds, with 95% intervals. Where "
+        "the target does better on members (hollow) than on non-members (filled), it has memorised "
+        "them, and attacks on the target detect that.",
+        *cautions(result),
+    )
+    return Chart(f"sweep-{axis}", panels, caption=caption, columns=2)
 
 
 def sweep_panel(
@@ -114,6 +229,14 @@ def heat_lines(result: Result, across: str, down: str, arms: Chosen = None) -> l
     return list(grids(arms_of(result, arms), across, down))
 
 
+def heat_charts(result: Result, arms: Chosen, metrics: Sequence[str]) -> Iterator[Chart]:
+    """Every heat map that the result has. Further ones over the same settings are numbered."""
+    for across, down in heat_axes(result, arms):
+        for place, line in enumerate(heat_lines(result, across, down, arms), 1):
+            if chart := heat_chart(result, across, down, arms, metrics, line=line):
+                yield replace(chart, name=f"{chart.name}-{place}") if place > 1 else chart
+
+
 def heat_chart(
     result: Result,
     across: str,
@@ -135,7 +258,7 @@ def heat_chart(
     panels = [_heat_panel(result, offered[line], across, down, metric) for metric in metrics]
     caption = paragraph(
         f"The measures' means for {line}, on {setting_line(result, offered[line])}. A framed cell "
-        "is one where that score finds a leak, and a blank one was not measured.",
+        "is one where that score shows a leak, and a blank one was not measured.",
         *cautions(result),
     )
     return Chart(f"heat-{across}-{down}", panels, line, caption)
@@ -198,21 +321,13 @@ def _heat_panel(
         (min(ends, default=0), max(ends, default=1)),
         percent=about.percent,
     )
-    strong = [[bool(arm and finds_leak(arm, metric)) for arm in line] for line in cells]
+    strong = [
+        [bool(arm and about.threat and arm.state(metric) == "leak") for arm in line]
+        for line in cells
+    ]
     title, note = panel_title(result, about.title), leak_note(result) if about.threat else ""
     x, y = Axis(axis_title(across)), Axis(axis_title(down))
     return Panel(title, [replace(grid, strong=strong)], x, y, note=note)
-
-
-_CURVES = {
-    "members_loss": ("Members' loss", FOCUS),
-    "non_members_loss": ("Non-members' loss", replace(REST, dash="dash")),
-    "generator_loss": ("Generator's loss", GREEN),
-    "critic_loss": ("Critic's loss", REST),
-    "training_loss": ("Training loss", VIOLET),
-}
-_MAX_RUNS = 4  # Panels of losses beside utility and leakage.
-_PARTING = "Where the members' loss falls below the non-members', the generator is memorising."
 
 
 def training_chart(result: Result, arms: Chosen = None) -> Chart | None:

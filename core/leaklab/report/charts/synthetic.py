@@ -1,6 +1,6 @@
 """Charts of a generator's output against the real members."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,11 +12,12 @@ from leaklab.generators import BASELINE
 from leaklab.plots.chart import Axis, Bars, Box, Chart, Heatmap, Panel, Rule
 from leaklab.plots.palette import FOCUS, REST, generator_style
 from leaklab.report.arms import Chosen, ShownArm, arms_of, rows_of, styles_of
-from leaklab.report.audit_text import attribute_metric
-from leaklab.report.captions import setting_line
+from leaklab.report.captions import column_title, setting_line
 from leaklab.report.charts.panels import bars_panel, chance_rules, estimate_bars, panel_title
-from leaklab.report.measures import unit_of
-from leaklab.report.words import number, paragraph
+from leaklab.report.measures import attribute_metric, unit_of
+from leaklab.report.words import number, paragraph, slugs
+from leaklab.utils.errors import InputError, raise_if_errors, unknown
+from leaklab.utils.phrases import listed
 
 MAX_COLUMNS = 6
 """Panels in one chart of columns, unless the columns are chosen."""
@@ -31,9 +32,49 @@ def synthetic_arms(result: Result, arms: Chosen = None) -> list[ShownArm]:
     tables: dict[tuple[object, ...], ShownArm] = {}
     for arm in arms_of(result, arms):
         if arm.synthetic and not rows_of(result, "columns", arm=arm.name).empty:
-            sizes = (pair for pair in arm.settings.items() if pair[0] != "target")
-            tables.setdefault((arm.generator, *sizes), arm)
+            tables.setdefault(arm.output, arm)
     return list(tables.values())
+
+
+def one_arm(result: Result, arms: Chosen) -> ShownArm:
+    """The one synthetic table among these arms. A control counts only if there is no other."""
+    if result.manifest.kind not in ("study", "audit"):
+        raise InputError("Only a study or an audit has a table of people.")
+    made = synthetic_arms(result, arms)
+    made = [arm for arm in made if arm.contender] or made
+    if not made:
+        raise InputError("There is no synthetic table among the chosen generators.")
+    if len(made) > 1:
+        raise InputError(f"Choose one: {listed((arm.name for arm in made), 30)}.")
+    return made[0]
+
+
+def file_stems(arms: Sequence[ShownArm]) -> list[str]:
+    """For example "cart", or "cart-n-500" where N varies."""
+    return slugs(arm.code_label for arm in arms)
+
+
+def table_charts(result: Result, arms: Chosen = None) -> Iterator[Chart]:
+    """Each synthetic table's columns and pairs, named after its generator."""
+    made = synthetic_arms(result, arms)
+    for arm, stem in zip(made, file_stems(made), strict=True):
+        for chart in filter(None, [columns_chart(result, arm), pairs_chart(result, arm)]):
+            yield replace(chart, name=f"{chart.name}-{stem}")
+
+
+def chosen_columns_chart(result: Result, arms: Chosen, name: str, columns: Sequence[str]) -> Chart:
+    """The figure "columns" or "pair" of one synthetic table, for the columns that a user names."""
+    arm = one_arm(result, arms)
+    known = column_scores(result, arm.name).index
+    raise_if_errors(unknown("column", column, known) for column in columns if column not in known)
+    if name == "columns":
+        return columns_chart(result, arm, columns)
+    pairs = list(pair_scores(result, arm.name))
+    wanted = [pair for pair in pairs if not columns or set(pair) == set(columns)]
+    if not wanted:
+        kept = "; ".join(" and ".join(pair) for pair in pairs[:10]) or "none"
+        raise InputError(f"That pair of columns was not kept in the result. These were: {kept}.")
+    return pair_chart(result, arm, *wanted[0])
 
 
 def column_scores(result: Result, arm: str) -> pd.Series:
@@ -62,7 +103,7 @@ def columns_chart(result: Result, arm: ShownArm, columns: Sequence[str] | None =
             Bars("Real members", values, rows["real"], generator_style(BASELINE.name)),
             Bars(arm.label, values, rows["synthetic"], generator_style(arm.generator)),
         ]
-        title = f"{column} ({number(scores[column])})"
+        title = f"{column_title(result, column)} ({number(scores[column])})"
         panels.append(Panel(title, bars, y=_SHARE, horizontal=True))
     which = "" if len(panels) == len(scores) else f" ({len(panels)} of {len(scores)} columns)"
     caption = (
@@ -87,7 +128,8 @@ def pairs_chart(result: Result, arm: ShownArm) -> Chart | None:
     values = gaps.loc[names, names].to_numpy(dtype=float)
     values[np.triu_indices(len(names))] = np.nan
     top = max(0.1, float(np.nanmax(values, initial=0)))
-    heatmap = Heatmap("1 − similarity", names[1:], names[:-1], values[1:, :-1], (0, top))
+    titles = [column_title(result, name) for name in names]
+    heatmap = Heatmap("1 − similarity", titles[1:], titles[:-1], values[1:, :-1], (0, top))
     caption = (
         f"How far each pair of columns in the output of {arm.said()} is from the real members' "
         f"(1 minus SDMetrics' similarity), on {setting_line(result, [arm])}. Pairs that SDMetrics "
@@ -119,6 +161,7 @@ def pair_chart(result: Result, arm: ShownArm, first: str, second: str) -> Chart:
             shares, name="Difference", values=made - real, limits=(-reach, reach), diverging=True
         ),
     }
+    first, second = column_title(result, first), column_title(result, second)
     panels = [Panel(title, [heatmap], Axis(second), Axis(first)) for title, heatmap in maps.items()]
     caption = (
         f"{first} against {second} among the real members and in the output of {arm.said()}, on "

@@ -1,4 +1,4 @@
-"""Utility against leakage: a point for each arm, and a line for each generator along its knob."""
+"""Utility against leakage: a point for each setting, and a line for each generator."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,13 +6,12 @@ from dataclasses import replace
 from leaklab.execution.results import Result
 from leaklab.plots.chart import Axis, Chart, Panel, Rule, Series
 from leaklab.plots.palette import RING, Style
-from leaklab.report.arms import Chosen, ShownArm, arms_of, styles_of
+from leaklab.report.arms import Chosen, ShownArm, arms_of, grouped, styles_of
 from leaklab.report.captions import cautions, setting_line
 from leaklab.report.charts.panels import chance_rules, leak_note, panel_title, value_axis
 from leaklab.report.choice import best_tradeoffs
 from leaklab.report.measures import leakage_metric, leakage_title, unit_of
-from leaklab.report.sentences import grouped
-from leaklab.report.sweeps import lines_along, own_knob
+from leaklab.report.sweeps import lines_along, main_setting
 from leaklab.report.words import in_sentence, paragraph
 
 _MAX_PRINTED = 24  # With more points, only the best and the ends of each line are labelled.
@@ -45,7 +44,7 @@ def how_to_read(panels: Sequence[Panel]) -> str:
     drawn = {mark.draw for panel in panels for mark in panel.marks if isinstance(mark, Series)}
     levelled = any(not rule.label for panel in panels for rule in panel.rules)
     return paragraph(
-        "Each point is one arm's mean, with 95% intervals in both directions.",
+        "Each point is a mean over the folds, with 95% intervals in both directions.",
         "Lines follow a generator along its setting." if "line+points" in drawn else "",
         "The top left is best.",
         "A level dashed line marks real data's utility." if levelled else "",
@@ -67,16 +66,16 @@ def tradeoff_panel(
 ) -> Panel:
     lines: dict[str, tuple[str, list[ShownArm]]] = {}
     for family in grouped(arms, lambda arm: arm.family).values():
-        knob = axis if axis in family[0].details else own_knob(family)
+        setting = axis if axis in family[0].details else main_setting(family)
         lines |= {
-            name: (knob or "", line) for name, line in lines_along(family, knob or "").items()
+            name: (setting or "", line) for name, line in lines_along(family, setting or "").items()
         }
     rivals = sum(arm.contender for arm in arms)
     best = best_tradeoffs(arms, attack) if rivals > 1 else []
     styles = styles_of([line[0] for _, line in lines.values()])
     marks = [
-        _series(name, line, style, attack, _printed(line, knob, best, len(arms)))
-        for (name, (knob, line)), style in zip(lines.items(), styles, strict=True)
+        _series(name, line, style, attack, _printed(line, setting, best, len(arms)))
+        for (name, (setting, line)), style in zip(lines.items(), styles, strict=True)
     ]
     if best:
         x = [arm.mean(leakage_metric(arm, attack)) for arm in best]
@@ -107,10 +106,10 @@ def _series(
 
 
 def _printed(
-    line: Sequence[ShownArm], knob: str, best: Sequence[ShownArm], points: int
+    line: Sequence[ShownArm], setting: str, best: Sequence[ShownArm], points: int
 ) -> list[str]:
     """A lone point bears its name, and a line's points their values: the legend names the line."""
     if len(line) == 1:
         return [line[0].marked("utility")]
     kept = line if points <= _MAX_PRINTED else [line[0], line[-1], *best]
-    return [arm.details[knob] if arm in kept else "" for arm in line]
+    return [arm.details[setting] if arm in kept else "" for arm in line]

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from leaklab.execution.results import MANIFEST, Result, frame_file, read_manifest
-from leaklab.report.export.contents import contents
+from leaklab.report.outline import outline
 from leaklab.storage.migrations import open_result
 from leaklab.utils.errors import InputError
 
@@ -34,7 +34,7 @@ def read_archive(content: bytes) -> Result:
             raise InputError("This is not a zip file, or it is damaged or encrypted.") from None
         result = open_result(folder)
     try:
-        contents(result)
+        outline(result)
     except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError):
         raise InputError("The result in this zip is incomplete or damaged.") from None
     return result

@@ -16,14 +16,15 @@ from leaklab.plots.chart import Chart
 from leaklab.plots.presets import DEFAULT_PRESET, FORMATS, preset_named
 from leaklab.report.captions import result_names
 from leaklab.report.export import latex, sheets
-from leaklab.report.export.contents import Contents, contents
 from leaklab.report.export.html import ETHICS_PAGE, ethics_page, page
-from leaklab.report.export.names import slug, unique
 from leaklab.report.export.people import RECORDS, exposed_section, record_files
-from leaklab.report.export.sections import TextTable
-from leaklab.report.export.selection import Selection, select
+from leaklab.report.outline import Outline, outline
 from leaklab.report.results_table import ResultsTable
+from leaklab.report.sections import TextTable
+from leaklab.report.selection import Selection, select
+from leaklab.report.words import slugs
 from leaklab.storage.study_file import dump_study
+from leaklab.utils.arrays import Progress
 from leaklab.utils.errors import InputError
 from leaklab.utils.paths import StoragePaths
 
@@ -32,11 +33,15 @@ _KEYS = ["arm", "baseline"]  # These join the frames, so they must change in all
 _ALSO_IN_PAPER = ("tradeoff", "risks")
 
 
+def _silent(fraction: float, step: str) -> None:
+    """Report no progress."""
+
+
 @dataclass(frozen=True, eq=False)
 class Export:
     """`texts` holds every file but the report and the drawings of the `charts`, which are slow."""
 
-    shown: Contents
+    shown: Outline
     results: Sequence[Result]
     charts: Sequence[Chart]
     preset: str
@@ -53,25 +58,26 @@ class Export:
 
         return font_warning(*self.charts)
 
-    def files(self) -> dict[str, bytes]:
-        """Every file, by its path."""
-        from leaklab.plots.paper import render_all
+    def files(self, progress: Progress = _silent) -> dict[str, bytes]:
+        """Every file, by its path. `progress` is told the share that is drawn, and the step."""
+        from leaklab.plots.paper import render_many
 
         files: dict[str, bytes] = {}
         images = {}
-        for chart in self.charts:
-            drawn = render_all(chart, list(FORMATS), self.preset)
+        for chart, drawn in render_many(self.charts, list(FORMATS), self.preset):
             files |= {_figure_file(chart, form): content for form, content in drawn.items()}
             images[chart.name] = base64.b64encode(drawn["svg"]).decode()
+            progress(len(images) / len(self.charts), f"Figure {len(images)} of {len(self.charts)}")
         studies = [(result.manifest, _study_file(result)) for result in self.results]
-        report = page("report", contents=self.shown, images=images, studies=studies)
-        return {REPORT: report.encode(), **files, **self.texts}
+        report = page("report", outline=self.shown, images=images, studies=studies)
+        return {REPORT: report.encode(), **dict(sorted(files.items())), **self.texts}
 
-    def zipped(self) -> bytes:
+    def zipped(self, progress: Progress = _silent) -> bytes:
         file = io.BytesIO()
         with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-            for name, content in self.files().items():
-                archive.writestr(name, content)
+            for name, content in self.files(progress).items():
+                compressed = name.endswith((".png", ".parquet"))
+                archive.writestr(name, content, zipfile.ZIP_STORED if compressed else None)
         return file.getvalue()
 
     def write(self, folder: Path, *, force: bool = False) -> None:
@@ -95,11 +101,11 @@ def prepare(
     Individuals' records are included only if `all_paths` says which cache has each result's.
     """
     preset_named(preset)
-    shown, results = contents(selection), selection.originals
+    shown, results = outline(selection), selection.originals
     charts = [c.edit(title=None if place else title) for place, c in enumerate(shown.charts)]
     texts = {name: text.encode() for name, text in _texts(shown).items()}
     texts["table.csv"] = sheets.to_csv(shown.table.frame())
-    stems = unique(slug(name) or "result" for name in result_names(results)) if results[1:] else []
+    stems = slugs(result_names(results)) if results[1:] else []
     for place, result in enumerate(results):
         own = record_files(result, all_paths[place], selection.arms[place]) if all_paths else {}
         own |= {"study.toml": _study_file(result).encode(), **_saved(result)}
@@ -119,11 +125,12 @@ def export_zip(
     *,
     preset: str = DEFAULT_PRESET,
     paths: StoragePaths | None = None,
+    progress: Progress = _silent,
 ) -> bytes:
     """The export as a zip. That of one result opens again with `archive.read_archive`."""
     selection = results if isinstance(results, Selection) else select(results)
     all_paths = [paths] * len(selection.results) if paths else []
-    return prepare(selection, preset=preset, all_paths=all_paths).zipped()
+    return prepare(selection, preset=preset, all_paths=all_paths).zipped(progress)
 
 
 def table_latex(table: ResultsTable | TextTable) -> str:
@@ -141,7 +148,7 @@ def _study_file(result: Result) -> str:
 
 
 def _check_same_result(results: Sequence[Result], folder: Path) -> None:
-    """A result that was only saved there may be the user's one copy of a long run."""
+    """Refuse a folder with another saved result, which may be the only copy of a long run."""
     there = None
     with suppress(InputError):
         there = read_manifest(folder)
@@ -161,7 +168,7 @@ def _check_same_result(results: Sequence[Result], folder: Path) -> None:
 
 
 def _check_no_stray_records(names: Iterable[str], folder: Path) -> None:
-    """Those that LeakLab can vouch for go with their export. Others must not be handed on."""
+    """Refuse to leave edited files of individuals' records inside an export that has none."""
     there = {path.relative_to(folder).as_posix() for path in folder.glob(f"{RECORDS}/*-*.csv")}
     wanted = any(name.startswith(f"{RECORDS}/") for name in names)
     if not wanted and (folder / REPORT).exists() and there - untouched_files(folder):
@@ -171,7 +178,7 @@ def _check_no_stray_records(names: Iterable[str], folder: Path) -> None:
         )
 
 
-def _texts(shown: Contents) -> dict[str, str]:
+def _texts(shown: Outline) -> dict[str, str]:
     tables = {f"tables/{t.name}.tex": t for section in shown.sections for t in section.tables}
     charts = shown.charts
     in_paper = [*charts[:1], *(chart for chart in charts[1:] if chart.name in _ALSO_IN_PAPER)]

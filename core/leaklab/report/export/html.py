@@ -8,12 +8,19 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from leaklab.execution.results import Result
 from leaklab.report import audit_text
-from leaklab.report.arms import can_arise
-from leaklab.report.export.latex import marks_best
-from leaklab.report.headline import headline
+from leaklab.report.answer import answer
+from leaklab.report.figures import View
 from leaklab.report.results_table import ResultsTable
+from leaklab.report.sections import build
 from leaklab.utils.errors import InputError
 
+ETHICS_PAGE = "ethics.html"
+_FILES = {"train": "Training", "holdout": "Holdout", "synthetic": "Synthetic"}
+_LONGEST, _MAX_ITEMS = 420, 6
+_SIZES = [tenths / 10 for tenths in range(100, 49, -1)]
+_WIDTH, _HEIGHT = 485, 700  # In points: what both A4 and Letter have room for, with some to spare.
+_CHARACTER, _LINE = 0.55, 1.38  # In font sizes, of DejaVu Sans: it is wider, and may replace Arial.
+_FIXED_LINES = 28  # The headings, the files, and the spaces between.
 _TEMPLATES = Environment(
     loader=PackageLoader("leaklab.report.export"),
     autoescape=True,
@@ -22,36 +29,25 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.tests["results_table"] = lambda table: isinstance(table, ResultsTable)
-_TEMPLATES.filters["marks_best"] = marks_best
 
 
 def page(template: str, /, **values: Any) -> str:
     return _TEMPLATES.get_template(f"{template}.html.jinja").render(**values)
 
 
-ETHICS_PAGE = "ethics.html"
-_FILES = {"train": "Training", "holdout": "Holdout", "synthetic": "Synthetic"}
-_LONGEST, _MAX_ITEMS = 420, 6
-_SIZES = [tenths / 10 for tenths in range(100, 49, -1)]
-_WIDTH, _HEIGHT = 485, 700  # In points: what both A4 and Letter have room for, with some to spare.
-_CHARACTER, _LINE = 0.55, 1.38  # In font sizes, of DejaVu Sans: it is wider, and may replace Arial.
-_FIXED_LINES = 26  # The headings, the files, and the spaces between.
-
-
 def ethics_page(result: Result) -> str:
-    """Long texts and lists are cut, and the type shrinks with what is left, so that it fits."""
+    """An audit on one printed page. To fit, long texts are cut and the type shrinks."""
     if not (verdict := result.verdict):
         raise InputError(
             "Only an audit with a verdict has a page for an ethics board. Run the audit again."
         )
-    top, manifest = headline(result), result.manifest
-    attribute = [audit_text.attribute_sentence(result)] if can_arise(result, "attribute") else []
+    top, manifest = answer(result), result.manifest
+    view = View(result, [], brief=True)
     lists = {
-        "caveats": _bounded([*top.caveats, *top.warnings], 4),
+        "caveats": _bounded(top.caveats, 4),
         "evidence": _bounded(top.evidence),
-        "risks": _bounded([*audit_text.risks_sentences(result), *attribute]),
-        "fidelity": _bounded(audit_text.fidelity_sentences(result)),
-        "not_tested": _bounded(verdict["not_tested"]),
+        "columns": _bounded(audit_text.columns_sentences(result)),
+        **{key: _bounded(build(key, view).sentences) for key in ("risks", "fidelity", "untested")},
     }
     reason, advice = _bounded([top.text, top.advice])
     texts = [reason, advice, *(text for items in lists.values() for text in items)]

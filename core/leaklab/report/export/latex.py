@@ -61,7 +61,7 @@ def table(frame: pd.DataFrame, caption: str, name: str) -> str:
 
 def results_latex(results: ResultsTable, name: str = "results") -> str:
     """One row per arm. Each interval stands under its mean, unless `\\meanci` is defined first."""
-    head = ["Arm", *(_head(f"{column.title} {column.arrow}") for column in results.columns)]
+    head = ["Generator", *(_head(f"{column.title} {column.arrow}") for column in results.columns)]
     groups = []
     for title, rows in groupby(results.rows, lambda row: row.group):
         own = [[_row([escape(row.label), *map(_cell, row.cells)])] for row in rows]
@@ -69,13 +69,9 @@ def results_latex(results: ResultsTable, name: str = "results") -> str:
             heading = rf"\multicolumn{{{len(head)}}}{{l}}{{\emph{{{escape(title)}}}}}"
             own[0].insert(0, _row([heading]))
         groups += own
-    caption = results.caption + (" Bold marks the best generator." if marks_best(results) else "")
+    caption = results.caption + (" Bold marks the best generator." if results.marks_best else "")
     align = "l" + "c" * len(results.columns)
     return _floats(align, _row(head), groups, _LONGEST // 2, caption, name, _MEAN_CI)
-
-
-def marks_best(results: ResultsTable) -> bool:
-    return any(cell.best for row in results.rows for cell in row.cells)
 
 
 def document(title: str, methods: str, figures: Mapping[str, str]) -> str:

@@ -5,16 +5,15 @@ from typing import TypeVar
 import pandas as pd
 
 from leaklab.execution.results import Result
-from leaklab.report.arms import Chosen, ShownArm, arms_of
-from leaklab.report.charts.synthetic import synthetic_arms
+from leaklab.report.arms import Chosen, arms_of
+from leaklab.report.charts.synthetic import file_stems, one_arm, synthetic_arms
 from leaklab.report.export import sheets
-from leaklab.report.export.names import file_stems
-from leaklab.report.export.sections import Section, TextTable, section
 from leaklab.report.measures import attack_said, sharpest_attack
+from leaklab.report.sections import Section, TextTable
+from leaklab.report.sentences import about_table
 from leaklab.storage import records
 from leaklab.utils.errors import InputError
 from leaklab.utils.paths import StoragePaths
-from leaklab.utils.phrases import listed
 
 T = TypeVar("T")
 RECORDS = "records"
@@ -28,14 +27,19 @@ def record_files(result: Result, paths: StoragePaths, arms: Chosen = None) -> di
     """Each arm's most exposed records and their twins, and each synthetic table, by path."""
     if result.manifest.kind not in ("study", "audit"):
         return {}
-    files, remarks = exposed_files(result, paths, arms), []
+    files, remarks, found = exposed_files(result, paths, arms), [], []
     made = synthetic_arms(result, arms)
     for arm, stem in zip(made, file_stems(made), strict=True):
         table = synthetic_table(result, paths, [arm.name])
         files[f"{RECORDS}/synthetic-{stem}.csv"] = sheets.table_file(table, "csv")
         remarks += sheets.table_remarks(table, "csv")
-    if remarks:
-        lines = ["How the synthetic tables differ from the source:", *dict.fromkeys(remarks)]
+        found.append(f"synthetic-{stem}.csv: {about_table(result, arm.name)}")
+    lines = [
+        *found,
+        *(["", "How they differ from the source:"] * bool(remarks)),
+        *dict.fromkeys(remarks),
+    ]
+    if lines:
         files[f"{RECORDS}/remarks.txt"] = "".join(f"{line}\n" for line in lines).encode()
     return files
 
@@ -67,7 +71,7 @@ def exposed_section(result: Result, paths: StoragePaths, arms: Chosen = None) ->
         "These are real people's records: do not pass this report on. Somebody always ranks "
         "highest, so being here is a sign of exposure only where a leak is found."
     )
-    return section("The most exposed people", [said] if tables else [], [], tables)
+    return Section("people", "The most exposed people", [said] if tables else [], [], tables)
 
 
 def synthetic_table(
@@ -87,19 +91,6 @@ def twins(
     if (attack := attack or sharpest_attack(result, [name])) is None:
         raise InputError("No membership attack was scored, so nobody is ranked by exposure.")
     return _cached(records.twins(result, paths, name, attack, most))
-
-
-def one_arm(result: Result, arms: Chosen) -> ShownArm:
-    """The one synthetic table among these arms. A control counts only if there is no other."""
-    if result.manifest.kind not in ("study", "audit"):
-        raise InputError("Only a study or an audit has a table of people.")
-    made = synthetic_arms(result, arms)
-    made = [arm for arm in made if arm.contender] or made
-    if not made:
-        raise InputError("There is no synthetic table among the chosen arms.")
-    if len(made) > 1:
-        raise InputError(f"Choose one arm: {listed((arm.name for arm in made), 30)}.")
-    return made[0]
 
 
 def _cached(found: T | None) -> T:

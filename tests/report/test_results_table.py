@@ -59,7 +59,7 @@ def test_any_arm_can_be_the_baseline():
     assert list(utility["generator"]) == ["identity", "cart"]
     assert list(utility["difference"]) == pytest.approx([0.1, 0.08])
     assert (utility["anova_p_holm"] > utility["anova_p"]).any()
-    assert against.answer.startswith("With sequential trees in place of TVAE (SDV), utility")
+    assert against.answer.startswith("From TVAE (SDV) to sequential trees. Utility 0.700 to")
     assert against.table().iloc[1, 1].startswith("0.780‡†")
     assert "against TVAE (SDV), with Holm's correction" in RESULT.to_latex(baseline="tvae")
     assert "‡" not in RESULT.to_latex() and set(RESULT.tests["baseline"]) == {REAL[0].name}
@@ -81,7 +81,7 @@ def test_several_results_share_one_table():
         ["staff.csv", "TVAE (SDV)"],
         ["adult", "Sequential trees"],
     ]
-    with pytest.raises(InputError, match="has none of the chosen arms"):
+    with pytest.raises(InputError, match="has none of the chosen generators"):
         leaklab.combine([RESULT, other]).table(arms="tvae")
 
 
