@@ -45,7 +45,7 @@ def one_fold(m_times: int, table_times: int, paths: StoragePaths) -> float:
     )
     start = time.perf_counter()
     with closing(LocalExecutor(1)) as executor:
-        execution = Execution(plan, StageCache(paths.stages), executor, Timings(paths))
+        execution = Execution(plan.goals, StageCache(paths.stages), executor, Timings(paths))
         while not execution.done:
             execution.step(0.25)
     assert not execution.failures, execution.failures

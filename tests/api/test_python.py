@@ -7,6 +7,7 @@ import pytest
 
 import leaklab
 from leaklab.generators import GENERATORS
+from leaklab.storage.folders import save_result
 from tests.report.made import arm, made
 from tests.tables import people
 
@@ -32,7 +33,7 @@ def test_cautions_and_crashes_are_warnings_at_the_callers_line(tmp_path, request
 
 
 def test_an_outdated_result_says_so_when_it_is_opened(tmp_path):
-    made(arm("identity", mia=0.8), versions={"statistics step": 0}).save(tmp_path)
+    save_result(made(arm("identity", mia=0.8), versions={"statistics step": 0}), tmp_path)
     with pytest.warns(leaklab.LeakLabWarning, match="outdated"):
         leaklab.load(tmp_path)
 

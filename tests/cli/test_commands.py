@@ -11,6 +11,7 @@ import pytest
 
 import leaklab
 from leaklab.cli import main
+from leaklab.storage.folders import save_result
 from tests.report.made import arm, made
 from tests.tables import people
 
@@ -80,9 +81,8 @@ def test_out_refuses_the_users_files_before_computing(command, tmp_path):
 
 def test_an_export_of_two_results_has_study_files_that_repeat_them(command, tmp_path):
     command(*STUDY, "--out", tmp_path / "a")
-    made(arm("identity", utility=0.8), arm("cart", utility=0.7), data={"title": "b"}).save(
-        tmp_path / "b"
-    )
+    other = made(arm("identity", utility=0.8), arm("cart", utility=0.7), data={"title": "b"})
+    save_result(other, tmp_path / "b")
     both = ["export", tmp_path / "a", tmp_path / "b", "--out", tmp_path / "paper"]
     assert "report.html" in command(*both, "--baseline=cart", "--relabel=cart=>Trees").out
     table = (tmp_path / "paper" / "table.tex").read_text("utf-8")

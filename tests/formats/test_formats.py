@@ -15,11 +15,12 @@ from leaklab.adversarial import settings as release_settings
 from leaklab.audit.planner import lay_out_audit
 from leaklab.data.imported import open_table
 from leaklab.data.sources import load_table
-from leaklab.execution.results import FORMAT_VERSION, read_result
+from leaklab.execution.results import FORMAT_VERSION
 from leaklab.report.export.archive import read_archive
 from leaklab.report.export.contents import contents
 from leaklab.storage import background
 from leaklab.storage.migrations import open_result, outdated
+from leaklab.storage.result_files import read_result
 from leaklab.storage.store import Store
 from leaklab.storage.study_file import PRESETS, preset, read_study
 from leaklab.utils.paths import StoragePaths, examples_dir

@@ -12,11 +12,12 @@ import pytest
 
 import leaklab
 from leaklab import InputError
-from leaklab.execution.folders import write_folder
 from leaklab.plots.paper import render
 from leaklab.report.export import bundle, people, sheets
 from leaklab.report.export.archive import read_archive
 from leaklab.report.selection import select
+from leaklab.report.export.selection import select
+from leaklab.storage.folders import save_result, write_folder
 from leaklab.storage.store import Store
 from tests.report.made import arm, made
 from tests.tables import people as staff
@@ -58,7 +59,7 @@ def test_the_users_own_and_edited_files_are_never_replaced(tmp_path):
 
 
 def test_another_saved_result_is_not_exported_over(tmp_path):
-    made(arm("identity", mia=0.8), name="A week's work", created="2020").save(tmp_path)
+    save_result(made(arm("identity", mia=0.8), name="A week's work"), tmp_path)
     with pytest.raises(InputError, match="holds another result, 'A week's work'"):
         SMALL.export(tmp_path)
 

@@ -29,6 +29,10 @@ def leave_nothing_running():
     background.retire()
 
 
+def spare():
+    return next(iter(background._idle.processes), None)
+
+
 def family(pid):
     return [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
 
@@ -62,7 +66,7 @@ def test_a_killed_run_resumes_where_it_was_and_then_stays_warm(store, expected, 
     pd.testing.assert_frame_equal(store.result(name).scores, expected, check_dtype=False)
     assert all(stages(store.paths).get(path, stamp) == stamp for path, stamp in before.items())
 
-    warm = family(wait_for(lambda: background._spare).process.pid)
+    warm = family(wait_for(spare).process.pid)
     monkeypatch.setattr(processes, "IDLE_SECONDS", 0.1)
     second = store.submit(QUICK.replace(n=50, generators=()))
     [runner] = background._busy
@@ -90,12 +94,12 @@ def test_studies_queue_and_cancel_stops_the_workers(store):
 def test_warming_up_again_starts_a_process_only_once_the_last_has_gone(store):
     background.retire()
     store.warm_up()
-    first = background._spare
+    first = spare()
     store.warm_up()
-    assert background._spare is first
+    assert spare() is first
     background.retire()
     store.warm_up()
-    assert background._spare not in (None, first)
+    assert spare() not in (None, first)
     background.retire()
 
 

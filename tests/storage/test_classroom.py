@@ -49,7 +49,7 @@ def test_nothing_can_be_changed_and_cost_is_capped(room):
 
 
 def test_the_queue_is_capped_and_nobody_cancels_anothers_run(room, monkeypatch):
-    monkeypatch.setattr(classroom, "MOST_QUEUED", 3)
+    monkeypatch.setattr(classroom, "MAX_QUEUED", 3)
     started = {room.submit(Study(seed=k), owner): owner for k, owner in enumerate("aab", 1)}
     first = next(iter(started))
     try:
@@ -70,10 +70,10 @@ def test_the_queue_is_capped_and_nobody_cancels_anothers_run(room, monkeypatch):
 
 
 def test_visitors_who_arrive_together_share_one_read_of_a_result(store):
-    saved, door = store.add(load("first-look")), Barrier(8)
+    saved, barrier = store.add(load("first-look")), Barrier(8)
 
     def visit(_):
-        door.wait()
+        barrier.wait()
         return store.shared_result(saved)
 
     with ThreadPoolExecutor(8) as visitors:

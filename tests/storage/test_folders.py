@@ -8,9 +8,16 @@ import pandas as pd
 import pytest
 
 from leaklab import InputError
-from leaklab.execution import folders
-from leaklab.execution.folders import LEDGER, check_folder, write_folder
-from leaklab.execution.results import Manifest, Result, check_destination, read_result
+from leaklab.execution.results import Manifest, Result
+from leaklab.storage import folders
+from leaklab.storage.folders import (
+    LEDGER,
+    check_destination,
+    check_folder,
+    save_result,
+    write_folder,
+)
+from leaklab.storage.result_files import read_result, result_files
 
 FORMAT_1 = Path(__file__).parents[1] / "formats" / "version-1" / "results" / "study"
 
@@ -33,37 +40,37 @@ def test_the_users_files_are_named_and_kept_unless_forced(tmp_path):
     with pytest.raises(InputError, match=r"replace 'roc.parquet' and 'scores.csv' in .* --force"):
         check_destination(tmp_path, "study")
     with pytest.raises(InputError, match=r"replace 'scores.csv' in"):
-        result(1).save(tmp_path)
+        save_result(result(1), tmp_path)
     assert held(tmp_path) == mine
     check_destination(tmp_path, "wiretap")
-    result(1).save(tmp_path, force=True)
+    save_result(result(1), tmp_path, force=True)
     assert (
         held(tmp_path).items() >= {"scores.csv": b"value\n1\n", "notes.txt": b"unrelated"}.items()
     )
 
 
 def test_an_untouched_result_is_replaced_whole_and_an_edited_one_is_not(tmp_path):
-    result(1, "roc").save(tmp_path)
+    save_result(result(1, "roc"), tmp_path)
     (tmp_path / LEDGER).unlink()  # As after `cp result/* copy`.
-    result(2).save(tmp_path)
+    save_result(result(2), tmp_path)
     assert set(held(tmp_path)) == {"scores.csv", "summary.csv", "study.json"}
     (tmp_path / "summary.csv").write_text("value\n2.5\n")
     with pytest.raises(InputError, match=r"replace 'summary.csv' in"):
-        result(3).save(tmp_path)
+        save_result(result(3), tmp_path)
 
 
 def test_an_export_stays_beside_its_own_study_only_but_for_what_was_edited(tmp_path):
-    write_folder(tmp_path, {"figures/a.svg": b"a", "paper.tex": b"p"} | result(1).files())
-    result(1).save(tmp_path)
+    write_folder(tmp_path, {"figures/a.svg": b"a", "paper.tex": b"p"} | result_files(result(1)))
+    save_result(result(1), tmp_path)
     assert held(tmp_path)["figures/a.svg"] == b"a"
     (tmp_path / "paper.tex").write_bytes(b"my words")
-    result(2).save(tmp_path)
+    save_result(result(2), tmp_path)
     assert held(tmp_path)["paper.tex"] == b"my words" and not (tmp_path / "figures").exists()
 
 
 @pytest.mark.parametrize("failing", range(9))
 def test_a_write_that_fails_at_any_step_leaves_the_earlier_result(tmp_path, monkeypatch, failing):
-    result(1, "roc").save(tmp_path)
+    save_result(result(1, "roc"), tmp_path)
     before, steps, move = held(tmp_path), iter(range(99)), folders.move
 
     def move_or_fail(source, target):
@@ -73,13 +80,13 @@ def test_a_write_that_fails_at_any_step_leaves_the_earlier_result(tmp_path, monk
 
     monkeypatch.setattr(folders, "move", move_or_fail)
     with pytest.raises(InputError, match="No space left"):
-        result(2).save(tmp_path)
+        save_result(result(2), tmp_path)
     assert held(tmp_path) == before and len(list(tmp_path.iterdir())) == len(before) + 1
 
 
 def test_a_kill_at_any_step_leaves_no_mixture_and_no_obstacle(tmp_path, monkeypatch):
     out, states, move = tmp_path / "out", [], folders.move
-    result(1, "roc").save(out)
+    save_result(result(1, "roc"), out)
 
     def move_and_copy(source, target):
         move(source, target)
@@ -87,10 +94,10 @@ def test_a_kill_at_any_step_leaves_no_mixture_and_no_obstacle(tmp_path, monkeypa
 
     with monkeypatch.context() as patch:
         patch.setattr(folders, "move", move_and_copy)
-        result(2).save(out)
+        save_result(result(2), out)
     assert [(state / "study.json").exists() for state in states] == [False] * 8 + [True]
     for state in states:
-        result(3).save(state)
+        save_result(result(3), state)
         assert read_result(state).scores["value"].item() == 3
 
 
@@ -124,7 +131,7 @@ def test_a_ledger_cannot_reach_outside_and_force_replaces_no_folder(tmp_path):
 
 def test_saved_files_have_the_usual_permissions_and_an_audit_has_its_verdict(tmp_path):
     (tmp_path / "usual").touch()
-    result(1, verdict={"verdict": "pass"}).save(tmp_path / "out")
+    save_result(result(1, verdict={"verdict": "pass"}), tmp_path / "out")
     verdict = tmp_path / "out" / "verdict.json"
     assert verdict.stat().st_mode == (tmp_path / "usual").stat().st_mode
     assert verdict.read_text() == '{\n  "verdict": "pass"\n}\n'

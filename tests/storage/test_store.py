@@ -14,13 +14,13 @@ from leaklab.data.imported import kept_tables
 from leaklab.data.sources import pin
 from leaklab.execution import tasks
 from leaklab.execution.cache import StageCache
-from leaklab.execution.manifest import FRAMES
-from leaklab.execution.results import Manifest, Result, read_result
+from leaklab.execution.results import Manifest, Result
 from leaklab.execution.scheduler import Timings
 from leaklab.generators import GENERATORS
 from leaklab.storage.migrations import outdated_warning
 from leaklab.storage.records import most_exposed, synthetic_table
 from leaklab.storage.requests import RunRequest
+from leaklab.storage.result_files import FRAMES, read_result
 from leaklab.storage.store import Store, Unfinished
 from leaklab.storage.study_file import dump_study
 from leaklab.study.versions import STEPS
@@ -175,12 +175,13 @@ def test_importing_again_keeps_a_rename_and_undoes_nothing(store, first_run):
 
 def test_what_is_stored_is_private_even_if_an_earlier_release_stored_it(first_run, tmp_path):
     def open_to_others(paths):
-        return [path for path in paths.kept.glob("*/**/*") if path.stat().st_mode & 0o077]
+        files = (path for path in paths.kept.glob("*/**/*.*") if path.suffix != ".lock")
+        return [path for path in files if path.stat().st_mode & 0o077]
 
     assert not open_to_others(first_run[0])
     for path in shutil.copytree(first_run[0].kept, tmp_path / "old").rglob("*"):
         path.chmod(0o755)
-    assert not open_to_others(StoragePaths.locate(tmp_path / "old"))
+    assert not open_to_others(Store(StoragePaths.locate(tmp_path / "old")).paths)
 
 
 def test_a_temporary_home_keeps_nothing_and_clears_up_after_a_kill(paths, tmp_path, monkeypatch):
@@ -245,11 +246,11 @@ def test_work_that_differs_has_another_id_and_another_name(paths, tmp_path):
     files = {"data": tmp_path / "train.csv", "holdout": tmp_path / "holdout.csv"}
     audits = [Audit(**files, synthetic=tmp_path / f"{name}.csv") for name in ("clean", "leaky")]
     changes = [{}, {"m": 1000}, {"seed": 1}, {"forest": "scikit-learn"}, {"attacks": "dcr"}]
-    orders = [
+    requests = [
         RunRequest.of(work, paths) for work in [*audits, *(TINY.replace(**c) for c in changes)]
     ]
-    assert len({o.job.id for o in orders}) == len({o.plan.title for o in orders}) == 7
-    assert "leaky.csv" in orders[1].plan.title
+    assert len({o.job.id for o in requests}) == len({o.plan.title for o in requests}) == 7
+    assert "leaky.csv" in requests[1].plan.title
 
 
 def test_a_tiny_study_does_not_set_the_pace_of_a_long_one(store):

@@ -3,7 +3,7 @@
 import html
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
@@ -13,21 +13,37 @@ from leaklab.data.imported import kept_tables
 from leaklab.data.sources import pin
 from leaklab.data.spec import DataSpec
 from leaklab.execution.cache import tables_of
+from leaklab.execution.processes import IDLE_WORKERS, clean_exit_on_signals
 from leaklab.execution.results import Result
 from leaklab.report.words import duration
 from leaklab.storage.jobs import Status
 from leaklab.storage.kinds import kind_of
 from leaklab.storage.store import Store
+from leaklab.utils.memo import clear_memos
 from leaklab.utils.paths import StoragePaths
 from leaklab.utils.phrases import listed, printable
 from leaklab.utils.settings import Settings
 
+Show = Callable[[float, str], None]
+_LOG_EVERY = 15.0  # Seconds between lines, when standard error is not a terminal.
+_LONG = 60  # Seconds of work that are worth announcing.
 
+
+@contextmanager
 def working_paths(
     paths: StoragePaths, work: Settings, keep_nothing: bool
-) -> AbstractContextManager[StoragePaths]:
+) -> Iterator[StoragePaths]:
+    """`paths`, or with `keep_nothing` a temporary store that is erased however the block ends."""
     kind_of(work)  # It refuses anything but settings.
-    return paths.temporary(tables_of(dict(work))) if keep_nothing else nullcontext(paths)
+    if not keep_nothing:
+        yield paths
+        return
+    with clean_exit_on_signals(), paths.temporary(tables_of(dict(work))) as temporary:
+        try:
+            yield temporary
+        finally:
+            IDLE_WORKERS.close()
+            clear_memos()
 
 
 def where_kept(result: Result, paths: StoragePaths, option: str) -> str:
@@ -41,11 +57,6 @@ def where_kept(result: Result, paths: StoragePaths, option: str) -> str:
         f"{paths.tables}, for your account only. To delete it: leaklab tables --delete {own[0]}"
         f"{' --related' if own[1:] else ''}. To keep none next time, add {option}."
     )
-
-
-Show = Callable[[float, str], None]
-_LOG_EVERY = 15.0  # Seconds between lines, when standard error is not a terminal.
-_LONG = 60  # Seconds of work that are worth announcing.
 
 
 def run_with_progress(

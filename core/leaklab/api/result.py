@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import pandas as pd
 
@@ -10,6 +11,7 @@ from leaklab.api.report import ReportMixin
 from leaklab.execution import results
 from leaklab.plug_ins.loading import require
 from leaklab.report.export import people
+from leaklab.storage.folders import save_result
 from leaklab.storage.kinds import work_from
 from leaklab.storage.store import Store
 from leaklab.study.comparisons import with_baseline
@@ -43,6 +45,15 @@ class Result(ReportMixin, results.Result):
         """The members whom the attack is surest of, each above the synthetic row most like them."""
         chosen = self._select(arms=arm, attack=attack).arms[0]
         return people.twins(self, self.paths, chosen, attack, most)
+
+    def save(self, folder: str | Path, *, force: bool = False) -> None:
+        """Write the result into a folder, all of it or nothing. `leaklab.load` opens it again.
+
+        Args:
+            folder: it is made if need be, and the user's other files in it stay.
+            force: also replace files that LeakLab did not write, or that were edited since.
+        """
+        save_result(self, Path(folder).expanduser(), force=force)
 
     def recompute(self, *, jobs: int | None = None, progress: bool = True) -> "Result":
         """Run the same settings with today's code, which also brings back per-person data."""

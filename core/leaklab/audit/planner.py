@@ -154,6 +154,7 @@ def plan_audit(audit: Audit, paths: StoragePaths) -> Plan:
         memory=memory,
         title=layout.title,
         versions=layout.versions,
+        served=layout.served,
     )
 
 

@@ -61,8 +61,8 @@ def run_and_report(
         start_workers(cores_in_use=1)
     from leaklab.api.progress import where_kept, working_paths
     from leaklab.cli import printing
-    from leaklab.execution.results import check_destination
     from leaklab.report.export.html import ETHICS_PAGE
+    from leaklab.storage.folders import check_destination
     from leaklab.storage.kinds import kind_of
     from leaklab.utils.paths import StoragePaths
 
@@ -109,10 +109,11 @@ def compute(
 def _save(result: "Result", folder: Path, records: "StoragePaths | None", *, force: bool) -> None:
     from leaklab.report.export.html import ETHICS_PAGE, ethics_page
     from leaklab.report.export.people import RECORDS, exposed_files
+    from leaklab.storage.folders import save_result
 
     also = {ETHICS_PAGE: ethics_page(result).encode()} if result.verdict else {}
     exposed = exposed_files(result, records) if records else {}
-    result.save(folder, force=force, also=also | exposed)
+    save_result(result, folder, force=force, also=also | exposed)
     say(f"Saved in {folder}")
     if also:
         say(f"One page for an ethics board: {folder / ETHICS_PAGE}")

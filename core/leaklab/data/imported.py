@@ -23,6 +23,7 @@ from leaklab.utils.paths import StoragePaths
 
 FORMAT = 2
 _NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,80}")
+_OWN_NAME = re.compile(r".+-[0-9a-f]{10}|acs-[a-z]{2}-[0-9]{4}.*")
 _DESCRIBED = [f.name for f in fields(Dataset) if f.name not in ("name", "frame", "row_numbers")]
 _ROW_NUMBERS = " row numbers"
 """Their column in the Parquet file. No table's own column starts with a space."""
@@ -46,7 +47,10 @@ class Kept:
 def description_path(name: str, paths: StoragePaths) -> Path | None:
     """None unless a table of this name is kept."""
     path = paths.tables / f"{name}.json"
-    return path if not paths.classroom and _NAME.fullmatch(name) and path.is_file() else None
+    if paths.classroom or not (_NAME.fullmatch(name) and path.is_file()):
+        return None
+    # The folder may also hold JSON files of the user's. A damaged one of ours is known by its name.
+    return path if _OWN_NAME.fullmatch(name) or _is_whole(read_json(path)) else None
 
 
 def kept_tables(paths: StoragePaths) -> list[Kept]:
@@ -112,7 +116,9 @@ def delete_table(name: str, paths: StoragePaths) -> None:
 
 
 def _is_whole(about: dict[str, Any]) -> bool:
-    return seal_holds(about) or (about.get("format") == 1 and "checksum" not in about)
+    return seal_holds(about) or (
+        about.get("format") == 1 and "kinds" in about and "checksum" not in about
+    )
 
 
 def _entry(path: Path) -> Kept:

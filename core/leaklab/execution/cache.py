@@ -1,11 +1,13 @@
 """Finished stages on disk. They are disposable: a missing or damaged one is computed again."""
 
+import hashlib
 import io
+import os
+import re
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +15,13 @@ import numpy as np
 
 from leaklab.execution.tasks import Task, digest, in_order
 from leaklab.utils.arrays import Output
-from leaklab.utils.files import atomic_file, erase
+from leaklab.utils.files import atomic_file, erase_files
 from leaklab.utils.paths import StoragePaths
 
 TABLE_SETTINGS = ("data", "holdout", "synthetic")
+_CHECKSUM_LENGTH = 32
+_OWN_FOLDER = re.compile(r"other|[0-9a-f]{12}(\+[0-9a-f]{12})*")
+_OWN_FILE = re.compile(r"[0-9a-f]{32}\.npz|\.[0-9a-f]{32}\.npz\.[0-9a-f]{8}\.tmp")
 
 
 def tables_of(settings: dict[str, Any]) -> list[str]:
@@ -24,71 +29,114 @@ def tables_of(settings: dict[str, Any]) -> list[str]:
     return [str(settings[key]) for key in TABLE_SETTINGS if settings.get(key)]
 
 
-@dataclass(frozen=True)
 class StageCache:
-    """The stages derived from some tables. They share a folder, so they can be erased together."""
+    """The stages derived from some tables. They share a folder, so they can be erased together.
 
-    folder: Path
+    A stage's file is named by its task's key and the checksums of its inputs. So when an unseeded
+    generator runs again and gives another table, nothing computed from the old table is found.
+    An instance remembers the checksums that it has read: use one for one piece of work.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._checksums: dict[str, str] = {}
 
     @classmethod
     def of(cls, paths: StoragePaths, settings: dict[str, Any]) -> "StageCache":
         return cls(paths.stages / ("+".join(map(_tag, tables_of(settings))) or "other"))
 
-    def path(self, task: Task) -> Path:
-        return self.folder / f"{task.key}.npz"
+    def path(self, task: Task) -> Path | None:
+        """None while one of the task's inputs is not cached."""
+        if not all(map(self.has, task.sources)):
+            return None
+        inputs = [self._checksums[source.key] for source in task.sources]
+        return self.folder / f"{digest([task.key, inputs]) if inputs else task.key}.npz"
 
     def has(self, task: Task) -> bool:
-        return self.path(task).exists()
+        return bool(self.checksum(task))
+
+    def checksum(self, task: Task) -> str:
+        """That of the task's cached output, or "". It is the zip's comment, which ends the file."""
+        if task.key not in self._checksums and (path := self.path(task)):
+            with suppress(OSError), path.open("rb") as file:
+                file.seek(-_CHECKSUM_LENGTH, os.SEEK_END)
+                self._checksums[task.key] = file.read().decode("latin-1")
+        return self._checksums.get(task.key, "")
+
+    def joint_checksum(self, tasks: Sequence[Task]) -> str:
+        return digest(list(map(self.checksum, tasks)))[:16]
 
     def load(self, task: Task) -> Output | None:
-        """The task's output, or None. The archive's checksums reveal a damaged one."""
-        try:
-            with zipfile.ZipFile(self.path(task)) as archive:
-                # Each member is read to its end, which is where its checksum is compared.
-                members = {name: archive.read(name) for name in archive.namelist()}
-                if archive.comment not in (b"", str(len(members)).encode()):
-                    raise zipfile.BadZipFile("its list of members is damaged")
-            return {name[:-4]: np.load(io.BytesIO(content)) for name, content in members.items()}
-        except FileNotFoundError:
+        """The task's output, or None if it is missing, damaged or has just been replaced."""
+        expected, path = self.checksum(task), self.path(task)
+        if not (expected and path):
             return None
+        try:
+            with zipfile.ZipFile(path) as archive:
+                output = {
+                    name.removesuffix(".npy"): np.load(io.BytesIO(archive.read(name)))
+                    for name in archive.namelist()
+                }
+                if archive.comment != _checksum(output).encode():
+                    raise zipfile.BadZipFile("another checksum")
+            if archive.comment.decode() == expected:
+                return output
         except (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error):
             self.drop(task)
-            return None
+        self.refresh()
+        return None
 
     def save(self, task: Task, output: Output) -> None:
-        with (
-            atomic_file(self.path(task), durable=False) as file,
-            zipfile.ZipFile(file, "w") as archive,
-        ):
-            archive.comment = str(len(output)).encode()
+        """The task's inputs must be cached."""
+        path, checksum = self.path(task), _checksum(output)
+        assert path
+        with atomic_file(path, durable=False) as file, zipfile.ZipFile(file, "w") as archive:
+            archive.comment = checksum.encode()
             for name, values in output.items():
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                     np.save(member, values, allow_pickle=False)
+        self._checksums[task.key] = checksum
 
     def drop(self, task: Task) -> None:
-        erase(self.path(task))
+        if path := self.path(task):
+            erase_files(self.folder, [path.name], keep_folder=True)
+        self._checksums.pop(task.key, None)
+
+    def refresh(self) -> None:
+        """Forget the checksums read so far, because the folder has changed."""
+        self._checksums.clear()
 
     def missing(self, goals: Sequence[Task]) -> list[Task]:
         """The tasks still to run for these goals, each after those that it needs."""
-        cached = {path.stem for path in self.folder.glob("*.npz")}
-        return in_order(goals, skip=lambda task: task.key in cached)
+        return in_order(goals, skip=self.has)
+
+
+def stage_files(paths: StoragePaths, table: str = "") -> Iterator[Path]:
+    """The files that LeakLab wrote for one table, or for all, and none of the user's own."""
+    for folder in paths.stages.glob(f"*{_tag(table)}*" if table else "*"):
+        if _OWN_FOLDER.fullmatch(folder.name):
+            yield from [path for path in folder.glob("*") if _OWN_FILE.fullmatch(path.name)]
 
 
 def erase_stages(paths: StoragePaths, table: str = "") -> None:
-    """Erase the stages derived from one table, or all of them."""
-    for folder in paths.stages.glob(f"*{_tag(table)}*" if table else "*"):
-        with suppress(OSError):  # A running study has just added a stage.
-            erase(folder)
+    for path in stage_files(paths, table):
+        erase_files(path.parent, [path.name])
 
 
 def stages_size(paths: StoragePaths) -> int:
     size = 0
-    for path in paths.stages.glob("*/*.npz"):
-        try:
+    for path in stage_files(paths):
+        with suppress(FileNotFoundError):  # A running study has just dropped it.
             size += path.stat().st_size
-        except FileNotFoundError:  # A running study has just dropped it.
-            continue
     return size
+
+
+def _checksum(output: Output) -> str:
+    hashed = hashlib.sha256()
+    for name, values in sorted(output.items()):
+        hashed.update(f"{name}/{values.dtype.str}/{values.shape}".encode())
+        hashed.update(values.tobytes())
+    return hashed.hexdigest()[:_CHECKSUM_LENGTH]
 
 
 def _tag(table: str) -> str:

@@ -1,15 +1,24 @@
-"""Where tasks run: what an executor offers, and the one on this machine's cores."""
+"""Where tasks run: on this machine's cores, or on a Dask cluster."""
 
 import io
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+import logging
+import time
+import uuid
+import warnings
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from typing import Any, Protocol
 
 import cloudpickle
 
 from leaklab.data.schema import Table
-from leaklab.execution.processes import Worker, keep_warm, take_worker
-from leaklab.execution.tasks import Task
+from leaklab.execution.processes import WORKER_DIED, Worker, release_worker, take_worker
+from leaklab.execution.tasks import Task, library_versions
 from leaklab.execution.worker_main import PROTOCOL, Outcome
+from leaklab.utils.errors import InputError
+
+_DASK_LOGGERS = ("distributed", "tornado.application")
+_SCHEDULER_LOST = "The connection to the Dask scheduler was lost."
 
 
 class Executor(Protocol):
@@ -68,7 +77,7 @@ class LocalExecutor:
         self.progress: dict[str, tuple[float, str]] = {}
         self._idle: list[Worker] = []
         self._busy: dict[Future[Outcome], tuple[str, Worker]] = {}
-        self._lines, self._packer = ThreadPoolExecutor(slots), Packer()
+        self._threads, self._packer = ThreadPoolExecutor(slots), Packer()
 
     def start(self, task: Task, arguments: dict[str, Any]) -> None:
         def progress(done: float, text: str) -> None:
@@ -78,9 +87,9 @@ class LocalExecutor:
         try:
             call, tables = self._packer.pack(task.function, arguments)
         except Exception as error:  # A plug-in may hold anything.
-            future = self._lines.submit(unsendable, error)
+            future = self._threads.submit(unsendable, error)
         else:
-            future = self._lines.submit(worker.run, call, tables, progress)
+            future = self._threads.submit(worker.run, call, tables, progress)
         self._busy[future] = task.key, worker
 
     def finished(self, timeout: float) -> dict[str, Outcome]:
@@ -95,16 +104,128 @@ class LocalExecutor:
         for _, worker in self._busy.values():
             worker.close()
         for worker in self._idle:
-            if self._warm and worker.alive:
-                keep_warm(worker)
-            else:
-                worker.close()
+            release_worker(worker, self._warm)
         self._idle, self._busy = [], {}
-        self._lines.shutdown()
+        self._threads.shutdown()
 
     def _worker(self) -> Worker:
         while self._idle:
             if (worker := self._idle.pop()).alive:
                 return worker
             worker.close()
-        return take_worker() if self._warm else Worker()
+        return take_worker(self._warm)
+
+
+class DaskExecutor:
+    """Inputs and outputs travel with the tasks. `warm` is as for a `LocalExecutor`."""
+
+    def __init__(self, address: str, *, warm: bool = True) -> None:
+        try:
+            from distributed import Client
+        except ImportError:
+            raise InputError('A scheduler needs the dask extra: pip install ".[dask]"') from None
+        # Dask logs a traceback for each thing that a lost scheduler breaks. We say it once.
+        self._log_levels = {log: log.level for log in map(logging.getLogger, _DASK_LOGGERS)}
+        for log in self._log_levels:
+            log.setLevel(logging.CRITICAL + 1)
+        try:
+            self._client = Client(address, timeout=10, set_as_default=False)
+        except (OSError, ValueError):
+            self._restore_logging()
+            raise InputError(
+                f"No Dask scheduler answers at '{address}'. An address looks like tcp://host:8786."
+            ) from None
+        self.progress: dict[str, tuple[float, str]] = {}
+        self._futures: dict[str, Any] = {}
+        self._unsent: dict[str, Outcome] = {}
+        self._warm, self._packer = warm, Packer()
+        self._topic = f"leaklab-{uuid.uuid4().hex}"
+        self._client.subscribe_topic(self._topic, self._note_progress)
+
+    @property
+    def slots(self) -> int:
+        with suppress(OSError, CancelledError):
+            if self._client.status == "running":
+                return len(self._client.nthreads())
+        raise ConnectionError(_SCHEDULER_LOST)
+
+    def start(self, task: Task, arguments: dict[str, Any]) -> None:
+        try:
+            packed = self._packer.pack(task.function, arguments)
+        except Exception as error:  # A plug-in may hold anything.
+            self._unsent[task.key] = unsendable(error)
+            return
+        call = _DaskCall(self._topic, task, packed, self._warm)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            self._futures[task.key] = self._client.submit(call, key=f"{self._topic}-{task.key}")
+
+    def finished(self, timeout: float) -> dict[str, Outcome]:
+        from distributed import KilledWorker
+
+        deadline = time.monotonic() + timeout
+        while not (done := [key for key, future in self._futures.items() if future.done()]):
+            if time.monotonic() > deadline:
+                break
+            time.sleep(0.02)
+        outcomes, self._unsent = self._unsent, {}
+        for key in done:
+            future = self._futures[key]
+            if future.cancelled():
+                raise ConnectionError(_SCHEDULER_LOST)
+            try:
+                outcomes[key] = future.result(timeout=60)
+            except TimeoutError:  # Its worker died holding the output, and Dask is redoing it.
+                continue
+            except KilledWorker:
+                outcomes[key] = Outcome(failure=WORKER_DIED)
+            except Exception as error:
+                outcomes[key] = Outcome(failure=f"A Dask worker could not run it: {error}"[:600])
+            self._futures.pop(key).release()
+        return outcomes
+
+    def close(self) -> None:
+        self._client.close()
+        self._restore_logging()
+
+    def _restore_logging(self) -> None:
+        for log, level in self._log_levels.items():
+            log.setLevel(level)
+
+    def _note_progress(self, event: tuple[float, list[Any]]) -> None:
+        key, done, text = event[1]
+        self.progress[key] = done, text
+
+
+class _DaskCall:
+    """One packed call. A Dask worker hands it to a process of its own, which it can end.
+
+    Dask itself cannot stop a running thread, and some training never looks up from its work.
+    """
+
+    def __init__(
+        self, topic: str, task: Task, packed: tuple[bytes, dict[int, bytes]], warm: bool
+    ) -> None:
+        self.topic, self.key, self.packed, self.warm = topic, task.key, packed, warm
+        self.versions = library_versions(("leaklab", "numpy", *task.libraries))
+
+    def __call__(self) -> Outcome:
+        from distributed import get_worker
+
+        here = library_versions(self.versions)
+        for name, wanted in self.versions.items():
+            if here[name].partition("+")[0] != wanted.partition("+")[0]:
+                return Outcome(failure=f"A Dask worker has {name} {here[name]}, not {wanted}.")
+        host, process = get_worker(), take_worker(self.warm)
+
+        def progress(done: float, text: str) -> None:
+            host.log_event(self.topic, [self.key, done, text])
+
+        with ThreadPoolExecutor(1) as thread:
+            running = thread.submit(process.run, *self.packed, progress)
+            while not wait([running], timeout=0.2).done:
+                state = host.state.tasks.get(f"{self.topic}-{self.key}")
+                if state is None or state.state == "cancelled":
+                    process.close()
+        release_worker(process, self.warm)
+        return running.result()

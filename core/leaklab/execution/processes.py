@@ -7,15 +7,34 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, Protocol, TypeVar
 
 import psutil
 
 from leaklab.execution.worker_main import PROTOCOL, Outcome
+
+IDLE_SECONDS = 300.0
+"""How long a warm process waits for the next study."""
+WORKER_DIED = "Its worker process was killed, perhaps for lack of memory."
+SLOW_TO_LOAD = ("leaklab.models.forest.preload", "sklearn.tree")
+"""What a study's first tasks would otherwise wait for."""
+_ALWAYS_NEEDED = ("leaklab.data.schema", "leaklab.metrics.statistics")
+_MAX_STARTED_EARLY = 4
+_MAX_IDLE_BYTES = 700 * 1024**2
+# One thread each: cores are never oversubscribed, and sums add up in the same order everywhere.
+_THREADED = ("OMP", "OPENBLAS", "MKL", "NUMEXPR", "NUMBA")
+_ONE_THREAD = dict.fromkeys(
+    [
+        *(f"{name}_NUM_THREADS" for name in _THREADED),
+        "VECLIB_MAXIMUM_THREADS",
+        "LOKY_MAX_CPU_COUNT",
+    ],
+    "1",
+)
 
 
 @cache
@@ -39,32 +58,13 @@ def _cores() -> int:
     return int(min(joblib.cpu_count(), psutil.cpu_count(logical=False) or os.cpu_count() or 1))
 
 
-IDLE_SECONDS = 300.0
-"""How long a warm process waits for the next study."""
-WORKER_DIED = "Its worker process was killed, perhaps for lack of memory."
-_MAX_IDLE_BYTES = 700 * 1024**2
-# One thread each: cores are never oversubscribed, and sums add up in the same order everywhere.
-_ONE_THREAD = dict.fromkeys(
-    (
-        "OMP_NUM_THREADS",
-        "OPENBLAS_NUM_THREADS",
-        "MKL_NUM_THREADS",
-        "VECLIB_MAXIMUM_THREADS",
-        "NUMEXPR_NUM_THREADS",
-        "NUMBA_NUM_THREADS",
-        "LOKY_MAX_CPU_COUNT",
-    ),
-    "1",
-)
-
-
 def python_command(module: str) -> list[str]:
     """A Python process that finds modules where this one does, and calls the module's `serve`."""
     code = f"import sys; sys.path[:] = sys.argv[1:]; from {module} import serve; serve()"
     return [sys.executable, "-c", code, *map(str, sys.path)]
 
 
-def surroundings() -> object:
+def inherited_context() -> object:
     """What a child inherits. A warm one is used again only while that stays the same."""
     own = {name: value for name, value in os.environ.items() if name.startswith("LEAKLAB_")}
     return os.getpid(), os.path.realpath("."), list(sys.path), own
@@ -74,7 +74,7 @@ class Worker:
     """One process that runs one task at a time, so that its death fails that task only."""
 
     def __init__(self) -> None:
-        self.surroundings = surroundings()
+        self.context = inherited_context()
         self._tables: set[int] = set()
         self._process: Any = subprocess.Popen(
             python_command("leaklab.execution.worker_main"),
@@ -149,63 +149,103 @@ def _cause_of_death(status: int) -> str:
     return f"Its worker process was ended by a signal: {signal.strsignal(-status)}."
 
 
-_warm: dict[Worker, threading.Timer] = {}
-_changing = threading.RLock()
+class Process(Protocol):
+    context: object
+
+    @property
+    def alive(self) -> bool: ...
+
+    def close(self) -> None: ...
 
 
-def take_worker() -> Worker:
-    """A warm worker if there is one, and otherwise a new one."""
-    with _changing:
-        for worker in list(_warm):
-            if worker.alive and worker.surroundings == surroundings():
-                _warm.pop(worker).cancel()
-                return worker
-            _retire(worker)
-    return Worker()
+P = TypeVar("P", bound=Process)
 
 
-def keep_warm(worker: Worker) -> None:
-    if worker.memory > _MAX_IDLE_BYTES:
-        return worker.close()
-    worker.forget()
-    timer = threading.Timer(IDLE_SECONDS, _retire, [worker])
-    timer.daemon = True
-    with _changing:
-        _warm[worker] = timer
-    return timer.start()
+class WarmPool(Generic[P]):
+    """Idle processes that have done their imports. Each is closed after `IDLE_SECONDS`."""
+
+    def __init__(self) -> None:
+        self.processes: dict[P, threading.Timer] = {}
+        self.lock = threading.RLock()
+        atexit.register(self.close)
+        if hasattr(os, "register_at_fork"):  # A fork must not talk to its parent's processes.
+            os.register_at_fork(after_in_child=self.processes.clear)
+
+    def take(self, context: object) -> P | None:
+        """A live process that was started in this context. Those that do not suit are closed."""
+        with self.lock:
+            for process in list(self.processes):
+                if process.alive and process.context == context:
+                    self.processes.pop(process).cancel()
+                    return process
+                self._close(process)
+        return None
+
+    def keep(self, process: P) -> None:
+        timer = threading.Timer(IDLE_SECONDS, self._close, [process])
+        timer.daemon = True
+        with self.lock:
+            self.processes[process] = timer
+            timer.start()
+
+    def close(self) -> None:
+        for process in list(self.processes):
+            self._close(process)
+
+    def _close(self, process: P) -> None:
+        with self.lock:
+            if timer := self.processes.pop(process, None):
+                timer.cancel()
+                process.close()
 
 
-def warm_up(count: int, modules: Iterable[str] = ()) -> None:
-    """Have this many workers start, and import `modules`, ahead of their first task."""
-    for worker in [take_worker() for _ in range(count)]:
-        keep_warm(worker)
-        worker.preload(modules)
+IDLE_WORKERS: WarmPool[Worker] = WarmPool()
 
 
-@atexit.register
-def retire_all() -> None:
-    for worker in list(_warm):
-        _retire(worker)
+def take_worker(warm: bool = True) -> Worker:
+    """A `warm` worker if there is one, and otherwise a new one."""
+    return (IDLE_WORKERS.take(inherited_context()) if warm else None) or Worker()
 
 
-def _retire(worker: Worker) -> None:
-    with _changing:
-        if timer := _warm.pop(worker, None):
-            timer.cancel()
-            worker.close()
-
-
-if hasattr(os, "register_at_fork"):  # A fork of the owner must not talk to the owner's workers.
-    os.register_at_fork(after_in_child=_warm.clear)
-
-
-_MAX_AHEAD = 4
-_ALWAYS_NEEDED = ("leaklab.data.schema", "leaklab.metrics.statistics")
-SLOW_TO_LOAD = ("leaklab.models.forest.preload", "sklearn.tree")
-"""What a study's first tasks would otherwise wait for."""
+def release_worker(worker: Worker, warm: bool = True) -> None:
+    """Keep it `warm` for a later study unless it has grown large, or else end it."""
+    if warm and worker.alive and worker.memory <= _MAX_IDLE_BYTES:
+        worker.forget()
+        IDLE_WORKERS.keep(worker)
+    else:
+        worker.close()
 
 
 def start_workers(modules: Iterable[str] = (), cores_in_use: int = 0) -> None:
-    """They import `modules` on the other cores, while the caller imports and plans."""
-    count = min(worker_count(None, 0) - cores_in_use, _MAX_AHEAD)
-    warm_up(count, [*_ALWAYS_NEEDED, *modules])
+    """Start workers that import `modules` on the other cores, while the caller plans."""
+    count = min(worker_count(None, 0) - cores_in_use, _MAX_STARTED_EARLY)
+    for worker in [take_worker() for _ in range(count)]:
+        worker.preload([*_ALWAYS_NEEDED, *modules])
+        release_worker(worker)
+
+
+@contextmanager
+def clean_exit_on_signals() -> Iterator[None]:
+    """Let SIGTERM and SIGHUP run the block's clean-up, and only then end the process.
+
+    A signal that the program already handles or ignores, as under `nohup`, is left alone.
+    """
+    received: list[int] = []
+
+    def stop(number: int, _frame: object) -> None:
+        received.append(number)
+        if len(received) == 1:  # A second signal must not interrupt the clean-up.
+            raise SystemExit(128 + number)
+
+    numbers = [one for one in signal.Signals if one.name in ("SIGTERM", "SIGHUP")]
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    free = [one for one in numbers if in_main_thread and signal.getsignal(one) == signal.SIG_DFL]
+    try:
+        for number in free:
+            signal.signal(number, stop)
+        yield
+    finally:
+        for number in free:
+            signal.signal(number, signal.SIG_DFL)
+        if received:
+            signal.raise_signal(received[0])

@@ -1,39 +1,56 @@
-"""Saved results: a folder with `study.json` and a few tables. Nothing in it is executable."""
+"""What a finished plan produces: a `Manifest` of facts, and named tables."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
+from datetime import UTC, datetime
+from typing import Any, Self
 
 import pandas as pd
+from pydantic import BaseModel, Field
 
-from leaklab.execution.folders import check_folder, file_checksum, write_folder
-from leaklab.execution.manifest import (
-    FORMAT_VERSION,
-    FRAMES,
-    MANIFEST,
-    VERDICT,
-    Manifest,
-    damaged,
-    frame_bytes,
-    frame_file,
-    read_frames,
-    read_manifest,
-)
-from leaklab.utils.errors import InputError, raise_if_errors
-from leaklab.utils.files import checksum, json_bytes
+from leaklab.utils.files import json_bytes, sealed
 
-__all__ = [
-    "FORMAT_VERSION",
-    "MANIFEST",
-    "Manifest",
-    "Result",
-    "check_destination",
-    "frame_file",
-    "read_manifest",
-    "read_result",
-]
+FORMAT_VERSION = 2
+MANIFEST = "study.json"
+
+
+class Manifest(BaseModel, frozen=True):
+    """The contents of `study.json`.
+
+    kind: "study", "audit", "release" or "wiretap".
+    settings: the work's settings as JSON; they repeat the run.
+    data: the data's `name`, `title` and `fingerprint`, and other facts about it.
+    versions: the version of each of LeakLab's own steps and registry entries that made it.
+    plug_ins: the file or package that each plug-in came from, by the plug-in's name.
+    voiding: those of the `warnings` under which finding no leak means nothing.
+    verdict: an audit's verdict, as in `verdict.json`.
+    failures: the reason for each part that failed, by the part's name.
+    stage_checksums: identifies the cached tables and scores behind it; see `Plan.served`.
+    frames: the names of the tables saved beside the manifest.
+    checksums: the SHA-256 of each file saved beside the manifest.
+    """
+
+    format_version: int = FORMAT_VERSION
+    kind: str
+    name: str
+    created: str = Field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
+    complete: bool = True
+    settings: dict[str, Any]
+    data: dict[str, Any]
+    libraries: dict[str, str] = {}
+    versions: dict[str, int | str] = {}
+    plug_ins: dict[str, str] = {}
+    notes: list[str] = []
+    warnings: list[str] = []
+    voiding: list[str] = []
+    verdict: dict[str, Any] | None = None
+    failures: dict[str, str] = {}
+    stage_checksums: dict[str, str] = {}
+    frames: list[str] = []
+    checksums: dict[str, str] = {}
+
+    def to_bytes(self) -> bytes:
+        return json_bytes(sealed(self.model_dump(mode="json")))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,62 +80,9 @@ class Result:
         """An audit's verdict, as in `verdict.json`. Other results have none."""
         return self.manifest.verdict
 
-    def amend(self, **changes: Any) -> "Result":
+    def amend(self, **changes: Any) -> Self:
         """A copy with some of the manifest's fields changed."""
         return replace(self, manifest=self.manifest.model_copy(update=changes))
 
-    def files(self) -> dict[str, bytes]:
-        """The content of each file of the saved result, the manifest last."""
-        files = {frame_file(name): frame_bytes(name, frame) for name, frame in self.frames.items()}
-        if self.verdict is not None:
-            files[VERDICT] = json_bytes(self.manifest.model_dump(mode="json")["verdict"])
-        checksums = {name: checksum(files[name]) for name in sorted(files)}
-        saved = self.amend(frames=sorted(self.frames), checksums=checksums)
-        return files | {MANIFEST: saved.manifest.to_bytes()}
-
-    def save(
-        self, folder: str | Path, *, force: bool = False, also: Mapping[str, bytes] | None = None
-    ) -> None:
-        """Write the result into `folder`, and `also` further files: all of it or nothing.
-
-        A file that LeakLab did not write, or that was edited since, is replaced only with `force`.
-        An export of the same study stays beside it, and that of another goes with its result.
-        """
-        folder, same = Path(folder).expanduser(), False
-        with suppress(InputError):
-            there, own = read_manifest(folder), self.manifest
-            same = (there.settings, there.versions) == (own.settings, own.versions)
-        write_folder(folder, {**(also or {}), **self.files()}, force=force, beside=same)
-
     def __repr__(self) -> str:
         return f"<Result {self.manifest.name!r}: {', '.join(self.frames)}>"
-
-
-def check_destination(
-    folder: Path, kind: str, also: tuple[str, ...] = (), *, force: bool = False
-) -> None:
-    """Before computing, refuse a folder where a result of this kind could not be saved."""
-    names = [*map(frame_file, FRAMES[kind]), MANIFEST, *also]
-    if kind == "audit":
-        names.append(VERDICT)
-    check_folder(folder, names, force=force)
-
-
-def read_result(folder: Path) -> Result:
-    """The result as it was saved. `store.formats.open_result` also brings it up to date."""
-    manifest = read_manifest(folder)
-    # The manifest repeats the verdict, so only a verdict file that says something else matters.
-    if VERDICT in manifest.checksums and (folder / VERDICT).exists():
-        raise_if_errors(
-            damaged(file, folder) for file in changed_files(folder, manifest) if file == VERDICT
-        )
-    return Result(manifest, read_frames(folder, manifest))
-
-
-def changed_files(folder: Path, manifest: Manifest) -> list[str]:
-    """The files beside a manifest that no longer match their checksums."""
-    return [
-        name
-        for name, expected in manifest.checksums.items()
-        if file_checksum(folder / name) != expected
-    ]

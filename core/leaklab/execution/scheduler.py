@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from cachetools import LRUCache
 
 from leaklab.execution.cache import StageCache
 from leaklab.execution.executors import Executor
-from leaklab.execution.tasks import Plan, Task, in_order
+from leaklab.execution.tasks import Task, in_order
 from leaklab.utils.arrays import Output
 from leaklab.utils.files import read_json, write_json
 from leaklab.utils.paths import StoragePaths
@@ -18,14 +19,15 @@ from leaklab.utils.paths import StoragePaths
 START_UP = 2.5
 """Reference seconds for workers to start."""
 _PROBE_SECONDS = 0.012
-_LEAST_EVIDENCE = 20.0
+_PRIOR_SECONDS = 20.0
+_RECENT_BYTES = 64 * 1024**2
 
 
 class Timings:
     """For each cost name, the seconds measured here and the reference seconds of the same tasks."""
 
     def __init__(self, paths: StoragePaths) -> None:
-        self._path = paths.disposable / "timings.json"
+        self._path = paths.disposable / ".leaklab-timings.json"
         self._totals = {
             name: pair
             for name, pair in read_json(self._path).items()
@@ -42,7 +44,7 @@ class Timings:
         write_json(self._path, self._totals, durable=False)
 
     def seconds(self, task: Task) -> float:
-        """Timings count in proportion to the work behind them, next to the size of this task.
+        """The task's expected time here. Past timings weigh by how much work they measured.
 
         A tiny study is mostly overhead, and says little about ten minutes of training.
         """
@@ -66,7 +68,7 @@ class Timings:
 
     def _pace(self, reference: float) -> float:
         """Seconds here for each reference second, over all kinds of task."""
-        weight = max(4 * reference, _LEAST_EVIDENCE)
+        weight = max(4 * reference, _PRIOR_SECONDS)
         measured = sum(pair[0] for pair in self._totals.values())
         expected = sum(pair[1] for pair in self._totals.values())
         return float((measured + weight * _probe()) / (expected + weight))
@@ -84,23 +86,21 @@ def _probe() -> float:
     return max(0.5, float(np.mean(times)) / _PROBE_SECONDS)  # Some clocks tick every 16 ms.
 
 
-_RECENT_BYTES = 64 * 1024**2
-
-
 class Execution:
     """Call `step` until `done`. The goals' `outputs` and `failures` grow on the way."""
 
-    def __init__(self, plan: Plan, cache: StageCache, executor: Executor, timings: Timings) -> None:
+    def __init__(
+        self, goals: Sequence[Task], cache: StageCache, executor: Executor, timings: Timings
+    ) -> None:
         self._cache, self._executor, self._timings = cache, executor, timings
-        self._goals = {goal.key: goal for goal in plan.goals}
-        loaded = {key: cache.load(goal) for key, goal in self._goals.items()}
-        self.outputs = {key: output for key, output in loaded.items() if output is not None}
+        self._goals = {goal.key: goal for goal in goals}
         self.failures: dict[str, str] = {}
         self._running: dict[str, Task] = {}
+        self._destinations: dict[str, Path | None] = {}
         self._slots = 1
         self._recent: LRUCache[str, Output] = LRUCache(_RECENT_BYTES, _size)
         self._list_work()
-        self._cost = sum(task.cost[1] for task in in_order(plan.goals))
+        self._cost = sum(task.cost[1] for task in in_order(goals))
 
     @property
     def done(self) -> bool:
@@ -132,31 +132,40 @@ class Execution:
         self._start_ready()
         for key, outcome in self._executor.finished(timeout).items():
             task = self._running.pop(key)
-            self._todo.pop(key, None)
+            if self._destinations.pop(key) != self._cache.path(task):
+                continue  # An input was erased while it ran, so it stays to be done.
             if outcome.output is None:
+                self._todo.pop(key, None)
                 self.failures[key] = outcome.failure
                 self._spread_failures()
             else:
-                self._keep(task, outcome.output)
+                self._cache.save(task, outcome.output)
+                self._finish(task, outcome.output)
                 self._timings.record(task, outcome.seconds)
         self._start_ready()  # No worker waits while the caller reports or saves.
 
     def _start_ready(self) -> None:
         self._slots = self._executor.slots
         while len(self._running) < self._slots and (task := self._next()):
-            arguments = self._arguments(task)
-            if arguments is None:  # An input was damaged or erased, so it is work again.
-                self._list_work()
-            else:
+            if self._cache.has(task):  # Its inputs were computed again, and came out the same.
+                if (output := self._cache.load(task)) is not None:
+                    self._finish(task, output)
+                    continue
+            elif (arguments := self._arguments(task)) is not None:
                 self._executor.start(task, arguments)
                 self._running[task.key] = task
+                self._destinations[task.key] = self._cache.path(task)
+                continue
+            self._list_work()  # A stage was damaged or erased.
 
     def _list_work(self) -> None:
+        """Start again from what the cache holds, so that all outputs come from the same inputs."""
+        self._cache.refresh()
+        loaded = {key: self._cache.load(goal) for key, goal in self._goals.items()}
+        self.outputs = {key: output for key, output in loaded.items() if output is not None}
         wanted = [goal for key, goal in self._goals.items() if key not in self.outputs]
-        for goal in wanted:  # Goals come through `_keep`, even if another process cached one since.
-            self._cache.drop(goal)
-        missing = self._cache.missing(wanted)
-        self._todo = {task.key: task for task in missing if task.key not in self.failures}
+        tasks = [*self._cache.missing(wanted), *wanted]  # Another process may just have cached one.
+        self._todo = {task.key: task for task in tasks if task.key not in self.failures}
         self._spread_failures()
 
     def _spread_failures(self) -> None:
@@ -172,8 +181,9 @@ class Execution:
         return None
 
     def _arguments(self, task: Task) -> dict[str, Any] | None:
-        loaded = {p.key: self._recent.get(p.key) or self._cache.load(p) for p in task.parents}
-        if any(output is None for output in loaded.values()):
+        cache, recent = self._cache, self._recent
+        loaded = {p.key: recent.get(cache.checksum(p)) or cache.load(p) for p in task.parents}
+        if any(output is None for output in loaded.values()) or not cache.path(task):
             return None
         return {
             **task.arguments,
@@ -183,20 +193,15 @@ class Execution:
             },
         }
 
-    def _keep(self, task: Task, output: Output) -> None:
-        self._cache.save(task, output)
+    def _finish(self, task: Task, output: Output) -> None:
+        self._todo.pop(task.key, None)
         if _size(output) <= _RECENT_BYTES:
-            self._recent[task.key] = output
+            self._recent[self._cache.checksum(task)] = output
         if task.key in self._goals:
             self.outputs[task.key] = output
         for parent in task.parents:
-            users = (
-                other
-                for other in self._todo.values()
-                for need in other.parents
-                if need.key == parent.key
-            )
-            if parent.transient and next(users, None) is None:
+            waiting = (need.key for other in self._todo.values() for need in other.parents)
+            if parent.transient and parent.key not in waiting:
                 self._cache.drop(parent)
 
     def _fractions(self) -> dict[str, float]:

@@ -59,6 +59,17 @@ class Task:
         groups = ([need] if isinstance(need, Task) else need for need in self.inputs.values())
         return [task for group in groups for task in group]
 
+    @cached_property
+    def sources(self) -> list["Task"]:
+        """The inputs whose checksums name its cached output.
+
+        A transient input is dropped, so its own sources stand for it. Checkpoints may be dropped
+        by a longer fit, and are left out.
+        """
+        checkpoint = self.inputs.get("checkpoint")
+        parents = (parent for parent in self.parents if parent is not checkpoint)
+        return [one for p in parents for one in (p.sources if p.transient else [p])]
+
 
 @dataclass(frozen=True, eq=False)
 class Plan:
@@ -75,6 +86,8 @@ class Plan:
     title: what to call the work until it has a result or a name.
     versions: what its result will record as `Manifest.versions`.
     first: the goals that make the first thing worth showing, which is saved as soon as they land.
+    served: groups of tasks whose outputs may later be read from the cache and shown under the
+        result, by name. The result records a checksum of each group.
     """
 
     goals: Sequence[Task]
@@ -86,6 +99,7 @@ class Plan:
     title: str = ""
     versions: Mapping[str, int | str] = field(default_factory=dict)
     first: Sequence[Task] = ()
+    served: Mapping[str, Sequence[Task]] = field(default_factory=dict)
 
 
 def in_order(goals: Sequence[Task], skip: Callable[[Task], bool] = lambda _: False) -> list[Task]:

@@ -1,33 +1,45 @@
 """The process that runs a job, and outlives the page, the tab and the dashboard that asked for it.
 
-Afterwards it stays warm for that dashboard's next job, until it is idle too long or orphaned.
+The dashboard sends it one line for each job. It answers "locked" once it holds the job's lock, and
+"idle" when the job has ended. Then it stays warm for the next job. It imports nothing heavy until
+it has answered, so that the dashboard never waits for imports.
 """
 
+import gc
 import json
+import os
 import subprocess
 import threading
+import traceback
 from contextlib import suppress
-from typing import Any
+from pathlib import Path
+from queue import SimpleQueue
+from typing import IO, Any
+
+from filelock import BaseFileLock
 
 from leaklab.execution import processes
-from leaklab.storage.jobs import Job
+from leaklab.execution.processes import SLOW_TO_LOAD, WarmPool, start_workers
+from leaklab.execution.worker_main import private_streams
+from leaklab.storage.jobs import Job, gate
 from leaklab.utils.files import private_file, private_folder
 from leaklab.utils.paths import StoragePaths
 
-_spare: "_Runner | None" = None
-_changing = threading.RLock()
+_LOG = "leaklab-runner.log"
+_Request = StoragePaths | tuple[Job, BaseFileLock] | None
+"""A store to get ready for, a locked job, or None once the dashboard has gone."""
+_idle: WarmPool["_Runner"] = WarmPool()
 _busy: set["_Runner"] = set()
 
 
 class _Runner:
-    """The dashboard's end of `background_main`."""
+    """The dashboard's handle on one background process."""
 
     def __init__(self, paths: StoragePaths) -> None:
-        self.place = paths, processes.surroundings()
-        self.timer: threading.Timer | None = None
-        with private_file(private_folder(paths.jobs) / "log.txt", "ab" if _busy else "wb") as log:
+        self.paths, self.context = paths, _context(paths)
+        with private_file(private_folder(paths.jobs) / _LOG, "ab" if _busy else "wb") as log:
             self.process: Any = subprocess.Popen(
-                processes.python_command("leaklab.storage.background_main"),
+                processes.python_command(__name__),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
@@ -36,17 +48,24 @@ class _Runner:
                 creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             )
 
-    def tell(self, job: str | None) -> None:
-        paths = self.place[0]
+    @property
+    def alive(self) -> bool:
+        return self.process.poll() is None
+
+    def send(self, job: str | None) -> None:
+        paths = self.paths
         line = json.dumps([str(paths.kept), str(paths.disposable), paths.classroom, job])
         with suppress(OSError):  # Its death shows when its answer is read.
             self.process.stdin.write(line.encode() + b"\n")
             self.process.stdin.flush()
 
-    def said(self, word: bytes) -> bool:
-        return bool(self.process.stdout.readline().strip() == word)
+    def answers(self, word: bytes) -> bool:
+        """Wait for its next answer. A process that gives another one has died, and is closed."""
+        if self.process.stdout.readline().strip() != word:
+            self.close()
+        return not self.process.stdout.closed
 
-    def dismiss(self) -> None:
+    def close(self) -> None:
         with suppress(OSError):
             self.process.stdin.close()
         self.process.stdout.close()
@@ -56,65 +75,97 @@ class _Runner:
 def launch(job: Job) -> None:
     """Hand the job to a process, and return once that holds the job's lock."""
     reusable = not job.request["plug_ins"]  # A plug-in may be edited between two jobs.
-    runner = _take_spare(job.paths) if reusable else None
-    if runner is None or not _accepts(runner, job):
-        runner = _Runner(job.paths)
-        if not _accepts(runner, job):
+    for warm in (reusable, False):  # A warm process may have died a moment ago.
+        runner = (_idle.take(_context(job.paths)) if warm else None) or _Runner(job.paths)
+        runner.send(job.id)
+        if runner.answers(b"locked"):
+            _busy.add(runner)
+            threading.Thread(target=_await_end, args=(runner, reusable), daemon=True).start()
             return
-    _busy.add(runner)
-    threading.Thread(target=_afterwards, args=(runner, reusable), daemon=True).start()
 
 
 def warm_up(paths: StoragePaths) -> None:
     """Start a warm process, unless there is one. It costs nothing to ask again."""
-    with _changing:
-        if not (_busy or _spare):
+    with _idle.lock:
+        if not (_busy or _idle.processes):
             runner = _Runner(paths)
-            runner.tell(None)
-            _keep(runner)
+            runner.send(None)
+            _idle.keep(runner)
 
 
 def retire() -> None:
     """End the warm process, if there is one."""
-    _take_spare(None)
+    _idle.close()
 
 
-def _accepts(runner: _Runner, job: Job) -> bool:
-    runner.tell(job.id)
-    if runner.said(b"locked"):
-        return True
-    runner.dismiss()
-    return False
+def _context(paths: StoragePaths) -> object:
+    return paths, processes.inherited_context()
 
 
-def _afterwards(runner: _Runner, reusable: bool) -> None:
-    idle = runner.said(b"idle")
-    with _changing:
-        _busy.discard(runner)
+def _await_end(runner: _Runner, reusable: bool) -> None:
+    idle = runner.answers(b"idle")
+    with _idle.lock:
         if idle and reusable:
-            _keep(runner)
+            retire()  # One warm process is enough, because jobs run one at a time.
+            _idle.keep(runner)
         else:
-            runner.dismiss()
+            runner.close()
+        _busy.discard(runner)
 
 
-def _keep(runner: _Runner) -> None:
-    global _spare
-    retire()
-    _spare, runner.timer = runner, threading.Timer(processes.IDLE_SECONDS, retire)
-    runner.timer.daemon = True
-    runner.timer.start()
+def serve() -> None:
+    """The main function of the background process."""
+    if hasattr(os, "nice"):
+        os.nice(5)  # Pages stay quick while every core computes.
+    gc.set_threshold(50_000)
+    requests, answers = private_streams()
+    waiting: SimpleQueue[_Request] = SimpleQueue()
+    threading.Thread(target=_listen, args=(requests, answers, waiting), daemon=True).start()
+    while request := waiting.get():
+        if isinstance(request, StoragePaths):
+            start_workers(SLOW_TO_LOAD)
+            from leaklab.storage.runner import prepare
+
+            prepare(request)
+            continue
+        job, lock = request
+        try:
+            _run(job)
+        except Exception:  # The job's report has the reason.
+            traceback.print_exc()
+        finally:
+            lock.release()
+        _answer(answers, b"idle")
+    processes.IDLE_WORKERS.close()
+    os._exit(0)
 
 
-def _take_spare(paths: StoragePaths | None) -> _Runner | None:
-    """The warm process if it suits `paths`. One that does not is ended."""
-    global _spare
-    with _changing:
-        runner, _spare = _spare, None
-    if runner is None:
-        return None
-    if runner.timer:
-        runner.timer.cancel()
-    if runner.place == (paths, processes.surroundings()) and runner.process.poll() is None:
-        return runner
-    runner.dismiss()
-    return None
+def _listen(requests: IO[bytes], answers: IO[bytes], waiting: SimpleQueue[_Request]) -> None:
+    try:
+        for line in requests:
+            kept, disposable, classroom, name = json.loads(line)
+            paths = StoragePaths(Path(kept), Path(disposable), classroom)
+            if name is None:
+                waiting.put(paths)
+                continue
+            job = Job(paths, name)
+            (lock := job.lock()).acquire()
+            _answer(answers, b"locked")
+            waiting.put((job, lock))
+    finally:
+        waiting.put(None)
+
+
+def _run(job: Job) -> None:
+    with gate(job.paths):
+        first, request = not job.ahead(), job.request
+    if first and not request["scheduler"] and not request["plug_ins"]:
+        start_workers(SLOW_TO_LOAD if request["kind"] == "study" else ())
+    from leaklab.storage.runner import run_job
+
+    run_job(job, watched=True)
+
+
+def _answer(answers: IO[bytes], word: bytes) -> None:
+    with suppress(OSError):  # The dashboard has gone.
+        os.write(answers.fileno(), word + b"\n")

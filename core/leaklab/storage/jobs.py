@@ -8,7 +8,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from leaklab.utils.files import (
     OWNER_ONLY,
-    erase,
+    erase_files,
     private_folder,
     read_json,
     seal_holds,
@@ -17,8 +17,9 @@ from leaklab.utils.files import (
 )
 from leaklab.utils.paths import StoragePaths
 
+JOB_FILES = ("job.json", "status.json", "cancel")
 State = Literal["queued", "running", "finished", "failed", "cancelled", "interrupted", "absent"]
-_FORMAT_1_REQUEST = {"kind", "name", "title", "settings", "created", "owners"}
+_REQUEST_KEYS = {"kind", "name", "title", "settings", "created", "owners"}
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class Status:
 
 
 def gate(paths: StoragePaths) -> Any:
-    """Held while looking at or changing who is alive, because a look briefly takes a job's lock."""
+    """The global lock that serialises checks and changes of which jobs are alive."""
     lock = FileLock(private_folder(paths.jobs) / "gate.lock", mode=OWNER_ONLY)
     return lock.acquire(poll_interval=0.005)
 
@@ -78,9 +79,8 @@ class Job:
     def request(self) -> dict[str, Any]:
         """Empty if it is damaged. Asking for the same work again resumes from its stages."""
         request = read_json(self.folder / "job.json")
-        if "checksum" in request or "format_version" in request:
-            return request if seal_holds(request) else {}
-        return request if request.keys() >= _FORMAT_1_REQUEST else {}
+        whole = seal_holds(request) or not request.keys() & {"checksum", "format_version"}
+        return request if whole and request.keys() >= _REQUEST_KEYS else {}
 
     @property
     def report(self) -> dict[str, Any]:
@@ -99,7 +99,7 @@ class Job:
         write_json(self.folder / "status.json", report, durable=False)
 
     def enqueue(self, fraction: float, **request: Any) -> None:
-        erase(self.folder / "cancel")
+        erase_files(self.folder, ["cancel"], keep_folder=True)
         self.write_request(**request)
         self.write_report("queued", fraction=fraction)
 
@@ -107,14 +107,14 @@ class Job:
         (self.folder / "cancel").touch(OWNER_ONLY)
 
     def remove(self) -> None:
-        erase(self.folder)
+        erase_files(self.folder, JOB_FILES)
 
     def lock(self) -> BaseFileLock:
         return FileLock(self.paths.jobs / f"{self.id}.lock", mode=OWNER_ONLY, thread_local=False)
 
     def alive(self) -> bool:
         """Only meaningful inside the `gate`."""
-        if not self.folder.exists():
+        if not self.request:
             return False
         try:
             with self.lock().acquire(timeout=0):
@@ -130,4 +130,6 @@ class Job:
 
 
 def all_jobs(paths: StoragePaths) -> list[Job]:
-    return [Job(paths, path.parent.name) for path in paths.jobs.glob("*/job.json")]
+    """A folder whose `job.json` is no request of ours is the user's own, and is left alone."""
+    found = (Job(paths, path.parent.name) for path in paths.jobs.glob("*/job.json"))
+    return [job for job in found if job.request]

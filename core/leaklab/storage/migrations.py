@@ -1,30 +1,154 @@
-"""Opening what any release stored, and saying whether today's code would compute it the same."""
+"""Every format upgrade: what an earlier release stored is read here as today's code needs it."""
 
+import os
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from leaklab.execution.results import FORMAT_VERSION, Manifest, Result, read_result
+from leaklab.data.imported import kept_tables
+from leaklab.execution.cache import stage_files
+from leaklab.execution.results import FORMAT_VERSION, MANIFEST, Manifest, Result
 from leaklab.metrics.leak_test import rate_p
 from leaklab.metrics.registry import Conditions, describe
 from leaklab.metrics.roc import LIMITS
 from leaklab.metrics.statistics import NAN
+from leaklab.storage.jobs import JOB_FILES, all_jobs
+from leaklab.storage.result_files import (
+    damaged,
+    files_named,
+    frame_bytes,
+    frame_file,
+    read_manifest,
+    read_result,
+)
 from leaklab.study.scores import copies_frame, leaks_frame, summary_tests
 from leaklab.study.versions import outdated as outdated
 from leaklab.utils.arrays import Array
-from leaklab.utils.errors import InputError
+from leaklab.utils.errors import InputError, raise_if_errors
+from leaklab.utils.paths import StoragePaths
 from leaklab.utils.phrases import listing
 
-R = TypeVar("R", bound=Result)
 Key = tuple[str, str]
 _VOIDING = ("hides a leak", "a real leak can score as chance")
 """Format 1 marked no warning as voiding, but those that do all said one of these."""
+_COPYING_SECONDS = 1.0
+_OPEN_TO_OTHERS = 0o077
+_EARLIER_DEFAULTS: list[tuple[int, tuple[str, ...], dict[str, Any]]] = [
+    (1, ("study", "audit"), {"forest": "scikit-learn"}),
+]
+"""The last format in which these kinds of work had these defaults."""
 
 
-def from_format_1(result: R) -> R:
+def open_result(folder: Path) -> Result:
+    """The result in a folder, with all that today's format has. Its files stay as they are."""
+    result = read_result(folder)
+    manifest = result.manifest
+    if manifest.format_version == 1:
+        try:
+            raise_if_errors(damaged(name, folder) for name in _cut_short(result))
+            result = _from_format_1(result)
+        except InputError:
+            raise
+        except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError):
+            raise InputError(damaged("One of the files", folder)) from None
+    settings = upgrade_settings(manifest.kind, manifest.settings, manifest.format_version)
+    return result.amend(format_version=FORMAT_VERSION, settings=settings)
+
+
+def upgrade_settings(kind: str, settings: dict[str, Any], format_version: int) -> dict[str, Any]:
+    """Settings that mean today what they meant in the format that they were written in."""
+    for last, kinds, defaults in _EARLIER_DEFAULTS:
+        if format_version <= last and kind in kinds:
+            settings = defaults | settings
+    return settings
+
+
+def outdated_warning(manifest: Manifest, subject: str = "") -> str:
+    """One sentence for a reader of an outdated result, and otherwise nothing."""
+    if not (changes := outdated(manifest)):
+        return ""
+    subject = subject or f"'{manifest.name}'"
+    return (
+        f"{subject} is outdated: since it was made, {listing(changes)} changed. Its "
+        "numbers are as they were saved. To recompute them, run it again, or press Recompute in "
+        "the dashboard."
+    )
+
+
+def untouched_in_format_1(folder: Path) -> set[str]:
+    """Which of a result's files nobody has edited, judged without checksums.
+
+    The result must open whole. A file must be no newer than the manifest, and a CSV file must be
+    spelt as LeakLab spells it.
+    """
+    open_result(folder)
+    latest = (folder / MANIFEST).stat().st_mtime + _COPYING_SECONDS
+    found = {MANIFEST}
+    for name, frame in read_result(folder).frames.items():
+        path = folder / frame_file(name)
+        respelt = path.suffix == ".csv" and path.read_bytes() != frame_bytes(name, frame)
+        if path.stat().st_mtime <= latest and not respelt:
+            found.add(path.name)
+    return found
+
+
+@cache
+def make_private(paths: StoragePaths) -> None:
+    """Format 1 left its files open to other accounts. Close those that LeakLab wrote, no others."""
+
+    def is_open(path: Path) -> bool:
+        with suppress(OSError):
+            return os.name == "posix" and bool(path.stat().st_mode & _OPEN_TO_OTHERS)
+        return False
+
+    if not any(map(is_open, (paths.tables, paths.stages, paths.jobs, paths.results))):
+        return
+    own = [
+        *stage_files(paths),
+        *(job.folder / name for job in all_jobs(paths) for name in JOB_FILES),
+    ]
+    for table in kept_tables(paths):
+        own += [paths.tables / f"{table.name}{ending}" for ending in (".json", ".parquet")]
+    for path in paths.results.glob(f"{'[0-9a-f]' * 12}/{MANIFEST}"):
+        with suppress(InputError):
+            own += [path.parent / name for name in files_named(read_manifest(path.parent))]
+    for path in filter(is_open, own):
+        with suppress(OSError):  # It is not this account's to change.
+            path.chmod(path.stat().st_mode & ~_OPEN_TO_OTHERS)
+
+
+def _cut_short(result: Result) -> Iterator[str]:
+    """Format 1 has no checksums, but its tables overlap enough to show which lost some lines."""
+    frames, complete = result.frames, result.manifest.complete
+    if "tradeoff" in frames:
+        if set(frames["adversaries"]["point"]) - set(frames["tradeoff"]["point"]):
+            yield "tradeoff.csv"
+        return
+    key = ["arm", "metric"]
+    summary, tests = frames["summary"].set_index(key), frames["tests"].set_index(key)
+    means = frames["scores"].groupby([*key, "fold"])["value"].mean().groupby(key).mean()
+    if not means.index.isin(summary.index).all():
+        yield "summary.csv"
+    elif not summary.index.isin(means.index).all():
+        yield "scores.csv"
+    elif not np.allclose(means.reindex(summary.index), summary["mean"], rtol=0, atol=1e-6):
+        yield "scores.csv or summary.csv"
+    # Format 1 compared every arm but the real data, on every measure that both had but this one.
+    real = (summary["generator"] == "identity") & (summary["defence"] == "none")
+    metric = summary.index.get_level_values("metric")
+    arms_with = real.groupby("metric").transform("sum")
+    compared = ~real & (metric != "quality_shuffled") & (arms_with == arms_with.max())
+    if complete and not summary.index[compared].isin(tests.index).all():
+        yield "tests.csv"
+
+
+def _from_format_1(result: Result) -> Result:
     """No stored number changes. The verdicts' tests are redone from the stored counts."""
     manifest = result.manifest
     if manifest.kind not in ("study", "audit") or "leaks" in result.frames:
@@ -51,8 +175,7 @@ def from_format_1(result: R) -> R:
         tested = tested.assign(folds=np.inf)
     frames |= {"copies": copies, "leaks": leaks_frame(summary_tests(tested, totals, audit=False))}
     frames["unmeasured"] = pd.DataFrame(columns=["arm", "metric", "reason"], dtype=object)
-    return replace(result, frames={**result.frames, **frames}).amend(  # type: ignore[return-value]
-        settings={"forest": "scikit-learn"} | manifest.settings,
+    return replace(result, frames={**result.frames, **frames}).amend(
         voiding=[text for text in manifest.warnings if any(sign in text for sign in _VOIDING)],
     )
 
@@ -91,37 +214,3 @@ def _chance(key: Key, rows: dict[Key, dict[str, float]], totals: dict[Key, Array
         non_members=totals[key][2] / rows[key]["folds"] if is_rate else NAN,
     )
     return describe(metric).chance(conditions)
-
-
-FORMAT_1_SETTINGS = {"forest": "scikit-learn"}
-"""What studies and audits always did before it became a choice, and is no longer the default."""
-
-
-def open_result(folder: Path) -> Result:
-    """The result in a folder, with all that today's format has. Its files stay as they are."""
-    result = read_result(folder)
-    if result.manifest.format_version == 1:
-        try:
-            result = from_format_1(result)
-        except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError):
-            raise InputError(f"The result in '{folder.name}' is incomplete or damaged.") from None
-    return result.amend(format_version=FORMAT_VERSION)
-
-
-def todays_settings(kind: str, settings: dict[str, Any], format_version: int) -> dict[str, Any]:
-    """Settings that mean today what they meant in the format that they were written in."""
-    if format_version == 1 and kind in ("study", "audit"):
-        return FORMAT_1_SETTINGS | settings
-    return settings
-
-
-def outdated_warning(manifest: Manifest, subject: str = "") -> str:
-    """One sentence for a reader of an outdated result, and otherwise nothing."""
-    if not (changes := outdated(manifest)):
-        return ""
-    subject = subject or f"'{manifest.name}'"
-    return (
-        f"{subject} is outdated: since it was made, {listing(changes)} changed. Its "
-        "numbers are as they were saved. To recompute them, run it again, or press Recompute in "
-        "the dashboard."
-    )

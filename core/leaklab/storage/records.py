@@ -1,10 +1,11 @@
 """Per-person data. It stays in the cache and out of saved results, so it may need recomputing.
 
 All of it is from the first fold. Each function gives None if this machine lacks the result's table
-or generator, or if the cache no longer holds the stage.
+or generator, or if the cache does not hold exactly what the result scored.
 """
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,6 @@ from leaklab.execution.results import Result
 from leaklab.study.plan import ArmFold
 from leaklab.study.planner import lay_out_study
 from leaklab.study.settings import Study
-from leaklab.study.versions import outdated
 from leaklab.utils.arrays import Array, Output
 from leaklab.utils.errors import InputError
 from leaklab.utils.paths import StoragePaths
@@ -55,12 +55,19 @@ class _Fold:
     cache: StageCache
     settings: Study | Audit
     paths: StoragePaths
+    checksums: dict[str, str]
+
+    def holds(self, part: Literal["table", "scores"]) -> bool:
+        """Whether the cache has the very table, or the very scores, that the result came from."""
+        name, tasks = self.cell.served(part)
+        return self.checksums.get(name) == self.cache.joint_checksum(tasks)
 
     def attacked(self, attack: str) -> Output | None:
-        return self.cache.load(self.cell.goals[attack]) if attack in self.cell.goals else None
+        known = attack in self.cell.goals and self.holds("scores")
+        return self.cache.load(self.cell.goals[attack]) if known else None
 
     def made(self) -> Output | None:
-        return self.cache.load(self.cell.synthetic)
+        return self.cache.load(self.cell.synthetic) if self.holds("table") else None
 
     def form(self, private: bool = False) -> SourceFormat:
         return load_source_form(self.settings, self.paths, private)
@@ -124,8 +131,8 @@ def _first_fold(result: Result, paths: StoragePaths, arm: str) -> _Fold | None:
             layout = lay_out_study(settings := Study(**manifest.settings), paths)
     except InputError:
         return None
-    # A changed generator or attack has other stages, which did not give this result's scores.
-    if layout.table.fingerprint != manifest.data.get("fingerprint") or outdated(manifest):
+    if layout.table.fingerprint != manifest.data.get("fingerprint"):
         return None
     cell = next((cell for cell in layout.cells if cell.arm.name == arm), None)
-    return _Fold(cell, StageCache.of(paths, manifest.settings), settings, paths) if cell else None
+    cache = StageCache.of(paths, manifest.settings)
+    return _Fold(cell, cache, settings, paths, manifest.stage_checksums) if cell else None

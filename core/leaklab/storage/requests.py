@@ -1,4 +1,4 @@
-"""Work that has passed every check: its identity, and whether its answer is saved already."""
+"""Work that has passed every check: its identity, and whether its result is saved already."""
 
 import threading
 from contextlib import suppress
@@ -11,13 +11,14 @@ from cachetools import TTLCache, cached
 
 from leaklab.data.spec import DataSpec
 from leaklab.execution.cache import StageCache
-from leaklab.execution.manifest import FORMAT_VERSION, Manifest, NewerFormat
+from leaklab.execution.results import FORMAT_VERSION, Manifest
 from leaklab.execution.tasks import Plan, Task, digest, share_done
 from leaklab.storage import classroom
 from leaklab.storage.jobs import Job, all_jobs
 from leaklab.storage.kinds import kind_of, plan_work, plug_ins_of, work_from
-from leaklab.storage.migrations import outdated, todays_settings
-from leaklab.storage.saved import listed_manifest, names_in, set_aside, sound_manifest
+from leaklab.storage.migrations import outdated, upgrade_settings
+from leaklab.storage.result_files import NewerFormat
+from leaklab.storage.saved import checked_manifest, listed_manifest, names_in, set_aside
 from leaklab.utils.errors import InputError
 from leaklab.utils.paths import StoragePaths, examples_dir
 from leaklab.utils.settings import Settings
@@ -65,8 +66,8 @@ class RunRequest:
         classroom.check_cost(self.job.paths, self.plan, tasks)
         return tasks
 
-    def answer(self, *, or_outdated: bool = False) -> str | None:
-        """The name of the whole, sound result for this work: the user's own, or an example."""
+    def saved_as(self, *, or_outdated: bool = False) -> str | None:
+        """The name of the complete, undamaged result for this work: the user's own, or an example."""
         folders = [self.folder, *(examples_dir() / name for name in names_in(examples_dir()))]
         found = []
         for folder in folders:
@@ -76,7 +77,7 @@ class RunRequest:
                     continue
                 if folder != self.folder and manifest.data.get("fingerprint") != self.plan.data:
                     continue
-                if self._is_about(manifest) and sound_manifest(folder):
+                if self._has_same_settings(manifest) and checked_manifest(folder):
                     if self._is_current(manifest):
                         return folder.name
                     found.append(folder.name)
@@ -107,16 +108,16 @@ class RunRequest:
     def _make_room(self) -> None:
         """An outdated result is neither lost nor mistaken for this run's. A damaged one goes."""
         try:
-            before = sound_manifest(self.folder)
-            if before and not (self._is_about(before) and self._is_current(before)):
+            before = checked_manifest(self.folder)
+            if before and not (self._has_same_settings(before) and self._is_current(before)):
                 set_aside(self.folder)
         except NewerFormat:
             set_aside(self.folder)
         except InputError:
             return
 
-    def _is_about(self, manifest: Manifest) -> bool:
-        settings = todays_settings(manifest.kind, manifest.settings, manifest.format_version)
+    def _has_same_settings(self, manifest: Manifest) -> bool:
+        settings = upgrade_settings(manifest.kind, manifest.settings, manifest.format_version)
         try:
             return manifest.kind == self.kind and (
                 choices(work_from(manifest.kind, settings)) == choices(self.work)
@@ -130,12 +131,12 @@ class RunRequest:
         return all(same) and not outdated(manifest)
 
 
-def recent_order(work: Settings, paths: StoragePaths) -> RunRequest:
-    """An order to look at, never to run. Visitors who ask about a shipped table share one plan."""
+def request_to_inspect(work: Settings, paths: StoragePaths) -> RunRequest:
+    """A request to look at, never to run. Visitors who ask about a shipped table share one plan."""
     from leaklab.data.shipped import SHIPPED
 
     if kind_of(work) == "study" and dict(work)["data"] in SHIPPED and not plug_ins_of(work):
-        return _shared_order(work, paths)
+        return _shared_request(work, paths)
     return RunRequest.of(work, paths)
 
 
@@ -144,5 +145,5 @@ def recent_order(work: Settings, paths: StoragePaths) -> RunRequest:
     key=lambda work, paths: (work.model_dump_json(), paths),
     condition=threading.Condition(),
 )
-def _shared_order(work: Settings, paths: StoragePaths) -> RunRequest:
+def _shared_request(work: Settings, paths: StoragePaths) -> RunRequest:
     return RunRequest.of(work, paths)

@@ -2,20 +2,20 @@
 
 import errno
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
+from dataclasses import dataclass
 
 from leaklab.execution.cache import StageCache
-from leaklab.execution.cluster import DaskExecutor
-from leaklab.execution.executors import Executor, LocalExecutor
+from leaklab.execution.executors import DaskExecutor, Executor, LocalExecutor
 from leaklab.execution.processes import start_workers, worker_count
 from leaklab.execution.scheduler import Execution, Timings
-from leaklab.execution.tasks import Plan, in_order
+from leaklab.execution.tasks import Plan, Task, in_order
 from leaklab.storage import classroom
 from leaklab.storage.jobs import Job, State, gate
 from leaklab.storage.kinds import plan_work, work_from
-from leaklab.storage.saved import publish, sound_manifest
+from leaklab.storage.saved import checked_manifest, publish, set_aside
 from leaklab.utils.arrays import Output
 from leaklab.utils.errors import InputError
 from leaklab.utils.paths import StoragePaths
@@ -59,6 +59,14 @@ def prepare(paths: StoragePaths) -> None:
     plan.assemble({}, {})
 
 
+def refill_cache(goals: Sequence[Task], cache: StageCache, paths: StoragePaths) -> None:
+    """Compute those of these tasks that are not cached, here and now, and save no result."""
+    with closing(LocalExecutor(1, warm=False)) as pool:
+        execution = Execution(goals, cache, pool, Timings(paths))
+        while not execution.done:
+            execution.step(TICK)
+
+
 def _end(job: Job, state: State, reason: str = "") -> tuple[State, str]:
     with suppress(OSError):
         job.write_report(state, reason=reason)
@@ -78,8 +86,11 @@ def _wait_for_turn(job: Job, tick: Callable[[], None]) -> bool:
 def _compute(job: Job, plan: Plan, tick: Callable[[], None], watched: bool) -> tuple[State, str]:
     cache, timings = StageCache.of(job.paths, job.request["settings"]), Timings(job.paths)
     classroom.check_cost(job.paths, plan, cache.missing(plan.goals))
-    with closing(_Partials(job, plan, watched)) as partials, closing(_executor(job, plan)) as pool:
-        execution, next_report = Execution(plan, cache, pool, timings), 0.0
+    with (
+        closing(_Partials(job, plan, cache, watched)) as partials,
+        closing(_executor(job, plan)) as pool,
+    ):
+        execution, next_report = Execution(plan.goals, cache, pool, timings), 0.0
         while not execution.done and not job.cancelled:
             execution.step(TICK)
             if not execution.done:
@@ -93,7 +104,7 @@ def _compute(job: Job, plan: Plan, tick: Callable[[], None], watched: bool) -> t
                 )
                 tick()
                 next_report = now + TICK
-    _save(job, plan, execution.outputs, execution.failures, execution.done)
+    _save(job, plan, _Snapshot.of(execution, plan, cache))
     timings.save()
     if not execution.done:
         return _end(job, "cancelled")
@@ -104,11 +115,28 @@ def _compute(job: Job, plan: Plan, tick: Callable[[], None], watched: bool) -> t
     return "finished", ""
 
 
+@dataclass(frozen=True)
+class _Snapshot:
+    """What has been computed at one moment, which another thread can save."""
+
+    outputs: Mapping[str, Output]
+    failures: Mapping[str, str]
+    stage_checksums: dict[str, str]
+    complete: bool
+
+    @classmethod
+    def of(cls, execution: Execution, plan: Plan, cache: StageCache) -> "_Snapshot":
+        checksums = {name: cache.joint_checksum(tasks) for name, tasks in plan.served.items()}
+        complete = execution.done and not execution.failures
+        return cls(dict(execution.outputs), dict(execution.failures), checksums, complete)
+
+
 class _Partials:
     """Saves what has finished, in a thread of its own, so that the workers are kept busy."""
 
-    def __init__(self, job: Job, plan: Plan, watched: bool) -> None:
-        self._job, self._plan, self._thread = job, plan, ThreadPoolExecutor(1)
+    def __init__(self, job: Job, plan: Plan, cache: StageCache, watched: bool) -> None:
+        self._job, self._plan, self._cache = job, plan, cache
+        self._thread = ThreadPoolExecutor(1)
         self._pause = _PAUSE_WATCHED if watched else _PAUSE_UNWATCHED
         self._saved, self._due = 0, time.monotonic() + self._pause
         self._first = {task.key for task in plan.first if watched}
@@ -125,14 +153,16 @@ class _Partials:
             self._first.clear()
         if landed or time.monotonic() >= self._due:
             self._saved = len(outputs)
-            self._saving = self._thread.submit(self._save, dict(outputs), dict(failures))
+            self._saving = self._thread.submit(
+                self._save, _Snapshot.of(execution, self._plan, self._cache)
+            )
 
     def close(self) -> None:
         self._thread.shutdown()
 
-    def _save(self, outputs: Mapping[str, Output], failures: Mapping[str, str]) -> None:
+    def _save(self, snapshot: _Snapshot) -> None:
         start = time.thread_time()
-        _save(self._job, self._plan, outputs, failures, done=False)
+        _save(self._job, self._plan, snapshot)
         # Partial results may take a tenth of one core.
         self._due = time.monotonic() + max(self._pause, 10 * (time.thread_time() - start))
 
@@ -146,20 +176,24 @@ def _executor(job: Job, plan: Plan) -> Executor:
     return LocalExecutor(worker_count(request["jobs"], plan.memory), warm=warm)
 
 
-def _save(
-    job: Job, plan: Plan, outputs: Mapping[str, Output], failures: Mapping[str, str], done: bool
-) -> None:
-    """A complete saved result is never replaced: running it again only refills the cache."""
-    folder = job.paths.results / job.id
+def _save(job: Job, plan: Plan, snapshot: _Snapshot) -> None:
+    """A complete result is never lost. Running it again refills the cache, and if that gave other
+    tables or scores, as an unseeded generator does, they make a new result beside it.
+    """
+    folder, before = job.paths.results / job.id, None
     with suppress(InputError):
-        if (before := sound_manifest(folder)) and before.complete:
+        before = checked_manifest(folder)
+    if before and before.complete:
+        if not snapshot.complete or before.stage_checksums == snapshot.stage_checksums:
             return
-    if result := plan.assemble(outputs, failures):
+        set_aside(folder)
+    if result := plan.assemble(snapshot.outputs, snapshot.failures):
         request = job.request
         facts = {
-            "complete": done and not failures,
+            "complete": snapshot.complete,
             "name": request["name"] or result.manifest.name,
             "versions": {**result.manifest.versions, **plan.versions},
             "plug_ins": request["plug_ins"],
+            "stage_checksums": snapshot.stage_checksums,
         }
         publish(result.amend(**facts), folder)

@@ -1,31 +1,54 @@
-"""The folder of saved results. Each is replaced as a whole, so a reader never sees a mixture."""
+"""The store's saved results, which can be read while a runner replaces them."""
 
 import os
 import re
 import shutil
 import time
-import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
-from leaklab.execution.manifest import damaged
-from leaklab.execution.results import MANIFEST, Manifest, Result, changed_files, read_manifest
+from leaklab.execution.results import MANIFEST, Manifest, Result
 from leaklab.execution.tasks import digest
+from leaklab.storage.folders import DRAFT, LEDGER, replace_files
 from leaklab.storage.migrations import open_result
+from leaklab.storage.result_files import (
+    FRAMES,
+    VERDICT,
+    NewerFormat,
+    damaged,
+    files_named,
+    frame_file,
+    read_manifest,
+    result_files,
+)
 from leaklab.utils.errors import InputError, raise_if_errors
-from leaklab.utils.files import atomic_file, checksum, move
+from leaklab.utils.files import (
+    atomic_file,
+    checksum,
+    erase_files,
+    file_checksum,
+    move,
+    private_folder,
+)
 from leaklab.utils.memo import memo
 from leaklab.utils.paths import StoragePaths, examples_dir
 
 T = TypeVar("T")
 _Stamp = tuple[object, ...]
-"""Changes whenever the files do, so that it can key a memo."""
+"""The names, sizes and dates of a folder's files. It changes whenever they do."""
+_NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,63}")
+_OWN_NAME = re.compile(r"[0-9a-f]{12}")
+
+
+def is_id(name: str) -> bool:
+    return bool(_NAME.fullmatch(name))
 
 
 def check_id(name: str) -> str:
     """Names arrive from addresses, so none may reach outside the store."""
-    if not re.fullmatch(r"[a-z0-9][a-z0-9-]{0,63}", name):
+    if not is_id(name):
         raise InputError("That is not the name of a study or an example.")
     return name
 
@@ -37,34 +60,37 @@ def result_folder(paths: StoragePaths, name: str) -> Path:
 
 
 def names_in(folder: Path) -> list[str]:
-    """The folders in `folder`, but for the hidden ones that are being written."""
+    """The folders in `folder` whose names a result or a job could have."""
     try:
         with os.scandir(folder) as entries:
-            names = [entry.name for entry in entries if entry.is_dir()]
-    except FileNotFoundError:
+            return sorted(e.name for e in entries if e.is_dir() and is_id(e.name))
+    except (FileNotFoundError, NotADirectoryError):
         return []
-    return sorted(name for name in names if re.fullmatch(r"[a-z0-9][a-z0-9-]{0,63}", name))
 
 
-def content_id(manifest: Manifest) -> str:
-    """The id of a result that is kept for what it holds, and not as the answer to some settings."""
-    return digest(manifest.model_dump(mode="json", exclude={"name", "checksums"}))[:12]
+def own_files(folder: Path) -> set[str]:
+    """The names that belong to the result in a folder. Another program's `study.json` has none."""
+    try:
+        return files_named(read_manifest(folder))
+    except InputError as error:
+        if not (isinstance(error, NewerFormat) or _OWN_NAME.fullmatch(folder.name)):
+            return set()
+        frames = {frame_file(name) for names in FRAMES.values() for name in names}
+        return {MANIFEST, VERDICT, *frames}
 
 
 def publish(result: Result, folder: Path) -> None:
-    draft, old = (folder.with_name(f".{folder.name}.{uuid.uuid4().hex[:8]}") for _ in range(2))
-    try:
-        for name, content in result.files().items():
-            with atomic_file(draft / name, durable=result.manifest.complete) as file:
-                file.write(content)
-        if folder.exists():
-            move(folder, old)
-        move(draft, folder)
-    finally:
-        if old.exists() and not folder.exists():
-            move(old, folder)
-        for spent in (draft, old):
-            shutil.rmtree(spent, ignore_errors=True)
+    """Save a result in the store, in place of any that the folder holds."""
+    files, earlier = result_files(result), own_files(private_folder(folder))
+    replace_files(folder, files, earlier, private=True, durable=result.manifest.complete)
+
+
+def erase_result(folder: Path) -> None:
+    """Delete a result's own files, and its folder if nothing else is in it."""
+    if names := own_files(folder):
+        for draft in folder.glob(f"{DRAFT}*"):
+            shutil.rmtree(draft, ignore_errors=True)
+        erase_files(folder, [MANIFEST, LEDGER, *names])
 
 
 def set_aside(folder: Path) -> None:
@@ -75,37 +101,37 @@ def set_aside(folder: Path) -> None:
     move(folder, folder.with_name(name))
 
 
-def retitle(folder: Path, title: str) -> None:
+def rename_result(folder: Path, title: str) -> None:
     renamed = read_manifest(folder).model_copy(update={"name": title})
     with atomic_file(folder / MANIFEST) as file:
         file.write(renamed.to_bytes())
 
 
 def fetch(folder: Path) -> Result | None:
-    """The caller's own copy of the result in a folder that a runner may be replacing."""
-    return _steady(folder, lambda folder, _: open_result(folder))
+    """The caller's own copy of the result in a folder."""
+    return _read_steadily(folder, lambda folder, _: open_result(folder))
 
 
 def fetch_shared(folder: Path) -> Result | None:
     """As `fetch`, but read once for all callers. None of them may change it."""
-    return _steady(folder, _shared_result)
+    return _read_steadily(folder, _shared_result)
 
 
-def sound_manifest(folder: Path) -> Manifest | None:
-    """The shared manifest of a result, after checking its files. Damage raises an `InputError`."""
-    return _steady(folder, _sound_manifest)
+def checked_manifest(folder: Path) -> Manifest | None:
+    """A result's manifest, after checking all its files. Damage raises an `InputError`."""
+    return _read_steadily(folder, _checked_manifest)
 
 
 def listed_manifest(folder: Path) -> Manifest | None:
-    """The shared manifest of a result, with no look at its other files."""
+    """A result's manifest, with no look at its other files."""
     try:
         facts = (folder / MANIFEST).stat()
         return _manifest(folder, (facts.st_ino, facts.st_mtime_ns, facts.st_size))
     except (OSError, InputError):
-        return sound_manifest(folder)
+        return checked_manifest(folder)
 
 
-def _steady(folder: Path, read: Callable[[Path, _Stamp], T]) -> T | None:
+def _read_steadily(folder: Path, read: Callable[[Path, _Stamp], T]) -> T | None:
     """Read again if the folder changed meanwhile. None if it holds no result."""
     for _ in range(50):
         if stamp := _stamp(folder):
@@ -117,21 +143,23 @@ def _steady(folder: Path, read: Callable[[Path, _Stamp], T]) -> T | None:
             else:
                 if stamp == _stamp(folder):
                     return found
-        elif not _being_replaced(folder):
+        elif not (_being_written(folder) or _stamp(folder)):
             break
         time.sleep(0.02)
     return None
 
 
-def _being_replaced(folder: Path) -> bool:
-    """Between the two renames of `publish` there are two hidden folders, and then the new one."""
-    return len(list(folder.parent.glob(f".{folder.name}.*"))) > 1 or bool(_stamp(folder))
+def _being_written(folder: Path) -> bool:
+    """A draft that is older than a few seconds was left by a kill."""
+    with suppress(OSError):
+        return any(time.time() - one.stat().st_mtime < 5 for one in folder.glob(f"{DRAFT}*"))
+    return False
 
 
 def _stamp(folder: Path) -> _Stamp:
     try:
         with os.scandir(folder) as entries:
-            files = {entry.name: entry.stat() for entry in entries}
+            files = {entry.name: entry.stat() for entry in entries if entry.is_file()}
     except OSError:
         return ()
     if MANIFEST not in files:
@@ -150,9 +178,12 @@ def _manifest(folder: Path, _stamp: _Stamp) -> Manifest:
 
 
 @memo(256)
-def _sound_manifest(folder: Path, stamp: _Stamp) -> Manifest:
+def _checked_manifest(folder: Path, stamp: _Stamp) -> Manifest:
     manifest = read_manifest(folder)
-    if not manifest.checksums:  # Format 1 can only be checked by reading it.
+    if not manifest.checksums:  # It can only be checked by reading it.
         _shared_result(folder, stamp)
-    raise_if_errors(damaged(file, folder) for file in changed_files(folder, manifest))
+    changed = (
+        name for name, was in manifest.checksums.items() if file_checksum(folder / name) != was
+    )
+    raise_if_errors(damaged(name, folder) for name in changed)
     return manifest

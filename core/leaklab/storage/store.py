@@ -8,20 +8,22 @@ from typing import Any, Literal
 
 from leaklab.data.imported import Kept, delete_table, kept_tables
 from leaklab.execution.cache import erase_stages, stages_size, tables_of
-from leaklab.execution.processes import worker_count
+from leaklab.execution.processes import IDLE_WORKERS, worker_count
 from leaklab.execution.results import MANIFEST, Result
 from leaklab.execution.scheduler import Timings
 from leaklab.storage import background, classroom, saved
-from leaklab.storage.jobs import Job, Status, gate
+from leaklab.storage.jobs import Job, Status, all_jobs, gate
 from leaklab.storage.kinds import work_from
-from leaklab.storage.migrations import outdated, todays_settings
-from leaklab.storage.requests import RunRequest, recent_order
-from leaklab.storage.saved import check_id, listed_manifest, result_folder, sound_manifest
+from leaklab.storage.migrations import make_private, outdated, upgrade_settings
+from leaklab.storage.requests import RunRequest, request_to_inspect
+from leaklab.storage.result_files import content_id
+from leaklab.storage.saved import check_id, checked_manifest, listed_manifest, result_folder
 from leaklab.utils.errors import InputError, unknown
-from leaklab.utils.files import erase
 from leaklab.utils.memo import clear_memos
 from leaklab.utils.paths import StoragePaths, examples_dir
 from leaklab.utils.settings import Settings
+
+_ENDED = ("failed", "cancelled", "interrupted")
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ def plan_removal(
         raise InputError(unknown("kept table", table, kept))
     read_by = [(entry, set(tables_of(entry.settings or {}))) for entry in entries]
     groups = [tables for _, tables in read_by]
-    groups += [{one.name for one in kept.values() if _same_file(one, k)} for k in kept.values()]
+    groups += [{one.name for one in kept.values() if _same_source(one, k)} for k in kept.values()]
     family = {table}
     while more := {n for group in groups if group & family for n in group if n in kept} - family:
         family |= more
@@ -58,12 +60,9 @@ def plan_removal(
     )
 
 
-def _same_file(one: Kept, other: Kept) -> bool:
-    """Format 1 kept no checksum of a table's file, so there the title has to do."""
+def _same_source(one: Kept, other: Kept) -> bool:
+    """Whether two tables were read from one file. Without its checksum, the title has to do."""
     return one.source == other.source if one.source and other.source else one.title == other.title
-
-
-_ENDED = ("failed", "cancelled", "interrupted")
 
 
 def status_of(paths: StoragePaths, name: str, *, checked: bool = True) -> Status:
@@ -75,48 +74,50 @@ def status_of(paths: StoragePaths, name: str, *, checked: bool = True) -> Status
             alive, request, report = job.alive(), job.request, job.report
             if alive and report.get("state") == "queued":
                 ahead = job.ahead()
-    saved, complete = saved_status(result_folder(paths, name), checked=checked and not alive)
+    stored, complete = saved_status(result_folder(paths, name), checked=checked and not alive)
     if not request or (complete and not alive):
-        return saved
+        return stored
     if not alive and report.get("state") not in _ENDED:
         report = {"state": "interrupted", "fraction": report.get("fraction", 0.0)}
     return Status(
         name,
         ("queued" if ahead else "running") if alive else report["state"],
         kind=request["kind"],
-        name=request["name"] or (saved.name if saved.kind else request["title"]),
-        settings=todays_settings(
+        name=request["name"] or (stored.name if stored.kind else request["title"]),
+        settings=upgrade_settings(
             request["kind"], request["settings"], request.get("format_version", 1)
         ),
         created=request["created"],
         fraction=report.get("fraction", 0.0),
         seconds_left=report.get("seconds_left"),
         activities=tuple(report.get("activities", ())),
-        reason=saved.reason or report.get("reason", ""),
+        reason=stored.reason or report.get("reason", ""),
         ahead=ahead,
         owners=tuple(request["owners"]),
         stopping=alive and job.cancelled,
-        damaged=saved.damaged,
-        outdated=saved.outdated,
+        damaged=stored.damaged,
+        outdated=stored.outdated,
     )
 
 
 def saved_status(folder: Path, *, checked: bool = False) -> tuple[Status, bool]:
-    """The status of the result in a folder, and whether it is sound and complete."""
+    """The status of the result in a folder, and whether it is complete and undamaged."""
     status = Status(folder.name, "absent", example=folder.parent == examples_dir())
     try:
         if (manifest := listed_manifest(folder)) is None:
             return status, False
         facts = manifest.model_dump(include={"kind", "name", "created", "settings"})
-        facts["settings"] = todays_settings(
+        facts["settings"] = upgrade_settings(
             manifest.kind, facts["settings"], manifest.format_version
         )
         status = replace(
             status, state="finished", fraction=1.0, outdated=tuple(outdated(manifest)), **facts
         )
         if checked:
-            sound_manifest(folder)
+            checked_manifest(folder)
     except InputError as error:
+        if not saved.own_files(folder):
+            return status, False
         name = status.name or folder.name
         return replace(status, state="failed", name=name, reason=str(error), damaged=True), False
     return status, manifest.complete
@@ -137,21 +138,26 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Store:
+    """The one entry point to results, jobs and kept tables. It enforces a classroom's limits."""
+
     paths: StoragePaths
+
+    def __post_init__(self) -> None:
+        make_private(self.paths)
 
     def estimate(self, work: Settings, jobs: int | None = None, again: bool = False) -> Estimate:
         """Check the work as `submit` would, and say how long it would take here."""
-        order = recent_order(work, self.paths)
-        notes = tuple(order.plan.notes)
-        if not again and (answer := order.answer()):
-            return Estimate(answer, 0.0, notes)
-        timings, workers = Timings(self.paths), worker_count(jobs, order.plan.memory)
-        seconds = timings.start_up() + timings.remaining(order.missing(), workers, {})
-        return Estimate(order.job.id, seconds, notes)
+        request = request_to_inspect(work, self.paths)
+        notes = tuple(request.plan.notes)
+        if not again and (name := request.saved_as()):
+            return Estimate(name, 0.0, notes)
+        timings, workers = Timings(self.paths), worker_count(jobs, request.plan.memory)
+        seconds = timings.start_up() + timings.remaining(request.missing(), workers, {})
+        return Estimate(request.job.id, seconds, notes)
 
     def find(self, work: Settings) -> str | None:
         """The saved result or shipped example that has these settings, even if it is outdated."""
-        return recent_order(work, self.paths).answer(or_outdated=True)
+        return request_to_inspect(work, self.paths).saved_as(or_outdated=True)
 
     def warm_up(self) -> None:
         """Get a background process ready for the next `submit`. It returns at once."""
@@ -182,27 +188,33 @@ class Store:
 
         if jobs is not None and jobs < 1:
             raise InputError(f"jobs must be at least 1 (got {jobs}).")
-        order = RunRequest.of(work, self.paths)
-        job, lock, result = order.job, order.job.lock(), None
-        while again or not ((answer := order.answer()) and (result := self.result(answer))):
+        request = RunRequest.of(work, self.paths)
+        job, lock, result = request.job, request.job.lock(), None
+        while again or not ((name := request.saved_as()) and (result := self.result(name))):
             with gate(self.paths):
                 if not job.alive():
-                    order.enqueue("", jobs=jobs, scheduler=scheduler)
+                    request.enqueue("", jobs=jobs, scheduler=scheduler)
                     lock.acquire()
                     break
             watch(self.status(job.id))
             time.sleep(TICK)
         if result is None:
             try:
-                state, reason = run_job(job, order.plan, lambda: watch(self.status(job.id)))
+                state, reason = run_job(job, request.plan, lambda: watch(self.status(job.id)))
                 if state not in ("finished", "failed") or not (result := self.result(job.id)):
                     raise Unfinished(f"The work did not finish: {state}. {reason}".strip())
             finally:
                 lock.release()
-        return result.amend(name=order.settings["name"] or result.manifest.name)
+        return result.amend(name=request.settings["name"] or result.manifest.name)
 
     def status(self, name: str) -> Status:
         return status_of(self.paths, name)
+
+    def existing(self, name: str) -> Status:
+        """As `status`, for an action. It refuses a study that has been deleted."""
+        if (status := self.status(name)).state == "absent":
+            raise InputError("This study is no longer here: it has been deleted.")
+        return status
 
     def result(self, name: str) -> Result | None:
         """A saved result or an example; while the work runs, what has finished of it."""
@@ -214,8 +226,12 @@ class Store:
 
     def entries(self) -> list[Status]:
         """Every job and saved result: the active ones, then the newest first."""
-        names = {*saved.names_in(self.paths.jobs), *saved.names_in(self.paths.results)}
-        found = (status_of(self.paths, name, checked=False) for name in sorted(names))
+        names = {*(job.id for job in all_jobs(self.paths)), *saved.names_in(self.paths.results)}
+        found = (
+            status_of(self.paths, name, checked=False)
+            for name in sorted(names)
+            if saved.is_id(name)
+        )
         present = [status for status in found if status.state != "absent"]
         return sorted(present, key=lambda status: (status.active, status.created), reverse=True)
 
@@ -244,43 +260,39 @@ class Store:
 
         Unfinished and damaged work keeps its address. An outdated result stays in the store.
         """
-        status = self.status(name)
+        status = self.existing(name)
         if status.settings is None:
-            raise InputError(status.reason or f"There is no study '{name}' to resume.")
+            raise InputError(status.reason)
         settings = status.settings
         if status.state == "finished":
             settings = settings | {"name": status.name[:200]}
-        order = RunRequest.of(work_from(status.kind, settings), self.paths)
+        request = RunRequest.of(work_from(status.kind, settings), self.paths)
         if status.state != "finished" and not status.example:
-            order = replace(order, job=Job(self.paths, name))
-        return self._launch(order, owner, scheduler, again=status.state != "finished")
+            request = replace(request, job=Job(self.paths, name))
+        return self._launch(request, owner, scheduler, again=status.state != "finished")
 
     def rename(self, name: str, title: str) -> None:
         classroom.forbid(self.paths, "Renaming")
         if not (title := " ".join(title.split())):
             raise InputError("A study's name cannot be empty.")
-        job, folder = Job(self.paths, saved.check_id(name)), self.paths.results / name
+        self.existing(name)
+        job, folder = Job(self.paths, name), self.paths.results / name
         with gate(self.paths):
             if job.request:
                 job.write_request(name=title)
             # A live job gives its name to the next result that it saves, unless that is final.
             if saved_status(folder)[1] or ((folder / MANIFEST).exists() and not job.alive()):
-                saved.retitle(folder, title)
+                saved.rename_result(folder, title)
 
     def delete(self, name: str) -> None:
         classroom.forbid(self.paths, "Deleting")
-        self.cancel(name)
-        job = Job(self.paths, name)
-        with job.lock().acquire(timeout=60):
-            job.remove()
-            for folder in [self.paths.results / name, *self.paths.results.glob(f".{name}.*")]:
-                erase(folder)
-        clear_memos()
+        self.existing(name)
+        self._erase(name)
 
     def add(self, result: Result) -> str:
         """Keep a result that was computed elsewhere. Adding it again changes nothing."""
         classroom.forbid(self.paths, "Importing")
-        name = saved.content_id(result.manifest)
+        name = content_id(result)
         if self.status(name).state != "finished":
             saved.publish(result, self.paths.results / name)
         return name
@@ -294,11 +306,12 @@ class Store:
         classroom.forbid(self.paths, "Deleting")
         removal = self.removal(table, related)
         for entry in removal.results:
-            self.delete(entry.id)
+            self._erase(entry.id)
         for kept in removal.tables:
             erase_stages(self.paths, kept.name)
             delete_table(kept.name, self.paths)
-        background.retire()  # It may still have their rows in memory.
+        background.retire()  # Warm processes may still have their rows in memory.
+        IDLE_WORKERS.close()
         clear_memos()
         return removal
 
@@ -310,18 +323,27 @@ class Store:
         classroom.forbid(self.paths, "Clearing the cache")
         erase_stages(self.paths)
 
-    def _launch(self, order: RunRequest, owner: str, scheduler: str | None, again: bool) -> str:
-        job = order.job
+    def _erase(self, name: str) -> None:
+        self.cancel(name)
+        job = Job(self.paths, name)
+        if job.request:
+            with job.lock().acquire(timeout=60):
+                job.remove()
+        saved.erase_result(self.paths.results / name)
+        clear_memos()
+
+    def _launch(self, request: RunRequest, owner: str, scheduler: str | None, again: bool) -> str:
+        job = request.job
         if scheduler:
             classroom.forbid(self.paths, "Using a cluster")
-        while again or not (answer := order.answer()):
+        while again or not (name := request.saved_as()):
             with gate(self.paths):
                 if not job.alive():
-                    order.enqueue(owner, jobs=None, scheduler=scheduler)
+                    request.enqueue(owner, jobs=None, scheduler=scheduler)
                     background.launch(job)
                     return job.id
                 if not job.cancelled:
                     job.write_request(owners=sorted({*job.request["owners"], owner}))
                     return job.id
             time.sleep(0.1)  # It is being cancelled, and can start afresh in a moment.
-        return answer
+        return name

@@ -8,19 +8,19 @@ from typing import Any
 import tomli_w
 
 from leaklab.execution.cache import TABLE_SETTINGS
+from leaklab.execution.results import FORMAT_VERSION
 from leaklab.plug_ins import loading
 from leaklab.storage.kinds import kind_in
-from leaklab.storage.migrations import FORMAT_1_SETTINGS, todays_settings
+from leaklab.storage.migrations import upgrade_settings
 from leaklab.study.settings import generators_named
 from leaklab.utils.errors import InputError, unknown
 
-FILE_VERSION = 2
 _PAPER = {
     "data": "acs-al-2018",
     "generators": ["identity", "ctgan"],
     "epochs": 300,
     "m": 100_000,
-    **FORMAT_1_SETTINGS,
+    "forest": "scikit-learn",
 }
 PRESETS: dict[str, dict[str, Any]] = {
     "paper": _PAPER | {"name": "The original study", "n": 5_000},
@@ -45,7 +45,7 @@ def dump_study(settings: Mapping[str, Any], plug_ins: Mapping[str, str] | None =
         given["attacks"] = list(settings["attacks"])
     if plug_ins:
         given["plug_ins"] = dict(plug_ins)
-    return tomli_w.dumps({"format_version": FILE_VERSION, **given})
+    return tomli_w.dumps({"format_version": FORMAT_VERSION, **given})
 
 
 def read_study(path: Path) -> dict[str, Any]:
@@ -58,13 +58,13 @@ def read_study(path: Path) -> dict[str, Any]:
         hint = "" if path.suffix == ".toml" else " To study a table, pass it as --data."
         raise InputError(f"'{path}' is not a TOML study file: {error}.{hint}") from None
     version = settings.pop("format_version", 1)
-    if version not in range(1, FILE_VERSION + 1):
+    if version not in range(1, FORMAT_VERSION + 1):
         raise InputError(
-            f"'{path}' has format {version}, and this LeakLab reads up to {FILE_VERSION}."
+            f"'{path}' has format {version}, and this LeakLab reads up to {FORMAT_VERSION}."
         )
     if isinstance(origins := settings.pop("plug_ins", None), dict):
         loading.require(origins, generators_named(settings))
     for key in TABLE_SETTINGS:
         if isinstance(name := settings.get(key), str) and (path.parent / name).is_file():
             settings[key] = str(path.parent / name)
-    return todays_settings(kind_in(settings), settings, version)
+    return upgrade_settings(kind_in(settings), settings, version)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -34,6 +34,11 @@ class ArmFold:
     fold: Fold
     synthetic: Task
     goals: Mapping[str, Task]
+
+    def served(self, part: Literal["table", "scores"]) -> tuple[str, list[Task]]:
+        """The name under which a result records this part's checksum, and the part's tasks."""
+        tasks = [self.synthetic] if part == "table" else list(self.goals.values())
+        return f"{self.arm.name}/{self.seed}/{self.number}/{part}", tasks
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +71,10 @@ class StudyPlan:
     @property
     def versions(self) -> dict[str, int | str]:
         return dict(sorted(versions_of(self.kind, self._entries()).items()))
+
+    @property
+    def served(self) -> dict[str, list[Task]]:
+        return dict(one for c in self.cells for one in (c.served("table"), c.served("scores")))
 
     def _entries(self) -> Iterator[Entry]:
         for task in self.tasks:

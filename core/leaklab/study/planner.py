@@ -138,6 +138,7 @@ def plan_study(study: Study, paths: StoragePaths) -> Plan:
         memory=checks.worker_bytes(layout.table, arms, study.attacks),
         title=layout.title,
         versions=layout.versions,
+        served=layout.served,
     )
 
 

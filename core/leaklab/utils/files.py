@@ -3,10 +3,9 @@
 import hashlib
 import json
 import os
-import shutil
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
@@ -47,7 +46,7 @@ def atomic_file(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
 
 
 def patiently(action: Callable[[], T]) -> T:
-    """Windows refuses to rename or delete a file that is open, and to open one meanwhile."""
+    """Retry for a while on Windows, which cannot rename or delete a file that is open."""
     deadline = time.monotonic() + _PATIENCE
     while time.monotonic() < deadline:
         with suppress(PermissionError):
@@ -61,10 +60,14 @@ def move(source: Path, target: Path) -> None:
     patiently(lambda: source.replace(target))
 
 
-def erase(path: Path) -> None:
-    """Delete a file or a folder, if it is there."""
-    with suppress(FileNotFoundError):
-        patiently(lambda: shutil.rmtree(path) if path.is_dir() else path.unlink())
+def erase_files(folder: Path, names: Iterable[str], *, keep_folder: bool = False) -> None:
+    """Delete those of these files that are there, and then the folder if it is empty."""
+    for name in names:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            patiently((folder / name).unlink)
+    if not keep_folder:
+        with suppress(OSError):
+            folder.rmdir()
 
 
 def json_bytes(value: Any) -> bytes:
@@ -87,6 +90,15 @@ def read_json(path: Path) -> dict[str, Any]:
 
 def checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
+
+
+def file_checksum(path: Path) -> str | None:
+    """None if there is no such file to read."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+    return None
 
 
 def sealed(value: dict[str, Any]) -> dict[str, Any]:

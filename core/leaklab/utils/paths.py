@@ -6,7 +6,6 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import platformdirs
@@ -16,7 +15,6 @@ from leaklab.utils.files import private_folder
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _TEMPORARY = "leaklab-keep-nothing-"
-_OTHERS = 0o077
 
 
 def app_root() -> Path:
@@ -57,23 +55,24 @@ class StoragePaths:
             disposable = platformdirs.user_cache_path("leaklab", appauthor=False)
         if classroom:
             kept, disposable = kept / "classroom", disposable / "classroom"
-        paths = cls(kept, disposable, classroom)
-        _make_private(paths)
-        return paths
+        return cls(kept, disposable, classroom)
 
     @contextmanager
     def temporary(self, tables: Iterable[str] = ()) -> Iterator["StoragePaths"]:
-        """A private home that is erased afterwards, with copies of those `tables` kept here."""
+        """A private store that is erased afterwards, with copies of those `tables` kept here."""
         _erase_abandoned()
-        with tempfile.TemporaryDirectory(prefix=_TEMPORARY) as name:
-            folder, wanted = Path(name).resolve(), set(tables)
-            with FileLock(folder / "in-use.lock"):
+        made = tempfile.TemporaryDirectory(prefix=_TEMPORARY)
+        try:
+            folder, wanted = Path(made.name).resolve(), set(tables)
+            with made, FileLock(folder / "in-use.lock"):
                 paths = StoragePaths(folder, folder, public=self.kept)
                 private_folder(paths.tables)
                 for path in self.tables.glob("*.*"):
                     if path.stem in wanted:
                         shutil.copy(path, paths.tables)
                 yield paths
+        finally:
+            made.cleanup()  # Again, in case a signal interrupted it.
 
     @property
     def results(self) -> Path:
@@ -96,19 +95,8 @@ class StoragePaths:
         return self.disposable / "stages"
 
 
-@cache
-def _make_private(paths: StoragePaths) -> None:
-    """Close to other accounts what an earlier release stored. New files are private as made."""
-    for folder in (paths.tables, paths.stages, paths.jobs, paths.results):
-        with suppress(OSError):  # Not there yet, or not this account's to change.
-            if os.name == "posix" and folder.stat().st_mode & _OTHERS:
-                for path in (folder, *folder.rglob("*")):
-                    if path is folder or not path.is_symlink():
-                        path.chmod(path.stat().st_mode & ~_OTHERS)
-
-
 def _erase_abandoned() -> None:
-    """Erase the temporary homes of processes that were killed, and so hold no lock."""
+    """Erase the temporary stores of processes that were killed, and so hold no lock."""
     for tables in Path(tempfile.gettempdir()).glob(f"{_TEMPORARY}*/tables"):
         with suppress(OSError):  # In use, or another account's.
             with FileLock(tables.parent / "in-use.lock", timeout=0):

@@ -4,14 +4,12 @@ import base64
 import io
 import zipfile
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
-from leaklab.execution.folders import check_folder, untouched_files, write_folder
-from leaklab.execution.results import Result, frame_file, read_manifest
+from leaklab.execution.results import Result
 from leaklab.plots.chart import Chart
 from leaklab.plots.presets import DEFAULT_PRESET, FORMATS, preset_named
 from leaklab.report.captions import result_names
@@ -23,6 +21,8 @@ from leaklab.report.results_table import ResultsTable
 from leaklab.report.sections import TextTable
 from leaklab.report.selection import Selection, select
 from leaklab.report.words import slugs
+from leaklab.storage.folders import check_folder, result_in, untouched_files, write_folder
+from leaklab.storage.result_files import content_id, frame_file, result_files
 from leaklab.storage.study_file import dump_study
 from leaklab.utils.arrays import Progress
 from leaklab.utils.errors import InputError
@@ -153,16 +153,14 @@ def _check_same_result(results: Sequence[Result], folder: Path) -> None:
     with suppress(InputError):
         there = read_manifest(folder)
     if there is None or (folder / REPORT).exists():
+    """A result that was only saved there may be the user's one copy of a long run."""
+    there = None if (folder / REPORT).exists() else result_in(folder)
+    if there is None:
         return
-    own = results[0].manifest
-    same = (there.kind, there.created) == (own.kind, own.created) or (
-        there.settings | {"name": ""} == own.settings | {"name": ""}
-        and there.data.get("fingerprint") == own.data.get("fingerprint")
-        and there.complete <= own.complete
-    )
+    same = content_id(there) == content_id(results[0])
     if results[1:] or not same:
         raise InputError(
-            f"'{folder}' holds another result, '{there.name}'. Choose another folder, or replace "
+            f"'{folder}' holds another result, '{there.manifest.name}'. Choose another folder, or replace "
             "it with --force (force=True in Python)."
         )
 
@@ -204,7 +202,7 @@ def _saved(result: Result) -> dict[str, bytes]:
             files[f"data/{name}.csv"] = sheets.to_csv(frame)
     if result.verdict:
         files[ETHICS_PAGE] = ethics_page(result).encode()
-    return files | replace(result, frames=frames).files()
+    return files | result_files(replace(result, frames=frames))
 
 
 def _flat(frame: pd.DataFrame) -> bool:
