@@ -7,6 +7,7 @@ import zipfile
 from playwright.sync_api import expect
 
 from leaklab import Audit, Study
+from leaklab.storage.result_files import result_files
 from tests.browser.dashboard import (
     box,
     choose,
@@ -82,7 +83,7 @@ def test_sweep_adds_the_number_typed_and_runs_no_unseen_n(page, address):
 def test_an_import_stays_renamed_and_deleted(page, address, served):
     result, packed = served.result("defence").amend(name="Brought in"), io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
-        for name, content in result.files().items():
+        for name, content in result_files(result).items():
             archive.writestr(name, content)
     visit(page, f"{address}/studies?view=Import")
     file = {"name": "export.zip", "mimeType": "application/zip", "buffer": packed.getvalue()}
