@@ -17,7 +17,7 @@ from leaklab.data.imported import open_table
 from leaklab.data.sources import load_table
 from leaklab.execution.results import FORMAT_VERSION
 from leaklab.report.export.archive import read_archive
-from leaklab.report.export.contents import contents
+from leaklab.report.outline import outline
 from leaklab.storage import background
 from leaklab.storage.migrations import open_result, outdated
 from leaklab.storage.result_files import read_result
@@ -41,10 +41,8 @@ def test_saved_results_open_whole(stored):
     assert [entry.state for entry in store.entries()] == ["finished"] * 2
     study = store.result("study")
     assert len(study.scores.query("metric == 'mia'")) == 50
-    assert {"compare", "roc", "losses", "groups"} <= {
-        chart.name for chart in contents(study).charts
-    }
-    assert list(contents(store.result("release")).table.cells["Sees"]) == ["useful", "both"]
+    assert {"compare", "roc", "losses", "groups"} <= {chart.name for chart in outline(study).charts}
+    assert list(outline(store.result("release")).table.cells["Sees"]) == ["useful", "both"]
 
 
 def test_a_study_file_and_its_imported_table_open_whole(stored):
@@ -72,7 +70,7 @@ def test_an_audit_opens_from_its_store_and_its_zip_and_can_be_run_again(stored):
     saved, zipped = store.result(entry.id), load(stored / "audit" / "export.zip")
     assert entry.state == "finished" and saved.frames.keys() == zipped.frames.keys()
     pd.testing.assert_frame_equal(saved.scores, zipped.scores)
-    assert {"leaks", "copies"} <= saved.frames.keys() and contents(saved).charts
+    assert {"leaks", "copies"} <= saved.frames.keys() and outline(saved).charts
     assert (
         lay_out_audit(Audit(**entry.settings), store.paths).table.fingerprint
         == saved.manifest.data["fingerprint"]
@@ -160,7 +158,7 @@ def test_a_zip_that_is_no_export():
 
 def test_the_examples_are_small_and_drawable(store):
     assert {example.id for example in store.examples()} == set(EXAMPLES)
-    assert all(contents(load(name)).charts for name in EXAMPLES)
+    assert all(outline(load(name)).charts for name in EXAMPLES)
     assert sum(path.stat().st_size for path in examples_dir().rglob("*")) < 10_000_000
 
 

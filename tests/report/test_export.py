@@ -16,7 +16,6 @@ from leaklab.plots.paper import render
 from leaklab.report.export import bundle, people, sheets
 from leaklab.report.export.archive import read_archive
 from leaklab.report.selection import select
-from leaklab.report.export.selection import select
 from leaklab.storage.folders import save_result, write_folder
 from leaklab.storage.store import Store
 from tests.report.made import arm, made

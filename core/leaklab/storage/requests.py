@@ -67,7 +67,7 @@ class RunRequest:
         return tasks
 
     def saved_as(self, *, or_outdated: bool = False) -> str | None:
-        """The name of the complete, undamaged result for this work: the user's own, or an example."""
+        """The name of the complete, undamaged result or example for this work."""
         folders = [self.folder, *(examples_dir() / name for name in names_in(examples_dir()))]
         found = []
         for folder in folders:

@@ -9,10 +9,8 @@ from pathlib import Path, PurePosixPath
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from leaklab.execution.results import MANIFEST, Result, frame_file, read_manifest
-from leaklab.report.outline import outline
 from leaklab.execution.results import MANIFEST, Result
-from leaklab.report.export.contents import contents
+from leaklab.report.outline import outline
 from leaklab.storage.migrations import open_result
 from leaklab.storage.result_files import frame_file, read_manifest
 from leaklab.utils.errors import InputError

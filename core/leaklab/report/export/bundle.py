@@ -149,19 +149,13 @@ def _study_file(result: Result) -> str:
 
 def _check_same_result(results: Sequence[Result], folder: Path) -> None:
     """Refuse a folder with another saved result, which may be the only copy of a long run."""
-    there = None
-    with suppress(InputError):
-        there = read_manifest(folder)
-    if there is None or (folder / REPORT).exists():
-    """A result that was only saved there may be the user's one copy of a long run."""
     there = None if (folder / REPORT).exists() else result_in(folder)
     if there is None:
         return
-    same = content_id(there) == content_id(results[0])
-    if results[1:] or not same:
+    if results[1:] or content_id(there) != content_id(results[0]):
         raise InputError(
-            f"'{folder}' holds another result, '{there.manifest.name}'. Choose another folder, or replace "
-            "it with --force (force=True in Python)."
+            f"'{folder}' holds another result, '{there.manifest.name}'. Choose another folder, "
+            "or replace it with --force (force=True in Python)."
         )
 
 
