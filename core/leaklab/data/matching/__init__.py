@@ -1,1 +1,1 @@
-"""Finding the training table's columns and values in the tables that other tools wrote."""
+"""Preparing an audit's three tables, so that every released column and row is accounted for."""

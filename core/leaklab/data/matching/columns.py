@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from leaklab.data.dataset import Dataset, ReadKind, as_numbers, as_text
+from leaklab.data.dataset import Dataset, ReadKind, as_numbers
 from leaklab.data.matching import numbers
 from leaklab.data.matching.numbers import distance, known
 from leaklab.data.matching.spelling import match_categories, truth
@@ -19,8 +19,8 @@ from leaklab.utils.phrases import counted, listed
 
 
 @dataclass
-class Findings:
-    """As in `Table`."""
+class Messages:
+    """The notes and warnings of a `Table`, gathered while it is made."""
 
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -30,6 +30,7 @@ class Findings:
         self.notes += in_table(part, notes)
 
     def void(self, warning: str) -> None:
+        """Add a warning under which finding no leak means nothing."""
         self.warnings.append(warning)
         self.voiding.append(warning)
 
@@ -51,28 +52,23 @@ class Difference:
 
 
 def difference(values: pd.Series, real: pd.Series, called: str = "real") -> Difference | None:
-    """Both columns are of one kind. No reason quotes a real value."""
-    gaps, default = values.isna().mean(), real.isna().mean()
-    if gaps == 1 and (1 - default) * len(values) >= 5:
+    """How a column is unlike the `real` one of the same kind, if it is. No value is quoted."""
+    gaps, real_gaps = values.isna().mean(), real.isna().mean()
+    if gaps == 1 and (1 - real_gaps) * len(values) >= 5:
         return Difference("is empty", fatal=True)
-    if gaps == 1 or default == 1:
+    if gaps == 1 or real_gaps == 1:
         return None
     found = (_in_categories if real.dtype == "category" else _in_numbers)(values, real, called)
-    if gaps - default > 0.1 + _noise(values) and not (found and found.fatal):
-        reason = f"is missing in {gaps:.0%} of the rows, against {default:.0%} of the {called} ones"
-        return Difference(reason, fatal=gaps - default > 0.5)
+    if gaps - real_gaps > 0.1 + _noise(values) and not (found and found.fatal):
+        reason = f"is missing in {gaps:.0%} of rows, against {real_gaps:.0%} of the {called} ones"
+        return Difference(reason, fatal=gaps - real_gaps > 0.5)
     return found
 
 
 def out_of_range(name: str, values: pd.Series, real: pd.Series) -> list[str]:
-    """A remark on numbers or dates beyond any real one."""
+    """A remark on numbers or dates beyond any real one. It quotes none."""
     sides = {"below": values[values < real.min()], "above": values[values > real.max()]}
-    ends = {"below": f"down to {as_text(values.min())}", "above": f"up to {as_text(values.max())}"}
-    parts = [
-        f"{side} it in {counted(len(rows), 'row')} ({ends[side]})"
-        for side, rows in sides.items()
-        if len(rows)
-    ]
+    parts = [f"{side} it in {counted(len(v), 'row')}" for side, v in sides.items() if len(v)]
     remark = f"In the synthetic table, '{name}' is outside the real range: {', and '.join(parts)}."
     return [remark] if parts else []
 
@@ -141,7 +137,10 @@ class Matched:
 def match_columns(
     other: Dataset, names: Mapping[str, str], training: Dataset, real: pd.DataFrame, part: str
 ) -> Matched:
-    """`other` with the columns of `real`, in their kinds and spellings. One it lacks is empty."""
+    """The `other` table with the columns of `real`, in their kinds and spellings.
+
+    `names` gives its own name for each. A column that it lacks is empty. `part` names it in errors.
+    """
     raise_if_errors(in_table(part, other.questions(names[n] for n in real if n in names).values()))
     matched, columns = Matched(pd.DataFrame()), {}
     for name, column in real.items():

@@ -1,24 +1,39 @@
-"""Real identifiers and free text in a synthetic table. No attack sees these left-out columns."""
+"""Searching every released column for the real tables' identifiers and free text."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 
+import numpy as np
 import pandas as pd
+from scipy import special
 
-from leaklab.data.classes import match_key
-from leaklab.data.dataset import Dataset, as_categories, as_numbers
-from leaklab.data.reading.identifiers import counts_rows
-from leaklab.data.roles import Roles
+from leaklab.data.dataset import Dataset, as_categories
+from leaklab.data.matching import recognition
+from leaklab.data.matching.recognition import Chance, Recogniser, Words, is_counter, words_of
+from leaklab.data.reading.identifiers import is_prose
+from leaklab.utils.arrays import Array
 
-_EMBEDDED = r"[\w.+-]+@[\w.-]*\w|\b[\w-]*\d[\w-]*\b"
-_SHORTEST_EMBEDDED = 6
+CERTAIN, POSSIBLE = 1e-4, 1e-2
+"""Matches count when chance gives as many with less than this probability."""
+_MARGIN = 3
+"""Chance may give this many times the matches that its estimate expects."""
+_MAX_HOLDERS = 20
+"""A value that more people share, such as "none", identifies no one."""
+_SAMPLE = 20_000
+"""Values that suffice to compare members with the holdout."""
+_SHORTEST_ELSEWHERE = 5
 
 
 @dataclass(frozen=True)
 class IdentifierCopies:
-    """How many different values a left-out column has, and how many of them are in the release.
+    """Values of the real `column` that the release holds, in its column `found_in`.
 
-    `members` are the training table's values, and `non_members` the holdout's.
+    members, non_members: the numbers of distinct values in the training table and the holdout.
+    certain: false if they may be coincidence, or may not identify anyone.
+    partial: only parts were found, such as surnames or last digits.
     """
 
     column: str
@@ -26,56 +41,204 @@ class IdentifierCopies:
     members_copied: int
     non_members: int
     non_members_copied: int
+    found_in: str = ""
+    certain: bool = True
+    partial: bool = False
+
+    @property
+    def released(self) -> int:
+        return self.members_copied + self.non_members_copied
 
 
-def identifier_copies(
-    real: Dataset, size: int, synthetic: Dataset, names: Mapping[str, str], roles: Roles
+class _Forms:
+    """What one recogniser makes of a real column. `owners` has each form's value, by position."""
+
+    def __init__(self, column: "_RealColumn", recognise: Recogniser, among: Array) -> None:
+        pairs = [(k, form) for k in among for form in recognise(column.words[k]) if form]
+        self.column, self.forms = column, [form for _, form in pairs]
+        self.owners = np.array([k for k, _ in pairs], dtype=np.intp)
+        self.keys = [recognition.spellings(form) for form in self.forms]
+        self.holders: Counter[Words] = Counter()
+        for form, count in zip(self.forms, column.holders[self.owners].tolist(), strict=True):
+            self.holders[form] += count
+
+    def among(self, keys: set[str], shortest: int = 1) -> Array:
+        """The positions of the forms that spell one of the keys."""
+        keys = {key for key in keys if len(key) >= shortest}
+        return np.flatnonzero([not keys.isdisjoint(own) for own in self.keys] if keys else [])
+
+    def beyond_chance(self, found: Array, cells: int, words: int) -> tuple[float, Array]:
+        """A p-value for the rarest matches, and their values. It needs no holdout."""
+        forms = [self.forms[k] for k in found]
+        chances = pd.Series([self._chance.of(form) for form in forms], self.owners[found])
+        chances = chances.groupby(level=0).min().sort_values()
+        tries = max(cells, words / min(map(len, forms)))
+        expected = _MARGIN * tries * len(self.holders) * chances.to_numpy()
+        p = special.pdtrc(np.arange(len(chances)), expected)
+        count = len(p) - p[::-1].argmin()
+        return float(p.min()), chances.index[:count].to_numpy()
+
+    def beyond_holdout(self, found: Array, most: int) -> tuple[float, Array, float]:
+        """Fisher's p-value that members' forms are found more often, their values, and the excess.
+
+        Only forms of at `most` this many people count.
+        """
+        rare = np.array([self.holders[form] <= most for form in self.forms])
+        hit = np.unique(self.owners[found[rare[found]]])
+        (hits, others), (members, outsiders) = (
+            self.column.sides[:, values].sum(axis=1)
+            for values in (hit, np.unique(self.owners[rare]))
+        )
+        if hits < 3 or not outsiders:
+            return 1.0, hit, 0.0
+        from scipy.stats import hypergeom
+
+        p = hypergeom.sf(hits - 1, members + outsiders, members, hits + others)
+        return float(p), hit, hits / members - others / outsiders
+
+    @cached_property
+    def _chance(self) -> Chance:
+        passages = max(map(len, self.forms)) <= recognition.PASSAGE
+        return Chance(self.holders, prose=self.column.prose and passages)
+
+
+class _RealColumn:
+    """A real column's distinct values. `sides` marks the members' and then the holdout's."""
+
+    def __init__(self, values: pd.Series, size: int, people: Array, identifies: bool) -> None:
+        values = as_categories(values).cat.remove_unused_categories()
+        codes, self.texts = values.cat.codes.to_numpy(np.int64), list(values.cat.categories)
+        count, self.identifies = len(self.texts), identifies
+        held = np.unique((people * count + codes)[codes >= 0]) % max(count, 1)
+        self.holders = np.bincount(held, minlength=count)
+        self.sides = np.array([np.isin(range(count), part) for part in np.split(codes, [size])])
+        self.words = [words_of(text) for text in self.texts]
+        self.prose = is_prose(self.texts[:300])
+        everyone = np.arange(count)
+        some = np.random.default_rng(0).permutation(count)[:_SAMPLE]
+        if identifies:
+            self.whole = [_Forms(self, recognise, everyone) for recognise in recognition.WHOLE]
+            self.parts = [_Forms(self, recognise, some) for recognise in recognition.PARTS]
+        else:
+            self.whole, self.parts = [], [_Forms(self, recognition.WHOLE[0], some)]
+
+
+def find_identifiers(
+    real: Dataset,
+    size: int,
+    people: Array,
+    synthetic: Dataset,
+    names: Mapping[str, str],
+    compared: Collection[str],
+    person: str | None,
 ) -> list[IdentifierCopies]:
-    """`real` starts with the `size` training rows. `names` are its columns' in `synthetic`.
+    """The real identifiers in the release, for each real column that has any there.
 
-    Values are looked for under the same name, and in any text that is not otherwise compared.
-    Numbers from 1 up are passed over: whatever numbers its rows would seem to have copied them.
+    Args:
+        real: The `size` training rows and then the holdout's. `people` numbers each row's person.
+        synthetic: The release. `names` gives its name for each real column that it has.
+        compared: The real columns that the attacks read.
+        person: The column that names the person, if one does.
     """
-    columns = [
-        name
-        for name, kind in real.kinds.items()
-        if (kind == "identifier" or name == roles.person)
-        and name not in (*roles.columns, *real.indexes)
-    ]
-    if not columns:
-        return []
-    compared = {names.get(name) for name in roles.columns}
-    loose = _loose_text(synthetic, [own for own in synthetic.kinds if own not in compared])
-    found = []
-    for name in columns:
-        training, own = real.frame[name][:size], synthetic.frame.get(names.get(name))
-        members, others = _keys(training), _keys(real.frame[name][size:])
-        if own is not None and not (is_counter(own) or is_counter(training)):
-            released = loose | set(map(match_key, as_categories(own).dropna().unique()))
-        elif not (released := loose) & members:
-            continue
-        counts = len(members), len(members & released), len(others), len(others & released)
-        found.append(IdentifierCopies(name, *counts))
+    labels = [name for name, kind in real.kinds.items() if kind == "identifier" or name == person]
+    texts = [names[name] for name in labels if name in names and name not in compared]
+    released = {own: cells for own in synthetic.kinds if (cells := _cells(synthetic, own))}
+    columns = {}
+    for name, values in real.frame.items():
+        if (name in labels and not is_counter(values[:size])) or (
+            name in compared and _could_identify(values)
+        ):
+            columns[name] = _RealColumn(values, size, people, identifies=True)
+        elif name in compared and released.keys() & texts and values.nunique() > len(values) / 4:
+            # Made-up text or ids may quote a member's birth date or salary.
+            columns[name] = _RealColumn(values, size, people, identifies=False)
+    forms = [one for column in columns.values() for one in (*column.whole, *column.parts)]
+    wanted = {key for one in forms for keys in one.keys for key in keys}
+    vocabulary = {word for column in columns.values() for own in column.words for word in own}
+    attacked, found = {names.get(name) for name in compared}, []
+    for own, cells in released.items() if columns else ():
+        hashed = (recognition.decoded(cells, c.texts) for c in columns.values() if c.identifies)
+        words = [words_of(text) for text in chain(cells, *hashed)]
+        keys = wanted.intersection(_keys(words, vocabulary, ends=own in texts))
+        for name, column in columns.items() if keys else ():
+            if column.identifies or own in texts:
+                sought = _Search(column, keys, words, own == names.get(name), own in attacked)
+                sure = name in labels and name not in real.indexes
+                found += sought.copies(name, own, sure)
+    found.sort(key=lambda one: (not one.certain, one.partial, -one.released, one.found_in))
     return found
 
 
-def _loose_text(synthetic: Dataset, columns: list[str]) -> set[str]:
-    """What might be an identifier in these columns, alone or inside a sentence."""
-    found: set[str] = set()
-    for name in columns:
-        if (values := synthetic.frame[name]).dtype == "category":
-            texts = pd.Series(values.cat.categories, dtype=object)
-            inside = texts[texts.str.contains(" ")].str.findall(_EMBEDDED).explode().dropna()
-            found.update(match_key(text) for text in (*texts, *inside))
-    # Short codes and numbers are equal by chance.
-    return {key for key in found if len(key) >= _SHORTEST_EMBEDDED}
+@dataclass(frozen=True)
+class _Search:
+    """One real column in one released column, whose cells are `words` and spell these `keys`."""
+
+    column: _RealColumn
+    keys: set[str]
+    words: Sequence[Words]
+    same_column: bool
+    attacked: bool
+
+    def copies(self, name: str, found_in: str, can_be_certain: bool) -> Iterator[IdentifierCopies]:
+        for partial, matches in ((False, [*self._whole()]), (True, [*self._parts()])):
+            if matches:
+                values = np.unique(np.concatenate([values for values, _ in matches]))
+                members, others = self.column.sides
+                yield IdentifierCopies(
+                    column=name,
+                    members=int(members.sum()),
+                    members_copied=int(members[values].sum()),
+                    non_members=int(others.sum()),
+                    non_members_copied=int((others & ~members)[values].sum()),
+                    found_in=found_in,
+                    certain=can_be_certain and any(certain for _, certain in matches),
+                    partial=partial,
+                )
+                return
+
+    def _whole(self) -> Iterator[tuple[Array, bool]]:
+        shortest = 1 if self.same_column else _SHORTEST_ELSEWHERE
+        for forms in self.column.whole:
+            if len(found := forms.among(self.keys, shortest)):
+                p, values = forms.beyond_chance(found, len(self.words), sum(map(len, self.words)))
+                if p < POSSIBLE:
+                    yield values, p < CERTAIN
+                if p >= CERTAIN and not self.attacked:
+                    p, values, _ = forms.beyond_holdout(found, _MAX_HOLDERS)
+                    if p < CERTAIN:
+                        yield values, True
+
+    def _parts(self) -> Iterator[tuple[Array, bool]]:
+        for forms in () if self.attacked else self.column.parts:
+            if len(found := forms.among(self.keys, 4)):
+                p, values, excess = forms.beyond_holdout(found, most=2)
+                if p < CERTAIN:
+                    yield values, excess > 0.5
 
 
-def is_counter(values: pd.Series) -> bool:
-    return counts_rows(pd.unique(as_numbers(values.dropna())))
+def _keys(cells: Sequence[Words], vocabulary: set[str], ends: bool) -> Iterator[str]:
+    for words in cells:
+        yield from recognition.released_keys(words, vocabulary)
+        if ends:
+            yield from recognition.released_ends(words)
 
 
-def _keys(values: pd.Series) -> set[str]:
-    """The column's values, less those such as "none" that too many share to identify anyone."""
-    counts = as_categories(values).value_counts()
-    return set(map(match_key, counts.index[counts.between(1, max(20, len(values) / 100))]))
+def _cells(synthetic: Dataset, name: str) -> list[str]:
+    """The distinct cells that might hold an identifier, with the text that read as missing."""
+    values, unread = synthetic.frame[name], []
+    if values.dtype == "category":
+        return [] if is_counter(values) else list(values.dropna().unique())
+    if values.dtype.kind != "f":
+        return unread
+    long = values[(values >= 1e5) & (values % 1 == 0)].unique()
+    return [*(f"{number:.0f}" for number in long), *unread]
+
+
+def _could_identify(values: pd.Series) -> bool:
+    """Text that hardly repeats, or such whole numbers of one length, like phone numbers."""
+    if values.dtype == "category":
+        return values.nunique() > max(20, values.count() / 2)
+    if values.dtype.kind != "f" or not values.min() >= 1e6 or (values.dropna() % 1).any():
+        return False
+    one_length = np.floor(np.log10(values)).value_counts(normalize=True).iloc[0] >= 0.9
+    return bool(one_length and values.nunique() >= 0.9 * values.count())

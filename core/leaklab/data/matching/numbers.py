@@ -11,6 +11,8 @@ from leaklab.data.dataset import DAY, as_dates, as_numbers
 from leaklab.utils.arrays import Array
 from leaklab.utils.phrases import counted
 
+Rounding = Callable[[Array], Array]
+
 _CLOCKS = {
     "days since 1970, as R counts them": (0, 1),
     "a spreadsheet's days": (-25_569, 1),
@@ -40,6 +42,7 @@ def known(numbers: Array) -> Array:
 
 def distance(one: Array, other: Array) -> float:
     """The largest gap between two samples' distributions (Kolmogorov's), from 0 to 1."""
+    # Not `scipy.stats.ks_2samp`: importing it takes longer than matching a small audit's tables.
     one, other = np.sort(known(one)), np.sort(known(other))
     if not len(one) or not len(other):
         return 1.0
@@ -96,7 +99,7 @@ def snapped(numbers: Array, real: Array) -> tuple[Array, list[str]]:
     return np.where(same, nearest, numbers), remarks if same.any() else []
 
 
-def rounding(written: pd.Series, real: pd.Series) -> tuple[Callable[[Array], Array], str] | None:
+def rounding(written: pd.Series, real: pd.Series) -> tuple[Rounding, str] | None:
     """The coarsest rounding that all the written values show, and many real ones do not."""
     numbers, values = (np.unique(known(as_numbers(column))) for column in (written, real))
     if len(numbers) < _MIN_STEPS or len(values) < _MIN_STEPS:
@@ -109,12 +112,33 @@ def rounding(written: pd.Series, real: pd.Series) -> tuple[Callable[[Array], Arr
             untouched = float(_unchanged(coarsen, _some(values, 2_000)).mean())
             # A few values that happen to be round are no rule.
             if untouched < 0.9 and untouched ** len(numbers) < 1e-3:
-                return coarsen, name
+                return _directed(coarsen, name, as_numbers(written), as_numbers(real))
     merged = len(np.unique(_float32(values))) < len(values)
     return (_float32, "32 bits") if merged and (_float32(numbers) == numbers).all() else None
 
 
-def _roundings(numbers: Array) -> Iterator[tuple[Callable[[Array], Array], str]]:
+def _directed(coarsen: Rounding, name: str, written: Array, real: Array) -> tuple[Rounding, str]:
+    """Age bands and cut decimals round down. That shows where it fits the values far better."""
+    if not isinstance(coarsen, partial) or coarsen.func is not _to_step:
+        return coarsen, name
+    options = [(coarsen, name)]
+    for way, word in ((np.floor, "below"), (np.ceil, "above")):
+        options.append((partial(coarsen, way=way), f"{name} {word}"))
+    unmatched = [1 - _overlap(own(known(real)), coarsen(known(written))) for own, _ in options]
+    best = int(np.argmin(unmatched))
+    return options[best if unmatched[0] - unmatched[best] > 0.05 else 0]
+
+
+def _overlap(real: Array, written: Array) -> float:
+    """The share of the written values that can each be paired with an equal real one."""
+    own, theirs = (pd.Series(side).value_counts() for side in (written, real))
+    room = theirs.reindex(own.index, fill_value=0)
+    if len(written) > min(len(real), 20 * len(own)):  # Common values are compared by their shares.
+        room = room * len(written) / len(real)
+    return float(np.minimum(own, room).sum() / len(written))
+
+
+def _roundings(numbers: Array) -> Iterator[tuple[Rounding, str]]:
     top = int(np.floor(np.log10(np.ptp(numbers))))
     for power in range(top, top - 7, -1):
         for times in (5, 1):
@@ -124,7 +148,10 @@ def _roundings(numbers: Array) -> Iterator[tuple[Callable[[Array], Array], str]]
         yield partial(_to_digits, digits=digits), counted(digits, "significant digit")
 
 
-def _to_step(numbers: Array, times: int, power: int) -> Array:
+def _to_step(numbers: Array, times: int, power: int, way: Rounding | None = None) -> Array:
+    if way:
+        step = times * 10.0**power
+        numbers = way((numbers / step).round(9)) * step
     return (np.round(numbers / times, -power) * times).round(-power) + 0.0
 
 
@@ -133,7 +160,7 @@ def _to_digits(numbers: Array, digits: int) -> Array:
     return np.array([float(f"{number:.{digits}g}") for number in distinct])[places]
 
 
-def _unchanged(coarsen: Callable[[Array], Array], numbers: Array) -> Array:
+def _unchanged(coarsen: Rounding, numbers: Array) -> Array:
     """Exactly, or but for the last bits of a float or a trip through 32 bits."""
     rounded = coarsen(numbers)
     close = np.abs(rounded - numbers) <= 1e-14 * np.abs(numbers)

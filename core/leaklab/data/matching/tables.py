@@ -1,4 +1,4 @@
-"""Encoding an audit's training, holdout and synthetic tables with one schema."""
+"""From an audit's three files to one table, and to what matching them found."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
@@ -7,23 +7,104 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from leaklab.data.cautions import FALSE_ALL_CLEAR, VOIDING_SHARE, names_people, with_cautions
-from leaklab.data.coding import MAX_CATEGORIES, Coded, code_rows, complete_rows, with_people
+from leaklab.data.coding import Coded, with_people
 from leaklab.data.dataset import Dataset, as_categories
-from leaklab.data.matching.columns import Findings, difference, in_table, match_columns
-from leaklab.data.matching.identifiers import IdentifierCopies, identifier_copies, is_counter
-from leaklab.data.matching.spelling import match_names, renamed
-from leaklab.data.matching.synthetic import compare, fill_roles
+from leaklab.data.matching import encoding, overlap
+from leaklab.data.matching.columns import Messages, difference, in_table, match_columns
+from leaklab.data.matching.identifiers import IdentifierCopies, find_identifiers
+from leaklab.data.matching.ledger import ColumnStatus, column_ledger
+from leaklab.data.matching.recognition import is_counter
+from leaklab.data.matching.release import compare
+from leaklab.data.matching.spelling import match_names
 from leaklab.data.reading.kinds import retype
 from leaklab.data.roles import Roles, assign_roles, chosen_roles
 from leaklab.data.schema import Table
-from leaklab.data.spec import EACH_ROW, DataSpec
+from leaklab.data.spec import NO_PERSON_COLUMN, DataSpec
 from leaklab.utils.arrays import Array
 from leaklab.utils.errors import raise_if_errors
-from leaklab.utils.phrases import counted, listed
+from leaklab.utils.phrases import listed
 
-_INVENTED = "(in no real row)"
-_SETS = MAX_CATEGORIES // 2
+
+@dataclass(frozen=True, eq=False)
+class AuditTables(Coded):
+    """`table` holds the training rows, of which there are `training_size`, and then the holdout's.
+
+    synthetic: the release's rows, coded like the table's.
+    synthetic_people: each of those rows' person, if the release has a person column.
+    unusable: the columns that are absent or cannot be compared, and why. They are left empty.
+    ledger: what was done with each released column.
+    identifiers: the real identifiers and free text that the release holds.
+    in_order: the columns that repeat the members' values line by line, or id by id.
+    files: for "train", "holdout" and "synthetic", the file's `name`, `sha256` and `rows`.
+    """
+
+    training_size: int
+    synthetic: Array
+    synthetic_people: Array | None
+    unusable: dict[str, str]
+    ledger: list[ColumnStatus]
+    identifiers: list[IdentifierCopies]
+    in_order: list[str]
+    files: dict[str, dict[str, Any]]
+
+    @property
+    def compared(self) -> list[int]:
+        """The positions of the columns that attacks, copies and quality use."""
+        return _compared(self.table, self.unusable)
+
+
+def code_audit_tables(
+    spec: DataSpec, train: Dataset, synthetic: Dataset, holdout: Dataset | None = None
+) -> AuditTables:
+    """Match the holdout and the release to the training table, which decides kinds and roles.
+
+    Raises:
+        InputError: The holdout lacks a column, or no column of the release can be compared.
+    """
+    parts = {"train": train, "holdout": holdout, "synthetic": synthetic}
+    files = {part: _file(dataset) for part, dataset in parts.items() if dataset}
+    names, renamings = match_names(train, synthetic)
+    spec = DataSpec(**chosen_roles(train, spec) | {"domains": {}})
+    train = replace(_with_indexes(train, synthetic, names, spec), roles={}, domains={})
+    train, roles = assign_roles(train, spec, needs_label=False)
+    size, dropped = len(train.frame), train.find(spec.drop)
+    said = Messages([*train.notes, *roles.notes], [*train.warnings])
+    source = _real_rows(train, holdout, roles, said)
+    said.note("synthetic", [*synthetic.notes, *renamings])
+    people, synthetic_people = _people(source, synthetic, names, roles, said)
+    identifiers = find_identifiers(
+        source, size, people, synthetic, names, roles.columns, roles.person
+    )
+    skipped = {*dropped, *(one.column for one in identifiers if one.certain)}
+    roles = _with_shared_codes(roles, source, size, synthetic, names, skipped, said)
+    real, released, unusable = compare(synthetic, names, source, roles, said)
+    roles = _without(roles, unusable, said)
+
+    everything = replace(train, frame=stacked([real, released]))
+    whole = encoding.unmerged(everything, roles)
+    table = replace(whole, values=whole.values[: len(real)], notes=tuple(said.notes))
+    table, rows = with_people(table, source.frame, roles.person), whole.values[len(real) :]
+    columns = _compared(table, unusable)
+    for warning in (
+        *overlap.shared_people(table, source, size, roles.person),
+        *overlap.holdout_seen(table, size, rows, columns),
+    ):
+        said.void(warning)
+    table = replace(table, warnings=tuple(said.warnings), voiding=tuple(said.voiding))
+    table = encoding.with_roles(table, whole.values, everything, train, roles)
+    return AuditTables(
+        table=table,
+        source=source,
+        roles=roles,
+        training_size=size,
+        synthetic=rows,
+        synthetic_people=synthetic_people,
+        unusable=unusable,
+        ledger=column_ledger(source, synthetic, names, roles, dropped, unusable, identifiers),
+        identifiers=identifiers,
+        in_order=overlap.columns_in_order(table, rows, columns, train, synthetic, names),
+        files=files,
+    )
 
 
 def stacked(frames: list[pd.DataFrame]) -> pd.DataFrame:
@@ -38,145 +119,14 @@ def stacked(frames: list[pd.DataFrame]) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def narrowed(name: str, values: pd.Series, real_rows: int) -> tuple[pd.Series, list[str]]:
-    """A column with too many categories, in as many as a table may have; and a note.
-
-    Merging all the rare values would make strangers equal, and hide the values that leak most. So
-    they are dealt into many small sets. Only the real rows count, and members like non-members.
-    """
-    if values.dtype != "category" or values.nunique(dropna=False) <= MAX_CATEGORIES:
-        return values, []
-    counts = values[:real_rows].value_counts(sort=False)
-    counts.index = counts.index.astype(object)
-    names = dict.fromkeys(counts.index[counts == 0], _INVENTED)
-    counts, room = counts[counts > 0], MAX_CATEGORIES - 2
-    if len(counts) <= room:
-        return renamed(values, names), []
-    order = np.lexsort((pd.util.hash_array(counts.index.to_numpy()), -counts.to_numpy()))
-    rare = counts.index[order[room - _SETS :]]
-    names |= {value: f"(rare values, set {k % _SETS + 1})" for k, value in enumerate(rare)}
-    note = (
-        f"'{name}' has {len(counts):,} values. Its {counted(len(rare), 'rarest value')} are dealt "
-        f"into {_SETS} sets, and values in one set count as equal."
-    )
-    return renamed(values, names), [note]
-
-
-def real_rows(train: Dataset, holdout: Dataset | None, roles: Roles, said: Findings) -> Dataset:
-    """Both tables as one, with all the training table's columns."""
-    if holdout is None:
-        return train
-    names, renamings = match_names(train, holdout)
-    needed = [name for name in train.kinds if name in roles.columns or name == roles.person]
-    if absent := [name for name in needed if name not in names]:
-        lacking = f"There is no column {listed(absent)}, which the training table has."
-        raise_if_errors(in_table("holdout", [lacking]))
-    matched = match_columns(holdout, names, train, train.frame[needed], "holdout")
-    problems = [f"'{name}' {found.reason}." for name, found in matched.differences.items()]
-    raise_if_errors(in_table("holdout", problems))
-    said.note("holdout", [*holdout.notes, *renamings, *matched.notes])
-    for name in roles.columns:
-        values, known = matched.frame[name], train.frame[name]
-        if (found := difference(values, known, "training")) is None:
-            continue
-        if found.fatal and name in roles.groupings and values.dtype == "category":
-            problems.append(
-                f"'{name}' holds {listed(values.dropna().unique(), 4) or 'nothing'}, but the "
-                f"training table holds {listed(known.cat.categories, 4)}. Use the same values."
-            )
-        said.warnings.append(
-            f"In the holdout table, '{name}' {found.reason}. That alone tells members from "
-            "non-members, so an attack's score may not be a leak."
-        )
-    raise_if_errors(in_table("holdout", problems))
-    for name in (name for name in names if name not in needed):
-        if train.frame[name].dtype == "category":
-            matched.frame[name] = as_categories(holdout.frame[names[name]])
-    frame = stacked([train.frame, matched.frame])
-    if roles.person in (None, EACH_ROW):
-        _check_apart(replace(train, frame=frame), len(train.frame), said)
-    numbers = [train.row_numbers, holdout.row_numbers]
-    known_numbers = [own for own in numbers if own is not None]
-    row_numbers = np.concatenate(known_numbers) if len(known_numbers) == 2 else None
-    frame.index = train.frame.index.append(holdout.frame.index)
-    return replace(train, frame=frame, row_numbers=row_numbers)
-
-
-def _check_apart(real: Dataset, size: int, said: Findings) -> None:
-    """Ids from 1 up are not compared: each table may have been numbered by itself."""
-    for name in (name for name in real.kinds if names_people(real, name)):
-        members, others = real.frame[name][:size], real.frame[name][size:].dropna()
-        shared = int(others.isin(members.dropna().unique()).sum())
-        unique = members.nunique() == members.count()
-        if shared > VOIDING_SHARE * len(others) and unique and not is_counter(members):
-            said.void(
-                f"In {counted(shared, 'holdout row')}, '{name}' has a value from the training "
-                f"table. If those are the same people, {FALSE_ALL_CLEAR}."
-            )
-
-
-@dataclass(frozen=True, eq=False)
-class AuditTables(Coded):
-    """`table` holds the training rows, of which there are `training_size`, and then the holdout's.
-
-    synthetic: its rows, coded like the table's.
-    unusable: the synthetic columns that cannot be the same thing as the real ones, each with a
-        sentence on why. They hold only missing values.
-    identifiers: the left-out identifiers and free text that the synthetic table has too.
-    files: for "train", "holdout" and "synthetic", the file's `name`, `sha256` and `rows`.
-    """
-
-    training_size: int
-    synthetic: Array
-    unusable: dict[str, str]
-    identifiers: list[IdentifierCopies]
-    files: dict[str, dict[str, Any]]
-
-
-def code_audit_tables(
-    spec: DataSpec, train: Dataset, synthetic: Dataset, holdout: Dataset | None = None
-) -> AuditTables:
-    """The training table decides the columns, their kinds and their roles."""
-    parts = {"train": train, "holdout": holdout, "synthetic": synthetic}
-    files = {part: _file(dataset) for part, dataset in parts.items() if dataset}
-    names, renamings = match_names(train, synthetic)
-    spec = DataSpec(**chosen_roles(train, spec) | {"domains": {}})
-    train = replace(_with_indexes(train, synthetic, names, spec), roles={}, domains={})
-    train, roles = assign_roles(train, spec, needs_label=False)
-    said = Findings([*train.notes, *roles.notes], [*train.warnings])
-    source = real_rows(train, holdout, roles, said)
-    said.note("synthetic", [*synthetic.notes, *renamings])
-    identifiers = identifier_copies(source, len(train.frame), synthetic, names, roles)
-    compared = compare(synthetic, names, source, roles, said)
-    roles = _without(roles, compared.unusable, said)
-    fill_roles(compared.synthetic, compared.real, roles, said)
-
-    frame = stacked([compared.real, compared.synthetic])
-    kept, notes = complete_rows(frame, roles)
-    real = kept[: len(source.frame)]
-    size, source = int(real[: len(train.frame)].sum()), source.only(real)
-    count = len(source.frame)
-    sizes = {"training": size, "synthetic": kept.sum() - count}
-    raise_if_errors(
-        f"The {part} table has no row with both a label and an attribute."
-        for part, rows in (sizes | ({"holdout": count - size} if holdout else {})).items()
-        if not rows
-    )
-    frame = frame[kept].reset_index(drop=True)
-    for name in (name for name in frame if name not in roles.groupings):
-        frame[name], more = narrowed(name, frame[name], count)
-        notes += more
-    whole = code_rows(replace(train, frame=frame, notes=(*said.notes, *notes)), roles)
-    table = with_people(replace(whole, values=whole.values[:count]), source.frame, roles.person)
-    table = _with_warnings(table, size, train, roles, said)
-    rows = whole.values[count:]
-    return AuditTables(table, source, roles, size, rows, compared.unusable, identifiers, files)
-
-
 def _file(dataset: Dataset) -> dict[str, Any]:
     """A table that came from no known file has the checksum of its values."""
     file = dataset.file or {"name": dataset.title, "sha256": dataset.checksum()}
     return {**file, "rows": len(dataset.frame)}
+
+
+def _compared(table: Table, unusable: Collection[str]) -> list[int]:
+    return [j for j, name in enumerate(table.schema.names) if name not in unusable]
 
 
 def _with_indexes(
@@ -196,7 +146,97 @@ def _with_indexes(
     return replace(train, indexes=(*train.indexes, *indexes))
 
 
-def _without(roles: Roles, unusable: Collection[str], said: Findings) -> Roles:
+def _real_rows(train: Dataset, holdout: Dataset | None, roles: Roles, said: Messages) -> Dataset:
+    """Both real tables as one, with all the training table's columns."""
+    if holdout is None:
+        return train
+    names, renamings = match_names(train, holdout)
+    needed = [name for name in train.kinds if name in roles.columns or name == roles.person]
+    if absent := [name for name in needed if name not in names]:
+        lacking = f"There is no column {listed(absent)}, which the training table has."
+        raise_if_errors(in_table("holdout", [lacking]))
+    matched = match_columns(holdout, names, train, train.frame[needed], "holdout")
+    problems = [f"'{name}' {found.reason}." for name, found in matched.differences.items()]
+    raise_if_errors(in_table("holdout", problems))
+    said.note("holdout", [*holdout.notes, *renamings, *matched.notes])
+    for name in roles.columns:
+        values, known = matched.frame[name], train.frame[name]
+        if (found := difference(values, known, "training")) is None:
+            continue
+        if found.fatal and name in roles.groupings and values.dtype == "category":
+            problems.append(f"'{name}' {found.reason}. Use the same values in both tables.")
+        said.warnings.append(
+            f"In the holdout table, '{name}' {found.reason}. That alone tells members from "
+            "non-members, so an attack's score may not be a leak."
+        )
+    raise_if_errors(in_table("holdout", problems))
+    for name in (name for name in names if name not in needed):
+        if train.frame[name].dtype == "category":
+            matched.frame[name] = as_categories(holdout.frame[names[name]])
+    frame = stacked([train.frame, matched.frame])
+    frame.index = train.frame.index.append(holdout.frame.index)
+    numbers = [own for own in (train.row_numbers, holdout.row_numbers) if own is not None]
+    row_numbers = np.concatenate(numbers) if len(numbers) == 2 else None
+    return replace(train, frame=frame, row_numbers=row_numbers)
+
+
+def _people(
+    real: Dataset, synthetic: Dataset, names: dict[str, str], roles: Roles, said: Messages
+) -> tuple[Array, Array | None]:
+    """Each real row's person, and each synthetic row's. The two numberings are unrelated.
+
+    A release may call its person column something else, and `names` is then given that name.
+    """
+    if roles.person is None or roles.person in NO_PERSON_COLUMN:
+        return np.arange(len(real.frame)), None
+    spare = [
+        own
+        for own, kind in synthetic.kinds.items()
+        if own not in names.values() and kind != "date"
+        if 20 <= synthetic.frame[own].nunique() < len(synthetic.frame)
+        if kind != "numeric" or is_counter(synthetic.frame[own])
+    ]
+    if roles.person not in names and len(spare) == 1:
+        names[roles.person] = spare[0]
+        said.note("synthetic", [f"'{spare[0]}' is taken to say which rows are one person."])
+
+    def numbered(values: pd.Series) -> Array:
+        people = pd.factorize(values)[0]
+        return np.where(people < 0, people.max() + np.cumsum(people < 0), people)
+
+    own = numbered(synthetic.frame[names[roles.person]]) if roles.person in names else None
+    return numbered(real.frame[roles.person]), own
+
+
+def _with_shared_codes(
+    roles: Roles,
+    real: Dataset,
+    size: int,
+    synthetic: Dataset,
+    names: Mapping[str, str],
+    skipped: Collection[str],
+    said: Messages,
+) -> Roles:
+    """Columns such as postcodes read as identifiers, but strangers share them. Attack those too."""
+
+    def recurs(values: pd.Series, among: pd.Series) -> bool:
+        return bool(as_categories(values).isin(among.dropna().unique()).mean() >= 0.1)
+
+    split = size if size < len(real.frame) else size // 2
+    codes = [
+        name
+        for name, values in real.frame.items()
+        if real.kinds[name] == "identifier" and name in names
+        if name not in (*skipped, *roles.columns, roles.person)
+        if not (values[:size].is_unique and is_counter(values[:size]))
+        if recurs(values[split:], values[:split]) and recurs(synthetic.frame[names[name]], values)
+    ]
+    if codes:
+        said.notes.append(f"Compared as categories, since many people share one: {listed(codes)}.")
+    return replace(roles, columns=[*codes, *roles.columns])
+
+
+def _without(roles: Roles, unusable: Collection[str], said: Messages) -> Roles:
     """A label or an attribute that cannot be compared is a column like any other."""
     if roles.label in unusable:
         said.warnings.append(f"Without '{roles.label}' there is no label, so no model is trained.")
@@ -206,15 +246,3 @@ def _without(roles: Roles, unusable: Collection[str], said: Findings) -> Roles:
         roles = replace(roles, sensitive=None)
     groupings = {name: own for name, own in roles.groupings.items() if name not in unusable}
     return replace(roles, groupings=groupings, public=False)
-
-
-def _with_warnings(table: Table, size: int, train: Dataset, roles: Roles, said: Findings) -> Table:
-    people = table.person_of_row
-    if shared := len(np.intersect1d(people[:size], people[size:])):
-        said.void(
-            f"{shared:,} people are in both the training and the holdout table. That hides a "
-            "leak: the attacks count their holdout rows as non-members'."
-        )
-    table = replace(table, warnings=tuple(said.warnings), voiding=tuple(said.voiding))
-    members = replace(table, values=table.values[:size], people=people[:size])
-    return replace(with_cautions(members, train, roles), values=table.values, people=table.people)

@@ -6,24 +6,25 @@ undone. Without such proof nothing is guessed.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from leaklab.data.coding import LARGEST_NUMBER, role_values
+from leaklab.data.coding import LARGEST_NUMBER
 from leaklab.data.dataset import Dataset, as_categories, as_numbers
 from leaklab.data.matching import numbers
-from leaklab.data.matching.columns import Findings, Matched, difference, match_columns, out_of_range
+from leaklab.data.matching.columns import Matched, Messages, difference, match_columns, out_of_range
 from leaklab.data.matching.numbers import known, like
 from leaklab.data.matching.spelling import renamed
 from leaklab.data.roles import Roles
 from leaklab.utils.arrays import Array
 from leaklab.utils.errors import InputError
-from leaklab.utils.phrases import counted, listed
+from leaklab.utils.phrases import listed
 
 _MIN_PAIRS = 20
 _AGREEMENT = 0.9
+_NOT_COMPARED = "It cannot be compared, so no score covers it."
+_UNLIKE = "If that comes from how it was saved, the scores understate both likeness and leaks."
 
 
 def twins(written: pd.DataFrame, real: pd.DataFrame) -> tuple[Array, Array]:
@@ -84,55 +85,43 @@ def _rescaled(
     return like(real, restored), "Values brought back to the real scale, which copied rows show"
 
 
-@dataclass(frozen=True, eq=False)
-class Compared:
-    """`real` is rounded where `synthetic` is. Its `unusable` columns, by reason, are left empty."""
-
-    real: pd.DataFrame
-    synthetic: pd.DataFrame
-    unusable: dict[str, str]
-
-
 def compare(
-    synthetic: Dataset, names: Mapping[str, str], source: Dataset, roles: Roles, said: Findings
-) -> Compared:
+    synthetic: Dataset, names: Mapping[str, str], source: Dataset, roles: Roles, said: Messages
+) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, str]]:
+    """The real rows and the released ones in the same terms, and the columns that are unusable.
+
+    The real values are rounded where the released ones are. An unusable column is left empty, and
+    comes with the reason.
+    """
     real = source.frame[roles.columns].reset_index(drop=True)
     matched = match_columns(synthetic, names, source, real, "synthetic")
     _find_differences(matched, real)
     said.note("synthetic", matched.notes)
     frame, unusable = matched.frame, {}
+    sentences = {
+        name: f"In the synthetic table, '{name}' {found.reason}."
+        for name, found in matched.differences.items()
+    }
     for name, found in matched.differences.items():
-        sentence = f"In the synthetic table, '{name}' {found.reason}."
         if found.fatal:
-            frame[name], unusable[name] = real[name][:0].reindex(frame.index), sentence
-            said.void(f"{sentence} It cannot be compared, so a leak through it would be missed.")
-        else:
-            said.warnings.append(
-                f"{sentence} If that comes from how the table was saved, the scores understate "
-                "both likeness and leaks."
-            )
+            frame[name], unusable[name] = real[name][:0].reindex(frame.index), found.reason
+        if name in names:
+            said.warnings.append(f"{sentences[name]} {_NOT_COMPARED if found.fatal else _UNLIKE}")
     if len(unusable) == len(roles.columns):
         raise InputError(
             f"No column of the synthetic table can be compared with the training table's. It has "
             f"{listed(synthetic.kinds)}, and the training table has {listed(roles.columns)}.",
-            *[text for name, text in unusable.items() if name in names][:5],
+            *[text for name, text in sentences.items() if name in names][:5],
+        )
+    if absent := [name for name in real if name not in names]:
+        said.notes.append(
+            f"The synthetic table does not have {listed(absent, 30)}. Its quality is scored on the "
+            "columns that it has."
         )
     for name in real:
         if real[name].dtype != "category" and real[name].count() and name not in unusable:
             frame[name], real[name] = _settled(name, frame[name], real[name], said)
-    return Compared(real, frame, unusable)
-
-
-def fill_roles(frame: pd.DataFrame, real: pd.DataFrame, roles: Roles, said: Findings) -> None:
-    """Rows with no label or attribute are left out, and blanking either must not hide a copy."""
-    rng = np.random.default_rng(0)
-    for name in filter(None, (roles.label, roles.sensitive)):
-        gaps, default = (np.isnan(role_values(rows, roles, name)) for rows in (frame, real))
-        if 1.5 * default.mean() < gaps.mean() < 1:
-            drawn = rng.choice(np.flatnonzero(~gaps), len(gaps))
-            frame[name] = frame[name].array.take(np.where(gaps, drawn, np.arange(len(gaps))))
-            lacking = f"{counted(int(gaps.sum()), 'row')} with no known '{name}'"
-            said.note("synthetic", [f"Gave {lacking} that of another row, at random."])
+    return real, frame, unusable
 
 
 def _find_differences(matched: Matched, real: pd.DataFrame) -> None:
@@ -155,7 +144,7 @@ def _find_differences(matched: Matched, real: pd.DataFrame) -> None:
 
 
 def _settled(
-    name: str, values: pd.Series, real: pd.Series, said: Findings
+    name: str, values: pd.Series, real: pd.Series, said: Messages
 ) -> tuple[pd.Series, pd.Series]:
     """Members and non-members are rounded alike, so a rounded copy is found and none invented."""
     if found := numbers.rounding(values, real):

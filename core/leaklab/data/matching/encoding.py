@@ -1,0 +1,87 @@
+"""Coding an audit's rows as numbers, with no row dropped and no values merged.
+
+A study leaves out rows with no label, makes the label binary and pools rare categories. In an audit
+a leak could hide in each of those, so the schema maps values to classes where they are needed.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from leaklab.data.cautions import with_cautions
+from leaklab.data.coding import MAX_CATEGORIES, code_rows, complete_rows, role_values
+from leaklab.data.dataset import MISSING, Dataset
+from leaklab.data.roles import Roles
+from leaklab.data.schema import NO_CLASS, ClassMap, Table
+from leaklab.utils.arrays import Array
+from leaklab.utils.errors import InputError
+from leaklab.utils.phrases import counted
+
+
+def unmerged(rows: Dataset, roles: Roles) -> Table:
+    """The rows as an unlabelled table, with a code for each category however many there are."""
+    table = code_rows(rows, replace(roles, label=None, sensitive=None, groupings={}))
+    columns = list(table.schema.columns)
+    for j, name in enumerate(roles.columns):
+        values = rows.frame[name]
+        if values.dtype == "category" and values.nunique(dropna=False) > MAX_CATEGORIES:
+            used, table.values[:, j] = np.unique(values.cat.codes, return_inverse=True)
+            names = tuple(pd.Index([*values.cat.categories, MISSING])[used])
+            columns[j] = replace(columns[j], categories=names, slots=MAX_CATEGORIES)
+    return replace(table, schema=replace(table.schema, columns=tuple(columns)))
+
+
+def with_roles(table: Table, coded: Array, rows: Dataset, train: Dataset, roles: Roles) -> Table:
+    """The real `table` with its label, its attribute and the warnings that a study would give.
+
+    `rows` holds the training rows, the holdout's and the release's, and `coded` their codes.
+    """
+    size, people = len(train.frame), table.person_of_row
+    members = replace(table, values=table.values[:size], people=people[:size])
+    table = replace(with_cautions(members, train, roles), values=table.values, people=table.people)
+    if not (roles.label or roles.sensitive):
+        return table
+    complete = complete_rows(rows.frame, roles)[0]
+    notes = _incomplete(np.split(complete, [size, len(table.values)]))
+    kept = np.flatnonzero(complete[:size])
+    study = code_rows(replace(rows, frame=rows.frame.iloc[kept]), roles)
+    study = with_cautions(replace(study, people=people[kept]), train, roles)
+
+    def class_map(name: str | None) -> ClassMap | None:
+        if name is None or name not in roles.groupings:
+            return None
+        position = roles.columns.index(name)
+        classes = np.nan_to_num(role_values(rows.frame, roles, name), nan=NO_CLASS).astype(int)
+        values, first = np.unique(coded[:, position], return_index=True)
+        known = ~np.isnan(values)
+        return ClassMap(
+            column=study.schema.columns[position],
+            values=tuple(values[known].tolist()),
+            classes=tuple(classes[first[known]].tolist()),
+            missing=NO_CLASS if known.all() else int(classes[first[-1]]),
+        )
+
+    maps = {"label_map": class_map(roles.label), "attribute_map": class_map(roles.sensitive)}
+    voiding = table.voiding or study.voiding
+    warnings = [text for text in study.warnings if text in voiding or text not in study.voiding]
+    return replace(
+        table,
+        schema=replace(study.schema, columns=table.schema.columns, **maps),  # type: ignore[arg-type]
+        notes=(*table.notes, *notes),
+        warnings=tuple(dict.fromkeys([*table.warnings, *warnings])),
+        voiding=voiding,
+    )
+
+
+def _incomplete(complete: list[Array]) -> list[str]:
+    notes = []
+    for part, kept in zip(("training", "holdout", "synthetic"), complete, strict=True):
+        if len(kept) and not kept.any():
+            raise InputError(f"The {part} table has no row with both a label and an attribute.")
+        if lacking := int((~kept).sum()):
+            notes.append(
+                f"The {part} table has {counted(lacking, 'row')} with no label or no attribute. "
+                "Such rows are searched and attacked, and left out only of scores that need one."
+            )
+    return notes

@@ -1,0 +1,205 @@
+"""Signs that the tables are not separate: shared people, or a release that follows real rows.
+
+A holdout that shares people with the training table, or that the generator saw, leaves every
+membership attack at chance, however much the release leaks.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from leaklab.data.cautions import FALSE_ALL_CLEAR, VOIDING_SHARE, names_people
+from leaklab.data.dataset import Dataset, as_categories
+from leaklab.data.matching.recognition import is_counter
+from leaklab.data.schema import Table, row_numbers
+from leaklab.data.spec import EACH_ROW
+from leaklab.utils.arrays import Array
+from leaklab.utils.phrases import counted, listed
+
+_SHUFFLES = 199
+_MAX_COMPARISONS = 200_000_000
+_MIN_PEOPLE = 20
+_MAX_ROWS_EACH = 100
+_MAX_PERIOD = 60
+
+
+def shared_people(table: Table, real: Dataset, size: int, person: str | None) -> list[str]:
+    """Warnings if people are among both the first `size` rows and the rest."""
+    if size == len(table.values):
+        return []
+    people = table.person_of_row
+    if shared := len(np.intersect1d(people[:size], people[size:])):
+        return [
+            f"{shared:,} people are in both the training and the holdout table. That hides a "
+            "leak: the attacks count their holdout rows as non-members'."
+        ]
+    found = [*_shared_ids(real, size)] if person in (None, EACH_ROW) else []
+    found += _equal_rows(table, size)
+    return found if found or person == EACH_ROW else [*_shared_traits(table, size)]
+
+
+def _shared_ids(real: Dataset, size: int) -> Iterator[str]:
+    """Ids that count up are not compared: each table may have been numbered by itself."""
+    for name in (name for name in real.kinds if names_people(real, name)):
+        members, others = real.frame[name][:size], real.frame[name][size:].dropna()
+        shared = int(others.isin(members.dropna().unique()).sum())
+        unique = members.nunique() == members.count()
+        if shared > VOIDING_SHARE * len(others) and unique and not is_counter(members):
+            yield (
+                f"In {counted(shared, 'holdout row')}, '{name}' has a value from the training "
+                f"table. If those are the same people, {FALSE_ALL_CLEAR}."
+            )
+
+
+def _equal_rows(table: Table, size: int) -> Iterator[str]:
+    """More holdout rows equal a training row than any random split of the people gives."""
+    numbers, people = row_numbers(table.values)[1], table.person_of_row
+    training = np.bincount(people[:size], minlength=table.headcount) > 0
+
+    def matched(is_training: Array) -> int:
+        inside = is_training[people]
+        return int((np.bincount(numbers, inside)[numbers[~inside]] > 0).sum())
+
+    if found := matched(training):
+        rng = np.random.default_rng(0)
+        by_chance = np.array([matched(rng.permutation(training)) for _ in range(_SHUFFLES)])
+        if found > by_chance.max():
+            yield (
+                f"{found:,} holdout rows also appear in the training table, where a random split "
+                f"would give about {by_chance.mean():,.0f}. The tables overlap, which hides a leak "
+                "and flatters utility."
+            )
+
+
+def _shared_traits(table: Table, size: int) -> Iterator[str]:
+    """Rows of visits with no id: some columns, such as birth date and height, recur together."""
+    codes = np.array([pd.factorize(v, use_na_sentinel=False)[0] for v in table.values.T], "i4")
+    dates = [column.kind == "date" for column in table.schema.columns]
+    for traits in _agreeing_columns(codes, size):
+        twins = _twins(codes[traits], size)
+        shuffled = np.random.default_rng(0).permuted(codes[traits], axis=1)
+        shared, by_chance = (np.count_nonzero(own) for own in (twins, _twins(shuffled, size)))
+        enough = shared >= max(VOIDING_SHARE * len(twins), 3 * by_chance, _MIN_PEOPLE)
+        if enough and _describe_people(codes[traits], size, twins, [dates[j] for j in traits]):
+            yield (
+                f"The same people seem to be in both real tables: {shared:,} holdout rows agree "
+                f"with a training row in all of {listed(table.schema.names[j] for j in traits)}, "
+                f"where chance gives about {by_chance:,}. That hides a leak. Split the tables by "
+                f"person, or, if no two rows are one person, say so with --person {EACH_ROW}."
+            )
+            return
+
+
+def _agreeing_columns(codes: Array, size: int) -> list[list[int]]:
+    """Sets of columns in which the closest pairs of a holdout row and a training row agree."""
+    count = np.clip(_MAX_COMPARISONS // (size * len(codes)), 20, 300)
+    sample = size + np.random.default_rng(0).permutation(codes.shape[1] - size)[:count]
+    scores = np.zeros((len(sample), size), np.float32)
+    for column in codes:
+        rarity = np.log(len(column) / np.bincount(column)[column[sample]], dtype=np.float32)
+        np.add(scores, rarity[:, None], out=scores, where=column[sample, None] == column[:size])
+    closest = np.argsort(-scores.max(axis=1), kind="stable")
+    agree = codes[:, sample[closest]] == codes[:, scores[closest].argmax(axis=1)]
+    sets = (tuple(np.flatnonzero(agree[:, :top].mean(axis=1) >= 0.8)) for top in (15, 60, 200))
+    return [list(columns) for columns in dict.fromkeys(sets) if len(columns) > 1]
+
+
+def _describe_people(codes: Array, size: int, twins: Array, dates: list[bool]) -> bool:
+    """Whether rows that agree in these columns are one person, and not strangers of one kind."""
+    finest, *others = sorted(range(len(codes)), key=lambda j: _coincidence(codes[j]))
+    for j in (j for j in others if _coincidence(codes[j]) < 0.6):
+        # One person's rows that agree in the other traits agree in this one too.
+        without, chance = _twins(np.delete(codes, j, axis=0), size), _coincidence(codes[j])
+        if np.mean(twins[without > 0] / without[without > 0]) < chance + 0.6 * (1 - chance):
+            return False
+    rows = codes[:, size:][:, twins > 0]
+    people, keys, rest = (len(row_numbers(v.T)[0]) for v in (rows, rows[[finest]], rows[others]))
+    # A postcode fixes its town and region, but unlike a person's traits those tell few apart.
+    lookup = keys > 0.9 * people > 2 * rest and not dates[finest]
+    return people >= _MIN_PEOPLE and np.median(twins[twins > 0]) <= _MAX_ROWS_EACH and not lookup
+
+
+def _twins(codes: Array, size: int) -> Array:
+    """For each holdout row, the number of training rows that equal it in these columns."""
+    numbers = row_numbers(codes.T)[1]
+    return np.bincount(numbers[:size], minlength=numbers.max() + 1)[numbers[size:]]
+
+
+def _coincidence(codes: Array) -> float:
+    """The chance that two rows agree."""
+    shares = np.bincount(codes) / len(codes)
+    return float(shares @ shares)
+
+
+def holdout_seen(table: Table, size: int, synthetic: Array, columns: Sequence[int]) -> list[str]:
+    """A warning if the release holds numbers that only a person in the holdout has."""
+    seen = []
+    for j in (j for j in columns if not table.schema.columns[j].categorical):
+        real, made = (v[~np.isnan(v)] for v in (table.values[:, j], synthetic[:, j]))
+        values, counts = np.unique(real, return_counts=True)
+        own = np.intersect1d(values[counts == 1], table.values[size:, j])
+        found = int(np.isin(own, made).sum())
+        if found < _MIN_PEOPLE:
+            continue
+        # Chance is the larger of how often real values recur, and how often the next one is hit.
+        recurs = 2 * (counts == 2).sum() / (counts == 1).sum() * len(made) / len(real)
+        step = np.diff(values).min()
+        beside = np.isin(np.round(own / step) + 1, np.round(made / step)).sum()
+        if found > 4 * max(recurs * len(own), beside):
+            seen.append(table.schema.names[j])
+    warning = (
+        f"In {listed(seen)}, the release holds values that only people in the holdout have, far "
+        "more often than chance gives. So the generator saw the holdout, which hides a leak."
+    )
+    return [warning] if seen else []
+
+
+def columns_in_order(
+    table: Table,
+    rows: Array,
+    columns: Sequence[int],
+    train: Dataset,
+    synthetic: Dataset,
+    names: Mapping[str, str],
+) -> list[str]:
+    """The columns in which the release's `rows` repeat the members' line by line, or id by id.
+
+    Whoever knows a member's line or id reads their value there, though no whole row is a copy.
+    """
+    pairings = [*_paired_rows(train, synthetic, names)]
+    return [
+        table.schema.names[j]
+        for j in columns
+        if any(_agree_in_order(table.values[own, j], rows[theirs, j]) for own, theirs in pairings)
+    ]
+
+
+def _paired_rows(
+    train: Dataset, synthetic: Dataset, names: Mapping[str, str]
+) -> Iterator[tuple[Array, Array]]:
+    """Training rows and released rows that are on the same line, or have the same id."""
+    lines = np.arange(min(len(train.frame), len(synthetic.frame)))
+    yield lines, lines
+    for name, own in names.items():
+        if train.kinds[name] == "identifier" and train.frame[name].is_unique:
+            ids = pd.Index(train.frame[name].astype(object))
+            places = ids.get_indexer(as_categories(synthetic.frame[own]).astype(object))
+            theirs = np.flatnonzero(places >= 0)
+            theirs = theirs[np.argsort(places[theirs], kind="stable")]
+            yield places[theirs], theirs
+
+
+def _agree_in_order(real: Array, synthetic: Array) -> bool:
+    """Sorted or cyclic columns agree line by line anyway, but then do so a few lines apart too."""
+    count, steps = len(real), np.sign(np.diff(real[~np.isnan(real)]))
+    if count < _MAX_PERIOD or abs(steps.sum()) >= 0.8 * np.abs(steps).sum():
+        return False
+    real, synthetic = (np.nan_to_num(values, nan=np.inf) for values in (real, synthetic))
+    agreement = (real == synthetic).mean()
+    for lag in range(1, min(_MAX_PERIOD, count // 4)):
+        apart = (real[lag:] == synthetic[:-lag]).mean()
+        noise = np.sqrt(2 * max(apart * (1 - apart), 1 / count) / count)
+        if agreement - apart < max(0.1 * (1 - apart), 5 * noise):
+            return False
+    return True

@@ -1,0 +1,212 @@
+"""Recognising an identifier however it is written, and how likely a match is by chance.
+
+A value is split into words, which ignores letter case, accents, punctuation and titles. Real
+values give *forms* (tuples of words), released cells give *keys* (strings), and a value is found
+when one of its forms spells one of the keys.
+"""
+
+import base64
+import hashlib
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from decimal import Decimal
+from functools import partial
+from math import prod
+
+import numpy as np
+import pandas as pd
+
+from leaklab.data.dataset import as_categories
+
+Words = tuple[str, ...]
+Recogniser = Callable[[Words], Iterable[Words]]
+
+_TITLES = {"mr", "mrs", "ms", "miss", "mx", "dr", "prof", "sir", "rev", "jr", "sr", "phd", "md"}
+_WORD = re.compile(r"[^\W_]+|@")
+_FLOAT = re.compile(r"\d+\.0+|\d([.,]\d+)?e\+?\d\d?")
+_NUMBERED = re.compile(r"(|#|(?=.*[^\W\d_]).{1,12}?)(\d{1,9})(?:\.0+)?")
+_DIGESTS = {32: "md5", 40: "sha1", 56: "sha224", 64: "sha256", 96: "sha384", 128: "sha512"}
+PASSAGE = 8
+"""Words in a row that count as a passage of free text. No identifier is sought in more."""
+_LAST_DIGITS = 9
+"""What is left of a phone number without its country code."""
+_FIRST_DIGITS = 14
+"""What is left of a long number after a float or a spreadsheet has rounded it."""
+_CUTS = (4, 6, 8)
+
+
+def words_of(text: str) -> Words:
+    """For example ("jose", "diaz") for "Dr. José Díaz", and ("4800",) for "4.8e3"."""
+    text = text.strip().casefold()
+    if _FLOAT.fullmatch(text):
+        text = f"{Decimal(text.replace(',', '.')):.0f}"
+    elif not text.isascii():
+        letters = unicodedata.normalize("NFKD", text)
+        text = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    return tuple(word for word in _WORD.findall(text) if word not in _TITLES)
+
+
+def spellings(words: Words) -> set[str]:
+    """The keys of some words: in their order, and in any order if they could be a name."""
+    ordered = "".join(words).lstrip("0")
+    if len(words) > 1 and sum(map(str.isalpha, words)) > 1:
+        return {ordered, "".join(sorted(words))}
+    return {ordered}
+
+
+def released_keys(words: Words, vocabulary: Collection[str]) -> Iterator[str]:
+    """The keys of a cell and of each run of words in it. `vocabulary` has the real words."""
+    yield from spellings(words)
+    for start in range(len(words)):
+        for end in range(start + 1, min(start + PASSAGE, len(words)) + 1):
+            if words[end - 1].isalpha() and words[end - 1] not in vocabulary:
+                break
+            for key in spellings(words[start:end]):
+                yield key
+                if len(key) > _LAST_DIGITS and key.isdigit():
+                    yield from (key[-_LAST_DIGITS:], key[:_FIRST_DIGITS])
+        if start + 2 < len(words) and words[start].isalpha() and words[start + 2].isalpha():
+            yield from spellings((words[start], words[start + 2]))  # Without a middle name.
+
+
+def released_ends(words: Words) -> Iterator[str]:
+    """The keys that a masked or shortened value still shares with the real one."""
+    return (form[0] for recognise in _ENDS for form in recognise(words))
+
+
+def _whole(words: Words) -> Iterator[Words]:
+    yield words
+
+
+def _first_and_last_name(words: Words) -> Iterator[Words]:
+    if len(words) in (3, 4) and all(map(str.isalpha, words)):
+        yield words[0], words[-1]
+
+
+def _mailbox(words: Words) -> Iterator[Words]:
+    name = words[: words.index("@")] if "@" in words else ()
+    if sum(map(str.isalpha, "".join(name))) >= 8:
+        yield name
+
+
+def _digits(words: Words, part: slice, fewest: int) -> Iterator[Words]:
+    text = "".join(words)
+    digits = "".join(filter(str.isdigit, text)).lstrip("0")
+    if len(digits) >= max(fewest, len(text) - 4):
+        yield (digits[part],)
+
+
+def _passages(words: Words) -> Iterator[Words]:
+    starts = range(0, len(words) - PASSAGE + 1, PASSAGE // 2) if len(words) > PASSAGE else ()
+    return (words[start : start + PASSAGE] for start in starts)
+
+
+def _long_words(words: Words) -> Iterator[Words]:
+    return ((word,) for word in words if len(word) >= 4 and len(words) > 1)
+
+
+def _end(words: Words, length: int, last: bool) -> Iterator[Words]:
+    if len(text := "".join(words)) >= length:
+        yield (f"…{text[-length:]}" if last else f"{text[:length]}…",)
+
+
+_ENDS = [partial(_end, length=length, last=last) for length in _CUTS for last in (False, True)]
+WHOLE: Sequence[Recogniser] = (
+    _whole,
+    _first_and_last_name,
+    _mailbox,
+    partial(_digits, part=slice(-_LAST_DIGITS, None), fewest=6),
+    partial(_digits, part=slice(_FIRST_DIGITS), fewest=_FIRST_DIGITS + 2),
+    _passages,
+)
+"""Forms that identify a person on their own. The first is the value as it stands."""
+PARTS: Sequence[Recogniser] = (_long_words, *_ENDS)
+"""Forms such as a surname or a card's last digits, which many strangers share by chance."""
+
+
+def decoded(released: Sequence[str], real: Sequence[str]) -> list[str]:
+    """The `real` values that are among the `released` ones as unsalted hashes or in Base64."""
+    sample, encoders = released[:100], []
+    for size in {len(text) for text in sample if re.fullmatch("[0-9a-fA-F]+", text)}:
+        if size in _DIGESTS:
+            encoders.append(partial(_digest, _DIGESTS[size]))
+    if sample and all(re.fullmatch(r"([\w+/]{4})+([\w+/]{2}==|[\w+/]{3}=)?", t) for t in sample):
+        encoders.append(lambda raw: base64.b64encode(raw).decode().lower())
+    cells = {text.lower() for text in released} if encoders else ()
+    return [
+        text
+        for encode in encoders
+        for text in real
+        if any(encode(own.encode()) in cells for own in {text, text.lower()})
+    ]
+
+
+def _digest(algorithm: str, raw: bytes) -> str:
+    return hashlib.new(algorithm, raw, usedforsecurity=False).hexdigest()
+
+
+def is_counter(values: pd.Series) -> bool:
+    """Whether the distinct values count up with few gaps, as 1, 2, ... or P01001, P01002, ..."""
+    texts = as_categories(values).dropna().unique()
+    prefixes, numbers = set(), []
+    for text in texts:
+        if not (match := _NUMBERED.fullmatch(text)):
+            return False
+        prefixes.add(match[1])
+        numbers.append(int(match[2]))
+    if len(prefixes) != 1 or len(numbers) < 20:
+        return False
+    first = min(numbers)
+    return first % 1000 <= 2 and first < 2e6 and max(numbers) - first < 1.1 * len(numbers)
+
+
+class Chance:
+    """The probability that one made-up value equals a real form.
+
+    It is the larger of two estimates. One draws each word on its own, from the other people's
+    words or letter by letter. The other is how often real people share a form (Good-Turing).
+    """
+
+    def __init__(self, forms: Counter[Words], prose: bool) -> None:
+        self._forms, self._people = forms, forms.total()
+        self._words: Counter[str] = Counter()
+        for form, holders in forms.items():
+            for word in form:
+                self._words[word] += holders
+        self._by_length = defaultdict(list)
+        for word in self._words:
+            self._by_length[len(word)].append(word)
+        self._spelt: dict[int, float] = {}
+        # Real words and phrases recur far more often than their letters suggest.
+        self._rare_word = self._recurrence(self._words, imagined=1)
+        self._rare_form = self._recurrence(forms, imagined=int(prose))
+        self._few_repeats = not prose and len(forms) >= 0.98 * self._people
+
+    def of(self, form: Words) -> float:
+        holders = self._forms[form]
+        drawn = prod(
+            max(
+                (self._words[word] - holders) / self._people,
+                self._letter_by_letter(len(word)),
+                self._rare_word * word.isalpha(),
+            )
+            for word in form
+        )
+        if drawn < 1e-11 and self._few_repeats:  # Those repeats are people listed twice.
+            return drawn
+        return min(1, max(drawn, self._rare_form, (holders - 1) / self._people))
+
+    def _recurrence(self, counts: Counter[str] | Counter[Words], imagined: int) -> float:
+        times = Counter(counts.values())
+        return 2 * (times[2] + imagined) / (max(times[1], 1) * self._people)
+
+    def _letter_by_letter(self, length: int) -> float:
+        if length not in self._spelt:
+            words = self._by_length[length]
+            letters = np.array(words[:5_000]).view(np.uint32).reshape(-1, length)
+            shares = (np.unique(place, return_counts=True)[1] / len(place) for place in letters.T)
+            same = prod(float(share @ share) for share in shares)
+            self._spelt[length] = same * min(1, len(words) / len(self._forms))
+        return self._spelt[length]

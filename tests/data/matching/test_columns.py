@@ -1,0 +1,142 @@
+"""An audit's tables as other tools write them. Each release holds every member, in disguise."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from leaklab import InputError
+from tests.data.matching.staff import COPY, FRESH, HOLDOUT, TRAIN, copied, ledger, read
+
+EPOCH = pd.Timestamp("1970-01-01")
+DAYS = (COPY["joined"] - EPOCH).dt.days
+
+
+def changed(**columns):
+    return COPY.assign(**columns)
+
+
+RESPELLED = {
+    "R's days": (changed(joined=DAYS), "days since 1970"),
+    "a spreadsheet's days": (changed(joined=DAYS + 25_569), "a spreadsheet's days"),
+    "Stata's days": (changed(joined=DAYS + 3_653), "days since 1960"),
+    "seconds": (changed(joined=DAYS * 86_400), "seconds since 1970"),
+    "nanoseconds": (changed(joined=DAYS * 86_400 * 10**9), "nanoseconds since 1970"),
+    "compact dates": (changed(joined=COPY["joined"].dt.strftime("%Y%m%d")), "20240131"),
+    "American dates": (changed(joined=COPY["joined"].dt.strftime("%m/%d/%Y")), ""),
+    "midnights": (changed(joined=COPY["joined"].dt.strftime("%Y-%m-%dT00:00:00Z")), ""),
+    "32 bits": (changed(pay=COPY["pay"].astype("float32").astype(float)), "32 bits"),
+    "rounded": (changed(pay=COPY["pay"].round(-2)), "rounded to the nearest 100"),
+    "age bands": (changed(age=COPY["age"] // 5 * 5), "rounded to the nearest 5 below"),
+    "cut decimals": (changed(pay=np.floor(COPY["pay"])), "rounded to the nearest 1 below"),
+    "thousands": (changed(pay=COPY["pay"] / 1000), "real scale"),
+    "standardised": (changed(age=(COPY["age"] - 43) / 15), "real scale"),
+    "true for 1": (changed(union=COPY["union"] == 1), "read as 1 and 0"),
+    "true for yes": (changed(hired=COPY["hired"] == "yes"), "Yes and no"),
+    "1 for yes": (changed(hired=(COPY["hired"] == "yes") * 1), "Yes and no"),
+    "capitals": (changed(town=" " + COPY["town"].str.upper()), "Spellings matched"),
+    "codes": (changed(town=pd.factorize(COPY["town"])[0]), "Codes read as the values"),
+    "-999": (changed(bonus=COPY["bonus"].fillna(-999)), "-999 read as missing"),
+    "R's names": (COPY.rename(columns=lambda name: name.replace("-", ".")), "'hours.per.week' as"),
+    "names in capitals": (COPY.rename(columns=str.upper), "'AGE' as 'age'"),
+    "another order": (COPY[COPY.columns[::-1]], ""),
+    "an extra column": (changed(weight=1.5), ""),
+}
+PLAIN = read(COPY)
+
+
+@pytest.mark.parametrize("kind", RESPELLED)
+def test_a_column_in_another_spelling_is_matched_with_a_note(kind):
+    synthetic, note = RESPELLED[kind]
+    tables = read(synthetic)
+    assert copied(tables) == (1, 0) and not tables.unusable and not tables.table.voiding
+    assert note in " ".join(tables.table.notes)
+
+
+@settings(max_examples=15, derandomize=True, deadline=None)
+@given(st.data())
+def test_any_mix_of_spellings_and_orders_gives_the_same_coded_rows(data):
+    synthetic = COPY.copy()
+    kinds = ["R's days", "American dates", "32 bits", "true for 1", "1 for yes", "capitals", "-999"]
+    for kind in data.draw(st.lists(st.sampled_from(kinds), unique=True)):
+        respelled = RESPELLED[kind][0]
+        synthetic = synthetic.assign(
+            **{n: v for n, v in respelled.items() if not v.equals(COPY[n])}
+        )
+    synthetic = synthetic[data.draw(st.permutations(list(synthetic)))]
+    synthetic = synthetic.rename(columns=data.draw(st.sampled_from([str, str.upper, str.title])))
+    tables = read(synthetic)
+    np.testing.assert_array_equal(tables.synthetic, PLAIN.synthetic)
+    assert {entry.status for entry in tables.ledger} == {"compared"}
+
+
+@pytest.mark.parametrize(
+    ("synthetic", "column", "status", "note"),
+    [
+        (changed(pay=np.nan), "pay", "cleared", "is empty"),
+        (changed(pay="redacted"), "pay", "cleared", "is the same in every row"),
+        (changed(pay=22_000), "pay", "cleared", "is the same in every row"),
+        (COPY.drop(columns="pay"), "pay", "absent", "is not in the release"),
+        (COPY.drop(columns="hired"), "hired", "absent", "is not in the release"),
+        (changed(pay=FRESH["town"]), "pay", "unexamined", "holds text"),
+        (changed(pay=FRESH["pay"] * 1e36), "pay", "unexamined", "hardly overlaps"),
+        (changed(town=FRESH["town"] + "shire"), "town", "unexamined", "that no real row has"),
+    ],
+)
+def test_a_broken_column_is_named_and_hides_no_copy(synthetic, column, status, note):
+    tables = read(synthetic)
+    assert copied(tables) == (1, 0) and list(tables.unusable) == [column]
+    assert ledger(tables)[column].status == status and note in ledger(tables)[column].note
+
+
+def test_the_ledger_accounts_for_every_released_column():
+    real = [frame.assign(planet="earth", moon="ours") for frame in (TRAIN, HOLDOUT)]
+    extra = {
+        "row": range(300),
+        "tool": "v2",
+        "risk": FRESH["age"] * 0.37,
+        "years": FRESH["age"] - 18,
+    }
+    released = FRESH.assign(planet="earth", moon=FRESH["town"], **extra)
+    tables = read(released, *real, drop="pay")
+    statuses = {entry.column: entry.status for entry in tables.ledger}
+    assert statuses == dict.fromkeys(FRESH, "compared") | {
+        **dict.fromkeys(["planet", "row", "tool"], "cleared"),
+        **dict.fromkeys(["pay", "moon", "risk", "years"], "unexamined"),
+    }
+
+
+def test_fresh_rows_are_left_as_they_are():
+    tables = read(FRESH)
+    assert copied(tables) == (0, 0) and not tables.unusable and not tables.table.voiding
+    pay = tables.synthetic[:, tables.table.schema.names.index("pay")]
+    assert list(pay) == list(FRESH["pay"])
+
+
+def test_an_index_saved_after_a_split_is_left_out():
+    places = np.random.default_rng(0).permutation(600)
+    train, holdout = TRAIN.set_axis(places[:300]), HOLDOUT.set_axis(places[300:])
+    tables = read(COPY, train, holdout, index=True)
+    assert copied(tables) == (1, 0) and len(tables.table.schema.names) == TRAIN.shape[1]
+    assert "Left out as the index" in " ".join(tables.table.notes)
+
+
+def test_one_absurd_value_is_remarked_on_and_cannot_stretch_the_scale():
+    tables = read(changed(age=[-5, 1e40, *COPY["age"][2:]]))
+    assert copied(tables) == (298 / 300, 0)
+    assert "below it in 1 row, and above it in 1 row." in " ".join(tables.table.notes)
+    assert tables.synthetic[:, tables.table.schema.names.index("age")].max() == 69 + 10 * (69 - 18)
+
+
+def test_real_numbers_beyond_32_bits_are_refused_by_name():
+    huge = [frame.assign(pay=frame["pay"] * 1e36) for frame in (COPY, TRAIN, HOLDOUT)]
+    with pytest.raises(InputError, match="'pay' has numbers beyond 1e"):
+        read(*huge)
+
+
+def test_a_holdout_must_have_every_column_and_a_release_at_least_one():
+    with pytest.raises(InputError, match="In the holdout table: There is no column 'pay'"):
+        read(COPY, holdout=HOLDOUT.drop(columns="pay"))
+    with pytest.raises(InputError, match="No column of the synthetic table can be compared"):
+        read(pd.DataFrame({"x": np.linspace(-9, -8, 50), "y": "z"}))

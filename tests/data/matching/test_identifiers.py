@@ -1,0 +1,145 @@
+"""Real identifiers are found as a person would recognise them, and coincidences are not."""
+
+import base64
+import hashlib
+import string
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from leaklab.data.matching.recognition import is_counter, released_keys, spellings, words_of
+from tests.data.matching.staff import ledger, read, staff
+
+TRAIN, HOLDOUT, FRESH = (staff(seed)[["age", "town", "pay"]] for seed in range(3))
+RNG = np.random.default_rng(0)
+
+
+def words(count, length=7):
+    return pd.Series(map("".join, RNG.choice(list(string.ascii_lowercase), (count, length))))
+
+
+def drawn(pool, count=900):
+    """As names and words are: a few are common, and most are rare."""
+    shares = 1 / np.arange(3, len(pool) + 3)
+    return pd.Series(RNG.choice(pool, count, p=shares / shares.sum()))
+
+
+FIRST, LAST, VOCABULARY = words(900, 5), words(900), words(2000, 5)
+REAL = {
+    "name": FIRST.str.title() + " " + LAST.str.title(),
+    "common name": drawn(FIRST[:150]) + " " + drawn(LAST),
+    "email": FIRST + "." + LAST + "@example.org",
+    "card": pd.Series(RNG.integers(4 * 10**15, 5 * 10**15, 900)),
+    "account": pd.Series(RNG.integers(10**18, 9 * 10**18, 900)),
+    "phone": pd.Series([f"0{a} {b}" for a, b in RNG.integers([7000, 1e5], [8000, 1e6], (900, 2))]),
+    "code": pd.Series(RNG.choice(np.arange(10_000, 99_999), 900, replace=False)),
+    "note": pd.Series([" ".join(drawn(VOCABULARY, 14)) for _ in range(900)]),
+}
+
+
+def found(kind, released, column="id", holdout=True):
+    values = REAL[kind].to_numpy()
+    train, others = TRAIN.assign(id=values[:300]), HOLDOUT.assign(id=values[300:600])
+    synthetic = FRESH.assign(**{column: np.asarray(released)})
+    return read(synthetic, train, others if holdout else None, roles={}).identifiers
+
+
+DISGUISES = {
+    "a title": ("name", lambda v: "Dr " + v),
+    "surname first": ("name", lambda v: v.str.split().str[::-1].str.join(", ").str.upper()),
+    "a middle name": ("name", lambda v: v.str.replace(" ", " Q. ")),
+    "accents": ("name", lambda v: v.str.replace("e", "é")),
+    "a common name": ("common name", lambda v: v + ", PhD"),
+    "a sentence": ("email", lambda v: "Write to " + v + " about the next shift"),
+    "another domain": ("email", lambda v: v.str.replace("example.org", "made-up.test")),
+    "a hash": ("email", lambda v: [hashlib.sha256(t.encode()).hexdigest() for t in v]),
+    "Base64": ("email", lambda v: [base64.b64encode(t.encode()).decode() for t in v]),
+    "floats": ("card", lambda v: v.astype(float)),
+    "an exponent": ("card", lambda v: v.map("{:.15E}".format)),
+    "groups": ("card", lambda v: v.astype(str).str.replace(r"(\d{4})\B", r"\1-", regex=True)),
+    "digits lost in a float": ("account", lambda v: v.astype(float)),
+    "a country code": ("phone", lambda v: "+44 " + v.str[1:]),
+    "a number": ("phone", lambda v: v.str.replace(" ", "").astype(int)),
+    "a short code": ("code", lambda v: v),
+    "edited text": ("note", lambda v: "Seen today. " + v.str.split().str[:-1].str.join(" ")),
+}
+
+
+@pytest.mark.parametrize("disguise", DISGUISES)
+def test_real_identifiers_are_found_in_disguise_whoever_they_belong_to(disguise):
+    kind, disguised = DISGUISES[disguise]
+    (one,) = found(kind, disguised(REAL[kind][150:450]))
+    assert one.certain and not one.partial
+    assert min(one.members_copied, one.non_members_copied) >= (
+        100 if kind == "common name" else 150
+    )
+
+
+@pytest.mark.parametrize("kind", REAL)
+@pytest.mark.parametrize("holdout", [True, False])
+def test_other_peoples_identifiers_are_not_found(kind, holdout):
+    assert not found(kind, REAL[kind][600:], holdout=holdout)
+
+
+@pytest.mark.parametrize("kind", ["name", "email", "card", "note"])
+def test_one_real_identifier_counts_where_chance_cannot_explain_it(kind):
+    (one,) = found(kind, REAL[kind][[400, *range(601, 900)]])
+    assert (one.members_copied, one.non_members_copied, one.certain) == (0, 1, True)
+
+
+def test_identifiers_are_found_in_any_released_column():
+    assert found("email", REAL["email"][:300], "remark")[0].found_in == "remark"
+    (one,) = found("email", [*REAL["email"][:3], *FRESH["town"][3:]], "town")
+    assert (one.found_in, one.members_copied) == ("town", 3)
+    (one,) = found("card", [*REAL["card"][:3], *FRESH["age"][3:]], "age")
+    assert (one.found_in, one.members_copied) == ("age", 3)
+
+
+@pytest.mark.parametrize(
+    ("kind", "released"),
+    [("card", "**** " + REAL["card"][:300].astype(str).str[-4:]), ("name", LAST[:300])],
+)
+def test_parts_of_the_members_identifiers_are_found(kind, released):
+    (one,) = found(kind, released)
+    assert one.partial and one.certain and one.members_copied == 300
+
+
+def test_made_up_text_that_quotes_the_members_values_is_not_cleared():
+    quoted = REAL["note"][600:].to_numpy() + " earning " + TRAIN["pay"].astype(str)
+    assert [(one.column, one.found_in) for one in found("note", quoted)] == [("pay", "id")]
+
+
+@pytest.mark.parametrize("form", ["{}", "P{:05}", "PAT-24-{:04}", "10{:04}"])
+def test_rows_numbered_from_one_are_cleared(form):
+    ids = [form.format(k) for k in range(1, 601)]
+    real = TRAIN.assign(id=ids[:300]), HOLDOUT.assign(id=ids[300:])
+    tables = read(FRESH.assign(id=ids[:300]), *real, roles={})
+    assert not tables.identifiers and not tables.table.voiding
+    assert ledger(tables)["id"].status == "cleared"
+
+
+@pytest.mark.parametrize("form", ["u{}@example.org", "555-{:04}", "4000000000{:06}", "483{}"])
+def test_consecutive_addresses_and_phone_numbers_are_no_row_numbers(form):
+    assert not is_counter(pd.Series([form.format(k) for k in range(1, 301)], dtype="category"))
+
+
+WORD = st.text(string.ascii_lowercase, min_size=5, max_size=9)
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(st.lists(WORD, min_size=2, max_size=4), st.lists(WORD, max_size=3), st.data())
+def test_a_name_is_recognised_in_any_order_case_and_setting(name, around, data):
+    written = data.draw(st.sampled_from([" ", ", ", "_"])).join(data.draw(st.permutations(name)))
+    cell = " ".join([*around, "Prof.", data.draw(st.sampled_from([str.upper, str.title]))(written)])
+    assert spellings(words_of(" ".join(name))) & set(released_keys(words_of(cell), set(name)))
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(
+    st.integers(10**6, 10**15), st.sampled_from(["{}.0", "{:.14e}", "{:,}", "no. {:020}", "{:_}"])
+)
+def test_a_number_is_recognised_however_it_is_written(number, form):
+    assert str(number) in set(released_keys(words_of(form.format(number)), set()))
