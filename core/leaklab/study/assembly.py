@@ -78,7 +78,7 @@ def _label_facts(table: Table) -> dict[str, Any]:
     """`positive` is None unless there are two classes."""
     if not table.schema.labelled:
         return {"label": None, "label_kind": None, "classes": 0, "positive": None}
-    label = table.schema.columns[-1]
+    label = table.schema.label
     return {
         "label": label.name,
         "label_kind": "classes" if label.categorical else "number",
@@ -92,11 +92,11 @@ def _attribute_facts(table: Table) -> dict[str, Any]:
     facts: dict[str, Any] = dict.fromkeys(("sensitive", "protected", "protected_share"))
     if table.schema.sensitive is None:
         return facts | {"groups": 0}
-    column = table.schema.columns[table.schema.sensitive]
+    column = table.schema.attribute
     if len(column.categories) == 2:
         facts |= {
             "protected": column.categories[1],
-            "protected_share": table.sensitive.mean().item(),
+            "protected_share": table.sensitive[table.sensitive >= 0].mean().item(),
         }
     return facts | {"sensitive": column.name, "groups": len(column.categories)}
 

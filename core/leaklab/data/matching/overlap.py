@@ -79,7 +79,7 @@ def _shared_traits(table: Table, size: int) -> Iterator[str]:
     for traits in _agreeing_columns(codes, size):
         twins = _twins(codes[traits], size)
         shuffled = np.random.default_rng(0).permuted(codes[traits], axis=1)
-        shared, by_chance = (np.count_nonzero(own) for own in (twins, _twins(shuffled, size)))
+        shared, by_chance = (int((own > 0).sum()) for own in (twins, _twins(shuffled, size)))
         enough = shared >= max(VOIDING_SHARE * len(twins), 3 * by_chance, _MIN_PEOPLE)
         if enough and _describe_people(codes[traits], size, twins, [dates[j] for j in traits]):
             yield (
@@ -102,7 +102,7 @@ def _agreeing_columns(codes: Array, size: int) -> list[list[int]]:
     closest = np.argsort(-scores.max(axis=1), kind="stable")
     agree = codes[:, sample[closest]] == codes[:, scores[closest].argmax(axis=1)]
     sets = (tuple(np.flatnonzero(agree[:, :top].mean(axis=1) >= 0.8)) for top in (15, 60, 200))
-    return [list(columns) for columns in dict.fromkeys(sets) if len(columns) > 1]
+    return [[*map(int, columns)] for columns in dict.fromkeys(sets) if len(columns) > 1]
 
 
 def _describe_people(codes: Array, size: int, twins: Array, dates: list[bool]) -> bool:
