@@ -8,7 +8,7 @@ from leaklab.data.shipped import shipped_table
 from leaklab.data.sources import load_dataset, load_table, pin
 from leaklab.data.spec import DataSpec
 from leaklab.storage.study_file import preset
-from tests.data.test_reading import zipped
+from tests.data.samples import zipped
 from tests.tables import SHARED, needs_shared
 
 PATH = "/2018/1-Year/csv_pal.zip"

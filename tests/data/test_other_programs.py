@@ -8,7 +8,8 @@ import pytest
 from leaklab import InputError
 from leaklab.data.sources import read_dataset
 from leaklab.data.spec import DataSpec
-from tests.data.test_reading import assert_same, random_table, read, zipped
+from tests.data.samples import read, zipped
+from tests.data.test_reading import assert_same, random_table
 
 SURVEY = pd.DataFrame({"sex": [1, 2, 2, 1] * 10, "age": [*range(20, 96, 2), 999, 999]})
 LABELS = {"sex": {1: "Male", 2: "Female"}}

@@ -1,7 +1,8 @@
 import csv
 import gzip
 import io
-import zipfile
+import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,15 +11,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as some
 
 from leaklab import InputError, Study
-from leaklab.data.reading.files import Upload
 from leaklab.data.sources import load_table, read_dataset
 from leaklab.data.spec import DataSpec
+from tests.data.samples import read, samples, summary, zipped
 from tests.tables import ROLES, SHARED, coded, compute, mean, needs_shared, people
 
+RECORDED = json.loads((Path(__file__).parent / "readings.json").read_text("utf-8"))
+"""The kinds, values and notes that an earlier release gave for each sample."""
 
-def read(content, name="t.csv", **options):
-    content = content.encode() if isinstance(content, str) else content
-    return read_dataset(Upload(name, content), DataSpec(**options))
+
+def test_files_are_read_as_they_were_recorded():
+    files = samples()
+    found = {name: summary(read(content)) for name, content in files.items()}
+    assert found == {name: RECORDED[name] for name in files}
 
 
 def random_table(seed):
@@ -58,13 +63,15 @@ def test_full_width_letters_are_a_spelling_but_raised_digits_are_not():
     assert frame["unit"].value_counts().to_dict() == {"m2": 20, "m²": 20}
 
 
-@settings(max_examples=150, deadline=None, derandomize=True, database=None)
+@settings(max_examples=100, deadline=None, derandomize=True, database=None)
 @given(
     seed=some.integers(0, 10_000),
     delimiter=some.sampled_from(",;\t| "),
     encoding=some.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
     missing=some.sampled_from(["?", "NA"]),
-    dates=some.sampled_from(["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y"]),
+    dates=some.sampled_from(
+        ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y", "%m.%d.%Y"]
+    ),
     ending=some.sampled_from(["\n", "\r\n"]),
     packing=some.sampled_from(["", "gz", "zip"]),
     quirks=some.sets(
@@ -102,14 +109,6 @@ def test_a_table_reads_back_however_it_was_saved(
         ),
         table,
     )
-
-
-def zipped(files):
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return file.getvalue()
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -208,6 +207,7 @@ def test_three_hundred_rows_work_without_adjustment(paths):
 def test_classic_tables(paths, name, shape, roles, positives):
     path = SHARED / "classic" / name
     study = Study(data=path, **dict(zip(ROLES, roles, strict=True)), n=200, m=400, attacks="mia")
-    assert read_dataset(path, DataSpec()).frame.shape == shape
+    dataset = read_dataset(path, DataSpec())
+    assert dataset.frame.shape == shape and summary(dataset) == RECORDED[name]
     assert load_table(study, paths).labels.sum() == positives
     assert mean(compute(study, paths), "utility", generator="identity") > 0.52

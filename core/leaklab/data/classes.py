@@ -3,12 +3,13 @@
 import operator
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
+from leaklab.data.column_format import ColumnFormat
 from leaklab.data.dataset import MISSING, Dataset, as_categories, as_text
 from leaklab.data.spec import ALL, DataSpec
 from leaklab.utils.arrays import Array
@@ -25,6 +26,11 @@ _COMPARE = {
 }
 _OPPOSITE = {">=": "<", "<=": ">", ">": "<=", "<": ">="}
 YES = {"1", "yes", "y", "true", "t", "positive", "ja", "oui"}
+MAX_CLASSES = 100
+MIN_ROWS = 5
+"""Each of the five folds needs someone from every class."""
+MERGED = "(rare classes)"
+_MAX_NUMBERED_CLASSES = 10
 
 
 @dataclass(frozen=True)
@@ -48,12 +54,12 @@ class Binarization:
         return np.where(values.isna(), 1.0 if MISSING in self.categories else np.nan, chosen)
 
 
-def divide(
+def binarize(
     dataset: Dataset, column: str, typed: Sequence[str], possible: Sequence[str] | None = None
 ) -> Binarization:
-    """The division that the user's values describe.
+    """The two classes that the user's values or thresholds describe.
 
-    The other side is named from the `possible` values, if given, and else from the rows.
+    The other class is named from the `possible` values, if given, and else from the rows.
     """
     values = dataset.frame[column]
     missing = {MISSING} & set(typed)
@@ -63,17 +69,24 @@ def divide(
         chosen = _categories(dataset, column, typed)
         inside = [name for name in values.cat.categories if name in chosen] + list(missing)
         outside = [name for name in present if name not in chosen]
-        return Binarization(column, _names(inside, outside), frozenset(inside))
-    rules = tuple(_rule(text, column, dates=values.dtype.kind == "M") for text in typed)
-    inside = [f"{sign} {as_text(bound)}".removeprefix("= ") for sign, bound in rules]
-    division = Binarization(column, ("", ""), frozenset(missing), rules)
+        # A threshold stands for values that the user never typed, and few people may have them.
+        by_threshold = dataset.origin == "own" and any(
+            text[:1] in "<>" and text not in chosen for text in typed
+        )
+        names = _names([*typed, *missing] if by_threshold and len(inside) > 1 else inside, outside)
+        return Binarization(column, names, frozenset(inside))
+    form = dataset.forms.get(column, ColumnFormat())
+    say = form.number if form.is_coded else as_text
+    rules = tuple(_rule(text, column, form, dates=values.dtype.kind == "M") for text in typed)
+    inside = [f"{sign} {say(bound)}".removeprefix("= ") for sign, bound in rules]
+    unnamed = Binarization(column, ("", ""), frozenset(missing), rules)
     if len(rules) == 1 and rules[0][0] in _OPPOSITE and not missing:
-        outside = [f"{_OPPOSITE[rules[0][0]]} {as_text(rules[0][1])}"]
+        outside = [f"{_OPPOSITE[rules[0][0]]} {say(rules[0][1])}"]
     elif possible is not None:
         outside = []
     else:
-        outside = [as_text(v) for v in values[division.code(values) == 0].drop_duplicates()[:2]]
-    return Binarization(column, _names(inside + list(missing), outside), frozenset(missing), rules)
+        outside = [say(v) for v in values[unnamed.code(values) == 0].drop_duplicates()[:2]]
+    return replace(unnamed, names=_names(inside + list(missing), outside))
 
 
 def obvious_side(values: pd.Series, *, yes_first: bool, by_order: bool = False) -> str | None:
@@ -92,7 +105,7 @@ def present_values(values: pd.Series) -> list[str]:
 
 
 def match_key(text: str) -> str:
-    """What ways to type one value share: Yes and yes., or 2, 02 and 2.0."""
+    """A key that is equal for ways to type one value: "Yes" and "yes.", or 2, 02 and 2.0."""
     text = " ".join(text.split()).casefold()
     if re.fullmatch(r"-?\d{1,15}(\.0*)?", text):
         return str(int(text.partition(".")[0]))
@@ -123,7 +136,7 @@ def _categories(dataset: Dataset, column: str, typed: list[str]) -> set[str]:
         if text in names or match_key(text) in known:
             chosen.add(text if text in names else known[match_key(text)])
         elif text[:1] in ("<", ">") and set(numbers.dropna().index) >= set(names):
-            sign, bound = _rule(text, column, dates=False)
+            sign, bound = _rule(text, column, ColumnFormat(), dates=False)
             chosen |= set(numbers.index[_COMPARE[sign](numbers, bound)])
         else:
             problems.append(unknown(f"value of '{column}':", text, names))
@@ -135,27 +148,23 @@ def _spans(pieces: list[str], text: str) -> bool:
     return text in (", ".join(pieces), ",".join(pieces))
 
 
-def _rule(text: str, column: str, *, dates: bool) -> tuple[str, float | pd.Timestamp]:
+def _rule(
+    text: str, column: str, form: ColumnFormat, *, dates: bool
+) -> tuple[str, float | pd.Timestamp]:
     match = _THRESHOLD.fullmatch(text.strip().replace("≥", ">=").replace("≤", "<="))
     sign, bound = match.groups() if match else ("", "")
     try:
-        value = pd.to_datetime(bound, format="ISO8601") if dates else float(bound)
+        value = pd.to_datetime(bound, format="ISO8601") if dates else form.parse(bound)
         if not pd.isna(value) and getattr(value, "tzinfo", None) is None:
             return sign or "=", value
     except ValueError:
         pass
     kind, example = ("dates", ">=2024-01-31") if dates else ("numbers", ">=10")
+    kind, example = ("times", ">=09:30") if form.is_time else (kind, example)
     raise InputError(
         f"{listed([column])} holds {kind}, and '{text}' is neither one nor a threshold such as "
         f"{example}."
     )
-
-
-MAX_CLASSES = 100
-MIN_ROWS = 5
-"""Each of the five folds needs someone from every class."""
-MERGED = "(rare classes)"
-_MAX_NUMBERED_CLASSES = 10
 
 
 @dataclass(frozen=True)
@@ -332,18 +341,18 @@ class Grouper:
             possible = list(values.cat.categories)
         elif column in self.declared or (self.private and column not in self.dataset.domains):
             possible = []
-        division = divide(self.dataset, column, typed, possible)
-        _require_both_sides(division, values, role)
-        return division
+        two = binarize(self.dataset, column, typed, possible)
+        _require_both_sides(two, values, role)
+        return two
 
 
-def _require_both_sides(division: Binarization, values: pd.Series, role: Role) -> None:
-    coded = division.code(values)
+def _require_both_sides(two: Binarization, values: pd.Series, role: Role) -> None:
+    coded = two.code(values)
     chosen, others = int((coded == 1).sum()), int((coded == 0).sum())
-    about = f"The {role.noun} '{division.column}'"
+    about = f"The {role.noun} '{two.column}'"
     if not chosen or not others:
         raise InputError(
-            f"{about} has only one class: with '{division.names[1]}' as {role.side}, "
+            f"{about} has only one class: with '{two.names[1]}' as {role.side}, "
             f"{'every' if chosen else 'no'} row is {role.side}."
         )
     if min(chosen, others) < MIN_ROWS:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -63,25 +63,58 @@ _TIME = (
 )
 _CERTAIN = (
     rf"(?P<y>\d{{4}})[-/.]{_MONTH}[-/.]{_DAY}",
-    rf"{_DAY}\. ?{_MONTH}\. ?(?P<y>\d{{4}})",
-    r"(?P<d>\d\d)\.(?P<m>\d\d)\.(?P<y>\d\d)",
     rf"{_WEEKDAY}{_NTH}[-/ ]?{_NAME}[-/, ]*{_YEAR}",
     rf"{_WEEKDAY}{_NAME}[-/ ]{_NTH}[-/, ]+{_YEAR}",
 )
-_ORDERS = {
-    "day-first": rf"{_DAY}[-/]{_MONTH}[-/]{_YEAR}",
-    "month-first": rf"{_MONTH}[-/]{_DAY}[-/]{_YEAR}",
-}
+_ORDERED = (
+    r"(?P<A>\d\d?)[-/](?P<B>\d\d?)[-/](?P<y>\d{4}|\d\d)",
+    r"(?P<A>\d\d?)\. ?(?P<B>\d\d?)\. ?(?P<y>\d{4})",
+    r"(?P<A>\d\d)\.(?P<B>\d\d)\.(?P<y>\d\d)",
+)
+"""A and B are the day and the month, in either order."""
+_CLOCK = (
+    r"^(?P<h>\d{1,3}):(?P<min>[0-5]\d)(?::(?P<s>[0-5]\d)(?:[.,]\d+)?)?"
+    r" ?(?:(?P<half>[ap])\.?m\.?)?$"
+)
 _SPREADSHEET_EPOCH = 25_569
 
 
 def read_dates(texts: pa.Array) -> dict[str, Array]:
-    """Seconds since 1970 if "day-first" and if "month-first"; NaN where that is no date."""
+    """Seconds since 1970, in UTC, if "day-first" and if "month-first". NaN where that is no date.
+
+    `pandas.to_datetime` is not used: it reads only the years 1677 to 2262, so the common open end
+    31/12/9999 becomes missing, and one format at a time, where people mix several in a column.
+    """
     texts = pc.utf8_lower(texts)
-    certain = np.full(len(texts), np.nan)
-    for pattern in _CERTAIN:
-        certain = _fill(certain, texts, pattern)
-    return {order: _fill(certain, texts, pattern) for order, pattern in _ORDERS.items()}
+    found = {order: np.full(len(texts), np.nan) for order in ("day-first", "month-first")}
+    left = np.arange(len(texts))
+    for pattern in (_CERTAIN[0], *_ORDERED, *_CERTAIN[1:]):
+        if not len(left):
+            break
+        fits, parts = _extract(texts.take(left), f"^{pattern}{_TIME}$")
+        if not fits.any():
+            continue
+        year = _number(parts, "y")
+        year = np.where(year < 100, year + np.where(year < CENTURY_PIVOT, 2000, 1900), year)
+        zone = _number(parts, "zh") * 3_600 + _number(parts, "zm") * 60
+        time = _clock(parts) - np.where(_starts(parts, "sign", "-"), -zone, zone)
+        for seconds, (day, month) in zip(found.values(), ("AB", "BA"), strict=True):
+            day, month = (day, month) if pattern in _ORDERED else ("d", "m")
+            if _NAME in pattern:
+                months = pc.index_in(parts.field("m"), pa.array(_MONTHS)).to_numpy() + 1.0
+            else:
+                months = _number(parts, month)
+            seconds[left[fits]] = _seconds(year, months, _number(parts, day)) + time
+        left = left[~fits]
+    return found
+
+
+def read_times(texts: pa.Array) -> Array:
+    """Minutes after midnight for 09:05, 9:05:30 or 9:05 pm, and NaN for other text."""
+    fits, parts = _extract(pc.utf8_lower(texts), _CLOCK)
+    minutes = np.full(len(texts), np.nan)
+    minutes[fits] = _clock(parts) / 60
+    return minutes
 
 
 def numbers_as_dates(values: Array) -> Array:
@@ -91,33 +124,26 @@ def numbers_as_dates(values: Array) -> Array:
     return np.where((values >= 1e7) & (values < 1e8), compact, np.round(days * 86_400))
 
 
-def _fill(seconds: Array, texts: pa.Array, pattern: str) -> Array:
-    """`seconds`, with its gaps filled where the pattern reads the text."""
-    gaps = np.flatnonzero(np.isnan(seconds))
-    parts = pc.extract_regex(texts.take(gaps), f"^{pattern}{_TIME}$")
-    found = parts.is_valid().to_numpy(zero_copy_only=False)
-    if not found.any():
-        return seconds
-    parts = parts.filter(found)
+def _extract(texts: pa.Array, pattern: str) -> tuple[Array, pa.StructArray]:
+    """Which texts match, and the named groups of those that do."""
+    parts = pc.extract_regex(texts, pattern)
+    fits = parts.is_valid().to_numpy(zero_copy_only=False)
+    return fits, parts.filter(fits)
 
-    def number(name: str) -> Array:
-        return pc.utf8_lpad(parts.field(name), 1, "0").cast(pa.float64()).to_numpy()
 
-    def equals(name: str, text: str) -> Array:
-        return pc.equal(parts.field(name), text).to_numpy(zero_copy_only=False)
+def _number(parts: pa.StructArray, name: str) -> Array:
+    return pc.utf8_lpad(parts.field(name), 1, "0").cast(pa.float64()).to_numpy()
 
-    if _NAME in pattern:
-        month = pc.index_in(parts.field("m"), pa.array(_MONTHS)).to_numpy() + 1.0
-    else:
-        month = number("m")
-    year, hour = number("y"), number("h")
-    year = np.where(year < 100, year + np.where(year < CENTURY_PIVOT, 2000, 1900), year)
-    hour = np.where(equals("half", ""), hour, hour % 12 + 12 * equals("half", "pm"))
-    zone = (number("zh") * 60 + number("zm")) * np.where(equals("sign", "-"), -1, 1)
-    time = (hour * 60 + number("min") - zone) * 60 + number("s")
-    filled = seconds.copy()
-    filled[gaps[found]] = _seconds(year, month, number("d")) + time
-    return filled
+
+def _starts(parts: pa.StructArray, name: str, text: str) -> Array:
+    return pc.starts_with(parts.field(name), text).to_numpy(zero_copy_only=False)
+
+
+def _clock(parts: pa.StructArray) -> Array:
+    """Seconds after midnight."""
+    hour, am, pm = _number(parts, "h"), _starts(parts, "half", "a"), _starts(parts, "half", "p")
+    hour = np.where(am | pm, hour % 12 + 12 * pm, hour)
+    return (hour * 60 + _number(parts, "min")) * 60 + _number(parts, "s")
 
 
 def _seconds(year: Array, month: Array, day: Array) -> Array:
@@ -136,7 +162,10 @@ _DATE_PARTS = (
     *("{B}", "{b}", "{B_upper}", "{b_upper}", "{A}", "{a}"),
 )
 _TIME_PARTS = ("{H:02}", "{M:02}", "{S:02}", "{H}", "{I:02}", "{I}", "{p}", "{p_lower}")
+_SCIENTIFIC = re.compile(r"-?\d(?:[.,](\d*))?([eE])[-+]?\d+")
+_ALWAYS = 1e300
 _MAX_DECIMALS = 12
+_Parts = dict[str, int | str]
 
 
 @dataclass(frozen=True)
@@ -145,7 +174,9 @@ class ColumnFormat:
 
     type: Arrow's name for the column's type, where the source has types.
     decimals: the fewest that a number has. `width` is that of digits padded with zeros.
-    template: a date's form, such as "{d:02}/{m:02}/{Y:04}".
+    template: a date's form, such as "{d:02}/{m:02}/{Y:04}", or a time's, such as "{H:02}:{M:02}".
+    exponent: the letter of scientific notation, which is used for numbers under `small`.
+    origin: whole numbers above 2^53 are held as their distance from this one.
     """
 
     type: str = ""
@@ -156,42 +187,87 @@ class ColumnFormat:
     prefix: str = ""
     suffix: str = ""
     template: str = ""
+    exponent: str = "e"
+    small: float = 1e-9
+    origin: int = 0
+
+    @property
+    def is_time(self) -> bool:
+        """Whether the numbers are times of day, held as minutes after midnight."""
+        return "{M" in self.template and "{d" not in self.template
+
+    @property
+    def is_coded(self) -> bool:
+        """Whether the numbers that are held differ from those that the source wrote."""
+        return self.is_time or bool(self.origin)
 
     def number(self, value: float) -> str:
+        if self.is_time:
+            return self.template.format_map(_time_parts(round(value * 60)))
+        if self.origin:
+            return str(self.origin + round(value))
+        if abs(value) < self.small and (value or self.small == _ALWAYS):
+            digits = self.decimals if self.small == _ALWAYS else 0
+            text = np.format_float_scientific(value, min_digits=digits, trim="k" if digits else "-")
+            return text.replace(".", self.mark).replace("e", self.exponent)
         whole, _, part = np.format_float_positional(abs(value)).partition(".")
         whole = f"{int(whole):,}".replace(",", self.thousands).zfill(self.width)
         part = part.ljust(self.decimals, "0")
         digits = f"{whole}{self.mark}{part}" if part else whole
         return f"{'-' if value < 0 else ''}{self.prefix}{digits}{self.suffix}"
 
+    def parse(self, text: str) -> float:
+        """A number that the user typed for this column, as the column holds it."""
+        if self.is_time and ":" in text:
+            return float(read_times(pa.array([text]))[0])
+        return float(int(text) - self.origin if self.origin else text)
+
     def date(self, value: pd.Timestamp) -> str:
-        return self.template.format_map(_parts(value))
+        return self.template.format_map(_date_parts(value))
 
 
-def number_form(texts: Sequence[str], mark: str) -> ColumnFormat:
-    """From some of a column's values, and its decimal mark."""
+def number_format(texts: Sequence[str], mark: str) -> ColumnFormat:
+    """The format that some of a column's values show, given its decimal mark."""
     matches = [match for text in texts if (match := _NUMBER.fullmatch(text))]
+    scientific = [match for text in texts if (match := _SCIENTIFIC.fullmatch(text))]
+    form = ColumnFormat(mark=mark, exponent=_commonest([match[2] for match in scientific]) or "e")
+    if scientific and not matches:
+        return replace(form, small=_ALWAYS, decimals=min(len(m[1] or "") for m in scientific))
+    if scientific:
+        form = replace(form, small=1e-4)
+    elif any(f"0{mark}000000000" in text for text in texts):
+        form = replace(form, small=0.0)
     if not matches:
-        return ColumnFormat(mark=mark)
+        return form
     wholes, _, parts = zip(*(match[2].partition(mark) for match in matches), strict=True)
     padded = [whole for whole in wholes if re.fullmatch(r"0\d+", whole)]
-    return ColumnFormat(
+    return replace(
+        form,
         decimals=min(map(len, parts)),
         width=min(map(len, padded), default=0),
-        mark=mark,
         thousands=_commonest(re.findall(r"\D", "".join(wholes))),
         prefix=_commonest([match[1] or "" for match in matches]),
         suffix=_commonest([match[3] or "" for match in matches]),
     )
 
 
-def date_form(texts: Sequence[str], dates: Sequence[pd.Timestamp]) -> ColumnFormat:
-    """The template that writes most of these dates as their texts."""
-    pairs = [(text, _parts(date)) for text, date in zip(texts, dates, strict=True)]
-    templates = sorted({_template(text, parts) for text, parts in pairs} - {""})
+def date_format(texts: Sequence[str], dates: Sequence[pd.Timestamp]) -> ColumnFormat:
+    """The format that writes most of these dates as their texts."""
+    return _best_template(texts, [_date_parts(date) for date in dates], {"Y", "m", "d"})
+
+
+def time_format(texts: Sequence[str], minutes: Array) -> ColumnFormat:
+    """The format that writes most of these times of day as their texts."""
+    found = _best_template(texts, [_time_parts(round(one * 60)) for one in minutes], {"H", "M"})
+    return found if found.is_time else ColumnFormat(template="{H:02}:{M:02}:{S:02}")
+
+
+def _best_template(texts: Sequence[str], parts: list[_Parts], needed: set[str]) -> ColumnFormat:
+    pairs = list(zip(texts, parts, strict=True))
+    templates = sorted({_template(text, own, needed) for text, own in pairs} - {""})
 
     def fit(template: str) -> tuple[int, int]:
-        return sum(template.format_map(parts) == text for text, parts in pairs), len(template)
+        return sum(template.format_map(own) == text for text, own in pairs), len(template)
 
     return ColumnFormat(template=max(templates, key=fit, default=""))
 
@@ -202,10 +278,10 @@ def decimals_needed(values: Array) -> int | None:
     return next((d for d in range(_MAX_DECIMALS) if (known.round(d) == known).all()), None)
 
 
-def _template(text: str, parts: dict[str, int | str]) -> str:
-    """Empty unless the year, the month and the day are all found in the text."""
+def _template(text: str, parts: _Parts, needed: set[str]) -> str:
+    """The text with its parts replaced by fields. Empty unless all the `needed` ones are found."""
     template, used = "", set()
-    time = re.search(r"\d\d?:\d\d", text)
+    time = re.search(r"\d{1,3}:\d\d", text)
     position, time_starts = 0, time.start() if time else len(text)
     while position < len(text):
         for field in _DATE_PARTS if position < time_starts else _TIME_PARTS:
@@ -216,21 +292,31 @@ def _template(text: str, parts: dict[str, int | str]) -> str:
                 break
         else:
             template, position = template + text[position], position + 1
-    return template if used >= {"Y", "m", "d"} else ""
+    return template if used >= needed else ""
 
 
 def _meaning(field: str) -> str:
     return {"y": "Y", "B": "m", "b": "m", "a": "A", "I": "H"}.get(field[1], field[1])
 
 
-def _parts(date: pd.Timestamp) -> dict[str, int | str]:
-    month, day, half = date.month_name(), date.day_name(), "PM" if date.hour >= 12 else "AM"
+def _date_parts(date: pd.Timestamp) -> _Parts:
+    month, day = date.month_name(), date.day_name()
     return {
         **{"Y": date.year, "y": date.year % 100, "m": date.month, "d": date.day},
         **{"B": month, "b": month[:3], "B_upper": month.upper(), "b_upper": month[:3].upper()},
-        **{"A": day, "a": day[:3], "H": date.hour, "I": (date.hour - 1) % 12 + 1},
-        **{"M": date.minute, "S": date.second, "p": half, "p_lower": half.lower()},
+        **{
+            "A": day,
+            "a": day[:3],
+            **_time_parts((date.hour * 60 + date.minute) * 60 + date.second),
+        },
     }
+
+
+def _time_parts(seconds: int) -> _Parts:
+    hour = max(seconds, 0) // 3_600
+    half = "PM" if hour % 24 >= 12 else "AM"
+    clock = {"H": hour, "I": (hour - 1) % 12 + 1, "M": seconds // 60 % 60, "S": seconds % 60}
+    return {**clock, "p": half, "p_lower": half.lower()}
 
 
 def _commonest(items: Sequence[str]) -> str:

@@ -16,12 +16,31 @@ from leaklab.utils.errors import InputError, raise_if_errors, unknown
 from leaklab.utils.paths import StoragePaths
 from leaklab.utils.phrases import listed
 
+ReadKind = Literal["numeric", "categorical", "date", "identifier"]
+MISSING = "(missing)"
+WHOLE = "whole"
+"""In a number's declared domain: it has no decimals. In a date's: it has no time of day."""
+DAY = 86_400
+EXACT_LIMIT = 2**53
+"""A float holds every whole number below this."""
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 2_000
 MAX_BYTES = 1_000_000_000
 MAX_CENSUS_BYTES = 4_000_000_000
 """Census downloads are streamed and few of their columns kept, so they may be larger."""
 _BYTES_PER_CELL = 24
+_QUESTIONS = {
+    "decimal": (
+        "The numbers in {} can be read two ways: nothing in the file says whether the mark in "
+        "1,234 or 1.234 separates decimals or thousands. Choose the decimal mark with --decimal "
+        "point or --decimal comma."
+    ),
+    "date_order": (
+        "The dates in {} can be read two ways: nothing in the file says whether 01/02/2024 has "
+        "the day or the month first. Choose with --date-order day-first or --date-order "
+        "month-first."
+    ),
+}
 
 
 def check_bytes(size: int, name: str, limit: int | None = None) -> None:
@@ -52,37 +71,18 @@ def check_not_classroom(paths: StoragePaths) -> None:
         raise InputError("In a classroom only the shipped tables can be used.")
 
 
-ReadKind = Literal["numeric", "categorical", "date", "identifier"]
-MISSING = "(missing)"
-WHOLE = "whole"
-"""In a number's declared domain: it has no decimals. In a date's: it has no time of day."""
-DAY = 86_400
-
-_QUESTIONS = {
-    "decimal": (
-        "The numbers in {} can be read two ways: nothing in the file says whether the mark in "
-        "1,234 or 1.234 separates decimals or thousands. Choose the decimal mark with --decimal "
-        "point or --decimal comma."
-    ),
-    "date_order": (
-        "The dates in {} can be read two ways: nothing in the file says whether 01/02/2024 has "
-        "the day or the month first. Choose with --date-order day-first or --date-order "
-        "month-first."
-    ),
-}
-
-
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """`frame` holds float64, datetime64[s] and category columns; identifiers are categories.
 
     unsettled: columns that can be read two ways, with the setting that would decide. They are
         still text in `frame`.
-    roles: the usual or remembered `DataSpec` roles, for where the user gives none.
+    unread: for numbers and dates, the texts that did not parse and so are missing in `frame`.
+    roles: the default or remembered `DataSpec` roles, for where the user gives none.
     domains: the published categories or bounds of each column that has them.
     titles: readable names for columns that have cryptic ones.
     codes: for census columns, each code's meaning, so that either may be typed.
-    sides: the usual positive or protected value of columns that are often given a role.
+    sides: the default positive or protected value of columns that are often given a role.
     indexes: identifiers that only number the rows.
     forms, delimiter: how the source writes its values.
     file: the source's `name` and `sha256`.
@@ -99,6 +99,7 @@ class Dataset:
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     unsettled: Mapping[str, str] = field(default_factory=dict)
+    unread: Mapping[str, Sequence[str]] = field(default_factory=dict)
     roles: Mapping[str, Any] = field(default_factory=dict)
     domains: Mapping[str, Sequence[str]] = field(default_factory=dict)
     titles: Mapping[str, str] = field(default_factory=dict)
@@ -114,20 +115,35 @@ class Dataset:
         return find_columns(names, list(self.kinds), self.titles)
 
     def checksum(self) -> str:
-        """Of the values and their kinds, whatever file they came from."""
-        layout = [list(self.kinds.items()), self.unsettled, self.origin]
-        digest = hashlib.sha256(json.dumps(layout).encode())
+        """A hash of the values and their kinds, whatever file they came from."""
+        origins = [form.origin for form in self.forms.values() if form.origin]
+        about = [list(self.kinds.items()), self.unsettled, self.origin, *origins]
+        digest = hashlib.sha256(json.dumps(about).encode())
         for _, values in self.frame.items():
             digest.update(pd.util.hash_pandas_object(values, index=False).to_numpy("<u8").data)
         return digest.hexdigest()
 
     def only(self, kept: Array) -> "Dataset":
-        """The rows that are marked, with their numbers in the source."""
+        """The dataset with only the rows where the mask `kept` is true."""
         if kept.all():
             return self
         frame = self.frame[kept]
         numbers = None if self.row_numbers is None else self.row_numbers[kept]
         return replace(self, frame=frame, row_numbers=numbers)
+
+    def counted_like(self, other: "Dataset") -> "Dataset":
+        """The dataset with its numbers above 2^53 counted from the same origins as `other`'s."""
+        frame, forms = self.frame.copy(deep=False), dict(self.forms)
+        for name in (
+            name for name in forms if self.kinds[name] == "numeric" == other.kinds.get(name)
+        ):
+            origin = other.forms.get(name, ColumnFormat()).origin
+            if shift := forms[name].origin - origin:
+                frame[name], forms[name] = (
+                    frame[name] + float(shift),
+                    replace(forms[name], origin=origin),
+                )
+        return replace(self, frame=frame, forms=forms)
 
     def questions(self, columns: Iterable[str]) -> dict[str, str]:
         """For each setting that must decide how to read one of these columns, the reason."""
@@ -191,7 +207,7 @@ def as_text(value: Any) -> str:
     """A number or a date as it would be typed: 3 and not 3.0, and no midnight."""
     if isinstance(value, pd.Timestamp):
         return str(value).removesuffix(" 00:00:00")
-    return f"{value + 0.0:.15g}"
+    return f"{value + 0.0:.{16 if abs(value) >= 1e15 else 15}g}"
 
 
 def as_categories(values: pd.Series) -> pd.Series:

@@ -1,5 +1,6 @@
-"""Columns of text whose kinds are not yet decided."""
+"""A file's cells before the columns have kinds, and a column of text as its distinct values."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice, zip_longest
@@ -18,9 +19,10 @@ _BATCH = 2_000
 
 @dataclass(frozen=True)
 class Cells:
-    """`kinds`, `types`, `titles` and `codes` are what the format itself declares.
+    """A table with named columns, and what its file format declares about them.
 
-    `delimiter` hints at the decimal mark. `unnamed` columns had no name in a header.
+    The fields mean what they do in `Dataset`, and `types` holds Arrow's name for each type.
+    `delimiter` hints at the decimal mark. The `unnamed` columns had a blank in the header.
     """
 
     table: pa.Table
@@ -77,31 +79,52 @@ NO_VALUE_MARKS = [
     *("inf", "+inf", "-inf", "infinity", "-infinity"),
 ]
 """These mean "missing" among numbers or dates, but may be real categories among words."""
+_SPELLED_MARKS = ("na", "n/a", "n.a.", "nan", "nat", "null")
+_REGIONS = {"EMEA", "APAC", "LATAM", "APJ", "MEA", "ANZ", "ROW"}
+_SHORT_WORDS = {"NO", "OK", "ON", "UP", "JA", "SI", "MR", "MS", "DR"}
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 """What an East Asian keyboard may type for ASCII. NFKC would also make 10² the same as 102."""
 
 
 @dataclass(frozen=True)
 class Text:
-    """`codes` are positions in `values`, or -1 for missing. `marks` were read as missing."""
+    """A dictionary-encoded column: `codes` are positions in `values`, or -1 for missing.
+
+    `marks` are the spellings of "missing" that were found.
+    """
 
     values: pa.Array
     codes: Array
     marks: tuple[str, ...]
 
     @classmethod
-    def of(cls, column: pa.Array | pa.ChunkedArray) -> "Text":
+    def of(cls, column: pa.Array | pa.ChunkedArray, kept: Sequence[str] = ()) -> "Text":
+        """`kept` are marks that count as ordinary values here."""
         if isinstance(column, pa.ChunkedArray):
             column = column.combine_chunks()
         encoded = column.cast(pa.string()).fill_null("").dictionary_encode()
         values = tidy(encoded.dictionary)
         missing = among(values, MISSING_MARKS)
+        if kept:
+            missing = missing & ~pc.is_in(values, pa.array(kept)).to_numpy(zero_copy_only=False)
         marks = tuple(sorted(set(values.filter(missing).to_pylist()) - {""}))
         codes = encoded.indices.to_numpy()
         if not missing.any() and values.equals(encoded.dictionary):
             return cls(values, codes, marks)
         merged = pc.if_else(missing, None, values).dictionary_encode()
         return cls(merged.dictionary, merged.indices.fill_null(-1).to_numpy()[codes], marks)
+
+    def marks_that_are_values(self, exact_text: bool) -> list[str]:
+        """NA among codes like it, such as EU and APAC. With `exact_text`, every spelled mark."""
+        if exact_text:
+            return [mark for mark in self.marks if mark.lower() in _SPELLED_MARKS]
+        kept, others = [], self.values[:300].to_pylist()
+        for mark, pattern in (("NA", "[A-Z]{2,5}"), ("na", "[a-z]{2,5}")):
+            codes = {other.upper() for other in others if re.fullmatch(pattern, other)}
+            alike = {code for code in codes if len(code) == 2 or code in _REGIONS} - _SHORT_WORDS
+            if mark in self.marks and alike and len(codes) >= len(others) / 2:
+                kept.append(mark)
+        return kept
 
     @property
     def counts(self) -> Array:
@@ -133,7 +156,7 @@ class Text:
 
 
 def tidy(texts: pa.Array) -> pa.Array:
-    """One form for accents, and single spaces with none around the value."""
+    """Unicode NFC, with whitespace collapsed and trimmed."""
     if pc.all(pc.string_is_ascii(texts)).as_py() is False:
         composed = pd.Series(texts.to_numpy(zero_copy_only=False)).str.normalize("NFC")
         texts = pc.replace_substring_regex(pa.array(composed), "[\u200b\ufeff]", "")
@@ -151,5 +174,5 @@ def matching(texts: pa.Array, pattern: str) -> Array:
 
 
 def spelling(text: str) -> str:
-    """What spellings of one value share: Yes, yes and YES. all give the same."""
+    """A key that is equal for spellings of one value, such as "Yes", "yes" and "YES."."""
     return text.translate(_FULL_WIDTH).casefold().removesuffix(".") or text

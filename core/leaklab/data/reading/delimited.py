@@ -18,6 +18,7 @@ from leaklab.utils.errors import InputError
 
 _SAMPLE_BYTES = 1 << 20
 _SAMPLE_ROWS = 200
+_DIALECT_BYTES = 20_000
 _LONGEST_LINE = 1 << 24
 
 
@@ -27,7 +28,7 @@ def read_delimited(text: bytes, delimiter: str | None) -> tuple[list[pa.ChunkedA
     sample = text[:_SAMPLE_BYTES].decode(errors="ignore").split("\n", _SAMPLE_ROWS)[:_SAMPLE_ROWS]
     if declared := re.fullmatch(r'"?sep=(.)"?', sample[0], re.IGNORECASE):
         delimiter = delimiter or declared[1]
-    delimiter = DELIMITERS.get(delimiter, delimiter) if delimiter else _sniff(sample)
+    delimiter = DELIMITERS.get(delimiter, delimiter) if delimiter else _detect_delimiter(sample)
     lines = text.count(b"\n") + (not text.endswith(b"\n"))
     widths = Counter(len(row) for row in _sample_rows(sample, delimiter)) or Counter([1])
     width = widths.most_common(1)[0][0]
@@ -56,7 +57,7 @@ def _check_lines(text: bytes) -> None:
 
 
 def _read_regular(text: bytes, delimiter: str, width: int) -> pa.Table:
-    """Arrow is several times faster than the csv module, but only takes rows of one length."""
+    """Arrow is three times as fast as the csv module, but cannot read rows of unequal length."""
     names = [str(i) for i in range(width)]
     return arrow_csv.read_csv(
         pa.BufferReader(text),
@@ -107,27 +108,24 @@ def _holds_rows(cell: str, delimiter: str, width: int) -> bool:
     return width > 1 and whole > len(inner) / 2
 
 
-def _sniff(lines: list[str]) -> str:
-    """The delimiter that gives most rows the same length.
+def _detect_delimiter(lines: list[str]) -> str:
+    """CleverCSV chooses among the delimiters that split most of the rows.
 
-    Ties go to the rarer character: a file with semicolons may well have decimal commas.
+    Offered all of them, it splits a single column of names at its spaces.
     """
-    best, best_share = ",", 0.0
-    for delimiter in DELIMITERS.values():
-        rows = _sample_rows(lines, delimiter)
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        if widths.total() < len(rows) / 2 or not widths:
-            continue
-        share = widths.most_common(1)[0][1] / len(rows)
-        if delimiter == " " and (share < 0.8 or (best_share and not _only_decimal(best, lines))):
-            continue
-        if share > best_share:
-            best, best_share = delimiter, share
-    return best
+    candidates = [one for one in DELIMITERS.values() if _splits_rows(lines, one)]
+    if len(candidates) < 2:
+        return next(iter(candidates), ",")
+    from clevercsv import Detector
+
+    sample = "\n".join(lines)[:_DIALECT_BYTES].rpartition("\n")[0]
+    dialect = Detector().detect(sample, delimiters=candidates, method="consistency")
+    return (dialect and dialect.delimiter) or candidates[0]
 
 
-def _only_decimal(delimiter: str, lines: list[str]) -> bool:
-    """Whether this rival of the space only ever appears as a decimal comma."""
-    # A quoted value that stands between spaces may hold any comma.
-    unquoted = (re.sub(r'(?<!\S)"[^"]*"(?!\S)', "", line) for line in lines)
-    return delimiter == "," and not any(re.search(r"\D,|,\D", line) for line in unquoted)
+def _splits_rows(lines: list[str], delimiter: str) -> bool:
+    rows = _sample_rows(lines, delimiter)
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    if delimiter == " ":
+        return max(widths.values(), default=-1) >= 0.8 * len(rows)
+    return widths.total() >= max(len(rows) / 2, 1)

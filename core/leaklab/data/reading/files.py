@@ -16,7 +16,13 @@ from typing import Any
 
 import pyarrow as pa
 from charset_normalizer import from_bytes
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from leaklab.data.dataset import check_bytes, check_shape
 from leaklab.data.reading.cells import Cells, grid_of
@@ -49,7 +55,7 @@ EXTENSIONS = (
     *("csv", "tsv", "txt", "data", "xlsx", "xls", "ods", "parquet", "arff"),
     *("dta", "sav", "zsav", "por", "sas7bdat", "xpt", "zip", "gz", "bz2", "xz"),
 )
-"""The usual ones. A file's content decides its format."""
+"""The common ones. A file's content decides its format."""
 
 
 def unpack(content: bytes, name: str, member: str | None) -> tuple[bytes, str | None]:
@@ -114,14 +120,15 @@ def is_workbook(content: bytes) -> bool:
 def read_workbook(
     content: bytes, name: str, sheet: str | None
 ) -> tuple[list[pa.ChunkedArray], list[str]]:
-    """The chosen sheet, else the fullest, as columns of text; and a note on the choice."""
+    """The named sheet, or else the fullest visible one, as columns of text; and notes."""
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         titles = [s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
+        hidden = [s.name for s in book.sheets_metadata if s.visible != SheetVisibleEnum.Visible]
         if sheet is not None and sheet not in titles:
             raise InputError(unknown("sheet", sheet, titles))
         sheets = (book.get_sheet_by_name(title) for title in ([sheet] if sheet else titles))
-        chosen = max(sheets, key=_fullness, default=None)
+        chosen = max(sheets, key=lambda one: _preference(one, one.name in hidden), default=None)
     except CalamineError as error:
         raise InputError(
             f"'{name}' cannot be opened as a workbook ({error}). It is another kind of file, is "
@@ -135,11 +142,14 @@ def read_workbook(
     columns = grid_of([_text(value) for value in row] for row in rows)
     others = [title for title in titles if title != chosen.name]
     note = f"Read the sheet '{chosen.name}' and not {listed(others)}. Choose another with --sheet."
+    if hidden := [title for title in titles if title in hidden]:
+        note += f" The workbook hides {listed(hidden)}."
     return columns, [note] if others and sheet is None else []
 
 
-def _fullness(sheet: CalamineSheet) -> int:
-    return sum(cell != "" for row in sheet.to_python(nrows=200) for cell in row)
+def _preference(sheet: CalamineSheet, hidden: bool) -> tuple[bool, int]:
+    filled = sum(cell != "" for row in sheet.to_python(nrows=200) for cell in row)
+    return filled > 0 and not hidden, filled
 
 
 def _text(value: Any) -> str:
@@ -224,7 +234,9 @@ _ENCODINGS = {
     "cp949": "Korean (Windows-949)",
     "gb18030": "Chinese (GB 18030)",
 }
-"""A table has too few words to tell Latin alphabets apart, so only the commonest is offered."""
+"""The encodings that are tried. Left to itself, charset-normalizer misread 9 of 27 sample tables,
+which have too few words to tell Latin alphabets apart. With this list it still took 4 Windows-1252
+tables for Korean or Japanese, so Windows-1252 wins whenever it fits."""
 _CONTROL = re.compile(rb"[\x01-\x08\x0e-\x19\x1c]")
 
 

@@ -1,10 +1,12 @@
-"""Telling identifiers and free text, which no model should learn from, from other columns."""
+"""Recognising identifiers, row numbers and free text, which no generator should see."""
 
 import re
 from collections.abc import Sequence
+from statistics import NormalDist
 
 import numpy as np
 
+from leaklab.data.column_format import numbers_as_dates
 from leaklab.utils.arrays import Array
 
 _ID_WORDS = {
@@ -17,6 +19,19 @@ _OWNERS = {
     *("student", "participant", "respondent", "account", "record", "case", "row", "serial"),
 }
 _PERSONAL = {"name", "surname", "firstname", "lastname", "username", "email", "phone", "address"}
+_NUMBER_WORDS = re.compile(
+    r"phone|\b(tel|tlf|mobile?|cell|fax|msisdn|card|iban|account|acct|passport|licen[cs]e|nhs|imei)\b"
+)
+_DATE_WORDS = re.compile(
+    r"date|datum|\b(dob|born|birth\w*|day|joined|hired|start|end|since|at|on)\b"
+)
+_AMOUNT_WORDS = re.compile(
+    r"income|salary|wage|price|amount|cost|revenue|balance|budget|profit|sales|debt|population"
+    r"|timestamp|\b(pay|value|total|limit|assets|area|weight|bytes|time|epoch)\b"
+)
+_CONTACT = re.compile(r"\S@\S+\.\w|(\d\W{0,2}){7}|[0-9a-f]{8}-[0-9a-f]{4}")
+"""An e-mail address, seven digits with any punctuation between them, or a UUID."""
+_BAND = re.compile(r"(00|99)(\D|$)")
 _INDEX = re.compile(
     r"(?i:unnamed:? ?[\d._]*|(level|row|obs)?[ ._]?(index|idx)[ ._]?\d*|level_\d|__index_level_\d__"
     r"|rows?([ ._]?(names?|ids?|nr|no|num|number))?|obs|_n_?|_c0|[#№])|X([._]?\d)?|V1|\.\.\.\d"
@@ -44,26 +59,68 @@ def counts_rows(values: Array) -> bool:
     return bool(whole and 0 <= distinct[0] <= 2 and distinct[-1] < 1.1 * len(distinct))
 
 
-def is_numeric_identifier(name: str, values: Array) -> bool:
-    """Whole numbers that are named like an identifier, count the rows, or are long and unique."""
+def is_numeric_identifier(name: str, values: Array, origin: int = 0) -> bool:
+    """Whether whole numbers label people and measure nothing, as phone and card numbers do.
+
+    They do if the column's name says so, if they count the rows, or if they are long, of one
+    length and not distributed like an amount. `values` are counted from `origin`.
+    """
     values = values[~np.isnan(values)]
-    if not len(values) or values.min() < 0 or (values != np.floor(values)).any():
+    if not len(values) or (values != np.floor(values)).any():
         return False
-    distinct, low, high = len(np.unique(values)), values.min(), values.max()
-    if _named_as_id(name) and _many(distinct, len(values)):
+    distinct, counts = np.unique(values, return_counts=True)
+    # One or two negative numbers, such as -1, stand for "none".
+    if origin < 0 or distinct[-1] < 0 or (distinct < 0).sum() > 2:
+        return False
+    rows, unique, signed = len(values), len(distinct) == len(values) >= 20, distinct[0] < 0
+    distinct, counts = distinct[distinct >= 0], counts[distinct >= 0]
+    span, words = np.ptp(distinct), " ".join(_words(name))
+    if _named_as_id(name) and _many(len(distinct), rows):
         return True
-    consecutive = high - low < 1.1 * len(values)
-    same_length = low >= 1e8 and len(f"{low:.0f}") == len(f"{high:.0f}")
-    return distinct == len(values) >= 20 and bool(consecutive or same_length)
+    if unique and not signed and span < 1.1 * rows:
+        return True
+    if _AMOUNT_WORDS.search(words) or _are_compact_dates(distinct):
+        return False
+    digits = np.log10(np.maximum(distinct + float(origin), 1)).astype(int) + 1
+    if _NUMBER_WORDS.search(words) and (digits >= 6).mean() > 0.5 and _mostly_rare(counts):
+        return True
+    length = np.bincount(digits).argmax()
+    # A tenth of the numbers may have lost a leading zero, and phone numbers differ by country.
+    long = (length >= 7 and (digits == length).mean() >= 0.8) or (digits >= 9).mean() >= 0.9
+    if len(distinct) < 10 or not long or _is_bell_shaped(distinct[digits >= 7]):
+        return False
+    if unique and digits.min() == digits.max() >= 9:
+        return True
+    is_unix_time = not origin and distinct[0] >= 8e8 and distinct[-1] <= 2e9
+    sparse = counts.max() == 1 or span >= 100 * len(distinct)
+    rounded = (distinct % 10 == 0).mean() > 0.5
+    return bool(sparse and _mostly_rare(counts) and not rounded and not is_unix_time)
 
 
-def is_text_identifier(name: str, distinct: int, rows: int, sample: Sequence[str]) -> bool:
-    """`sample` holds some of the distinct values, and `rows` counts cells that are not missing."""
+def is_text_identifier(name: str, counts: Array, sample: Sequence[str]) -> bool:
+    """`counts` says how often each distinct value occurs, and `sample` holds some of them."""
+    distinct, rows = len(counts), int(counts.sum())
     if (_named_as_id(name) or _words(name)[-1] in _PERSONAL) and _many(distinct, rows):
         return True
     if (distinct >= 20 and distinct >= 0.9 * rows) or (distinct > 100 and distinct > rows / 2):
         return True
+    contacts = sum(bool(_CONTACT.search(text)) and not _BAND.search(text) for text in sample)
+    if contacts > max(2, len(sample) / 2) and _mostly_rare(counts):
+        return distinct >= 20 or np.median(counts) == 1
     return distinct > max(30, rows / 10) and is_prose(sample)
+
+
+def may_be_dates(name: str, values: Array) -> bool:
+    """Whether the numbers look like 20240131, or like a spreadsheet's days of 1927 to 2050."""
+    if not (values >= 10_000).any():
+        return False
+    distinct, words = np.unique(values[~np.isnan(values)][:2_000]), " ".join(_words(name))
+    if len(distinct) < 5 or _AMOUNT_WORDS.search(words.replace("time", "")):
+        return False
+    if _DATE_WORDS.search(words) and 10_000 <= np.median(distinct) <= 55_000:
+        return bool(distinct[0] > 0 and distinct[-1] < 73_000)
+    days = distinct[0] >= 10_000 and distinct[-1] <= 55_000 and (distinct % 1 == 0).all()
+    return bool((days and (distinct % 10).any()) or _are_compact_dates(distinct))
 
 
 def is_prose(sample: Sequence[str]) -> bool:
@@ -71,8 +128,32 @@ def is_prose(sample: Sequence[str]) -> bool:
 
 
 def _many(distinct: int, rows: int) -> bool:
-    """A shop's number with a few values is a category; a patient's repeats only a few times."""
+    """Whether there are too many values for a category, such as a shop's number."""
     return distinct == rows > 1 or distinct >= max(20, rows / 50)
+
+
+def _mostly_rare(counts: Array) -> bool:
+    return bool(np.median(counts) < 10 or _many(len(counts), int(counts.sum())))
+
+
+def _are_compact_dates(rising: Array) -> bool:
+    plausible = rising[0] >= 1.8e7 and rising[-1] < 2.2e7
+    return bool(plausible and not np.isnan(numbers_as_dates(rising)).any())
+
+
+def _is_bell_shaped(rising: Array) -> bool:
+    """Whether a Q-Q plot is far straighter against a normal or log-normal than against a uniform.
+
+    Amounts thin out towards their ends, and numbers that are handed out do not.
+    """
+    if len(rising) < 30:
+        return False
+    ranks = (np.arange(points := min(len(rising), 200)) + 0.5) / points
+    above = rising[(ranks * len(rising)).astype(int)] - rising[0]
+    normal = [NormalDist().inv_cdf(rank) for rank in ranks]
+    shapes = [above, *(np.log(above + shift * np.median(above)) for shift in (0.1, 0.5, 2))]
+    misfit = min(1 - np.corrcoef(shape, normal)[0, 1] ** 2 for shape in shapes)
+    return bool(misfit < min(0.03, (1 - np.corrcoef(above, ranks)[0, 1] ** 2) / 4))
 
 
 def _named_as_id(name: str) -> bool:

@@ -1,4 +1,4 @@
-"""Giving every column its kind, with what one column proves about the file helping the others."""
+"""From cells to a dataset. One column's decimal mark or date order can settle another's."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -18,6 +18,7 @@ from leaklab.utils.phrases import listed
 
 
 def type_cells(cells: Cells, spec: DataSpec, title: str) -> Dataset:
+    """Infer the kind of each column that neither the file nor `spec` gives one, and parse it."""
     names = cells.table.column_names
     asked = _wanted_kinds(spec, names, cells.titles)
     # A column of value labels becomes numbers through its codes, and so only once it is read.
@@ -36,6 +37,7 @@ def type_cells(cells: Cells, spec: DataSpec, title: str) -> Dataset:
         kinds={name: reading.kind for name, reading in readings.items()},
         notes=(*cells.notes, *_notes(readings)),
         unsettled={name: r.unsettled for name, r in readings.items() if r.unsettled},
+        unread={name: r.unread for name, r in readings.items() if r.unread},
         titles=cells.titles,
         codes=cells.codes,
         indexes=tuple(indexes),
@@ -60,7 +62,7 @@ def apply_kinds(dataset: Dataset, spec: DataSpec) -> Dataset:
 
 
 def retype(dataset: Dataset, wanted: Mapping[str, ReadKind], spec: DataSpec) -> Dataset:
-    """The dataset with other kinds, and with what `spec` settles settled."""
+    """Parse columns again: as the `wanted` kinds, and where `spec` now settles an ambiguity."""
     changed = {name: kind for name, kind in wanted.items() if kind != dataset.kinds[name]}
     settled = (name for name, setting in dataset.unsettled.items() if getattr(spec, setting))
     changed = {name: dataset.kinds[name] for name in settled} | changed
@@ -78,10 +80,15 @@ def retype(dataset: Dataset, wanted: Mapping[str, ReadKind], spec: DataSpec) -> 
         kinds={**dataset.kinds, **{name: reading.kind for name, reading in readings.items()}},
         notes=(*dataset.notes, *_notes(readings)),
         unsettled={name: setting for name, setting in unsettled.items() if setting},
+        unread={**dataset.unread, **{name: r.unread for name, r in readings.items() if r.unread}},
         domains={name: domain for name, domain in dataset.domains.items() if name not in changed},
         indexes=tuple(name for name in dataset.indexes if name not in changed),
         forms={
-            **dataset.forms,
+            **{
+                n: form
+                for n, form in dataset.forms.items()
+                if n not in changed or not form.is_coded
+            },
             **{n: r.form for n, r in readings.items() if r.form != ColumnFormat()},
         },
     )
@@ -107,6 +114,8 @@ def _wanted_kinds(
 
 def _array(dataset: Dataset, name: str, kind: ReadKind) -> pa.Array:
     values = dataset.frame[name]
+    if (form := dataset.forms.get(name)) and form.is_coded:
+        values = values.map(form.number, na_action="ignore").astype(object)
     if kind == "numeric" and name in dataset.codes:
         values = values.map({meaning: code for code, meaning in dataset.codes[name].items()})
     array = pa.array(values, from_pandas=True)
@@ -148,10 +157,10 @@ def _read_all(
 
 def _likely_decimal(text: Text, delimiter: str | None, elsewhere: str | None) -> str | None:
     """The decimal mark of a column in which every mark is followed by exactly three digits."""
-    only_points = not matching(text.values, ",").any()
+    only_points = not _mostly_commas(text)
     if delimiter == ",":
         return "point" if only_points else elsewhere or "point"
-    plain = only_points and delimiter != ";" and not _looks_grouped(text)
+    plain = not matching(text.values, ",").any() and delimiter != ";" and not _looks_grouped(text)
     return elsewhere or ("point" if plain else None)
 
 
@@ -159,13 +168,17 @@ def _by_grouping(text: Text, delimiter: str | None) -> str | None:
     """The decimal mark implied by a column whose marks look like thousands separators."""
     if not _looks_grouped(text):
         return None
-    if matching(text.values, ",").any():
+    if _mostly_commas(text):
         return "point"
     return "comma" if delimiter == ";" else None
 
 
+def _mostly_commas(text: Text) -> bool:
+    return bool(matching(text.values, ",").sum() >= matching(text.values, r"\.").sum())
+
+
 def _looks_grouped(text: Text) -> bool:
-    """Decimals cut to three places would leave no whole numbers, or else some with two places."""
+    """Whether values such as 1,234 stand beside values such as 850, as grouped thousands do."""
     whole = matching(text.values, r"^-?\d\d\d?$").any()
     return bool(whole and matching(text.values, "[.,]").sum() >= 5)
 

@@ -22,10 +22,18 @@ from leaklab.utils.phrases import counted
 
 _ROWS = 300
 _MAX_TITLES = 50
+_MAX_FOOTERS = 10
+_TOTAL = re.compile(r"((grand|sub) ?)?(totals?|totaal|totale|sum|summe|gesamt)( ?:)?", re.I)
 
 
-class Top:
-    """The first rows of a grid that has no blank ones, and what each cell looks like."""
+class HeaderSniffer:
+    """Finds the header among a grid's first rows that are not blank.
+
+    Each cell is a value (a number or a date), a word or absent. From the lower half of the rows,
+    each column is one of values, one of recurring categories, or neither. A cell then votes for
+    "header" if it is a word above values or a word that its column never repeats, and for "data" if
+    it is like the cells below it.
+    """
 
     def __init__(self, columns: list[pa.ChunkedArray]) -> None:
         height = min(_ROWS, len(columns[0]))
@@ -69,9 +77,9 @@ class Top:
 
     def first_data_row(self) -> int:
         """In a table with no header, the first row that is not a title."""
-        default = np.median(self.length)
+        typical = np.median(self.length)
         alone = (self.filled == 1) & self._word[:, 0] & ~self._recurs[:, 0] & (self.typical > 2)
-        return int(np.argmin(alone | (self.length <= default / 2)))
+        return int(np.argmin(alone | (self.length <= typical / 2)))
 
     def names_columns(self, row: int) -> bool:
         names, data = self._votes(row)
@@ -79,8 +87,26 @@ class Top:
             return not data or bool((self._word[row] & self._valued).any())
         return names > data
 
+    def numbers_columns(self, row: int, name: str) -> bool:
+        """Whether the row is 0, 1, 2, ... or 1, 2, 3, ..., as columns with no names are saved."""
+        cells = list(self.texts[row, : self.length[row]])
+        first = int(cells[0] == "")  # The blank above saved row numbers.
+        counting = ([str(k) for k in range(low, low + len(cells) - first)] for low in (0, 1))
+        if len(cells) < first + 2 or cells[first:] not in counting:
+            return False
+        same = (self.texts[row + 1 :] == self.texts[row])[:, first : len(cells)]
+        recurs = same.any(axis=0)
+        if same.shape[1] == 2:
+            return bool(first) or (cells[0] == "0" and not recurs.any())
+        if not first and (same.all(axis=1).any() or (len(cells) == 3 and recurs.all())):
+            raise InputError(
+                f"The first row of '{name}' counts up from {cells[0]}, so it may name the columns "
+                "or be data. Say which with --header or --no-header."
+            )
+        return True
+
     def gives_units(self, row: int) -> bool:
-        """Words above numbers, and nothing that the columns hold further down."""
+        """Whether the row holds units: words above numbers, and nothing that occurs below."""
         if row >= len(self.filled) - 1 or self._votes(row)[1]:
             return False
         words = (self._word[row] & self._valued).sum()
@@ -104,7 +130,7 @@ class Top:
         return int((self._valued | self._categories).sum()) if self._valued.any() else -1
 
     def _numbered(self, row: int, values: np.ndarray) -> bool:
-        """Columns named 0, 1, 2 or by consecutive years."""
+        """Whether the numbers in the row name columns, as 0, 1, 2 or consecutive years do."""
         numbers = self._numbers[row, values]
         if len(numbers) < 2 or (np.diff(numbers) != 1).any():
             return False
@@ -117,12 +143,11 @@ class Top:
         return len(set(self.texts[row]) - {""})
 
 
-_TOTAL = re.compile(r"((grand|sub) ?)?(totals?|totaal|totale|sum|summe|gesamt)( ?:)?", re.I)
-_MAX_FOOTERS = 10
-
-
 def arrange(columns: list[pa.ChunkedArray], spec: DataSpec, name: str) -> Cells:
-    """Row numbers in notes and messages are those that a spreadsheet would show."""
+    """The table inside a grid of text, without its titles, units, blank rows and totals.
+
+    Row numbers in notes and messages are those that a spreadsheet would show.
+    """
     filled = [_filled(column) for column in columns]
     per_row = sum(filled, np.zeros(len(columns[0]) if columns else 0, np.int32))
     rows = np.flatnonzero(per_row)
@@ -130,9 +155,13 @@ def arrange(columns: list[pa.ChunkedArray], spec: DataSpec, name: str) -> Cells:
     if not len(rows):
         below = f" below row {spec.skip_rows:,}" if spec.skip_rows else ""
         raise InputError(f"'{name}' is empty{below}.")
-    top = Top([column.take(rows[:1_000]) for column in columns])
+    top = HeaderSniffer([column.take(rows[:1_000]) for column in columns])
     start, has_header = _start(top, spec)
     notes = []
+    counting = (row for row in {0, start} if spec.header is None and top.numbers_columns(row, name))
+    if (numbered := next(counting, None)) is not None:
+        start, has_header = numbered, True
+        notes.append("The first row numbers the columns, so it is the header (see --no-header).")
     if start:
         notes.append(f"Skipped {counted(start, 'row')} of titles above the table.")
     body = rows[start + has_header :]
@@ -145,7 +174,7 @@ def arrange(columns: list[pa.ChunkedArray], spec: DataSpec, name: str) -> Cells:
     if len(body) and (blank := int((per_row[body[0] : body[-1]] == 0).sum())):
         notes.append(f"Skipped {counted(blank, 'blank row')}.")
     body = _without_footers(columns, per_row, body, top.typical, notes)
-    if has_header:
+    if has_header and not "".join(names).isdecimal():  # Rows of data may equal 1, 2, 3.
         body = _without_repeats(columns, rows[start], body, notes)
     if not len(body):
         raise InputError(f"'{name}' has column names but no rows.")
@@ -172,7 +201,7 @@ def _filled(column: pa.ChunkedArray) -> Array:
     return ~blank.to_numpy()
 
 
-def _start(top: Top, spec: DataSpec) -> tuple[int, bool]:
+def _start(top: HeaderSniffer, spec: DataSpec) -> tuple[int, bool]:
     """The table's first row among those that are not blank, and whether it is a header."""
     if spec.skip_rows is not None:
         return 0, top.names_columns(0) if spec.header is None else spec.header
@@ -222,7 +251,7 @@ def _without_repeats(
 def _check_lengths(
     columns: list[pa.ChunkedArray], filled: list[Array], body: Array, width: int, notes: list[str]
 ) -> None:
-    """A long row has shifted values, and nobody can say which. A short one is padded."""
+    """Refuse rows that are too long, since their values have shifted. Note the short ones."""
     if filled[width:] and len(long := body[np.any(filled[width:], axis=0)[body]]):
         raise InputError(
             f"Row {long[0] + 1:,} has more values than the table's {width} columns"

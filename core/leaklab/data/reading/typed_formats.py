@@ -1,5 +1,6 @@
 """Formats whose columns have types: data frames, Parquet, ARFF, Stata, SPSS and SAS."""
 
+import base64
 import io
 import re
 from collections import Counter
@@ -31,10 +32,27 @@ def read_parquet(content: bytes, name: str) -> Cells:
             check_bytes(size, name)
             batches.append(batch)
         table = pa.Table.from_batches(batches, file.schema_arrow)
-    except (pa.ArrowException, OSError):
+        categories = _saved_as_categories(file)
+    except (pa.ArrowException, OSError, ValueError):
         raise InputError(f"'{name}' is a damaged or incomplete Parquet file.") from None
     kept = [i for i, c in enumerate(table.column_names) if not c.startswith("__index_level_")]
-    return _cells([table.column_names[i] for i in kept], [table.column(i) for i in kept])
+    names = [table.column_names[i] for i in kept]
+    cells = _cells(names, [table.column(i) for i in kept])
+    tidied = (
+        new for old, new in zip(names, name_columns(names)[0], strict=True) if old in categories
+    )
+    kinds: dict[str, ReadKind] = dict.fromkeys(tidied, "categorical")
+    return replace(cells, kinds={**cells.kinds, **kinds})
+
+
+def _saved_as_categories(file: pq.ParquetFile) -> set[str]:
+    """Arrow restores only categories of text, but the writer's schema names all of them."""
+    columns = (file.schema_arrow.pandas_metadata or {}).get("columns", ())
+    names = {str(c.get("field_name")) for c in columns if c.get("pandas_type") == "categorical"}
+    if written := (file.metadata.metadata or {}).get(b"ARROW:schema"):
+        schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(written)))
+        names |= {field.name for field in schema if pa.types.is_dictionary(field.type)}
+    return names
 
 
 def read_frame(frame: pd.DataFrame) -> Cells:
@@ -83,6 +101,8 @@ def _plain(column: pa.Array) -> pa.Array:
         return _plain(column.cast(kind.value_type))
     if pa.types.is_integer(kind):
         return column
+    if pa.types.is_decimal(kind) and not kind.scale:
+        return column.cast(pa.string())  # It may hold more digits than a float.
     if pa.types.is_floating(kind) or pa.types.is_decimal(kind):
         return column.cast(pa.float64())
     if pa.types.is_duration(kind):
@@ -219,7 +239,7 @@ def _catalogue(path: Path | None) -> Path | None:
 
 
 def _meanings(values: pd.Series, labels: Mapping[Any, str]) -> dict[Any, str]:
-    """A different name for each code in use. None for an amount with a few labels, such as ages."""
+    """A distinct label for each code in use. Empty if most have none, as in a column of ages."""
     present = sorted(code for code in values.dropna().unique() if code != "")
     if sum(code in labels for code in present) <= len(present) / 2:
         return {}
