@@ -12,8 +12,7 @@ from streamlit import net_util
 from leaklab.plug_ins.loading import load_all
 from leaklab.study.settings import Study
 from leaklab.utils.errors import InputError
-from pages.widgets import downloads, frame, running, state, text, uploads
-from pages.widgets.dial import view as dial
+from pages.widgets import dial, downloads, frame, running, state, text, uploads
 
 # Streamlit would ask an outside service for this machine's address.
 net_util.get_internal_ip = net_util.get_external_ip = lambda: None  # type: ignore[assignment]

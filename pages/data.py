@@ -14,7 +14,7 @@ from leaklab.data.sources import remember_roles
 from leaklab.data.spec import ROLES, DataSpec, given
 from leaklab.storage.study_file import PRESETS, preset
 from pages.widgets import (
-    audit_form,
+    audit_view,
     charts,
     controls,
     frame,
@@ -148,7 +148,9 @@ def audit() -> None:
     settings = {"data": training.table, **table_form.reading("audit.")}
     dataset, ready = table_form.prepare(settings, training, "audit.", labelled=False)
     st.subheader("What to tolerate", anchor=False)
-    own = audit_form.ask(Form(Audit, prefix="audit."), dataset.kinds)
+    own = audit_view.ask(
+        Form(Audit, prefix="audit."), text.column_titles(dataset.kinds, dataset.titles)
+    )
     text.small(uploads.where())
     if not files["synthetic"]:
         text.notice("Add the synthetic table.")

@@ -1,12 +1,61 @@
 """Studies: what is running and what is saved, several side by side, and the cache."""
 
+from html import escape
+from string import ascii_uppercase
+
 import streamlit as st
 
+from leaklab.execution.results import Result
+from leaklab.report.answer import Answer, answer
+from leaklab.report.arms import arms_of
+from leaklab.report.charts.side_by_side import combined_chart, differences_table, side_by_side_chart
+from leaklab.report.measures import attack_title, scored_attacks
+from leaklab.report.results_table import results_table
 from leaklab.storage.jobs import Status
+from leaklab.study.comparisons import with_baseline
 from leaklab.utils.errors import InputError
-from pages.widgets import controls, frame, running, side_by_side, state, text, uploads
+from pages.widgets import (
+    charts,
+    controls,
+    downloads,
+    frame,
+    opened,
+    running,
+    selection,
+    state,
+    study_view,
+    text,
+    uploads,
+)
+from pages.widgets.frame import once
 
-store = frame.store()
+EXAMPLES = {
+    "original": "The original study: real data against CTGAN, trained for up to 300 epochs.",
+    "original-sweep": "The original sweep: how CTGAN's leak fades as it learns from more people.",
+    "first-look": "Real data, sequential trees and CTGAN, on the same people.",
+    "tree-sweep": "How the number of people changes what sequential trees keep and leak.",
+    "forest-depth": "Overfitting in the classifier: deeper trees know their members better.",
+    "along-epochs": "What longer training does to the utility and the leak of two networks.",
+    "hundred-people": "CTGAN at its most exposed, beside a control that cannot leak.",
+    "census-generators": "Every generator under every attack, on a small draw from the census.",
+    "adult-generators": "Every generator under every attack, on a second table.",
+    "every-generator": "Every generator under every attack, at the original study's size.",
+    "defence": "What hiding the sensitive attribute from a classifier's output costs in utility.",
+    "release-digits": "Releasing images of digits while hiding which digit each one is (PPAN).",
+    "release-gaussian": "PPAN on Gaussian data, where the best possible trade-off is known.",
+    "release-pair": "PPAN on discrete symbols, where the best possible trade-off is known.",
+    "wiretap": "A code that carries an image to Bob, and hides its digit from Eve.",
+}
+"""What each shipped example shows, in the order to list them."""
+_ORDERS = {
+    "": "Newest first",
+    "name": "By name",
+    "utility": "Highest utility first",
+    "membership": "Largest membership leak first",
+    "attribute": "Largest attribute leak first",
+}
+_PAGE, _MAX_SIDE_BY_SIDE = 20, 6
+store, page = frame.store(), state.current()
 
 
 @st.dialog("Rename")
@@ -38,15 +87,45 @@ def watch(name: str, phase: tuple[str, bool]) -> None:
 
 def stamp(status: Status) -> str:
     """What tells two results of one name apart."""
-    if status.example:
-        return "outdated" if status.outdated else ""
     return f"{status.created.replace('T', ' ')[:16]} UTC, {status.id}"
 
 
+def finished(status: Status) -> Result | None:
+    """The result of a study or an audit that has scores to list."""
+    try:
+        listed = status.state == "finished" and status.kind in opened.STUDIES
+        return frame.result(status.id) if listed else None
+    except InputError:  # Its own page says what is damaged.
+        return None
+
+
+def highest(status: Status, topic: str) -> float:
+    """The highest score of a study's generators on one part of its answer."""
+    arms = arms_of(result) if (result := finished(status)) else []
+    parts = (getattr(arm.findings, topic) for arm in [a for a in arms if a.contender] or arms)
+    return max((part.own.value for part in parts if part.own), default=-1.0)
+
+
+def headline(found: Answer) -> None:
+    """An audit's verdict, or a study's three parts, on one line."""
+    cells = [(found.tone, "Verdict", found.verdict.capitalize(), found.text)] * bool(found.verdict)
+    cells += [
+        (one.tone, one.title, " → ".join(filter(None, [one.before, one.after])), one.meaning)
+        for one in found.tiles
+    ]
+    scores = "".join(
+        f'<p class="{tone}" title="{escape(said)}">{title} <b>{figures}</b>'
+        f"<small>{escape(said)}</small></p>"
+        for tone, title, figures, said in cells
+    )
+    st.html(f'<div class="lab-picture lab-scores">{scores}</div>')
+
+
 def row(status: Status) -> None:
-    with st.container(border=True, key=f"study-{status.id}"):
+    frame.depends_on_result(status)
+    with st.container(border=True, key=f"study-{status.id}", gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="center"):
-            running.describe(status, stamp(status))
+            running.describe(status, "" if status.example else stamp(status))
             st.page_link(
                 frame.page_for(status),
                 label="Open",
@@ -54,37 +133,126 @@ def row(status: Status) -> None:
                 query_params={"study": status.id},
             )
             if not (status.example or frame.classroom()):
-                if st.button(
-                    "Rename", f"rename-{status.id}", type="tertiary", icon=":material/edit:"
-                ):
-                    rename(status)
-                if st.button(
-                    "Delete", f"delete-{status.id}", type="tertiary", icon=":material/delete:"
-                ):
-                    delete(status)
+                for label, icon, act in (("Rename", "edit", rename), ("Delete", "delete", delete)):
+                    key = f"{icon}-{status.id}"
+                    if st.button(label, key, type="tertiary", icon=f":material/{icon}:"):
+                        act(status)
+        if status.example and status.id in EXAMPLES:
+            text.say(EXAMPLES[status.id])
+        if result := finished(status):
+            headline(once(answer, result))
         if status.active:
             watch(status.id, running.phase(status))
         elif not status.example and running.offer_again(status):
-            state.current().set("view", "Your studies")
+            page.set("view", "Your studies")
             st.rerun()
 
 
-def own() -> None:
-    for entry in (entries := store.entries()):
+def show_list(entries: list[Status], first_order: str) -> None:
+    """The studies that match the search, in the chosen order, a page at a time."""
+    with bar:
+        looks = selection.compact("search", 260)
+        words = controls.line("Search", "search", placeholder="Search", **looks).lower().split()
+        orders = _ORDERS | {"": first_order}
+        order = controls.pick("Order", "order", orders, **selection.compact("sort", 270))
+    about = {
+        one.id: " ".join(
+            map(str, [one.id, one.name, one.kind, one.state, EXAMPLES.get(one.id, "")])
+        )
+        + " ".join(f" {value}" for value in (one.settings or {}).values() if value)
+        for one in entries
+    }
+    entries = [one for one in entries if all(word in about[one.id].lower() for word in words)]
+    if order == "name":
+        entries.sort(key=lambda one: one.name.lower())
+    elif order:
+        entries.sort(key=lambda one: -highest(one, order))
+    everything = page.get("_all") or len(entries) <= _PAGE
+    for entry in entries if everything else entries[:_PAGE]:
         row(entry)
+    if not everything:
+        st.button(f"Show all {len(entries)}", on_click=page.set, args=("_all", True))
     if not entries:
-        text.notice("Nothing has been run yet. On Compare, press Your own settings and then Run.")
+        text.notice("No study matches that search.")
+
+
+def own() -> None:
+    if entries := store.entries():
+        show_list(entries, _ORDERS[""])
+    else:
+        text.notice("Nothing has been run yet. On Compare, type an N of your own and press Run.")
 
 
 def examples() -> None:
-    for entry in store.examples():
-        row(entry)
+    places = {name: place for place, name in enumerate(EXAMPLES)}
+    listed = sorted(store.examples(), key=lambda one: places.get(one.id, len(places)))
+    show_list(listed, "The original study first")
+
+
+def side_by_side() -> None:
+    """Several results, even of different tables, in one figure and one table."""
+    listed = [one for one in (*store.entries(), *store.examples()) if one.kind in opened.STUDIES]
+    titles = opened.titles(listed)
+    with (line := st.container(horizontal=True, vertical_alignment="bottom")):
+        chosen = controls.several("Studies", "studies", titles, placeholder="Choose two or more")
+    if len(chosen) > _MAX_SIDE_BY_SIDE:
+        text.notice(f"Only the first {_MAX_SIDE_BY_SIDE} fit in one figure.", "warning")
+    found = {}
+    for name in chosen[:_MAX_SIDE_BY_SIDE]:
+        frame.depends_on_result(frame.status(name))
+        if result := frame.result(name):
+            found[name] = result
+        warnings = result.manifest.voiding if result else ["It has no result yet."]
+        text.remarks((f"{titles[name]}: {warning}" for warning in warnings), ())
+    if len(results := list(found.values())) < 2:
+        text.small("Choose two or more, of one table or of several, to see them together.")
+        return
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        shown = [
+            selection.choose_group(result, f"setting.{name}", label=f"Setting of {letter}")
+            for letter, (name, result) in zip(ascii_uppercase, found.items(), strict=False)
+        ]
+        attack = common_attack(results)
+        results = with_common_baseline(results, shown)
+    with line:
+        downloads.export_button(list(found), results, list(shown))
+    charts.show(once(side_by_side_chart, results, shown, attack=attack))
+    st.subheader("Utility against leakage", anchor=False)
+    charts.show(once(combined_chart, results, shown), height=360)
+    study_view.main_table(once(results_table, results, shown))
+    st.subheader("Where their settings differ", anchor=False)
+    text.table(once(differences_table, results))
+
+
+def common_attack(results: list[Result]) -> str | None:
+    """One of the membership attacks that ran in all of them."""
+    lists = [once(scored_attacks, result) for result in results]
+    common = {name: attack_title(name) for name in lists[0] if all(name in one for one in lists)}
+    return controls.pick("Attack", "attack", common, width=240) if len(common) > 1 else None
+
+
+def with_common_baseline(results: list[Result], shown: list[list[str]]) -> list[Result]:
+    """The studies, each with its tests against a generator that all of them have."""
+    if any(result.manifest.kind != "study" for result in results):
+        return results
+    lists = [
+        {arm.label: arm for arm in once(arms_of, result, group)}
+        for result, group in zip(results, shown, strict=True)
+    ]
+    common = {arm.name: label for label, arm in lists[0].items() if all(label in o for o in lists)}
+    if len(common) < 2:
+        return results
+    chosen = controls.pick("Baseline", "baseline", common, help=selection.BASELINE_HELP, width=240)
+    return [
+        result if (arm := own[common[chosen]]).real else once(with_baseline, result, arm.name)
+        for result, own in zip(results, lists, strict=True)
+    ]
 
 
 def bring_in() -> None:
     from leaklab.report.export.archive import read_archive
 
-    held = state.current().held
+    held = page.held
     imported = held.setdefault("imported", [])
 
     def add(file: uploads.File) -> None:
@@ -123,7 +291,9 @@ def machine() -> None:
 
 
 st.title("Studies", anchor=False)
-views = {"Your studies": own, "Examples": examples, "Side by side": side_by_side.show}
+views = {"Your studies": own, "Examples": examples, "Side by side": side_by_side}
 if not frame.classroom():
     views |= {"Import": bring_in, "Cache and cluster": machine}
-views[controls.tabs(list(views))]()
+with (bar := selection.bar()):
+    view = controls.tabs(list(views))
+views[view]()

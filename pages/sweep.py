@@ -1,15 +1,30 @@
-"""Sweep: the measures as one setting changes, or two."""
+"""Sweep: the measures as one setting changes, or two, and which setting to use."""
 
 import streamlit as st
 
 from leaklab.execution.results import Result
-from leaklab.report import choice
+from leaklab.report import choice, sweeps
 from leaklab.report.charts import sweep
-from leaklab.report.charts.sweep import epochs_chart
+from leaklab.report.charts.tradeoff import tradeoff_chart
+from leaklab.report.measures import strongest_attack
 from leaklab.storage.jobs import Status
 from leaklab.study.arms import describe_choice
-from pages.widgets import arms, charts, controls, follow_up, opened, running, study_form, text
+from pages.widgets import (
+    answers,
+    charts,
+    controls,
+    opened,
+    running,
+    selection,
+    state,
+    study_form,
+    text,
+)
 from pages.widgets.frame import once
+
+_TREES, _CTGAN = "tree-sweep", "original-sweep"
+_MAX_BOXES = 24
+page = state.current()
 
 
 def short(axis: str) -> str:
@@ -17,70 +32,89 @@ def short(axis: str) -> str:
     return said.capitalize() if said.isalpha() and said.isascii() else said
 
 
-def along(result: Result, axes: list[str]) -> str | None:
-    """Lines along one setting, or a heat map of two. It gives the setting of the lines."""
-    views = {axis: (axis,) for axis in axes}
-    maps = {f"{across},{down}": (across, down) for across, down in once(sweep.heat_axes, result)}
-    titles = {name: " × ".join(map(short, pair)) for name, pair in {**views, **maps}.items()}
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        across = next(iter(titles))
+def other_example() -> None:
+    """One click between the two shipped sweeps."""
+    on_ctgan = page.get("study") == _CTGAN
+    label, name = ("The trees' sweep", _TREES) if on_ctgan else ("The CTGAN sweep", _CTGAN)
+    st.button(label, icon=":material/swap_horiz:", on_click=page.go, kwargs={"study": name})
+
+
+def along(result: Result, arms: list[str], floor: float) -> str | None:
+    """Lines or boxplots along one setting, or a heat map of two. It gives that one setting."""
+    maps = {",".join(pair): pair for pair in once(sweeps.heat_axes, result, arms)}
+    views = {axis: (axis,) for axis in once(sweeps.sweep_axes, result, arms)} | maps
+    titles = {name: " × ".join(map(short, axes)) for name, axes in views.items()}
+    hidden, across = {"kind": "buttons", "label_visibility": "collapsed"}, next(iter(views))
+    with bar:
         if len(titles) > 1:
-            across = controls.pick("Across", "across", titles, kind="buttons")
-        attack = arms.choose_attack(result, None, arms.asked_for(result, shown.status))
-        lines = once(sweep.heat_lines, result, *maps[across]) if across in maps else []
-        line = (
-            controls.pick("Of", "line", {one: one for one in lines}, width=260) if lines else None
-        )
+            across = controls.pick("Across", "across", titles, **hidden)  # type: ignore[arg-type]
+        metrics = selection.choose_panels(result, [once(strongest_attack, result) or ""])
     if across in maps:
-        charts.show(once(sweep.heat_chart, result, *maps[across], attack=attack, line=line))
+        lines = {one: one for one in once(sweep.heat_lines, result, *maps[across], arms)}
+        with bar:
+            line = controls.pick("Of", "line", lines, **selection.compact("manufacturing", 260))
+        charts.show(once(sweep.heat_chart, result, *maps[across], arms, metrics, line=line))
         return None
-    charts.show(once(sweep.sweep_chart, result, across, attack=attack), height=290)
+    with bar:
+        boxes = len(arms) <= _MAX_BOXES and controls.toggle("Boxplots and p-values", "boxes")
+    chart = once(sweep.sweep_chart, result, across, arms, metrics, floor=floor, boxes=boxes)
+    charts.show(chart, height=None if boxes else 250)
     return across
 
 
-def floors(result: Result) -> None:
-    st.header("Good enough to use, and still leaking?", anchor=False)
+def floors(result: Result, arms: list[str]) -> tuple[float, float]:
+    """The least utility and label fidelity that count as useful, and who reaches them."""
+    st.header("What counts as useful", anchor=False)
     left, right = charts.grid("floors", 2)
-    low, high = once(choice.floor_range, result)
+    ends, default = once(choice.floor_range, result), once(choice.default_floor, result)
     why = "It stands in for quality, since even shuffled columns pass SDMetrics' score."
     with left:
-        default = once(choice.default_floor, result)
-        utility = controls.slider("Utility floor", "utility_floor", low, high, default, step=0.01)
+        utility = controls.slider("Utility floor", "utility_floor", *ends, default, step=0.01)
     with right:
-        quality = controls.slider(
-            "Label fidelity floor", "fidelity_floor", low, high, default, step=0.01, help=why
-        )
-    for one in once(choice.sweep_answers, result, utility, None, quality):
-        text.say(f"{one.question} {one.text}")
-    text.table(once(choice.floors_table, result, utility, quality))
+        label = "Label fidelity floor"
+        fidelity = controls.slider(label, "fidelity_floor", *ends, default, step=0.01, help=why)
+    text.table(once(choice.floors_table, result, utility, fidelity, arms))
+    return utility, fidelity
 
 
 def show(result: Result, status: Status) -> None:
-    opened.alerts(result)
-    axis = None
-    if axes := once(sweep.sweep_axes, result):
-        axis = along(result, axes)
-    else:
+    with bar:
+        arms = selection.narrow(result)
+    if not once(sweeps.sweep_axes, result, arms):
         text.notice(
-            "This study has one value of each setting so far. Add values of N, of M or of a "
-            "generator's setting, and run it."
+            "There is one value of each setting here. Add values of N, of M or of a generator's "
+            "setting in the sidebar, and run it."
         )
-    if chart := once(epochs_chart, result):
+        return
+    figures = st.container()
+    utility, fidelity = floors(result, arms)
+    with top:
+        opened.alerts(result)
+        if result.manifest.complete:
+            both = once(choice.sweep_answers, result, utility, arms, fidelity)
+            for cell, one in zip(charts.grid("answers", 2), both, strict=True):
+                with cell:
+                    answers.show_choice(result, status, one, confirm=one is both[-1])
+    with figures:
+        axis = along(result, arms, utility)
+        answers.original_card(result, arms)
+    if chart := once(sweep.epochs_chart, result, arms):
         st.header("When to stop training", anchor=False)
         charts.show(chart)
-    st.header("Which setting to use", anchor=False)
-    follow_up.tradeoff(result, status, axis=axis)
-    if axes:
-        floors(result)
+    if chart := once(tradeoff_chart, result, arms, axis=axis):
+        st.header("Utility against leakage", anchor=False)
+        charts.show(chart, height=380)
     text.footnotes(result.manifest.notes)
 
 
 if study_form.is_new():
-    opened.head("Sweep", opened.NOTHING, ("study",))
+    with opened.head("Sweep", opened.NOTHING, ("study",)):
+        other_example()
     study_form.welcome(lists=True)
 else:
-    shown = opened.open_result("Sweep", "tree-sweep", ("study",))
-    mismatch = st.empty()
-    show(shown.result, shown.status) if shown.result else opened.nothing_yet(shown.status)
+    shown = opened.open_result("Sweep", _TREES, ("study",), other_example)
+    mismatch, top, bar = st.empty(), st.container(), selection.bar()
+    if shown.result:
+        show(shown.result, shown.status)
     if study_form.sidebar(shown, lists=True):
         running.differs(mismatch)

@@ -1,20 +1,17 @@
 """Synthetic data: a generator's output beside the real members."""
 
-import streamlit as st
-
 from leaklab.execution.results import Result
 from leaklab.report.arms import ShownArm
 from leaklab.report.charts import synthetic
 from leaklab.report.charts.sweep import epochs_chart, training_chart
 from leaklab.report.words import number
-from pages.widgets import arms, charts, controls, opened, people, text
+from pages.widgets import charts, controls, opened, records, selection, text
 from pages.widgets.frame import once
 
 
 def columns(result: Result, arm: ShownArm) -> None:
     names = list(synthetic.column_scores(result, arm.name).index)
-    meanings = result.manifest.data.get("descriptions", {})
-    options = {name: f"{name}: {meanings[name]}" if name in meanings else name for name in names}
+    options = text.column_titles(names, result.manifest.data.get("descriptions", {}))
     default = names[: synthetic.MAX_COLUMNS]
     if chosen := controls.several("Columns, the least similar first", "columns", options, default):
         charts.show(synthetic.columns_chart(result, arm, chosen))
@@ -23,23 +20,27 @@ def columns(result: Result, arm: ShownArm) -> None:
 def pairs(result: Result, arm: ShownArm) -> None:
     charts.show(synthetic.pairs_chart(result, arm))
     if scores := synthetic.pair_scores(result, arm.name):
-        ids = {f"{first} and {second}": (first, second) for first, second in scores}
-        options = {name: f"{name} ({number(scores[pair])})" for name, pair in ids.items()}
-        pair = ids[controls.pick("One pair, the least similar first", "pair", options, width=420)]
+        meanings = result.manifest.data.get("descriptions", {})
+        ids = {" and ".join(pair): pair for pair in scores}
+        options = {
+            name: f"{' and '.join(meanings.get(one, one) for one in pair)} ({number(scores[pair])})"
+            for name, pair in ids.items()
+        }
+        pair = ids[controls.pick("One pair, the least similar first", "pair", options, width=520)]
         charts.show(synthetic.pair_chart(result, arm, *pair))
 
 
 def rows(result: Result, arm: ShownArm) -> None:
-    people.synthetic_rows(result, shown.status, arm.name)
+    records.synthetic_rows(result, shown.status, arm.name)
 
 
 opened.follow()
 shown = opened.open_result("Synthetic data", "census-generators", opened.STUDIES)
 if result := shown.result:
     opened.alerts(result)
-    with (bar := st.container(horizontal=True, vertical_alignment="center", key="views")):
+    with (bar := selection.bar()):
         view = controls.tabs(["Columns", "Pairs", "Protected group", "Training", "The rows"])
-        group = arms.choose_group(result, kind="menu", **arms.compact("groups", 300))
+        group = selection.choose_group(result, kind="menu", **selection.compact("groups", 300))
     made = {arm.name: arm for arm in synthetic.synthetic_arms(result, group)}
     if view == "Protected group":
         chart = once(synthetic.groups_chart, result, group)
@@ -52,8 +53,7 @@ if result := shown.result:
         text.notice("This study has no synthetic table to show. Choose a generator on Compare.")
     else:
         with bar:
-            name = arms.choose_arm(result, list(made), **arms.compact("manufacturing", 300))
+            looks = selection.compact("manufacturing", 300)
+            name = selection.choose_arm(result, list(made), **looks)
         {"Columns": columns, "Pairs": pairs, "The rows": rows}[view](result, made[name])
     text.footnotes(result.manifest.notes)
-else:
-    opened.nothing_yet(shown.status)

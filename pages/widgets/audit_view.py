@@ -1,97 +1,81 @@
-"""An audit's result on Compare: the verdict, what to do about it, and then the evidence."""
+"""An audit: its verdict and evidence on Compare, and its settings there and on the Data page."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from typing import Any
 
 import streamlit as st
 
+from leaklab.attacks import ATTACKS
 from leaklab.audit.settings import Audit
+from leaklab.data.imported import kept_tables
+from leaklab.data.shipped import SHIPPED
+from leaklab.data.sources import load_dataset
+from leaklab.data.spec import DataSpec
 from leaklab.execution.results import Result
-from leaklab.report import audit_text
-from leaklab.report.answer import answer
 from leaklab.report.arms import arms_of
-from leaklab.report.charts import audit
-from leaklab.report.measures import strongest_attack
 from leaklab.storage.jobs import Status
+from leaklab.study.settings import EvaluationConfig
+from leaklab.utils.errors import InputError
 from pages.widgets import (
-    arms,
+    answers,
     charts,
     controls,
     downloads,
-    follow_up,
-    numbers,
-    panels,
-    people,
+    frame,
+    records,
+    running,
+    selection,
+    study_view,
     text,
     uploads,
 )
-from pages.widgets.frame import once
+from pages.widgets.fields import Form
 
-_VIEWS = ["Evidence", "Three risks", "What leaks", "Most exposed", "Panels", "Numbers", "Files"]
+_SECTIONS = {
+    "Evidence": ("evidence", "detection", "fidelity", "untested"),
+    "Columns": ("columns",),
+    "Three risks": ("risks",),
+    "What leaks": ("carriers",),
+}
+"""The views that show sections of the outline."""
+_WITHOUT_VERDICT = ["Panels", "Numbers", "Files"]
+_FILES = ("holdout", "synthetic")
+_OWN = [
+    name for name in Audit.model_fields if name not in (*EvaluationConfig.model_fields, *_FILES)
+]
+_AGAIN = "Run the audit again"
 
 
 def show(result: Result, status: Status) -> None:
-    verdict = result.verdict
-    if verdict:
-        text.verdict(verdict["verdict"], verdict["reason"], verdict["advice"])
-    elif status.active:
-        text.notice("The verdict comes once every attack has finished. What follows is partial.")
-    else:
-        panels.show_answer(result)
-    if verdict or not status.active:
-        follow_up.caveats(result, once(answer, result), status)
-    with (bar := st.container(horizontal=True, vertical_alignment="center", key="views")):
-        view = controls.tabs(_VIEWS if verdict else _VIEWS[-3:])
-        if verdict and view != "Panels":
+    answers.show(result, status)
+    views = [*_SECTIONS, "Most exposed", *_WITHOUT_VERDICT] if result.verdict else _WITHOUT_VERDICT
+    with (bar := selection.bar()):
+        view = controls.tabs(views)
+        if result.verdict and view != "Panels":
             _ethics_button(result)
-    if verdict and view == "Evidence":
-        _evidence(result, verdict)
-    elif view == "Three risks":
-        _risks(result)
-    elif view == "What leaks":
-        text.say(audit_text.carriers_sentence(result))
-        charts.show(once(audit.carriers_chart, result))
-        text.table(audit_text.carriers_table(result))
+    if view in _SECTIONS:
+        parts = [part for key in _SECTIONS[view] if (part := answers.section(result, key))]
+        for part in parts:
+            answers.show_section(part, titled=part is not parts[0])
+        if not parts:
+            text.notice("This audit has nothing to report here.")
     elif view == "Most exposed":
-        people.exposed(result, status, [arm.name for arm in arms_of(result) if not arm.real])
+        records.exposed(result, status, [arm.name for arm in arms_of(result) if not arm.real])
     elif view == "Panels":
         with bar:
-            default = once(strongest_attack, result)
-            attack = arms.choose_attack(result, None, default, **arms.compact("target"))
-            if chart := panels.chart_of(result, None, attack):
-                downloads.figure_button(chart)
-        panels.show_panels(result, None, attack)
-        numbers.explain(result, None, attack)
+            metrics = selection.choose_panels(result, study_view.added_attacks(result, status))
+            chart = frame.once(study_view.boxplots, result, None, metrics, False)
+            downloads.figure_button(chart)
+        study_view.show_panels(result, None, metrics, chart)
+        study_view.explain(result, None)
     elif view == "Numbers":
-        numbers.show(result, None)
-        numbers.links(status.id)
+        study_view.numbers(result, None)
+        study_view.links(status.id)
     else:
-        text.table(audit_text.files_table(result))
+        answers.show_section(answers.section(result, "files"), titled=False)
         text.small(uploads.where())
         text.points("Notes", result.manifest.notes)
-
-
-def _evidence(result: Result, verdict: Mapping[str, Any]) -> None:
-    curve = once(audit.detection_chart, result)
-    left, right = charts.grid("evidence", 2) if curve else (st.container(), st.container())
-    with left:
-        text.points("Evidence", verdict["evidence"])
-        text.points("Fidelity", audit_text.fidelity_sentences(result))
-    with right:
-        charts.show(curve, width=charts.WIDTH // 2, height=250)
-    text.points("Not tested", verdict["not_tested"])
-    limits = verdict["tolerances"].items()
-    text.small(". ".join(f"{Audit.model_fields[name].title}: {v:g}" for name, v in limits) + ".")
-
-
-def _risks(result: Result) -> None:
-    text.points("What regulators ask about", audit_text.risks_sentences(result))
-    charts.show(once(audit.risks_chart, result))
-    text.table(audit_text.risks_table(result))
-    if chart := once(audit.attribute_chart, result):
-        st.subheader("The sensitive attribute", anchor=False)
-        text.say(audit_text.attribute_sentence(result))
-        charts.show(chart, width=charts.WIDTH // 2)
 
 
 def _ethics_button(result: Result) -> None:
@@ -100,3 +84,48 @@ def _ethics_button(result: Result) -> None:
     why = "The verdict, the three risks, the files and what was not tested, on one printed page."
     if st.button("Page for an ethics board", icon=downloads.ICON, help=why):
         downloads.deliver(ethics_page(result).encode(), ETHICS_PAGE, "text/html")
+
+
+def ask(form: Form, columns: Mapping[str, str], *, narrow: bool = False) -> dict[str, Any]:
+    """The tolerances, the key columns, the attacks and whatever else an audit declares.
+
+    `columns` has the title of each of the table's columns.
+    """
+    names = sorted(_OWN, key=lambda name: name == "key_columns")
+    cells = [nullcontext()] * len(names) if narrow else charts.grid("audit", len(names), 3)
+    for cell, name in zip(cells, names, strict=True):
+        with cell:
+            if name == "key_columns":
+                form.several(name, columns, placeholder="All")
+            else:
+                form.ask(name)
+    if (drawer := controls.drawer("Choose the attacks", "attacks")).open:
+        with drawer:
+            form.entries("attacks", ATTACKS.values())
+    keys = [column for column in form.value("key_columns") if column in columns]
+    return form.changes([*_OWN, "attacks"]) | {"key_columns": keys}
+
+
+def sidebar(status: Status) -> bool:
+    """Offer to run the open audit again. True if the sidebar no longer describes it."""
+    paths, differs = frame.store().paths, False
+    with st.sidebar:
+        st.subheader("Audit these files again", anchor=False)
+        try:
+            shown = running.work_of(status)
+            tables = {value for name, value in shown if name in ("data", *_FILES) and value}
+            if tables <= {table.name for table in kept_tables(paths)} | SHIPPED.keys():
+                dataset = load_dataset(DataSpec(data=dict(shown)["data"]), paths)
+                columns = text.column_titles(dataset.kinds, dataset.titles)
+                audit = shown.replace(**ask(Form(Audit, dict(shown)), columns, narrow=True))
+                differs = audit != shown
+                running.run_button(audit, _AGAIN)
+            else:
+                text.small("Its tables are not on this machine.")
+        except InputError as error:
+            running.cannot_run(error, _AGAIN)
+        st.page_link(frame.path("data"), label="Audit other files", query_params={"view": "Audit"})
+        st.page_link(
+            frame.path("compare"), label="Start a study", query_params={"data": DataSpec().data}
+        )
+    return differs

@@ -12,9 +12,12 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from leaklab.execution.results import Result
-from leaklab.plots.chart import Chart
+from leaklab.plots.chart import Chart, panel_letter
+from leaklab.plots.geometry import span
 from leaklab.plots.presets import DEFAULT_PRESET, FORMATS, PRESETS
-from leaklab.report.measures import scored_attacks
+from leaklab.report.arms import Chosen, arms_of
+from leaklab.report.measures import attribute_choices, scored_attacks
+from leaklab.report.sentences import names_of
 from leaklab.utils.errors import InputError
 from pages.widgets import frame, state, text
 
@@ -60,9 +63,7 @@ def figure_button(chart: Chart) -> None:
         _figure(chart)
 
 
-def export_button(
-    names: Sequence[str], results: Sequence[Result], arms: list[list[str]] | None = None
-) -> None:
+def export_button(names: Sequence[str], results: Sequence[Result], arms: list[Chosen]) -> None:
     """The key ties a click to these results, whatever the page shows when the click arrives."""
     key = f"export-{'-'.join(names)}"
     if st.button("Export", key, icon=":material/ios_share:", help=_EXPORT_HELP):
@@ -77,14 +78,14 @@ def _figure(chart: Chart) -> None:
     with left:
         preset = _choose_preset()
         title = st.text_input("Title", chart.title, max_chars=300)
-        with st.expander("Labels"):
+        boxed = [panel for panel in chart.panels if panel.boxes]
+        upright = st.toggle("Upright boxes", not boxed[0].horizontal) if boxed else None
+        with st.expander("Wording"):
             labels = {
-                old: st.text_input(
-                    f"Label {k}", old, 300, f"{chart.name}-{k}-{old}", placeholder=old
-                )
-                for k, old in enumerate(chart.labels(), 1)
+                old: st.text_input(field, old, 300, f"{chart.name}-{old}", placeholder=old)
+                for old, field in chart.fields().items()
             }
-        edited = chart.edit(title=title, labels=labels)
+        edited = chart.edit(title=title, labels=labels, limits=_ask_ranges(chart), upright=upright)
         with st.container(horizontal=True):
             pressed = [form for form in FORMATS if st.button(form.upper(), icon=ICON)]
         text.small("The preview is the PNG itself. The PDF and the SVG have the same layout.")
@@ -94,33 +95,71 @@ def _figure(chart: Chart) -> None:
     right.image(render(edited, "png", preset), width=round(PRESETS[preset].width * 130))
 
 
-@st.dialog("Export for a paper")
-def _export(
-    names: Sequence[str], results: Sequence[Result], arms: list[list[str]] | None = None
-) -> None:
+def _ask_ranges(chart: Chart) -> dict[int, tuple[float, float]]:
+    """The range of each panel's axis of values. An end that is left empty stays where it is."""
+    shown = [(index, panel) for index, panel in enumerate(chart.panels) if not panel.blank]
+    ranges = {}
+    if any(panel.has_values_axis for _, panel in shown):
+        with st.expander("Axis ranges"):
+            for place, (index, panel) in enumerate(shown):
+                if panel.has_values_axis:
+                    name, (low, high) = f"{panel_letter(place)} {panel.title}", span(panel, "y")
+                    text.small(name)
+                    with st.container(horizontal=True, wrap=False):
+                        ends = [
+                            _ask_end(f"{name}: {end}", now)
+                            for end, now in (("from", low), ("to", high))
+                        ]
+                    if ends != [low, high]:
+                        ranges[index] = ends[0], ends[1]
+    return ranges
 
+
+def _ask_end(label: str, now: float) -> float:
+    hint = f"{label.rpartition(' ')[2]} {now:.3g}"
+    typed = st.number_input(
+        text.literal(label), value=None, format="%g", placeholder=hint, label_visibility="collapsed"
+    )
+    return now if typed is None else typed
+
+
+@st.dialog("Export for a paper")
+def _export(names: Sequence[str], results: Sequence[Result], arms: list[Chosen]) -> None:
     from leaklab.report.export.bundle import export_zip
     from leaklab.report.selection import Selection
 
-    for result in results:
+    for result, chosen in zip(results, arms, strict=True):
         text.strong(result.manifest.name)
+        if chosen:
+            text.small(f"Figures and tables show {names_of(arms_of(result, chosen))}.")
     text.say(
         "One zip with every figure as PDF, SVG and PNG, LaTeX and CSV tables, captions, a methods "
         "paragraph, the study file and report.html. Another LeakLab can open it from Studies."
     )
-    preset, paths, chosen = _choose_preset(), None, state.current().get("attack")
-    ran = [name for one in results if "summary" in one.frames for name in scored_attacks(one)]
-    attack = chosen if chosen in ran else None
+    preset, paths = _choose_preset(), None
     has_people = len(results) == 1 and results[0].manifest.kind in ("study", "audit")
     if has_people and st.checkbox("Include individuals' records"):
         paths = frame.store().paths
     if not st.button("Download the zip", type="primary", icon=ICON):
-        return text.small("Drawing the figures takes a few seconds each.")
+        return
     refuse_if_deleted()
-    with st.spinner("Drawing the figures"):
-        selection = Selection(results, results, arms or [None] * len(results), attack)
-        content = export_zip(selection, preset=preset, paths=paths)
-    return deliver(content, f"leaklab-{'-'.join(names)}.zip", "application/zip")
+    scored, added = (
+        [one for one in results if "summary" in one.frames],
+        state.current().get_all("attack"),
+    )
+    attack, attribute = (
+        next((name for one in scored for name in offered(one) if name in added), None)
+        for offered in (scored_attacks, attribute_choices)
+    )
+    steps = st.progress(0.0, "Collecting the figures and tables")
+
+    def report(share: float, words: str) -> None:
+        steps.progress(min(share, 1.0), text.literal(words))
+
+    selection = Selection(results, results, arms, attack, attribute)
+    content = export_zip(selection, preset=preset, paths=paths, progress=report)
+    report(1.0, f"Done: {len(content) / 1e6:.1f} MB")
+    deliver(content, f"leaklab-{'-'.join(names)}.zip", "application/zip")
 
 
 def _choose_preset() -> str:

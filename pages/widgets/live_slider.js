@@ -14,7 +14,7 @@ function morph(shown, wanted) {
   for (const { name, value } of wanted.attributes) {
     if (shown.getAttribute(name) !== value) shown.setAttribute(name, value);
   }
-  if (shown.nodeName === "INPUT") Object.assign(shown, { value: wanted.value, checked: wanted.checked });
+  if (shown.nodeName === "INPUT" && !shown.typing) Object.assign(shown, { value: wanted.value, checked: wanted.checked });
   const [old, fresh] = [[...shown.childNodes], [...wanted.childNodes]];
   fresh.forEach((node, k) => (old[k] ? morph(old[k], node) : shown.append(node)));
   old.slice(fresh.length).forEach((node) => node.remove());
@@ -25,6 +25,8 @@ function chosenBy(input, book) {
   const ticked = book.querySelectorAll(`[name="${input.name}"]:checked`);
   return [...ticked].map((one) => one.value).join(".");
 }
+
+const selectAll = ({ target }) => target.type === "text" && target.select();
 
 export default function ({ data, parentElement, setStateValue }) {
   const book = parentElement.querySelector(".lab-live-slider");
@@ -48,7 +50,18 @@ export default function ({ data, parentElement, setStateValue }) {
     book.timer = setTimeout(tell, turn() ? PAUSE : 0);
   }
 
-  book.oninput = ({ target }) => move({ [target.name]: chosenBy(target, book) });
+  book.oninput = ({ target }) => {
+    if (target.type === "text") target.typing = true;
+    else move({ [target.name]: chosenBy(target, book) });
+  };
+  book.onchange = ({ target }) => {
+    if (target.type !== "text") return;
+    const digits = target.value.replace(/[,.\s'](?=\d{3}(\D|$))/g, "").trim();
+    target.typing = false;
+    if (/^[1-9]\d*$/.test(digits)) move({ [target.name]: digits });
+    else turn();
+  };
+  book.addEventListener("focusin", selectAll);
   book.onclick = ({ target }) => {
     const button = target.closest("[data-move]");
     if (button) move(JSON.parse(button.dataset.move));

@@ -53,15 +53,26 @@ def show(
     book(key=key, data=data, on_move_change=moved)
 
 
-def slider(label: str, name: str, options: Mapping[Any, str], chosen: Any, hint: str = "") -> str:
-    """A slider that steps through `options`, which are {value: its text}."""
-    said, last = escape(options[chosen]), len(options) - 1
+def slider(
+    label: str,
+    name: str,
+    options: Mapping[Any, str],
+    chosen: Any,
+    hint: str = "",
+    typed: bool = False,
+) -> str:
+    """A slider over `options`, which are {value: its text}. If `typed`, it takes any number too."""
+    said, last, label = escape(options[chosen]), len(options) - 1, escape(label)
+    value = f"<b>{said}</b>"
+    if typed:
+        value = f'<input type="text" name="{name}" value="{said}" inputmode="numeric" '
+        value += f'aria-label="{label}">'
     return (
-        f'<label class="lab-slider"><span>{escape(label)}</span><b>{said}</b>'
+        f'<div class="lab-slider"><span>{label}</span>{value}'
         f'<input type="range" name="{name}" min="0" max="{last}" '
         f'value="{(place := list(options).index(chosen))}" style="--at:{place / (last or 1):.3f}" '
-        f'data-values="{escape(" ".join(map(str, options)))}" aria-label="{escape(label)}" '
-        f'aria-valuetext="{said}"><small>{escape(hint)}</small></label>'
+        f'data-values="{escape(" ".join(map(str, options)))}" aria-label="{label}" '
+        f'aria-valuetext="{said}"><small>{escape(hint)}</small></div>'
     )
 
 

@@ -7,8 +7,9 @@ from typing import Any
 import streamlit as st
 
 from leaklab.execution.results import Result
+from leaklab.report.arms import Chosen
 from leaklab.storage.jobs import Status
-from pages.widgets import arms, controls, downloads, frame, running, state, text
+from pages.widgets import controls, downloads, frame, running, selection, state, text
 
 STUDIES = ("study", "audit")
 _POLL_SECONDS = 0.5
@@ -56,17 +57,25 @@ def open_result(
         page.set("study", status.id)
     frame.depends_on_result(status)
     result = None if status.damaged else frame.result(status.id)
-    with head(title, Opened(status, result), kinds):
+    older = status.example and status.outdated  # Run, in the sidebar, computes it afresh.
+    with head(title, Opened(status, result), kinds, "from an earlier version" if older else ""):
         button()
     if status.active:
         _watch(status.id, running.phase(status), _extent(result))
-    elif again := running.offer_again(status):
+        if result is None:
+            nothing_yet(status)
+    elif not older and (again := running.offer_again(status)):
         running.show(again, keep=["view"])
     return Opened(status, result)
 
 
-def head(title: str, shown: Opened, kinds: tuple[str, ...], remark: str = "") -> Any:
-    """It gives the place for a button of the page's own."""
+def head(
+    title: str, shown: Opened, kinds: tuple[str, ...], remark: str = "", arms: Chosen = None
+) -> Any:
+    """The page's heading, with Open and Export. It gives the place for buttons of the page's own.
+
+    `arms` are those to export, in place of those that the visitor has narrowed the result to.
+    """
     status, result = shown.status, shown.result
     with st.container(horizontal=True, vertical_alignment="center", key="head"):
         st.title(title, anchor=False, width="content")
@@ -76,14 +85,15 @@ def head(title: str, shown: Opened, kinds: tuple[str, ...], remark: str = "") ->
             )
         else:
             st.space("stretch")
-        place = st.container(width="content")
+        place = st.container(horizontal=True, width="content")
         key = f"open-{state.current().epoch}"
         menu = st.popover("Open", icon=":material/folder_open:", key=key, on_change="rerun")
         if menu.open:
             with menu:
                 _picker(status.id, kinds)
         if result:
-            downloads.export_button([status.id], [arms.against_baseline(result)])
+            chosen = arms or selection.narrowed(result)
+            downloads.export_button([status.id], [selection.against_baseline(result)], [chosen])
     return place
 
 

@@ -18,9 +18,9 @@ from leaklab.utils.phrases import counted, listing
 from leaklab.utils.settings import Settings
 from pages.widgets import frame, state, text, uploads
 
-_BADGES = {"finished": "Fresh result", "queued": "Queued", "running": "Running"}
+_BADGES = {"finished": "Fresh result", "absent": "Not computed"}
 _WATCH_SECONDS = 2
-_PLAY = ":material/play_arrow:"
+PLAY = ":material/play_arrow:"
 
 
 def estimate(work: Settings) -> Estimate:
@@ -96,7 +96,7 @@ def run_button(work: Settings, label: str = "Run", notes: Any = None) -> None:
         with notes or nullcontext():
             text.remarks((), expected.notes)
     with st.container(key="run"):
-        if st.button(label, type="primary", icon=_PLAY, width="stretch"):
+        if st.button(label, type="primary", icon=PLAY, width="stretch"):
             show(submit(work))
         if expected.seconds:
             text.small(f"About {duration(expected.seconds)}, {where}.")
@@ -108,7 +108,7 @@ def cannot_run(error: InputError, label: str = "Run") -> None:
     """In place of `run_button`, while the settings are wrong."""
     with st.container(key="run"):
         text.problems(error)
-        st.button(label, "cannot run", icon=_PLAY, width="stretch", disabled=True)
+        st.button(label, "cannot run", icon=PLAY, width="stretch", disabled=True)
 
 
 def differs(place: Any) -> None:
@@ -183,7 +183,8 @@ def offer_again(status: Status) -> str | None:
         label, kind, sentence = "Recompute", "error", status.reason
     elif status.state == "failed":
         kind = "error"
-        sentence = f"Part of this run failed. Resuming keeps the finished stages. {status.reason}"
+        what = "Part of this run" if frame.result(status.id) else "This run"
+        sentence = f"{what} failed. {status.reason} Resuming keeps any finished stages."
     elif status.state in ("cancelled", "interrupted"):
         sentence = (
             f"This run was {status.state}. Resuming keeps the finished stages. {status.reason}"
@@ -194,7 +195,7 @@ def offer_again(status: Status) -> str | None:
         return None
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         text.notice(sentence, "error" if kind == "error" else "warning")
-        pressed = status.settings and st.button(label, f"resume-{status.id}", icon=_PLAY)
+        pressed = status.settings and st.button(label, f"resume-{status.id}", icon=PLAY)
     if not pressed:
         return None
     try:

@@ -41,7 +41,7 @@ def is_new() -> bool:
 def welcome(*, lists: bool) -> None:
     """A page with controls and no result yet."""
     name = Form(Study, dict(_start(Study()))).value("data")
-    text.headline(f"Set up a study of {_tables(name).get(name, name)}.", "")
+    st.subheader(text.literal(f"Set up a study of {_tables(name).get(name, name)}"), anchor=False)
     text.say(
         "In the sidebar, choose N, M, the generators and the attacks, and press Run. The boxes "
         "appear here as they arrive."
@@ -191,7 +191,7 @@ def _tables(chosen: str) -> dict[str, str]:
         survey = None if frame.classroom() else Survey.named(name)
         marks = ["the original"] * (name == original) + ["a download"] * (name not in tables)
         if survey and marks:
-            tables[name] = f"{survey.title} ({'; '.join(marks)})"
+            tables[name] = f"{survey.title.removeprefix('Employment, ')} ({'; '.join(marks)})"
     return tables
 
 

@@ -1,6 +1,5 @@
 """Previewing a table, and correcting how it was read and which role each column has."""
 
-from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -45,11 +44,6 @@ _LISTED: dict[str, dict[Any, str]] = {
 }
 
 
-def column_titles(columns: Iterable[str], meanings: Mapping[str, str]) -> dict[str, str]:
-    """Columns by what they mean, as in "Schooling (SCHL)", where the table says so."""
-    return {name: f"{meanings[name]} ({name})" if name in meanings else name for name in columns}
-
-
 def unknown_columns(dataset: Dataset, form: Form) -> list[str]:
     """A sentence for each role that names a column which this table lacks."""
     named = form.changes(["label", "sensitive", "person"])
@@ -76,7 +70,7 @@ def chosen(dataset: Dataset, form: Form) -> dict[str, Any]:
 def ask(dataset: Dataset, form: Form, *, narrow: bool = False, labelled: bool = True) -> None:
     """Without `labelled`, having no label is a choice like any other."""
     roles = chosen(dataset, form)
-    columns = column_titles(dataset.kinds, dataset.titles)
+    columns = text.column_titles(dataset.kinds, dataset.titles)
     cells = [st.container() for _ in range(4)] if narrow else charts.grid("roles", 4)
     nothing = {"label": "Choose a column" if labelled else "None", "sensitive": "None"}
     uses = []
@@ -234,7 +228,7 @@ def _preview(
         with drawer:
             for cell, name in zip(charts.grid("kinds", 3, 3), KINDS, strict=True):
                 with cell:
-                    form.several(name, column_titles(dataset.kinds, dataset.titles))
+                    form.several(name, text.column_titles(dataset.kinds, dataset.titles))
     kinds = {name: [c for c in form.value(name) if c in dataset.kinds] for name in KINDS}
     if any(kinds.values()):
         settings = settings | kinds

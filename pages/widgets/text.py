@@ -1,7 +1,7 @@
 """Text on a page. It goes out as escaped HTML and never as Markdown, so it stays text."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from typing import Literal
 
@@ -22,26 +22,16 @@ _CONTROLS = {
 
 
 def say(sentence: str) -> None:
-    st.html(f'<p class="lab-text">{_worded(sentence)}</p>')
+    st.html(f'<p class="lab-text">{worded(sentence)}</p>')
 
 
 def small(sentence: str) -> None:
-    st.html(f'<p class="lab-small">{_worded(sentence)}</p>')
+    st.html(f'<p class="lab-small">{worded(sentence)}</p>')
 
 
 def notice(sentence: str, kind: Literal["info", "warning", "error"] = "info") -> None:
     role = "alert" if kind == "error" else "status"
-    st.html(f'<div class="lab-notice {kind}" role="{role}">{_worded(sentence)}</div>')
-
-
-def headline(sentence: str, tone: str) -> None:
-    st.html(headline_html(sentence, tone))
-
-
-def headline_html(sentence: str, tone: str, caveats: str = "") -> str:
-    """The answer, in the colour of its `tone`: leak, clear or caution."""
-    said = f"{_worded(sentence)} <small>{_worded(caveats)}</small>"
-    return f'<p class="lab-answer {tone}" role="status">{said}</p>'
+    st.html(f'<div class="lab-notice {kind}" role="{role}">{worded(sentence)}</div>')
 
 
 def strong(words: str) -> None:
@@ -50,14 +40,14 @@ def strong(words: str) -> None:
 
 def points(heading: str, sentences: Iterable[str]) -> None:
     """A list under a heading, or nothing if it is empty."""
-    if items := "".join(f"<li>{_worded(sentence)}</li>" for sentence in sentences):
+    if items := "".join(f"<li>{worded(sentence)}</li>" for sentence in sentences):
         st.html(f'<div class="lab-points"><b>{escape(heading)}</b><ul>{items}</ul></div>')
 
 
 def verdict(word: str, reason: str, advice: str) -> None:
     st.html(
         f'<div class="lab-verdict {escape(word)}" role="status"><b>{escape(word.capitalize())}</b>'
-        f"<p>{_worded(reason)}</p><p><b>What to do.</b> {_worded(advice)}</p></div>"
+        f"<p>{worded(reason)}</p><p><b>What to do.</b> {worded(advice)}</p></div>"
     )
 
 
@@ -67,7 +57,7 @@ def problems(error: InputError) -> None:
 
 
 def remarks(warnings: Iterable[str], notes: Iterable[str]) -> None:
-    if items := [f"<li>{_worded(warning)}</li>" for warning in warnings]:
+    if items := [f"<li>{worded(warning)}</li>" for warning in warnings]:
         st.html(f'<ul class="lab-notice warning" role="status">{"".join(items)}</ul>')
     for note in notes:
         small(note)
@@ -96,16 +86,21 @@ def table(frame: pd.DataFrame, *, paired: bool = False, short: bool = False) -> 
         st.html(f'<div class="lab-table{" short" if short else ""}" tabindex="0">{cells}</div>')
 
 
+def column_titles(columns: Iterable[str], meanings: Mapping[str, str]) -> dict[str, str]:
+    """Columns by what they mean, as in "Education (SCHL)", where the table says so."""
+    return {name: f"{meanings[name]} ({name})" if name in meanings else name for name in columns}
+
+
 def literal(words: str) -> str:
     """For the few labels that Streamlit always reads as Markdown."""
     return re.sub(r"[\\`*_\[\]<>$:~#|&]", r"\\\g<0>", words)
 
 
-def _worded(sentence: str) -> str:
-    """The engine names command-line flags. A page has controls in their place."""
+def worded(sentence: str) -> str:
+    """A sentence as HTML. Where the engine names a command-line flag, a page names its control."""
 
     def control(flag: re.Match[str]) -> str:
         return f"<i>{_CONTROLS[flag[1]]}</i>" if flag[1] in _CONTROLS else flag[0]
 
-    worded = _FLAG.sub(control, escape(sentence, quote=False))
-    return _RELATION.sub(r'<span class="lab-unbroken">\g<0></span>', worded)
+    html = _FLAG.sub(control, escape(sentence, quote=False))
+    return _RELATION.sub(r'<span class="lab-unbroken">\g<0></span>', html)

@@ -80,11 +80,11 @@ def legend_names(panel: Panel) -> list[str]:
 
 
 def _legend_height(names: list[str], width: float) -> int:
-    """Where one line is too short, Plotly sets the entries in columns as wide as the widest."""
-    widths = [_KEY + _CHARACTER * len(name) for name in names]
-    if sum(widths) <= width:
-        return (_KEY_LINE + 8) * bool(names)
-    return _KEY_LINE * math.ceil(len(names) / max(1, width // max(widths))) + 8
+    """Plotly fills one line of entries after another."""
+    lines, used = 0, math.inf
+    for entry in (_KEY + _CHARACTER * len(name) for name in names):
+        lines, used = (lines, used + entry) if used + entry <= width else (lines + 1, entry)
+    return _KEY_LINE * lines + 8 * bool(lines)
 
 
 def _point_labels(panel: Panel, width: float, height: float, theme: Theme) -> list[Spec]:
@@ -250,7 +250,16 @@ def _decorations(frame: _Frame, theme: Theme) -> tuple[list[Spec], list[Spec]]:
         else:
             ends = {"y0": rule.value, "y1": rule.value, "x0": 0, "x1": 1}
             shapes.append(line | ends | {"xref": "x domain", "yref": "y"})
-            write(rule.label, yref="y", y=at, xanchor="left", yanchor="top", xshift=2)
+            write(
+                rule.label,
+                yref="y",
+                y=at,
+                xanchor="left",
+                yanchor="top",
+                xshift=2,
+                yshift=-1,
+                bgcolor=theme.paper,
+            )
     for bracket, level in zip(panel.brackets, geometry.bracket_levels(panel), strict=True):
         rise, left, right = _LINE * level + 3, bracket.left, bracket.right
         shapes.append(

@@ -16,7 +16,7 @@ from leaklab.report.charts.compare import compare_chart
 from leaklab.report.words import number
 from leaklab.utils.errors import InputError
 from pages.widgets import charts, controls, frame, text
-from pages.widgets.learn.step import Link, Step
+from pages.widgets.learn import Link, Step
 from pages.widgets.study_form import FIRST_LOOK
 
 _WIDTH = 860
@@ -144,7 +144,7 @@ def p_values() -> Link:
     text.table(tables.tests_table(result, metrics=metrics))
     st.markdown(
         "- **It does not say how large the difference is.** Read the difference and its interval.\n"
-        "- **A large p-value does not show that two arms are equal.** Five folds may be too few.\n"
+        "- **A large p-value does not show that two scores are equal.** Five folds may be few.\n"
         "- **It does not say that a generator is private.** Leaking less than real data is still "
         "leaking, and another attack may do better.\n"
         "- **It can be overconfident.** An attack's 25 points come from five models. The paired "

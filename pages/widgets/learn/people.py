@@ -7,12 +7,14 @@ from leaklab.attacks import ATTACKS, ORIGINAL, strongest_of
 from leaklab.generators import BASELINE, DEFAULT
 from leaklab.models.targets import FOREST, TARGETS
 from leaklab.report.arms import arms_of
+from leaklab.report.charts.compare import box_panel
 from leaklab.report.measures import membership_metric
+from leaklab.report.sentences import brief
 from leaklab.report.words import in_sentence, number
 from leaklab.storage import precomputed_grid
 from pages.widgets import live_slider, state, strips
+from pages.widgets.learn import Link, Step, answer, ask
 from pages.widgets.learn.scene import CUTS, Scene, arms, lesson, people, repeats, scene
-from pages.widgets.learn.step import Link, Step, answer, ask
 
 _LOSS = ORIGINAL[0]
 _GENERATORS = {one.name: one.title for one in (BASELINE, DEFAULT)}
@@ -136,8 +138,12 @@ def overfitting() -> Link:
     def draw(position: live_slider.Position) -> live_slider.Frame:
         count = int(position["repeats"])
         names = [arms()[made, count, target].name for made in _GENERATORS for target in targets]
-        gap = strips.gap(arms_of(lesson(), names), strips.Scale(0.7, 1.02))
-        leak = strips.measure(lesson(), names, metric, strips.Scale(0.42, 0.95))
+        shown = arms_of(lesson(), names)
+        gap = strips.gap(shown, strips.Scale(0.7, 1.02))
+        drawn = box_panel(lesson(), shown, metric, True)
+        boxes = strips.boxes(drawn, strips.Scale(0.42, 0.95))
+        unit = f"{drawn.y.label}, and {drawn.notes_title}"
+        leak = strips.panel(drawn.title, unit, boxes, brief(lesson(), metric, names))
         slider = _CONTROLS["repeats"]("repeats", count)
         panels = f'<div class="lab-panels roomy">{gap}{leak}</div>'
         return position, f'<div class="lab-sliders">{slider}</div>{panels}'

@@ -18,8 +18,8 @@ from leaklab.report.charts.compare import box_panel
 from leaklab.report.words import in_sentence, number, p_value, share
 from leaklab.storage import precomputed_grid
 from pages.widgets import controls, strips, text
+from pages.widgets.learn import Link, Step, ask
 from pages.widgets.learn.scene import arms, lesson, repeats
-from pages.widgets.learn.step import Link, Step, ask
 from pages.widgets.strips import Scale
 
 _LOSS = ORIGINAL[0]
@@ -127,8 +127,8 @@ def anova() -> Link:
     tests = lesson().frames["redrawn"]
     draws, n = tests["draws"].iloc[0], tests["n"].iloc[0]
     ask(
-        "The ANOVA says that two arms differ. Do they?",
-        f"Here are {draws} arms that differ in nothing but which {n:,} real people were drawn as "
+        "The ANOVA says that two studies differ. Do they?",
+        f"Here are {draws} studies that differ only in which {n:,} real people were drawn as "
         f"members. Each dot is one of their {len(tests)} pairs, tested on the loss attack's score. "
         f"At p < {ALPHA}, about {ALPHA * len(tests):.0f} should come out as different.",
     )
@@ -142,11 +142,11 @@ def anova() -> Link:
         "Count each model once",
         side(
             "anova_p",
-            "pairs differ, by an ANOVA on 25 values an arm",
+            "pairs differ, by an ANOVA on 25 values a study",
             f"The surest of them has {p_value(tests['anova_p'].min())}.",
         ),
         side("paired_p", "differ, by a paired test on 5 folds", "One value for each model."),
-        "Each arm's 25 values come from only five models, scored on five splits each. An ANOVA "
+        "Each study's 25 values come from only five models, scored on five splits each. An ANOVA "
         "takes them for 25 independent trials. Compare gives both tests, and says when they "
         "disagree.",
     )

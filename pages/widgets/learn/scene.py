@@ -1,4 +1,4 @@
-"""The twenty people of the atlas's lesson, as one attacker sees them, and their pictures."""
+"""The twenty people of the lesson, as one attacker sees them, and their pictures."""
 
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -163,6 +163,6 @@ def _lane(person: Person, suspicion: float, said_member: bool) -> str:
     outcome, about = _OUTCOMES[person.member, said_member], escape(person.about)
     return (
         f'<div class="lab-lane {outcome}"><span title="{about}">{about}</span>'
-        f'<div class="lab-track"><u style="{_SCALE.left(suspicion)}" title="{suspicion:.0%}">'
+        f'<div class="lab-track"><u style="{_SCALE.at(suspicion)}" title="{suspicion:.0%}">'
         f"{person.letter}</u></div><small>{outcome}</small></div>"
     )

@@ -1,24 +1,33 @@
 """Rows about single people: the most exposed members, and a synthetic table to hand on."""
 
+from typing import Any
+
 import streamlit as st
 
 from leaklab.execution.results import Result
 from leaklab.report.arms import arms_of
 from leaklab.report.measures import sharpest_attack
+from leaklab.report.sentences import about_table
 from leaklab.storage import records
 from leaklab.storage.jobs import Status
-from pages.widgets import arms, downloads, frame, running, text
+from pages.widgets import controls, downloads, frame, running, selection, text
 from pages.widgets.frame import once
 
 _PREVIEW = 15
 
 
 def exposed(result: Result, status: Status, among: list[str], attack: str | None = None) -> None:
-    """The members whom an attack is surest of, each beside the closest synthetic row."""
+    """The members whom an attack is surest of, each beside the closest synthetic rows."""
+    st.subheader("The most exposed records", anchor=False)
+    if not controls.reveal("Show these real people's records", status.id):
+        text.small("They are left out of saved results and exports, and hidden here until you ask.")
+        return
     paths = frame.store().paths
     with st.container(horizontal=True):
-        arm = arms.choose_arm(result, among) if len(among) > 1 else next(iter(among), None)
-        attack = attack or arms.choose_attack(result, among, once(sharpest_attack, result, among))
+        arm = selection.choose_arm(result, among) if len(among) > 1 else next(iter(among), None)
+        attack = attack or selection.choose_attack(
+            result, among, once(sharpest_attack, result, among)
+        )
     if not (arm and attack):
         text.notice("Nobody can be ranked, as no membership attack was scored.")
     elif (members := records.most_exposed(result, paths, arm, attack)) is None:
@@ -27,7 +36,7 @@ def exposed(result: Result, status: Status, among: list[str], attack: str | None
         pairs = records.twins(result, paths, arm, attack)
         if pairs is not None and not arms_of(result, [arm])[0].real:
             text.small(
-                "The members whom the attack is surest of, each above the closest synthetic row."
+                "The members whom the attack is surest of, each above the closest synthetic rows."
             )
             text.table(pairs, paired=True)
         text.small(
@@ -44,7 +53,9 @@ def synthetic_rows(result: Result, status: Status, arm: str) -> None:
     if (table := records.synthetic_table(result, store.paths, arm)) is None:
         running.offer_records(status)
         return
-    text.notice("Synthetic rows can be copies of real people. See Attacks before sharing them.")
+    state = arms_of(result, [arm])[0].findings.membership.state
+    kinds: dict[str, Any] = {"leak": "error", "trace": "info", "none found": "info"}
+    text.notice(once(about_table, result, arm), kinds.get(state, "warning"))
     with st.container(horizontal=True, vertical_alignment="center"):
         st.html(f"Download all {table.size:,} rows:", width="content")
         for form in sheets.forms_for(table):
@@ -53,4 +64,5 @@ def synthetic_rows(result: Result, status: Status, arm: str) -> None:
                 name = f"synthetic-{arms_of(result, [arm])[0].generator}.{form}"
                 downloads.deliver(sheets.table_file(table, form), name, media)
     text.points("How it differs from the source", sheets.table_remarks(table))
-    text.table(table.text(_PREVIEW))
+    if controls.reveal("Show the first rows, which can be copies of real people", status.id + arm):
+        text.table(table.text(_PREVIEW))

@@ -1,1 +1,0 @@
-"""The overfitting dial, on which Compare opens."""

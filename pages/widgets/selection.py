@@ -1,0 +1,188 @@
+"""Choosing what of a result to look at: generators, settings, attacks and the baseline."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import streamlit as st
+
+from leaklab.attacks import ATTACKS, ORIGINAL
+from leaklab.execution.results import Result
+from leaklab.metrics.registry import describe
+from leaklab.report import measures
+from leaklab.report.arms import (
+    arm_groups,
+    arms_of,
+    baselines,
+    choice_text,
+    group_labels,
+    main_group,
+    matching_arms,
+)
+from leaklab.study.arms import as_word, describe_choice
+from leaklab.study.comparisons import with_baseline
+from pages.widgets import controls, state
+from pages.widgets.fields import meanings
+from pages.widgets.frame import once
+
+BASELINE_HELP = "What each p-value compares with. Any generator will do, and nothing is run again."
+ONLY = "only."
+"""The start of each choice that narrows a result to some values of a setting."""
+_MAX_BUTTONS = 60  # Characters; beyond them a menu takes the place of a row of buttons.
+
+
+def bar() -> Any:
+    """The line that holds a page's tabs, and beside them the choices of what to show."""
+    return st.container(horizontal=True, vertical_alignment="center", key="views")
+
+
+def compact(icon: str, width: int = 190) -> dict[str, Any]:
+    """The looks of a menu that shares a line with tabs."""
+    return {"label_visibility": "collapsed", "icon": f":material/{icon}:", "width": width}
+
+
+def choose_group(result: Result, name: str = "setting", **looks: Any) -> list[str]:
+    """The arms of one N, M and target, with a choice if the result has several."""
+    groups, labels = once(arm_groups, result), once(group_labels, result)
+    ids = {group: arms[0].partition(" ")[2].replace(" ", ",") for group, arms in groups.items()}
+    default = once(main_group, result)
+    if len(groups) < 2:
+        return list(groups.get(default, []))
+    options = {ids[group]: labels[group] for group in groups}
+    few = sum(map(len, options.values())) <= _MAX_BUTTONS
+    about: dict[str, Any] = {"label": "Setting", "kind": "buttons"}
+    if not few:
+        about |= {"kind": "menu", "width": 300}
+    chosen = controls.pick(name=name, options=options, default=ids[default], **about | looks)
+    return next(list(arms) for group, arms in groups.items() if ids[group] == chosen)
+
+
+def narrowed(result: Result, generators: Sequence[str] = ()) -> list[str] | None:
+    """The arms that the visitor has narrowed a result to, or None for all.
+
+    `generators` are those to keep until the visitor chooses.
+    """
+    page = state.current()
+    wanted = page.get_all("arms", generators) + [
+        f"{name.removeprefix(ONLY)}={word}"
+        for name in page.choices
+        if name.startswith(ONLY)
+        for word in page.get_all(name)
+    ]
+    if not wanted or "summary" not in result.frames:
+        return None
+    return once(matching_arms, result, wanted) or None
+
+
+def narrow(result: Result, among: Sequence[str] | None = None, most: int = 0) -> list[str]:
+    """A menu that narrows these arms to some generators and settings. Nothing is computed again.
+
+    With more generators than `most`, it starts on the first few and one control.
+    """
+    shown = once(arms_of, result, among)
+    titles = {arm.generator: arm.entry.title for arm in shown}
+    first = []
+    if 0 < most < len(titles):
+        control = [arm.generator for arm in shown if arm.entry.role == "control"][:1]
+        first = [*list(titles)[: most - 2], *control]
+    settings: dict[str, dict[str, str]] = {}
+    for arm in shown:
+        for key in arm.details:
+            value = arm.settings[key]
+            settings.setdefault(key, {})[as_word(value)] = choice_text(key, value)
+        if any(other.defended for other in shown):
+            said = arm.family.partition(" + ")[2] or "No defence"
+            settings.setdefault("defence", {})[arm.defence] = said
+    kept = narrowed(result, first)
+    names = [arm.name for arm in shown if arm.name in (kept or ())] or [arm.name for arm in shown]
+    if len(shown) > 2:
+        count = "all" if len(names) == len(shown) else f"{len(names)} of {len(shown)}"
+        with st.popover(f"Show {count}", icon=":material/filter_list:", key="narrow"):
+            controls.several("Only these generators", "arms", titles, first, kind="buttons")
+            for key, values in settings.items():
+                label = f"Only these settings: {describe_choice(key).title}"
+                controls.several(label, ONLY + key, values, kind="buttons")
+    return names
+
+
+def choose_arm(result: Result, arms: list[str], **looks: Any) -> str:
+    """One of `arms`. It starts on the user's own generator, not on real data or a control."""
+    shown = once(arms_of, result, arms)
+    default = min(shown, key=lambda arm: (arm.entry.role != "generator", not arm.entry.plug_in))
+    labels = {arm.name: arm.label for arm in shown}
+    looks.setdefault("width", 320)
+    return controls.pick("Generator", "arm", labels, default.name, **looks)
+
+
+def choose_attack(
+    result: Result, arms: list[str] | None, default: str | None = None, **looks: Any
+) -> str | None:
+    """One of the membership attacks that ran. It starts on `default`, or on the loss attack."""
+    scored = once(measures.scored_attacks, result, arms)
+    if len(scored) < 2:
+        return next(iter(scored), None)
+    titles = {name: measures.attack_title(name) for name in scored}
+    default = next((name for name in (default, *ORIGINAL) if name in scored), scored[0])
+    about: dict[str, Any] = {"help": meanings(ATTACKS[name] for name in scored), "width": 240}
+    return controls.pick("Attack", "attack", titles, default, **about | looks)
+
+
+def choose_panels(result: Result, added: Sequence[str] = ()) -> list[str]:
+    """The metrics that get a panel: the original study's four, and one for each added attack.
+
+    `added` are the attacks to start with. Under the name of the attribute attack stands its
+    original form, beside the tuned one that always has a panel.
+    """
+    four = once(measures.panel_metrics, result)
+    further = {
+        name: measures.membership_metric(result, name)
+        for name in once(measures.scored_attacks, result)
+    }
+    further |= {metric: metric for metric in once(measures.attribute_choices, result)}
+    further = {name: metric for name, metric in further.items() if metric not in four}
+    titles = {
+        name: ATTACKS[name].title if ATTACKS[name].ranks_people else "The original's AIA attack"
+        for name in further
+    }
+    chosen = []
+    if titles:
+        with st.popover("Add an attack", icon=":material/target:"):
+            about = meanings(ATTACKS[name] for name in titles)
+            label = "Each gets a panel of its own"
+            chosen = controls.several(label, "attack", titles, added, kind="buttons", help=about)
+    metrics = [*four, *(further[name] for name in chosen)]
+    return sorted(metrics, key=lambda metric: describe(metric).threat == "attribute")
+
+
+def choose_fit() -> bool:
+    why = "Off, the axes reach down to chance, and on the dial they stay still as you drag."
+    return controls.toggle("Fit axes", "fit", True, help=why)
+
+
+def choose_baseline(result: Result, arms: list[str], **looks: Any) -> Result:
+    """The result, with its tests against the chosen arm. Nothing is computed again but those."""
+    shown = once(arms_of, result, arms)
+    if result.manifest.kind != "study" or len(shown) < 2:
+        return result
+    options = {arm.name: f"Against {arm.said()}" for arm in shown}
+    real = next(
+        (arm.name for arm in once(arms_of, result) if arm.real and arm.shared == shown[0].shared),
+        "",
+    )
+    options = {real: "Against real data"} | options if real else options
+    about: dict[str, Any] = {"help": BASELINE_HELP, "width": 240}
+    # A baseline chosen at another N or M stands for the like arm here.
+    now = {arm.name for arm in baselines(against_baseline(result))}
+    default = next((name for name in options if name in now), real)
+    if state.current().get("baseline", default) != default:
+        state.current().set("baseline", default)
+    controls.pick("Baseline", "baseline", options, real, **about | looks)
+    return against_baseline(result)
+
+
+def against_baseline(result: Result) -> Result:
+    """The result with the baseline that the address names, if it has that arm."""
+    chosen = state.current().get("baseline")
+    if result.manifest.kind != "study" or not chosen:
+        return result
+    known = any(arm.name == chosen and not arm.real for arm in once(arms_of, result))
+    return once(with_baseline, result, chosen) if known else result
