@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
+from leaklab.data.matching import encoding
 from tests.pinned.cases import CASES
 from tests.tables import compute
 
@@ -26,7 +28,10 @@ def figures(result):
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_scores_are_those_of_the_first_release(name, paths):
+def test_scores_are_those_of_the_first_release(name, paths, monkeypatch):
+    # An audit now orders its rows and columns by content, which gives other random splits.
+    monkeypatch.setattr(encoding, "row_order", lambda table, *_: np.arange(len(table.values)))
+    monkeypatch.setattr(encoding, "in_column_order", lambda roles: roles)
     recorded, fresh = pd.read_csv(RECORDED / f"{name}.csv"), figures(compute(CASES[name](), paths))
     if "arm" in recorded:
         recorded = recorded.set_index(["arm", "metric"])

@@ -44,6 +44,16 @@ def test_naming_a_label_or_an_attribute_changes_nothing_that_the_attacks_read(la
     assert copied(tables) == (1, 0)
 
 
+@settings(max_examples=5, derandomize=True, deadline=None)
+@given(st.integers(0, 1000), st.permutations(list(TRAIN)))
+def test_the_order_of_rows_and_columns_in_the_real_files_changes_nothing(seed, columns):
+    tables = read(
+        GAPS[0], *(f.sample(frac=1, random_state=seed)[columns] for f in GAPS[1:]), roles={}
+    )
+    assert tables.table.fingerprint == UNNAMED.table.fingerprint
+    assert list(tables.source.frame["pay"]) == list(by_name(tables, tables.table.values)["pay"])
+
+
 def test_the_classes_are_looked_up_from_the_unmerged_values():
     tables = read(*GAPS, roles=LABELS[4] | ATTRIBUTES[2])
     table, real = tables.table, tables.source.frame

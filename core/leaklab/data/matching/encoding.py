@@ -12,6 +12,7 @@ import pandas as pd
 from leaklab.data.cautions import with_cautions
 from leaklab.data.coding import MAX_CATEGORIES, code_rows, complete_rows, role_values
 from leaklab.data.dataset import MISSING, Dataset
+from leaklab.data.matching.spelling import plain
 from leaklab.data.roles import Roles
 from leaklab.data.schema import NO_CLASS, ClassMap, Table
 from leaklab.utils.arrays import Array
@@ -19,8 +20,39 @@ from leaklab.utils.errors import InputError
 from leaklab.utils.phrases import counted
 
 
+def in_column_order(roles: Roles) -> Roles:
+    """The columns by name, with the label last, so that their order in a file changes nothing."""
+    columns = sorted(roles.columns, key=lambda name: (name == roles.label, plain(name), name))
+    return replace(roles, columns=columns)
+
+
+def by_name(table: Table) -> list[int]:
+    """The columns' positions in an order that is the same whichever is the label."""
+    names = table.schema.names
+    return sorted(range(len(names)), key=lambda j: (plain(names[j]), names[j]))
+
+
+def row_order(table: Table, size: int, people: Array) -> Array:
+    """The `size` training rows and then the holdout's, each shuffled by their content alone.
+
+    Attacks split people at random, by position. In this order, sorting or shuffling a file cannot
+    move a close verdict. A person's rows stay together, in the file's order.
+    """
+    hashes = np.zeros(len(people), np.uint64)
+    for j in by_name(table):
+        ranks = np.unique(table.values[:, j], return_inverse=True)[1].astype(np.uint64)
+        hashes = pd.util.hash_array(hashes + ranks + np.uint64(1))
+    of_person = np.zeros(people.max() + 1, np.uint64)
+    np.add.at(of_person, people, hashes)
+    return np.lexsort((people, of_person[people], np.arange(len(people)) >= size))
+
+
 def unmerged(rows: Dataset, roles: Roles) -> Table:
     """The rows as an unlabelled table, with a code for each category however many there are."""
+    frame = rows.frame.copy(deep=False)
+    for name in (name for name in frame if rows.kinds[name] == "identifier"):
+        frame[name] = frame[name].cat.reorder_categories(frame[name].cat.categories.sort_values())
+    rows = replace(rows, frame=frame)
     table = code_rows(rows, replace(roles, label=None, sensitive=None, groupings={}))
     columns = list(table.schema.columns)
     for j, name in enumerate(roles.columns):
@@ -32,13 +64,16 @@ def unmerged(rows: Dataset, roles: Roles) -> Table:
     return replace(table, schema=replace(table.schema, columns=tuple(columns)))
 
 
-def with_roles(table: Table, coded: Array, rows: Dataset, train: Dataset, roles: Roles) -> Table:
+def with_roles(
+    table: Table, coded: Array, rows: Dataset, train: Dataset, people: Array, roles: Roles
+) -> Table:
     """The real `table` with its label, its attribute and the warnings that a study would give.
 
     `rows` holds the training rows, the holdout's and the release's, and `coded` their codes.
+    `people` has each real row's person. All three are in the files' order.
     """
-    size, people = len(train.frame), table.person_of_row
-    members = replace(table, values=table.values[:size], people=people[:size])
+    size = len(train.frame)
+    members = replace(table, values=table.values[:size], people=table.person_of_row[:size])
     table = replace(with_cautions(members, train, roles), values=table.values, people=table.people)
     if not (roles.label or roles.sensitive):
         return table

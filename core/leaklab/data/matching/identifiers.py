@@ -155,7 +155,8 @@ def find_identifiers(
     forms = [one for column in columns.values() for one in (*column.whole, *column.parts)]
     wanted = {key for one in forms for keys in one.keys for key in keys}
     vocabulary = {word for column in columns.values() for own in column.words for word in own}
-    attacked, found = {names.get(name) for name in compared}, []
+    attacked = {names.get(name) for name in compared}
+    found: list[IdentifierCopies] = []
     for own, cells in released.items() if columns else ():
         hashed = (recognition.decoded(cells, c.texts) for c in columns.values() if c.identifies)
         words = [words_of(text) for text in chain(cells, *hashed)]
@@ -225,7 +226,7 @@ def _keys(cells: Sequence[Words], vocabulary: set[str], ends: bool) -> Iterator[
 
 def _cells(synthetic: Dataset, name: str) -> list[str]:
     """The distinct cells that might hold an identifier, with the text that read as missing."""
-    values, unread = synthetic.frame[name], []
+    values, unread = synthetic.frame[name], list(synthetic.unread.get(name, ()))
     if values.dtype == "category":
         return [] if is_counter(values) else list(values.dropna().unique())
     if values.dtype.kind != "f":

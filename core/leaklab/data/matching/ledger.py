@@ -42,7 +42,7 @@ def column_ledger(
             return "compared", "was compared with the real values and attacked"
         if own in leaking:
             return "compared", "holds values that match real identifiers"
-        if values.nunique(dropna=False) < 2:
+        if values.nunique(dropna=False) < 2 and not synthetic.unread.get(own):
             return "cleared", "is the same in every row" if values.count() else "is empty"
         if values.is_unique and is_counter(values):
             return "cleared", "only numbers the rows"

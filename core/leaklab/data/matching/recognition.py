@@ -128,7 +128,8 @@ PARTS: Sequence[Recogniser] = (_long_words, *_ENDS)
 
 def decoded(released: Sequence[str], real: Sequence[str]) -> list[str]:
     """The `real` values that are among the `released` ones as unsalted hashes or in Base64."""
-    sample, encoders = released[:100], []
+    sample = released[:100]
+    encoders: list[Callable[[bytes], str]] = []
     for size in {len(text) for text in sample if re.fullmatch("[0-9a-fA-F]+", text)}:
         if size in _DIGESTS:
             encoders.append(partial(_digest, _DIGESTS[size]))

@@ -29,6 +29,8 @@ from leaklab.utils.phrases import listed
 class AuditTables(Coded):
     """`table` holds the training rows, of which there are `training_size`, and then the holdout's.
 
+    Its rows and columns are in an order that does not depend on the files'. `source` has the same.
+
     synthetic: the release's rows, coded like the table's.
     synthetic_people: each of those rows' person, if the release has a person column.
     unusable: the columns that are absent or cannot be compared, and why. They are left empty.
@@ -77,21 +79,28 @@ def code_audit_tables(
     )
     skipped = {*dropped, *(one.column for one in identifiers if one.certain)}
     roles = _with_shared_codes(roles, source, size, synthetic, names, skipped, said)
+    roles = encoding.in_column_order(roles)
     real, released, unusable = compare(synthetic, names, source, roles, said)
     roles = _without(roles, unusable, said)
 
     everything = replace(train, frame=stacked([real, released]))
-    whole = encoding.unmerged(everything, roles)
-    table = replace(whole, values=whole.values[: len(real)], notes=tuple(said.notes))
-    table, rows = with_people(table, source.frame, roles.person), whole.values[len(real) :]
+    whole, count = encoding.unmerged(everything, roles), len(real)
+    table, rows = replace(whole, values=whole.values[:count]), whole.values[count:]
     columns = _compared(table, unusable)
+    in_order = overlap.columns_in_order(table, rows, columns, train, synthetic, names)
+
+    order = encoding.row_order(table, size, people)
+    numbers = None if source.row_numbers is None else source.row_numbers[order]
+    source = replace(source, frame=source.frame.iloc[order], row_numbers=numbers)
+    table = replace(table, values=table.values[order], notes=tuple(said.notes))
+    table = with_people(table, source.frame, roles.person)
     for warning in (
         *overlap.shared_people(table, source, size, roles.person),
         *overlap.holdout_seen(table, size, rows, columns),
     ):
         said.void(warning)
     table = replace(table, warnings=tuple(said.warnings), voiding=tuple(said.voiding))
-    table = encoding.with_roles(table, whole.values, everything, train, roles)
+    table = encoding.with_roles(table, whole.values, everything, train, people, roles)
     return AuditTables(
         table=table,
         source=source,
@@ -102,7 +111,7 @@ def code_audit_tables(
         unusable=unusable,
         ledger=column_ledger(source, synthetic, names, roles, dropped, unusable, identifiers),
         identifiers=identifiers,
-        in_order=overlap.columns_in_order(table, rows, columns, train, synthetic, names),
+        in_order=in_order,
         files=files,
     )
 
@@ -126,7 +135,7 @@ def _file(dataset: Dataset) -> dict[str, Any]:
 
 
 def _compared(table: Table, unusable: Collection[str]) -> list[int]:
-    return [j for j, name in enumerate(table.schema.names) if name not in unusable]
+    return [j for j in encoding.by_name(table) if table.schema.names[j] not in unusable]
 
 
 def _with_indexes(
