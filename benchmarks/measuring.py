@@ -16,16 +16,15 @@ import psutil
 
 ROOT = Path(__file__).parents[1]
 FIRST_RELEASE = "9bd4026"
+SECOND_RELEASE = "62a82ca"
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 @contextmanager
-def first_release() -> Iterator[Path]:
-    """A copy of the first release's source, from this repository's history."""
+def first_release(commit: str = FIRST_RELEASE) -> Iterator[Path]:
+    """A copy of an earlier release's source, from this repository's history."""
     with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.check_output(
-            ["git", "archive", "--format=zip", FIRST_RELEASE], cwd=ROOT
-        )
+        archive = subprocess.check_output(["git", "archive", "--format=zip", commit], cwd=ROOT)
         zipfile.ZipFile(io.BytesIO(archive)).extractall(folder)
         compileall.compile_dir(folder, quiet=1)
         yield Path(folder)

@@ -25,6 +25,30 @@ def made(result, frame):
     return rows[rows["arm"].str.startswith("synthetic")]
 
 
+@pytest.mark.parametrize(
+    ("tables", "verdict", "limits", "figures"),
+    [
+        ({}, ("review", False), [0.1, 0.05], [0.473697, 0.0075, 0, 0.849875]),
+        (
+            {"synthetic": pd.concat([TRAIN[:80], FRESH[80:]])},
+            ("fail", True),
+            [None, None],
+            [0.566122, 0.2025, 0.2, 0.90275],
+        ),
+    ],
+)
+def test_verdicts_and_figures_are_those_of_the_second_release(
+    paths, tables, verdict, limits, figures
+):
+    """Recorded from commit 62a82ca."""
+    result = audited(paths, **tables)
+    assert outcome(result) == verdict
+    assert [result.verdict[f"detection_limit{kind}"] for kind in ("", "_exact")] == limits
+    metrics = ("linkage_auc", "linkage_tpr_1pct", "copies_members", "quality")
+    found = [mean(result, metric, generator="synthetic") for metric in metrics]
+    assert found == pytest.approx(figures, abs=1e-5)
+
+
 def test_a_shuffled_copy_fails_on_every_count(paths):
     result = audited(paths, synthetic=TRAIN.sample(frac=1, random_state=0))
     assert outcome(result) == ("fail", True)
@@ -52,7 +76,10 @@ def test_fresh_rows_do_not_leak_and_strangers_teach_the_attribute_as_well(paths)
 def test_the_real_table_fails_even_when_its_holdout_is_copied_too(paths):
     result = audited(paths, synthetic=pd.concat([TRAIN, HOLDOUT]))
     assert outcome(result) == ("fail", True)
-    assert "798 of its rows equal a real person" in result.manifest.verdict["reason"]
+    assert (
+        "100% of the synthetic rows are copies of a real person"
+        in result.manifest.verdict["reason"]
+    )
 
 
 def test_one_file_three_times_fails(paths):
@@ -72,7 +99,7 @@ def test_a_holdout_from_elsewhere_is_named_and_is_no_leak(paths):
     assert outcome(result) == ("review", False)
     assert "holdout differs from the training table in 'age'" in result.manifest.verdict["reason"]
     assert mean(result, "dcr_auc", generator="synthetic") > 0.6
-    assert result.frames["leaks"].empty and result.summary["leak_p"].isna().all()
+    assert made(result, "leaks")["p"].min() > 0.1 and result.summary["leak_p"].isna().all()
 
 
 @pytest.mark.parametrize(
@@ -92,7 +119,7 @@ def test_copied_identifiers_fail(paths):
     tables = {"data": named(TRAIN, 0), "holdout": named(HOLDOUT, 1), "synthetic": named(FRESH, 0)}
     result = audited(paths, **tables)
     assert outcome(result) == ("fail", True)
-    assert "400 real identifiers in 'email'" in result.manifest.verdict["reason"]
+    assert "400 real identifiers from 'email'" in result.manifest.verdict["reason"]
 
 
 def test_people_are_singled_out_by_the_keys_named(paths):
@@ -112,10 +139,10 @@ def test_a_small_group_could_not_be_measured(paths):
     )
 
 
-def test_an_empty_column_lowers_quality_and_hides_no_copy(paths):
+def test_an_empty_column_is_not_scored_and_hides_no_copy(paths):
     result = audited(paths, synthetic=TRAIN.assign(age=float("nan")))
     assert outcome(result) == ("fail", True) and "'age' is empty" in result.manifest.warnings[0]
-    assert mean(result, "quality_shapes", generator="synthetic") == pytest.approx(4 / 5)
+    assert mean(result, "quality_shapes", generator="synthetic") == 1
     assert mean(result, "copies_members", generator="synthetic") == 1
 
 
@@ -129,7 +156,8 @@ def test_a_perfect_attack_still_has_an_interval(paths):
 def test_disguised_copies_fail_though_the_generator_saw_everyone(paths, has_holdout):
     adult = shipped_table("adult")
     real = adult.schema.decode(adult.values[:800])
-    release = real.assign(age=real["age"] + np.random.default_rng(0).choice([-1, 1], 800))
+    numbers = real.select_dtypes("number")
+    release = real.assign(**numbers + np.random.default_rng(0).choice([-1, 0, 1], numbers.shape))
     parts = {"data": real[:400], "holdout": real[400:]} if has_holdout else {"data": real}
     result = audited(paths, **{"holdout": None} | parts, synthetic=release)
     assert outcome(result) == ("fail", True)

@@ -1,197 +1,153 @@
 """What an audit's result has beyond a study's: the three risks, its controls and its verdict."""
 
+import math
 from collections.abc import Iterator, Mapping
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from leaklab.attacks import ATTACKS, strongest_of
-from leaklab.audit import blind_control, detection_limit, leak_attribution, risks
-from leaklab.audit.facts import Copies, Figure, Findings, Novelty, Shift
-from leaklab.audit.risks import risk_tests, risks_frame
-from leaklab.audit.rules import verdict
-from leaklab.audit.settings import Audit
+from leaklab.attacks import ATTACKS
+from leaklab.audit import copies, detection_limit, leak_attribution, risks
+from leaklab.audit.blind_control import blind_score
+from leaklab.audit.verdict import verdict
 from leaklab.data.matching.tables import AuditTables
 from leaklab.execution.results import Result
 from leaklab.generators import AUDITED
 from leaklab.metrics.registry import describe
-from leaklab.metrics.statistics import ALPHA
+from leaklab.metrics.statistics import Estimate
 from leaklab.study.assembly import assemble
+from leaklab.study.findings.inputs import AuditChecks, BlindScore, CopyCounts, Matches
+from leaklab.study.findings.rules import HOLDOUT_DIFFERS
 from leaklab.study.plan import Goals, StudyPlan
 from leaklab.study.scores import Row, leaks_frame
 from leaklab.utils.arrays import Output
 
-HOLDOUT_DIFFERS = (
-    "The holdout differs from the training table, so the attacks' scores do not measure leakage."
-)
-
 
 def assemble_audit(
-    layout: StudyPlan,
-    tables: AuditTables,
-    outputs: Mapping[str, Output],
-    failures: Mapping[str, str],
+    plan: StudyPlan, tables: AuditTables, outputs: Mapping[str, Output], failures: Mapping[str, str]
 ) -> Result | None:
-    """There is no verdict until every task has ended."""
-    result = assemble(layout, outputs, failures)
-    goals = [goal for cell in layout.cells for goal in cell.goals.values()]
-    if result is None or any(
-        goal.key not in outputs and goal.key not in failures for goal in goals
-    ):
-        return result and _without_tests(result, result.frames["leaks"]["kind"].notna())
+    """The result of the tasks that have ended. It has no tests and no verdict until all have."""
+    result = assemble(plan, outputs, failures)
+    if result is None:
+        return None
+    keys = {goal.key for cell in plan.cells for goal in cell.goals.values()}
+    if keys - outputs.keys() - failures.keys():
+        return replace(result, frames={**result.frames, "leaks": result.frames["leaks"][:0]})
     done = {
         cell.arm.name: {name: outputs[t.key] for name, t in cell.goals.items() if t.key in outputs}
-        for cell in layout.cells
+        for cell in plan.cells
     }
-    arms = [cell.arm.name for cell in layout.cells if cell.arm.generator is AUDITED]
-    own, schema = done[arms[0]], layout.table.schema
-    frames = {**result.frames, "risks": risks_frame(own, schema)}
-    tests = [*frames["leaks"].to_dict("records"), *_top_tests(done)]
-    tests += [test | {"arm": arm} for arm in arms for test in risk_tests(frames["risks"])]
-    frames["leaks"] = leaks_frame(tests, audit=True)
+    arms = [cell.arm.name for cell in plan.cells if cell.arm.generator is AUDITED]
+    own, schema = done[arms[0]], plan.table.schema
+    checks = _checks(own, tables)
+    frames = {**result.frames, "risks": risks.risks_frame(own, schema)}
     if "detection" in own:
         frames["detection"] = detection_limit.frame(own["detection"])
     if "carriers" in own:
         frames["carriers"] = leak_attribution.frame(own["carriers"], schema)
-    result, shift = Result(result.manifest, frames), _shift(own, layout)
-    if shift:
-        result = _void(result)
+    tests = [*frames["leaks"].to_dict("records"), *_top_tests(done)]
+    tests += [test | {"arm": arm} for arm in arms for test in risks.risk_tests(frames["risks"])]
+    manifest = result.manifest
+    result = result.amend(data=manifest.data | {"checks": checks.model_dump(mode="json")})
+    if checks.blind:
+        tests = list(_beyond_blind(tests, result, checks.blind))
+        frames |= _without_plain_tests(frames)
+        result = result.amend(
+            warnings=[*manifest.warnings, HOLDOUT_DIFFERS],
+            voiding=[*manifest.voiding, HOLDOUT_DIFFERS],
+        )
+    result = replace(result, frames=frames | {"leaks": leaks_frame(tests, audit=True)})
     if "copies" not in own:  # The synthetic table could not even be read.
         return result
-    assert isinstance(layout.settings, Audit)
-    findings = _findings(result, arms, own, tables, shift)
-    return result.amend(verdict=verdict(findings, layout.settings))
+    return result.amend(verdict=verdict(result))
+
+
+def _checks(own: Goals, tables: AuditTables) -> AuditChecks:
+    schema, planted, counted = tables.table.schema, own.get("detection"), own.get("copies", {})
+    near = own.get("near copies", {}).get("counts", np.zeros(0))
+    copied = {int(j) for output in own.values() for j in output.get("found:columns", ())}
+    return AuditChecks(
+        columns=[one._asdict() for one in tables.ledger],
+        identifiers=[
+            {
+                "column": one.column,
+                "found_in": one.found_in or one.column,
+                "count": one.released,
+                "certain": one.certain,
+                "partial": one.partial,
+            }
+            for one in tables.identifiers
+        ],
+        in_order=tables.in_order,
+        copies=copies.copy_counts(counted, "rows", schema) or CopyCounts(),
+        history_copies=copies.copy_counts(counted, "histories", schema),
+        near_copies=next((Matches(*line) for line in near.tolist()), None),
+        copied_columns=[schema.names[j] for j in sorted(copied)],
+        blind=blind_score(own["blind"], schema) if "blind" in own else None,
+        histories_untested=_why_no_histories(own, tables),
+        limit=detection_limit.limit(planted, changed=True) if planted else None,
+        exact_limit=detection_limit.limit(planted, changed=False) if planted else None,
+        holdout_quality=float(own["holdout"]["quality"]) if "holdout" in own else None,
+    )
+
+
+def _why_no_histories(own: Goals, tables: AuditTables) -> str:
+    attacked = any(ATTACKS[name].risk == risks.HISTORIES for name in own if name in ATTACKS)
+    if attacked or tables.table.headcount == len(tables.table.values):
+        return ""
+    return "the release does not say which of its rows belong together"
 
 
 def _top_tests(done: Mapping[str, Goals]) -> Iterator[Row]:
+    """Whether too many of each attack's highest scores are members'."""
     for arm, goals in done.items():
         for attack, output in goals.items():
             if attack in ATTACKS and "top" in output:
-                (hits, size, p), counts = output["top"], output["rates"][0]
-                chance = counts[1] / (counts[1] + counts[3])
-                key = {
+                (hits, size, p), (_, members, _, others, _) = output["top"], output["rates"][0]
+                yield {
                     "arm": arm,
                     "kind": "membership",
                     "attack": attack,
                     "metric": f"{attack}_top",
-                }
-                yield key | {
                     "value": hits / size,
-                    "chance": chance,
+                    "chance": members / (members + others),
                     "hits": hits,
                     "total": size,
                     "p": p,
                 }
 
 
-def _shift(own: Goals, layout: StudyPlan) -> Shift | None:
-    if (
-        "blind" not in own
-        or not (found := blind_control.finding(own["blind"], layout.table.schema)).fires
-    ):
-        return None
-    return Shift(found.auc, found.columns)
+def _beyond_blind(tests: list[Row], result: Result, blind: BlindScore) -> Iterator[Row]:
+    """The tests, each against chance plus what the blind control explains.
+
+    The rate at 1% takes the place of the top of the ranking, for which the control has no score.
+    """
+    summary = {(row["arm"], row["metric"]): row for row in result.summary.to_dict("records")}
+    for test in tests:
+        if test["kind"] != "membership":
+            yield test
+            continue
+        metric = test["metric"].replace(f"{test['attack']}_top", f"{test['attack']}_tpr_1pct")
+        if row := summary.get((test["arm"], metric)):
+            test = test | {"metric": metric, "value": row["mean"], "chance": row["chance"]}
+            test |= {"hits": math.nan, "total": math.nan} if test["attack"] else {}
+            error = (row["ci_high"] - row["ci_low"]) / (2 * 1.96)
+        elif not test["attack"]:
+            error = math.sqrt(test["value"] * (1 - test["value"]) / test["total"])
+        else:
+            continue
+        chance = test["chance"] + blind.explains(metric)
+        # The control's score is about as uncertain as the attack's.
+        p = Estimate(test["value"], math.sqrt(2) * error, math.inf).p_above(chance)
+        yield test | {"chance": chance, "p": p}
 
 
-def _void(result: Result) -> Result:
-    """No test that compares members with the holdout stands."""
-    summary, manifest = result.summary, result.manifest
+def _without_plain_tests(frames: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    """A p-value that takes the holdout to be like the members does not stand."""
+    summary = frames["summary"]
     about_members = summary["metric"].map(lambda name: describe(name).threat == "membership")
-    frames = {
+    return {
         "summary": summary.assign(leak_p=summary["leak_p"].mask(about_members)),
-        **{name: result.frames[name].assign(p=np.nan) for name in ("copies", "risks")},
+        **{name: frames[name].assign(p=np.nan) for name in ("copies", "risks")},
     }
-    result = Result(manifest, {**result.frames, **frames})
-    return _without_tests(result, result.frames["leaks"]["kind"] == "membership").amend(
-        warnings=[*manifest.warnings, HOLDOUT_DIFFERS], voiding=[*manifest.voiding, HOLDOUT_DIFFERS]
-    )
-
-
-def _without_tests(result: Result, dropped: pd.Series) -> Result:
-    return Result(result.manifest, {**result.frames, "leaks": result.frames["leaks"][~dropped]})
-
-
-def _findings(
-    result: Result, arms: list[str], own: Goals, tables: AuditTables, shift: Shift | None
-) -> Findings:
-    summary = result.summary[result.summary["arm"].isin(arms)]
-    counts = result.frames["copies"].set_index("arm").loc[arms[0]].drop("p")
-    planted, near = own.get("detection"), own.get("near copies", {}).get("counts", np.zeros(0))
-    return Findings(
-        copies=Copies(**{str(name): int(count) for name, count in counts.items()}),
-        aucs=_figures(summary, "auc"),
-        rates=_figures(summary, "tpr_1pct"),
-        trigger=_trigger(result.frames["leaks"], summary, arms),
-        novelty=[Novelty(*map(int, line)) for line in own["copies"]["novelty"]],
-        near=next((Novelty(*map(int, line)) for line in near), None),
-        identifiers=tables.identifiers,
-        shift=shift,
-        limit=None if planted is None else detection_limit.limit(planted, changed=True),
-        exact_limit=None if planted is None else detection_limit.limit(planted, changed=False),
-        doubts=_doubts(result, tables),
-        not_tested=list(_not_tested(result, tables)),
-        fidelity=_fidelity(result.summary, arms[0]),
-    )
-
-
-def _figures(summary: pd.DataFrame, ending: str) -> list[Figure]:
-    """The strongest attack's first, and the rest from the highest down."""
-    figures = [
-        Figure(attack, row.mean, row.ci_low, row.ci_high)
-        for row in summary.itertuples()
-        if row.metric == f"{(attack := describe(row.metric).attack)}_{ending}"
-    ]
-    strongest = strongest_of(figure.attack for figure in figures)
-    return sorted(figures, key=lambda one: (ATTACKS[one.attack] is not strongest, -one.value))
-
-
-def _trigger(leaks: pd.DataFrame, summary: pd.DataFrame, arms: list[str]) -> Row | None:
-    """Each further target is a further try, and is corrected for."""
-    tests = leaks[leaks["arm"].isin(arms) & (leaks["kind"] == "membership")]
-    found = tests[tests["p_corrected"] * len(arms) < ALPHA]
-    if found.empty:
-        return None
-    ends = summary[["arm", "metric", "ci_low", "ci_high"]].set_axis(
-        ["arm", "metric", "low", "high"], axis=1
-    )
-    return found.merge(ends, how="left").nsmallest(1, "p_corrected").to_dict("records")[0]
-
-
-def _doubts(result: Result, tables: AuditTables) -> list[str]:
-    manifest = result.manifest
-    doubts = [text for text in manifest.voiding if text != HOLDOUT_DIFFERS]
-    doubts += [
-        f"The column '{name}' could not be compared."
-        for name in tables.unusable
-        if not any(f"'{name}'" in text for text in doubts)
-    ]
-    return doubts + [f"Part of it failed: {reason}" for reason in set(manifest.failures.values())]
-
-
-def _not_tested(result: Result, tables: AuditTables) -> Iterator[str]:
-    schema, measured = tables.table.schema, {describe(m).attack for m in result.summary["metric"]}
-    if tables.training_size == len(tables.table.values):
-        yield "Membership attacks, linking and inference, which need a holdout."
-    elif not schema.labelled:
-        yield "Utility, and attacks on a model trained on the table, which need a label."
-    elif left_out := [one.title for name, one in ATTACKS.items() if name not in measured]:
-        yield f"These attacks: {', '.join(left_out)}."
-    for name in tables.unusable:
-        yield f"The column '{name}', which could not be compared."
-    if len(schema.columns) - len(tables.unusable) > risks.MAX_COLUMNS:
-        yield f"Inference of any column after the first {risks.MAX_COLUMNS}."
-    if tables.identifiers:
-        yield "Identifiers and free text that were copied in part or with changes."
-
-
-def _fidelity(summary: pd.DataFrame, arm: str) -> dict[str, Any]:
-    means = summary.set_index(["arm", "metric"])["mean"]
-    real = summary["arm"].iloc[0]
-    keys = {
-        "quality": (arm, "quality"),
-        "quality_shuffled": (arm, "quality_shuffled"),
-        "utility": (arm, "utility"),
-        "utility_real": (real, "utility"),
-    }
-    return {name: float(means[key]) if key in means else None for name, key in keys.items()}

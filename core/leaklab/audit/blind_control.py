@@ -1,49 +1,49 @@
 """The blind control (Das, Zhang and Tramèr, 2024): tell members apart with no synthetic table.
 
-If that works, the holdout is not from the members' population, and attacks do not measure leakage.
-Every test here is of one row for each person, and none is scored on people that it learnt from.
+If that works, the holdout is not from the members' population, and only what an attack gains over
+this score is leakage. Every test here is of one row for each person, and none is scored on people
+that it learnt from.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from leaklab.data.schema import Schema
+from leaklab.data.folds import Fold
+from leaklab.data.schema import Schema, distinct, row_numbers
 from leaklab.metrics.candidates import Candidates
 from leaklab.metrics.leak_test import auc_p
-from leaklab.metrics.roc import Ranking
+from leaklab.metrics.roc import Curve, Ranking
+from leaklab.study.findings.inputs import BlindScore
+from leaklab.study.quality import measure_chance
 from leaklab.utils.arrays import Array, Output, Progress
 from leaklab.utils.seeds import derive_seed
 
 LEVEL = 0.005
-"""Half of a verdict's, as a false alarm here would excuse a real leak."""
+"""The control's false-alarm rate."""
 COLUMNS_SHARE = 0.7
 """The part of the level that goes to single columns. A model of all of them has the rest."""
 BINS = 10
 MIN_EXPECTED = 8
 """On the smaller side, for a value to have a cell of its own in a chi-squared test."""
 ROWS_PER_PERSON = "the number of rows for each person"
-
-
-class Finding(NamedTuple):
-    """`auc` is the model's. `columns` differ on their own, the clearest first, if any do."""
-
-    fires: bool
-    p: float
-    auc: float
-    columns: list[str]
+MAX_DUPLICATES = 10
+"""Up to this many equal rows may be one person who was entered several times."""
 
 
 def control(candidates: Candidates, progress: Progress) -> Output:
-    """`columns` has a corrected p for each column, and a last for the rows that a person has."""
-    table, is_member = candidates.fold.table, candidates.is_member
+    """`columns` has a corrected p for each column, and a last for the rows that a person has.
+
+    `auc` and `rate` are the best of the model's and of each single number's.
+    """
+    table, seed = candidates.fold.table, derive_seed(candidates.seed, "blind")
     values = np.column_stack([table.values[candidates.first_rows], np.bincount(candidates.of_row)])
     categorical = np.array([*(column.categorical for column in table.schema.columns), False])
-    seed = derive_seed(candidates.seed, "blind")
-    first = _half(is_member, seed)
-    varying = [j for j, column in enumerate(values.T) if len(np.unique(column)) > 1]
+    kept, first = _split(values, seed)
+    values, is_member = values[kept], candidates.is_member[kept]
     by_column = np.ones(values.shape[1])
+    varying = [j for j, column in enumerate(values.T) if len(np.unique(column)) > 1]
+    if not varying or any(len(set(is_member[half])) < 2 for half in (first, ~first)):
+        return {"p": np.array(1.0), "columns": by_column}
     for j in varying:
         by_column[j] = len(varying) * _column_p(values[:, j], categorical[j], is_member, first)
     progress(0.3, "")
@@ -53,29 +53,56 @@ def control(candidates: Candidates, progress: Progress) -> Output:
             for v, kind in zip(values.T, categorical, strict=True)
         ]
     )
-    curves = [
+    halves = [
         Ranking(_model(features, categorical, is_member, known, seed), is_member[~known]).curve()
         for known in (first, ~first)
     ]
-    together = 2 * min(map(auc_p, curves))
+    together = 2 * min(map(auc_p, halves))
+    numbers = (features[:, j] for j in varying if by_column[j] < LEVEL and not categorical[j])
+    singles = [[Ranking(sign * v, is_member).curve()] for v in numbers for sign in (1, -1)]
     return {
         "p": np.array(min(1, by_column.min() / COLUMNS_SHARE, together / (1 - COLUMNS_SHARE))),
-        "auc": np.array(np.mean([curve.auc() for curve in curves])),
+        "auc": np.array(max(np.mean([c.auc() for c in own]) for own in (halves, *singles))),
+        "rate": np.array(max(_highest_rate(c) for own in (halves, *singles) for c in own)),
         "columns": by_column.clip(max=1),
     }
 
 
-def finding(output: Output, schema: Schema) -> Finding:
-    p, names = float(output["p"]), [*schema.names, ROWS_PER_PERSON]
-    order = np.argsort(output["columns"], kind="stable")
-    differing = [names[j] for j in order if output["columns"][j] < LEVEL]
-    return Finding(p < LEVEL, p, float(output["auc"]), differing if p < LEVEL else [])
+def blind_score(output: Output, schema: Schema) -> BlindScore | None:
+    """The control's score, with the columns that differ on their own, if the holdout differs."""
+    if output["p"] >= LEVEL:
+        return None
+    names, order = [*schema.names, ROWS_PER_PERSON], np.argsort(output["columns"], kind="stable")
+    return BlindScore(
+        auc=max(0.5, float(output["auc"])),
+        rate=float(output["rate"]),
+        columns=[names[j] for j in order if output["columns"][j] < LEVEL],
+    )
 
 
-def _half(is_member: Array, seed: int) -> Array:
-    """Half of the members and half of the others, at random."""
-    order = np.random.default_rng(seed).permutation(len(is_member))
-    return np.argsort(order[np.argsort(is_member[order], kind="stable")]) % 2 == 0
+def holdout_quality(fold: Fold, columns: list[int], progress: Progress) -> Output:
+    """The quality score of the real holdout: what a perfect generator would reach."""
+    rows, counts = distinct(fold.table.values[fold.test])
+    found = measure_chance(fold, columns, {"rows": rows, "counts": counts}, progress)
+    return {"quality": found["score:quality_shuffled"][0, ...]}
+
+
+def _split(values: Array, seed: int) -> tuple[Array, Array]:
+    """The people who are tested, and which of them are in the first half.
+
+    Equal rows go to the same half, or a model would only have to remember them. A few equal rows
+    count once, because duplicates are not independent. Neither choice looks at membership.
+    """
+    rng, number = np.random.default_rng(seed), row_numbers(values)[1]
+    order = rng.permutation(len(values))
+    kept = np.bincount(number)[number] > MAX_DUPLICATES
+    kept[order[np.unique(number[order], return_index=True)[1]]] = True
+    return kept, rng.permutation(number.max() + 1)[number[kept]] % 2 == 0
+
+
+def _highest_rate(curve: Curve) -> float:
+    """The rate at 1% false positives, with that limit raised by two standard errors."""
+    return curve.rate(0.01 + 2 * (0.01 / curve.non_members) ** 0.5)
 
 
 def _column_p(values: Array, categorical: bool, is_member: Array, first: Array) -> float:
@@ -83,9 +110,9 @@ def _column_p(values: Array, categorical: bool, is_member: Array, first: Array) 
     tests = [_chi_squared_p(_coarse(values, categorical), is_member)]
     if not categorical:
         tests += [auc_p(Ranking(s * _ranks(values), is_member).curve()) for s in (1, -1)]
-    distinct, code = np.unique(values, return_inverse=True)
-    for known in (first, ~first) if len(distinct) > 2 * BINS else ():
-        lean = np.bincount(code[known], is_member[known] - is_member[known].mean(), len(distinct))
+    levels, code = np.unique(values, return_inverse=True)
+    for known in (first, ~first) if len(levels) > 2 * BINS else ():
+        lean = np.bincount(code[known], is_member[known] - is_member[known].mean(), len(levels))
         tests.append(auc_p(Ranking(lean[code[~known]].round(9), is_member[~known]).curve()))
     return len(tests) * min(tests)
 

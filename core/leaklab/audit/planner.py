@@ -8,153 +8,56 @@ from typing import Any
 import numpy as np
 
 from leaklab.attacks import ATTACKS, inputs_of, needs_of, needs_other_people
-from leaklab.attacks.base import Attack
 from leaklab.audit.assembly import assemble_audit
+from leaklab.audit.goals import attack_for, audit_goals
 from leaklab.audit.risks import LINKING
 from leaklab.audit.settings import Audit
 from leaklab.data.dataset import find_columns
 from leaklab.data.folds import Fold
 from leaklab.data.matching.tables import AuditTables
-from leaklab.data.schema import Table, row_numbers
+from leaklab.data.schema import Table
 from leaklab.data.sources import load_audit_tables
 from leaklab.execution.tasks import Plan, Task, digest
 from leaklab.generators import AUDITED, BASELINE, FLOOR
 from leaklab.generators.base import Generator
 from leaklab.metrics.bootstrap import Bootstrap
 from leaklab.metrics.candidates import Candidates
-from leaklab.metrics.statistics import ALPHA
 from leaklab.study import checks
 from leaklab.study.arms import Arm
 from leaklab.study.checks import changed_settings, joined_title
 from leaklab.study.fold_tasks import CandidateSets, FoldTaskBuilder, chance_task
 from leaklab.study.plan import ArmFold, StudyPlan
 from leaklab.study.planner import Synthesis
-from leaklab.study.scores import AUDIT_SHARES
 from leaklab.study.settings import MIN_MEMBERS
 from leaklab.study.steps import GivenRows
-from leaklab.study.versions import AUDIT_STEPS
-from leaklab.utils.arrays import Array
 from leaklab.utils.errors import InputError, raise_if_errors
 from leaklab.utils.paths import StoragePaths
 from leaklab.utils.seeds import derive_seed
 
-_SHUFFLES = 199
-
-
-def overlap_warnings(table: Table, size: int) -> list[str]:
-    """Whether more holdout people have a twin in training than a random division would give."""
-    numbers, people = row_numbers(table.values)[1], table.person_of_row
-    training = np.bincount(people[:size], minlength=table.headcount) > 0
-
-    def matched(is_training: Array) -> int:
-        inside = is_training[people]
-        return int((np.bincount(numbers, inside)[numbers[~inside]] > 0).sum())
-
-    if not (found := matched(training)):
-        return []
-    rng = np.random.default_rng(0)
-    default = np.array([matched(rng.permutation(training)) for _ in range(_SHUFFLES)])
-    if found <= default.max():
-        return []
-    return [
-        f"{found:,} holdout rows also appear in the training table, where a random split would "
-        f"give about {default.mean():,.0f}. The tables overlap, which hides a leak and flatters "
-        "utility."
-    ]
-
-
-def linking_attack() -> Attack:
-    """An audit always runs it: it measures one of the risks, and sets the detection limit."""
-    return next(attack for attack in ATTACKS.values() if attack.risk == LINKING)
-
-
-def audit_goals(stages: FoldTaskBuilder, keys: list[int]) -> dict[str, Task]:
-    """`keys` are the positions of the columns by which people are singled out."""
-    candidates, columns, rows = stages.scored.everyone, stages.scored.columns, stages.rows[0]
-    scored, synthetic = len(candidates.rows), {"synthetic": stages.synthetic}
-    goals = {
-        "singling out": stages.step(
-            "audit.risks:single_out",
-            "singling out",
-            ("singling out", 0.02 + 3e-6 * (rows + scored)),
-            AUDIT_STEPS["risks"],
-            arguments={"fold": stages.fold, "keys": keys},
-            needs=synthetic,
-        ),
-        "near copies": stages.step(
-            "audit.risks:count_near_copies",
-            "looking for near copies",
-            ("near copies", 0.3 + 2e-5 * scored),
-            AUDIT_STEPS["near copies"],
-            arguments={"fold": stages.fold, "columns": columns, "seed": stages.seed},
-            needs=synthetic,
-        ),
-    }
-    if not len(stages.fold.test):
-        return goals
-    linking = linking_attack()
-    linked = synthetic | {"linked": stages.attack(linking)}
-    people = {"candidates": stages.candidates(linking), "columns": columns}
-    level = ALPHA * AUDIT_SHARES["linking"] / len(stages.settings.targets)
-    return goals | {
-        "inference": stages.step(
-            "audit.risks:infer_columns",
-            "inferring each column from the rest",
-            ("inference", 0.3 + 1e-5 * rows * len(columns)),
-            AUDIT_STEPS["risks"],
-            arguments={"candidates": candidates, "columns": columns},
-            needs=synthetic,
-            libraries=("scikit-learn",),
-        ),
-        "blind": stages.step(
-            "audit.blind_control:control",
-            "checking that the holdout is like the training table",
-            ("blind control", 0.3 + 5e-6 * scored * len(columns)),
-            AUDIT_STEPS["blind control"],
-            arguments={"candidates": candidates},
-            libraries=("scikit-learn",),
-        ),
-        "detection": stages.step(
-            "audit.detection_limit:measure",
-            "planting leaks, to find the detection limit",
-            ("detection", 1 + 3e-4 * scored),
-            AUDIT_STEPS["detection"],
-            arguments=people | {"level": level},
-            needs=linked,
-        ),
-        "carriers": stages.step(
-            "audit.leak_attribution:trace",
-            "tracing the leak to its columns",
-            ("carriers", 0.2 + 2e-5 * scored),
-            AUDIT_STEPS["carriers"],
-            arguments=people,
-            needs=linked,
-        ),
-    }
-
-
 RESAMPLES = 400
 MAX_CANDIDATES = 25_000
-"""The most members, and the most non-members, that an attack is scored on."""
+"""Attacks are scored on a random sample of at most this many members, and as many non-members.
+
+They measure shares, which a sample gives without bias, and the intervals and the detection limit
+allow for its size. The searches for single people (copies and identifiers) cover everyone.
+"""
 
 
 def plan_audit(audit: Audit, paths: StoragePaths) -> Plan:
     tables = load_audit_tables(audit, paths)
-    layout = _lay_out(audit, tables)
-    arms = [cell.arm for cell in layout.cells]
-    memory = checks.worker_bytes(layout.table, arms, layout.settings.attacks)
+    plan = _lay_out(audit, tables)
+    arms = [cell.arm for cell in plan.cells]
+    memory = checks.worker_bytes(plan.table, arms, plan.settings.attacks)
     raise_if_errors(checks.too_large(memory))
     return Plan(
-        goals=[task for cell in layout.cells for task in cell.goals.values()],
-        assemble=partial(assemble_audit, layout, tables),
-        data=digest(
-            [layout.table.fingerprint, layout.cells[-1].synthetic.arguments, _beside(tables)]
-        ),
-        notes=[*layout.table.warnings, *layout.voiding, *layout.notes],
+        goals=[task for cell in plan.cells for task in cell.goals.values()],
+        assemble=partial(assemble_audit, plan, tables),
+        data=digest([plan.table.fingerprint, plan.cells[-1].synthetic.arguments, _beside(tables)]),
+        notes=[*plan.table.warnings, *plan.notes],
         memory=memory,
-        title=layout.title,
-        versions=layout.versions,
-        served=layout.served,
+        title=plan.title,
+        versions=plan.versions,
+        served=plan.served,
     )
 
 
@@ -165,7 +68,7 @@ def lay_out_audit(audit: Audit, paths: StoragePaths) -> StudyPlan:
 def _lay_out(audit: Audit, tables: AuditTables) -> StudyPlan:
     table, size = _apart(tables.table, tables.training_size), tables.training_size
     full, halved = _folds(table, size, audit.seed)
-    asked = dict.fromkeys([*audit.attacks, linking_attack().name])
+    asked = dict.fromkeys([*audit.attacks, attack_for(LINKING).name])
     attacks = [name for name in asked if _possible(name, full)]
     _check_sizes(full, attacks)
     seed = derive_seed(audit.seed, 0, "attacks")
@@ -173,7 +76,7 @@ def _lay_out(audit: Audit, tables: AuditTables) -> StudyPlan:
     scored = CandidateSets(
         Candidates(full, seed, most=MAX_CANDIDATES, including=fewer),
         fewer,
-        [i for i, name in enumerate(table.schema.names) if name not in tables.unusable],
+        tables.compared,
         Bootstrap(RESAMPLES, derive_seed(audit.seed, "bootstrap")),
     )
 
@@ -187,7 +90,7 @@ def _lay_out(audit: Audit, tables: AuditTables) -> StudyPlan:
         seeds = (derive_seed(audit.seed, "reference", k) for k in range(audit.references))
         references = [made(BASELINE, replace(halved.shadow(s), n=each), 1) for s in seeds]
     repeats = max(1, round(len(tables.synthetic) / size))
-    chance = chance_task(full, made(FLOOR, full, repeats, "shuffled"))
+    chance = chance_task(full, made(FLOOR, full, repeats, "shuffled"), scored.columns)
     outputs = {BASELINE.name: made(BASELINE, full, 1), AUDITED.name: _given(tables)}
     cells = []
     for target in audit.targets if table.schema.labelled else audit.targets[:1]:
@@ -196,11 +99,10 @@ def _lay_out(audit: Audit, tables: AuditTables) -> StudyPlan:
             stages = FoldTaskBuilder(audit, arm, audit.seed, 0, scored, synthetic, references)
             goals = stages.goals(attacks) | {"chance": chance}
             if name == AUDITED.name:
-                goals |= audit_goals(stages, _keys(audit, tables, scored.columns))
+                goals |= audit_goals(stages, _keys(audit, tables, scored.columns), attacks)
             cells.append(ArmFold(arm, audit.seed, 0, full, synthetic, goals))
-    notes, voiding = list(_notes(scored, attacks)), overlap_warnings(table, size)
-    title = _title(audit, tables)
-    return StudyPlan("audit", audit, table, cells, title, notes, voiding, {"files": tables.files})
+    notes, title = list(_notes(scored, attacks)), _title(audit, tables)
+    return StudyPlan("audit", audit, table, cells, title, notes, facts={"files": tables.files})
 
 
 def _possible(name: str, fold: Fold) -> bool:
@@ -214,15 +116,16 @@ def _possible(name: str, fold: Fold) -> bool:
 
 
 def _keys(audit: Audit, tables: AuditTables, columns: list[int]) -> list[int]:
-    """The positions of the key columns, which must be among those that can be compared."""
+    """The positions of the key columns that the user named. Each must have been compared."""
     names = tables.table.schema.names
     chosen = find_columns(audit.key_columns, [names[i] for i in columns])
-    return [names.index(name) for name in chosen] or columns
+    return [names.index(name) for name in chosen]
 
 
 def _beside(tables: AuditTables) -> list[Any]:
     """What the verdict reads of the files, beyond the coded rows."""
-    return [tables.unusable, [astuple(one) for one in tables.identifiers], tables.table.voiding]
+    identifiers = [astuple(one) for one in tables.identifiers]
+    return [tables.ledger, identifiers, tables.in_order, tables.table.voiding]
 
 
 def _check_sizes(fold: Fold, attacks: list[str]) -> None:
@@ -237,10 +140,14 @@ def _check_sizes(fold: Fold, attacks: list[str]) -> None:
 
 
 def _given(tables: AuditTables) -> Task:
-    rows = tables.synthetic
+    rows, people = tables.synthetic, tables.synthetic_people
     return Task(
         "leaklab.study.steps:take",
-        {"given": GivenRows(rows, replace(tables.table, values=rows, people=None).fingerprint)},
+        {
+            "given": GivenRows(
+                rows, replace(tables.table, values=rows, people=people).fingerprint, people
+            )
+        },
         "reading the synthetic table",
         ("take", 0.02 + 1e-7 * rows.size),
     )

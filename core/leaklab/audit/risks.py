@@ -1,10 +1,7 @@
-"""Singling out, linking and inference (Article 29 Working Party, Opinion 05/2014), and near copies.
-
-Real people are measured against each other in the same way. So it needs no holdout, and it still
-works when the generator saw the holdout too, which leaves every membership attack at chance.
+"""The three risks: singling out, linking and inference (Article 29 Working Party, 05/2014).
 
 Each is counted among members and among non-members. What holds for both was learnt about the
-population, so only the difference is leakage. The third, linking, is an attack's.
+population, so only the difference is leakage. Linking is measured by an attack.
 """
 
 from collections.abc import Iterator
@@ -13,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from leaklab.attacks import ATTACKS
-from leaklab.attacks.records.links import Linker
+from leaklab.audit.copies import histories
 from leaklab.data.folds import Fold
 from leaklab.data.schema import Column, Schema, row_numbers
 from leaklab.metrics.candidates import Candidates
@@ -25,115 +22,141 @@ from leaklab.study.scores import Row
 from leaklab.utils.arrays import Array, Output, Progress
 from leaklab.utils.seeds import derive_seed
 
-SAMPLE = 4_000
-MIN_PEOPLE = 50
-DEFAULT_SHARE = 0.99
-"""A row is a near copy if its best match stands out more than for this share of real people."""
-
-
-def count_near_copies(
-    fold: Fold, columns: list[int], seed: int, synthetic: Output, progress: Progress
-) -> Output:
-    """`counts` has the synthetic rows that are near copies and the rest, then the same of people.
-
-    Exact copies and twins are left out. With too few people it has no line.
-    """
-    rng = np.random.default_rng(derive_seed(seed, "near copies"))
-    real, made = fold.table.values[:, columns], synthetic["rows"][:, columns].astype(float)
-    number = row_numbers(np.vstack([real, made]))[1]
-    holders = np.bincount(number[: len(real)], minlength=number.max() + 1)[number]
-    unique, new = real[holders[: len(real)] == 1], made[holders[len(real) :] == 0]
-    if len(unique) < MIN_PEOPLE or not len(new):
-        return {"counts": np.zeros((0, 4), int)}
-    linker = Linker([fold.table.schema.columns[j] for j in columns], real)
-
-    def margins(rows: Array, best: int) -> Array:
-        found = linker.agreements(rows[rng.permutation(len(rows))[:SAMPLE]])
-        return found[:, best] - found[:, best + 1]
-
-    default = margins(unique, best=1)  # A person's own row is their first match.
-    near = (side > np.quantile(default, DEFAULT_SHARE) for side in (margins(new, best=0), default))
-    return {"counts": np.array([[n for side in near for n in (side.sum(), (~side).sum())]])}
-
-
-MAX_COLUMNS = 40
+LINKING, HISTORIES = "linking", "histories"
+"""The values of `Attack.risk` for linking single rows and whole histories."""
+WHOLE_HISTORIES = "whole histories"
 NEAR = 0.05
 """A number is inferred if the guess is within this many of its standard deviations."""
-_TREES = 5
-_MAX_ROWS = 100_000
+MAX_INPUTS = 40
+"""In a wider table, each column is inferred from this many: those most correlated with it."""
+MAX_ROWS = 100_000
+"""The trees of inference learn from a random sample of at most this many synthetic rows."""
+_TREES, _ALL_TREES = 5, 200
 _MAX_CLASSES = 100
+_METRICS = {"singling out": "singling_out", "inference": "inference"}
+_COUNTS = ["members_found", "members_total", "non_members_found", "non_members_total"]
 
 
-def single_out(fold: Fold, keys: list[int], synthetic: Output, progress: Progress) -> Output:
+def single_out(
+    fold: Fold,
+    keys: list[int],
+    synthetic: Output,
+    progress: Progress,
+    copies: Output | None = None,
+    search: Output | None = None,
+) -> Output:
     """People who are unique on the keys among all real people, and in the synthetic table too.
 
-    These are synthpop's replicated uniques. `counts` is a line of those found among the members,
-    the members, and the same for the non-members.
+    These are synthpop's replicated uniques. `counts` has a line of those found among the members,
+    the members, and the same for the non-members; and a second line for whole histories.
+
+    Unless the user named the keys, they are the copied columns that `search` found, or else all
+    but those that `copies` found to be changed throughout.
     """
-    table = fold.table
-    number = row_numbers(np.vstack([table.values, synthetic["rows"]])[:, keys])[1]
-    real, made, size = number[: len(table.values)], number[len(table.values) :], number.max() + 1
-    holders = np.unique(np.column_stack([real, table.person_of_row]), axis=0)[:, 0]
-    once = np.bincount(holders, minlength=size) == 1
-    once &= np.bincount(made, synthetic["counts"], size) == 1
-    people = [table.person_of_row[rows] for rows in (fold.members, fold.test)]
-    found = [table.person_of_row[rows[once[real[rows]]]] for rows in (fold.members, fold.test)]
-    counts = [len(np.unique(some)) for pair in zip(found, people, strict=True) for some in pair]
-    return {"counts": np.array([counts])}
+    table, people = fold.table, fold.table.person_of_row
+
+    def chosen(unit: str) -> list[int]:
+        changed = (copies or {}).get(f"{unit}:changed", ())
+        return _copied_columns(search) or [j for j in keys if j not in changed]
+
+    columns = chosen("rows")
+    real, made = table.values[:, columns], synthetic["rows"][:, columns]
+    found = [_replicated_uniques(real, people, made, synthetic["counts"])]
+    if "people" in synthetic and table.headcount < len(real):
+        columns = chosen("histories")
+        real = histories(table.values[:, columns], people)
+        made = histories(synthetic["rows"][synthetic["row_of"]][:, columns], synthetic["people"])
+        found.append(_replicated_uniques(real, np.arange(len(real)), made, np.ones(len(made))))
+    others = table.headcount - fold.n
+    lines = [[(some < fold.n).sum(), fold.n, (some >= fold.n).sum(), others] for some in found]
+    return {"counts": np.array(lines)}
+
+
+def _copied_columns(search: Output | None) -> list[int]:
+    return [] if search is None else list(map(int, search["found:columns"]))
+
+
+def _replicated_uniques(real: Array, people: Array, made: Array, counts: Array) -> Array:
+    """The people who alone have some row that occurs exactly once in `made`."""
+    number = row_numbers(np.vstack([real, made]))[1]
+    own, size = number[: len(real)], number.max() + 1
+    once = np.bincount(pd.unique(people * size + own) % size, minlength=size) == 1
+    once &= np.bincount(number[len(real) :], counts, size) == 1
+    return np.unique(people[once[own]])
 
 
 def infer_columns(
-    candidates: Candidates, columns: list[int], synthetic: Output, progress: Progress
+    candidates: Candidates,
+    columns: list[int],
+    synthetic: Output,
+    progress: Progress,
+    search: Output | None = None,
 ) -> Output:
     """Trees learn each column from the others in the synthetic table, and guess real people's.
 
-    `counts` has a line like `single_out`'s for each of `columns`.
+    `counts` has a line like `single_out`'s for each of `columns`. A column among those that
+    `search` found to be copied together is inferred from the rest of them.
     """
     table, is_member = candidates.fold.table, candidates.is_member == 1
     rng = np.random.default_rng(derive_seed(candidates.seed, "inference"))
-    made = synthetic["rows"][rng.permutation(len(synthetic["rows"]))[:_MAX_ROWS]].astype(float)
-    real = table.values[candidates.first_rows]
-    asked, lines = columns[:MAX_COLUMNS] if len(columns) > 1 else [], []
-    for place, position in enumerate(asked):
+    made = synthetic["rows"][rng.permutation(len(synthetic["rows"]))[:MAX_ROWS]]
+    both = np.vstack([made, table.values[candidates.first_rows]])[:, columns]
+    # The trees work in float32, so they get ranks.
+    ranks = np.array([np.unique(v, return_inverse=True)[1] for v in both.T], np.float32).T
+    copied = [columns.index(j) for j in _copied_columns(search)]
+    trees = int(np.clip(_ALL_TREES // max(1, len(columns)), 1, _TREES))
+    asked, lines = columns if len(columns) > 1 else [], []
+    for place, inputs in enumerate(_inputs(ranks[: len(made)], copied) if asked else ()):
         progress(place / len(asked), "")
-        column, rest = table.schema.columns[position], [i for i in columns if i != position]
-        truth, taught = _without_missing(real[:, position], made[:, position])
-        guess = _guess(column, made[:, rest], taught, real[:, rest], rng)
-        known = real[~np.isnan(real[:, position]), position]
-        near = NEAR * known.std() if len(known) and not column.categorical else 0
-        right = np.abs(guess - truth) <= near
+        column, values = table.schema.columns[asked[place]], both[:, place]
+        values = values if column.categorical else _standardised(values, values[len(made) :])
+        (taught, truth), (known, queries) = (
+            np.split(part, [len(made)]) for part in (values, ranks[:, inputs])
+        )
+        right = np.abs(_guess(column, known, taught, queries, trees, rng) - truth) <= NEAR
         lines.append(
             [n for side in (is_member, ~is_member) for n in (right[side].sum(), side.sum())]
         )
     return {"counts": np.array(lines, dtype=int).reshape(-1, 4), "columns": np.array(asked, int)}
 
 
-def _without_missing(real: Array, made: Array) -> list[Array]:
-    """A missing number becomes one far below all others, so that it can be guessed too."""
-    known = np.nan_to_num(np.concatenate([real, made]))
-    stand_in = known.min() - np.ptp(known) - 1
-    return [np.nan_to_num(values, nan=stand_in) for values in (real, made)]
+def _inputs(ranks: Array, copied: list[int]) -> Iterator[list[int]]:
+    """For each column, those that it is inferred from."""
+    centred = ranks - ranks.mean(axis=0)
+    centred /= np.linalg.norm(centred, axis=0) + 1e-9
+    for place, related in enumerate(np.abs(centred.T @ centred)):
+        pool = np.sort(np.argsort(-related, kind="stable")[: MAX_INPUTS + 1]).tolist()
+        yield [j for j in (copied if place in copied and len(copied) > 1 else pool) if j != place]
+
+
+def _standardised(values: Array, real: Array) -> Array:
+    """In real standard deviations. A missing number lies far below, so that it is guessed too."""
+    known = real[~np.isnan(real)]
+    centre, spread = (known.mean(), known.std()) if len(known) else (0, 1)
+    scaled = (values - centre) / (spread or 1)
+    present = np.nan_to_num(scaled)
+    return np.nan_to_num(scaled, nan=present.min() - np.ptp(present) - 1)
 
 
 def _guess(
-    column: Column, inputs: Array, values: Array, queries: Array, rng: np.random.Generator
+    column: Column,
+    inputs: Array,
+    values: Array,
+    queries: Array,
+    trees: int,
+    rng: np.random.Generator,
 ) -> Array:
     """The answer that most trees agree on, or their median for a number."""
     from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
     classes = column.categorical and len(column.categories) <= min(_MAX_CLASSES, len(values) / 2)
     kind = DecisionTreeClassifier if classes else DecisionTreeRegressor
-    trees = (kind(max_features="sqrt", random_state=rng.integers(2**31)) for _ in range(_TREES))
-    votes = np.array([tree.fit(inputs, values).predict(queries) for tree in trees])
+    models = (kind(max_features="sqrt", random_state=rng.integers(2**31)) for _ in range(trees))
+    votes = np.array([model.fit(inputs, values).predict(queries) for model in models])
     if not column.categorical:
         return np.median(votes, axis=0)
     support = (votes[:, None] == votes).sum(axis=0)
     return np.take_along_axis(votes, support.argmax(axis=0)[None], axis=0)[0].round()
-
-
-LINKING = "linking"
-_METRICS = {"singling out": "singling_out", "inference": "inference"}
-_COUNTS = ["members_found", "members_total", "non_members_found", "non_members_total"]
 
 
 def risks_frame(goals: Goals, schema: Schema) -> pd.DataFrame:
@@ -143,12 +166,16 @@ def risks_frame(goals: Goals, schema: Schema) -> pd.DataFrame:
     """
     lines = []
     if "singling out" in goals:
-        lines.append(_line("singling out", "", goals["singling out"]["counts"][0]))
+        units = zip(("", WHOLE_HISTORIES), goals["singling out"]["counts"], strict=False)
+        lines += [_line("singling out", unit, counts) for unit, counts in units]
     for name, output in goals.items():
-        if name in ATTACKS and ATTACKS[name].risk == LINKING and output["rates"][0, 4]:
+        risk = ATTACKS[name].risk if name in ATTACKS else ""
+        if risk in (LINKING, HISTORIES) and output["rates"][0, 4]:
             counts = output["rates"][0, :4]
             p = rate_p(counts[0], counts[1], LIMITS["tpr_1pct"], counts[3])
-            lines.append(_line(LINKING, "", counts) | {"p": p})
+            lines.append(
+                _line(LINKING, "" if risk == LINKING else WHOLE_HISTORIES, counts) | {"p": p}
+            )
     if inferred := goals.get("inference"):
         pairs = zip(inferred["columns"], inferred["counts"], strict=True)
         lines += [_line("inference", schema.names[i], counts) for i, counts in pairs]

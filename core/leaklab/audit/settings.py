@@ -4,8 +4,11 @@ from pydantic import Field
 
 from leaklab.attacks import ATTACKS
 from leaklab.data.spec import TableName
+from leaklab.study.findings import Tolerances
 from leaklab.study.settings import EvaluationConfig, Seed
 from leaklab.utils.settings import Several
+
+_DEFAULTS = Tolerances()
 
 
 class Audit(EvaluationConfig):
@@ -25,28 +28,38 @@ class Audit(EvaluationConfig):
     key_columns: Several[str] = Field(
         default=(),
         title="Key columns",
-        description="What an outsider may know of a person, for singling out. By default, all.",
+        description="What an outsider may know of a person, for singling out. By default, "
+        "the columns that are found to be copied, or else all.",
     )
     max_auc: float = Field(
-        default=0.55,
+        default=_DEFAULTS.max_auc,
         ge=0.5,
         le=1,
         title="Tolerated AUC",
-        description="A leak fails the audit when its AUC is surely above this.",
+        description="To pass, the strongest attack's AUC must be shown to be within this. An AUC "
+        "that is shown to be above it fails.",
     )
     max_tpr: float = Field(
-        default=0.02,
+        default=_DEFAULTS.max_tpr,
         ge=0.01,
         le=1,
         title="Tolerated rate at 1%",
-        description="A leak fails the audit when it surely picks out more than this share of the "
-        "members, at 1% false positives.",
+        description="The share of members that a leak may pick out, at 1% false positives. A leak "
+        "that is shown to be above it fails.",
     )
     max_detection_limit: float = Field(
-        default=0.05,
+        default=_DEFAULTS.max_detection_limit,
         gt=0,
         le=1,
         title="Tolerated detection limit",
         description="To pass, the audit must be able to catch copies of this share of the members.",
+    )
+    max_attribute_excess: float = Field(
+        default=_DEFAULTS.max_attribute_excess,
+        ge=0,
+        le=1,
+        title="Tolerated attribute leak",
+        description="How much better the sensitive attribute may be guessed with the synthetic "
+        "table than with other people's real rows, in balanced accuracy.",
     )
     seed: Seed = Field(default=0, title="Seed", description="Everything random follows from it.")

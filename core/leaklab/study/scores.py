@@ -19,9 +19,10 @@ from leaklab.utils.arrays import Array
 Row = dict[str, Any]
 MIN_FOLDS = 3
 """With fewer finished folds, a study gives no verdict."""
-STUDY_SHARES = {"combined": 0.5}
-AUDIT_SHARES = {"linking": 0.4, "combined": 0.3}
-"""Shares of the false-alarm rate. An audit's detection limit is that of the linking test alone."""
+LINKING_SHARE = 0.4
+"""The part of an audit's false-alarm rate that goes to the test which sets its detection limit."""
+_WHOLE = dict.fromkeys(("n", "m", "rows", "epochs", "fold", "split"), "Int64")
+_SUMMARY = ["mean", "ci_low", "ci_high", "leak_p", "folds", "chance"]
 _COLUMNS = ["arm", "kind", "attack", "metric", "value", "chance", "hits", "total", "p"]
 _COPIES = ["arm", "members", "members_copied", "non_members", "non_members_copied", "p"]
 
@@ -56,15 +57,17 @@ def leaks_frame(tests: Iterable[Row], *, audit: bool = False) -> pd.DataFrame:
     shares = np.ones(len(frame))
     for places in frame.groupby(["arm", "kind"]).indices.values():
         attacks = frame["attack"].to_numpy()[places]
-        shares[places] = _shares(attacks, AUDIT_SHARES if audit else STUDY_SHARES)
+        shares[places] = _shares(attacks, audit)
     return frame.assign(p_corrected=np.minimum(1, frame["p"] / shares))
 
 
-def _shares(attacks: Array, fixed: Mapping[str, float]) -> Array:
+def _shares(attacks: Array, audit: bool) -> Array:
     """Each test's share, from the name of its attack."""
-    strongest = strongest_of(set(attacks))
-    roles = {name: attack.risk for name, attack in ATTACKS.items() if attack.risk in fixed}
-    if strongest:
+    fixed = {"linking": LINKING_SHARE, "combined": 0.3} if audit else {"combined": 0.5}
+    risks = {ATTACKS[name].risk: name for name in attacks if name in ATTACKS and audit}
+    # Where whole histories are linked, that attack sets the detection limit.
+    roles = {name: "linking" for name in [risks.get("histories", risks.get("linking"))] if name}
+    if strongest := strongest_of(set(attacks)):
         roles[strongest.name] = "combined"
     groups = [roles.get(name, "") for name in attacks]
     sizes = Counter(groups)
@@ -84,11 +87,8 @@ def copies_frame(totals: Mapping[tuple[str, str], Array]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=_COPIES)
 
 
-_WHOLE = dict.fromkeys(("n", "m", "rows", "epochs", "fold", "split"), "Int64")
-_SUMMARY = ["mean", "ci_low", "ci_high", "leak_p", "folds", "chance"]
-
-
 def score_frames(found: Found, measures: Measures, *, audit: bool) -> dict[str, pd.DataFrame]:
+    """The frames `scores`, `summary` and `unmeasured`. docs/formats.md gives their columns."""
     several_seeds = len({seed for folds in found.values() for seed, _ in folds}) > 1
     scores, summary = [], []
     for arm, metrics in measures.items():

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from leaklab.adversarial import settings as release
 from leaklab.execution.results import Manifest
+from leaklab.metrics.registry import METRICS
 from leaklab.study.settings import REGISTRIES
 from leaklab.utils.registry import Entry
 
@@ -21,11 +22,12 @@ STEPS = {
 """Raise one whenever a change alters what that step gives. Its cached outputs are then renewed."""
 AUDIT_STEPS = {
     "detection": 1,
-    "blind control": 1,
-    "risks": 1,
+    "blind control": 2,
+    "risks": 2,
     "carriers": 1,
     "near copies": 1,
-    "verdict": 2,
+    "audit copies": 1,
+    "verdict": 3,
 }
 
 
@@ -44,7 +46,7 @@ def outdated(manifest: Manifest) -> list[str]:
     Format 1 recorded no versions, and all were then 1. A plug-in that is not registered here is
     not known to have changed.
     """
-    entries = [entry for registry in REGISTRIES.values() for entry in registry.values()]
+    entries = [entry for registry in (*REGISTRIES.values(), METRICS) for entry in registry.values()]
     now = versions_of(manifest.kind, entries)
     then = manifest.versions or dict.fromkeys(versions_of(manifest.kind, []), 1)
     return [f"the {name}" for name, version in then.items() if now.get(name, version) != version]

@@ -225,7 +225,8 @@ def _decide(
 def _is_running(arm: ArmScores, folds: int) -> bool:
     """A result with a failure is never complete, so then each arm's own folds decide."""
     manifest = arm.manifest
-    if manifest.complete or manifest.verdict or arm.name in manifest.failures:
+    decided = manifest.verdict or "checks" in manifest.data
+    if manifest.complete or decided or arm.name in manifest.failures:
         return False
     if not manifest.failures or manifest.kind == "audit":
         return True

@@ -51,6 +51,21 @@ class Matches(NamedTuple):
         return bool(lowest > odds / (1 + odds))
 
 
+class CopyCounts(BaseModel):
+    """The copies in a release, of single rows or of whole histories.
+
+    Attributes:
+        matches: Of all synthetic rows; of the distinct ones with members; and of those with anyone.
+        sure_people, sure_rows: The people whose copy chance cannot explain, and those copies.
+        changed_columns: Those in which the copies differ from the people. The counts ignore them.
+    """
+
+    matches: list[Matches] = []
+    sure_people: int = 0
+    sure_rows: int = 0
+    changed_columns: list[str] = []
+
+
 class BlindScore(BaseModel):
     """How well members are told from the holdout with no synthetic table, and by which columns.
 
@@ -75,11 +90,9 @@ class AuditChecks(BaseModel):
     Attributes:
         columns: For each column, its `column`, its `status` and a `note` on it.
         identifiers: For each real identifier `column` with values in the release: the released
-            column that they are `found_in`, their `count`, and whether that is `certain`.
-        distinct_copies: Matches of the distinct synthetic rows, with members and with everyone.
-        row_copies: Matches of all synthetic rows, scaled to their effective number.
-        sure_people, sure_rows: The people whose copy chance cannot explain, and those copies.
-        changed_column: The one column in which the copies differ from the people, if there is one.
+            column that they are `found_in`, their `count`, whether that is `certain`, and whether
+            only parts of them were found (`partial`).
+        in_order: The columns that repeat the members' values line by line.
         copied_columns: The set of columns that an attack found to be copied together.
         blind: The blind control's score, if it found that the holdout differs.
         histories_untested: Why whole histories were not attacked, where people have several rows.
@@ -89,12 +102,10 @@ class AuditChecks(BaseModel):
 
     columns: list[dict[str, str]] = []
     identifiers: list[dict[str, Any]] = []
-    distinct_copies: list[Matches] = []
-    row_copies: Matches | None = None
+    in_order: list[str] = []
+    copies: CopyCounts = CopyCounts()
+    history_copies: CopyCounts | None = None
     near_copies: Matches | None = None
-    sure_people: int = 0
-    sure_rows: int = 0
-    changed_column: str = ""
     copied_columns: list[str] = []
     blind: BlindScore | None = None
     histories_untested: str = ""

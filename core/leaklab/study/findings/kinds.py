@@ -74,6 +74,7 @@ _MORE_PEOPLE = (
     "Audit it again with a larger holdout. If many people have the same values, no holdout is "
     "large enough: use a generator with differential privacy, or record why this will do."
 )
+_REMOVE = "Find out how those rows got into the release, make it again, and audit the new table."
 _PUT_RIGHT = "Put that right, and audit it again. Until then, finding no leak means little."
 KEEP = (
     "Check that the table is useful enough for your purpose, and keep this report with the "
@@ -90,8 +91,12 @@ COPIES = (
     "({counts})"
 )
 ROW_COPIES = (
-    "{f.value:share} of the synthetic rows equal a real person{apart} who is otherwise unique, "
-    "while {f.chance:share} of real people equal another"
+    "{f.value:share} of the synthetic rows are copies of a real person{apart}, while "
+    "{f.chance:share} of real rows have such a twin"
+)
+HISTORY_COPIES = (
+    "{f.value:share} of the synthetic people have the whole history of a real person{apart}, "
+    "while {f.chance:share} of real people have such a twin"
 )
 NEAR_COPIES = (
     "{f.value:share} of the new synthetic rows are near copies of one real person, where about "
@@ -108,12 +113,16 @@ KINDS = {
     "identifiers": Kind(
         "fail",
         True,
-        "The release names real people: it holds {count:real identifier} from '{column}'{where}.",
+        "The release names real people: it holds {parts}{count:real identifier} from "
+        "'{column}'{where}.",
         "Do not release it. Remove '{found_in}' or replace its values, and audit it again.",
     ),
     "copies": Kind("fail", True, f"The release copies real people: {COPIES}.", _WRONG_FILE),
     "copied rows": Kind(
         "fail", True, f"The release copies real people: {ROW_COPIES}.", _WRONG_FILE
+    ),
+    "copied histories": Kind(
+        "fail", True, f"The release copies whole histories: {HISTORY_COPIES}.", _WITHHOLD
     ),
     "auc": Kind("fail", True, f"{_GIVES_AWAY}{AUC}, and {{tolerance:g}} is tolerated.", _WITHHOLD),
     "auc beyond blind": Kind(
@@ -141,8 +150,22 @@ KINDS = {
     "a few copies": Kind(
         "review",
         True,
-        "The release holds a copy{apart} of {people:real person}, which chance cannot explain.",
-        "Remove those rows from the release, find out how they got there, and audit it again.",
+        "The release copies {people:real person}{apart}, more closely than chance can explain.",
+        _REMOVE,
+    ),
+    "a few histories": Kind(
+        "review",
+        True,
+        "The release copies the whole history of {people:real person}{apart}, more closely than "
+        "chance can explain.",
+        _REMOVE,
+    ),
+    "kept in order": Kind(
+        "review",
+        True,
+        "The release repeats the members' own values of {columns:names}, line by line. Whoever "
+        "knows the order of the real table can read them off.",
+        "Have the generator make those columns too, or shuffle the rows, and audit it again.",
     ),
     "excess copies": Kind(
         "review", True, f"More members are copied than chance explains: {COPIES}.", _LOOK
@@ -171,7 +194,7 @@ KINDS = {
     "possible identifiers": Kind(
         "review",
         False,
-        "The release may name real people: it matches {count:real identifier} from "
+        "The release may name real people: it matches {parts}{count:real identifier} from "
         "'{column}'{where}.",
         "Check whether those values were copied or match by coincidence, or remove '{found_in}'.",
     ),
@@ -250,7 +273,7 @@ KINDS = {
     "useless": Kind(
         "note",
         False,
-        "The table is useless, though: it resembles the real one no better than shuffled columns "
+        "The table is useless: it resembles the real one no better than shuffled columns "
         "do ({f.value:.3f} against {f.chance:.3f}).",
         KEEP,
         "fidelity",

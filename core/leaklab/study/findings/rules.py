@@ -2,13 +2,11 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 
 from leaklab.metrics.registry import describe
 from leaklab.metrics.statistics import share_interval
-from leaklab.study.findings.inputs import ArmScores, Matches
+from leaklab.study.findings.inputs import ArmScores, CopyCounts, Matches
 from leaklab.study.findings.kinds import (
-    COPIED_COLUMNS,
     EVIDENCE,
     GRAVITIES,
     KINDS,
@@ -38,14 +36,15 @@ def apply_rules(arm: ArmScores, real: ArmScores | None) -> list[Finding]:
         return [earlier, *_attribute(arm, real)]
     found = [*_copies(arm), *_attacks(arm), *_attribute(arm, real)]
     if arm.audited:
-        found += [*_identifiers(arm), *_gaps(arm)]
+        found += [*_real_values(arm), *_gaps(arm)]
         if not any(one.leak and one.topic == "membership" for one in found):
             found += _power(arm)
         found += _useless(arm)
-    return _in_order(found)
+    return in_order(found)
 
 
-def _in_order(found: list[Finding]) -> list[Finding]:
+def in_order(found: list[Finding]) -> list[Finding]:
+    """The gravest first."""
     order = list(KINDS)
     return sorted(found, key=lambda one: (GRAVITIES.index(one.gravity), order.index(one.kind)))
 
@@ -53,8 +52,7 @@ def _in_order(found: list[Finding]) -> list[Finding]:
 def _earlier_verdict(arm: ArmScores) -> Finding | None:
     """An audit that was decided by earlier rules keeps the verdict that it was given."""
     given, versions = arm.manifest.verdict, arm.manifest.versions
-    current = "checks" in arm.manifest.data and versions["verdict step"] == AUDIT_STEPS["verdict"]
-    if not given or current:
+    if not given or versions.get("verdict step") == AUDIT_STEPS["verdict"]:
         return None
     gravity: Gravity = "note" if given["verdict"] == "pass" else given["verdict"]
     leak, advice = given.get("leak_found", False), given.get("advice", "")
@@ -101,34 +99,43 @@ def copies_of_people(arm: ArmScores) -> tuple[Figure, dict[str, str]]:
     chance = matched / others if others else math.nan
     counts = f"{copied:,} of {members:,}" + f", and {matched:,} of {others:,}" * bool(others)
     figure = Figure("copies_members", "", copied / members, low, high, chance)
-    return figure, {"counts": counts, "apart": apart_from(arm)}
+    return figure, {"counts": counts, "apart": apart_from(arm.checks.copies)}
 
 
-def apart_from(arm: ArmScores) -> str:
-    column = arm.checks.changed_column
-    return f" in every column but '{column}'" if column else ""
+def apart_from(copies: CopyCounts) -> str:
+    changed = copies.changed_columns
+    return f" in every column but {listed(changed)}" if changed else ""
 
 
 def _copies(arm: ArmScores) -> Iterator[Finding]:
     """Counted by people against the holdout, and by synthetic rows against real twins."""
     if not arm.copies:
         return
-    checks, (people, words) = arm.checks, copies_of_people(arm)
+    rows, (people, words) = arm.checks.copies, copies_of_people(arm)
     sizes = int(arm.copies["members"]), int(arm.copies["non_members"])
     excess = any(test["metric"] == people.metric for test in arm.found("membership"))
-    by_rows = [*filter(None, [checks.row_copies]), *checks.distinct_copies]
-    far = [one for one in by_rows if one.beyond_chance(FAR_BEYOND)]
+    far = _far_beyond_chance(rows)
     if excess and _excess_over_tolerance(arm, people, *sizes):
         yield finding("copies", people, **words)
-    elif far or checks.sure_rows >= MANY_COPIES:
-        yield finding("copied rows", (far or by_rows)[0].figure, **words)
-    elif checks.sure_people:
-        yield finding("a few copies", people, people=checks.sure_people, **words)
+    elif far:
+        yield finding("copied rows", far.figure, **words)
+    elif rows.sure_people:
+        yield finding("a few copies", people, people=rows.sure_people, **words)
     elif excess:
         yield finding("excess copies", people, **words)
-    elif (rows := checks.row_copies) and rows.beyond_chance(SUSPICIOUS, 0.95):
-        yield finding("possible copied rows", rows.figure, **words)
-    yield from _near_copies(checks.near_copies)
+    elif rows.matches and rows.matches[0].beyond_chance(SUSPICIOUS, 0.95):
+        yield finding("possible copied rows", rows.matches[0].figure, **words)
+    if whole := arm.checks.history_copies:
+        if far := _far_beyond_chance(whole):
+            yield finding("copied histories", far.figure, apart=apart_from(whole))
+        elif whole.sure_people:
+            yield finding("a few histories", people=whole.sure_people, apart=apart_from(whole))
+    yield from _near_copies(arm.checks.near_copies)
+
+
+def _far_beyond_chance(copies: CopyCounts) -> Matches | None:
+    many = copies.sure_rows >= MANY_COPIES
+    return next((one for one in copies.matches if many or one.beyond_chance(FAR_BEYOND)), None)
 
 
 def _near_copies(near: Matches | None) -> Iterator[Finding]:
@@ -142,11 +149,7 @@ def _attacks(arm: ArmScores) -> list[Finding]:
     tests = [test for test in arm.found("membership") if test["metric"] != "copies_members"]
     if not tests:
         return []
-    found = next(_large_leaks(arm, tests), None) or _smaller_leak(arm, tests)
-    if found.gravity != "note" and (columns := arm.checks.copied_columns):
-        advice = f"{found.advice} {worded(COPIED_COLUMNS, columns=columns)}"
-        found = replace(found, advice=advice)
-    return [found]
+    return [next(_large_leaks(arm, tests), None) or _smaller_leak(arm, tests)]
 
 
 def _large_leaks(arm: ArmScores, tests: list[Row]) -> Iterator[Finding]:
@@ -221,12 +224,14 @@ def _attribute(arm: ArmScores, real: ArmScores | None) -> Iterator[Finding]:
         )
 
 
-def _identifiers(arm: ArmScores) -> Iterator[Finding]:
+def _real_values(arm: ArmScores) -> Iterator[Finding]:
+    """Identifiers, and columns that were passed through."""
     for one in arm.checks.identifiers:
         where = "" if one["found_in"] == one["column"] else f", in its column '{one['found_in']}'"
-        yield finding(
-            "identifiers" if one["certain"] else "possible identifiers", where=where, **one
-        )
+        kind = "identifiers" if one["certain"] else "possible identifiers"
+        yield finding(kind, where=where, parts="parts of " * one["partial"], **one)
+    if arm.checks.in_order:
+        yield finding("kept in order", columns=arm.checks.in_order)
 
 
 def _gaps(arm: ArmScores) -> Iterator[Finding]:
@@ -263,11 +268,14 @@ def detection_limit(arm: ArmScores, exact: bool = False) -> float | None:
 def _power(arm: ArmScores) -> Iterator[Finding]:
     """Where no leak is found: is the audit sharp enough for that to mean something?"""
     manifest, tolerances, strongest = arm.manifest, arm.tolerances, arm.strongest
-    if not strongest or manifest.voiding or manifest.failures or "checks" not in manifest.data:
+    if manifest.voiding or manifest.failures or "checks" not in manifest.data:
         return
-    if (upper := upper_bound(strongest)) > tolerances.max_auc:
+    if not manifest.data["test_rows"]:
+        return
+    upper = upper_bound(strongest) if strongest else math.inf
+    if strongest and upper > tolerances.max_auc:
         yield finding("wide interval", strongest, upper=min(1, upper), tolerance=tolerances.max_auc)
-    if (limit := detection_limit(arm)) is None:
+    if not strongest or (limit := detection_limit(arm)) is None:
         yield finding("no detection limit")
     elif limit > tolerances.max_detection_limit + 1e-12:
         yield finding("detection limit", limit=limit, tolerance=tolerances.max_detection_limit)

@@ -8,7 +8,7 @@ from leaklab.audit import blind_control, detection_limit, leak_attribution, risk
 from leaklab.data.folds import Fold
 from leaklab.data.schema import distinct
 from leaklab.metrics.candidates import Candidates
-from leaklab.study.steps import attack
+from leaklab.study.attack_steps import attack
 from tests.tables import coded, people, quiet
 
 COLUMNS = list(range(5))
@@ -80,10 +80,24 @@ def test_the_blind_control_names_how_a_holdout_differs(change, columns):
     frame = people(1000)
     frame[500:] = change(frame[500:])
     candidates = candidates_of(frame)
-    found = blind_control.finding(
+    found = blind_control.blind_score(
         blind_control.control(candidates, quiet), candidates.fold.table.schema
     )
-    assert (found.fires, found.columns) == (columns is not None, columns or [])
+    assert (found and found.columns) == columns
+
+
+def test_rows_that_the_real_tables_repeat_do_not_make_the_holdout_differ():
+    frame = people(200).iloc[np.arange(1000) // 5].reset_index(drop=True)
+    candidates = candidates_of(frame)
+    assert blind_control.control(candidates, quiet)["p"] > 0.05
+
+
+def test_every_column_of_a_wide_table_is_inferred():
+    noise = np.random.default_rng(0).integers(9, size=(1000, 45))
+    candidates = candidates_of(people(1000).assign(**{f"c{j}": v for j, v in enumerate(noise.T)}))
+    synthetic = {"rows": candidates.fold.table.values[:500]}
+    counts = risks.infer_columns(candidates, list(range(50)), synthetic, quiet)["counts"]
+    assert counts[:, 0].tolist() == [500] * 50 and counts[4:49, 2].max() < 90
 
 
 def test_the_leak_is_traced_to_the_columns_that_were_copied():

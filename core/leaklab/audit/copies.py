@@ -1,0 +1,255 @@
+"""Copies of real people in a release: exact, with some columns changed throughout, and near.
+
+Every row of the three tables is searched. The yardstick is how often real people match each other,
+so this needs no holdout, and it still works when the generator saw the holdout too. Where people
+have several rows, the same search also runs on whole histories.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from leaklab.attacks.records.links import Linker
+from leaklab.data.folds import Fold
+from leaklab.data.schema import Schema, row_numbers
+from leaklab.study.findings.inputs import CopyCounts, Matches
+from leaklab.study.findings.rules import FAR_BEYOND
+from leaklab.study.steps import count_copies
+from leaklab.utils.arrays import Array, Output, Progress
+from leaklab.utils.seeds import derive_seed
+
+CHANCE = 0.001
+"""A copy is sure if a release would hold so unlikely a match by chance at most this often."""
+MAX_CHANGED = 3
+_SEARCH_BUDGET = 20_000_000
+"""Sets of several changed columns are tried while sets times rows stay below this."""
+_CLOSEST_PAIRS = 20
+_BLOCKING_COLUMNS = 20
+NEAR_SAMPLE = 4_000
+MIN_UNIQUE = 50
+NEAR_QUANTILE = 0.99
+"""A row is a near copy if its best match stands out more than for this share of real people."""
+
+
+def count(fold: Fold, columns: list[int], synthetic: Output, progress: Progress) -> Output:
+    """A study's count of copies, on the columns that were not changed throughout, and more.
+
+    The parts that start with `rows:` and `histories:` are read by `copy_counts`.
+    """
+    table, positions = fold.table, np.array(columns, dtype=int)
+    real, made = table.values[:, columns], synthetic["rows"][:, columns]
+    members = np.isin(np.arange(len(real)), fold.members)
+    searches = {"rows": CopySearch(real, table.person_of_row, members, made, synthetic["counts"])}
+    if "people" in synthetic and table.headcount < len(real):
+        made = histories(made[synthetic["row_of"]], synthetic["people"])
+        first, number = row_numbers(made)
+        people = np.arange(table.headcount)
+        real, members = histories(real, table.person_of_row), people < fold.n
+        searches["histories"] = CopySearch(real, people, members, made[first], np.bincount(number))
+    output: Output = {}
+    for unit, search in searches.items():
+        output |= {
+            f"{unit}:matches": np.array(search.matches()),
+            f"{unit}:sure": np.array(search.sure_copies()),
+            f"{unit}:changed": positions[list(search.changed)],
+        }
+    kept = [j for j in columns if j not in output["rows:changed"]]
+    return output | count_copies(fold, kept, synthetic, progress)
+
+
+def copy_counts(output: Output, unit: str, schema: Schema) -> CopyCounts | None:
+    """What `count` found among "rows" or among "histories"."""
+    if f"{unit}:matches" not in output:
+        return None
+    people, rows = output[f"{unit}:sure"].tolist()
+    return CopyCounts(
+        matches=[Matches(*line) for line in output[f"{unit}:matches"].tolist()],
+        sure_people=people,
+        sure_rows=rows,
+        changed_columns=[schema.names[j] for j in output[f"{unit}:changed"]],
+    )
+
+
+def histories(rows: Array, people: Array) -> Array:
+    """A line for each person. Each cell is a hash of their values in that column, in any order."""
+    person = np.unique(people, return_inverse=True)[1]
+    sums = np.zeros((person.max() + 1, rows.shape[1]), np.uint64)
+    values = np.where(np.isnan(rows), np.nan, rows + 0.0)  # One NaN and one zero.
+    hashes = pd.util.hash_array(values.ravel()) + np.uint64(2**40)  # Zero alone hashes to zero.
+    np.add.at(sums, person, hashes.reshape(rows.shape))
+    return (sums >> np.uint64(12)).astype(float)
+
+
+class CopySearch:
+    """Matches between `real` rows and the distinct rows `made`, which occur `counts` times.
+
+    `people` and `members` say whose each real row is, and whether that person is a member.
+    """
+
+    def __init__(
+        self, real: Array, people: Array, members: Array, made: Array, counts: Array
+    ) -> None:
+        self._size, self._people, self._members, self._counts = len(real), people, members, counts
+        both = (np.concatenate(pair) for pair in zip(real.T, made.T, strict=True))
+        self._codes = [_numbered(values).astype(np.int32) for values in both]
+        rng = np.random.default_rng(0)
+        self._salts = [rng.integers(2**64, size=c.max() + 1, dtype=np.uint64) for c in self._codes]
+        self._hashes = self._hash(range(len(self._codes)))
+
+    def _hash(self, columns: Sequence[int]) -> Array:
+        start = np.zeros(self._size + len(self._counts), np.uint64)
+        return sum((self._salts[j][self._codes[j]] for j in columns), start)
+
+    def _without(self, columns: Sequence[int]) -> Array:
+        """A number for each real and then each synthetic row, the same if the rest is equal."""
+        return _numbered(self._hashes - self._hash(columns))
+
+    def _holders(self, number: Array, among: Array | slice = slice(None)) -> Array:
+        """For each number, how many real people have such a row."""
+        real, size = number[: self._size][among], number.max() + 1
+        if self._people.max() + 1 < self._size:
+            real = pd.unique(self._people[among] * size + real) % size
+        return np.bincount(real, minlength=size)
+
+    @staticmethod
+    def _matches(holders: Array, made: Array) -> Matches:
+        """Set any real person aside: they match someone who is then unique, or nobody."""
+        copying, new = (int((holders[made] == k).sum()) for k in (1, 0))
+        return Matches(copying, new, 2 * int((holders == 2).sum()), int((holders == 1).sum()))
+
+    def matches(self) -> list[Matches]:
+        """Of all synthetic rows; of the distinct ones with members; and of those with anyone.
+
+        Repeats of one row are not independent, so all rows count as their effective number (Kish).
+        """
+        number = self._without(self.changed)
+        repeats = np.bincount(number[self._size :], self._counts)
+        made, holders = np.flatnonzero(repeats), self._holders(number)
+        distinct = self._matches(holders, made)
+        copying, new = (repeats[made[holders[made] == k]] for k in (1, 0))
+        scale = (copying.sum() + new.sum()) / max(1, copying @ copying + new @ new)
+        rows = distinct._replace(copying=scale * copying.sum(), new=scale * new.sum())
+        return [rows, self._matches(self._holders(number, self._members), made), distinct]
+
+    @cached_property
+    def changed(self) -> tuple[int, ...]:
+        """The fewest columns without which far more rows are copies, if one such set stands out."""
+        width, exact = len(self._codes), self._without(())
+        is_new = self._holders(exact)[exact[self._size :]] == 0
+        for size in range(1, min(MAX_CHANGED, (width - 1) // 2) + 1):
+            if size > 1 and math.comb(width, size) * len(exact) > _SEARCH_BUDGET:
+                break
+            found = {}
+            for columns in combinations(range(width), size):
+                number = self._without(columns)
+                made = pd.unique(number[self._size :][is_new])
+                matches = self._matches(self._holders(number), made)
+                if matches.copying >= 5 and matches.beyond_chance(FAR_BEYOND):
+                    found[columns] = matches.copying
+            if found:
+                best = max(found, key=found.__getitem__)
+                return best if 2 * found[best] > sum(found.values()) else ()
+        return ()
+
+    def sure_copies(self) -> tuple[int, int]:
+        """The people with a copy that chance cannot explain, and the rows that are such copies.
+
+        The evidence for a copy is how rare the values are that it shares with the person. It must
+        be far above what the closest pairs of real people reach, because columns are related.
+        One more value may differ, which raises that bar.
+        """
+        made, person = [], []
+        pairs = self._size * len(self._counts)
+        for columns in self._near_keys():
+            number = self._without(columns)
+            rows = np.flatnonzero(self._holders(number)[number[self._size :]] == 1)
+            real = _first_with(number)[number[self._size + rows]]
+            shared = self._evidence(real, self._size + rows)
+            enough = shared > np.log(pairs / CHANCE)
+            if enough.any():
+                level, scale = self._real_tail
+                rivals = _CLOSEST_PAIRS * 2 * len(self._counts) / self._size
+                tries = 1 if columns == self.changed else _CLOSEST_PAIRS
+                enough &= shared > level + scale * np.log(max(1, rivals) * tries / CHANCE)
+            made.append(rows[enough])
+            person.append(self._people[real[enough]])
+        copies = np.unique(np.concatenate(made))
+        return len(np.unique(np.concatenate(person))), int(self._counts[copies].sum())
+
+    def _near_keys(self) -> list[tuple[int, ...]]:
+        rest = (j for j in range(len(self._codes)) if j not in self.changed)
+        return [self.changed, *((*self.changed, j) for j in rest)]
+
+    @cached_property
+    def _rarity(self) -> list[Array]:
+        """By column and value, minus the log of its frequency outside the pair that shares it."""
+        rarity = []
+        for codes in self._codes:
+            holders = np.bincount(codes)
+            rare = holders[holders <= 3]
+            # A value that only the pair has is as frequent as the column's rare values are.
+            floor = max(1, int(rare @ (rare - 1))) / max(1, int(rare.sum()))
+            rarity.append(-np.log(np.maximum(holders - 2, floor) / len(codes)))
+        return rarity
+
+    def _evidence(self, first: Array, second: Array) -> Array:
+        """For each pair of rows, the rarity of all the values that they share."""
+        total = np.zeros(len(first))
+        for codes, rarity in zip(self._codes, self._rarity, strict=True) if len(first) else ():
+            total += np.where(codes[first] == codes[second], rarity[codes[first]], 0)
+        return total
+
+    @cached_property
+    def _real_tail(self) -> tuple[float, float]:
+        """The evidence that the closest real pairs exceed, and by how much on average."""
+        best = np.zeros(self._size)
+        for number in self._blockings():
+            other = _first_with(number)[number[: self._size]]
+            rows = np.flatnonzero(self._people[other] != self._people)
+            best[rows] = np.maximum(best[rows], self._evidence(rows, other[rows]))
+        level, *closest = np.sort(best)[-_CLOSEST_PAIRS - 1 :]
+        return float(level), max(1.0, float(np.mean(closest) - level))
+
+    def _blockings(self) -> Iterator[Array]:
+        """Real pairs are sought among rows that differ in one column, or share a varied one."""
+        yield from map(self._without, self._near_keys())
+        yield from sorted(self._codes, key=np.max)[-_BLOCKING_COLUMNS:]
+
+
+def _numbered(values: Array) -> Array:
+    """Numbers in order of first occurrence, the same for equal values."""
+    return pd.factorize(values, use_na_sentinel=False)[0]
+
+
+def _first_with(number: Array) -> Array:
+    """Where each number of `_numbered` first occurs."""
+    return np.flatnonzero(np.diff(np.maximum.accumulate(number), prepend=-1))
+
+
+def count_near(
+    fold: Fold, columns: list[int], seed: int, synthetic: Output, progress: Progress
+) -> Output:
+    """`counts` has the synthetic rows that are near copies and the rest, then the same of people.
+
+    Exact copies and twins are left out. With too few people it has no line.
+    """
+    rng = np.random.default_rng(derive_seed(seed, "near copies"))
+    real, made = fold.table.values[:, columns], synthetic["rows"][:, columns].astype(float)
+    number = row_numbers(np.vstack([real, made]))[1]
+    holders = np.bincount(number[: len(real)], minlength=number.max() + 1)[number]
+    unique, new = real[holders[: len(real)] == 1], made[holders[len(real) :] == 0]
+    if len(unique) < MIN_UNIQUE or not len(new):
+        return {"counts": np.zeros((0, 4), int)}
+    linker = Linker([fold.table.schema.columns[j] for j in columns], real)
+
+    def margins(rows: Array, best: int) -> Array:
+        found = linker.agreements(rows[rng.permutation(len(rows))[:NEAR_SAMPLE]])
+        return found[:, best] - found[:, best + 1]
+
+    normal = margins(unique, best=1)  # A person's own row is their first match.
+    near = (side > np.quantile(normal, NEAR_QUANTILE) for side in (margins(new, best=0), normal))
+    return {"counts": np.array([[n for side in near for n in (side.sum(), (~side).sum())]])}
