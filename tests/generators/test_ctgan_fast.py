@@ -93,7 +93,7 @@ def test_the_activations_are_a_tanh_and_gumbel_softmaxes_with_their_gradients(rn
     uniform = torch.rand(4, 6, dtype=torch.double, generator=rng)
     segment, position = torch.tensor([0, 2, 2, 1]), torch.tensor([1, 0, 2, 0])
     rows = activation.rows(logits, uniform)
-    loss, correction = activation.disobedience(logits, segment, torch.tensor([1, 3, 5, 2]))
+    loss, correction = activation.condition_loss(logits, segment, torch.tensor([1, 3, 5, 2]))
 
     leaf = logits.clone().requires_grad_()
     noisy = (leaf[:, 1:] - (-uniform.log()).log()) / 0.2

@@ -9,8 +9,8 @@ import pytest
 from leaklab.generators import GENERATORS
 from leaklab.generators.base import HELD_OUT_LOSSES, Workload
 from leaklab.plots.palette import NAMED
-from tests.generators.making import fit, fold_of, make
-from tests.tables import messy, people
+from tests.generators.making import everyone, fit, fold_of, make, synthetic_frame
+from tests.tables import coded, messy, people
 
 N, REPEATS = 100, 2
 NO_ROLES = {"positive": (), "sensitive": None, "protected": ()}
@@ -98,6 +98,42 @@ def test_another_seed_gives_other_rows(name):
 def test_a_private_one_is_not_seeded(name):
     first, second = (make(name, fold("messy"), epsilon=20)["rows"] for _ in range(2))
     assert not same(first, second)
+
+
+def with_column(values):
+    """A fold whose label is the sign of `skill`, with that column replaced by these values."""
+    frame = people(400)
+    frame["hired"] = np.where(frame["skill"] > -0.4, "yes", "no")
+    return everyone(coded(frame.assign(skill=values(frame["skill"]))))
+
+
+@generators(lambda generator: generator.role == "generator")
+def test_a_columns_unit_and_origin_change_nothing(name):
+    """The output, in the first unit, has the same spread and the same link to the label."""
+
+    def summary(unit, origin):
+        fold = with_column(lambda skill: origin + unit * skill)
+        rows = make(name, fold, repeats=3, epsilon=1000)["rows"]
+        skill = (rows[:, 2] - origin) / unit
+        return skill.mean(), skill.std(), 3 * ((skill > -0.4) == rows[:, -1]).mean()
+
+    # Private noise cannot be seeded, and a GAN's training magnifies rounding errors.
+    noisy = GENERATORS[name].private or GENERATORS[name].loss_names
+    expected = pytest.approx(summary(1, 0), abs=0.3 if noisy else 0.05)
+    assert summary(1e-8, 0) == expected and summary(1, 3e9) == expected
+
+
+@generators(lambda generator: generator.role == "generator")
+def test_a_very_common_value_is_a_value_of_its_own(name):
+    rng = np.random.default_rng(0)
+    debt = np.where(rng.random(400) < 0.9, 0, rng.lognormal(8, 1, 400))
+    frame = people(400).assign(debt=debt, sign=rng.choice([-1, 1], 400))
+    made = synthetic_frame(name, frame, epsilon=1000)
+    assert set(made["sign"]) <= {-1, 1}
+    assert not made["debt"].between(0, debt[debt > 0].min() / 4, "neither").mean() > 0.03
+    # Two epochs teach a GAN or an autoencoder no shares, not even those of categories.
+    learnt = not GENERATORS[name].loss_names or GENERATORS[name].loss_names == HELD_OUT_LOSSES
+    assert (made["debt"] == 0).mean() > (0.75 if learnt else 0.1)
 
 
 @generators(lambda generator: generator.loss_names)

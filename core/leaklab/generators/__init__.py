@@ -29,7 +29,7 @@ BASELINE = GENERATORS["identity"]
 DEFAULT = GENERATORS["cart"]
 """What a study runs by default, and what reference models use in place of a slow generator."""
 ORIGINAL_GENERATOR = GENERATORS["ctgan"]
-"""The original study's."""
+"""The generator of the original study."""
 FLOOR = GENERATORS["independent"]
 """Its quality is the chance level of quality."""
 AUDITED = replace(
@@ -42,7 +42,7 @@ AUDITED = replace(
     colour="orange",
     real_rows=False,
 )
-"""It names an audit's arm, and cannot be run."""
+"""Stands for the audited table in an audit's result. It cannot be run."""
 
 
 def describe_generator(name: str) -> Generator:

@@ -13,8 +13,9 @@ from leaklab.utils.registry import Entry
 from leaklab.utils.settings import Settings
 
 GENERATOR_AXES = ("epochs", "epsilon")
-"""A study's settings that only matter to a generator that lists them among its `axes`."""
+"""The study's settings that a generator receives if it lists them among its `axes`."""
 MAX_MEASURED = 2_000
+"""The most rows on which a loss is recorded after each epoch."""
 HELD_OUT_LOSSES = ("members_loss", "non_members_loss")
 
 
@@ -22,7 +23,7 @@ HELD_OUT_LOSSES = ("members_loss", "non_members_loss")
 class Training:
     """A generator's training data: the members' coded rows, each to be seen `repeats` times.
 
-    `people` says whose each row is. `others` holds the rows of as many other people, for the
+    `people` numbers each row's person. `others` holds the rows of as many other people, for the
     negative control alone. `held_out` holds non-members' rows, on which a loss may be measured.
     Nothing may be learnt from them, not even when to stop.
     """
@@ -101,14 +102,14 @@ class Generator(Entry):
     loss_names: what its `losses` are called in the `training` frame.
     device: for one that runs in torch, it picks the `device` that `generate` and `train` take.
     private: it is differentially private, and so unseeded. It makes N x `repeats` rows.
-    slow: reference models cannot afford it, and use a stand-in.
+    slow: it is too slow for an attack's reference models, which use `cart` instead.
     real_rows: its output is real rows, repeated.
     needs_others: it reads `Training.others`.
     needs_label: its table is made for predicting the label.
     train: for a resumable fit, `train(training, settings, seed, progress, epochs, checkpoint) ->
         checkpoint`. `generate` then receives the `checkpoint` in place of `epochs`.
     train_settings: the part of `settings` that `train` reads. Changing the rest retrains nothing.
-    notes: what a reader must be told about the arms that use it.
+    notes: the sentences that a result must carry about this generator, from its `Use`s.
     """
 
     generate: Callable[..., Output]

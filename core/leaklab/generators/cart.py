@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from pydantic import Field
 
+from leaklab.data.features import Ranks
 from leaklab.generators.base import Generator, Training, Use
 from leaklab.utils.arrays import Array, Output, Progress
 from leaklab.utils.phrases import counted
@@ -33,7 +34,7 @@ def generate(training: Training, settings: CartSettings, seed: int, progress: Pr
     members, columns = training.members, training.schema.columns
     # A leaf of the repeated table holds every copy of its members, so the copies are not needed.
     leaf = math.ceil(settings.leaf / training.repeats)
-    inputs = members.astype(np.float32)
+    inputs = Ranks(members).where_needed(members).astype(np.float32)
     rows = np.empty((training.size, len(columns)))
     drawn = np.empty(rows.shape, dtype=np.float32)
     donors = rng.integers(len(members), size=training.size)
@@ -45,14 +46,14 @@ def generate(training: Training, settings: CartSettings, seed: int, progress: Pr
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "The number of unique classes")
                 tree.fit(
-                    inputs[:, :i], members[:, i] if column.categorical else _goal(members[:, i])
+                    inputs[:, :i], members[:, i] if column.categorical else _regression_target(members[:, i])
                 )
             donors = _same_leaf(tree.apply(inputs[:, :i]), tree.apply(drawn[:, :i]), rng)
-        rows[:, i] = drawn[:, i] = members[donors, i]
+        rows[:, i], drawn[:, i] = members[donors, i], inputs[donors, i]
     return {"rows": rows}
 
 
-def _goal(values: Array) -> Array:
+def _regression_target(values: Array) -> Array:
     """What a regression tree predicts: the standardised value, and whether it is missing."""
     missing = np.isnan(values)
     present = values[~missing] if not missing.all() else np.zeros(1)
@@ -95,5 +96,6 @@ ENTRY = Generator(
     seconds=lambda work: 0.05 + work.columns * (2.5e-7 * work.rows + 1.5e-6 * work.members),
     settings=CartSettings,
     notes=_notes,
+    version=2,
     libraries=("scikit-learn",),
 )

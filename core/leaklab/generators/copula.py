@@ -14,5 +14,6 @@ ENTRY = Generator(
     generate=partial(neural.sdv_generate, "GaussianCopulaSynthesizer"),
     seconds=lambda work: 2 * preparing_seconds(work),
     slow=True,
+    version=2,
     libraries=("sdv", "rdt", "copulas"),
 )

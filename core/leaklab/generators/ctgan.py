@@ -19,7 +19,7 @@ class CtganSettings(Settings):
         ge=1,
         le=100,
         title="Rows per pack",
-        description="The critic judges rows in packs.",
+        description="The critic scores rows in packs.",
     )
     embedding_dim: neural.Noise = 128
     generator_dim: neural.Layers = Field(default=(256, 256), title="Generator layers")
@@ -60,5 +60,6 @@ ENTRY = Generator(
     device=chosen_device,
     slow=True,
     notes=device_notes("ctgan"),
+    version=2,
     libraries=neural.SDV_LIBRARIES,
 )

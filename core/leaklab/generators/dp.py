@@ -7,6 +7,7 @@ import numpy as np
 
 from leaklab.generators.base import Generator, Training, shuffling_seconds
 from leaklab.generators.private import PrivateSettings, binned_table, privacy_notes
+from leaklab.generators.private.graphical_model import Clique
 from leaklab.utils.arrays import Array, Output, Progress
 
 
@@ -19,7 +20,7 @@ def generate(
 ) -> Output:
     table = binned_table(training, settings, seed, epsilon)
     accountant, rng, label = table.accountant, table.rng, len(table.sizes) - 1
-    pairs = [(i, label) for i in range(label)] or [(label,)]
+    pairs: list[Clique] = [(i, label) for i in range(label)] or [(label,)]
     joints = [np.atleast_2d(one.shares) for one in table.measure(pairs, accountant.left)]
     shares = label_shares(joints)
     drawn = np.empty((accountant.people * training.repeats, label + 1), dtype=int)

@@ -12,7 +12,7 @@ from leaklab.utils.registry import LazyImport
 from leaklab.utils.settings import Several
 
 BFLOAT16 = "cpu-bfloat16"
-_SAID = {
+_DEVICE_NOTES = {
     "cpu": "on the CPU, in float32.",
     BFLOAT16: "on the CPU, with matrix products in bfloat16.",
     "cuda": "on a CUDA GPU, which is not certain to be deterministic: a seed may give other rows.",
@@ -29,14 +29,16 @@ def chosen_device(bfloat16: bool = False) -> str:
 
     offered = BFLOAT16 if features.get("AVX512BF16") else "cpu"
     name = os.environ.get("LEAKLAB_DEVICE", "").strip().lower() or offered
-    if name not in _SAID:
-        raise InputError(f"LEAKLAB_DEVICE: {unknown('device', name, _SAID)}")
+    if name not in _DEVICE_NOTES:
+        raise InputError(f"LEAKLAB_DEVICE: {unknown('device', name, _DEVICE_NOTES)}")
     return "cpu" if name == BFLOAT16 and not bfloat16 else name
 
 
 def device_notes(name: str, bfloat16: bool = False) -> Callable[[Sequence[Use]], Iterator[str]]:
+    """The `notes` of a neural generator, which say where it is computed."""
+
     def notes(uses: Sequence[Use]) -> Iterator[str]:
-        yield f"{name} is computed {_SAID[chosen_device(bfloat16)]}"
+        yield f"{name} is computed {_DEVICE_NOTES[chosen_device(bfloat16)]}"
 
     return notes
 
@@ -55,7 +57,7 @@ Noise = Annotated[
 
 
 def training_seconds(work: Workload, step: float) -> float:
-    """From the seconds of one step on 500 rows that are 100 wide."""
+    """Estimated training time, where `step` is the seconds of one batch of 500 rows, 100 wide."""
     return work.epochs * max(1, work.rows / 500) * step * (0.4 + 0.006 * work.width)
 
 

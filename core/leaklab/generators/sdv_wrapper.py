@@ -1,11 +1,12 @@
 """The one place that talks to SDV: its table dictionaries, metadata, seeds, device and progress."""
 
+import math
+import os
 import tempfile
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
-from unittest.mock import patch
 
 import joblib
 import numpy as np
@@ -13,23 +14,36 @@ import pandas as pd
 import torch
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
-from leaklab.data.schema import Schema
+from leaklab.data.schema import Column
 from leaklab.generators.base import Training
+from leaklab.generators.common_values import CommonValueCodes
 from leaklab.generators.torch_fit import torch_device
 from leaklab.utils.arrays import Array, Output, Progress
 from leaklab.utils.errors import unknown
 from leaklab.utils.settings import Settings
 
-# Importing SDV writes its logging settings to the user's data folder, unless it is given another.
-with (
-    tempfile.TemporaryDirectory() as _folder,
-    patch("platformdirs.user_data_dir", return_value=_folder),
-):
-    from sdv import single_table
-    from sdv.metadata import Metadata
-
 TABLE = "members"
 STEPS_PER_REPORT = 20
+
+
+@contextmanager
+def _temporary_data_folder() -> Iterator[None]:
+    """Point the user's data folder elsewhere, through the variables that platformdirs reads."""
+    names = "XDG_DATA_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"
+    before = {name: os.environ[name] for name in names if name in os.environ}
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ.update(dict.fromkeys(names, folder))
+        try:
+            yield
+        finally:
+            for name in names:
+                del os.environ[name]
+            os.environ.update(before)
+
+
+with _temporary_data_folder():  # Importing SDV writes its logging settings there.
+    from sdv import single_table
+    from sdv.metadata import Metadata
 
 
 def generate(
@@ -47,59 +61,103 @@ def generate(
     arguments = dict(settings) | axes
     if device:
         arguments["enable_gpu"] = torch_device(device).type != "cpu"
-    frame = to_frame(training.schema, training.repeated(np.random.default_rng(seed)))
+    coding, rng = _Coding(training), np.random.default_rng(seed)
+    frame = to_frame(coding.columns, coding.encode(training.repeated(rng), rng))
     np.random.seed(seed)  # noqa: NPY002 - SDV fits from the global state.
     torch.manual_seed(seed)
     # CTGAN would start a process pool of its own inside this worker.
     with warnings.catch_warnings(action="ignore"), joblib.parallel_config(backend="sequential"):
-        synthesizer = getattr(single_table, kind)(metadata(training.schema), **arguments)
-        with _reporting(synthesizer, axes.get("epochs", 1), progress):
+        synthesizer = getattr(single_table, kind)(metadata(coding.columns), **arguments)
+        with _reporting(synthesizer.get_parameters(), len(frame), progress):
             synthesizer.fit({TABLE: frame})
         progress(0.95, "sampling")
-        synthesizer._set_random_state(seed)  # Otherwise every fit samples with one constant seed.
+        # SDV has no public way to seed its sampling, and would use one seed for every fold.
+        synthesizer._set_random_state(seed)
         rows = synthesizer.sample(num_rows=training.size)[TABLE]
-    made = {"rows": rows[frame.columns].astype(float).to_numpy()}
-    if (log := _log(synthesizer)) is not None:
-        by_epoch = log.drop(columns="Batch", errors="ignore").astype(float).groupby("Epoch")
-        made["losses"] = by_epoch.mean().to_numpy()
+    made = {"rows": coding.decode(rows[frame.columns].astype(float).to_numpy())}
+    if hasattr(synthesizer, "get_loss_values"):
+        losses = synthesizer.get_loss_values().drop(columns="Batch", errors="ignore")
+        made["losses"] = losses.astype(float).groupby("Epoch").mean().to_numpy()
     return made
 
 
-def to_frame(schema: Schema, rows: Array) -> pd.DataFrame:
+class _Coding:
+    """The table as SDV gets it. An ordinary table is unchanged, so its results are SDV's own.
+
+    A number's common values go into an extra column, and other values stand in for them. A number
+    with an extreme unit or origin is standardised, because SDV's tolerances are absolute.
+    """
+
+    def __init__(self, training: Training) -> None:
+        self._own, members = training.schema.columns, training.members
+        self._common = CommonValueCodes(training.schema, members)
+        codes = dict(zip(self._common.values, self._common.encode(members).T, strict=True))
+        self._ordinary = {
+            i: members[~np.isnan(members[:, i]) & (codes.get(i, 0) == 0), i]
+            for i, column in enumerate(self._own)
+            if not column.categorical
+        }
+        self._kept = [i for i in range(len(self._own)) if i not in codes or len(self._ordinary[i])]
+        self.columns = [self._own[i] for i in self._kept] + [Column("", "categorical")] * len(codes)
+        self._units = {}
+        for i, values in self._ordinary.items():
+            centre, spread = (values.mean(), values.std()) if len(values) else (0, 0)
+            if spread and not (0.01 < spread < 1e6 and abs(centre) < 1e3 * spread):
+                self._units[i] = centre, spread
+
+    def encode(self, rows: Array, rng: np.random.Generator) -> Array:
+        rows, codes = rows.copy(), self._common.encode(rows)
+        for i, code in zip(self._common.values, codes.T, strict=True):
+            if i in self._kept:
+                rows[code > 0, i] = rng.choice(self._ordinary[i], np.count_nonzero(code))
+        for i, (centre, spread) in self._units.items():
+            rows[:, i] = (rows[:, i] - centre) / spread
+        return np.column_stack([rows[:, self._kept], codes])
+
+    def decode(self, made: Array) -> Array:
+        rows = np.zeros((len(made), len(self._own)))
+        rows[:, self._kept], codes = np.split(made, [len(self._kept)], axis=1)
+        for i, (centre, spread) in self._units.items():
+            seen = self._ordinary[i]
+            values = (centre + spread * rows[:, i]).clip(seen.min(), seen.max())
+            rows[:, i] = values.round() if self._own[i].integer else values
+        return self._common.restore(rows, codes)
+
+
+def to_frame(columns: Sequence[Column], rows: Array) -> pd.DataFrame:
     """Columns go by position, so that no name of the user's can mean something to SDV."""
     frame = pd.DataFrame(rows, columns=[f"c{i}" for i in range(rows.shape[1])])
-    categorical = [f"c{i}" for i, column in enumerate(schema.columns) if column.categorical]
+    categorical = [f"c{i}" for i, column in enumerate(columns) if column.categorical]
     return frame.astype(dict.fromkeys(categorical, int)).astype(dict.fromkeys(categorical, str))
 
 
-def metadata(schema: Schema) -> Metadata:
+def metadata(columns: Sequence[Column]) -> Metadata:
     """Column types come from the schema, because SDV's guesses change with the row count."""
-    columns = {
+    types = {
         f"c{i}": {"sdtype": "categorical" if column.categorical else "numerical"}
-        for i, column in enumerate(schema.columns)
+        for i, column in enumerate(columns)
     }
-    return Metadata.load_from_dict({"tables": {TABLE: {"columns": columns}}})
-
-
-def _log(synthesizer: Any) -> pd.DataFrame | None:
-    """A neural synthesizer's losses so far."""
-    return getattr(getattr(synthesizer, "_model", None), "loss_values", None)
+    return Metadata.load_from_dict({"tables": {TABLE: {"columns": types}}})
 
 
 @contextmanager
-def _reporting(synthesizer: Any, epochs: int, progress: Progress) -> Iterator[None]:
-    """SDV has no callback, so its optimisers' steps report, and its losses give the epoch.
+def _reporting(parameters: dict[str, Any], rows: int, progress: Progress) -> Iterator[None]:
+    """SDV has no callback, so torch's hook on optimiser steps reports the epoch.
 
-    They do so in the training thread, where a report that raises ends a cancelled fit.
+    It runs in the training thread, where a report that raises ends a cancelled fit.
     """
-    steps = 0
+    epochs, batches, steps = parameters.get("epochs", 1), rows / parameters.get("batch_size", 1), 0
+    if critic_steps := parameters.get("discriminator_steps"):  # A GAN drops the last, short batch.
+        per_epoch = max(1, int(batches)) * (critic_steps + 1)
+    else:
+        per_epoch = math.ceil(batches)
 
     def report(*_: Any) -> None:
         nonlocal steps
         steps += 1
-        if steps % STEPS_PER_REPORT == 0 and (log := _log(synthesizer)) is not None:
-            done = int(log["Epoch"].iloc[-1]) + 1 if len(log) else 0
-            progress(0.05 + 0.9 * done / epochs, f"epoch {min(done + 1, epochs)}")
+        if steps % STEPS_PER_REPORT == 0:
+            done = min(steps / per_epoch, epochs)
+            progress(0.05 + 0.9 * done / epochs, f"epoch {math.ceil(done)}")
 
     progress(0, "preparing columns")
     with register_optimizer_step_post_hook(report):

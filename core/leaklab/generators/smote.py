@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import Field
 
 from leaklab.generators.base import Generator, Training, Use
+from leaklab.generators.common_values import CommonValueCodes
 from leaklab.utils.arrays import Array, Output, Progress
 from leaklab.utils.seeds import derive_seed
 from leaklab.utils.settings import Settings
@@ -33,12 +34,15 @@ def generate(training: Training, settings: SmoteSettings, seed: int, progress: P
     # A class label is kept apart. Any other is a column like the rest, in a single class.
     width = len(columns) - columns[-1].categorical
     classes = members[:, -1] if columns[-1].categorical else np.zeros(len(members))
-    # SMOTE takes no missing number, so one becomes the median, and a category that says so.
-    missing = np.isnan(members[:, :width])
-    gaps = np.flatnonzero(missing.any(axis=0))
-    medians = np.ma.median(np.ma.masked_invalid(members[:, :width]), axis=0).filled(0)
-    inputs = np.column_stack([np.where(missing, medians, members[:, :width]), missing[:, gaps]])
-    categorical = np.array([c.categorical for c in columns[:width]] + [True] * len(gaps))
+    common = CommonValueCodes(training.schema, members, all_missing=True)
+    numeric = [i for i in range(width) if not columns[i].categorical]
+    inputs = np.column_stack([members[:, :width], common.encode(members)])
+    categorical = ~np.isin(np.arange(inputs.shape[1]), numeric)
+    # SMOTE takes no missing number, and its distances need numbers in comparable units.
+    numbers = np.ma.masked_invalid(members[:, numeric])
+    numbers = np.where(numbers.mask, np.ma.median(numbers, axis=0).filled(0), numbers.data)
+    spread = numbers.std(axis=0)
+    inputs[:, numeric] = (numbers - numbers.mean(axis=0)) / np.where(spread, spread, 1)
 
     labels, rows = np.repeat(np.sort(classes), training.repeats), np.empty((0, inputs.shape[1]))
     for label, count in zip(*np.unique(labels, return_counts=True), strict=True):
@@ -47,8 +51,10 @@ def generate(training: Training, settings: SmoteSettings, seed: int, progress: P
             size, own = min(ROWS_PER_CALL, count - start), derive_seed(seed, len(rows))
             new = _oversample(inputs, categorical, classes == label, size, settings.neighbours, own)
             rows = np.concatenate([rows, new])
-    rows[:, gaps] = np.where(rows[:, width:] == 1, np.nan, rows[:, gaps])
-    rows = np.column_stack([rows[:, :width], labels])[:, : len(columns)]
+    for i, values in zip(numeric, numbers.T, strict=True):  # A copied value comes back exactly.
+        rows[:, i] = np.interp(rows[:, i], np.sort(inputs[:, i]), np.sort(values))
+    rows, codes = np.column_stack([rows[:, :width], labels])[:, : len(columns)], rows[:, width:]
+    rows = common.restore(rows, codes)
     return {"rows": np.where([column.integer for column in columns], rows.round(), rows)}
 
 
@@ -110,5 +116,6 @@ ENTRY = Generator(
     settings=SmoteSettings,
     slow=True,
     notes=_notes,
+    version=2,
     libraries=("imbalanced-learn", "scikit-learn"),
 )

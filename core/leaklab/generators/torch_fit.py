@@ -21,7 +21,7 @@ AVERAGING = 0.999
 
 
 def torch_device(name: str) -> torch.device:
-    """One of the names in `devices`."""
+    """The torch device for a name that `neural.chosen_device` gave."""
     device = torch.device(name.partition("-")[0])
     if not torch.get_device_module(device).is_available():
         raise ValueError(f"LEAKLAB_DEVICE is {name}, but torch finds no such device here")
@@ -74,7 +74,7 @@ class Weights:
         return [piece.view(shape) for piece, shape in zip(pieces, self._shapes, strict=True)]
 
     def use(self, values: Tensor) -> None:
-        """Compute with these values."""
+        """Make `parts` hold these weights, such as their running average."""
         self._working.copy_(values)
 
     def update(self, rate: float, betas: tuple[float, float], decay: float = 0.0) -> None:
@@ -100,7 +100,10 @@ class Weights:
 
 
 class Fit(ABC):
-    """`networks` are saved by name. `average` is a running mean of the first one's weights."""
+    """A resumable training loop, which a model subclasses.
+
+    A checkpoint holds the `networks` by name, and `average`: a running mean of the first one.
+    """
 
     networks: dict[str, Weights]
     average: Tensor
@@ -138,7 +141,7 @@ class Fit(ABC):
         return self._saved() | {"losses": np.array(self.losses)}
 
     def update_average(self) -> None:
-        """Early on it forgets quickly."""
+        """Update the running mean of the weights, with a shorter memory in the first steps."""
         share = (9 / (9 + self._averaged.state["steps"])).clamp_(min=1 - AVERAGING)
         self.average.lerp_(self._averaged.values, share)
 

@@ -32,5 +32,6 @@ ENTRY = Generator(
     device=chosen_device,
     slow=True,
     notes=device_notes("tvae"),
+    version=2,
     libraries=neural.SDV_LIBRARIES,
 )

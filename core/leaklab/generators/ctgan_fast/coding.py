@@ -1,11 +1,9 @@
 """CTGAN's inputs: mode-specific normalisation, one-hot segments and conditional vectors.
 
-It is scikit-learn's `BayesianGaussianMixture` of the repeated values, with a Dirichlet process
-prior, in a small part of the time. The updates are those of Blei and Jordan (2006).
-
 A categorical column is one segment, over the categories that occur. A numeric column gets the
 paper's mode-specific normalisation: its segment picks a mode of a Gaussian mixture, and its scalar
-is the place within that mode. Missing values are one more mode, whose mean is NaN.
+is the place within that mode. A very common value is one more mode, with no spread, and so are
+missing values, whose mean is NaN.
 """
 
 from collections.abc import Callable
@@ -16,15 +14,24 @@ from scipy.special import digamma, softmax
 from torch import Tensor
 
 from leaklab.generators.base import Training
+from leaklab.generators.common_values import common_values
 from leaklab.utils.arrays import Array
 
 CONCENTRATION = 1e-3
 ITERATIONS = 100
-LEAST_VARIANCE = 1e-6
+MIN_VARIANCE = 1e-6
+MAX_MODES = 10
+MIN_WEIGHT = 0.005
+SPREAD = 4
+"""Standard deviations from a mode's mean to a scalar of 1."""
 
 
 def fit_mixture(values: Array, counts: Array, clusters: Array) -> tuple[Array, Array, Array]:
-    """Each component's mean, deviation and weight, starting from each value's cluster."""
+    """Each component's mean, deviation and weight, starting from each value's cluster.
+
+    The result is that of scikit-learn's `BayesianGaussianMixture` with a Dirichlet process prior
+    (Blei and Jordan 2006). Weighting the distinct values by `counts` makes it far quicker.
+    """
     centre = np.average(values, weights=counts)
     spread = counts @ (values - centre) ** 2 / (counts.sum() - 1)
     shares = np.eye(clusters.max() + 1)[clusters]
@@ -32,7 +39,7 @@ def fit_mixture(values: Array, counts: Array, clusters: Array) -> tuple[Array, A
         held = shares * counts[:, None]
         size = held.sum(axis=0) + 1e-14
         own_mean = values @ held / size
-        scatter = (held * (values[:, None] - own_mean) ** 2).sum(axis=0) + LEAST_VARIANCE * size
+        scatter = (held * (values[:, None] - own_mean) ** 2).sum(axis=0) + MIN_VARIANCE * size
         # The prior counts as one more value, at the centre and with the whole column's spread.
         belief = 1 + size
         mean = (centre + size * own_mean) / belief
@@ -48,11 +55,6 @@ def fit_mixture(values: Array, counts: Array, clusters: Array) -> tuple[Array, A
     return mean, np.sqrt(variance), weight / weight.sum()
 
 
-MAX_MODES = 10
-LEAST_WEIGHT = 0.005
-SPREAD = 4  # Standard deviations from a mode's mean to a scalar of 1.
-
-
 def fit_modes(training: Training, seed: int) -> Array:
     """A line of (column, mean, deviation, weight) for each mode of each numeric column."""
     from sklearn.cluster import KMeans
@@ -61,10 +63,11 @@ def fit_modes(training: Training, seed: int) -> Array:
     for i, column in enumerate(training.schema.columns):
         if column.categorical:
             continue
-        missing = np.isnan(training.members[:, i])
-        values, counts = np.unique(training.members[~missing, i], return_counts=True)
+        missing, common = np.isnan(training.members[:, i]), common_values(training.members[:, i])
+        ordinary = training.members[~missing & ~np.isin(training.members[:, i], common), i]
+        values, counts = np.unique(ordinary, return_counts=True)
         if len(values) > 1:
-            centre, scale = values.mean(), training.members[~missing, i].std()
+            centre, scale = values.mean(), ordinary.std()
             standard = (values - centre) / scale
             start = KMeans(min(MAX_MODES, len(values)), random_state=seed)
             clusters = start.fit_predict(standard[:, None], sample_weight=counts)
@@ -72,10 +75,11 @@ def fit_modes(training: Training, seed: int) -> Array:
             modes += [
                 (i, centre + scale * mean, scale * deviation, weight)
                 for mean, deviation, weight in found
-                if weight > LEAST_WEIGHT
+                if weight > MIN_WEIGHT
             ]
-        elif len(values):
-            modes.append((i, values[0], 1e-6, 1.0))
+        else:
+            common = np.append(common, values)
+        modes += [(i, value, 0.0, 1.0) for value in common]
         if missing.any():
             modes.append((i, np.nan, 1.0, 1.0))
     return np.array(modes, dtype=float).reshape(-1, 4)
@@ -111,8 +115,10 @@ class Coding:
         for i, levels in self.levels.items():
             choices[:, i] = np.searchsorted(levels, rows[:, i])
         for k, (i, (mean, deviation, weight)) in enumerate(self.modes.items()):
-            z = (rows[:, [i]] - mean) / deviation
-            log_density = np.nan_to_num(np.log(weight / deviation) - z**2 / 2, nan=-np.inf)
+            spread = np.where(deviation, deviation, np.nan)
+            z = (rows[:, [i]] - mean) / spread
+            log_density = np.nan_to_num(np.log(weight / spread) - z**2 / 2, nan=-np.inf)
+            log_density[(rows[:, [i]] == mean) & (deviation == 0)] = np.inf
             log_density[np.isnan(rows[:, [i]]) & np.isnan(mean)] = 0
             mode = (log_density + rng.gumbel(size=z.shape)).argmax(axis=1)
             choices[:, i] = mode
@@ -126,13 +132,15 @@ class Coding:
         for k, (i, (mean, deviation, _)) in enumerate(self.modes.items()):
             values = mean[choices[:, i]] + SPREAD * deviation[choices[:, i]] * scalars[:, k]
             seen = self.training.members[:, i]
-            values = values.clip(np.fmin.reduce(seen), np.fmax.reduce(seen))
+            if len(seen := seen[~np.isin(seen, mean[deviation == 0])]):
+                inside = values.clip(np.fmin.reduce(seen), np.fmax.reduce(seen))
+                values = np.where(deviation[choices[:, i]], inside, values)
             rows[:, i] = values.round() if self.training.schema.columns[i].integer else values
         return rows
 
 
 class Conditions:
-    """Numbers every category of every categorical segment. Draws follow from uniform numbers.
+    """CTGAN's conditions: every category of every categorical segment, drawn from uniform numbers.
 
     For each condition, `segment` is its segment and `place` its place among those of all segments.
     """

@@ -1,4 +1,4 @@
-"""The training step, and sampling."""
+"""CTGAN's training step (WGAN-GP with conditions), and its sampling."""
 
 from collections.abc import Callable
 
@@ -114,8 +114,8 @@ class Model(Fit):
         batch = self.settings.batch_size
         passes = (self.forward(draw(self.uniform(batch)), like) for _ in range(0, size, batch))
         logits = torch.cat([one.logits for one in passes])[:size]
-        race = self.activation.race(logits, self.uniform(size, self.hot_width))
-        choices = torch.stack([part.argmax(1) for part in race.split(self.coding.widths, 1)], 1)
+        gumbel_odds = self.activation.gumbel_odds(logits, self.uniform(size, self.hot_width))
+        choices = torch.stack([part.argmax(1) for part in gumbel_odds.split(self.coding.widths, 1)], 1)
         scalars = logits[:, : self.activation.scalars].tanh()
         return self.coding.decode(scalars.cpu().numpy(), choices.cpu().numpy())
 
@@ -147,9 +147,9 @@ class Model(Fit):
         masks = self.critic.dropout_masks(len(fake) // self.settings.pac, self.noise)
         score, slope = self.critic.score_and_slope(fake, done.conditions, masks)
         wanted = self.conditions.segment[done.conditions], self.conditions.place[done.conditions]
-        disobedience, correction = self.activation.disobedience(done.logits, *wanted)
+        condition_loss, correction = self.activation.condition_loss(done.logits, *wanted)
         error = self.activation.error(fake, slope.neg_())
         error[:, self.activation.scalars :].add_(correction)
         self.generator.set_gradients(done, error)
         self.generator.weights.update(self.settings.generator_lr, BETAS, DECAY)
-        return disobedience - score
+        return condition_loss - score

@@ -5,7 +5,7 @@ check each gradient against autograd.
 
 With its leaky-ReLU and dropout gates held fixed, the critic is linear in its input. So its slope
 is one backward sweep, and the gradient penalty's own gradient is one more forward sweep through
-the same gates. No second-order autograd is needed. The tests check all of it against autograd.
+the same gates. No second-order autograd is needed.
 """
 
 from collections.abc import Sequence
@@ -19,8 +19,10 @@ from leaklab.generators.torch_fit import Weights, add_to_rows
 
 SHARPNESS = 5
 """One over the Gumbel-softmax's temperature."""
-LARGEST_LOGIT = 60.0
+MAX_LOGIT = 60.0
 EPSILON = 1e-5
+NEGATIVE_SLOPE = 0.2
+GRADIENT_PENALTY = 10.0
 LANES = 8
 """Products run quicker on whole vector lanes, so the output is padded to a multiple of this."""
 
@@ -135,15 +137,15 @@ class Activation:
         self.scalars, self.segments = scalars, segments
 
     def odds(self, logits: Tensor) -> Tensor:
-        return logits[:, self.scalars :].clamp(-LARGEST_LOGIT, LARGEST_LOGIT).exp_()
+        return logits[:, self.scalars :].clamp(-MAX_LOGIT, MAX_LOGIT).exp_()
 
-    def race(self, logits: Tensor, uniform: Tensor) -> Tensor:
+    def gumbel_odds(self, logits: Tensor, uniform: Tensor) -> Tensor:
         """The exponential of each logit plus Gumbel noise. A segment's largest is its draw."""
         return self.odds(logits).div_(uniform.clamp(min=1e-20).log_().neg_())
 
     def rows(self, logits: Tensor, uniform: Tensor) -> Tensor:
         # As shares, the powers cannot overflow. The floor keeps them from turning denormal.
-        shares = self._shares(self.race(logits, uniform)).clamp_(min=1e-5)
+        shares = self._shares(self.gumbel_odds(logits, uniform)).clamp_(min=1e-5)
         powers = shares.square().square_().mul_(shares)
         return torch.cat([logits[:, : self.scalars].tanh(), self._shares(powers)], dim=1)
 
@@ -153,7 +155,7 @@ class Activation:
         rest = (rest - self._totals(rest * soft)).mul_(soft).mul_(SHARPNESS)
         return torch.cat([first * (1 - scalars.square()), rest], dim=1)
 
-    def disobedience(self, logits: Tensor, segment: Tensor, place: Tensor) -> tuple[Tensor, Tensor]:
+    def condition_loss(self, logits: Tensor, segment: Tensor, place: Tensor) -> tuple[Tensor, Tensor]:
         """The mean cross-entropy of each row's condition, and its gradient for the segments."""
         chances = self.odds(logits).mul_(self.segments.index_select(0, segment))
         chances /= chances.sum(1, keepdim=True)
@@ -167,10 +169,6 @@ class Activation:
     def _totals(self, values: Tensor) -> Tensor:
         """At each place, the sum of its segment."""
         return values @ self.segments.T @ self.segments
-
-
-LEAK = 0.2
-PENALTY = 10.0
 
 
 class Critic:
@@ -235,7 +233,7 @@ class Critic:
         # `pull` is the penalty's gradient with respect to the slope at each layer's input.
         pull = slopes[0][seen:] @ self.matrices[0].T
         length = pull.norm(dim=1, keepdim=True, dtype=rows.dtype).clamp_(min=1e-12)
-        pull *= (2 * PENALTY / packs * (length - 1) / length).to(self.dtype)
+        pull *= (2 * GRADIENT_PENALTY / packs * (length - 1) / length).to(self.dtype)
         gradients = self.weights.gradients
         for k, matrix in enumerate(self.matrices):
             error = slopes[k][:seen] * sign
@@ -268,7 +266,7 @@ class Critic:
         respect to each layer's sums."""
         outputs, gates = [], []
         for k, mask in enumerate(masks, start=1):
-            gates.append(value.sign().clamp_(min=LEAK).mul_(mask))
+            gates.append(value.sign().clamp_(min=NEGATIVE_SLOPE).mul_(mask))
             outputs.append(value * gates[-1])
             value = outputs[-1] @ self.matrices[k]
             if k < len(masks):

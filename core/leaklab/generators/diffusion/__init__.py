@@ -43,5 +43,6 @@ ENTRY = Generator(
     device=chosen_device,
     slow=True,
     notes=device_notes("diffusion"),
+    version=2,
     libraries=("torch",),
 )

@@ -16,15 +16,26 @@ import torch
 from torch import Tensor
 
 from leaklab.generators.base import Training
+from leaklab.generators.common_values import common_values
 from leaklab.generators.diffusion import DenoiserSettings, DiffusionSettings
 from leaklab.generators.torch_fit import Fit, Weights
 from leaklab.utils.arrays import Array, Output, Progress
 
+QUARTER = math.pi / 2
+WAVES = 8
+"""Time reaches the network as this many cosines."""
+MAX_LOGIT = 30.0
+SAMPLING_BATCH = {"cpu": 1_000, "cuda": 50_000, "mps": 10_000}
+
+Rows = tuple[Tensor, ...]
+"""What `Coding.encode` gives, on the device."""
+
 
 class Coding:
-    """The categories are a flag for each number that can be missing, then the table's own.
+    """Translates between table rows and the model's variables: quantiles and categories.
 
-    So a class label is the last of them. `sizes` counts the values of each.
+    The categorical variables are a "missing" flag for each number that needs one, and then the
+    table's own, so a class label is the last. `sizes` counts the values of each.
     """
 
     def __init__(self, training: Training) -> None:
@@ -34,6 +45,7 @@ class Coding:
             for i, values in enumerate(training.members.T)
             if not columns[i].categorical
         }
+        self.common = {i: common_values(known) for i, known in self.sorted.items()}
         self.flagged = [i for i in self.sorted if columns[i].has_missing]
         self.categorical = [i for i, column in enumerate(columns) if column.categorical]
         sizes = [2] * len(self.flagged) + [len(columns[i].categories) for i in self.categorical]
@@ -59,19 +71,12 @@ class Coding:
             if len(known):
                 places = (np.arange(len(known)) + 0.5) / len(known)
                 values = np.interp(quantiles[:, k], places, known)
+                nearest = known[(quantiles[:, k] * len(known)).astype(int).clip(max=len(known) - 1)]
+                values = np.where(np.isin(nearest, self.common[i]), nearest, values)
                 rows[:, i] = values.round() if self.columns[i].integer else values
         gaps = categories[:, : len(self.flagged)] == 1
         rows[:, self.flagged] = np.where(gaps, np.nan, rows[:, self.flagged])
         return rows
-
-
-QUARTER = math.pi / 2
-WAVES = 8
-LARGEST_LOGIT = 30.0
-SAMPLING_BATCH = {"cpu": 1_000, "cuda": 50_000, "mps": 10_000}
-
-Rows = tuple[Tensor, ...]
-"""What `Coding.encode` gives, on the device."""
 
 
 def train(
@@ -104,6 +109,8 @@ def generate(
 
 
 class Model(Fit):
+    """The denoiser, a dense network, with its loss and its sampler."""
+
     def __init__(
         self,
         training: Training,
@@ -194,9 +201,9 @@ class Model(Fit):
         velocity, logits = torch.addmm(parts[-1], value, parts[-2]).split(
             [self.numbers, self.width], dim=1
         )
-        evidence = 1 + self.sizes * (angle.cos() / angle.sin()).square()
-        odds = logits.clamp(-LARGEST_LOGIT, LARGEST_LOGIT).exp()
-        return velocity, odds * torch.ones_like(hot).scatter_(1, places, evidence)
+        likelihood = 1 + self.sizes * (angle.cos() / angle.sin()).square()
+        odds = logits.clamp(-MAX_LOGIT, MAX_LOGIT).exp()
+        return velocity, odds * torch.ones_like(hot).scatter_(1, places, likelihood)
 
     def _earlier_categories(self, noisy: Tensor, true: Tensor, now: float, then: float) -> Tensor:
         """Drawn from their posterior at the earlier time: as they are, as they began, or any."""

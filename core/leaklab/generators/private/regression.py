@@ -116,7 +116,8 @@ def _descend(
         error /= np.maximum(1, lengths(members) * np.linalg.norm(error, axis=1))[:, None]
         return (vectors(members).T @ error).ravel()
 
-    path, velocity = [np.zeros((features.width + 1, outputs))], 0.0
+    velocity = np.zeros((features.width + 1, outputs))
+    path = [velocity]
     for _ in range(steps):
         # Replacing a person takes one gradient of length 1 out of the sum, and puts another in.
         noisy = accountant.vector(partial(gradient, path[-1]), path[-1].size, 2, share / steps)

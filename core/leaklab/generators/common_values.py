@@ -1,0 +1,58 @@
+"""Numbers that are very common, such as a debt of zero, are categories in all but name.
+
+A generator that scales or interpolates a column would blur them, so it treats them apart.
+"""
+
+import numpy as np
+
+from leaklab.data.schema import Schema
+from leaklab.utils.arrays import Array
+
+MIN_SHARE, MIN_COUNT = 0.1, 10
+MAX_DISTINCT, MIN_MEAN_COUNT = 10, 5
+"""In a column with so few values, held so often on average, every value is common."""
+
+
+def common_values(column: Array) -> Array:
+    """The values that need a category of their own, in order.
+
+    >>> common_values(np.array([0.0] * 96 + list(range(1, 15))))
+    array([0.])
+    """
+    values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
+    if len(values) <= MAX_DISTINCT and counts.sum() >= MIN_MEAN_COUNT * len(values):
+        return values
+    return values[counts >= max(MIN_COUNT, MIN_SHARE * counts.sum())]
+
+
+class CommonValueCodes:
+    """An extra categorical column for each number that has common values among `members`.
+
+    Its code is 0 for an ordinary value, and otherwise says which common value the row has. Missing
+    is one of those, and with `all_missing` it is so even in a column that has no other.
+    """
+
+    def __init__(self, schema: Schema, members: Array, *, all_missing: bool = False) -> None:
+        self.values: dict[int, Array] = {}
+        for i, column in enumerate(schema.columns):
+            if not column.categorical:
+                found = common_values(members[:, i])
+                if np.isnan(members[:, i]).any() and (all_missing or len(found)):
+                    found = np.append(found, np.nan)
+                if len(found):
+                    self.values[i] = found
+
+    def encode(self, rows: Array) -> Array:
+        """The extra columns."""
+        codes = np.zeros((len(rows), len(self.values)))
+        for k, (i, values) in enumerate(self.values.items()):
+            for code, value in enumerate(values, start=1):
+                codes[np.isnan(rows[:, i]) if np.isnan(value) else rows[:, i] == value, k] = code
+        return codes
+
+    def restore(self, rows: Array, codes: Array) -> Array:
+        """`rows`, with the common values that `codes` name."""
+        rows = rows.copy()
+        for (i, values), code in zip(self.values.items(), codes.T.astype(int), strict=True):
+            rows[:, i] = np.where(code, values[code - 1], rows[:, i])
+        return rows
