@@ -47,7 +47,7 @@ def step_times(table: str, n: int, repeats: int, epochs: int = EPOCHS) -> tuple[
                 fast.train_epoch(fast.step)
                 turns.append((start, time.process_time()))
 
-    frame = to_frame(training.schema, training.repeated(np.random.default_rng(0)))
+    frame = to_frame(training.schema.columns, training.repeated(np.random.default_rng(0)))
     with warnings.catch_warnings(action="ignore"), joblib.parallel_config(backend="sequential"):
         Timed(epochs=epochs, enable_gpu=False).fit(frame, list(frame.select_dtypes(object)))
     theirs = statistics.median(turns[k + 1][0] - turns[k][1] for k in range(epochs))

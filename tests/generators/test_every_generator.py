@@ -102,7 +102,7 @@ def test_a_private_one_is_not_seeded(name):
 
 def with_column(values):
     """A fold whose label is the sign of `skill`, with that column replaced by these values."""
-    frame = people(400)
+    frame = people(300)[["group", "skill", "hired"]]
     frame["hired"] = np.where(frame["skill"] > -0.4, "yes", "no")
     return everyone(coded(frame.assign(skill=values(frame["skill"]))))
 
@@ -114,7 +114,7 @@ def test_a_columns_unit_and_origin_change_nothing(name):
     def summary(unit, origin):
         fold = with_column(lambda skill: origin + unit * skill)
         rows = make(name, fold, repeats=3, epsilon=1000)["rows"]
-        skill = (rows[:, 2] - origin) / unit
+        skill = (rows[:, 1] - origin) / unit
         return skill.mean(), skill.std(), 3 * ((skill > -0.4) == rows[:, -1]).mean()
 
     # Private noise cannot be seeded, and a GAN's training magnifies rounding errors.
@@ -127,7 +127,7 @@ def test_a_columns_unit_and_origin_change_nothing(name):
 def test_a_very_common_value_is_a_value_of_its_own(name):
     rng = np.random.default_rng(0)
     debt = np.where(rng.random(400) < 0.9, 0, rng.lognormal(8, 1, 400))
-    frame = people(400).assign(debt=debt, sign=rng.choice([-1, 1], 400))
+    frame = people(400)[["group", "hired"]].assign(debt=debt, sign=rng.choice([-1, 1], 400))
     made = synthetic_frame(name, frame, epsilon=1000)
     assert set(made["sign"]) <= {-1, 1}
     assert not made["debt"].between(0, debt[debt > 0].min() / 4, "neither").mean() > 0.03

@@ -23,8 +23,10 @@ def test_quality_equals_the_sdmetrics_report(name):
     training = training_data(outer_folds(table, 600, 0)[0], 2)
     rows = cart.generate(training, CartSettings(), 0, quiet)["rows"]
     report = QualityReport()
-    frames = (to_frame(table.schema, part) for part in (training.members, rows))
-    report.generate(*frames, metadata(table.schema).to_dict()["tables"][TABLE], verbose=False)
+    frames = (to_frame(table.schema.columns, part) for part in (training.members, rows))
+    report.generate(
+        *frames, metadata(table.schema.columns).to_dict()["tables"][TABLE], verbose=False
+    )
     own = similarity(table.schema, training.members, *distinct(rows))
     assert [own.shapes, own.trends] == pytest.approx(
         list(report.get_properties()["Score"]), nan_ok=True

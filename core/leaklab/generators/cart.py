@@ -46,7 +46,8 @@ def generate(training: Training, settings: CartSettings, seed: int, progress: Pr
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "The number of unique classes")
                 tree.fit(
-                    inputs[:, :i], members[:, i] if column.categorical else _regression_target(members[:, i])
+                    inputs[:, :i],
+                    members[:, i] if column.categorical else _regression_target(members[:, i]),
                 )
             donors = _same_leaf(tree.apply(inputs[:, :i]), tree.apply(drawn[:, :i]), rng)
         rows[:, i], drawn[:, i] = members[donors, i], inputs[donors, i]

@@ -39,8 +39,8 @@ def generate(training: Training, settings: SmoteSettings, seed: int, progress: P
     inputs = np.column_stack([members[:, :width], common.encode(members)])
     categorical = ~np.isin(np.arange(inputs.shape[1]), numeric)
     # SMOTE takes no missing number, and its distances need numbers in comparable units.
-    numbers = np.ma.masked_invalid(members[:, numeric])
-    numbers = np.where(numbers.mask, np.ma.median(numbers, axis=0).filled(0), numbers.data)
+    masked = np.ma.masked_invalid(members[:, numeric])
+    numbers = np.where(masked.mask, np.ma.median(masked, axis=0).filled(0), masked.data)
     spread = numbers.std(axis=0)
     inputs[:, numeric] = (numbers - numbers.mean(axis=0)) / np.where(spread, spread, 1)
 

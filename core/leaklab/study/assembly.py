@@ -1,7 +1,9 @@
 """A layout's finished outputs, as a result."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
+
+import numpy as np
 
 from leaklab.data.schema import Table
 from leaklab.execution.results import Manifest, Result
@@ -11,6 +13,9 @@ from leaklab.study.details import detail_frames
 from leaklab.study.plan import Found, StudyPlan, gather
 from leaklab.study.scores import copies_frame, leaks_frame, score_frames, summary_tests
 from leaklab.utils.arrays import Output
+from leaklab.utils.phrases import listed
+
+MAX_DATE_ORDERS = 3
 
 
 def assemble(
@@ -47,7 +52,12 @@ def assemble(
         libraries=library_versions({"leaklab", "numpy", "scipy", *libraries}),
         versions=layout.versions,
         notes=[*layout.notes, *table.notes],
-        warnings=[*table.warnings, *layout.voiding, *_one_class(found)],
+        warnings=[
+            *table.warnings,
+            *layout.voiding,
+            *_one_class(found),
+            *_flaws(found, table, audit),
+        ],
         voiding=[*table.voiding, *layout.voiding],
         failures=failed,
     )
@@ -99,6 +109,30 @@ def _attribute_facts(table: Table) -> dict[str, Any]:
             "protected_share": table.sensitive[table.sensitive >= 0].mean().item(),
         }
     return facts | {"sensitive": column.name, "groups": len(column.categories)}
+
+
+def _flaws(found: Found, table: Table, audit: bool) -> Iterator[str]:
+    """Dates that a generator put in the wrong order, and columns that a private one left blank."""
+    names = np.array(table.schema.names, dtype=object)
+    for arm, folds in found.items():
+        quality = [goals["quality"] for goals in folds.values() if "quality" in goals]
+        if not quality or arm.generator.role != "generator":
+            continue
+        rows = "synthetic rows" if audit else f"rows of {arm.name}"
+        orders = np.mean([one["date_orders"] for one in quality], axis=0).tolist()
+        for first, second, share in sorted(orders, key=lambda line: -line[2])[:MAX_DATE_ORDERS]:
+            if share:
+                yield (
+                    f"In {float(f'{100 * share:.2g}'):g}% of the {rows}, '{names[round(second)]}' "
+                    f"is before '{names[round(first)]}'. No real row has that."
+                )
+        blank = np.any([one["blank"] for one in quality], axis=0)
+        if arm.generator.private and blank.any():
+            yield (
+                f"In at least one fold, {arm.name} left {listed(list(names[blank]))} blank: too "
+                "few members share a value for it to be released. Declare the domains, or raise "
+                "N or ε."
+            )
 
 
 def _one_class(found: Found) -> list[str]:

@@ -6,7 +6,9 @@ import numpy as np
 
 from leaklab.data.folds import Fold
 from leaklab.data.levels import table_levels
+from leaklab.data.schema import WITHHELD
 from leaklab.metrics.bootstrap import score
+from leaklab.metrics.date_order import broken_date_orders
 from leaklab.metrics.labels import label_of
 from leaklab.metrics.similarity import similarity
 from leaklab.models.targets import Model
@@ -35,6 +37,8 @@ def measure_quality(
         "column_similarity": found.columns,
         "pair_similarity": found.pairs,
         "size": np.array(counts.sum()),
+        "date_orders": broken_date_orders(table.schema, table.values, rows, counts, columns),
+        "blank": (np.isnan(rows) | (rows == WITHHELD)).all(axis=0),
     }
     if table.schema.labelled:
         output |= _label_fidelity(fold, model, rows, counts)

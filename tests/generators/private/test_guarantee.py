@@ -1,7 +1,6 @@
 """What the private generators keep, what they never release, and what the result says of it.
 
-Their noise cannot be seeded, so each check has a margin that chance crosses less than once in
-a million runs.
+Their noise cannot be seeded, so each check leaves a wide margin for it.
 """
 
 import numpy as np
@@ -76,9 +75,10 @@ def test_a_column_with_no_common_value_is_written_blank():
 def test_a_blank_table_is_scored_as_useless_by_every_target(label, paths):
     roles = ROLES if label == "hired" else {"label": label, "sensitive": "group"}
     small = {"data": people(100), "n": 30, "m": 30, "epsilon": 0.01, "attacks": ("mia", "dcr")}
-    study = Study(**small, **roles, generators="dp-supervised", targets=tuple(TARGETS)[:2])
+    study = Study(**small, **roles, generators="dp-supervised", targets=tuple(TARGETS))
     result = compute(study, paths)
     assert mean(result, "utility", generator="dp-supervised", target="forest") <= 0.5
+    assert any("dp-supervised" in text and "'age'" in text for text in result.manifest.warnings)
 
 
 def test_a_declared_column_keeps_its_rare_values_among_undeclared_ones():

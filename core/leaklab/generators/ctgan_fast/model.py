@@ -115,7 +115,9 @@ class Model(Fit):
         passes = (self.forward(draw(self.uniform(batch)), like) for _ in range(0, size, batch))
         logits = torch.cat([one.logits for one in passes])[:size]
         gumbel_odds = self.activation.gumbel_odds(logits, self.uniform(size, self.hot_width))
-        choices = torch.stack([part.argmax(1) for part in gumbel_odds.split(self.coding.widths, 1)], 1)
+        choices = torch.stack(
+            [part.argmax(1) for part in gumbel_odds.split(self.coding.widths, 1)], 1
+        )
         scalars = logits[:, : self.activation.scalars].tanh()
         return self.coding.decode(scalars.cpu().numpy(), choices.cpu().numpy())
 

@@ -155,7 +155,9 @@ class Activation:
         rest = (rest - self._totals(rest * soft)).mul_(soft).mul_(SHARPNESS)
         return torch.cat([first * (1 - scalars.square()), rest], dim=1)
 
-    def condition_loss(self, logits: Tensor, segment: Tensor, place: Tensor) -> tuple[Tensor, Tensor]:
+    def condition_loss(
+        self, logits: Tensor, segment: Tensor, place: Tensor
+    ) -> tuple[Tensor, Tensor]:
         """The mean cross-entropy of each row's condition, and its gradient for the segments."""
         chances = self.odds(logits).mul_(self.segments.index_select(0, segment))
         chances /= chances.sum(1, keepdim=True)
