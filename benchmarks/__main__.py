@@ -21,6 +21,7 @@ NAMES = (
     "audit_alarms",
     "audit_speed",
     "attack_strength",
+    "codebook",
 )
 
 if __name__ == "__main__":

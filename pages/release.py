@@ -5,6 +5,7 @@ import streamlit as st
 from leaklab.adversarial.settings import Release
 from leaklab.execution.results import Result
 from leaklab.report.charts import release
+from leaklab.report.charts.diagrams import mechanism_chart
 from leaklab.report.words import number
 from pages.widgets import charts, controls, opened, running, text, training_form
 from pages.widgets.fields import Form
@@ -17,42 +18,48 @@ def ask(form: Form) -> list[str]:
     source = form.pick("source", _SOURCES)
     form.several("sees", {"useful": "The useful data", "both": "The secret too"}, kind="buttons")
     form.ask("weights", "budgets")
-    text.small("Each weight or budget is one point. With none, a usual curve is trained.")
+    text.small("Each weight or budget is one point. With none, the default curve is trained.")
     form.ask(*_OWN[source])
     names = ["source", "sees", "weights", "budgets", *_OWN[source]]
     return [*names, "digits"] if source == "digits" else names
 
 
 def digits(result: Result) -> None:
-    mechanisms = {
-        one: release.mechanism_title(one) for one in result.frames["tradeoff"]["mechanism"]
-    }
-    left, right = charts.grid("choice", 2)
-    with left:
-        mechanism = controls.pick("Mechanism", "mechanism", mechanisms, kind="buttons")
-    rows = release.points(result, mechanism)
+    """Which curve is whose and how they compare, then the pictures of one point."""
+    curves = release.curves(result)
+    ranking = st.container()
+    st.header("Look at one point", anchor=False)
+    titles = {name: curve.title for name, curve in curves.items()}
+    name = controls.pick("Mechanism", "mechanism", titles, kind="buttons")
+    rows = release.points(result, name)
     places = dict(zip(rows["point"].tolist(), map(number, rows["distortion"]), strict=True))
-    with right:
-        middle = list(places)[len(places) // 2]
-        point = controls.pick("Distortion", f"point.{mechanism}", places, middle, kind="slider")
+    middle = list(places)[len(places) // 2]
+    point = controls.pick("Distortion", f"point.{name}", places, middle, kind="slider")
+    with ranking:
+        left, right = st.columns([3, 2], gap="large")
+        with left:
+            charts.show(release.tradeoff_chart(result, point), height=440, width=620)
+        with right:
+            text.points("Whose curve is which", release.whose_curves(result))
+            text.points("What they show", release.comparisons(result))
     text.say(release.point_verdict(result, point))
     pictures, confusion = release.point_charts(result, point)
-    left, right = charts.grid("point", 2)
+    left, right = st.columns([3, 2], gap="large")
     with left:
-        charts.show(pictures, width=charts.WIDTH // 2, height=270)
+        charts.show(pictures)
     with right:
-        charts.show(confusion, width=charts.WIDTH // 2, height=270)
-    text.notice(release.verdict(result))
-    charts.show(release.tradeoff_chart(result, point), height=380)
+        charts.show(confusion, width=420, height=320)
+    st.header("What the noise does", anchor=False)
+    digit = controls.pick("Digit", "digit", {k: str(k) for k in range(10)}, 3, kind="buttons")
+    charts.show(release.noise_chart(result, point, digit))
 
 
 shown = opened.open_result("Release", "release-digits", ("release",))
 mismatch = st.empty()
 text.say(
-    "A mechanism turns useful data into a release that stays close to it, while an adversary tries "
-    "to guess a secret from the release. They train against each other. For digits the useful data "
-    "is the image and the secret is which digit it shows. Open the Gaussian and pair examples to "
-    "see the same training reach a known optimum."
+    "Can an image be released without giving its digit away? A mechanism changes each image as "
+    "little as it can, while an adversary tries to read the digit from the result. The Gaussian "
+    "and pair examples show the same training reach a known optimum."
 )
 if result := shown.result:
     if release.has_digits(result):
@@ -60,10 +67,13 @@ if result := shown.result:
     else:
         text.notice(release.verdict(result))
         charts.show(release.tradeoff_chart(result), height=420)
+    st.header("How it works", anchor=False)
+    charts.show(mechanism_chart(result))
     opened.alerts(result)
     text.footnotes(result.manifest.notes)
-    text.table(release.table(result))
-    text.small(release.methods(result))
+    with st.expander("Every point, and the method"):
+        text.table(release.table(result))
+        text.small(release.methods(result))
 else:
     opened.nothing_yet(shown.status)
 if training_form.sidebar(Release, shown, ask):

@@ -1,25 +1,14 @@
 """Wiretap: a code that carries an image to Bob and hides its label from Eve."""
 
-import pandas as pd
 import streamlit as st
 
 from leaklab.adversarial.settings import Wiretap
 from leaklab.execution.results import Result
 from leaklab.report.arms import rows_of
 from leaklab.report.charts import wiretap
-from leaklab.report.charts.release import guesses
+from leaklab.report.charts.diagrams import wiretap_chart
 from pages.widgets import charts, controls, opened, running, text, training_form
 from pages.widgets.fields import Form
-
-_WORKED_CASE = pd.DataFrame(
-    {
-        "Alice sent": ["a thin 1", "a bold 1", "a thin 7", "a bold 7"],
-        "Eve decodes": ["a thin 1", "a thin 1", "a bold 7", "a bold 1"],
-        "Image right": ["yes", "no", "no", "no"],
-        "Label right": ["yes", "yes", "yes", "no"],
-    }
-)
-
 
 _LOSSES = {"cross-entropy": "Cross-entropy", "equalise": "Equalise"}
 
@@ -42,16 +31,26 @@ def codes(result: Result) -> None:
         weights, middle = {w: f"{w:g}" for w in points}, list(points)[len(points) // 2]
         point = points[controls.pick("Privacy weight", "weight", weights, middle, kind="slider")]
     text.say(wiretap.point_verdict(result, point))
-    drawn = [*wiretap.point_charts(result, point), wiretap.tradeoff_chart(result)]
-    drawn.append(wiretap.channels_chart(result, loss))
-    for place, cell in enumerate(charts.grid("point", 4)):
+    pictures, confusion = wiretap.point_charts(result, point)
+    left, right = st.columns([3, 2], gap="large")
+    with left:
+        charts.show(pictures)
+    with right:
+        charts.show(confusion, width=420, height=320)
+    st.header("What privacy costs Bob", anchor=False)
+    text.say(wiretap.verdict(result))
+    drawn = [wiretap.tradeoff_chart(result), wiretap.channels_chart(result, loss)]
+    for cell, chart in zip(charts.grid("point", 2), drawn, strict=True):
         with cell:
-            charts.show(drawn[place], width=charts.WIDTH // 2, height=270 if place < 2 else 330)
-            if place == 0:
-                names = [f"Eve guesses {k}" for k in range(1, len(guesses(result, point)) + 1)]
-                heard = pd.DataFrame(guesses(result, point), names)
-                text.table(heard.reset_index(names="Alice sent"))
-    text.notice(wiretap.verdict(result))
+            charts.show(chart, width=charts.WIDTH // 2, height=360)
+    st.header("Why a label is easier to steal than an image", anchor=False)
+    text.say(
+        f"{wiretap.PROPOSITION} Many wrong images have the right label as well. So a channel that "
+        "is too poor for pictures can still give the secret away."
+    )
+    if measured := wiretap.proposition_chart(result, loss):
+        text.say(wiretap.proposition_verdict(result, point))
+        charts.show(measured, height=300)
 
 
 shown = opened.open_result("Wiretap", "wiretap", ("wiretap",))
@@ -61,22 +60,14 @@ text.say(
     "the image. Eve hears them through noise of her own, and only wants to know which digit it was."
 )
 if result := shown.result:
+    charts.show(wiretap_chart(result))
     codes(result)
     opened.alerts(result)
     text.footnotes(result.manifest.notes)
-    text.table(wiretap.table(result))
-    text.small(wiretap.methods(result))
+    with st.expander("Every code, and the method"):
+        text.table(wiretap.table(result))
+        text.small(wiretap.methods(result))
 else:
     opened.nothing_yet(shown.status)
-st.header("Why a label is easier to steal than an image", anchor=False)
-text.say(
-    "The label is a function of the image. Whoever gets the image right gets the label right too, "
-    "and many wrong images still carry the right label. Suppose there are only four images:"
-)
-text.table(_WORKED_CASE)
-text.say(
-    "Eve recovers one image in four, but three labels in four. So a channel that is too poor for "
-    "pictures can still give the secret away, and the code has to hide it on purpose."
-)
 if training_form.sidebar(Wiretap, shown, ask):
     running.differs(mismatch)

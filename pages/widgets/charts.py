@@ -25,7 +25,7 @@ def show(chart: Chart | None, *, height: int | None = None, width: int = WIDTH) 
     """The panels, then the caption and the download."""
     if chart is None or not chart.panels:
         return
-    if chart.panels[0].diagram:
+    if chart.panels[0].printed_only:
         _show_as_printed(chart)
     else:
         panels(chart, _across(chart), height, width)

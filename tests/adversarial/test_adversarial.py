@@ -2,6 +2,7 @@ import gzip
 import hashlib
 import json
 import os
+import re
 
 import numpy as np
 import pytest
@@ -9,12 +10,12 @@ import torch
 from scipy.optimize import minimize
 
 from leaklab import InputError, Study
-from leaklab.adversarial import optima, wiretap
+from leaklab.adversarial import codebook, optima, plan, wiretap
 from leaklab.adversarial.gaussian import estimate_leakage
 from leaklab.adversarial.networks import seeded
 from leaklab.adversarial.settings import Release, Wiretap
 from leaklab.adversarial.trainer import Draw
-from leaklab.data.digits import IDX_FILES, fetch_openml, read_idx_folder, shipped_digits
+from leaklab.data.digits import IDX_FILES, as_arrays, fetch_openml, read_idx_folder, shipped_digits
 from leaklab.report.charts import release as figures
 from leaklab.report.outline import outline
 from tests.tables import ROLES, compute, mean, people, quiet
@@ -65,7 +66,7 @@ def test_learned_mechanisms_reach_the_optimum(paths, source):
     assert list(rows["sees"]) == ["useful", "both"]
     assert list(rows["distortion"]) == pytest.approx([0.3, 0.3], abs=0.03)
     assert list(rows["leakage"]) == pytest.approx(list(rows["optimum"]), abs=0.03)
-    assert "of the known optimum" in outline(result).headlines[0].text
+    assert "of the known optimum" in outline(result).answers[0].text
 
 
 def test_the_gaussian_estimator_sees_a_non_linear_leak():
@@ -88,20 +89,55 @@ def test_the_channels_noise_matches_its_setting(snr_db):
     assert -10 * noise.square().mean().log10().item() == pytest.approx(snr_db, abs=0.05)
 
 
-def test_a_privacy_weight_costs_bob_and_hinders_eve(paths):
+def test_a_privacy_weight_costs_bob_and_hinders_eve(paths, monkeypatch):
+    monkeypatch.setattr(plan, "_OTHER_CHANNELS_DB", (15,))
     result = compute(Wiretap(weights=(0, 1), losses="equalise", steps=150, fresh_steps=20), paths)
     plain, private = result.frames["tradeoff"].itertuples()
     assert plain.bob_psnr_db > private.bob_psnr_db + 1
     assert plain.eve_accuracy > 0.75 > private.eve_accuracy
-    assert len(outline(result).charts) == 4
+    assert 0.6 < plain.image_right < plain.label_right and private.image_right < private.label_right
+    assert len(outline(result).charts) == 6
 
 
-def test_digits_are_measured_beside_rivals_and_a_rivals_win_is_said(paths):
-    result = compute(Release(weights=30, steps=10, fresh_steps=10), paths)
+@pytest.fixture(scope="module")
+def digits():
+    torch.set_num_threads(1)
+    return as_arrays(digits=shipped_digits(), progress=quiet)
+
+
+def trivial_rival(distortion):
+    """The digits read from a true image (95.2%) or the mean image, mixed to this distortion."""
+    return np.interp(distortion, [0.0592, 0.2643], [0.952, 0.1])
+
+
+def test_a_release_of_digits_has_a_curve_for_each_mechanism(paths, tmp_path, monkeypatch):
+    """On 400 training images, which makes the fresh adversaries quick."""
+    monkeypatch.setattr(plan, "_CODEBOOK_SHARES", (0.2,))
+    monkeypatch.setattr(plan, "_NOISE_DEVIATIONS", (0.7,))
+    write_idx(tmp_path, shipped_digits().pixels[:500], shipped_digits().labels[:500], 400)
+    settings = {"weights": 30, "steps": 10, "fresh_steps": 10, "digits": str(tmp_path)}
+    result = compute(Release(wiring=("free", "bottleneck", "discrete"), **settings), paths)
+    assert list(figures.curves(result)) == list(figures.CURVES)
     copies = figures.points(result, "mean-image")
-    assert list(copies["distortion"].iloc[[0, -1]]) == pytest.approx([0.058, 0.262], abs=0.004)
-    assert copies["leakage"].iloc[0] > 0.85 and copies["leakage"].iloc[-1] == pytest.approx(0.1)
-    assert "A trivial rival wins" in figures.verdict(result)
+    assert list(copies["distortion"].iloc[[0, -1]]) == pytest.approx([0.0593, 0.2722], abs=1e-4)
+    assert copies["leakage"].iloc[0] > 0.7 and copies["leakage"].iloc[-1] < 0.2
+    assert re.search("paper's PPAN, against the trivial rivals: .* more", figures.verdict(result))
+    (grid,) = figures.noise_chart(result, 0, digit=7).panels[0].marks
+    assert grid.pixels.shape == (6, 9, 28, 28)
+    assert all(row[0] == "" for row in grid.texts)
+    assert all((text == "7 ✓") == (text[0] == "7") for row in grid.texts for text in row[1:])
+
+
+def test_a_codebook_beats_the_trivial_rival_by_seven_points(digits, monkeypatch):
+    """Against count tables, the best adversaries. The benchmark adds the networks, and seeds."""
+    monkeypatch.setattr(codebook, "fresh_guesses", lambda *_: {})
+    classifier = codebook.guess_digits(digits=digits, progress=quiet)
+    for share, expected in ((0, 0.236), (0.35, 0.152)):
+        point = codebook.fit_codebook(
+            digits=digits, classifier=classifier, share=share, fresh_steps=0, seed=0, progress=quiet
+        )
+        assert point["distortion"] == pytest.approx(expected, abs=0.004)
+        assert share < point["leakages"].max() < trivial_rival(point["distortion"]) - 0.07
 
 
 def test_defences_hide_the_attribute(paths):
@@ -116,17 +152,17 @@ def test_defences_hide_the_attribute(paths):
     assert "at prediction time" in " ".join(result.manifest.notes)
 
 
-def test_full_mnist_loads_from_idx_files_and_openml(tmp_path, web):
-    pixels, labels = shipped_digits().pixels[:140], (np.arange(140) % 10).astype(np.uint8)
-    parts = [
-        pixels[:120].reshape(-1, 28, 28),
-        labels[:120],
-        pixels[120:].reshape(-1, 28, 28),
-        labels[120:],
-    ]
+def write_idx(folder, pixels, labels, training):
+    images = pixels.reshape(-1, 28, 28)
+    parts = [images[:training], labels[:training], images[training:], labels[training:]]
     for name, part in zip(IDX_FILES, parts, strict=True):
         head = bytes([0, 0, 8, part.ndim]) + np.array(part.shape, ">u4").tobytes()
-        (tmp_path / f"{name}.gz").write_bytes(gzip.compress(head + part.tobytes()))
+        (folder / f"{name}.gz").write_bytes(gzip.compress(head + part.tobytes()))
+
+
+def test_full_mnist_loads_from_idx_files_and_openml(tmp_path, web):
+    pixels, labels = shipped_digits().pixels[:140], (np.arange(140) % 10).astype(np.uint8)
+    write_idx(tmp_path, pixels, labels, 120)
     local = read_idx_folder(tmp_path)
     assert np.array_equal(local.pixels, pixels) and local.training == 120
 

@@ -17,7 +17,7 @@ def drawn(panel, dark=False):
 @pytest.mark.parametrize("name", ["sweep", "classes", "fresh"])
 def test_every_panel_that_has_values_has_traces(real, name):
     charts = outline(sweep() if name == "sweep" else real(name)).charts
-    for panel in (panel for chart in charts for panel in chart.panels if not panel.diagram):
+    for panel in (panel for chart in charts for panel in chart.panels if not panel.printed_only):
         assert bool(drawn(panel)["data"]) != panel.blank
 
 

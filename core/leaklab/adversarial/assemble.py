@@ -1,4 +1,4 @@
-"""Finished points to a result. docs/release.md describes its tables."""
+"""Building a result from the points that have finished. docs/release.md describes its tables."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -45,7 +45,7 @@ def assemble_release(
         for number, output in done.items()
     ]
     columns = ["mechanism", "sees", "weight", "distortion", "leakage", "adversary", "co_trained"]
-    tradeoff = pd.DataFrame(rows, columns=[*columns, "budget", "setting", "point"])
+    tradeoff = pd.DataFrame(rows, columns=[*columns, "budget", "setting", "point", "wiring"])
     tradeoff = tradeoff.astype(dict.fromkeys(_NUMBERS, float))
     frames = {"tradeoff": tradeoff, "adversaries": _adversaries(done)}
     if settings.source == "digits":
@@ -83,6 +83,7 @@ def assemble_wiretap(
             | {"bob_snr_db": float(settings.bob_snr_db), "eve_snr_db": float(settings.eve_snr_db)}
             | {"bob_psnr_db": float(output["psnr_db"]), **best}
             | {"co_trained": float(output["co_trained"]), "point": number}
+            | {name: float(output[name]) for name in ("image_right", "label_right")}
         )
         snrs = [settings.eve_snr_db, *points[number].task.arguments["other_snrs_db"]]
         accuracies = [best["eve_accuracy"], *output["other_leakages"]]

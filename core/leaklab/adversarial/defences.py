@@ -25,6 +25,29 @@ class Defence(Entry):
     seconds: float = 0.1
 
 
+def fit_quantiles(scores: Array, sensitive: Array, labels: Array, seed: int) -> Mechanism:
+    """Replace a score by the pooled score of the same rank as it has within its own group.
+
+    Ties are broken at random and the output is rounded to 0.01. Without both, each group would
+    land on values of its own, and those would give the attribute away.
+    """
+    pooled = np.sort(scores)
+    groups = [np.sort(scores[sensitive == group]) for group in (0, 1)]
+
+    def release(scores: Array, sensitive: Array, rng: np.random.Generator) -> Array:
+        ranks = np.empty(len(scores))
+        for group, known in enumerate(groups):
+            rows = sensitive == group
+            below, up_to = (
+                np.searchsorted(known, scores[rows], side) for side in ("left", "right")
+            )
+            # A new score could take any place among its ties, or fall anywhere in its gap.
+            ranks[rows] = rng.uniform(below, up_to + 1) / (len(known) + 1)
+        return np.quantile(pooled, ranks, method="inverted_cdf").round(2)
+
+    return release
+
+
 NO_DEFENCE = "none"
 DEFENCES = Registry(
     "defence",
@@ -55,7 +78,7 @@ DEFENCES = Registry(
             explanation="Each group's probabilities are moved onto one common distribution, "
             "keeping their order. It needs each person's attribute at prediction time.",
             needs_attribute=True,
-            fit=LazyImport("leaklab.adversarial.quantile:fit_quantiles"),
+            fit=fit_quantiles,
         ),
     ],
 )

@@ -3,10 +3,10 @@
 import numpy as np
 import torch
 from torch import Generator, Tensor, nn
-from torch.nn.functional import binary_cross_entropy, binary_cross_entropy_with_logits, one_hot
+from torch.nn.functional import binary_cross_entropy, binary_cross_entropy_with_logits
 
 from leaklab.adversarial import fresh_adversaries
-from leaklab.adversarial.fresh_adversaries import BATCH, CLASSES, Evidence
+from leaklab.adversarial.fresh_adversaries import BATCH, CLASSES, Releases
 from leaklab.adversarial.networks import (
     NOISE,
     WIDTH,
@@ -36,10 +36,9 @@ def learn_digits(
     seed: int,
     progress: Progress,
 ) -> Output:
+    """One point of PPAN, with the paper's free wiring or with a noisy bottleneck."""
     rng, images = seeded(seed), Images(digits)
-    observed = images.pixels
-    if sees == "both":
-        observed = torch.cat([observed, one_hot(images.labels, CLASSES)], dim=1)
+    observed = images.observed(sees)
     kind = BottleneckMechanism if wiring == "bottleneck" else FreeMechanism
     mechanism = kind(observed[: images.training].mean(dim=0), images.mean, rng)
 
@@ -65,21 +64,21 @@ def learn_digits(
         outsider.steps = 1
         insider = fresh_adversaries.small_network(NOISE, rng)
         adversaries.append(Adversary(insider, rate=3e-3, steps=adversary_steps))
-    goal = objective(weight, budget, scale=_distortion(images.mean, images))
+    goal = objective(weight, budget, scale=distortion(images.mean, images))
     watch = part(progress, 0, 0.8)
     train(mechanism, draw, adversaries, goal, steps=steps, rate=1e-3, loss=loss, progress=watch)
 
     progress(0.8, "training fresh adversaries")
-    codes = _rows(images).through(encode)
+    codes = row_numbers(images).through(encode)
     releases = codes.through(release)
-    guesses = _guesses(releases, images, rng, fresh_steps)
+    guesses = fresh_guesses(releases, images, rng, fresh_steps)
     if wiring == "bottleneck":
         guesses["network on the code"] = fresh_adversaries.network_guesses(
             codes, rng, 3 * fresh_steps
         )
     with torch.no_grad():
         co_trained = outsider.network(releases.held_out).argmax(dim=1)
-    return _measure(releases.held_out, guesses, images) | {
+    return measure(releases.held_out, guesses, images) | {
         "weight": np.array(goal.weight),
         "co_trained": np.array(fresh_adversaries.accuracy(co_trained, images.truth)),
     }
@@ -108,8 +107,8 @@ def add_noise(
 
     train(rescale, draw, [], Weighted(1), steps=fresh_steps, rate=0.1)
     progress(0.1, "training fresh adversaries")
-    releases = _rows(images).through(lambda rows: logits(rows).sigmoid())
-    return _measure(releases.held_out, _guesses(releases, images, rng, fresh_steps), images)
+    releases = row_numbers(images).through(lambda rows: logits(rows).sigmoid())
+    return measure(releases.held_out, fresh_guesses(releases, images, rng, fresh_steps), images)
 
 
 def copy_or_mean(
@@ -123,11 +122,11 @@ def copy_or_mean(
     """
     rng, images = seeded(seed), Images(digits)
     progress(0, "training fresh adversaries")
-    releases = _rows(images).through(lambda rows: images.pixels[rows])
-    guesses = _guesses(releases, images, rng, fresh_steps)
+    releases = row_numbers(images).through(lambda rows: images.pixels[rows])
+    guesses = fresh_guesses(releases, images, rng, fresh_steps)
     commonest = images.labels[: images.training].mode().values.expand_as(images.truth)
-    copy = _measure(releases.held_out, guesses, images)
-    mean = _measure(
+    copy = measure(releases.held_out, guesses, images)
+    mean = measure(
         images.mean.expand_as(releases.held_out), dict.fromkeys(guesses, commonest), images
     )
     coins = torch.rand(images.shown.shape, generator=rng).numpy()
@@ -151,11 +150,15 @@ def _wide_network(images: Images, rng: Generator) -> nn.Module:
     return nn.Sequential(Shift(-images.mean), layers)
 
 
-def _rows(images: Images) -> Evidence:
-    return Evidence(images.known, images.labels[images.known], images.held_out)
+def row_numbers(images: Images) -> Releases:
+    """The images to release when leakage is measured, by their row numbers."""
+    return Releases(images.known, images.labels[images.known], images.held_out)
 
 
-def _guesses(releases: Evidence, images: Images, rng: Generator, steps: int) -> dict[str, Tensor]:
+def fresh_guesses(
+    releases: Releases, images: Images, rng: Generator, steps: int
+) -> dict[str, Tensor]:
+    """The guesses of three fresh adversaries for the held-out releases, by their names."""
     wide = fresh_adversaries.fit(_wide_network(images, rng), releases, rng, steps=steps, rate=2e-3)
     return {
         "wide network": wide.argmax(dim=1),
@@ -168,12 +171,14 @@ def _guesses(releases: Evidence, images: Images, rng: Generator, steps: int) -> 
     }
 
 
-def _distortion(releases: Tensor, images: Images) -> float:
+def distortion(releases: Tensor, images: Images) -> float:
+    """The mean cross-entropy per pixel between the held-out images and their releases."""
     useful = images.pixels[images.held_out]
     return binary_cross_entropy(releases.expand_as(useful), useful).item()
 
 
-def _measure(releases: Tensor, guesses: dict[str, Tensor], images: Images) -> Output:
+def measure(releases: Tensor, guesses: dict[str, Tensor], images: Images) -> Output:
+    """A point's output: its distortion, each adversary's accuracy, and some pictures."""
     scores, best = fresh_adversaries.evaluate(guesses, images.truth)
-    distortion = np.array(_distortion(releases, images))
-    return scores | images.pictures(releases, best) | {"distortion": distortion}
+    mean = np.array(distortion(releases, images))
+    return scores | images.pictures(releases, best) | {"distortion": mean}

@@ -20,22 +20,22 @@ BATCH = 128
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Releases:
     """Releases with known secrets to learn from, and held-out releases to guess."""
 
     known: Tensor
     secrets: Tensor
     held_out: Tensor
 
-    def through(self, view: Callable[[Tensor], Tensor]) -> "Evidence":
+    def through(self, view: Callable[[Tensor], Tensor]) -> "Releases":
         with torch.no_grad():
             known, held_out = (
                 torch.cat([view(chunk) for chunk in rows.split(2000)])
                 for rows in (self.known, self.held_out)
             )
-        return Evidence(known, self.secrets, held_out)
+        return Releases(known, self.secrets, held_out)
 
-    def components(self, count: int, *, whiten: bool) -> "Evidence":
+    def components(self, count: int, *, whiten: bool) -> "Releases":
         """The leading principal components. Whitened, a faint trace is as loud as a plain one."""
         sample = self.known[:8000].double()
         variances, axes = torch.linalg.eigh(sample.T.cov())
@@ -48,7 +48,7 @@ class Evidence:
 
 def fit(
     network: nn.Module,
-    evidence: Evidence,
+    releases: Releases,
     rng: Generator,
     *,
     steps: int,
@@ -63,13 +63,13 @@ def fit(
     """
 
     def draw() -> Draw:
-        rows = pick(len(evidence.known), batch, rng)
-        seen, secret = noise(evidence.known[rows]), evidence.secrets[rows]
+        rows = pick(len(releases.known), batch, rng)
+        seen, secret = noise(releases.known[rows]), releases.secrets[rows]
         return Draw(seen, secret, lambda: surprise(network(seen), secret).mean())
 
     train(network, draw, [], Weighted(1), steps=steps, rate=rate)
     with torch.no_grad():
-        return network(evidence.held_out)
+        return network(releases.held_out)
 
 
 def small_network(inputs: int, rng: Generator) -> nn.Module:
@@ -77,35 +77,35 @@ def small_network(inputs: int, rng: Generator) -> nn.Module:
 
 
 def network_guesses(
-    evidence: Evidence,
+    releases: Releases,
     rng: Generator,
     steps: int,
     noise: Callable[[Tensor], Tensor] = lambda rows: rows,
 ) -> Tensor:
     network = nn.Sequential(
-        Shift(-evidence.known.mean(dim=0)), small_network(evidence.known.shape[1], rng)
+        Shift(-releases.known.mean(dim=0)), small_network(releases.known.shape[1], rng)
     )
-    output = fit(network, evidence, rng, steps=steps, rate=0.01, batch=2 * BATCH, noise=noise)
+    output = fit(network, releases, rng, steps=steps, rate=0.01, batch=2 * BATCH, noise=noise)
     return output.argmax(dim=1)
 
 
-def likelihood_guesses(evidence: Evidence, deviation: float) -> Tensor:
+def likelihood_guesses(releases: Releases, deviation: float) -> Tensor:
     """Bayes' rule, if each held-out row were one of the known rows plus Gaussian noise."""
-    members = nn.functional.one_hot(evidence.secrets, CLASSES).float()
+    members = nn.functional.one_hot(releases.secrets, CLASSES).float()
     votes = []
-    for rows in evidence.held_out.split(500):
-        closeness = -torch.cdist(rows, evidence.known).square() / (2 * deviation**2)
+    for rows in releases.held_out.split(500):
+        closeness = -torch.cdist(rows, releases.known).square() / (2 * deviation**2)
         votes.append((closeness.softmax(dim=1) @ members).argmax(dim=1))
     return torch.cat(votes)
 
 
-def neighbour_guesses(evidence: Evidence, neighbours: int = 25) -> Tensor:
+def neighbour_guesses(releases: Releases, neighbours: int = 25) -> Tensor:
     """The commonest secret among the nearest known releases."""
-    known = evidence.known[:16_000]
+    known = releases.known[:16_000]
     votes = []
-    for rows in evidence.held_out.split(500):
+    for rows in releases.held_out.split(500):
         nearest = torch.cdist(rows, known).topk(min(neighbours, len(known)), largest=False).indices
-        votes.append(evidence.secrets[nearest].mode(dim=1).values)
+        votes.append(releases.secrets[nearest].mode(dim=1).values)
     return torch.cat(votes)
 
 

@@ -62,13 +62,13 @@ def learn_gaussian(
 def estimate_leakage(known: Draw, held_out: Draw, rng: Generator, steps: int) -> dict[str, float]:
     """Three estimates of I(S; X). Correlation sees only a linear leak; the others see any shape."""
     centre, spread = known.signal.mean(), known.signal.std() + 1e-12
-    evidence = fresh_adversaries.Evidence(known.signal, known.secret, held_out.signal)
-    evidence = evidence.through(lambda released: (released - centre) / spread)
+    releases = fresh_adversaries.Releases(known.signal, known.secret, held_out.signal)
+    releases = releases.through(lambda released: (released - centre) / spread)
     network = mlp(1, 32, 32, 2, rng=rng)
     output = fresh_adversaries.fit(
-        network, evidence, rng, steps=steps, rate=0.01, surprise=_surprise
+        network, releases, rng, steps=steps, rate=0.01, surprise=_surprise
     )
-    released, secret = evidence.held_out.double(), held_out.secret.double()
+    released, secret = releases.held_out.double(), held_out.secret.double()
     linear = torch.stack([released[:, 0], secret]).corrcoef()[0, 1].nan_to_num().item()
     neighbours = mutual_info_regression(
         released.numpy(), secret.numpy(), n_neighbors=10, random_state=0

@@ -9,6 +9,11 @@ from torch import Generator, Tensor, nn
 
 from leaklab.utils.arrays import Array, Output
 
+NOISE, WIDTH = 20, 1000
+"""The paper's number of noise inputs, and the width of its hidden layers."""
+SHOWN_DRAWS = 8
+_KNOWN_DRAWS, _KNOWN_ROWS = 8, 32_000
+
 
 def seeded(seed: int) -> Generator:
     return Generator().manual_seed(seed)
@@ -45,11 +50,8 @@ def pick(rows: int, count: int, rng: Generator) -> Tensor:
     return torch.randint(rows, (count,), generator=rng)
 
 
-NOISE, WIDTH = 20, 1000
-
-
 class FreeMechanism(nn.Module):
-    """Every weight trains freely. It can ignore its noise, and tends to."""
+    """The paper's network, in which every weight trains freely. It tends to ignore its noise."""
 
     def __init__(self, centre: Tensor, mean_image: Tensor, rng: Generator) -> None:
         super().__init__()
@@ -87,10 +89,6 @@ class BottleneckMechanism(nn.Module):
         return self.project(self.read(observed - self.centre).tanh()) + noise.tanh()
 
 
-SHOWN_DRAWS = 4
-_KNOWN_DRAWS, _KNOWN_ROWS = 8, 32_000
-
-
 class Images:
     """`known` and `held_out` are the row numbers to release when leakage is measured.
 
@@ -111,6 +109,11 @@ class Images:
         self.truth = self.labels[self.held_out]
         first = torch.stack([(self.truth == digit).int().argmax() for digit in range(10)])
         self.shown = first + tests * torch.arange(SHOWN_DRAWS)[:, None]
+
+    def observed(self, sees: str) -> Tensor:
+        """The mechanism's input: each image, and its digit too if it `sees` "both"."""
+        secret = [nn.functional.one_hot(self.labels, 10)] if sees == "both" else []
+        return torch.cat([self.pixels, *secret], dim=1)
 
     def pictures(self, releases: Tensor, guesses: Tensor) -> Output:
         """What a page shows of the held-out `releases`, with an adversary's guess for each."""

@@ -1,11 +1,14 @@
-"""Settings to tasks, one for each point on a curve. Nothing here imports torch."""
+"""The tasks of a release or a wiretap code: one for each point on a curve.
+
+Nothing here imports torch.
+"""
 
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from leaklab.adversarial.assemble import Point, assemble_release, assemble_wiretap
-from leaklab.adversarial.settings import VERSIONS, Release, Sees, Training, Wiretap
+from leaklab.adversarial.settings import VERSIONS, Release, Sees, Training, Wiretap, Wiring
 from leaklab.data.digits import OPENML_ID, openml_address, read_idx_folder, shipped_digits
 from leaklab.execution.tasks import Plan, Task, digest
 from leaklab.utils.errors import InputError
@@ -13,6 +16,9 @@ from leaklab.utils.paths import StoragePaths
 from leaklab.utils.seeds import derive_seed
 
 _COPY_SHARES = (0.0, 0.25, 0.5, 0.75, 1.0)
+_CODEBOOK_SHARES = (0.0, 0.12, 0.22, 0.35, 0.55, 0.8)
+_STEP_SECONDS = {"bottleneck": (0.06, 0.005), "free": (0.06, 0.035), "discrete": (0.012, 0.004)}
+"""The seconds of one step of the mechanism, and of one of its adversary."""
 _NOISE_DEVIATIONS = (0.3, 0.7, 1.5)
 _OTHER_CHANNELS_DB = (-10, -5, 5, 15)
 _TORCH = ("torch",)
@@ -25,7 +31,8 @@ def plan_release(settings: Release, paths: StoragePaths) -> Plan:
     else:
         data, needs, rivals = _formula(settings), {}, []
     points = [
-        _learned(settings, sees, weight, budget, needs)
+        _learned(settings, wiring, sees, weight, budget, needs)
+        for wiring in dict.fromkeys(settings.wiring)
         for sees in settings.views
         for weight, budget in settings.goals(sees)
     ]
@@ -74,20 +81,23 @@ def plan_wiretap(settings: Wiretap, paths: StoragePaths) -> Plan:
 
 def _learned(
     settings: Release,
+    wiring: Wiring,
     sees: Sees,
     weight: float | None,
     budget: float | None,
     needs: dict[str, Task],
 ) -> Point:
     steps, turns, libraries = settings.training_steps, settings.adversary_steps, [*_TORCH]
-    facts = {"sees": sees, "weight": weight, "budget": budget}
+    facts: dict[str, Any] = {"sees": sees, "weight": weight, "budget": budget}
     arguments = facts | {"steps": steps, "adversary_steps": turns}
     seed = {"seed": derive_seed(settings.seed, "release")}
     if settings.source == "digits":
-        function = "digits:learn_digits"
-        arguments |= _some(settings, "wiring loss fresh_steps") | seed
-        step = 0.06 + 0.005 * turns if settings.wiring == "bottleneck" else 0.06 + 0.035 * turns
-        seconds = steps * step + 8 + 0.035 * settings.fresh_steps
+        function = "codebook:learn_discrete" if wiring == "discrete" else "digits:learn_digits"
+        arguments |= _some(settings, "loss fresh_steps") | seed
+        arguments |= {} if wiring == "discrete" else {"wiring": wiring}
+        facts["wiring"] = wiring
+        step, turn = _STEP_SECONDS[wiring]
+        seconds = steps * (step + turn * turns) + 8 + 0.035 * settings.fresh_steps
     elif settings.source == "gaussian":
         function = "gaussian:learn_gaussian"
         arguments |= _some(settings, "correlation fresh_steps") | seed
@@ -98,6 +108,7 @@ def _learned(
         arguments |= _some(settings, "symbols mismatch")
         seconds = steps * 0.0005 * (1 + turns) * (1 + (settings.symbols / 35) ** 3)
     goal = f"weight {weight:g}" if budget is None else f"budget {budget:g}"
+    goal += f", {wiring} wiring" if settings.wiring[1:] else ""
     task = Task(
         f"leaklab.adversarial.{function}",
         arguments,
@@ -111,32 +122,36 @@ def _learned(
 
 
 def _rivals(settings: Release, digits: Task) -> list[Point]:
-    def task(function: str, stage: str, **arguments: Any) -> Task:
+    """The mechanisms that need no adversary to train: two trivial ones, and the codebook."""
+    shared = {"fresh_steps": settings.fresh_steps, "seed": derive_seed(settings.seed, "rival")}
+
+    def task(function: str, stage: str, arguments: dict[str, Any], **needs: Task) -> Task:
         return Task(
-            f"leaklab.adversarial.digits:{function}",
-            arguments
-            | {"fresh_steps": settings.fresh_steps, "seed": derive_seed(settings.seed, "rival")},
-            stage=f"Measuring the {stage}",
+            f"leaklab.adversarial.{function}",
+            arguments,
+            stage=stage,
             cost=("release rival", 5 + 0.03 * settings.fresh_steps),
-            needs={"digits": digits},
+            needs={"digits": digits, **needs},
             version=digest(VERSIONS),
-            libraries=_TORCH,
+            libraries=(*_TORCH, "scikit-learn"),
         )
 
-    copies = task("copy_or_mean", "mean-image rival", shares=list(_COPY_SHARES))
-    return [
-        *(
-            Point(copies, {"mechanism": "mean-image", "sees": "useful", "setting": share}, index)
-            for index, share in enumerate(_COPY_SHARES)
-        ),
-        *(
-            Point(
-                task("add_noise", f"additive-noise rival at {deviation:g}", deviation=deviation),
-                {"mechanism": "additive-noise", "sees": "useful", "setting": deviation},
-            )
-            for deviation in _NOISE_DEVIATIONS
-        ),
-    ]
+    def point(mechanism: str, setting: float, made: Task, index: int | None = None) -> Point:
+        return Point(made, {"mechanism": mechanism, "sees": "useful", "setting": setting}, index)
+
+    stage, shares = "Measuring the mean-image rival", {"shares": list(_COPY_SHARES)}
+    copies = task("digits:copy_or_mean", stage, shared | shares)
+    points = [point("mean-image", share, copies, k) for k, share in enumerate(_COPY_SHARES)]
+    for deviation in _NOISE_DEVIATIONS:
+        stage = f"Measuring the additive-noise rival at {deviation:g}"
+        noisy = task("digits:add_noise", stage, shared | {"deviation": deviation})
+        points.append(point("additive-noise", deviation, noisy))
+    guesses = task("codebook:guess_digits", "Training the codebook's classifier", {})
+    for share in _CODEBOOK_SHARES:
+        stage = f"Fitting the codebook with {share:.0%} true images"
+        book = task("codebook:fit_codebook", stage, shared | {"share": share}, classifier=guesses)
+        points.append(point("codebook", share, book))
+    return points
 
 
 def _digits(settings: Training, paths: StoragePaths) -> tuple[Task, dict[str, Any]]:

@@ -9,11 +9,12 @@ from leaklab.utils.settings import Settings, Several
 
 Source = Literal["digits", "gaussian", "pair"]
 Sees = Literal["useful", "both"]
+Wiring = Literal["bottleneck", "free", "discrete"]
 Loss = Literal["cross-entropy", "equalise"]
 Weight = Annotated[float, Field(ge=0, le=10_000)]
 Decibels = Annotated[float, Field(ge=-30, le=40)]
 
-VERSIONS = {"training step": 1}
+VERSIONS = {"training step": 2}
 """Raise it whenever a change alters a figure. Saved results then show as outdated."""
 MAX_POINTS = 20
 _DIGIT_CURVE = (10.0, 20.0, 30.0), (0.14, 0.19)
@@ -93,11 +94,13 @@ class Release(Training):
         title="Steps",
         description="Training steps of the mechanism.",
     )
-    wiring: Literal["bottleneck", "free"] = Field(
-        default="bottleneck",
+    wiring: Several[Wiring] = Field(
+        default=("bottleneck",),
+        min_length=1,
         title="Wiring",
-        description="'bottleneck' ties the weights so that everything must pass through the noise. "
-        "'free' trains every weight, and mostly learns to fool its own adversary.",
+        description="The mechanism's network, one curve for each. 'free' is the paper's, and "
+        "mostly learns to fool its own adversary. 'bottleneck' passes the image through a noisy "
+        "code, and 'discrete' chooses one of 40 learned images or the true one.",
     )
     loss: Loss = Field(
         default="cross-entropy",

@@ -8,7 +8,7 @@ from torch import Generator, Tensor, nn
 from torch.nn.functional import mse_loss, normalize
 
 from leaklab.adversarial import fresh_adversaries
-from leaklab.adversarial.fresh_adversaries import BATCH, Evidence
+from leaklab.adversarial.fresh_adversaries import BATCH, Releases
 from leaklab.adversarial.networks import Images, Shift, mlp, pick, seeded
 from leaklab.adversarial.trainer import Adversary, Draw, Weighted, part, train
 from leaklab.utils.arrays import Output, Progress
@@ -84,17 +84,17 @@ def learn_code(
         progress=part(progress, 0, 0.65),
     )
 
-    rows = Evidence(
+    rows = Releases(
         torch.arange(images.training), images.labels[: images.training], images.held_out
     )
     sent = rows.through(lambda chosen: code.encode(images.pixels[chosen]))
-    verdicts = []
+    attempts = []
     for done, snr_db in enumerate([eve_snr_db, *other_snrs_db]):
         progress(0.65 + 0.35 * done / (1 + len(other_snrs_db)), f"fresh Eves at {snr_db:g} dB")
-        verdicts.append(
+        attempts.append(
             fresh_adversaries.evaluate(_eavesdrop(sent, snr_db, rng, 3 * fresh_steps), images.truth)
         )
-    (scores, guesses), *others = verdicts
+    (scores, guesses), *others = attempts
     with torch.no_grad():
         decoded = bob(sent.held_out)
         co_trained = eve.network(eve.view(sent.held_out)).argmax(dim=1)
@@ -104,11 +104,12 @@ def learn_code(
         "psnr_db": _psnr(decoded, images),
         "mean_image_psnr_db": _psnr(images.mean.expand_as(decoded), images),
         "co_trained": np.array(fresh_adversaries.accuracy(co_trained, images.truth)),
+        **_pick_image(sent.held_out, images, eve_snr_db, rng),
         "other_leakages": np.array([other["leakages"].max() for other, _ in others]),
     }
 
 
-def _eavesdrop(sent: Evidence, snr_db: float, rng: Generator, steps: int) -> dict[str, Tensor]:
+def _eavesdrop(sent: Releases, snr_db: float, rng: Generator, steps: int) -> dict[str, Tensor]:
     """Eve knows the code, so she has the training images' symbols before any noise."""
     heard = replace(sent, held_out=channel(sent.held_out, snr_db, rng))
     return {
@@ -116,6 +117,20 @@ def _eavesdrop(sent: Evidence, snr_db: float, rng: Generator, steps: int) -> dic
             heard, rng, steps, lambda rows: channel(rows, snr_db, rng)
         ),
         "likelihood": fresh_adversaries.likelihood_guesses(heard, 10 ** (-snr_db / 20)),
+    }
+
+
+def _pick_image(symbols: Tensor, images: Images, snr_db: float, rng: Generator) -> Output:
+    """Eve is shown every held-out image, and picks the likeliest for each transmission.
+
+    Under Gaussian noise, that is the one whose symbols are nearest to what she heard.
+    """
+    heard, offered = channel(symbols, snr_db, rng), symbols[: len(images.labels) - images.training]
+    picks = torch.cat([torch.cdist(some, offered).argmin(dim=1) for some in heard.split(2000)])
+    picked = images.training + picks
+    return {
+        "image_right": np.array(fresh_adversaries.accuracy(picked, images.held_out)),
+        "label_right": np.array(fresh_adversaries.accuracy(images.labels[picked], images.truth)),
     }
 
 

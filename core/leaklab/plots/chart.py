@@ -131,12 +131,17 @@ class Heatmap:
 
 @dataclass(frozen=True, eq=False)
 class Images:
-    """A grid of grey images: `pixels[row][column]` is a height x width array in [0, 1]."""
+    """A grid of grey images: `pixels[row][column]` is a height x width array in [0, 1].
+
+    `texts` are written under the images, and stand out where they are `strong`.
+    """
 
     name: str
     pixels: ArrayLike
     rows: Sequence[str] = ()
     columns: Sequence[str] = ()
+    texts: Sequence[Sequence[str]] = ()
+    strong: Sequence[Sequence[bool]] = ()
 
 
 @dataclass(frozen=True)
@@ -157,7 +162,7 @@ class Node:
 
 @dataclass(frozen=True, eq=False)
 class Diagram:
-    """Nodes by name, and the arrows between them as (from, to). Pages show it as it is printed."""
+    """Nodes by name, and the arrows between them as (from, to)."""
 
     nodes: Mapping[str, Node]
     arrows: Sequence[tuple[str, str]]
@@ -239,6 +244,11 @@ class Panel:
     @property
     def diagram(self) -> Diagram | None:
         return next((mark for mark in self.marks if isinstance(mark, Diagram)), None)
+
+    @property
+    def printed_only(self) -> bool:
+        """Whether pages show it as it is printed, because it has nothing to hover over."""
+        return any(isinstance(mark, Diagram | Images) for mark in self.marks)
 
     @property
     def boxes(self) -> list[Box]:

@@ -44,7 +44,9 @@ def place(diagram: Diagram, width: float, font: float, small: float) -> dict[str
             if node.row == row:
                 room = pitch * node.span - gap - 2 * padding
                 title = fitted(node.title, room, font, 4, bold=True)
-                detail = fitted(node.detail, room, small, 9)
+                detail = "\n".join(
+                    fitted(line, room, small, 9) for line in node.detail.splitlines()
+                )
                 texts[name] = title, detail, text_height(title, font) + text_height(detail, small)
         height = max(tall for *_, tall in texts.values()) + 2 * padding
         for name, text in texts.items():
@@ -54,8 +56,8 @@ def place(diagram: Diagram, width: float, font: float, small: float) -> dict[str
     return placed
 
 
-def route(start: PlacedNode, end: PlacedNode, font: float) -> list[tuple[float, float]]:
-    """An arrow's corners: along a row, straight down, or down with a turn just above its end."""
+def route(start: PlacedNode, end: PlacedNode) -> list[tuple[float, float]]:
+    """An arrow's corners: along a row, straight down, or down and then across."""
     if start.top == end.top:
         level = start.top + start.height / 2
         ends = (start.right, end.left) if start.left < end.left else (start.left, end.right)
@@ -63,7 +65,5 @@ def route(start: PlacedNode, end: PlacedNode, font: float) -> list[tuple[float, 
     left, right = max(start.left, end.left), min(start.right, end.right)
     if left < right:
         return [((left + right) / 2, start.bottom), ((left + right) / 2, end.top)]
-    toward = 1 if start.left < end.left else -1
-    leave, enter = start.middle + toward * start.width / 4, end.middle - toward * end.width / 4
-    turn = end.top - _ROW_GAP * font * 0.58
-    return [(leave, start.bottom), (leave, turn), (enter, turn), (enter, end.top)]
+    level, side = end.top + end.height / 2, end.left if start.left < end.left else end.right
+    return [(start.middle, start.bottom), (start.middle, level), (side, level)]

@@ -25,7 +25,7 @@ from leaklab.plots.chart import (
 Floats = NDArray[np.float64]
 Which = Literal["x", "y"]
 BOX_WIDTH = 0.56
-_GAP = 2  # Pixels between the tiles of an image grid.
+_GAP, _TEXT_GAP = 2, 14  # Pixels between the tiles of an image grid, and under one with a text.
 
 
 def span(panel: Panel, which: Which) -> tuple[float, float]:
@@ -213,10 +213,22 @@ def mosaic(images: Images) -> tuple[Floats, Floats, Floats]:
     """The grid as one array with NaN between tiles, and the centres of its rows and columns."""
     pixels = floats(images.pixels)
     rows, columns, height, width = pixels.shape
-    padded = np.pad(pixels, [(0, 0), (0, 0), (0, _GAP), (0, _GAP)], constant_values=np.nan)
-    whole = padded.transpose(0, 2, 1, 3).reshape(rows * (height + _GAP), -1)[:-_GAP, :-_GAP]
+    below = _TEXT_GAP if len(images.texts) else _GAP
+    padded = np.pad(pixels, [(0, 0), (0, 0), (0, below), (0, _GAP)], constant_values=np.nan)
     return (
-        whole,
-        np.arange(rows, dtype=float) * (height + _GAP) + (height - 1) / 2,
+        padded.transpose(0, 2, 1, 3).reshape(rows * (height + below), -1)[:, :-_GAP],
+        np.arange(rows, dtype=float) * (height + below) + (height - 1) / 2,
         np.arange(columns, dtype=float) * (width + _GAP) + (width - 1) / 2,
     )
+
+
+def image_texts(images: Images) -> list[tuple[float, float, str, bool]]:
+    """Each text under an image: its centre in the mosaic, the text, and whether it is strong."""
+    _, down, across = mosaic(images)
+    drop = down[0] + _TEXT_GAP / 2
+    return [
+        (across[column], down[row] + drop, text, images.strong[row][column])
+        for row, texts in enumerate(images.texts)
+        for column, text in enumerate(texts)
+        if text
+    ]

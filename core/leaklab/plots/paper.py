@@ -76,7 +76,8 @@ def render_many(
     if workers < 2:
         yield from ((chart, render_all(chart, forms, preset)) for chart in charts)
         return
-    waiting, running = sorted(charts, key=lambda chart: len(chart.panels)), {}
+    waiting = sorted(charts, key=lambda chart: len(chart.panels))
+    running: dict[str, Chart] = {}
     with closing(LocalExecutor(workers)) as executor:
         while waiting or running:
             while waiting and len(running) < workers:

@@ -230,7 +230,8 @@ def _measure_rows(frame: Frame, cell: float, named: bool, shared: bool) -> None:
     frame.least_height = max(3.5 * font, pitch * (len(names) + 0.2))
     if isinstance(picture, Images):
         tall, wide = geometry.mosaic(picture)[0].shape
-        frame.height = (cell - frame.left - frame.right) * tall / wide
+        frame.height = min((cell - frame.left - frame.right) / wide, font / 6) * tall
+        frame.least_height = frame.height
     elif picture:
         frame.height = max(min(cell * 0.5, 22 * font), 1.3 * font * len(names))
         _measure_key(frame, picture, cell - frame.left)

@@ -24,7 +24,7 @@ from leaklab.plots.chart import (
     floats,
 )
 from leaklab.plots.fonts import LINE, text_height
-from leaklab.plots.palette import LIGHT, Style
+from leaklab.plots.palette import FOCUS, LIGHT, Style
 from leaklab.plots.paper_layout import Frame
 
 _MARKERS = {
@@ -63,9 +63,7 @@ def draw(axes: Axes, mark: Mark, frame: Frame) -> Any:
         case Heatmap():
             _heatmap(axes, mark, frame)
         case Images():
-            colours = LinearSegmentedColormap.from_list("pixels", LIGHT.pixels)
-            axes.imshow(geometry.mosaic(mark)[0], colours, vmin=0, vmax=1, interpolation="none")
-            axes.set_anchor("NW")
+            _images(axes, mark, frame)
         case Diagram():
             _diagram(axes, mark, frame)
     return None
@@ -216,6 +214,15 @@ def _heatmap(axes: Axes, heatmap: Heatmap, frame: Frame) -> None:
         bar.ax.spines[:].set_visible(False)
 
 
+def _images(axes: Axes, images: Images, frame: Frame) -> None:
+    colours = LinearSegmentedColormap.from_list("pixels", LIGHT.pixels)
+    axes.imshow(geometry.mosaic(images)[0], colours, vmin=0, vmax=1, interpolation="none")
+    axes.set_anchor("NW")
+    for x, y, text, strong in geometry.image_texts(images):
+        colour, weight = (FOCUS.colour, "bold") if strong else (LIGHT.muted, "normal")
+        axes.text(x, y, text, ha="center", va="center", size=frame.small, c=colour, weight=weight)
+
+
 def _diagram(axes: Axes, diagram: Diagram, frame: Frame) -> None:
     """The axes' unit is a point, counted from their upper left corner."""
     font, placed = frame.font, diagrams.place(diagram, frame.width, frame.font, frame.small)
@@ -234,7 +241,7 @@ def _diagram(axes: Axes, diagram: Diagram, frame: Frame) -> None:
             box.middle, top + text_height(box.title, font), box.detail, size=frame.small, **look
         )
     for start, end in diagram.arrows:
-        route = Path(diagrams.route(placed[start], placed[end], font))
+        route = Path(diagrams.route(placed[start], placed[end]))
         head = f"-|>,head_length={font * 0.45},head_width={font * 0.2}"
         line = {"color": LIGHT.muted, "linewidth": font * 0.09, "clip_on": False}
         axes.add_artist(FancyArrowPatch(path=route, arrowstyle=head, **line))  # type: ignore[arg-type]

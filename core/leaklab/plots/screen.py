@@ -7,7 +7,7 @@ from typing import Literal
 import plotly.graph_objects as go
 
 from leaklab.plots import geometry, labelling
-from leaklab.plots.chart import Bars, Box, Heatmap, Histogram, Images, Panel, Series
+from leaklab.plots.chart import Bars, Box, Heatmap, Histogram, Panel, Series
 from leaklab.plots.palette import DARK, LIGHT, Theme
 from leaklab.plots.screen_marks import Spec, escape, traces
 
@@ -109,9 +109,6 @@ def _point_labels(panel: Panel, width: float, height: float, theme: Theme) -> li
 
 def _plot_height(panel: Panel, width: float) -> float:
     first = panel.marks[0] if panel.marks else None
-    if isinstance(first, Images):
-        tall, wide = geometry.mosaic(first)[0].shape
-        return min(width * tall / wide, 2.5 * tall)
     if isinstance(first, Heatmap):
         return max(200, (30 if len(first.texts) else 18) * len(first.rows))
     if panel.horizontal:
@@ -129,12 +126,6 @@ def _frame(panel: Panel, width: float, theme: Theme) -> _Frame:
     if isinstance(first, Heatmap):
         x = _named(list(first.columns), characters - 25)
         y, right = _rows(list(first.rows), characters * 0.3), 75
-    elif isinstance(first, Images):
-        whole, down, across = geometry.mosaic(first)
-        x = _named(list(first.columns), characters) | {"tickvals": across[: len(first.columns)]}
-        y = _rows(list(first.rows), 22) | {"tickvals": down[: len(first.rows)]}
-        x |= {"range": [-0.5, whole.shape[1] - 0.5], "constrain": "domain", "showline": False}
-        y |= {"range": [whole.shape[0] - 0.5, -0.5], "constrain": "domain", "scaleanchor": "x"}
     elif panel.horizontal:
         x, y = (
             _numeric(panel, "y", 4),

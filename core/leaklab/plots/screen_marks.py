@@ -12,7 +12,6 @@ from leaklab.plots.chart import (
     Box,
     Heatmap,
     Histogram,
-    Images,
     Mark,
     Panel,
     Series,
@@ -43,9 +42,7 @@ def traces(mark: Mark, panel: Panel, theme: Theme) -> list[Spec]:
             return [_histogram(mark, panel)]
         case Heatmap():
             return [_heatmap(mark, theme)]
-        case Images():
-            return [_images(mark, theme)]
-    raise TypeError("A diagram is shown as it is printed.")
+    raise TypeError("Diagrams and images are shown as they are printed.")
 
 
 def _tint(colour: str, opacity: float) -> str:
@@ -230,16 +227,4 @@ def _heatmap(heatmap: Heatmap, theme: Theme) -> Spec:
             ]
             for row, line in zip(heatmap.rows, values, strict=True)
         ],
-    }
-
-
-def _images(images: Images, theme: Theme) -> Spec:
-    return {
-        "type": "heatmap",
-        "z": geometry.mosaic(images)[0].astype(np.float32),
-        "zmin": 0,
-        "zmax": 1,
-        "colorscale": list(theme.pixels),
-        "showscale": False,
-        "hoverinfo": "skip",
     }

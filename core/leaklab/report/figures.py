@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from leaklab.execution.results import Result
 from leaklab.plots.chart import Chart
-from leaklab.report.charts import attacks, audit, compare, sweep, synthetic, tradeoff
+from leaklab.report.charts import attacks, audit, compare, diagrams, sweep, synthetic, tradeoff
 from leaklab.report.measures import report_metrics, scored_attacks, sharpest_attack
 
 
@@ -60,6 +60,8 @@ FIGURES: list[tuple[str, Draw]] = [
     ("synthetic", lambda v: synthetic.groups_chart(v.result, v.arms)),
     ("synthetic", lambda v: sweep.training_chart(v.result, v.arms)),
     ("synthetic", lambda v: synthetic.table_charts(v.result, v.arms)),
+    ("design", lambda v: diagrams.overfitting_control_chart(v.result)),
+    ("design", lambda v: diagrams.data_flow_chart(v.result)),
     ("detection", lambda v: audit.detection_chart(v.result)),
     ("risks", lambda v: audit.risks_chart(v.result)),
     ("risks", lambda v: audit.attribute_chart(v.result)),

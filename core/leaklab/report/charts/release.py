@@ -1,7 +1,7 @@
 """An adversarial release in charts and words: its trade-off curve and its released digits."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,30 +12,137 @@ from leaklab.execution.results import Result
 from leaklab.plots import palette
 from leaklab.plots.chart import Axis, Chart, Heatmap, Images, Panel, Rule, Series
 from leaklab.report.arms import rows_of
+from leaklab.report.charts.diagrams import mechanism_chart
 from leaklab.report.charts.panels import panel_title
-from leaklab.report.words import ABSENT, number
+from leaklab.report.words import number
 from leaklab.utils.phrases import counted, listing
 
-_SIDE = 28
+
+class Curve(NamedTuple):
+    """One way to release a digit. `whose` completes a sentence that starts with its title."""
+
+    title: str
+    style: palette.Style
+    whose: str
+    trivial: bool = False
+
+
+CURVES = {
+    "free": Curve("The paper's PPAN", palette.RED, "is Tripathy, Wang and Ishwar's own network"),
+    "bottleneck": Curve(
+        "PPAN, noisy code", palette.BLUE, "is ours: the image must pass through 20 noisy values"
+    ),
+    "discrete": Curve(
+        "PPAN, discrete code",
+        palette.PINK,
+        "is ours: a network picks one of 40 learned images, or the true one",
+    ),
+    "codebook": Curve(
+        "Codebook", palette.GREEN, "is ours: it makes the same pick with no adversary to train"
+    ),
+    "mean-image": Curve(
+        "Copy or mean image", palette.ORANGE, "is a trivial rival: it tosses a coin", trivial=True
+    ),
+    "additive-noise": Curve("Additive noise", palette.GREY, "is a trivial rival", trivial=True),
+}
+"""The curves of a release of digits: PPAN's by their wiring, and the others by their names."""
+_SEES = {"useful": "sees the useful data", "both": "sees the secret too"}
+_DISTORTIONS = {
+    "digits": "Distortion: cross-entropy per pixel",
+    "gaussian": "Distortion: mean squared error",
+    "pair": "Distortion: share of symbols changed",
+}
+_SETTINGS = {"mean-image": "true images", "codebook": "true images", "additive-noise": "deviation"}
+_SIDE, _GRID_DRAWS, _SHOWN_DIGIT = 28, 3, 3
 _DIGITS = [str(digit) for digit in range(10)]
+_NOISE = 0.03
+"""With 1,000 held-out digits, a smaller difference in accuracy may be chance."""
+_MARKS = "Under each is the guess of {}: ✓ where it is right, which is a leak, and ✗ where not."
 
 
-def pictures_chart(result: Result, point: int, rows: tuple[str, str], caption: str) -> Chart:
-    """One original of each digit above its random outputs. `rows` names the two kinds of row."""
-    shown = [rows_of(result, "pictures", point=p) for p in (ORIGINALS, point)]
-    grid = [
-        [np.frombuffer(pixels, np.uint8).reshape(_SIDE, _SIDE) / 255 for pixels in row["pixels"]]
-        for part in shown
-        for _, row in part.sort_values("digit").groupby("draw")
+def has_digits(result: Result) -> bool:
+    return bool(result.manifest.settings["source"] == "digits")
+
+
+def points(result: Result, curve: str | None = None) -> pd.DataFrame:
+    """The points of one of the `CURVES`, or of all, from the least distortion to the most."""
+    rows = result.frames["tradeoff"]
+    wiring = rows.get("wiring", Release(**result.manifest.settings).wiring[0])
+    if has_digits(result):
+        rows = rows.assign(curve=rows["mechanism"].where(rows["mechanism"] != "ppan", wiring))
+    return (rows[rows["curve"] == curve] if curve else rows).sort_values("distortion")
+
+
+def curves(result: Result) -> dict[str, Curve]:
+    """The curves that a release of digits has."""
+    present = set(points(result)["curve"])
+    return {name: curve for name, curve in CURVES.items() if name in present}
+
+
+def whose_curves(result: Result) -> list[str]:
+    """A sentence for each curve, which says whose mechanism it is."""
+    return [f"{curve.title} {curve.whose}." for curve in curves(result).values()]
+
+
+def charts(result: Result) -> list[Chart]:
+    """Every figure of a release. The pictures are from the middle of its first curve."""
+    if not has_digits(result):
+        return [tradeoff_chart(result), mechanism_chart(result)]
+    first = points(result, next(iter(curves(result))))
+    middle = int(first["point"].iloc[len(first) // 2])
+    pictures = [*point_charts(result, middle), noise_chart(result, middle)]
+    return [tradeoff_chart(result), *pictures, mechanism_chart(result)]
+
+
+def point_charts(result: Result, point: int) -> list[Chart]:
+    """The releases of one point, and its best fresh adversary's confusion matrix."""
+    row, who = _point(result, point), "the best fresh adversary"
+    caption = (
+        f"Held-out digits, and random releases of each ({CURVES[row['curve']].title}, distortion "
+        f"{number(row['distortion'])})."
+    )
+    return [
+        pictures_chart(result, point, ("Original", "Release"), caption, who),
+        confusion_chart(result, point, who),
     ]
-    names = [rows[0], *(f"{rows[1]} {k}" for k in range(1, len(grid)))]
-    return Chart("pictures", [Panel("", [Images("", grid, names)])], caption=caption)
 
 
-def guesses(result: Result, point: int) -> list[list[int]]:
-    """The best fresh adversary's guess for each picture, by draw and digit."""
-    shown = rows_of(result, "pictures", point=point)
-    return shown.pivot(index="draw", columns="digit", values="guess").to_numpy().tolist()
+def pictures_chart(
+    result: Result, point: int, names: tuple[str, str], caption: str, who: str
+) -> Chart:
+    """One original of each digit above its random outputs. `names` are those of the two kinds."""
+    shown = rows_of(result, "pictures", point=point).query("draw < @_GRID_DRAWS")
+    rows = {names[0]: rows_of(result, "pictures", point=ORIGINALS)}
+    rows |= {f"{names[1]} {k}": row for k, (_, row) in enumerate(shown.groupby("draw"), 1)}
+    return Chart("pictures", [_pictures(rows)], caption=f"{caption} {_MARKS.format(who)}")
+
+
+def noise_chart(result: Result, point: int, digit: int = _SHOWN_DIGIT) -> Chart:
+    """Every kept release of one image, by each mechanism at about the distortion of `point`."""
+    wanted, pictures, rows = _point(result, point)["distortion"], result.frames["pictures"], {}
+    for name, curve in curves(result).items():
+        own = points(result, name)
+        nearest = own.loc[(own["distortion"] - wanted).abs().idxmin()]
+        chosen = pictures["point"].isin([ORIGINALS, nearest["point"]])
+        label = f"{curve.title} ({nearest['distortion']:.2f})"
+        rows[label] = pictures[chosen & (pictures["digit"] == digit)].sort_values(["point", "draw"])
+    caption = (
+        f"What the noise does: one held-out {digit}, on the left, and several releases of it by "
+        "each mechanism, whose distortion is in brackets. A row of equal images is a mechanism "
+        f"that ignores its noise. {_MARKS.format('the best fresh adversary')}"
+    )
+    return Chart("noise", [_pictures(rows)], caption=caption)
+
+
+def _pictures(rows: dict[str, pd.DataFrame]) -> Panel:
+    """Rows of the `pictures` frame as rows of images, with the guess under each release."""
+    pixels, texts = [], []
+    for row in rows.values():
+        pixels.append(np.frombuffer(b"".join(row["pixels"]), np.uint8).reshape(-1, _SIDE, _SIDE))
+        marks = row["guess"].astype(str) + np.where(row["guess"] == row["digit"], " ✓", " ✗")
+        texts.append(marks.where(row["point"] != ORIGINALS, "").tolist())
+    right = [["✓" in text for text in row] for row in texts]
+    return Panel("", [Images("", np.array(pixels) / 255, list(rows), (), texts, right)])
 
 
 def confusion_chart(result: Result, point: int, who: str) -> Chart:
@@ -50,94 +157,59 @@ def confusion_chart(result: Result, point: int, who: str) -> Chart:
     return Chart("confusion", [panel], caption=caption)
 
 
-_SEES = {"useful": "sees the useful data", "both": "sees the secret too"}
-_RIVALS = {
-    "mean-image": ("Copy or mean image", palette.ORANGE),
-    "additive-noise": ("Additive noise", palette.GREEN),
-}
-_DISTORTIONS = {
-    "digits": "Distortion: cross-entropy per pixel",
-    "gaussian": "Distortion: mean squared error",
-    "pair": "Distortion: share of symbols changed",
-}
-
-
-def has_digits(result: Result) -> bool:
-    return bool(result.manifest.settings["source"] == "digits")
-
-
-def mechanism_title(mechanism: str) -> str:
-    return _RIVALS[mechanism][0] if mechanism in _RIVALS else mechanism.upper()
-
-
-def points(result: Result, mechanism: str = "ppan") -> pd.DataFrame:
-    """One mechanism's points, from the least distortion to the most."""
-    return rows_of(result, "tradeoff", mechanism=mechanism).sort_values("distortion")
-
-
-def charts(result: Result) -> list[Chart]:
-    learned = points(result)
-    if not has_digits(result) or learned.empty:
-        return [tradeoff_chart(result)]
-    middle = int(learned["point"].iloc[len(learned) // 2])
-    return [tradeoff_chart(result), *point_charts(result, middle)]
-
-
-def point_charts(result: Result, point: int) -> list[Chart]:
-    row = rows_of(result, "tradeoff", point=point).iloc[0]
-    caption = (
-        f"Held-out digits and several random releases of each, from {row['mechanism']} at "
-        f"distortion {number(row['distortion'])}."
-    )
-    return [
-        pictures_chart(result, point, ("Original", "Release"), caption),
-        confusion_chart(result, point, "the best fresh adversary"),
-    ]
-
-
 def tradeoff_chart(result: Result, marked: int | None = None) -> Chart:
-    """Leakage against distortion. `marked` is a point to single out."""
-    digits, marks = has_digits(result), []
-    for (sees, words), style in zip(_SEES.items(), (palette.BLUE, palette.PINK), strict=True):
-        if (own := points(result).query("sees == @sees")).empty:
-            continue
-        if digits:
-            name = "PPAN" if sees == "useful" else f"PPAN, {words}"
-            fooled = replace(style, dash="dot", hollow=True)
-            marks.append(Series(f"{name}: fresh adversary", own.distortion, own.leakage, style))
-            marks.append(Series(f"{name}: co-trained", own.distortion, own.co_trained, fooled))
-        else:
-            best = rows_of(result, "optimum", sees=sees)
-            marks.append(Series(f"Optimum, {words}", best.distortion, best.leakage, style, "line"))
-            marks.append(Series(f"PPAN, {words}", own.distortion, own.leakage, style, "points"))
-    for mechanism, (name, style) in _RIVALS.items():
-        if not (rival := points(result, mechanism)).empty:
-            marks.append(Series(name, rival.distortion, rival.leakage, style))
-    rules = [Rule(0.1, "chance")] * digits
-    if marked is not None:
-        rules.append(
-            Rule(rows_of(result, "tradeoff", point=marked).distortion.iloc[0], "shown", "x")
-        )
-    y = Axis("Digits guessed", limits=(0, 1), percent=True) if digits else Axis("Leakage (nats)")
-    x = Axis(_DISTORTIONS[result.manifest.settings["source"]])
-    caption = (
-        f"Leakage against distortion for {result.manifest.data['title']}; lower is better. "
-        + (
+    """Leakage against distortion. `marked` is a point to put a ring round."""
+    caption = f"Leakage against distortion for {result.manifest.data['title']}; lower is better. "
+    if has_digits(result):
+        marks, rules = _digit_curves(result), [Rule(0.1, "chance")]
+        y = Axis("Digits read by the adversary", limits=(0, 1.02), percent=True)
+        caption += (
             "Leakage is the held-out accuracy of the best of several fresh adversaries. The "
             "co-trained adversary is the one that the mechanism learned to fool."
-            if digits
-            else "Lines are the known optima, and points the learned mechanisms."
         )
-    )
+    else:
+        marks, rules, y = _optimal_curves(result), [], Axis("Leakage (nats)")
+        caption += "Lines are the known optima, and points the learned mechanisms."
+    if marked is not None:
+        row = _point(result, marked)
+        marks.append(Series("Shown", [row["distortion"]], [row["leakage"]], palette.RING, "rings"))
+    x = Axis(_DISTORTIONS[result.manifest.settings["source"]])
     panel = Panel(panel_title(result, "Leakage against distortion"), marks, x, y, rules)
     return Chart("tradeoff", [panel], caption=caption)
 
 
+def _digit_curves(result: Result) -> list[Series]:
+    """Only the first learned curve gets its co-trained adversary, so that the chart stays clear."""
+    marks: list[Series] = []
+    for name, curve in curves(result).items():
+        for sees, own in points(result, name).groupby("sees", sort=False):
+            title = curve.title if sees == "useful" else f"{curve.title}, {_SEES['both']}"
+            style = replace(curve.style, dash="solid" if sees == "useful" else "longdash")
+            style = replace(style, dash="dash") if curve.trivial else style
+            fooled = not marks and own["co_trained"].notna().any()
+            marks.append(Series(title, own["distortion"], own["leakage"], style))
+            if fooled:
+                style, title = replace(style, dash="dot", hollow=True), f"{title}: co-trained"
+                marks.append(Series(title, own["distortion"], own["co_trained"], style))
+    return marks
+
+
+def _optimal_curves(result: Result) -> list[Series]:
+    marks = []
+    for (sees, words), style in zip(_SEES.items(), (palette.BLUE, palette.PINK), strict=True):
+        if not (own := points(result).query("sees == @sees")).empty:
+            best = rows_of(result, "optimum", sees=sees)
+            marks.append(Series(f"Optimum, {words}", best.distortion, best.leakage, style, "line"))
+            marks.append(Series(f"PPAN, {words}", own.distortion, own.leakage, style, "points"))
+    return marks
+
+
 def table(result: Result) -> pd.DataFrame:
+    """Every point, as text."""
     digits, rows = has_digits(result), []
-    for row in result.frames["tradeoff"].to_dict("records"):
-        cells = {"Mechanism": row["mechanism"], "Sees": row["sees"], "Setting": _setting(row)}
-        cells["Distortion"] = number(row["distortion"])
+    for row in points(result).sort_values("point").to_dict("records"):
+        cells = {"Mechanism": CURVES[row["curve"]].title if digits else "PPAN", "Sees": row["sees"]}
+        cells |= {"Setting": _setting(row), "Distortion": number(row["distortion"])}
         cells["Leakage" if digits else "Leakage (nats)"] = number(row["leakage"], percent=digits)
         if digits:
             cells["Co-trained"] = number(row["co_trained"], percent=True)
@@ -150,86 +222,106 @@ def table(result: Result) -> pd.DataFrame:
 
 
 def verdict(result: Result) -> str:
-    learned = points(result)
-    if learned.empty:
-        return "No learned mechanism has finished yet."
+    """How each mechanism stands against the known optimum, or against the trivial rivals."""
+    rows = points(result)
     if not has_digits(result):
-        gap = (learned["leakage"] - learned["optimum"]).abs().max()
+        gap = (rows["leakage"] - rows["optimum"]).abs().max()
         return (
-            f"At {counted(len(learned), 'point')}, the learned mechanisms are within {number(gap)} "
+            f"At {counted(len(rows), 'point')}, the learned mechanisms are within {number(gap)} "
             "nats of the known optimum."
         )
-    rival = pd.Series([_best_rival(result, at) for at in learned["distortion"]], learned.index)
-    lost = learned["distortion"][rival <= learned["leakage"]]
-    sentences = []
-    if len(lost):
-        at = listing(dict.fromkeys(map(number, lost)))
-        sentences.append(f"A trivial rival wins at distortion {at}: it leaks no more than PPAN.")
-    if won := int((rival > learned["leakage"]).sum()):
-        margin = 100 * (rival - learned["leakage"]).max()
-        sentences.append(
-            f"PPAN leaks less than both trivial rivals at {won} of {len(rival)} distortions, by up "
-            f"to {margin:.1f} percentage points."
-        )
-    worst = learned.loc[(learned["leakage"] - learned["co_trained"]).idxmax()]
-    if worst["leakage"] > worst["co_trained"]:
+    return " ".join(comparisons(result)) or "No learned mechanism has finished yet."
+
+
+def comparisons(result: Result) -> list[str]:
+    """A sentence for each mechanism of a release of digits, the best first."""
+    rows = points(result)
+    rows["gain"] = [_best_rival(result, at) for at in rows["distortion"]] - rows["leakage"]
+    gains = rows.dropna(subset="gain").groupby("curve")["gain"]
+    sentences = [
+        _against_rivals(CURVES[name].title, gains.get_group(name))
+        for name in gains.mean().sort_values(ascending=False).index
+        if not CURVES[name].trivial
+    ]
+    understated = (rows["leakage"] - rows["co_trained"]).fillna(0)
+    if understated.max() > _NOISE:
+        worst = rows.loc[understated.idxmax()]
         fresh, fooled = (number(worst[key], percent=True) for key in ("leakage", "co_trained"))
         sentences.append(
-            f"The co-trained adversary understates the leak: at distortion "
-            f"{number(worst['distortion'])} it reads {fooled} of the digits, and a fresh one "
-            f"{fresh}."
+            f"A co-trained adversary understates the leak: it reads {fooled} of the digits where a "
+            f"fresh one reads {fresh} ({CURVES[worst['curve']].title}, distortion "
+            f"{number(worst['distortion'])})."
         )
-    return " ".join(sentences)
+    return sentences
+
+
+def _against_rivals(title: str, gains: pd.Series) -> str:
+    won, lost = gains[gains > _NOISE], gains[gains < -_NOISE]
+    parts = [
+        f"up to {100 * some.abs().max():.0f} points {word} at {len(some)} of {len(gains)} settings"
+        for word, some in (("less", won), ("more", lost))
+        if len(some)
+    ]
+    return f"{title}, against the trivial rivals: it leaks {listing(parts) or 'about the same'}."
 
 
 def point_verdict(result: Result, point: int) -> str:
-    row = rows_of(result, "tradeoff", point=point).iloc[0]
+    """What one point of a release of digits leaks, beside the trivial rivals."""
+    row = _point(result, point)
     text = (
         f"At distortion {number(row['distortion'])}, the best fresh adversary "
         f"({row['adversary']}) reads {number(row['leakage'], percent=True)} of the digits."
     )
-    if row["mechanism"] != "ppan":
+    if pd.notna(row["co_trained"]):
+        text += f" The co-trained one reads {number(row['co_trained'], percent=True)}."
+    if CURVES[row["curve"]].trivial or np.isnan(rival := _best_rival(result, row["distortion"])):
         return text
-    text += f" The co-trained one reads {number(row['co_trained'], percent=True)}."
-    if np.isnan(rival := _best_rival(result, row["distortion"])):
-        return text
-    winner = "the rival" if rival <= row["leakage"] else "PPAN"
-    return f"{text} A trivial rival leaks {number(rival, percent=True)} there, so {winner} wins."
+    return f"{text} The better trivial rival leaks {number(rival, percent=True)} there."
 
 
 def methods(result: Result) -> str:
+    """A methods paragraph, from the result's own settings."""
     settings = Release(**result.manifest.settings)
     opening = (
         "Privacy-preserving adversarial networks (Tripathy, Wang and Ishwar) were trained on "
         f"{result.manifest.data['title']} for {settings.training_steps:,} steps, with "
         f"{counted(settings.adversary_steps, 'adversary step')} for each, and seed {settings.seed}."
     )
-    tied = (
-        ", with weights tied so that the image passes through a noisy code of 20 values (a "
-        "departure from the paper)"
-    )
+    if settings.source == "gaussian":
+        return (
+            f"{opening} Leakage is the highest of several estimates of mutual information on fresh "
+            "samples, including ones that see non-linear dependence."
+        )
+    if settings.source == "pair":
+        return f"{opening} Leakage is the exact mutual information of the learned mechanism."
     details = {
-        "digits": "The mechanism has 20 uniform noise inputs and two tanh layers of 1,000 units"
-        f"{tied * (settings.wiring == 'bottleneck')}, and used the {settings.loss} privacy loss. "
-        "Distortion is the mean per-pixel cross-entropy. Leakage is the held-out accuracy of the "
-        "best of several adversaries trained afresh against the frozen mechanism.",
-        "gaussian": "Leakage is the highest of several estimates of mutual information on fresh "
-        "samples, including ones that see non-linear dependence.",
-        "pair": "Leakage is the exact mutual information of the learned mechanism.",
+        "free": "The paper's mechanism has 20 noise inputs and two tanh layers of 1,000 units.",
+        "bottleneck": "The noisy code departs from the paper: it ties the weights of two tanh "
+        "layers of 1,000 units, so that the image passes through 20 noisy values.",
+        "discrete": "With the discrete code, a network gives the probability of releasing each of "
+        "40 images, which train with it, or the true image.",
+        "codebook": "The codebook is a Wasserstein barycentre of the ten digits with 40 images, "
+        "fitted by Sinkhorn's scaling, and releases a fixed share of each digit unchanged.",
     }
-    return f"{opening} {details[settings.source]}"
+    own = " ".join(details[name] for name in curves(result) if name in details)
+    return (
+        f"{opening} The privacy loss was {settings.loss}. {own} Distortion is the mean per-pixel "
+        "cross-entropy. Leakage is the held-out accuracy of the best of several adversaries "
+        "trained afresh against the frozen mechanism."
+    )
+
+
+def _point(result: Result, point: int) -> pd.Series:
+    return points(result).set_index("point").loc[point]
 
 
 def _setting(row: dict[str, Any]) -> str:
-    names = {"mean-image": "copy share", "additive-noise": "deviation"}
-    for key in ("budget", "setting", "weight"):
-        if pd.notna(row[key]):
-            return f"{names.get(row['mechanism'], key)} {row[key]:g}"
-    return ABSENT
+    key = next(key for key in ("budget", "setting", "weight") if pd.notna(row[key]))
+    return f"{_SETTINGS.get(row['mechanism'], key)} {row[key]:g}"
 
 
 def _best_rival(result: Result, distortion: float) -> float:
     """Mixing two of a rival's settings at random gives any point on the line between them."""
-    curves = [curve for name in _RIVALS if not (curve := points(result, name)).empty]
-    reach = [np.interp(distortion, c["distortion"], c["leakage"], left=np.nan) for c in curves]
+    rivals = [points(result, name) for name, curve in curves(result).items() if curve.trivial]
+    reach = [np.interp(distortion, c["distortion"], c["leakage"], left=np.nan) for c in rivals]
     return float(pd.Series(reach, dtype=float).min())

@@ -6,13 +6,18 @@ import pandas as pd
 
 from leaklab.execution.results import Result
 from leaklab.plots import palette
-from leaklab.plots.chart import Axis, Chart, Panel, Rule, Series
+from leaklab.plots.chart import Axis, Bars, Chart, Panel, Rule, Series
 from leaklab.report.arms import rows_of
+from leaklab.report.charts.diagrams import wiretap_chart
 from leaklab.report.charts.panels import panel_title
 from leaklab.report.charts.release import confusion_chart, pictures_chart
 from leaklab.report.words import number
 from leaklab.utils.phrases import counted, listing
 
+PROPOSITION = (
+    "Guessing the secret succeeds at least as often as guessing the data, because the label is a "
+    "function of the image: whoever gets the image right gets its label right too."
+)
 _EVE = Axis("Fresh Eve's accuracy", limits=(0, 1), percent=True)
 _CHANCE = Rule(0.1, "chance")
 
@@ -22,7 +27,8 @@ def charts(result: Result) -> list[Chart]:
     own = rows[rows["loss"] == rows["loss"].iloc[0]]
     middle = int(own["point"].iloc[len(own) // 2])
     loss = own["loss"].iloc[0]
-    return [tradeoff_chart(result), channels_chart(result, loss), *point_charts(result, middle)]
+    drawn = [tradeoff_chart(result), channels_chart(result, loss), *point_charts(result, middle)]
+    return [*drawn, *filter(None, [proposition_chart(result, loss)]), wiretap_chart(result)]
 
 
 def point_charts(result: Result, point: int) -> list[Chart]:
@@ -32,7 +38,7 @@ def point_charts(result: Result, point: int) -> list[Chart]:
         f"with the {row['loss']} loss at privacy weight {row['weight']:g}."
     )
     return [
-        pictures_chart(result, point, ("Alice sent", "Bob sees"), caption),
+        pictures_chart(result, point, ("Alice sent", "Bob sees"), caption, "Eve"),
         confusion_chart(result, point, "Eve"),
     ]
 
@@ -80,6 +86,38 @@ def channels_chart(result: Result, loss: str) -> Chart:
         f"for, {_channel(result)}."
     )
     return Chart("channels", [panel], caption=caption)
+
+
+def proposition_chart(result: Result, loss: str) -> Chart | None:
+    """How often Eve picks the right image, and how often the image that she picks has its label."""
+    rows = rows_of(result, "tradeoff", loss=loss)
+    if "image_right" not in rows:
+        return None
+    weights = [f"{weight:g}" for weight in rows["weight"]]
+    bars = [
+        Bars("The image is right", weights, rows["image_right"], palette.BLUE),
+        Bars("Its label is right", weights, rows["label_right"], palette.FOCUS),
+    ]
+    y = Axis("Share of transmissions", limits=(0, 1), percent=True)
+    title = panel_title(result, "Eve picks the likeliest image")
+    caption = (
+        "Eve is shown every held-out image with its label, and picks the likeliest one for each "
+        f"transmission ({loss} loss), {_channel(result)}. The label is right at least as often as "
+        "the image."
+    )
+    return Chart("proposition", [Panel(title, bars, Axis("Privacy weight"), y)], caption=caption)
+
+
+def proposition_verdict(result: Result, point: int) -> str:
+    """The proposition as it was measured for one code, or nothing if it was not."""
+    row = rows_of(result, "tradeoff", point=point).iloc[0]
+    if "image_right" not in row:
+        return ""
+    image, label = (number(row[key], percent=True) for key in ("image_right", "label_right"))
+    return (
+        f"At privacy weight {row['weight']:g}, Eve picks the right image {image} of the time, and "
+        f"an image with the right label {label} of the time."
+    )
 
 
 def table(result: Result) -> pd.DataFrame:

@@ -1,0 +1,186 @@
+"""Mechanisms that release one of a few learned images, or now and then the true image.
+
+A network's output keeps faint traces of the digit. An image from a codebook cannot, because the
+same few images are released for everyone, so the best adversary is a table of counts.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from sklearn.decomposition import PCA
+from sklearn.model_selection import cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
+from torch import Generator, Tensor, nn
+from torch.nn.functional import binary_cross_entropy, one_hot
+
+from leaklab.adversarial.digits import distortion, fresh_guesses, measure, row_numbers
+from leaklab.adversarial.fresh_adversaries import CLASSES, Releases, accuracy
+from leaklab.adversarial.networks import Images, Shift, mlp, pick, seeded
+from leaklab.adversarial.trainer import Adversary, Draw, objective, part, train
+from leaklab.utils.arrays import Output, Progress
+
+SIZE = 40
+"""The number of images in a codebook. Choice number `SIZE` stands for the true image."""
+_TEMPERATURE = 0.003
+_MAX_FITTED = 10_000  # The classifier's time grows with the square of its training images.
+_ROUNDS, _STEPS_PER_ROUND, _SINKHORN_STEPS = 4, 15, 10
+
+
+def guess_digits(*, digits: Output, progress: Progress) -> Output:
+    """A classifier's guess for each image, never from a fit that saw that image's digit."""
+    pixels, fitted = digits["pixels"] / 255, min(int(digits["training"]), _MAX_FITTED)
+    known, labels = pixels[:fitted], digits["labels"][:fitted]
+    model = make_pipeline(PCA(40, svd_solver="covariance_eigh"), SVC(C=5))
+    own = cross_val_predict(model, known, labels)
+    return {"guesses": np.concatenate([own, model.fit(known, labels).predict(pixels[fitted:])])}
+
+
+def fit_codebook(
+    *,
+    digits: Output,
+    classifier: Output,
+    share: float,
+    fresh_steps: int,
+    seed: int,
+    progress: Progress,
+) -> Output:
+    """One point of the `codebook` mechanism: a Wasserstein barycentre of the ten digits.
+
+    Sinkhorn's scaling makes every digit use every image of the codebook equally often. The same
+    `share` of each digit is released as it is: the images that the codebook distorts most.
+    """
+    rng, images = seeded(seed), Images(digits)
+    guessed = torch.tensor(classifier["guesses"]).long()
+    fitted = min(images.training, _MAX_FITTED)
+    known, groups = images.pixels[:fitted], one_hot(guessed[:fitted], CLASSES).float()
+    least = _least_distortions(images.pixels)
+    book = 0.8 * images.mean + 0.2 * known[pick(fitted, SIZE, rng)]
+    bias, coded = torch.zeros(CLASSES, SIZE), torch.ones(fitted, 1)
+    for done in range(_ROUNDS):
+        progress(0.2 * done / _ROUNDS, "fitting the codebook")
+        for _ in range(_STEPS_PER_ROUND):
+            closeness = -_distortions(known, book) / _TEMPERATURE
+            for _ in range(_SINKHORN_STEPS):
+                weights = coded * (closeness + groups @ bias).softmax(dim=1)
+                usage = groups.T @ weights + 1e-6
+                bias -= (SIZE * usage / usage.sum(dim=1, keepdim=True)).log()
+            book = (weights.T @ known / weights.sum(dim=0)[:, None]).clamp(1e-3, 1 - 1e-3)
+        costs = _distortions(images.pixels, book)
+        chances = (bias[guessed] - costs / _TEMPERATURE).softmax(dim=1)
+        gains = (chances * costs).sum(dim=1) - least
+        copied = torch.zeros(len(gains), 1)
+        for digit in guessed[:fitted].unique() if share else ():
+            limit = gains[:fitted][guessed[:fitted] == digit].quantile(1 - share)
+            copied[(guessed == digit) & (gains > limit)] = 1
+        coded = 1 - copied[:fitted]
+    progress(0.2, "training fresh adversaries")
+    chances = torch.cat([(1 - copied) * chances, copied], dim=1)
+    return _measure_choices(chances, book, images, rng, fresh_steps)
+
+
+def learn_discrete(
+    *,
+    digits: Output,
+    sees: str,
+    weight: float | None,
+    budget: float | None,
+    loss: str,
+    steps: int,
+    adversary_steps: int,
+    fresh_steps: int,
+    seed: int,
+    progress: Progress,
+) -> Output:
+    """One point of PPAN with a discrete code: a network chooses, and the codebook trains with it.
+
+    Each batch lists every choice with its probability, so the gradient needs no sampling.
+    """
+    rng, images = seeded(seed), Images(digits)
+    observed, least = images.observed(sees), _least_distortions(images.pixels)
+    centre = Shift(-observed[: images.training].mean(dim=0))
+    chooser = nn.Sequential(centre, mlp(observed.shape[1], 128, SIZE + 1, rng=rng))
+    start = 0.8 * images.mean + 0.2 * images.pixels[pick(images.training, SIZE, rng)]
+    logits = nn.ParameterList([start.logit() / 10])  # Scaled, so that they learn ten times faster.
+
+    def book() -> Tensor:
+        return (10 * logits[0]).sigmoid().clamp(1e-3, 1 - 1e-3)
+
+    def draw() -> Draw:
+        rows = pick(images.training, 256, rng)
+        chances, secret = chooser(observed[rows]).softmax(dim=1), images.labels[rows]
+        # A true image shows its digit, so the adversary sees one more symbol for each digit.
+        symbols = torch.cat([torch.arange(SIZE).expand(len(rows), -1), SIZE + secret[:, None]], 1)
+
+        def expected() -> Tensor:
+            costs = torch.cat([_distortions(images.pixels[rows], book()), least[rows, None]], 1)
+            return (chances * costs).sum(dim=1).mean()
+
+        mass = chances.flatten() / len(rows)
+        return Draw(symbols.flatten(), secret.repeat_interleave(SIZE + 1), expected, mass)
+
+    start_beliefs = torch.cat([torch.zeros(SIZE, CLASSES), 10 * torch.eye(CLASSES)])
+    beliefs = nn.Embedding.from_pretrained(start_beliefs, freeze=False)
+    adversary = Adversary(beliefs, rate=0.05, steps=adversary_steps)
+    goal = objective(weight, budget, scale=distortion(images.mean, images))
+    mechanism, watch = nn.ModuleList([chooser, logits]), part(progress, 0, 0.5)
+    train(mechanism, draw, [adversary], goal, steps=steps, rate=2e-3, loss=loss, progress=watch)
+    progress(0.5, "training fresh adversaries")
+    with torch.no_grad():
+        chances, learned = chooser(observed).softmax(dim=1), book()
+        table = beliefs.weight[: SIZE + 1].argmax(dim=1)
+    output = _measure_choices(chances, learned, images, rng, fresh_steps, co_trained=table)
+    return output | {"weight": np.array(goal.weight)}
+
+
+def _distortions(pixels: Tensor, book: Tensor) -> Tensor:
+    """The mean cross-entropy per pixel, for each image and each entry of the codebook."""
+    return -(pixels @ book.logit().T + (1 - book).log().sum(dim=1)) / pixels.shape[1]
+
+
+def _least_distortions(pixels: Tensor) -> Tensor:
+    """The distortion of each image when it is released as it is. Grey pixels keep it above 0."""
+    return binary_cross_entropy(pixels, pixels, reduction="none").mean(dim=1)
+
+
+def _measure_choices(
+    chances: Tensor,
+    book: Tensor,
+    images: Images,
+    rng: Generator,
+    fresh_steps: int,
+    co_trained: Tensor | None = None,
+) -> Output:
+    """Draw releases by each image's `chances`, and attack them with networks and count tables.
+
+    The count tables are credited with the digit of every true image that is released.
+    """
+    rows = row_numbers(images)
+    choices = rows.through(lambda some: chances[some].multinomial(1, generator=rng)[:, 0])
+
+    def released(numbers: Tensor, chosen: Tensor) -> Tensor:
+        entries = book[chosen.clamp(max=SIZE - 1)]
+        return torch.where(chosen[:, None] == SIZE, images.pixels[numbers], entries)
+
+    def read(guess: Callable[[Tensor], Tensor]) -> Tensor:
+        return torch.where(choices.held_out == SIZE, images.truth, guess(choices.held_out))
+
+    known, held_out = released(rows.known, choices.known), released(rows.held_out, choices.held_out)
+    guesses = fresh_guesses(Releases(known, rows.secrets, held_out), images, rng, fresh_steps)
+    table = _commonest(choices.known, choices.secrets)
+    guesses["count table"] = read(lambda chosen: table[chosen])
+    # Held-out images may use the codebook less evenly, so a second table learns from them.
+    parts = rows.held_out % 5
+    tables = [_commonest(choices.held_out[parts != k], images.truth[parts != k]) for k in range(5)]
+    guesses["cross-fitted count table"] = read(lambda chosen: torch.stack(tables)[parts, chosen])
+    output = measure(held_out, guesses, images)
+    if co_trained is not None:
+        output["co_trained"] = np.array(accuracy(read(co_trained.__getitem__), images.truth))
+    return output
+
+
+def _commonest(choices: Tensor, secrets: Tensor) -> Tensor:
+    """The commonest digit behind each choice."""
+    counts = torch.bincount(choices * CLASSES + secrets, minlength=(SIZE + 1) * CLASSES)
+    return counts.reshape(SIZE + 1, CLASSES).argmax(dim=1)
