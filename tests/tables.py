@@ -52,10 +52,10 @@ def coded(frame, **roles):
     return code_table(read_dataset(frame, spec), spec)
 
 
-def compute(work, paths):
-    """The work's result, from its real tasks, run in this process."""
+def compute(work, paths, done=None):
+    """The work's result, from its real tasks, run in this process. Calls may share `done`."""
     plan = plan_work(pin(work, paths) if isinstance(work, DataSpec) else work, paths)
-    done = {}
+    done = {} if done is None else done
 
     def output(task):
         if task.key not in done:
