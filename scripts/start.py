@@ -40,13 +40,12 @@ def set_up(root: Path, dev: bool = False) -> Path:
     else:
         check_python(sys.version_info[:2])
         make_venv(venv)
-    for name in ["requirements.txt", "requirements-dev.txt"] if dev else ["requirements.txt"]:
-        wanted = [(root / file).read_bytes() for file in (name, "pyproject.toml")]
-        stamp = hashlib.sha256(b"".join([*wanted, bytes(root)])).hexdigest()
-        done = venv / (name + ".installed")
-        if not done.exists() or done.read_text() != stamp:
-            print(f"Installing {name} into .venv. The first time takes a few minutes.", flush=True)
-            install(python, root, name)
+    names = ["requirements.txt", "requirements-dev.txt"] if dev else ["requirements.txt"]
+    stamps = {venv / f"{name}.installed": _stamp(root, name) for name in names}
+    if any(not done.exists() or done.read_text() != stamp for done, stamp in stamps.items()):
+        print(f"Installing {names[-1]} into .venv. The first time takes a few minutes.", flush=True)
+        install(python, root, names[-1])
+        for done, stamp in stamps.items():
             done.write_text(stamp)
     return python
 
@@ -85,7 +84,8 @@ def check_venv(venv: Path, python: Path) -> None:
 def install(python: Path, root: Path, requirements: str) -> None:
     """torch goes first, because it is the one library that some machines cannot have."""
     pip = [str(python), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
-    lines = (root / requirements).read_text(encoding="utf-8").splitlines()
+    pip.append("--no-compile")  # Most files are never imported, and Python compiles the rest.
+    lines = (root / "requirements.txt").read_text(encoding="utf-8").splitlines()
     for torch in (line for line in lines if line.startswith("torch==")):
         command = [*pip, "--no-deps", "--only-binary=:all:", torch]
         attempt = subprocess.run(command, stderr=subprocess.PIPE)
@@ -94,6 +94,11 @@ def install(python: Path, root: Path, requirements: str) -> None:
     if subprocess.call([*pip, "-r", requirements, "-e", "."], cwd=str(root)):
         sys.exit("The installation failed, for the reason above. Starting again resumes it.")
     subprocess.call([str(python), "-m", "leaklab.models.forest.preload"])
+
+
+def _stamp(root: Path, requirements: str) -> str:
+    wanted = [(root / file).read_bytes() for file in (requirements, "pyproject.toml")]
+    return hashlib.sha256(b"".join([*wanted, bytes(root)])).hexdigest()
 
 
 def _why_no_torch(torch: str, complaint: str) -> str:
@@ -130,12 +135,8 @@ def _dotted(version: "tuple[int, ...]") -> str:
 
 
 def _how_to_choose() -> str:
-    default = (
-        "py -3.12 scripts/start.py" if sys.platform == "win32" else "make run PYTHON=python3.12"
-    )
-    return (
-        f"LeakLab needs Python {_dotted(OLDEST)} to {_dotted(NEWEST)}. Name one, as in: {default}"
-    )
+    how = "py -3.12 scripts/start.py" if sys.platform == "win32" else "make run PYTHON=python3.12"
+    return f"LeakLab needs Python {_dotted(OLDEST)} to {_dotted(NEWEST)}. Name one, as in: {how}"
 
 
 if __name__ == "__main__":
