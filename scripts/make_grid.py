@@ -80,9 +80,10 @@ def lessons() -> dict[str, Study]:
 
 
 def steps() -> Iterator[Step]:
-    """All that is missing or outdated. Filling a gap is worth three times as much as renewing.
+    """All that is missing or outdated. Filling a gap is worth nine times as much as renewing.
 
-    So is a generator that the dial starts with, and each slider that can stay where it starts.
+    The worth triples for a generator that the dial starts with, and for each of N and M that is
+    where the dial starts.
     """
     for name, study in lessons().items():
         if name not in grid.names():
@@ -98,7 +99,7 @@ def steps() -> Iterator[Step]:
             arms = [arm.name for arm in expand(study, [place]) if arm["generator"] == name]
             missing = not have.issuperset(arms)
             if missing or (there and any(grid.changed_since(there, arm) for arm in arms)):
-                value = 3.0 ** (missing + near + (name in grid.GENERATORS))
+                value = 3.0 ** (2 * missing + near + (name in grid.GENERATORS))
                 first = near == 2 and (missing or not GENERATORS[name].slow)
                 yield Step(place.name, study, value * (1e6 if first else 1), place)
 
