@@ -69,6 +69,11 @@ EXAMPLES: dict[str, Settings] = {
         n=(100,),
         epochs=(50,),
     ),
+    "forest-depth": Study(
+        name="Overfitting along the forest's depth",
+        options={"forest": {"max_depth": [2, 4, 6, 8, 12, 16, 24]}},
+        **SMALL,
+    ),
     "release-digits": Release(name="Digits", source="digits"),
     "release-gaussian": Release(name="Correlated Gaussians", source="gaussian"),
     "release-pair": Release(name="A symmetric pair", source="pair"),

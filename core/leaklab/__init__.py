@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from leaklab.api.report import LeakLabWarning
     from leaklab.api.result import Result
     from leaklab.audit.settings import Audit
-    from leaklab.plug_ins import register_generator
+    from leaklab.plug_ins.attack import register_attack
+    from leaklab.plug_ins.generator import register_generator
+    from leaklab.plug_ins.target import register_target
     from leaklab.study.settings import Study
     from leaklab.utils.errors import InputError
 
@@ -23,7 +25,9 @@ __all__ = [
     "Study",
     "combine",
     "load",
+    "register_attack",
     "register_generator",
+    "register_target",
     "run",
 ]
 _MODULES = {
@@ -34,7 +38,9 @@ _MODULES = {
     "Study": "study.settings",
     "combine": "api",
     "load": "api",
-    "register_generator": "plug_ins",
+    "register_attack": "plug_ins.attack",
+    "register_generator": "plug_ins.generator",
+    "register_target": "plug_ins.target",
     "run": "api",
 }
 

@@ -17,7 +17,9 @@ from leaklab.report.outline import answers, chart_named, check_labels, main_tabl
 from leaklab.report.selection import Selection, select
 from leaklab.storage.migrations import outdated_warning
 from leaklab.study.arms import as_word
+from leaklab.study.comparisons import with_baseline
 from leaklab.utils.errors import InputError
+from leaklab.utils.paths import StoragePaths
 
 _PACKAGE = Path(__file__).parents[1]
 
@@ -43,10 +45,15 @@ def warn(*texts: str) -> None:
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from leaklab.api.result import Result
-
 Arms = str | Iterable[str] | None
 Labels = Mapping[str, str] | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LocatedResult(stored.Result):
+    """A result, with the `paths` where its per-person data is cached. That is never part of it."""
+
+    paths: StoragePaths = field(default_factory=StoragePaths.locate)
 
 
 class ReportMixin:
@@ -60,7 +67,7 @@ class ReportMixin:
     labels: new texts for old, such as {"cart": "Trees"}.
     """
 
-    def _results(self) -> Sequence["Result"]:
+    def _results(self) -> Sequence[LocatedResult]:
         raise NotImplementedError
 
     def _select(self, **choices: Any) -> Selection:
@@ -170,13 +177,13 @@ class ReportMixin:
 class Narrowed(ReportMixin):
     """Some generators and settings of one result or several. Its export saves each result whole."""
 
-    results: Sequence["Result"]
+    results: Sequence[LocatedResult]
     arms: Sequence[str]
 
     def __post_init__(self) -> None:
         self._select()
 
-    def _results(self) -> Sequence["Result"]:
+    def _results(self) -> Sequence[LocatedResult]:
         return self.results
 
     def _select(self, **choices: Any) -> Selection:
@@ -202,16 +209,16 @@ class Narrowed(ReportMixin):
 class Combined(ReportMixin):
     """Several results: a panel each in one figure, and one table."""
 
-    results: Sequence["Result"]
+    results: Sequence[LocatedResult]
 
     def __post_init__(self) -> None:
         self._select()
 
-    def _results(self) -> Sequence["Result"]:
+    def _results(self) -> Sequence[LocatedResult]:
         return self.results
 
     def with_baseline(self, baseline: str) -> "Combined":
-        return Combined([result.with_baseline(baseline) for result in self.results])
+        return Combined([with_baseline(result, baseline) for result in self.results])
 
     def __repr__(self) -> str:
         return f"<Combined {name_of(self._select())!r}>"

@@ -1,32 +1,27 @@
 """A result as Python's users get it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
 from leaklab.api.progress import run_with_progress
-from leaklab.api.report import ReportMixin
-from leaklab.execution import results
-from leaklab.plug_ins.loading import require
+from leaklab.api.report import LocatedResult, ReportMixin, warn_of
+from leaklab.report.arms import arms_of
 from leaklab.report.export import people
 from leaklab.storage.folders import save_result
-from leaklab.storage.kinds import work_from
+from leaklab.storage.kinds import work_of
+from leaklab.storage.records import FoldData, fold_data
 from leaklab.storage.store import Store
 from leaklab.study.comparisons import with_baseline
-from leaklab.utils.paths import StoragePaths
-from leaklab.utils.settings import Settings
+from leaklab.utils.errors import InputError
+from leaklab.utils.phrases import listed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result(ReportMixin, results.Result):
-    """What a study or an audit found. In a notebook it shows its answer and its table.
-
-    `paths` is where its per-person data is cached. That is never part of the result itself.
-    """
-
-    paths: StoragePaths = field(default_factory=StoragePaths.locate)
+class Result(ReportMixin, LocatedResult):
+    """What a study or an audit found. In a notebook it shows its answer and its table."""
 
     def _results(self) -> Sequence["Result"]:
         return [self]
@@ -46,6 +41,33 @@ class Result(ReportMixin, results.Result):
         chosen = self._select(arms=arm, attack=attack).arms[0]
         return people.twins(self, self.paths, chosen, attack, most)
 
+    def fold(self, arm: str | None = None, k: int = 0, *, seed: int | None = None) -> FoldData:
+        """The data behind one fold, from the cache, or computed again if that gives the same.
+
+        Args:
+            arm: a name in the `arm` column of `scores`, or enough of it to tell, such as "cart" or
+                "identity n=500". By default, the one generator.
+            k: the fold, from 0 as in the `fold` column.
+            seed: which of a study's several seeds. By default, the first.
+
+        Returns:
+            The data frames `members`, `non_members`, `synthetic` and `scores`.
+
+        Raises:
+            InputError: If what was scored cannot be had again, as after an unseeded generator's
+                table has left the cache.
+
+        Example:
+            result.fold("cart", 2).scores.groupby("member").mean()
+        """
+        if arm is None:
+            arm = people.one_arm(self, None).name
+        elif arm not in set(self.summary["arm"]):
+            arm, *others = (one.name for one in arms_of(self, self._select(arms=arm).arms[0]))
+            if others:
+                raise InputError(f"Choose one of {listed([arm, *others], 30)}.")
+        return fold_data(self, self.paths, arm, k, seed)
+
     def save(self, folder: str | Path, *, force: bool = False) -> None:
         """Write the result into a folder, all of it or nothing. `leaklab.load` opens it again.
 
@@ -56,14 +78,12 @@ class Result(ReportMixin, results.Result):
         save_result(self, Path(folder).expanduser(), force=force)
 
     def recompute(self, *, jobs: int | None = None, progress: bool = True) -> "Result":
-        """Run the same settings with today's code, which also brings back per-person data."""
-        work = work_of(self)
+        """Run the same settings with today's code, and return the result with its records cached.
+
+        An unseeded generator gives other tables, and so a new result with new scores. This one
+        stays as it is, and never serves those tables.
+        """
+        work = work_of(self.manifest)
         again = run_with_progress(Store(self.paths), work, jobs, None, shown=progress, again=True)
+        warn_of(again)
         return replace(self, manifest=again.manifest, frames=again.frames)
-
-
-def work_of(result: results.Result) -> Settings:
-    """The settings that repeat a result. A plug-in that they lack is named, with its file."""
-    manifest = result.manifest
-    require(manifest.plug_ins, manifest.plug_ins)
-    return work_from(manifest.kind, manifest.settings)

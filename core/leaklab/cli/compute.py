@@ -42,6 +42,7 @@ def run(
 @with_running
 def audit(
     train: Annotated[str, flag(None, "The real rows that the generator saw.", metavar="FILE")],
+    plug_in: PlugIns = None,
     *,
     settings: dict[str, Any],
     gate: Annotated[
@@ -56,6 +57,7 @@ def audit(
     """Attack a synthetic table made by any tool, and give a verdict: pass, review or fail."""
     if records and not running.out:
         raise InputError("--records needs --out, the folder to save them in.")
+    name_plug_ins(plug_in or ())
     work = Audit(data=train, **settings)
     run_and_report(work, running, as_json=as_json, gate=gate, records=records)
 

@@ -48,10 +48,10 @@ def export(
 ) -> None:
     """Write figures, LaTeX and CSV tables, a methods paragraph and an offline report."""
     from leaklab.api import find
-    from leaklab.api.result import work_of
     from leaklab.plug_ins.loading import name_plug_ins
     from leaklab.report.export import bundle
     from leaklab.report.selection import select
+    from leaklab.storage.kinds import work_of
     from leaklab.storage.migrations import outdated_warning
     from leaklab.utils.paths import StoragePaths
 
@@ -62,7 +62,7 @@ def export(
     paths = StoragePaths.locate(cache)
     found = [find(result, paths) for result in results]
     if recompute:
-        found = [compute(work_of(one), paths, None, None, again=True) for one in found]
+        found = [compute(work_of(one.manifest), paths, None, None, again=True) for one in found]
     shown = select(
         found,
         arms=split(arms) if arms else None,

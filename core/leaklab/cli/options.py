@@ -15,7 +15,7 @@ from rich.markup import escape
 from typer import Option
 
 from leaklab.data.spec import READING, ROLES
-from leaklab.generators import GENERATORS
+from leaklab.plug_ins.base import all_entries
 from leaklab.study.settings import REGISTRIES
 from leaklab.utils.errors import InputError
 from leaklab.utils.settings import Settings
@@ -33,7 +33,7 @@ PlugIns = Annotated[
     list[str] | None,
     flag(
         RUNNING,
-        "A Python file that registers generators, or an SDV synthesizer's name.",
+        "A Python file that registers generators, targets or attacks, or an SDV synthesizer.",
         metavar="FILE",
     ),
 ]
@@ -154,9 +154,9 @@ def _help(name: str, field: FieldInfo) -> str:
         sentences.append(f"{'Any' if tuple in parts else 'One'} of {', '.join(choices)}.")
     if name == "options":
         sentences += [
-            f"{generator.name}: {', '.join(generator.settings.model_fields)}."
-            for generator in GENERATORS.values()
-            if generator.settings.model_fields
+            f"{entry.name}: {', '.join(entry.settings.model_fields)}."
+            for entry in all_entries().values()
+            if entry.settings.model_fields
         ]
     defaults = field.default if isinstance(field.default, tuple) else (field.default,)
     shown = [str(d) for d in defaults if type(d) in (str, int, float) and d != ""]
@@ -173,7 +173,7 @@ def _parse(name: str, field: FieldInfo, typed: Any) -> Any:
 
 
 def _assignment_form(parts: list[Any]) -> str:
-    return "GENERATOR.SETTING=VALUE" if parts.count(dict) > 1 else "NAME=VALUES"
+    return "NAME.SETTING=VALUE" if parts.count(dict) > 1 else "NAME=VALUES"
 
 
 def _assignments(name: str, typed: list[str], parts: list[Any]) -> dict[str, Any]:

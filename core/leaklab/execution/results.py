@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from leaklab.utils.files import json_bytes, sealed
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "study.json"
 
 

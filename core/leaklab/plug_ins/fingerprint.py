@@ -1,11 +1,10 @@
 """All the code that a plug-in can run, as one hash. When in doubt, the hash changes.
 
 What cloudpickle sends to a worker by value is hashed as it is sent. What it sends by name is
-followed to its modules: the user's own by their text, and installed ones by their date.
+followed to its modules: the user's own by their source files, and installed ones by their date.
 """
 
 import ast
-import dis
 import hashlib
 import io
 import re
@@ -17,7 +16,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from importlib import invalidate_caches, util
+from importlib import invalidate_caches, machinery, util
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +25,7 @@ import cloudpickle
 IMPORTERS = {"import_module", "__import__"}
 """Code that calls one of these may import any module that it has the name of."""
 _INSTALLED = [*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib")]
+_own_files: set[Path] = set()
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,35 @@ class Code:
     fingerprint: str = ""
     files: dict[Path, str] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        if self.files and _SourceOnly not in sys.meta_path:
+            sys.meta_path.insert(sys.meta_path.index(machinery.PathFinder), _SourceOnly)
+        _own_files.update(self.files)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Code, (self.fingerprint, self.files)  # So that a worker runs `__post_init__` too.
+
     def edited(self) -> list[Path]:
         """Those that have changed since. On another machine of a cluster they may be absent."""
         return [path for path, was in self.files.items() if path.exists() and _hash(path) != was]
+
+
+class _SourceOnly(machinery.SourceFileLoader):
+    """Imports the user's modules from their source, so that what runs is what was hashed.
+
+    Python's cached .pyc file misses an edit that keeps the length and falls in the same second.
+    """
+
+    @classmethod
+    def find_spec(cls, name: str, path: Any = None, target: Any = None) -> Any:
+        spec = machinery.PathFinder.find_spec(name, path, target)
+        if spec and spec.origin and spec.origin.endswith(".py") and Path(spec.origin) in _own_files:
+            spec.loader = cls(name, spec.origin)
+            return spec
+        return None
+
+    def path_stats(self, path: str) -> Any:
+        raise OSError("Without the file's date, importlib neither reads nor writes a .pyc file.")
 
 
 def code_of(value: Any) -> Code:
@@ -81,7 +107,7 @@ class _Hasher(cloudpickle.Pickler):
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, types.CodeType):
-            self.modules.update(_imported_by(value))
+            self.modules.update(_names_in(value))
             unplaced = value.replace(co_filename="", co_firstlineno=1, co_linetable=b"")
             return self.dispatch_table[types.CodeType](unplaced)
         reduced = super().reducer_override(value)
@@ -95,8 +121,9 @@ class _Hasher(cloudpickle.Pickler):
         return reduced
 
 
-def _imported_by(code: types.CodeType) -> Iterator[str]:
-    yield from (step.argval for step in dis.get_instructions(code) if step.opname == "IMPORT_NAME")
+def _names_in(code: types.CodeType) -> Iterator[str]:
+    """Any name that a function mentions may be a module that it imports when it runs."""
+    yield from code.co_names
     if IMPORTERS.intersection(code.co_names):
         yield from (constant for constant in code.co_consts if isinstance(constant, str))
 
@@ -131,7 +158,6 @@ def _follow(modules: set[str]) -> tuple[dict[Path, str], set[int]]:
                 continue
             for path in filter(Path.is_file, sources):
                 files[path] = _hash(path)
-                _drop_older_bytecode(path)
                 waiting += _imported_in(path)
     return files, dates
 
@@ -144,14 +170,6 @@ def _places(name: str) -> list[Path]:
         return []
     places = (spec.submodule_search_locations or [spec.origin or ""]) if spec else []
     return [Path(place) for place in places if place and Path(place).exists()]
-
-
-def _drop_older_bytecode(path: Path) -> None:
-    """Python misses an edit that keeps a file's length and falls in the same second."""
-    bytecode = Path(util.cache_from_source(str(path)))
-    with suppress(OSError):
-        if bytecode.stat().st_mtime_ns <= path.stat().st_mtime_ns:
-            bytecode.unlink()
 
 
 def _hash(path: Path) -> str:

@@ -1,69 +1,148 @@
-"""Calling a user's own generator, which turns one data frame into another."""
+"""The user's own generator, which turns one data frame into another."""
 
 import copy
 import inspect
-import random
-import sys
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from inspect import Parameter
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import PydanticUserError, TypeAdapter, ValidationError, create_model
 
 from leaklab.data.classes import match_key
 from leaklab.data.dataset import MISSING
 from leaklab.data.schema import Column, Schema
-from leaklab.generators.base import GENERATOR_AXES, Training
-from leaklab.plug_ins.fingerprint import Code, code_of
+from leaklab.generators import GENERATORS
+from leaklab.generators.base import GENERATOR_AXES, Generator, Training
+from leaklab.plug_ins.base import (
+    SEEDS,
+    UserCode,
+    caller_origin,
+    check_name,
+    parameters_of,
+    renew,
+    seed_libraries,
+    settings_of,
+)
+from leaklab.plug_ins.sdv_by_name import sdv_entry
 from leaklab.utils.arrays import Array, Output, Progress
 from leaklab.utils.errors import InputError
 from leaklab.utils.phrases import counted, listing
-from leaklab.utils.settings import Settings, Several
+from leaklab.utils.settings import Settings
 
-PLAIN = (bool, int, float, str)
+ON_REQUEST = ("columns", *GENERATOR_AXES)
+"""A parameter of this name that has no default is filled in by the study."""
 
 
-def parameters_of(function: Any) -> list[Parameter]:
-    """Those that have a name of their own."""
+def register_generator(
+    name: str, function: Any, *, version: int | str = 1, cheap: bool = False
+) -> None:
+    """Offer your own generator to studies run from this process.
+
+    It gets the repeated table as a data frame, and returns one with the same columns and about
+    `rows` rows. Editing it, or a module that it imports, renews its cached outputs.
+
+    Args:
+        name: what `generators` and `options` call it.
+        function: `function(real, rows, seed)`, a class or object with `fit(real)` and
+            `sample(rows)`, or an SDV synthesizer or its name. Its parameters with defaults are its
+            settings. The study fills in `columns`, `epochs` or `epsilon`, if it has no default.
+        version: raise it when a data file that the generator reads changes.
+        cheap: let reference models use it too, in place of `cart`.
+
+    Example:
+        leaklab.register_generator("resample", lambda real, rows, seed: real.sample(rows))
+        leaklab.run(leaklab.Study(generators=["resample"]))
+    """
+    add_generator(name, function, caller_origin(), version, cheap)
+
+
+def add_generator(
+    name: str, given: Any, origin: str, version: int | str = 1, cheap: bool = False
+) -> None:
+    check_name(name, GENERATORS)
+    if isinstance(given, type) and given.__module__.startswith("sdv."):
+        given = given.__name__
+    if isinstance(given, str):
+        entry = replace(sdv_entry(given), version=f"{version}/{given}")
+    else:
+        own = OwnGenerator(name, given, version)
+        entry = Generator(
+            name=name,
+            title=name,
+            explanation=own.summary or "A generator of your own.",
+            settings=settings_of(one for call in own.calls.values() for one in call),
+            axes=own.axes,
+            **own.entry_fields("generate"),
+        )
+    GENERATORS[name] = replace(entry, name=name, title=name, slow=not cheap, origin=origin)
+    renew([name])
+
+
+class OwnGenerator(UserCode):
+    """`calls` has, for each call that is made to it, the parameters that can be passed by name."""
+
+    def __init__(self, name: str, given: Any, version: int | str) -> None:
+        super().__init__(given, version)
+        inner = getattr(given, "func", given)  # Of a partial.
+        is_class = inspect.isclass(inner)
+        if all(callable(getattr(inner, method, None)) for method in ("fit", "sample")):
+            self.calls = {"new": parameters_of(given)} if is_class else {}
+            for method in ("fit", "sample"):
+                self.calls[method] = parameters_of(getattr(inner, method))[1 + is_class :]
+        elif callable(given) and not is_class and _takes_three(given):
+            self.calls = {"function": parameters_of(given)[3:]}
+        else:
+            raise InputError(
+                f"The generator '{name}' must be a function of (real, rows, seed), or have the "
+                "methods fit(real) and sample(rows)."
+            )
+        named = [one for call in self.calls.values() for one in call if one.name not in SEEDS]
+        required = {one.name for one in named if one.default is Parameter.empty}
+        if unknown := sorted(required.difference(ON_REQUEST)):
+            raise InputError(
+                f"The generator '{name}' needs a default for {listing(unknown)}. A study can only "
+                f"fill in {listing(ON_REQUEST)}."
+            )
+        self.axes = tuple(axis for axis in GENERATOR_AXES if axis in required)
+
+    def __call__(
+        self, training: Training, settings: Settings, seed: int, progress: Progress, **axes: Any
+    ) -> Output:
+        real = training.schema.decode(training.repeated(np.random.default_rng(seed)))
+        asked = {"columns": describe_columns(training.schema), **axes}
+        given = settings.model_dump(exclude_defaults=True) | dict.fromkeys(SEEDS, seed)
+        named = {call: _arguments(self.calls[call], given, asked) for call in self.calls}
+        seed_libraries(seed)
+        if "function" in named:
+            made = self.given(real, training.size, seed, **named["function"])
+        else:
+            model = self.given(**named["new"]) if "new" in named else copy.deepcopy(self.given)
+            model.fit(real, **named["fit"])
+            progress(0.9, "sampling")
+            made = model.sample(training.size, **named["sample"])
+        self.check_unedited()
+        return {"rows": encode(training.schema, made)}
+
+
+def _takes_three(function: Any) -> bool:
     try:
-        signature = inspect.signature(function)
-    except ValueError:  # Compiled code need not say.
-        return []
-    with suppress(NameError, AttributeError):
-        signature = inspect.signature(function, eval_str=True)
-    unnamed = Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD
-    return [one for one in signature.parameters.values() if one.kind not in unnamed]
+        inspect.signature(function).bind_partial("real", "rows", "seed")
+    except TypeError:
+        return False
+    return True
 
 
-def settings_of(parameters: Iterable[Parameter]) -> type[Settings]:
-    """A default that no study file could hold, such as a function, is not a setting."""
-    fields: dict[str, Any] = {}
-    for one in parameters:
-        usable = not one.name.startswith("_") and not hasattr(Settings, one.name)
-        if usable and (kind := _kind(one)) is not None:
-            default = tuple(one.default) if isinstance(one.default, list) else one.default
-            fields[one.name] = kind, default
-    return create_model("PlugInSettings", __base__=Settings, **fields)
+def _arguments(
+    parameters: Sequence[Parameter], given: Mapping[str, Any], asked: Mapping[str, Any]
+) -> dict[str, Any]:
+    offered = {one.name: asked[one.name] for one in parameters if _asks(one)}
+    return offered | {one.name: given[one.name] for one in parameters if one.name in given}
 
 
-def _kind(parameter: Parameter) -> Any:
-    default, annotation = parameter.default, parameter.annotation
-    if type(default) in (tuple, list):
-        kinds = {type(one) for one in default}
-        kinds = {float} if kinds == {int, float} else kinds
-        return Several[kinds.pop()] if len(kinds) == 1 and kinds <= {*PLAIN} else None  # type: ignore[misc]
-    if default is not None and type(default) not in PLAIN:
-        return None
-    if annotation is not Parameter.empty and not isinstance(annotation, str):
-        with suppress(PydanticUserError, ValidationError):
-            adapter = TypeAdapter(annotation)
-            adapter.json_schema()
-            adapter.validate_python(default)
-            return annotation
-    return None if default is None else type(default)
+def _asks(parameter: Parameter) -> bool:
+    return parameter.name in ON_REQUEST and parameter.default is Parameter.empty
 
 
 def describe_columns(schema: Schema) -> dict[str, dict[str, Any]]:
@@ -129,97 +208,3 @@ def _codes(column: Column, cells: pd.Series) -> Array:
             f"the generator invented a category in '{column.name}', in {counted(invented, 'row')}"
         )
     return codes.astype(float)
-
-
-SEEDS = ("seed", "random_state")
-ON_REQUEST = ("columns", *GENERATOR_AXES)
-"""A parameter of this name that has no default is filled in by the study."""
-
-
-class PlugIn:
-    """`given` is a function, or a class or an object with `fit` and `sample`.
-
-    `calls` has, for each call that is made to it, the parameters that can be passed by name.
-    """
-
-    def __init__(self, name: str, given: Any, version: int | str) -> None:
-        self.given, self.version, self.code = given, version, Code()
-        inner = getattr(given, "func", given)  # Of a partial.
-        summary = (inner.__doc__ or "").strip().partition("\n")[0]
-        self.explanation = summary or "A generator of your own."
-        is_class = inspect.isclass(inner)
-        if all(callable(getattr(inner, method, None)) for method in ("fit", "sample")):
-            self.calls = {"new": parameters_of(given)} if is_class else {}
-            for method in ("fit", "sample"):
-                self.calls[method] = parameters_of(getattr(inner, method))[1 + is_class :]
-        elif callable(given) and not is_class and _takes_three(given):
-            self.calls = {"function": parameters_of(given)[3:]}
-        else:
-            raise InputError(
-                f"The generator '{name}' must be a function of (real, rows, seed), or have the "
-                "methods fit(real) and sample(rows)."
-            )
-        named = [one for call in self.calls.values() for one in call if one.name not in SEEDS]
-        required = {one.name for one in named if one.default is Parameter.empty}
-        if unknown := sorted(required.difference(ON_REQUEST)):
-            raise InputError(
-                f"The generator '{name}' needs a default for {listing(unknown)}. A study can only "
-                f"fill in {listing(ON_REQUEST)}."
-            )
-        self.axes = tuple(axis for axis in GENERATOR_AXES if axis in required)
-        self._named = [one for one in named if one.name not in required]
-
-    @property
-    def settings(self) -> type[Settings]:
-        return settings_of(self._named)
-
-    def as_it_is_now(self) -> Self:
-        now = copy.copy(self)
-        now.code = code_of(self.given)
-        return now
-
-    def __call__(
-        self, training: Training, settings: Settings, seed: int, progress: Progress, **axes: Any
-    ) -> Output:
-        real = training.schema.decode(training.repeated(np.random.default_rng(seed)))
-        asked = {"columns": describe_columns(training.schema), **axes}
-        given = settings.model_dump(exclude_defaults=True) | dict.fromkeys(SEEDS, seed)
-        named = {call: _arguments(self.calls[call], given, asked) for call in self.calls}
-        _seed_libraries(seed)
-        if "function" in named:
-            made = self.given(real, training.size, seed, **named["function"])
-        else:
-            model = self.given(**named["new"]) if "new" in named else copy.deepcopy(self.given)
-            model.fit(real, **named["fit"])
-            progress(0.9, "sampling")
-            made = model.sample(training.size, **named["sample"])
-        if edited := self.code.edited():
-            raise ValueError(f"{edited[0].name} was edited while the study ran. Run it again")
-        return {"rows": encode(training.schema, made)}
-
-
-def _takes_three(function: Any) -> bool:
-    try:
-        inspect.signature(function).bind_partial("real", "rows", "seed")
-    except TypeError:
-        return False
-    return True
-
-
-def _arguments(
-    parameters: Sequence[Parameter], given: Mapping[str, Any], asked: Mapping[str, Any]
-) -> dict[str, Any]:
-    offered = {one.name: asked[one.name] for one in parameters if _asks(one)}
-    return offered | {one.name: given[one.name] for one in parameters if one.name in given}
-
-
-def _asks(parameter: Parameter) -> bool:
-    return parameter.name in ON_REQUEST and parameter.default is Parameter.empty
-
-
-def _seed_libraries(seed: int) -> None:
-    """For a generator that takes no seed, and draws from a library's global state."""
-    random.seed(seed)
-    np.random.seed(seed)  # noqa: NPY002
-    if torch := sys.modules.get("torch"):
-        torch.manual_seed(seed)

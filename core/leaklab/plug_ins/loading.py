@@ -8,24 +8,32 @@ import runpy
 import sys
 import threading
 import traceback
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
 from leaklab.generators import GENERATORS
-from leaklab.plug_ins import add_plug_in, renew
+from leaklab.plug_ins.attack import add_attack
+from leaklab.plug_ins.base import REGISTRIES, all_entries, renew
 from leaklab.plug_ins.fingerprint import Code, code_in
+from leaklab.plug_ins.generator import add_generator
 from leaklab.plug_ins.sdv_by_name import ENDING
+from leaklab.plug_ins.target import add_target
 from leaklab.utils.errors import InputError, raise_if_errors
 
 VARIABLE = "LEAKLAB_PLUG_INS"
 """What was named at start-up. Background processes inherit it."""
-GROUP = "leaklab.generators"
+_KINDS: dict[str, Callable[..., None]] = {
+    "generator": add_generator,
+    "target": add_target,
+    "attack": add_attack,
+}
+"""An installed package offers these in the entry point groups `leaklab.generators` and so on."""
 
 _lock = threading.RLock()
 _loaded: dict[Path, tuple[Code, list[str]]] = {}
-"""For each file, its code as it was loaded, and the generators that it registered."""
+"""For each file, its code as it was loaded, and the names that it registered."""
 _reading: list[Path] = []
 
 
@@ -44,15 +52,16 @@ def name_plug_ins(sources: Iterable[str]) -> None:
 def load_all() -> list[str]:
     """For a page that offers them all. Returns why any installed one could not be loaded."""
     _load_named()
-    return list(_load_installed(metadata.entry_points(group=GROUP).names))
+    return list(_load_installed(None))
 
 
 def find(names: Iterable[str]) -> None:
-    """Register those of these generators that can be found, as their code now is."""
+    """Register those of these plug-ins that can be found, as their code now is."""
     with _lock:
         if _reading:
             raise _ReachedStudy
-        wanted = [name for name in names if name not in GENERATORS or GENERATORS[name].plug_in]
+        known = all_entries()
+        wanted = [name for name in names if name not in known or known[name].plug_in]
         if not wanted:
             return
         _load_named()
@@ -62,11 +71,11 @@ def find(names: Iterable[str]) -> None:
 
 
 def require(origins: Mapping[str, object], used: Iterable[str]) -> None:
-    """Say what is needed for each of the `used` generators that `origins` knows, and we do not."""
+    """Say what is needed for each of the `used` plug-ins that `origins` lists and is missing."""
     needed = [name for name in used if name in origins]
     find(needed)
     raise_if_errors(
-        _how_to_get(name, str(origins[name])) for name in needed if name not in GENERATORS
+        _how_to_get(name, str(origins[name])) for name in needed if name not in all_entries()
     )
 
 
@@ -76,8 +85,8 @@ def _how_to_get(name: str, origin: str) -> str:
     elif origin.startswith("the package "):
         remedy = "Install that package"
     else:
-        remedy = "Put its code and its register_generator call in a file, and add --plug-in FILE"
-    return f"This study needs the generator '{name}', from {origin or 'a script'}. {remedy}."
+        remedy = "Put its code and the call that registers it in a file, and add --plug-in FILE"
+    return f"This study needs the plug-in '{name}', from {origin or 'a script'}. {remedy}."
 
 
 def _named() -> list[str]:
@@ -99,23 +108,26 @@ def _load_named() -> None:
 
 def _load_sdv(name: str) -> None:
     if name not in GENERATORS:
-        add_plug_in(name, name, "the package sdv")
+        add_generator(name, name, "the package sdv")
 
 
-def _load_installed(names: Iterable[str]) -> Iterator[str]:
-    for name in sorted(set(names) - GENERATORS.keys()):
-        for point in metadata.entry_points(group=GROUP, name=name):
+def _load_installed(names: Sequence[str] | None) -> Iterator[str]:
+    """Load these entry points, or all of them. Yields why any cannot be loaded."""
+    for noun, add in _KINDS.items():
+        for point in metadata.entry_points(group=f"leaklab.{noun}s"):
+            if point.name in all_entries() or not (names is None or point.name in names):
+                continue
             origin = f"the package {point.dist.name if point.dist else point.module}"
             try:
-                add_plug_in(name, point.load(), origin)
+                add(point.name, point.load(), origin)
             except (Exception, SystemExit) as error:
-                yield f"The generator '{name}', from {origin}, cannot be loaded: {_said(error)}"
+                yield f"The {noun} '{point.name}', from {origin}, cannot be loaded: {_reason(error)}"
 
 
 def _load_file(path: Path) -> None:
     """Again whenever it, or a module that it imports, has been edited."""
     was, names = _loaded.get(path, (Code(), []))
-    if names and GENERATORS.keys() >= set(names) and not was.edited():
+    if names and all_entries().keys() >= set(names) and not was.edited():
         return
     if str(path.parent) not in sys.path:
         sys.path.append(str(path.parent))
@@ -124,15 +136,16 @@ def _load_file(path: Path) -> None:
     except OSError as error:
         raise InputError(f"Cannot read the plug-in '{path}': {error.strerror}.") from None
     _forget_modules(set(was.files))
-    before = dict(GENERATORS)
+    before = all_entries()
     _run(path)
-    registered = [name for name, entry in GENERATORS.items() if before.get(name) is not entry]
+    registered = [name for name, entry in all_entries().items() if before.get(name) is not entry]
     for name in set(names) - set(registered):
-        GENERATORS.pop(name, None)
+        for registry in REGISTRIES:
+            registry.pop(name, None)
     if not registered:
         raise InputError(
-            f"The plug-in '{path}' registers no generator. It must call "
-            "leaklab.register_generator when it is imported, and before it makes any study."
+            f"The plug-in '{path}' registers nothing. It must call register_generator, "
+            "register_target or register_attack when it is imported, before it makes any study."
         )
     _loaded[path] = code, registered
     renew(registered)
@@ -148,7 +161,7 @@ def _run(path: Path) -> None:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [f", at line {frame.lineno}" for frame in frames if frame.filename == str(path)]
         raise InputError(
-            f"The plug-in '{path}' cannot be loaded{''.join(lines[-1:])}: {_said(error)}"
+            f"The plug-in '{path}' cannot be loaded{''.join(lines[-1:])}: {_reason(error)}"
         ) from None
     finally:
         _reading.pop()
@@ -160,7 +173,7 @@ def _forget_modules(files: set[Path]) -> None:
             del sys.modules[name]
 
 
-def _said(error: BaseException) -> str:
+def _reason(error: BaseException) -> str:
     if isinstance(error, SystemExit):
         return f"it called sys.exit({error.code!r})."
     return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"

@@ -14,7 +14,7 @@ from typing import Any
 from leaklab.generators import neural
 from leaklab.generators.base import Generator, preparing_seconds
 from leaklab.generators.neural import chosen_device, device_notes
-from leaklab.plug_ins.generator import settings_of
+from leaklab.plug_ins.base import settings_of
 from leaklab.utils.errors import InputError, unknown
 
 ENDING = "Synthesizer"

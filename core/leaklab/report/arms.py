@@ -21,7 +21,7 @@ from leaklab.metrics.statistics import NAN
 from leaklab.models.targets import TARGETS
 from leaklab.plots.palette import Style, distinct, generator_style
 from leaklab.study import comparisons
-from leaklab.study.arms import SHARED, as_word, choice_columns, describe_choice
+from leaklab.study.arms import as_word, choice_columns, describe_choice, shared_choices
 from leaklab.study.checks import STRESS
 from leaklab.study.comparisons import per_result
 from leaklab.study.findings import ArmFindings, findings, metric_state
@@ -88,9 +88,8 @@ class ShownArm:
 
     @property
     def shared(self) -> Row:
-        """The settings that it shares with its baseline: N, M, the target and the target's own."""
-        own = f"{self.settings.get('target')}."
-        return {k: v for k, v in self.settings.items() if k in SHARED or k.startswith(own)}
+        """The settings that it shares with its baseline: all but its generator's and defence's."""
+        return {k: self.settings[k] for k in shared_choices(self.settings, [self.generator])}
 
     @property
     def output(self) -> tuple[Any, ...]:

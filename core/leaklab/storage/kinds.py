@@ -2,7 +2,11 @@
 
 from typing import Any, NamedTuple
 
+from leaklab.execution.results import Manifest
 from leaklab.execution.tasks import Plan, resolve
+from leaklab.plug_ins.base import entry_named, renew
+from leaklab.plug_ins.loading import require
+from leaklab.study.settings import entries_named
 from leaklab.utils.errors import InputError, unknown
 from leaklab.utils.paths import StoragePaths
 from leaklab.utils.settings import Settings
@@ -45,14 +49,18 @@ def work_from(kind: str, settings: dict[str, Any]) -> Settings:
     return resolve(KINDS[kind].settings)(**settings)
 
 
+def work_of(manifest: Manifest) -> Settings:
+    """The settings that repeat a result. A plug-in that is missing is named, with its file."""
+    require(manifest.plug_ins, manifest.plug_ins)
+    return work_from(manifest.kind, manifest.settings)
+
+
 def plan_work(work: Settings, paths: StoragePaths) -> Plan:
+    renew(plug_ins_of(work))
     return resolve(KINDS[kind_of(work)].planner)(work, paths)
 
 
 def plug_ins_of(work: Settings) -> dict[str, str]:
     """The plug-ins that the work uses, each with the file or package that it came from."""
-    from leaklab.generators import GENERATORS
-    from leaklab.study.settings import generators_named
-
-    entries = (GENERATORS[name] for name in generators_named(dict(work)))
-    return {entry.name: entry.origin for entry in entries if entry.plug_in}
+    entries = map(entry_named, entries_named(dict(work)))
+    return {entry.name: entry.origin for entry in entries if entry and entry.plug_in}

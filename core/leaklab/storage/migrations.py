@@ -33,14 +33,18 @@ from leaklab.utils.arrays import Array
 from leaklab.utils.errors import InputError, raise_if_errors
 from leaklab.utils.paths import StoragePaths
 from leaklab.utils.phrases import listing
+from leaklab.utils.settings import Settings
 
 Key = tuple[str, str]
 _VOIDING = ("hides a leak", "a real leak can score as chance")
 """Format 1 marked no warning as voiding, but those that do all said one of these."""
 _COPYING_SECONDS = 1.0
 _OPEN_TO_OTHERS = 0o077
+_AUDIT_ATTACKS = "mia aia lira rmia dcr domias linkage marginals strongest_model strongest"
 _EARLIER_DEFAULTS: list[tuple[int, tuple[str, ...], dict[str, Any]]] = [
     (1, ("study", "audit"), {"forest": "scikit-learn"}),
+    (2, ("study",), {"attacks": ["mia", "aia"]}),
+    (2, ("audit",), {"attacks": _AUDIT_ATTACKS.split()}),
 ]
 """The last format in which these kinds of work had these defaults."""
 
@@ -67,6 +71,18 @@ def upgrade_settings(kind: str, settings: dict[str, Any], format_version: int) -
         if format_version <= last and kind in kinds:
             settings = defaults | settings
     return settings
+
+
+def identity_of(kind: str, work: Settings) -> dict[str, Any]:
+    """The settings that identify a piece of work: those that differ from format 2's defaults.
+
+    So a new setting changes no result's id, and nor does a new default: an earlier result keeps its
+    place, and a study with the new default gets another.
+    """
+    changed = work.model_dump(mode="json", exclude_defaults=True, exclude={"name"})
+    earlier = upgrade_settings(kind, {}, 2)
+    changed |= work.model_dump(mode="json", include=set(earlier))
+    return {name: value for name, value in changed.items() if (name, value) not in earlier.items()}
 
 
 def outdated_warning(manifest: Manifest, subject: str = "") -> str:

@@ -1,15 +1,18 @@
 """Per-person data. It stays in the cache and out of saved results, so it may need recomputing.
 
-All of it is from the first fold. Each function gives None if this machine lacks the result's table
-or generator, or if the cache does not hold exactly what the result scored.
+Nothing is served unless its checksum is the one that the result recorded. The functions that read
+the first fold give None instead, as they do if this machine lacks the result's table or plug-ins.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from leaklab.attacks import ATTACKS
+from leaklab.attacks.evaluators.combination import combined_scores
 from leaklab.attacks.records.agreement import closest_twins
 from leaklab.audit.planner import lay_out_audit
 from leaklab.audit.settings import Audit
@@ -17,12 +20,17 @@ from leaklab.data.source_format import SourceFormat
 from leaklab.data.sources import load_source_form
 from leaklab.execution.cache import StageCache
 from leaklab.execution.results import Result
+from leaklab.execution.tasks import Task
+from leaklab.plug_ins.base import renew
+from leaklab.storage.kinds import plug_ins_of, work_of
+from leaklab.storage.runner import refill_cache
 from leaklab.study.plan import ArmFold
 from leaklab.study.planner import lay_out_study
 from leaklab.study.settings import Study
 from leaklab.utils.arrays import Array, Output
 from leaklab.utils.errors import InputError
 from leaklab.utils.paths import StoragePaths
+from leaklab.utils.phrases import listing
 
 MEMBER, TWIN = "Member", "Synthetic twin"
 
@@ -49,6 +57,20 @@ class SyntheticTable:
         return self.form.typed(self.rows)
 
 
+class FoldData(NamedTuple):
+    """The data behind one fold of a result. Real rows are indexed by their position in the source.
+
+    members, non_members: the real rows, with the columns and values that the generator saw.
+    synthetic: the table that was scored.
+    scores: a row for each person who was attacked, with `member` and a column for each attack.
+    """
+
+    members: pd.DataFrame
+    non_members: pd.DataFrame
+    synthetic: pd.DataFrame
+    scores: pd.DataFrame
+
+
 @dataclass(frozen=True, eq=False)
 class _Fold:
     cell: ArmFold
@@ -68,6 +90,11 @@ class _Fold:
 
     def made(self) -> Output | None:
         return self.cache.load(self.cell.synthetic) if self.holds("table") else None
+
+    def shuffled(self, made: Output) -> SyntheticTable:
+        rows = np.repeat(made["rows"], made["counts"], axis=0)
+        shuffled = np.random.default_rng(0).permutation(rows)
+        return SyntheticTable(shuffled, self.form(self.cell.arm.generator.private))
 
     def form(self, private: bool = False) -> SourceFormat:
         return load_source_form(self.settings, self.paths, private)
@@ -109,10 +136,61 @@ def synthetic_table(result: Result, paths: StoragePaths, arm: str) -> SyntheticT
     fold = _first_fold(result, paths, arm)
     if fold is None or (made := fold.made()) is None:
         return None
-    order = np.random.default_rng(0).permutation(
-        np.repeat(range(len(made["rows"])), made["counts"])
+    return fold.shuffled(made)
+
+
+def fold_data(
+    result: Result, paths: StoragePaths, arm: str, number: int, seed: int | None = None
+) -> FoldData:
+    """From the cache, or computed again. Raises an `InputError` unless it is what was scored."""
+    fold = _open_fold(result, paths, arm, number, seed)
+    cell, cache = fold.cell, fold.cache
+    ranking = {
+        n: goal for n, goal in cell.goals.items() if n in ATTACKS and ATTACKS[n].ranks_people
+    }
+    attacks = [goal.parents[0] for goal in ranking.values()]
+    wanted = [cell.synthetic, *cell.goals.values(), *attacks]
+    if fold.holds("table") or not cell.arm.generator.private:  # Fresh noise gives another table.
+        refill_cache(wanted, cache, paths)
+    if (made := fold.made()) is None or not fold.holds("scores"):
+        raise InputError(
+            "The cache no longer holds this fold, and computing it again does not give what was "
+            "scored: the generator is unseeded, or some code has changed. result.recompute() "
+            "makes a new result, with new scores and its own folds."
+        )
+    table, form = cell.fold.table, fold.form()
+    index = form.coded.source.frame.index
+    index = index if index.is_unique else pd.RangeIndex(len(index))
+    members, non_members = (
+        form.typed(table.values[rows]).set_axis(index[rows])
+        for rows in (cell.fold.members, cell.fold.test)
     )
-    return SyntheticTable(made["rows"][order], fold.form(fold.cell.arm.generator.private))
+    scores = _people_scores(fold, ranking)
+    return FoldData(
+        members, non_members, fold.shuffled(made).typed(), scores.set_axis(index[scores.index])
+    )
+
+
+def _people_scores(fold: _Fold, ranking: dict[str, Task]) -> pd.DataFrame:
+    """Each attack's score of each person, who is indexed by their first row in the table."""
+    split = fold.cell.fold
+    people = split.table.person_of_row
+    first_row = np.unique(people, return_index=True)[1]
+    columns = {}
+    for name, goal in ranking.items():
+        candidates = goal.arguments["candidates"]
+        if (output := fold.cache.load(goal.parents[0])) is not None:  # None if the attack failed.
+            scores = (
+                combined_scores(candidates, output)
+                if ATTACKS[name].combines
+                else candidates.mean_of_rows(output["scores"])
+            )
+            by_person = pd.Series(scores, first_row[people[candidates.first_rows]])
+            columns[name] = by_person.groupby(level=0).mean()
+    scored = pd.DataFrame(columns, columns=list(columns)).rename_axis(None)
+    scored = scored.set_axis(scored.index.astype(int))
+    scored.insert(0, "member", ~np.isin(people[scored.index], people[split.test]))
+    return scored
 
 
 def _beside(about: dict[str, object], values: pd.DataFrame) -> pd.DataFrame:
@@ -122,17 +200,29 @@ def _beside(about: dict[str, object], values: pd.DataFrame) -> pd.DataFrame:
 
 
 def _first_fold(result: Result, paths: StoragePaths, arm: str) -> _Fold | None:
+    with suppress(InputError):
+        return _open_fold(result, paths, arm, 0, None)
+    return None
+
+
+def _open_fold(
+    result: Result, paths: StoragePaths, arm: str, number: int, seed: int | None
+) -> _Fold:
     manifest = result.manifest
-    settings: Study | Audit
-    try:
-        if manifest.kind == "audit":
-            layout = lay_out_audit(settings := Audit(**manifest.settings), paths)
-        else:
-            layout = lay_out_study(settings := Study(**manifest.settings), paths)
-    except InputError:
-        return None
-    if layout.table.fingerprint != manifest.data.get("fingerprint"):
-        return None
-    cell = next((cell for cell in layout.cells if cell.arm.name == arm), None)
+    settings = work_of(manifest)
+    renew(plug_ins_of(settings))
+    if isinstance(settings, Audit):
+        planned = lay_out_audit(settings, paths)
+    elif isinstance(settings, Study):
+        planned = lay_out_study(settings, paths)
+    else:
+        raise InputError("Only a study or an audit has a table of people.")
+    if planned.table.fingerprint != manifest.data.get("fingerprint"):
+        raise InputError("The table here is not the one that this result was computed from.")
+    cells = [cell for cell in planned.cells if cell.arm.name == arm and seed in (None, cell.seed)]
+    if not (chosen := [cell for cell in cells if cell.number == number]):
+        numbers = listing(sorted({cell.number for cell in planned.cells}))
+        seeds = listing(sorted({cell.seed for cell in planned.cells}))
+        raise InputError(f"This result has no such fold. It has fold {numbers}, of seed {seeds}.")
     cache = StageCache.of(paths, manifest.settings)
-    return _Fold(cell, cache, settings, paths, manifest.stage_checksums) if cell else None
+    return _Fold(chosen[0], cache, settings, paths, manifest.stage_checksums)

@@ -16,17 +16,12 @@ from leaklab.execution.tasks import Plan, Task, digest, share_done
 from leaklab.storage import classroom
 from leaklab.storage.jobs import Job, all_jobs
 from leaklab.storage.kinds import kind_of, plan_work, plug_ins_of, work_from
-from leaklab.storage.migrations import outdated, upgrade_settings
+from leaklab.storage.migrations import identity_of, outdated, upgrade_settings
 from leaklab.storage.result_files import NewerFormat
 from leaklab.storage.saved import checked_manifest, listed_manifest, names_in, set_aside
 from leaklab.utils.errors import InputError
 from leaklab.utils.paths import StoragePaths, examples_dir
 from leaklab.utils.settings import Settings
-
-
-def choices(work: Settings) -> dict[str, Any]:
-    """The settings that differ from their defaults, so that a new setting changes no identity."""
-    return work.model_dump(mode="json", exclude_defaults=True, exclude={"name"})
 
 
 @dataclass(frozen=True)
@@ -46,7 +41,8 @@ class RunRequest:
             work = pin(work, paths)
         plan = plan_work(work, paths)
         work = plan.settings or work
-        return cls(Job(paths, digest([kind, choices(work), plan.data])[:12]), work, plan)
+        name = digest([kind, identity_of(kind, work), plan.data])[:12]
+        return cls(Job(paths, name), work, plan)
 
     @property
     def kind(self) -> str:
@@ -120,7 +116,8 @@ class RunRequest:
         settings = upgrade_settings(manifest.kind, manifest.settings, manifest.format_version)
         try:
             return manifest.kind == self.kind and (
-                choices(work_from(manifest.kind, settings)) == choices(self.work)
+                identity_of(self.kind, work_from(self.kind, settings))
+                == identity_of(self.kind, self.work)
             )
         except InputError:
             return False

@@ -12,7 +12,7 @@ from leaklab.execution.results import FORMAT_VERSION
 from leaklab.plug_ins import loading
 from leaklab.storage.kinds import kind_in
 from leaklab.storage.migrations import upgrade_settings
-from leaklab.study.settings import generators_named
+from leaklab.study.settings import entries_named
 from leaklab.utils.errors import InputError, unknown
 
 _PAPER = {
@@ -43,9 +43,20 @@ def dump_study(settings: Mapping[str, Any], plug_ins: Mapping[str, str] | None =
     given = {key: value for key, value in settings.items() if value not in (None, "", [], (), {})}
     if "attacks" in settings:
         given["attacks"] = list(settings["attacks"])
+    if "options" in given:
+        given["options"] = _without_nulls(given["options"])
     if plug_ins:
         given["plug_ins"] = dict(plug_ins)
     return tomli_w.dumps({"format_version": FORMAT_VERSION, **given})
+
+
+def _without_nulls(value: Any) -> Any:
+    """A setting that takes None also takes the word."""
+    if isinstance(value, dict):
+        return {key: _without_nulls(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_without_nulls, value))
+    return "none" if value is None else value
 
 
 def read_study(path: Path) -> dict[str, Any]:
@@ -63,7 +74,7 @@ def read_study(path: Path) -> dict[str, Any]:
             f"'{path}' has format {version}, and this LeakLab reads up to {FORMAT_VERSION}."
         )
     if isinstance(origins := settings.pop("plug_ins", None), dict):
-        loading.require(origins, generators_named(settings))
+        loading.require(origins, entries_named(settings))
     for key in TABLE_SETTINGS:
         if isinstance(name := settings.get(key), str) and (path.parent / name).is_file():
             settings[key] = str(path.parent / name)

@@ -1,6 +1,7 @@
 """Arms: each combination of a study's generators and settings."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import math
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -9,11 +10,17 @@ from leaklab.adversarial.defences import NO_DEFENCE
 from leaklab.generators import BASELINE, GENERATORS, describe_generator
 from leaklab.generators.base import Generator
 from leaklab.models.targets import FOREST
-from leaklab.study.settings import Study
+from leaklab.study.settings import EvaluationConfig, Study, entry_named
+from leaklab.utils.errors import InputError
 from leaklab.utils.phrases import counted
+from leaklab.utils.registry import Entry
+from leaklab.utils.settings import Settings, check_count
 
 ARM_COLUMNS = ["arm", "generator", "n", "m", "rows", "epochs", "epsilon", "target", "defence"]
 """Every frame of scores starts with these. A column for any further choice comes last."""
+SHARED = ("n", "m", "target")
+"""The choices that every arm shares with its baseline."""
+_LEFT_OUT_OF_NAMES = {"target": FOREST.name, "defence": NO_DEFENCE}
 
 
 @dataclass(frozen=True)
@@ -43,9 +50,9 @@ _CHOICES = [
 
 
 def describe_choice(name: str) -> Choice:
-    """A generator's setting, such as `cart.leaf`, takes its title from where it is declared."""
-    generator, _, setting = name.partition(".")
-    declared = describe_generator(generator).settings.model_fields.get(setting)
+    """An entry's own setting, such as `cart.leaf`, takes its title from where it is declared."""
+    owner, _, setting = name.partition(".")
+    declared = entry.settings.model_fields.get(setting) if (entry := entry_named(owner)) else None
     title = f"{declared.title} ({name})" if declared and declared.title else name
     return next((c for c in _CHOICES if c.name == name), Choice(name, title, setting or name))
 
@@ -56,20 +63,20 @@ def choice_columns(columns: Iterable[str]) -> list[str]:
     return [name for name in columns if name in known or "." in name]
 
 
-SHARED = ("n", "m", "target")
-"""The choices that an arm shares with its baseline."""
-_UNSPOKEN = {"target": FOREST.name, "defence": NO_DEFENCE}
+def shared_choices(choices: Iterable[str], generators: Collection[str]) -> list[str]:
+    """Those that an arm shares with its baseline: N, M, and the target's and attacks' settings."""
+    return [c for c in choices if c in SHARED or ("." in c and c.split(".")[0] not in generators)]
 
 
 class Arm(Mapping[str, Any]):
     """A set of named choices: always `generator`, `n`, `m`, `target` and `defence`.
 
-    A generator's axes, such as `epochs`, and its swept settings, such as `cart.leaf`, are further
+    A generator's axes, such as `epochs`, and swept settings, such as `cart.leaf`, are further
     ones. Each choice is a column of the result files.
     """
 
     def __init__(self, generator: str, n: int, m: int, **choices: Any) -> None:
-        last = {name: choices.pop(name, default) for name, default in _UNSPOKEN.items()}
+        last = {name: choices.pop(name, default) for name, default in _LEFT_OUT_OF_NAMES.items()}
         self._choices = {"generator": generator, "n": n, "m": m, **choices, **last}
 
     def __getitem__(self, choice: str) -> Any:
@@ -98,23 +105,26 @@ class Arm(Mapping[str, Any]):
 
     @property
     def name(self) -> str:
-        spoken = [
+        parts = [
             f"{choice}={as_word(value)}"
             for choice, value in self._choices.items()
-            if choice != "generator" and (choice, value) not in _UNSPOKEN.items()
+            if choice != "generator" and (choice, value) not in _LEFT_OUT_OF_NAMES.items()
         ]
-        return " ".join([self["generator"], *spoken])
+        return " ".join([self["generator"], *parts])
 
     @property
     def baseline(self) -> "Arm":
         """The undefended real data, with the same people, repeats and target."""
-        return Arm(BASELINE.name, **{choice: self[choice] for choice in SHARED})
+        shared = shared_choices(self, [self["generator"]])
+        return Arm(BASELINE.name, **{choice: self[choice] for choice in shared})
 
-    @property
-    def own_settings(self) -> dict[str, Any]:
-        """Its generator's swept settings, by their own names."""
-        prefix = f"{self['generator']}."
-        return {c.removeprefix(prefix): v for c, v in self.items() if c.startswith(prefix)}
+    def settings_of(self, entry: Entry, config: EvaluationConfig) -> Settings:
+        """An entry's settings in this arm. A swept one that it has no choice of takes the first."""
+        values = dict(config.options.get(entry.name, {}))
+        for key, swept in config.swept_settings(entry.name).items():
+            chosen = as_word(self.get(f"{entry.name}.{key}", swept[0]))
+            values[key] = next(value for value in swept if as_word(value) == chosen)
+        return entry.settings(**values)
 
     def replace(self, **changes: Any) -> "Arm":
         return Arm(**{**self, **changes})
@@ -129,13 +139,25 @@ def as_word(value: Any) -> str:
 
 def expand(study: Study, sizes: list[tuple[int, int]]) -> list[Arm]:
     """Every arm, for each (N, M) in `sizes`. A generator only multiplies by the axes it takes."""
-    arms = []
+    groups = []
     for (n, m), target, name in product(sizes, study.targets, study.generators):
         axes = {axis: getattr(study, axis) for axis in GENERATORS[name].axes}
-        axes |= {f"{name}.{key}": values for key, values in study.swept_settings(name).items()}
+        for owner in (name, target, *study.attacks):
+            for key, values in study.swept_settings(owner).items():
+                axes[f"{owner}.{key}"] = _as_choices(f"{owner}.{key}", values)
         axes["defence"] = (NO_DEFENCE, *study.defences)
-        arms += [
-            Arm(name, n, m, target=target, **dict(zip(axes, values, strict=True)))
-            for values in product(*axes.values())
-        ]
-    return arms
+        groups.append((Arm(name, n, m, target=target), axes))
+    check_count(len(study.seeds) * sum(math.prod(map(len, axes.values())) for _, axes in groups))
+    return [
+        arm.replace(**dict(zip(axes, values, strict=True)))
+        for arm, axes in groups
+        for values in product(*axes.values())
+    ]
+
+
+def _as_choices(name: str, values: list[Any]) -> list[Any]:
+    """A column of a result holds numbers or text, so a list such as [2, None] becomes text."""
+    words = list(map(as_word, values))
+    if len(set(words)) < len(words):
+        raise InputError(f"Two values of {name} would be written alike. Run them apart.")
+    return values if all(isinstance(value, int | float) for value in values) else words

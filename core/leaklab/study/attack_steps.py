@@ -30,7 +30,7 @@ def attack(entry: Attack, candidates: Candidates, progress: Progress, **inputs: 
     if entry.learns:
         output = _cross_fitted(entry, candidates, order, given, progress)
     else:
-        output = entry.score(given, progress)
+        output = entry.score(given, progress, **entry.chosen)
     found, lines = _split(output)
     if wrong := [name for name, values in lines.items() if len(values) != len(order)]:
         raise ValueError(f"the attack {entry.name} must give {wrong[0]} for each candidate")

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from leaklab.adversarial.defences import DEFENCES
-from leaklab.attacks import ATTACKS, inputs_of, needs_of, needs_other_people
+from leaklab.attacks import ATTACKS, can_run, inputs_of, needs_of, needs_other_people
+from leaklab.attacks import DEFAULT as DEFAULT_ATTACKS
 from leaklab.attacks import base as attacks_base
 from leaklab.data.features import one_hot_width, vector_width
 from leaklab.data.folds import training_people
@@ -16,13 +17,16 @@ from leaklab.generators import BASELINE, DEFAULT, GENERATORS
 from leaklab.generators.base import Generator, Use, Workload
 from leaklab.models.targets import TARGETS
 from leaklab.study.arms import Arm, as_word, describe_choice
-from leaklab.study.settings import MAX_ARMS, MAX_ROWS, MIN_MEMBERS, EvaluationConfig, Study
+from leaklab.study.settings import MAX_ROWS, MIN_MEMBERS, EvaluationConfig, Study
 from leaklab.utils.phrases import listing
 
 DEFAULT_N = 5_000
 DEFAULT_M = 100_000
 STRESS = 20
 """The repeats of a stress test."""
+WITHOUT_OTHERS = "dcr"
+"""The attack on the table that stands in for the default ones where no other people are left."""
+_LONGEST_TITLE = 200
 
 
 def sizes(study: Study, table: Table) -> list[tuple[int, int]]:
@@ -35,6 +39,19 @@ def sizes(study: Study, table: Table) -> list[tuple[int, int]]:
     if table.origin == "own":
         return [(n, m) for n in counts for m in sorted({n, min(STRESS * n, MAX_ROWS)})]
     return [(n, max(n, DEFAULT_M)) for n in counts]
+
+
+def possible_attacks(study: Study, table: Table) -> list[str]:
+    """The study's attacks, less those on an attribute that the table lacks.
+
+    The default attacks must suit any N. So where N leaves too few other people for those that
+    attack the table, one that needs none stands in.
+    """
+    names = list(study.attacks)
+    spare = [has_others(study, table, n) for n, _ in sizes(study, table)]
+    if study.attacks == DEFAULT_ATTACKS and not all(spare):
+        names = [*(a for a in names if can_run(ATTACKS[a], others=any(spare))), WITHOUT_OTHERS]
+    return [a for a in names if ATTACKS[a].ranks_people or table.schema.sensitive is not None]
 
 
 def has_others(study: Study, table: Table, n: int) -> bool:
@@ -70,8 +87,6 @@ def problems(study: Study, table: Table, arms: Sequence[Arm]) -> Iterator[str]:
             f"N = {largest:,} leaves too few other people for {', '.join(users)}, which need as "
             f"many again. With them, N can be at most {people // 2:,}."
         )
-    if (count := len(arms) * len(study.seeds)) > MAX_ARMS:
-        yield f"These lists multiply to {count:,} arms, and the most is {MAX_ARMS}."
     yield from too_large(worker_bytes(table, arms, study.attacks))
 
 
@@ -121,11 +136,10 @@ def _defence_problems(study: Study, table: Table) -> Iterator[str]:
 def _spare_users(study: Study) -> list[str]:
     """What cannot run without real people who are neither members nor in the test part."""
     attacks = [name for name in study.attacks if needs_other_people(name, others=False)]
+    if WITHOUT_OTHERS in study.attacks:
+        attacks = [name for name in attacks if name not in DEFAULT_ATTACKS]
     controls = [name for name in study.generators if GENERATORS[name].needs_others]
     return [*attacks, *controls, *(f"the {name} defence" for name in study.defences)]
-
-
-_LONGEST_TITLE = 200
 
 
 def reference_generator(study: Study, generator: Generator) -> Generator:
@@ -142,8 +156,8 @@ def study_title(study: Study, table: Table) -> str:
     made = ", ".join(study.generators[1:]) or BASELINE.name
     sizes = [_values(name, getattr(study, name)) for name in ("n", "m") if getattr(study, name)]
     options = [
-        f"{generator}.{name} = {_words(value)}"
-        for generator, values in study.options.items()
+        f"{owner}.{name} = {_words(value)}"
+        for owner, values in study.options.items()
         for name, value in values.items()
     ]
     rest = changed_settings(study, ("generators", "n", "m", "options"))
@@ -157,8 +171,8 @@ def joined_title(parts: list[str]) -> str:
 
 def changed_settings(settings: EvaluationConfig, said: Sequence[str]) -> list[str]:
     """Wording for each setting that differs from its default, but those already `said`."""
-    plumbing = DataSpec.model_fields.keys() - {"label", "sensitive", "person", "drop"}
-    changed = settings.model_dump(exclude={"name", *said, *plumbing}, exclude_defaults=True)
+    about_reading = DataSpec.model_fields.keys() - {"label", "sensitive", "person", "drop"}
+    changed = settings.model_dump(exclude={"name", *said, *about_reading}, exclude_defaults=True)
     return [_setting(name, value) for name, value in changed.items()]
 
 
@@ -187,7 +201,7 @@ def study_notes(study: Study, table: Table, arms: Sequence[Arm]) -> Iterator[str
         uses = [
             Use(
                 table.schema,
-                study.generator_settings(name, **a.own_settings),
+                a.settings_of(GENERATORS[name], study),
                 a["n"],
                 a.repeats,
                 a.get("epsilon"),
@@ -203,6 +217,11 @@ def study_notes(study: Study, table: Table, arms: Sequence[Arm]) -> Iterator[str
     for name in study.defences:
         if DEFENCES[name].needs_attribute:
             yield f"The {name} defence needs each person's sensitive attribute at prediction time."
+    if study.control_output:
+        yield (
+            "Overfitting control also ran on each generator's output: N of its rows were drawn and "
+            "repeated. That table is the one that was scored and attacked."
+        )
     if study.defences and "synthetic" in needs_of(study.attacks):
         yield "A defence changes predictions only. Attacks on the table itself are unaffected."
     if len(study.seeds) > 1:
@@ -216,8 +235,14 @@ def study_notes(study: Study, table: Table, arms: Sequence[Arm]) -> Iterator[str
 def _weakened(study: Study, crowded: Sequence[int]) -> Iterator[str]:
     """`crowded` holds each N that leaves too few other people."""
     for attack in (ATTACKS[name] for name in study.attacks):
+        if crowded and not can_run(attack, others=False):
+            yield (
+                f"At N = {_words(crowded)}, too few other people are left for {attack.said}. Only "
+                f"{ATTACKS[WITHOUT_OTHERS].said}, which is weaker, attacks the table there."
+            )
         kept = inputs_of(attack, others=False)
-        if crowded and (lost := [one.said for one in inputs_of(attack) if one not in kept]):
+        lost = [one.said for one in inputs_of(attack) if not (one in kept or one.plug_in)]
+        if crowded and lost:
             yield (
                 f"At N = {_words(crowded)}, too few other people are left for {listing(lost)}, so "
                 f"{attack.said} does without them."

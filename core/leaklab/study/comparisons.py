@@ -16,7 +16,7 @@ from leaklab.execution.results import Result
 from leaklab.generators import BASELINE
 from leaklab.metrics.registry import describe
 from leaklab.metrics.statistics import ALPHA, NAN, Estimate, anova, holm
-from leaklab.study.arms import ARM_COLUMNS, SHARED, choice_columns
+from leaklab.study.arms import ARM_COLUMNS, choice_columns, shared_choices
 from leaklab.study.scores import MIN_FOLDS, Row
 from leaklab.utils.arrays import Array
 from leaklab.utils.errors import InputError, unknown
@@ -170,8 +170,9 @@ def with_baseline(result: R, baseline: str) -> R:
     if result.manifest.kind != "study":
         raise InputError("Only a study's baseline can be changed.")
     arms = result.summary.drop_duplicates("arm").set_index("arm")
-    own = ["generator", "defence", *(c for c in choice_columns(arms.columns) if c not in SHARED)]
-    choices, sizes = (arms[part].astype(str).agg(" ".join, axis=1) for part in (own, list(SHARED)))
+    shared = shared_choices(arms.columns, set(arms["generator"]))
+    own = ["generator", "defence", *(c for c in choice_columns(arms.columns) if c not in shared)]
+    choices, sizes = (arms[part].astype(str).agg(" ".join, axis=1) for part in (own, shared))
     named = arms.index == baseline
     if not named.any():
         of_generator = arms["generator"] == baseline

@@ -1,5 +1,6 @@
 """The tasks that evaluate one synthetic table in one fold: target, utility, quality and attacks."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,7 +11,8 @@ from leaklab.attacks import ATTACKS, can_run, inputs_of, needs_other_people
 from leaklab.attacks.base import Attack, Workload
 from leaklab.data.features import vector_width
 from leaklab.data.folds import Fold
-from leaklab.execution.tasks import Task
+from leaklab.data.schema import Table
+from leaklab.execution.tasks import Task, digest
 from leaklab.metrics.bootstrap import NO_BOOTSTRAP, Bootstrap
 from leaklab.metrics.candidates import Candidates
 from leaklab.metrics.registry import METRICS, Metric
@@ -18,7 +20,10 @@ from leaklab.models.targets import FOREST, TARGETS, Model, Target
 from leaklab.study.arms import Arm
 from leaklab.study.settings import EvaluationConfig
 from leaklab.study.versions import STEPS
+from leaklab.utils.registry import E, Entry
 from leaklab.utils.seeds import derive_seed
+
+_SIZES = ("trees", "width", "n_estimators", "max_iter")
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +74,7 @@ class FoldTaskBuilder:
         return found | {entry.name: self._evaluate(entry) for entry in possible}
 
     def step(
-        self, function: str, doing: str, cost: tuple[str, float], version: int, **task: Any
+        self, function: str, doing: str, cost: tuple[str, float], version: int | str, **task: Any
     ) -> Task:
         stage = f"{self.arm['generator']}, fold {self.number + 1}: {doing}"
         return Task(f"leaklab.{function}", stage=stage, cost=cost, version=version, **task)
@@ -80,7 +85,7 @@ class FoldTaskBuilder:
     def attack(self, entry: Attack) -> Task:
         """The task that scores the candidates. Several combinations may share it."""
         if entry.name not in self._attacks:
-            self._attacks[entry.name] = self._new_attack(entry)
+            self._attacks[entry.name] = self._new_attack(self._configured(entry))
         return self._attacks[entry.name]
 
     def candidates(self, entry: Attack) -> Candidates:
@@ -95,6 +100,9 @@ class FoldTaskBuilder:
         total = members * self.arm.repeats
         return members if self.arm.generator.real_rows else min(total, 12 * members), total
 
+    def _configured(self, entry: E) -> E:
+        return entry.configured(self.arm.settings_of(entry, self.settings))
+
     def _options(self, names: Iterable[str]) -> dict[str, Any]:
         return {name: getattr(self.settings, name) for name in names}
 
@@ -103,13 +111,16 @@ class FoldTaskBuilder:
         return Model(target, seed, self.settings.sensitive_as_input, options)
 
     def _fit(self, synthetic: Task, doing: str, everyone: bool, *stage: str | int) -> Task:
-        target = TARGETS[self.arm["target"]]
+        target = self._configured(TARGETS[self.arm["target"]])
         model = self._model(target, *stage)
         return self.step(
             "study.steps:fit_target",
             doing,
-            (f"{target.name} on {self.arm['generator']}", target.seconds(*self.rows)),
-            STEPS["target"],
+            (
+                f"{target.name} on {self.arm['generator']}",
+                target.seconds(*self.rows) * _size_factor(target),
+            ),
+            step_version("target", target, self.fold.table),
             arguments={"fold": self.fold, "everyone": everyone, "model": model},
             needs={"synthetic": synthetic},
             libraries=target.libraries,
@@ -197,6 +208,7 @@ class FoldTaskBuilder:
     def _new_attack(self, entry: Attack) -> Task:
         scored, labelled = self.scored, self.fold.table.schema.labelled
         inputs = inputs_of(entry, labelled, scored.others, scored.histories)
+        inputs = [one for one in inputs if not one.plug_in or one.name in self.settings.attacks]
         needs: dict[str, Task | Sequence[Task]] = {"others": list(map(self.attack, inputs))}
         if "synthetic" in entry.needs:
             needs["synthetic"] = self.synthetic
@@ -214,7 +226,7 @@ class FoldTaskBuilder:
             "study.attack_steps:attack",
             f"attacking ({entry.name})",
             (entry.name, entry.seconds(self._workload(entry))),
-            STEPS["attack"],
+            step_version("attack", entry, self.fold.table),
             arguments=arguments,
             needs=needs,
             libraries=entry.libraries,
@@ -242,6 +254,25 @@ class FoldTaskBuilder:
     def _workload(self, entry: Attack) -> Workload:
         columns, scored = self.fold.table.schema.columns, len(self.candidates(entry).rows)
         return Workload(scored, self.rows[0], len(columns), vector_width(columns))
+
+
+def step_version(step: str, entry: Entry, table: Table) -> int | str:
+    """A plug-in also sees the names of columns and categories, which no built-in step does."""
+    if not entry.plug_in:
+        return STEPS[step]
+    return digest([STEPS[step], [(c.name, c.categories) for c in table.schema.columns]])
+
+
+def _size_factor(target: Target) -> float:
+    """How many times the default's work a target's settings ask for. A classroom limits that."""
+    defaults = dict(target.settings())
+    return math.prod(
+        max(1.0, value / defaults[name])
+        for name, value in target.chosen.items()
+        if name.endswith(_SIZES)
+        and type(value) is type(defaults[name]) is int
+        and defaults[name] > 0
+    )
 
 
 def chance_task(fold: Fold, shuffled: Task, columns: list[int] | None = None) -> Task:

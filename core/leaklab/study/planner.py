@@ -5,24 +5,23 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
-from leaklab.attacks import ATTACKS, needs_of
+from leaklab.attacks import ATTACKS, can_run, needs_of
 from leaklab.data.features import one_hot_width
 from leaklab.data.folds import FOLDS, Fold, outer_folds
 from leaklab.data.schema import Table
 from leaklab.data.sources import load_table
 from leaklab.execution.cache import StageCache
-from leaklab.execution.tasks import Plan, Task, digest
+from leaklab.execution.tasks import Plan, Task
 from leaklab.generators import FLOOR, GENERATORS
 from leaklab.generators.base import GENERATOR_AXES, Generator, Workload
 from leaklab.metrics.candidates import Candidates
-from leaklab.plug_ins import renew
 from leaklab.study import checks
-from leaklab.study.arms import Arm, expand
+from leaklab.study.arms import Arm, expand, shared_choices
 from leaklab.study.assembly import assemble
 from leaklab.study.checks import reference_generator, study_notes, study_title
-from leaklab.study.fold_tasks import CandidateSets, FoldTaskBuilder, chance_task
+from leaklab.study.fold_tasks import CandidateSets, FoldTaskBuilder, chance_task, step_version
 from leaklab.study.plan import ArmFold, StudyPlan
-from leaklab.study.settings import Study, generators_named
+from leaklab.study.settings import Study
 from leaklab.study.versions import STEPS
 from leaklab.utils.errors import raise_if_errors
 from leaklab.utils.paths import StoragePaths
@@ -73,16 +72,9 @@ class Synthesis:
             f"{self.stage}: generating",
             (generator.name, self._seconds(arguments.get("epochs", 0))),
             needs,
-            self._version(),
+            step_version("generation", generator, self.fold.table),
             generator.libraries,
         )
-
-    def _version(self) -> int | str:
-        """A plug-in also sees the names of columns and categories, which no other step does."""
-        if not self.generator.plug_in:
-            return STEPS["generation"]
-        wording = [(column.name, column.categories) for column in self.fold.table.schema.columns]
-        return digest([STEPS["generation"], wording])
 
     def _fit(self, epochs: int) -> Task:
         """A chain of chunks. It pauses every so often, and wherever a result is or was wanted."""
@@ -125,20 +117,20 @@ class Synthesis:
 
 
 def plan_study(study: Study, paths: StoragePaths) -> Plan:
-    layout = lay_out_study(study, paths)
-    arms = list(dict.fromkeys(cell.arm for cell in layout.cells))
-    first, goals = _in_order_of_showing(layout.cells)
+    planned = lay_out_study(study, paths)
+    arms = list(dict.fromkeys(cell.arm for cell in planned.cells))
+    first, goals = _in_order_of_showing(planned.cells)
     return Plan(
         goals=goals,
         first=first,
-        assemble=partial(assemble, layout),
-        data=layout.table.fingerprint,
-        notes=[*layout.table.warnings, *layout.notes],
-        settings=layout.settings,
-        memory=checks.worker_bytes(layout.table, arms, study.attacks),
-        title=layout.title,
-        versions=layout.versions,
-        served=layout.served,
+        assemble=partial(assemble, planned),
+        data=planned.table.fingerprint,
+        notes=[*planned.table.warnings, *planned.notes],
+        settings=planned.settings,
+        memory=checks.worker_bytes(planned.table, arms, study.attacks),
+        title=planned.title,
+        versions=planned.versions,
+        served=planned.served,
     )
 
 
@@ -163,10 +155,8 @@ def _in_order_of_showing(cells: Sequence[ArmFold]) -> tuple[list[Task], list[Tas
 
 
 def lay_out_study(study: Study, paths: StoragePaths) -> StudyPlan:
-    renew(generators_named(dict(study)))
     table = load_table(study, paths)
-    if table.schema.sensitive is None:
-        study = study.replace(attacks=[a for a in study.attacks if ATTACKS[a].ranks_people])
+    study = study.replace(attacks=checks.possible_attacks(study, table))
     sizes = checks.sizes(study, table)
     arms = expand(study, sizes)
     raise_if_errors(checks.problems(study, table, arms))
@@ -185,11 +175,23 @@ def _resolved(study: Study, table: Table, sizes: list[tuple[int, int]]) -> Study
     counts, rows = (tuple(sorted(set(values))) for values in zip(*sizes, strict=True))
     used = [*study.generators, *filter(None, [study.reference_generator])]
     axes = {axis for name in used for axis in GENERATORS[name].axes}
+    named = {*used, *study.targets, *study.attacks}
     return study.replace(
         n=counts,
         m=rows if len(sizes) == len(counts) * len(rows) and table.origin != "own" else study.m,
-        options={name: values for name, values in study.options.items() if name in used},
+        options={name: values for name, values in study.options.items() if name in named},
         **{axis: Study.model_fields[axis].default for axis in GENERATOR_AXES if axis not in axes},
+    )
+
+
+def _controlled(made: Task, arm: Arm, seed: int) -> Task:
+    """Overfitting control on a generator's output."""
+    return Task(
+        "leaklab.study.steps:control_output",
+        {"fold": made.arguments["fold"], "repeats": arm.repeats, "seed": seed},
+        made.stage,
+        ("overfitting control", 0.02),
+        {"made": made},
     )
 
 
@@ -215,7 +217,8 @@ class _Planner:
         stages = FoldTaskBuilder(study, arm, self.seed, number, scored, synthetic, references)
         shuffled = self._synthetic(self._with_generator(arm, FLOOR), number)
         shuffled = replace(shuffled, transient=FLOOR.name not in study.generators)
-        goals = stages.goals(study.attacks) | {"chance": chance_task(fold, shuffled)}
+        attacks = [name for name in study.attacks if can_run(ATTACKS[name], others=scored.others)]
+        goals = stages.goals(attacks) | {"chance": chance_task(fold, shuffled)}
         return ArmFold(arm, self.seed, number, fold, synthetic, goals)
 
     def _folds(self, n: int) -> list[CandidateSets]:
@@ -241,19 +244,26 @@ class _Planner:
         return self._shadows[n, number, reference]
 
     def _synthetic(self, arm: Arm, number: int, reference: int | None = None) -> Task:
-        key = arm.replace(target="", defence=""), number, reference
+        shared = shared_choices(arm, [arm["generator"]])
+        made = {c: v for c, v in arm.items() if c in ("n", "m") or c not in (*shared, "defence")}
+        key = Arm(**made), number, reference
         if key not in self._tables:
             name, seed = arm["generator"], partial(derive_seed, self.seed, number)
             own = reference is None
             task = Synthesis(
                 arm,
                 self._fold(arm["n"], number, reference),
-                self.study.generator_settings(name, **arm.own_settings),
+                arm.settings_of(arm.generator, self.study),
                 seed("generator") if reference is None else seed("reference", reference, "made"),
                 f"{name}, fold {number + 1}" + ("" if own else ", for references"),
                 self.study.epochs,
                 self.cached,
             ).task()
+            if self.study.control_output and not arm.generator.real_rows:
+                drawing = (
+                    seed("output") if reference is None else seed("reference", reference, "output")
+                )
+                task = _controlled(replace(task, transient=not own), arm, drawing)
             self._tables[key] = replace(task, transient=not own)
         return self._tables[key]
 

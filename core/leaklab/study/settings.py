@@ -6,12 +6,15 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from leaklab.adversarial.defences import DEFENCES, NO_DEFENCE
-from leaklab.attacks import ATTACKS, ORIGINAL
+from leaklab.attacks import ATTACKS
+from leaklab.attacks import DEFAULT as DEFAULT_ATTACKS
 from leaklab.data.spec import DataSpec
 from leaklab.generators import BASELINE, DEFAULT, GENERATORS
 from leaklab.generators.base import GENERATOR_AXES
 from leaklab.models.targets import FOREST, TARGETS
 from leaklab.plug_ins import loading
+from leaklab.plug_ins.base import all_entries
+from leaklab.plug_ins.base import entry_named as entry_named
 from leaklab.utils.errors import InputError, raise_if_errors, unknown
 from leaklab.utils.registry import Registry
 from leaklab.utils.settings import Settings, Several, swept, without_defaults
@@ -19,7 +22,6 @@ from leaklab.utils.settings import Settings, Several, swept, without_defaults
 MIN_MEMBERS = 10
 MAX_ROWS = 5_000_000
 MAX_EPOCHS = 10_000
-MAX_ARMS = 400
 MAX_SEEDS = 50
 REGISTRIES: dict[str, Registry[Any]] = {
     "generators": GENERATORS,
@@ -39,7 +41,9 @@ class EvaluationConfig(DataSpec):
         default="", max_length=200, title="Name", description="What to call the result."
     )
     attacks: Several[str] = Field(
-        default=ORIGINAL, title="Attacks", description="Who tries to learn about the members."
+        default=DEFAULT_ATTACKS,
+        title="Attacks",
+        description="Who tries to learn about the members.",
     )
     targets: Several[str] = Field(
         default=(FOREST.name,),
@@ -70,6 +74,45 @@ class EvaluationConfig(DataSpec):
         description="For each fold of the attacks that use them.",
     )
 
+    options: dict[str, dict[str, Any]] = Field(
+        default_factory=dict,
+        title="Their own settings",
+        description="Settings of a generator, a target or an attack, by its name. A study runs "
+        "each value of a list.",
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _find_plug_ins(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """Where the default is every attack, as in an audit, it includes the user's own."""
+        loading.find(entries_named(values))
+        default, own = cls.model_fields["attacks"].default, []
+        if set(default) >= {name for name, attack in ATTACKS.items() if not attack.plug_in}:
+            own = [name for name, attack in ATTACKS.items() if attack.plug_in]
+        return {"attacks": (*default, *own), **values} if own else values
+
+    @field_validator("options")
+    @classmethod
+    def _changed_options(cls, options: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+        """Only what differs from the defaults is kept."""
+        entries, problems, changed = all_entries(), [], {}
+        for name in sorted(options):
+            if name not in entries:
+                problems.append(unknown("generator, target or attack", name, entries))
+                continue
+            try:
+                changed[name] = without_defaults(entries[name].settings, options[name])
+            except InputError as error:
+                problems += [f"{name}: {problem}" for problem in error.problems]
+        raise_if_errors(problems)
+        return {name: values for name, values in changed.items() if values}
+
+    def swept_settings(self, name: str) -> dict[str, list[Any]]:
+        """Those settings of a generator, a target or an attack that were given several values."""
+        return (
+            swept(all_entries()[name].settings, self.options[name]) if name in self.options else {}
+        )
+
     @field_validator("attacks", "targets")
     @classmethod
     def _each_once(cls, values: tuple[str, ...]) -> tuple[str, ...]:
@@ -85,6 +128,11 @@ class EvaluationConfig(DataSpec):
         yield from TARGETS.problems(self.targets)
         if not self.targets:
             yield f"Choose at least one target: {', '.join(TARGETS)}."
+        for name in () if isinstance(self, Study) else self.options:
+            if name in GENERATORS:
+                yield f"An audit runs no generator, so it takes no settings for {name}."
+            for setting in self.swept_settings(name):
+                yield f"An audit takes one value for {name}.{setting}. Only a study sweeps it."
 
 
 class _Seeds(Settings):
@@ -92,7 +140,13 @@ class _Seeds(Settings):
 
 
 class Study(EvaluationConfig):
-    """What to compare. Lists multiply: each combination is an arm. See docs/commands.md."""
+    """What to compare. Lists multiply, and each combination is run in the same five folds.
+
+    Each field's description says what it is. Bad values raise one `InputError` that lists them.
+
+    Example:
+        Study(n=[500, 5000], generators=["cart", "dp"], options={"cart": {"leaf": 25}})
+    """
 
     n: Several[int] = Field(
         default=(),
@@ -125,12 +179,13 @@ class Study(EvaluationConfig):
         default=(),
         title="Defences",
         description="Pass the target's probabilities through a mechanism that hides the "
-        "attribute. Defended arms appear beside the undefended ones.",
+        "attribute. Defended models appear beside the undefended ones.",
     )
-    options: dict[str, dict[str, Any]] = Field(
-        default_factory=dict,
-        title="Generator settings",
-        description="Each generator's own settings. A list of values makes an arm for each.",
+    control_output: bool = Field(
+        default=False,
+        title="Overfitting control on the output too",
+        description="The original's OVR CTRL, read the other way: also draw N rows of each "
+        "generator's output and repeat them, before the target learns from it.",
     )
     members: Literal["drawn", "training"] = Field(
         default="drawn",
@@ -148,12 +203,6 @@ class Study(EvaluationConfig):
         title="Seed",
         description="Everything random follows from it. Several repeat the study, and are pooled.",
     )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _find_plug_ins(cls, values: dict[str, Any]) -> dict[str, Any]:
-        loading.find(generators_named(values))
-        return values
 
     @field_validator("n", "m", "epochs", "epsilon")
     @classmethod
@@ -176,31 +225,9 @@ class Study(EvaluationConfig):
     def _real_defences(cls, names: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(name for name in names if name != NO_DEFENCE))
 
-    @field_validator("options")
-    @classmethod
-    def _changed_options(cls, options: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
-        """Only what differs from a generator's defaults is kept."""
-        problems, changed = list(GENERATORS.problems(options)), {}
-        for name in sorted(options.keys() & GENERATORS.keys()):
-            try:
-                changed[name] = without_defaults(GENERATORS[name].settings, options[name])
-            except InputError as error:
-                problems += [f"{name}: {problem}" for problem in error.problems]
-        raise_if_errors(problems)
-        return {name: values for name, values in changed.items() if values}
-
     @property
     def seeds(self) -> tuple[int, ...]:
         return self.seed if isinstance(self.seed, tuple) else (self.seed,)
-
-    def swept_settings(self, generator: str) -> dict[str, list[Any]]:
-        """Those of a generator's own settings that take several values, and so make arms."""
-        return swept(GENERATORS[generator].settings, self.options.get(generator, {}))
-
-    def generator_settings(self, generator: str, **chosen: Any) -> Settings:
-        """A setting with several values takes the `chosen` one, or else its first."""
-        first = {name: values[0] for name, values in self.swept_settings(generator).items()}
-        return GENERATORS[generator].settings(**self.options.get(generator, {}) | first | chosen)
 
     def _problems(self) -> Iterator[str]:
         yield from super()._problems()
@@ -230,9 +257,10 @@ class Study(EvaluationConfig):
             )
 
 
-def generators_named(settings: Mapping[str, Any]) -> list[str]:
-    """In a study's settings, which need not be valid."""
-    parts = [settings.get(key) for key in ("generators", "reference_generator", "options")]
+def entries_named(settings: Mapping[str, Any]) -> list[str]:
+    """The generators, targets and attacks in some settings, which need not be valid."""
+    keys = "generators", "reference_generator", "targets", "attacks", "options"
+    parts = [settings.get(key) for key in keys]
     lists = [
         part if isinstance(part, Iterable) and not isinstance(part, str) else [part]
         for part in parts

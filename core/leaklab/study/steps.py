@@ -51,6 +51,15 @@ def generate(fold: Fold, repeats: int, generator: Generator, **arguments: Any) -
     return _as_distinct(made)
 
 
+def control_output(fold: Fold, repeats: int, seed: int, made: Output, progress: Progress) -> Output:
+    """Draw as many rows of a generator's output as there are members, and repeat them."""
+    rows = np.repeat(np.arange(len(made["rows"])), made["counts"])
+    drawn = np.random.default_rng(seed).permutation(rows)[: len(fold.members)]
+    return _as_distinct(
+        made | {"rows": made["rows"][drawn], "counts": np.full(len(drawn), repeats)}
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class GivenRows:
     """A synthetic table that was made elsewhere. `people` numbers each row's person, if it says."""

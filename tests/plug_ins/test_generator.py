@@ -151,6 +151,7 @@ def test_a_wrong_output_is_refused_for_the_right_reason(change, reason):
     [
         ("cart", older, "built-in"),
         ("my own", older, "letters, digits"),
+        ("forest", older, "built-in target"),
         ("mine", 3, "must be a function"),
         ("mine", dict, "must be a function"),
         ("mine", lambda real: real, "must be a function of"),

@@ -9,6 +9,7 @@ import leaklab
 from leaklab import InputError, Study
 from leaklab.generators import GENERATORS
 from leaklab.plug_ins import loading
+from leaklab.storage.kinds import plug_ins_of
 from leaklab.storage.study_file import dump_study, read_study
 from tests.tables import ROLES, mean, people, wait_for
 
@@ -39,11 +40,11 @@ def file(own_folder):
     return own_folder / "mine.py"
 
 
-def install(folder, module):
+def install(folder, module, kind="generator"):
     (folder / "shiny.py").write_text(module)
     (about := folder / "shiny_rows-1.0.dist-info").mkdir()
     (about / "METADATA").write_text("Metadata-Version: 2.1\nName: shiny-rows\nVersion: 1.0\n")
-    (about / "entry_points.txt").write_text(f"[{loading.GROUP}]\nshiny = shiny:make\n")
+    (about / "entry_points.txt").write_text(f"[leaklab.{kind}s]\nshiny = shiny:make\n")
 
 
 @pytest.mark.filterwarnings("ignore:Only 61 people")
@@ -100,7 +101,7 @@ def test_one_that_fails_or_dies_leaves_the_rest(own_folder):
     "text, reason",
     [
         (None, "Cannot read the plug-in .*: No such file"),
-        ("x = 1", "registers no generator"),
+        ("x = 1", "registers nothing"),
         ("x = 1\nimport no_such_module", "at line 2: ModuleNotFoundError"),
         ("def (", "SyntaxError"),
         ("raise SystemExit(0)", r"it called sys\.exit\(0\)"),
@@ -130,3 +131,15 @@ def test_a_broken_package_spoils_only_the_studies_that_use_it(own_folder):
     assert Study().generators == ("identity", "cart")
     with pytest.raises(InputError, match="rusty"):
         Study(generators="shiny")
+
+
+@pytest.mark.parametrize(
+    "kind, module",
+    [
+        ("target", "from sklearn.naive_bayes import GaussianNB\nmake = GaussianNB()"),
+        ("attack", "def make(losses, power=1): return -losses**power"),
+    ],
+)
+def test_a_package_can_offer_a_target_or_an_attack(kind, module, own_folder):
+    install(own_folder, module, kind)
+    assert plug_ins_of(Study(**{f"{kind}s": "shiny"})) == {"shiny": "the package shiny-rows"}

@@ -1,15 +1,19 @@
 """An edited plug-in never keeps its cached outputs, and an unedited one does."""
 
 import os
+import pickle
+import py_compile
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from leaklab import Study, register_generator
 from leaklab.generators import GENERATORS
-from leaklab.plug_ins import renew
+from leaklab.plug_ins.base import renew
 from leaklab.plug_ins.fingerprint import code_of
+from leaklab.storage.kinds import plan_work
 from leaklab.study.planner import lay_out_study
 from tests.generators.making import fold_of, make
 from tests.tables import ROLES, people
@@ -61,7 +65,7 @@ def test_an_edit_changes_the_version_and_nothing_else_does(kind):
 
 def test_every_process_gives_the_same_code_the_same_version():
     script = SCRIPTS["object"].replace("EDIT", "len({'a', 'b', 'c'} & TOWNS)") + (
-        "\nTOWNS = {'north', 'south', 'east'}\nfrom leaklab.generators.plug_ins.code import code_of"
+        "\nTOWNS = {'north', 'south', 'east'}\nfrom leaklab.plug_ins.fingerprint import code_of"
         "\nprint(code_of(mine).fingerprint, code_of(mine).fingerprint)"
     )
     printed = [
@@ -82,7 +86,7 @@ def test_a_constant_that_changes_after_registering_renews_the_tasks(paths):
     study = Study(generators="mine", n=50, m=50, attacks=())
 
     def key():
-        return lay_out_study(study, paths).cells[-1].synthetic.key
+        return plan_work(study, paths).goals[0].key
 
     before = key()
     assert key() == before
@@ -123,4 +127,15 @@ def test_editing_a_module_that_it_imports_however_deeply_renews_it(script, own_f
         make("mine", fold_of(people(100), 20))
     renew(["mine"])
     assert GENERATORS["mine"].version != before
-    assert not list(own_folder.glob("__pycache__/deeper.*"))
+
+
+def test_an_edit_that_python_would_miss_is_run_and_no_file_is_deleted(own_folder):
+    source = own_folder / "helper.py"
+    source.write_text("SIZE = 1")
+    compiled, written = Path(py_compile.compile(source)), source.stat().st_mtime_ns
+    source.write_text("SIZE = 2")
+    os.utime(source, ns=(written, written))
+    code = code_of(defined("def mine():\n import helper")["mine"])
+    worker = "import pickle, sys; pickle.load(sys.stdin.buffer); import helper; print(helper.SIZE)"
+    printed = subprocess.check_output([sys.executable, "-c", worker], input=pickle.dumps(code))
+    assert printed.strip() == b"2" and compiled.exists()

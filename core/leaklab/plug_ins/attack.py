@@ -1,0 +1,142 @@
+"""The user's own membership attack: a function that gives each candidate a score."""
+
+from inspect import Parameter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from leaklab import attacks
+from leaklab.attacks import ATTACKS
+from leaklab.attacks.base import Attack, AttackInput, Need
+from leaklab.data.schema import Schema
+from leaklab.metrics.registry import METRICS
+from leaklab.plug_ins.base import (
+    SEEDS,
+    UserCode,
+    caller_origin,
+    check_name,
+    parameters_of,
+    renew,
+    seed_libraries,
+    settings_of,
+)
+from leaklab.utils.arrays import Array, Output, Progress
+from leaklab.utils.errors import InputError
+from leaklab.utils.phrases import counted, listing
+
+_NEEDS: dict[str, Need] = {
+    "synthetic": "synthetic",
+    "reference": "population",
+    "predictions": "target",
+    "losses": "target",
+}
+_ON_REQUEST = ("candidates", *_NEEDS, *SEEDS)
+_STEPS = ("chance", "copies", "blind", "carriers", "detection", "inference")
+"""A fold's other outputs have these names."""
+
+
+def register_attack(name: str, score: Any, *, version: int | str = 1) -> None:
+    """Offer your own membership attack to studies and audits run from this process.
+
+    Name it in `attacks`. It then gets an AUC, rates and a ROC curve, counts towards the answer or
+    the verdict, and is an input of `strongest`. Editing it renews its cached outputs.
+
+    Args:
+        name: what `attacks` and `options` call it. Its metrics are `<name>_auc` and so on.
+        score: returns one number for each candidate, higher for a likelier member. It asks for
+            what it needs by its parameters' names. `candidates` (shuffled), `synthetic` and
+            `reference` (other real people) are data frames. `predictions` and `losses` are the
+            target's, for each candidate. `seed` is the fold's. Parameters with plain defaults are
+            its settings.
+        version: raise it when a data file that the function reads changes.
+
+    Example:
+        def verbatim(candidates, synthetic):
+            copied = candidates.merge(synthetic.drop_duplicates(), how="left", indicator=True)
+            return copied["_merge"] == "both"
+
+        leaklab.register_attack("verbatim", verbatim)
+        leaklab.run(leaklab.Study(attacks=["mia", "verbatim"]))
+    """
+    add_attack(name, score, caller_origin(), version)
+
+
+def add_attack(name: str, given: Any, origin: str, version: int | str = 1) -> None:
+    check_name(name, ATTACKS)
+    if name in METRICS or name in _STEPS:
+        raise InputError(f"'{name}' is a built-in measure. Choose another name.")
+    own = OwnAttack(name, given, version)
+    entry = Attack(
+        name=name,
+        title=name,
+        phrase=f"the attack '{name}'",
+        explanation=own.summary or "An attack of your own.",
+        needs=tuple(dict.fromkeys(_NEEDS[one] for one in own.asked if one in _NEEDS)),
+        seconds=lambda work: 0.2 + 1e-5 * (work.candidates + work.synthetic),
+        settings=settings_of(one for one in parameters_of(given) if one.name not in own.asked),
+        origin=origin,
+        **own.entry_fields("score"),
+    )
+    attacks.register(entry)
+    renew([name])
+
+
+class OwnAttack(UserCode):
+    """`asked` holds the names of the function's parameters that the study fills in."""
+
+    def __init__(self, name: str, given: Any, version: int | str) -> None:
+        super().__init__(given, version)
+        parameters = parameters_of(given) if callable(given) else []
+        self.name, self.asked = name, [one.name for one in parameters if one.name in _ON_REQUEST]
+        required = [one.name for one in parameters if one.default is Parameter.empty]
+        offered = listing(("candidates", *_NEEDS, "seed"))
+        if unknown := [one for one in required if one not in _ON_REQUEST]:
+            raise InputError(
+                f"The attack '{name}' needs a default for {listing(unknown)}. A study can only "
+                f"fill in {offered}. It never says who is a member."
+            )
+        if not self.asked:
+            raise InputError(f"The attack '{name}' must be a function of some of {offered}.")
+
+    def __call__(self, given: AttackInput, progress: Progress, /, **chosen: Any) -> Output:
+        seed_libraries(given.seed)
+        found = self.given(**{name: _argument(name, given) for name in self.asked}, **chosen)
+        self.check_unedited()
+        return {"scores": self._checked(found, len(given.candidates))}
+
+    def _checked(self, found: Any, count: int) -> Array:
+        if isinstance(found, pd.Series) and set(found.index) == set(range(count)):
+            found = found.sort_index()  # Sorting or grouping the candidates keeps their index.
+        wanted = f"the attack '{self.name}' must return a number for each of {count:,} candidates"
+        try:
+            scores = pd.DataFrame(found).to_numpy(float, na_value=np.nan)
+        except (TypeError, ValueError):
+            raise ValueError(f"{wanted}, but returned {_described(found)}") from None
+        if scores.shape != (count, 1):
+            length = " by ".join(f"{size:,}" for size in np.shape(found)) or "nothing"
+            raise ValueError(f"{wanted}, but returned {length}")
+        if gaps := int((~np.isfinite(scores)).sum()):
+            raise ValueError(f"{wanted}, but left {counted(gaps, 'score')} missing or infinite")
+        return scores[:, 0]
+
+
+def _described(found: Any) -> str:
+    return "a single value" if np.isscalar(found) else "values that are not numbers"
+
+
+def _argument(name: str, given: AttackInput) -> Any:
+    decode = Schema(tuple(given.columns), None).decode
+    match name:
+        case "candidates":
+            return decode(given.candidates)
+        case "synthetic":
+            rows = np.repeat(given.synthetic, given.counts, axis=0)
+            return decode(np.random.default_rng(given.seed).permutation(rows))
+        case "reference":
+            return decode(given.population)
+        case "predictions":
+            return given.prediction[:, 0] if given.prediction.shape[1] == 1 else given.prediction
+        case "losses":
+            return given.label.loss(given.truth, given.prediction)
+    return given.seed
