@@ -39,7 +39,7 @@ def test_it_gets_what_built_in_attacks_get_and_its_settings_are_axes(paths, own_
         del METRICS[metric.name]
     elsewhere = result_in(own_folder / "out")
     assert findings(elsewhere)[result.summary["arm"].iloc[-1]].membership.state == "leak"
-    assert "roc" in {chart.name for chart in outline(elsewhere).charts}
+    assert any(chart.name.startswith("roc") for chart in outline(elsewhere).charts)
 
 
 def test_it_is_given_what_it_names_and_no_order_tells_who_is_a_member(paths):

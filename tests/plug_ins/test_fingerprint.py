@@ -86,7 +86,7 @@ def test_a_constant_that_changes_after_registering_renews_the_tasks(paths):
     study = Study(generators="mine", n=50, m=50, attacks=())
 
     def key():
-        return plan_work(study, paths).goals[0].key
+        return [goal.key for goal in plan_work(study, paths).goals]
 
     before = key()
     assert key() == before

@@ -12,7 +12,7 @@ from dataclasses import replace
 from functools import partial
 from inspect import Parameter
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from pydantic import PydanticUserError, TypeAdapter, ValidationError, create_model
@@ -93,7 +93,7 @@ class UserCode:
             raise ValueError(f"{edited[0].name} was edited while the study ran. Run it again")
 
     def _renewed(self, field: str, entry: Entry) -> Entry:
-        now: Self = copy.copy(self)
+        now = copy.copy(self)
         now.code = code_of(self.given)
         changes: dict[str, Any] = {field: now, "version": f"{now.version}/{now.code.fingerprint}"}
         return replace(entry, **changes)

@@ -121,7 +121,8 @@ def _load_installed(names: Sequence[str] | None) -> Iterator[str]:
             try:
                 add(point.name, point.load(), origin)
             except (Exception, SystemExit) as error:
-                yield f"The {noun} '{point.name}', from {origin}, cannot be loaded: {_reason(error)}"
+                whose = f"The {noun} '{point.name}', from {origin}"
+                yield f"{whose}, cannot be loaded: {_reason(error)}"
 
 
 def _load_file(path: Path) -> None:
