@@ -1,1 +1,0 @@
-"""From the tasks' outputs to a result's frames."""

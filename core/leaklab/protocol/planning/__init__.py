@@ -1,1 +1,0 @@
-"""From a study's or an audit's settings to its tasks."""

@@ -1,1 +1,0 @@
-"""Small experiments behind the Learn page. The atlas ships what they find."""
