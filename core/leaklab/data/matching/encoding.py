@@ -49,10 +49,6 @@ def row_order(table: Table, size: int, people: Array) -> Array:
 
 def unmerged(rows: Dataset, roles: Roles) -> Table:
     """The rows as an unlabelled table, with a code for each category however many there are."""
-    frame = rows.frame.copy(deep=False)
-    for name in (name for name in frame if rows.kinds[name] == "identifier"):
-        frame[name] = frame[name].cat.reorder_categories(frame[name].cat.categories.sort_values())
-    rows = replace(rows, frame=frame)
     table = code_rows(rows, replace(roles, label=None, sensitive=None, groupings={}))
     columns = list(table.schema.columns)
     for j, name in enumerate(roles.columns):

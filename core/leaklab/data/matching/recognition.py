@@ -12,8 +12,8 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from decimal import Decimal
-from functools import partial
-from math import prod
+from functools import cache, partial
+from math import prod, sqrt
 
 import numpy as np
 import pandas as pd
@@ -166,48 +166,44 @@ def is_counter(values: pd.Series) -> bool:
 class Chance:
     """The probability that one made-up value equals a real form.
 
-    It is the larger of two estimates. One draws each word on its own, from the other people's
-    words or letter by letter. The other is how often real people share a form (Good-Turing).
+    It is the larger of two estimates. One draws each word on its own, from other people's words in
+    that place or letter by letter. The other is how often real people share a form (Good-Turing).
     """
 
     def __init__(self, forms: Counter[Words], prose: bool) -> None:
         self._forms, self._people = forms, forms.total()
-        self._words: Counter[str] = Counter()
+        self._words: dict[int, Counter[str]] = defaultdict(Counter)
+        self._by_length: dict[int, set[str]] = defaultdict(set)
         for form, holders in forms.items():
-            for word in form:
-                self._words[word] += holders
-        self._by_length = defaultdict(list)
-        for word in self._words:
-            self._by_length[len(word)].append(word)
-        self._spelt: dict[int, float] = {}
+            for place, word in enumerate(form):
+                self._words[place][word] += holders
+                self._by_length[len(word)].add(word)
+        self._rare_word = {place: self._recurrence(own) for place, own in self._words.items()}
+        self._letter_by_letter = cache(self._same_letters)
         # Real words and phrases recur far more often than their letters suggest.
-        self._rare_word = self._recurrence(self._words, imagined=1)
-        self._rare_form = self._recurrence(forms, imagined=int(prose))
+        self._one_pair = 2 / self._people**2
+        self._rare_form = max(self._recurrence(forms), self._one_pair * prose)
         self._few_repeats = not prose and len(forms) >= 0.98 * self._people
 
     def of(self, form: Words) -> float:
-        holders = self._forms[form]
-        drawn = prod(
-            max(
-                (self._words[word] - holders) / self._people,
-                self._letter_by_letter(len(word)),
-                self._rare_word * word.isalpha(),
-            )
-            for word in form
-        )
+        holders, drawn = self._forms[form], 1.0
+        for place, word in enumerate(form):
+            chance = self._letter_by_letter(len(word))
+            if word.isalpha():
+                unseen = self._one_pair if len(form) == 1 else sqrt(self._one_pair * chance)
+                chance = max(chance, self._rare_word[place], unseen)
+            drawn *= max(chance, (self._words[place][word] - holders) / self._people)
         if drawn < 1e-11 and self._few_repeats:  # Those repeats are people listed twice.
             return drawn
         return min(1, max(drawn, self._rare_form, (holders - 1) / self._people))
 
-    def _recurrence(self, counts: Counter[str] | Counter[Words], imagined: int) -> float:
+    def _recurrence(self, counts: Counter[str] | Counter[Words]) -> float:
+        """The mean probability of what only one person has."""
         times = Counter(counts.values())
-        return 2 * (times[2] + imagined) / (max(times[1], 1) * self._people)
+        return 2 * times[2] / (max(times[1], 1) * self._people)
 
-    def _letter_by_letter(self, length: int) -> float:
-        if length not in self._spelt:
-            words = self._by_length[length]
-            letters = np.array(words[:5_000]).view(np.uint32).reshape(-1, length)
-            shares = (np.unique(place, return_counts=True)[1] / len(place) for place in letters.T)
-            same = prod(float(share @ share) for share in shares)
-            self._spelt[length] = same * min(1, len(words) / len(self._forms))
-        return self._spelt[length]
+    def _same_letters(self, length: int) -> float:
+        words = sorted(self._by_length[length])
+        letters = np.array(words[:: len(words) // 5_000 + 1]).view(np.uint32).reshape(-1, length)
+        shares = (np.unique(place, return_counts=True)[1] / len(place) for place in letters.T)
+        return prod(float(own @ own) for own in shares) * min(1, len(words) / len(self._forms))

@@ -182,7 +182,11 @@ def _real_rows(train: Dataset, holdout: Dataset | None, roles: Roles, said: Mess
     for name in (name for name in names if name not in needed):
         if train.frame[name].dtype == "category":
             matched.frame[name] = as_categories(holdout.frame[names[name]])
-    frame = stacked([train.frame, matched.frame])
+    frame, size = stacked([train.frame, matched.frame]), len(train.frame)
+    for name, values in frame.select_dtypes("category").items():
+        # With the holdout's own categories last, a code alone would tell who is no member.
+        if train.kinds[name] == "identifier" or not values[size:].isin(values[:size]).all():
+            frame[name] = values.cat.reorder_categories(values.cat.categories.sort_values())
     frame.index = train.frame.index.append(holdout.frame.index)
     numbers = [own for own in (train.row_numbers, holdout.row_numbers) if own is not None]
     row_numbers = np.concatenate(numbers) if len(numbers) == 2 else None
