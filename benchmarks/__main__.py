@@ -12,6 +12,7 @@ NAMES = (
     "ctgan",
     "ctgan_departures",
     "generators",
+    "private",
     "scaling",
     "reading",
     "dashboard",

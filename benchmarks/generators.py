@@ -49,16 +49,6 @@ def diffusion() -> None:
     )
 
 
-def private() -> None:
-    for data in ("acs-ma-2018", "adult"):
-        settings = {"data": data, "m": 20_000, "epsilon": (1, 10), "attacks": ("mia", "dcr")}
-        section(
-            f"On {data}, quality above dp's, and no bound on ε above the budget",
-            ("utility", "quality", "mia_epsilon", "dcr_epsilon"),
-            settings | {"generators": ("dp", "mst", "aim")},
-        )
-
-
 def smote() -> None:
     for data in ("acs-ma-2018", "adult"):
         section(
@@ -71,5 +61,5 @@ def smote() -> None:
 def main() -> None:
     torch.set_num_threads(1)
     with threadpool_limits(1):
-        for measure in (autoregressive, diffusion, private, smote):
+        for measure in (autoregressive, diffusion, smote):
             measure()

@@ -60,7 +60,7 @@ def _notes(uses: Sequence[Use]) -> Iterator[str]:
     yield (
         f"The table of dp-supervised is made for one label, '{uses[0].schema.names[-1]}'. It keeps "
         "at most the strongest relations between the other columns, so it serves other analyses "
-        "badly."
+        "badly. Its classes are easier to predict than the real ones: test a model on real rows."
     )
     yield from privacy_notes("dp-supervised", uses)
 

@@ -1,11 +1,12 @@
 """It learns any kind of label, keeps the label's shares, and keeps other strong relations."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from leaklab import Study
 from tests.generators.making import synthetic_frame
-from tests.tables import ROLES, people
+from tests.tables import ROLES, compute, mean, people
 
 NUMBER = {"label": "pay", "positive": ()}
 
@@ -41,3 +42,15 @@ def test_it_keeps_a_strong_relation_between_other_columns():
 def test_the_result_says_that_the_table_is_for_one_label(store):
     study = Study(data=people(300), **ROLES, generators="dp-supervised", attacks=())
     assert "is made for one label, 'hired'" in " ".join(store.estimate(study).notes)
+
+
+def test_the_attacks_bound_on_epsilon_stays_within_the_budget_on_canaries(paths):
+    """Everyone is a canary: twelve coin flips, a random label and a heavy-tailed amount."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.choice(["x", "y"], (500, 13))).add_prefix("flip ")
+    frame["amount"] = rng.standard_cauchy(500)
+    sizes = {"n": 200, "m": 400, "epsilon": 1, "targets": "logistic", "attacks": ("mia", "dcr")}
+    result = compute(Study(data=frame, label="flip 0", generators="dp-supervised", **sizes), paths)
+    assert mean(result, "dcr_epsilon", generator="identity") > 2
+    for attack in sizes["attacks"]:
+        assert mean(result, f"{attack}_epsilon", generator="dp-supervised") <= 1

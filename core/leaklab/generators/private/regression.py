@@ -15,9 +15,11 @@ MIN_DEVIATIONS = 2
 """A value has a feature only if its count is this many deviations of the noise above zero."""
 LENGTH = 5.0
 """A typical row's features have this length. Gradients are clipped to length 1."""
-RATE, MOMENTUM = 2.0, 0.8
-BALANCE = 1.0
-SHARPEN = 1.0
+MAX_RATE, MOMENTUM = 2.0, 0.8
+MAX_STEP_NOISE = 0.025
+"""The learning rate is lowered until a step's noise moves a weight by no more than this."""
+FIT_SHARE = 0.95
+"""Of a linear regression's budget, for its weights. The rest measures the size of its errors."""
 ROWS_AT_ONCE = 10_000
 
 
@@ -58,20 +60,24 @@ class Features:
 
 
 def draw_classes(table: BinnedTable, features: Features, rows: Array, steps: int) -> Array:
-    """Labels for `rows` from a multinomial regression, in the shares of the labels they have."""
+    """Labels for `rows` from a multinomial regression, in the shares of the labels they have.
+
+    Clipped gradients make the model surer of itself than the real labels are. It is left so:
+    calibrating it cost a forest trained on the output 0.02 to 0.07 of balanced accuracy.
+    """
     classes, counts = np.unique(rows[:, -1], return_counts=True)
     shares = counts / len(rows)
-    importance = (shares.clip(min=0.05).min() / shares.clip(min=0.05)) ** BALANCE
 
     def errors(logits: Array, labels: Array) -> Array:
-        truth = labels[:, None] == classes
-        return (_softmax(logits) - truth) * (truth @ importance)[:, None]
+        return _softmax(logits) - (labels[:, None] == classes)
 
-    weights = _descend(table, features, errors, len(classes), steps, table.accountant.left)
-    logits = SHARPEN * features.predict(rows, weights)
-    for _ in range(30):  # Shift the intercepts until the classes have their shares.
-        logits += np.log(shares / _softmax(logits).mean(axis=0))
-    return classes[(logits + table.rng.gumbel(size=logits.shape)).argmax(axis=1)]
+    weights, rate = _descend(table, features, errors, len(classes), steps, table.accountant.left)
+    # A lower rate leaves smaller weights, which would blur the labels for no reason.
+    logits = features.predict(rows, weights) * (MAX_RATE / rate)
+    sample, intercepts = logits[:MIN_SAMPLE], np.zeros(len(classes))
+    for _ in range(100):  # Shift the intercepts until the classes have their shares.
+        intercepts += np.log(shares / _softmax(sample + intercepts).mean(axis=0))
+    return classes[(logits + intercepts + table.rng.gumbel(size=logits.shape)).argmax(axis=1)]
 
 
 def draw_numbers(table: BinnedTable, features: Features, rows: Array, steps: int) -> Array:
@@ -84,7 +90,7 @@ def draw_numbers(table: BinnedTable, features: Features, rows: Array, steps: int
     def errors(predicted: Array, labels: Array) -> Array:
         return (predicted - standard(labels)[:, None]) / 2
 
-    weights = _descend(table, features, errors, 1, steps, 0.95 * accountant.left)
+    weights, _ = _descend(table, features, errors, 1, steps, FIT_SHARE * accountant.left)
 
     def squared_error(members: Array) -> Array:
         squares = (2 * errors(features.predict(members, weights), members[:, -1])) ** 2
@@ -103,10 +109,11 @@ def _descend(
     outputs: int,
     steps: int,
     share: float,
-) -> Array:
-    """Full-batch gradient descent with momentum. Returns the mean weights of the last half.
+) -> tuple[Array, float]:
+    """Full-batch gradient descent with momentum, on clipped and noisy gradients.
 
     `errors(predictions, labels)` is the gradient of each person's loss at their predictions.
+    Returns the mean weights of the last half of the steps, and the learning rate.
     """
     accountant, vectors = table.accountant, once_per_table(features.of)
     lengths = once_per_table(lambda members: np.linalg.norm(vectors(members), axis=1))
@@ -116,14 +123,17 @@ def _descend(
         error /= np.maximum(1, lengths(members) * np.linalg.norm(error, axis=1))[:, None]
         return (vectors(members).T @ error).ravel()
 
+    # A gradient's sensitivity, 2, is that of two histograms.
+    noise = accountant.deviation(2, share / steps) / accountant.people
+    rate = min(MAX_RATE, MAX_STEP_NOISE / noise)
     velocity = np.zeros((features.width + 1, outputs))
     path = [velocity]
     for _ in range(steps):
         # Replacing a person takes one gradient of length 1 out of the sum, and puts another in.
         noisy = accountant.vector(partial(gradient, path[-1]), path[-1].size, 2, share / steps)
         velocity = MOMENTUM * velocity + noisy.reshape(-1, outputs) / accountant.people
-        path.append(path[-1] - RATE * velocity)
-    return np.mean(path[steps // 2 + 1 :], axis=0)
+        path.append(path[-1] - rate * velocity)
+    return np.mean(path[steps // 2 + 1 :], axis=0), rate
 
 
 def _softmax(logits: Array) -> Array:
