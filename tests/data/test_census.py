@@ -33,6 +33,8 @@ def person_file(year=2018, rows=400):
 
 
 GOOD = zipped({"psam_p01.csv": person_file().to_csv(index=False)})
+WRONG_STATE = zipped({"psam_p02.csv": person_file().assign(ST=2).to_csv(index=False)})
+NOT_PEOPLE = zipped({"psam_h01.csv": "a,b\n1,2\n"})
 
 
 @pytest.fixture
@@ -58,6 +60,8 @@ def test_a_download_is_kept_and_compared_with_the_papers_table(paths, answer):
         ((200, b"<html>Sorry</html>", 18), "error page"),
         ((200, GOOD[:500], len(GOOD)), "cut"),
         ((503, b"", 0), "status 503"),
+        ((200, WRONG_STATE, len(WRONG_STATE)), "its rows are from Alaska. It was not kept"),
+        ((200, NOT_PEOPLE, len(NOT_PEOPLE)), "not the Census Bureau's person file"),
     ],
 )
 def test_a_bad_download_leaves_nothing_and_says_what_to_do(paths, answer, reply, reason):

@@ -19,6 +19,9 @@ WRITTEN = pd.DataFrame(
         "postcode": [f"0{1200 + k % 7}" for k in ROWS],
         "price": [f"{k * 1.25:.2f}".replace(".", ",") for k in ROWS],
         "seen": [f"{1 + k % 28:02d}.03.2021" for k in ROWS],
+        "start": [f"{k % 24:02d}:{k:02d}" for k in ROWS],
+        "mass": [f"{1 + k % 9},{k:02d}E-17" for k in ROWS],
+        "tick": [str(2**60 + k % 30) for k in ROWS],
         "sign": [("-", "+", "", "o")[k % 4] for k in ROWS],
         "status": [("single", "married", "divorced")[k % 3] for k in ROWS],
     }
@@ -46,7 +49,9 @@ def test_parquet_and_excel_have_types_and_keep_text_as_text(paths, path):
     parquet = pd.read_parquet(io.BytesIO(table_file(table, "parquet")))
     excel = pd.read_excel(io.BytesIO(table_file(table, "xlsx")), dtype=object)
     for frame in (parquet, excel):
-        assert list(frame.iloc[4]) == [4, "01204", 5, pd.Timestamp("2021-03-05"), "-", "married"]
+        row = list(frame.drop(columns=["mass", "tick"]).iloc[4])
+        assert row == [4, "01204", 5, pd.Timestamp("2021-03-05"), "04:04", "-", "married"]
+    assert parquet["tick"][1] == 2**60 + 1
 
 
 def test_what_was_made_binary_or_left_out_is_said(paths, path):

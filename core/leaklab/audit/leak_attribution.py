@@ -10,14 +10,13 @@ import pandas as pd
 from scipy import special
 
 from leaklab.attacks.records.agreement import SEARCH, Agreement
+from leaklab.data.levels import MIN_PEOPLE
 from leaklab.data.schema import Column, Schema
 from leaklab.metrics.candidates import Candidates
 from leaklab.metrics.roc import Ranking
 from leaklab.metrics.statistics import ALPHA, excess_p
 from leaklab.utils.arrays import Array, Output, Progress
 
-MIN_PEOPLE = 10
-"""A value is named, and a group is counted, only if it has this many people."""
 RARE = 0.1
 """The largest share of people that a rare category has."""
 TAIL = 0.02

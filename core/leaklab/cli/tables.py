@@ -39,15 +39,15 @@ def inspect(
     if as_json:
         typer.echo(json.dumps(report, indent=2))
     else:
-        _show(dataset, report)
+        _show(dataset, report, spec.person)
 
 
-def _show(dataset: "Dataset", report: dict[str, Any]) -> None:
+def _show(dataset: "Dataset", report: dict[str, Any], person: str | None) -> None:
     from leaklab.data.inspection import columns_table
 
     size = f"{report['rows']:,} rows, {len(report['columns']):,} columns"
     say(f"{report['title']}: {size}", "bold", stderr=False)
-    print_table(columns_table(dataset))
+    print_table(columns_table(dataset, person))
     for key, start, style in (
         ("study", "", None),
         ("notes", "Note: ", None),

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from leaklab.data.dataset import Dataset
+from leaklab.data.levels import MIN_PEOPLE, people_by_code
 from leaklab.data.reading.identifiers import is_prose
 from leaklab.data.roles import Roles
 from leaklab.data.schema import Table
@@ -18,12 +19,24 @@ LABEL_LEAKAGE_ACCURACY = 0.9
 """The balanced accuracy from which one column all but gives away the label."""
 LABEL_LEAKAGE_R2 = 0.8
 """The same for a label that is a number."""
+SMALL_GROUP = 125
+"""Below this, a fold tests the attribute attack on fewer than 25 of the group: 5 in each split."""
+SMALL_CLASS = 50
+TINY_CLASS = f"The smallest class of '{{}}' has fewer than {MIN_PEOPLE} people."
+VOIDING_SHARE = 0.05
+"""When fewer rows than this may be someone seen twice, the rest still show any leak."""
+FALSE_ALL_CLEAR = (
+    "one person lands on both sides of a split, so utility looks too good and a real leak can "
+    "score as chance"
+)
+_IF_NOT = f"If no two rows are one person, say so with --person {EACH_ROW}."
 _ROWS = 8_000
 _RANGES = 40
 _FIT, _SCORED = slice(0, None, 2), slice(1, None, 2)
 
 
 def label_leakage(table: Table) -> Iterator[str]:
+    """A warning for each column that alone predicts the label almost perfectly."""
     if not table.schema.labelled:
         return
     rng, label = np.random.default_rng(0), table.schema.columns[-1]
@@ -54,7 +67,7 @@ def label_leakage(table: Table) -> Iterator[str]:
 
 
 def _accuracy(values: Array, sizes: list[int], ordered: bool) -> float:
-    """Of a vote by value, scored on other rows, or of the best threshold between two classes.
+    """Balanced accuracy of the majority class for each value, or of the best threshold.
 
     The values come class by class, and `sizes` says how many each has.
     """
@@ -74,7 +87,7 @@ def _accuracy(values: Array, sizes: list[int], ordered: bool) -> float:
 
 
 def _r_squared(values: Array, labels: Array, ordered: bool) -> float:
-    """Of the mean label by value, scored on other rows, or of a straight line."""
+    """R squared of the mean label for each value, on held-out rows, or of a straight line."""
     codes = _codes(values, ranges=ordered)
     means = pd.Series(labels[_FIT]).groupby(codes[_FIT]).mean()
     guesses = means.reindex(codes[_SCORED], fill_value=labels[_FIT].mean()).to_numpy()
@@ -92,19 +105,8 @@ def _codes(values: Array, ranges: bool) -> Array:
     return codes
 
 
-SMALL_GROUP = 125
-"""Below this, a fold tests the attribute attack on fewer than 25 of the group: 5 in each split."""
-SMALL_CLASS = 50
-VOIDING_SHARE = 0.05
-"""When fewer rows than this may be someone seen twice, the rest still show any leak."""
-FALSE_ALL_CLEAR = (
-    "one person lands on both sides of a split, so utility looks too good and a real leak can "
-    "score as chance"
-)
-_IF_NOT = f"If no two rows are one person, say so with --person {EACH_ROW}."
-
-
 def with_cautions(table: Table, source: Dataset, roles: Roles) -> Table:
+    """The table with warnings on label leakage, small classes and people who may repeat."""
     warnings, voiding = [*label_leakage(table), *_small_groups(table)], []
     if roles.person is None and table.origin == "own":
         inputs = zip(table.schema.names, table.values.T, strict=True)
@@ -131,29 +133,27 @@ def names_people(dataset: Dataset, name: str) -> bool:
 
 
 def _small_groups(table: Table) -> Iterator[str]:
-    schema, last = table.schema, len(table.schema.columns) - 1
-    for position, fewest, consequence in (
-        (schema.sensitive, SMALL_GROUP, "the attribute attack to mean much: it can miss a leak"),
-        (
-            last if schema.labelled else None,
-            SMALL_CLASS,
-            "a steady balanced accuracy: expect wide intervals",
-        ),
-    ):
-        if position is None or not (column := schema.columns[position]).categorical:
-            continue
-        count = len(column.categories)
-        pairs = np.unique(table.person_of_row * count + table.values[:, position].astype(np.intp))
-        sizes = np.bincount(pairs % count, minlength=count)
-        small = [place for place in np.argsort(sizes, kind="stable") if sizes[place] < fewest]
-        if small:
-            size = int(sizes[small[0]])
-            others = [column.categories[place] for place in small[1:] if count > 2]
+    schema, roles = table.schema, []
+    if schema.sensitive is not None:
+        harm = "the attribute attack to mean much: it can miss a leak"
+        roles.append((schema.attribute, table.sensitive, SMALL_GROUP, harm))
+    if schema.labelled and schema.label.categorical:
+        harm = "a steady balanced accuracy: expect wide intervals"
+        roles.append((schema.label, table.labels, SMALL_CLASS, harm))
+    for column, classes, fewest, harm in roles:
+        sizes = people_by_code(classes, table.person_of_row, len(column.categories))
+        small = [
+            column.categories[k] for k in np.argsort(sizes, kind="stable") if sizes[k] < fewest
+        ]
+        if table.origin == "own" and sizes.min() < MIN_PEOPLE:
+            yield f"{TINY_CLASS.format(column.name)} That is too few for {harm}."
+        elif small:
+            others = f", and fewer than {fewest} have {listed(small[1:])}"
+            others *= len(small) > 1 and len(sizes) > 2
             yield (
-                f"Only {size:,} {'person has' if size == 1 else 'people have'} "
-                f"'{column.categories[small[0]]}' for '{column.name}'"
-                f"{f', and fewer than {fewest} have {listed(others)}' if others else ''}. "
-                f"That is too few for {consequence}."
+                f"Only {sizes.min():,} {'person has' if sizes.min() == 1 else 'people have'} "
+                f"'{small[0]}' for '{column.name}'{others}. "
+                f"That is too few for {harm}."
             )
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 
 from leaklab.data.column_format import ColumnFormat
 from leaklab.data.dataset import MISSING, Dataset, as_categories, as_text
+from leaklab.data.levels import MIN_PEOPLE
 from leaklab.data.spec import ALL, DataSpec
 from leaklab.utils.arrays import Array
 from leaklab.utils.errors import InputError, raise_if_errors, unknown
@@ -304,7 +305,7 @@ class Grouper:
         as_number = "" if is_text or role is ATTRIBUTE else ", or use --label-kind number"
         if values.nunique() > MAX_CLASSES:
             raise InputError(
-                f"{about} has {values.nunique():,} values ({self.dataset.examples(column)}), and "
+                f"{about} has {values.nunique():,} values, and "
                 f"the limit is {MAX_CLASSES} {role.classes}. Make it binary with "
                 f"--{role.side} and {'some values' if is_text else 'a threshold such as >=10'}"
                 f"{as_number}."
@@ -313,8 +314,10 @@ class Grouper:
         known = list(values.cat.categories) if fixed else list(sizes.index)
         if len(known) == 2:
             guess = str(obvious_side(values, yes_first=role is LABEL, by_order=fixed))
+            few = self.dataset.origin == "own" and sizes.get(guess, 0) < MIN_PEOPLE
+            which = "the rarer value" if few else f"'{guess}'"
             self.notes.append(
-                f"In '{column}', '{guess}' counts as {role.side} (--{role.side} chooses otherwise)."
+                f"In '{column}', {which} counts as {role.side} (--{role.side} chooses otherwise)."
             )
             return self._binary(role, column, [guess])
         rare = too_rare(sizes)

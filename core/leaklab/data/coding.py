@@ -71,8 +71,9 @@ def code_rows(dataset: Dataset, roles: Roles) -> Table:
             column, matrix[:, position] = _code_column(name, dataset, roles, notes)
             domain = dataset.domains.get(name)
             declared = domain is not None and set(column.categories) in (set(), set(domain))
+            is_time = name in dataset.forms and dataset.forms[name].is_time
             title = dataset.titles.get(name, "")
-            columns.append(replace(column, description=title, declared=declared))
+            columns.append(replace(column, description=title, declared=declared, is_time=is_time))
         except InputError as error:
             problems += error.problems
     raise_if_errors(problems)

@@ -118,6 +118,7 @@ class Dataset:
         """A hash of the values and their kinds, whatever file they came from."""
         origins = [form.origin for form in self.forms.values() if form.origin]
         about = [list(self.kinds.items()), self.unsettled, self.origin, *origins]
+        about += [self.unread] if self.unread else []
         digest = hashlib.sha256(json.dumps(about).encode())
         for _, values in self.frame.items():
             digest.update(pd.util.hash_pandas_object(values, index=False).to_numpy("<u8").data)
@@ -172,18 +173,6 @@ class Dataset:
             }
             for name, values in self.frame.items()
         ]
-
-    def examples(self, name: str, count: int = 4) -> str:
-        """A column's range, or its commonest values. For the screen only: they are records."""
-        values = self.frame[name].dropna()
-        if values.empty:
-            return ""
-        if values.dtype != "category":
-            return f"{as_text(values.min())} to {as_text(values.max())}"
-        common = values.value_counts()
-        common = common[common > 0]
-        shown = (text if len(text) <= 30 else f"{text[:27]}..." for text in common.index[:count])
-        return ", ".join(shown) + (", ..." if len(common) > count else "")
 
 
 def find_columns(

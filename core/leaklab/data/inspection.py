@@ -1,13 +1,18 @@
-"""What the Data page and `leaklab inspect` say about a table."""
+"""What the Data page and `leaklab inspect` say about a table.
+
+Of a user's own table they name no value that fewer than ten people have, and so no extreme.
+"""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from leaklab.data.cautions import repeated_identifiers
+from leaklab.data.cautions import names_people, repeated_identifiers
 from leaklab.data.coding import code_table
-from leaklab.data.dataset import Dataset, as_text
+from leaklab.data.column_format import ColumnFormat
+from leaklab.data.dataset import Dataset, as_numbers, as_text
+from leaklab.data.levels import MIN_PEOPLE, people_by_code
 from leaklab.data.roles import chosen_roles, left_out
 from leaklab.data.schema import Column, Table
 from leaklab.data.spec import NO_PERSON_COLUMN, ROLES, DataSpec, given
@@ -17,7 +22,7 @@ from leaklab.utils.phrases import counted
 
 
 def inspect_table(dataset: Dataset, spec: DataSpec) -> dict[str, Any]:
-    """JSON values. `study` describes the roles, and is empty until there are some."""
+    """The output of `leaklab inspect --json`. Its `study` is empty until there are roles."""
     report = {
         "title": dataset.title,
         "rows": len(dataset.frame),
@@ -37,19 +42,94 @@ def inspect_table(dataset: Dataset, spec: DataSpec) -> dict[str, Any]:
     except InputError as error:
         if given(spec, ROLES):
             raise
-        # The user chose nothing wrong: the table's usual roles do not suit these rows.
+        # The user chose nothing wrong: the table's default roles do not suit these rows.
         return report | {"warnings": [*dataset.warnings, *error.problems]}
-    sentences = {"study": describe_roles(table), "notes": table.notes, "warnings": table.warnings}
+    sentences = {
+        "study": _describe_roles(dataset, table),
+        "notes": table.notes,
+        "warnings": table.warnings,
+    }
     return report | {key: list(value) for key, value in sentences.items()}
 
 
-def describe_roles(table: Table) -> list[str]:
+def columns_table(dataset: Dataset, person: str | None = None) -> pd.DataFrame:
+    """A line of text for each column. `person` is the column that says whose row each is."""
+    named = [name for name in dataset.kinds if name == person or names_people(dataset, name)]
+    codes = (pd.factorize(dataset.frame[name])[0] for name in named)
+    # Without the user's word, the identifier that repeats most is taken for the person.
+    each = np.arange(len(dataset.frame))
+    people = min((np.where(c < 0, each + len(each), c) for c in codes), key=_count, default=each)
+    rows = []
+    for column in dataset.overview():
+        name, missing = column["name"], column["missing"]
+        few = 0 < missing < _fewest(dataset)
+        rows.append(
+            (
+                f"{name} ({dataset.titles[name]})" if name in dataset.titles else name,
+                "time of day" if _form(dataset, name).is_time else column["kind"],
+                f"under {MIN_PEOPLE}" if few else f"{missing:,}",
+                f"{column['distinct']:,}",
+                _values(dataset, name, people),
+            )
+        )
+    return pd.DataFrame(rows, columns=["Column", "Kind", "Missing", "Distinct", "Values"])
+
+
+def _count(people: Array) -> int:
+    return len(pd.unique(people))
+
+
+def _fewest(dataset: Dataset) -> int:
+    return MIN_PEOPLE if dataset.origin == "own" else 1
+
+
+def _form(dataset: Dataset, name: str) -> ColumnFormat:
+    return dataset.forms.get(name, ColumnFormat())
+
+
+def _values(dataset: Dataset, name: str, people: Array) -> str:
+    """The commonest categories, or the range of the numbers."""
+    values = dataset.frame[name]
+    if values.dtype != "category":
+        return _range(dataset, name, as_numbers(values), people)
+    if dataset.kinds[name] == "identifier" and dataset.origin == "own":
+        return ""
+    sizes = people_by_code(values.cat.codes.to_numpy(), people)
+    common = [k for k in np.argsort(-sizes, kind="stable")[:4] if sizes[k] >= _fewest(dataset)]
+    shown = [t if len(t) <= 30 else f"{t[:27]}..." for t in values.cat.categories[common]]
+    return ", ".join([*shown, "..."] if shown and len(shown) < (sizes > 0).sum() else shown)
+
+
+def _range(dataset: Dataset, name: str, values: Array, people: Array) -> str:
+    """For a user's table, round numbers that at least ten people reach at each end."""
+    fewest, form = _fewest(dataset), _form(dataset, name)
+    known = np.flatnonzero(~np.isnan(values))
+    rising = known[np.argsort(values[known])]
+    lows, highs = (values[r[~pd.Index(people[r]).duplicated()]] for r in (rising, rising[::-1]))
+    if len(lows) < 2 * fewest:
+        return ""
+    low, high, mostly = lows[fewest - 1], highs[fewest - 1], "mostly " * (fewest > 1)
+    if dataset.frame[name].dtype.kind == "M":
+        ends = np.floor([low, high]).astype(int).astype("datetime64[D]").astype("datetime64[Y]")
+        return mostly + " to ".join(dict.fromkeys(map(str, ends)))
+    if fewest > 1 and high > low:
+        step = 60 if form.is_time else 10 ** np.floor(np.log10((high - low) / 2))
+        low, high = np.ceil(low / step - 1e-9) * step, np.floor(high / step + 1e-9) * step
+    say = form.number if form.is_coded else as_text
+    return mostly + " to ".join(dict.fromkeys(map(say, sorted([low, high]))))
+
+
+def _describe_roles(dataset: Dataset, table: Table) -> list[str]:
     schema, rows = table.schema, len(table.values)
     people = "" if table.people is None else f" of {table.headcount:,} people"
-    label = _describe(schema.columns[-1], table.values[:, -1], "classes")
+    if schema.label.categorical:
+        label = _classes(dataset, table, schema.label, table.labels, "classes")
+    else:
+        span = _range(dataset, schema.label.name, table.labels, table.person_of_row)
+        label = ", ".join(filter(None, [f"'{schema.label.name}': a number", span]))
     attribute = "There is no sensitive attribute, so no attribute attack runs."
-    if (position := schema.sensitive) is not None:
-        groups = _describe(schema.columns[position], table.values[:, position], "groups")
+    if schema.sensitive is not None:
+        groups = _classes(dataset, table, schema.attribute, table.sensitive, "groups")
         attribute = f"The sensitive attribute is {groups}."
     return [
         f"A study uses {rows:,} rows{people} and {counted(len(schema.columns), 'column')}.",
@@ -58,33 +138,18 @@ def describe_roles(table: Table) -> list[str]:
     ]
 
 
-def _describe(column: Column, values: Array, classes: str) -> str:
-    if not column.categorical:
-        low, high = (as_text(end) for end in column.decode(np.array([values.min(), values.max()])))
-        return f"'{column.name}': a number from {low} to {high}"
-    sizes = np.bincount(values.astype(np.intp), minlength=len(column.categories))
+def _classes(dataset: Dataset, table: Table, column: Column, codes: Array, noun: str) -> str:
+    sizes = np.bincount(codes, minlength=len(column.categories))
+    people = people_by_code(codes, table.person_of_row, len(sizes))
+    if dataset.origin == "own" and people.min() < MIN_PEOPLE:
+        return f"'{column.name}': {len(sizes)} {noun}, the smallest of under {MIN_PEOPLE} people"
     if len(sizes) == 2:
         return (
             f"'{column.name}': '{column.categories[1]}' in {counted(int(sizes[1]), 'row')} "
-            f"({sizes[1] / len(values):.1%}), against '{column.categories[0]}'"
+            f"({sizes[1] / len(codes):.1%}), against '{column.categories[0]}'"
         )
     largest, smallest = (
         f"'{column.categories[place]}' in {counted(int(sizes[place]), 'row')}"
         for place in (sizes.argmax(), sizes.argmin())
     )
-    return f"'{column.name}': {len(sizes)} {classes}, from {largest} to {smallest}"
-
-
-def columns_table(dataset: Dataset) -> pd.DataFrame:
-    """A line of text for each column."""
-    rows = [
-        (
-            f"{name} ({dataset.titles[name]})" if name in dataset.titles else name,
-            column["kind"],
-            f"{column['missing']:,}",
-            f"{column['distinct']:,}",
-            dataset.examples(name),
-        )
-        for name, column in zip(dataset.kinds, dataset.overview(), strict=True)
-    ]
-    return pd.DataFrame(rows, columns=["Column", "Kind", "Missing", "Distinct", "Values"])
+    return f"'{column.name}': {len(sizes)} {noun}, from {largest} to {smallest}"

@@ -28,6 +28,7 @@ class Column:
     `bounds` is the range of a numeric or date column. An audit merges no categories, so a column
     with very many has a smaller number of `slots` for one-hot vectors and contingency tables.
     `declared` says that all this comes from a declared domain, and none of it from the rows.
+    With `is_time`, the numbers are times of day in minutes after midnight.
     """
 
     name: str
@@ -39,6 +40,7 @@ class Column:
     description: str = ""
     slots: int = 0
     declared: bool = False
+    is_time: bool = False
 
     @property
     def categorical(self) -> bool:

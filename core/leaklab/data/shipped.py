@@ -13,7 +13,7 @@ from leaklab.data.dataset import MISSING, WHOLE, Dataset
 from leaklab.data.schema import Table
 from leaklab.data.spec import DataSpec
 from leaklab.utils.errors import InputError, unknown
-from leaklab.utils.once import in_turn
+from leaklab.utils.memo import memo
 
 SHIPPED = {"acs-ma-2018": "Employment, Massachusetts 2018", "adult": "Adult income (UCI, 1994)"}
 _ADULT_BOUNDS = {
@@ -37,10 +37,9 @@ def shipped_dataset(name: str) -> Dataset:
     return replace(dataset, name=name, title=SHIPPED[name], origin="shipped")
 
 
-@in_turn
-@cache
+@memo(len(SHIPPED))
 def shipped_table(name: str) -> Table:
-    """A shipped table with its usual label and sensitive attribute."""
+    """A shipped table with its default label and sensitive attribute."""
     return code_table(shipped_dataset(name), DataSpec())
 
 

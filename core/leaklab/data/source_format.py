@@ -16,6 +16,7 @@ from leaklab.utils.arrays import Array
 from leaklab.utils.phrases import listed
 
 _NULLABLE = {"bool": "boolean", "float": "float32", "double": "float64"}
+_WHOLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,6 +120,14 @@ class SourceFormat:
 
     def _typed(self, name: str, values: pd.Series) -> pd.Series:
         form = self._form(name)
+        if form.is_coded and values.dtype.kind == "f":
+            texts = values.map(form.number, na_action="ignore").astype(object)
+            values = texts.where(values.notna(), None)
+            form = replace(form, type=form.type or ("int64" if form.origin else ""))
+            with suppress(pa.ArrowException, ValueError):
+                whole = pa.array(values, pa.string()).cast(pa.type_for_alias(form.type))
+                return whole.to_pandas(types_mapper=_WHOLE.get if whole.null_count else None)
+            return values
         if values.dtype.kind == "M":
             return values.dt.date.where(values.notna(), None) if "date" in form.type else values
         values = (
@@ -127,8 +136,10 @@ class SourceFormat:
             else values
         )
         untyped = form.type in ("", "string", "large_string")
-        whole = values.dtype.kind == "f" and not form.decimals and (values.dropna() % 1 == 0).all()
-        wanted = ("int64" if whole and self._is_whole(name) else "") if untyped else form.type
+        is_whole = (
+            values.dtype.kind == "f" and not form.decimals and (values.dropna() % 1 == 0).all()
+        )
+        wanted = ("int64" if is_whole and self._is_whole(name) else "") if untyped else form.type
         # A column that was made binary, or a private generator's fractions, may not fit the type.
         with suppress(pa.ArrowException, ValueError):
             array = pa.array(values, from_pandas=True).cast(

@@ -5,16 +5,13 @@ A name is looked up as a shipped table, then a kept one, then a census name, and
 
 import hashlib
 import io
-import threading
 from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, TypeVar
 
 import pandas as pd
-from cachetools import LRUCache, cached
 
 from leaklab.data.census import pums
 from leaklab.data.census.pums import pums_dataset, stream_raw
@@ -25,7 +22,7 @@ from leaklab.data.imported import description_path, keep_table, kept_tables, ope
 from leaklab.data.matching.tables import AuditTables, code_audit_tables
 from leaklab.data.reading.cells import Cells
 from leaklab.data.reading.files import Upload, read_cells
-from leaklab.data.reading.kinds import apply_kinds, type_cells
+from leaklab.data.reading.kinds import apply_kinds, retype, type_cells
 from leaklab.data.reading.typed_formats import read_frame
 from leaklab.data.roles import chosen_roles
 from leaklab.data.schema import Table
@@ -34,13 +31,28 @@ from leaklab.data.source_format import SourceFormat
 from leaklab.data.spec import LAYOUT, NONE, READING, CensusTask, DataSpec, InMemory, given
 from leaklab.utils.arrays import Progress
 from leaklab.utils.errors import InputError, raise_if_errors, unknown
+from leaklab.utils.memo import memo
 from leaklab.utils.paths import StoragePaths
 
 Readable: TypeAlias = Path | Upload | pd.DataFrame
+Spec = TypeVar("Spec", bound=DataSpec)
+_SETTING = {"train": "data", "holdout": "holdout", "synthetic": "synthetic"}
 
 
 def read_dataset(source: Readable, spec: DataSpec) -> Dataset:
-    """Only the reading settings of `spec` count, and whether its label is a census task's."""
+    """Read a file, an upload or a data frame.
+
+    Args:
+        source: What to read. A file's content decides its format.
+        spec: How to read it. Of the roles only the label counts: it can choose a census task.
+
+    Returns:
+        The values, each column's kind, and a note on everything that was skipped or changed.
+
+    Example:
+        >>> read_dataset(Upload("t.csv", b"age\\n31\\n45\\n"), DataSpec()).kinds
+        {'age': 'numeric'}
+    """
     if isinstance(source, Path | Upload):
         dataset = _read(source, source.name, spec)
         file, title = {"name": source.name, "sha256": _checksum(source)}, dataset.title
@@ -168,14 +180,18 @@ def locate(spec: DataSpec, paths: StoragePaths) -> Place:
 
 
 def read_survey(survey: Survey, path: Path, paths: StoragePaths) -> Dataset:
-    with path.open("rb") as file:
-        raw = stream_raw(file, str(path))
-    if raw is None:
-        raise InputError(
-            f"'{path}' is damaged, or is not the Census Bureau's person file. Delete it. "
-            f"{by_hand(survey, paths)}"
-        )
-    return replace(pums_dataset(raw, str(path), survey.task, survey), name=survey.name)
+    """The survey's table from a zip or CSV of the Census Bureau's, checked to be that survey."""
+    is_download = path != local_file(survey, paths)
+    name = survey.zip_name if is_download else str(path)
+    try:
+        with path.open("rb") as file:
+            raw = stream_raw(file, name)
+        if raw is None:
+            raise InputError(f"'{name}' is damaged, or is not the Census Bureau's person file.")
+        return replace(pums_dataset(raw, name, survey.task, survey), name=survey.name)
+    except InputError as error:
+        step = "It was not kept." if is_download else "Delete it."
+        raise InputError(f"{error} {step} {by_hand(survey, paths)}") from None
 
 
 def _stamp(*sources: Path) -> tuple[int, ...]:
@@ -183,7 +199,7 @@ def _stamp(*sources: Path) -> tuple[int, ...]:
     return tuple(part for s in found for part in (s.st_mtime_ns, s.st_size, s.st_ino))
 
 
-@lru_cache(maxsize=3)
+@memo(3)
 def _dataset(place: Place, settings: str, paths: StoragePaths) -> Dataset:
     spec = DataSpec.model_validate_json(settings)
     if place.kind == "file":
@@ -200,12 +216,6 @@ def _dataset(place: Place, settings: str, paths: StoragePaths) -> Dataset:
     else:
         dataset = shipped_dataset(place.name)
     return replace(apply_kinds(dataset, spec), title=spec.table_title or dataset.title)
-
-
-Spec = TypeVar("Spec", bound=DataSpec)
-_SETTING = {"train": "data", "holdout": "holdout", "synthetic": "synthetic"}
-_RECENT: LRUCache[Hashable, Coded] = LRUCache(3)
-_LOCK = threading.Lock()
 
 
 def available_tables(paths: StoragePaths) -> dict[str, str]:
@@ -225,11 +235,11 @@ def load_table(spec: DataSpec, paths: StoragePaths) -> Table:
     return _load(DataSpec(**settings | {"data": spec.data}), paths).table
 
 
-def load_audit_tables(audit: DataSpec, *rest: Any) -> Any:
+def load_audit_tables(audit: DataSpec, paths: StoragePaths) -> AuditTables:
     """The tables of settings that have a `synthetic` table, and perhaps a `holdout`."""
-    tables = _load(audit, rest[-1])
+    tables = _load(audit, paths)
     assert isinstance(tables, AuditTables)
-    return tables if len(rest) == 1 else (tables.table, tables.training_size, tables.synthetic)
+    return tables
 
 
 def load_source_form(spec: DataSpec, paths: StoragePaths, private: bool = False) -> SourceFormat:
@@ -253,7 +263,9 @@ def pin(spec: Spec, paths: StoragePaths, progress: Progress | None = None) -> Sp
         spec = spec.replace(**roles)
     if not new:
         return spec
-    datasets = {part: load_dataset(one, paths) for part, one in parts.items() if part != "train"}
+    datasets = {
+        part: _load_part(part, one, paths) for part, one in parts.items() if part != "train"
+    }
     coded = _code(spec, {"train": train, **datasets})
     changes: dict[str, Any] = {}
     remembered = {} if roles.get("label") == NONE else roles
@@ -265,13 +277,12 @@ def pin(spec: Spec, paths: StoragePaths, progress: Progress | None = None) -> Sp
         changes |= {key: DataSpec.model_fields[key].default for key in READING}
         coded = replace(coded, table=replace(coded.table, name=changes["data"]))
     pinned = spec.replace(**changes)
-    with _LOCK:
-        _RECENT[_key(pinned, paths)] = coded
+    _load(pinned, paths, coded)
     return pinned
 
 
 def remember_roles(spec: DataSpec, paths: StoragePaths) -> str:
-    """Keep the table with these roles and kinds as its usual ones, and return its name."""
+    """Keep the table with these roles and kinds as its defaults, and return its name."""
     spec = pin(spec, paths)
     dataset = load_dataset(spec, paths)
     if _is_public(dataset):
@@ -290,10 +301,15 @@ def fetch(spec: DataSpec, paths: StoragePaths, progress: Progress | None = None)
         with suppress(InputError):
             load_dataset(DataSpec(data=survey.name), paths)
             return
-    path = local_file(survey, paths) or download(survey, paths, progress)
-    if progress:
-        progress(1.0, "Reading the census file")
-    keep_table(read_survey(survey, path, paths), {}, paths, survey.name)
+
+    def read(path: Path) -> Dataset:
+        if progress:
+            progress(1.0, "Reading the census file")
+        return read_survey(survey, path, paths)
+
+    path = local_file(survey, paths)
+    dataset = read(path) if path else download(survey, paths, read, progress)
+    keep_table(dataset, {}, paths, survey.name)
 
 
 def _is_public(dataset: Dataset) -> bool:
@@ -312,13 +328,24 @@ def _parts(spec: DataSpec, paths: StoragePaths) -> dict[str, DataSpec]:
     return parts
 
 
+def _load_part(part: str, spec: DataSpec, paths: StoragePaths) -> Dataset:
+    """Another tool may write its numbers and dates unlike the training table's file."""
+    try:
+        return load_dataset(spec, paths)
+    except InputError:
+        if part != "synthetic" or not (spec.decimal or spec.date_order):
+            raise
+    return retype(load_dataset(spec.replace(decimal=None, date_order=None), paths), {}, spec)
+
+
 def _code(spec: DataSpec, datasets: dict[str, Dataset]) -> Coded:
     if "synthetic" in datasets:
-        return code_audit_tables(spec, **datasets)
+        alike = {part: own.counted_like(datasets["train"]) for part, own in datasets.items()}
+        return code_audit_tables(spec, **alike)
     return code_dataset(datasets["train"], spec)
 
 
-def _key(spec: DataSpec, paths: StoragePaths) -> Hashable:
+def _key(spec: DataSpec, paths: StoragePaths, _: Coded | None = None) -> Hashable:
     """Nothing tells whether a table in memory has changed, so its key is never seen again."""
     places = [locate(one, paths) for one in _parts(spec, paths).values()]
     if any(place.kind == "memory" for place in places):
@@ -326,8 +353,8 @@ def _key(spec: DataSpec, paths: StoragePaths) -> Hashable:
     return *places, repr(given(spec)), paths
 
 
-@cached(_RECENT, key=_key, lock=_LOCK)
-def _load(spec: DataSpec, paths: StoragePaths) -> Coded:
-    return _code(
-        spec, {part: load_dataset(one, paths) for part, one in _parts(spec, paths).items()}
-    )
+@memo(3, key=_key)
+def _load(spec: DataSpec, paths: StoragePaths, coded: Coded | None = None) -> Coded:
+    """With `coded`, which `pin` has just made, it only fills the memo."""
+    parts = _parts(spec, paths)
+    return coded or _code(spec, {part: _load_part(part, one, paths) for part, one in parts.items()})

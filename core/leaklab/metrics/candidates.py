@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from leaklab.data.folds import Fold, stratified_parts
-from leaklab.data.levels import MIN_ROWS
+from leaklab.data.levels import MIN_PEOPLE
 from leaklab.data.schema import Column, Table
 from leaklab.execution.tasks import digest
 from leaklab.utils.arrays import Array
@@ -146,5 +146,5 @@ def _groups(
         return [Group(keys[0], names[1], classes_of, 1), Group(keys[1], names[0], classes_of, 0)]
     classes = classes_of(table.values)
     sizes = np.bincount(classes[~np.isnan(classes)].astype(np.intp))
-    shown = np.flatnonzero(sizes >= MIN_ROWS).tolist()
+    shown = np.flatnonzero(sizes >= MIN_PEOPLE).tolist()
     return [Group(column.categories[code], names[code], classes_of, code) for code in shown]

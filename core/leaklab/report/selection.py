@@ -9,6 +9,7 @@ from leaklab.report.arms import NEW_TITLES, Chosen, arms_of, matching_arms, sele
 from leaklab.report.captions import table_title
 from leaklab.report.measures import attribute_choices, scored_attacks
 from leaklab.study.comparisons import with_baseline
+from leaklab.study.small_cells import pool_small_cells
 from leaklab.utils.errors import InputError, raise_if_errors, unknown
 
 _KINDS = ("study", "audit", "release", "wiretap")
@@ -48,7 +49,8 @@ def select(
     Raises:
         InputError: If a choice names something that the results do not have.
     """
-    several = [results] if isinstance(results, Result) else list(results)
+    given = [results] if isinstance(results, Result) else results
+    several = [pool_small_cells(result) for result in given]
     raise_if_errors(problem for result in several for problem in _problems(result, len(several)))
     if own_module(several[0]):
         if arms or attack or attribute or baseline:

@@ -16,6 +16,7 @@ from leaklab.storage import classroom
 from leaklab.storage.jobs import Job, State, gate
 from leaklab.storage.kinds import plan_work, work_from
 from leaklab.storage.saved import checked_manifest, publish, set_aside
+from leaklab.study.small_cells import pool_small_cells
 from leaklab.utils.arrays import Output
 from leaklab.utils.errors import InputError
 from leaklab.utils.paths import StoragePaths
@@ -196,4 +197,4 @@ def _save(job: Job, plan: Plan, snapshot: _Snapshot) -> None:
             "plug_ins": request["plug_ins"],
             "stage_checksums": snapshot.stage_checksums,
         }
-        publish(result.amend(**facts), folder)
+        publish(pool_small_cells(result).amend(**facts), folder)

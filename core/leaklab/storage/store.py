@@ -221,8 +221,11 @@ class Store:
         return saved.fetch(saved.result_folder(self.paths, name))
 
     def shared_result(self, name: str) -> Result | None:
-        """As `result`, but read once for every page and visitor. Nobody may change it."""
-        return saved.fetch_shared(saved.result_folder(self.paths, name))
+        """The result as pages show it, read once for all visitors. Nobody may change it."""
+        from leaklab.study.small_cells import pool_small_cells
+
+        result = saved.fetch_shared(saved.result_folder(self.paths, name))
+        return result and pool_small_cells(result)
 
     def entries(self) -> list[Status]:
         """Every job and saved result: the active ones, then the newest first."""

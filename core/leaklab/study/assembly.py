@@ -61,7 +61,7 @@ def assemble(
         voiding=[*table.voiding, *layout.voiding],
         failures=failed,
     )
-    return Result(manifest, frames | detail_frames(found, table, frames["summary"]))
+    return Result(manifest, frames | detail_frames(found, layout, frames["summary"]))
 
 
 def _facts(layout: StudyPlan) -> dict[str, Any]:

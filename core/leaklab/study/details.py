@@ -1,7 +1,7 @@
-"""The frames that pages draw beside the scores. None holds an individual's record."""
+"""The frames that charts are drawn from. `small_cells` pools them before they are saved."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import Any
 
@@ -10,11 +10,12 @@ import pandas as pd
 
 from leaklab.attacks.evaluators.attribute import GUESS_EDGES
 from leaklab.attacks.evaluators.threshold import LOSS_EDGES
-from leaklab.data.levels import table_levels
+from leaklab.data.folds import Fold
+from leaklab.data.levels import Levels, table_levels
 from leaklab.data.schema import Table
 from leaklab.metrics.candidates import attribute_groups, exposure_groups
 from leaklab.metrics.roc import GRID, LIMITS
-from leaklab.study.plan import FoldKey, Found, Goals
+from leaklab.study.plan import FoldKey, Found, Goals, StudyPlan
 from leaklab.utils.arrays import Array, Output
 
 Outputs = dict[FoldKey, Output]
@@ -22,9 +23,10 @@ Part = tuple[str, dict[str, Any]]
 """A frame's name, and some of its rows as columns."""
 
 
-def detail_frames(found: Found, table: Table, summary: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """Counts are summed over the folds, and shares and rates averaged."""
-    levels = [level.names for level in table_levels(table)]
+def detail_frames(found: Found, plan: StudyPlan, summary: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Counts are summed over the folds, and shares and rates are averaged."""
+    table, levels = plan.table, table_levels(plan.table)
+    fold_of = {(cell.arm, cell.seed, cell.number): cell.fold for cell in plan.cells}
     intervals = summary.set_index(["arm", "metric"])[["ci_low", "ci_high"]].to_dict("index")
     frames = defaultdict(list)
     for arm, folds in found.items():
@@ -36,7 +38,7 @@ def detail_frames(found: Found, table: Table, summary: pd.DataFrame) -> dict[str
                 ends = [intervals.get((arm.name, f"{goal}_{ending}"), {}) for ending in LIMITS]
                 parts += _scored(goal, outputs, ends, table)
             if "shares" in first:
-                parts += _likeness(outputs, np.array(table.schema.names, dtype=object), levels)
+                parts += _fidelity(outputs, levels, {key: fold_of[arm, *key] for key in outputs})
             for name, columns in parts:
                 frames[name].append(pd.DataFrame({"arm": arm.name, **columns}))
         if attribute_groups(table):
@@ -96,18 +98,28 @@ def _scored(
     )
 
 
-def _likeness(outputs: Outputs, names: Array, levels: list[list[str]]) -> Iterator[Part]:
-    sizes = [len(values) for values in levels]
+def _fidelity(
+    outputs: Outputs, levels: Sequence[Levels], folds: dict[FoldKey, Fold]
+) -> Iterator[Part]:
+    """Where people have several rows, `people` says how many are behind each real share."""
+    names = np.array([level.column.name for level in levels], dtype=object)
+    sizes = [len(level.names) for level in levels]
+    several = {key: _weighted(f, levels) for key, f in folds.items() if f.table.people is not None}
+    people = [
+        np.concatenate([np.bincount(own, weights, n) for own, n in zip(codes, sizes, strict=True)])
+        for codes, weights in several.values()
+    ]
     real, synthetic = _stack(outputs, "shares").mean(axis=0).T
     yield (
         "columns",
         {
             "column": np.repeat(names, sizes),
             "position": np.concatenate([np.arange(size) for size in sizes]),
-            "value": [value for values in levels for value in values],
+            "value": [name for level in levels for name in level.names],
             "real": real,
             "synthetic": synthetic,
             "similarity": np.repeat(_mean(_stack(outputs, "column_similarity")), sizes),
+            **({"people": np.mean(people, axis=0)} if several else {}),
         },
     )
     if len(names) > 1:
@@ -122,10 +134,29 @@ def _likeness(outputs: Outputs, names: Array, levels: list[list[str]]) -> Iterat
             i, j, down, across = cells[:, :4].T.astype(int)
             places = {"first_position": down, "second_position": across}
             shares = {"real": cells[:, 4], "synthetic": cells[:, 5]}
+            if several:
+                shares["people"] = _people_in_cells(cells, *several[seed, fold])
             yield "pair_cells", {"first": names[i], "second": names[j], **places, **shares}
         if (losses := output.get("losses")) is not None:
             curves = dict(zip(map(str, output["loss_names"]), losses.T, strict=True))
             yield "training", {"fold": fold, "epoch": np.arange(1, len(losses) + 1), **curves}
+
+
+def _weighted(fold: Fold, levels: Sequence[Levels]) -> tuple[Array, Array]:
+    """The members' levels by column and row, and row weights that add up to 1 for each person."""
+    rows, people = fold.table.values[fold.members], fold.table.person_of_row[fold.members]
+    codes = [level.of(values) for level, values in zip(levels, rows.T, strict=True)]
+    return np.array(codes), 1 / np.bincount(people)[people]
+
+
+def _people_in_cells(cells: Array, codes: Array, weights: Array) -> Array:
+    i, j, down, across = cells[:, :4].T.astype(int)
+    people, size = np.zeros(len(cells)), codes.max() + cells[:, 2:4].max().astype(int) + 1
+    for first, second in set(zip(i, j, strict=True)):
+        own = (i == first) & (j == second)
+        counts = np.bincount(codes[first] * size + codes[second], weights, size * size)
+        people[own] = counts[down[own] * size + across[own]]
+    return people
 
 
 def _groups(folds: dict[FoldKey, Goals], table: Table) -> dict[str, Any]:

@@ -10,6 +10,7 @@ import tomllib
 import zipfile
 from bisect import bisect_right
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 from functools import cache
@@ -31,6 +32,11 @@ AREA_VINTAGE = 100_000
 """Where one file mixes two maps of areas, the map's year is kept in the digits above this."""
 _HERE = Path(__file__).parent
 _LISTED_OCCUPATIONS = 2018
+FIRST_YEAR = 2014
+_NAME = re.compile(r"acs-([a-z]+)-(\d+)(?:-(\d+)y)?(?:-([a-z]+))?")
+DEFAULT_ADDRESS = "https://www2.census.gov/programs-surveys/acs/data/pums"
+TIMEOUT = 20.0
+"""Seconds of silence after which a download is given up."""
 
 
 @dataclass(frozen=True)
@@ -148,10 +154,6 @@ def _unlisted(column: str, code: int) -> str:
     return f"Code {code}"
 
 
-FIRST_YEAR = 2014
-_NAME = re.compile(r"acs-([a-z]+)-(\d+)(?:-(\d+)y)?(?:-([a-z]+))?")
-
-
 @cache
 def states() -> dict[str, tuple[int, str]]:
     """Each state's number and name, by its two letters."""
@@ -235,11 +237,6 @@ class Survey:
         return f"ss{self.year % 100}p{self.state}.csv"
 
 
-DEFAULT_ADDRESS = "https://www2.census.gov/programs-surveys/acs/data/pums"
-TIMEOUT = 20.0
-"""Seconds of silence after which a download is given up."""
-
-
 class _Failed(Exception):
     """Why a download is of no use, as the end of a sentence."""
 
@@ -264,8 +261,13 @@ def by_hand(survey: Survey, paths: StoragePaths) -> str:
     )
 
 
-def download(survey: Survey, paths: StoragePaths, progress: Progress | None = None) -> Path:
-    """Fetch the survey's zip. Nothing is left behind unless it arrives whole."""
+def download(
+    survey: Survey,
+    paths: StoragePaths,
+    read: Callable[[Path], Dataset],
+    progress: Progress | None = None,
+) -> Dataset:
+    """Fetch the survey's zip and `read` it. It is kept only if that succeeds."""
     import requests
 
     path = paths.downloads / survey.folder / survey.zip_name
@@ -274,6 +276,7 @@ def download(survey: Survey, paths: StoragePaths, progress: Progress | None = No
             _receive(survey, file, progress or (lambda *_: None))
             file.flush()
             _check(Path(file.name))
+            dataset = read(Path(file.name))
     except _Failed as failure:
         reason = str(failure)
     except requests.Timeout:
@@ -283,7 +286,7 @@ def download(survey: Survey, paths: StoragePaths, progress: Progress | None = No
     except OSError as error:
         reason = f"it cannot be saved ({error.strerror})"
     else:
-        return path
+        return dataset
     raise InputError(f"{survey.title} was not downloaded: {reason}. {by_hand(survey, paths)}")
 
 

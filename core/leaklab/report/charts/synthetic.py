@@ -148,12 +148,13 @@ def pair_chart(result: Result, arm: ShownArm, first: str, second: str) -> Chart:
         list(rows_of(result, "columns", arm=arm.name, column=name).sort_values("position")["value"])
         for name in (first, second)
     )
-    real, made = np.zeros((2, len(down), len(across)))
+    own = result.manifest.data.get("origin") == "own"
+    real, made = np.full((2, len(down), len(across)), np.nan if own else 0.0)
     places = cells["first_position"].to_numpy(int), cells["second_position"].to_numpy(int)
     real[places], made[places] = cells["real"], cells["synthetic"]
-    top = float(max(real.max(), made.max()))
+    top = float(np.nanmax([real, made], initial=0))
     shares = Heatmap("Share of rows", down, across, real, (0, top), percent=True)
-    reach = max(top / 2, float(np.abs(made - real).max()))
+    reach = max(top / 2, float(np.nanmax(np.abs(made - real), initial=0)))
     maps = {
         "Real members": shares,
         arm.label: replace(shares, values=made),
@@ -167,6 +168,10 @@ def pair_chart(result: Result, arm: ShownArm, first: str, second: str) -> Chart:
         f"{first} against {second} among the real members and in the output of {arm.said()}, on "
         f"{setting_line(result, [arm])}{'' if arm.audited else ', in the first fold'}."
     )
+    if own:
+        caption += (
+            " Blank cells have fewer than ten people, or are hidden to protect those that do."
+        )
     return Chart("pair", panels, caption=caption)
 
 

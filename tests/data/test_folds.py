@@ -1,8 +1,11 @@
 import numpy as np
 import pandas as pd
+from hypothesis import given, settings
+from hypothesis import strategies as some
 
 from leaklab import Study
 from leaklab.data.folds import outer_folds
+from leaklab.data.schema import Column, Schema, Table
 from leaklab.data.sources import pin
 from leaklab.study.planner import lay_out_study
 from leaklab.study.steps import training_data
@@ -46,3 +49,27 @@ def test_a_persons_rows_stay_together_and_n_counts_people():
     for fold in outer_folds(table, 60, seed=0):
         assert len(fold.members) == 240 and len(set(table.people[fold.members])) == 60
         assert not set(table.people[fold.training]) & set(table.people[fold.test])
+
+
+@settings(max_examples=60, deadline=None, derandomize=True, database=None)
+@given(
+    rows_each=some.lists(some.integers(1, 6), min_size=15, max_size=80),
+    classes=some.integers(0, 4),
+    seed=some.integers(0, 2**31),
+)
+def test_no_person_is_ever_on_both_sides(rows_each, classes, seed):
+    rng, headcount = np.random.default_rng(seed), len(rows_each)
+    who = rng.permutation(np.repeat(np.arange(headcount), rows_each))
+    label = (
+        Column("y", "categorical", tuple("abcd"[:classes])) if classes else Column("y", "numeric")
+    )
+    labels = rng.integers(0, classes or 100, (len(who), 1)).astype(float)
+    table, n = Table("t", "t", "own", Schema((label,), None), labels, who), headcount // 3
+    folds = outer_folds(table, n, seed)
+    assert sorted(np.concatenate([fold.test for fold in folds])) == list(range(len(who)))
+    for fold in folds:
+        parts = [fold.members, fold.spare, fold.test]
+        assert sorted(np.concatenate(parts)) == list(range(len(who)))
+        assert sum(len(set(who[rows])) for rows in parts) == headcount
+        assert len(set(who[fold.members])) == n
+        assert set(who[[*fold.others, *fold.shadow(1).members]]) <= set(who[fold.spare])

@@ -1,0 +1,279 @@
+"""Small-cell suppression: a result of a user's table describes no fewer than ten people at once.
+
+Values and ranges with too few people are pooled. In a two-way table such cells are left out, and
+so are enough others that no total gives them back (complementary suppression). Scores, and an
+attack's counts of right and wrong guesses, say nothing about anyone's values and are unchanged.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from leaklab.data.cautions import TINY_CLASS
+from leaklab.data.levels import MIN_PEOPLE, OTHERS, merged_range, range_count
+from leaklab.execution.results import Result
+from leaklab.generators import GENERATORS
+from leaklab.study.comparisons import per_result
+from leaklab.utils.arrays import Array
+
+R = TypeVar("R", bound=Result)
+_ENOUGH = MIN_PEOPLE - 1e-4
+"""Counts come from shares, some of them in single precision."""
+_SHARES = ["real", "synthetic", "people"]
+_OLD_SENTENCES = {
+    r"Only \d (?:person has|people have) '.*?' for '(.*?)'(?:, and .*)?\. That": (
+        TINY_CLASS.format(r"\1") + " That"
+    ),
+    r" \((?:down|up) to [-\d][^)]*\)": "",
+}
+"""Sentences of earlier releases that could quote a value of few people, and their replacements."""
+
+
+def pool_small_cells(result: R) -> R:
+    """The result as it may be saved, shown or exported.
+
+    Args:
+        result: Any result. One of a shipped or census table is public, and is returned as it is.
+
+    Returns:
+        A copy whose frames and notes hold no value or cell of fewer than ten people. Pooling it
+        again changes nothing.
+
+    Example:
+        >>> pool_small_cells(leaklab.load("results/staff")).frames["columns"]  # doctest: +SKIP
+    """
+    is_private = result.manifest.data.get("origin") == "own" and "summary" in result.frames
+    return (is_private and _pooled(result)) or result  # type: ignore[return-value]
+
+
+@per_result
+def _pooled(result: Result) -> Result | None:
+    """None if nothing has to change."""
+    manifest, frames = result.manifest, dict(result.frames)
+    arms = result.summary.groupby("arm", sort=False).agg(
+        n=("n", "first"), folds=("folds", "max"), generator=("generator", "first")
+    )
+    arms = arms.astype({"n": float, "folds": float})
+    if "columns" in frames:
+        frames |= _pool_values(frames["columns"], frames.get("pair_cells"), arms)
+    rules: dict[str, Callable[[pd.DataFrame, pd.Series], pd.DataFrame]] = {
+        "losses": lambda rows, arm: _pool_bins(rows, [rows.members / arm.folds + rows.non_members]),
+        "guesses": lambda rows, arm: _pool_bins(rows, [rows.protected, rows.others], arm.folds / 5),
+        "groups": lambda rows, arm: _large_groups(rows, arm.n, manifest.data["people"]),
+        "exposure": lambda rows, arm: _large_exposures(rows, arm, manifest.data["label"]),
+    }
+    for name in rules.keys() & frames.keys():
+        by_arm = frames[name].groupby("arm", sort=False, observed=True)
+        frames[name] = _joined(frames[name], [rules[name](own, arms.loc[a]) for a, own in by_arm])
+    if "carriers" in frames and "columns" in frames:
+        frames["carriers"] = _large_carriers(frames["carriers"], frames["columns"], arms)
+
+    texts = _reworded(manifest.model_dump(include={"notes", "warnings", "voiding", "verdict"}))
+    data = dict(manifest.data)
+    for role, keys in {
+        "label": ["positive"],
+        "sensitive": ["protected", "protected_share"],
+    }.items():
+        if any(text.startswith(TINY_CLASS.format(data.get(role))) for text in texts["warnings"]):
+            data |= dict.fromkeys(keys)
+            texts["notes"] = [
+                n for n in texts["notes"] if not n.startswith(f"In '{data[role]}', '")
+            ]
+    if data.get("protected_share") is None:
+        for name in (name for name, frame in frames.items() if "metric" in frame):
+            rows = frames[name]
+            frames[name] = rows[rows["metric"] != "protected_share"].reset_index(drop=True)
+    pooled = replace(result, frames=frames).amend(data=data, **texts)
+    same = all(frame.equals(result.frames[name]) for name, frame in frames.items())
+    return None if same and pooled.manifest == manifest else pooled
+
+
+def _reworded(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _reworded(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_reworded(item) for item in value]
+    for old, new in _OLD_SENTENCES.items() if isinstance(value, str) else ():
+        value = re.sub(old, new, value)
+    return value
+
+
+def _joined(frame: pd.DataFrame, parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat([part for part in parts if len(part)] or [frame[:0]], ignore_index=True)
+
+
+def _pool_values(
+    columns: pd.DataFrame, cells: pd.DataFrame | None, arms: pd.DataFrame
+) -> dict[str, pd.DataFrame]:
+    """Arms with the same N have the same members, so all of them are pooled alike.
+
+    Otherwise one arm's pool could be subtracted from another's.
+    """
+    columns = columns.astype({"arm": object, "column": object, "value": object})
+    places, names = np.zeros(len(columns), int), columns["value"].to_numpy(object, copy=True)
+    people, positions = _people(columns, arms), columns["position"].to_numpy()
+    for rows in columns.groupby([columns["arm"].map(arms["n"]), "column"]).indices.values():
+        own, first = positions[rows], np.unique(positions[rows], return_index=True)[1]
+        counts = np.full(len(first), np.inf)
+        np.minimum.at(counts, own, people[rows])
+        new_places, new_names = _pool_levels(list(names[rows[first]]), counts)
+        places[rows], names[rows] = new_places[own], np.array(new_names, object)[new_places[own]]
+    found = {"columns": _summed(columns.assign(position=places, value=names), ["column"])}
+    if cells is None:
+        return found
+    moved = pd.Series(places, pd.MultiIndex.from_frame(columns[["arm", "column", "position"]]))
+    for side in ("first", "second"):
+        old = pd.MultiIndex.from_frame(cells[["arm", side, f"{side}_position"]])
+        cells = cells.assign(**{f"{side}_position": moved.reindex(old).to_numpy()})
+    cells = _summed(cells, ["first", "second"])
+    people, kept = _people(cells, arms), np.zeros(len(cells), bool)
+    spots = cells[["first_position", "second_position"]].to_numpy()
+    pairs = cells.groupby([cells["arm"].map(arms["n"]), "first", "second"], observed=True)
+    for rows in pairs.indices.values():
+        where, counts = tuple(spots[rows].T), np.full(spots[rows].max(axis=0) + 1, np.inf)
+        np.minimum.at(counts, where, people[rows])
+        occupied = np.zeros(counts.shape, bool)
+        np.logical_or.at(occupied, where, cells["real"].to_numpy()[rows] > 0)
+        kept[rows] = shown_cells(np.where(occupied, counts.clip(min=1e-9), 0))[where]
+    return found | {"pair_cells": cells[kept].reset_index(drop=True)}
+
+
+def _people(rows: pd.DataFrame, arms: pd.DataFrame) -> Array:
+    """The people behind each line. The output of a generator such as `disjoint` is people too."""
+    real = [name for name, entry in GENERATORS.items() if entry.real_rows and entry.needs_others]
+    about = arms.loc[rows["arm"]]
+    others = np.where(about["generator"].isin(real), rows["synthetic"], 1)
+    counts = np.minimum(rows["real"].to_numpy(float), others) * about["n"].to_numpy()
+    return np.minimum(counts, rows["people"].to_numpy()) if "people" in rows else counts
+
+
+def _summed(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """One line for the lines that now have the same positions, in the order of those."""
+    positions = [name for name in rows if name.endswith("position")]
+    block = rows.groupby(["arm", *keys], sort=False, observed=True).ngroup().to_numpy()
+    how = {name: "sum" if name in _SHARES else "first" for name in rows}
+    grouped = rows.groupby([block, *(rows[name].to_numpy() for name in positions)])
+    return grouped.agg(how).reset_index(drop=True)
+
+
+def _pool_levels(names: list[str], counts: Array) -> tuple[Array, list[str]]:
+    """Each level's new position, and the new names. Ranges join their neighbours."""
+    if (counts >= _ENOUGH).all():
+        return np.arange(len(names)), names
+    if not (size := range_count(names)):
+        pooled = _too_small(counts, pooled=np.array(names) == OTHERS)
+        kept = [name for name, gone in zip(names, pooled, strict=True) if not gone]
+        return np.where(pooled, len(kept), np.cumsum(~pooled) - 1), [*kept, OTHERS]
+    apart = size < len(names) and min(counts[size], counts[:size].sum()) >= _ENOUGH
+    places = _runs([counts[:size] if apart else counts])
+    runs = [np.flatnonzero(places[:size] == place) for place in range(places.max() + 1)]
+    merged = [merged_range(names[:size], run[0], run[-1]) for run in runs]
+    if apart:
+        return np.append(places, len(merged)), [*merged, names[-1]]
+    return places, [*merged[:-1], merged[-1] + " or missing" * (size < len(names))]
+
+
+def _runs(sides: Sequence[Any], zero_is_enough: bool = False) -> Array:
+    """Numbers the runs of neighbours that together have enough people on each side."""
+    counts = np.column_stack(sides).astype(float)
+    places, start = np.zeros(len(counts), int), 0
+
+    def enough(rows: Array) -> bool:
+        totals = rows.sum(axis=0)
+        return bool(((totals >= _ENOUGH) | ((totals == 0) & zero_is_enough)).all())
+
+    for stop in range(1, len(counts)):
+        if enough(counts[start:stop]) and enough(counts[stop:]):
+            places[stop:], start = places[stop:] + 1, stop
+    return places
+
+
+def _too_small(counts: Any, rest: float = 0, pooled: Any = False) -> Array:
+    """The counts to withhold: the small ones, and the next smallest until they add up to enough.
+
+    `rest` people are in none of the counts, and the `pooled` counts are a pool already.
+    """
+    counts = np.asarray(counts, float)
+    hidden = (counts < _ENOUGH) | pooled
+    for place in np.argsort(counts, kind="stable"):
+        total = rest + counts[hidden].sum()
+        if total >= _ENOUGH or (total < 1e-6 and not np.any(pooled) and not hidden.any()):
+            break
+        hidden[place] = True
+    return hidden
+
+
+def shown_cells(counts: Array) -> Array:
+    """Which cells of a two-way table of counts can be shown beside its row and column totals."""
+    occupied = counts > 0
+    hidden = occupied & (counts < _ENOUGH)
+    # A cell that is alone in its row or column equals a total, so hiding it protects nothing.
+    useful = occupied & (occupied.sum(axis=0) > 1) & (occupied.sum(axis=1) > 1)[:, None]
+    while (near := _unprotected(counts, hidden)).any():
+        if not (choices := near & useful & ~hidden).any():
+            return np.zeros(counts.shape, bool)
+        new_lines = ~hidden.any(axis=0) * 1 + ~hidden.any(axis=1)[:, None]
+        cost = np.where(choices, counts + new_lines * counts.sum(), np.inf)
+        hidden[np.unravel_index(cost.argmin(), counts.shape)] = True
+    return occupied & ~hidden
+
+
+def _unprotected(counts: Array, hidden: Array) -> Array:
+    """The rows and columns whose totals give away a hidden cell or a small sum of them."""
+    if not hidden.any():
+        return hidden
+    columns, rows = (
+        hidden.any(axis) & ((hidden.sum(axis) == 1) | ((counts * hidden).sum(axis) < _ENOUGH))
+        for axis in (0, 1)
+    )
+    if not (rows.any() or columns.any()):
+        # With one equation for each total, a hidden cell is solvable exactly if its leverage is 1.
+        down, across = np.nonzero(hidden)
+        equations = np.hstack([np.eye(len(rows))[down], np.eye(len(columns))[across]])
+        solvable = np.einsum("ij,ji->i", equations, np.linalg.pinv(equations, 1e-9)) > 1 - 1e-6
+        rows[down[solvable]] = columns[across[solvable]] = True
+    return rows[:, None] | columns
+
+
+def _pool_bins(rows: pd.DataFrame, sides: list[pd.Series], repeats: float = 1) -> pd.DataFrame:
+    """A histogram with wider bins where it is thin. One that shrinks to a single bin is dropped."""
+    places = _runs([side / max(repeats, 1) for side in sides], zero_is_enough=True)
+    how = dict.fromkeys(rows, "sum") | {"arm": "first", "low": "first", "high": "last"}
+    return rows.groupby(places).agg(how) if places.any() else rows[:0]
+
+
+def _large_groups(rows: pd.DataFrame, members: float, people: int) -> pd.DataFrame:
+    unlisted = max(0.0, 1 - rows["real_share"].sum())
+    rows = rows[~_too_small(rows["people"], unlisted * people)]
+    few = _too_small(rows["real_share"] * members, max(0.0, 1 - rows["real_share"].sum()) * members)
+    return rows.assign(synthetic_share=rows["synthetic_share"].mask(few))
+
+
+def _large_exposures(rows: pd.DataFrame, arm: pd.Series, label: str | None) -> pd.DataFrame:
+    hidden, members = np.zeros(len(rows), bool), rows["members"].to_numpy() / arm.folds
+    of_label = rows["name"].str.startswith(f"{label}: ")
+    for own in rows.groupby(["attack", of_label], observed=True).indices.values():
+        hidden[own] = _too_small(members[own], max(0.0, arm.n - members[own].sum()))
+    return rows[~hidden]
+
+
+def _large_carriers(rows: pd.DataFrame, columns: pd.DataFrame, arms: pd.DataFrame) -> pd.DataFrame:
+    """The lines of rare values that have enough people, and leave enough in their column's pool."""
+    few = (rows["members"] < MIN_PEOPLE) | rows["non_members"].between(1, MIN_PEOPLE - 1)
+    rows = rows[(rows["value"] == "") | ~few]
+    shown = columns[columns["arm"] == arms.index[0]]
+    sizes = dict(
+        zip(zip(shown.column, shown.value, strict=True), _people(shown, arms), strict=True)
+    )
+    return rows.drop(list(_revealing(rows[rows["value"] != ""], sizes))).reset_index(drop=True)
+
+
+def _revealing(values: pd.DataFrame, sizes: Mapping[tuple[str, str], float]) -> Iterator[int]:
+    for column, lines in values.groupby("column"):
+        pooled = lines[[(column, value) not in sizes for value in lines["value"]]]
+        rest = sizes.get((column, OTHERS), 0) - pooled["members"].sum()
+        yield from pooled.index[_too_small(pooled["members"], max(0.0, rest))]
