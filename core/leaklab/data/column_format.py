@@ -98,7 +98,7 @@ def read_dates(texts: pa.Array) -> dict[str, Array]:
         year = np.where(year < 100, year + np.where(year < CENTURY_PIVOT, 2000, 1900), year)
         zone = _number(parts, "zh") * 3_600 + _number(parts, "zm") * 60
         time = _clock(parts) - np.where(_starts(parts, "sign", "-"), -zone, zone)
-        for seconds, (day, month) in zip(found.values(), ("AB", "BA"), strict=True):
+        for seconds, (day, month) in zip(found.values(), [("A", "B"), ("B", "A")], strict=True):
             day, month = (day, month) if pattern in _ORDERED else ("d", "m")
             if _NAME in pattern:
                 months = pc.index_in(parts.field("m"), pa.array(_MONTHS)).to_numpy() + 1.0
@@ -207,8 +207,8 @@ class ColumnFormat:
         if self.origin:
             return str(self.origin + round(value))
         if abs(value) < self.small and (value or self.small == _ALWAYS):
-            digits = self.decimals if self.small == _ALWAYS else 0
-            text = np.format_float_scientific(value, min_digits=digits, trim="k" if digits else "-")
+            fixed = self.decimals if self.small == _ALWAYS else 0
+            text = np.format_float_scientific(value, min_digits=fixed, trim="k" if fixed else "-")
             return text.replace(".", self.mark).replace("e", self.exponent)
         whole, _, part = np.format_float_positional(abs(value)).partition(".")
         whole = f"{int(whole):,}".replace(",", self.thousands).zfill(self.width)

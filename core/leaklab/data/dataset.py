@@ -117,8 +117,8 @@ class Dataset:
     def checksum(self) -> str:
         """A hash of the values and their kinds, whatever file they came from."""
         origins = [form.origin for form in self.forms.values() if form.origin]
-        about = [list(self.kinds.items()), self.unsettled, self.origin, *origins]
-        about += [self.unread] if self.unread else []
+        unread = [self.unread] if self.unread else []
+        about = [list(self.kinds.items()), self.unsettled, self.origin, *origins, *unread]
         digest = hashlib.sha256(json.dumps(about).encode())
         for _, values in self.frame.items():
             digest.update(pd.util.hash_pandas_object(values, index=False).to_numpy("<u8").data)

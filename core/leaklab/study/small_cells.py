@@ -212,11 +212,11 @@ def shown_cells(counts: Array) -> Array:
     occupied = counts > 0
     hidden = occupied & (counts < _ENOUGH)
     # A cell that is alone in its row or column equals a total, so hiding it protects nothing.
-    useful = occupied & (occupied.sum(axis=0) > 1) & (occupied.sum(axis=1) > 1)[:, None]
+    useful = occupied & (occupied.sum(axis=0) > 1) & (occupied.sum(axis=1, keepdims=True) > 1)
     while (near := _unprotected(counts, hidden)).any():
         if not (choices := near & useful & ~hidden).any():
             return np.zeros(counts.shape, bool)
-        new_lines = ~hidden.any(axis=0) * 1 + ~hidden.any(axis=1)[:, None]
+        new_lines = ~hidden.any(axis=0) * 1 + ~hidden.any(axis=1, keepdims=True)
         cost = np.where(choices, counts + new_lines * counts.sum(), np.inf)
         hidden[np.unravel_index(cost.argmin(), counts.shape)] = True
     return occupied & ~hidden
