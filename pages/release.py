@@ -74,7 +74,5 @@ if result := shown.result:
     with st.expander("Every point, and the method"):
         text.table(release.table(result))
         text.small(release.methods(result))
-else:
-    opened.nothing_yet(shown.status)
 if training_form.sidebar(Release, shown, ask):
     running.differs(mismatch)

@@ -67,7 +67,5 @@ if result := shown.result:
     with st.expander("Every code, and the method"):
         text.table(wiretap.table(result))
         text.small(wiretap.methods(result))
-else:
-    opened.nothing_yet(shown.status)
 if training_form.sidebar(Wiretap, shown, ask):
     running.differs(mismatch)

@@ -154,13 +154,13 @@ def show_choice(result: Result, status: Status, choice: Choice, *, confirm: bool
 def _alone(study: Study, arm: ShownArm) -> dict[str, Any]:
     """The changes that leave one arm and its baseline, on a seed that has not been used."""
     options = {}
-    for entry in (arm.generator, arm.settings["target"], *study.attacks):
+    for entry in study.options.keys() & {arm.generator, arm.settings["target"], *study.attacks}:
         chosen = {
             name: next(value for value in values if as_word(value) == as_word(own))
             for name, values in study.swept_settings(entry).items()
             if (own := arm.settings.get(f"{entry}.{name}")) is not None
         }
-        options[entry] = study.options.get(entry, {}) | chosen
+        options[entry] = study.options[entry] | chosen
     return {
         **{key: arm.settings[key] for key in ("n", "m", *GENERATOR_AXES) if key in arm.settings},
         "generators": [BASELINE.name, arm.generator],

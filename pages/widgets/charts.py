@@ -12,7 +12,7 @@ from pages.widgets.frame import once
 
 WIDTH = 1000
 """The pixels to lay charts out for. They stretch to fill a wider page."""
-_MAX_REPEATED = 3  # A longer legend stands only under the first panel that needs it.
+_MAX_REPEATED = 5  # A longer legend stands only under the first panel that needs it.
 
 
 def grid(name: str, count: int, across: int = 2) -> list[Any]:

@@ -121,8 +121,7 @@ def _head(dial: Dial) -> None:
     status = Status(dial.place.name, "absent", "study", title, example=bool(dial.result))
     shown = opened.Opened(status, dial.result)
     with opened.head("Compare", shown, opened.STUDIES, "five folds", dial.arms):
-        if dial.missing:
-            _offer_run(dial)
+        refusal = _offer_run(dial) if dial.missing else None
         st.button(
             "More settings",
             icon=":material/tune:",
@@ -130,10 +129,12 @@ def _head(dial: Dial) -> None:
             on_click=page.go,
             kwargs=dial.settings | {EDIT: True},
         )
+    if refusal and not dial.result:
+        text.problems(refusal)
 
 
-def _offer_run(dial: Dial) -> None:
-    """A classroom may refuse the slow generators, and is then offered the others."""
+def _offer_run(dial: Dial) -> InputError | None:
+    """Run, or else the reason why not. If the slow generators are refused, it offers the rest."""
     quick = tuple(name for name in dial.generators if not describe_generator(name).slow)
     for label, one in {"Run": dial, "Run the quick ones": replace(dial, generators=quick)}.items():
         try:
@@ -147,8 +148,9 @@ def _offer_run(dial: Dial) -> None:
             why = f"Not computed here: {'; '.join(map(dial.title, dial.missing))}."
             if st.button(said, "run the dial", why, type="primary", icon=running.PLAY):
                 running.show(running.submit(one.study))
-            return
+            return None
     st.button("Run", "run the dial", text.literal(str(refusal)), icon=running.PLAY, disabled=True)
+    return refusal
 
 
 def _choose_generators() -> None:

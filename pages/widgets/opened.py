@@ -63,7 +63,7 @@ def open_result(
     if status.active:
         _watch(status.id, running.phase(status), _extent(result))
         if result is None:
-            nothing_yet(status)
+            text.notice("The charts appear here as soon as their first part finishes.")
     elif not older and (again := running.offer_again(status)):
         running.show(again, keep=["view"])
     return Opened(status, result)
@@ -99,11 +99,6 @@ def head(
 
 def titles(statuses: Iterable[Status]) -> dict[str, str]:
     return {one.id: f"{one.name} (example)" if one.example else one.name for one in statuses}
-
-
-def nothing_yet(status: Status) -> None:
-    if status.active:
-        text.notice("The charts appear here as soon as their first part finishes.")
 
 
 def alerts(result: Result) -> None:

@@ -1,8 +1,10 @@
 """The controls of a study, in the sidebar of Compare and Sweep."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
+import pandas as pd
 import streamlit as st
 
 from leaklab.data.census.survey import Survey
@@ -14,10 +16,12 @@ from leaklab.generators.base import GENERATOR_AXES
 from leaklab.report.words import duration
 from leaklab.storage.jobs import Status
 from leaklab.storage.study_file import PRESETS, preset
+from leaklab.study.arms import as_word
 from leaklab.study.checks import DEFAULT_M, DEFAULT_N, STRESS, sizes
 from leaklab.study.settings import MIN_MEMBERS, REGISTRIES, Study
 from leaklab.utils.errors import InputError, raise_if_errors, unknown
 from leaklab.utils.phrases import listing
+from leaklab.utils.registry import Entry
 from pages.widgets import controls, frame, running, state, table_form, text
 from pages.widgets.fields import Form
 from pages.widgets.opened import NOTHING, Opened
@@ -27,7 +31,8 @@ _WHY = f"M = N is as you would train. M = {STRESS} N is a stress test that invit
 FIRST_LOOK = "first-look"
 _OF_THE_TABLE = (*DataSpec.model_fields, "n", "m")
 _SETTINGS = [name for name in Study.model_fields if name not in (*_OF_THE_TABLE, "name", "options")]
-_UP_FRONT = ("generators", *GENERATOR_AXES, "attacks")
+_KINDS = {"generators": "Generators", "targets": "Target models", "attacks": "Attacks"}
+_UP_FRONT = (*_KINDS, *GENERATOR_AXES)
 _STEPS = {"epochs": 10, "epsilon": 0.5}
 _WORDING = {"members": {"drawn": "The N people drawn", "training": "The whole training part"}}
 
@@ -47,6 +52,23 @@ def welcome(*, lists: bool) -> None:
         "appear here as they arrive."
     )
     sidebar(NOTHING, lists=lists, notes=st.container())
+    st.subheader("What you can choose", anchor=False)
+    for tab, kind in zip(st.tabs(list(_KINDS.values())), _KINDS, strict=True):
+        with tab:
+            text.table(_catalogue(REGISTRIES[kind].values()))
+
+
+def _catalogue(entries: Iterable[Entry]) -> pd.DataFrame:
+    """Everything that is registered, the user's own plug-ins first, with its default settings."""
+    rows = [
+        (
+            f"{entry.title} ({entry.name})",
+            entry.explanation + " It is your own plug-in." * entry.plug_in,
+            ", ".join(f"{name} = {as_word(value)}" for name, value in entry.settings()),
+        )
+        for entry in sorted(entries, key=lambda entry: not entry.plug_in)
+    ]
+    return pd.DataFrame(rows, columns=["Name", "What it does", "Settings"])
 
 
 def sidebar(opened: Opened, *, lists: bool, notes: Any = None) -> bool:
@@ -105,8 +127,17 @@ def _ask(start: Study, lists: bool) -> Study:
     form = Form(Study, dict(start))
     values = dict(start) | form.changes([*_SETTINGS, *READING])
     chosen = [name for name in values["generators"] if name in GENERATORS]
-    own = {name: _own_settings(start, name) for name in chosen}
-    values["options"] = {name: {**one.start, **one.changes()} for name, one in own.items()}
+    own = {
+        entry.name: (
+            entry,
+            Form(entry.settings, start.options.get(entry.name, {}), f"{entry.name}.", lists=True),
+        )
+        for kind in _KINDS
+        for name in values[kind]
+        if (entry := REGISTRIES[kind].get(name)) and entry.settings.model_fields
+    }
+    given_options = {name: {**one.start, **one.changes()} for name, (_, one) in own.items()}
+    values["options"] = {name: changed for name, changed in given_options.items() if changed}
     readable = not problems and table in available_tables(frame.store().paths)
     if readable and (form.changes(ROLES) or form.changes(READING)):
         with suppress(InputError):  # Planning the study will give the reason.
@@ -120,14 +151,15 @@ def _ask(start: Study, lists: bool) -> Study:
     for axis in (axis for axis in GENERATOR_AXES if axis in axes):
         _number_or_list(form, axis, lists, _STEPS[axis])
     values |= {axis: form.first(axis) for axis in GENERATOR_AXES if axis not in axes}
-    form.entries("attacks", REGISTRIES["attacks"].values())
+    for kind in ("attacks", "targets"):
+        form.entries(kind, REGISTRIES[kind].values())
     if (drawer := controls.drawer("Label and attribute", "roles")).open and readable:
         with drawer:
             try:
                 table_form.ask(*_roles(start, form), narrow=True)
             except InputError as error:
                 text.problems(error)
-    _generator_settings(own)
+    _own_settings(own.values())
     _more(form)
     raise_if_errors([*problems, *missing])
     return Study(**values | counts)
@@ -217,18 +249,15 @@ def _roles(start: Study, form: Form) -> tuple[Any, Form]:
     return dataset, Form(DataSpec, chosen_roles(dataset, start))
 
 
-def _own_settings(start: Study, generator: str) -> Form:
-    model = GENERATORS[generator].settings
-    return Form(model, start.options.get(generator, {}), f"{generator}.", lists=True)
-
-
-def _generator_settings(forms: dict[str, Form]) -> None:
-    forms = {name: form for name, form in forms.items() if form.model.model_fields}
-    changed = any(form.start or form.changes() for form in forms.values())
-    if forms and (drawer := controls.drawer("Generator settings", "own", opened=changed)).open:
-        with drawer:
-            for name, form in forms.items():
-                text.strong(GENERATORS[name].title)
+def _own_settings(forms: Iterable[tuple[Entry, Form]]) -> None:
+    """A drawer for each chosen generator, target and attack that has settings."""
+    for entry, form in forms:
+        label, changed = (
+            f"{text.literal(entry.title)}: settings",
+            bool(form.start or form.changes()),
+        )
+        if (drawer := controls.drawer(label, f"own-{entry.name}", opened=changed)).open:
+            with drawer:
                 form.ask(*form.model.model_fields)
 
 
@@ -252,7 +281,7 @@ def _essence(study: Study) -> dict[str, Any]:
     """What a study computes: sizes and roles filled in, with no regard to order or unused axes."""
     axes = {axis for name in study.generators for axis in GENERATORS[name].axes}
     values = study.model_dump(exclude={"n", "m", *ROLES, *set(GENERATOR_AXES) - axes})
-    values["options"] = {name: study.options.get(name) for name in study.generators}
+    values["options"] = {name: study.options.get(name) for kind in _KINDS for name in values[kind]}
     if study.data in available_tables(frame.store().paths):
         with suppress(InputError):
             table = load_table(study, frame.store().paths)

@@ -12,6 +12,7 @@ from leaklab.audit.settings import Audit
 from leaklab.study.settings import Study
 from leaklab.utils.errors import InputError
 
+_LONGEST_CELL = 60
 _FLAG = re.compile(r"(?<![\w'-])--([a-z][a-z-]+)")
 _RELATION = re.compile(r"\b[pNMε] (?:[=≤]|&lt;) \d+(?:[.,]\d+)*")
 _CONTROLS = {
@@ -78,12 +79,16 @@ def badged(badge: str, state: str, name: str, rest: str = "") -> None:
 
 
 def table(frame: pd.DataFrame, *, paired: bool = False, short: bool = False) -> None:
-    """If it is `paired`, each second line belongs with the one above it. A `short` one scrolls."""
-    if not frame.empty:
-        cells = frame.to_html(
-            index=False, border=0, na_rep="", classes="paired" if paired else None
-        )
-        st.html(f'<div class="lab-table{" short" if short else ""}" tabindex="0">{cells}</div>')
+    """If it is `paired`, each second line belongs with the one above it. A `short` one scrolls.
+
+    Cells wrap if any is as long as a sentence.
+    """
+    if frame.empty:
+        return
+    prose = not (paired or short) and frame.astype(str).map(len).max(axis=None) > _LONGEST_CELL
+    cells = frame.to_html(index=False, border=0, na_rep="", classes="paired" if paired else None)
+    looks = " short" * short + " prose" * bool(prose)
+    st.html(f'<div class="lab-table{looks}" tabindex="0">{cells}</div>')
 
 
 def column_titles(columns: Iterable[str], meanings: Mapping[str, str]) -> dict[str, str]:

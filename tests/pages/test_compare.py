@@ -11,34 +11,61 @@ from leaklab.metrics.registry import METRICS
 from leaklab.report.words import number
 from tests.tables import ROLES, mean, people
 
-MIA = "Membership inference (MIA)"
+MIA, AIA = "Membership inference (MIA)", "Attribute inference (AIA)"
+ADD = "Each gets a panel of its own"
 
 
 def study(**settings):
     return Study(**{"data": people(300), **ROLES, "n": 100, "m": 2000} | settings)
 
 
-def test_the_membership_panel_follows_the_attack(visit, saved):
-    name, result = saved(study(attacks=("mia", "dcr")))
+def test_an_added_attack_adds_a_panel_and_replaces_none(visit, saved):
+    name, result = saved(study(attacks=("mia", "aia", "dcr")))
     visitor = visit(study=name)
-    [title] = (title for title in visitor.panels if "DCR" in title)
-    assert number(mean(result, "dcr_auc", generator="cart")) in visitor.panels[title]
-    assert MIA not in visitor.panels
-    visitor.set("Attack", "mia")
-    assert number(mean(result, "mia", generator="cart")) in visitor.panels[MIA]
+    four = ["Utility", "Quality", MIA, AIA]
+    assert visitor.charts == [*four[:3], "Closest record (DCR): AUC", AIA]
+    assert f"mean {number(mean(result, 'mia', generator='cart'))}" in visitor.chart(MIA)
+    assert "fold 5, split 5" in visitor.chart(MIA)
+    assert visitor.set(ADD, []).charts == four
+    assert "original" in visitor.set(ADD, ["aia"]).chart(visitor.charts[-1])
 
 
-def test_any_arm_is_the_baseline_with_nothing_run(visit, saved, submitted):
-    name, _ = saved(study(generators=("cart", "independent")))
-    visitor = visit(study=name).set("Baseline", "cart n=100 m=2000")
-    assert "Against sequential trees" in visitor.panels["Utility"]
+def test_the_original_is_narrowed_to_300_epochs_with_nothing_run(visit, store, submitted):
+    result = store.result("original")
+    visitor = visit(study="original").set("Only these settings: Epochs", ["300"])
+    assert visitor.figures["Utility"]["layout"]["xaxis"]["tickvals"] == [0, 1]
+    before, after = (
+        number(mean(result, "strongest_auc", **arm))
+        for arm in ({"generator": "identity"}, {"epochs": 300})
+    )
+    assert f"{before} real data → {after} CTGAN (fast), 300 epochs" in visitor.tiles["Membership"]
+    assert "only a trace is left" in visitor.tiles["Membership"]
+    assert not visitor.alarms
+    assert "(MIA) of 0.54" in visitor.text
+    assert not submitted
+
+
+def test_fitted_axes_leave_out_a_chance_line_that_is_far_away(visit):
+    def lowest(visitor, title):
+        return visitor.figures[title]["layout"]["yaxis"]["range"][0]
+
+    visitor = visit(study="first-look")
+    assert lowest(visitor, "Utility") > 0.65 and "Chance: 0.50" in visitor.chart("Utility")
+    assert lowest(visitor, MIA) < 0.5
+    assert lowest(visitor.set("Fit axes", False), "Utility") < 0.5
+
+
+def test_any_generator_is_the_baseline_with_nothing_run(visit, saved, submitted):
+    name, _ = saved(study(generators=("cart", "independent"), attacks="mia"))
+    visitor = visit(study=name, view="Numbers").set("Baseline", "cart n=100 m=2000")
+    assert "sequential trees →" in visitor.tiles["Utility"]
     assert not submitted
 
 
 def test_one_click_runs_the_strongest_attack_with_room_for_it(visit, saved, submitted):
-    name, _ = saved(study(generators="independent", n=240, m=240))
+    name, _ = saved(study(n=240, m=240, attacks=("mia", "aia")))
     visitor = visit(study=name)
-    assert "Only weaker attacks ran" in visitor.text
+    assert "The strongest attack has not run" in visitor.text
     visitor.press("Run the strongest attack")
     assert [(work.attacks, work.n) for work in submitted] == [(("mia", "aia", "strongest"), (120,))]
 
@@ -69,13 +96,16 @@ def test_an_outdated_result_opens_says_so_and_offers_to_recompute(visit, saved):
     name, _ = saved(study(attacks="mia"), versions={"judge step": 0})
     visitor = visit(study=name)
     assert "outdated: the judge step changed" in visitor.text
-    assert MIA in visitor.panels
+    assert MIA in visitor.charts
     assert visitor.find("Recompute")
 
 
-def test_a_partial_result_is_marked_on_every_panel(visit, saved):
+def test_a_partial_result_shows_its_boxes_and_gives_no_verdict(visit, saved):
     name, _ = saved(study(attacks="mia"), complete=False)
-    assert all(title.endswith(", partial") for title in visit(study=name).panels)
+    visitor = visit(study=name)
+    assert {title.rpartition(", ")[2] for title in visitor.charts} == {"partial"}
+    assert "no verdict yet" in visitor.text
+    assert not visitor.tiles
 
 
 def test_new_registry_entries_appear_by_themselves(visit, saved, monkeypatch):
@@ -85,10 +115,11 @@ def test_new_registry_entries_appear_by_themselves(visit, saved, monkeypatch):
     for metric in attack.metrics:
         monkeypatch.setitem(METRICS, metric.name, metric)
     visitor = visit(data="adult")
+    assert "A toy attack (toy_attack)" in visitor.text
     assert "A toy generator" in visitor["Generators"].options
     assert "A toy attack" in visitor["Attacks"].options
     name, _ = saved(study(generators="toy", attacks="toy_attack"))
-    assert "A toy generator" in visit(study=name).panels["A toy attack: AUC"]
+    assert "A toy generator" in visit(study=name).chart("A toy attack: AUC")
 
 
 @pytest.mark.parametrize(
@@ -114,5 +145,51 @@ def test_side_by_side_takes_two_tables_and_a_baseline(visit, saved):
     second, _ = saved(study(data=people(300, 1), attacks="mia"))
     visitor = visit("studies", view="Side by side", studies=[first, second])
     assert visitor.charts[:3] == ["Utility", "Quality", MIA]
-    assert len(visitor.charts) == 5
     assert "against sequential trees" in visitor.set("Baseline", "cart n=100 m=2000").text
+
+
+def test_a_wrong_value_hides_nothing_and_resets_nothing(visit, submitted):
+    rows = "M, rows after repetition"
+    visitor = visit(data="adult", n="200").set("Attacks", ["mia", "lira"]).set(rows, 100)
+    assert "M = 100 is below N = 200" in visitor.errors[0]
+    visitor.set(rows, 1000).press("Run")
+    assert submitted == [Study(data="adult", n=200, m=1000, attacks=("mia", "lira"))]
+
+
+def test_epochs_is_a_number_and_a_list_only_on_sweep(visit):
+    address = {"data": "adult", "generators": "autoregressive"}
+    assert visit(**address)["Epochs"].type == "number_input"
+    assert visit("sweep", **address)["Epochs"].type == "multiselect"
+
+
+def test_alabama_is_listed_as_the_original_and_as_a_download(visit):
+    visitor = visit(data="adult")
+    assert "Alabama 2018 (the original; a download)" in visitor["Table"].options
+    visitor.set("Table", "acs-al-2018")
+    assert visitor.find("Download the table") and not visitor.find("Run")
+
+
+def test_sweep_answers_both_questions_and_reaches_ctgan_in_one_click(visit):
+    visitor = visit("sweep").press("The CTGAN sweep")
+    assert visitor.state.get("study") == "original-sweep"
+    assert "To demonstrate a leak" in visitor.text and "To publish" in visitor.text
+    assert "floor 0.7" in visitor.chart("Utility")
+    assert "ANOVA p" in visitor.set("Boxplots and p-values", True).chart("Utility")
+
+
+def test_studies_are_listed_with_their_scores_and_can_be_searched_and_sorted(visit, store):
+    def listed(visitor):
+        return [line for line in visitor.text.splitlines() if line.startswith("Shipped")]
+
+    visitor = visit("studies", view="Examples")
+    assert len(listed(visitor)) == len(store.examples())
+    utility = number(mean(store.result("original"), "utility", generator="identity"))
+    assert visitor.text.splitlines()[2].startswith(f"Utility {utility} →")
+    assert "300 epochs" in visitor.text.splitlines()[1]
+    assert len(listed(visitor.set("Search", "original massachusetts"))) == 2
+    assert "original sweep" in listed(visitor.set("Order", "membership"))[0]
+
+
+def test_wiretaps_weight_outlasts_a_change_of_loss(visit):
+    visitor = visit("wiretap", weight="0.2").set("Privacy loss", "equalise")
+    assert "weight 0.2 (equalise)" in visitor.text

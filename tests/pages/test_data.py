@@ -1,10 +1,13 @@
 """The Data page: any label, any attribute, any file."""
 
+import gc
 import io
 
 import pandas as pd
 import pytest
 
+from leaklab.data.dataset import Dataset
+from leaklab.data.schema import Table
 from leaklab.data.sources import load_table
 from leaklab.data.spec import DataSpec
 from tests.tables import people
@@ -72,3 +75,46 @@ def test_an_audit_needs_no_label_and_no_holdout(visit, submitted):
 def test_a_file_that_is_no_table_gets_its_reason(visit):
     visitor = visit("data").upload("CSV", "empty.csv", csv(pd.DataFrame()))
     assert "empty.csv" in visitor.errors[0]
+
+
+def test_uploads_and_roles_outlast_other_tabs_and_can_be_remembered(visit, paths):
+    visitor = visit("data").upload("CSV", "staff.csv", csv(people(120)))
+    visitor.set(LABEL, "hired").set(ATTRIBUTE, "group").tab("Audit")
+    visitor.upload("Training", "first.csv", csv(people(120))).set(LABEL, "town")
+    visitor.upload("Training", "second.csv", csv(people(130)))
+    assert "130 rows" in visitor.text and "The label is 'town'" in visitor.text
+    visitor.tab("Your own file")
+    assert "The label is 'hired'" in visitor.text
+    assert "The sensitive attribute is 'group'" in visitor.text
+    name = visitor.press("Study this table").state.get("data")
+    visitor.go("data", view="Kept tables", table=name).set(LABEL, "skill")
+    visitor.press("Remember these roles")
+    assert "The label is 'skill'" in visit("data", view="Kept tables", table=name).text
+
+
+def marked(rows):
+    """A table whose first person has a job that nobody else has."""
+    return people(rows).assign(job=["glassblower", *(["clerk", "nurse"] * rows)[1:rows]])
+
+
+def test_a_persons_values_are_shown_only_after_a_click(visit, store):
+    visitor = visit("data").upload("CSV", "staff.csv", csv(marked(120))).set(LABEL, "hired")
+    assert "glassblower" not in visitor.text
+    assert "glassblower" in visitor.set("Show the first rows", True).text
+
+
+def test_nothing_of_a_deleted_table_stays_on_a_page_or_in_memory(visit, store):
+    def in_memory():
+        gc.collect()
+        held = (one for one in gc.get_objects() if type(one) in (Dataset, Table))
+        return [one for one in held if one.title.startswith("gone.csv")]
+
+    visitor = visit("data").upload("CSV", "gone.csv", csv(marked(120))).set(LABEL, "hired")
+    name = visitor.press("Study this table").state.get("data")
+    visitor.go("data", view="Your own file").set("Show the first rows", True)
+    assert "glassblower" in visitor.text and in_memory()
+    upload = visitor.state.held["file"]
+    store.forget_table(name)
+    assert "glassblower" not in visitor.run().text
+    assert "What happens next" in visitor.text
+    assert not upload.content and not in_memory()

@@ -1,61 +1,89 @@
-"""The atlas, and the dial and the Learn page that read it."""
+"""The precomputed grid, and the dial and the Learn page that read it."""
 
 import re
+import shutil
 from itertools import product
 
 import pytest
 
 from leaklab import Study
 from leaklab.report.words import number
-from leaklab.storage import precomputed_grid
+from leaklab.storage import precomputed_grid as grid
 from leaklab.utils.errors import InputError
 from scripts import make_grid
 from tests.pages.visitor import plain
 from tests.tables import compute, mean
 
-MIA = "Membership inference (MIA)"
+MIA, AIA = "Membership inference (MIA)", "Attribute inference (AIA)"
 
 
-def test_the_shipped_atlas_is_whole_current_and_small(paths):
-    wanted = make_grid.studies()
-    assert precomputed_grid.names() == wanted.keys()
-    assert precomputed_grid.places() == sorted(product(make_grid.N, make_grid.M))
-    for name, study in wanted.items():
-        manifest = precomputed_grid.read(name).manifest
-        assert manifest.complete
-        assert not precomputed_grid.status(name).outdated, "run scripts/make_grid.py"
-        assert Study(**manifest.settings) == study
-    assert sum(path.stat().st_size for path in precomputed_grid.folder().iterdir()) < 15e6
+def test_the_shipped_grid_is_whole_and_small():
+    assert grid.places() == sorted(product(make_grid.N, make_grid.M))
+    assert grid.names() == {*make_grid.lessons(), *(place.name for place in grid.places())}
+    assert all(grid.read(name).manifest.complete for name in grid.names())
+    assert sum(path.stat().st_size for path in grid.folder().iterdir()) < 15e6
 
 
-def test_the_atlas_holds_what_the_engine_computes(paths):
-    fresh = compute(Study(n=100, m=5000, attacks="mia"), paths)
-    shipped = precomputed_grid.read(precomputed_grid.Place(100, 5000).name)
+def test_the_grid_holds_what_the_engine_computes_and_takes_one_generator_at_a_time(
+    paths, tmp_path, monkeypatch
+):
+    place, fresh = grid.Place(100, 5000), compute(Study(n=100, m=5000, attacks="mia"), paths)
+    shipped = grid.read(place.name)
     for generator, metric in product(("identity", "cart"), ("utility", "gap", "mia")):
         expected = mean(fresh, metric, generator=generator)
         assert mean(shipped, metric, generator=generator) == pytest.approx(expected, abs=1e-9)
 
-
-def test_a_damaged_study_of_the_atlas_is_named(tmp_path, monkeypatch):
-    content = bytearray(
-        (precomputed_grid.folder() / f"{precomputed_grid.SHUFFLED}.zip").read_bytes()
+    shutil.copy(grid.folder() / f"{place.name}.zip", tmp_path)
+    monkeypatch.setattr(grid, "folder", lambda: tmp_path)
+    real, trees = fresh.summary["arm"].unique()
+    make_grid.ship(
+        place, fresh.amend(versions=fresh.manifest.versions | {"target step": 0}), [trees]
     )
+    merged = grid.load(place.name)
+    assert list(merged.summary["arm"].unique()) == list(shipped.summary["arm"].unique())
+    assert mean(merged, "mia", generator="dp") == mean(shipped, "mia", generator="dp")
+    assert "the target step" in grid.changed_since(merged, trees)
+    assert grid.changed_since(merged, real) == grid.changed_since(shipped, real)
+    assert set(merged.tests["baseline"]) == {real}
+
+
+def test_a_damaged_study_of_the_grid_is_named(tmp_path, monkeypatch):
+    content = bytearray((grid.folder() / f"{grid.SHUFFLED}.zip").read_bytes())
     content[100] ^= 1
-    (tmp_path / "atlas-damaged.zip").write_bytes(content)
-    monkeypatch.setattr(precomputed_grid, "atlas_dir", lambda: tmp_path)
-    with pytest.raises(InputError, match=r"atlas-damaged\.zip .* damaged"):
-        precomputed_grid.read("atlas-damaged")
+    (tmp_path / "grid-damaged.zip").write_bytes(content)
+    monkeypatch.setattr(grid, "folder", lambda: tmp_path)
+    with pytest.raises(InputError, match=r"grid-damaged\.zip .* damaged"):
+        grid.read("grid-damaged")
+
+
+def test_the_first_screen_is_the_original_study(visit):
+    visitor, result = visit(), grid.read(grid.ORIGINAL.name)
+    real, trees, ctgan = (
+        number(mean(result, "strongest_auc", **arm))
+        for arm in (
+            {"generator": "identity"},
+            {"generator": "cart"},
+            {"generator": "ctgan-fast", "epochs": 50},
+        )
+    )
+    assert list(visitor.tiles) == ["Utility", "Membership", "Attribute"]
+    assert f"{real} real data → {trees} Sequential trees" in visitor.tiles["Membership"]
+    assert f"{ctgan} CTGAN (fast), 50 epochs" in visitor.tiles["Membership"]
+    assert visitor.alarms == [trees]
+    assert list(visitor.panels) == ["Utility", "Quality", MIA, AIA]
+    assert all(panel.count("ANOVA p") == 2 for panel in visitor.panels.values())
+    assert not visitor.starting("Run") and not visitor.find("N, distinct people")
 
 
 def test_each_frame_within_reach_shows_its_own_study(visit):
-    visitor = visit(n="500", m="20000", epochs="5")
-    assert not visitor.find("Run")
+    visitor = visit(n="500", m="20000", epochs="5", generators="autoregressive")
     frames = visitor.live_slider["frames"].values()
     assert len(frames) == 7 + 3 + 3 - 2
     for frame in frames:
         n, m, epochs = (int(frame["position"][name]) for name in ("n", "m", "epochs"))
-        result = precomputed_grid.read(precomputed_grid.Place(n, m).name)
-        score = mean(result, "mia", generator="autoregressive", epochs=epochs)
+        score = mean(
+            grid.read(grid.Place(n, m).name), "mia", generator="autoregressive", epochs=epochs
+        )
         panel = plain(frame["html"].partition(MIA)[2]).partition("Attribute")[0]
         assert f"Autoregressive network {number(score)}" in panel
 
@@ -68,24 +96,40 @@ def test_epochs_are_offered_only_where_they_apply(visit):
 @pytest.mark.parametrize(
     ("address", "asked"),
     [
-        ({"n": "300"}, Study(n=300, m=100_000)),
-        ({"seed": "1"}, Study(n=5000, m=100_000, seed=1)),
-        ({"generators": "tvae"}, Study(n=5000, m=100_000, generators="tvae")),
+        ({"n": "300", "generators": "cart"}, {"n": 300, "generators": "cart"}),
+        ({"epochs": "2"}, {"n": 5000, "generators": grid.GENERATORS, "epochs": 2}),
     ],
 )
-def test_an_address_off_the_atlas_opens_the_controls(visit, submitted, address, asked):
+def test_a_position_that_was_not_computed_says_so_and_runs_in_one_click(
+    visit, submitted, address, asked
+):
     visitor = visit(**address)
-    assert "the nearest shipped result" in visitor.text
+    assert "not computed" in visitor.text
+    [button] = visitor.starting("Run (about")
+    visitor.press(button.label)
+    assert submitted == [Study(m=100_000, **asked, **grid.SETTINGS)]
+
+
+@pytest.mark.parametrize("address", [{"seed": 1}, {"generators": "tvae"}, {"n": [50, 100]}])
+def test_other_settings_put_the_form_in_place_of_the_sliders(visit, submitted, address):
+    visitor = visit(**address)
+    assert visitor.live_slider is None
     visitor.press("Run")
-    assert submitted == [asked]
+    assert submitted == [Study(**{"n": 5000, "m": 100_000} | address)]
+
+
+def test_released_addresses_still_open(visit):
+    assert visit(study="atlas-n200-m5000").live_slider["position"]["n"] == "200"
+    assert "Shuffled columns" in visit(study="atlas-shuffled").text
 
 
 def test_every_view_of_the_dial_opens(visit):
     visitor = visit(attack="strongest")
-    assert "Strongest attack: AUC" in visitor.panels
+    assert list(visitor.panels)[2:4] == [MIA, "Strongest attack: AUC"]
+    assert list(visitor.tab("Map").panels)[-1] == "CTGAN (fast), 50 epochs"
     assert visitor.tab("Trade-off").charts == ["Utility against leakage"]
-    assert not visitor.tab("Numbers").errors
-    assert not visitor.tab("Explained").errors
+    for view in ("Overfitting", "Numbers", "Explained"):
+        assert not visitor.tab(view).errors
 
 
 def test_next_step_leads_through_all_of_learn(visit):
@@ -98,7 +142,7 @@ def test_next_step_leads_through_all_of_learn(visit):
 
 
 def test_the_twenty_people_are_scored_as_the_attack_scored_them():
-    frames = precomputed_grid.read(precomputed_grid.LESSON).frames
+    frames = grid.read(grid.LESSON).frames
     assert frames["people"]["member"].value_counts().to_dict() == {True: 10, False: 10}
     seen = frames["suspicions"].query("arm == 'identity n=500 m=25000' and attack == 'mia'")
     assert (seen["score"][frames["people"]["member"].to_numpy()] > -0.01).all()

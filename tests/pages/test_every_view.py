@@ -5,6 +5,7 @@ import pytest
 from leaklab import Audit, Study
 from leaklab.storage.saved import names_in
 from leaklab.utils.paths import examples_dir
+from pages.widgets import downloads
 from tests.tables import ROLES, people
 
 SMALL = {"n": 60, "m": 240}
@@ -30,16 +31,17 @@ def test_each_example_opens_with_controls_that_match_it(visit, store, name):
     status = store.status(name)
     visitor = visit("compare" if status.kind == "study" else status.kind, study=name)
     assert f"Shipped result {status.name}" in visitor.text
-    assert visitor.panels or visitor.charts
+    assert visitor.charts
     assert "no longer match" not in visitor.text
     assert not visitor.errors
 
 
 def test_a_number_as_the_label_and_no_attribute(visit, saved):
     name, _ = saved(Study(data=people(200), label="skill", **SMALL))
-    panels = visit(study=name).panels
-    assert list(panels) == ["Utility", "Quality", "Overfitting gap", "Membership inference (MIA)"]
-    assert panels["Utility"].startswith("Utility R²")
+    visitor = visit(study=name)
+    assert visitor.charts[:3] == ["Utility", "Quality", "Membership inference (MIA)"]
+    assert list(visitor.tiles) == ["Utility", "Membership"]
+    assert visitor.tiles["Utility"].startswith("Utility R²")
     assert "Attribute inference was not measured" in everywhere(visit, name)
 
 
@@ -66,7 +68,7 @@ def test_an_audit_with_no_label_shows_what_it_could_have_missed(visit, saved):
     visitor = visit(study=name)
     assert len(visitor.charts) == 1
     assert "nine times in ten" in visitor.text
-    assert "Utility" not in visitor.tab("Panels").panels
+    assert "Utility" not in visitor.tab("Panels").charts
     assert "ruled out" not in everywhere(visit, name)
 
 
@@ -100,3 +102,27 @@ def test_an_unknown_study_in_the_address(visit):
     visitor = visit(study="../nothing")
     assert "This study is not here" in visitor.errors[0]
     assert not visitor.find("Export")
+
+
+def test_records_wait_for_a_click_and_a_download_says_what_was_found(visit, store, monkeypatch):
+    monkeypatch.setattr(downloads, "_WAITING", files := {})
+    store.run(Study(data=people(200), **ROLES, n=60, m=6000, attacks="dcr"), jobs=1)
+    [status] = store.entries()
+    visitor = visit("attacks", study=status.id, view="Who is exposed")
+    assert "Attack score" not in visitor.text
+    assert "Attack score" in visitor.set("Show these real people's records", True).text
+
+    visitor.go("synthetic", study=status.id, view="The rows")
+    assert "Treat it as personal data" in visitor.errors[0]
+    assert "<table" not in "".join(visitor.markup)
+    visitor.press("CSV")
+    assert [len(file.body.splitlines()) for file in files.values()] == [6001]
+
+
+def test_export_of_a_study_that_was_deleted_elsewhere_is_refused(visit, saved, store):
+    name, _ = saved(Study(data=people(200), **ROLES, **SMALL, attacks="mia"), name="Mine")
+    assert "Mine\nOne zip" in visit(study=name).press("Export").text
+    visitor = visit(study=name)
+    store.delete(name)
+    assert "it was deleted" in visitor.press("Export").errors[0]
+    assert not visitor.find("Download the zip")

@@ -37,6 +37,9 @@ class Visitor:
         widgets = (one for kind in _WIDGETS for one in self.app.get(kind))
         return [one for one in widgets if one.label == label]
 
+    def starting(self, words):
+        return [one for one in self.app.button if one.label.startswith(words)]
+
     def __getitem__(self, label):
         return self.find(label)[-1]
 
@@ -93,14 +96,34 @@ class Visitor:
 
     @property
     def panels(self):
-        """Compare's panels: the text of each, by its title."""
-        found = re.findall(r'lab-panel" aria-label="(.*?)">(.*?)</section>', "".join(self.markup))
-        return {html.unescape(title): plain(body) for title, body in found}
+        """The dial's panels: the text of each, by its title."""
+        return self._sections("lab-panel")
+
+    @property
+    def tiles(self):
+        """The three parts of the answer: the text of each, by its title."""
+        return {title.split(":")[0]: said for title, said in self._sections("lab-tile").items()}
+
+    @property
+    def alarms(self):
+        """The figures of the answer that are drawn as a leak."""
+        return re.findall(r'<p class="leak"><b>(.*?)</b>', "".join(self.markup))
+
+    @property
+    def figures(self):
+        """Each Plotly panel's traces and layout, by its title."""
+        specs = (json.loads(one.proto.spec) for one in self.app.get("plotly_chart"))
+        titled = (spec for spec in specs if "annotations" in spec["layout"])
+        return {plain(spec["layout"]["annotations"][0]["text"]): spec for spec in titled}
 
     @property
     def charts(self):
-        """The title of each of the other charts' panels."""
-        layouts = (json.loads(one.proto.spec)["layout"] for one in self.app.get("plotly_chart"))
-        return [
-            plain(layout["annotations"][0]["text"]) for layout in layouts if "annotations" in layout
-        ]
+        return list(self.figures)
+
+    def chart(self, title):
+        """All the text of one Plotly panel, that of its hover labels included."""
+        return plain(json.dumps(self.figures[title], ensure_ascii=False).replace("\\n", " "))
+
+    def _sections(self, kind):
+        found = re.findall(f'{kind}" aria-label="(.*?)">(.*?)</section>', "".join(self.markup))
+        return {html.unescape(title): plain(body) for title, body in found}

@@ -1,7 +1,6 @@
 """The third chapter: the study's own method, on the first example."""
 
 from collections.abc import Iterable
-from html import escape
 from string import ascii_uppercase
 
 import pandas as pd
@@ -11,11 +10,12 @@ from leaklab.data.shipped import shipped_table
 from leaklab.execution.results import Result
 from leaklab.report import tables
 from leaklab.report.arms import ShownArm, arms_of
-from leaklab.report.charts import attacks
+from leaklab.report.charts import attacks, diagrams
 from leaklab.report.charts.compare import compare_chart
 from leaklab.report.words import number
 from leaklab.utils.errors import InputError
 from pages.widgets import charts, controls, frame, text
+from pages.widgets.frame import once
 from pages.widgets.learn import Link, Step
 from pages.widgets.study_form import FIRST_LOOK
 
@@ -26,8 +26,8 @@ def repeating() -> Link:
     result = _example()
     text.say(
         "A model leaks when it memorises, and it memorises what it sees again and again. So the "
-        "study has a dial for overfitting: draw N people, the members, and repeat them until there "
-        "are about M rows. Here is the dial on a dozen real census rows."
+        "study controls overfitting: it draws N people, the members, and repeats them until there "
+        "are about M rows. Here it does so with a dozen real census rows."
     )
     left, right = st.columns(2, gap="large")
     with left:
@@ -47,40 +47,21 @@ def repeating() -> Link:
     )
     copies = pd.Series(repeated).value_counts().reindex(rows.index, fill_value=0)
     rows.insert(0, "Person", list(ascii_uppercase[: attacks.DOZEN]))
-    text.table(rows.assign(Copies=copies))
+    left, right = st.columns([1, 2], gap="large")
+    with left:
+        text.table(rows.assign(Copies=copies))
+    with right:
+        charts.show(once(diagrams.overfitting_control_chart, result))
     return Link("500 people, 200 times each", "compare", {"n": 500})
 
 
 def flow() -> Link:
-    result = _example()
-    data, sizes = result.manifest.data, arms_of(result)[0].settings
-    n, m = sizes["n"], sizes["n"] * (sizes["m"] // sizes["n"])
     text.say(
         "The attacker never sees the generator, only the classifier trained on its output: the "
         "target. With no generator at all the target learns from the real rows, which gives "
         "the baseline. This is one of five folds; each holds out a different fifth of the table."
     )
-    stages = [
-        ("wide", "The real table", f"{data['rows']:,} people: {data['title']}"),
-        ("", "Training part", f"{data['training_rows']:,} people"),
-        (
-            "aside",
-            "Test part: the non-members",
-            f"{data['test_rows']:,} people whom nothing learns from",
-        ),
-        ("", "The members", f"N = {n:,} people, drawn at random"),
-        ("", "Repeated and shuffled", f"{m:,} rows, {m // n} of each member"),
-        ("", "Generator", f"{m:,} synthetic rows. Quality compares them with the members"),
-        ("", "Target", "A random forest, trained on the synthetic rows alone"),
-        (
-            "wide last",
-            "Ask the target about real people",
-            "Utility: is it right about non-members? Membership inference: does it treat members "
-            "differently? Attribute inference: does its answer give away a sensitive attribute?",
-        ),
-    ]
-    boxes = (f'<div class="lab-stage {kind}"><b>{a}</b>{escape(b)}</div>' for kind, a, b in stages)
-    st.html(f'<div class="lab-flow">{"".join(boxes)}</div>')
+    charts.show(once(diagrams.data_flow_chart, _example()))
     return Link(
         "add a control that never saw the members",
         "compare",
