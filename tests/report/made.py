@@ -21,7 +21,8 @@ WOBBLE = np.array([-0.01, -0.005, 0, 0.005, 0.01])
 DATA = {"name": "staff", "title": "staff.csv", "rows": 9000, "people": 9000, "columns": list("abc")}
 DATA |= {"label": "hired", "label_kind": "classes", "classes": 2, "positive": "yes"}
 DATA |= {"sensitive": "group", "protected": "b", "protected_share": 0.3, "groups": 2}
-_CHOICES = {"n", "m", "epochs", "epsilon", "target", "defence"}
+DATA |= {"training_rows": 7200, "test_rows": 1800}
+_CHOICES = {"n", "m", "epochs", "epsilon", "target", "defence", "forest.max_depth"}
 
 
 def arm(generator, *, folds=5, copies=None, leaf=None, **given):

@@ -7,6 +7,7 @@ import leaklab
 from leaklab import InputError
 from leaklab.report.arms import arm_groups, group_labels, main_group
 from leaklab.report.charts import sweep as sweeps
+from leaklab.report.charts.attacks import guesses_chart
 from leaklab.report.charts.compare import compare_chart
 from leaklab.report.charts.side_by_side import combined_chart, differences_table, side_by_side_chart
 from leaklab.report.charts.sweep import epochs_chart
@@ -17,6 +18,7 @@ from tests.report.made import arm, made, sweep
 
 REAL = arm("identity", utility=0.8, mia=0.8, dcr_auc=0.99)
 CART = arm("cart", utility=0.78, mia=0.57, dcr_auc=0.7)
+DEPTH = "forest.max_depth"
 
 
 def mia_panel(result):
@@ -76,6 +78,34 @@ def test_a_sweep_over_n_marks_the_floor_both_choices_and_the_optimum():
         (0, 1, "ANOVA p < 0.001"),
         (2, 3, "ANOVA p < 0.001"),
     ]
+
+
+def test_along_a_targets_setting_overfitting_stands_above_the_attacks():
+    scores = {2: (0.76, 0.5), 30: (0.99, 0.8)}
+    arms = (
+        arm("identity", utility=0.75, utility_members=u, gap=u - 0.75, mia=mia, **{DEPTH: depth})
+        for depth, (u, mia) in scores.items()
+    )
+    utility, gap, leak = sweeps.sweep_chart(made(*arms), DEPTH).panels
+    assert {line.name: list(line.y) for line in utility.marks} == {
+        "Real data, on non-members": pytest.approx([0.75, 0.75]),
+        "Real data, on members": pytest.approx([0.76, 0.99]),
+    }
+    assert gap.title == "Overfitting gap" and list(leak.marks[0].y) == pytest.approx([0.5, 0.8])
+
+
+def test_census_columns_go_by_their_meaning(real):
+    result = real("classes")
+    named = result.amend(data=result.manifest.data | {"descriptions": {"town": "Home town"}})
+    assert named.plot("columns", columns="town").axes[0].get_title("left").startswith("Home town")
+
+
+def test_a_pooled_bin_is_drawn_no_taller_for_being_wide():
+    bins = {"arm": REAL[0].name, "low": [0, 0.2], "high": [0.2, 1], "protected": [20, 80]}
+    result = made(REAL, frames={"guesses": pd.DataFrame(bins | {"others": [60, 40]})})
+    protected, others = guesses_chart(result).panels[0].marks
+    assert list(protected.heights) == pytest.approx([0.01] * 100)
+    assert list(others.heights) == pytest.approx([0.03] * 20 + [0.005] * 80)
 
 
 def test_a_report_shows_the_strongest_attack_beside_the_usual_one():

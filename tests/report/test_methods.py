@@ -5,6 +5,7 @@ import pytest
 import leaklab
 from leaklab.report.methods import methods
 from leaklab.report.outline import section
+from leaklab.report.sentences import about_table
 from tests.report.made import REAL, arm, made
 
 
@@ -17,8 +18,6 @@ def test_methods_follow_the_label_the_attribute_and_the_seeds(real):
     pooled = made(arm("identity", utility=0.8, folds=10), settings={"seed": [0, 1]})
     assert "Nadeau and Bengio" in methods(pooled) and "seeds were 0 and 1" in methods(pooled)
     assert "No attack was scored." in methods(pooled) and "Nadeau" not in classes
-    private = methods(made(REAL, arm("dp", utility=0.7, epsilon=2.0)))
-    assert "with ε = 2. That protects the N members" in private and "ε =" not in classes
 
 
 def test_a_defence_and_a_generators_setting_are_in_the_methods():
@@ -45,3 +44,11 @@ def test_the_original_examples_stand_beside_the_published_figure(name, epochs):
 
 def test_other_studies_have_no_such_card():
     assert not section(made(REAL, arm("ctgan", mia=0.5, epochs=300)), "original")
+
+
+def test_the_stated_guarantee_is_in_the_methods_and_beside_the_download():
+    notes = ["dp is private, with ε = 2, δ = 1e-06.", "That of dp does not cover names."]
+    private = arm("dp", utility=0.7, epsilon=2.0)
+    result = made(REAL, private, notes=[*notes, "cart copies."])
+    for said in (methods(result), about_table(result, private[0].name)):
+        assert " ".join(notes) in said and "cart copies" not in said

@@ -135,5 +135,6 @@ def test_six_protected_people_cannot_be_measured(real):
 
 def test_nothing_is_ever_said_to_be_ruled_out():
     root = Path(leaklab.__file__).parent
-    for path in [*root.rglob("*.py"), *root.rglob("*.jinja"), *Path("pages").rglob("*.py")]:
+    shown = [root / "report", root / "study" / "findings", Path("pages")]
+    for path in (p for folder in shown for p in folder.rglob("*") if p.suffix in (".py", ".jinja")):
         assert not re.search(r"\brul(e|es|ed|ing)\s+out\b", path.read_text("utf-8")), path

@@ -20,6 +20,8 @@ from leaklab.generators.base import Generator
 from leaklab.metrics.statistics import NAN
 from leaklab.models.targets import TARGETS
 from leaklab.plots.palette import Style, distinct, generator_style
+from leaklab.report.frames import records_of
+from leaklab.report.frames import rows_of as rows_of
 from leaklab.study import comparisons
 from leaklab.study.arms import as_word, choice_columns, describe_choice, shared_choices
 from leaklab.study.checks import STRESS
@@ -306,30 +308,10 @@ def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     return groups
 
 
-def rows_of(result: Result, frame: str, **equal: Any) -> pd.DataFrame:
-    """The rows of an optional frame with these values. An absent frame has none."""
-    rows = result.frames.get(frame)
-    if rows is None or rows.empty:
-        return pd.DataFrame()
-    if not equal:
-        return rows
-    indexes, key = _indexes(result), (frame, *equal)
-    if key not in indexes:
-        found = rows.groupby(list(equal), sort=False, observed=True).indices.items()
-        indexes[key] = {values if key[2:] else (values,): places for values, places in found}
-    return rows.iloc[indexes[key].get(tuple(equal.values()), [])]
-
-
-@per_result
-def _indexes(result: Result) -> dict[tuple[str, ...], dict[Any, Any]]:
-    """Rows' positions by their values, for each frame and columns that `rows_of` has been asked."""
-    return {}
-
-
 @per_result
 def _summaries(result: Result) -> dict[str, dict[str, Row]]:
     found: dict[str, dict[str, Row]] = {}
-    for row in result.summary.to_dict("records"):
+    for row in records_of(result, "summary"):
         cells = {key: NAN if value is None else value for key, value in row.items()}
         found.setdefault(row["arm"], {})[row["metric"]] = _UNMEASURED | cells
     return found

@@ -3,8 +3,9 @@
 import pandas as pd
 
 from leaklab.execution.results import Result
-from leaklab.report.arms import ShownArm, arms_of, rows_of
+from leaklab.report.arms import ShownArm, arms_of
 from leaklab.report.captions import column_title
+from leaklab.report.frames import records_of, rows_of
 from leaklab.report.measures import unit_of
 from leaklab.report.sentences import LABELS
 from leaklab.report.words import ABSENT, figure, in_sentence, out_of, p_number, paragraph, share
@@ -91,7 +92,7 @@ def risks_table(result: Result) -> pd.DataFrame:
             p_number(row["p"]),
             LABELS[_state(result, row)],
         )
-        for row in rows_of(result, "risks").to_dict("records")
+        for row in records_of(result, "risks")
     ]
     return pd.DataFrame(rows, columns=["Risk", "Column", "Members", "Non-members", "p", "Leak"])
 
@@ -114,7 +115,7 @@ def attribute_sentence(result: Result) -> str:
 
 def detection_table(result: Result) -> pd.DataFrame:
     """The detection curve in figures: how many of the leaks planted at each size were caught."""
-    trials = [] if result.manifest.voiding else rows_of(result, "detection").to_dict("records")
+    trials = [] if result.manifest.voiding else records_of(result, "detection")
     caught = {(r["share"], r["changed"]): out_of(r["caught"], r["trials"]) for r in trials}
     rows = [
         (share(size), *(caught.get((size, changed), ABSENT) for changed in PLANTED))

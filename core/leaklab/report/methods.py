@@ -12,9 +12,11 @@ from leaklab.generators import ORIGINAL_GENERATOR
 from leaklab.metrics.registry import describe
 from leaklab.metrics.statistics import ALPHA
 from leaklab.models.targets import FOREST, TARGETS
-from leaklab.report.arms import ORIGINAL_SIZES, Chosen, ShownArm, arms_of, rows_of
+from leaklab.report.arms import ORIGINAL_SIZES, Chosen, ShownArm, arms_of
 from leaklab.report.captions import cautions, comparison_line, table_title
+from leaklab.report.frames import rows_of
 from leaklab.report.measures import measures, unit_of
+from leaklab.report.sentences import privacy_lines
 from leaklab.report.sweeps import values_of
 from leaklab.report.words import in_sentence, number, paragraph, share
 from leaklab.study.arms import describe_choice
@@ -27,8 +29,8 @@ _ORIGINAL_EPOCHS = 300
 _PUBLISHED_MIA = 0.54
 _CHOICES = (
     "The protocol follows J. Aalmoes's thesis. Where that protocol is silent, overfitting control "
-    "ran once, before the generator; quality is the SDMetrics score; and the attribute attack "
-    "reads predictions, since a forest has no logits."
+    "(OVR CTRL) ran {}; quality is the SDMetrics score; and the attribute attack reads "
+    "predictions, since a forest has no logits."
 )
 
 
@@ -38,7 +40,9 @@ def methods(result: Result) -> str:
     sentences = [*_table(result), *([_audit(result, arms)] if audit else _design(result, arms))]
     sentences += [*_measures(result), *_attacks(result), *_tests(result)]
     if not audit:
-        sentences.append(_CHOICES)
+        twice = manifest.settings.get("control_output")
+        when = "before the generator and on its output" if twice else "once, before the generator"
+        sentences.append(_CHOICES.format(when))
         if changed := departures(result):
             sentences.append(f"This study departs from the original in: {'; '.join(changed)}.")
     sentences += [] if manifest.complete else ["The result is partial: some parts did not finish."]
@@ -189,10 +193,8 @@ def _design(result: Result, arms: Sequence[ShownArm]) -> Iterator[str]:
     if epochs := values_of(arms, "epochs"):
         yield f"Neural generators trained for {_values(epochs)} epochs."
     if budgets := values_of(arms, "epsilon"):
-        yield (
-            f"Private generators saw each member once, with ε = {_values(budgets)}. That protects "
-            "the N members, and each further table of the same people spends it again."
-        )
+        yield f"Private generators were given ε = {_values(budgets)}."
+        yield from privacy_lines(result)
     if names := result.manifest.settings["defences"]:
         yield (
             f"With a defence ({listing(DEFENCES[n].title if n in DEFENCES else n for n in names)}"

@@ -5,13 +5,14 @@ Nothing here decides whether something leaks: each sentence is looked up by a st
 """
 
 import math
+import re
 from collections.abc import Sequence
 
-from leaklab.attacks import ATTACKS
 from leaklab.execution.results import Result
 from leaklab.metrics.registry import describe
 from leaklab.metrics.statistics import ALPHA
-from leaklab.report.arms import Chosen, ShownArm, arms_of, baseline_name, grouped, rows_of
+from leaklab.report.arms import Chosen, ShownArm, arms_of, baseline_name, grouped
+from leaklab.report.frames import records_of
 from leaklab.report.words import figure, out_of, p_value, paragraph, sentence, share
 from leaklab.study.comparisons import Difference
 from leaklab.study.findings import Part
@@ -75,7 +76,8 @@ def label(part: Part) -> str:
 
 def attack_state(arm: ShownArm, attack: str) -> str:
     """The gravest state among the measures of one membership attack."""
-    states = [arm.state(metric.name) for metric in ATTACKS[attack].metrics if metric.threat]
+    own = (m for m in map(describe, arm.summary) if m.attack == attack and m.threat)
+    states = [arm.state(metric.name) for metric in own] or [arm.state(f"{attack}_auc")]
     return next((state for state in TESTED if state in states), states[0])
 
 
@@ -117,7 +119,7 @@ def verdict(result: Result, metric: str, arms: Chosen = None) -> str:
         f"{heading}: {', '.join(_score(arm, metric) for arm in group)}."
         for heading, group in _by_heading(result, shown, metric).items()
     ]
-    unmeasured = rows_of(result, "unmeasured", metric=metric).to_dict("records")
+    unmeasured = records_of(result, "unmeasured", metric=metric)
     names = {arm.name for arm in shown}
     reasons = dict.fromkeys(row["reason"] for row in unmeasured if row["arm"] in names)
     disputes = (
@@ -133,7 +135,7 @@ def copies_verdict(result: Result, arms: Chosen = None) -> str:
     """For each synthetic table, the members who are copied, and non-members who match by luck."""
     lines = []
     for arm in (arm for arm in arms_of(result, arms) if arm.synthetic and not arm.defended):
-        for row in rows_of(result, "copies", arm=arm.name).to_dict("records"):
+        for row in records_of(result, "copies", arm=arm.name):
             shares = (
                 f"{share(row[f'{who}_copied'] / row[who])} of {who.replace('_', '-')}"
                 for who in ("members", "non_members")
@@ -156,7 +158,15 @@ def about_table(result: Result, arm: str) -> str:
     order = ["leak", "void", "failed", "running", "trace", "none found", "unmeasured"]
     part = min((other.findings.membership for other in sharing), key=lambda p: order.index(p.state))
     weak = part.weak and part.state in ("trace", "none found")
-    return paragraph(_ABOUT_TABLE[part.state], why(part), WEAK if weak else "")
+    return paragraph(
+        _ABOUT_TABLE[part.state], why(part), WEAK if weak else "", *privacy_lines(result, [arm])[:2]
+    )
+
+
+def privacy_lines(result: Result, arms: Chosen = None) -> list[str]:
+    """The result's notes on its private generators: the ε and δ that hold, and their limits."""
+    names = {arm.generator for arm in arms_of(result, arms) if arm.entry.private}
+    return [note for note in result.manifest.notes if names & set(re.split(r"[ ,]", note))]
 
 
 def why(part: Part) -> str:
@@ -187,7 +197,7 @@ def _by_heading(result: Result, arms: Sequence[ShownArm], metric: str) -> dict[s
 def _reading(arm: ShownArm, metric: str) -> str:
     """The key in `_HEADINGS` for one arm's score on one measure."""
     found, about = arm.findings, describe(metric)
-    if about.threat == "membership" and about.attack in ATTACKS:
+    if about.threat == "membership" and about.attack:
         return attack_state(arm, about.attack)
     if about.threat:
         return arm.state(metric)

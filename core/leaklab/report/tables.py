@@ -7,7 +7,8 @@ import pandas as pd
 from leaklab.attacks import ATTACKS
 from leaklab.execution.results import Result
 from leaklab.metrics.registry import describe
-from leaklab.report.arms import Chosen, ShownArm, arm_groups, arms_of, rows_of
+from leaklab.report.arms import Chosen, ShownArm, arm_groups, arms_of
+from leaklab.report.frames import records_of, rows_of
 from leaklab.report.measures import (
     attack_title,
     measures,
@@ -27,7 +28,7 @@ def main_metrics(result: Result) -> list[str]:
     own = [metric for attack in ATTACKS.values() for metric in attack.own_metrics]
     membership = [metric.name for metric in own if metric.threat == "membership"]
     strongest = strongest_attack(result)
-    if strongest and not ATTACKS[strongest].own_metrics:
+    if strongest and strongest not in {metric.attack for metric in own}:
         membership.append(f"{strongest}_auc")
     attribute = [metric.name for metric in own if metric.threat == "attribute"]
     held = measures(result)
@@ -124,7 +125,7 @@ def overall_table(
             p_number(row["anova_p"]),
         )
         for metric in metrics or main_metrics(result)
-        for row in rows_of(result, "overall", metric=metric).to_dict("records")
+        for row in records_of(result, "overall", metric=metric)
         if row["baseline"] in baselines
     ]
     return pd.DataFrame(rows, columns=["Measure", "Setting", "Generators", "F", "ANOVA p"])
@@ -142,7 +143,7 @@ def groups_table(result: Result, arms: Chosen = None) -> pd.DataFrame:
             number(group["recall"], percent=True),
         )
         for arm in arms_of(result, arms)
-        for group in rows_of(result, "groups", arm=arm.name).to_dict("records")
+        for group in records_of(result, "groups", arm=arm.name)
     ]
     columns = ["Generator", "Group", "People", "Real share", "Share of the output", "Utility"]
     return pd.DataFrame(rows, columns=[*columns, "Guessed rightly"])
@@ -174,7 +175,7 @@ def rates_table(result: Result, arms: Chosen = None) -> pd.DataFrame:
     rows = [
         (attack_title(attack), arm.marked(f"{attack}_auc"), *_rate_cells(rate))
         for attack, arm in _attacks_and_arms(result, arms)
-        for rate in rows_of(result, "rates", arm=arm.name, attack=attack).to_dict("records")
+        for rate in records_of(result, "rates", arm=arm.name, attack=attack)
         if limits[rate["limit"]]
     ]
     rows += [
@@ -191,7 +192,7 @@ def exposure_table(result: Result, attack: str, arms: Chosen = None) -> pd.DataF
     rows = [
         (arm.label, group["name"], out_of(group["exposed"], group["members"]), number(group["auc"]))
         for arm in arms_of(result, arms)
-        for group in rows_of(result, "exposure", arm=arm.name, attack=attack).to_dict("records")
+        for group in records_of(result, "exposure", arm=arm.name, attack=attack)
     ]
     return pd.DataFrame(
         rows, columns=["Generator", "Group", "Members picked out", "AUC in the group"]

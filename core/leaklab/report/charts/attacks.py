@@ -5,13 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from leaklab.attacks.evaluators.attribute import GUESS_EDGES
+from leaklab.attacks.evaluators.threshold import LOSS_EDGES
 from leaklab.execution.results import Result
 from leaklab.metrics.registry import describe
 from leaklab.metrics.roc import LIMITS
 from leaklab.plots.chart import Axis, Bars, Chart, Histogram, Panel, Rule, Series
 from leaklab.plots.geometry import short_number
-from leaklab.plots.palette import FOCUS, REST
-from leaklab.report.arms import Chosen, ShownArm, arms_of, rows_of, styles_of
+from leaklab.plots.palette import FOCUS, REST, Style
+from leaklab.report.arms import Chosen, ShownArm, arms_of, styles_of
 from leaklab.report.captions import cautions, setting_line
 from leaklab.report.charts.panels import (
     bars_panel,
@@ -22,12 +24,15 @@ from leaklab.report.charts.panels import (
     panel_title,
     value_axis,
 )
+from leaklab.report.frames import records_of, rows_of
 from leaklab.report.measures import attack_said, attack_title, scored_attacks
 from leaklab.report.words import paragraph, share
 
 _MIN_FALSE_POSITIVES = 5  # Below this a curve drifts above the diagonal with no leak at all.
 _CHANCE = replace(REST, dash="dash")
 _MAX_GROUPS = 16
+DOZEN = 12
+"""The people in the example of overfitting control that `draw` makes."""
 
 
 def loss_chart(result: Result, arms: Chosen = None) -> Chart | None:
@@ -36,7 +41,7 @@ def loss_chart(result: Result, arms: Chosen = None) -> Chart | None:
     for arm in shown:
         if (bins := rows_of(result, "losses", arm=arm.name)).empty:
             continue
-        tops = bins["high"].to_numpy(dtype=float)
+        bins, tops = _unpooled(bins, LOSS_EDGES), LOSS_EDGES[1:]
         edges = np.concatenate([[tops[0] ** 2 / tops[1]], tops])  # A log axis has no 0.
         zero = float(np.sqrt(edges[0] * edges[1]))
         powers = [10.0**power for power in range(-6, 2) if edges[1] <= 10.0**power <= edges[-1]]
@@ -57,7 +62,7 @@ def guesses_chart(result: Result, arms: Chosen = None) -> Chart | None:
     for arm in shown:
         if (bins := rows_of(result, "guesses", arm=arm.name)).empty:
             continue
-        edges = np.append(bins["low"].to_numpy(dtype=float), bins["high"].iloc[-1])
+        bins, edges = _unpooled(bins, GUESS_EDGES), GUESS_EDGES
         groups = {"Protected group": bins["protected"], "Everyone else": bins["others"]}
         x = Axis("Attacker's probability of 'protected'")
         panels.append(_overlap(panel_title(result, arm.label), edges, groups, x))
@@ -72,13 +77,9 @@ def guesses_chart(result: Result, arms: Chosen = None) -> Chart | None:
 def roc_chart(result: Result, arms: Chosen = None) -> Chart | None:
     """A log-log ROC curve for each arm, with a panel for each attack."""
     panels, shown = [], arms_of(result, arms)
+    styled = list(zip(shown, styles_of(shown), strict=True))
     for attack in scored_attacks(result, arms):
-        curves = [
-            Series(arm.label, points["fpr"], points["tpr"], style, "steps")
-            for arm, style in zip(shown, styles_of(shown), strict=True)
-            if not (points := _curve(result, arm, attack)).empty
-        ]
-        if not curves:
+        if not (curves := [one for arm, style in styled if (one := _curve(arm, attack, style))]):
             continue
         start = min(float(np.min(curve.x)) for curve in curves)
         chance = Series("chance", [start, 1], [start, 1], _CHANCE, "line")
@@ -184,13 +185,29 @@ def copies_chart(result: Result, arms: Chosen = None) -> Chart | None:
     return Chart("copies", [panel], caption=caption)
 
 
-def _curve(result: Result, arm: ShownArm, attack: str) -> pd.DataFrame:
-    points = rows_of(result, "roc", arm=arm.name, attack=attack)
-    counts = rows_of(result, "rates", arm=arm.name, attack=attack)
-    if points.empty or counts.empty:
-        return points
-    each_fold = counts["non_members"].max() / max(arm.score(f"{attack}_auc")["folds"], 1)
-    return points[points["fpr"] * each_fold >= _MIN_FALSE_POSITIVES].sort_values("fpr")
+def _curve(arm: ShownArm, attack: str, style: Style) -> Series | None:
+    """The part of a ROC curve that there are enough non-members to measure."""
+    asked = {"arm": arm.name, "attack": attack}
+    if (points := rows_of(arm.result, "roc", **asked)).empty:
+        return None
+    fpr, tpr = points["fpr"].to_numpy(), points["tpr"].to_numpy()
+    non_members = max(
+        (r["non_members"] for r in records_of(arm.result, "rates", **asked)), default=np.inf
+    )
+    kept = fpr * non_members / max(arm.score(f"{attack}_auc")["folds"], 1) >= _MIN_FALSE_POSITIVES
+    order = np.argsort(fpr[kept])
+    return (
+        Series(arm.label, fpr[kept][order], tpr[kept][order], style, "steps")
+        if kept.any()
+        else None
+    )
+
+
+def _unpooled(bins: pd.DataFrame, edges: np.ndarray) -> pd.DataFrame:
+    """A count for each bin of `edges`. Bins that were pooled to hide a few people share theirs."""
+    places = np.searchsorted(bins["high"], (edges[:-1] + edges[1:]) / 2).clip(max=len(bins) - 1)
+    counts = bins.drop(columns=["arm", "low", "high"]).iloc[places]
+    return counts.div(np.bincount(places)[places], axis=0)
 
 
 def _overlap(title: str, edges: np.ndarray, groups: dict[str, pd.Series], x: Axis) -> Panel:
@@ -209,9 +226,6 @@ def _same_heights(name: str, panels: list[Panel], caption: str) -> Chart | None:
     top = max(float(np.max(mark.heights)) for mark in marks)
     scaled = [replace(panel, y=replace(panel.y, include=(top,))) for panel in panels]
     return Chart(name, scaled, caption=caption, columns=grid_columns(panels))
-
-
-DOZEN = 12
 
 
 def draw(n: int, m: int) -> tuple[list[int], list[int], list[int]]:

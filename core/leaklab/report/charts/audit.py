@@ -11,11 +11,12 @@ from leaklab.execution.results import Result
 from leaklab.metrics.statistics import share_interval
 from leaklab.plots.chart import Axis, Bars, Chart, Panel, Rule, Series
 from leaklab.plots.palette import FOCUS, REST
-from leaklab.report.arms import arms_of, rows_of
+from leaklab.report.arms import arms_of
 from leaklab.report.audit_text import PLANTED, carriers_of
 from leaklab.report.captions import cautions
 from leaklab.report.charts.compare import box_panel
 from leaklab.report.charts.panels import leak_note
+from leaklab.report.frames import rows_of
 from leaklab.report.measures import attribute_metric
 from leaklab.report.words import paragraph, share
 

@@ -10,7 +10,7 @@ from leaklab.metrics.registry import describe
 from leaklab.metrics.statistics import ALPHA
 from leaklab.plots.chart import Axis, Box, Bracket, Chart, Panel
 from leaklab.plots.palette import FOCUS, REST, Style
-from leaklab.report.arms import Chosen, ShownArm, arms_of, rows_of, styles_of
+from leaklab.report.arms import Chosen, ShownArm, arms_of, styles_of
 from leaklab.report.captions import cautions, comparison_line, setting_line
 from leaklab.report.charts.panels import (
     chance_level,
@@ -18,12 +18,12 @@ from leaklab.report.charts.panels import (
     chance_rules,
     estimate_bars,
     grid_columns,
-    leak_note,
+    metric_note,
     panel_title,
     value_axis,
 )
+from leaklab.report.frames import records_of
 from leaklab.report.measures import (
-    attribute_choices,
     awaited,
     membership_metric,
     panel_metrics,
@@ -32,6 +32,7 @@ from leaklab.report.measures import (
 )
 from leaklab.report.sentences import test_name, test_result
 from leaklab.report.words import figure, in_sentence, paragraph, sentence
+from leaklab.study.scores import Row
 from leaklab.utils.phrases import counted, listing
 
 _MAX_UPRIGHT = 4  # More boxes than this lie on their side, with p-values in a column.
@@ -91,7 +92,7 @@ def box_panel(result: Result, arms: Sequence[ShownArm], metric: str, sideways: b
     if not any(metric in arm.summary for arm in arms):
         return Panel(title, empty="Not finished" if awaited(result, metric) else "Not measured")
     boxes = [_box(arm, metric, style) for arm, style in zip(arms, styles_of(arms), strict=True)]
-    notes = [leak_note(result) if about.threat else "", attribute_choices(result).get(metric, "")]
+    notes = [metric_note(result, metric)]
     if result.manifest.kind == "study":
         sizes = sorted({np.size(box.values) for box in boxes} - {0})
         notes.append(
@@ -118,16 +119,21 @@ def _box(arm: ShownArm, metric: str, style: Style) -> Box:
     if arm.audited:
         mean, low, high = arm.drawn(metric)
         return Box(name, [mean], style, interval=(low, high))
-    scores = rows_of(arm.result, "scores", arm=arm.name, metric=metric)
-    places = scores[scores.columns.intersection(["seed", "fold", "split"])].dropna(axis=1)
-    labels = [
-        ", ".join(f"{key} {value + (key != 'seed')}" for key, value in place.items())
-        for place in places.to_dict("records")
-    ]
-    box = Box(name, scores["value"], style, labels=labels)
+    scores = records_of(arm.result, "scores", arm=arm.name, metric=metric)
+    box = Box(
+        name, np.array([row["value"] for row in scores]), style, labels=list(map(_place, scores))
+    )
     if difference is None:
         return box
     return replace(box, note=test_result(difference), strong=difference.shown_p < ALPHA)
+
+
+def _place(score: Row) -> str:
+    """For example "fold 2, split 5"."""
+    firsts = {"seed": 0, "fold": 1, "split": 1}
+    return ", ".join(
+        f"{k} {score[k] + add}" for k, add in firsts.items() if score.get(k) is not None
+    )
 
 
 def _caption(

@@ -182,7 +182,7 @@ def _sizes(result: Result) -> tuple[str, str, str]:
     repeats = _range(sizes["m"] // sizes["n"])
     return (
         _range(sizes["n"]),
-        _range(sizes["rows"]),
+        _range(sizes["rows"].fillna(sizes["m"] // sizes["n"] * sizes["n"])),
         "once" if repeats == "1" else f"{repeats} times",
     )
 

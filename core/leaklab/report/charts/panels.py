@@ -11,7 +11,7 @@ from leaklab.metrics.registry import describe
 from leaklab.plots.chart import Axis, Bars, Heatmap, Panel, Rule, floats
 from leaklab.plots.palette import Style
 from leaklab.report.arms import ShownArm
-from leaklab.report.measures import unit_of
+from leaklab.report.measures import attribute_choices, unit_of
 from leaklab.report.words import number
 
 MAX_BARS = 30
@@ -24,8 +24,15 @@ def panel_title(result: Result, name: str) -> str:
 
 
 def leak_note(result: Result) -> str:
-    """For a panel of leakage, which may be seen without the sentences around it."""
+    """A warning for a panel of leakage, which may be seen without the sentences around it."""
     return "No verdict: see the warning" if result.manifest.voiding else ""
+
+
+def metric_note(result: Result, metric: str) -> str:
+    """The line under a measure's title: any warning, and which attribute attack it shows."""
+    threat = describe(metric).threat
+    attack = attribute_choices(result).get(metric) if threat == "attribute" else ""
+    return ". ".join(filter(None, [threat and leak_note(result), attack]))
 
 
 def chance_level(arms: Sequence[ShownArm], metric: str) -> float | None:

@@ -11,7 +11,7 @@ from leaklab.execution.results import Result
 from leaklab.metrics.registry import describe
 from leaklab.plots.chart import Axis, Chart, Panel, Rule, Series
 from leaklab.plots.palette import FOCUS, GREEN, REST, VIOLET, Style
-from leaklab.report.arms import Chosen, ShownArm, arms_of, choice_text, rows_of, styles_of
+from leaklab.report.arms import Chosen, ShownArm, arms_of, choice_text, styles_of
 from leaklab.report.captions import cautions, setting_line
 from leaklab.report.charts.compare import compare_chart
 from leaklab.report.charts.panels import (
@@ -21,11 +21,12 @@ from leaklab.report.charts.panels import (
     chance_varies,
     figures_grid,
     grid_columns,
-    leak_note,
+    metric_note,
     panel_title,
     value_axis,
 )
 from leaklab.report.choice import default_floor, sweep_answers
+from leaklab.report.frames import rows_of
 from leaklab.report.measures import (
     leakage_metric,
     leakage_title,
@@ -44,7 +45,7 @@ from leaklab.report.sweeps import (
     values_of,
 )
 from leaklab.report.words import paragraph
-from leaklab.study.arms import SHARED, describe_choice
+from leaklab.study.arms import describe_choice
 from leaklab.utils.errors import raise_if_errors, unknown
 
 _MAX_LEVELS = 4
@@ -108,7 +109,7 @@ def sweep_chart(
         chart = compare_chart(result, [arm.name for arm in shown], metrics)
         floored = [_with_floor(p, m, floor) for p, m in zip(chart.panels, metrics, strict=True)]
         return replace(chart, name=f"boxes-{axis}", panels=floored)
-    if axis not in SHARED and any(axis in arm.shared for arm in shown):
+    if any(axis.startswith(f"{arm.settings['target']}.") for arm in shown):
         return _overfitting_chart(result, shown, axis, metrics)
     chosen = _chosen_rules(result, shown, floor) if axis == "n" else []
     optimum = _optimum(result, shown) if axis == "n" else {}
@@ -221,7 +222,7 @@ def sweep_panel(
         rules = []
     about = describe(metric)
     title, y = panel_title(result, about.title), value_axis(result, arms, metric)
-    return Panel(title, marks, x, y, rules, note=leak_note(result) if about.threat else "")
+    return Panel(title, marks, x, y, rules, note=metric_note(result, metric))
 
 
 def heat_lines(result: Result, across: str, down: str, arms: Chosen = None) -> list[str]:
@@ -325,7 +326,7 @@ def _heat_panel(
         [bool(arm and about.threat and arm.state(metric) == "leak") for arm in line]
         for line in cells
     ]
-    title, note = panel_title(result, about.title), leak_note(result) if about.threat else ""
+    title, note = panel_title(result, about.title), metric_note(result, metric)
     x, y = Axis(axis_title(across)), Axis(axis_title(down))
     return Panel(title, [replace(grid, strong=strong)], x, y, note=note)
 

@@ -4,6 +4,7 @@ import re
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Mapping
+from functools import cache
 from itertools import groupby
 
 import pandas as pd
@@ -129,6 +130,7 @@ def _cell(cell: Cell) -> str:
     return rf"\meanci{{{mean}}}{{{escape(cell.interval)}}}" if cell.interval else mean
 
 
+@cache
 def _character(character: str) -> str:
     if character in _SPECIAL:
         return _SPECIAL[character]

@@ -321,7 +321,8 @@ class _Wording(Formatter):
         if format_spec == "attack":
             return ATTACKS[value].said if value in ATTACKS else str(value)
         if format_spec == "interval":
-            return f"95% interval {value.low:.3f} to {value.high:.3f}; " * (value.low < value.high)
+            has_width = round(value.low, 3) < round(value.high, 3)
+            return f"95% interval {value.low:.3f} to {value.high:.3f}; " * has_width
         if format_spec == "share":
             return share(value)
         return listed(value) if format_spec == "names" else format(value, format_spec)

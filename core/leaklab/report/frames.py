@@ -1,0 +1,40 @@
+"""Reading a result's frames for display."""
+
+from typing import Any
+
+import pandas as pd
+
+from leaklab.execution.results import Result
+from leaklab.study.comparisons import per_result
+from leaklab.study.scores import Row
+
+
+def rows_of(result: Result, frame: str, **equal: Any) -> pd.DataFrame:
+    """The rows of an optional frame with these values. An absent frame has none."""
+    rows = result.frames.get(frame)
+    if rows is None or rows.empty:
+        return pd.DataFrame()
+    return rows.iloc[_positions(result, frame, rows, equal)] if equal else rows
+
+
+def records_of(result: Result, frame: str, **equal: Any) -> list[Row]:
+    """`rows_of` as dictionaries, which is many times faster where a table asks for each cell."""
+    if (rows := rows_of(result, frame)).empty:
+        return []
+    if frame not in (kept := _lookups(result)):
+        kept[frame] = rows.to_dict("records")
+    places = _positions(result, frame, rows, equal) if equal else range(len(rows))
+    return [kept[frame][place] for place in places]
+
+
+def _positions(result: Result, frame: str, rows: pd.DataFrame, equal: Row) -> Any:
+    if (key := (frame, *equal)) not in (kept := _lookups(result)):
+        found = rows.groupby(list(equal), sort=False, observed=True).indices.items()
+        kept[key] = {values if key[2:] else (values,): places for values, places in found}
+    return kept[key].get(tuple(equal.values()), [])
+
+
+@per_result
+def _lookups(result: Result) -> dict[Any, Any]:
+    """The records and indexes of the result's frames, filled in as they are asked for."""
+    return {}
