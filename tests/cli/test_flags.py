@@ -38,8 +38,7 @@ RELEASED = {
 def work(monkeypatch):
     """The settings that a command line stands for."""
     asked = []
-    for module in (compute, compute, compute):
-        monkeypatch.setattr(module, "run_and_report", lambda work, *_, **__: asked.append(work))
+    monkeypatch.setattr(compute, "run_and_report", lambda work, *_, **__: asked.append(work))
 
     def parse(line, *more):
         ran = CliRunner().invoke(commands, [*line.split(), *more], catch_exceptions=False)
@@ -97,7 +96,7 @@ def test_flags_override_a_study_file_one_setting_at_a_time(work, tmp_path):
 
 
 def test_a_malformed_assignment_is_named(work):
-    with pytest.raises(InputError, match=r"--set takes GENERATOR.SETTING=VALUE \(got 'leaf=5'\)"):
+    with pytest.raises(InputError, match=r"--set takes NAME.SETTING=VALUE \(got 'leaf=5'\)"):
         work("run --set leaf=5")
 
 

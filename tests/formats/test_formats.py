@@ -19,7 +19,9 @@ from leaklab.execution.results import FORMAT_VERSION
 from leaklab.report.export.archive import read_archive
 from leaklab.report.outline import outline
 from leaklab.storage import background
+from leaklab.storage.kinds import kind_in, work_from
 from leaklab.storage.migrations import open_result, outdated
+from leaklab.storage.requests import RunRequest
 from leaklab.storage.result_files import read_result
 from leaklab.storage.store import Store
 from leaklab.storage.study_file import PRESETS, preset, read_study
@@ -52,6 +54,27 @@ def test_a_study_file_and_its_imported_table_open_whole(stored):
     table = load_table(study, StoragePaths.locate(stored))
     assert table.fingerprint == load(stored / "results" / "study").manifest.data["fingerprint"]
     np.testing.assert_array_equal(table.values, coded(messy(200)).values)
+
+
+def test_an_earlier_study_file_keeps_the_attacks_that_it_meant(tmp_path):
+    def attacks(text):
+        (tmp_path / "study.toml").write_text(text)
+        settings = read_study(tmp_path / "study.toml")
+        return work_from(kind_in(settings), settings).attacks
+
+    assert attacks("n = 50") == attacks("format_version = 2") == ("mia", "aia")
+    assert attacks('format_version = 2\nattacks = ["dcr"]') == ("dcr",)
+    assert attacks("format_version = 3") == Study().attacks > ("mia", "aia")
+    assert len(attacks('format_version = 2\nsynthetic = "s.csv"')) == 10
+
+
+def test_earlier_work_keeps_its_place_and_the_new_default_takes_another(tmp_path):
+    """Format 2 gave these ids."""
+    store = Store(StoragePaths.locate(shutil.copytree(HERE / "version-2/audit", tmp_path / "s")))
+    audit = Audit(**store.status("e1ebda0031ed").settings)
+    assert store.find(audit) == "e1ebda0031ed"
+    assert RunRequest.of(Study(attacks=("mia", "aia")), store.paths).job.id == ""
+    assert RunRequest.of(Study(), store.paths).job.id != ""
 
 
 def test_no_stored_number_changes_on_opening_and_saving_again(stored, tmp_path):

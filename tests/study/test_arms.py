@@ -1,13 +1,15 @@
 """Arms as sets of choices: any setting as an axis, several seeds, and any baseline."""
 
+import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
 from leaklab import InputError, Study
+from leaklab.execution.tasks import resolve
 from leaklab.study.arms import ARM_COLUMNS, describe_choice, expand
 from leaklab.study.comparisons import with_baseline
-from leaklab.study.planner import plan_study
+from leaklab.study.planner import lay_out_study, plan_study
 from leaklab.utils.paths import StoragePaths
 from tests.tables import ROLES, compute, mean, people
 
@@ -85,3 +87,26 @@ def test_default_names_say_what_differs(paths):
     titles = [plan_study(Study(**{"n": 100, "m": 100} | c), paths).title for c in changes]
     assert titles[1] == "cart on Employment, Massachusetts 2018, N = 100, M = 1,000"
     assert len(set(titles)) == len(changes)
+
+
+def test_the_default_study_attacks_the_table_at_any_n(paths):
+    def attacked(**settings):
+        planned = lay_out_study(Study(data=people(500), **ROLES, m=400, **settings), paths)
+        ran = {cell.arm["n"]: cell.goals.keys() & {"marginals", "dcr"} for cell in planned.cells}
+        return ran, any("too few other people" in note for note in planned.notes)
+
+    assert attacked() == ({200: {"marginals"}}, False)
+    assert attacked(n=[100, 300]) == ({100: {"marginals", "dcr"}, 300: {"dcr"}}, True)
+    assert attacked(n=300) == ({300: {"dcr"}}, True)
+    assert attacked(members="training") == ({400: {"dcr"}}, True)
+    with pytest.raises(InputError, match="too few other people for marginals"):
+        attacked(n=300, attacks="marginals")
+
+
+def test_overfitting_control_can_run_on_the_output_too(paths):
+    study = STUDY.replace(generators="independent", control_output=True)
+    real, *_, made = (cell.synthetic for cell in lay_out_study(study, paths).cells)
+    assert real.key == lay_out_study(STUDY, paths).cells[0].synthetic.key
+    output = {"rows": np.arange(1000)[:, None], "counts": np.ones(1000, int)}
+    drawn = resolve(made.function)(**made.arguments, made=output, progress=None)
+    assert list(drawn["counts"]) == [10] * 100 and len(np.unique(drawn["rows"])) == 100

@@ -6,6 +6,7 @@ from statistics import fmean
 import numpy as np
 
 from leaklab.attacks import ATTACKS
+from leaklab.attacks.base import Attack
 from leaklab.execution.results import Result
 from leaklab.metrics.registry import PANELS, describe
 from leaklab.report.arms import Chosen, ShownArm, arms_of
@@ -22,18 +23,26 @@ def short_name(metric: str) -> str:
     return describe(metric).short or describe(metric).title
 
 
+def describe_attack(name: str) -> Attack:
+    """The entry of a result's attack, even if it is a plug-in that is not registered here."""
+    if name in ATTACKS:
+        return ATTACKS[name]
+    return Attack(name=name, title=name, explanation="A plug-in.", score=lambda *_: {})
+
+
 def attack_title(attack: str) -> str:
-    return ATTACKS[attack].title if attack in ATTACKS else attack
+    return describe_attack(attack).title
 
 
 def attack_said(attack: str) -> str:
-    return ATTACKS[attack].said if attack in ATTACKS else attack
+    return describe_attack(attack).said
 
 
 def scored_attacks(result: Result, arms: Chosen = None) -> list[str]:
     """The membership attacks that have scored the chosen arms."""
     shown = arms_of(result, arms)
-    return [attack for attack in ATTACKS if any(f"{attack}_auc" in a.summary for a in shown)]
+    known = dict.fromkeys([*ATTACKS, *result.manifest.settings.get("attacks", ())])
+    return [attack for attack in known if any(f"{attack}_auc" in a.summary for a in shown)]
 
 
 def strongest_attack(result: Result, arms: Chosen = None) -> str | None:
@@ -77,8 +86,9 @@ def membership_metric(result: Result, attack: str | None = None) -> str:
         waiting = (name for name in chosen if name in ATTACKS and ATTACKS[name].ranks_people)
         attack = strongest_attack(result) or next(waiting, describe(default).attack)
     ranking = [name for name, entry in ATTACKS.items() if entry.ranks_people]
+    ranking = list(dict.fromkeys([*ranking, *scored_attacks(result)]))
     raise_if_errors([] if attack in ranking else [unknown("membership attack", attack, ranking)])
-    return ATTACKS[attack].metrics[0].name
+    return describe_attack(attack).metrics[0].name
 
 
 def attribute_choices(result: Result) -> dict[str, str]:

@@ -234,12 +234,13 @@ def study_notes(study: Study, table: Table, arms: Sequence[Arm]) -> Iterator[str
 
 def _weakened(study: Study, crowded: Sequence[int]) -> Iterator[str]:
     """`crowded` holds each N that leaves too few other people."""
+    if crowded and WITHOUT_OTHERS in study.attacks:
+        yield (
+            f"At N = {_words(crowded)}, too few other people are left for the stronger attacks on "
+            f"the table. {ATTACKS[WITHOUT_OTHERS].said} needs none, but is weaker. A smaller N "
+            "allows them."
+        )
     for attack in (ATTACKS[name] for name in study.attacks):
-        if crowded and not can_run(attack, others=False):
-            yield (
-                f"At N = {_words(crowded)}, too few other people are left for {attack.said}. Only "
-                f"{ATTACKS[WITHOUT_OTHERS].said}, which is weaker, attacks the table there."
-            )
         kept = inputs_of(attack, others=False)
         lost = [one.said for one in inputs_of(attack) if not (one in kept or one.plug_in)]
         if crowded and lost:
