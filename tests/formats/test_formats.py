@@ -68,13 +68,10 @@ def test_an_earlier_study_file_keeps_the_attacks_that_it_meant(tmp_path):
     assert len(attacks('format_version = 2\nsynthetic = "s.csv"')) == 10
 
 
-def test_earlier_work_keeps_its_place_and_the_new_default_takes_another(tmp_path):
-    """Format 2 gave these ids."""
-    store = Store(StoragePaths.locate(shutil.copytree(HERE / "version-2/audit", tmp_path / "s")))
-    audit = Audit(**store.status("e1ebda0031ed").settings)
-    assert store.find(audit) == "e1ebda0031ed"
-    assert RunRequest.of(Study(attacks=("mia", "aia")), store.paths).job.id == ""
-    assert RunRequest.of(Study(), store.paths).job.id != ""
+def test_earlier_work_keeps_its_place_and_the_new_default_takes_another(paths):
+    in_format_2 = "1425eef026ff"
+    assert RunRequest.of(Study(attacks=("mia", "aia")), paths).job.id == in_format_2
+    assert RunRequest.of(Study(), paths).job.id != in_format_2
 
 
 def test_no_stored_number_changes_on_opening_and_saving_again(stored, tmp_path):

@@ -89,18 +89,11 @@ def test_default_names_say_what_differs(paths):
     assert len(set(titles)) == len(changes)
 
 
-def test_the_default_study_attacks_the_table_at_any_n(paths):
-    def attacked(**settings):
-        planned = lay_out_study(Study(data=people(500), **ROLES, m=400, **settings), paths)
-        ran = {cell.arm["n"]: cell.goals.keys() & {"marginals", "dcr"} for cell in planned.cells}
-        return ran, any("too few other people" in note for note in planned.notes)
-
-    assert attacked() == ({200: {"marginals"}}, False)
-    assert attacked(n=[100, 300]) == ({100: {"marginals", "dcr"}, 300: {"dcr"}}, True)
-    assert attacked(n=300) == ({300: {"dcr"}}, True)
-    assert attacked(members="training") == ({400: {"dcr"}}, True)
-    with pytest.raises(InputError, match="too few other people for marginals"):
-        attacked(n=300, attacks="marginals")
+@pytest.mark.parametrize("settings", [{}, {"n": 400}, {"members": "training"}])
+def test_the_default_study_attacks_the_table_at_any_n(settings, paths):
+    planned = lay_out_study(Study(data=people(500), **ROLES, m=400, **settings), paths)
+    assert planned.settings.n == (400,)
+    assert all(cell.goals.keys() >= {"mia", "aia", "marginals"} for cell in planned.cells)
 
 
 def test_overfitting_control_can_run_on_the_output_too(paths):

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from leaklab.adversarial.defences import DEFENCES
-from leaklab.attacks import ATTACKS, can_run, inputs_of, needs_of, needs_other_people
-from leaklab.attacks import DEFAULT as DEFAULT_ATTACKS
+from leaklab.attacks import ATTACKS, inputs_of, needs_of, needs_other_people
 from leaklab.attacks import base as attacks_base
 from leaklab.data.features import one_hot_width, vector_width
 from leaklab.data.folds import training_people
@@ -24,8 +23,6 @@ DEFAULT_N = 5_000
 DEFAULT_M = 100_000
 STRESS = 20
 """The repeats of a stress test."""
-WITHOUT_OTHERS = "dcr"
-"""The attack on the table that stands in for the default ones where no other people are left."""
 _LONGEST_TITLE = 200
 
 
@@ -39,19 +36,6 @@ def sizes(study: Study, table: Table) -> list[tuple[int, int]]:
     if table.origin == "own":
         return [(n, m) for n in counts for m in sorted({n, min(STRESS * n, MAX_ROWS)})]
     return [(n, max(n, DEFAULT_M)) for n in counts]
-
-
-def possible_attacks(study: Study, table: Table) -> list[str]:
-    """The study's attacks, less those on an attribute that the table lacks.
-
-    The default attacks must suit any N. So where N leaves too few other people for those that
-    attack the table, one that needs none stands in.
-    """
-    names = list(study.attacks)
-    spare = [has_others(study, table, n) for n, _ in sizes(study, table)]
-    if study.attacks == DEFAULT_ATTACKS and not all(spare):
-        names = [*(a for a in names if can_run(ATTACKS[a], others=any(spare))), WITHOUT_OTHERS]
-    return [a for a in names if ATTACKS[a].ranks_people or table.schema.sensitive is not None]
 
 
 def has_others(study: Study, table: Table, n: int) -> bool:
@@ -136,8 +120,6 @@ def _defence_problems(study: Study, table: Table) -> Iterator[str]:
 def _spare_users(study: Study) -> list[str]:
     """What cannot run without real people who are neither members nor in the test part."""
     attacks = [name for name in study.attacks if needs_other_people(name, others=False)]
-    if WITHOUT_OTHERS in study.attacks:
-        attacks = [name for name in attacks if name not in DEFAULT_ATTACKS]
     controls = [name for name in study.generators if GENERATORS[name].needs_others]
     return [*attacks, *controls, *(f"the {name} defence" for name in study.defences)]
 
@@ -234,12 +216,6 @@ def study_notes(study: Study, table: Table, arms: Sequence[Arm]) -> Iterator[str
 
 def _weakened(study: Study, crowded: Sequence[int]) -> Iterator[str]:
     """`crowded` holds each N that leaves too few other people."""
-    if crowded and WITHOUT_OTHERS in study.attacks:
-        yield (
-            f"At N = {_words(crowded)}, too few other people are left for the stronger attacks on "
-            f"the table. {ATTACKS[WITHOUT_OTHERS].said} needs none, but is weaker. A smaller N "
-            "allows them."
-        )
     for attack in (ATTACKS[name] for name in study.attacks):
         kept = inputs_of(attack, others=False)
         lost = [one.said for one in inputs_of(attack) if not (one in kept or one.plug_in)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
-from leaklab.attacks import ATTACKS, can_run, needs_of
+from leaklab.attacks import ATTACKS, needs_of
 from leaklab.data.features import one_hot_width
 from leaklab.data.folds import FOLDS, Fold, outer_folds
 from leaklab.data.schema import Table
@@ -156,7 +156,8 @@ def _in_order_of_showing(cells: Sequence[ArmFold]) -> tuple[list[Task], list[Tas
 
 def lay_out_study(study: Study, paths: StoragePaths) -> StudyPlan:
     table = load_table(study, paths)
-    study = study.replace(attacks=checks.possible_attacks(study, table))
+    if table.schema.sensitive is None:
+        study = study.replace(attacks=[a for a in study.attacks if ATTACKS[a].ranks_people])
     sizes = checks.sizes(study, table)
     arms = expand(study, sizes)
     raise_if_errors(checks.problems(study, table, arms))
@@ -217,8 +218,7 @@ class _Planner:
         stages = FoldTaskBuilder(study, arm, self.seed, number, scored, synthetic, references)
         shuffled = self._synthetic(self._with_generator(arm, FLOOR), number)
         shuffled = replace(shuffled, transient=FLOOR.name not in study.generators)
-        attacks = [name for name in study.attacks if can_run(ATTACKS[name], others=scored.others)]
-        goals = stages.goals(attacks) | {"chance": chance_task(fold, shuffled)}
+        goals = stages.goals(study.attacks) | {"chance": chance_task(fold, shuffled)}
         return ArmFold(arm, self.seed, number, fold, synthetic, goals)
 
     def _folds(self, n: int) -> list[CandidateSets]:
