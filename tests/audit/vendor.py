@@ -276,6 +276,9 @@ FAILING = {
         pd.concat([p.train, p.others(5 * p.size)])
     ),
     "three columns only": lambda p: p.members[["age", "sex", "start", "outcome"]],
+    "two columns shifted and scaled": lambda p: p.fresh.assign(
+        start=p.members["start"] + 40 * DAY, income=(p.members["income"] * 1.2).round()
+    ),
     "each column shuffled on its own": lambda p: each_column_shuffled(p.train),
     "a label that is made binary": lambda p: Release(
         p.fresh.assign(income=p.members["income"]),

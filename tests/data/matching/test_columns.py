@@ -30,8 +30,9 @@ RESPELLED = {
     "rounded": (changed(pay=COPY["pay"].round(-2)), "rounded to the nearest 100"),
     "age bands": (changed(age=COPY["age"] // 5 * 5), "rounded to the nearest 5 below"),
     "cut decimals": (changed(pay=np.floor(COPY["pay"])), "rounded to the nearest 1 below"),
-    "thousands": (changed(pay=COPY["pay"] / 1000), "real scale"),
-    "standardised": (changed(age=(COPY["age"] - 43) / 15), "real scale"),
+    "thousands": (changed(pay=COPY["pay"] / 1000), "shifted or scaled"),
+    "standardised": (changed(age=(COPY["age"] - 43) / 15), "shifted or scaled"),
+    "some in thousands": (pd.concat([changed(pay=COPY["pay"] / 1000)] * 2), "real scale"),
     "true for 1": (changed(union=COPY["union"] == 1), "read as 1 and 0"),
     "true for yes": (changed(hired=COPY["hired"] == "yes"), "Yes and no"),
     "1 for yes": (changed(hired=(COPY["hired"] == "yes") * 1), "Yes and no"),
@@ -105,6 +106,13 @@ def test_the_ledger_accounts_for_every_released_column():
         **dict.fromkeys(["planet", "row", "tool"], "cleared"),
         **dict.fromkeys(["pay", "moon", "risk", "years"], "unexamined"),
     }
+
+
+def test_columns_that_were_changed_throughout_are_named():
+    moved = {"pay": (COPY["pay"] * 1.1).round(2), "joined": COPY["joined"] + pd.Timedelta(days=9)}
+    tables = read(changed(**moved, age=COPY["age"] // 5 * 5, town=FRESH["town"] + "shire"))
+    assert copied(tables) == (1, 0) and tables.changed == ["age", "joined", "pay", "town"]
+    assert not PLAIN.changed and not read(FRESH.assign(age=FRESH["age"] + 2)).changed
 
 
 def test_fresh_rows_are_left_as_they_are():

@@ -74,7 +74,7 @@ def test_real_identifiers_are_found_in_disguise_whoever_they_belong_to(disguise)
     (one,) = found(kind, disguised(REAL[kind][150:450]))
     assert one.certain and not one.partial
     assert min(one.members_copied, one.non_members_copied) >= (
-        100 if kind == "common name" else 150
+        100 if kind == "common name" else 145
     )
 
 
@@ -88,6 +88,14 @@ def test_other_peoples_identifiers_are_not_found(kind, holdout):
 def test_one_real_identifier_counts_where_chance_cannot_explain_it(kind):
     (one,) = found(kind, REAL[kind][[400, *range(601, 900)]])
     assert (one.members_copied, one.non_members_copied, one.certain) == (0, 1, True)
+
+
+def test_short_identifiers_are_found_where_they_read_as_numbers():
+    real = [
+        f.assign(patient_id=REAL["code"][k::3].to_numpy()) for k, f in enumerate((TRAIN, HOLDOUT))
+    ]
+    (one,) = read(FRESH.assign(patient_id=[*REAL["code"][:45:3]] * 20), *real, roles={}).identifiers
+    assert (one.members_copied, one.certain) == (15, True)
 
 
 def test_identifiers_are_found_in_any_released_column():

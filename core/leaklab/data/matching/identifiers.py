@@ -10,14 +10,17 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from leaklab.data.column_format import ColumnFormat
 from leaklab.data.dataset import Dataset, as_categories
 from leaklab.data.matching import recognition
 from leaklab.data.matching.recognition import Chance, Recogniser, Words, is_counter, words_of
 from leaklab.data.reading.identifiers import is_prose
 from leaklab.utils.arrays import Array
 
-CERTAIN, POSSIBLE = 1e-4, 1e-2
+CERTAIN, POSSIBLE = 1e-3, 1e-2
 """Matches count when chance gives as many with less than this probability."""
+_EXCESS = 1e-4
+"""The level of each of the dozen tests that compare members with the holdout."""
 _MARGIN = 3
 """Chance may give this many times the matches that its estimate expects."""
 _MAX_HOLDERS = 20
@@ -142,14 +145,13 @@ def find_identifiers(
     """
     labels = [name for name, kind in real.kinds.items() if kind == "identifier" or name == person]
     texts = [names[name] for name in labels if name in names and name not in compared]
-    released = {own: cells for own in synthetic.kinds if (cells := _cells(synthetic, own))}
     columns = {}
     for name, values in real.frame.items():
         if (name in labels and not is_counter(values[:size])) or (
             name in compared and _could_identify(values)
         ):
             columns[name] = _RealColumn(values, size, people, identifies=True)
-        elif name in compared and released.keys() & texts and values.nunique() > len(values) / 4:
+        elif name in compared and texts and values.nunique() > len(values) / 4:
             # Made-up text or ids may quote a member's birth date or salary.
             columns[name] = _RealColumn(values, size, people, identifies=False)
     forms = [one for column in columns.values() for one in (*column.whole, *column.parts)]
@@ -157,7 +159,8 @@ def find_identifiers(
     vocabulary = {word for column in columns.values() for own in column.words for word in own}
     attacked = {names.get(name) for name in compared}
     found: list[IdentifierCopies] = []
-    for own, cells in released.items() if columns else ():
+    for own in synthetic.kinds if columns else ():
+        cells = _cells(synthetic, own, every=own in texts)
         hashed = (recognition.decoded(cells, c.texts) for c in columns.values() if c.identifies)
         words = [words_of(text) for text in chain(cells, *hashed)]
         keys = wanted.intersection(_keys(words, vocabulary, ends=own in texts))
@@ -206,14 +209,14 @@ class _Search:
                     yield values, p < CERTAIN
                 if p >= CERTAIN and not self.attacked:
                     p, values, _ = forms.beyond_holdout(found, _MAX_HOLDERS)
-                    if p < CERTAIN:
+                    if p < _EXCESS:
                         yield values, True
 
     def _parts(self) -> Iterator[tuple[Array, bool]]:
         for forms in () if self.attacked else self.column.parts:
             if len(found := forms.among(self.keys, 4)):
                 p, values, excess = forms.beyond_holdout(found, most=2)
-                if p < CERTAIN:
+                if p < _EXCESS:
                     yield values, excess > 0.5
 
 
@@ -224,15 +227,17 @@ def _keys(cells: Sequence[Words], vocabulary: set[str], ends: bool) -> Iterator[
             yield from recognition.released_ends(words)
 
 
-def _cells(synthetic: Dataset, name: str) -> list[str]:
-    """The distinct cells that might hold an identifier, with the text that read as missing."""
+def _cells(synthetic: Dataset, name: str, every: bool) -> list[str]:
+    """The distinct cells, with any text that read as missing. Short numbers only for `every`."""
     values, unread = synthetic.frame[name], list(synthetic.unread.get(name, ()))
-    if values.dtype == "category":
-        return [] if is_counter(values) else list(values.dropna().unique())
-    if values.dtype.kind != "f":
+    every = every or values.dtype == "category"
+    if is_counter(values) if every else values.dtype.kind == "M":
         return unread
-    long = values[(values >= 1e5) & (values % 1 == 0)].unique()
-    return [*(f"{number:.0f}" for number in long), *unread]
+    if values.dtype.kind != "f":
+        return [*as_categories(values).dropna().unique(), *unread]
+    origin, whole = synthetic.forms.get(name, ColumnFormat()).origin, values % 1 == 0
+    numbers = values[whole if every or origin else whole & (values >= 1e5)].unique()
+    return [*(str(origin + int(number)) for number in numbers), *unread]
 
 
 def _could_identify(values: pd.Series) -> bool:

@@ -13,7 +13,7 @@ from leaklab.data.cautions import FALSE_ALL_CLEAR, VOIDING_SHARE, names_people
 from leaklab.data.dataset import Dataset, as_categories
 from leaklab.data.matching.recognition import is_counter
 from leaklab.data.schema import Table, row_numbers
-from leaklab.data.spec import EACH_ROW
+from leaklab.data.spec import EACH_ROW, IDENTICAL_ROWS
 from leaklab.utils.arrays import Array
 from leaklab.utils.phrases import counted, listed
 
@@ -36,7 +36,9 @@ def shared_people(table: Table, real: Dataset, size: int, person: str | None) ->
         ]
     found = [*_shared_ids(real, size)] if person in (None, EACH_ROW) else []
     found += _equal_rows(table, size)
-    return found if found or person == EACH_ROW else [*_shared_traits(table, size)]
+    return (
+        found if found or person not in (None, IDENTICAL_ROWS) else [*_shared_traits(table, size)]
+    )
 
 
 def _shared_ids(real: Dataset, size: int) -> Iterator[str]:

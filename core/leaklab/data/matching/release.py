@@ -6,6 +6,7 @@ undone. Without such proof nothing is guessed.
 """
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -85,17 +86,50 @@ def _rescaled(
     return like(real, restored), "Values brought back to the real scale, which copied rows show"
 
 
-def compare(
-    synthetic: Dataset, names: Mapping[str, str], source: Dataset, roles: Roles, said: Messages
-) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, str]]:
-    """The real rows and the released ones in the same terms, and the columns that are unusable.
+def _unshifted(values: pd.Series, members: pd.Series) -> pd.Series | None:
+    """The members' own values, if the column holds just those, shifted or scaled and rounded."""
+    numbers = as_numbers(values)
+    own, truth = np.sort(known(numbers)), np.sort(known(as_numbers(members)))
+    distinct = np.unique(own)
+    if len(own) != len(truth) or len(distinct) < 2 * _MIN_PAIRS:
+        return None
+    errors = np.abs(np.polynomial.Polynomial.fit(truth, own, 1)(truth) - own)
+    step = min(np.diff(distinct).min(), 1)
+    fits = errors.max() <= 0.6 * step + 1e-9 * np.ptp(own)
+    # Evenly spaced values, such as one row a day, fit a line whoever they belong to.
+    evenly_spaced = np.ptp(np.diff(truth)) <= 1e-9 * np.ptp(truth)
+    if not fits or evenly_spaced or np.abs(own - truth).max() < step:
+        return None
+    restored = truth[np.searchsorted(own, numbers).clip(max=len(own) - 1)]
+    return like(members, np.where(np.isnan(numbers), np.nan, restored))
 
-    The real values are rounded where the released ones are. An unusable column is left empty, and
-    comes with the reason.
+
+class Comparable(NamedTuple):
+    """The real rows and the released ones in the same terms.
+
+    real: rounded where `released` is.
+    unusable: the reason for each column that is absent or cannot be compared. It is left empty.
+    changed: the released columns that are rounded, recoded, rescaled or unusable throughout.
     """
+
+    real: pd.DataFrame
+    released: pd.DataFrame
+    unusable: dict[str, str]
+    changed: list[str]
+
+
+def compare(
+    synthetic: Dataset,
+    names: Mapping[str, str],
+    source: Dataset,
+    size: int,
+    roles: Roles,
+    said: Messages,
+) -> Comparable:
+    """Match the release to `source`, which holds the `size` training rows and the holdout's."""
     real = source.frame[roles.columns].reset_index(drop=True)
     matched = match_columns(synthetic, names, source, real, "synthetic")
-    _find_differences(matched, real)
+    changed = _restore(matched, real, size)
     said.note("synthetic", matched.notes)
     frame, unusable = matched.frame, {}
     sentences = {
@@ -120,42 +154,54 @@ def compare(
         )
     for name in real:
         if real[name].dtype != "category" and real[name].count() and name not in unusable:
-            frame[name], real[name] = _settled(name, frame[name], real[name], said)
-    return real, frame, unusable
+            if _round_alike(name, frame, real, said):
+                changed.add(name)
+            said.notes += out_of_range(name, frame[name], real[name])
+            frame[name] = _clipped(frame[name], real[name])
+    changed |= unusable.keys() & names.keys()
+    return Comparable(real, frame, unusable, [name for name in real if name in changed])
 
 
-def _find_differences(matched: Matched, real: pd.DataFrame) -> None:
-    """Add the columns that are unlike the real ones, but restore those that were only recoded."""
-    frame, unread = matched.frame, set(matched.differences)
-    for name in real:
-        if name not in unread and (found := difference(frame[name], real[name])):
+def _restore(matched: Matched, real: pd.DataFrame, size: int) -> set[str]:
+    """Undo what is provably a recoding, and return those columns. Record what else differs."""
+    frame, unread, restored = matched.frame, set(matched.differences), set()
+    for name in (name for name in real if name not in unread):
+        numeric = real[name].dtype != "category"
+        if numeric and (own := _unshifted(frame[name], real[name][:size])) is not None:
+            frame[name] = own
+            restored.add(name)
+            matched.remark(name, ["Values read as the members' own, shifted or scaled"])
+        elif found := difference(frame[name], real[name]):
             matched.differences[name] = found
     sound = [name for name in real if name not in matched.differences]
     doubtful = [name for name in matched.differences if name not in unread]
-    if not sound or not doubtful:
-        return
-    pairs = twins(frame[sound], real[sound])
-    for name in doubtful:
-        restored = recoded(frame[name], real[name], pairs)
-        if restored and difference(restored[0], real[name]) is None:
-            frame[name] = restored[0]
-            matched.remark(name, [restored[1]])
-            del matched.differences[name]
+    if sound and doubtful:
+        pairs = twins(frame[sound], real[sound])
+        for name in doubtful:
+            decoded = recoded(frame[name], real[name], pairs)
+            if decoded and difference(decoded[0], real[name]) is None:
+                frame[name] = decoded[0]
+                restored.add(name)
+                matched.remark(name, [decoded[1]])
+                del matched.differences[name]
+    return restored
 
 
-def _settled(
-    name: str, values: pd.Series, real: pd.Series, said: Messages
-) -> tuple[pd.Series, pd.Series]:
-    """Members and non-members are rounded alike, so a rounded copy is found and none invented."""
-    if found := numbers.rounding(values, real):
+def _round_alike(name: str, released: pd.DataFrame, real: pd.DataFrame, said: Messages) -> bool:
+    """Round all real values as the released ones are, if they are, so that a copy is found."""
+    if found := numbers.rounding(released[name], real[name]):
         coarsen, step = found
-        values, real = (numbers.like(real, coarsen(as_numbers(own))) for own in (values, real))
+        for frame in (released, real):
+            frame[name] = like(real[name], coarsen(as_numbers(frame[name])))
         said.notes.append(
             f"The synthetic table has '{name}' rounded to {step}, so the real values are rounded "
             "likewise to be compared. Fidelity does not count what the rounding lost."
         )
-    said.notes += out_of_range(name, values, real)
-    # One absurd value would stretch the column's scale until all the others look equal.
+    return found is not None
+
+
+def _clipped(values: pd.Series, real: pd.Series) -> pd.Series:
+    """One absurd value would stretch the column's scale until all the others look equal."""
     low, high = np.nanmin(as_numbers(real)), np.nanmax(as_numbers(real))
     reach = min(10 * (high - low), LARGEST_NUMBER / 10) or 1
-    return numbers.like(real, as_numbers(values).clip(low - reach, high + reach)), real
+    return like(real, as_numbers(values).clip(low - reach, high + reach))

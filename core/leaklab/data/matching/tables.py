@@ -34,6 +34,7 @@ class AuditTables(Coded):
     synthetic: the release's rows, coded like the table's.
     synthetic_people: each of those rows' person, if the release has a person column.
     unusable: the columns that are absent or cannot be compared, and why. They are left empty.
+    changed: the released columns in which a copy differs from its person, but still counts.
     ledger: what was done with each released column.
     identifiers: the real identifiers and free text that the release holds.
     in_order: the columns that repeat the members' values line by line, or id by id.
@@ -44,6 +45,7 @@ class AuditTables(Coded):
     synthetic: Array
     synthetic_people: Array | None
     unusable: dict[str, str]
+    changed: list[str]
     ledger: list[ColumnStatus]
     identifiers: list[IdentifierCopies]
     in_order: list[str]
@@ -80,7 +82,7 @@ def code_audit_tables(
     skipped = {*dropped, *(one.column for one in identifiers if one.certain)}
     roles = _with_shared_codes(roles, source, size, synthetic, names, skipped, said)
     roles = encoding.in_column_order(roles)
-    real, released, unusable = compare(synthetic, names, source, roles, said)
+    real, released, unusable, changed = compare(synthetic, names, source, size, roles, said)
     roles = _without(roles, unusable, said)
 
     everything = replace(train, frame=stacked([real, released]))
@@ -109,6 +111,7 @@ def code_audit_tables(
         synthetic=rows,
         synthetic_people=synthetic_people,
         unusable=unusable,
+        changed=changed,
         ledger=column_ledger(source, synthetic, names, roles, dropped, unusable, identifiers),
         identifiers=identifiers,
         in_order=in_order,
