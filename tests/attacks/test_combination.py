@@ -1,4 +1,4 @@
-"""The judge that learns to combine attacks must not learn from those whom it scores."""
+"""The evaluator that learns to combine attacks must not learn from those whom it scores."""
 
 import numpy as np
 import pytest
@@ -42,11 +42,19 @@ def test_a_parts_own_membership_has_no_hand_in_its_scores():
     assert list(before[PARTS == 2]) == list(after[PARTS == 2])
 
 
+def test_a_few_copies_reach_the_top_though_another_attack_has_the_better_auc():
+    copied = (np.arange(2000) < 100) * IS_MEMBER
+    plain = np.column_stack([NOISE[:, 0] + 0.3 * IS_MEMBER, NOISE[:, 1] + 9 * copied])
+    scores = combined(plain, NOISE[:, :0])
+    assert (scores[copied == 1] > np.quantile(scores[IS_MEMBER == 0], 0.99)).sum() >= 47
+
+
 def test_many_useless_attacks_raise_no_more_alarms_than_one():
     candidates, p = Candidates(outer_folds(coded(people(500)), 100, 0)[0], 0), []
     for seed in range(60):
         noise = np.random.default_rng(seed).normal(size=(200, 12))
         attack = {"scores": noise[:, 0], "inputs": noise[:, 1:7], "signals": noise[:, 7:]}
+        attack |= dict.fromkeys(("learnt", "half"), noise[:, :0])
         found = evaluate("all", candidates, attack, NO_BOOTSTRAP, quiet)
         p.append([found["p:all_auc"], found["top"][2], found["p:all_tpr_1pct"]])
     assert (np.array(p) < 0.1).mean(axis=0).max() <= 0.1

@@ -8,21 +8,32 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from leaklab import Audit, Study
-from leaklab.attacks import ATTACKS
+from leaklab.attacks import ATTACKS, can_run
+from leaklab.attacks.base import UNKNOWN
 from leaklab.data.shipped import shipped_table
 from tests.attacks.inputs import output
 from tests.tables import ROLES, coded, compute, mean, messy, people
 
-ON_TABLES = [name for name, attack in ATTACKS.items() if "synthetic" in attack.needs]
+ON_TABLES = [
+    name for name, attack in ATTACKS.items() if "synthetic" in attack.needs and can_run(attack)
+]
 TABLE = coded(messy(1600))
 MEMBERS, OUTSIDERS, STRANGERS, POPULATION = TABLE.values.reshape(4, 400, -1)
 CANDIDATES, IS_MEMBER = np.vstack([MEMBERS, OUTSIDERS]), np.arange(800) < 400
+PARTLY_COPIED = np.where(np.random.default_rng(0).random(MEMBERS.shape) < 0.4, STRANGERS, MEMBERS)
 ADULT = shipped_table("adult")
 
 
-def scores(attack, synthetic, candidates=CANDIDATES):
-    columns = TABLE.schema.columns
-    return output(attack, columns, candidates, synthetic, population=POPULATION)["scores"]
+def scores(attack, synthetic, order=slice(None), change=lambda rows: rows):
+    """An attack that learns knows the even candidates, and is scored on the odd ones."""
+    tables = map(change, (CANDIDATES[order], synthetic))
+    known = np.where(np.arange(800) % 2, UNKNOWN, IS_MEMBER)[order]
+    parts = {"population": change(POPULATION), "known": known}
+    return output(attack, TABLE.schema.columns, *tables, **parts)["scores"]
+
+
+def auc(*arguments, **named):
+    return roc_auc_score(IS_MEMBER[1::2], scores(*arguments, **named)[1::2])
 
 
 @pytest.mark.parametrize("name", ATTACKS)
@@ -34,14 +45,22 @@ def test_an_entry_says_what_it_is(name):
 
 @pytest.mark.parametrize("attack", ON_TABLES)
 def test_copies_are_found_and_strangers_are_not(attack):
-    assert roc_auc_score(IS_MEMBER, scores(attack, MEMBERS)) > 0.85
-    assert roc_auc_score(IS_MEMBER, scores(attack, STRANGERS)) == pytest.approx(0.5, abs=0.05)
+    assert auc(attack, MEMBERS) > (0.75 if attack == "tracing" else 0.85)
+    assert auc(attack, STRANGERS) == pytest.approx(0.5, abs=0.07)
+
+
+@pytest.mark.parametrize("attack", ON_TABLES)
+@pytest.mark.parametrize(("unit", "origin"), [(1e-8, 0), (1, 3e9), (1e12, -1e15)])
+def test_no_unit_or_origin_changes_a_score(attack, unit, origin):
+    numeric = [not column.categorical for column in TABLE.schema.columns]
+    moved = auc(attack, PARTLY_COPIED, change=lambda r: np.where(numeric, r * unit + origin, r))
+    assert moved == pytest.approx(auc(attack, PARTLY_COPIED), abs=0.005)
 
 
 @pytest.mark.parametrize("attack", ON_TABLES)
 def test_no_order_of_rows_changes_a_score(attack):
     order = np.random.default_rng(0).permutation(800)
-    shuffled = scores(attack, MEMBERS[::-1], CANDIDATES[order])
+    shuffled = scores(attack, MEMBERS[::-1], order)
     assert shuffled == pytest.approx(scores(attack, MEMBERS)[order], abs=1e-4)
 
 
@@ -53,9 +72,8 @@ def test_a_table_of_one_row_gives_finite_scores(attack):
 @pytest.mark.parametrize("attack", ["linkage", "marginals"])
 def test_scores_are_those_first_recorded(attack):
     """Raise the attack's version if they must change."""
-    release = np.where(np.random.default_rng(0).random(MEMBERS.shape) < 0.4, STRANGERS, MEMBERS)
     recorded = pd.read_csv(Path(__file__).with_name("recorded.csv"))[attack]
-    assert scores(attack, release)[::40] == pytest.approx(recorded, rel=1e-4)
+    assert scores(attack, PARTLY_COPIED)[::40] == pytest.approx(recorded, rel=1e-4)
 
 
 def recased(frame, rng):

@@ -2,7 +2,17 @@
 
 from collections.abc import Iterable
 
-from leaklab.attacks import distances, linkage, marginals, original, reference_models, strongest
+from leaklab.attacks import (
+    column_search,
+    distances,
+    histories,
+    linkage,
+    marginals,
+    original,
+    reference_models,
+    strongest,
+    tracing,
+)
 from leaklab.attacks.base import Attack, Need
 from leaklab.metrics.registry import METRICS
 from leaklab.utils.registry import Registry
@@ -10,7 +20,7 @@ from leaklab.utils.registry import Registry
 ATTACKS: Registry[Attack] = Registry("attack", [])
 ORIGINAL = (original.MIA.name, original.AIA.name)
 """The original study's attacks."""
-DEFAULT = (*ORIGINAL, marginals.MARGINALS.name)
+DEFAULT = (*ORIGINAL, linkage.LINKAGE.name, marginals.MARGINALS.name)
 """What a study runs by default: the original's attacks, and the cheap ones on the table."""
 _OTHER_PEOPLE: set[Need] = {"population", "references"}
 
@@ -30,6 +40,9 @@ register(
     distances.DOMIAS,
     linkage.LINKAGE,
     marginals.MARGINALS,
+    tracing.TRACING,
+    column_search.COLUMN_SEARCH,
+    histories.HISTORIES,
     strongest.ON_MODEL,
     strongest.STRONGEST,
 )

@@ -17,6 +17,7 @@ from leaklab.utils.registry import Entry
 Need = Literal["target", "references", "synthetic", "population", "histories"]
 FOUND = "found:"
 """An attack's output whose name starts with this describes the whole table, not each candidate."""
+COLUMNS, COORDINATES = f"{FOUND}columns", f"{FOUND}coordinates"
 UNKNOWN = -1
 
 
@@ -91,7 +92,7 @@ class Attack(Entry):
         rows of the `population`, or the synthetic table's `histories`.
     learns: whether it learns from membership. It then runs twice, knowing one half of the
         candidates and being scored on the other.
-    names_columns: whether it gives "found:columns", the columns that it found to be copied.
+    names_columns: whether it gives `COLUMNS`, the positions of those that it found to be copied.
     phrase: its name in a sentence.
     seconds, memory: its time on the reference machine, and its bytes.
     combines: which other attacks' outputs it takes.

@@ -5,6 +5,7 @@ combinations are commoner in the synthetic table than among the candidates.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import combinations
 from math import comb
 
@@ -17,34 +18,43 @@ from leaklab.utils.arrays import Array, Output, Progress
 
 ORDERS = (1, 2, 3)
 MAX_SETS = 455
-"""Of each order above the first. A table of more than 15 columns gets a sample of its triples."""
+"""The most pairs, and the most triples. With more than 15 columns, the triples are sampled."""
 MAX_NEAR_SETS = 120
 BINS = (256, 32, 8)
 """A number is also matched by its bin, among this many that hold equal shares of the candidates."""
 MAX_COLUMNS = 16
-"""That get signals of their own, from those with the most distinct values down."""
+"""This many columns, those with the most distinct values, get signals of their own."""
 
 
 def score(given: AttackInput, progress: Progress) -> Output:
+    """Sum each candidate's `_cell_scores` over the sets of columns. `signals` are partial sums."""
+    from leaklab.attacks.counting import add_by_cell, count_cells
+
     size, rng = len(given.candidates), np.random.default_rng(given.seed)
     views = [
-        _views(column, given.candidates[:, j], given.synthetic[:, j])
+        codings(column, given.candidates[:, j], given.synthetic[:, j])
         for j, column in enumerate(given.columns)
     ]
-    varied = sorted(range(len(views)), key=lambda j: -views[j][0].max())[:MAX_COLUMNS]
+    varied = sorted(range(len(views)), key=lambda j: -int(views[j][0].max()))[:MAX_COLUMNS]
     scaled = given.counts * (size / given.counts.sum())
+
+    @lru_cache(maxsize=1)  # Triples come in order, so many in a row begin with the same pair.
+    def codes(*keys: tuple[int, int]) -> Array:
+        found = [views[j][level] for j, level in keys]
+        return count_cells(*found, scaled).of_row if len(keys) == 2 else found[0]
+
     by_order = np.zeros((2, len(ORDERS), 3, size))  # Exact or near, order, and the three sums.
     by_column = np.zeros((2, len(varied), size))  # Alone, or with others.
     chosen = list(_column_sets([len(view) for view in views], rng))
     for done, (columns, levels) in enumerate(chosen):
         progress(done / len(chosen), "")
-        cell = _cells([views[j][level] for j, level in zip(columns, levels, strict=True)])
-        real = np.bincount(cell[:size])
-        made = np.bincount(cell[size:], scaled, len(real))[: len(real)]
-        sums = _cell_scores(made[cell[:size]], real[cell[:size]])
-        by_order[int(any(levels)), len(columns) - 1] += sums
+        keys = list(zip(columns, levels, strict=True))
+        cells = count_cells(codes(*keys[:-1] or keys), views[columns[-1]][levels[-1]], scaled)
+        sums = _cell_scores(cells.made, cells.real.clip(1))
+        for totals, values in zip(by_order[int(any(levels)), len(keys) - 1], sums, strict=True):
+            add_by_cell(totals, values, cells.of_row)
         for j in set(columns) & set(varied) if not any(levels) else ():
-            by_column[int(len(columns) > 1), varied.index(j)] += sums[0]
+            add_by_cell(by_column[int(len(keys) > 1), varied.index(j)], sums[0], cells.of_row)
     # Sums of different orders are on different scales. Nearness is the weaker evidence.
     spread = by_order.std(axis=-1, keepdims=True)
     exact, near = (by_order / np.where(spread > 1e-9, spread, np.inf)).sum(axis=(1, 2))
@@ -58,23 +68,23 @@ def _cell_scores(made: Array, real: Array) -> list[Array]:
     return [ratio / np.sqrt(real), ratio / real, (made > 0) / real]
 
 
-def _views(column: Column, real: Array, synthetic: Array) -> list[Array]:
-    """Codes for the real rows and then the synthetic ones: of the value, and of each of its bins.
+def codings(column: Column, real: Array, other: Array, bins: Sequence[int] = BINS) -> list[Array]:
+    """Codes from 1, for the real rows and then the other ones: by value, then by ever fewer bins.
 
-    Values that no real row has share one code.
+    Values that no real row has share one code. Only a number with more values than bins is binned.
     """
     values, exact = np.unique(real, return_inverse=True)
-    place = pd.Index(values).get_indexer(pd.Index(synthetic))
+    place = pd.Index(values).get_indexer(pd.Index(other))
     views = [np.append(exact, np.where(place < 0, len(values), place))]
     if not column.categorical:
-        both, ordered = np.append(real, synthetic), np.sort(real)
+        both, ordered = np.append(real, other), np.sort(real)
         # A value that many share belongs in the middle of their ranks, and so does one close by.
         below = np.searchsorted(values[:-1] / 2 + values[1:] / 2, both).clip(max=len(values) - 1)
         first, past = (np.searchsorted(ordered, values, side) for side in ("left", "right"))
         rank = ((first + past) / (2 * len(real)))[below]
-        for bins in (bins for bins in BINS if len(values) > bins):
-            views.append(np.where(np.isnan(both), bins, rank * bins))
-    return [view.astype(np.int32) for view in views]
+        for count in (count for count in bins if len(values) > count):
+            views.append(np.where(np.isnan(both), count, rank * count))
+    return [view.astype(np.uint32) + 1 for view in views]
 
 
 def _column_sets(
@@ -96,21 +106,9 @@ def _column_sets(
             yield columns, [int(rng.integers(1, views[j])) if views[j] > 1 else 0 for j in columns]
 
 
-def _cells(codes: Sequence[Array]) -> Array:
-    """A small number for each combination of codes."""
-    cell, count = codes[0].astype(np.int64), int(codes[0].max()) + 1
-    for code in codes[1:]:
-        width = int(code.max()) + 1
-        cell, count = cell * width + code, count * width
-        if count > 4 * len(cell):
-            cell, present = pd.factorize(cell)
-            count = len(present)
-    return cell
-
-
 def _seconds(work: Workload) -> float:
     sets = sum(min(comb(work.columns, order), MAX_SETS) for order in ORDERS)
-    return 0.1 + sets * (4e-8 * work.candidates + 1.5e-8 * work.synthetic)
+    return 0.05 + sets * (8e-9 * work.candidates + 3e-9 * work.synthetic)
 
 
 MARGINALS = Attack(

@@ -57,6 +57,7 @@ ON_MODEL = Attack(
     evaluation_seconds=seconds,
     libraries=("scikit-learn",),
     caveat=CAVEAT,
+    version=2,
 )
 STRONGEST = Attack(
     name="strongest",
@@ -70,4 +71,5 @@ STRONGEST = Attack(
     evaluation_seconds=seconds,
     libraries=("scikit-learn",),
     caveat=CAVEAT,
+    version=2,
 )

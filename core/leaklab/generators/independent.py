@@ -1,4 +1,7 @@
-"""The floor for utility and quality: each column of the repeated table shuffled on its own."""
+"""The floor for utility and quality: each column of the repeated table shuffled on its own.
+
+It is no floor for privacy: it keeps each column's shares exactly, which is what tracing reads.
+"""
 
 import numpy as np
 
@@ -15,7 +18,8 @@ def generate(training: Training, settings: Settings, seed: int, progress: Progre
 ENTRY = Generator(
     name="independent",
     title="Shuffled columns (floor)",
-    explanation="Each column shuffled on its own: the floor for utility and quality.",
+    explanation="Each column shuffled on its own: the floor for utility and quality. It copies no "
+    "one, but it keeps the members' shares and rare values, so it can still leak.",
     phrase="each column shuffled on its own",
     role="control",
     colour="olive",

@@ -2,6 +2,7 @@
 
 import math
 
+from leaklab.metrics import histories
 from leaklab.metrics.base import Conditions as Conditions
 from leaklab.metrics.base import Metric as Metric
 from leaklab.metrics.base import Threat as Threat
@@ -94,6 +95,8 @@ METRICS = Registry(
             "level of quality.",
             unit="SDMetrics score",
         ),
+        histories.ROWS_PER_PERSON,
+        histories.TRANSITIONS,
         Metric(
             name="protected_share",
             title="Protected share",
@@ -199,5 +202,14 @@ def ranking_metrics(attack: str, title: str) -> list[Metric]:
 
 
 def describe(metric: str) -> Metric:
-    """A metric's entry. One that this version does not know keeps its own name."""
-    return METRICS.get(metric) or Metric(name=metric, title=metric, explanation="", unit="Score")
+    """A metric's entry, even if it is that of a plug-in attack which is not registered here.
+
+    Any other unknown metric keeps its own name.
+    """
+    if metric in METRICS:
+        return METRICS[metric]
+    for ending in (one.name for one in ranking_metrics("", "")):
+        if metric.endswith(ending):
+            attack = metric.removesuffix(ending)
+            return next(one for one in ranking_metrics(attack, attack) if one.name == metric)
+    return Metric(name=metric, title=metric, explanation="", unit="Score")

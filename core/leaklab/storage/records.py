@@ -13,6 +13,7 @@ import pandas as pd
 
 from leaklab.attacks import ATTACKS
 from leaklab.attacks.evaluators.combination import combined_scores
+from leaklab.attacks.histories import closest_histories
 from leaklab.attacks.records.agreement import closest_twins
 from leaklab.audit.planner import lay_out_audit
 from leaklab.audit.settings import Audit
@@ -113,23 +114,32 @@ def most_exposed(result: Result, paths: StoragePaths, arm: str, attack: str) -> 
 def twins(
     result: Result, paths: StoragePaths, arm: str, attack: str, most: int = 10
 ) -> pd.DataFrame | None:
-    """The most exposed members, each followed by the synthetic row that is most like them."""
+    """The most exposed members, each followed by the synthetic row that is most like them.
+
+    Where the synthetic table has a person column, both are whole histories, in order of time.
+    """
     fold = _first_fold(result, paths, arm)
     if fold is None or (found := fold.attacked(attack)) is None or "top_rows" not in found:
         return None
     if (made := fold.made()) is None:
         return None
     table, form, rows = fold.cell.fold.table, fold.form(), found["top_rows"][:most]
-    closest = closest_twins(table.schema.columns, table.values[rows], made["rows"])
-    people = form.own_rows(rows)
-    alike, coded = (form.text(one)[people.columns] for one in (closest, table.values[rows]))
-    same = [f"{count} of {people.shape[1]}" for count in (alike == coded).sum(axis=1)]
-    number = people.index.name
-    lines = [
-        _beside({"Who": MEMBER, number: people.index.astype(str), "Same values": ""}, people),
-        _beside({"Who": TWIN, number: "", "Same values": same}, alike),
-    ]
-    return pd.concat(lines).sort_index(kind="stable").reset_index(drop=True)
+    if "people" in made:
+        pairs = list(closest_histories(table, rows, made["rows"][made["row_of"]], made["people"]))
+    else:
+        closest = closest_twins(table.schema.columns, table.values[rows], made["rows"])
+        pairs = list(zip(rows[:, None], closest[:, None], strict=True))
+    lines = []
+    for own, twin in pairs:
+        person = form.own_rows(own)
+        alike, coded = (form.text(one)[person.columns] for one in (twin, table.values[own]))
+        equal = (alike.to_numpy()[:, None] == coded.to_numpy()).sum(axis=2).max(axis=1)
+        same, number = [f"{count} of {person.shape[1]}" for count in equal], person.index.name
+        lines += [
+            _beside({"Who": MEMBER, number: person.index.astype(str), "Same values": ""}, person),
+            _beside({"Who": TWIN, number: "", "Same values": same}, alike),
+        ]
+    return pd.concat(lines, ignore_index=True)
 
 
 def synthetic_table(result: Result, paths: StoragePaths, arm: str) -> SyntheticTable | None:

@@ -17,7 +17,7 @@ _CSV_FRAMES = {"scores", "summary", "tests", "tradeoff"}
 _TEXT_COLUMNS = ["arm", "baseline", "generator", "target", "defence", "metric"]
 _WHOLE_COLUMNS = ["n", "m", "rows", "epochs", "fold", "split", "seed"]
 _SCORED = "scores summary tests overall leaks copies unmeasured groups"
-_DRAWN = "losses guesses roc rates exposure columns pairs pair_cells"
+_DRAWN = "losses guesses roc rates exposure columns pairs pair_cells share_limit copied_columns"
 FRAMES = {
     "study": f"{_SCORED} {_DRAWN} training".split(),
     "audit": f"{_SCORED} {_DRAWN} detection risks carriers".split(),

@@ -8,6 +8,7 @@ import numpy as np
 from leaklab.data.schema import Table
 from leaklab.execution.results import Manifest, Result
 from leaklab.execution.tasks import library_versions
+from leaklab.study.attack_frames import attack_frames
 from leaklab.study.comparisons import comparison_frames
 from leaklab.study.details import detail_frames
 from leaklab.study.plan import Found, StudyPlan, gather
@@ -61,6 +62,7 @@ def assemble(
         voiding=[*table.voiding, *layout.voiding],
         failures=failed,
     )
+    frames |= attack_frames(found, table.schema)
     return Result(manifest, frames | detail_frames(found, layout, frames["summary"]))
 
 

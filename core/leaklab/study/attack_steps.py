@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from leaklab.attacks.base import FOUND, UNKNOWN, Attack, AttackInput
+from leaklab.attacks.base import COLUMNS, FOUND, UNKNOWN, Attack, AttackInput
 from leaklab.data.features import Scaling
 from leaklab.metrics.bootstrap import Bootstrap
 from leaklab.metrics.candidates import Candidates
@@ -15,8 +15,6 @@ from leaklab.metrics.leak_test import leak_p
 from leaklab.metrics.statistics import ALPHA
 from leaklab.utils.arrays import Array, Output, Progress
 from leaklab.utils.seeds import derive_seed
-
-COLUMNS = f"{FOUND}columns"
 
 
 def attack(entry: Attack, candidates: Candidates, progress: Progress, **inputs: Any) -> Output:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from leaklab.adversarial.defences import DEFENCES
-from leaklab.attacks import ATTACKS, inputs_of, needs_of, needs_other_people
+from leaklab.attacks import ATTACKS, can_run, inputs_of, needs_of, needs_other_people
 from leaklab.attacks import base as attacks_base
 from leaklab.data.features import one_hot_width, vector_width
 from leaklab.data.folds import training_people
@@ -17,6 +17,7 @@ from leaklab.generators.base import Generator, Use, Workload
 from leaklab.models.targets import TARGETS
 from leaklab.study.arms import Arm, as_word, describe_choice
 from leaklab.study.settings import MAX_ROWS, MIN_MEMBERS, EvaluationConfig, Study
+from leaklab.utils.errors import InputError
 from leaklab.utils.phrases import listing
 
 DEFAULT_N = 5_000
@@ -36,6 +37,17 @@ def sizes(study: Study, table: Table) -> list[tuple[int, int]]:
     if table.origin == "own":
         return [(n, m) for n in counts for m in sorted({n, min(STRESS * n, MAX_ROWS)})]
     return [(n, max(n, DEFAULT_M)) for n in counts]
+
+
+def possible_attacks(study: Study, table: Table) -> list[str]:
+    """The study's attacks, less those on an attribute that the table lacks, or on histories."""
+    names = [name for name in study.attacks if can_run(ATTACKS[name])]
+    if study.attacks and not names:
+        raise InputError(
+            f"Only an audit can run {listing(study.attacks)}: it needs a synthetic table with a "
+            "person column of its own, which a study's generators do not make."
+        )
+    return [a for a in names if ATTACKS[a].ranks_people or table.schema.sensitive is not None]
 
 
 def has_others(study: Study, table: Table, n: int) -> bool:
@@ -178,6 +190,11 @@ def study_notes(study: Study, table: Table, arms: Sequence[Arm]) -> Iterator[str
         yield (
             "M decides the verdict, so both are run: M = N is as you would train, with each person "
             f"once, and M = {STRESS} N is a stress test that invites overfitting."
+        )
+    if table.people is not None:
+        yield (
+            "Generators make single rows with no person column, so each row is attacked alone and "
+            "a person gets the mean of their rows' scores. An audit also attacks whole histories."
         )
     for name in study.generators:
         uses = [

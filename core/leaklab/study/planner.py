@@ -156,8 +156,7 @@ def _in_order_of_showing(cells: Sequence[ArmFold]) -> tuple[list[Task], list[Tas
 
 def lay_out_study(study: Study, paths: StoragePaths) -> StudyPlan:
     table = load_table(study, paths)
-    if table.schema.sensitive is None:
-        study = study.replace(attacks=[a for a in study.attacks if ATTACKS[a].ranks_people])
+    study = study.replace(attacks=checks.possible_attacks(study, table))
     sizes = checks.sizes(study, table)
     arms = expand(study, sizes)
     raise_if_errors(checks.problems(study, table, arms))

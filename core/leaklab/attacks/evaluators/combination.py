@@ -1,18 +1,21 @@
 """The evaluator that learns how to combine attacks, and scores people whom it did not learn from.
 
 Each fifth of the candidates is scored by whichever did best on the other four: one attack as it
-stands, their plain blend, or a model stacked on them all.
+stands, their plain blend, or a model stacked on them all. A few people who stand out in
+one attack are then moved to the top, since a few copies hardly change an AUC.
 """
+
+from functools import cache
 
 import numpy as np
 from scipy import special
 
-from leaklab.attacks.evaluators.ranking import evaluate_people
+from leaklab.attacks.evaluators.ranking import evaluate_people, exact_tests, no_surer_than
 from leaklab.data.folds import FOLDS
-from leaklab.metrics.bootstrap import Bootstrap, p_value
+from leaklab.metrics.bootstrap import Bootstrap
 from leaklab.metrics.candidates import Candidates
-from leaklab.metrics.leak_test import auc_p, rate_p, top_of_ranking
-from leaklab.metrics.roc import LIMITS, Ranking, tail_shares
+from leaklab.metrics.roc import Curve, Ranking, tail_shares
+from leaklab.metrics.statistics import excess_p
 from leaklab.utils.arrays import Array, Output, Progress
 
 RIDGE = 30
@@ -26,6 +29,9 @@ STACKING_P = 0.05
 """Fit the stacked model only if a feature's Bonferroni p-value on the training folds is lower."""
 TPR_WEIGHT = 0.25
 """Scores are compared by their AUC plus this times their true-positive rate at 1%."""
+TOP, PROMOTION_P = 0.005, 0.01
+"""The top of a ranking ends at this false-positive rate. It may be promoted over the chosen scores
+if the Bonferroni p-value of its members on the training folds is lower than this."""
 
 
 def stack(tails: Array, is_member: Array, known: Array, seed: int) -> Array:
@@ -79,16 +85,19 @@ def evaluate(
     output = evaluate_people(name, candidates, scores, bootstrap)
 
     # Each part's scores depend on the other parts' membership, so the usual tests come out too
-    # sure. No p-value is let below one that is exact, for scores that learnt nothing.
-    whole, top = _exact_tests(plain, signals, scores, is_member, parts, seed)
-    output |= p_value(f"{name}_auc", max(float(output[f"p:{name}_auc"]), whole))
-    output["top"] = np.append(output["top"][:2], max(output["top"][2], top))
-    for ending, limit in LIMITS.items():
-        if (counted := output.get(f"counts:{name}_{ending}")) is not None:
-            hits, members, non_members = counted
-            p = rate_p(hits, members, limit, non_members)
-            output |= p_value(f"{name}_{ending}", max(p, min(1.0, 2 * whole, 2 * top)))
-    return output
+    # sure. Exact ones are those of scores that learnt nothing, or of one held-out part or half.
+    halves = _by_person(candidates, attack["half"])
+    fixed = plain.shape[1] - halves.shape[1]
+    single = [(column, is_member) for column in plain.T[1:fixed]]
+    for column, half in zip(plain.T[fixed:], halves.T, strict=True):
+        single += [(column[half == k], is_member[half == k]) for k in (0, 1)]
+    families = [
+        (0.4, [(plain[:, 0], is_member)]),
+        (0.4, single),
+        (0.1, [(column, is_member) for column in signals.T]),
+        (0.1, [(scores[parts == k], is_member[parts == k]) for k in range(FOLDS)]),
+    ]
+    return no_surer_than(output, name, *exact_tests(families, seed))
 
 
 def combined_scores(candidates: Candidates, attack: Output) -> Array:
@@ -106,33 +115,61 @@ def cross_fit(
     plain: scores that may be used as they stand, a column each. The first wins a tie.
     signals: further columns, which only the stack reads.
 
-    Scores are ranks from 0 to 1, so that parts that chose differently can be pooled.
+    Scores are ranks from 0 to 1, so that parts that chose differently can be pooled. Promoted
+    people get 1 more.
     """
     tails = tail_shares(np.column_stack([plain, signals]))
-    stacks: dict[int, Array] = {}
+    ranks = 1 - tails[:, : plain.shape[1]].T
+    rankings = [Ranking(column, is_member) for column in ranks]
+
+    @cache
+    def stacked(j: int) -> Array:
+        return stack(tails, is_member, ~np.isin(parts, [j, (j + 1) % FOLDS]), seed)
+
     scores = np.zeros(len(plain))
-    for k in range(FOLDS):
+    for k in np.unique(parts).tolist():
         progress(k / FOLDS, "")
         asked, known = parts == k, parts != k
-        merits = [_merit(column[known], is_member[known]) for column in plain.T]
-        best = 1 - tails[:, np.argmax(merits)]
-        scores[asked] = best[asked]
-        if not asked.any() or not _any_signal(tails[known], is_member[known]):
-            continue
+        curves = [ranking.curve(known) for ranking in rankings]
+        best = int(np.argmax([_merit(curve) for curve in curves]))
+        scores[asked] = ranks[best, asked]
         # Stack j leaves out parts j and j + 1. So two leave out this part, and each of them can be
         # validated on the other part that it leaves out.
         before, after = (k - 1) % FOLDS, (k + 1) % FOLDS
-        for j in {before, k} - set(stacks):
-            stacks[j] = stack(tails, is_member, ~np.isin(parts, [j, (j + 1) % FOLDS]), seed)
         checked = np.isin(parts, [before, after])
-        tried = np.where(parts == before, stacks[before], stacks[k])[checked]
-        if _merit(tried, is_member[checked]) > _merit(best[checked], is_member[checked]):
-            scores[asked] = 1 - tail_shares((stacks[before] + stacks[k])[asked, None])[:, 0]
+        chosen = ranks[best, checked]
+        if _any_signal(tails[known], is_member[known]):
+            tried = np.where(parts == before, stacked(before), stacked(k))[checked]
+            if _is_better(tried, chosen, is_member[checked]):
+                chosen, scores[asked] = _ranks(tried), _ranks((stacked(before) + stacked(k))[asked])
+        j = int(np.argmax([curve.rate(TOP) for curve in curves]))
+        sure = ranks[j] >= _sure_threshold(rankings[j], curves[j], len(curves))
+        promoted = np.where(sure[checked], 1 + ranks[j, checked], chosen)
+        if _is_better(promoted, chosen, is_member[checked]):
+            scores[asked & sure] = 1 + ranks[j, asked & sure]
     return scores
 
 
+def _ranks(scores: Array) -> Array:
+    return 1 - tail_shares(scores[:, None])[:, 0]
+
+
+def _is_better(scores: Array, rival: Array, is_member: Array) -> bool:
+    return _merit(Ranking(scores, is_member).curve()) > _merit(Ranking(rival, is_member).curve())
+
+
+def _sure_threshold(ranking: Ranking, curve: Curve, tried: int) -> float:
+    """Where the top of a ranking ends, if members clearly crowd it, and otherwise infinity."""
+    at = int(curve.within(TOP))
+    hits, wrong = curve.true_positives[at], curve.false_positives[at]
+    p = tried * excess_p(hits, curve.members, wrong, curve.non_members)
+    return ranking.thresholds[at] if p < PROMOTION_P else np.inf
+
+
 def _columns(candidates: Candidates, attack: Output) -> tuple[Array, Array]:
-    plain = _by_person(candidates, np.column_stack([attack["scores"], attack["inputs"]]))
+    plain = _by_person(
+        candidates, np.column_stack([attack[k] for k in ("scores", "inputs", "learnt")])
+    )
     signals = _by_person(candidates, attack["signals"])
     return plain, signals[:, np.ptp(signals, axis=0) > 0]
 
@@ -142,8 +179,7 @@ def _by_person(candidates: Candidates, values: Array) -> Array:
     return np.reshape(means, (-1, len(candidates.is_member))).T.round(10)
 
 
-def _merit(scores: Array, is_member: Array) -> float:
-    curve = Ranking(scores, is_member).curve()
+def _merit(curve: Curve) -> float:
     return float(np.nan_to_num(curve.auc() + TPR_WEIGHT * curve.rate(0.01)))
 
 
@@ -153,26 +189,3 @@ def _any_signal(tails: Array, is_member: Array) -> bool:
     variance = (centred**2).sum(axis=0) * side.var()
     chi_square = ((side @ centred) ** 2 / np.maximum(variance, 1e-12)).max()
     return bool(special.chdtrc(1, chi_square) * tails.shape[1] < STACKING_P)
-
-
-def _exact_tests(
-    plain: Array, signals: Array, scores: Array, is_member: Array, parts: Array, seed: int
-) -> tuple[float, float]:
-    """A p-value from AUCs and one from tops of rankings, each by a weighted Bonferroni correction.
-
-    The weights go to the blend, the single attacks, their signals, and the cross-fitted scores of
-    one part at a time, which are as good as fixed for that part.
-    """
-    families = [
-        (0.4, [(plain[:, 0], is_member)]),
-        (0.4, [(column, is_member) for column in plain.T[1:]]),
-        (0.1, [(column, is_member) for column in signals.T]),
-        (0.1, [(scores[parts == k], is_member[parts == k]) for k in range(FOLDS)]),
-    ]
-    whole = top = 1.0
-    for weight, family in families:
-        for values, truth in family:
-            if truth.any() and not truth.all():
-                whole = min(whole, auc_p(Ranking(values, truth).curve()) * len(family) / weight)
-                top = min(top, top_of_ranking(values, truth, seed).p * len(family) / weight)
-    return whole, top

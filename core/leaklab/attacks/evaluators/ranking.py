@@ -4,7 +4,7 @@ import numpy as np
 
 from leaklab.metrics.bootstrap import Bootstrap, counts, p_value, score, unmeasured
 from leaklab.metrics.candidates import Candidates, exposure_groups
-from leaklab.metrics.leak_test import auc_p, top_of_ranking
+from leaklab.metrics.leak_test import auc_p, rate_p, top_of_ranking
 from leaklab.metrics.roc import GRID, LIMITS, Ranking, epsilon_bound, held_out_counts
 from leaklab.utils.arrays import Array, Output, Progress
 
@@ -14,7 +14,42 @@ MOST_EXPOSED = 50
 def evaluate(
     name: str, candidates: Candidates, attack: Output, bootstrap: Bootstrap, progress: Progress
 ) -> Output:
-    return evaluate_people(name, candidates, candidates.mean_of_rows(attack["scores"]), bootstrap)
+    scores = candidates.mean_of_rows(attack["scores"])
+    output = evaluate_people(name, candidates, scores, bootstrap)
+    if "half" not in attack:
+        return output
+    # Each half's scores learnt from the other half, so only a test within one half is exact.
+    half, is_member = candidates.mean_of_rows(attack["half"]), candidates.is_member
+    halves = [(scores[half == k].round(10), is_member[half == k]) for k in (0, 1)]
+    return no_surer_than(output, name, *exact_tests([(1.0, halves)], candidates.seed))
+
+
+def exact_tests(
+    families: list[tuple[float, list[tuple[Array, Array]]]], seed: int
+) -> tuple[float, float]:
+    """A p-value from AUCs and one from tops of rankings, each by a weighted Bonferroni correction.
+
+    A family is a weight, and pairs of scores and membership that share it.
+    """
+    whole = top = 1.0
+    for weight, family in families:
+        for scores, truth in family:
+            if truth.any() and not truth.all():
+                whole = min(whole, auc_p(Ranking(scores, truth).curve()) * len(family) / weight)
+                top = min(top, top_of_ranking(scores, truth, seed).p * len(family) / weight)
+    return whole, top
+
+
+def no_surer_than(output: Output, name: str, whole: float, top: float) -> Output:
+    """The output, with no p-value below those of `exact_tests`."""
+    output = output | p_value(f"{name}_auc", max(float(output[f"p:{name}_auc"]), whole))
+    output["top"] = np.append(output["top"][:2], max(output["top"][2], top))
+    for ending, limit in LIMITS.items():
+        if (counted := output.get(f"counts:{name}_{ending}")) is not None:
+            hits, members, non_members = counted
+            p = rate_p(hits, members, limit, non_members)
+            output |= p_value(f"{name}_{ending}", max(p, min(1.0, 2 * whole, 2 * top)))
+    return output
 
 
 def evaluate_people(

@@ -1,0 +1,141 @@
+"""A search for a few copied columns among many, which sums over all columns would drown.
+
+The attacker has the synthetic table and the candidates' full records, and knows who is a member
+among half of them. A beam search on that half finds the set of columns whose combined values best
+tell members apart. The other half is scored on that set.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from leaklab.attacks.base import COLUMNS, UNKNOWN, Attack, AttackInput, Workload
+from leaklab.attacks.marginals import codings
+from leaklab.metrics.roc import tail_shares
+from leaklab.utils.arrays import Array, Output, Progress
+
+BEAM = 20
+"""The sets of each size that are kept, and extended by one column."""
+FIRST_BEAM = 60
+"""The single columns that are extended. So a table no wider than this has all its pairs tried."""
+MAX_SIZE = 12
+PATIENCE = 2
+"""The search ends when this many sizes in a row bring no better set."""
+BINS = (16,)
+"""A number is tried exactly and in bins, in case it was copied with noise."""
+MAX_ROWS = 2_500
+"""The search learns from at most this many members' rows, and as many of non-members."""
+
+
+class ColumnSet(NamedTuple):
+    """`lines` are positions in `Search.codes`. `merit` is their correlation with membership."""
+
+    merit: float
+    lines: tuple[int, ...]
+
+
+def score(given: AttackInput, progress: Progress) -> Output:
+    """Ranks, among the rows of unknown membership, of the log ratio of synthetic to real counts."""
+    from leaklab.attacks.counting import count_cells
+
+    size, rng = len(given.candidates), np.random.default_rng(given.seed)
+    views = [
+        codings(column, given.candidates[:, j], given.synthetic[:, j], BINS)
+        for j, column in enumerate(given.columns)
+    ]
+    column = np.repeat(np.arange(len(views)), [len(view) for view in views])
+    codes = np.array([coding for view in views for coding in view])
+    sides = [rng.permutation(np.flatnonzero(given.known == side))[:MAX_ROWS] for side in (1, 0)]
+    known, scores = np.concatenate(sides), np.full(size, 0.5)
+    if not all(map(len, sides)):
+        return {"scores": scores, COLUMNS: np.zeros(0, int)}
+    rows = np.append(known, np.arange(size, codes.shape[1]))
+    search = Search(codes.take(rows, axis=1), column, given.counts, given.known[known])
+    best = search.best(progress)
+
+    weights, cell = given.counts * (size / given.counts.sum()), codes[best.lines[0]]
+    for line in best.lines:
+        cell, real, made = count_cells(cell, codes[line], weights)
+    asked = np.flatnonzero(given.known == UNKNOWN)
+    ratio = np.log((made + 0.5) / (real + 0.5))[cell[asked]].round(10)
+    scores[asked] = 1 - tail_shares(ratio[:, None])[:, 0]
+    return {"scores": scores, COLUMNS: np.unique(column[search.completed(best)])}
+
+
+class Search:
+    """`codes` has a line for each coding of a column: the known rows, then the synthetic ones.
+
+    column: the column of each line.
+    counts: how often each synthetic row occurs.
+    """
+
+    def __init__(self, codes: Array, column: Array, counts: Array, is_member: Array) -> None:
+        self._codes, self._column = codes, column
+        self._weights = counts * (len(is_member) / counts.sum())
+        self._membership = (is_member - is_member.mean()) / is_member.std()
+
+    def best(self, progress: Progress) -> ColumnSet:
+        beam = self._extended([()], FIRST_BEAM)
+        best = beam[0]
+        while len(beam[0].lines) < min(MAX_SIZE, len(best.lines) + PATIENCE):
+            progress(len(beam[0].lines) / MAX_SIZE, "")
+            if not (beam := self._extended([one.lines for one in beam], BEAM)):
+                break
+            best = max(best, beam[0], key=lambda one: one.merit)
+        return best
+
+    def completed(self, best: ColumnSet) -> list[int]:
+        """The set's lines, and those of the columns that were copied along with it.
+
+        Once a set tells everyone apart, a further copied column adds nothing. But it takes nothing
+        away either, while a redrawn one breaks a match whenever it differs by chance.
+        """
+        size = len(self._membership)
+        differs = 1 - np.array([((np.bincount(c[:size]) / size) ** 2).sum() for c in self._codes])
+        kept = self._merits(best.lines) >= best.merit * (1 - differs / 4)
+        return [*best.lines, *np.flatnonzero(kept & (differs > 0.01))]
+
+    def _extended(self, sets: list[tuple[int, ...]], count: int) -> list[ColumnSet]:
+        """The best sets that have one more column than these."""
+        found = {}
+        for lines in sets:
+            merits = self._merits(lines).round(10)
+            new = np.flatnonzero(~np.isin(self._column, self._column[list(lines)]))
+            for line in new[np.argsort(-merits[new], kind="stable")[:count]].tolist():
+                found[tuple(sorted((*lines, line)))] = merits[line]
+        ranked = sorted(found, key=lambda lines: (-found[lines], lines))
+        return [ColumnSet(found[lines], lines) for lines in ranked[:count]]
+
+    def _merits(self, lines: tuple[int, ...]) -> Array:
+        """The merit of this set with each line added."""
+        from leaklab.attacks.counting import correlations, count_cells
+
+        cell = np.ones(self._codes.shape[1], np.uint32)
+        for line in lines:
+            cell = count_cells(cell, self._codes[line], self._weights).of_row
+        # A synthetic row that matches no one on this set will match no one on a larger set.
+        rows, size = np.flatnonzero(cell), len(self._membership)
+        codes = self._codes if len(rows) == len(cell) else self._codes.take(rows, axis=1)
+        return correlations(cell[rows], codes, self._weights[rows[size:] - size], self._membership)
+
+
+def _seconds(work: Workload) -> float:
+    sets = 2 * work.columns * (min(work.columns, FIRST_BEAM) + 4 * BEAM)
+    return 0.1 + sets * (1e-8 * min(work.candidates, 2 * MAX_ROWS) + 3e-9 * work.synthetic)
+
+
+COLUMN_SEARCH = Attack(
+    name="column_search",
+    title="Copied columns",
+    phrase="the search for copied columns",
+    explanation="Searches for a few columns that were copied together, which attacks on whole rows "
+    "miss in a wide table, and names them.",
+    score=score,
+    needs=("synthetic",),
+    learns=True,
+    names_columns=True,
+    seconds=_seconds,
+    memory=lambda work: 24 * work.columns * (work.synthetic + work.candidates),
+    caveat="The search learns from the true membership of half of the people, and is scored on the "
+    "other half.",
+)

@@ -1,0 +1,193 @@
+"""Tracing (Homer et al., 2008; Dwork et al., 2015): membership from a table's shares alone.
+
+The attacker has the synthetic table, a person's full record and a reference sample of real people,
+and knows how many rows the generator learnt from. Each member pulls the table's shares slightly
+towards their own values, so a generator that keeps the shares leaks, though it copies no one.
+
+A person is a one-hot vector x. With mu and S the reference's mean and covariance, and m the
+synthetic table's mean, the score is (x - mu)' V^-1 (m - mu). V is S plus the synthetic table's own
+sampling noise and a small ridge.
+"""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+import scipy
+from scipy import special
+
+from leaklab.attacks.base import COORDINATES, Attack, AttackInput, Workload
+from leaklab.attacks.marginals import codings
+from leaklab.utils.arrays import Array, Output, Progress
+
+BINS = (256, 64, 16, 4)
+"""A number gets the most bins at which the synthetic shares still fit the reference's."""
+MAX_VALUES = 600
+"""A column with more values than this has them folded together."""
+PAIR_BINS = 12
+"""In a pair, a number has this many bins, and rarer categories than this many share one."""
+BIAS_P = 0.001
+"""Shares are left out if a chi-square test against the reference gives less: bias drowns them."""
+RIDGE = 0.5
+"""In members. It keeps a value that the reference lacks from counting without limit."""
+BLOCK = 1_200
+"""The most coordinates in one covariance matrix. Wider tables are taken a block at a time."""
+MAX_PAIRS = 300
+MAX_REFERENCE = 60_000
+
+
+def score(given: AttackInput, progress: Progress) -> Output:
+    """`COORDINATES` holds d, the number of free shares that were used, and N."""
+    shares = Shares(given)
+    views = [
+        codings(column, shares.real[:, j], given.synthetic[:, j], BINS)
+        for j, column in enumerate(given.columns)
+    ]
+    fitting = (next(filter(shares.fit, map(_folded, view)), None) for view in views)
+    single, free = np.zeros(shares.size), 0
+    for block in _blocks([codes for codes in fitting if codes is not None]):
+        found, rank = shares.trace(block)
+        single, free = single + found, free + rank
+    progress(0.5, "")
+
+    coarse = [
+        _commonest(codings(c, shares.real[:, j], given.synthetic[:, j], [PAIR_BINS])[-1], shares)
+        for j, c in enumerate(given.columns)
+    ]
+    paired = np.zeros(shares.size)
+    for first, second in _pairs(len(coarse), np.random.default_rng(given.seed)):
+        found, rank = shares.trace_pair(coarse[first], coarse[second])
+        paired, free = paired + found, free + rank
+    return {
+        "scores": (single + paired).round(8),
+        "signals": np.column_stack([single, paired]).astype(np.float32),
+        COORDINATES: np.array([free, given.training_size]),
+    }
+
+
+class Shares:
+    """Compares the synthetic table's shares with the reference's.
+
+    The reference is other real people. Where there are fewer of those than members, as in an audit,
+    it is the candidates themselves, members and non-members alike.
+
+    Codes list the rows of `real`, which begins with the candidates, and then the synthetic rows.
+    """
+
+    def __init__(self, given: AttackInput) -> None:
+        self.size, self._members = len(given.candidates), given.training_size
+        others = given.population[-MAX_REFERENCE:]
+        apart = len(others) >= min(self._members, MAX_REFERENCE)
+        self.real = np.vstack([given.candidates, others]) if apart else given.candidates
+        self._reference = slice(self.size if apart else 0, len(self.real))
+        self._weights = given.counts / given.counts.sum()
+        self._noise = self._members / given.counts.sum()
+        self._ridge = RIDGE / self._members
+        # A share p differs between the two by chance with a variance of p (1 - p) times this.
+        self._variance = (1 + self._noise) / self._members + 1 / len(self.real[self._reference])
+
+    def of(self, codes: Array, width: int = 0) -> tuple[Array, Array]:
+        """Each code's share of the reference, and of the synthetic table."""
+        width, reference = width or int(codes.max()) + 1, codes[self._reference]
+        real = np.bincount(reference, minlength=width) / len(reference)
+        return real, np.bincount(codes[len(self.real) :], self._weights, width)
+
+    def fit(self, codes: Array) -> bool:
+        """Whether sampling explains the difference between the two tables' shares."""
+        real, made = self.of(codes)
+        return self._explained(made - real, real, np.count_nonzero(real) - 1)
+
+    def trace(self, columns: list[Array]) -> tuple[Array, int]:
+        """The candidates' scores on these columns, and the rank of their covariance."""
+        starts = np.cumsum([0, *(int(codes.max()) + 1 for codes in columns)])
+        places = np.column_stack([codes[: len(self.real)] for codes in columns]) + starts[:-1]
+        ends = np.arange(0, places.size + 1, len(columns))
+        x = scipy.sparse.csr_array((np.ones(places.size), places.ravel(), ends))
+        x.resize(len(places), starts[-1])
+        mu, m = map(np.concatenate, zip(*map(self.of, columns), strict=True))
+        reference = x[self._reference]
+        covariance = (reference.T @ reference).toarray() / reference.shape[0] - np.outer(mu, mu)
+        noise = np.diag(self._noise * np.diag(covariance) + self._ridge)
+        direction = np.linalg.solve(covariance + noise, m - mu)
+        rank = int(np.linalg.matrix_rank(covariance, tol=1e-10, hermitian=True))
+        return (x[: self.size] @ direction - mu @ direction), rank
+
+    def trace_pair(self, first: Array, second: Array) -> tuple[Array | float, int]:
+        """What a pair's shares add to those of its two columns, if the generator keeps them."""
+        shape = (int(first.max()) + 1, int(second.max()) + 1)
+        cells = first * shape[1] + second
+        real, made = (shares.reshape(shape) for shares in self.of(cells, shape[0] * shape[1]))
+        free = int(np.prod([np.count_nonzero(real.sum(axis=axis)) - 1 for axis in (0, 1)]))
+        # The members' columns are related at least by chance, so shuffled ones are less related.
+        own = _dependence(made, self._ridge) - free * self._noise / self._members
+        if own < (_dependence(real, self._ridge) + free / self._members) / 2:
+            return 0.0, 0
+        difference = made - _raked(real, made)
+        if not self._explained(difference, real, free):
+            return 0.0, 0
+        weight = difference / (real * (1 + self._noise) + self._ridge)
+        return weight.ravel()[cells[: self.size]], free
+
+    def _explained(self, difference: Array, real: Array, free: int) -> bool:
+        chi_square = (difference**2 / (real + self._ridge)).sum() / self._variance
+        return bool(free > 0 and special.chdtrc(free, chi_square) >= BIAS_P)
+
+
+def _dependence(shares: Array, ridge: float) -> float:
+    """Pearson's chi-square of a contingency table against independence, for each row."""
+    expected = np.outer(shares.sum(axis=1), shares.sum(axis=0))
+    return float(((shares - expected) ** 2 / (expected + ridge)).sum())
+
+
+def _raked(table: Array, target: Array) -> Array:
+    """The table with the target's margins, by iterative proportional fitting."""
+    for axis in (0, 1) * 4:
+        sums = table.sum(axis=axis, keepdims=True)
+        table = table * target.sum(axis=axis, keepdims=True) / np.maximum(sums, 1e-300)
+    return table
+
+
+def _folded(codes: Array) -> Array:
+    return (codes - 1) % MAX_VALUES
+
+
+def _commonest(codes: Array, shares: Shares) -> Array:
+    order = np.argsort(-shares.of(codes)[0], kind="stable")
+    return np.argsort(order).clip(max=PAIR_BINS)[codes]
+
+
+def _blocks(columns: list[Array]) -> Iterator[list[Array]]:
+    block = np.cumsum([codes.max() + 1 for codes in columns]) // BLOCK
+    for number in np.unique(block):
+        yield [columns[j] for j in np.flatnonzero(block == number)]
+
+
+def _pairs(columns: int, rng: np.random.Generator) -> list[tuple[int, int]]:
+    """All pairs, or a sample of them on a wide table."""
+    if columns * (columns - 1) // 2 <= MAX_PAIRS:
+        return list(combinations(range(columns), 2))
+    drawn = (sorted(rng.choice(columns, 2, replace=False)) for _ in range(MAX_PAIRS))
+    return sorted({(first, second) for first, second in drawn})
+
+
+def share_limit(coordinates: float, members: float) -> float:
+    """The best AUC that d free shares of N members allow: Phi(sqrt(d / 2N))."""
+    return float(special.ndtr(np.sqrt(coordinates / (2 * members))))
+
+
+def _seconds(work: Workload) -> float:
+    pairs = min(work.columns**2 / 2, MAX_PAIRS) + 20 * work.columns
+    return 0.1 + 6e-9 * pairs * (4 * work.candidates + work.synthetic)
+
+
+TRACING = Attack(
+    name="tracing",
+    title="Tracing",
+    phrase="tracing",
+    explanation="Checks whether the synthetic table's shares lean towards a person's values. It "
+    "finds members even when nobody is copied.",
+    score=score,
+    needs=("synthetic",),
+    seconds=_seconds,
+    memory=lambda work: 1e8 + 40 * work.columns * (work.synthetic + work.candidates),
+)

@@ -1,0 +1,108 @@
+"""Fidelity of histories: the number of rows that a person has, and what follows what."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from leaklab.data.schema import Column
+from leaklab.metrics.base import Metric, MetricInput
+from leaklab.metrics.statistics import NAN
+from leaklab.utils.arrays import Array
+
+STATES = 8
+"""A number is cut into this many bins, and rarer categories than this many share a state."""
+
+
+def time_column(columns: Sequence[Column], rows: Array, people: Array) -> int | None:
+    """The position of the column that orders each person's rows, if there is one.
+
+    That is a number that mostly moves by one step, such as a year or a visit's number, or a date
+    that varies within a person, or a number that rises down each person's rows in the file.
+    """
+    by_person = np.argsort(people, kind="stable")
+    same = np.diff(people[by_person]) == 0
+    merits = np.zeros(len(columns))
+    for j, column in enumerate(columns):
+        if not column.categorical and same.any():
+            rank = np.unique(rows[:, j], return_inverse=True)[1]
+            steps = np.diff(rank[np.lexsort((rank, people))])[same]
+            rising = np.mean(np.diff(rank[by_person])[same] > 0)
+            dated = np.mean(steps > 0) if column.kind == "date" else 0
+            merits[j] = max(np.mean(steps == 1), dated, rising if rising > 0.95 else 0)
+    return int(merits.argmax()) if merits.max() > 0.5 else None
+
+
+def rows_per_person(given: MetricInput) -> float:
+    """One minus the Kolmogorov-Smirnov distance between the two tables' lengths of history."""
+    from scipy.stats import ks_2samp
+
+    sides = (given.member_people, given.synthetic_people)
+    real, made = (np.unique(people, return_counts=True)[1] for people in sides)
+    return 1 - float(ks_2samp(real, made, method="asymp").statistic)
+
+
+def transitions(given: MetricInput) -> float:
+    """The overlap of the shares of (value, next value), averaged over the columns.
+
+    NaN where no column orders the rows in time.
+    """
+    columns = [given.schema.columns[j] for j in given.columns]
+    real, made = given.members[:, given.columns], given.synthetic[:, given.columns]
+    time = time_column(columns, real, given.member_people)
+    if time is None or len(columns) < 2:
+        return NAN
+    steps = (
+        _steps(real[:, time], given.member_people),
+        _steps(made[:, time], given.synthetic_people),
+    )
+    if not steps[1].size:
+        return 0.0
+    overlaps = []
+    for j in np.delete(np.arange(len(columns)), time):
+        shares = [
+            np.bincount(state[before] * (STATES + 1) + state[after], minlength=(STATES + 1) ** 2)
+            / len(before)
+            for state, (before, after) in zip(
+                _states(columns[j], real[:, j], made[:, j]), steps, strict=True
+            )
+        ]
+        overlaps.append(np.minimum(*shares).sum())
+    return float(np.mean(overlaps))
+
+
+def _steps(time: Array, people: Array) -> Array:
+    """A line of rows, and a line of the next row of the same person."""
+    order = np.lexsort((time, people))
+    return np.array([order[:-1], order[1:]])[:, np.diff(people[order]) == 0]
+
+
+def _states(column: Column, real: Array, made: Array) -> list[Array]:
+    """Each value's state, from 0 to `STATES`, in the real rows and in the synthetic ones."""
+    if column.categorical or np.isnan(real).all():
+        commonest = pd.Series(real).value_counts().index[:STATES]
+        return [commonest.get_indexer(pd.Index(values)) + 1 for values in (real, made)]
+    edges = np.nanquantile(real, np.arange(1, STATES) / STATES, method="lower")
+    return [np.where(np.isnan(v), STATES, np.searchsorted(edges, v)) for v in (real, made)]
+
+
+ROWS_PER_PERSON = Metric(
+    name="rows_per_person",
+    title="Rows per person",
+    explanation="How closely the number of rows that a synthetic person has follows the real "
+    "people's. 1 is the same distribution.",
+    unit="Similarity",
+    better="higher",
+    measure=rows_per_person,
+    needs_histories=True,
+)
+TRANSITIONS = Metric(
+    name="transitions",
+    title="What follows what",
+    explanation="How closely a value and the same person's next value go together as they do in "
+    "the real table. 1 is the same distribution.",
+    unit="Similarity",
+    better="higher",
+    measure=transitions,
+    needs_histories=True,
+)
