@@ -8,7 +8,7 @@ import streamlit as st
 from leaklab.data.census.survey import TASKS
 from leaklab.data.classes import MAX_CLASSES, default_label_kind, obvious_side, present_values
 from leaklab.data.dataset import MISSING, Dataset, as_text
-from leaklab.data.inspection import columns_table, inspect_table
+from leaklab.data.inspection import columns_table, first_rows, inspect_table
 from leaklab.data.sources import fetch, load_dataset
 from leaklab.data.spec import (
     ALL,
@@ -236,11 +236,8 @@ def _preview(
     with top:
         size = f"{len(dataset.frame):,} rows", f"{len(dataset.kinds):,} columns"
         text.badged(size[0], "example", dataset.title, size[1])
-        text.table(columns_table(dataset), short=True)
+        person = chosen(dataset, Form(DataSpec, dataset.roles, prefix)).get("person")
+        text.table(columns_table(dataset, person), short=True)
         if controls.reveal("Show the first rows", f"{prefix}{id(file)}{dataset.name}"):
-            text.table(dataset.frame.head(12).astype(object).map(_cell), short=True)
+            text.table(first_rows(dataset, 12), short=True)
     return dataset, settings
-
-
-def _cell(value: Any) -> str:
-    return "" if pd.isna(value) else value if isinstance(value, str) else as_text(value)

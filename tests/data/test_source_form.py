@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from leaklab.data.sources import load_source_form, pin
+from leaklab import Audit
+from leaklab.data.schema import has_twin
+from leaklab.data.sources import load_audit_tables, load_source_form, pin
 from leaklab.data.spec import DataSpec
 from leaklab.report.export.sheets import table_file
 from leaklab.storage.records import SyntheticTable
@@ -84,3 +86,20 @@ def test_a_parquet_files_types_come_back(paths, tmp_path):
 def test_classic_tables_come_back(paths, name, label, sensitive):
     table = handed_on(path := SHARED / "classic" / name, paths, label=label, sensitive=sensitive)
     pd.testing.assert_frame_equal(table.text(), pd.read_csv(path, sep=";", dtype=str))
+
+
+def test_phone_numbers_reach_no_generator_and_no_download(paths, tmp_path):
+    phones = np.random.default_rng(0).integers(20_000_000, 99_999_999, 60)
+    WRITTEN.assign(contact=phones).to_csv(path := tmp_path / "t.csv", sep=";", index=False)
+    table = handed_on(path, paths, label="mark")
+    assert list(table.text()) == list(WRITTEN) and "'contact'" in table.remarks[-1]
+
+
+def test_an_audits_tables_are_read_alike_however_each_was_written(paths, tmp_path):
+    rows = pd.DataFrame({"tick": [2**60 + k % 50 * 7 for k in range(100)], "kind": ["a", "b"] * 50})
+    rows["weight"] = [(1001 + 5 * k) / 1000 + k % 2 / 1000 * 4 for k in range(100)]
+    rows.to_csv(train := tmp_path / "train.csv", sep=";", decimal=",", index=False)
+    rows[rows["tick"] > 2**60 + 100].to_csv(synthetic := tmp_path / "made.csv", index=False)
+    audit = Audit(data=train, synthetic=synthetic, decimal="comma")
+    tables = load_audit_tables(pin(audit, paths), paths)
+    assert not tables.unusable and has_twin(tables.synthetic, tables.table.values).all()

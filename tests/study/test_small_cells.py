@@ -13,11 +13,12 @@ from hypothesis import strategies as some
 
 import leaklab
 from leaklab import Audit, Study
-from leaklab.data.inspection import columns_table, inspect_table
+from leaklab.data.inspection import columns_table, first_rows, inspect_table
 from leaklab.data.sources import read_dataset
 from leaklab.data.spec import DataSpec
 from leaklab.report.outline import outline
 from leaklab.report.selection import select
+from leaklab.storage.folders import save_result
 from leaklab.storage.migrations import open_result
 from leaklab.storage.result_files import result_files
 from leaklab.study.small_cells import pool_small_cells, shown_cells
@@ -64,12 +65,12 @@ def assert_large_cells(result):
 
 
 @pytest.mark.filterwarnings("ignore:The smallest class")
-def test_a_saved_study_holds_no_marker_and_its_scores_use_every_row(paths, tmp_path):
+def test_a_saved_study_holds_no_marker_and_its_scores_use_every_row(tmp_path):
     study = Study(data=planted(), **ROLES, n=320, m=320, attacks=("mia", "aia"))
-    saved, whole = leaklab.run(study, cache=tmp_path, jobs=1, progress=False), compute(study, paths)
+    saved = leaklab.run(study, cache=tmp_path, jobs=1, progress=False)
     assert not MARKERS.findall(everything(saved))
     assert_large_cells(saved)
-    assert list(saved.scores["value"]) == list(whole.scores["value"])
+    assert saved.manifest.data["rows"] == 400
     assert pool_small_cells(saved) is saved
     jobs = saved.frames["columns"].query("column == 'job'")["value"]
     assert set(jobs) == {"clerk", "cook", "nurse", "(all others)"}
@@ -81,7 +82,8 @@ def test_a_saved_study_holds_no_marker_and_its_scores_use_every_row(paths, tmp_p
 def test_an_audit_of_copies_holds_no_marker(paths):
     train = planted(300).drop(columns="mail")
     audit = Audit(data=train, holdout=planted(300, 1).drop(columns="mail")[25:], synthetic=train)
-    result = pool_small_cells(compute(audit, paths))
+    result = pool_small_cells(whole := compute(audit, paths))
+    pd.testing.assert_frame_equal(result.scores, whole.scores)
     assert not MARKERS.findall(everything(result)) and result.verdict["verdict"] == "fail"
     assert_large_cells(result)
 
@@ -100,7 +102,7 @@ def test_people_are_counted_and_not_rows_and_a_tiny_class_is_not_named(paths):
     assert "protected_share" not in set(result.scores["metric"])
 
 
-def test_an_earlier_result_opens_whole_and_is_pooled_to_be_shown():
+def test_an_earlier_result_opens_whole_and_is_pooled_to_be_shown_or_saved(tmp_path):
     old = open_result(OLD / "results" / "study").amend(
         warnings=["Only 6 people have 'zebra' for 'group'. That is too few for this."],
         notes=["In 'group', 'zebra' counts as protected (--protected chooses otherwise)."],
@@ -109,6 +111,8 @@ def test_an_earlier_result_opens_whole_and_is_pooled_to_be_shown():
     (shown,) = select(old).originals
     assert not MARKERS.findall(everything(shown))
     assert_large_cells(shown)
+    save_result(old, tmp_path / "copy")
+    assert_large_cells(open_result(tmp_path / "copy"))
 
 
 def test_the_data_page_and_inspect_name_no_marker_and_no_extreme():
@@ -119,6 +123,7 @@ def test_the_data_page_and_inspect_name_no_marker_and_no_extreme():
     ]
     assert not MARKERS.findall(table.to_csv() + json.dumps(reports))
     assert list(table.loc["age"]) == ["numeric", "under 10", "54", "mostly 20 to 60"]
+    assert list(first_rows(dataset, 25)["age"][21:]) == ["98765432", "-7654321", "", ""]
     assert table.loc["joined", "Values"] == "mostly 2020 to 2022"
     assert table.loc["job", "Values"] == "cook, clerk, nurse, pilot, ..."
 

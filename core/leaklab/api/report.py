@@ -18,6 +18,7 @@ from leaklab.report.selection import Selection, select
 from leaklab.storage.migrations import outdated_warning
 from leaklab.study.arms import as_word
 from leaklab.study.comparisons import with_baseline
+from leaklab.study.small_cells import pool_small_cells
 from leaklab.utils.errors import InputError
 from leaklab.utils.paths import StoragePaths
 
@@ -29,7 +30,7 @@ class LeakLabWarning(UserWarning):
 
 
 def warn_of(result: stored.Result) -> None:
-    manifest = result.manifest
+    manifest = pool_small_cells(result).manifest
     failed = (f"'{name}' failed: {reason}" for name, reason in manifest.failures.items())
     warn(outdated_warning(manifest), *manifest.warnings, *failed)
 

@@ -35,7 +35,7 @@ def training_people(headcount: int) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    """One division of a table into a training part and a test part, as row numbers.
+    """One split of a table into a training part and a test part, as row numbers.
 
     `training` lists people in the order in which they are drawn, a person's rows together. The
     first `n` people are the members, so members for a smaller N are a prefix of those for a larger.

@@ -3,6 +3,7 @@
 Of a user's own table they name no value that fewer than ten people have, and so no extreme.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -54,10 +55,10 @@ def inspect_table(dataset: Dataset, spec: DataSpec) -> dict[str, Any]:
 
 def columns_table(dataset: Dataset, person: str | None = None) -> pd.DataFrame:
     """A line of text for each column. `person` is the column that says whose row each is."""
-    named = [name for name in dataset.kinds if name == person or names_people(dataset, name)]
-    codes = (pd.factorize(dataset.frame[name])[0] for name in named)
-    # Without the user's word, the identifier that repeats most is taken for the person.
-    each = np.arange(len(dataset.frame))
+    # Unless the user names the person, it is the identifier that repeats most.
+    chosen = [] if person in NO_PERSON_COLUMN else dataset.find([str(person)])
+    named = chosen or [name for name in dataset.kinds if names_people(dataset, name)]
+    codes, each = (pd.factorize(dataset.frame[n])[0] for n in named), np.arange(len(dataset.frame))
     people = min((np.where(c < 0, each + len(each), c) for c in codes), key=_count, default=each)
     rows = []
     for column in dataset.overview():
@@ -73,6 +74,18 @@ def columns_table(dataset: Dataset, person: str | None = None) -> pd.DataFrame:
             )
         )
     return pd.DataFrame(rows, columns=["Column", "Kind", "Missing", "Distinct", "Values"])
+
+
+def first_rows(dataset: Dataset, count: int) -> pd.DataFrame:
+    """The first rows as text. They are people's records, so show them only when asked to."""
+    rows = dataset.frame.head(count).astype(object)
+    return rows.apply(lambda values: values.map(_writer(dataset, values.name), "ignore")).fillna("")
+
+
+def _writer(dataset: Dataset, name: str) -> Callable[[Any], str]:
+    if dataset.frame[name].dtype == "category":
+        return str
+    return _form(dataset, name).number if _form(dataset, name).is_coded else as_text
 
 
 def _count(people: Array) -> int:
@@ -108,6 +121,7 @@ def _range(dataset: Dataset, name: str, values: Array, people: Array) -> str:
     lows, highs = (values[r[~pd.Index(people[r]).duplicated()]] for r in (rising, rising[::-1]))
     if len(lows) < 2 * fewest:
         return ""
+    say = form.number if form.is_coded else as_text
     low, high, mostly = lows[fewest - 1], highs[fewest - 1], "mostly " * (fewest > 1)
     if dataset.frame[name].dtype.kind == "M":
         ends = np.floor([low, high]).astype(int).astype("datetime64[D]").astype("datetime64[Y]")
@@ -115,7 +129,6 @@ def _range(dataset: Dataset, name: str, values: Array, people: Array) -> str:
     if fewest > 1 and high > low:
         step = 60 if form.is_time else 10 ** np.floor(np.log10((high - low) / 2))
         low, high = np.ceil(low / step - 1e-9) * step, np.floor(high / step + 1e-9) * step
-    say = form.number if form.is_coded else as_text
     return mostly + " to ".join(dict.fromkeys(map(say, sorted([low, high]))))
 
 

@@ -36,7 +36,7 @@ class Roles:
 
 
 def chosen_roles(dataset: Dataset, spec: DataSpec) -> dict[str, Any]:
-    """The role settings of `spec`, completed with the table's usual or remembered ones.
+    """The role settings of `spec`, completed with the table's default or remembered ones.
 
     Settings that name both a label and an attribute, if only as none, stand alone. So they keep
     their meaning whatever a kept table remembers later.

@@ -59,7 +59,8 @@ class Column:
         """The values as a person would read them."""
         if self.categorical:
             names = np.array(self.categories, dtype=object)[values.astype(np.intp)]
-            return pd.Series(np.where(values == WITHHELD, None, names))
+            names[values == WITHHELD] = None
+            return pd.Series(names)
         if self.kind == "date":
             seconds = pd.Series(np.round(values * 86_400)).astype("Int64")
             return pd.to_datetime(seconds, unit="s", errors="coerce")

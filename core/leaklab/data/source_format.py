@@ -1,4 +1,4 @@
-"""Coded rows in the form of their source, so that a synthetic table can be handed on."""
+"""Writing coded rows in the source's columns, spelling and types, for a synthetic download."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -21,7 +21,11 @@ _WHOLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
 
 @dataclass(frozen=True, eq=False)
 class SourceFormat:
-    """With `private`, nothing about a number's form is taken from the real values."""
+    """Writes rows that are coded like `coded.table`.
+
+    With `private`, the number of decimals is not taken from the real values, as differential
+    privacy requires.
+    """
 
     coded: Coded
     private: bool = False
@@ -52,7 +56,7 @@ class SourceFormat:
 
     @cached_property
     def remarks(self) -> list[str]:
-        """How the rows differ in form from the source."""
+        """Sentences on how the written table differs from the source."""
         roles, remarks = self.coded.roles, []
         for column in self.coded.table.schema.columns:
             name, made_up = column.name, self._made_up(column.name)

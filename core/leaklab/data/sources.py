@@ -85,7 +85,7 @@ def _read(source: Readable, name: str, spec: DataSpec) -> Dataset:
 
 
 def _task(spec: DataSpec) -> CensusTask | None:
-    """The task to apply if the table is a raw census file. Another label takes it as it stands."""
+    """The task for a raw census file. With a label of no task, the file is read like any other."""
     if spec.task or spec.label in (None, NONE):
         return task_for(spec.task or "employment", spec.label)
     for task, about in TASKS.items():
@@ -317,7 +317,7 @@ def _is_public(dataset: Dataset) -> bool:
 
 
 def _parts(spec: DataSpec, paths: StoragePaths) -> dict[str, DataSpec]:
-    """The holdout is laid out like the training table. The synthetic one came from another tool."""
+    """The settings that read each table. Only the holdout shares the training file's layout."""
     parts = {"train": spec}
     if synthetic := getattr(spec, "synthetic", None):
         check_not_classroom(paths)
@@ -346,7 +346,7 @@ def _code(spec: DataSpec, datasets: dict[str, Dataset]) -> Coded:
 
 
 def _key(spec: DataSpec, paths: StoragePaths, _: Coded | None = None) -> Hashable:
-    """Nothing tells whether a table in memory has changed, so its key is never seen again."""
+    """A table in memory may have changed since the last call, so it gets a key of its own."""
     places = [locate(one, paths) for one in _parts(spec, paths).values()]
     if any(place.kind == "memory" for place in places):
         return object()

@@ -10,7 +10,7 @@ from leaklab.utils.settings import Settings, Several
 
 CensusTask = Literal["employment", "income", "coverage", "mobility", "travel", "dollars"]
 LAYOUT = ("delimiter", "encoding", "header", "skip_rows", "sheet", "exact_text")
-"""The settings that only mean something while a file is being read."""
+"""The settings that apply only while a file is being parsed."""
 READING = (
     *LAYOUT,
     *("task", "decimal", "date_order", "categorical", "numeric", "dates", "table_title"),
@@ -21,9 +21,9 @@ ROLES = (
     *("person", "drop", "domains"),
 )
 NONE = "(none)"
-"""As `label` or `sensitive`: there is none, whatever the table usually has. So is plain "none"."""
+"""As `label` or `sensitive`: there is none, whatever the table's default is. So is plain "none"."""
 ALL = "(all)"
-"""As `protected`: each value is a group, whatever is usual for the column. So is plain "all"."""
+"""As `protected`: each value is a group, whatever the column's default is. So is plain "all"."""
 IDENTICAL_ROWS = "identical-rows"
 """As `person`: rows that are equal in every column used belong to one person."""
 EACH_ROW = "each-row"

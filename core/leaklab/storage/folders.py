@@ -17,6 +17,7 @@ from leaklab.storage.result_files import (
     read_manifest,
     result_files,
 )
+from leaklab.study.small_cells import pool_small_cells
 from leaklab.utils.errors import InputError, raise_if_errors
 from leaklab.utils.files import checksum, file_checksum, json_bytes, move, private_file, read_json
 from leaklab.utils.phrases import listed
@@ -34,6 +35,7 @@ def save_result(
 
     An earlier export of the same result stays beside it. That of another result is removed.
     """
+    result = pool_small_cells(result)
     files = {**(also or {}), **result_files(result)}
     there = result_in(folder)
     same = there is not None and content_id(there) == content_id(result)

@@ -162,9 +162,11 @@ def _parse(
 ) -> Reading | None:
     """The column as numbers or dates, or None if it is not mostly that."""
     setting, reader = _READERS[kind]
-    if not forced and np.isnan(np.fmax(*reader(text.values[:_SAMPLE]).values())).all():
+    readings, reading = reader(text.values[:_SAMPLE]), Reading(kind, pd.Series())
+    if not forced and np.isnan(np.fmax(*readings.values())).all():
         return None
-    readings, reading = reader(text.values), Reading(kind, pd.Series())
+    if len(text.values) > _SAMPLE:
+        readings = reader(text.values)
     either = np.fmax(*readings.values())
     unread = np.isnan(either)
     if not _drop_unread(reading, text, unread, _NOUNS[kind], forced):

@@ -18,8 +18,10 @@ from leaklab.utils.errors import InputError
 
 _SAMPLE_BYTES = 1 << 20
 _SAMPLE_ROWS = 200
+_DIALECT_ROWS = 60
 _DIALECT_BYTES = 20_000
 _LONGEST_LINE = 1 << 24
+_LONE_SPACE = re.compile(r"[^, ] ")
 
 
 def read_delimited(text: bytes, delimiter: str | None) -> tuple[list[pa.ChunkedArray], str]:
@@ -114,11 +116,13 @@ def _detect_delimiter(lines: list[str]) -> str:
     Offered all of them, it splits a single column of names at its spaces.
     """
     candidates = [one for one in DELIMITERS.values() if _splits_rows(lines, one)]
+    if {",", " "} <= {*candidates} and not any(_LONE_SPACE.search(line) for line in lines[1:5]):
+        candidates.remove(" ")  # The spaces only follow the commas.
     if len(candidates) < 2:
         return next(iter(candidates), ",")
     from clevercsv import Detector
 
-    sample = "\n".join(lines)[:_DIALECT_BYTES].rpartition("\n")[0]
+    sample = "\n".join([*lines[:_DIALECT_ROWS], ""])[:_DIALECT_BYTES].rpartition("\n")[0]
     dialect = Detector().detect(sample, delimiters=candidates, method="consistency")
     return (dialect and dialect.delimiter) or candidates[0]
 
