@@ -92,6 +92,7 @@ def test_a_hidden_sheet_is_read_only_when_it_is_named():
         book.sheets["Old"].sheet_state = "hidden"
     dataset = read(file.getvalue())
     assert len(dataset.frame) == 20 and "hides 'Old'" in notes(dataset)
+    assert dataset.other_sheets == ("Old",)
     assert len(read(file.getvalue(), sheet="Old").frame) == 40
 
 
@@ -177,6 +178,7 @@ def test_identifiers_are_recognised_however_they_are_stored(name, values):
         ("salary", PHONES),
         ("card_balance", PHONES // 100),
         ("x", PHONES // 100),
+        ("x", PHONES * 1e31),
         ("x", PHONES // 1000 * 1000),
         ("x", RNG.lognormal(17.3, 0.4, 300).round()),
         ("x", RNG.lognormal(11, 0.6, 300).round() + 3e9),

@@ -24,30 +24,6 @@ _REWRITES = (
     (r"^\+", ""),
 )
 
-
-def read_numbers(texts: pa.Array) -> dict[str, Array]:
-    """The values with a decimal "point" and with a decimal "comma"; NaN where one does not fit."""
-    if not pc.all(pc.match_substring_regex(texts, _PLAIN)).as_py():
-        texts = pc.utf8_normalize(texts, "NFKC")
-        for pattern, replacement in _REWRITES:
-            texts = pc.replace_substring_regex(texts, pattern, replacement)
-    return {"point": _read(texts, ".", ","), "comma": _read(texts, ",", ".")}
-
-
-def _read(texts: pa.Array, decimal: str, thousands: str) -> Array:
-    marks = f"[{thousands} '’]"
-    whole = rf"(\d+|{_GROUPED.replace('MARK', marks)})"
-    fits = pc.match_substring_regex(
-        texts, rf"^-?({whole}([{decimal}]\d*)?|[{decimal}]\d+){_EXPONENT}$"
-    )
-    digits = pc.replace_substring_regex(texts.filter(fits), marks, "")
-    values = np.full(len(texts), np.nan)
-    values[fits.to_numpy(zero_copy_only=False)] = pc.replace_substring(digits, decimal, ".").cast(
-        pa.float64()
-    )
-    return np.where(np.isfinite(values), values, np.nan)
-
-
 CENTURY_PIVOT = 40
 """Two-digit years below this are in the 2000s, and the rest in the 1900s."""
 SHORT_YEAR = r"^(\d\d?[-/. ]\w+|[A-Za-z]+ \d\d?,?)[-/. ]\d\d($|[ T])"
@@ -77,6 +53,40 @@ _CLOCK = (
     r" ?(?:(?P<half>[ap])\.?m\.?)?$"
 )
 _SPREADSHEET_EPOCH = 25_569
+
+_NUMBER = re.compile(r"[-+−]?([$€£¥₹] ?)?(\d[\d.,'’ ]*?)( ?[$€£¥₹%])?")
+_DATE_PARTS = (
+    *("{Y:04}", "{m:02}", "{d:02}", "{y:02}", "{m}", "{d}"),
+    *("{B}", "{b}", "{B_upper}", "{b_upper}", "{A}", "{a}"),
+)
+_TIME_PARTS = ("{H:02}", "{M:02}", "{S:02}", "{H}", "{I:02}", "{I}", "{p}", "{p_lower}")
+_SCIENTIFIC = re.compile(r"-?\d(?:[.,](\d*))?([eE])[-+]?\d+")
+_ALWAYS = 1e300
+_MAX_DECIMALS = 12
+_Parts = dict[str, int | str]
+
+
+def read_numbers(texts: pa.Array) -> dict[str, Array]:
+    """The values with a decimal "point" and with a decimal "comma"; NaN where one does not fit."""
+    if not pc.all(pc.match_substring_regex(texts, _PLAIN)).as_py():
+        texts = pc.utf8_normalize(texts, "NFKC")
+        for pattern, replacement in _REWRITES:
+            texts = pc.replace_substring_regex(texts, pattern, replacement)
+    return {"point": _read(texts, ".", ","), "comma": _read(texts, ",", ".")}
+
+
+def _read(texts: pa.Array, decimal: str, thousands: str) -> Array:
+    marks = f"[{thousands} '’]"
+    whole = rf"(\d+|{_GROUPED.replace('MARK', marks)})"
+    fits = pc.match_substring_regex(
+        texts, rf"^-?({whole}([{decimal}]\d*)?|[{decimal}]\d+){_EXPONENT}$"
+    )
+    digits = pc.replace_substring_regex(texts.filter(fits), marks, "")
+    values = np.full(len(texts), np.nan)
+    values[fits.to_numpy(zero_copy_only=False)] = pc.replace_substring(digits, decimal, ".").cast(
+        pa.float64()
+    )
+    return np.where(np.isfinite(values), values, np.nan)
 
 
 def read_dates(texts: pa.Array) -> dict[str, Array]:
@@ -154,18 +164,6 @@ def _seconds(year: Array, month: Array, day: Array) -> Array:
         for step in (0, 1)
     )
     return np.where(plausible & (day <= following - first), (first + day - 1) * 86_400, np.nan)
-
-
-_NUMBER = re.compile(r"[-+−]?([$€£¥₹] ?)?(\d[\d.,'’ ]*?)( ?[$€£¥₹%])?")
-_DATE_PARTS = (
-    *("{Y:04}", "{m:02}", "{d:02}", "{y:02}", "{m}", "{d}"),
-    *("{B}", "{b}", "{B_upper}", "{b_upper}", "{A}", "{a}"),
-)
-_TIME_PARTS = ("{H:02}", "{M:02}", "{S:02}", "{H}", "{I:02}", "{I}", "{p}", "{p_lower}")
-_SCIENTIFIC = re.compile(r"-?\d(?:[.,](\d*))?([eE])[-+]?\d+")
-_ALWAYS = 1e300
-_MAX_DECIMALS = 12
-_Parts = dict[str, int | str]
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,7 @@ class Cells:
     codes: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     unnamed: tuple[str, ...] = ()
     row_numbers: Array | None = None
+    other_sheets: tuple[str, ...] = ()
 
 
 def grid_of(rows: Iterable[Sequence[str | None]]) -> list[pa.ChunkedArray]:

@@ -14,11 +14,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-import pyarrow as pa
 from charset_normalizer import from_bytes
 from python_calamine import (
     CalamineError,
-    CalamineSheet,
     CalamineWorkbook,
     SheetTypeEnum,
     SheetVisibleEnum,
@@ -56,6 +54,21 @@ EXTENSIONS = (
     *("dta", "sav", "zsav", "por", "sas7bdat", "xpt", "zip", "gz", "bz2", "xz"),
 )
 """The common ones. A file's content decides its format."""
+_LOOKS_GROUPED = re.compile(r"-?\d{1,3}\.\d{3}")
+_MARKUP = re.compile(rb"""\s*(<(!doctype|html|\?xml|table)|\[\s*[\[{]|\{\s*")""", re.IGNORECASE)
+_ENCODINGS = {
+    **dict.fromkeys(("utf_32", "utf_16", "utf_16_le", "utf_16_be", "utf_8"), ""),
+    "cp1252": "Western European (Windows-1252)",
+    "cp1251": "Cyrillic (Windows-1251)",
+    "cp1253": "Greek (Windows-1253)",
+    "cp932": "Japanese (Shift JIS)",
+    "cp949": "Korean (Windows-949)",
+    "gb18030": "Chinese (GB 18030)",
+}
+"""The encodings that are tried. Left to itself, charset-normalizer misread 9 of 27 sample tables,
+which have too few words to tell Latin alphabets apart. With this list it still took 4 Windows-1252
+tables for Korean or Japanese, so Windows-1252 wins whenever it fits."""
+_CONTROL = re.compile(rb"[\x01-\x08\x0e-\x19\x1c]")
 
 
 def unpack(content: bytes, name: str, member: str | None) -> tuple[bytes, str | None]:
@@ -110,46 +123,41 @@ def _within_limit(stream: Any, name: str) -> bytes:
         return stream.read(size)
 
 
-_LOOKS_GROUPED = re.compile(r"-?\d{1,3}\.\d{3}")
-
-
 def is_workbook(content: bytes) -> bool:
     return content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
 
 
-def read_workbook(
-    content: bytes, name: str, sheet: str | None
-) -> tuple[list[pa.ChunkedArray], list[str]]:
-    """The named sheet, or else the fullest visible one, as columns of text; and notes."""
+def read_workbook(content: bytes, name: str, spec: DataSpec, sheet: str | None) -> Cells:
+    """The named sheet, or else the fullest visible one."""
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        titles = [s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
-        hidden = [s.name for s in book.sheets_metadata if s.visible != SheetVisibleEnum.Visible]
+        sheets = [s for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
+        titles = [s.name for s in sheets]
+        hidden = [s.name for s in sheets if s.visible != SheetVisibleEnum.Visible]
         if sheet is not None and sheet not in titles:
             raise InputError(unknown("sheet", sheet, titles))
-        sheets = (book.get_sheet_by_name(title) for title in ([sheet] if sheet else titles))
-        chosen = max(sheets, key=lambda one: _preference(one, one.name in hidden), default=None)
+        filled, chosen, best = [], None, (False, False, -1)
+        for one in map(book.get_sheet_by_name, titles):
+            size = sum(cell != "" for row in one.to_python(nrows=200) for cell in row)
+            filled += [one.name] if size else []
+            if (rank := (one.name == sheet, size > 0 and one.name not in hidden, size)) > best:
+                chosen, best = one, rank
     except CalamineError as error:
         raise InputError(
             f"'{name}' cannot be opened as a workbook ({error}). It is another kind of file, is "
             "damaged, is too large or has a password. Save the table as .xlsx or CSV."
         ) from None
     if chosen is None:
-        return [], []
+        raise InputError(f"'{name}' is empty.")
     check_shape(chosen.height, chosen.width)
     # With the empty rows above the table, row numbers are those that the spreadsheet shows.
     rows = chosen.to_python(skip_empty_area=False)
-    columns = grid_of([_text(value) for value in row] for row in rows)
+    cells = arrange(grid_of([_text(value) for value in row] for row in rows), spec, name)
     others = [title for title in titles if title != chosen.name]
     note = f"Read the sheet '{chosen.name}' and not {listed(others)}. Choose another with --sheet."
-    if hidden := [title for title in titles if title in hidden]:
-        note += f" The workbook hides {listed(hidden)}."
-    return columns, [note] if others and sheet is None else []
-
-
-def _preference(sheet: CalamineSheet, hidden: bool) -> tuple[bool, int]:
-    filled = sum(cell != "" for row in sheet.to_python(nrows=200) for cell in row)
-    return filled > 0 and not hidden, filled
+    note += f" The workbook hides {listed(hidden)}." if hidden else ""
+    notes = (note, *cells.notes) if others and sheet is None else cells.notes
+    return replace(cells, notes=notes, other_sheets=tuple(t for t in others if t in filled))
 
 
 def _text(value: Any) -> str:
@@ -158,9 +166,6 @@ def _text(value: Any) -> str:
     text = repr(value).removesuffix(".0")
     # A true number must not be mistaken for one typed with a thousands point.
     return text + "0" if _LOOKS_GROUPED.fullmatch(text) else text
-
-
-_MARKUP = re.compile(rb"""\s*(<(!doctype|html|\?xml|table)|\[\s*[\[{]|\{\s*")""", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -172,6 +177,7 @@ class Upload:
 
 
 def read_cells(source: Path | Upload, spec: DataSpec) -> Cells:
+    """Unpack the file, recognise its format, and read it with the layout settings of `spec`."""
     name = source.name
     content, sheet = unpack(_content(source), name, spec.sheet)
     textual: dict[str, object] = {
@@ -182,27 +188,25 @@ def read_cells(source: Path | Upload, spec: DataSpec) -> Cells:
     framing: dict[str, object] = {"--header": spec.header, "--skip-rows": spec.skip_rows}
     if is_workbook(content):
         _refuse_unused(textual | {"--sheet": None}, name, "a workbook")
-        columns, notes = read_workbook(content, name, sheet)
-        cells = arrange(columns, spec, name)
-    elif content.startswith(b"PAR1") and b"\0" in content[:1_000]:
+        return read_workbook(content, name, spec, sheet)
+    if content.startswith(b"PAR1") and b"\0" in content[:1_000]:
         _refuse_unused(textual | framing, name, "a Parquet file")
         return read_parquet(content, name)
-    elif statistical_format(content):
+    if statistical_format(content):
         _refuse_unused(textual | framing | {"--encoding": None}, name, "a Stata, SPSS or SAS file")
         path = source if isinstance(source, Path) else None
         return read_statistical(content, name, spec.encoding, path)
+    content, notes = to_utf8(content, name, spec.encoding)
+    if _MARKUP.match(content):
+        raise InputError(f"'{name}' is HTML, XML or JSON. LeakLab reads {FORMATS}.")
+    if is_arff(content):
+        _refuse_unused(textual | framing | {"--encoding": None}, name, "an ARFF file")
+        cells = read_arff(content)
     else:
-        content, notes = to_utf8(content, name, spec.encoding)
-        if _MARKUP.match(content):
-            raise InputError(f"'{name}' is HTML, XML or JSON. LeakLab reads {FORMATS}.")
-        if is_arff(content):
-            _refuse_unused(textual | framing | {"--encoding": None}, name, "an ARFF file")
-            cells = read_arff(content)
-        else:
-            _refuse_unused({"--sheet": sheet}, name, "a text file")
-            columns, delimiter = read_delimited(content, spec.delimiter)
-            del content
-            cells = replace(arrange(columns, spec, name), delimiter=delimiter)
+        _refuse_unused({"--sheet": sheet}, name, "a text file")
+        columns, delimiter = read_delimited(content, spec.delimiter)
+        del content
+        cells = replace(arrange(columns, spec, name), delimiter=delimiter)
     return replace(cells, notes=(*notes, *cells.notes))
 
 
@@ -223,21 +227,6 @@ def _refuse_unused(options: dict[str, object], name: str, what: str) -> None:
         for flag, value in options.items()
         if value is not None
     )
-
-
-_ENCODINGS = {
-    **dict.fromkeys(("utf_32", "utf_16", "utf_16_le", "utf_16_be", "utf_8"), ""),
-    "cp1252": "Western European (Windows-1252)",
-    "cp1251": "Cyrillic (Windows-1251)",
-    "cp1253": "Greek (Windows-1253)",
-    "cp932": "Japanese (Shift JIS)",
-    "cp949": "Korean (Windows-949)",
-    "gb18030": "Chinese (GB 18030)",
-}
-"""The encodings that are tried. Left to itself, charset-normalizer misread 9 of 27 sample tables,
-which have too few words to tell Latin alphabets apart. With this list it still took 4 Windows-1252
-tables for Korean or Japanese, so Windows-1252 wins whenever it fits."""
-_CONTROL = re.compile(rb"[\x01-\x08\x0e-\x19\x1c]")
 
 
 def to_utf8(content: bytes, name: str, encoding: str | None) -> tuple[bytes, list[str]]:

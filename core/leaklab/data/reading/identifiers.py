@@ -31,6 +31,8 @@ _AMOUNT_WORDS = re.compile(
 )
 _CONTACT = re.compile(r"\S@\S+\.\w|(\d\W{0,2}){7}|[0-9a-f]{8}-[0-9a-f]{4}")
 """An e-mail address, seven digits with any punctuation between them, or a UUID."""
+_LONGEST = 1e20
+"""Floats beyond this are whole by nature, and no card or account number is that long."""
 _BAND = re.compile(r"(00|99)(\D|$)")
 _INDEX = re.compile(
     r"(?i:unnamed:? ?[\d._]*|(level|row|obs)?[ ._]?(index|idx)[ ._]?\d*|level_\d|__index_level_\d__"
@@ -66,7 +68,7 @@ def is_numeric_identifier(name: str, values: Array, origin: int = 0) -> bool:
     length and not distributed like an amount. `values` are counted from `origin`.
     """
     values = values[~np.isnan(values)]
-    if not len(values) or (values != np.floor(values)).any():
+    if not len(values) or (values != np.floor(values)).any() or np.median(values) > _LONGEST:
         return False
     distinct, counts = np.unique(values, return_counts=True)
     # One or two negative numbers, such as -1, stand for "none".

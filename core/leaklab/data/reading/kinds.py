@@ -44,6 +44,7 @@ def type_cells(cells: Cells, spec: DataSpec, title: str) -> Dataset:
         forms={n: replace(r.form, type=cells.types.get(n, "")) for n, r in readings.items()},
         delimiter=cells.delimiter or ",",
         row_numbers=cells.row_numbers,
+        other_sheets=cells.other_sheets,
     )
     return retype(dataset, later, spec)
 
