@@ -73,6 +73,7 @@ def test_a_sweep_over_n_marks_the_floor_both_choices_and_the_optimum():
         ("publish", 5000),
     ]
     assert (list(leak.marks[-1].x), list(leak.marks[-1].y)) == ([500, 5000], [0.66, 0.55])
+    assert leak.marks[-1].name == "Sequential trees: optimum"
     boxes = sweeps.sweep_chart(result, metrics=["utility"], boxes=True).panels[0]
     assert [(b.left, b.right, b.text) for b in boxes.brackets] == [
         (0, 1, "ANOVA p < 0.001"),

@@ -3,11 +3,19 @@
 import re
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import leaklab
 from leaklab.report import tables
-from leaklab.report.sentences import WEAK, about_table, brief, copies_verdict, verdict
+from leaklab.report.sentences import (
+    WEAK,
+    about_table,
+    brief,
+    copied_columns,
+    copies_verdict,
+    verdict,
+)
 from tests.report.made import CART, arm, made
 
 REAL = arm("identity", utility=0.8, quality=[1.0] * 5, mia=0.8)
@@ -115,6 +123,14 @@ def test_a_verdict_is_the_same_in_every_table_and_beside_the_download(result, la
     by_attack = tables.attacks_table(result, [CART]).set_index("Attack")["Leak"]
     assert by_attack.get("Closest record (DCR)", "not measured") == label
     assert download in about_table(result, CART)
+
+
+def test_copied_columns_are_named_only_where_a_leak_is_found():
+    frames = {"frames": {"copied_columns": pd.DataFrame({"arm": CART, "column": ["a", "b"]})}}
+    assert copied_columns(cart(frames, mia=0.8)) == [
+        "With sequential trees, these columns together give members away: 'a' and 'b'."
+    ]
+    assert copied_columns(cart(frames, mia=0.5)) == []
 
 
 def test_a_download_is_described_by_the_gravest_finding_on_its_table():

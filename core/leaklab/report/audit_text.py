@@ -3,6 +3,7 @@
 import pandas as pd
 
 from leaklab.execution.results import Result
+from leaklab.metrics.registry import describe
 from leaklab.report.arms import ShownArm, arms_of
 from leaklab.report.captions import column_title
 from leaklab.report.frames import records_of, rows_of
@@ -185,7 +186,13 @@ def fidelity_sentences(result: Result) -> list[str]:
                 f"guessing {chance}."
             )
     why = "" if _has_holdout(result) and data["label"] else ": it needs a label and a holdout"
-    return said if said[1:] else [*said, f"Utility was not measured{why}."]
+    said += [] if said[1:] else [f"Utility was not measured{why}."]
+    return said + [
+        f"{about.title}: {figure(arm.mean(about.name), about.name)}. {about.explanation}"
+        for arm in releases[:1]
+        for about in map(describe, arm.summary)
+        if about.needs_histories
+    ]
 
 
 def files_table(result: Result) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from leaklab.report.arms import arms_of
 from leaklab.report.captions import comparison_line
 from leaklab.report.figures import View, charts_of
 from leaklab.report.measures import attack_title
-from leaklab.report.sentences import copies_verdict, verdict
+from leaklab.report.sentences import copied_columns, copies_verdict, verdict
 from leaklab.report.sweeps import sweep_axes
 from leaklab.report.words import paragraph
 
@@ -97,7 +97,8 @@ def _tests(view: View) -> pd.DataFrame:
 
 def _attacks(view: View) -> list[str]:
     copied = any("copies_members" in arm.summary for arm in arms_of(view.result, view.arms))
-    return [copies_verdict(view.result, view.arms)] if copied else []
+    copies = copies_verdict(view.result, view.arms) if copied else ""
+    return [copies, *copied_columns(view.result, view.arms)]
 
 
 def _exposure(view: View) -> pd.DataFrame:

@@ -12,6 +12,7 @@ from leaklab.execution.results import Result
 from leaklab.metrics.registry import describe
 from leaklab.metrics.statistics import ALPHA
 from leaklab.report.arms import Chosen, ShownArm, arms_of, baseline_name, grouped
+from leaklab.report.captions import column_title
 from leaklab.report.frames import records_of
 from leaklab.report.words import figure, out_of, p_value, paragraph, sentence, share
 from leaklab.study.comparisons import Difference
@@ -144,6 +145,17 @@ def copies_verdict(result: Result, arms: Chosen = None) -> str:
             state = LABELS[arm.state("copies_members")]
             lines.append(f"With {arm.said()}, {listing(shares)} have an exact copy: {state}.")
     return paragraph(*lines) or "No copies were counted."
+
+
+def copied_columns(result: Result, arms: Chosen = None) -> list[str]:
+    """For each synthetic table where the search found some, the columns that give people away."""
+    return [
+        f"With {arm.said()}, these columns together give members away: {listed(columns)}."
+        for arm in arms_of(result, arms)
+        if arm.synthetic and not arm.defended and arm.findings.membership.found
+        if (rows := records_of(result, "copied_columns", arm=arm.name))
+        and (columns := [column_title(result, row["column"]) for row in rows])
+    ]
 
 
 def about_table(result: Result, arm: str) -> str:

@@ -26,7 +26,7 @@ from leaklab.report.charts.panels import (
     value_axis,
 )
 from leaklab.report.choice import default_floor, sweep_answers
-from leaklab.report.frames import rows_of
+from leaklab.report.frames import records_of, rows_of
 from leaklab.report.measures import (
     leakage_metric,
     leakage_title,
@@ -52,8 +52,8 @@ _MAX_LEVELS = 4
 _LOG_RATIO = 4  # Values that span this factor go on a log scale.
 _MAX_BOXES = 16
 _OPTIMUM = (
-    "The dotted line is Phi(sqrt(d / 2N)), the best AUC that the shares of d values allow. A "
-    "generator that keeps more than the shares can exceed it."
+    "A dotted line is tracing's optimum, Phi(sqrt(d / 2N)): about the best AUC that is possible "
+    "from the d shares of values that the generator keeps."
 )
 _CURVES = {
     "members_loss": ("Members' loss", FOCUS),
@@ -150,18 +150,17 @@ def _chosen_rules(result: Result, arms: Sequence[ShownArm], floor: float | None)
 
 
 def _optimum(result: Result, arms: Sequence[ShownArm]) -> dict[str, list[Series]]:
-    """The best AUC that the columns' shares allow at each N, by the metric to draw it beside."""
-    limits = rows_of(result, "share_limit")
-    if not limits.empty:
-        limits = limits[limits["arm"].isin([arm.name for arm in arms])]
-    if limits.empty:
-        return {}
-    sizes = limits["arm"].map({arm.name: arm.settings["n"] for arm in arms})
-    curve = limits["limit"].groupby(sizes).mean()
-    line = Series(
-        "Optimum from shares alone", curve.index, curve, replace(FOCUS, dash="dot"), "line"
-    )
-    return {f"{limits['attack'].iloc[0]}_auc": [line]}
+    """For each generator, the best AUC that its shares allow at each N, by the metric it bounds."""
+    limits = {row["arm"]: row for row in records_of(result, "share_limit")}
+    lines = lines_along([arm for arm in arms if arm.synthetic and arm.name in limits], "n")
+    curves: dict[str, list[Series]] = {}
+    for name, line in lines.items():
+        x, y = [arm.settings["n"] for arm in line], [limits[arm.name]["limit"] for arm in line]
+        curve = Series(
+            f"{name}: optimum", x, y, replace(styles_of(line[:1])[0], dash="dot"), "line"
+        )
+        curves.setdefault(f"{limits[line[0].name]['attack']}_auc", []).append(curve)
+    return curves
 
 
 def _overfitting_chart(

@@ -11,9 +11,10 @@ from leaklab.execution.results import Result
 from leaklab.generators import BASELINE
 from leaklab.plots.chart import Axis, Bars, Box, Chart, Heatmap, Panel, Rule
 from leaklab.plots.palette import FOCUS, REST, generator_style
-from leaklab.report.arms import Chosen, ShownArm, arms_of, rows_of, styles_of
+from leaklab.report.arms import Chosen, ShownArm, arms_of, styles_of
 from leaklab.report.captions import column_title, setting_line
 from leaklab.report.charts.panels import bars_panel, chance_rules, estimate_bars, panel_title
+from leaklab.report.frames import rows_of
 from leaklab.report.measures import attribute_metric, unit_of
 from leaklab.report.words import number, paragraph, slugs
 from leaklab.utils.errors import InputError, raise_if_errors, unknown

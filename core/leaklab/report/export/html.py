@@ -12,6 +12,7 @@ from leaklab.report.answer import answer
 from leaklab.report.figures import View
 from leaklab.report.results_table import ResultsTable
 from leaklab.report.sections import build
+from leaklab.study.small_cells import pool_small_cells
 from leaklab.utils.errors import InputError
 
 ETHICS_PAGE = "ethics.html"
@@ -37,6 +38,7 @@ def page(template: str, /, **values: Any) -> str:
 
 def ethics_page(result: Result) -> str:
     """An audit on one printed page. To fit, long texts are cut and the type shrinks."""
+    result = pool_small_cells(result)
     if not (verdict := result.verdict):
         raise InputError(
             "Only an audit with a verdict has a page for an ethics board. Run the audit again."
