@@ -47,7 +47,9 @@ def assemble_audit(
     if "carriers" in own:
         frames["carriers"] = leak_attribution.frame(own["carriers"], schema)
     tests = [*frames["leaks"].to_dict("records"), *_top_tests(done)]
-    tests += [test | {"arm": arm} for arm in arms for test in risks.risk_tests(frames["risks"])]
+    lowest = _search_p(tests, arms[0]) if checks.copied_columns else 0
+    for test in risks.risk_tests(frames["risks"]):
+        tests += [test | {"arm": arm, "p": max(test["p"], lowest)} for arm in arms]
     manifest = result.manifest
     result = result.amend(data=manifest.data | {"checks": checks.model_dump(mode="json")})
     if checks.blind:
@@ -116,6 +118,15 @@ def _top_tests(done: Mapping[str, Goals]) -> Iterator[Row]:
                     "total": size,
                     "p": p,
                 }
+
+
+def _search_p(tests: list[Row], arm: str) -> float:
+    """The search for copied columns learns from membership, and the risks then use its columns.
+
+    So their tests count as no surer than the search's own, on people that it did not learn from.
+    """
+    searches = {name for name, attack in ATTACKS.items() if attack.names_columns}
+    return min((t["p"] for t in tests if t["arm"] == arm and t["attack"] in searches), default=0)
 
 
 def _beyond_blind(tests: list[Row], result: Result, blind: BlindScore) -> Iterator[Row]:

@@ -2,7 +2,8 @@
 
 Some of the release's rows are replaced by copies of random members, and the verdict's test is run
 again on the linking attack's scores. Those add up over synthetic rows, so only the rows that come
-and go are scored. The whole audit runs other tests too, and can only catch more.
+and go are scored. Where people have histories, whole people are replaced, and the attack on
+histories is tested. The whole audit runs other tests too, and can only catch more.
 """
 
 from collections.abc import Iterator
@@ -10,7 +11,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from leaklab.attacks.records.links import NEIGHBOURS, Linker
+from leaklab.attacks.histories import HistoryLinker
+from leaklab.attacks.records.links import Linker
 from leaklab.metrics.candidates import Candidates
 from leaklab.metrics.leak_test import finds_leak
 from leaklab.utils.arrays import Array, Output, Progress
@@ -24,7 +26,7 @@ TRIALS = 100
 FIRST_TRIALS, MIN_CAUGHT = 20, 15
 """A share that is caught fewer times than this in its first trials gets no more."""
 POOL = 3_000
-"""Trials draw from at least this many rows, each of which is linked once."""
+"""Trials draw from at least this many rows or histories, each of which is linked once."""
 
 
 def measure(
@@ -34,14 +36,16 @@ def measure(
     synthetic: Output,
     linked: Output,
     progress: Progress,
+    histories: bool = False,
 ) -> Output:
     """`curve` has a line for each kind of copy and share: changed, share, caught and trials.
 
-    It is empty where the attack finds a leak with nothing planted.
+    `linked` is the output of the attack on `histories`, or else of record linkage. `level` is its
+    false-alarm rate. The curve is empty where it finds a leak with nothing planted.
     """
     lines: list[tuple[float, ...]] = []
     if columns and not _caught(candidates, linked["scores"], level):
-        planter = Planter(candidates, columns, synthetic, linked["scores"])
+        planter = Planter(candidates, columns, synthetic, linked["scores"], histories)
         for changed in (False, True):
             progress(changed / 2, "")
             lines += [(changed, *line) for line in _curve(planter, changed, level)]
@@ -68,74 +72,106 @@ def change_cells(rows: Array, donors: Array, rng: np.random.Generator) -> Array:
     return np.where(rng.random(rows.shape).argsort(axis=1) < count, taken, rows)
 
 
-class LinkedRows:
-    """Rows that are linked when first needed. `rows` has the same people in each of its layers."""
+class LinkedUnits:
+    """Rows or whole histories, each linked to the real people when it is first needed.
 
-    def __init__(self, linker: Linker, rows: Array) -> None:
-        self._linker, self.rows, self._linked = linker, rows, 0
-        shape = (*rows.shape[:2], min(NEIGHBOURS, len(linker.counts)))
-        self._real, self._evidence = np.zeros(shape, np.intp), np.zeros(shape)
+    `rows` has a layer for each version of the same rows. `unit` numbers them, in order from 0.
+    """
+
+    def __init__(self, linker: Linker | HistoryLinker, rows: Array, unit: Array) -> None:
+        self._linker, self._rows, self._unit = linker, rows, unit
+        self._links: list[Array] = []
+        self._linked, self.count = 0, int(unit[-1]) + 1
 
     def link_first(self, count: int) -> None:
-        new = self.rows[:, self._linked : count]
-        for positions, links in self._linker.link(new.reshape(-1, new.shape[2])):
-            layer, row = np.divmod(positions, new.shape[1])
-            self._real[layer, row + self._linked] = links.real
-            self._evidence[layer, row + self._linked] = links.evidence
-        self._linked += new.shape[1]
+        if count <= self._linked:
+            return
+        part = slice(*np.searchsorted(self._unit, [self._linked, count]))
+        rows, layers = self._rows[:, part], np.arange(len(self._rows))
+        units = np.add.outer(layers * self.count, self._unit[part]).ravel()
+        found = self._link(rows.reshape(-1, rows.shape[2]), units)
+        new = [links.reshape(len(layers), count - self._linked, -1) for links in found]
+        if self._links:
+            new = [np.hstack(pair) for pair in zip(self._links, new, strict=True)]
+        self._links, self._linked = new, count
+
+    def _link(self, rows: Array, units: Array) -> tuple[Array, Array]:
+        """By unit and link: the real row or person, and the evidence."""
+        if isinstance(self._linker, HistoryLinker):
+            return self._linker.link(rows, units)
+        parts = [(at, links.real, links.evidence) for at, links in self._linker.link(rows)]
+        positions, real, evidence = map(np.concatenate, zip(*parts, strict=True))
+        return real[np.argsort(positions)], evidence[np.argsort(positions)]
 
     def scores(self, chosen: Array, rng: np.random.Generator) -> Array:
-        """What these rows, each from a random layer, add to every candidate row's score."""
-        at = rng.integers(len(self.rows), size=len(chosen)), chosen
-        real, evidence = self._real[at].ravel(), self._evidence[at].ravel()
-        return np.bincount(real, evidence, len(self._linker.counts))[self._linker.number]
+        """What these units, each from a random layer, add to every candidate row's score."""
+        at, number = (rng.integers(len(self._rows), size=len(chosen)), chosen), self._linker.number
+        real, evidence = (links[at].ravel() for links in self._links)
+        return np.bincount(real, evidence, number.max() + 1)[number]
 
 
 class Planter:
     """Gives the scores that the candidates' rows would get, had some members been copied."""
 
     def __init__(
-        self, candidates: Candidates, columns: list[int], synthetic: Output, scores: Array
+        self,
+        candidates: Candidates,
+        columns: list[int],
+        synthetic: Output,
+        scores: Array,
+        histories: bool = False,
     ) -> None:
         self.candidates, self._scores = candidates, scores
         self._rng = rng = np.random.default_rng(derive_seed(candidates.seed, "planting"))
         table = candidates.fold.table
-        real = table.values[candidates.rows][:, columns]
-        linker = Linker([table.schema.columns[j] for j in columns], real)
+        real, coding = (
+            table.values[candidates.rows][:, columns],
+            [table.schema.columns[j] for j in columns],
+        )
+        linker = (
+            HistoryLinker(coding, real, candidates.of_row) if histories else Linker(coding, real)
+        )
 
         # Members in random order, each with all their rows, so that any prefix is a fair sample.
         self._scored = int(candidates.is_member.sum())
         person = rng.permutation(self._scored)[candidates.of_row[: len(candidates.members)]]
-        members, self._person = real[np.argsort(person, kind="stable")], np.sort(person)
-        versions = [
-            change_cells(members, members, rng) for _ in range(min(20, 1 + POOL // len(members)))
-        ]
-        self._copies = [LinkedRows(linker, rows) for rows in (members[None], np.array(versions))]
-        order = rng.permutation(np.repeat(np.arange(len(synthetic["rows"])), synthetic["counts"]))
-        self._size = len(order)
-        replaced = synthetic["rows"][order[: max(POOL, 2 * len(members))]]
-        self._release = LinkedRows(linker, replaced[None, :, columns])
+        members, person = real[np.argsort(person, kind="stable")], np.sort(person)
+        unit = person if histories else np.arange(len(members))
+        self._owner = np.arange(self._scored) if histories else person
+        layers = min(20, 1 + POOL // len(members))
+        versions = np.array([change_cells(members, members, rng) for _ in range(layers)])
+        self._copies = [LinkedUnits(linker, rows, unit) for rows in (members[None], versions)]
+
+        if histories:
+            person = np.unique(synthetic["people"], return_inverse=True)[1]
+            person = rng.permutation(person.max() + 1)[person]
+            order, unit = synthetic["row_of"][np.argsort(person, kind="stable")], np.sort(person)
+        else:
+            order = rng.permutation(
+                np.repeat(np.arange(len(synthetic["rows"])), synthetic["counts"])
+            )
+            unit = np.arange(len(order))
+        self._size = int(unit[-1]) + 1
+        kept = unit < max(POOL, 2 * len(self._owner))
+        self._release = LinkedUnits(
+            linker, synthetic["rows"][order[kept]][None, :, columns], unit[kept]
+        )
 
     def fits(self, copied: int) -> bool:
-        """Whether the release has as many rows as this many members have."""
-        fold = self.candidates.fold
-        return copied * len(fold.members) <= self._size * fold.n
+        """Whether the release has room for this many members."""
+        return copied * len(self._owner) <= self._size * self._scored
 
     def trials(self, copied: int, changed: bool) -> Iterator[Array]:
         """Scores without end, each time with this many other members copied."""
-        rng, copies, unscored = (
-            self._rng,
-            self._copies[changed],
-            self.candidates.fold.n - self._scored,
-        )
-        people = min(self._scored, max(POOL, 4 * copied * self._scored // self.candidates.fold.n))
-        owner = self._person[self._person < people]
-        places = min(self._release.rows.shape[1], max(POOL, len(owner)))
+        rng, copies, members = self._rng, self._copies[changed], self.candidates.fold.n
+        people = min(self._scored, max(POOL, 4 * copied * self._scored // members))
+        owner = self._owner[self._owner < people]
+        places = min(self._release.count, max(POOL, len(owner)))
         copies.link_first(len(owner))
         self._release.link_first(places)
         while True:
             # Copies of members who are not scored would replace rows to no effect.
-            scored = rng.hypergeometric(self._scored, unscored, copied)
+            scored = rng.hypergeometric(self._scored, members - self._scored, copied)
             added = np.flatnonzero((rng.permutation(people) < scored)[owner])[:places]
             removed = rng.permutation(places)[: len(added)]
             yield self._scores + copies.scores(added, rng) - self._release.scores(removed, rng)

@@ -4,7 +4,7 @@ from typing import Any
 
 from leaklab.attacks import ATTACKS
 from leaklab.attacks.base import Attack
-from leaklab.audit.risks import LINKING
+from leaklab.audit.risks import HISTORIES, LINKING
 from leaklab.execution.tasks import Task
 from leaklab.metrics.statistics import ALPHA
 from leaklab.study.fold_tasks import FoldTaskBuilder
@@ -29,6 +29,9 @@ def audit_goals(builder: FoldTaskBuilder, keys: list[int], attacks: list[str]) -
         version = AUDIT_STEPS[name]
         return builder.step(f"audit.{function}", doing, (function, seconds), version, **task)
 
+    def linked(risk: str) -> dict[str, Task]:
+        return synthetic | {"linked": builder.attack(attack_for(risk))}
+
     copies = step(
         "audit copies",
         "copies:count",
@@ -37,7 +40,8 @@ def audit_goals(builder: FoldTaskBuilder, keys: list[int], attacks: list[str]) -
         arguments={"fold": fold, "columns": columns},
         needs=synthetic,
     )
-    search: dict[str, Task] = {}
+    searches = (ATTACKS[name] for name in attacks if ATTACKS[name].names_columns)
+    search = {"search": builder.attack(entry) for entry in searches}
     goals = {
         "copies": copies,
         "singling out": step(
@@ -59,9 +63,8 @@ def audit_goals(builder: FoldTaskBuilder, keys: list[int], attacks: list[str]) -
     }
     if not len(fold.test):
         return goals
-    linking = attack_for(LINKING)
-    linked = synthetic | {"linked": builder.attack(linking)}
-    scored = {"candidates": builder.candidates(linking), "columns": columns}
+    histories = builder.scored.histories
+    scored = {"candidates": candidates, "columns": columns}
     level = ALPHA * LINKING_SHARE / len(builder.settings.targets)
     return goals | {
         "inference": step(
@@ -69,7 +72,7 @@ def audit_goals(builder: FoldTaskBuilder, keys: list[int], attacks: list[str]) -
             "risks:infer_columns",
             "inferring each column from the rest",
             0.3 + 1e-5 * rows * width,
-            arguments={"candidates": candidates, "columns": columns},
+            arguments=scored,
             needs=synthetic | search,
             libraries=_SKLEARN,
         ),
@@ -93,8 +96,8 @@ def audit_goals(builder: FoldTaskBuilder, keys: list[int], attacks: list[str]) -
             "detection_limit:measure",
             "planting leaks, to find the detection limit",
             1 + 3e-4 * people,
-            arguments=scored | {"level": level},
-            needs=linked,
+            arguments=scored | {"level": level, "histories": histories},
+            needs=linked(HISTORIES if histories else LINKING),
         ),
         "carriers": step(
             "carriers",
@@ -102,6 +105,6 @@ def audit_goals(builder: FoldTaskBuilder, keys: list[int], attacks: list[str]) -
             "tracing the leak to its columns",
             0.2 + 2e-5 * people,
             arguments=scored,
-            needs=linked,
+            needs=linked(LINKING),
         ),
     }

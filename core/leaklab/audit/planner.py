@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from leaklab.attacks import ATTACKS, inputs_of, needs_of, needs_other_people
+from leaklab.attacks import ATTACKS, can_run, inputs_of, needs_of, needs_other_people
 from leaklab.audit.assembly import assemble_audit
 from leaklab.audit.goals import attack_for, audit_goals
-from leaklab.audit.risks import LINKING
+from leaklab.audit.risks import HISTORIES, LINKING
 from leaklab.audit.settings import Audit
 from leaklab.data.dataset import find_columns
 from leaklab.data.folds import Fold
@@ -30,6 +30,7 @@ from leaklab.study.plan import ArmFold, StudyPlan
 from leaklab.study.planner import Synthesis
 from leaklab.study.settings import MIN_MEMBERS
 from leaklab.study.steps import GivenRows
+from leaklab.utils.arrays import Array
 from leaklab.utils.errors import InputError, raise_if_errors
 from leaklab.utils.paths import StoragePaths
 from leaklab.utils.seeds import derive_seed
@@ -68,8 +69,9 @@ def lay_out_audit(audit: Audit, paths: StoragePaths) -> StudyPlan:
 def _lay_out(audit: Audit, tables: AuditTables) -> StudyPlan:
     table, size = _apart(tables.table, tables.training_size), tables.training_size
     full, halved = _folds(table, size, audit.seed)
-    asked = dict.fromkeys([*audit.attacks, attack_for(LINKING).name])
-    attacks = [name for name in asked if _possible(name, full)]
+    asked = dict.fromkeys([*audit.attacks, *(attack_for(r).name for r in (LINKING, HISTORIES))])
+    histories = _release_people(tables) is not None
+    attacks = [name for name in asked if _possible(name, full, histories)]
     _check_sizes(full, attacks)
     seed = derive_seed(audit.seed, 0, "attacks")
     fewer = Candidates(halved, seed, most=MAX_CANDIDATES)
@@ -96,23 +98,24 @@ def _lay_out(audit: Audit, tables: AuditTables) -> StudyPlan:
     for target in audit.targets if table.schema.labelled else audit.targets[:1]:
         for name, synthetic in outputs.items():
             arm = Arm(name, full.n, full.n, target=target)
-            stages = FoldTaskBuilder(audit, arm, audit.seed, 0, scored, synthetic, references)
-            goals = stages.goals(attacks) | {"chance": chance}
+            own = replace(scored, histories=histories and name == AUDITED.name)
+            builder = FoldTaskBuilder(audit, arm, audit.seed, 0, own, synthetic, references)
+            goals = builder.goals(attacks) | {"chance": chance}
             if name == AUDITED.name:
-                goals |= audit_goals(stages, _keys(audit, tables, scored.columns), attacks)
+                goals |= audit_goals(builder, _keys(audit, tables, scored.columns), attacks)
             cells.append(ArmFold(arm, audit.seed, 0, full, synthetic, goals))
     notes, title = list(_notes(scored, attacks)), _title(audit, tables)
     return StudyPlan("audit", audit, table, cells, title, notes, facts={"files": tables.files})
 
 
-def _possible(name: str, fold: Fold) -> bool:
+def _possible(name: str, fold: Fold, histories: bool) -> bool:
     """Whether the tables have what this attack needs."""
     entry, schema = ATTACKS[name], fold.table.schema
     if not len(fold.test) or (entry.threat == "attribute" and schema.sensitive is None):
         return False
     if entry.combines and not inputs_of(entry, schema.labelled):
         return False
-    return schema.labelled or "target" not in entry.needs
+    return can_run(entry, schema.labelled, histories=histories)
 
 
 def _keys(audit: Audit, tables: AuditTables, columns: list[int]) -> list[int]:
@@ -139,8 +142,16 @@ def _check_sizes(fold: Fold, attacks: list[str]) -> None:
         )
 
 
+def _release_people(tables: AuditTables) -> Array | None:
+    """Whose each released row is, if both real and synthetic people have several rows."""
+    people, table = tables.synthetic_people, tables.table
+    if people is None or table.headcount == len(table.values):
+        return None
+    return people if len(np.unique(people)) < len(people) else None
+
+
 def _given(tables: AuditTables) -> Task:
-    rows, people = tables.synthetic, tables.synthetic_people
+    rows, people = tables.synthetic, _release_people(tables)
     return Task(
         "leaklab.study.steps:take",
         {
