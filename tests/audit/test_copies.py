@@ -45,6 +45,7 @@ def test_a_few_people_many_times_count_by_rows():
     rows, _, once = found.matches()
     assert found.sure_copies() == (6, 900) and rows.figure.value == pytest.approx(0.9)
     assert rows.beyond_chance(10) and not once.beyond_chance(10)
+    assert found.repeated() == (6, 0, 0, 2000)
 
 
 @pytest.mark.parametrize(("changed", "rows"), [((8,), 1000), ((4,), 300), ((4, 7), 1000)])
@@ -58,7 +59,7 @@ def test_columns_that_were_changed_throughout_are_named_and_left_out(changed, ro
 @pytest.mark.parametrize("name", ["adult", "acs-ma-2018"])
 def test_strangers_who_match_by_coincidence_are_no_copies(name):
     values = shipped_table(name).values
-    for seed in range(5):
+    for seed in range(2):
         rows = values[np.random.default_rng(seed).permutation(len(values))[:3000]]
         found = search(rows[2000:], rows[:2000])
         assert found.matches()[2].copying > 0

@@ -106,6 +106,13 @@ CASES = [
     ({"found": ["copies_members"], "copied": (90, 1000, 9, 1000)}, "fail", "copies", "9% of"),
     ({"copies": copies(400, 600, 150, 850)}, "pass", "no leak", "found no leak"),
     ({"copies": copies(6.7, 0.7, 0, 2000)}, "fail", "copied rows", "90.5% of the synthetic rows"),
+    (
+        {"copies": copies(6.7, 0.7, 200, 1800, repeated=[6, 0, 100, 1800])},
+        "fail",
+        "copied rows",
+        "90.5% of the synthetic rows",
+    ),
+    ({"copies": copies(200, 600, 200, 1800, repeated=[30, 70, 100, 1800])}, "pass", "no leak", ""),
     ({"copies": copies(6.7, 0.7, 200, 1800)}, "review", "possible copied rows", "while 10% of"),
     (
         {"copies": copies(1, 999, 0, 2000, sure_people=1, sure_rows=1)},

@@ -27,6 +27,8 @@ CHANCE = 0.001
 MAX_CHANGED = 3
 _SEARCH_BUDGET = 20_000_000
 """Sets of several changed columns are tried while sets times rows stay below this."""
+REPEATED = 10
+"""A row is repeated if it occurs this many times for each time that a member's would."""
 _CLOSEST_PAIRS = 20
 _BLOCKING_COLUMNS = 20
 NEAR_SAMPLE = 4_000
@@ -54,6 +56,7 @@ def count(fold: Fold, columns: list[int], synthetic: Output, progress: Progress)
     for unit, search in searches.items():
         output |= {
             f"{unit}:matches": np.array(search.matches()),
+            f"{unit}:repeated": np.array(search.repeated()),
             f"{unit}:sure": np.array(search.sure_copies()),
             f"{unit}:changed": positions[list(search.changed)],
         }
@@ -68,6 +71,7 @@ def copy_counts(output: Output, unit: str, schema: Schema) -> CopyCounts | None:
     people, rows = output[f"{unit}:sure"].tolist()
     return CopyCounts(
         matches=[Matches(*line) for line in output[f"{unit}:matches"].tolist()],
+        repeated=Matches(*output[f"{unit}:repeated"].tolist()),
         sure_people=people,
         sure_rows=rows,
         changed_columns=[schema.names[j] for j in output[f"{unit}:changed"]],
@@ -135,13 +139,22 @@ class CopySearch:
         rows = distinct._replace(copying=scale * copying.sum(), new=scale * new.sum())
         return [rows, self._matches(self._holders(number, self._members), made), distinct]
 
+    def repeated(self) -> Matches:
+        """Of the distinct rows that are repeated many times, with members and with no member."""
+        number = self._without(self.changed)
+        repeats, holders = np.bincount(number[self._size :], self._counts), self._holders(number)
+        made = np.flatnonzero(repeats >= REPEATED * max(1, repeats.sum() / self._members.sum()))
+        found = self._matches(self._holders(number, self._members), made[holders[made] <= 1])
+        real = self._matches(holders, made)
+        return Matches(*found[:2], real.real_matching * self._members.mean(), real.real_new)
+
     @cached_property
     def changed(self) -> tuple[int, ...]:
         """The fewest columns without which far more rows are copies, if one such set stands out."""
         width, exact = len(self._codes), self._without(())
         is_new = self._holders(exact)[exact[self._size :]] == 0
         for size in range(1, min(MAX_CHANGED, (width - 1) // 2) + 1):
-            if size > 1 and math.comb(width, size) * len(exact) > _SEARCH_BUDGET:
+            if size > 1 and math.comb(width, size) * (len(exact) + 20_000) > _SEARCH_BUDGET:
                 break
             found = {}
             for columns in combinations(range(width), size):
@@ -160,7 +173,8 @@ class CopySearch:
 
         The evidence for a copy is how rare the values are that it shares with the person. It must
         be far above what the closest pairs of real people reach, because columns are related.
-        One more value may differ, which raises that bar.
+        One more value may differ, which raises that bar. An exact copy is spared the bar where no
+        two real people agree in all columns but one.
         """
         made, person = [], []
         pairs = self._size * len(self._counts)
@@ -170,7 +184,7 @@ class CopySearch:
             real = _first_with(number)[number[self._size + rows]]
             shared = self._evidence(real, self._size + rows)
             enough = shared > np.log(pairs / CHANCE)
-            if enough.any():
+            if enough.any() and (columns != self.changed or self._has_near_twins):
                 level, scale = self._real_tail
                 rivals = _CLOSEST_PAIRS * 2 * len(self._counts) / self._size
                 tries = 1 if columns == self.changed else _CLOSEST_PAIRS
@@ -180,6 +194,10 @@ class CopySearch:
         copies = np.unique(np.concatenate(made))
         return len(np.unique(np.concatenate(person))), int(self._counts[copies].sum())
 
+    @cached_property
+    def _has_near_twins(self) -> bool:
+        return any(self._holders(self._without(keys)).max() > 1 for keys in self._near_keys())
+
     def _near_keys(self) -> list[tuple[int, ...]]:
         rest = (j for j in range(len(self._codes)) if j not in self.changed)
         return [self.changed, *((*self.changed, j) for j in rest)]
@@ -187,13 +205,16 @@ class CopySearch:
     @cached_property
     def _rarity(self) -> list[Array]:
         """By column and value, minus the log of its frequency outside the pair that shares it."""
-        rarity = []
+        rarity, seen = [], set()
         for codes in self._codes:
             holders = np.bincount(codes)
             rare = holders[holders <= 3]
             # A value that only the pair has is as frequent as the column's rare values are.
             floor = max(1, int(rare @ (rare - 1))) / max(1, int(rare.sum()))
-            rarity.append(-np.log(np.maximum(holders - 2, floor) / len(codes)))
+            # A column that only restates an earlier one, as tax may income, adds nothing.
+            is_new = (key := hash(codes.tobytes())) not in seen
+            seen.add(key)
+            rarity.append(-np.log(np.maximum(holders - 2, floor) / len(codes)) * is_new)
         return rarity
 
     def _evidence(self, first: Array, second: Array) -> Array:

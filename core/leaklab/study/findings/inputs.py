@@ -56,11 +56,13 @@ class CopyCounts(BaseModel):
 
     Attributes:
         matches: Of all synthetic rows; of the distinct ones with members; and of those with anyone.
+        repeated: The matches with members of the distinct rows that occur many times.
         sure_people, sure_rows: The people whose copy chance cannot explain, and those copies.
         changed_columns: Those in which the copies differ from the people. The counts ignore them.
     """
 
     matches: list[Matches] = []
+    repeated: Matches = Matches(0, 0, 0, 0)
     sure_people: int = 0
     sure_rows: int = 0
     changed_columns: list[str] = []

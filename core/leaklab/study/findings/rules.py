@@ -134,7 +134,9 @@ def _copies(arm: ArmScores) -> Iterator[Finding]:
 
 
 def _far_beyond_chance(copies: CopyCounts) -> Matches | None:
-    many = copies.sure_rows >= MANY_COPIES
+    # A generator that collapses repeats likely rows, but those are not nearly all members'.
+    repeated = copies.repeated.figure.value >= 0.9 and copies.repeated.beyond_chance(2, 0.998)
+    many = repeated or copies.sure_rows >= MANY_COPIES
     return next((one for one in copies.matches if many or one.beyond_chance(FAR_BEYOND)), None)
 
 
