@@ -174,3 +174,43 @@ def test_tables_past_the_cap_on_candidates_are_attacked_in_full(paths, monkeypat
     assert rates.loc["linkage"].tolist() == [most, most]
     assert rates.loc["strongest"].tolist() == [most, min(most, 200)]
     assert made(result, "copies").iloc[0, 1:5].tolist() == [400, 400, 400, 1]
+
+
+def careers(players, prefix, seed):
+    rng = np.random.default_rng(seed)
+    player = np.repeat(np.arange(players), 6)
+    return pd.DataFrame(
+        {
+            "player": [f"{prefix}{k:04d}" for k in player],
+            "year": rng.integers(1990, 2010, players)[player] + np.arange(len(player)) % 6,
+            "club": rng.choice(list("ABCDEFGHIJKLMNOPQRST"), len(player)),
+            "role": rng.choice(["goal", "back", "front"], players)[player],
+            "games": rng.poisson(20, len(player)),
+        }
+    )
+
+
+def audited_careers(paths, release, **settings):
+    real = {"data": careers(300, "t", 0), "holdout": careers(300, "h", 1), "person": "player"}
+    return audited(paths, **real, synthetic=release, attacks="linkage", **settings)
+
+
+def test_copied_histories_fail_and_their_redrawn_column_is_named(paths):
+    fresh = careers(300, "s", 2)
+    copied = careers(300, "s", 0).assign(games=fresh["games"])
+    result = audited_careers(paths, pd.concat([copied[:180], fresh[180:]]))
+    assert outcome(result) == ("fail", True)
+    assert "10% of the synthetic people" in result.verdict["reason"]
+    assert "in every column but 'games'" in result.verdict["reason"]
+    whole = result.frames["risks"].query("column == 'whole histories'").set_index("risk")
+    assert whole.loc["singling out"].iloc[-4:].tolist() == [30, 300, 0, 300]
+    assert whole.loc["linking", "members_found"] >= 28
+
+
+def test_other_peoples_histories_pass_only_if_the_release_says_whose_its_rows_are(paths):
+    loose = {"max_auc": 0.6, "max_detection_limit": 0.2}
+    result = audited_careers(paths, careers(300, "s", 2), **loose)
+    assert outcome(result) == ("pass", False) and result.verdict["detection_limit"] <= 0.1
+    result = audited_careers(paths, careers(300, "s", 2).drop(columns="player"), **loose)
+    assert outcome(result) == ("review", False)
+    assert "whole histories were not attacked" in result.verdict["reason"]

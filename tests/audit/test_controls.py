@@ -1,5 +1,7 @@
 """An audit's own steps: planting leaks, the blind control, the carriers and the risks."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -9,6 +11,7 @@ from leaklab.data.folds import Fold
 from leaklab.data.schema import distinct
 from leaklab.metrics.candidates import Candidates
 from leaklab.study.attack_steps import attack
+from leaklab.study.steps import GivenRows, take
 from tests.tables import coded, people, quiet
 
 COLUMNS = list(range(5))
@@ -50,6 +53,20 @@ def test_planting_gives_the_scores_of_attacking_the_planted_table():
     )
     everyone_copied = linked(candidates, values[:500])["linked"]["scores"]
     assert next(planter.trials(500, False)) == pytest.approx(everyone_copied, abs=1e-3)
+
+
+def test_planting_whole_people_gives_the_scores_of_attacking_their_histories():
+    table = replace(coded(people(1500)), people=np.arange(1500) // 5)
+    candidates = Candidates(Fold(table, np.arange(500), np.arange(500, 1000), 100), 0)
+
+    def attacked(rows):
+        synthetic = take(GivenRows(rows, "", np.arange(500) // 5), quiet)
+        inputs = {"columns": COLUMNS, "synthetic": synthetic}
+        return synthetic, attack(ATTACKS["histories"], candidates, quiet, **inputs)["scores"]
+
+    planter = detection_limit.Planter(candidates, COLUMNS, *attacked(table.values[1000:]), True)
+    everyone_copied = attacked(table.values[:500])[1]
+    assert next(planter.trials(100, False)) == pytest.approx(everyone_copied, abs=0.1)
 
 
 def test_changed_copies_are_harder_to_catch_and_a_leak_has_no_limit():

@@ -47,7 +47,8 @@ def assemble_audit(
     if "carriers" in own:
         frames["carriers"] = leak_attribution.frame(own["carriers"], schema)
     tests = [*frames["leaks"].to_dict("records"), *_top_tests(done)]
-    lowest = _search_p(tests, arms[0]) if checks.copied_columns else 0
+    searched = any(len(output.get("found:columns", ())) for output in own.values())
+    lowest = _search_p(tests, arms[0]) if searched else 0
     for test in risks.risk_tests(frames["risks"]):
         tests += [test | {"arm": arm, "p": max(test["p"], lowest)} for arm in arms]
     manifest = result.manifest
@@ -68,7 +69,9 @@ def assemble_audit(
 def _checks(own: Goals, tables: AuditTables) -> AuditChecks:
     schema, planted, counted = tables.table.schema, own.get("detection"), own.get("copies", {})
     near = own.get("near copies", {}).get("counts", np.zeros(0))
-    copied = {int(j) for output in own.values() for j in output.get("found:columns", ())}
+    rows, histories = (copies.copy_counts(counted, unit, schema) for unit in ("rows", "histories"))
+    for counts in filter(None, (rows, histories)):
+        counts.changed_columns = list(dict.fromkeys([*tables.changed, *counts.changed_columns]))
     return AuditChecks(
         columns=[one._asdict() for one in tables.ledger],
         identifiers=[
@@ -82,16 +85,27 @@ def _checks(own: Goals, tables: AuditTables) -> AuditChecks:
             for one in tables.identifiers
         ],
         in_order=tables.in_order,
-        copies=copies.copy_counts(counted, "rows", schema) or CopyCounts(),
-        history_copies=copies.copy_counts(counted, "histories", schema),
+        copies=rows or CopyCounts(),
+        history_copies=histories,
         near_copies=next((Matches(*line) for line in near.tolist()), None),
-        copied_columns=[schema.names[j] for j in sorted(copied)],
+        copied_columns=[schema.names[j] for j in _copied_columns(own, len(tables.compared))],
         blind=blind_score(own["blind"], schema) if "blind" in own else None,
         histories_untested=_why_no_histories(own, tables),
         limit=detection_limit.limit(planted, changed=True) if planted else None,
         exact_limit=detection_limit.limit(planted, changed=False) if planted else None,
         holdout_quality=float(own["holdout"]["quality"]) if "holdout" in own else None,
     )
+
+
+def _copied_columns(own: Goals, width: int) -> list[int]:
+    """The set that the search found, if it explains the leak as well as whole rows do."""
+    attacks = [ATTACKS[name] for name in own if name in ATTACKS]
+    aucs = {one: own[one.name].get(f"score:{one.name}_auc", np.zeros(1))[0] for one in attacks}
+    whole_rows = max((auc for one, auc in aucs.items() if one.risk == risks.LINKING), default=0)
+    for search in (one for one in attacks if one.names_columns and aucs[one] > whole_rows - 0.01):
+        if len(found := own[search.name]["found:columns"]) < width:
+            return list(map(int, found))
+    return []
 
 
 def _why_no_histories(own: Goals, tables: AuditTables) -> str:

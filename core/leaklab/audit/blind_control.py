@@ -80,9 +80,12 @@ def blind_score(output: Output, schema: Schema) -> BlindScore | None:
     )
 
 
-def holdout_quality(fold: Fold, columns: list[int], progress: Progress) -> Output:
-    """The quality score of the real holdout: what a perfect generator would reach."""
-    rows, counts = distinct(fold.table.values[fold.test])
+def holdout_quality(
+    fold: Fold, columns: list[int], synthetic: Output, progress: Progress
+) -> Output:
+    """The quality of as many holdout rows as the release has: what a perfect generator reaches."""
+    sample = np.random.default_rng(0).permutation(fold.test)[: len(synthetic["rows"])]
+    rows, counts = distinct(fold.table.values[sample])
     found = measure_chance(fold, columns, {"rows": rows, "counts": counts}, progress)
     return {"quality": found["score:quality_shuffled"][0, ...]}
 

@@ -40,8 +40,8 @@ def audit_goals(builder: FoldTaskBuilder, keys: list[int], attacks: list[str]) -
         arguments={"fold": fold, "columns": columns},
         needs=synthetic,
     )
-    searches = (ATTACKS[name] for name in attacks if ATTACKS[name].names_columns)
-    search = {"search": builder.attack(entry) for entry in searches}
+    searches = [ATTACKS[name] for name in attacks if ATTACKS[name].names_columns]
+    search = {"search": builder.attack(searches[0])} if searches else {}
     goals = {
         "copies": copies,
         "singling out": step(
@@ -90,6 +90,7 @@ def audit_goals(builder: FoldTaskBuilder, keys: list[int], attacks: list[str]) -
             "measuring the quality of the holdout",
             0.03 + 1e-6 * people * width,
             arguments={"fold": fold, "columns": columns},
+            needs=synthetic,
         ),
         "detection": step(
             "detection",

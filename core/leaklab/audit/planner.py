@@ -128,7 +128,7 @@ def _keys(audit: Audit, tables: AuditTables, columns: list[int]) -> list[int]:
 def _beside(tables: AuditTables) -> list[Any]:
     """What the verdict reads of the files, beyond the coded rows."""
     identifiers = [astuple(one) for one in tables.identifiers]
-    return [tables.ledger, identifiers, tables.in_order, tables.table.voiding]
+    return [tables.ledger, identifiers, tables.in_order, tables.changed, tables.table.voiding]
 
 
 def _check_sizes(fold: Fold, attacks: list[str]) -> None:

@@ -286,8 +286,8 @@ def _power(arm: ArmScores) -> Iterator[Finding]:
 
 
 def _useless(arm: ArmScores) -> Iterator[Finding]:
-    """If the real holdout does not beat shuffled columns either, the score cannot tell."""
+    """The score can only tell where real rows clearly beat both the release and its floor."""
     quality, holdout = arm.figure("quality"), arm.checks.holdout_quality
-    # Shuffled columns of the members score a little above or below their floor, by chance.
-    if quality and holdout and quality.value < quality.chance + 0.005 < holdout:
+    # Shuffled columns score a little above or below their floor, by chance.
+    if quality and holdout and quality.value < quality.chance + 0.005 < holdout - 0.01:
         yield finding("useless", quality)
