@@ -41,10 +41,9 @@ def generate(
     accountant, label, budget = table.accountant, len(table.sizes) - 1, table.accountant.left
     table.measure_columns(COLUMNS_SHARE * budget)
     inputs = [i for i in range(label) if table.sizes[i] > 1]
-    affordable = (
-        MAX_PAIR_NOISE * accountant.people / accountant.deviation(1, PAIRS_SHARE * budget)
-    ) ** 2
-    table.measure_forest(inputs, min(len(inputs) - 1, int(affordable)), PAIRS_SHARE * budget)
+    noise = accountant.deviation(1, PAIRS_SHARE * budget) / accountant.people
+    pairs = min(len(inputs) - 1, int((MAX_PAIR_NOISE / noise) ** 2))
+    table.measure_forest(inputs, pairs, PAIRS_SHARE * budget)
     model = table.fit()
     rows = table.decode(model.sample(accountant.people * training.repeats, table.rng))
 

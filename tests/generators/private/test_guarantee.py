@@ -14,6 +14,7 @@ from leaklab.data.source_format import SourceFormat
 from leaklab.data.sources import read_dataset
 from leaklab.data.spec import DataSpec
 from leaklab.generators import dp
+from leaklab.metrics.roc import epsilon_bound
 from leaklab.models.targets import TARGETS
 from tests.generators.making import PRIVATE, everyone, make, synthetic_frame
 from tests.tables import ROLES, coded, compute, mean, people
@@ -50,6 +51,23 @@ def test_nothing_that_one_person_alone_has_is_released(name, epsilon):
     assert set(made["town"]) <= {"north", "south", "east", "west"}
     assert made["skill"].abs().max() < 1e7
     assert (made["age"] % 1 == 0).all() and made["pay"].notna().all()
+
+
+@every_private
+def test_canaries_with_declared_values_show_no_more_than_epsilon_allows(name):
+    """Everyone has a value of their own. The attacker looks for it in the output."""
+    values = [f"code {k}" for k in range(400)]
+    frame = people(400)[["group", "hired"]].assign(code=values)
+    domains = {"code": values, "group": DOMAINS["group"], "hired": DOMAINS["hired"]}
+    table = coded(frame, domains=domains, categorical="code")
+    fold = Fold(table, np.arange(200), np.arange(200, 400), 200)
+
+    def bound(epsilon):
+        rows = make(name, fold, epsilon=epsilon, repeats=5)["rows"]
+        members, others = np.isin(table.values[:, 1], rows[:, 1]).reshape(2, 200).sum(axis=1)
+        return epsilon_bound(np.array([members, 200, others, 200]))
+
+    assert bound(1) <= 1 and bound(1000) > 2
 
 
 @pytest.mark.parametrize("unit, origin", [(1, 0), (1e-17, 0), (1e20, 0), (1, 3e9), (1, -1e12)])

@@ -139,8 +139,12 @@ def _common_value(column: Column, i: int, accountant: "Accountant", share: float
 def _private_bins(
     schema: Schema, positions: list[int], accountant: "Accountant", count: int
 ) -> dict[int, Bins]:
-    numeric = [i for i in positions if not schema.columns[i].categorical]
-    people, queries = accountant.people, len(positions) + 4 * len(numeric)
+    """A column costs one query, and a range four more. All queries get an equal share."""
+    people = accountant.people
+    numeric = ranged = [i for i in positions if not schema.columns[i].categorical]
+    queries = len(positions) + 4 * len(ranged)
+    if people < MIN_RANGE_DEVIATIONS * accountant.deviation(queries, MAX_SHARE):
+        ranged, queries = [], len(positions)
     needed = (THRESHOLD_DEVIATIONS * accountant.deviation(queries, 1) / (0.01 * people)) ** 2
     share = float(np.clip(needed, MIN_SHARE, MAX_SHARE)) / queries
     frequent = accountant.frequent_values(
@@ -148,43 +152,49 @@ def _private_bins(
     )
     found, remaining = {}, {}
     for i, counts in zip(positions, frequent, strict=True):
+        blank = WITHHELD
         if i in numeric:
             counts = {v: n for v, n in counts.items() if n >= MIN_COMMON * people or np.isnan(v)}
-            remaining[i] = people - sum(counts.values())
-        is_label = schema.labelled and i == len(schema.columns) - 1
-        blank = WITHHELD if i not in numeric else 0.0 if is_label else np.nan
+            # A model cannot be trained on missing labels.
+            blank = 0.0 if schema.labelled and i == len(schema.columns) - 1 else np.nan
         found[i] = Bins(np.sort(list(counts)), partial=True, blank=blank)
+        others = people - sum(counts.values())
+        if i in ranged and others >= MIN_RANGE_DEVIATIONS * accountant.deviation(1, share):
+            remaining[i] = others
+    return found | _with_ranges(found, remaining, accountant, share, count) if remaining else found
+
+
+def _with_ranges(
+    found: dict[int, Bins],
+    remaining: dict[int, int],
+    accountant: "Accountant",
+    share: float,
+    count: int,
+) -> dict[int, Bins]:
+    """Bins with `count` ranges, for columns in which about `remaining` people have no bin yet."""
 
     def others(i: int, rows: Array) -> Array:
-        return np.where(np.isin(rows[:, i], singles[i]), np.nan, rows[:, i])
-
-    singles, noise = {i: found[i].values for i in numeric}, accountant.deviation(1, share)
-    widths = {
-        i: WIDTHS[accountant.best(partial(_width_scores, partial(others, i)), 1, share)]
-        for i in numeric
-        if remaining[i] >= MIN_RANGE_DEVIATIONS * noise
-    }
-    if not widths:
-        return found
+        return np.where(np.isin(rows[:, i], found[i].values), np.nan, rows[:, i])
 
     def intervals(rows: Array) -> Array:
         """Twice the interval's number, plus 1 for a value with a fraction."""
-        values = np.column_stack([others(i, rows) for i in widths])
-        return 2 * np.floor(values / list(widths.values())) + (values % 1 > 0)
+        values = np.column_stack([others(i, rows) for i in remaining])
+        return 2 * np.floor(values / widths) + (values % 1 > 0)
 
+    scores = (partial(_width_scores, partial(others, i)) for i in remaining)
+    widths = WIDTHS[[accountant.best(one, 1, share) for one in scores]]
     located = accountant.frequent_values(intervals, len(widths), share * len(widths))
-    for (i, width), counts in zip(widths.items(), located, strict=True):
+    ranged = {}
+    for i, width, counts in zip(remaining, widths, located, strict=True):
         if keys := [key for key in counts if not np.isnan(key)]:
             location = (max(keys, key=counts.__getitem__) // 2 + 0.5) * width
-            tail = float(np.clip(4 * noise / remaining[i], 0.002, 0.25))
+            tail = float(np.clip(4 * accountant.deviation(1, share) / remaining[i], 0.002, 0.25))
             ends = _quantiles(partial(others, i), location, width, tail, accountant, share)
-            whole = not any(key % 2 for key in keys)
             edges = _edges(ends, location, width, tail, count)
-            if whole:
-                edges = np.ceil(edges)
-                edges = np.unique([*edges, edges[0] + 1])
-            found[i] = replace(found[i], edges=edges, whole=whole)
-    return found
+            if whole := not any(key % 2 for key in keys):
+                edges = np.unique(np.ceil([*edges[:-1], max(edges[-1], edges[0] + 1)]))
+            ranged[i] = replace(found[i], edges=edges, whole=whole)
+    return ranged
 
 
 def _width_scores(column: "Statistic", rows: Array) -> Array:

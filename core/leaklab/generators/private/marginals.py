@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
-from cachetools import cached
 
 from leaklab.generators.private.domains import Bins
 from leaklab.generators.private.graphical_model import Clique, GraphicalModel, Marginal
@@ -104,7 +103,14 @@ class BinnedTable:
 
 def once_per_table(statistic: Callable[[Array], Array]) -> Callable[[Array], Array]:
     """The same function, computed once for the many queries that pass it the same rows."""
-    return cached({}, key=id)(statistic)
+    latest: list[Array] = []
+
+    def once(rows: Array) -> Array:
+        if not latest or latest[0] is not rows:
+            latest[:] = rows, statistic(rows)
+        return latest[1]
+
+    return once
 
 
 def _pair_counts(binned: Array, sizes: Sequence[int]) -> Array:
