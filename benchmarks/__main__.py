@@ -20,6 +20,7 @@ NAMES = (
     "false_alarms",
     "study_alarms",
     "audit_alarms",
+    "careless_vendor",
     "audit_speed",
     "attack_strength",
     "codebook",

@@ -32,9 +32,9 @@ class Outputs:
         return self._done[task.key]
 
 
-def compute(work: EvaluationConfig) -> Result:
+def compute(work: EvaluationConfig, shared: Outputs | None = None) -> Result:
     with tempfile.TemporaryDirectory() as folder:
-        paths, output = StoragePaths.locate(folder), Outputs()
+        paths, output = StoragePaths.locate(folder), shared or Outputs()
         plan = plan_work(pin(work, paths), paths)
         result = plan.assemble({goal.key: output(goal) for goal in plan.goals}, {})
     assert result
