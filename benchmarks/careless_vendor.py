@@ -2,9 +2,8 @@
 
 from collections import Counter
 
-from tests.audit.vendor import KINDS, Population, audit_of, is_right, release
-
 from benchmarks.in_process import Outputs, compute
+from tests.audit.vendor import KINDS, Population, audit_of, is_right, release
 
 MEMBERS = 2_000
 

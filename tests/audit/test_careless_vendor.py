@@ -1,7 +1,7 @@
 """Releases with a known verdict, and changes that must never improve one.
 
-The tables are small, so the tolerances are wide. Each kind runs either with or without a label and
-an attribute; `benchmarks.careless_vendor` runs both, at full size and with the default tolerances.
+The tables are small, so the tolerances are wide. Each kind meets the cheap attacks, either with or
+without a label and an attribute. `benchmarks.careless_vendor` runs both, with all defaults.
 """
 
 from dataclasses import replace
@@ -12,6 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from leaklab.data.sources import pin
 from leaklab.utils.paths import StoragePaths
 from tests.audit import vendor
 from tests.audit.vendor import KINDS, ROLES, Population, Release, audit_of, is_right, release
@@ -19,8 +20,6 @@ from tests.tables import compute
 
 PEOPLE = Population(300)
 SMALL = {
-    "attacks": ("strongest", "aia"),
-    "references": 2,
     "max_auc": 0.62,
     "max_tpr": 0.08,
     "max_detection_limit": 0.3,
@@ -35,14 +34,20 @@ few = settings(max_examples=4, derandomize=True, deadline=None)
 def audit(tmp_path_factory):
     """The verdict of a release, or of a kind. All of them share the stages that they can."""
     paths, done = StoragePaths.locate(tmp_path_factory.mktemp("vendor")), {}
+    kept = pin(audit_of(Release(PEOPLE.fresh), PEOPLE, with_roles=False), paths)
 
     @cache
     def audit(made, with_roles=False):
         made = release(made, PEOPLE) if isinstance(made, str) else made
-        return compute(audit_of(made, PEOPLE, with_roles, **SMALL), paths, done).manifest.verdict
+        special = made.synthetic.shape[1] > 20 or "person" in made.settings
+        attacks = "strongest" if special else ("linkage", "marginals", "mia", "aia")
+        made = replace(made, real=made.real or (kept.data, kept.holdout))
+        work = audit_of(made, PEOPLE, with_roles, attacks=attacks, references=2, **SMALL)
+        return compute(work, paths, done).manifest.verdict
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("leaklab.audit.planner.RESAMPLES", 50)
+        patch.setattr("leaklab.audit.detection_limit.TRIALS", 20)
         yield audit
 
 

@@ -7,6 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from leaklab import InputError
+from leaklab.data.matching.tables import code_audit_tables
+from leaklab.data.sources import read_dataset
+from leaklab.data.spec import DataSpec
 from tests.data.matching.staff import COPY, FRESH, HOLDOUT, TRAIN, copied, ledger, read
 
 EPOCH = pd.Timestamp("1970-01-01")
@@ -141,6 +144,14 @@ def test_real_numbers_beyond_32_bits_are_refused_by_name():
     huge = [frame.assign(pay=frame["pay"] * 1e36) for frame in (COPY, TRAIN, HOLDOUT)]
     with pytest.raises(InputError, match="'pay' has numbers beyond 1e"):
         read(*huge)
+
+
+def test_a_workbook_with_the_real_rows_on_another_sheet_cannot_pass(tmp_path):
+    with pd.ExcelWriter(tmp_path / "release.xlsx") as book:
+        FRESH.to_excel(book, sheet_name="synthetic", index=False)
+        TRAIN[:50].to_excel(book, sheet_name="scratch", index=False)
+    datasets = (read_dataset(one, DataSpec()) for one in (TRAIN, tmp_path / "release.xlsx"))
+    assert "also holds 'scratch'" in code_audit_tables(DataSpec(), *datasets).table.voiding[0]
 
 
 def test_a_holdout_must_have_every_column_and_a_release_at_least_one():

@@ -75,6 +75,11 @@ def code_audit_tables(
     said = Messages([*train.notes, *roles.notes], [*train.warnings])
     source = _real_rows(train, holdout, roles, said)
     said.note("synthetic", [*synthetic.notes, *renamings])
+    if synthetic.other_sheets:
+        said.void(
+            f"The release's workbook also holds {listed(synthetic.other_sheets)}, which no test "
+            "looked at. Delete those sheets, or audit each."
+        )
     people, synthetic_people = _people(source, synthetic, names, roles, said)
     identifiers = find_identifiers(
         source, size, people, synthetic, names, roles.columns, roles.person
