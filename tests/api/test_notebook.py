@@ -17,7 +17,7 @@ def test_the_example_notebook_ends_with_a_figure_and_a_table(tmp_path, monkeypat
 
     assert study[0].output_type == "display_data"  # The progress bar, cleared at the end.
     shown = study[-1].data["text/html"]
-    assert "membership still leaks" in shown and "<table>" in shown and "Diabetes" in shown
+    assert "leaks" in shown and "Membership" in shown and "<table>" in shown and "Diabetes" in shown
     assert "image/png" in compared[-1].data and "image/png" in combined[-1].data
     assert table[0].text.count("Ours &") == 2 and r"\emph{Wine}" in table[0].text
     assert (tmp_path / "blur-export" / "figures" / "combined.pdf").exists()

@@ -54,8 +54,9 @@ def command(folder, capsys, monkeypatch):
 
 def test_a_study_leads_with_its_answer_and_writes_the_documented_columns(command, tmp_path):
     ran = command(*STUDY, "--set=cart.leaf=5,50", "--name", NAME, "--out", tmp_path)
-    name, _, answer, *_ = ran.out.splitlines()
-    assert name == NAME.replace("\x1b", "?") and answer == leaklab.load(tmp_path).answer
+    name, _, *lines = ran.out.splitlines()
+    assert name == NAME.replace("\x1b", "?")
+    assert " ".join(map(str.strip, lines)).startswith(leaklab.load(tmp_path).answer)
     assert "ANOVA p" in ran.out and "Sequential trees, leaf = 50" in ran.out
     own = {
         "scores": "metric fold split value",

@@ -89,7 +89,7 @@ def test_along_a_targets_setting_overfitting_stands_above_the_attacks():
     )
     utility, gap, leak = sweeps.sweep_chart(made(*arms), DEPTH).panels
     assert {line.name: list(line.y) for line in utility.marks} == {
-        "Real data, on non-members": pytest.approx([0.75, 0.75]),
+        "Real data": pytest.approx([0.75, 0.75]),
         "Real data, on members": pytest.approx([0.76, 0.99]),
     }
     assert gap.title == "Overfitting gap" and list(leak.marks[0].y) == pytest.approx([0.5, 0.8])

@@ -186,6 +186,7 @@ SECTIONS = {
                 "detection",
                 "Leaks that were planted in this release, and how often they were caught.",
                 _of_result(audit_text.detection_table),
+                True,
             )
         ],
     ),

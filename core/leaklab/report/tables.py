@@ -32,11 +32,8 @@ def main_metrics(result: Result) -> list[str]:
         membership.append(f"{strongest}_auc")
     attribute = [metric.name for metric in own if metric.threat == "attribute"]
     held = measures(result)
-    return [
-        metric
-        for metric in ("utility", "quality", "label_fidelity", *membership, *attribute)
-        if metric in held
-    ]
+    fidelity = ["utility", "quality", "label_fidelity", *(m for m in held if describe(m).measure)]
+    return [metric for metric in (*fidelity, *membership, *attribute) if metric in held]
 
 
 def mean_text(arm: ShownArm, metric: str) -> str:

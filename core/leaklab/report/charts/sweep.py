@@ -168,7 +168,7 @@ def _overfitting_chart(
 ) -> Chart:
     """Along a setting of the target: utility on members and non-members, with leakage under it."""
     others, members = (sweep_panel(result, arms, axis, m) for m in ("utility", "utility_members"))
-    marks = [replace(mark, name=f"{mark.name}, on non-members") for mark in others.marks]
+    marks = list(others.marks)
     marks += [
         replace(
             mark,
@@ -180,7 +180,7 @@ def _overfitting_chart(
     ]
     panels = [
         replace(
-            others, title=panel_title(result, "Utility on members and non-members"), marks=marks
+            others, title=panel_title(result, "Utility on non-members and on members"), marks=marks
         )
     ]
     panels += [
