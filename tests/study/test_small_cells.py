@@ -66,7 +66,7 @@ def assert_large_cells(result):
 
 @pytest.mark.filterwarnings("ignore:The smallest class")
 def test_a_saved_study_holds_no_marker_and_its_scores_use_every_row(tmp_path):
-    study = Study(data=planted(), **ROLES, n=320, m=320, attacks=("mia", "aia"))
+    study = Study(data=planted(), **ROLES, n=200, m=200, attacks=("mia", "aia"))
     saved = leaklab.run(study, cache=tmp_path, jobs=1, progress=False)
     assert not MARKERS.findall(everything(saved))
     assert_large_cells(saved)
@@ -75,6 +75,9 @@ def test_a_saved_study_holds_no_marker_and_its_scores_use_every_row(tmp_path):
     jobs = saved.frames["columns"].query("column == 'job'")["value"]
     assert set(jobs) == {"clerk", "cook", "nurse", "(all others)"}
     assert len(set(saved.frames["groups"]["group"])) == 2
+    named = saved.frames["columns"].query("column == 'group'")["value"]
+    exposed = saved.frames["exposure"]["name"].str.removeprefix("group: ")
+    assert set(exposed) == {*named, "hired: yes", "hired: no"} - {"(all others)"}
     losses = saved.frames["losses"]
     assert not (losses["members"] + losses["non_members"]).between(1, 9).any()
 
@@ -148,3 +151,10 @@ def test_no_totals_give_back_a_hidden_cell(seed, height, width):
 def test_no_more_cells_are_hidden_than_needed(small):
     counts = np.array([[small, 20, 50], [30, 15, 60], [70, 80, 90.0]])
     assert shown_cells(counts).sum() == (5 if small else 8)
+
+
+def test_a_study_of_very_few_members_still_has_a_report(paths):
+    study = Study(data=planted(), **ROLES, n=12, m=12, attacks=("mia", "aia"), generators=())
+    result = pool_small_cells(compute(study.replace(protected="a"), paths))
+    assert not MARKERS.findall(everything(result)) and pool_small_cells(result) is result
+    assert (result.frames["columns"]["real"] * 12).min() > 9.99

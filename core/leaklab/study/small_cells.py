@@ -6,7 +6,7 @@ attack's counts of right and wrong guesses, say nothing about anyone's values an
 """
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -16,7 +16,7 @@ import pandas as pd
 from leaklab.data.cautions import TINY_CLASS
 from leaklab.data.levels import MIN_PEOPLE, OTHERS, merged_range, range_count
 from leaklab.execution.results import Result
-from leaklab.generators import GENERATORS
+from leaklab.generators import BASELINE, GENERATORS
 from leaklab.study.comparisons import per_result
 from leaklab.utils.arrays import Array
 
@@ -60,20 +60,20 @@ def _pooled(result: Result) -> Result | None:
     arms = arms.astype({"n": float, "folds": float})
     if "columns" in frames:
         frames |= _pool_values(frames["columns"], frames.get("pair_cells"), arms)
+    levels, data = frames.get("columns"), dict(manifest.data)
     rules: dict[str, Callable[[pd.DataFrame, pd.Series], pd.DataFrame]] = {
         "losses": lambda rows, arm: _pool_bins(rows, [rows.members / arm.folds + rows.non_members]),
         "guesses": lambda rows, arm: _pool_bins(rows, [rows.protected, rows.others], arm.folds / 5),
-        "groups": lambda rows, arm: _large_groups(rows, arm.n, manifest.data["people"]),
-        "exposure": lambda rows, arm: _large_exposures(rows, arm, manifest.data["label"]),
+        "groups": lambda rows, arm: _large_groups(rows, arm, levels, data),
+        "exposure": lambda rows, arm: _large_exposures(rows, arm, levels, data),
     }
     for name in rules.keys() & frames.keys():
         by_arm = frames[name].groupby("arm", sort=False, observed=True)
         frames[name] = _joined(frames[name], [rules[name](own, arms.loc[a]) for a, own in by_arm])
-    if "carriers" in frames and "columns" in frames:
-        frames["carriers"] = _large_carriers(frames["carriers"], frames["columns"], arms)
+    if "carriers" in frames:
+        frames["carriers"] = _large_carriers(frames["carriers"], arms.iloc[0], levels)
 
     texts = _reworded(manifest.model_dump(include={"notes", "warnings", "voiding", "verdict"}))
-    data = dict(manifest.data)
     for role, keys in {
         "label": ["positive"],
         "sensitive": ["protected", "protected_share"],
@@ -246,34 +246,51 @@ def _pool_bins(rows: pd.DataFrame, sides: list[pd.Series], repeats: float = 1) -
     return rows.groupby(places).agg(how) if places.any() else rows[:0]
 
 
-def _large_groups(rows: pd.DataFrame, members: float, people: int) -> pd.DataFrame:
+def _withheld(
+    column: str, values: pd.Series, members: Any, arm: pd.Series, levels: pd.DataFrame | None
+) -> Array:
+    """Which counts of members, by a column's values, are small or would give a small one back.
+
+    They could be subtracted from the column's pool in `levels`, or from all members.
+    """
+    members, hidden = np.asarray(members, float), np.zeros(len(values), bool)
+    if levels is not None:
+        own = levels[(levels["arm"] == arm.name) & (levels["column"] == column)]
+        pool = own.loc[own["value"] == OTHERS, "real"].sum() * arm.n
+        inside = ~values.str.removeprefix(f"{column}: ").isin(own["value"]).to_numpy()
+        hidden[inside] = _too_small(members[inside], max(0.0, pool - members[inside].sum()))
+    return _too_small(members, max(0.0, arm.n - members.sum()), hidden)
+
+
+def _large_groups(
+    rows: pd.DataFrame, arm: pd.Series, levels: pd.DataFrame | None, data: Mapping[str, Any]
+) -> pd.DataFrame:
     unlisted = max(0.0, 1 - rows["real_share"].sum())
-    rows = rows[~_too_small(rows["people"], unlisted * people)]
-    few = _too_small(rows["real_share"] * members, max(0.0, 1 - rows["real_share"].sum()) * members)
+    rows = rows[~_too_small(rows["people"], unlisted * data["people"])]
+    # With real data as the generator, a group's share of the output is its share of the members.
+    shares = rows["synthetic_share"] if arm.generator == BASELINE.name else rows["real_share"]
+    members = shares.fillna(rows["real_share"]) * arm.n
+    few = _withheld(data["sensitive"], rows["group"], members, arm, levels)
     return rows.assign(synthetic_share=rows["synthetic_share"].mask(few))
 
 
-def _large_exposures(rows: pd.DataFrame, arm: pd.Series, label: str | None) -> pd.DataFrame:
+def _large_exposures(
+    rows: pd.DataFrame, arm: pd.Series, levels: pd.DataFrame | None, data: Mapping[str, Any]
+) -> pd.DataFrame:
     hidden, members = np.zeros(len(rows), bool), rows["members"].to_numpy() / arm.folds
-    of_label = rows["name"].str.startswith(f"{label}: ")
-    for own in rows.groupby(["attack", of_label], observed=True).indices.values():
-        hidden[own] = _too_small(members[own], max(0.0, arm.n - members[own].sum()))
+    of_label = rows["name"].str.startswith(f"{data['label']}: ")
+    for (_, is_label), own in rows.groupby(["attack", of_label], observed=True).indices.items():
+        column = data["label" if is_label else "sensitive"]
+        hidden[own] = _withheld(column, rows["name"].iloc[own], members[own], arm, levels)
     return rows[~hidden]
 
 
-def _large_carriers(rows: pd.DataFrame, columns: pd.DataFrame, arms: pd.DataFrame) -> pd.DataFrame:
-    """The lines of rare values that have enough people, and leave enough in their column's pool."""
+def _large_carriers(
+    rows: pd.DataFrame, arm: pd.Series, levels: pd.DataFrame | None
+) -> pd.DataFrame:
+    """An audit's lines for whole columns, and those for rare values that have enough people."""
     few = (rows["members"] < MIN_PEOPLE) | rows["non_members"].between(1, MIN_PEOPLE - 1)
     rows = rows[(rows["value"] == "") | ~few]
-    shown = columns[columns["arm"] == arms.index[0]]
-    sizes = dict(
-        zip(zip(shown.column, shown.value, strict=True), _people(shown, arms), strict=True)
-    )
-    return rows.drop(list(_revealing(rows[rows["value"] != ""], sizes))).reset_index(drop=True)
-
-
-def _revealing(values: pd.DataFrame, sizes: Mapping[tuple[str, str], float]) -> Iterator[int]:
-    for column, lines in values.groupby("column"):
-        pooled = lines[[(column, value) not in sizes for value in lines["value"]]]
-        rest = sizes.get((column, OTHERS), 0) - pooled["members"].sum()
-        yield from pooled.index[_too_small(pooled["members"], max(0.0, rest))]
+    for column, own in rows[rows["value"] != ""].groupby("column"):
+        rows = rows.drop(own.index[_withheld(column, own["value"], own["members"], arm, levels)])
+    return rows.reset_index(drop=True)
