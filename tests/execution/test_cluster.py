@@ -89,10 +89,10 @@ def test_plug_in_targets_and_attacks_travel_to_the_workers(store, cluster, reque
 def test_a_lost_scheduler_gives_one_message_and_no_traceback(cluster, tmp_path):
     """It ends the cluster, so it comes last."""
     address, *_, scheduler = cluster
-    flags = f"--n=100 --m=1000 --generators=ctgan-fast --epochs=10000 --scheduler={address}"
+    flags = f"--n=1000 --seed=1,2,3 --scheduler={address}"
     command = [sys.executable, "-m", "leaklab", "run", *flags.split(), f"--cache={tmp_path}"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as running:
-        wait_for(lambda: list(tmp_path.glob("stages/*/*.npz")))
+        wait_for(lambda: running.poll() is not None or list(tmp_path.glob("stages/*/*.npz")))
         scheduler.kill()
         said = [line for line in running.stderr if "%" not in line[:5]]
     assert running.returncode == 1
