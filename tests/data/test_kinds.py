@@ -179,6 +179,7 @@ def test_identifiers_are_recognised_however_they_are_stored(name, values):
         ("card_balance", PHONES // 100),
         ("x", PHONES // 100),
         ("x", PHONES * 1e31),
+        ("x", [f"${phone:,}" for phone in PHONES]),
         ("x", PHONES // 1000 * 1000),
         ("x", RNG.lognormal(17.3, 0.4, 300).round()),
         ("x", RNG.lognormal(11, 0.6, 300).round() + 3e9),

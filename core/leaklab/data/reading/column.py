@@ -279,12 +279,16 @@ def _from_numbers(
         reading, values = exact, exact.values.to_numpy()
     if reading.kind == "categorical":
         return _as_text(name, text(), wanted, exact_text=True)
-    origin = reading.form.origin
-    if wanted == "identifier" or (wanted is None and is_numeric_identifier(name, values, origin)):
+    # Numbers with a currency or per cent sign are amounts.
+    origin, undecided = (
+        reading.form.origin,
+        not (wanted or reading.form.prefix or reading.form.suffix),
+    )
+    if wanted == "identifier" or (undecided and is_numeric_identifier(name, values, origin)):
         return Reading("identifier", text().exact())
     if wanted == "categorical":
         return replace(reading, kind=wanted, values=as_categories(reading.values))
-    if wanted is None and not origin and may_be_dates(name, values):
+    if undecided and not origin and may_be_dates(name, values):
         reading.remarks.append(
             "Read as numbers, but may be dates saved as day numbers or as 20240131 (see --dates)"
         )
