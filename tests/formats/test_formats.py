@@ -19,11 +19,11 @@ from leaklab.execution.results import FORMAT_VERSION
 from leaklab.report.export.archive import read_archive
 from leaklab.report.outline import outline
 from leaklab.storage import background
-from leaklab.storage.folders import save_result
 from leaklab.storage.kinds import kind_in, work_from
 from leaklab.storage.migrations import open_result, outdated
 from leaklab.storage.requests import RunRequest
 from leaklab.storage.result_files import read_result
+from leaklab.storage.saved import publish
 from leaklab.storage.store import Store
 from leaklab.storage.study_file import PRESETS, preset, read_study
 from leaklab.utils.paths import StoragePaths, examples_dir
@@ -77,7 +77,7 @@ def test_earlier_work_keeps_its_place_and_the_new_default_takes_another(paths):
 
 def test_no_stored_number_changes_on_opening_and_saving_again(stored, tmp_path):
     for k, folder in enumerate([stored / "results" / "study", *stored.glob("audit/results/*")]):
-        save_result(open_result(folder), copy := tmp_path / str(k))
+        publish(open_result(folder), copy := tmp_path / str(k))
         again = open_result(copy)
         for name, frame in read_result(folder).frames.items():
             pd.testing.assert_frame_equal(again.frames[name][frame.columns], frame)

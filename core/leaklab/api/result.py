@@ -15,7 +15,6 @@ from leaklab.storage.kinds import work_of
 from leaklab.storage.records import FoldData, fold_data
 from leaklab.storage.store import Store
 from leaklab.study.comparisons import with_baseline
-from leaklab.study.small_cells import pool_small_cells
 from leaklab.utils.errors import InputError
 from leaklab.utils.phrases import listed
 
@@ -76,7 +75,7 @@ class Result(ReportMixin, LocatedResult):
             folder: it is made if need be, and the user's other files in it stay.
             force: also replace files that LeakLab did not write, or that were edited since.
         """
-        save_result(pool_small_cells(self), Path(folder).expanduser(), force=force)
+        save_result(self, Path(folder).expanduser(), force=force)
 
     def recompute(self, *, jobs: int | None = None, progress: bool = True) -> "Result":
         """Run the same settings with today's code, and return the result with its records cached.

@@ -113,7 +113,7 @@ class LocalExecutor:
             if (worker := self._idle.pop()).alive:
                 return worker
             worker.close()
-        return take_worker(self._warm)
+        return take_worker() if self._warm else Worker()
 
 
 class DaskExecutor:
@@ -125,7 +125,8 @@ class DaskExecutor:
         except ImportError:
             raise InputError('A scheduler needs the dask extra: pip install ".[dask]"') from None
         # Dask logs a traceback for each thing that a lost scheduler breaks. We say it once.
-        self._log_levels = {log: log.level for log in map(logging.getLogger, _DASK_LOGGERS)}
+        names = [name for name in logging.root.manager.loggerDict if name.startswith(_DASK_LOGGERS)]
+        self._log_levels = {log: log.level for log in map(logging.getLogger, names)}
         for log in self._log_levels:
             log.setLevel(logging.CRITICAL + 1)
         try:
@@ -201,6 +202,7 @@ class _DaskCall:
     """One packed call. A Dask worker hands it to a process of its own, which it can end.
 
     Dask itself cannot stop a running thread, and some training never looks up from its work.
+    Unless `warm`, that process serves this run's tasks only.
     """
 
     def __init__(
@@ -216,7 +218,7 @@ class _DaskCall:
         for name, wanted in self.versions.items():
             if here[name].partition("+")[0] != wanted.partition("+")[0]:
                 return Outcome(failure=f"A Dask worker has {name} {here[name]}, not {wanted}.")
-        host, process = get_worker(), take_worker(self.warm)
+        host, process = get_worker(), take_worker("" if self.warm else self.topic)
 
         def progress(done: float, text: str) -> None:
             host.log_event(self.topic, [self.key, done, text])
@@ -227,5 +229,5 @@ class _DaskCall:
                 state = host.state.tasks.get(f"{self.topic}-{self.key}")
                 if state is None or state.state == "cancelled":
                     process.close()
-        release_worker(process, self.warm)
+        release_worker(process)
         return running.result()

@@ -73,8 +73,8 @@ def inherited_context() -> object:
 class Worker:
     """One process that runs one task at a time, so that its death fails that task only."""
 
-    def __init__(self) -> None:
-        self.context = inherited_context()
+    def __init__(self, context: object = None) -> None:
+        self.context = context
         self._tables: set[int] = set()
         self._process: Any = subprocess.Popen(
             python_command("leaklab.execution.worker_main"),
@@ -202,9 +202,10 @@ class WarmPool(Generic[P]):
 IDLE_WORKERS: WarmPool[Worker] = WarmPool()
 
 
-def take_worker(warm: bool = True) -> Worker:
-    """A `warm` worker if there is one, and otherwise a new one."""
-    return (IDLE_WORKERS.take(inherited_context()) if warm else None) or Worker()
+def take_worker(group: str = "") -> Worker:
+    """A warm worker that has served only this `group` of tasks, or else a new one."""
+    context = inherited_context(), group
+    return IDLE_WORKERS.take(context) or Worker(context)
 
 
 def release_worker(worker: Worker, warm: bool = True) -> None:
