@@ -107,6 +107,8 @@ def _as_values(
     """The column as numbers, dates or times of day. None if it is to stay text."""
     if wanted in ("categorical", "identifier") or (wanted is None and _padded_codes(text)):
         return None
+    if wanted is None and not matching(text.values[:_SAMPLE], r"\pN").any():
+        return None
     # A few fixed times, such as the starts of shifts, are categories.
     varied = wanted == "numeric" or (wanted is None and len(text.values) > _FEW_VALUES)
     if varied and (reading := _times(text)):
