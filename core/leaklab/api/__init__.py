@@ -27,11 +27,25 @@ def run(
     progress: bool = True,
     keep_nothing: bool = False,
 ) -> Result:
-    """Compute a study, or fetch it if it is saved. It then shows in the dashboard too.
+    """Compute a study or an audit, or fetch it if it is saved. It then shows in the dashboard too.
 
-    Bad settings raise `InputError` before any work starts. An arm that fails leaves the others
-    standing. That, and each caution about the data, gives a `LeakLabWarning`. With `keep_nothing`,
-    no table, stage or result stays on disk.
+    Args:
+        study: what to compute.
+        cache: the folder for results, tables and stages, in place of the default one.
+        jobs: how many worker processes. By default, one for each core.
+        scheduler: the address of a Dask scheduler to compute on, such as "tcp://host:8786".
+        progress: show progress on standard error, or in the notebook.
+        keep_nothing: leave no table, stage or result on disk.
+
+    Returns:
+        The result. If one generator fails, the others' scores are still in it. That, and each
+        caution about the data, gives a `LeakLabWarning`.
+
+    Raises:
+        InputError: If the settings or the data are wrong. No work has started then.
+
+    Example:
+        print(leaklab.run(leaklab.Study(n=500, m=10_000)).answer)
     """
     paths = StoragePaths.locate(cache)
     with working_paths(paths, study, keep_nothing) as working:
@@ -43,7 +57,18 @@ def run(
 
 
 def load(source: str | Path, *, cache: str | Path | None = None) -> Result:
-    """Reopen a result from its folder or exported zip, or by a saved study's or example's name."""
+    """Open a result that was saved in any format.
+
+    Args:
+        source: its folder, its exported zip, or the name of a saved study or a shipped example.
+        cache: where saved studies and their per-person data are, as for `run`.
+
+    Returns:
+        The result. One that today's code would compute differently gives a `LeakLabWarning`.
+
+    Example:
+        leaklab.load("first-look").summary
+    """
     paths = StoragePaths.locate(cache)
     saved = find(source, paths)
     warn_of(saved)
@@ -51,7 +76,17 @@ def load(source: str | Path, *, cache: str | Path | None = None) -> Result:
 
 
 def combine(*results: Result | Sequence[Result]) -> Combined:
-    """Studies or audits, as of several tables, in one figure and one table."""
+    """Put several studies or audits, such as those of several tables, side by side.
+
+    Args:
+        results: as `run` and `load` return them, one by one or in a list.
+
+    Returns:
+        A view whose `plot` has a panel for each result, and whose `table` has them all.
+
+    Example:
+        leaklab.combine(leaklab.load("census-generators"), leaklab.load("adult-generators")).plot()
+    """
     given = [one for part in results for one in (part if isinstance(part, Sequence) else [part])]
     if not given or not all(isinstance(one, Result) for one in given):
         raise InputError("combine takes one or more results, as run and load return them.")
@@ -59,6 +94,7 @@ def combine(*results: Result | Sequence[Result]) -> Combined:
 
 
 def find(source: str | Path, paths: StoragePaths) -> Saved:
+    """The result in a folder or a zip, or the saved study or example of that name."""
     path = Path(source).expanduser()
     if path.is_file() and path.name != MANIFEST:
         from leaklab.report.export.archive import read_archive

@@ -1,4 +1,4 @@
-"""A result as Python's users get it."""
+"""The `Result` that `leaklab.run` and `leaklab.load` return."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -27,17 +27,46 @@ class Result(ReportMixin, LocatedResult):
         return [self]
 
     def with_baseline(self, baseline: str) -> "Result":
-        """The same scores, compared with this arm or generator. Nothing is computed again."""
+        """The same scores, tested against another generator. Nothing is computed again.
+
+        Args:
+            baseline: a generator's name, or a name in the `arm` column of `scores`.
+
+        Example:
+            result.with_baseline("cart").tests
+        """
         return with_baseline(self, baseline)
 
     def synthetic(self, arm: str | None = None) -> pd.DataFrame:
-        """The first fold's synthetic table, with the source's columns, types and values."""
+        """The first fold's synthetic table, with the source's columns, types and values.
+
+        Args:
+            arm: as for `fold`.
+
+        Raises:
+            InputError: If the cache does not hold the table that was scored. See `recompute`.
+
+        Example:
+            result.synthetic("cart").to_csv("synthetic.csv", index=False)
+        """
         return people.synthetic_table(self, self.paths, self._select(arms=arm).arms[0]).typed()
 
     def most_exposed(
         self, arm: str | None = None, attack: str | None = None, most: int = 10
     ) -> pd.DataFrame:
-        """The members whom the attack is surest of, each above the synthetic row most like them."""
+        """The members whom an attack is surest of, each above the synthetic row most like them.
+
+        Args:
+            arm: as for `fold`.
+            attack: by default, the one that picks out the most members at 1% false positives.
+            most: how many members to show.
+
+        Returns:
+            Real people's records, from the first fold.
+
+        Example:
+            result.most_exposed("cart", attack="linkage", most=3)
+        """
         chosen = self._select(arms=arm, attack=attack).arms[0]
         return people.twins(self, self.paths, chosen, attack, most)
 
@@ -82,6 +111,12 @@ class Result(ReportMixin, LocatedResult):
 
         An unseeded generator gives other tables, and so a new result with new scores. This one
         stays as it is, and never serves those tables.
+
+        Args:
+            jobs, progress: as for `leaklab.run`.
+
+        Example:
+            result = result.recompute()
         """
         work = work_of(self.manifest)
         again = run_with_progress(Store(self.paths), work, jobs, None, shown=progress, again=True)
