@@ -24,6 +24,8 @@ NAMES = (
     "audit_speed",
     "attack_strength",
     "codebook",
+    "synthesize",
+    "synthesize_leaks",
 )
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from leaklab.api import combine, load, run
     from leaklab.api.report import LeakLabWarning
     from leaklab.api.result import Result
+    from leaklab.api.synthesis import synthesize
     from leaklab.audit.settings import Audit
     from leaklab.plug_ins.attack import register_attack
     from leaklab.plug_ins.generator import register_generator
@@ -29,6 +30,7 @@ __all__ = [
     "register_generator",
     "register_target",
     "run",
+    "synthesize",
 ]
 _MODULES = {
     "Audit": "audit.settings",
@@ -42,6 +44,7 @@ _MODULES = {
     "register_generator": "plug_ins.generator",
     "register_target": "plug_ins.target",
     "run": "api",
+    "synthesize": "api.synthesis",
 }
 
 

@@ -46,7 +46,7 @@ allow for its size. The searches for single people (copies and identifiers) cove
 
 def plan_audit(audit: Audit, paths: StoragePaths) -> Plan:
     tables = load_audit_tables(audit, paths)
-    plan = _lay_out(audit, tables)
+    plan = lay_out_tables(audit, tables)
     arms = [cell.arm for cell in plan.cells]
     memory = checks.worker_bytes(plan.table, arms, plan.settings.attacks)
     raise_if_errors(checks.too_large(memory))
@@ -63,10 +63,10 @@ def plan_audit(audit: Audit, paths: StoragePaths) -> Plan:
 
 
 def lay_out_audit(audit: Audit, paths: StoragePaths) -> StudyPlan:
-    return _lay_out(audit, load_audit_tables(audit, paths))
+    return lay_out_tables(audit, load_audit_tables(audit, paths))
 
 
-def _lay_out(audit: Audit, tables: AuditTables) -> StudyPlan:
+def lay_out_tables(audit: Audit, tables: AuditTables) -> StudyPlan:
     table, size = _apart(tables.table, tables.training_size), tables.training_size
     full, halved = _folds(table, size, audit.seed)
     asked = dict.fromkeys([*audit.attacks, *(attack_for(r).name for r in (LINKING, HISTORIES))])

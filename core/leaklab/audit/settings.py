@@ -11,15 +11,9 @@ from leaklab.utils.settings import Several
 _DEFAULTS = Tolerances()
 
 
-class Audit(EvaluationConfig):
-    """`data` is the table that the generator was trained on. See docs/audit.md."""
+class AuditConfig(EvaluationConfig):
+    """The attacks and tolerances, which an `Audit` and a search for a safe table share."""
 
-    holdout: TableName | None = Field(
-        default=None,
-        title="Holdout table",
-        description="Real rows that the generator never saw. Without them no attack can be scored.",
-    )
-    synthetic: TableName = Field(title="Synthetic table", description="The generator's output.")
     attacks: Several[str] = Field(
         default=tuple(ATTACKS),
         title="Attacks",
@@ -63,3 +57,14 @@ class Audit(EvaluationConfig):
         "table than with other people's real rows, in balanced accuracy.",
     )
     seed: Seed = Field(default=0, title="Seed", description="Everything random follows from it.")
+
+
+class Audit(AuditConfig):
+    """`data` is the table that the generator was trained on. See docs/audit.md."""
+
+    holdout: TableName | None = Field(
+        default=None,
+        title="Holdout table",
+        description="Real rows that the generator never saw. Without them no attack can be scored.",
+    )
+    synthetic: TableName = Field(title="Synthetic table", description="The generator's output.")

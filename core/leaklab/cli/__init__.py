@@ -17,6 +17,7 @@ for _command in (
     compute.run,
     tables.inspect,
     compute.audit,
+    compute.synthesize,
     export.export,
     tables.tables,
     compute.release,

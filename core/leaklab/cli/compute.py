@@ -1,4 +1,4 @@
-"""The commands that compute: `run`, `audit`, `release` and `wiretap`."""
+"""The commands that compute: `run`, `audit`, `synthesize`, `release` and `wiretap`."""
 
 from pathlib import Path
 from typing import Annotated, Any, get_args
@@ -10,6 +10,7 @@ from leaklab.audit.settings import Audit
 from leaklab.cli.options import VERDICT, PlugIns, flag, overridden, with_settings
 from leaklab.cli.running import Running, run_and_report, with_running
 from leaklab.plug_ins.loading import name_plug_ins
+from leaklab.search.settings import Search
 from leaklab.storage import study_file
 from leaklab.storage.kinds import kind_in, work_from
 from leaklab.study.settings import Study
@@ -60,6 +61,25 @@ def audit(
     name_plug_ins(plug_in or ())
     work = Audit(data=train, **settings)
     run_and_report(work, running, as_json=as_json, gate=gate, records=records)
+
+
+@with_settings(Search, without=["data", "attacks", "forest", "mia_model", "references"])
+@with_running
+def synthesize(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="The real table.")],
+    plug_in: PlugIns = None,
+    *,
+    settings: dict[str, Any],
+    records: Annotated[
+        bool, flag(VERDICT, "Save which real row was in which part, in --out.", "--records")
+    ] = False,
+    running: Running,
+) -> None:
+    """Find the most useful synthetic table that passes an audit. Exits with 3 if none does."""
+    if not running.out:
+        raise InputError("Name the folder for the release and its report with --out.")
+    name_plug_ins(plug_in or ())
+    run_and_report(Search(data=file, **settings), running, gate=True, records=records)
 
 
 @with_settings(Release, without=["source"])

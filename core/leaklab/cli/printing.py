@@ -1,6 +1,7 @@
 """A result in the terminal: its answer first, with whatever weakens it, and then the evidence."""
 
 import json
+import shlex
 import sys
 
 import typer
@@ -24,7 +25,7 @@ def print_result(result: Result) -> None:
         print_paragraph(STAR + " A dagger marks the best." * table.marks_best, "dim")
     else:
         print_table(table.frame())
-    for section in shown.sections:
+    for section in (one for one in shown.sections if one.sentences or one.tables):
         print_paragraph(f"\n{section.title}", "bold")
         for sentence in section.sentences:
             print_paragraph(f"- {sentence}")
@@ -33,6 +34,8 @@ def print_result(result: Result) -> None:
             print_paragraph(detail.caption, "dim")
     for place, note in enumerate(result.manifest.notes):
         print_paragraph(f"Note: {note}" if place else f"\nNote: {note}", "dim")
+    if shown.answers[0].tone == "leak":
+        print_paragraph(f"\nNext step, to get a table that passes: {_search_command(result)}")
     if not sys.stdout.isatty():  # Whoever sends the result to a file still sees them.
         _print_warnings(result)
 
@@ -45,6 +48,13 @@ def print_verdict_json(result: Result) -> None:
 def print_failures(result: Result) -> None:
     for part, reason in result.manifest.failures.items():
         say(f"Failed: {part}. {reason}", "red")
+
+
+def _search_command(result: Result) -> str:
+    data = result.manifest.data
+    table = "YOUR_FILE" if data["origin"] == "own" else data["name"]
+    label = ["--label", data["label"]] if data.get("label") else []
+    return shlex.join(["leaklab", "synthesize", table, *label, "--out", "safe"])
 
 
 def _print_answer(top: Answer) -> None:

@@ -62,11 +62,14 @@ def run_and_report(
     from leaklab.api.progress import where_kept, working_paths
     from leaklab.cli import printing
     from leaklab.report.export.html import ETHICS_PAGE
+    from leaklab.report.export.release_folder import check_release_folder
     from leaklab.storage.folders import check_destination
     from leaklab.storage.kinds import kind_of
     from leaklab.utils.paths import StoragePaths
 
-    if running.out:
+    if running.out and kind_of(work) == "search":
+        check_release_folder(running.out, force=running.force)
+    elif running.out:
         also = (ETHICS_PAGE,) if kind_of(work) == "audit" else ()
         check_destination(running.out, kind_of(work), also, force=running.force)
     with working_paths(StoragePaths.locate(running.cache), work, running.keep_nothing) as paths:
@@ -107,10 +110,17 @@ def compute(
 
 
 def _save(result: "Result", folder: Path, records: "StoragePaths | None", *, force: bool) -> None:
+    from leaklab.report.export import release_folder
     from leaklab.report.export.html import ETHICS_PAGE, ethics_page
     from leaklab.report.export.people import RECORDS, exposed_files
     from leaklab.storage.folders import save_result
 
+    if result.manifest.kind == "search":
+        release_folder.write_release_folder(result, folder, records, force=force)
+        if "release" in result.frames:
+            say(f"To hand on: {folder / release_folder.RELEASE}")
+        say(f"The report: {folder / release_folder.REPORT}")
+        return
     also = {ETHICS_PAGE: ethics_page(result).encode()} if result.verdict else {}
     exposed = exposed_files(result, records) if records else {}
     save_result(result, folder, force=force, also=also | exposed)

@@ -36,7 +36,7 @@ def code_table(dataset: Dataset, spec: DataSpec) -> Table:
 
 
 def code_dataset(dataset: Dataset, spec: DataSpec) -> Coded:
-    dataset, roles = assign_roles(dataset, spec)
+    dataset, roles = assign_roles(dataset, spec, needs_label=spec.needs_label)
     kept, notes = complete_rows(dataset.frame, roles)
     source = dataset.only(kept)
     table = code_rows(replace(source, notes=(*source.notes, *roles.notes, *notes)), roles)

@@ -1,7 +1,7 @@
 """The settings that choose a table, how it is read, and its columns' roles."""
 
 from collections.abc import Callable, Iterable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, WrapValidator, field_validator
 
@@ -58,6 +58,8 @@ TableName = Annotated[str, WrapValidator(_table_name)]
 
 class DataSpec(Settings):
     """Which table to use, and how. `Study` and `Audit` inherit these fields."""
+
+    needs_label: ClassVar[bool] = True
 
     data: TableName = Field(
         default="acs-ma-2018",

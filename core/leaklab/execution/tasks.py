@@ -2,11 +2,12 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import math
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from importlib import metadata
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import BaseModel
 
@@ -71,6 +72,25 @@ class Task:
         return [one for p in parents for one in (p.sources if p.transient else [p])]
 
 
+class Round(NamedTuple):
+    """Tasks to run together. Those that have not ended after `seconds` are given up."""
+
+    goals: Sequence[Task]
+    title: str = ""
+    seconds: float = math.inf
+
+
+class RoundEnd(NamedTuple):
+    """A round's outputs and failures by task key, and the seconds since the work began."""
+
+    outputs: Mapping[str, Output]
+    failures: Mapping[str, str]
+    seconds: float
+
+
+Rounds = Generator[Round, RoundEnd, None]
+
+
 @dataclass(frozen=True, eq=False)
 class Plan:
     """A validated piece of work, ready to run.
@@ -85,6 +105,9 @@ class Plan:
     memory: the bytes that one worker may need.
     title: what to call the work until it has a result or a name.
     versions: what its result will record as `Manifest.versions`.
+    rounds: for work that decides what to do next from what it has found. It yields each `Round`,
+        and is sent its `RoundEnd`. `goals` are then only those of the first round.
+    budget: the seconds that all rounds may take, from which progress is reported.
     first: the goals that make the first thing worth showing, which is saved as soon as they land.
     served: groups of tasks whose outputs may later be read from the cache and shown under the
         result, by name. The result records a checksum of each group.
@@ -98,6 +121,8 @@ class Plan:
     memory: int = 0
     title: str = ""
     versions: Mapping[str, int | str] = field(default_factory=dict)
+    rounds: Callable[[], Rounds] | None = None
+    budget: float = 0
     first: Sequence[Task] = ()
     served: Mapping[str, Sequence[Task]] = field(default_factory=dict)
 

@@ -109,6 +109,8 @@ class Generator(Entry):
     train: for a resumable fit, `train(training, settings, seed, progress, epochs, checkpoint) ->
         checkpoint`. `generate` then receives the `checkpoint` in place of `epochs`.
     train_settings: the part of `settings` that `train` reads. Changing the rest retrains nothing.
+    searched: from the number of repeats, the values of its settings that `leaklab synthesize`
+        tries. It starts with the smallest, unless `larger_is_safer`.
     notes: the sentences that a result must carry about this generator, from its `Use`s.
     """
 
@@ -128,4 +130,6 @@ class Generator(Entry):
     needs_label: bool = False
     train: Callable[..., Output] | None = None
     train_settings: type[Settings] | None = None
+    searched: Callable[[int], dict[str, list[Any]]] = lambda repeats: {}
+    larger_is_safer: bool = False
     notes: Callable[[Sequence[Use]], Iterable[str]] = lambda uses: ()

@@ -93,6 +93,8 @@ ENTRY = Generator(
     "about a second, and memorises more as rows repeat.",
     phrase="sequential decision trees",
     colour="orange",
+    searched=lambda repeats: {"leaf": [people * repeats for people in (25, 100, 400)]},
+    larger_is_safer=True,
     generate=generate,
     seconds=lambda work: 0.05 + work.columns * (2.5e-7 * work.rows + 1.5e-6 * work.members),
     settings=CartSettings,

@@ -13,6 +13,7 @@ from typing import Literal
 
 from leaklab.execution.results import Result
 from leaklab.report.arms import Chosen, ShownArm, arms_of, baseline_name, baselines
+from leaklab.report.charts import search
 from leaklab.report.choice import best_setting
 from leaklab.report.measures import attack_said, unit_of
 from leaklab.report.sentences import failures, names_of, test_result, why
@@ -133,6 +134,11 @@ def answer(result: Result, arms: Chosen = None) -> Answer:
     'Utility 0.789 to 0.787: about the same.'
     """
     name, verdict = result.manifest.name, result.verdict
+    if result.manifest.kind == "search":
+        text, tone = search.verdict(result), search.tone(result)
+        return Answer(
+            name, text, tone, advice=search.advice(result), evidence=search.evidence(result)
+        )
     if own := own_module(result):
         return Answer(name, own.verdict(result), caveats=_warnings(result, []))
     shown = arms_of(result, arms)
@@ -163,9 +169,9 @@ def tiles_of(result: Result, arms: Sequence[str]) -> list[Tile]:
 
 
 def own_module(result: Result) -> ModuleType | None:
-    """The module that shows a release or a wiretap result. Studies and audits have none."""
+    """The module that shows a release, a wiretap code or a search. Studies and audits have none."""
     kind = result.manifest.kind
-    has_own = kind in ("release", "wiretap")
+    has_own = kind in ("release", "wiretap", "search")
     return import_module(f"leaklab.report.charts.{kind}") if has_own else None
 
 

@@ -12,7 +12,7 @@ from leaklab.study.comparisons import with_baseline
 from leaklab.study.small_cells import pool_small_cells
 from leaklab.utils.errors import InputError, raise_if_errors, unknown
 
-_KINDS = ("study", "audit", "release", "wiretap")
+_KINDS = ("study", "audit", "release", "wiretap", "search")
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,6 +20,7 @@ class Kind(NamedTuple):
 KINDS = {
     "study": Kind("leaklab.study.settings:Study", "leaklab.study.planner:plan_study"),
     "audit": Kind("leaklab.audit.settings:Audit", "leaklab.audit.planner:plan_audit"),
+    "search": Kind("leaklab.search.settings:Search", "leaklab.search.planner:plan_search"),
     "release": Kind(
         "leaklab.adversarial.settings:Release", "leaklab.adversarial.plan:plan_release"
     ),
@@ -38,7 +39,7 @@ def kind_of(work: Settings) -> str:
 
 def kind_in(settings: dict[str, Any]) -> str:
     """The kind of work that a study file describes, from a setting that only that kind has."""
-    signs = {"synthetic": "audit", "source": "release", "uses": "wiretap"}
+    signs = {"synthetic": "audit", "source": "release", "uses": "wiretap", "minutes": "search"}
     return next((kind for key, kind in signs.items() if key in settings), "study")
 
 

@@ -21,6 +21,7 @@ _DRAWN = "losses guesses roc rates exposure columns pairs pair_cells share_limit
 FRAMES = {
     "study": f"{_SCORED} {_DRAWN} training".split(),
     "audit": f"{_SCORED} {_DRAWN} detection risks carriers".split(),
+    "search": ["candidates", "release", "release_file"],
     "release": ["tradeoff", "adversaries", "optimum", "pictures", "confusion"],
     "wiretap": ["tradeoff", "adversaries", "channels", "pictures", "confusion"],
 }

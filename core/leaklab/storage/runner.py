@@ -4,14 +4,14 @@ import errno
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 
 from leaklab.execution.cache import StageCache
 from leaklab.execution.executors import DaskExecutor, Executor, LocalExecutor
 from leaklab.execution.processes import start_workers, worker_count
 from leaklab.execution.scheduler import Execution, Timings
-from leaklab.execution.tasks import Plan, Task, in_order
+from leaklab.execution.tasks import Plan, Round, RoundEnd, Rounds, Task, in_order
 from leaklab.storage import classroom
 from leaklab.storage.jobs import Job, State, gate
 from leaklab.storage.kinds import plan_work, work_from
@@ -87,33 +87,64 @@ def _wait_for_turn(job: Job, tick: Callable[[], None]) -> bool:
 def _compute(job: Job, plan: Plan, tick: Callable[[], None], watched: bool) -> tuple[State, str]:
     cache, timings = StageCache.of(job.paths, job.request["settings"]), Timings(job.paths)
     classroom.check_cost(job.paths, plan, cache.missing(plan.goals))
-    with (
-        closing(_Partials(job, plan, cache, watched)) as partials,
-        closing(_executor(job, plan)) as pool,
-    ):
-        execution, next_report = Execution(plan.goals, cache, pool, timings), 0.0
-        while not execution.done and not job.cancelled:
-            execution.step(TICK)
-            if not execution.done:
-                partials.offer(execution)
-            if (now := time.monotonic()) >= next_report:
-                job.write_report(
-                    "running",
-                    fraction=execution.fraction,
-                    seconds_left=execution.seconds_left,
-                    activities=execution.activities,
-                )
-                tick()
-                next_report = now + TICK
-    _save(job, plan, _Snapshot.of(execution, plan, cache))
+    rounds, start = plan.rounds() if plan.rounds else _one_round(plan), time.monotonic()
+
+    def run(this: Round, pool: Executor) -> Execution:
+        with closing(_Partials(job, plan, cache, watched)) as partials:
+            execution, next_report = Execution(this.goals, cache, pool, timings), 0.0
+            end = time.monotonic() + this.seconds
+            while not execution.done and not job.cancelled and time.monotonic() < end:
+                execution.step(TICK)
+                if not execution.done:
+                    partials.offer(execution)
+                if (now := time.monotonic()) >= next_report:
+                    _report(job, execution, this.title, now - start, plan.budget)
+                    tick()
+                    next_report = now + TICK
+        return execution
+
+    upcoming: Round | None = next(rounds)
+    with ExitStack() as workers:
+        pool: Executor | None = None
+        while upcoming is not None:
+            pool = pool or workers.enter_context(closing(_executor(job, plan)))
+            execution, upcoming = run(upcoming, pool), None
+            if not execution.done:  # End the tasks that were given up.
+                workers.close()
+                pool = None
+            if not (cancelled := job.cancelled and not execution.done):
+                ended = RoundEnd(execution.outputs, execution.failures, time.monotonic() - start)
+                upcoming = _next_round(rounds, ended)
+            _save(job, plan, _Snapshot.of(execution, plan, cache, last=upcoming is None))
     timings.save()
-    if not execution.done:
+    if cancelled:
         return _end(job, "cancelled")
     if execution.failures:
         return _end(job, "failed", " ".join(dict.fromkeys(execution.failures.values())))
     with gate(job.paths):
         job.remove()
     return "finished", ""
+
+
+def _one_round(plan: Plan) -> Rounds:
+    yield Round(plan.goals)
+
+
+def _next_round(rounds: Rounds, ended: RoundEnd) -> Round | None:
+    try:
+        return rounds.send(ended)
+    except StopIteration:
+        return None
+
+
+def _report(job: Job, execution: Execution, title: str, seconds: float, budget: float) -> None:
+    """Work with a time budget cannot know its later rounds, so its progress is the time used."""
+    job.write_report(
+        "running",
+        fraction=min(seconds / budget, 0.99) if budget else execution.fraction,
+        seconds_left=max(budget - seconds, execution.seconds_left),
+        activities=[title] if title else execution.activities,
+    )
 
 
 @dataclass(frozen=True)
@@ -126,9 +157,9 @@ class _Snapshot:
     complete: bool
 
     @classmethod
-    def of(cls, execution: Execution, plan: Plan, cache: StageCache) -> "_Snapshot":
+    def of(cls, execution: Execution, plan: Plan, cache: StageCache, last: bool) -> "_Snapshot":
         checksums = {name: cache.joint_checksum(tasks) for name, tasks in plan.served.items()}
-        complete = execution.done and not execution.failures
+        complete = last and execution.done and not execution.failures
         return cls(dict(execution.outputs), dict(execution.failures), checksums, complete)
 
 
@@ -155,7 +186,7 @@ class _Partials:
         if landed or time.monotonic() >= self._due:
             self._saved = len(outputs)
             self._saving = self._thread.submit(
-                self._save, _Snapshot.of(execution, self._plan, self._cache)
+                self._save, _Snapshot.of(execution, self._plan, self._cache, last=False)
             )
 
     def close(self) -> None:

@@ -29,12 +29,14 @@ AUDIT_STEPS = {
     "audit copies": 1,
     "verdict": 3,
 }
+SEARCH = 1
 
 
 def versions_of(kind: str, entries: Iterable[Entry]) -> dict[str, int | str]:
     if kind in ("release", "wiretap"):
         return dict(release.VERSIONS)
-    steps = STEPS | AUDIT_STEPS if kind == "audit" else STEPS
+    steps = STEPS | AUDIT_STEPS if kind in ("audit", "search") else STEPS
+    steps = steps | {"search": SEARCH} if kind == "search" else steps
     return {f"{name} step": version for name, version in steps.items()} | {
         f"{entry.name} {type(entry).__name__.lower()}": entry.version for entry in entries
     }

@@ -44,6 +44,6 @@ ENTRY = Generator(
     device=partial(chosen_device, bfloat16=True),
     slow=True,
     notes=device_notes("ctgan-fast", bfloat16=True),
-    version=2,
+    version=3,
     libraries=("torch", "scikit-learn"),
 )

@@ -1,4 +1,4 @@
-"""Tables as files for a spreadsheet, which shows their text and never evaluates it."""
+"""A synthetic table as a CSV, Parquet or Excel file."""
 
 import io
 import re
@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from leaklab.storage.records import SyntheticTable
+from leaklab.utils.csv_files import is_formula, to_csv
 from leaklab.utils.errors import InputError, raise_if_errors, unknown
 from leaklab.utils.phrases import listed
 
@@ -19,29 +20,7 @@ TABLE_FORMATS = {
 """The title and the media type of each kind of file, by its ending."""
 EXCEL_ROWS = 1_048_575
 _EXCEL_FIRST_YEAR, _EXCEL_LARGEST_WHOLE = 1900, 10**15
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
-_HARMLESS = re.compile(r" *(-+|\++|[=@]|[+-][$€£¥₹]? ?[\d.,'’ ]+([eE][+-]?\d+)? ?[$€£¥₹%]?) *")
-"""Signs with nothing to act on, and numbers as they are written anywhere."""
 _NOT_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
-
-
-def inert(cell: object) -> object:
-    """Text that a spreadsheet would take for a formula, behind an apostrophe. The rest as it is."""
-    return f"'{cell}" if _is_formula(cell) else cell
-
-
-def inert_frame(frame: pd.DataFrame) -> pd.DataFrame:
-    safe = frame.copy()
-    for name, column in frame.select_dtypes(["object", "string", "category"]).items():
-        if any(map(_is_formula, column.unique())):
-            safe[name] = column.map(inert)
-    return safe.rename(columns=inert)
-
-
-def to_csv(frame: pd.DataFrame, delimiter: str = ",") -> bytes:
-    """With a byte-order mark if there are accents, which Excel would otherwise garble."""
-    text = inert_frame(frame).to_csv(index=False, sep=delimiter, lineterminator="\r\n")
-    return text.encode("ascii" if text.isascii() else "utf-8-sig")
 
 
 def table_file(table: SyntheticTable, form: str) -> bytes:
@@ -62,7 +41,7 @@ def table_remarks(table: SyntheticTable, form: str | None = None) -> list[str]:
     """How the files, or that of one `form`, differ from the source."""
     remarks = list(table.remarks)
     columns = table.form.coded.table.schema.columns
-    risky = [c.name for c in columns if any(map(_is_formula, (c.name, *c.categories)))]
+    risky = [c.name for c in columns if any(map(is_formula, (c.name, *c.categories)))]
     if risky and form in (None, "csv"):
         remarks.append(
             f"A spreadsheet would run some text of {listed(risky)} as a formula, so in CSV it "
@@ -71,10 +50,6 @@ def table_remarks(table: SyntheticTable, form: str | None = None) -> list[str]:
     if table.size > EXCEL_ROWS and form is None:
         remarks.append(_too_long(table))
     return remarks
-
-
-def _is_formula(cell: object) -> bool:
-    return isinstance(cell, str) and bool(_FORMULA.match(cell)) and not _HARMLESS.fullmatch(cell)
 
 
 def _too_long(table: SyntheticTable) -> str:

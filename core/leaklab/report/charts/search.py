@@ -1,0 +1,223 @@
+"""A search for a safe table in charts and words: what was chosen, and every candidate."""
+
+import math
+import textwrap
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import pandas as pd
+
+from leaklab.execution.results import Result
+from leaklab.generators import describe_generator
+from leaklab.plots import palette
+from leaklab.plots.chart import Axis, Chart, Panel, Rule, Series
+from leaklab.report.words import number
+from leaklab.search.settings import tightened
+from leaklab.utils.phrases import counted, listed
+
+_STATES = {
+    "passes": "Passed with room to spare",
+    "screened": "Not audited in full",
+    "leaks": "Leaks",
+    "not cleared": "Could not be shown to be safe",
+    "learnt nothing": "Learnt nothing",
+    "failed": "Failed",
+    "out of time": "Ran out of time",
+}
+_NOT_PROMISED = (
+    "A pass is evidence that these attacks could not pick out the real people. It is not a "
+    "guarantee, and not legal advice.",
+    "The rows are made up. Do not read any of them as a statement about a real person.",
+    "Only this table was audited. Another table made from the same people adds to the risk.",
+)
+_CHOICE_NOT_PRIVATE = (
+    "ε covers the making of this table. Choosing it among the candidates looked at real rows, "
+    "which ε does not cover."
+)
+
+
+def release_file(result: Result) -> bytes | None:
+    """The table that passed its confirming audit, as CSV, or None if nothing is released."""
+    return result.frames["release_file"].iloc[0, 0] if "release" in result.frames else None
+
+
+def confirming_audit(result: Result) -> Result | None:
+    """The winner's audit, as a result like that of `leaklab audit`."""
+    if not result.verdict:
+        return None
+    frames = {
+        k: v for k, v in result.frames.items() if k not in ("candidates", "release", "release_file")
+    }
+    facts = result.manifest.data["search"]
+    return Result(result.manifest, frames).amend(kind="audit", settings=facts["audit"])
+
+
+def verdict(result: Result) -> str:
+    """The answer: what was chosen and how useful it is, or why nothing is released."""
+    tried = counted(len(result.frames["candidates"]), "candidate")
+    if not result.manifest.complete:
+        return f"The search has not finished, so nothing is released yet. {tried} so far."
+    if not result.verdict:
+        return f"Nothing is released: of {tried}, none was both useful and shown to be safe."
+    chosen = _name(_winner(result))
+    if release_file(result) is None:
+        return (
+            f"Nothing is released. The best of {tried} was {chosen}, but it did not pass its "
+            f"confirming audit. {result.verdict['reason']}"
+        )
+    return (
+        f"A table of {counted(result.manifest.data['search']['rows'], 'row')} is ready, and it "
+        f"passed its audit. It was made by {chosen}, the best of {tried}. {_usefulness(result)}"
+    )
+
+
+def advice(result: Result) -> str:
+    """What to do with the release, or what would help where there is none."""
+    if not result.manifest.complete:
+        return ""
+    if release_file(result) is not None:
+        return "Hand on the table with its README, and keep the audit for your records."
+    rows, facts = result.frames["candidates"], result.manifest.data["search"]
+    audited = rows[rows["state"].isin(["leaks", "not cleared"]) & (rows["reason"] != "")]
+    best = audited.sort_values("auc").head(1).to_dict("records")
+    sentences = [f"The nearest was {_name(row)}. {row['reason']}" for row in best]
+    if result.verdict:
+        sentences = ["Another try on the same people would no longer be a fair test."]
+    sentences.append(
+        "More people would help, since they make a generator safer and an audit sharper. So would "
+        f"coarsening or dropping the most detailed columns: {listed(facts['detailed_columns'])}."
+    )
+    if (rows["state"] == "out of time").any():
+        sentences.append("Some candidates ran out of time, so a larger time budget may help too.")
+    return " ".join(sentences)
+
+
+def tone(result: Result) -> Literal["clear", "caution", ""]:
+    if not result.manifest.complete:
+        return ""
+    return "caution" if release_file(result) is None else "clear"
+
+
+def evidence(result: Result) -> list[str]:
+    """The confirming audit's finding, and what a formal guarantee does and does not cover."""
+    if not result.verdict or release_file(result) is None:
+        return []
+    return [result.verdict["reason"], *_notes(result)]
+
+
+def readme(result: Result) -> str:
+    """The text that is handed on with the table."""
+    facts, verdict = result.manifest.data["search"], result.verdict or {}
+    winner = _winner(result)
+    sections = {
+        "How it was made": [
+            f"synthetic.csv holds {counted(facts['rows'], 'synthetic row')}. LeakLab made them "
+            f"with {_name(winner)}, which learnt from {facts['people']['member']:,} real people. "
+            f"{describe_generator(winner['generator']).explanation}"
+        ],
+        "What it is good for": [_usefulness(result), "Other uses were not measured."],
+        "How it was checked": [
+            f"It was audited once, against {facts['people']['confirm']:,} real people who had no "
+            f"part in making or choosing it, and it passed. {verdict['reason']}"
+        ],
+        "What is not promised": [*_NOT_PROMISED, *_notes(result)],
+    }
+    return "\n".join(
+        f"{title}\n{'-' * len(title)}\n" + "".join(f"{textwrap.fill(one, 80)}\n\n" for one in texts)
+        for title, texts in sections.items()
+    )
+
+
+def charts(result: Result) -> list[Chart]:
+    """Every candidate, as a point of usefulness against leakage."""
+    rows, facts = result.frames["candidates"].dropna(subset="auc"), result.manifest.data["search"]
+    if rows.empty:
+        return []
+    marks = []
+    for name, own in rows.groupby("generator", sort=False):
+        title, style = describe_generator(name).title, palette.generator_style(name)
+        labels = [f"{_name(row)}: {_STATES[row['state']]}" for row in own.to_dict("records")]
+        printed = list(own["setting"])
+        marks.append(Series(title, own["auc"], own["score"], style, labels=labels, printed=printed))
+    if not (won := rows[rows["winner"]]).empty:
+        marks.append(Series("Chosen", won["auc"], won["score"], palette.RING, "rings"))
+    utility = facts["metric"] == "utility"
+    rules = [
+        Rule(result.manifest.settings["max_auc"], "tolerance", "x"),
+        Rule(facts["real"], "real data"),
+        Rule(facts["chance"], "chance" if utility else "shuffled columns"),
+    ]
+    x = Axis("Leakage: AUC of the best attack (0.5 is guessing)", include=(0.5,))
+    panel = Panel("Every candidate", marks, x, Axis(facts["metric"].capitalize()), rules)
+    caption = (
+        "Each point is one synthetic table, measured on the search holdout. Upper left is best. "
+        "Every table met the quick attacks, and the most useful ones also met the full audit."
+    )
+    return [Chart("candidates", [panel], caption=caption)]
+
+
+def table(result: Result) -> pd.DataFrame:
+    """Every candidate, the most useful first."""
+    rows = result.frames["candidates"].sort_values("score", ascending=False).to_dict("records")
+    score = result.manifest.data["search"]["metric"].capitalize()
+    chosen = "Failed its confirming audit" if release_file(result) is None else "Released"
+    cells = [
+        (
+            _name(row),
+            number(row["score"]),
+            number(row["auc"]),
+            chosen if row["winner"] else _STATES[row["state"]],
+            row["reason"] if row["state"] == "failed" else "",
+        )
+        for row in rows
+    ]
+    shown = pd.DataFrame(cells, columns=["Candidate", score, "Best attack: AUC", "Outcome", "Why"])
+    return shown if shown["Why"].any() else shown.drop(columns="Why")
+
+
+def methods(result: Result) -> str:
+    """A methods paragraph, from the search's own settings."""
+    settings, people = result.manifest.settings, result.manifest.data["search"]["people"]
+    tight = tightened(settings)
+    return (
+        f"The people were divided once, at random with seed {settings['seed']}: "
+        f"{people['member']:,} members from whom every generator learnt, {people['search']:,} for "
+        f"attacking and ranking the candidates, and {people['confirm']:,} for one audit of the "
+        "winner. Candidates were tried from the quickest to the slowest, and a generator was "
+        "dropped once it leaked. The winner is the most useful one that passed with room to spare "
+        f"(an AUC within {tight['max_auc']:g}, where {settings['max_auc']:g} is tolerated), or one "
+        "with a stronger formal guarantee whose score is within the noise of that."
+    )
+
+
+def _winner(result: Result) -> dict[str, Any]:
+    rows = result.frames["candidates"]
+    return rows[rows["winner"]].to_dict("records")[0]
+
+
+def _name(row: Mapping[str, Any]) -> str:
+    title = describe_generator(row["generator"]).title
+    return f"{title} ({row['setting']})" if row["setting"] else title
+
+
+def _notes(result: Result) -> list[str]:
+    private = math.isfinite(_winner(result)["epsilon"])
+    return [*result.manifest.data["search"]["notes"], *[_CHOICE_NOT_PRIVATE] * private]
+
+
+def _usefulness(result: Result) -> str:
+    """From the confirming audit, whose people had no part in the choice."""
+    facts = result.manifest.data["search"]
+    rows = result.summary[result.summary["metric"] == facts["metric"]]
+    (real, own), chance = rows["mean"].iloc[:2], rows["chance"].iloc[0]
+    if facts["metric"] == "quality":
+        return (
+            f"Its likeness to the real table scores {number(own)}, where real data scores 1 and "
+            f"shuffled columns {number(chance)}."
+        )
+    kept = f", so it keeps {(own - chance) / (real - chance):.0%} of real data's margin over chance"
+    return (
+        f"A model that learns '{result.manifest.data['label']}' from it scores {number(own)} on "
+        f"real people, against {number(real)} with real data and {number(chance)} by chance"
+        f"{kept if real > chance + 0.02 else ''}."
+    )

@@ -1,0 +1,68 @@
+"""The files that `leaklab synthesize` writes. Only those under `release/` are for handing on."""
+
+import base64
+from pathlib import Path
+
+import pandas as pd
+
+from leaklab.data.sources import load_dataset
+from leaklab.execution.results import Result
+from leaklab.report.charts import search
+from leaklab.report.export.bundle import REPORT
+from leaklab.report.export.html import ETHICS_PAGE, ethics_page, page
+from leaklab.report.export.people import RECORDS
+from leaklab.report.outline import outline
+from leaklab.search.candidates import RELEASE_FILE
+from leaklab.search.settings import Search
+from leaklab.search.split import split_people
+from leaklab.storage.folders import check_folder, untouched_files, write_folder
+from leaklab.storage.result_files import VERDICT
+from leaklab.utils.csv_files import to_csv
+from leaklab.utils.errors import InputError
+from leaklab.utils.files import json_bytes
+from leaklab.utils.paths import StoragePaths
+from leaklab.utils.phrases import listed
+
+RELEASE = "release"
+TABLE, README, SPLIT = f"{RELEASE}/{RELEASE_FILE}", f"{RELEASE}/README.txt", f"{RECORDS}/split.csv"
+
+
+def check_release_folder(folder: Path, *, force: bool = False) -> None:
+    """Refuse a folder where a file could be lost, or could be handed on as if it were audited."""
+    check_folder(folder, [TABLE, README, VERDICT, ETHICS_PAGE, REPORT, SPLIT], force=force)
+    there = {path.relative_to(folder).as_posix() for path in folder.glob(f"{RELEASE}/*")}
+    if strays := there - untouched_files(folder) - ({TABLE, README} if force else set()):
+        raise InputError(
+            f"'{folder}' holds {listed(sorted(strays))}, which this search would not audit. "
+            f"Everything in '{RELEASE}' must be safe to hand on, so choose another folder."
+        )
+
+
+def release_files(result: Result) -> dict[str, bytes]:
+    """The report, the confirming audit if there was one, and the release if it passed."""
+    from leaklab.plots.paper import render
+
+    shown = outline(result)
+    images = {one.name: base64.b64encode(render(one, "svg")).decode() for one in shown.charts}
+    files = {REPORT: page("report", outline=shown, images=images, studies=[]).encode()}
+    if audit := search.confirming_audit(result):
+        files |= {VERDICT: json_bytes(audit.verdict), ETHICS_PAGE: ethics_page(audit).encode()}
+    if (table := search.release_file(result)) is not None:
+        files |= {TABLE: table, README: search.readme(result).encode()}
+    return files
+
+
+def write_release_folder(
+    result: Result, folder: Path, records: StoragePaths | None = None, *, force: bool = False
+) -> None:
+    """All or nothing. An earlier release in the folder goes, even if this search has none.
+
+    With `records`, the store that keeps the real table, it also writes which row was in which part.
+    """
+    files = release_files(result)
+    check_release_folder(folder, force=force and TABLE in files)
+    if records:
+        settings = Search(**result.manifest.settings)
+        parts = split_people(load_dataset(settings, records), settings).parts
+        files[SPLIT] = to_csv(pd.DataFrame({"row": range(1, len(parts) + 1), "part": parts}))
+    write_folder(folder, files, force=force)

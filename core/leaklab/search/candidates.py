@@ -1,0 +1,177 @@
+"""The generators and settings that a search tries, and the file that each would release."""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from leaklab.data.coding import Coded, code_dataset
+from leaklab.data.dataset import Dataset
+from leaklab.data.folds import Fold
+from leaklab.data.reading.files import Upload
+from leaklab.data.source_format import SourceFormat
+from leaklab.data.sources import read_dataset
+from leaklab.data.spec import ALL, NO_PERSON_COLUMN, NONE, DataSpec
+from leaklab.execution.tasks import Task, in_order
+from leaklab.generators import GENERATORS
+from leaklab.generators.base import Generator, Use
+from leaklab.search.settings import Search
+from leaklab.study.arms import Arm, as_word, expand
+from leaklab.study.checks import too_large, worker_bytes
+from leaklab.study.planner import Synthesis
+from leaklab.study.settings import Study
+from leaklab.utils.arrays import Output
+from leaklab.utils.csv_files import to_csv
+from leaklab.utils.errors import InputError
+from leaklab.utils.seeds import derive_seed
+
+RELEASE_FILE = "synthetic.csv"
+EPSILONS = (1.0, 3.0, 10.0)
+ROWS_TRAINED_ON = (100_000, 400_000, 1_600_000)
+"""Epochs are chosen so that a network sees about this many rows, whatever the table's size."""
+MAX_EPOCHS = 300
+
+
+@dataclass(eq=False)
+class Candidate:
+    """One generator at one setting, and what the search has learnt of it.
+
+    state: "waiting", "made", "screened" by the quick attacks, or one of the ends: "passes" with
+        room to spare, "leaks", "not cleared" by its audit, "learnt nothing", "failed" or
+        "out of time".
+    score, noise: its utility, or its quality where there is no label, and the standard error.
+    auc: that of the best attack so far.
+    file, table: its release, as CSV and as a data frame.
+    """
+
+    arm: Arm
+    task: Task
+    state: str = "waiting"
+    reason: str = ""
+    advice: str = ""
+    score: float = math.nan
+    noise: float = math.nan
+    auc: float = math.nan
+    file: bytes = b""
+    table: pd.DataFrame | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def generator(self) -> Generator:
+        return self.arm.generator
+
+    @property
+    def epsilon(self) -> float:
+        """Infinite for a generator with no formal guarantee."""
+        return self.arm["epsilon"] if self.generator.private else math.inf
+
+    @property
+    def setting(self) -> str:
+        """For example "ε 3" or "leaf 100"."""
+        own = [key for key in self.arm if key in self.generator.axes or "." in key]
+        words = (f"{key.rpartition('.')[2]} {as_word(self.arm[key])}" for key in own)
+        return ", ".join(words).replace("epsilon", "ε")
+
+    @cached_property
+    def seconds(self) -> float:
+        """The time that making it takes on the reference machine."""
+        return sum(task.cost[1] for task in in_order([self.task]))
+
+
+@dataclass(frozen=True, eq=False)
+class Members:
+    """The rows that every candidate learns from, and how its output is written."""
+
+    source: Dataset
+    search: Search
+
+    @cached_property
+    def coded(self) -> Coded:
+        """No values are merged, as --positive would merge them, so the release has them all."""
+        plain = self.search.replace(sensitive=NONE, protected=(), merge_rare=False)
+        as_they_are = [{"positive": (ALL,)}, {"positive": (), "label_kind": "number"}]
+        for change in ({}, *as_they_are):
+            with suppress(InputError):
+                coded = code_dataset(self.source, plain.replace(**change))
+                grouping = coded.roles.groupings.get(coded.roles.label or "")
+                values = coded.source.frame[grouping.column].nunique() if grouping else 0
+                if not grouping or len(grouping.names) >= values:
+                    return coded
+        return code_dataset(self.source, plain.replace(label=NONE, positive=(), label_kind=None))
+
+    @property
+    def rows(self) -> int:
+        """The size of the release."""
+        return self.search.rows or len(self.coded.table.values)
+
+    def candidates(self) -> Iterator[Candidate]:
+        """Each generator's settings, from the safest to the most faithful."""
+        table, search = self.coded.table, self.search
+        people = np.argsort(table.person_of_row, kind="stable")
+        # Networks record a loss on the test rows, so one member stands in for the holdouts.
+        fold = Fold(table, people, people[:1], table.headcount)
+        repeats = math.ceil(self.rows / len(people))
+        epochs = [math.ceil(rows / repeats / len(people)) for rows in ROWS_TRAINED_ON]
+        limit = search.epsilon or EPSILONS[-1]
+        for entry in self._generators():
+            searched = entry.searched(repeats) | search.options.get(entry.name, {})
+            study = Study(
+                generators=entry.name,
+                epochs=[min(count, MAX_EPOCHS) for count in epochs],
+                epsilon=[min(epsilon, limit) for epsilon in (*EPSILONS, limit)],
+                options={entry.name: searched},
+            )
+            arms = expand(study, [(fold.n, fold.n * repeats)])
+            for arm in reversed(arms) if entry.larger_is_safer else arms:
+                if arm.generator is entry and not any(too_large(worker_bytes(table, [arm], []))):
+                    seed = derive_seed(search.seed, "search", entry.name)
+                    own = arm.settings_of(entry, study)
+                    yield Candidate(arm, Synthesis(arm, fold, own, seed, entry.name).task())
+
+    def _generators(self) -> list[Generator]:
+        entries = [GENERATORS[name] for name in self.search.generators or GENERATORS]
+        return [
+            entry
+            for entry in entries
+            if entry.role == "generator"
+            and (entry.private or not self.search.epsilon)
+            and (self.coded.table.schema.labelled or not entry.needs_label)
+        ]
+
+    def write(self, candidate: Candidate, made: Output) -> None:
+        """Give the candidate its file, in the source's spelling, and the notes that go with it."""
+        generator, rng = candidate.generator, np.random.default_rng(self.search.seed)
+        form = SourceFormat(self.coded, generator.private)
+        rows = rng.permutation(np.repeat(made["rows"], made["counts"], axis=0))[: self.rows]
+        if len(rows) < self.rows:
+            raise InputError(f"It made {len(rows):,} rows, and {self.rows:,} are needed.")
+        text, table = form.text(rows), form.typed(rows)
+        person, notes = self.coded.roles.person, list(form.remarks)
+        if blank := [name for name in text if (text[name] == "").all()]:
+            notes.append(f"Empty, as no value was common enough to release: {', '.join(blank)}.")
+        if person and person not in NO_PERSON_COLUMN:
+            place = [name for name in self.source.kinds if name in (person, *text)].index(person)
+            for frame in (text, table):
+                frame.insert(place, person, np.arange(1, len(text) + 1))
+            notes.append(f"'{person}' only numbers the rows: each row is a made-up person.")
+        arm, settings = candidate.arm, candidate.task.arguments["settings"]
+        use = Use(self.coded.table.schema, settings, arm["n"], arm.repeats, arm.get("epsilon"))
+        candidate.file, candidate.table = to_csv(text, form.delimiter), table
+        candidate.notes = [*generator.notes([use]), *notes]
+
+    def read(self, candidate: Candidate) -> Dataset:
+        """The candidate's file as a recipient would read it. That is what gets audited."""
+        forms = self.source.forms.values()
+        month_first = any(form.template.startswith("{m") for form in forms)
+        spec = DataSpec(
+            delimiter=self.source.delimiter,
+            header=True,
+            decimal="comma" if any(form.mark == "," for form in forms) else "point",
+            date_order="month-first" if month_first else "day-first",
+            label=self.coded.roles.label or NONE,
+        )
+        return read_dataset(Upload(RELEASE_FILE, candidate.file), spec)

@@ -1,0 +1,263 @@
+"""A search in rounds: make cheap candidates first, attack them, and confirm the winner once.
+
+Trying tables until one passes an audit would overfit that audit. So candidates are ranked on the
+search holdout, and only the winner ever meets the confirming holdout.
+"""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from leaklab.attacks import ATTACKS, DEFAULT
+from leaklab.audit.assembly import assemble_audit
+from leaklab.audit.goals import attack_for
+from leaklab.audit.planner import lay_out_tables
+from leaklab.audit.risks import LINKING
+from leaklab.data.matching.tables import AuditTables, code_audit_tables
+from leaklab.data.sources import load_dataset
+from leaklab.execution.results import Manifest, Result
+from leaklab.execution.tasks import Plan, Round, Rounds, Task, library_versions
+from leaklab.generators import AUDITED
+from leaklab.search.candidates import Candidate, Members
+from leaklab.search.settings import Search
+from leaklab.search.split import PARTS, Split, split_people
+from leaklab.study.assembly import assemble
+from leaklab.study.checks import worker_bytes
+from leaklab.study.plan import StudyPlan
+from leaklab.study.versions import versions_of
+from leaklab.utils.arrays import Output
+from leaklab.utils.errors import InputError
+from leaklab.utils.paths import StoragePaths
+
+FIRST_ALLOWANCE, GROWTH = 8.0, 4
+"""The first round makes candidates that take this many reference seconds. Then it grows."""
+MAX_NOISE = 0.1
+"""A formal guarantee may cost at most this share of real data's margin over chance."""
+_MIN_ROUND_SECONDS = 30
+_ENDS_A_GENERATOR = ("leaks", "failed", "out of time")
+
+
+def plan_search(search: Search, paths: StoragePaths) -> Plan:
+    source = load_dataset(search, paths)
+    state = _Search(search, split_people(source, search))
+    if not state.candidates:
+        raise InputError("None of these generators can be used with this table and these settings.")
+    arms = [candidate.arm for candidate in state.candidates]
+    return Plan(
+        goals=[candidate.task for candidate in state.next_candidates(FIRST_ALLOWANCE)],
+        rounds=state.rounds,
+        budget=60 * search.minutes,
+        assemble=state.result,
+        data=source.checksum(),
+        memory=worker_bytes(state.members.coded.table, arms[:1], search.attacks),
+        title=state.title,
+        versions=versions_of("search", {candidate.generator for candidate in state.candidates}),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Audit:
+    """One candidate's file beside the members and one of the holdouts."""
+
+    plan: StudyPlan
+    tables: AuditTables
+
+    @property
+    def goals(self) -> list[Task]:
+        return [task for cell in self.plan.cells for task in cell.goals.values()]
+
+    @property
+    def quick_goals(self) -> list[Task]:
+        """Usefulness, and the quick attacks on the table. The full audit reuses them."""
+        attacks = [name for name in DEFAULT if "synthetic" in ATTACKS[name].needs]
+        attacks.append(attack_for(LINKING).name)
+        return [
+            cell.goals[name]
+            for cell in self.plan.cells
+            for name in ("utility", "quality", "chance", *attacks * (cell.arm.generator is AUDITED))
+            if name in cell.goals
+        ]
+
+
+@dataclass(eq=False)
+class _Search:
+    """What a search knows so far. `real` and `chance` are the yardsticks of a candidate's score."""
+
+    search: Search
+    split: Split
+    metric: str = "quality"
+    real: float = math.nan
+    chance: float = math.nan
+    seconds: float = 0.0
+    audit_seconds: float = 0.0
+    winner: Candidate | None = None
+    confirmation: Result | None = None
+    finished: bool = False
+    _audits: dict[Candidate, _Audit] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.title = f"A safe table from {self.split.source.title}"
+        self.members = Members(self.split.table("member"), self.search)
+        self.candidates = list(self.members.candidates())
+
+    def rounds(self) -> Rounds:
+        """The whole search. Each round is yielded, and what came of it is sent back."""
+        allowance = FIRST_ALLOWANCE
+        while self.next_candidates(math.inf) and not self._done():
+            if batch := self.next_candidates(allowance):
+                yield from self._make(batch)
+                yield from self._screen(self._in("made"))
+                yield from self._audit_the_best()
+            elif allowance > 60 * self.search.minutes:
+                break
+            allowance *= GROWTH
+        self.winner = self._preferred(self._in("passes"))
+        if self.winner:
+            audit = self._audit(self.winner, "confirm")
+            ended = yield Round(audit.goals, "Confirming the winner")
+            self.confirmation = assemble_audit(audit.plan, audit.tables, *ended[:2])
+        self.finished = True
+
+    def next_candidates(self, allowance: float) -> list[Candidate]:
+        """The next setting of each generator that is still in the running, the quickest first."""
+        ended = {one.generator for one in self._in(*_ENDS_A_GENERATOR)}
+        nexts = {one.generator: one for one in reversed(self._in("waiting"))}
+        limit = min(allowance, 60 * self.search.minutes)
+        if not self.seconds:  # The first round tries something, however short the time is.
+            limit = max(limit, min((one.seconds for one in nexts.values()), default=0))
+        ready = (one for one in nexts.values() if one.generator not in ended)
+        return sorted((one for one in ready if one.seconds <= limit), key=lambda one: one.seconds)
+
+    def _make(self, batch: Sequence[Candidate]) -> Rounds:
+        limit = max(self._spare_seconds() / 2, _MIN_ROUND_SECONDS)
+        ended = yield Round([one.task for one in batch], "Making candidates", limit)
+        self.seconds = ended.seconds
+        for candidate in batch:
+            candidate.state, key = "failed", candidate.task.key
+            if key in ended.failures:
+                candidate.reason = ended.failures[key]
+            elif key not in ended.outputs:
+                candidate.state = "out of time"
+            else:
+                try:
+                    self.members.write(candidate, ended.outputs[key])
+                    self._audits[candidate] = self._audit(candidate, "search")
+                    candidate.state = "made"
+                except InputError as error:
+                    candidate.reason = " ".join(error.problems)
+
+    def _screen(self, batch: Sequence[Candidate]) -> Rounds:
+        goals = [task for one in batch for task in self._audits[one].quick_goals]
+        ended = yield Round(goals, "Scoring candidates")
+        self.seconds = ended.seconds
+        for candidate in batch:
+            audit = self._audits[candidate]
+            if failed := [
+                ended.failures[t.key] for t in audit.quick_goals if t.key in ended.failures
+            ]:
+                candidate.state, candidate.reason = "failed", failed[0]
+            elif result := assemble(audit.plan, ended.outputs, {}):
+                self._rate(candidate, result.summary, audit)
+            if candidate.state != "screened":
+                del self._audits[candidate]
+
+    def _rate(self, candidate: Candidate, summary: pd.DataFrame, audit: _Audit) -> None:
+        rows = summary.drop_duplicates(["generator", "metric"]).set_index(["generator", "metric"])
+        own, real = rows.loc[AUDITED.name], rows.drop(index=AUDITED.name).droplevel("generator")
+        self.metric = "utility" if "utility" in real.index else "quality"
+        self.real, self.chance = real.loc[self.metric, ["mean", "chance"]]
+        score = own.reindex([self.metric]).iloc[0]
+        candidate.score = score["mean"]
+        candidate.noise = (score["ci_high"] - score["ci_low"]) / (2 * 1.96)
+        candidate.auc = own["mean"][own.index.str.endswith("_auc")].max()
+        learnable = self.metric == "utility" and real.loc["utility", "ci_low"] > self.chance
+        if candidate.auc > dict(audit.plan.settings)["max_auc"]:
+            candidate.state = "leaks"
+        elif math.isnan(candidate.score) or (learnable and score["ci_low"] <= self.chance):
+            candidate.state = "learnt nothing"
+        else:
+            candidate.state = "screened"
+
+    def _audit_the_best(self) -> Rounds:
+        """Audit in the order of preference, until the preferred candidate is one that passes."""
+        while (best := self._preferred(self._in("screened", "passes"))) and best.state != "passes":
+            if self.audit_seconds and self._spare_seconds() < 0:
+                return
+            audit = self._audits.pop(best)
+            ended = yield Round(audit.goals, f"Auditing {best.generator.title}")
+            result = assemble_audit(audit.plan, audit.tables, *ended[:2])
+            self.audit_seconds = max(self.audit_seconds, ended.seconds - self.seconds)
+            self.seconds = ended.seconds
+            if not result or not (verdict := result.verdict):
+                best.state, best.reason = "failed", " ".join(set(ended.failures.values()))
+                continue
+            unsafe = "leaks" if verdict["leak_found"] else "not cleared"
+            best.state = "passes" if verdict["verdict"] == "pass" else unsafe
+            best.reason, best.advice = verdict["reason"], verdict["advice"]
+            best.auc = verdict["strongest_auc"] or best.auc
+
+    def _preferred(self, candidates: Iterable[Candidate]) -> Candidate | None:
+        """The most useful, or one with a stronger guarantee whose score is within the noise."""
+        ranked = sorted(candidates, key=lambda one: -one.score)
+        close = (one for one in ranked if one.score >= ranked[0].score - self._noise(ranked[0]))
+        return min(close, key=lambda one: one.epsilon, default=None)
+
+    def _noise(self, candidate: Candidate) -> float:
+        cap = MAX_NOISE * abs(self.real - self.chance)
+        return 0.0 if math.isnan(candidate.noise) else min(candidate.noise, cap)
+
+    def _done(self) -> bool:
+        as_good = any(one.score >= self.real - self._noise(one) for one in self._in("passes"))
+        return as_good or (self.seconds > 0 and self._spare_seconds() <= 0)
+
+    def _spare_seconds(self) -> float:
+        """What is left of the budget, less one more audit and the confirming one."""
+        return 60 * self.search.minutes - self.seconds - 2 * self.audit_seconds
+
+    def _in(self, *states: str) -> list[Candidate]:
+        return [one for one in self.candidates if one.state in states]
+
+    def _audit(self, candidate: Candidate, part: str) -> _Audit:
+        audit = self.search.audit(PARTS[part], with_room=part == "search")
+        released, holdout = self.members.read(candidate), self.split.table(part)
+        tables = code_audit_tables(audit, self.members.source, released, holdout)
+        return _Audit(lay_out_tables(audit, tables), tables)
+
+    def result(self, outputs: Mapping[str, Output], failures: Mapping[str, str]) -> Result:
+        """The candidates so far, and at the end the confirming audit and the release."""
+        source, confirmed, winner = self.split.source, self.confirmation, self.winner
+        columns = ["setting", "epsilon", "state", "score", "auc", "reason", "advice"]
+        rows = [
+            [one.generator.name, *(getattr(one, name) for name in columns), one is winner]
+            for one in self.candidates
+            if one.state not in ("waiting", "made")
+        ]
+        frames = {"candidates": pd.DataFrame(rows, columns=["generator", *columns, "winner"])}
+        facts: dict[str, Any] = {"metric": self.metric, "people": self.split.people}
+        facts |= {"rows": self.members.rows, "label": self.members.coded.roles.label}
+        detail = self.members.coded.source.frame[self.members.coded.roles.columns].nunique()
+        facts["detailed_columns"] = list(detail.nlargest(3).index)
+        facts |= {"real": self.real, "chance": self.chance} if math.isfinite(self.real) else {}
+        manifest = Manifest(
+            kind="search",
+            name=self.title,
+            settings={},
+            data={"name": source.name, "title": source.title, "origin": source.origin},
+            libraries=library_versions(["leaklab", "numpy"]),
+        )
+        if confirmed and winner and confirmed.verdict:
+            manifest, frames = confirmed.manifest, {**confirmed.frames, **frames}
+            facts |= {"audit": manifest.settings, "notes": winner.notes}
+            if confirmed.verdict["verdict"] == "pass":
+                frames["release"] = winner.table
+                frames["release_file"] = pd.DataFrame({"csv": [winner.file]})
+        return Result(manifest, frames).amend(
+            kind="search",
+            name=self.title,
+            settings=self.search.model_dump(mode="json"),
+            data=manifest.data | {"search": facts},
+            complete=self.finished,
+        )

@@ -1,0 +1,32 @@
+"""CSV files whose text a spreadsheet shows, and never runs as a formula."""
+
+import re
+
+import pandas as pd
+
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_HARMLESS = re.compile(r" *(-+|\++|[=@]|[+-][$€£¥₹]? ?[\d.,'’ ]+([eE][+-]?\d+)? ?[$€£¥₹%]?) *")
+"""Signs with nothing to act on, and numbers as they are written anywhere."""
+
+
+def is_formula(cell: object) -> bool:
+    return isinstance(cell, str) and bool(_FORMULA.match(cell)) and not _HARMLESS.fullmatch(cell)
+
+
+def inert(cell: object) -> object:
+    """Text that a spreadsheet would take for a formula, behind an apostrophe. The rest as it is."""
+    return f"'{cell}" if is_formula(cell) else cell
+
+
+def inert_frame(frame: pd.DataFrame) -> pd.DataFrame:
+    safe = frame.copy()
+    for name, column in frame.select_dtypes(["object", "string", "category"]).items():
+        if any(map(is_formula, column.unique())):
+            safe[name] = column.map(inert)
+    return safe.rename(columns=inert)
+
+
+def to_csv(frame: pd.DataFrame, delimiter: str = ",") -> bytes:
+    """With a byte-order mark if there are accents, which Excel would otherwise garble."""
+    text = inert_frame(frame).to_csv(index=False, sep=delimiter, lineterminator="\r\n")
+    return text.encode("ascii" if text.isascii() else "utf-8-sig")

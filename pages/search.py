@@ -1,0 +1,102 @@
+"""Make a safe table: from a user's file to a synthetic one that passes its audit."""
+
+import streamlit as st
+
+from leaklab.data.sources import available_tables
+from leaklab.execution.results import Result
+from leaklab.report.charts import search
+from leaklab.search.candidates import RELEASE_FILE
+from leaklab.search.settings import Search
+from leaklab.utils.errors import InputError
+from pages.widgets import (
+    charts,
+    controls,
+    downloads,
+    frame,
+    opened,
+    running,
+    state,
+    table_form,
+    text,
+    uploads,
+)
+from pages.widgets.fields import Form
+
+TITLE = "Make a safe table"
+_OPTIONS = ("minutes", "epsilon", "rows", "max_auc", "max_tpr", "max_detection_limit", "seed")
+
+
+def ask() -> None:
+    """A file or a kept table, its label, and one button."""
+    st.title(TITLE, anchor=False)
+    text.say(
+        "LeakLab tries generators and settings on your table, attacks each result, and gives you "
+        "the most useful one that passes an audit. It takes a few minutes, and about 1,600 people."
+    )
+    file, named = None, state.current().get("data")
+    left, right = st.columns([3, 2], gap="large")
+    if not frame.classroom():
+        with left:
+            file = uploads.hold("Your real table", "search")
+    if not file:
+        tables = {"": "None", **available_tables(frame.store().paths)}
+        with right:
+            named = controls.pick("Or a table that is here", "data", {named: named} | tables)
+        if not named:
+            return
+    settings = {"data": file.table, **table_form.reading("search.")} if file else {"data": named}
+    _, ready = table_form.prepare(settings, file, "search.", labelled=False)
+    form = Form(Search, prefix="search.")
+    if (drawer := controls.drawer("Time, privacy budget and tolerances", "options")).open:
+        with drawer:
+            for cell, name in zip(charts.grid("options", len(_OPTIONS), 4), _OPTIONS, strict=True):
+                with cell:
+                    form.ask(name)
+    if file:
+        text.small(uploads.where())
+    if ready and st.button("Make a safe table", type="primary", icon=running.PLAY):
+        try:
+            running.show(running.submit(Search(**ready, **form.changes(_OPTIONS))))
+        except InputError as error:
+            text.problems(error)
+
+
+def show(result: Result) -> None:
+    """The answer and the downloads, then the candidates as they land."""
+    if result.manifest.complete:
+        text.headline(search.verdict(result), search.tone(result))
+        text.say(search.advice(result))
+        _downloads(result)
+    for chart in search.charts(result):
+        charts.show(chart, height=430)
+    text.table(search.table(result))
+    text.points("The audit, and what is not promised", search.evidence(result))
+    text.small(search.methods(result))
+
+
+def _downloads(result: Result) -> None:
+    from leaklab.report.export import release_folder as files
+
+    offered = {files.REPORT: ("Report", "text/html")}
+    if result.verdict:
+        offered = {files.ETHICS_PAGE: ("Ethics page", "text/html"), **offered}
+    if search.release_file(result) is not None:
+        offered = {files.README: ("Its README", "text/plain"), **offered}
+        offered = {files.TABLE: (RELEASE_FILE, "text/csv"), **offered}
+    with st.container(horizontal=True):
+        for path, (label, media) in offered.items():
+            kind = "primary" if path == files.TABLE else "secondary"
+            if st.button(label, icon=downloads.ICON, type=kind):  # type: ignore[arg-type]
+                downloads.deliver(files.release_files(result)[path], path.split("/")[-1], media)
+
+
+def another() -> None:
+    if st.button("Another table", icon=":material/add:"):
+        state.current().go()
+        st.rerun()
+
+
+if "study" not in state.current():
+    ask()
+elif found := opened.open_result(TITLE, "", ("search",), another).result:
+    show(found)
