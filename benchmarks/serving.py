@@ -22,14 +22,18 @@ def serve(
     python: str | Path = sys.executable,
     cwd: Path | None = None,
     source: Path | None = None,
+    open_files: int | None = None,
 ) -> Iterator[str]:
     """Runs `python -m ARGUMENTS PORT_FLAG=PORT`, and gives its host and port.
 
     source: another checkout, whose LeakLab it should import.
+    open_files: the most that it may have, as after `ulimit -n`.
     """
     with socket.create_server(("127.0.0.1", 0)) as probe:
         place = probe.getsockname()
     command = [str(python), "-m", *arguments, f"{port_flag}={place[1]}"]
+    if open_files:
+        command = ["sh", "-c", f'ulimit -n {open_files}; exec "$@"', "sh", *command]
     environment = os.environ | ({"PYTHONPATH": str(source / "core")} if source else {})
     server = subprocess.Popen(
         command, cwd=source or cwd, env=environment, stdout=subprocess.DEVNULL

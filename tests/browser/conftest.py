@@ -7,6 +7,23 @@ from leaklab.utils.paths import StoragePaths
 from tests.browser.dashboard import serve
 
 expect.set_options(timeout=60_000)
+_NO_MOTION = """addEventListener("DOMContentLoaded", () => document.head.insertAdjacentHTML(
+    "beforeend", "<style>* { animation: none !important; transition: none !important }</style>"))"""
+_STALLING = """
+import pathlib, time
+import leaklab
+
+def stalling(real, rows, seed):
+    'It makes two tables and then waits for ever, so a run stays unfinished at no cost.'
+    made = pathlib.Path(__file__).with_name("made")
+    made.mkdir(exist_ok=True)
+    (made / str(seed)).touch()
+    while len(list(made.iterdir())) > 2:
+        time.sleep(1)
+    return real.sample(rows, replace=True, random_state=seed)
+
+leaklab.register_generator("stalling", stalling)
+"""
 
 
 @pytest.fixture(scope="session")
@@ -23,7 +40,8 @@ def served(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def address(served):
-    with serve(served.paths.kept) as found:
+    (plug_in := served.paths.kept / "stalling.py").write_text(_STALLING)
+    with serve(served.paths.kept, f"--plug-in={plug_in}") as found:
         yield found
 
 
@@ -32,6 +50,7 @@ def profile(chromium):
     """One browser profile for all, so that Streamlit's scripts are fetched and compiled once."""
     with chromium.new_context(viewport={"width": 1366, "height": 768}) as context:
         context.set_default_timeout(60_000)
+        context.add_init_script(_NO_MOTION)  # With no GPU, animations take most of the time.
         yield context
 
 

@@ -5,13 +5,25 @@ import sys
 from contextlib import contextmanager
 
 from playwright.sync_api import expect
+from websockets.sync.client import connect
 
 from benchmarks import serving
 from leaklab.storage.jobs import all_jobs
 from leaklab.utils.paths import StoragePaths
 
-# Not "notRunning": Streamlit never answers a poll that arrives just after its fragment has gone.
-_AT_REST = '[data-test-script-state]:not([data-test-script-state="running"])'
+_GO = """(address) => {
+    History.prototype.pushState.call(history, {}, "", address);
+    dispatchEvent(new PopStateEvent("popstate"));
+}"""
+_AT_REST = """async (states) => {
+    const pause = (time) => new Promise((go) => setTimeout(go, time));
+    const app = document.querySelector("[data-test-script-state]");
+    // A widget may wait a moment before it tells the server, so one look is not enough.
+    for (let quiet = 0; quiet < 4; await pause(25)) {
+        quiet = states.includes(app.dataset.testScriptState) ? quiet + 1 : 0;
+    }
+    return [...document.querySelectorAll("[data-testid=stException]")].map((one) => one.innerText);
+}"""
 _STILL = """() => [...document.querySelectorAll("details")].every(
     (drawer) => drawer.getAnimations().every((one) => one.playState !== "running"))"""
 
@@ -20,7 +32,7 @@ _STILL = """() => [...document.querySelectorAll("details")].every(
 def serve(cache, *flags, python=sys.executable):
     command = ["leaklab", "app", f"--cache={cache}", *flags]
     try:
-        with serving.serve("--port", *command, python=python, cwd=cache) as place:
+        with serving.serve("--port", *command, python=python, cwd=cache, open_files=256) as place:
             yield f"http://{place}"
     finally:
         for classroom in (False, True):
@@ -28,16 +40,27 @@ def serve(cache, *flags, python=sys.executable):
                 job.cancel()
 
 
-def settle(page):
-    expect(page.locator("h1")).to_be_visible()
-    page.wait_for_timeout(300)
-    page.locator(_AT_REST).wait_for()
-    crashes = page.get_by_test_id("stException").all_inner_texts()
-    assert not crashes, crashes
+def stream(address):
+    """A connection as a browser's tab makes it, for visitors who need no screen."""
+    return connect(f"ws{address[4:]}/_stcore/stream", max_size=None, proxy=None, open_timeout=60)
+
+
+def settle(page, at_rest=("notRunning",)):
+    page.locator("h1").wait_for()
+    assert not page.evaluate(_AT_REST, list(at_rest))
+
+
+def settle_after_run(page):
+    """Streamlit never answers a poll that arrives just after its fragment has gone."""
+    settle(page, ("notRunning", "rerunRequested"))
 
 
 def visit(page, address):
-    page.goto(address)
+    """A tab that is on the dashboard already goes there as Back would, with no costly reload."""
+    if page.url.split("/")[:3] == address.split("/")[:3]:
+        page.evaluate(_GO, address)
+    else:
+        page.goto(address)
     settle(page)
 
 
@@ -55,10 +78,9 @@ def enter(page, label, value):
 
 def choose(page, label, option):
     """A list closes if the page scrolls, so the box must have come to rest in view first."""
-    expect(box(page, label)).to_be_visible()
-    page.wait_for_function(_STILL)
     box(page, label).scroll_into_view_if_needed()
-    page.wait_for_timeout(200)
+    page.wait_for_function(_STILL)
+    settle(page)
     box(page, label).click()
     box(page, label).fill(option)
     page.get_by_role("option", name=option).first.click()
@@ -70,10 +92,8 @@ def press(page, name, role="button"):
     settle(page)
 
 
-def top_bar(page, name, group=None):
-    if group:
-        page.get_by_text(group, exact=True).last.click()
-    page.get_by_role("menuitem" if group else "link", name=name, exact=True).last.click()
+def top_bar(page, name):
+    page.get_by_test_id("stHeader").get_by_role("link", name=name, exact=True).last.click()
     expect(page.locator("h1")).to_have_text(name)
     settle(page)
 
@@ -104,12 +124,12 @@ def has_in_address(page, words):
 
 
 def panel(page, title):
-    return page.get_by_role("region", name=title)
+    return page.locator(f'section[aria-label^="{title}"]')
 
 
 def finished(page):
     expect(page.locator(".lab-badge")).to_have_text("Fresh result", timeout=240_000)
-    settle(page)
+    settle_after_run(page)
 
 
 def click_twice(page, name):
@@ -120,4 +140,4 @@ def click_twice(page, name):
 
 def cancel(page):
     click_twice(page, "Cancel")
-    settle(page)
+    settle_after_run(page)

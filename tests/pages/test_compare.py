@@ -190,6 +190,12 @@ def test_studies_are_listed_with_their_scores_and_can_be_searched_and_sorted(vis
     assert "original sweep" in listed(visitor.set("Order", "membership"))[0]
 
 
+def test_a_targets_setting_is_a_list_like_a_generators(visit, submitted):
+    visitor = visit(data="adult", n="100", m="1000", **{"forest.max_depth": ["2", "8"]})
+    visitor.press("Run")
+    assert [work.options for work in submitted] == [{"forest": {"max_depth": [2, 8]}}]
+
+
 def test_wiretaps_weight_outlasts_a_change_of_loss(visit):
     visitor = visit("wiretap", weight="0.2").set("Privacy loss", "equalise")
     assert "weight 0.2 (equalise)" in visitor.text

@@ -5,6 +5,7 @@ import pytest
 from leaklab import Audit, Study
 from leaklab.storage.saved import names_in
 from leaklab.utils.paths import examples_dir
+from leaklab.utils.serving import CLASSROOM
 from pages.widgets import downloads
 from tests.tables import ROLES, people
 
@@ -126,3 +127,11 @@ def test_export_of_a_study_that_was_deleted_elsewhere_is_refused(visit, saved, s
     store.delete(name)
     assert "it was deleted" in visitor.press("Export").errors[0]
     assert not visitor.find("Download the zip")
+
+
+def test_a_classroom_hides_the_owners_studies_and_refuses_long_runs(visit, store, monkeypatch):
+    private = store.add(store.result("defence").amend(name="The owner's study"))
+    monkeypatch.setenv(CLASSROOM, "1")
+    absent, refused = visit(study=private, generators="ctgan", epochs="300").errors
+    assert "This study is not here" in absent and "the classroom allows" in refused
+    assert visit(n="300").starting("Run the quick ones")
