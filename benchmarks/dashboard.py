@@ -14,7 +14,8 @@ _EMPTY = """import plotly.graph_objects as go, streamlit as st
 st.plotly_chart(go.Figure(go.Box(y=[1, 2, 3])))"""
 _WATCH = """() => {
   const panels = () =>
-    [...document.querySelectorAll(".lab-panels")].map((grid) => grid.textContent).join();
+    [...document.querySelectorAll(".lab-tiles, .lab-panels, .js-plotly-plot")]
+      .map((part) => part.textContent).join();
   const before = panels();
   window.answered = new Promise((resolve, reject) => {
     setTimeout(() => reject(new Error("The panels did not change.")), 30000);
@@ -42,7 +43,7 @@ def main() -> None:
             page.goto(f"http://{place}")
             sliders, cells = _slide(page), _jump(page)
             page.goto(f"http://{place}/?study=census-generators")
-            redraws = _change_attack(page)
+            redraws = _add_attacks(page)
     for name, part in {"a new server's first": slice(1), "a later": slice(1, 4)}.items():
         own, least = statistics.median(ours[part]), statistics.median(empty[part])
         measured = f"{own / least:.2f}x ({own:.2f} against {least:.2f} s)"
@@ -74,7 +75,7 @@ def _seconds(page: Page, control: Locator, key: str = "") -> float:
 
 def _slide(page: Page) -> list[float]:
     """Each slider from its last value to its first. No position has been seen before."""
-    page.locator(".lab-map").wait_for()
+    page.locator(".lab-panels").wait_for()
     return [
         _seconds(page, slider, "ArrowLeft")
         for slider in reversed(page.get_by_role("slider").all())
@@ -83,12 +84,12 @@ def _slide(page: Page) -> list[float]:
 
 
 def _jump(page: Page) -> list[float]:
-    return [_seconds(page, cell) for cell in page.locator(".lab-map button").all()[1::4]]
+    page.get_by_role("tab", name="Map").click()
+    (first := page.locator(".lab-map").first).wait_for()
+    return [_seconds(page, cell) for cell in first.locator("button").all()[1::4]]
 
 
-def _change_attack(page: Page) -> list[float]:
-    times = []
-    for choice in range(1, 5):
-        page.get_by_role("combobox", name="Attack", exact=True).click()
-        times.append(_seconds(page, page.get_by_role("option").nth(choice)))
-    return times
+def _add_attacks(page: Page) -> list[float]:
+    page.get_by_role("button", name="Add an attack").click()
+    attacks = page.get_by_test_id("stPopoverBody").get_by_test_id("stButtonGroup").locator("button")
+    return [_seconds(page, attacks.nth(choice)) for choice in range(1, 5)]

@@ -16,7 +16,7 @@ def back_to_the_dial() -> None:
 
 
 def result() -> None:
-    shown = opened.open_result("Compare", study_form.FIRST_LOOK, opened.STUDIES, back_to_the_dial)
+    shown = opened.open_result("Compare", "first-look", opened.STUDIES, back_to_the_dial)
     mismatch, audited = st.empty(), shown.status.kind == "audit"
     if shown.result:
         (audit_view if audited else study_view).show(shown.result, shown.status)

@@ -13,6 +13,7 @@ from pages.widgets import (
     answers,
     charts,
     controls,
+    frame,
     opened,
     running,
     selection,
@@ -107,6 +108,7 @@ def show(result: Result, status: Status) -> None:
     text.footnotes(result.manifest.notes)
 
 
+opened.follow(frame.is_sweep)
 if study_form.is_new():
     with opened.head("Sweep", opened.NOTHING, ("study",)):
         other_example()

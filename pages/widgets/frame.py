@@ -56,9 +56,17 @@ def path(page: str) -> str:
 
 def page_for(status: Status) -> str:
     """The page that suits a result best."""
-    if status.kind == "study" and len((status.settings or {}).get("n", ())) > 1:
+    if is_sweep(status):
         return path("sweep")
     return path(status.kind if status.kind in ("release", "wiretap") else "compare")
+
+
+def is_sweep(status: Status) -> bool:
+    """Whether a study has several values of N, or of a setting of its target."""
+    settings = status.settings if status.kind == "study" and status.settings else {}
+    own = (settings.get("options", {}).get(target, {}) for target in settings.get("targets", ()))
+    lists = (value for options in own for value in options.values() if isinstance(value, list))
+    return any(len(values) > 1 for values in (settings.get("n", ()), *lists))
 
 
 def set_up(title: str) -> None:

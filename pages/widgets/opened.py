@@ -33,9 +33,10 @@ def latest_study() -> str | None:
     return next((name for name in names if frame.status(name).kind in STUDIES), None)
 
 
-def follow() -> None:
-    """Keep the same study open from one page to the next."""
-    if (latest := latest_study()) and latest != state.current().get("study"):
+def follow(suits: Callable[[Status], bool] = lambda status: True) -> None:
+    """Keep the same study open from one page to the next, if it `suits` this one."""
+    latest = latest_study()
+    if latest and latest != state.current().get("study") and suits(frame.status(latest)):
         state.current().go(study=latest)
 
 

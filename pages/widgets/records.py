@@ -36,9 +36,9 @@ def exposed(result: Result, status: Status, among: list[str], attack: str | None
         pairs = records.twins(result, paths, arm, attack)
         if pairs is not None and not arms_of(result, [arm])[0].real:
             text.small(
-                "The members whom the attack is surest of, each above the closest synthetic rows."
+                "The members whom the attack is surest of, each above the most similar synthetic person."
             )
-            text.table(pairs, paired=True)
+            text.table(pairs, shaded=list(pairs.iloc[:, 0] != records.MEMBER))
         text.small(
             "The attack's ranking, in the first fold. At 0 non-members as high, it names that "
             "person with no false alarm."

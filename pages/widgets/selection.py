@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from leaklab.attacks import ATTACKS, ORIGINAL
+from leaklab.attacks import ORIGINAL
 from leaklab.execution.results import Result
 from leaklab.metrics.registry import describe
 from leaklab.report import measures
@@ -122,7 +122,7 @@ def choose_attack(
         return next(iter(scored), None)
     titles = {name: measures.attack_title(name) for name in scored}
     default = next((name for name in (default, *ORIGINAL) if name in scored), scored[0])
-    about: dict[str, Any] = {"help": meanings(ATTACKS[name] for name in scored), "width": 240}
+    about: dict[str, Any] = {"help": meanings(map(measures.describe_attack, scored)), "width": 240}
     return controls.pick("Attack", "attack", titles, default, **about | looks)
 
 
@@ -133,20 +133,18 @@ def choose_panels(result: Result, added: Sequence[str] = ()) -> list[str]:
     original form, beside the tuned one that always has a panel.
     """
     four = once(measures.panel_metrics, result)
-    further = {
-        name: measures.membership_metric(result, name)
-        for name in once(measures.scored_attacks, result)
-    }
+    ranking = once(measures.scored_attacks, result)
+    further = {name: measures.membership_metric(result, name) for name in ranking}
     further |= {metric: metric for metric in once(measures.attribute_choices, result)}
     further = {name: metric for name, metric in further.items() if metric not in four}
     titles = {
-        name: ATTACKS[name].title if ATTACKS[name].ranks_people else "The original's AIA attack"
+        name: measures.attack_title(name) if name in ranking else "The original's AIA attack"
         for name in further
     }
     chosen = []
     if titles:
         with st.popover("Add an attack", icon=":material/target:"):
-            about = meanings(ATTACKS[name] for name in titles)
+            about = meanings(map(measures.describe_attack, titles))
             label = "Each gets a panel of its own"
             chosen = controls.several(label, "attack", titles, added, kind="buttons", help=about)
     metrics = [*four, *(further[name] for name in chosen)]

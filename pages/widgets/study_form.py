@@ -28,7 +28,6 @@ from pages.widgets.opened import NOTHING, Opened
 
 STRESS_TEST = "stress"
 _WHY = f"M = N is as you would train. M = {STRESS} N is a stress test that invites overfitting."
-FIRST_LOOK = "first-look"
 _OF_THE_TABLE = (*DataSpec.model_fields, "n", "m")
 _SETTINGS = [name for name in Study.model_fields if name not in (*_OF_THE_TABLE, "name", "options")]
 _KINDS = {"generators": "Generators", "targets": "Target models", "attacks": "Attacks"}
@@ -94,8 +93,8 @@ def sidebar(opened: Opened, *, lists: bool, notes: Any = None) -> bool:
 
 
 def _shown(status: Status) -> Study:
-    """The first example has a slow generator, so its controls start at a quick study."""
-    if status.kind != "study" or status.id == FIRST_LOOK:
+    """The study on screen, or the default one if there is none."""
+    if status.kind != "study":
         return Study()
     try:
         return Study(**{**(status.settings or {}), "name": ""})
@@ -252,10 +251,8 @@ def _roles(start: Study, form: Form) -> tuple[Any, Form]:
 def _own_settings(forms: Iterable[tuple[Entry, Form]]) -> None:
     """A drawer for each chosen generator, target and attack that has settings."""
     for entry, form in forms:
-        label, changed = (
-            f"{text.literal(entry.title)}: settings",
-            bool(form.start or form.changes()),
-        )
+        label = f"{text.literal(entry.title)}: settings"
+        changed = bool(form.start or form.changes())
         if (drawer := controls.drawer(label, f"own-{entry.name}", opened=changed)).open:
             with drawer:
                 form.ask(*form.model.model_fields)

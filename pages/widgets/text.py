@@ -78,16 +78,14 @@ def badged(badge: str, state: str, name: str, rest: str = "") -> None:
     )
 
 
-def table(frame: pd.DataFrame, *, paired: bool = False, short: bool = False) -> None:
-    """If it is `paired`, each second line belongs with the one above it. A `short` one scrolls.
-
-    Cells wrap if any is as long as a sentence.
-    """
+def table(frame: pd.DataFrame, *, shaded: Sequence[bool] = (), short: bool = False) -> None:
+    """`shaded` marks rows to set apart, and a `short` table scrolls. Sentences in cells wrap."""
     if frame.empty:
         return
-    prose = not (paired or short) and frame.astype(str).map(len).max(axis=None) > _LONGEST_CELL
-    cells = frame.to_html(index=False, border=0, na_rep="", classes="paired" if paired else None)
-    looks = " short" * short + " prose" * bool(prose)
+    cells, marks = frame.to_html(index=False, border=0, na_rep=""), iter(shaded)
+    cells = re.sub("<tr>", lambda _: '<tr class="shaded">' if next(marks, False) else "<tr>", cells)
+    prose = frame.astype(str).map(len).max(axis=None) > _LONGEST_CELL
+    looks = " short" if short else " prose" if prose and not shaded else ""
     st.html(f'<div class="lab-table{looks}" tabindex="0">{cells}</div>')
 
 

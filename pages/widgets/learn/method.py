@@ -17,9 +17,8 @@ from leaklab.utils.errors import InputError
 from pages.widgets import charts, controls, frame, text
 from pages.widgets.frame import once
 from pages.widgets.learn import Link, Step
-from pages.widgets.study_form import FIRST_LOOK
 
-_WIDTH = 860
+_EXAMPLE, _WIDTH = "first-look", 860
 
 
 def repeating() -> Link:
@@ -144,9 +143,9 @@ STEPS: dict[str, Step] = {
 
 
 def _example() -> Result:
-    result = frame.result(FIRST_LOOK)
+    result = frame.result(_EXAMPLE)
     if result is None:
-        raise InputError(f"The example '{FIRST_LOOK}' is missing. Install LeakLab again.")
+        raise InputError(f"The example '{_EXAMPLE}' is missing. Install LeakLab again.")
     return result
 
 
