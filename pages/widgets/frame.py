@@ -137,7 +137,7 @@ def visitor() -> str:
     if not classroom():
         return ""
     if "visitor" not in st.session_state:
-        known = st.context.cookies.get(_COOKIE, "")
+        known = str(st.context.cookies.get(_COOKIE, ""))
         fresh = not re.fullmatch(r"[0-9a-f]{32}", known)
         st.session_state["visitor"] = secrets.token_hex(16) if fresh else known
     return str(st.session_state["visitor"])

@@ -36,7 +36,7 @@ def exposed(result: Result, status: Status, among: list[str], attack: str | None
         pairs = records.twins(result, paths, arm, attack)
         if pairs is not None and not arms_of(result, [arm])[0].real:
             text.small(
-                "The members whom the attack is surest of, each above the most similar synthetic person."
+                "The members whom the attack is surest of, each above their closest synthetic twin."
             )
             text.table(pairs, shaded=list(pairs.iloc[:, 0] != records.MEMBER))
         text.small(

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from leaklab.attacks import can_run
 from leaklab.data.census.survey import Survey
 from leaklab.data.roles import chosen_roles
 from leaklab.data.sources import available_tables, load_dataset, load_table
@@ -150,8 +151,8 @@ def _ask(start: Study, lists: bool) -> Study:
     for axis in (axis for axis in GENERATOR_AXES if axis in axes):
         _number_or_list(form, axis, lists, _STEPS[axis])
     values |= {axis: form.first(axis) for axis in GENERATOR_AXES if axis not in axes}
-    for kind in ("attacks", "targets"):
-        form.entries(kind, REGISTRIES[kind].values())
+    form.entries("attacks", filter(can_run, REGISTRIES["attacks"].values()))
+    form.entries("targets", REGISTRIES["targets"].values())
     if (drawer := controls.drawer("Label and attribute", "roles")).open and readable:
         with drawer:
             try:

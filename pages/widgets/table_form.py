@@ -1,5 +1,6 @@
 """Previewing a table, and correcting how it was read and which role each column has."""
 
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -59,7 +60,10 @@ def chosen(dataset: Dataset, form: Form) -> dict[str, Any]:
         if changes.get(role, NONE) not in (*dataset.kinds, NONE):
             changes = {name: v for name, v in changes.items() if name not in (role, *details)}
         elif changes.get(role, form.first(role)) != form.first(role):
-            changes = {name: form.model.model_fields[name].default for name in details} | changes
+            fresh = {name: form.model.model_fields[name].default for name in details}
+            if changes[role] != NONE:  # Another column starts with the values that count for it.
+                fresh[_SIDES[role]] = _default_side(dataset, changes[role], role)
+            changes = fresh | changes
     if changes.get("person") not in (*dataset.kinds, *NO_PERSON_COLUMN):
         del changes["person"]
     roles = {"label": NONE, "sensitive": NONE, **form.start, **changes}
@@ -76,7 +80,9 @@ def ask(dataset: Dataset, form: Form, *, narrow: bool = False, labelled: bool = 
     uses = []
     for cell, role in zip(cells, _SIDES, strict=False):
         with cell:
-            form.pick(role, {NONE: nothing[role], **columns}, then=_renew(dataset, form, role))
+            form.pick(
+                role, {NONE: nothing[role], **columns}, then=partial(form.forget, *_DETAILS[role])
+            )
             if roles[role] in columns:
                 uses.append(_use(dataset, form, role, roles))
     with cells[2]:
@@ -92,18 +98,6 @@ def ask(dataset: Dataset, form: Form, *, narrow: bool = False, labelled: bool = 
             form.ask("merge_rare")
 
 
-def _renew(dataset: Dataset, form: Form, role: str) -> controls.Then:
-    """Another column starts with the values that usually count for it."""
-
-    def renew() -> None:
-        form.forget(*_DETAILS[role])
-        column = form.value(role)
-        if column in dataset.kinds and column != form.first(role):
-            form.set(**{_SIDES[role]: _default_side(dataset, column, role)})
-
-    return renew
-
-
 def _use(dataset: Dataset, form: Form, role: str, roles: dict[str, Any]) -> str:
     """Whether the column is cut in two, or taken as it is. The settings themselves hold that."""
     column, side = roles[role], _SIDES[role]
@@ -115,11 +109,14 @@ def _use(dataset: Dataset, form: Form, role: str, roles: dict[str, Any]) -> str:
     use, name = use or "classes", f"_{form.prefix}{role}-use"
     suits = {"two": True, "classes": distinct <= MAX_CLASSES, "number": numeric}
 
+    # The session keeps callbacks, so this one must not hold on to the table, which can be deleted.
+    first_cut = _default_side(dataset, column, role) or [_some_side(values)] if distinct > 2 else []
+
     def changed() -> None:
         new = state.current().get(name, use)
         state.current().forget(name)
         if new == "two":
-            form.set(**{side: _default_side(dataset, column, role) or [_some_side(values)]})
+            form.set(**{side: first_cut})
         else:
             form.set(**{side: [ALL] if role == "sensitive" else []})
         if role == "label":

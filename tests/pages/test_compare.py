@@ -71,7 +71,9 @@ def test_one_click_runs_the_strongest_attack_with_room_for_it(visit, saved, subm
 
 
 def test_the_best_setting_is_confirmed_alone_on_a_new_seed(visit, saved, submitted):
-    name, _ = saved(study(data=people(600), n=400, m=400, options={"cart": {"leaf": [1, 120]}}))
+    name, _ = saved(
+        study(data=people(600), n=400, m=400, attacks="mia", options={"cart": {"leaf": [1, 120]}})
+    )
     visitor = visit(study=name, view="Trade-off")
     assert "leaf = 120" in next(line for line in visitor.text.splitlines() if "most useful" in line)
     visitor.press("Confirm with a new seed")

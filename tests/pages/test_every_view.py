@@ -79,13 +79,13 @@ def test_an_audit_with_no_holdout_never_passes(visit, saved):
     assert "holdout" in everywhere(visit, name)
 
 
-def test_a_voiding_warning_takes_the_place_of_the_answer(visit, saved):
+def test_a_voiding_warning_comes_before_the_answer(visit, saved):
     warning = "The same people are on both sides."
     study = Study(data=people(300), **ROLES, **SMALL, generators="disjoint")
     name, _ = saved(study, voiding=[warning], warnings=[warning])
     visitor = visit(study=name)
-    assert visitor.text.splitlines()[1] == f"No verdict can be given. {warning}"
-    assert "No verdict" in visitor.panels["Membership inference (MIA)"]
+    assert visitor.text.splitlines()[1].startswith(f"Finding no leak means nothing here. {warning}")
+    assert "no verdict can be given" in visitor.tiles["Membership"]
     for page in ("attacks", "synthetic", "sweep"):
         assert visitor.go(page, study=name).errors == [warning]
 

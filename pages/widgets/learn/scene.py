@@ -12,7 +12,8 @@ from leaklab.attacks import ATTACKS
 from leaklab.execution.results import Result
 from leaklab.metrics.registry import describe
 from leaklab.models.targets import FOREST
-from leaklab.report.arms import ShownArm, arms_of, rows_of
+from leaklab.report.arms import ShownArm, arms_of
+from leaklab.report.frames import rows_of
 from leaklab.report.measures import membership_metric
 from leaklab.report.words import number
 from leaklab.storage import precomputed_grid

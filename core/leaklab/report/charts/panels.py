@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from leaklab.execution.results import Result
-from leaklab.metrics.registry import describe
+from leaklab.metrics.registry import PANELS, describe
 from leaklab.plots.chart import Axis, Bars, Heatmap, Panel, Rule, floats
 from leaklab.plots.palette import Style
 from leaklab.report.arms import ShownArm
-from leaklab.report.measures import attribute_choices, unit_of
+from leaklab.report.measures import attack_title, attribute_choices, unit_of
 from leaklab.report.words import number
 
 MAX_BARS = 30
@@ -29,9 +29,11 @@ def leak_note(result: Result) -> str:
 
 
 def metric_note(result: Result, metric: str) -> str:
-    """The line under a measure's title: any warning, and which attribute attack it shows."""
+    """The line under a measure's title: any warning, and which attack it shows."""
     threat = describe(metric).threat
     attack = attribute_choices(result).get(metric) if threat == "attribute" else ""
+    if metric in PANELS and threat == "membership":  # Its title names the threat alone.
+        attack = attack_title(describe(metric).attack)
     return ". ".join(filter(None, [threat and leak_note(result), attack]))
 
 
