@@ -9,11 +9,13 @@ from leaklab.data.shipped import shipped_table
 from tests.tables import ROLES, compute, mean, people
 
 TRAIN, HOLDOUT, FRESH = (people(400, seed) for seed in range(3))
+DONE = {}
+"""The audits share their stages, most of which depend on the real tables alone."""
 
 
 def audited(paths, **settings):
     default = {"data": TRAIN, "holdout": HOLDOUT, "synthetic": FRESH, "attacks": "dcr"}
-    return compute(Audit(**default | settings), paths)
+    return compute(Audit(**default | settings), paths, DONE)
 
 
 def outcome(result):
@@ -214,3 +216,18 @@ def test_other_peoples_histories_pass_only_if_the_release_says_whose_its_rows_ar
     result = audited_careers(paths, careers(300, "s", 2).drop(columns="player"), **loose)
     assert outcome(result) == ("review", False)
     assert "whole histories were not attacked" in result.verdict["reason"]
+
+
+@pytest.mark.parametrize(("release", "leak"), [(FRESH, False), (TRAIN, True)])
+def test_rows_that_the_real_tables_repeat_neither_fake_a_leak_nor_hide_one(paths, release, leak):
+    twice = {"data": pd.concat([TRAIN[:200]] * 2), "holdout": pd.concat([HOLDOUT[:200]] * 2)}
+    result = audited(paths, **twice, synthetic=release, attacks="strongest")
+    assert result.verdict["leak_found"] == leak and not result.verdict["holdout_differs"]
+    assert made(result, "copies")["members"].item() == 200
+
+
+def test_a_holdout_that_differs_a_little_does_not_explain_a_large_leak(paths):
+    release = TRAIN.assign(age=FRESH["age"], hired=FRESH["hired"]).sample(frac=1, random_state=0)
+    result = audited(paths, holdout=HOLDOUT.assign(age=HOLDOUT["age"] + 6), synthetic=release)
+    assert outcome(result) == ("fail", True) and result.verdict["holdout_differs"]
+    assert "auc beyond blind" in [one["kind"] for one in result.verdict["findings"]]

@@ -10,6 +10,7 @@ import pandas as pd
 from leaklab.attacks import ATTACKS
 from leaklab.audit import copies, detection_limit, leak_attribution, risks
 from leaklab.audit.blind_control import blind_score
+from leaklab.audit.people import has_histories
 from leaklab.audit.verdict import verdict
 from leaklab.data.matching.tables import AuditTables
 from leaklab.execution.results import Result
@@ -110,7 +111,7 @@ def _copied_columns(own: Goals, width: int) -> list[int]:
 
 def _why_no_histories(own: Goals, tables: AuditTables) -> str:
     attacked = any(ATTACKS[name].risk == risks.HISTORIES for name in own if name in ATTACKS)
-    if attacked or tables.table.headcount == len(tables.table.values):
+    if attacked or not has_histories(tables.table):
         return ""
     return "the release does not say which of its rows belong together"
 

@@ -46,7 +46,7 @@ def count(fold: Fold, columns: list[int], synthetic: Output, progress: Progress)
     real, made = table.values[:, columns], synthetic["rows"][:, columns]
     members = np.isin(np.arange(len(real)), fold.members)
     searches = {"rows": CopySearch(real, table.person_of_row, members, made, synthetic["counts"])}
-    if "people" in synthetic and table.headcount < len(real):
+    if "people" in synthetic:
         made = histories(made[synthetic["row_of"]], synthetic["people"])
         first, number = row_numbers(made)
         people = np.arange(table.headcount)

@@ -62,7 +62,7 @@ def single_out(
     columns = chosen("rows")
     real, made = table.values[:, columns], synthetic["rows"][:, columns]
     found = [_replicated_uniques(real, people, made, synthetic["counts"])]
-    if "people" in synthetic and table.headcount < len(real):
+    if "people" in synthetic:
         columns = chosen("histories")
         real = histories(table.values[:, columns], people)
         made = histories(synthetic["rows"][synthetic["row_of"]][:, columns], synthetic["people"])

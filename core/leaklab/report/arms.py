@@ -25,10 +25,10 @@ from leaklab.report.frames import rows_of as rows_of
 from leaklab.study import comparisons
 from leaklab.study.arms import as_word, choice_columns, describe_choice, shared_choices
 from leaklab.study.checks import STRESS
-from leaklab.study.comparisons import per_result
 from leaklab.study.findings import ArmFindings, findings, metric_state
 from leaklab.study.scores import MIN_FOLDS, Row
 from leaklab.utils.errors import raise_if_errors, unknown
+from leaklab.utils.memo import per_result
 
 K = TypeVar("K", bound=Hashable)
 T = TypeVar("T")

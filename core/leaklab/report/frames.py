@@ -5,8 +5,8 @@ from typing import Any
 import pandas as pd
 
 from leaklab.execution.results import Result
-from leaklab.study.comparisons import per_result
 from leaklab.study.scores import Row
+from leaklab.utils.memo import per_result
 
 
 def rows_of(result: Result, frame: str, **equal: Any) -> pd.DataFrame:

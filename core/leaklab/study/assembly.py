@@ -1,4 +1,4 @@
-"""A layout's finished outputs, as a result."""
+"""Turning the outputs of a plan's tasks into a result."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -20,11 +20,12 @@ MAX_DATE_ORDERS = 3
 
 
 def assemble(
-    layout: StudyPlan, outputs: Mapping[str, Output], failures: Mapping[str, str]
+    plan: StudyPlan, outputs: Mapping[str, Output], failures: Mapping[str, str]
 ) -> Result | None:
+    """The result so far, or None before any score. `outputs` and `failures` are by task key."""
     found: Found = {}
     failed = {}
-    for cell in layout.cells:
+    for cell in plan.cells:
         done = {name: outputs[t.key] for name, t in cell.goals.items() if t.key in outputs}
         if done.keys() - {"chance"}:
             found.setdefault(cell.arm, {})[cell.seed, cell.number] = done
@@ -32,7 +33,7 @@ def assemble(
             failed[cell.arm.name] = reasons[0]
     if not found:
         return None
-    table, audit = layout.table, layout.kind == "audit"
+    table, audit = plan.table, plan.kind == "audit"
     measures = gather(found, table)
     by_key = {(arm.name, name): m for arm, own in measures.items() for name, m in own.items()}
     totals = {key: measure.totals for key, measure in by_key.items() if measure.counts}
@@ -44,30 +45,30 @@ def assemble(
     )
     frames["copies"] = copies_frame(totals)
     frames["leaks"] = leaks_frame(summary_tests(frames["summary"], totals, audit=audit))
-    libraries = {name for task in layout.tasks for name in task.libraries}
+    libraries = {name for task in plan.tasks for name in task.libraries}
     manifest = Manifest(
-        kind=layout.kind,
-        name=layout.settings.name or layout.title,
-        settings=layout.settings.model_dump(mode="json"),
-        data=_facts(layout),
+        kind=plan.kind,
+        name=plan.settings.name or plan.title,
+        settings=plan.settings.model_dump(mode="json"),
+        data=_facts(plan),
         libraries=library_versions({"leaklab", "numpy", "scipy", *libraries}),
-        versions=layout.versions,
-        notes=[*layout.notes, *table.notes],
+        versions=plan.versions,
+        notes=[*plan.notes, *table.notes],
         warnings=[
             *table.warnings,
-            *layout.voiding,
+            *plan.voiding,
             *_one_class(found),
             *_flaws(found, table, audit),
         ],
-        voiding=[*table.voiding, *layout.voiding],
+        voiding=[*table.voiding, *plan.voiding],
         failures=failed,
     )
     frames |= attack_frames(found, table.schema)
-    return Result(manifest, frames | detail_frames(found, layout, frames["summary"]))
+    return Result(manifest, frames | detail_frames(found, plan, frames["summary"]))
 
 
-def _facts(layout: StudyPlan) -> dict[str, Any]:
-    table, fold = layout.table, layout.cells[0].fold
+def _facts(plan: StudyPlan) -> dict[str, Any]:
+    table, fold = plan.table, plan.cells[0].fold
     return {
         "name": table.name,
         "title": table.title,
@@ -82,7 +83,7 @@ def _facts(layout: StudyPlan) -> dict[str, Any]:
         "public_domain": table.schema.public_domain,
         "training_rows": len(fold.training),
         "test_rows": len(fold.test),
-        **layout.facts,
+        **plan.facts,
     }
 
 

@@ -1,11 +1,9 @@
 """The tests between arms. They need only the saved scores, so any arm can be the baseline."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import wraps
 from typing import Any, Literal, TypeVar
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -20,8 +18,8 @@ from leaklab.study.arms import ARM_COLUMNS, choice_columns, shared_choices
 from leaklab.study.scores import MIN_FOLDS, Row
 from leaklab.utils.arrays import Array
 from leaklab.utils.errors import InputError, unknown
+from leaklab.utils.memo import per_result
 
-T = TypeVar("T")
 R = TypeVar("R", bound=Result)
 Folds = dict[Any, Array]
 """One arm's values of one metric, by fold."""
@@ -33,11 +31,15 @@ Test = Literal["ANOVA", "paired", "bootstrap"]
 
 @dataclass(frozen=True)
 class Difference:
-    """A row of the `tests` frame, read with the `test` that suits the result.
+    """How an arm differs from its baseline on one measure.
 
-    The ANOVA is the original study's, and the paired test checks it. Pooled seeds share people,
-    which only the paired test allows for, and an audit has a bootstrap in place of folds.
-    `chosen` says that the baseline is not real data, so that charts show corrected p-values.
+    Attributes:
+        row: Its row of the `tests` frame.
+        test: The test that decides. A study uses the original's ANOVA, and the paired test checks
+            it. Several seeds share people, which only the paired test allows for. An audit has no
+            folds, so it uses a bootstrap.
+        chosen: Whether the user chose a baseline other than real data. Charts then show corrected
+            p-values.
     """
 
     row: Row
@@ -110,19 +112,6 @@ def planned_folds(result: Result) -> int:
     return FOLDS * (len(seeds) if isinstance(seeds, list | tuple) else 1)
 
 
-def per_result(function: Callable[[Result], T]) -> Callable[[Result], T]:
-    """Memoise a function of a result while the result lives. Its value must not hold the result."""
-    memo: WeakKeyDictionary[Result, T] = WeakKeyDictionary()
-
-    @wraps(function)
-    def memoised(result: Result) -> T:
-        if result not in memo:
-            memo[result] = function(result)
-        return memo[result]
-
-    return memoised
-
-
 @per_result
 def _differences(result: Result) -> dict[tuple[str, str], Difference]:
     summary, test = result.summary, deciding_test(result)
@@ -162,10 +151,15 @@ def comparison_frames(
 
 
 def with_baseline(result: R, baseline: str) -> R:
-    """The same result, with each arm compared with another than real data.
+    """The same result, with each arm compared with `baseline` and not with real data.
 
-    `baseline` is an arm's name, or that of a generator with one arm. At each other N, M and
-    target, the arm with the same further choices takes its place.
+    Args:
+        result: A study's result. Nothing is computed again.
+        baseline: An arm's name, or that of a generator with one arm. At each other N, M and
+            target, the arm with the same generator and settings is the baseline.
+
+    Example:
+        >>> with_baseline(leaklab.load("first-look"), "cart").tests
     """
     if result.manifest.kind != "study":
         raise InputError("Only a study's baseline can be changed.")

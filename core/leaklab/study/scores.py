@@ -126,10 +126,10 @@ def _summary(arm: Arm, metric: Metric, measures: Measures, audit: bool) -> Row:
         return row | {"mean": epsilon_bound(np.array(measure.counts))}
     estimate = measure.estimate()
     low, high = estimate.interval()
-    if measure.counts:  # Equal shares, such as 0 in every fold, do not make a share certain.
+    if measure.counts:  # A share that is the same in every fold is still uncertain.
         exact_low, exact_high = map(float, share_interval(*measure.totals[:2]))
         low, high = np.fmin(low, exact_low), np.fmax(high, exact_high)
-    elif measure.fewer_side and high - low < 1e-9:  # Nor does a perfect attack on a few people.
+    elif measure.fewer_side and high - low < 1e-9:  # So is a perfect attack on a few people.
         found = estimate.mean * measure.fewer_side
         low, high = map(float, share_interval(found, measure.fewer_side))
     lowest, highest = metric.range
@@ -138,7 +138,7 @@ def _summary(arm: Arm, metric: Metric, measures: Measures, audit: bool) -> Row:
     row |= {"mean": estimate.mean, "ci_low": max(float(low), lowest)}
     row["ci_high"] = min(float(high), highest)
     if audit and metric.threat == "attribute":
-        return row | _against_strangers(estimate, measure, measures.get(arm.baseline, {}), metric)
+        return row | _against_real_rows(estimate, measure, measures.get(arm.baseline, {}), metric)
     if metric.threat:
         row["leak_p"] = _leak_p(metric, measures[arm], estimate, audit)
     return row
@@ -158,18 +158,19 @@ def _leak_p(metric: Metric, measures: dict[str, Measure], estimate: Estimate, au
     return estimate.p_above(measure.chance)
 
 
-def _against_strangers(
+def _against_real_rows(
     estimate: Estimate, measure: Measure, real: dict[str, Measure], metric: Metric
 ) -> Row:
-    """An attribute is inferred for holdout people, to whom the real training rows are strangers.
+    """An audit's test of the attribute attack, whose victims are in the holdout.
 
-    What those rows teach as well was learnt about the population, so only the excess counts.
+    The real training rows hold none of them. So what those rows give away too was learnt about the
+    population, and only the excess is a leak.
     """
-    strangers = real.get(metric.name)
-    if strangers is None:
+    control = real.get(metric.name)
+    if control is None:
         return {}
-    taught = strangers.estimate()
-    if strangers is measure or taught.mean < measure.chance:
+    taught = control.estimate()
+    if control is measure or taught.mean < measure.chance:
         taught = taught._replace(mean=max(taught.mean, measure.chance))
     # The two targets are fitted apart, so their errors add.
     excess = Estimate(estimate.mean, np.hypot(estimate.error, taught.error), np.inf)

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar, cast
+from weakref import WeakKeyDictionary
 
 from cachetools import LRUCache, cached, keys
 
@@ -18,6 +19,11 @@ def memo(size: int, key: Callable[..., Hashable] = keys.hashkey) -> Callable[[F]
         return cast(F, _memos[-1])
 
     return decorate
+
+
+def per_result(function: F) -> F:
+    """Keep a function's value for as long as its one argument lives. The value must not hold it."""
+    return cast(F, cached(WeakKeyDictionary(), lambda result: result)(function))
 
 
 def clear_memos() -> None:

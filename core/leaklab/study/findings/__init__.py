@@ -12,11 +12,12 @@ from leaklab.attacks import ATTACKS, strongest_of
 from leaklab.execution.results import Manifest, Result
 from leaklab.metrics.registry import Threat, describe
 from leaklab.metrics.statistics import ALPHA
-from leaklab.study.comparisons import Difference, difference, per_result, planned_folds
+from leaklab.study.comparisons import Difference, difference, planned_folds
 from leaklab.study.findings.inputs import ArmScores, Tolerances, arm_scores, rows_by_arm
 from leaklab.study.findings.kinds import Figure, Finding
 from leaklab.study.findings.rules import apply_rules, over_tolerance
 from leaklab.study.scores import MIN_FOLDS, Row
+from leaklab.utils.memo import per_result
 
 __all__ = [
     "ArmFindings",
