@@ -96,6 +96,7 @@ CASES = [
         "rate",
         "picks out 4% of the members",
     ),
+    ({"found": ["inference"]}, "review", "unsure leak", "reaches 90% of members, against 50%"),
     ({"found": ["singling_out"]}, "fail", "singling out", "90% of members are unique"),
     (
         {"found": ["copies_members"], "copied": (13, 1250, 0, 4521)},
@@ -165,7 +166,7 @@ CASES = [
         {"columns": [{"column": "pay", "status": "unexamined", "note": "was left out"}]},
         "review",
         "unexamined column",
-        "'pay' was not examined: it was left out.",
+        "'pay', which this audit did not examine: it was left out.",
     ),
     ({"in_order": ["pay"]}, "review", "kept in order", "values of 'pay', line by line"),
     ({"histories_untested": "of this"}, "review", "histories", "because of this."),

@@ -5,14 +5,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from leaklab.attacks import ATTACKS
-from leaklab.audit import risks
 from leaklab.execution.results import Result
-from leaklab.metrics.registry import describe
 from leaklab.study.findings import ArmFindings, Finding, findings, kinds
 from leaklab.study.findings.inputs import ArmScores
 from leaklab.study.findings.kinds import worded
 from leaklab.study.findings.rules import apart_from, copies_of_people, detection_limit, in_order
-from leaklab.utils.phrases import share
+from leaklab.utils.phrases import listed, share
 
 NOT_A_GUARANTEE = (
     "Attackers who hold other data, the generator's code or its weights, or who have methods not "
@@ -108,19 +106,19 @@ def _figures(arm: ArmScores) -> Iterator[str]:
 
 def _not_tested(arm: ArmScores) -> Iterator[str]:
     data, checks = arm.manifest.data, arm.checks
-    ran = {describe(metric).attack for metric in arm.summary}
-    wanted = (one for one in ATTACKS.values() if one.risk != risks.HISTORIES)
     if not data["test_rows"]:
         yield "Membership attacks, linking and inference, which need a holdout."
     elif data["label"] is None:
         yield "Utility, and attacks on a model trained on the table, which need a label."
-    elif left_out := [one.title for one in wanted if one.name not in ran]:
-        yield f"These attacks: {', '.join(left_out)}."
+    elif data["sensitive"] is None:
+        yield "Inference of a sensitive attribute from that model, because none was named."
+    chosen = arm.manifest.settings.get("attacks", ATTACKS)
+    if left_out := [one.title for one in ATTACKS.values() if not (one.risk or one.name in chosen)]:
+        yield f"These attacks, which were not chosen: {', '.join(left_out)}."
     if checks.histories_untested:
         yield f"Attacks on whole histories, because {checks.histories_untested}."
-    for column in checks.columns:
-        if column["status"] == "unexamined":
-            yield f"The column '{column['column']}', which {column['note'].rstrip('.')}."
+    if names := [one["column"] for one in checks.columns if one["status"] == "unexamined"]:
+        yield f"These released columns: {listed(names)}."
 
 
 def _fidelity(arm: ArmFindings) -> dict[str, float | None]:

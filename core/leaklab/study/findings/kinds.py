@@ -220,8 +220,8 @@ KINDS = {
     "unexamined column": Kind(
         "review",
         False,
-        "The released column '{column}' was not examined: it {note}.",
-        "Remove '{column}' from the release, or audit it with that column in all the tables.",
+        "The release holds {columns:names}, which this audit did not examine: {each} {note}.",
+        "Remove {columns:names} from the release, or audit it with every column in all the tables.",
     ),
     "failure": Kind("review", False, "Part of this audit failed: {reason}", _PUT_RIGHT),
     "no holdout": Kind(

@@ -180,6 +180,10 @@ def _smaller_leak(arm: ArmScores, tests: list[Row]) -> Finding:
     quoted = next((test for test in tests if test["metric"] in arm.summary), tests[0])
     figure, evidence = _figure_of(arm, quoted), _evidence(arm, quoted)
     aucs, rates, tolerances = theirs("auc"), theirs("tpr_1pct"), arm.tolerances
+    for test in tests:
+        # A risk with an excess of e tells members apart with an AUC of 0.5 + e / 2.
+        if not test["attack"] and 0.5 + (test["value"] - test["chance"]) / 2 > tolerances.max_auc:
+            return finding("unsure leak", _figure_of(arm, test), evidence=_evidence(arm, test))
     if (
         not rates
         or any(upper_bound(one) > tolerances.max_auc for one in aucs)
@@ -245,11 +249,11 @@ def _gaps(arm: ArmScores) -> Iterator[Finding]:
     if blind := checks.blind:
         where = f" in {listed(blind.columns, 4)}" if blind.columns else ""
         yield finding("holdout differs", where=where, blind=blind.auc)
-    for column in checks.columns:
-        if column["status"] == "unexamined":
-            yield finding(
-                "unexamined column", column=column["column"], note=column["note"].rstrip(".")
-            )
+    unexamined = [one for one in checks.columns if one["status"] == "unexamined"]
+    for note in dict.fromkeys(one["note"] for one in unexamined):
+        names = [one["column"] for one in unexamined if one["note"] == note]
+        each = "it" if len(names) == 1 else "each"
+        yield finding("unexamined column", columns=names, each=each, note=note.rstrip("."))
     for reason in dict.fromkeys(manifest.failures.values()):
         yield finding("failure", reason=reason)
     if not manifest.data.get("test_rows"):
