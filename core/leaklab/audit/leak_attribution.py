@@ -67,14 +67,14 @@ def trace(
         for value, group in _rare_groups(table.schema.columns[j], values[:, j])
         if MIN_PEOPLE <= group.sum() < len(group)
     ]
-    default, rare = exposed[is_member].mean(), []
+    typical, rare = exposed[is_member].mean(), []
     for j, value, (members, hits, others, false) in groups:
         p = len(groups) * excess_p(hits, members, false, others)
-        if p < ALPHA and hits > default * members:
+        if p < ALPHA and hits > typical * members:
             share = hits / exposed[is_member].sum()
             rare.append([j, value, share, members, hits, others, false, p])
     whole.sort(key=lambda line: -line[2])
-    rare.sort(key=lambda line: default * line[3] - line[4])
+    rare.sort(key=lambda line: typical * line[3] - line[4])
     return {"lines": np.array(whole + rare[:MAX_VALUES], dtype=float).reshape(-1, 8)}
 
 
