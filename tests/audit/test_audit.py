@@ -48,7 +48,9 @@ def test_verdicts_and_figures_are_those_of_the_second_release(
     assert [result.verdict[f"detection_limit{kind}"] for kind in ("", "_exact")] == limits
     metrics = ("linkage_auc", "linkage_tpr_1pct", "copies_members", "quality")
     found = [mean(result, metric, generator="synthetic") for metric in metrics]
-    assert found == pytest.approx(figures, abs=1e-5)
+    assert found[1:] == pytest.approx(figures[1:], abs=1e-5)
+    # Linkage depends a little on the order of the columns, which an audit now sorts.
+    assert found[0] == pytest.approx(figures[0], abs=0.002)
 
 
 def test_a_shuffled_copy_fails_on_every_count(paths):

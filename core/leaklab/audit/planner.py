@@ -5,17 +5,15 @@ from dataclasses import astuple, replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from leaklab.attacks import ATTACKS, can_run, inputs_of, needs_of, needs_other_people
 from leaklab.audit.assembly import assemble_audit
 from leaklab.audit.goals import attack_for, audit_goals
+from leaklab.audit.people import folds, release_people, with_people
 from leaklab.audit.risks import HISTORIES, LINKING
 from leaklab.audit.settings import Audit
 from leaklab.data.dataset import find_columns
 from leaklab.data.folds import Fold
 from leaklab.data.matching.tables import AuditTables
-from leaklab.data.schema import Table
 from leaklab.data.sources import load_audit_tables
 from leaklab.execution.tasks import Plan, Task, digest
 from leaklab.generators import AUDITED, BASELINE, FLOOR
@@ -30,7 +28,6 @@ from leaklab.study.plan import ArmFold, StudyPlan
 from leaklab.study.planner import Synthesis
 from leaklab.study.settings import MIN_MEMBERS
 from leaklab.study.steps import GivenRows
-from leaklab.utils.arrays import Array
 from leaklab.utils.errors import InputError, raise_if_errors
 from leaklab.utils.paths import StoragePaths
 from leaklab.utils.seeds import derive_seed
@@ -67,10 +64,10 @@ def lay_out_audit(audit: Audit, paths: StoragePaths) -> StudyPlan:
 
 
 def lay_out_tables(audit: Audit, tables: AuditTables) -> StudyPlan:
-    table, size = _apart(tables.table, tables.training_size), tables.training_size
-    full, halved = _folds(table, size, audit.seed)
+    table, size = with_people(tables.table, tables.training_size), tables.training_size
+    full, halved = folds(table, size, audit.seed)
     asked = dict.fromkeys([*audit.attacks, *(attack_for(r).name for r in (LINKING, HISTORIES))])
-    histories = _release_people(tables) is not None
+    histories = release_people(tables) is not None
     attacks = [name for name in asked if _possible(name, full, histories)]
     _check_sizes(full, attacks)
     seed = derive_seed(audit.seed, 0, "attacks")
@@ -104,7 +101,7 @@ def lay_out_tables(audit: Audit, tables: AuditTables) -> StudyPlan:
             if name == AUDITED.name:
                 goals |= audit_goals(builder, _keys(audit, tables, scored.columns), attacks)
             cells.append(ArmFold(arm, audit.seed, 0, full, synthetic, goals))
-    notes, title = list(_notes(scored, attacks)), _title(audit, tables)
+    notes, title = list(_notes(scored, attacks, tables)), _title(audit, tables)
     return StudyPlan("audit", audit, table, cells, title, notes, facts={"files": tables.files})
 
 
@@ -142,16 +139,8 @@ def _check_sizes(fold: Fold, attacks: list[str]) -> None:
         )
 
 
-def _release_people(tables: AuditTables) -> Array | None:
-    """Whose each released row is, if both real and synthetic people have several rows."""
-    people, table = tables.synthetic_people, tables.table
-    if people is None or table.headcount == len(table.values):
-        return None
-    return people if len(np.unique(people)) < len(people) else None
-
-
 def _given(tables: AuditTables) -> Task:
-    rows, people = tables.synthetic, _release_people(tables)
+    rows, people = tables.synthetic, release_people(tables)
     return Task(
         "leaklab.study.steps:take",
         {
@@ -164,9 +153,11 @@ def _given(tables: AuditTables) -> Task:
     )
 
 
-def _notes(scored: CandidateSets, attacks: list[str]) -> Iterator[str]:
+def _notes(scored: CandidateSets, attacks: list[str], tables: AuditTables) -> Iterator[str]:
     fold = scored.everyone.fold
     labelled = fold.table.schema.labelled
+    if fold.table.headcount < tables.table.headcount:
+        yield "Equal rows that only one of the real tables has count as one person."
     if attacks:
         yield (
             "Intervals come from resampling people in this one table. They do not cover how the "
@@ -187,27 +178,6 @@ def _notes(scored: CandidateSets, attacks: list[str]) -> Iterator[str]:
             f"Attacks are scored on at most {MAX_CANDIDATES:,} members and as many non-members, "
             "drawn at random. The search for copies covers everyone."
         )
-
-
-def _apart(table: Table, size: int) -> Table:
-    """Someone who is in both tables counts once in each."""
-    if table.people is None:
-        return table
-    sided = table.people + (np.arange(len(table.people)) >= size) * table.headcount
-    return replace(table, people=np.unique(sided, return_inverse=True)[1])
-
-
-def _folds(table: Table, size: int, seed: int) -> tuple[Fold, Fold]:
-    """One that scores the whole holdout, and one that keeps half of it as spare rows."""
-    people = table.person_of_row
-    order = np.argsort(people, kind="stable")
-    members, holdout = order[:size], order[size:]
-    count = int(people[members].max()) + 1
-    held = np.arange(count, table.headcount)
-    chosen = np.random.default_rng(derive_seed(seed, "spare")).permutation(held)[: len(held) // 2]
-    spare = np.isin(people[holdout], chosen)
-    halved = Fold(table, np.concatenate([members, holdout[spare]]), holdout[~spare], count)
-    return Fold(table, members, holdout, count), halved
 
 
 def _title(audit: Audit, tables: AuditTables) -> str:
