@@ -83,6 +83,16 @@ def needs_other_people(name: str, labelled: bool = True, others: bool = True) ->
     return not needs_of([name], labelled, others).isdisjoint(_OTHER_PEOPLE)
 
 
+def references_used(names: Iterable[str], offered: int) -> int:
+    """How many of the reference models to train for these attacks.
+
+    Beside the attacks on the table they add little, and they take most of the time. So where only
+    a combination with those needs them, a quarter will do.
+    """
+    on_model = [name for name in names if "synthetic" not in needs_of([name])]
+    return offered if "references" in needs_of(on_model) else max(2, offered // 4)
+
+
 def strongest_of(names: Iterable[str]) -> Attack | None:
     """The one among these that combines the most others, if any does."""
     combining = [ATTACKS[name] for name in names if name in ATTACKS and ATTACKS[name].combines]

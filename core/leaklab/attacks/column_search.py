@@ -18,6 +18,8 @@ BEAM = 20
 """The sets of each size that are kept, and extended by one column."""
 FIRST_BEAM = 60
 """The single columns that are extended. So a table no wider than this has all its pairs tried."""
+WIDE_UNTIL = 4
+"""Sets with more columns than this stand out clearly, so a quarter of the beam will do."""
 MAX_SIZE = 12
 PATIENCE = 2
 """The search ends when this many sizes in a row bring no better set."""
@@ -79,7 +81,8 @@ class Search:
         best = beam[0]
         while len(beam[0].lines) < min(MAX_SIZE, len(best.lines) + PATIENCE):
             progress(len(beam[0].lines) / MAX_SIZE, "")
-            if not (beam := self._extended([one.lines for one in beam], BEAM)):
+            width = BEAM if len(beam[0].lines) < WIDE_UNTIL else BEAM // 4
+            if not (beam := self._extended([one.lines for one in beam], width)):
                 break
             best = max(best, beam[0], key=lambda one: one.merit)
         return best
@@ -134,6 +137,7 @@ COLUMN_SEARCH = Attack(
     needs=("synthetic",),
     learns=True,
     names_columns=True,
+    version=2,
     seconds=_seconds,
     memory=lambda work: 24 * work.columns * (work.synthetic + work.candidates),
     caveat="The search learns from the true membership of half of the people, and is scored on the "

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from leaklab.adversarial.defences import DEFENCES
-from leaklab.attacks import ATTACKS, can_run, inputs_of, needs_other_people
+from leaklab.attacks import ATTACKS, can_run, inputs_of, needs_other_people, references_used
 from leaklab.attacks.base import Attack, Workload
 from leaklab.data.features import vector_width
 from leaklab.data.folds import Fold
@@ -149,9 +149,10 @@ class FoldTaskBuilder:
 
     @cached_property
     def _reference_models(self) -> list[Task]:
+        count = references_used(self.settings.attacks, len(self.references))
         models = [
             self._fit(table, "training reference models", False, "reference", k, "target")
-            for k, table in enumerate(self.references)
+            for k, table in enumerate(self.references[:count])
         ]
         return [self._defend(references=models)] if self.arm.defended else models
 

@@ -23,10 +23,14 @@ MIN_FOR_TREES = 300
 """Members, and non-members, to learn from. With fewer, trees would mostly fit noise."""
 MAX_RATIO, MIN_KEPT = 3, 1_500
 """The larger side is cut to this many times the smaller, but to no fewer than `MIN_KEPT`."""
-MAX_PEOPLE = 15_000
-"""That the trees learn from. More would add time and next to no accuracy."""
+MAX_PEOPLE, MAX_TREE_INPUTS, BINS = 15_000, 32, 127
+"""The trees learn from this many people, and from the inputs that the regression weighs most."""
 STACKING_P = 0.05
 """Fit the stacked model only if a feature's Bonferroni p-value on the training folds is lower."""
+STACKING_MARGIN = 0.005
+"""The stacked model is kept if it validates at most this much worse than the best attack. It is
+validated one model at a time but used as the mean of two, and that attack was picked on these rows.
+"""
 TPR_WEIGHT = 0.25
 """Scores are compared by their AUC plus this times their true-positive rate at 1%."""
 TOP, PROMOTION_P = 0.005, 0.01
@@ -34,21 +38,19 @@ TOP, PROMOTION_P = 0.005, 0.01
 if the Bonferroni p-value of its members on the training folds is lower than this."""
 
 
-def stack(tails: Array, is_member: Array, known: Array, seed: int) -> Array:
+def stack(tails: Array, features: Array, is_member: Array, known: Array, seed: int) -> Array:
     """Everyone's log odds of being a member, learnt from the `known` people alone.
 
     `tails` holds, for each score, the share of people who score higher. A logistic regression reads
-    each as a normal score and as a log, which stretches the top. Boosted trees then see its output
-    beside the rest, and the two are averaged.
+    their `features`. Boosted trees then see its output beside the tails, and the two are averaged.
     """
     from sklearn.ensemble import HistGradientBoostingClassifier
     from sklearn.linear_model import LogisticRegression
 
     known = _downsampled(known, is_member, seed)
-    truth, features = is_member[known], np.column_stack([special.ndtri(tails), np.log(tails) + 1])
     linear = LogisticRegression(C=1 / RIDGE, solver="newton-cholesky", tol=1e-3)
-    odds = linear.fit(features[known], truth).decision_function(features)
-    if np.bincount(truth, minlength=2).min() < MIN_FOR_TREES:
+    odds = linear.fit(features[known], is_member[known]).decision_function(features).astype(float)
+    if np.bincount(is_member[known], minlength=2).min() < MIN_FOR_TREES:
         return odds
     trees = HistGradientBoostingClassifier(
         learning_rate=0.12,
@@ -57,11 +59,14 @@ def stack(tails: Array, is_member: Array, known: Array, seed: int) -> Array:
         min_samples_leaf=40,
         l2_regularization=10,
         max_features=0.5,
-        max_bins=127,
+        max_bins=BINS,
         early_stopping=False,
         random_state=seed,
     )
-    seen = np.column_stack([tails, odds])
+    # Each tail is binned here, because it is much quicker than the trees' own search for quantiles.
+    weights = np.abs(linear.coef_).reshape(2, -1).sum(axis=0)
+    heaviest = np.argsort(-weights, kind="stable")[:MAX_TREE_INPUTS]
+    seen = np.floor(BINS * np.column_stack([tails[:, heaviest], 1 - _ranks(odds)]))
     chosen = np.random.default_rng(seed).permutation(np.flatnonzero(known))[:MAX_PEOPLE]
     return (odds + trees.fit(seen[chosen], is_member[chosen]).decision_function(seen)) / 2
 
@@ -123,8 +128,13 @@ def cross_fit(
     rankings = [Ranking(column, is_member) for column in ranks]
 
     @cache
+    def features() -> Array:
+        """Each tail as a normal score, and as a log, which stretches the top."""
+        return np.column_stack([special.ndtri(tails), np.log(tails) + 1]).astype(np.float32)
+
+    @cache
     def stacked(j: int) -> Array:
-        return stack(tails, is_member, ~np.isin(parts, [j, (j + 1) % FOLDS]), seed)
+        return stack(tails, features(), is_member, ~np.isin(parts, [j, (j + 1) % FOLDS]), seed)
 
     scores = np.zeros(len(plain))
     for k in np.unique(parts).tolist():
@@ -140,12 +150,12 @@ def cross_fit(
         chosen = ranks[best, checked]
         if _any_signal(tails[known], is_member[known]):
             tried = np.where(parts == before, stacked(before), stacked(k))[checked]
-            if _is_better(tried, chosen, is_member[checked]):
+            if _gain(tried, chosen, is_member[checked]) > -STACKING_MARGIN:
                 chosen, scores[asked] = _ranks(tried), _ranks((stacked(before) + stacked(k))[asked])
         j = int(np.argmax([curve.rate(TOP) for curve in curves]))
         sure = ranks[j] >= _sure_threshold(rankings[j], curves[j], len(curves))
         promoted = np.where(sure[checked], 1 + ranks[j, checked], chosen)
-        if _is_better(promoted, chosen, is_member[checked]):
+        if _gain(promoted, chosen, is_member[checked]) > 0:
             scores[asked & sure] = 1 + ranks[j, asked & sure]
     return scores
 
@@ -154,8 +164,8 @@ def _ranks(scores: Array) -> Array:
     return 1 - tail_shares(scores[:, None])[:, 0]
 
 
-def _is_better(scores: Array, rival: Array, is_member: Array) -> bool:
-    return _merit(Ranking(scores, is_member).curve()) > _merit(Ranking(rival, is_member).curve())
+def _gain(scores: Array, rival: Array, is_member: Array) -> float:
+    return _merit(Ranking(scores, is_member).curve()) - _merit(Ranking(rival, is_member).curve())
 
 
 def _sure_threshold(ranking: Ranking, curve: Curve, tried: int) -> float:

@@ -9,6 +9,8 @@ from leaklab.metrics.roc import GRID, LIMITS, Ranking, epsilon_bound, held_out_c
 from leaklab.utils.arrays import Array, Output, Progress
 
 MOST_EXPOSED = 50
+CERTAIN = 1e-30
+"""Below this p-value, no further test could change a conclusion."""
 
 
 def evaluate(
@@ -34,7 +36,7 @@ def exact_tests(
     whole = top = 1.0
     for weight, family in families:
         for scores, truth in family:
-            if truth.any() and not truth.all():
+            if max(whole, top) > CERTAIN and truth.any() and not truth.all():
                 whole = min(whole, auc_p(Ranking(scores, truth).curve()) * len(family) / weight)
                 top = min(top, top_of_ranking(scores, truth, seed).p * len(family) / weight)
     return whole, top
