@@ -19,7 +19,7 @@ from leaklab.storage.jobs import Status
 from leaklab.storage.study_file import PRESETS, preset
 from leaklab.study.arms import as_word
 from leaklab.study.checks import DEFAULT_M, DEFAULT_N, STRESS, sizes
-from leaklab.study.settings import MIN_MEMBERS, REGISTRIES, Study
+from leaklab.study.settings import MIN_MEMBERS, Study, registries
 from leaklab.utils.errors import InputError, raise_if_errors, unknown
 from leaklab.utils.phrases import listing
 from leaklab.utils.registry import Entry
@@ -55,7 +55,7 @@ def welcome(*, lists: bool) -> None:
     st.subheader("What you can choose", anchor=False)
     for tab, kind in zip(st.tabs(list(_KINDS.values())), _KINDS, strict=True):
         with tab:
-            text.table(_catalogue(REGISTRIES[kind].values()))
+            text.table(_catalogue(registries()[kind].values()))
 
 
 def _catalogue(entries: Iterable[Entry]) -> pd.DataFrame:
@@ -134,7 +134,7 @@ def _ask(start: Study, lists: bool) -> Study:
         )
         for kind in _KINDS
         for name in values[kind]
-        if (entry := REGISTRIES[kind].get(name)) and entry.settings.model_fields
+        if (entry := registries()[kind].get(name)) and entry.settings.model_fields
     }
     given_options = {name: {**one.start, **one.changes()} for name, (_, one) in own.items()}
     values["options"] = {name: changed for name, changed in given_options.items() if changed}
@@ -151,8 +151,8 @@ def _ask(start: Study, lists: bool) -> Study:
     for axis in (axis for axis in GENERATOR_AXES if axis in axes):
         _number_or_list(form, axis, lists, _STEPS[axis])
     values |= {axis: form.first(axis) for axis in GENERATOR_AXES if axis not in axes}
-    form.entries("attacks", filter(can_run, REGISTRIES["attacks"].values()))
-    form.entries("targets", REGISTRIES["targets"].values())
+    form.entries("attacks", filter(can_run, registries()["attacks"].values()))
+    form.entries("targets", registries()["targets"].values())
     if (drawer := controls.drawer("Label and attribute", "roles")).open and readable:
         with drawer:
             try:
@@ -267,8 +267,8 @@ def _more(form: Form) -> None:
         return
     with drawer:
         for name in sorted(names, key=lambda name: name not in ("defences", "seed")):
-            if name in REGISTRIES:
-                form.entries(name, REGISTRIES[name].values())
+            if name in registries():
+                form.entries(name, registries()[name].values())
             elif name in _WORDING:
                 form.pick(name, _WORDING[name])
             else:

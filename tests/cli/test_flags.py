@@ -1,6 +1,9 @@
 """Flags come from the settings models, and every released one stays."""
 
+import subprocess
+import sys
 from dataclasses import replace
+from types import SimpleNamespace
 from typing import Literal
 
 import pytest
@@ -10,8 +13,9 @@ from typer.testing import CliRunner
 
 from leaklab import Audit, InputError, Study
 from leaklab.adversarial.settings import Release, Wiretap
-from leaklab.cli import commands, compute
-from leaklab.cli.options import with_settings
+from leaklab.cli import compute, parser
+from leaklab.cli.options import with_all_flags, with_settings
+from leaklab.execution import processes
 from leaklab.generators import DEFAULT, GENERATORS
 from leaklab.utils.settings import Several
 
@@ -38,10 +42,12 @@ RELEASED = {
 def work(monkeypatch):
     """The settings that a command line stands for."""
     asked = []
+    monkeypatch.setattr(processes, "start_workers", lambda **_: None)
     monkeypatch.setattr(compute, "run_and_report", lambda work, *_, **__: asked.append(work))
 
     def parse(line, *more):
-        ran = CliRunner().invoke(commands, [*line.split(), *more], catch_exceptions=False)
+        arguments = [*line.split(), *more]
+        ran = CliRunner().invoke(parser(arguments), arguments, catch_exceptions=False)
         assert ran.exit_code == 0, ran.output
         return asked.pop()
 
@@ -50,7 +56,7 @@ def work(monkeypatch):
 
 @pytest.mark.parametrize("command", RELEASED)
 def test_every_released_flag_is_still_there(command):
-    parameters = typer.main.get_command(commands).commands[command].params
+    parameters = typer.main.get_command(parser([command])).commands[command].params
     offered = {name for p in parameters for name in (*p.opts, *p.secondary_opts)}
     assert {f"--{name}" for name in RELEASED[command].split()} <= offered
 
@@ -107,13 +113,22 @@ def test_a_new_field_and_a_new_entry_appear_unasked(monkeypatch):
     monkeypatch.setitem(GENERATORS, "toy", replace(DEFAULT, name="toy"))
     seen, app = [], typer.Typer()
 
-    @app.command()
-    @with_settings(Wider)
+    @with_settings("wider:Wider")
     def wider(settings):
         seen.append(Wider(**settings))
+
+    monkeypatch.setitem(sys.modules, "wider", SimpleNamespace(Wider=Wider))
+    app.command()(with_all_flags(wider, explained=True))
 
     helps = {p.name: p.help for p in typer.main.get_command(app).params}
     assert helps["moods"] == "How \\[it] feels. Any of calm, wild. Default: calm."
     assert "toy" in helps["generators"] and "toy: leaf" in helps["options"]
     CliRunner().invoke(app, ["--moods", "wild,calm", "--generators", "toy"])
     assert seen == [Wider(moods=["wild", "calm"], generators="toy")]
+
+
+@pytest.mark.parametrize(("line", "said"), [("--help", "audit"), ("run --atacks=mia", "--attacks")])
+def test_help_and_a_mistyped_flag_load_no_numerical_library(line, said):
+    command = [sys.executable, "-X", "importtime", "-m", "leaklab", *line.split()]
+    ran = subprocess.run(command, capture_output=True, text=True)
+    assert said in ran.stdout + ran.stderr and "numpy" not in ran.stderr

@@ -1,18 +1,23 @@
-"""The `leaklab` command. Progress goes to standard error and results to standard output."""
+"""The `leaklab` command. Progress goes to standard error and results to standard output.
 
+These modules import the engine only inside a command, so that help and mistakes answer at once.
+"""
+
+import atexit
+import gc
 import sys
-from importlib import metadata
+from collections.abc import Collection
 from typing import Annotated
 
 import typer
 
 from leaklab.cli import app, compute, export, tables
+from leaklab.cli.options import with_all_flags
 from leaklab.cli.terminal import say, tolerate_any_encoding
 from leaklab.utils.errors import InputError
 
 BAD_INPUT = 2
-commands = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for _command in (
+COMMANDS = (
     app.app,
     compute.run,
     tables.inspect,
@@ -22,17 +27,17 @@ for _command in (
     tables.tables,
     compute.release,
     compute.wiretap,
-):
-    commands.command()(_command)
+)
 
 
 def _print_version(asked: bool) -> None:
     if asked:
+        from importlib import metadata
+
         typer.echo(f"LeakLab {metadata.version('leaklab')}")
         raise typer.Exit
 
 
-@commands.callback()
 def _overview(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
@@ -41,10 +46,23 @@ def _overview(
     """Train on synthetic data instead of real data: what do you lose, and what stops leaking?"""
 
 
+def parser(arguments: Collection[str]) -> typer.Typer:
+    """The commands. Only one that is among the `arguments` gets its flags."""
+    made = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    made.callback()(_overview)
+    for command in COMMANDS:
+        add = made.command(command.__name__, help=command.__doc__)
+        asked = command.__name__ in arguments
+        add(with_all_flags(command, "--help" in arguments) if asked else lambda: None)
+    return made
+
+
 def main() -> None:
+    gc.set_threshold(50_000)  # Imports make many objects and little garbage.
+    atexit.register(gc.freeze)  # Nor is any worth collecting on the way out.
     tolerate_any_encoding()
     try:
-        commands(prog_name="leaklab")
+        parser(sys.argv[1:])(prog_name="leaklab")
     except InputError as error:
         for problem in error.problems:
             say(f"Error: {problem}", "red")

@@ -15,7 +15,6 @@ import typer
 from leaklab.cli import options
 from leaklab.cli.options import flag
 from leaklab.cli.terminal import say
-from leaklab.plug_ins.loading import name_plug_ins
 from leaklab.utils.errors import InputError
 from leaklab.utils.serving import CLASSROOM, OPEN_TO_ALL, SCHEDULER, is_loopback
 
@@ -42,7 +41,7 @@ def app(
 
     if classroom and scheduler:
         raise InputError("A classroom cannot use a cluster. Leave out --scheduler.")
-    name_plug_ins(plug_in or ())
+    options.load_plug_ins(plug_in)
     port = _free_port(address, port)
     os.environ |= {CLASSROOM: "1" if classroom else "", SCHEDULER: scheduler or ""}
     if cache:

@@ -48,7 +48,6 @@ def export(
 ) -> None:
     """Write figures, LaTeX and CSV tables, a methods paragraph and an offline report."""
     from leaklab.api import find
-    from leaklab.plug_ins.loading import name_plug_ins
     from leaklab.report.export import bundle
     from leaklab.report.selection import select
     from leaklab.storage.kinds import work_of
@@ -58,7 +57,7 @@ def export(
     raise_if_errors(
         f"--relabel takes OLD=>NEW (got '{one}')." for one in relabel or [] if "=>" not in one
     )
-    name_plug_ins(plug_in or ())
+    options.load_plug_ins(plug_in)
     paths = StoragePaths.locate(cache)
     found = [find(result, paths) for result in results]
     if recompute:

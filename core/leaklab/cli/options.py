@@ -8,25 +8,41 @@ import functools
 import inspect
 from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin
 
-from pydantic.fields import FieldInfo
 from rich.markup import escape
 from typer import Option
 
-from leaklab.data.spec import READING, ROLES
-from leaklab.plug_ins.base import all_entries
-from leaklab.study.settings import REGISTRIES
+from leaklab.execution.worker_main import resolve
 from leaklab.utils.errors import InputError
-from leaklab.utils.settings import Settings
+
+if TYPE_CHECKING:
+    from pydantic.fields import FieldInfo
 
 RUNNING, VERDICT = "Running", "Verdict"
+Command = Callable[..., None]
+_SPELLINGS = {
+    "targets": ("--targets", "--target"),
+    "defences": ("--defence", "--defences"),
+    "losses": ("--loss", "--losses"),
+    "bob_snr_db": ("--bob-snr",),
+    "eve_snr_db": ("--eve-snr",),
+    "options": ("--set",),
+}
+"""The flags that are not spelt as their fields are."""
+_MODELS: dict[Command, tuple[str, Collection[str]]] = {}
 
 
 def flag(panel: str | None, text: str, *names: str, metavar: str | None = None) -> Any:
     return Option(
         *names, help=escape(text), rich_help_panel=panel, show_default=False, metavar=metavar
     )
+
+
+def load_plug_ins(sources: list[str] | None) -> None:
+    from leaklab.plug_ins.loading import name_plug_ins
+
+    name_plug_ins(sources or ())
 
 
 PlugIns = Annotated[
@@ -60,44 +76,47 @@ def add_flags(command: Callable[..., Any], added: list[inspect.Parameter], inste
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in by_name}
 
 
-Command = Callable[..., None]
-_SPELLINGS = {
-    "targets": ("--targets", "--target"),
-    "defences": ("--defence", "--defences"),
-    "losses": ("--loss", "--losses"),
-    "bob_snr_db": ("--bob-snr",),
-    "eve_snr_db": ("--eve-snr",),
-    "options": ("--set",),
-}
-"""The flags that are not spelt as their fields are."""
-_PANELS = {
-    **dict.fromkeys(READING, "Reading a file"),
-    **dict.fromkeys(ROLES, "Columns"),
-    **dict.fromkeys(("name", "seed"), RUNNING),
-    **dict.fromkeys(("max_auc", "max_tpr", "max_detection_limit", "key_columns"), VERDICT),
-}
+def with_settings(model: str, without: Collection[str] = ()) -> Callable[[Command], Command]:
+    """Say that a command takes the fields of the class "module:Name" as flags."""
+
+    def mark(command: Command) -> Command:
+        _MODELS[command] = model, without
+        return command
+
+    return mark
 
 
-def with_settings(
-    model: type[Settings], without: Collection[str] = ()
-) -> Callable[[Command], Command]:
-    """Give a command the model's flags. Those that were used arrive as its `settings`."""
+def with_all_flags(command: Command, explained: bool) -> Command:
+    """The command with its model's flags. Those that were used arrive as its `settings`.
+
+    Only if they are to be `explained` does their help list the registries, which load slowly.
+    """
+    if command not in _MODELS:
+        return command
+    path, without = _MODELS[command]
+    model = resolve(path)
     fields = {name: field for name, field in model.model_fields.items() if name not in without}
 
-    def decorate(command: Command) -> Command:
-        @functools.wraps(command)
-        def wrapped(**values: Any) -> None:
-            typed = {name: values.pop(name) for name in fields}
-            used = {name: value for name, value in typed.items() if value is not None}
-            settings = {name: _parse(name, fields[name], value) for name, value in used.items()}
-            command(settings=settings, **values)
+    @functools.wraps(command)
+    def wrapped(**values: Any) -> None:
+        typed = {name: values.pop(name) for name in fields}
+        used = {name: value for name, value in typed.items() if value is not None}
+        settings = {name: _parse(name, fields[name], value) for name, value in used.items()}
+        command(settings=settings, **values)
 
-        own_first = sorted(fields, key=lambda name: name not in model.__annotations__)
-        parameters = [_parameter(name, fields[name]) for name in own_first]
-        add_flags(wrapped, parameters, instead_of="settings")
-        return wrapped
+    own_first = sorted(fields, key=lambda name: name not in model.__annotations__)
+    parameters = [_parameter(name, fields[name], explained) for name in own_first]
+    add_flags(wrapped, parameters, instead_of="settings")
+    return wrapped
 
-    return decorate
+
+def _panel(name: str) -> str | None:
+    """The heading under which `--help` lists a setting."""
+    from leaklab.data.spec import READING, ROLES
+
+    panels = {"Reading a file": READING, "Columns": ROLES, RUNNING: ("name", "seed")}
+    other = VERDICT if name.startswith("max_") or name == "key_columns" else None
+    return next((panel for panel, names in panels.items() if name in names), other)
 
 
 def overridden(settings: Mapping[str, Any], flags: Mapping[str, Any]) -> dict[str, Any]:
@@ -109,7 +128,7 @@ def overridden(settings: Mapping[str, Any], flags: Mapping[str, Any]) -> dict[st
     return merged
 
 
-def _parameter(name: str, field: FieldInfo) -> inspect.Parameter:
+def _parameter(name: str, field: "FieldInfo", explained: bool) -> inspect.Parameter:
     names, parts = _spellings(name), list(_parts(field.annotation))
     kind: Any = str
     if dict in parts:
@@ -122,7 +141,7 @@ def _parameter(name: str, field: FieldInfo) -> inspect.Parameter:
         metavar = "INT" if int in parts else "NUMBER" if float in parts else "TEXT"
         if tuple in parts:
             metavar += ",..."
-    option = flag(_PANELS.get(name), _help(name, field), *names, metavar=metavar)
+    option = flag(_panel(name), _help(name, field) if explained else "", *names, metavar=metavar)
     default = inspect.Parameter.empty if field.is_required() else None
     return inspect.Parameter(
         name,
@@ -147,10 +166,13 @@ def _parts(annotation: Any) -> Iterator[Any]:
         yield from _parts(argument)
 
 
-def _help(name: str, field: FieldInfo) -> str:
+def _help(name: str, field: "FieldInfo") -> str:
+    from leaklab.plug_ins.base import all_entries
+    from leaklab.study.settings import registries
+
     parts = list(_parts(field.annotation))
     sentences = [field.description or f"{field.title or name}."]
-    if choices := list(REGISTRIES.get(name, ())) or [p for p in parts if isinstance(p, str)]:
+    if choices := list(registries().get(name, ())) or [p for p in parts if isinstance(p, str)]:
         sentences.append(f"{'Any' if tuple in parts else 'One'} of {', '.join(choices)}.")
     if name == "options":
         sentences += [
@@ -165,7 +187,7 @@ def _help(name: str, field: FieldInfo) -> str:
     return " ".join(sentences)
 
 
-def _parse(name: str, field: FieldInfo, typed: Any) -> Any:
+def _parse(name: str, field: "FieldInfo", typed: Any) -> Any:
     parts = list(_parts(field.annotation))
     if dict in parts:
         return _assignments(name, typed, parts)

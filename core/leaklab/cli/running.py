@@ -11,7 +11,6 @@ import typer
 
 from leaklab.cli.options import RUNNING, Cache, Force, Scheduler, add_flags, flag
 from leaklab.cli.terminal import say
-from leaklab.execution.processes import start_workers
 
 if TYPE_CHECKING:
     from leaklab.execution.results import Result
@@ -42,7 +41,12 @@ def with_running(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def wrapped(**values: Any) -> None:
-        command(running=Running(**{name: values.pop(name) for name in flags}), **values)
+        from leaklab.execution.processes import start_workers
+
+        running = Running(**{name: values.pop(name) for name in flags})
+        if not running.scheduler and running.jobs is None and not values.get("plug_in"):
+            start_workers(cores_in_use=1)  # They do their imports while this process does its own.
+        command(running=running, **values)
 
     add_flags(wrapped, list(flags.values()), instead_of="running")
     return wrapped
@@ -57,8 +61,6 @@ def run_and_report(
     records: bool = False,
 ) -> None:
     """Exits with 1 if any part failed. The parts that finished are still shown and saved."""
-    if not running.scheduler and running.jobs is None:
-        start_workers(cores_in_use=1)
     from leaklab.api.progress import where_kept, working_paths
     from leaklab.cli import printing
     from leaklab.report.export.html import ETHICS_PAGE

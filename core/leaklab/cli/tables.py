@@ -9,15 +9,15 @@ import typer
 from leaklab.cli import options
 from leaklab.cli.options import flag, split, with_settings
 from leaklab.cli.terminal import console, print_table, say
-from leaklab.data.spec import DataSpec
 from leaklab.utils.errors import InputError, raise_if_errors, unknown
 from leaklab.utils.phrases import counted, listed, printable
 
 if TYPE_CHECKING:
     from leaklab.data.dataset import Dataset
+    from leaklab.utils.paths import StoragePaths
 
 
-@with_settings(DataSpec, without=["data"])
+@with_settings("leaklab.data.spec:DataSpec", without=["data"])
 def inspect(
     data: Annotated[str, typer.Argument(metavar="FILE", help="A file, or a table's name.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON for a program.")] = False,
@@ -28,6 +28,7 @@ def inspect(
     """Show how a table is read. With a label and an attribute, check it for a study."""
     from leaklab.data.inspection import inspect_table
     from leaklab.data.sources import fetch, load_dataset
+    from leaklab.data.spec import DataSpec
     from leaklab.utils.paths import StoragePaths
 
     spec = DataSpec(data=data, **settings)
@@ -56,10 +57,6 @@ def _show(dataset: "Dataset", report: dict[str, Any], person: str | None) -> Non
     ):
         for sentence in report[key]:
             say(start + sentence, style, stderr=False)
-
-
-if TYPE_CHECKING:
-    from leaklab.utils.paths import StoragePaths
 
 
 def tables(

@@ -10,7 +10,8 @@ from leaklab.adversarial.defences import NO_DEFENCE
 from leaklab.generators import BASELINE, GENERATORS, describe_generator
 from leaklab.generators.base import Generator
 from leaklab.models.targets import FOREST
-from leaklab.study.settings import EvaluationConfig, Study, entry_named
+from leaklab.plug_ins.base import entry_named
+from leaklab.study.settings import EvaluationConfig, Study
 from leaklab.utils.errors import InputError
 from leaklab.utils.phrases import counted
 from leaklab.utils.registry import Entry

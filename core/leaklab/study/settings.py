@@ -1,20 +1,15 @@
-"""A study's settings: one frozen, validated, serialisable value."""
+"""A study's settings: one frozen, validated, serialisable value.
+
+The registries load pandas and SciPy, so they are imported only when a value is checked. That lets
+the command line make its flags from these classes, and refuse a mistyped one, at once.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from leaklab.adversarial.defences import DEFENCES, NO_DEFENCE
-from leaklab.attacks import ATTACKS
-from leaklab.attacks import DEFAULT as DEFAULT_ATTACKS
 from leaklab.data.spec import DataSpec
-from leaklab.generators import BASELINE, DEFAULT, GENERATORS
-from leaklab.generators.base import GENERATOR_AXES
-from leaklab.models.targets import FOREST, TARGETS
-from leaklab.plug_ins import loading
-from leaklab.plug_ins.base import all_entries
-from leaklab.plug_ins.base import entry_named as entry_named
 from leaklab.utils.errors import InputError, raise_if_errors, unknown
 from leaklab.utils.registry import Registry
 from leaklab.utils.settings import Settings, Several, swept, without_defaults
@@ -23,15 +18,19 @@ MIN_MEMBERS = 10
 MAX_ROWS = 5_000_000
 MAX_EPOCHS = 10_000
 MAX_SEEDS = 50
-REGISTRIES: dict[str, Registry[Any]] = {
-    "generators": GENERATORS,
-    "reference_generator": GENERATORS,
-    "attacks": ATTACKS,
-    "targets": TARGETS,
-    "defences": DEFENCES,
-}
-"""The registry that each of these settings chooses from."""
+DEFAULT_ATTACKS = ("mia", "aia", "linkage", "marginals")
+"""The original study's attacks, and the cheap ones on the table. A change makes a new format."""
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
+
+
+def registries() -> dict[str, Registry[Any]]:
+    """The registry that each of these settings chooses from."""
+    from leaklab.adversarial.defences import DEFENCES
+    from leaklab.plug_ins.base import REGISTRIES
+
+    generators, targets, attacks = REGISTRIES
+    chosen = {"generators": generators, "reference_generator": generators, "attacks": attacks}
+    return chosen | {"targets": targets, "defences": DEFENCES}
 
 
 class EvaluationConfig(DataSpec):
@@ -46,7 +45,7 @@ class EvaluationConfig(DataSpec):
         description="Who tries to learn about the members.",
     )
     targets: Several[str] = Field(
-        default=(FOREST.name,),
+        default=("forest",),
         title="Target model",
         description="The model trained on each output.",
     )
@@ -85,6 +84,9 @@ class EvaluationConfig(DataSpec):
     @classmethod
     def _find_plug_ins(cls, values: dict[str, Any]) -> dict[str, Any]:
         """Where the default is every attack, as in an audit, it includes the user's own."""
+        from leaklab.attacks import ATTACKS
+        from leaklab.plug_ins import loading
+
         loading.find(entries_named(values))
         default, own = cls.model_fields["attacks"].default, []
         if set(default) >= {name for name, attack in ATTACKS.items() if not attack.plug_in}:
@@ -95,6 +97,8 @@ class EvaluationConfig(DataSpec):
     @classmethod
     def _changed_options(cls, options: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
         """Only what differs from the defaults is kept."""
+        from leaklab.plug_ins.base import all_entries
+
         entries, problems, changed = all_entries(), [], {}
         for name in sorted(options):
             if name not in entries:
@@ -109,6 +113,8 @@ class EvaluationConfig(DataSpec):
 
     def swept_settings(self, name: str) -> dict[str, list[Any]]:
         """Those settings of a generator, a target or an attack that were given several values."""
+        from leaklab.plug_ins.base import all_entries
+
         return (
             swept(all_entries()[name].settings, self.options[name]) if name in self.options else {}
         )
@@ -124,12 +130,13 @@ class EvaluationConfig(DataSpec):
         return self
 
     def _problems(self) -> Iterator[str]:
-        yield from ATTACKS.problems(self.attacks)
-        yield from TARGETS.problems(self.targets)
+        known = registries()
+        yield from known["attacks"].problems(self.attacks)
+        yield from known["targets"].problems(self.targets)
         if not self.targets:
-            yield f"Choose at least one target: {', '.join(TARGETS)}."
+            yield f"Choose at least one target: {', '.join(known['targets'])}."
         for name in () if isinstance(self, Study) else self.options:
-            if name in GENERATORS:
+            if name in known["generators"]:
                 yield f"An audit runs no generator, so it takes no settings for {name}."
             for setting in self.swept_settings(name):
                 yield f"An audit takes one value for {name}.{setting}. Only a study sweeps it."
@@ -160,7 +167,7 @@ class Study(EvaluationConfig):
         description="The members are repeated floor(M / N) times before the generator sees them.",
     )
     generators: Several[str] = Field(
-        default=(BASELINE.name, DEFAULT.name),
+        default=("identity", "cart"),
         title="Generators",
         description="What makes the synthetic rows. Real data is always the baseline.",
     )
@@ -195,8 +202,7 @@ class Study(EvaluationConfig):
     reference_generator: str | None = Field(
         default=None,
         title="References' generator",
-        description=f"By default the study's own generator, or {DEFAULT.name} in place of a slow "
-        "one.",
+        description="By default the study's own generator, or cart in place of a slow one.",
     )
     seed: int | tuple[int, ...] = Field(
         default=0,
@@ -218,11 +224,15 @@ class Study(EvaluationConfig):
     @field_validator("generators")
     @classmethod
     def _baseline_first(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        from leaklab.generators import BASELINE
+
         return tuple(dict.fromkeys((BASELINE.name, *names)))
 
     @field_validator("defences")
     @classmethod
     def _real_defences(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        from leaklab.adversarial.defences import NO_DEFENCE
+
         return tuple(dict.fromkeys(name for name in names if name != NO_DEFENCE))
 
     @property
@@ -230,6 +240,10 @@ class Study(EvaluationConfig):
         return self.seed if isinstance(self.seed, tuple) else (self.seed,)
 
     def _problems(self) -> Iterator[str]:
+        from leaklab.adversarial.defences import DEFENCES, NO_DEFENCE
+        from leaklab.generators import BASELINE, GENERATORS
+        from leaklab.generators.base import GENERATOR_AXES
+
         yield from super()._problems()
         yield from GENERATORS.problems(
             [*self.generators, *filter(None, [self.reference_generator])]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from leaklab.adversarial import settings as release
 from leaklab.execution.results import Manifest
 from leaklab.metrics.registry import METRICS
-from leaklab.study.settings import REGISTRIES
+from leaklab.study.settings import registries
 from leaklab.utils.registry import Entry
 
 STEPS = {
@@ -48,7 +48,7 @@ def outdated(manifest: Manifest) -> list[str]:
     Format 1 recorded no versions, and all were then 1. A plug-in that is not registered here is
     not known to have changed.
     """
-    entries = [entry for registry in (*REGISTRIES.values(), METRICS) for entry in registry.values()]
+    entries = [entry for one in (*registries().values(), METRICS) for entry in one.values()]
     now = versions_of(manifest.kind, entries)
     then = manifest.versions or dict.fromkeys(versions_of(manifest.kind, []), 1)
     return [f"the {name}" for name, version in then.items() if now.get(name, version) != version]

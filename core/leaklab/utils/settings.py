@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from itertools import product
 from typing import Annotated, Any, Self, TypeVar, get_args, get_origin
 
-import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from leaklab.utils.errors import InputError, unknown
@@ -15,7 +14,7 @@ MAX_ARMS = 400
 
 
 def _as_tuple(value: Any) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
+    if hasattr(value, "tolist"):  # NumPy's values, without importing NumPy.
         value = value.tolist()
     if isinstance(value, list | tuple | range):
         return tuple(value)
@@ -83,7 +82,7 @@ def swept(model: type[Settings], given: Mapping[str, Any]) -> dict[str, list[Any
         if name in model.model_fields and _is_list(value):
             takes_list = get_origin(model.model_fields[name].annotation) in (tuple, list)
             if not takes_list or (len(value) and all(map(_is_list, value))):
-                found[name] = value.tolist() if isinstance(value, np.ndarray) else list(value)
+                found[name] = list(_as_tuple(value))
     return found
 
 
@@ -129,4 +128,4 @@ def _with_nulls(model: type[Settings], given: Mapping[str, Any]) -> dict[str, An
 
 
 def _is_list(value: Any) -> bool:
-    return isinstance(value, list | tuple | range | np.ndarray)
+    return isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) > 0
