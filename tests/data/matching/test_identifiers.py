@@ -90,6 +90,12 @@ def test_one_real_identifier_counts_where_chance_cannot_explain_it(kind):
     assert (one.members_copied, one.non_members_copied, one.certain) == (0, 1, True)
 
 
+def test_addresses_count_though_people_have_several_rows_in_both_tables():
+    real = [f.assign(id=np.tile(REAL["email"][:100], 3)) for f in (TRAIN, HOLDOUT)]
+    (one,) = read(FRESH.assign(id=np.tile(REAL["email"][:50], 6)), *real, roles={}).identifiers
+    assert (one.released, one.certain) == (50, True)
+
+
 def test_short_identifiers_are_found_where_they_read_as_numbers():
     real = [
         f.assign(patient_id=REAL["code"][k::3].to_numpy()) for k, f in enumerate((TRAIN, HOLDOUT))

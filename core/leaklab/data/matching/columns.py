@@ -67,25 +67,30 @@ def difference(values: pd.Series, real: pd.Series, called: str = "real") -> Diff
 
 def out_of_range(name: str, values: pd.Series, real: pd.Series) -> list[str]:
     """A remark on numbers or dates beyond any real one. It quotes none."""
-    sides = {"below": values[values < real.min()], "above": values[values > real.max()]}
-    parts = [f"{side} it in {counted(len(v), 'row')}" for side, v in sides.items() if len(v)]
+    own, truth = as_numbers(values), known(as_numbers(real))
+    sides = {"below": int((own < truth.min()).sum()), "above": int((own > truth.max()).sum())}
+    parts = [f"{side} it in {counted(rows, 'row')}" for side, rows in sides.items() if rows]
     remark = f"In the synthetic table, '{name}' is outside the real range: {', and '.join(parts)}."
     return [remark] if parts else []
 
 
 def _in_categories(values: pd.Series, real: pd.Series, called: str) -> Difference | None:
-    unseen = int((~values.dropna().isin(real.dropna().unique())).sum())
+    own, theirs = (
+        np.bincount(v.cat.codes + 1, minlength=len(v.cat.categories) + 1)[1:]
+        for v in (values, real)
+    )
+    unseen = int(own[~values.cat.categories.isin(real.cat.categories[theirs > 0])].sum())
     # New people bring new values, about as often as the real rows have values seen only once.
-    excess = unseen / values.count() - (real.value_counts() == 1).sum() / max(real.count(), 1)
-    if excess <= 0.05 and unseen < values.count():
+    excess = unseen / own.sum() - (theirs == 1).sum() / theirs.sum()
+    if excess <= 0.05 and unseen < own.sum():
         return None
     reason = f"has values that no {called} row has, in {counted(unseen, 'row')} of {len(values):,}"
-    return Difference(reason, fatal=excess > 0.5 or unseen == values.count())
+    return Difference(reason, fatal=bool(excess > 0.5 or unseen == own.sum()))
 
 
 def _in_numbers(values: pd.Series, real: pd.Series, called: str) -> Difference | None:
     numbers, truth = known(as_numbers(values)), known(as_numbers(real))
-    gap, noise = distance(numbers, truth), _noise(values.dropna()) + _noise(real.dropna())
+    gap, noise = distance(numbers, truth), _noise(numbers) + _noise(truth)
     outside = ((numbers < truth.min()) | (numbers > truth.max())).mean()
     if gap > min(0.75 + noise, 0.99) and min(len(numbers), len(truth)) >= 5:
         return Difference(f"hardly overlaps with the {called} values", fatal=True)
@@ -110,7 +115,7 @@ def _factor(numbers: Array, truth: Array) -> float | None:
     return float(ratios[1]) if agree else None
 
 
-def _noise(values: pd.Series) -> float:
+def _noise(values: pd.Series | Array) -> float:
     return float(1 / np.sqrt(max(len(values), 1)))
 
 

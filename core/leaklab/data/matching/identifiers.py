@@ -28,6 +28,8 @@ _MAX_HOLDERS = 20
 _SAMPLE = 20_000
 """Values that suffice to compare members with the holdout."""
 _SHORTEST_ELSEWHERE = 5
+_MAX_QUOTED = 30
+"""The most varied other columns whose values are sought in released text."""
 
 
 @dataclass(frozen=True)
@@ -54,21 +56,40 @@ class IdentifierCopies:
 
 
 class _Forms:
-    """What one recogniser makes of a real column. `owners` has each form's value, by position."""
+    """What one recogniser makes of the values of a real column that are at these `places`.
 
-    def __init__(self, column: "_RealColumn", recognise: Recogniser, among: Array) -> None:
-        pairs = [(k, form) for k in among for form in recognise(column.words[k]) if form]
-        self.column, self.forms = column, [form for _, form in pairs]
-        self.owners = np.array([k for k, _ in pairs], dtype=np.intp)
-        self.keys = [recognition.spellings(form) for form in self.forms]
-        self.holders: Counter[Words] = Counter()
-        for form, count in zip(self.forms, column.holders[self.owners].tolist(), strict=True):
-            self.holders[form] += count
+    Most are never matched, so only the hashes of their keys are held until one is.
+    """
 
-    def among(self, keys: set[str], shortest: int = 1) -> Array:
-        """The positions of the forms that spell one of the keys."""
-        keys = {key for key in keys if len(key) >= shortest}
-        return np.flatnonzero([not keys.isdisjoint(own) for own in self.keys] if keys else [])
+    def __init__(self, column: "_RealColumn", recognise: Recogniser, places: Array) -> None:
+        self.column, self._recognise, self._places = column, recognise, places.tolist()
+        lines = (
+            (hash(key), len(key), number, place)
+            for number, (place, form) in enumerate(self._pairs())
+            for key in recognition.spellings(form)
+        )
+        self.keys, self._lengths, self._numbers, places = np.fromiter(lines, (np.int64, 4)).T
+        self.owners = places[np.unique(self._numbers, return_index=True)[1]]
+
+    def _pairs(self) -> Iterator[tuple[int, Words]]:
+        words = self.column.words
+        return ((k, form) for k in self._places for form in self._recognise(words[k]) if form)
+
+    @cached_property
+    def forms(self) -> list[Words]:
+        return [form for _, form in self._pairs()]
+
+    @cached_property
+    def holders(self) -> Counter[Words]:
+        """The number of people who have each form."""
+        holders: Counter[Words] = Counter()
+        for form, count in zip(self.forms, self.column.holders[self.owners].tolist(), strict=True):
+            holders[form] += count
+        return holders
+
+    def among(self, keys: Array, shortest: int) -> Array:
+        """The positions of the forms that spell one of the keys, which are hashed."""
+        return np.unique(self._numbers[np.isin(self.keys, keys) & (self._lengths >= shortest)])
 
     def beyond_chance(self, found: Array, cells: int, words: int) -> tuple[float, Array]:
         """A p-value for the rarest matches, and their values. It needs no holdout."""
@@ -81,10 +102,11 @@ class _Forms:
         count = len(p) - p[::-1].argmin()
         return float(p.min()), chances.index[:count].to_numpy()
 
-    def beyond_holdout(self, found: Array, most: int) -> tuple[float, Array, float]:
-        """Fisher's p-value that members' forms are found more often, their values, and the excess.
+    def beyond_holdout(self, found: Array, most: int) -> Iterator[tuple[Array, bool]]:
+        """The values found, if the members' are found more often than the holdout's (Fisher).
 
-        Only forms of at `most` this many people count.
+        Only forms of at `most` this many people count. It is certain only for a large excess: ids
+        that were given out in order of time favour one side by chance.
         """
         rare = np.array([self.holders[form] <= most for form in self.forms])
         hit = np.unique(self.owners[found[rare[found]]])
@@ -93,11 +115,11 @@ class _Forms:
             for values in (hit, np.unique(self.owners[rare]))
         )
         if hits < 3 or not outsiders:
-            return 1.0, hit, 0.0
+            return
         from scipy.stats import hypergeom
 
-        p = hypergeom.sf(hits - 1, members + outsiders, members, hits + others)
-        return float(p), hit, hits / members - others / outsiders
+        if hypergeom.sf(hits - 1, members + outsiders, members, hits + others) < _EXCESS:
+            yield hit, bool(hits / members - others / outsiders > 0.5)
 
     @cached_property
     def _chance(self) -> Chance:
@@ -145,30 +167,37 @@ def find_identifiers(
     """
     labels = [name for name, kind in real.kinds.items() if kind == "identifier" or name == person]
     texts = [names[name] for name in labels if name in names and name not in compared]
-    columns = {}
-    for name, values in real.frame.items():
-        if (name in labels and not is_counter(values[:size])) or (
-            name in compared and _could_identify(values)
-        ):
-            columns[name] = _RealColumn(values, size, people, identifies=True)
-        elif name in compared and texts and values.nunique() > len(values) / 4:
-            # Made-up text or ids may quote a member's birth date or salary.
-            columns[name] = _RealColumn(values, size, people, identifies=False)
-    forms = [one for column in columns.values() for one in (*column.whole, *column.parts)]
-    wanted = {key for one in forms for keys in one.keys for key in keys}
+    texts = [own for own in texts if not is_counter(synthetic.frame[own])]
+    columns = {
+        name: _RealColumn(values, size, people, identifies=True)
+        for name, values in real.frame.items()
+        if (
+            not is_counter(values[:size])
+            if name in labels
+            else name in compared and _could_identify(values)
+        )
+    }
+    if texts:  # Made-up text or ids may quote a member's birth date or salary.
+        varied = real.frame[[name for name in compared if name not in columns]].nunique()
+        for name in varied[varied > len(people) / 4].nlargest(_MAX_QUOTED).index:
+            columns[name] = _RealColumn(real.frame[name], size, people, identifies=False)
+    if not columns:
+        return []
+    wanted = np.unique(
+        np.concatenate([f.keys for c in columns.values() for f in c.whole + c.parts])
+    )
     vocabulary = {word for column in columns.values() for own in column.words for word in own}
     attacked = {names.get(name) for name in compared}
     found: list[IdentifierCopies] = []
-    for own in synthetic.kinds if columns else ():
+    for own in synthetic.kinds:
         cells = _cells(synthetic, own, every=own in texts)
         hashed = (recognition.decoded(cells, c.texts) for c in columns.values() if c.identifies)
         words = [words_of(text) for text in chain(cells, *hashed)]
-        keys = wanted.intersection(_keys(words, vocabulary, ends=own in texts))
-        for name, column in columns.items() if keys else ():
+        keys = _matched_keys(words, wanted, vocabulary, ends=own in texts)
+        for name, column in columns.items() if len(keys) else ():
             if column.identifies or own in texts:
                 sought = _Search(column, keys, words, own == names.get(name), own in attacked)
-                sure = name in labels and name not in real.indexes
-                found += sought.copies(name, own, sure)
+                found += sought.copies(name, own, name in labels and name not in real.indexes)
     found.sort(key=lambda one: (not one.certain, one.partial, -one.released, one.found_in))
     return found
 
@@ -178,7 +207,7 @@ class _Search:
     """One real column in one released column, whose cells are `words` and spell these `keys`."""
 
     column: _RealColumn
-    keys: set[str]
+    keys: Array
     words: Sequence[Words]
     same_column: bool
     attacked: bool
@@ -208,23 +237,24 @@ class _Search:
                 if p < POSSIBLE:
                     yield values, p < CERTAIN
                 if p >= CERTAIN and not self.attacked:
-                    p, values, _ = forms.beyond_holdout(found, _MAX_HOLDERS)
-                    if p < _EXCESS:
-                        yield values, True
+                    yield from forms.beyond_holdout(found, _MAX_HOLDERS)
 
     def _parts(self) -> Iterator[tuple[Array, bool]]:
         for forms in () if self.attacked else self.column.parts:
             if len(found := forms.among(self.keys, 4)):
-                p, values, excess = forms.beyond_holdout(found, most=2)
-                if p < _EXCESS:
-                    yield values, excess > 0.5
+                yield from forms.beyond_holdout(found, most=2)
 
 
-def _keys(cells: Sequence[Words], vocabulary: set[str], ends: bool) -> Iterator[str]:
-    for words in cells:
-        yield from recognition.released_keys(words, vocabulary)
-        if ends:
-            yield from recognition.released_ends(words)
+def _matched_keys(cells: Sequence[Words], wanted: Array, vocabulary: set[str], ends: bool) -> Array:
+    """The hashes of the cells' keys that are among the sorted `wanted`."""
+    found = [wanted[:0]]
+    for start in range(0, len(cells) if len(wanted) else 0, _SAMPLE):
+        part = cells[start : start + _SAMPLE]
+        keys = [recognition.released_keys(words, vocabulary) for words in part]
+        keys += map(recognition.released_ends, part if ends else ())
+        own = np.unique(np.fromiter(map(hash, chain(*keys)), np.int64))
+        found.append(own[wanted[np.searchsorted(wanted, own) % len(wanted)] == own])
+    return np.concatenate(found)
 
 
 def _cells(synthetic: Dataset, name: str, every: bool) -> list[str]:

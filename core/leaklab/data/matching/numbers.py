@@ -108,7 +108,7 @@ def rounding(written: pd.Series, real: pd.Series) -> tuple[Rounding, str] | None
         timeless = (numbers % 1 == 0).all() and (values % 1 > 0).mean() > 0.1
         return (np.floor, "whole days") if timeless else None
     for coarsen, name in _roundings(numbers):
-        if _unchanged(coarsen, _some(numbers, 20)).all() and _unchanged(coarsen, numbers).all():
+        if all(_unchanged(coarsen, _some(numbers, n)).all() for n in (4, 50, len(numbers) + 1)):
             untouched = float(_unchanged(coarsen, _some(values, 2_000)).mean())
             # A few values that happen to be round are no rule.
             if untouched < 0.9 and untouched ** len(numbers) < 1e-3:

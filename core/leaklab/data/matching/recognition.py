@@ -8,6 +8,7 @@ when one of its forms spells one of the keys.
 import base64
 import hashlib
 import re
+import sys
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -25,6 +26,7 @@ Recogniser = Callable[[Words], Iterable[Words]]
 
 _TITLES = {"mr", "mrs", "ms", "miss", "mx", "dr", "prof", "sir", "rev", "jr", "sr", "phd", "md"}
 _WORD = re.compile(r"[^\W_]+|@")
+_NOT_DIGITS = re.compile(r"\D+")
 _FLOAT = re.compile(r"\d+\.0+|\d([.,]\d+)?e\+?\d\d?")
 _NUMBERED = re.compile(r"(|#|(?=.*[^\W\d_]).{1,12}?)(\d{1,9})(?:\.0+)?")
 _DIGESTS = {32: "md5", 40: "sha1", 56: "sha224", 64: "sha256", 96: "sha384", 128: "sha512"}
@@ -45,7 +47,7 @@ def words_of(text: str) -> Words:
     elif not text.isascii():
         letters = unicodedata.normalize("NFKD", text)
         text = "".join(letter for letter in letters if not unicodedata.combining(letter))
-    return tuple(word for word in _WORD.findall(text) if word not in _TITLES)
+    return tuple([sys.intern(word) for word in _WORD.findall(text) if word not in _TITLES])
 
 
 def spellings(words: Words) -> set[str]:
@@ -93,7 +95,7 @@ def _mailbox(words: Words) -> Iterator[Words]:
 
 def _digits(words: Words, part: slice, fewest: int) -> Iterator[Words]:
     text = "".join(words)
-    digits = "".join(filter(str.isdigit, text)).lstrip("0")
+    digits = _NOT_DIGITS.sub("", text).lstrip("0")
     if len(digits) >= max(fewest, len(text) - 4):
         yield (digits[part],)
 
@@ -193,7 +195,7 @@ class Chance:
                 unseen = self._one_pair if len(form) == 1 else sqrt(self._one_pair * chance)
                 chance = max(chance, self._rare_word[place], unseen)
             drawn *= max(chance, (self._words[place][word] - holders) / self._people)
-        if drawn < 1e-11 and self._few_repeats:  # Those repeats are people listed twice.
+        if "@" in form or (drawn < 1e-11 and self._few_repeats):  # Repeats are one person.
             return drawn
         return min(1, max(drawn, self._rare_form, (holders - 1) / self._people))
 

@@ -85,6 +85,8 @@ def match_categories(
     `codes` are the meanings of the real column's codes, where its file gave them.
     """
     values, known = as_categories(values), list(real.cat.categories)
+    if list(values.cat.categories) == known:
+        return values.reset_index(drop=True), []
     names: dict[str, str | None] = {own: own for own in values.cat.categories.intersection(known)}
     remarks = []
 

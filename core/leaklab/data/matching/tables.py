@@ -129,7 +129,9 @@ def stacked(frames: list[pd.DataFrame]) -> pd.DataFrame:
     columns = {}
     for name, first in frames[0].items():
         parts = [f[name] if name in f else first[:0].reindex(range(len(f))) for f in frames]
-        if first.dtype == "category":
+        if first.dtype == "category" and not all(
+            first.cat.categories.equals(p.cat.categories) for p in parts
+        ):
             names = pd.Index(np.concatenate([p.cat.categories.astype(object) for p in parts]))
             parts = [part.cat.set_categories(names.unique()) for part in parts]
         columns[name] = pd.concat(parts, ignore_index=True)
@@ -193,7 +195,8 @@ def _real_rows(train: Dataset, holdout: Dataset | None, roles: Roles, said: Mess
     frame, size = stacked([train.frame, matched.frame]), len(train.frame)
     for name, values in frame.select_dtypes("category").items():
         # With the holdout's own categories last, a code alone would tell who is no member.
-        if train.kinds[name] == "identifier" or not values[size:].isin(values[:size]).all():
+        codes = values.cat.codes.to_numpy()
+        if train.kinds[name] == "identifier" or not np.isin(codes[size:], codes[:size]).all():
             frame[name] = values.cat.reorder_categories(values.cat.categories.sort_values())
     frame.index = train.frame.index.append(holdout.frame.index)
     numbers = [own for own in (train.row_numbers, holdout.row_numbers) if own is not None]
