@@ -2,12 +2,13 @@
 
 import streamlit as st
 
-from leaklab.data.sources import available_tables
+from leaklab.data.imported import description_path, kept_tables
+from leaklab.data.shipped import SHIPPED
 from leaklab.execution.results import Result
 from leaklab.report.charts import search
 from leaklab.search.candidates import RELEASE_FILE
 from leaklab.search.settings import Search
-from leaklab.utils.errors import InputError
+from leaklab.utils.errors import InputError, unknown
 from pages.widgets import (
     charts,
     controls,
@@ -23,6 +24,7 @@ from pages.widgets import (
 from pages.widgets.fields import Form
 
 TITLE = "Make a safe table"
+_OUTCOMES = {"clear": ("pass", "A table passed"), "caution": ("review", "Nothing is released")}
 _OPTIONS = ("minutes", "epsilon", "rows", "max_auc", "max_tpr", "max_detection_limit", "seed")
 
 
@@ -31,17 +33,19 @@ def ask() -> None:
     st.title(TITLE, anchor=False)
     text.say(
         "LeakLab tries generators and settings on your table, attacks each result, and gives you "
-        "the most useful one that passes an audit. It takes a few minutes, and about 1,600 people."
+        "the most useful one that passes an audit. It takes a few minutes, and the table needs "
+        "about 1,600 people or more."
     )
-    file, named = None, state.current().get("data")
+    page, file, named = state.current(), None, ""
+    if not page.address:  # A bare address would bring back whatever was chosen last.
+        page.set("data", "")
     left, right = st.columns([3, 2], gap="large")
     if not frame.classroom():
         with left:
             file = uploads.hold("Your real table", "search")
     if not file:
-        tables = {"": "None", **available_tables(frame.store().paths)}
-        with right:
-            named = controls.pick("Or a table that is here", "data", {named: named} | tables)
+        with right if not frame.classroom() else left:
+            named = _choose_table()
         if not named:
             return
     settings = {"data": file.table, **table_form.reading("search.")} if file else {"data": named}
@@ -61,11 +65,25 @@ def ask() -> None:
             text.problems(error)
 
 
+def _choose_table() -> str:
+    """A link may name a table that is here, and never a file for the dashboard to read."""
+    page, paths = state.current(), frame.store().paths
+    tables = {"": "None"} | {one.name: uploads.title(one) for one in kept_tables(paths)} | SHIPPED
+    if page.get("data") not in tables:
+        text.notice(unknown("table", page.get("data"), filter(None, tables)), "error")
+    named = controls.pick(
+        "Or a table that is here", "data", tables, then=lambda: page.go(data=page.get("data"))
+    )
+    if named and named not in SHIPPED:
+        frame.depends_on(lambda: description_path(named, paths) is not None)
+    return named
+
+
 def show(result: Result) -> None:
     """The answer and the downloads, then the candidates as they land."""
     if result.manifest.complete:
-        text.headline(search.verdict(result), search.tone(result))
-        text.say(search.advice(result))
+        word, heading = _OUTCOMES[search.tone(result)]
+        text.verdict(word, search.verdict(result), search.advice(result), heading)
         _downloads(result)
     for chart in search.charts(result):
         charts.show(chart, height=430)
@@ -92,7 +110,7 @@ def _downloads(result: Result) -> None:
 
 def another() -> None:
     if st.button("Another table", icon=":material/add:"):
-        state.current().go()
+        state.current().go(data="")
         st.rerun()
 
 

@@ -25,7 +25,7 @@ from leaklab.storage.migrations import outdated_warning
 from leaklab.study.arms import as_word
 from leaklab.study.settings import Study
 from leaklab.utils.errors import InputError
-from pages.widgets import charts, running, text
+from pages.widgets import charts, frame, running, text
 from pages.widgets.frame import once
 
 _MAX_LINES = 4  # With more generators, a tile gives the range of their scores.
@@ -41,13 +41,20 @@ def show(result: Result, status: Status, arms: Chosen = None) -> None:
         st.html(f'<div class="lab-picture">{once(tiles, result, arms)}</div>')
     else:
         text.notice(found.text)
-    if not (warnings := caveats(result, found)):
+    warnings, strongest, leaks = caveats(result, found), strongest_of(ATTACKS), found.tone == "leak"
+    if not (warnings or leaks):
         return
-    strongest = strongest_of(ATTACKS)
     with st.container(horizontal=True, vertical_alignment="center", key="caveats"):
         text.remarks(warnings, ())
         offered = found.weak_only and status.settings and not status.active
         pressed = offered and st.button("Run the strongest attack", icon=running.PLAY, help=_ROOM)
+        if leaks:
+            st.page_link(
+                frame.path("search"),
+                label="Next step: make a table that passes an audit",
+                icon=":material/arrow_forward:",
+                query_params={"data": result.manifest.settings["data"]},
+            )
     if pressed and strongest:
         settings = status.settings or {}
         changes: dict[str, Any] = {"attacks": [*settings["attacks"], strongest.name]}

@@ -33,6 +33,7 @@ _PAGES = {
         "attacks": "Attacks",
         "synthetic": "Synthetic data",
         "learn": "Learn",
+        "search": "Make a safe table",
         "data": "Data",
         "studies": "Studies",
     },
@@ -58,7 +59,7 @@ def page_for(status: Status) -> str:
     """The page that suits a result best."""
     if is_sweep(status):
         return path("sweep")
-    return path(status.kind if status.kind in ("release", "wiretap") else "compare")
+    return path(status.kind if status.kind in ("release", "wiretap", "search") else "compare")
 
 
 def is_sweep(status: Status) -> bool:

@@ -92,7 +92,7 @@ def head(
         if menu.open:
             with menu:
                 _picker(status.id, kinds)
-        if result:
+        if result and status.kind != "search":  # That page has downloads of its own.
             chosen = arms or selection.narrowed(result)
             downloads.export_button([status.id], [selection.against_baseline(result)], [chosen])
     return place

@@ -45,10 +45,12 @@ def points(heading: str, sentences: Iterable[str]) -> None:
         st.html(f'<div class="lab-points"><b>{escape(heading)}</b><ul>{items}</ul></div>')
 
 
-def verdict(word: str, reason: str, advice: str) -> None:
+def verdict(word: str, reason: str, advice: str, heading: str = "") -> None:
+    """A card in the colour of `word`: pass, review or fail. That is its `heading` by default."""
+    advice = f"<p><b>What to do.</b> {worded(advice)}</p>" if advice else ""
     st.html(
-        f'<div class="lab-verdict {escape(word)}" role="status"><b>{escape(word.capitalize())}</b>'
-        f"<p>{worded(reason)}</p><p><b>What to do.</b> {worded(advice)}</p></div>"
+        f'<div class="lab-verdict {escape(word)}" role="status">'
+        f"<b>{escape(heading or word.capitalize())}</b><p>{worded(reason)}</p>{advice}</div>"
     )
 
 
