@@ -24,7 +24,13 @@ from pages.widgets import (
 from pages.widgets.fields import Form
 
 TITLE = "Make a safe table"
-_OUTCOMES = {"clear": ("pass", "A table passed"), "caution": ("review", "Nothing is released")}
+_OUTCOMES = {"clear": ("pass", "A table passed"), "caution": ("review", "No table passed")}
+_STEPS = [
+    "You name the label, if a model will be trained on the table, and press one button.",
+    "Each candidate lands on a plot of usefulness against leakage.",
+    "The best one is audited once more, on people who played no part in choosing it.",
+    "If it passes, you download the table and a page for an ethics board.",
+]
 _OPTIONS = ("minutes", "epsilon", "rows", "max_auc", "max_tpr", "max_detection_limit", "seed")
 
 
@@ -47,6 +53,7 @@ def ask() -> None:
         with right if not frame.classroom() else left:
             named = _choose_table()
         if not named:
+            text.points("What happens next", _STEPS)
             return
     settings = {"data": file.table, **table_form.reading("search.")} if file else {"data": named}
     _, ready = table_form.prepare(settings, file, "search.", labelled=False)

@@ -91,9 +91,11 @@ def stamp(status: Status) -> str:
 
 
 def finished(status: Status) -> Result | None:
-    """The result of a study or an audit that has scores to list."""
+    """A result whose answer is listed. Other examples than studies have only their one line."""
     try:
-        listed = status.state == "finished" and status.kind in opened.STUDIES
+        listed = status.state == "finished" and (
+            status.kind in opened.STUDIES or not status.example
+        )
         return frame.result(status.id) if listed else None
     except InputError:  # Its own page says what is damaged.
         return None
@@ -101,13 +103,14 @@ def finished(status: Status) -> Result | None:
 
 def highest(status: Status, topic: str) -> float:
     """The highest score of a study's generators on one part of its answer."""
-    arms = arms_of(result) if (result := finished(status)) else []
+    result = finished(status) if status.kind in opened.STUDIES else None
+    arms = arms_of(result) if result else []
     parts = (getattr(arm.findings, topic) for arm in [a for a in arms if a.contender] or arms)
     return max((part.own.value for part in parts if part.own), default=-1.0)
 
 
 def headline(found: Answer) -> None:
-    """An audit's verdict, or a study's three parts, on one line."""
+    """An audit's verdict, a study's three parts, or any other answer, on one line."""
     cells = [(found.tone, "Verdict", found.verdict.capitalize(), found.text)] * bool(found.verdict)
     cells += [
         (one.tone, one.title, " → ".join(filter(None, [one.before, one.after])), one.meaning)
@@ -118,7 +121,10 @@ def headline(found: Answer) -> None:
         f"<small>{escape(said)}</small></p>"
         for tone, title, figures, said in cells
     )
-    st.html(f'<div class="lab-picture lab-scores">{scores}</div>')
+    if cells:
+        st.html(f'<div class="lab-picture lab-scores">{scores}</div>')
+    else:
+        text.small(found.text)
 
 
 def row(status: Status) -> None:

@@ -13,6 +13,7 @@ from leaklab.data.shipped import SHIPPED
 from leaklab.data.sources import load_dataset
 from leaklab.data.spec import DataSpec
 from leaklab.execution.results import Result
+from leaklab.report.answer import answer
 from leaklab.report.arms import arms_of
 from leaklab.storage.jobs import Status
 from leaklab.study.settings import EvaluationConfig
@@ -58,7 +59,9 @@ def show(result: Result, status: Status) -> None:
         parts = [part for key in _SECTIONS[view] if (part := answers.section(result, key))]
         for part in parts:
             answers.show_section(part, titled=part is not parts[0])
-        if not parts:
+        if view == "Evidence":
+            text.points("What was measured", frame.once(answer, result, None).evidence)
+        elif not parts:
             text.notice("This audit has nothing to report here.")
     elif view == "Most exposed":
         records.exposed(result, status, [arm.name for arm in arms_of(result) if not arm.real])

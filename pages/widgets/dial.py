@@ -113,7 +113,8 @@ def _moved(dial: Dial, words: dict[str, str]) -> Dial:
 
 
 def _offered() -> list[str]:
-    return [name for name in dial_frames.scores()["generator"].unique() if name != BASELINE.name]
+    names = dict.fromkeys([*grid.GENERATORS, *dial_frames.scores()["generator"].unique()])
+    return [name for name in names if name != BASELINE.name]
 
 
 def _head(dial: Dial) -> None:

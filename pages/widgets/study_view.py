@@ -11,6 +11,7 @@ from leaklab import attacks
 from leaklab.execution.results import Result
 from leaklab.metrics.registry import describe
 from leaklab.plots.chart import Chart, Panel, finite
+from leaklab.report.answer import answer
 from leaklab.report.arms import Chosen
 from leaklab.report.charts.compare import compare_chart, gap_chart
 from leaklab.report.charts.sweep import epochs_chart
@@ -96,6 +97,7 @@ def detail(view: str, result: Result, status: Status, arms: list[str]) -> None:
     elif view == "Numbers":
         numbers(result, arms)
     elif view == "Explained":
+        text.points("What the answer rests on", once(answer, result, arms).evidence)
         explain(result, arms)
         answers.show_section(answers.section(result, "design", arms))
         links(status.id)

@@ -27,6 +27,7 @@ class _Frame:
     right: float
     top: float
     bottom: float
+    title: str = ""
     note: str = ""
 
 
@@ -120,7 +121,7 @@ def _plot_height(panel: Panel, width: float) -> float:
 def _frame(panel: Panel, width: float, theme: Theme) -> _Frame:
     first = panel.marks[0] if panel.marks else None
     if panel.blank:
-        return _Frame(panel, {"visible": False}, {"visible": False}, 8, 8, 26, 8)
+        return _Frame(panel, {"visible": False}, {"visible": False}, 8, 8, 26, 8, panel.title)
     characters = (width - 60) / _CHARACTER
     right = 12.0
     if isinstance(first, Heatmap):
@@ -150,6 +151,7 @@ def _frame(panel: Panel, width: float, theme: Theme) -> _Frame:
     if x.get("tickangle"):
         deep = round(_longest(across_texts) * 0.7) + 10
     left = _longest(down_texts) + 10 + 22 * bool(labels[1])
+    title = geometry.wrap(panel.title, int((width - 20) / 7.2), 2)
     note = geometry.wrap(panel.note, int((width - 10) / 5.6), 3)
     return _Frame(
         panel,
@@ -157,12 +159,15 @@ def _frame(panel: Panel, width: float, theme: Theme) -> _Frame:
         y,
         left=left,
         right=right,
-        top=6
-        + 22 * bool(panel.title)
-        + _LINE * (geometry.headroom(panel) + len(note.splitlines())),
+        top=6 + _title_height(title) + _LINE * (geometry.headroom(panel) + len(note.splitlines())),
+        title=title,
         note=note,
         bottom=deep + 8 + 22 * bool(labels[0]),
     )
+
+
+def _title_height(title: str) -> int:
+    return 4 * bool(title) + 18 * len(title.splitlines())
 
 
 def _longest(texts: list[str]) -> float:
@@ -217,11 +222,11 @@ def _decorations(frame: _Frame, theme: Theme) -> tuple[list[Spec], list[Spec]]:
             notes.append(corner | {"text": shown, "font": font, "showarrow": False} | place)
 
     heading: Spec = {"xanchor": "left", "yanchor": "top", "xshift": -frame.left, "align": "left"}
-    write(panel.title, True, 14, yshift=frame.top - 2, **heading)
+    write(frame.title, True, 14, yshift=frame.top - 2, **heading)
     write(panel.message, size=13, x=0.5, y=0.5)
     if panel.blank:
         return shapes, notes
-    below_title = frame.top - (22 if panel.title else 2)
+    below_title = frame.top - (_title_height(frame.title) or 2)
     write(frame.note, size=12, yshift=below_title, **heading)
     if isinstance(panel.picture, Heatmap):
         for row, column, text, strong, deep in geometry.cells(panel.picture):

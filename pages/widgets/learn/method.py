@@ -46,7 +46,7 @@ def repeating() -> Link:
     )
     copies = pd.Series(repeated).value_counts().reindex(rows.index, fill_value=0)
     rows.insert(0, "Person", list(ascii_uppercase[: attacks.DOZEN]))
-    left, right = st.columns([1, 2], gap="large")
+    left, right = st.columns([5, 7], gap="large")
     with left:
         text.table(rows.assign(Copies=copies))
     with right:
