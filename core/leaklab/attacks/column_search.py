@@ -16,8 +16,8 @@ from leaklab.utils.arrays import Array, Output, Progress
 
 BEAM = 20
 """The sets of each size that are kept, and extended by one column."""
-FIRST_BEAM = 60
-"""The single columns that are extended. So a table no wider than this has all its pairs tried."""
+ALL_PAIRS = 64
+"""Up to this many columns, every pair is tried. A wider table starts from its best columns."""
 WIDE_UNTIL = 4
 """Sets with more columns than this stand out clearly, so a quarter of the beam will do."""
 MAX_SIZE = 12
@@ -77,7 +77,7 @@ class Search:
         self._membership = (is_member - is_member.mean()) / is_member.std()
 
     def best(self, progress: Progress) -> ColumnSet:
-        beam = self._extended([()], FIRST_BEAM)
+        beam = self._extended([()], len(self._codes) if self._column[-1] < ALL_PAIRS else BEAM)
         best = beam[0]
         while len(beam[0].lines) < min(MAX_SIZE, len(best.lines) + PATIENCE):
             progress(len(beam[0].lines) / MAX_SIZE, "")
@@ -123,7 +123,7 @@ class Search:
 
 
 def _seconds(work: Workload) -> float:
-    sets = 2 * work.columns * (min(work.columns, FIRST_BEAM) + 4 * BEAM)
+    sets = 2 * work.columns * ((work.columns if work.columns <= ALL_PAIRS else BEAM) + 4 * BEAM)
     return 0.1 + sets * (1e-8 * min(work.candidates, 2 * MAX_ROWS) + 3e-9 * work.synthetic)
 
 
@@ -137,7 +137,7 @@ COLUMN_SEARCH = Attack(
     needs=("synthetic",),
     learns=True,
     names_columns=True,
-    version=2,
+    version=3,
     seconds=_seconds,
     memory=lambda work: 24 * work.columns * (work.synthetic + work.candidates),
     caveat="The search learns from the true membership of half of the people, and is scored on the "

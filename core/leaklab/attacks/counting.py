@@ -29,8 +29,8 @@ class Cells(NamedTuple):
 @numba.njit(cache=True)
 def count_cells(first: Array, second: Array, weights: Array) -> Cells:
     """Cross two arrays of uint32 codes. `weights` has a value for each synthetic row."""
-    size, width = len(first) - len(weights), np.uint64(second.max() + 1)
-    possible = np.uint64(first.max() + 1) * width
+    size, width = len(first) - len(weights), _code_count(second)
+    possible = _code_count(first) * width
     bits = np.uint64(max(16, np.log2(size) + 3))
     room = np.uint64(1) << bits
     cell, found = np.empty(len(first), np.uint32), np.uint32(0)
@@ -61,6 +61,15 @@ def count_cells(first: Array, second: Array, weights: Array) -> Cells:
     for k in range(len(weights)):
         made[synthetic[k]] += weights[k]
     return Cells(cell, real, made)
+
+
+@numba.njit(cache=True)
+def _code_count(codes: Array) -> np.uint64:
+    """One more than the largest code. Unlike Numba's `max`, this loop is vectorised."""
+    largest = np.uint32(0)
+    for i in range(len(codes)):
+        largest = max(largest, codes[i])
+    return np.uint64(largest + 1)
 
 
 @numba.njit(cache=True)

@@ -83,4 +83,5 @@ LINKAGE = Attack(
     seconds=_seconds,
     memory=lambda work: 3e8 + 8 * NEIGHBOURS * work.synthetic,
     risk="linking",
+    version=2,
 )

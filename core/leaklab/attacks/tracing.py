@@ -31,7 +31,7 @@ BIAS_P = 0.001
 RIDGE = 0.5
 """In members. It keeps a value that the reference lacks from counting without limit."""
 BLOCK = 1_200
-"""The most coordinates in one covariance matrix. Wider tables are taken a block at a time."""
+"""The most coordinates in one covariance matrix. A wider table is cut into smaller blocks."""
 MAX_PAIRS = 300
 MAX_REFERENCE = 60_000
 
@@ -157,7 +157,8 @@ def _commonest(codes: Array, shares: Shares) -> Array:
 
 
 def _blocks(columns: list[Array]) -> Iterator[list[Array]]:
-    block = np.cumsum([codes.max() + 1 for codes in columns]) // BLOCK
+    ends = np.cumsum([codes.max() + 1 for codes in columns])
+    block = ends // (BLOCK if ends.max(initial=0) < BLOCK else BLOCK // 4)
     for number in np.unique(block):
         yield [columns[j] for j in np.flatnonzero(block == number)]
 
@@ -188,6 +189,7 @@ TRACING = Attack(
     "finds members even when nobody is copied.",
     score=score,
     needs=("synthetic",),
+    version=2,
     seconds=_seconds,
     memory=lambda work: 1e8 + 40 * work.columns * (work.synthetic + work.candidates),
 )

@@ -6,7 +6,6 @@ hold this module to the numbers of its `QualityReport`, with that report's defau
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 
@@ -16,16 +15,20 @@ from leaklab.utils.arrays import Array
 MIN_CORRELATION = 0.5
 MIN_ASSOCIATION = 0.3
 """Pairs that are related no more than this in the real rows do not count (Pearson; Cramér's V)."""
+MAX_PAIRS = 2_016
+"""All the pairs of 64 columns. A wider table is scored on this many of those that seem related."""
+_SCREEN_ROWS, _SCREEN_CORRELATION = 2_000, 0.1
 
 
 @dataclass(frozen=True, eq=False)
 class Similarity:
-    """A score for each column, and for each pair in the order of `combinations`.
+    """A score for each column, and for each pair of columns that `positions` lists.
 
     NaN marks one that cannot be computed. `related` marks the pairs that count.
     """
 
     columns: Array
+    positions: Array
     pairs: Array
     related: Array
 
@@ -97,7 +100,8 @@ def similarity(
         else:
             shapes[i] = _kolmogorov(real, made, i)
     pairs, related = [], []
-    for i, j in combinations(range(len(categorical)), 2):
+    positions = _chosen_pairs(real.cells)
+    for i, j in positions.tolist():
         if not {i, j} <= used:
             pairs.append(np.nan)
             related.append(False)
@@ -110,7 +114,43 @@ def similarity(
             correlation = real.correlation(i, j)
             pairs.append(1 - abs(correlation - made.correlation(i, j)) / 2)
             related.append(abs(correlation) > MIN_CORRELATION)
-    return Similarity(np.round(shapes, 12), np.round(pairs, 12), np.array(related))
+    return Similarity(np.round(shapes, 12), positions, np.round(pairs, 12), np.array(related, bool))
+
+
+def _chosen_pairs(cells: list[Array]) -> Array:
+    """All pairs of columns or, on a wide table, a sample of those that pass a cheap screen."""
+    pairs = np.column_stack(np.triu_indices(len(cells), 1))
+    if len(pairs) <= MAX_PAIRS:
+        return pairs
+    unrelated = associations(cells)[tuple(pairs.T)] < _SCREEN_CORRELATION
+    order = np.argsort(unrelated + np.random.default_rng(0).random(len(pairs)))
+    return pairs[np.sort(order[:MAX_PAIRS])]
+
+
+def associations(codes: Sequence[Array] | Array) -> Array:
+    """A quick measure of how related each two columns of codes are, from one matrix product.
+
+    It is the largest absolute correlation between their codes, taken as they are and with a random
+    number for each code. The latter finds relations among categories that have no order.
+    """
+    rng = np.random.default_rng(0)
+    rows = rng.permutation(len(codes[0]))[:_SCREEN_ROWS]
+    both = [(c[rows], rng.normal(size=c.max() + 1)[c[rows]]) for c in codes]
+    values = np.array(both, np.float32).reshape(2 * len(codes), -1)
+    values -= values.mean(axis=1, keepdims=True)
+    values /= np.linalg.norm(values, axis=1, keepdims=True).clip(1e-3)
+    return np.abs(values @ values.T).reshape(len(codes), 2, len(codes), 2).max(axis=(1, 3))
+
+
+def wide_table_notes(columns: int) -> list[str]:
+    """What a result should say where pairs of columns are sampled."""
+    pairs = columns * (columns - 1) // 2
+    note = (
+        f"The {columns:,} columns make {pairs:,} pairs. Quality compares every column, and a "
+        f"sample of {MAX_PAIRS:,} of the pairs that seem related. The attacks also read every "
+        "column, and screen or sample the pairs."
+    )
+    return [note] if pairs > MAX_PAIRS else []
 
 
 def _ten_bins(values: Array) -> Array:

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from leaklab.adversarial.defences import DEFENCES
-from leaklab.attacks import ATTACKS, ORIGINAL, needs_of
+from leaklab.attacks import ATTACKS, ORIGINAL, needs_of, references_used
 from leaklab.execution.results import Result
 from leaklab.generators import ORIGINAL_GENERATOR
 from leaklab.metrics.registry import describe
@@ -240,7 +240,9 @@ def _attacks(result: Result) -> Iterator[str]:
             "of what a well-informed attacker could do. It is scored on other people."
         )
     if "references" in needs_of((a.name for a in ran), result.manifest.data["label"] is not None):
-        yield f"There were {settings['references']} reference models for each fold."
+        count = references_used((a.name for a in ran), settings["references"])
+        count = count if result.manifest.format_version > 2 else settings["references"]
+        yield f"There were {count} reference models for each fold."
 
 
 def _tests(result: Result) -> Iterator[str]:

@@ -8,6 +8,7 @@ import numpy as np
 from leaklab.data.schema import Table
 from leaklab.execution.results import Manifest, Result
 from leaklab.execution.tasks import library_versions
+from leaklab.metrics.similarity import wide_table_notes
 from leaklab.study.attack_frames import attack_frames
 from leaklab.study.comparisons import comparison_frames
 from leaklab.study.details import detail_frames
@@ -53,7 +54,7 @@ def assemble(
         data=_facts(plan),
         libraries=library_versions({"leaklab", "numpy", "scipy", *libraries}),
         versions=plan.versions,
-        notes=[*plan.notes, *table.notes],
+        notes=[*plan.notes, *table.notes, *wide_table_notes(len(table.schema.columns))],
         warnings=[
             *table.warnings,
             *plan.voiding,

@@ -85,7 +85,9 @@ def gather_input(
     others: the outputs of the attacks that `combined` names.
     """
     fold, rows = candidates.fold, candidates.rows[order]
-    table, values = fold.table, fold.table.values[:, columns]
+    table, values = fold.table, fold.table.values
+    if columns != list(range(values.shape[1])):
+        values = values[:, columns]
     compared = [table.schema.columns[i] for i in columns]
     parts: dict[str, Any] = {}
     if synthetic is not None:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -123,9 +122,11 @@ def _fidelity(
         },
     )
     if len(names) > 1:
-        first, second = zip(*combinations(names, 2), strict=True)
-        similarity = _mean(_stack(outputs, "pair_similarity"))
-        yield "pairs", {"first": first, "second": second, "similarity": similarity}
+        # On a wide table, each fold samples its own pairs.
+        positions = np.concatenate(_stack(outputs, "pair_positions")).T
+        means = pd.Series(_stack(outputs, "pair_similarity").ravel()).groupby([*positions]).mean()
+        first, second = (names[means.index.get_level_values(k)] for k in (0, 1))
+        yield "pairs", {"first": first, "second": second, "similarity": means.to_numpy()}
     first_seed = min(outputs)[0]
     for (seed, fold), output in outputs.items():
         if seed != first_seed:

@@ -1,7 +1,5 @@
 """Quality: how much a generator's output resembles its members, and the summaries that show it."""
 
-from itertools import combinations
-
 import numpy as np
 
 from leaklab.data.folds import Fold
@@ -14,7 +12,7 @@ from leaklab.metrics.similarity import similarity
 from leaklab.models.targets import Model
 from leaklab.utils.arrays import Array, Output, Progress
 
-MAX_PAIRS = 150
+MAX_DRAWN_PAIRS = 150
 
 
 def measure_quality(
@@ -36,6 +34,7 @@ def measure_quality(
         **score("quality_pairs", found.trends),
         "column_similarity": found.columns,
         "pair_similarity": found.pairs,
+        "pair_positions": found.positions,
         "size": np.array(counts.sum()),
         "date_orders": broken_date_orders(table.schema, table.values, rows, counts, columns),
         "blank": (np.isnan(rows) | (rows == WITHHELD)).all(axis=0),
@@ -49,8 +48,8 @@ def measure_quality(
         output["group_shares"] = shares
         if groups == 2:
             output |= score("protected_share", shares[1])
-    shown = np.argsort(found.pairs, kind="stable")[: MAX_PAIRS if with_pairs else 0]
-    output |= _shares(fold, rows, counts, np.sort(shown))
+    shown = np.argsort(found.pairs, kind="stable")[: MAX_DRAWN_PAIRS if with_pairs else 0]
+    output |= _shares(fold, rows, counts, found.positions[np.sort(shown)])
     return output | {
         name: synthetic[name] for name in ("losses", "loss_names") if name in synthetic
     }
@@ -82,7 +81,7 @@ def measure_chance(
 
 def _shares(fold: Fold, rows: Array, counts: Array, pairs: Array) -> Output:
     """`shares` has a line of (real, synthetic) for each level of each column. `cells` has a line
-    of (first column, second column, their levels, real, synthetic) for the pairs numbered."""
+    of (first column, second column, their levels, real, synthetic) for these pairs of columns."""
     levels = table_levels(fold.table)
     sizes = [len(level.names) for level in levels]
     members = fold.table.values[fold.members]
@@ -95,7 +94,7 @@ def _shares(fold: Fold, rows: Array, counts: Array, pairs: Array) -> Output:
         for i, size in enumerate(sizes)
     ]
     lines = [np.zeros((0, 6))]
-    for i, j in np.array(list(combinations(range(len(sizes)), 2)))[pairs]:
+    for i, j in pairs:
         size = sizes[i] * sizes[j]
         both = [np.bincount(c[i] * sizes[j] + c[j], w, size) / w.sum() for c, w in samples]
         used = np.flatnonzero(both[0] + both[1])

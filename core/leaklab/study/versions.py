@@ -13,7 +13,7 @@ STEPS = {
     "target": 1,
     "defence": 1,
     "utility": 2,
-    "quality": 2,
+    "quality": 3,
     "copies": 2,
     "attack": 1,
     "judge": 2,

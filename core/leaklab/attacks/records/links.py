@@ -4,6 +4,7 @@ Linkage weighs columns as if they were independent. Where they are not, agreeing
 coincidence than it looks, and a Bayesian network of the real rows (`Density`) corrects for that.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -12,6 +13,7 @@ import numpy as np
 
 from leaklab.attacks.records.agreement import SEARCH, Agreement, Copying, Windows
 from leaklab.data.schema import Column, row_numbers
+from leaklab.metrics.similarity import associations
 from leaklab.utils.arrays import Array
 
 LEVELS = 24
@@ -23,6 +25,8 @@ PRIOR = 15
 ORDERS = 2
 _SAMPLE = 4_000
 _SHORTLIST = 6
+_MAX_OPTIONS, _SCREENED = 63, 12
+"""Where a column could have more parents than the first, only the most related ones are tried."""
 _MAX_CELLS = 50_000
 
 
@@ -40,7 +44,7 @@ class Density:
         self._levels = [_levels(column, real[:, j]) for j, column in enumerate(columns)]
         self._sizes = [int(level.max()) + 1 for _, level in self._levels]
         coarse = self._coarsen(real)
-        sample = coarse[:, rng.permutation(len(real))[:_SAMPLE]]
+        sample = coarse.take(rng.permutation(len(real))[:_SAMPLE], axis=1)
         self._networks = [
             [self._factor(coarse, family) for family in self._families(sample, order)]
             for order in (rng.permutation(len(columns)).tolist() for _ in range(ORDERS))
@@ -63,8 +67,12 @@ class Density:
 
     def _families(self, sample: Array, order: list[int]) -> Iterator[list[int]]:
         """Each column, after the earlier ones that predict it best in rows left out in turn."""
+        related = associations(sample) if len(order) > _MAX_OPTIONS + 1 else None
         for place, child in enumerate(order):
             family, options = [child], order[:place]
+            if related is not None:
+                closest = np.argsort(-related[child, options], kind="stable")[:_SCREENED]
+                options = [options[k] for k in closest]
             belief = np.bincount(sample[child])[sample[child]] / sample.shape[1]
             while options and len(family) <= PARENTS:
                 tried = {p: self._left_out(sample, [p, *family], belief) for p in options}
@@ -77,10 +85,12 @@ class Density:
 
     def _left_out(self, sample: Array, family: list[int], simpler: Array) -> Array:
         shape = [self._sizes[j] for j in family]
-        if np.prod(shape) > _MAX_CELLS:
+        if math.prod(shape) > _MAX_CELLS:
             return simpler
-        cell = np.ravel_multi_index(tuple(sample[family]), shape)
-        parents = cell // shape[-1]
+        parents = sample[family[0]]
+        for j in family[1:-1]:
+            parents = parents * self._sizes[j] + sample[j]
+        cell = parents * shape[-1] + sample[family[-1]]
         same, alike = np.bincount(cell)[cell] - 1, np.bincount(parents)[parents] - 1
         return (same + PRIOR * simpler) / (alike + PRIOR)
 
@@ -118,7 +128,8 @@ POPULATION = 3
 SURE_ODDS, SURE_WEIGHT = 2, 5
 """Past these log odds a link is a likely copy. It weighs more, so that a few copies stand out."""
 RAREST = 0.02
-_CELLS = 500_000
+_CELLS, _MIN_ROWS = 500_000, 500
+"""Synthetic rows are linked a part at a time, which bounds the memory."""
 
 
 class Links(NamedTuple):
@@ -178,7 +189,7 @@ class Linker:
         """For a part of the rows at a time, their positions and their links."""
         varied_first = np.argsort(-self.agreement.codes.max(axis=1).astype(int), kind="stable")
         order = np.lexsort(synthetic.T[varied_first])
-        size = max(1, _CELLS // max(NEIGHBOURS, len(self.agreement.column)))
+        size = max(_MIN_ROWS, _CELLS // max(NEIGHBOURS, len(self.agreement.column)))
         for start in range(0, len(order), size):
             part = order[start : start + size]
             yield part, self._links(synthetic[part].astype(float))
