@@ -29,6 +29,7 @@ def test_the_whole_answer():
     [
         ({}, "utility", "about the same", "clear"),
         ({"utility": 0.85}, "utility", "a gain", "clear"),
+        ({"utility": [0.5, 0.9, 0.55, 0.85, 0.7]}, "utility", "no clear change", "clear"),
         ({"utility": 0.65}, "utility", "a large loss", "clear"),
         ({"utility": None}, "utility", "not measured", "caution"),
         ({}, "membership", "lower, and no leak is found", "clear"),
@@ -71,10 +72,11 @@ def test_significant_here_and_not_there_is_no_change():
 def test_a_generator_at_chance_has_learnt_nothing_and_that_comes_first():
     said = answer(made(REAL, other("tvae", epochs=5, utility=0.502, strongest_auc=None)))
     assert said.text.startswith(
-        "Nothing useful was learnt with TVAE (SDV): utility is at chance (0.502), so a lack of "
-        "leaks there is no merit. Train it for more epochs."
+        "Nothing useful was learnt with TVAE (SDV): utility is at chance (0.502), so low "
+        "leakage there is no merit. Train it for more epochs."
     )
     assert said.tone == "caution" and not said.weak_only and not said.caveats
+    assert [tile.tone for tile in said.tiles] == ["caution", "", ""]
 
 
 @pytest.mark.parametrize("folds", [2, 5])

@@ -60,7 +60,7 @@ def test_a_panel_names_few_generators_and_counts_many():
     [
         (0.8, 0.7, "Lower than real data"),
         (0.8, 0.9, "Higher than real data"),
-        (0.8, 0.8, "About the same as real data"),
+        (0.8, 0.8, "No clear difference from real data"),
         (0.8, 0.5, "At chance"),
         ([0.8] * 5, [0.8] * 5, "The same as real data"),
         ([0.8] * 5, [0.7] * 5, "Too little spread to test"),

@@ -12,12 +12,14 @@ from leaklab.report.answer import Answer
 from leaklab.report.outline import outline
 from leaklab.report.results_table import ResultsTable
 from leaklab.report.sentences import STAR
+from leaklab.study.small_cells import pool_small_cells
 
 _STYLES = {"leak": "bold red", "caution": "bold yellow", "clear": "bold green", "": "bold"}
 
 
 def print_result(result: Result) -> None:
     """The result's brief outline."""
+    result = pool_small_cells(result)
     shown = outline(result, brief=True)
     _print_answer(shown.answers[0])
     if isinstance(table := shown.table, ResultsTable):
@@ -41,6 +43,7 @@ def print_result(result: Result) -> None:
 
 
 def print_verdict_json(result: Result) -> None:
+    result = pool_small_cells(result)
     typer.echo(json.dumps(result.manifest.model_dump(mode="json")["verdict"], indent=2))
     _print_warnings(result)
 
@@ -52,7 +55,7 @@ def print_failures(result: Result) -> None:
 
 def _search_command(result: Result) -> str:
     data = result.manifest.data
-    table = "YOUR_FILE" if data["origin"] == "own" else data["name"]
+    table = "YOUR_FILE" if data.get("origin", "own") == "own" else data["name"]
     label = ["--label", data["label"]] if data.get("label") else []
     return shlex.join(["leaklab", "synthesize", table, *label, "--out", "safe"])
 

@@ -56,6 +56,8 @@ _OTHER_MEANINGS = {
 _BEST_FIRST = ["a gain", "about the same", "no clear change", "a small loss", "a large loss"]
 _BEST_FIRST += [_OTHER_MEANINGS["learnt nothing"]]
 _GRAVEST_FIRST = ["leak", *_OTHER_MEANINGS, "trace", "none found", "useful"]
+_ABOUT_THE_SAME = 0.03
+"""A larger gap that the test does not show is called unclear, and not about the same."""
 _SMALL_LOSS = 0.25
 """A loss of utility is called small up to this share of the baseline's margin over chance."""
 
@@ -251,7 +253,7 @@ def _tile(result: Result, arms: Sequence[ShownArm], topic: str) -> Tile:
         spread(before, metric) if before else "",
         spread([one.value for one in own.values()], metric) if own else ABSENT,
         _joint_meaning(list(parts.values())),
-        _gravest_tone({_tone(part) for part in parts.values()}),
+        _gravest_tone({_tone(arm, part) for arm, part in parts.items()}),
         unit,
         test_result(difference) if difference else "",
         most,
@@ -279,16 +281,15 @@ def _meaning(part: Part) -> str:
     if (part.state, part.change) == ("useful", "lower") and part.own and part.real:
         lost, margin = part.real.value - part.own.value, part.real.value - part.real.chance
         return "a small loss" if lost <= _SMALL_LOSS * margin else "a large loss"
-    return _MEANINGS.get((part.state, part.change)) or _MEANINGS[part.state, "untested"]
+    far = part.own and part.real and abs(part.own.value - part.real.value) > _ABOUT_THE_SAME
+    change = "unclear" if part.change == "same" and far else part.change
+    return _MEANINGS.get((part.state, change)) or _MEANINGS[part.state, "untested"]
 
 
-def _tone(part: Part) -> Tone:
-    """Finding nothing is not good news where the score is level with a baseline that leaks."""
-    if (
-        part.state == "none found"
-        and part.real_state in ("leak", "trace")
-        and part.change != "lower"
-    ):
+def _tone(arm: ShownArm, part: Part) -> Tone:
+    """Finding nothing is no merit if nothing was learnt, or level with a baseline that leaks."""
+    level = part.real_state in ("leak", "trace") and part.change != "lower"
+    if part.state == "none found" and (level or arm.findings.learnt_nothing):
         return ""
     if part.state == "trace" and part.trigger and part.trigger.gravity != "note":
         return "caution"
@@ -304,8 +305,8 @@ def _learnt_nothing(arms: Sequence[ShownArm]) -> str:
     cure = "Train it for more epochs." if all("epochs" in arm.settings for arm in arms) else ""
     scores = spread([arm.mean("utility") for arm in arms], "utility")
     return paragraph(
-        f"Nothing useful was learnt with {names_of(arms)}: utility is at chance ({scores}), so a "
-        "lack of leaks there is no merit.",
+        f"Nothing useful was learnt with {names_of(arms)}: utility is at chance ({scores}), so "
+        "low leakage there is no merit.",
         cure,
     )
 

@@ -44,7 +44,7 @@ _HEADINGS = {
     "below floor": "Below shuffled columns",
     "lower": "Lower than {baseline}",
     "higher": "Higher than {baseline}",
-    "same": "About the same as {baseline}",
+    "same": "No clear difference from {baseline}",
     "equal": "The same as {baseline}",
     "uncorrected": "Borderline, given the number of comparisons",
     "disputed": "The ANOVA and the paired test disagree",
