@@ -140,10 +140,10 @@ def test_one_absurd_value_is_remarked_on_and_cannot_stretch_the_scale():
     assert tables.synthetic[:, tables.table.schema.names.index("age")].max() == 69 + 10 * (69 - 18)
 
 
-def test_real_numbers_beyond_32_bits_are_refused_by_name():
-    huge = [frame.assign(pay=frame["pay"] * 1e36) for frame in (COPY, TRAIN, HOLDOUT)]
-    with pytest.raises(InputError, match="'pay' has numbers beyond 1e"):
-        read(*huge)
+def test_real_numbers_beyond_32_bits_hide_no_copy():
+    tables = read(*(frame.assign(pay=frame["pay"] * 1e38) for frame in (COPY, TRAIN, HOLDOUT)))
+    assert copied(tables) == (1, 0) and not tables.unusable
+    assert "in units of 1e+40" in " ".join(tables.table.notes)
 
 
 def test_a_workbook_with_the_real_rows_on_another_sheet_cannot_pass(tmp_path):

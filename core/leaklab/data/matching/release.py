@@ -157,6 +157,8 @@ def compare(
             if _round_alike(name, frame, real, said):
                 changed.add(name)
             said.notes += out_of_range(name, frame[name], real[name])
+            if name not in roles.groupings:
+                _shrink(name, frame, real, said)
             frame[name] = _clipped(frame[name], real[name])
     changed |= unusable.keys() & names.keys()
     return Comparable(real, frame, unusable, [name for name in real if name in changed])
@@ -198,6 +200,15 @@ def _round_alike(name: str, released: pd.DataFrame, real: pd.DataFrame, said: Me
             "likewise to be compared. Fidelity does not count what the rounding lost."
         )
     return found is not None
+
+
+def _shrink(name: str, released: pd.DataFrame, real: pd.DataFrame, said: Messages) -> None:
+    """Numbers too large for the models are compared in larger units, which changes no score."""
+    if np.nanmax(np.abs(as_numbers(real[name]))) > LARGEST_NUMBER:
+        unit = 10.0 ** (np.log10(real[name].abs().max()) // 10 * 10)
+        for frame in (released, real):
+            frame[name] = frame[name] / unit
+        said.notes.append(f"'{name}' is compared, and its ranges are shown, in units of {unit:g}.")
 
 
 def _clipped(values: pd.Series, real: pd.Series) -> pd.Series:
