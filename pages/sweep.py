@@ -79,6 +79,8 @@ def floors(result: Result, arms: list[str]) -> tuple[float, float]:
 
 
 def show(result: Result, status: Status) -> None:
+    with top:
+        opened.alerts(result)
     with bar:
         arms = selection.narrow(result)
     if not once(sweeps.sweep_axes, result, arms):
@@ -90,7 +92,6 @@ def show(result: Result, status: Status) -> None:
     figures = st.container()
     utility, fidelity = floors(result, arms)
     with top:
-        opened.alerts(result)
         if result.manifest.complete:
             both = once(choice.sweep_answers, result, utility, arms, fidelity)
             for cell, one in zip(charts.grid("answers", 2), both, strict=True):
