@@ -12,6 +12,7 @@ import pytest
 
 from leaklab import Audit, InputError, Study, load
 from leaklab.adversarial import settings as release_settings
+from leaklab.attacks import DEFAULT
 from leaklab.audit.planner import lay_out_audit
 from leaklab.data.imported import open_table
 from leaklab.data.sources import load_table
@@ -34,7 +35,7 @@ HERE = Path(__file__).parent
 pytestmark = pytest.mark.filterwarnings("ignore::leaklab.LeakLabWarning")
 
 
-@pytest.fixture(params=[1, 2])
+@pytest.fixture(params=[1, 2, 3])
 def stored(request, tmp_path):
     return Path(shutil.copytree(HERE / f"version-{request.param}", tmp_path / "stored"))
 
@@ -51,7 +52,8 @@ def test_saved_results_open_whole(stored):
 def test_a_study_file_and_its_imported_table_open_whole(stored):
     study = Study(**read_study(stored / "study.toml"))
     assert (study.n, study.m) == ((60,), (600,))
-    assert study.forest == {"Format 1": "scikit-learn", "Format 2": "leaklab"}[study.name]
+    assert study.forest == ("scikit-learn" if study.name == "Format 1" else "leaklab")
+    assert ("marginals" in study.attacks) == (study.name == "Format 3")
     table = load_table(study, StoragePaths.locate(stored))
     assert table.fingerprint == load(stored / "results" / "study").manifest.data["fingerprint"]
     np.testing.assert_array_equal(table.values, coded(messy(200)).values)
@@ -65,7 +67,7 @@ def test_an_earlier_study_file_keeps_the_attacks_that_it_meant(tmp_path):
 
     assert attacks("n = 50") == attacks("format_version = 2") == ("mia", "aia")
     assert attacks('format_version = 2\nattacks = ["dcr"]') == ("dcr",)
-    assert attacks("format_version = 3") == Study().attacks > ("mia", "aia")
+    assert attacks("format_version = 3") == Study().attacks == DEFAULT
     assert len(attacks('format_version = 2\nsynthetic = "s.csv"')) == 10
 
 

@@ -18,7 +18,7 @@ from leaklab.execution.results import Result
 from leaklab.report.words import duration
 from leaklab.storage.jobs import Status
 from leaklab.storage.kinds import kind_of
-from leaklab.storage.store import Store
+from leaklab.storage.store import Estimate, Store
 from leaklab.utils.memo import clear_memos
 from leaklab.utils.paths import StoragePaths
 from leaklab.utils.phrases import listed, printable
@@ -72,15 +72,19 @@ def run_with_progress(
         return store.run(work, jobs, scheduler, again=again)
     screen = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
     display = _in_notebook if screen.is_jupyter else _in_terminal if screen.is_terminal else _in_log
-    with display(screen) as show:
-        if isinstance(work, DataSpec):
-            work = pin(work, store.paths, show)
-        estimate = store.estimate(work, jobs, again)
+
+    def announce(estimate: Estimate) -> None:
         if estimate.seconds > _LONG and not scheduler:
             for note in estimate.notes:
                 screen.print(printable(f"Note: {note}"))
             screen.print(f"This should take about {duration(estimate.seconds)}.")
-        return store.run(work, jobs, scheduler, lambda now: show(now.fraction, _words(now)), again)
+
+    with display(screen) as show:
+        if isinstance(work, DataSpec):
+            work = pin(work, store.paths, show)
+        return store.run(
+            work, jobs, scheduler, lambda now: show(now.fraction, _words(now)), again, announce
+        )
 
 
 def _words(status: Status) -> str:

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 import numpy as np
-from matplotlib.ticker import LogLocator, MaxNLocator
 from numpy.typing import NDArray
 
 from leaklab.plots.chart import (
@@ -71,6 +70,8 @@ def shares(axis: Axis, ends: tuple[float, float], values: Any) -> Floats:
 
 def ticks(axis: Axis, low: float, high: float, most: int = 6) -> tuple[list[float], list[str]]:
     """About `most` round positions in the range, or the axis's own, and their texts."""
+    from matplotlib.ticker import LogLocator, MaxNLocator  # Slow, and a terminal needs none.
+
     if axis.ticks:
         places = _spread(sorted(axis.ticks), axis.log, low, high, most)
         if axis.tick_texts:

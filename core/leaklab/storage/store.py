@@ -147,7 +147,9 @@ class Store:
 
     def estimate(self, work: Settings, jobs: int | None = None, again: bool = False) -> Estimate:
         """Check the work as `submit` would, and say how long it would take here."""
-        request = request_to_inspect(work, self.paths)
+        return self._estimate(request_to_inspect(work, self.paths), jobs, again)
+
+    def _estimate(self, request: RunRequest, jobs: int | None, again: bool) -> Estimate:
         notes = tuple(request.plan.notes)
         if not again and (name := request.saved_as()):
             return Estimate(name, 0.0, notes)
@@ -179,16 +181,20 @@ class Store:
         scheduler: str | None = None,
         watch: Callable[[Status], None] = lambda status: None,
         again: bool = False,
+        announce: Callable[[Estimate], None] | None = None,
     ) -> Result:
         """Do the work from this process, or wait for whoever is doing it already.
 
         A saved result or an example is returned only if today's code would compute the same.
+        `announce` gets the estimate before any work, and `watch` the status as it goes.
         """
         from leaklab.storage.runner import TICK, run_job
 
         if jobs is not None and jobs < 1:
             raise InputError(f"jobs must be at least 1 (got {jobs}).")
         request = RunRequest.of(work, self.paths)
+        if announce:
+            announce(self._estimate(request, jobs, again))
         job, lock, result = request.job, request.job.lock(), None
         while again or not ((name := request.saved_as()) and (result := self.result(name))):
             with gate(self.paths):
