@@ -74,7 +74,9 @@ EXAMPLES: dict[str, Settings] = {
         options={"forest": {"max_depth": [2, 4, 6, 8, 12, 16, 24]}},
         **SMALL,
     ),
-    "release-digits": Release(name="Digits", source="digits"),
+    "release-digits": Release(
+        name="Digits", wiring=("free", "bottleneck", "discrete"), weights=(10, 30), budgets=(0.17,)
+    ),
     "release-gaussian": Release(name="Correlated Gaussians", source="gaussian"),
     "release-pair": Release(name="A symmetric pair", source="pair"),
     "wiretap": Wiretap(name="Digits over a wiretap channel"),
