@@ -69,5 +69,5 @@ def _show_as_printed(chart: Chart) -> None:
 def _across(chart: Chart) -> int:
     """How many panels share a row. Long names down their sides leave room for two."""
     names = [name for panel in chart.panels if panel.horizontal for name in panel.categories]
-    most = 2 if max(map(len, names), default=0) > 24 else chart.columns
+    most = 2 if max(map(len, names), default=0) > 18 else chart.columns
     return min(most, chart.columns, len(chart.panels))

@@ -32,7 +32,7 @@ def show(result: Result, status: Status) -> None:
     top = st.container(key="answer")
     with (bar := selection.bar()):
         view = controls.tabs(VIEWS)
-        group = selection.choose_group(result, kind="menu", **selection.compact("groups", 230))
+        group = selection.choose_group(result, kind="menu", **selection.compact("groups", 262))
         arms = selection.narrow(result, group)
         if view == "Panels":
             metrics = selection.choose_panels(result, added_attacks(result, status))
