@@ -93,7 +93,7 @@ def test_default_names_say_what_differs(paths):
 def test_the_default_study_attacks_the_table_at_any_n(settings, paths):
     planned = lay_out_study(Study(data=people(500), **ROLES, m=400, **settings), paths)
     assert planned.settings.n == (400,)
-    assert all(cell.goals.keys() >= {"mia", "aia", "marginals"} for cell in planned.cells)
+    assert all(cell.goals.keys() >= {"mia", "aia", "linkage"} for cell in planned.cells)
 
 
 def test_overfitting_control_can_run_on_the_output_too(paths):

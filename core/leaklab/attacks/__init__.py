@@ -20,8 +20,8 @@ from leaklab.utils.registry import Registry
 ATTACKS: Registry[Attack] = Registry("attack", [])
 ORIGINAL = (original.MIA.name, original.AIA.name)
 """The original study's attacks."""
-DEFAULT = (*ORIGINAL, linkage.LINKAGE.name, marginals.MARGINALS.name)
-"""What a study runs by default: the original's attacks, and the cheap ones on the table."""
+DEFAULT = (*ORIGINAL, linkage.LINKAGE.name)
+"""What a study runs by default: the original's attacks, and the best cheap one on the table."""
 _OTHER_PEOPLE: set[Need] = {"population", "references"}
 
 

@@ -18,8 +18,8 @@ MIN_MEMBERS = 10
 MAX_ROWS = 5_000_000
 MAX_EPOCHS = 10_000
 MAX_SEEDS = 50
-DEFAULT_ATTACKS = ("mia", "aia", "linkage", "marginals")
-"""The original study's attacks, and the cheap ones on the table. A change makes a new format."""
+DEFAULT_ATTACKS = ("mia", "aia", "linkage")
+"""The original study's attacks, and a cheap one on the table. A change makes a new format."""
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 
 
