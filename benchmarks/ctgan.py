@@ -16,8 +16,7 @@ from leaklab import load
 from leaklab.data.folds import outer_folds
 from leaklab.data.shipped import shipped_table
 from leaklab.generators.ctgan import CtganSettings
-from leaklab.generators.ctgan_fast.coding import fit_modes
-from leaklab.generators.ctgan_fast.model import Model
+from leaklab.generators.ctgan_fast.model import Model, fit_modes
 from leaklab.generators.neural import chosen_device
 from leaklab.generators.sdv_wrapper import to_frame
 from leaklab.metrics.statistics import Estimate

@@ -5,7 +5,7 @@ from sklearn.mixture import BayesianGaussianMixture
 from torch.nn.functional import batch_norm, cross_entropy, leaky_relu, one_hot
 
 from leaklab.generators.ctgan_fast import FastCtganSettings, model
-from leaklab.generators.ctgan_fast.coding import Conditions, fit_mixture
+from leaklab.generators.ctgan_fast.model import Conditions, fit_mixture
 from leaklab.generators.ctgan_fast.network import Activation, Critic, RowGenerator
 from leaklab.study.steps import training_data
 from tests.generators.making import fit, fold_of, make

@@ -22,7 +22,11 @@ Row = dict[str, Any]
 
 @dataclass(frozen=True)
 class Point:
-    """`facts` are its columns in the trade-off. `index` picks it from a task that makes several."""
+    """One point of a trade-off curve.
+
+    facts: its columns in the `tradeoff` frame.
+    index: its position in the output of a task that makes several points.
+    """
 
     task: Task
     facts: Row

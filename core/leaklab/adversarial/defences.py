@@ -58,7 +58,7 @@ DEFENCES = Registry(
             explanation="A randomised mechanism, trained against an adversary, replaces each "
             "probability. It needs each person's sensitive attribute at prediction time.",
             needs_attribute=True,
-            fit=LazyImport("leaklab.adversarial.score_ppan:fit_with_attribute"),
+            fit=LazyImport("leaklab.adversarial.discrete:fit_with_attribute"),
             libraries=("torch",),
             seconds=2.0,
         ),
@@ -68,7 +68,7 @@ DEFENCES = Registry(
             explanation="The same mechanism, given the probability alone. It does not need the "
             "attribute at prediction time, and gives up more utility for the same protection.",
             needs_attribute=False,
-            fit=LazyImport("leaklab.adversarial.score_ppan:fit_score_only"),
+            fit=LazyImport("leaklab.adversarial.discrete:fit_score_only"),
             libraries=("torch",),
             seconds=2.0,
         ),

@@ -1,4 +1,10 @@
-"""Mechanisms on a finite alphabet. Every outcome is listed, so nothing has to be sampled."""
+"""PPAN on a finite alphabet: the symmetric pair, and the defence of a target's probabilities.
+
+Every outcome is listed, so nothing is sampled. In the defence, U is the target's probability and S
+the sensitive attribute. Probabilities are put into bands, and the mechanism learns how likely each
+band is to be released as each other. Both groups share the released values, so no fine detail can
+tell them apart.
+"""
 
 from dataclasses import dataclass
 
@@ -6,6 +12,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from leaklab.adversarial.defences import Mechanism
 from leaklab.adversarial.optima import mutual_information, pair_distribution
 from leaklab.adversarial.trainer import Adversary, Budget, Draw, Weighted, objective, train
 from leaklab.utils.arrays import Array, Output, Progress
@@ -29,8 +36,10 @@ def learn_table(
     adversary_steps: int,
     progress: Progress | None = None,
 ) -> Table:
-    """`joint[u, s]` is a probability, and `cost[u, s, x]` that outcome's share of the distortion
-    if it is always released as x. Both players are one softmax layer on a one-hot input.
+    """Train a mechanism against an adversary. Each is one softmax layer on a one-hot input.
+
+    `joint[u, s]` is a probability, and `cost[u, s, x]` is that outcome's share of the distortion if
+    it is always released as x.
     """
     inputs, secrets, outputs = cost.shape
     mass, costs = torch.tensor(joint)[..., None], torch.tensor(cost)
@@ -83,3 +92,66 @@ def learn_pair(
         "leakages": np.array([mutual_information(secret_and_release)]),
         "co_trained": np.array(np.log(symbols) + (secret_and_release * table.beliefs.T).sum()),
     }
+
+
+_DEFENCE_WEIGHT = 0.1
+"""Nats of leakage that one unit of distortion is worth."""
+
+
+def fit_with_attribute(scores: Array, sensitive: Array, labels: Array, seed: int) -> Mechanism:
+    return _fit_defence(scores, sensitive, labels, sees="both")
+
+
+def fit_score_only(scores: Array, sensitive: Array, labels: Array, seed: int) -> Mechanism:
+    return _fit_defence(scores, sensitive, labels, sees="useful")
+
+
+def _fit_defence(scores: Array, sensitive: Array, labels: Array, sees: str) -> Mechanism:
+    """Distortion is the squared error plus the balanced share of right decisions overturned.
+
+    Putting a wrong decision right earns nothing, so the mechanism is not paid to be a new model.
+    """
+    groups, labels = sensitive.astype(int), labels.astype(int)
+    edges = _band_edges(scores, smallest_group=np.bincount(groups, minlength=2).min())
+    bands = np.searchsorted(edges, scores)
+    sizes = np.bincount(bands, minlength=len(edges) + 1)
+    middles = np.convolve([0, *edges, 1], [0.5, 0.5], mode="valid")
+    means = np.bincount(bands, scores, len(sizes)) / np.maximum(sizes, 1)
+    levels = np.where(sizes > 0, means, middles)
+
+    def total(values: Array) -> Array:
+        return np.bincount(2 * bands + groups, values, 2 * len(levels)).reshape(-1, 2)
+
+    def balanced(classes: Array) -> Array:
+        return 1 / np.bincount(classes)[classes] / len(np.unique(classes))
+
+    # One imagined person per group, spread over the bands, keeps unseen cases near their score.
+    share = total(np.full(len(scores), 1 / len(scores))) + 1 / (len(scores) * len(levels))
+    right = total(balanced(labels) * ((scores > 0.5) == labels))
+    error = (levels[:, None, None] - levels) ** 2
+    overturned = (levels[:, None, None] > 0.5) != (levels > 0.5)
+    cost = share[..., None] * error + right[..., None] * overturned
+    # The groups count equally, as they do in the attack's balanced accuracy.
+    joint = total(balanced(groups))
+    table = learn_table(
+        joint, cost, Weighted(_DEFENCE_WEIGHT), sees=sees, steps=600, adversary_steps=3
+    )
+    cumulative = table.channel.cumsum(axis=2)[..., :-1]
+
+    def release(scores: Array, sensitive: Array, rng: np.random.Generator) -> Array:
+        group = sensitive.astype(int) if sees == "both" else 0
+        limits = cumulative[np.searchsorted(edges, scores), group]
+        return levels[(limits < rng.random((len(scores), 1))).sum(axis=1)]
+
+    return release
+
+
+def _band_edges(scores: Array, smallest_group: int) -> Array:
+    """Upper edges: quantiles where scores are dense, even steps where not, and always 0.5.
+
+    A small group gets few bands, or the mechanism would learn its sample and not its distribution.
+    """
+    halves = int(np.clip(np.sqrt(smallest_group) / 6, 1, 10))
+    steps = np.arange(1, 2 * halves) / (2 * halves)
+    edges = np.union1d(steps, np.quantile(scores, steps, method="lower"))
+    return edges[edges < 1]

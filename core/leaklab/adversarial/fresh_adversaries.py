@@ -36,7 +36,7 @@ class Releases:
         return Releases(known, self.secrets, held_out)
 
     def components(self, count: int, *, whiten: bool) -> "Releases":
-        """The leading principal components. Whitened, a faint trace is as loud as a plain one."""
+        """The leading principal components. Whitening gives faint ones as much weight as strong."""
         sample = self.known[:8000].double()
         variances, axes = torch.linalg.eigh(sample.T.cov())
         variances, axes = variances[-count:].clamp(min=0), axes[:, -count:]

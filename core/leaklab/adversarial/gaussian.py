@@ -81,7 +81,7 @@ def estimate_leakage(known: Draw, held_out: Draw, rng: Generator, steps: int) ->
 
 
 def _surprise(output: Tensor, secret: Tensor) -> Tensor:
-    """The output is a normal distribution's mean and log variance. Constants are left out."""
+    """Gaussian negative log-likelihood, less constants. `output` is the mean and log variance."""
     mean, log_variance = output.unbind(dim=1)
     return (log_variance + (secret - mean).square() * (-log_variance).exp()) / 2
 

@@ -90,7 +90,7 @@ class BottleneckMechanism(nn.Module):
 
 
 class Images:
-    """`known` and `held_out` are the row numbers to release when leakage is measured.
+    """The digits as tensors. `known` and `held_out` are the rows used to measure leakage.
 
     Both repeat their images, since each release of one is different. `shown` holds positions in
     `held_out`: `SHOWN_DRAWS` rows, each with the first held-out image of every digit.

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from leaklab.utils.arrays import Progress
 
 Surprise = Callable[[Tensor, Tensor], Tensor]
-"""From an adversary's output and the secret, its negative log-likelihood on each row."""
+"""Gives each row's negative log-likelihood, from an adversary's output and the secret."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Adversary:
         self.recent_loss += 0.05 * (loss.item() - self.recent_loss)
 
     def threat(self, batch: Draw, loss: str) -> Tensor:
-        """The privacy term of the mechanism's loss."""
+        """The privacy term of the mechanism's loss: high where this adversary does well."""
         output = self.network(self.view(batch.signal))
         if loss == "equalise":
             return -batch.mean(output.log_softmax(dim=1).mean(dim=1))
@@ -74,7 +74,7 @@ class Adversary:
 
 @dataclass
 class Weighted:
-    """Each unit of distortion costs `weight` nats."""
+    """An objective in which each unit of distortion costs `weight` nats of leakage."""
 
     weight: float
 
@@ -141,7 +141,7 @@ def train(
 
 
 def part(progress: Progress, start: float, end: float) -> Progress:
-    """Progress for one stretch of a task."""
+    """A progress callback for the stretch of a task from the fraction `start` to `end`."""
     return lambda done, words: progress(start + done * (end - start), words)
 
 

@@ -47,7 +47,7 @@ def working_paths(
 
 
 def where_kept(result: Result, paths: StoragePaths, option: str) -> str:
-    """Empty for public tables. `option` is how the caller would ask to keep nothing."""
+    """A sentence on where the user's tables are kept, or "". `option` is how to keep none."""
     titles = {table.name: table.title for table in kept_tables(paths)}
     read = tables_of(result.manifest.settings)
     if not (own := [name for name in read if name in titles and not Survey.named(name)]):

@@ -36,7 +36,7 @@ def warn_of(result: stored.Result) -> None:
 
 
 def warn(*texts: str) -> None:
-    """Each warning points at the caller's own line."""
+    """Issue each text as a `LeakLabWarning` that points at the caller's own line."""
     inside = [Path(frame.filename).is_relative_to(_PACKAGE) for frame in extract_stack()][::-1]
     level = next((place for place, ours in enumerate(inside, 1) if not ours), 1)
     for text in filter(None, texts):

@@ -122,15 +122,16 @@ class Attack(Entry):
 
     @property
     def ranks_people(self) -> bool:
-        """Whether it has a ROC curve."""
+        """Whether it scores people by membership, and so has a ROC curve."""
         return self.threat == "membership"
 
     @property
     def said(self) -> str:
+        """The attack's name as it is written inside a sentence."""
         return self.phrase or self.title
 
     @property
     def metrics(self) -> list[Metric]:
-        """The first is its headline."""
+        """The metrics that its evaluator reports, the main one first."""
         ranked = ranking_metrics(self.name, self.title) if self.ranks_people else []
         return [*self.own_metrics, *ranked]

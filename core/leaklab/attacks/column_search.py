@@ -19,7 +19,7 @@ BEAM = 20
 ALL_PAIRS = 64
 """Up to this many columns, every pair is tried. A wider table starts from its best columns."""
 WIDE_UNTIL = 4
-"""Sets with more columns than this stand out clearly, so a quarter of the beam will do."""
+"""From this many columns on, the beam is a quarter as wide: such sets stand out clearly."""
 MAX_SIZE = 12
 PATIENCE = 2
 """The search ends when this many sizes in a row bring no better set."""

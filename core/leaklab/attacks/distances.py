@@ -21,7 +21,8 @@ CAVEAT = (
 OUTLIER = 3
 """A number this many standard deviations outside the candidates' range counts as missing."""
 NEAR = 0.5
-"""In standard deviations. A column is broken if it has nothing this near to most candidates."""
+"""A column is left out unless most candidates have a synthetic value within this many deviations.
+"""
 POPULATION = 20_000
 BANDWIDTH = 0.1
 """The Gaussian kernel falls by a factor of e for each tenth of a differing category."""
@@ -114,7 +115,7 @@ def _key(*arguments: object) -> str:
 def _scan(
     points: tuple[Array, Array], rows: tuple[Array, Array], shares: Array, bandwidth: float
 ) -> Nearness:
-    """The last few are remembered, since every arm of a fold scans the same population."""
+    """Scan `rows` for each point. Cached, since a fold's generators share one population."""
     from leaklab.attacks.scan import TILE, scan_tile
 
     closest, mass = np.full(len(points[0]), np.inf), np.zeros(len(points[0]))
@@ -126,7 +127,7 @@ def _scan(
 
 
 def _usable_columns(columns: Sequence[Column], real: Array, synthetic: Array) -> list[int]:
-    """A column that is constant, empty or on another scale would only drown the others."""
+    """The columns to use. One that is constant, empty or on another scale would drown the rest."""
     used = []
     for j, column in enumerate(columns):
         made, known = np.unique(synthetic[:, j]), real[~np.isnan(real[:, j]), j]

@@ -21,11 +21,11 @@ from leaklab.utils.arrays import Array, Output, Progress
 
 SHORTLIST = 12
 RUNNERS_UP = 6
-"""The gaps between this many set the scale of the best one's margin."""
+"""The best match's margin is measured against the gaps between this many runners-up."""
 BINS = 48
-"""In a person's histogram of a number. A value is shared between the two nearest bins."""
+"""The bins in a person's histogram of a number. A value is shared between the two nearest."""
 MAX_BINS = 128
-"""In a histogram of categories. More categories than this are folded together."""
+"""The bins in a histogram of categories. Further categories share those bins."""
 CHANGES = (
     Copying(0.5, (0.15, 0.15, 0.1)),
     Copying(0.9, (0.01, 0.01, 0.01)),
@@ -76,7 +76,7 @@ class HistoryLinker:
     def link(
         self, rows: Array, people: Array, progress: Progress = lambda *_: None
     ) -> tuple[Array, Array]:
-        """By synthetic person and link: the real person's number, and the evidence.
+        """For each synthetic person and link, the real person's number and the evidence.
 
         Evidence is never negative, and each synthetic person's is independent of the others', so a
         real person's score is the sum over their links.

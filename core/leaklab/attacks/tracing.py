@@ -29,7 +29,7 @@ PAIR_BINS = 12
 BIAS_P = 0.001
 """Shares are left out if a chi-square test against the reference gives less: bias drowns them."""
 RIDGE = 0.5
-"""In members. It keeps a value that the reference lacks from counting without limit."""
+"""The ridge, counted in members. It limits the weight of a value that the reference lacks."""
 BLOCK = 1_200
 """The most coordinates in one covariance matrix. A wider table is cut into smaller blocks."""
 MAX_PAIRS = 300

@@ -21,10 +21,10 @@ from leaklab.utils.seeds import derive_seed
 LEVEL = 0.005
 """The control's false-alarm rate."""
 COLUMNS_SHARE = 0.7
-"""The part of the level that goes to single columns. A model of all of them has the rest."""
+"""The share of `LEVEL` for the tests of single columns. A model of all columns has the rest."""
 BINS = 10
 MIN_EXPECTED = 8
-"""On the smaller side, for a value to have a cell of its own in a chi-squared test."""
+"""In a chi-squared test, a value gets its own cell if this many are expected on each side."""
 ROWS_PER_PERSON = "the number of rows for each person"
 MAX_DUPLICATES = 10
 """Up to this many equal rows may be one person who was entered several times."""

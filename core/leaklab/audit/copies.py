@@ -121,12 +121,12 @@ class CopySearch:
 
     @staticmethod
     def _matches(holders: Array, made: Array) -> Matches:
-        """Set any real person aside: they match someone who is then unique, or nobody."""
+        """Count the `made` rows that match one real person or nobody, and likewise real people."""
         copying, new = (int((holders[made] == k).sum()) for k in (1, 0))
         return Matches(copying, new, 2 * int((holders == 2).sum()), int((holders == 1).sum()))
 
     def matches(self) -> list[Matches]:
-        """Of all synthetic rows; of the distinct ones with members; and of those with anyone.
+        """The matches of all synthetic rows, of distinct ones with members, and with anyone.
 
         Repeats of one row are not independent, so all rows count as their effective number (Kish).
         """
@@ -140,7 +140,7 @@ class CopySearch:
         return [rows, self._matches(self._holders(number, self._members), made), distinct]
 
     def repeated(self) -> Matches:
-        """Of the distinct rows that are repeated many times, with members and with no member."""
+        """The matches with members of the distinct rows that are repeated many times."""
         number = self._without(self.changed)
         repeats, holders = np.bincount(number[self._size :], self._counts), self._holders(number)
         made = np.flatnonzero(repeats >= REPEATED * max(1, repeats.sum() / self._members.sum()))
@@ -236,7 +236,7 @@ class CopySearch:
         return float(level), max(1.0, float(np.mean(closest) - level))
 
     def _blockings(self) -> Iterator[Array]:
-        """Real pairs are sought among rows that differ in one column, or share a varied one."""
+        """Keys for finding close real pairs: all columns but one, or one varied column."""
         yield from map(self._without, self._near_keys())
         yield from sorted(self._codes, key=np.max)[-_BLOCKING_COLUMNS:]
 

@@ -49,7 +49,7 @@ def verdict(result: Result) -> dict[str, Any]:
 
 
 def _merged(arms: list[ArmFindings]) -> list[Finding]:
-    """The findings with every target. "No leak" stands only where nothing speaks against it."""
+    """The findings for all targets together. "No leak" is dropped if any other contradicts it."""
     found = in_order([one for arm in arms for one in arm.findings])
     found = list({one.sentence: one for one in reversed(found)}.values())[::-1]
     against = any(one.leak or one.gravity != "note" for one in found)

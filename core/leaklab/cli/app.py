@@ -20,7 +20,7 @@ from leaklab.utils.serving import CLASSROOM, OPEN_TO_ALL, SCHEDULER, is_loopback
 
 DEFAULT_PORT = 8501
 _OWN_END = {"0.0.0.0": "127.0.0.1", "::": "::1"}
-"""For each address that means "every network", where this machine's own browser goes."""
+"""For each address that means "every network", the loopback address to open in the browser."""
 
 
 def app(

@@ -46,7 +46,7 @@ class StageCache:
         return cls(paths.stages / ("+".join(map(_tag, tables_of(settings))) or "other"))
 
     def path(self, task: Task) -> Path | None:
-        """None while one of the task's inputs is not cached."""
+        """The file for the task's output, or None while one of its inputs is not cached."""
         if not all(map(self.has, task.sources)):
             return None
         inputs = [self._checksums[source.key] for source in task.sources]
@@ -56,7 +56,7 @@ class StageCache:
         return bool(self.checksum(task))
 
     def checksum(self, task: Task) -> str:
-        """That of the task's cached output, or "". It is the zip's comment, which ends the file."""
+        """The checksum of the task's cached output, or "". It is stored as the zip's comment."""
         if task.key not in self._checksums and (path := self.path(task)):
             with suppress(OSError), path.open("rb") as file:
                 file.seek(-_CHECKSUM_LENGTH, os.SEEK_END)

@@ -39,7 +39,7 @@ class Executor(Protocol):
 
 
 class Packer:
-    """Pickles calls apart from their tables, which are large and the same in task after task."""
+    """Pickles a call separately from its tables, which are large and shared by many tasks."""
 
     def __init__(self) -> None:
         self._pickled: dict[Table, bytes] = {}

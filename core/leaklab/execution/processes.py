@@ -21,7 +21,7 @@ IDLE_SECONDS = 300.0
 """How long a warm process waits for the next study."""
 WORKER_DIED = "Its worker process was killed, perhaps for lack of memory."
 SLOW_TO_LOAD = ("leaklab.models.forest.preload", "sklearn.tree")
-"""What a study's first tasks would otherwise wait for."""
+"""Modules that workers import early, because a study's first tasks would wait for them."""
 _ALWAYS_NEEDED = ("leaklab.data.schema", "leaklab.metrics.statistics")
 _MAX_STARTED_EARLY = 4
 _MAX_IDLE_BYTES = 700 * 1024**2
@@ -65,7 +65,7 @@ def python_command(module: str) -> list[str]:
 
 
 def inherited_context() -> object:
-    """What a child inherits. A warm one is used again only while that stays the same."""
+    """All that a child process inherits. A warm one is reused only while this is unchanged."""
     own = {name: value for name, value in os.environ.items() if name.startswith("LEAKLAB_")}
     return os.getpid(), os.path.realpath("."), list(sys.path), own
 

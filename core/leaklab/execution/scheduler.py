@@ -67,7 +67,7 @@ class Timings:
         return max([total / max(workers, 1), *chain.values()])
 
     def _pace(self, reference: float) -> float:
-        """Seconds here for each reference second, over all kinds of task."""
+        """How many seconds this machine takes for one reference second, over all kinds of task."""
         weight = max(4 * reference, _PRIOR_SECONDS)
         measured = sum(pair[0] for pair in self._totals.values())
         expected = sum(pair[1] for pair in self._totals.values())
@@ -76,7 +76,7 @@ class Timings:
 
 @cache
 def _probe() -> float:
-    """This machine's pace before any stage has run on it, from a few small sorts."""
+    """This machine's time relative to the reference machine's, from timing a few small sorts."""
     values = np.random.default_rng(0).random(100_000)
     times = []
     for _ in range(3):

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from leaklab.utils.arrays import Output, Progress
 
 PROTOCOL = 4
-"""With 5, an array that was read-only would stay so, unlike its copy from the cache."""
+"""The pickle protocol. Protocol 5 would keep arrays read-only, unlike those from the cache."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def resolve(path: str) -> Any:
 
 
 def private_streams() -> tuple[IO[bytes], IO[bytes]]:
-    """Take standard input and output for messages, out of reach of `input` and `print`."""
+    """Reserve standard input and output for messages, away from `input` and `print`."""
     streams = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     nothing = os.open(os.devnull, os.O_RDWR)
     os.dup2(nothing, 0)

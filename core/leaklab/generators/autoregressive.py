@@ -115,7 +115,7 @@ class Network:
         return float(-np.log(chances).sum(axis=0).mean())
 
     def gradient(self, rows: Array, shares: Array) -> Array:
-        """Of the loss, in which each encoded row has its share."""
+        """The gradient of the loss, in which each encoded row is weighted by its share."""
         inputs, hidden, error = self._forward(rows)
         error -= inputs[: len(error)]
         error *= shares
@@ -164,7 +164,7 @@ class Network:
 
 
 def _softmax(logits: Array) -> Array:
-    """In place. The floor keeps results out of the denormal range, where processors crawl."""
+    """Softmax in place. Logits are clipped so that no result is denormal, which would be slow."""
     logits -= logits.max(axis=0)
     np.exp(np.maximum(logits, -30, out=logits), out=logits)
     logits /= logits.sum(axis=0)

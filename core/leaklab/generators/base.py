@@ -66,7 +66,7 @@ class Workload:
 
 @dataclass(frozen=True)
 class Use:
-    """The table and the settings that a generator runs with, from which it words its notes."""
+    """The table and the settings that a generator runs with. Its `notes` are written from these."""
 
     schema: Schema
     settings: Any

@@ -10,7 +10,7 @@ from leaklab.utils.arrays import Array
 
 MIN_SHARE, MIN_COUNT = 0.1, 10
 MAX_DISTINCT, MIN_MEAN_COUNT = 10, 5
-"""In a column with so few values, held so often on average, every value is common."""
+"""A column with at most this many values, each this frequent on average, has only common values."""
 
 
 def common_values(column: Array) -> Array:

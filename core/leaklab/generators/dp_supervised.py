@@ -7,7 +7,8 @@
 3. The other columns are sampled from their counts, and the model gives the label.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 from pydantic import Field
@@ -15,13 +16,144 @@ from pydantic import Field
 from leaklab.generators import mst
 from leaklab.generators.base import Generator, Training, Use
 from leaklab.generators.private import PrivateSettings, binned_table, privacy_notes
-from leaklab.generators.private.regression import Features, draw_classes, draw_numbers
-from leaklab.utils.arrays import Output, Progress
+from leaklab.generators.private.graphical_model import GraphicalModel
+from leaklab.generators.private.marginals import MIN_SAMPLE, BinnedTable, once_per_table
+from leaklab.utils.arrays import Array, Output, Progress
 
+BUMPS = 5
+"""A number becomes this many overlapping features, spread over its quantiles."""
+MIN_DEVIATIONS = 2
+"""A value has a feature only if its count is this many deviations of the noise above zero."""
+LENGTH = 5.0
+"""A typical row's features have this length. Gradients are clipped to length 1."""
+MAX_RATE, MOMENTUM = 2.0, 0.8
+MAX_STEP_NOISE = 0.025
+"""The learning rate is lowered until a step's noise moves a weight by no more than this."""
+FIT_SHARE = 0.95
+"""The share of a linear regression's budget for its weights. The rest measures its error."""
+ROWS_AT_ONCE = 10_000
 COLUMNS_SHARE, PAIRS_SHARE = 0.2, 0.25
-"""Of the budget that the domains leave. The rest trains the model."""
+"""Shares of the budget, after the domains, for columns and pairs. The rest trains the model."""
 MAX_PAIR_NOISE = 0.01
 """No more pairs are measured than leave each count's noise below this share of the people."""
+
+
+class Features:
+    """Rows as centred vectors. They depend on the members only through the noisy `model`."""
+
+    def __init__(self, table: BinnedTable, model: GraphicalModel) -> None:
+        self._bins = table.bins[:-1]
+        self._shares = [model.shares((i,)) for i in range(len(self._bins))]
+        self._least = MIN_DEVIATIONS * table.marginals[0].deviation
+        sample = self._raw(table.decode(model.sample(MIN_SAMPLE, table.rng)))
+        self._centre = sample.mean(axis=0)
+        self.width = len(self._centre)
+        self._scale = LENGTH / (np.sqrt(sample.var(axis=0).sum()) or 1)
+
+    def of(self, rows: Array) -> Array:
+        """The last feature is a constant, for the intercept."""
+        vectors = (self._raw(rows) - self._centre) * self._scale
+        return np.column_stack([vectors, np.full(len(rows), LENGTH / 3)])
+
+    def predict(self, rows: Array, weights: Array) -> Array:
+        batches = np.array_split(rows, len(rows) // ROWS_AT_ONCE + 1)
+        return np.concatenate([self.of(batch) @ weights for batch in batches])
+
+    def _raw(self, rows: Array) -> Array:
+        blocks = []
+        for bins, shares, values in zip(self._bins, self._shares, rows.T, strict=False):
+            found, singles = bins.encode(values), len(bins.values)
+            blocks.append(found[:, None] == np.flatnonzero(shares[:singles] > self._least))
+            if (ranges := shares[singles : bins.known]).sum() > self._least:
+                quantiles = (
+                    np.interp(values, bins.edges, np.append(0, ranges.cumsum())) / ranges.sum()
+                )
+                bumps = 1 - np.abs((BUMPS - 1) * quantiles[:, None] - np.arange(BUMPS))
+                in_range = (found >= singles) & (found < bins.known)
+                blocks.append(np.where(in_range[:, None], bumps.clip(min=0), 0))
+        return np.concatenate(blocks, axis=1, dtype=float)
+
+
+def draw_classes(table: BinnedTable, features: Features, rows: Array, steps: int) -> Array:
+    """Labels for `rows` from a multinomial regression, in the shares of the labels they have.
+
+    Clipped gradients make the model surer of itself than the real labels are. It is left so:
+    calibrating it cost a forest trained on the output 0.02 to 0.07 of balanced accuracy.
+    """
+    classes, counts = np.unique(rows[:, -1], return_counts=True)
+    shares = counts / len(rows)
+
+    def errors(logits: Array, labels: Array) -> Array:
+        return _softmax(logits) - (labels[:, None] == classes)
+
+    weights, rate = _descend(table, features, errors, len(classes), steps, table.accountant.left)
+    # A lower rate leaves smaller weights, which would blur the labels for no reason.
+    logits = features.predict(rows, weights) * (MAX_RATE / rate)
+    sample, intercepts = logits[:MIN_SAMPLE], np.zeros(len(classes))
+    for _ in range(100):  # Shift the intercepts until the classes have their shares.
+        intercepts += np.log(shares / _softmax(sample + intercepts).mean(axis=0))
+    return classes[(logits + intercepts + table.rng.gumbel(size=logits.shape)).argmax(axis=1)]
+
+
+def draw_numbers(table: BinnedTable, features: Features, rows: Array, steps: int) -> Array:
+    """The labels of `rows`, dealt out again in the order of a linear regression plus its error."""
+    accountant, ordered = table.accountant, np.sort(rows[:, -1])
+
+    def standard(labels: Array) -> Array:
+        return (labels.clip(ordered[0], ordered[-1]) - ordered.mean()) / ordered.std()
+
+    def errors(predicted: Array, labels: Array) -> Array:
+        return (predicted - standard(labels)[:, None]) / 2
+
+    weights, _ = _descend(table, features, errors, 1, steps, FIT_SHARE * accountant.left)
+
+    def squared_error(members: Array) -> Array:
+        squares = (2 * errors(features.predict(members, weights), members[:, -1])) ** 2
+        return squares.clip(max=4).sum(axis=0)
+
+    [total] = accountant.vector(squared_error, 1, 4, accountant.left)
+    deviation = np.sqrt(np.clip(total / accountant.people, 0, 1))
+    drawn = table.rng.normal(features.predict(rows, weights)[:, 0], deviation)
+    return ordered[drawn.argsort().argsort()]
+
+
+def _descend(
+    table: BinnedTable,
+    features: Features,
+    errors: Callable[[Array, Array], Array],
+    outputs: int,
+    steps: int,
+    share: float,
+) -> tuple[Array, float]:
+    """Full-batch gradient descent with momentum, on clipped and noisy gradients.
+
+    `errors(predictions, labels)` is the gradient of each person's loss at their predictions.
+    Returns the mean weights of the last half of the steps, and the learning rate.
+    """
+    accountant, vectors = table.accountant, once_per_table(features.of)
+    lengths = once_per_table(lambda members: np.linalg.norm(vectors(members), axis=1))
+
+    def gradient(weights: Array, members: Array) -> Array:
+        error = errors(vectors(members) @ weights, members[:, -1])
+        error /= np.maximum(1, lengths(members) * np.linalg.norm(error, axis=1))[:, None]
+        return (vectors(members).T @ error).ravel()
+
+    # A gradient's sensitivity, 2, is that of two histograms.
+    noise = accountant.deviation(2, share / steps) / accountant.people
+    rate = min(MAX_RATE, MAX_STEP_NOISE / noise)
+    velocity = np.zeros((features.width + 1, outputs))
+    path = [velocity]
+    for _ in range(steps):
+        # Replacing a person takes one gradient of length 1 out of the sum, and puts another in.
+        noisy = accountant.vector(partial(gradient, path[-1]), path[-1].size, 2, share / steps)
+        velocity = MOMENTUM * velocity + noisy.reshape(-1, outputs) / accountant.people
+        path.append(path[-1] - rate * velocity)
+    return np.mean(path[steps // 2 + 1 :], axis=0), rate
+
+
+def _softmax(logits: Array) -> Array:
+    odds = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -50))
+    return odds / odds.sum(axis=1, keepdims=True)
 
 
 class SupervisedSettings(PrivateSettings):

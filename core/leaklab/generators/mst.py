@@ -10,7 +10,7 @@ from leaklab.generators.private import PrivateSettings, binned_table, privacy_no
 from leaklab.utils.arrays import Output, Progress
 
 COLUMNS_SHARE = 0.25
-"""Of the budget that the domains leave, for single columns. The rest is for pairs."""
+"""The share of the budget, after the domains, for single columns. The rest is for pairs."""
 
 
 def generate(

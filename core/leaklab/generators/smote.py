@@ -84,7 +84,7 @@ def _oversample(
 
 
 def _dense(sampler: Any) -> Any:
-    """SMOTE-NC fills in its new rows as a sparse matrix. Dense, they are the same, and quicker."""
+    """A subclass of the sampler that builds the same rows more quickly, in a dense matrix."""
     from scipy.sparse import csr_matrix
 
     class Dense(sampler):

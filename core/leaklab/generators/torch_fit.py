@@ -157,7 +157,7 @@ class Fit(ABC):
         return torch.randn(shape, generator=self.noise, device=self.device)
 
     def tensor(self, array: Array) -> Tensor:
-        """On the device, with fractions in single precision."""
+        """The array as a tensor on the device, in float32 or int64."""
         kind = torch.float32 if array.dtype.kind == "f" else torch.int64
         return torch.tensor(array, dtype=kind, device=self.device)
 

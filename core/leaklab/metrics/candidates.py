@@ -140,7 +140,7 @@ def exposure_groups(table: Table) -> list[Group]:
 def _groups(
     table: Table, column: Column, classes_of: Callable[[Array], Array], keys: tuple[str, str]
 ) -> list[Group]:
-    """Of several groups, one so small that its figures would describe individuals is left out."""
+    """A group for each class. Of three or more, those under ten people are left out."""
     names = [f"{column.name}: {category}" for category in column.categories]
     if len(names) == 2:
         return [Group(keys[0], names[1], classes_of, 1), Group(keys[1], names[0], classes_of, 0)]

@@ -67,7 +67,7 @@ class Classes:
         return np.log((confidence + 0.005) / (1.005 - confidence))
 
     def if_seen(self, confidence: Array) -> Array:
-        """The confidence expected of a model that saw a row, from that of models that did not.
+        """The confidence expected of a model trained on a row, from that of models that were not.
 
         The slope is the `a` of Zarifzadeh, Liu and Shokri (2024).
         """
@@ -107,7 +107,7 @@ class Number:
         return -np.log(self._error(truth, prediction) + ERROR_FLOOR)
 
     def if_seen(self, confidence: Array) -> Array:
-        """Seeing a row shrinks every error by about one factor, which no ranking depends on."""
+        """Unchanged: training on a row shrinks all errors alike, and so alters no ranking."""
         return confidence
 
     def _error(self, truth: Array, prediction: Array) -> Array:

@@ -37,7 +37,7 @@ class Curve(NamedTuple):
         return float(np.trapezoid(*self) / pairs) if pairs else float("nan")
 
     def within(self, limit: Array | float) -> Array:
-        """The lowest threshold, by position, that keeps false positives within each limit."""
+        """For each limit on the false-positive rate, the position of the lowest threshold in it."""
         allowed = false_positives_allowed(limit, self.non_members)
         return np.searchsorted(self.false_positives, allowed, "right") - 1
 
@@ -76,7 +76,7 @@ def tail_shares(values: Array) -> Array:
 
 
 def held_out_counts(scores: Array, is_member: Array, seed: int) -> Array:
-    """Those rightly picked, of how many, and those wrongly picked, of how many.
+    """True positives, positives, false positives and negatives at a held-out threshold.
 
     One half of the candidates chooses the threshold, and whether to pick members above it or
     non-members below it. The other half alone is counted.

@@ -1,4 +1,4 @@
-"""SDMetrics' quality score, computed on distinct rows and their counts.
+"""How like the real rows a synthetic table is: SDMetrics' quality score, and the order of dates.
 
 SDMetrics itself takes seconds for each table, subsamples large ones and imports torch. The tests
 hold this module to the numbers of its `QualityReport`, with that report's default thresholds.
@@ -6,6 +6,7 @@ hold this module to the numbers of its `QualityReport`, with that report's defau
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import permutations
 
 import numpy as np
 
@@ -18,6 +19,8 @@ MIN_ASSOCIATION = 0.3
 MAX_PAIRS = 2_016
 """All the pairs of 64 columns. A wider table is scored on this many of those that seem related."""
 _SCREEN_ROWS, _SCREEN_CORRELATION = 2_000, 0.1
+MIN_ORDERED_ROWS = 20
+"""With fewer rows in which one date is later, the order could be chance."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,7 +157,7 @@ def wide_table_notes(columns: int) -> list[str]:
 
 
 def _ten_bins(values: Array) -> Array:
-    """Each table is cut on its own range. The largest value and missing ones share a last bin."""
+    """Ten equal bins over the values' own range. The largest and missing values share one more."""
     return np.digitize(values, np.histogram_bin_edges(values[~np.isnan(values)]))
 
 
@@ -163,7 +166,10 @@ def _overlap(real: Array, made: Array) -> float:
 
 
 def _kolmogorov(real: _Sample, made: _Sample, i: int) -> float:
-    """SDMetrics leaves out a column that came back empty, which would reward losing it."""
+    """One minus the Kolmogorov-Smirnov distance, and 0 for a column that came back empty.
+
+    SDMetrics leaves such a column out, which would reward losing it.
+    """
     if np.isnan(real.values[i]).all():
         return float("nan")
     if np.isnan(made.values[i]).all():
@@ -183,3 +189,21 @@ def _cramers_v(shares: Array) -> float:
 def _mean(values: Array) -> float:
     known = values[~np.isnan(values)]
     return float(known.mean()) if len(known) else float("nan")
+
+
+def broken_date_orders(
+    schema: Schema, real: Array, synthetic: Array, counts: Array, columns: Sequence[int]
+) -> Array:
+    """How often synthetic rows break an order between two dates that no real row breaks.
+
+    Only dates among `columns` are compared, and `counts` says how often each synthetic row occurs.
+    Returns a line of (earlier column, later column, share of synthetic rows) for each such order.
+    """
+    dates = [i for i in columns if schema.columns[i].kind == "date"]
+    lines = [
+        (first, second, np.average(synthetic[:, second] < synthetic[:, first], weights=counts))
+        for first, second in permutations(dates, 2)
+        if not (real[:, second] < real[:, first]).any()
+        and (real[:, second] > real[:, first]).sum() >= MIN_ORDERED_ROWS
+    ]
+    return np.array(lines, dtype=float).reshape(-1, 3)

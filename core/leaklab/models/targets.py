@@ -58,7 +58,7 @@ class Examples:
         return np.repeat(inputs, self.counts, axis=0), np.repeat(self.labels, self.counts)
 
     def prediction(self, model: Any, queries: Array) -> Array:
-        """A fitted scikit-learn model's. A class that it never saw has probability 0."""
+        """A fitted scikit-learn model's prediction. A class that it never saw has probability 0."""
         if not isinstance(self.label, Classes):
             return model.predict(queries)[:, None].astype(float)
         probabilities = np.zeros((len(queries), self.label.count))

@@ -61,7 +61,7 @@ def span(panel: Panel, which: Which) -> tuple[float, float]:
 
 
 def shares(axis: Axis, ends: tuple[float, float], values: Any) -> Floats:
-    """How far along the axis each value lies, from 0 at its start to 1 at its end."""
+    """Each value's position along the axis, from 0 at its start to 1 at its end."""
     (low, high), places = ends, floats(values)
     if axis.log:
         low, high, places = np.log(low), np.log(high), np.log(np.where(places > 0, places, np.nan))
@@ -192,7 +192,7 @@ def colour_span(heatmap: Heatmap) -> tuple[float, float]:
 
 
 def cells(heatmap: Heatmap) -> list[tuple[int, int, str, bool, bool]]:
-    """Each cell with a text: its row, column and text, and whether it is strong, and deep."""
+    """For each cell with a text: its row, column and text, whether it is bold, and whether dark."""
     low, high = colour_span(heatmap)
     depth = (floats(heatmap.values) - low) / ((high - low) or 1)
     deep = np.abs(2 * depth - 1) > 0.6 if heatmap.diverging else depth > 0.62

@@ -111,7 +111,7 @@ def shades(style: Style, count: int) -> list[Style]:
 
 
 def distinct(styles: Iterable[Style]) -> list[Style]:
-    """The styles, with equal ones shaded in their order, and all told apart in greyscale too."""
+    """The styles, changed so that no two look alike, in colour or in greyscale."""
     wanted = list(styles)
     shaded = {style: iter(shades(style, count)) for style, count in Counter(wanted).items()}
     given: list[Style] = []

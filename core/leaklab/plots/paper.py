@@ -129,7 +129,7 @@ def _texts(chart: Chart) -> Iterator[str]:
 
 @contextmanager
 def _drawn(chart: Chart, preset: Preset) -> Iterator[Figure]:
-    """The figure, without its blank panels, while its settings are in force."""
+    """Yield the figure, without its blank panels, while its Matplotlib settings are in force."""
     chart = replace(chart, panels=[p for p in chart.panels if not p.blank] or chart.panels[:1])
     with _LOCK, matplotlib.rc_context(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # `font_warning` says it once.

@@ -95,7 +95,7 @@ class Layout:
 
     @property
     def around(self) -> float:
-        """The height of all but the axes."""
+        """The height of everything but the axes: the heading, the margins and the legend."""
         lines = math.ceil(len(self.legend) / self.legend_columns)
         margins = sum(row[0].above + max(one.below for one in row) for row in self.rows)
         return self.heading + margins + self.small * (1.5 * lines + 0.5 * bool(lines))

@@ -81,7 +81,7 @@ def legend_names(panel: Panel) -> list[str]:
 
 
 def _legend_height(names: list[str], width: float) -> int:
-    """Plotly fills one line of entries after another."""
+    """The legend's height in pixels, given that Plotly fills one line after another."""
     lines, used = 0, math.inf
     for entry in (_KEY + _CHARACTER * len(name) for name in names):
         lines, used = (lines, used + entry) if used + entry <= width else (lines + 1, entry)

@@ -33,7 +33,7 @@ _NEEDS: dict[str, Need] = {
 }
 _ON_REQUEST = ("candidates", *_NEEDS, *SEEDS)
 _STEPS = ("chance", "copies", "blind", "carriers", "detection", "inference")
-"""A fold's other outputs have these names."""
+"""The names of a fold's other outputs, which an attack's name must not clash with."""
 
 
 def register_attack(name: str, score: Any, *, version: int | str = 1) -> None:

@@ -26,7 +26,7 @@ from leaklab.utils.registry import Entry, Registry
 from leaklab.utils.settings import Settings, Several
 
 REGISTRIES: tuple[Registry[Any], ...] = (GENERATORS, TARGETS, ATTACKS)
-"""Those that take plug-ins. No name is in two of them, so a name says whose a setting is."""
+"""The registries that take plug-ins. No name is in two, so a name identifies an entry."""
 PLAIN = (bool, int, float, str)
 SEEDS = ("seed", "random_state")
 """A parameter of this name gets the fold's seed."""
@@ -73,7 +73,7 @@ def caller_origin() -> str:
 
 
 class UserCode:
-    """Wraps what the user `given`. A subclass is called as a built-in entry's function is."""
+    """Wraps the function or object `given` by the user, to be called like a built-in entry's."""
 
     def __init__(self, given: Any, version: int | str) -> None:
         self.code = Code()  # First, so that a worker unpickles it before it imports `given`.
@@ -85,7 +85,7 @@ class UserCode:
         return (getattr(self.given, "func", self.given).__doc__ or "").strip().partition("\n")[0]
 
     def entry_fields(self, field: str) -> dict[str, Any]:
-        """For an entry that holds this in `field`, and follows edits to its code."""
+        """The fields of a registry entry that holds this in `field`, and follows edits to it."""
         return {field: self, "renew": partial(self._renewed, field)}
 
     def check_unedited(self) -> None:

@@ -44,7 +44,7 @@ class Code:
         return Code, (self.fingerprint, self.files)  # So that a worker runs `__post_init__` too.
 
     def edited(self) -> list[Path]:
-        """Those that have changed since. On another machine of a cluster they may be absent."""
+        """The files that have changed since they were hashed. On a cluster they may be absent."""
         return [path for path, was in self.files.items() if path.exists() and _hash(path) != was]
 
 
@@ -85,7 +85,7 @@ def code_in(path: Path) -> Code:
 
 
 class _Hasher(cloudpickle.Pickler):
-    """Leaves out what differs between two processes that hold the same code."""
+    """A pickler that leaves out whatever differs between two processes with the same code."""
 
     def __init__(self) -> None:
         self._pickled, self._texts = io.BytesIO(), hashlib.sha256()
@@ -97,7 +97,7 @@ class _Hasher(cloudpickle.Pickler):
         return hashlib.sha256(self._pickled.getvalue() + self._texts.digest()).hexdigest()[:24]
 
     def persistent_id(self, value: Any) -> int | None:
-        """Equal texts may or may not be one object, and a set's order is arbitrary."""
+        """Hash texts and sets by value, since identity and set order differ between processes."""
         if type(value) in (set, frozenset) and all(type(one) in (str, int) for one in value):
             value = repr(sorted(map(repr, value)))
         if type(value) is not str:

@@ -1,10 +1,18 @@
-"""The user's own generator, which turns one data frame into another."""
+"""The user's own generator: a function or class on data frames, or an SDV synthesizer by name.
 
+SDV's settings are read from its source, because importing it would load torch into the dashboard.
+"""
+
+import ast
 import copy
 import inspect
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import cache, partial
+from importlib.util import find_spec
 from inspect import Parameter
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,8 +21,9 @@ import pandas as pd
 from leaklab.data.classes import match_key
 from leaklab.data.dataset import MISSING
 from leaklab.data.schema import Column, Schema
-from leaklab.generators import GENERATORS
-from leaklab.generators.base import GENERATOR_AXES, Generator, Training
+from leaklab.generators import GENERATORS, neural
+from leaklab.generators.base import GENERATOR_AXES, Generator, Training, preparing_seconds
+from leaklab.generators.neural import chosen_device, device_notes
 from leaklab.plug_ins.base import (
     SEEDS,
     UserCode,
@@ -25,14 +34,15 @@ from leaklab.plug_ins.base import (
     seed_libraries,
     settings_of,
 )
-from leaklab.plug_ins.sdv_by_name import sdv_entry
 from leaklab.utils.arrays import Array, Output, Progress
-from leaklab.utils.errors import InputError
+from leaklab.utils.errors import InputError, unknown
 from leaklab.utils.phrases import counted, listing
 from leaklab.utils.settings import Settings
 
 ON_REQUEST = ("columns", *GENERATOR_AXES)
 """A parameter of this name that has no default is filled in by the study."""
+SDV_ENDING = "Synthesizer"
+_SET_BY_THE_STUDY = ("epochs", "enable_gpu", "verbose")
 
 
 def register_generator(
@@ -208,3 +218,56 @@ def _codes(column: Column, cells: pd.Series) -> Array:
             f"the generator invented a category in '{column.name}', in {counted(invented, 'row')}"
         )
     return codes.astype(float)
+
+
+def sdv_entry(name: str) -> Generator:
+    if name not in _synthesizers():
+        raise InputError(unknown("SDV synthesizer", name, _synthesizers()))
+    defaults = _synthesizers()[name]
+    own = [
+        Parameter(setting, Parameter.KEYWORD_ONLY, default=default)
+        for setting, default in defaults.items()
+        if setting not in _SET_BY_THE_STUDY
+    ]
+    in_torch: dict[str, Any] = {
+        "axes": ("epochs",),
+        "loss_names": neural.GAN_LOSSES if "discriminator_dim" in defaults else ("training_loss",),
+        "device": chosen_device,
+        "notes": device_notes(name),
+    }
+    return Generator(
+        name=name,
+        title=name,
+        explanation=f"SDV's {name}.",
+        phrase=f"SDV's {name}",
+        generate=partial(neural.sdv_generate, name),
+        seconds=lambda work: preparing_seconds(work) + neural.training_seconds(work, 0.09),
+        memory=neural.sdv_memory,
+        settings=settings_of(own),
+        libraries=(*neural.SDV_LIBRARIES, "copulas"),
+        **(in_torch if "epochs" in defaults else {}),
+    )
+
+
+@cache
+def _synthesizers() -> dict[str, dict[str, Any]]:
+    """Those that learn from a table, each with the defaults of its constructor."""
+    spec = find_spec("sdv")
+    assert spec and spec.origin
+    found = {}
+    for path in sorted(Path(spec.origin).with_name("single_table").glob("*.py")):
+        for node in ast.parse(path.read_bytes()).body:
+            if isinstance(node, ast.ClassDef) and node.bases and node.name.endswith(SDV_ENDING):
+                found[node.name] = _defaults(node)
+    return {name: one for name, one in found.items() if not name.startswith("Base")}
+
+
+def _defaults(declared: ast.ClassDef) -> dict[str, Any]:
+    defaults = {}
+    for method in declared.body:
+        if isinstance(method, ast.FunctionDef) and method.name == "__init__":
+            names, values = method.args.args, method.args.defaults
+            for name, value in zip(names[len(names) - len(values) :], values, strict=True):
+                with suppress(ValueError):
+                    defaults[name.arg] = ast.literal_eval(value)
+    return defaults

@@ -17,8 +17,7 @@ from leaklab.generators import GENERATORS
 from leaklab.plug_ins.attack import add_attack
 from leaklab.plug_ins.base import REGISTRIES, all_entries, renew
 from leaklab.plug_ins.fingerprint import Code, code_in
-from leaklab.plug_ins.generator import add_generator
-from leaklab.plug_ins.sdv_by_name import ENDING
+from leaklab.plug_ins.generator import SDV_ENDING, add_generator
 from leaklab.plug_ins.target import add_target
 from leaklab.utils.errors import InputError, raise_if_errors
 
@@ -38,7 +37,7 @@ _reading: list[Path] = []
 
 
 class _ReachedStudy(BaseException):
-    """A script is read up to its first study, which is then not run."""
+    """Stops a plug-in script at its first study, so that loading it does not run that study."""
 
 
 def name_plug_ins(sources: Iterable[str]) -> None:
@@ -50,7 +49,7 @@ def name_plug_ins(sources: Iterable[str]) -> None:
 
 
 def load_all() -> list[str]:
-    """For a page that offers them all. Returns why any installed one could not be loaded."""
+    """Load every plug-in, and return why any installed one could not be loaded."""
     _load_named()
     return list(_load_installed(None))
 
@@ -94,7 +93,7 @@ def _named() -> list[str]:
 
 
 def _is_sdv(name: str) -> bool:
-    return name.isidentifier() and name.endswith(ENDING)
+    return name.isidentifier() and name.endswith(SDV_ENDING)
 
 
 def _load_named() -> None:
@@ -126,7 +125,7 @@ def _load_installed(names: Sequence[str] | None) -> Iterator[str]:
 
 
 def _load_file(path: Path) -> None:
-    """Again whenever it, or a module that it imports, has been edited."""
+    """Load a plug-in file, unless neither it nor a module that it imports has changed."""
     was, names = _loaded.get(path, (Code(), []))
     if names and all_entries().keys() >= set(names) and not was.edited():
         return
@@ -153,7 +152,7 @@ def _load_file(path: Path) -> None:
 
 
 def _run(path: Path) -> None:
-    """Under a name that cannot be imported, so that its code travels to the workers by value."""
+    """Run the file under a name that cannot be imported, so that its code is pickled by value."""
     _reading.append(path)
     try:
         with suppress(_ReachedStudy):

@@ -261,7 +261,7 @@ def _tile(result: Result, arms: Sequence[ShownArm], topic: str) -> Tile:
 
 
 def _joint_meaning(parts: Sequence[Part]) -> str:
-    """Of several generators: utility's best and worst case, or a threat's gravest state."""
+    """The meaning for several generators: utility's range, or a threat's gravest state."""
     if len(meanings := set(map(_meaning, parts))) == 1:
         return meanings.pop()
     if parts[0].topic == "utility":
@@ -287,7 +287,7 @@ def _meaning(part: Part) -> str:
 
 
 def _tone(arm: ShownArm, part: Part) -> Tone:
-    """Finding nothing is no merit if nothing was learnt, or level with a baseline that leaks."""
+    """A part's tone. No leak is neutral if nothing was learnt, or it equals a leaking baseline."""
     level = part.real_state in ("leak", "trace") and part.change != "lower"
     if part.state == "none found" and (level or arm.findings.learnt_nothing):
         return ""

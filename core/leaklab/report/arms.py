@@ -84,7 +84,7 @@ class ShownArm:
 
     @property
     def contender(self) -> bool:
-        """Whether one might use it in place of real data. A control is no contender."""
+        """Whether it could be used in place of real data, which a control cannot."""
         return not self.real and self.entry.role != "control"
 
     @property
@@ -145,7 +145,7 @@ class ShownArm:
         return float(self.score(metric)["mean"])
 
     def drawn(self, metric: str) -> tuple[float, float, float]:
-        """The mean and its interval. Too few folds give an interval too wide to draw."""
+        """The mean and its interval for a chart. With too few folds the interval is NaN."""
         score = self.score(metric)
         ends = score if self.audited or score["folds"] >= MIN_FOLDS else _UNMEASURED
         return score["mean"], ends["ci_low"], ends["ci_high"]

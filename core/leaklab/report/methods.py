@@ -217,7 +217,7 @@ def _measures(result: Result) -> Iterator[str]:
 
 
 def _attacks(result: Result) -> Iterator[str]:
-    """Only those that gave a score, each in its own words."""
+    """A sentence for each attack that gave a score."""
     settings, scored = result.manifest.settings, {describe(m).attack for m in measures(result)}
     ran = [attack for name, attack in ATTACKS.items() if name in scored]
     if not ran:

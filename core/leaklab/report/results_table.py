@@ -155,7 +155,10 @@ def _cell(arm: ShownArm, metric: str, best: bool) -> Cell:
 
 
 def _best(arms: Sequence[ShownArm], metric: str) -> set[ShownArm]:
-    """Ties as printed are all marked, unless all tie. Leakage below chance counts as chance."""
+    """The arms to mark as best: all that tie as printed, unless every arm ties.
+
+    Leakage below chance counts as chance.
+    """
     rivals: dict[tuple[object, ...], dict[ShownArm, float]] = {}
     for arm in arms:
         own = metric or leakage_metric(arm)

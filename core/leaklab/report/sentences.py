@@ -196,7 +196,7 @@ def failures(result: Result) -> list[str]:
 
 
 def _by_heading(result: Result, arms: Sequence[ShownArm], metric: str) -> dict[str, list[ShownArm]]:
-    """Real data is the yardstick of utility and quality, so it is named only when it is alone."""
+    """The arms under each heading. Real data is left out of utility and quality unless alone."""
     groups = grouped(arms, lambda arm: _reading(arm, metric))
     if len(groups) > 1:
         groups.pop("", None)

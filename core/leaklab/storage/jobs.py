@@ -77,7 +77,7 @@ class Job:
 
     @property
     def request(self) -> dict[str, Any]:
-        """Empty if it is damaged. Asking for the same work again resumes from its stages."""
+        """The saved request, or an empty one if it is damaged. Submitting it again resumes it."""
         request = read_json(self.folder / "job.json")
         whole = seal_holds(request) or not request.keys() & {"checksum", "format_version"}
         return request if whole and request.keys() >= _REQUEST_KEYS else {}
@@ -113,7 +113,7 @@ class Job:
         return FileLock(self.paths.jobs / f"{self.id}.lock", mode=OWNER_ONLY, thread_local=False)
 
     def alive(self) -> bool:
-        """Only meaningful inside the `gate`."""
+        """Whether some process holds the job's lock. Call it only while holding `gate`."""
         if not self.request:
             return False
         try:
@@ -123,13 +123,13 @@ class Job:
             return True
 
     def ahead(self) -> int:
-        """Live jobs that were submitted earlier. Only meaningful inside the `gate`."""
+        """How many live jobs were submitted earlier. Call it only while holding `gate`."""
         ticket = self.request.get("ticket", 0)
         earlier = (job for job in all_jobs(self.paths) if job.request.get("ticket", 0) < ticket)
         return sum(job.alive() for job in earlier)
 
 
 def all_jobs(paths: StoragePaths) -> list[Job]:
-    """A folder whose `job.json` is no request of ours is the user's own, and is left alone."""
+    """Every job on disk. A folder whose `job.json` LeakLab did not write is left alone."""
     found = (Job(paths, path.parent.name) for path in paths.jobs.glob("*/job.json"))
     return [job for job in found if job.request]

@@ -98,7 +98,7 @@ def outdated_warning(manifest: Manifest, subject: str = "") -> str:
 
 
 def untouched_in_format_1(folder: Path) -> set[str]:
-    """Which of a result's files nobody has edited, judged without checksums.
+    """The files of a result that nobody has edited, as far as can be told without checksums.
 
     The result must open whole. A file must be no newer than the manifest, and a CSV file must be
     spelt as LeakLab spells it.

@@ -26,7 +26,7 @@ from leaklab.utils.settings import Settings
 
 @dataclass(frozen=True)
 class RunRequest:
-    """`work` has its tables kept and its sizes filled in."""
+    """Checked work, ready to run. Its tables are imported and its default sizes filled in."""
 
     job: Job
     work: Settings
@@ -80,7 +80,7 @@ class RunRequest:
         return found[0] if found and or_outdated else None
 
     def enqueue(self, owner: str, **how: Any) -> None:
-        """Only inside the `gate`, while the job is not alive."""
+        """Queue the job. Call it only while holding `gate`, and while the job is not alive."""
         job, missing = self.job, self.missing()
         others = all_jobs(job.paths)
         if job.paths.classroom:
@@ -102,7 +102,7 @@ class RunRequest:
         )
 
     def _make_room(self) -> None:
-        """An outdated result is neither lost nor mistaken for this run's. A damaged one goes."""
+        """Move an outdated result to another id. A damaged one stays, to be overwritten."""
         try:
             before = checked_manifest(self.folder)
             if before and not (self._has_same_settings(before) and self._is_current(before)):
@@ -123,7 +123,7 @@ class RunRequest:
             return False
 
     def _is_current(self, manifest: Manifest) -> bool:
-        """Format 1 recorded no versions, and all were then 1."""
+        """Whether today's code made the result. Format 1 recorded no versions: all were then 1."""
         same = (manifest.versions.get(name, 1) == now for name, now in self.plan.versions.items())
         return all(same) and not outdated(manifest)
 

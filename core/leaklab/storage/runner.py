@@ -32,7 +32,7 @@ def run_job(
     tick: Callable[[], None] = lambda: None,
     watched: bool = False,
 ) -> tuple[State, str]:
-    """How it ended, and why. `watched` says that a page is waiting for partial results.
+    """Run the job, and return how it ended and why. With `watched`, a page awaits partial results.
 
     Every way of ending leaves a report, except a kill, which shows as a lock that is free.
     """
@@ -138,7 +138,7 @@ def _next_round(rounds: Rounds, ended: RoundEnd) -> Round | None:
 
 
 def _report(job: Job, execution: Execution, title: str, seconds: float, budget: float) -> None:
-    """Work with a time budget cannot know its later rounds, so its progress is the time used."""
+    """Write the job's progress. For work with a time budget, that is the share of time used."""
     job.write_report(
         "running",
         fraction=min(seconds / budget, 0.99) if budget else execution.fraction,
@@ -209,8 +209,10 @@ def _executor(job: Job, plan: Plan) -> Executor:
 
 
 def _save(job: Job, plan: Plan, snapshot: _Snapshot) -> None:
-    """A complete result is never lost. Running it again refills the cache, and if that gave other
-    tables or scores, as an unseeded generator does, they make a new result beside it.
+    """Save what has been computed, but never over a complete result.
+
+    Running complete work again refills the cache. If that gives other tables or scores, as an
+    unseeded generator does, they become a new result, and the earlier one moves to another id.
     """
     folder, before = job.paths.results / job.id, None
     with suppress(InputError):

@@ -47,7 +47,7 @@ def is_id(name: str) -> bool:
 
 
 def check_id(name: str) -> str:
-    """Names arrive from addresses, so none may reach outside the store."""
+    """Refuse a name that could reach outside the store. Names arrive from web addresses."""
     if not is_id(name):
         raise InputError("That is not the name of a study or an example.")
     return name
@@ -132,7 +132,7 @@ def listed_manifest(folder: Path) -> Manifest | None:
 
 
 def _read_steadily(folder: Path, read: Callable[[Path, _Stamp], T]) -> T | None:
-    """Read again if the folder changed meanwhile. None if it holds no result."""
+    """Call `read`, and again if the folder changed meanwhile. None if it holds no result."""
     for _ in range(50):
         if stamp := _stamp(folder):
             try:
@@ -150,7 +150,7 @@ def _read_steadily(folder: Path, read: Callable[[Path, _Stamp], T]) -> T | None:
 
 
 def _being_written(folder: Path) -> bool:
-    """A draft that is older than a few seconds was left by a kill."""
+    """Whether a result is being written now. An older draft was left by a killed process."""
     with suppress(OSError):
         return any(time.time() - one.stat().st_mtime < 5 for one in folder.glob(f"{DRAFT}*"))
     return False

@@ -66,7 +66,7 @@ def _same_source(one: Kept, other: Kept) -> bool:
 
 
 def status_of(paths: StoragePaths, name: str, *, checked: bool = True) -> Status:
-    """Unless `checked`, only the manifest of a saved result is looked at, which is quicker."""
+    """The status of a job or a result. Unless `checked`, only a result's manifest is read."""
     job, alive, ahead = Job(paths, check_id(name)), False, 0
     request: dict[str, Any] = {}
     if job.folder.exists():  # Finished work has no job, so its readers never wait at the gate.
@@ -249,7 +249,7 @@ class Store:
         return [one for one in found if one.state != "absent" and kind in (None, one.kind)]
 
     def cancel(self, name: str, owner: str = "") -> Literal["stopping", "withdrawn", "over"]:
-        """A classroom's run goes on while another visitor wants it, and `owner` is withdrawn."""
+        """Cancel a job. In a classroom it runs on while another visitor still wants it."""
         job = Job(self.paths, saved.check_id(name))
         with gate(self.paths):
             if not job.alive():

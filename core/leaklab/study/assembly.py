@@ -9,9 +9,8 @@ from leaklab.data.schema import Table
 from leaklab.execution.results import Manifest, Result
 from leaklab.execution.tasks import library_versions
 from leaklab.metrics.similarity import wide_table_notes
-from leaklab.study.attack_frames import attack_frames
 from leaklab.study.comparisons import comparison_frames
-from leaklab.study.details import detail_frames
+from leaklab.study.details import attack_frames, detail_frames
 from leaklab.study.plan import Found, StudyPlan, gather
 from leaklab.study.scores import copies_frame, leaks_frame, score_frames, summary_tests
 from leaklab.utils.arrays import Output

@@ -121,7 +121,7 @@ def gather_input(
 
 
 def _at(output: Output, rows: Array) -> Output:
-    """Another attack's lines for these rows. One that it skipped for want of a label is typical."""
+    """Another attack's output for these rows. A row that it skipped gets the median."""
     order = np.argsort(output["rows"])
     places = order[np.searchsorted(output["rows"], rows, sorter=order).clip(max=len(order) - 1)]
     skipped = output["rows"][places] != rows

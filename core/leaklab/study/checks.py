@@ -164,7 +164,7 @@ def joined_title(parts: list[str]) -> str:
 
 
 def changed_settings(settings: EvaluationConfig, said: Sequence[str]) -> list[str]:
-    """Wording for each setting that differs from its default, but those already `said`."""
+    """Words for each setting that differs from its default, except those in `said`."""
     about_reading = DataSpec.model_fields.keys() - {"label", "sensitive", "person", "drop"}
     changed = settings.model_dump(exclude={"name", *said, *about_reading}, exclude_defaults=True)
     return [_setting(name, value) for name, value in changed.items()]
@@ -232,7 +232,7 @@ def study_notes(study: Study, table: Table, arms: Sequence[Arm]) -> Iterator[str
 
 
 def _weakened(study: Study, crowded: Sequence[int]) -> Iterator[str]:
-    """`crowded` holds each N that leaves too few other people."""
+    """Notes on the inputs that a combined attack loses at each N in `crowded`."""
     for attack in (ATTACKS[name] for name in study.attacks):
         kept = inputs_of(attack, others=False)
         lost = [one.said for one in inputs_of(attack) if not (one in kept or one.plug_in)]

@@ -1,17 +1,20 @@
 """The frames that charts are drawn from. `small_cells` pools them before they are saved."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from leaklab.attacks import ATTACKS
+from leaklab.attacks.base import COLUMNS, COORDINATES
 from leaklab.attacks.evaluators.attribute import GUESS_EDGES
 from leaklab.attacks.evaluators.threshold import LOSS_EDGES
+from leaklab.attacks.tracing import share_limit
 from leaklab.data.folds import Fold
 from leaklab.data.levels import Levels, table_levels
-from leaklab.data.schema import Table
+from leaklab.data.schema import Schema, Table
 from leaklab.metrics.candidates import attribute_groups, exposure_groups
 from leaklab.metrics.roc import GRID, LIMITS
 from leaklab.study.plan import FoldKey, Found, Goals, StudyPlan
@@ -35,9 +38,11 @@ def detail_frames(found: Found, plan: StudyPlan, summary: pd.DataFrame) -> dict[
             parts = [*_histograms(outputs)]
             if "roc" in first:
                 ends = [intervals.get((arm.name, f"{goal}_{ending}"), {}) for ending in LIMITS]
-                parts += _scored(goal, outputs, ends, table)
+                parts += _attack_parts(goal, outputs, ends, table)
             if "shares" in first:
-                parts += _fidelity(outputs, levels, {key: fold_of[arm, *key] for key in outputs})
+                parts += _fidelity_parts(
+                    outputs, levels, {key: fold_of[arm, *key] for key in outputs}
+                )
             for name, columns in parts:
                 frames[name].append(pd.DataFrame({"arm": arm.name, **columns}))
         if attribute_groups(table):
@@ -65,7 +70,7 @@ def _histograms(outputs: Outputs) -> Iterator[Part]:
             yield name, {"low": edges[:-1], "high": edges[1:], **counts}
 
 
-def _scored(
+def _attack_parts(
     attack: str, outputs: Outputs, ends: list[dict[str, float]], table: Table
 ) -> Iterator[Part]:
     yield "roc", {"attack": attack, "fpr": GRID, "tpr": _mean(_stack(outputs, "roc"))}
@@ -97,7 +102,7 @@ def _scored(
     )
 
 
-def _fidelity(
+def _fidelity_parts(
     outputs: Outputs, levels: Sequence[Levels], folds: dict[FoldKey, Fold]
 ) -> Iterator[Part]:
     """Where people have several rows, `people` says how many are behind each real share."""
@@ -180,3 +185,29 @@ def _groups(folds: dict[FoldKey, Goals], table: Table) -> dict[str, Any]:
         "real_share": [rows.mean() for rows in holders],
         **{name: _mean(np.array(found)) if found else np.nan for name, found in figures.items()},
     }
+
+
+def attack_frames(found: Found, schema: Schema) -> dict[str, pd.DataFrame]:
+    """Each frame is absent if it would be empty.
+
+    share_limit: for tracing, its free coordinates d, the members N, and the best AUC they allow.
+    copied_columns: the columns that the search named, and in how many folds.
+    """
+    limits, copied = [], []
+    for arm, folds in found.items():
+        for name, entry in ATTACKS.items():
+            outputs = [goals[name] for goals in folds.values() if name in goals]
+            if outputs and COORDINATES in outputs[0] and not entry.combines:
+                d, members = np.mean([output[COORDINATES] for output in outputs], axis=0)
+                sizes = {"coordinates": d, "members": members, "limit": share_limit(d, members)}
+                limits.append({"arm": arm.name, "attack": name, **sizes})
+        named = Counter(
+            position
+            for goals in folds.values()
+            for position in {int(j) for output in goals.values() for j in output.get(COLUMNS, ())}
+        )
+        copied += [
+            {"arm": arm.name, "column": schema.names[j], "folds": named[j]} for j in sorted(named)
+        ]
+    frames = {"share_limit": limits, "copied_columns": copied}
+    return {name: pd.DataFrame(rows) for name, rows in frames.items() if rows}

@@ -77,7 +77,7 @@ class Synthesis:
         )
 
     def _fit(self, epochs: int) -> Task:
-        """A chain of chunks. It pauses every so often, and wherever a result is or was wanted."""
+        """The last of a chain of training tasks, with a checkpoint at every epoch count wanted."""
         chunk = max(1, ROWS_PER_CHUNK // self.rows)
         pauses = {*range(chunk, epochs, chunk), *self.wanted}
         done, latest = 0, None

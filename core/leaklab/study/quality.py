@@ -6,9 +6,8 @@ from leaklab.data.folds import Fold
 from leaklab.data.levels import table_levels
 from leaklab.data.schema import WITHHELD
 from leaklab.metrics.bootstrap import score
-from leaklab.metrics.date_order import broken_date_orders
 from leaklab.metrics.labels import label_of
-from leaklab.metrics.similarity import similarity
+from leaklab.metrics.similarity import broken_date_orders, similarity
 from leaklab.models.targets import Model
 from leaklab.utils.arrays import Array, Output, Progress
 
@@ -80,8 +79,11 @@ def measure_chance(
 
 
 def _shares(fold: Fold, rows: Array, counts: Array, pairs: Array) -> Output:
-    """`shares` has a line of (real, synthetic) for each level of each column. `cells` has a line
-    of (first column, second column, their levels, real, synthetic) for these pairs of columns."""
+    """The real and synthetic shares that charts draw.
+
+    `shares` has a line of (real, synthetic) for each level of each column. For the numbered
+    `pairs`, `cells` has lines of (first column, second column, their levels, real, synthetic).
+    """
     levels = table_levels(fold.table)
     sizes = [len(level.names) for level in levels]
     members = fold.table.values[fold.members]

@@ -14,7 +14,7 @@ def is_formula(cell: object) -> bool:
 
 
 def inert(cell: object) -> object:
-    """Text that a spreadsheet would take for a formula, behind an apostrophe. The rest as it is."""
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
     return f"'{cell}" if is_formula(cell) else cell
 
 
@@ -27,6 +27,6 @@ def inert_frame(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def to_csv(frame: pd.DataFrame, delimiter: str = ",") -> bytes:
-    """With a byte-order mark if there are accents, which Excel would otherwise garble."""
+    """The frame as CSV. Text that is not ASCII gets a byte-order mark, or Excel would garble it."""
     text = inert_frame(frame).to_csv(index=False, sep=delimiter, lineterminator="\r\n")
     return text.encode("ascii" if text.isascii() else "utf-8-sig")

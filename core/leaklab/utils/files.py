@@ -46,7 +46,7 @@ def atomic_file(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
 
 
 def patiently(action: Callable[[], T]) -> T:
-    """Retry for a while on Windows, which cannot rename or delete a file that is open."""
+    """Call `action`. On Windows, which cannot rename or delete an open file, retry for a while."""
     deadline = time.monotonic() + _PATIENCE
     while time.monotonic() < deadline:
         with suppress(PermissionError):
@@ -93,7 +93,7 @@ def checksum(content: bytes) -> str:
 
 
 def file_checksum(path: Path) -> str | None:
-    """None if there is no such file to read."""
+    """The file's SHA-256, or None if there is no such file to read."""
     with suppress(OSError):
         if path.is_file():
             with path.open("rb") as file:
@@ -102,10 +102,11 @@ def file_checksum(path: Path) -> str | None:
 
 
 def sealed(value: dict[str, Any]) -> dict[str, Any]:
-    """A JSON object with the `checksum` of its other entries."""
+    """The JSON object with a `checksum` entry, which is the hash of its other entries."""
     rest = {key: item for key, item in value.items() if key != "checksum"}
     return rest | {"checksum": checksum(json.dumps(rest, sort_keys=True).encode())}
 
 
 def seal_holds(value: dict[str, Any]) -> bool:
+    """Whether the object's `checksum` entry matches its other entries."""
     return value.get("checksum") == sealed(value)["checksum"]

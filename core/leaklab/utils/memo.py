@@ -22,7 +22,7 @@ def memo(size: int, key: Callable[..., Hashable] = keys.hashkey) -> Callable[[F]
 
 
 def per_result(function: F) -> F:
-    """Keep a function's value for as long as its one argument lives. The value must not hold it."""
+    """Cache a function of one result while that result lives. The value must not refer to it."""
     return cast(F, cached(WeakKeyDictionary(), lambda result: result)(function))
 
 

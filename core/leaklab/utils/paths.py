@@ -18,7 +18,7 @@ _TEMPORARY = "leaklab-keep-nothing-"
 
 
 def app_root() -> Path:
-    """The folder with `app.py`, `pages/` and the examples: the checkout, else the package's."""
+    """The folder with `app.py`, `pages/` and the examples: in the package, or the checkout."""
     packaged = _PACKAGE / "_app"
     return packaged if (packaged / "app.py").exists() else _PACKAGE.parents[1]
 
@@ -41,7 +41,7 @@ class StoragePaths:
 
     @classmethod
     def locate(cls, cache: str | Path | None = None, *, classroom: bool = False) -> "StoragePaths":
-        """`cache`, else $LEAKLAB_CACHE, else the checkout's `cache/`, else the user's folders.
+        """Use `cache`, or $LEAKLAB_CACHE, or the checkout's `cache/`, or else the user's folders.
 
         A classroom gets subfolders of its own, so the owner's work is out of its reach.
         """

@@ -15,7 +15,7 @@ def listing(items: Iterable[object], last: str = "and") -> str:
 
 
 def listed(names: Iterable[str], most: int = 8) -> str:
-    """'a', 'b' and 'c' in quotes, cut short when there are many."""
+    """Names in quotes, as in "'a', 'b' and 'c'". A long list ends in "and 5 more"."""
     quoted = [f"'{name}'" for name in names]
     if len(quoted) > most:
         quoted[most - 1 :] = [f"{len(quoted) - most + 1:,} more"]
@@ -31,5 +31,5 @@ def share(value: float) -> str:
 
 
 def printable(text: str) -> str:
-    """Without the control characters that a terminal would obey."""
+    """The text with "?" for each control character, which a terminal would obey."""
     return "".join(char if char.isprintable() or char == "\n" else "?" for char in text)

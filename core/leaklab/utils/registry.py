@@ -40,7 +40,7 @@ class Entry:
 
     @property
     def fingerprint(self) -> str:
-        """What stands for the entry in a task's cache key."""
+        """The text that identifies this entry, its version and its settings in a cache key."""
         return f"{type(self).__name__}/{self.name}/{self.version}{self.chosen or ''}"
 
     def configured(self, settings: Settings) -> Self:

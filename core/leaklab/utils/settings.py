@@ -102,7 +102,7 @@ def changed_values(settings: Settings, mode: str = "python") -> dict[str, Any]:
 
 
 def without_defaults(model: type[Settings], given: Mapping[str, Any]) -> dict[str, Any]:
-    """The given settings as JSON, less the defaults. Every combination must be valid."""
+    """The given settings as JSON, without the defaults. Every combination must be valid."""
     lists = swept(model, given)
     if empty := [name for name, values in lists.items() if not values]:
         raise InputError(*(f"Give at least one value for {name}." for name in empty))

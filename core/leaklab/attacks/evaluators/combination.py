@@ -72,7 +72,7 @@ def stack(tails: Array, features: Array, is_member: Array, known: Array, seed: i
 
 
 def _downsampled(known: Array, is_member: Array, seed: int) -> Array:
-    """Past a few non-members for each member, or the reverse, more teach next to nothing."""
+    """The `known` mask, with the larger side cut to a few times the smaller. More add little."""
     smaller, larger = sorted((np.flatnonzero(known & (is_member == k)) for k in (0, 1)), key=len)
     spare = np.random.default_rng(seed).permutation(larger)
     kept = known.copy()
@@ -169,7 +169,7 @@ def _gain(scores: Array, rival: Array, is_member: Array) -> float:
 
 
 def _sure_threshold(ranking: Ranking, curve: Curve, tried: int) -> float:
-    """Where the top of a ranking ends, if members clearly crowd it, and otherwise infinity."""
+    """The score at which the top of a ranking ends, or infinity unless members dominate it."""
     at = int(curve.within(TOP))
     hits, wrong = curve.true_positives[at], curve.false_positives[at]
     p = tried * excess_p(hits, curve.members, wrong, curve.non_members)

@@ -43,7 +43,7 @@ def exact_tests(
 
 
 def no_surer_than(output: Output, name: str, whole: float, top: float) -> Output:
-    """The output, with no p-value below those of `exact_tests`."""
+    """The output with its p-values raised to at least those of `exact_tests`."""
     output = output | p_value(f"{name}_auc", max(float(output[f"p:{name}_auc"]), whole))
     output["top"] = np.append(output["top"][:2], max(output["top"][2], top))
     for ending, limit in LIMITS.items():

@@ -96,7 +96,7 @@ class RowGenerator:
         return Pass(conditions, layers, inputs, exact)
 
     def set_gradients(self, done: Pass, error: Tensor) -> None:
-        """From the loss's gradient with respect to the logits."""
+        """Backpropagate `error`, the loss's gradient with respect to the logits."""
         error = torch.nn.functional.pad(error.to(self.dtype), (0, self.padding))
         self._dense_gradients(-1, done.conditions, done.inputs, error)
         torch.sum(error, 0, keepdim=True, out=self._gradients[-1][2])
@@ -150,7 +150,7 @@ class Activation:
         return torch.cat([logits[:, : self.scalars].tanh(), self._shares(powers)], dim=1)
 
     def error(self, rows: Tensor, slope: Tensor) -> Tensor:
-        """From a gradient with respect to the rows to one with respect to the logits."""
+        """Turn a gradient with respect to the rows into one with respect to the logits."""
         (scalars, soft), (first, rest) = (x.tensor_split([self.scalars], 1) for x in (rows, slope))
         rest = (rest - self._totals(rest * soft)).mul_(soft).mul_(SHARPNESS)
         return torch.cat([first * (1 - scalars.square()), rest], dim=1)
@@ -218,7 +218,7 @@ class Critic:
     def set_gradients(
         self, rows: Tensor, conditions: Tensor, mix: Tensor, masks: list[Tensor]
     ) -> Tensor:
-        """For the WGAN-GP loss. Returns that loss without its penalty.
+        """Set the gradients of the WGAN-GP loss, and return that loss without its penalty.
 
         `rows` are real ones and then as many fake ones, each with its condition. `mix` is each
         real pack's share in its mixture. `masks` cover the real, the fake and the mixed packs.

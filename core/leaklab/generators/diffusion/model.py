@@ -162,7 +162,7 @@ class Model(Fit):
         self.update_average()
 
     def loss(self, parts: list[Tensor], rows: Rows) -> Tensor:
-        """Summed over the columns and averaged over the rows, each at a random time."""
+        """The loss at a random time for each row, summed over columns and averaged over rows."""
         low, high, categories = rows
         quantiles = low.lerp(high, self.uniform(*low.shape)).clamp_(1e-5, 1 - 1e-5)
         numbers, noise = torch.erfinv(2 * quantiles - 1) * math.sqrt(2), self.normal(*low.shape)
@@ -206,7 +206,7 @@ class Model(Fit):
         return velocity, odds * torch.ones_like(hot).scatter_(1, places, likelihood)
 
     def _earlier_categories(self, noisy: Tensor, true: Tensor, now: float, then: float) -> Tensor:
-        """Drawn from their posterior at the earlier time: as they are, as they began, or any."""
+        """Sample the categories at the earlier time: each stays, reverts or is drawn afresh."""
         left = math.cos(then) ** 2
         kept = math.cos(now) ** 2 / left
         stay = kept * (left * self.sizes * (noisy == true) + (1 - left))

@@ -51,7 +51,7 @@ class Accountant:
         self._answer = _privacy_filter(self._budget, delta)(rows)
 
     def deviation(self, histograms: int, share: float) -> float:
-        """The standard deviation of each count's noise, if so many histograms get this share."""
+        """The standard deviation of each count's noise, if `histograms` of them split `share`."""
         if self.delta:
             return float(np.sqrt(histograms / (share * self._budget)))
         return float(np.sqrt(8) * histograms / (share * self._budget))

@@ -23,13 +23,13 @@ if TYPE_CHECKING:
     from leaklab.generators.private.accountant import Accountant, Statistic
 
 MIN_SHARE, MAX_SHARE = 0.1, 0.5
-"""Of the budget, for undeclared domains. It is the least that keeps a value of 1% of the people."""
+"""The share of the budget for undeclared domains: the least that keeps a value of 1% of people."""
 THRESHOLD_DEVIATIONS = 5.5
 """About where the threshold falls, in standard deviations of the noise."""
 COMMON_VALUE_SHARE = 0.04
-"""Of the budget, to look for a very common value in each declared number."""
+"""The share of the budget spent looking for a very common value in the declared numbers."""
 MIN_COMMON = 0.05
-"""The share of people from which a number has a bin of its own."""
+"""A number gets a bin of its own if at least this share of the people have it."""
 MIN_RANGE_DEVIATIONS = 14
 """With fewer people than this, in deviations of the noise, a scale would be picked at random."""
 WIDTHS = 2.0 ** np.arange(-130, 110)

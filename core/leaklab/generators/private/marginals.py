@@ -18,7 +18,7 @@ MIN_SAMPLE, MAX_SAMPLE = 10_000, 50_000
 
 
 class BinnedTable:
-    """The members in their `bins`, to be read through the `accountant` alone.
+    """The members' rows, cut into `bins`. They can be read only through the `accountant`.
 
     `marginals` collects all that has been measured.
     """
@@ -102,7 +102,7 @@ class BinnedTable:
 
 
 def once_per_table(statistic: Callable[[Array], Array]) -> Callable[[Array], Array]:
-    """The same function, computed once for the many queries that pass it the same rows."""
+    """Cache the latest result of `statistic`, since many queries pass it the same rows."""
     latest: list[Array] = []
 
     def once(rows: Array) -> Array:

@@ -16,7 +16,7 @@ LIBRARIES = ("numba", "scikit-learn")
 
 
 def settled(mean: Array, classes: int) -> Array:
-    """Equal votes must stay equal, whatever the order in which they were added."""
+    """Round the trees' mean, so that ties stay ties in whatever order votes were added."""
     if classes:
         return mean.round(12)
     fraction, exponent = np.frexp(mean)  # A number keeps twelve digits, however small it is.

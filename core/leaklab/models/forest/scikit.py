@@ -59,7 +59,7 @@ def beliefs(
 
 
 def _for_single_precision(inputs: Array, queries: Array) -> list[Array]:
-    """scikit-learn's trees refuse a number, or a sum of them, that 32 bits cannot hold."""
+    """Both tables in a form that float32 can hold, since scikit-learn's trees refuse any other."""
     ranks = Ranks(inputs)
     return [ranks.where_needed(rows).clip(-1e30, 1e30) for rows in (inputs, queries)]
 
@@ -67,7 +67,7 @@ def _for_single_precision(inputs: Array, queries: Array) -> list[Array]:
 def _on_a_line(
     values: Array, truth: Array, queries: Array, seed: int, leaf: int, balanced: bool
 ) -> Array:
-    """Equal values always share a leaf, so each tree is grown on its bootstrap's distinct ones."""
+    """The forest on a single input. Each tree is grown on its bootstrap's distinct values."""
     rng = np.random.default_rng(seed)
     known, place = np.unique(values.astype(np.float32), return_inverse=True)
     asked, answer = np.unique(queries.astype(np.float32), return_inverse=True)

@@ -38,7 +38,7 @@ def metric_note(result: Result, metric: str) -> str:
 
 
 def chance_level(arms: Sequence[ShownArm], metric: str) -> float | None:
-    """The mean over these arms. In an audit, strangers' rows set it for the synthetic table."""
+    """The mean chance level over these arms, or None if the measure has none."""
     levels = [arm.score(metric)["chance"] for arm in arms]
     return None if np.isnan(levels).all() else round(float(np.nanmean(levels)), 12)
 
@@ -64,7 +64,7 @@ def chance_rules(arms: Sequence[ShownArm], metric: str) -> list[Rule]:
 
 
 def value_axis(result: Result, arms: Sequence[ShownArm], metric: str) -> Axis:
-    """A leak's axis reaches well above chance, so that noise around chance looks small."""
+    """The axis for a metric. A leak's reaches well above chance, so that noise looks small."""
     about, chance = describe(metric), chance_level(arms, metric)
     axis = Axis(unit_of(result, metric), percent=about.percent)
     if chance is None or about.better != "lower":

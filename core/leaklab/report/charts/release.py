@@ -179,7 +179,7 @@ def tradeoff_chart(result: Result, marked: int | None = None) -> Chart:
 
 
 def _digit_curves(result: Result) -> list[Series]:
-    """Only the first learned curve gets its co-trained adversary, so that the chart stays clear."""
+    """A line for each mechanism. Only the first also shows its co-trained adversary."""
     marks: list[Series] = []
     for name, curve in curves(result).items():
         for sees, own in points(result, name).groupby("sees", sort=False):
@@ -321,7 +321,7 @@ def _setting(row: dict[str, Any]) -> str:
 
 
 def _best_rival(result: Result, distortion: float) -> float:
-    """Mixing two of a rival's settings at random gives any point on the line between them."""
+    """The least leakage of a trivial rival at this distortion, by interpolation."""
     rivals = [points(result, name) for name, curve in curves(result).items() if curve.trivial]
     reach = [np.interp(distortion, c["distortion"], c["leakage"], left=np.nan) for c in rivals]
     return float(pd.Series(reach, dtype=float).min())

@@ -76,7 +76,7 @@ def combined_chart(
 
 
 def _one_legend(panels: Sequence[Panel]) -> list[Panel]:
-    """The panels, with one look for each name and no look for two."""
+    """The panels, restyled so that each name has one style and no two names share one."""
     marks = [mark for panel in panels for mark in panel.marks if isinstance(mark, Series)]
     first = {mark.name: mark.style for mark in marks if mark.draw != "rings"}
     styles = dict(zip(first, distinct(first.values()), strict=True))
@@ -88,7 +88,7 @@ def _one_legend(panels: Sequence[Panel]) -> list[Panel]:
 
 
 def _lettered(results: Sequence[Result], shown: Sequence[Sequence[ShownArm]], metric: str) -> Panel:
-    """Results whose chance levels differ get a line each, and their units are all named."""
+    """One measure for all results. Where chance levels differ, each gets its own line."""
     parts = [box_panel(r, arms, metric, True) for r, arms in zip(results, shown, strict=True)]
     boxes = [
         replace(box, name=f"{letter}: {box.name}")

@@ -56,7 +56,7 @@ def how_to_read(panels: Sequence[Panel]) -> str:
 
 
 def placed_arms(result: Result, arms: Chosen, attack: str | None) -> list[ShownArm]:
-    """Those that have both a utility and a leakage."""
+    """The arms that can be drawn, because they have both a utility and a leakage."""
     shown = arms_of(result, arms)
     return [arm for arm in shown if {leakage_metric(arm, attack), "utility"} <= arm.summary.keys()]
 
@@ -108,7 +108,7 @@ def _series(
 def _printed(
     line: Sequence[ShownArm], setting: str, best: Sequence[ShownArm], points: int
 ) -> list[str]:
-    """A lone point bears its name, and a line's points their values: the legend names the line."""
+    """The labels of a line's points: their settings, or the arm's name if there is only one."""
     if len(line) == 1:
         return [line[0].marked("utility")]
     kept = line if points <= _MAX_PRINTED else [line[0], line[-1], *best]

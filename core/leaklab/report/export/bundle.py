@@ -40,7 +40,7 @@ def _silent(fraction: float, step: str) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Export:
-    """`texts` holds every file but the report and the drawings of the `charts`, which are slow."""
+    """An export, ready to write. `texts` has every file but the slow ones: report and charts."""
 
     shown: Outline
     results: Sequence[Result]
@@ -82,7 +82,7 @@ class Export:
         return file.getvalue()
 
     def write(self, folder: Path, *, force: bool = False) -> None:
-        """All or nothing. What could be lost is refused before anything is drawn."""
+        """Write all files or none. A folder where files could be lost is refused before drawing."""
         if not force:
             _check_same_result(self.results, folder)
         _check_no_stray_records(self.names, folder)
@@ -97,7 +97,7 @@ def prepare(
     title: str | None = None,
     all_paths: Sequence[StoragePaths] = (),
 ) -> Export:
-    """`title` heads the main figure.
+    """Build the export of a selection. `title` heads the main figure.
 
     Individuals' records are included only if `all_paths` says which cache has each result's.
     """

@@ -20,7 +20,7 @@ RECORDS = "records"
 
 
 class NotCached(InputError):
-    """Running the result's settings again brings the records back."""
+    """The records are not in the cache. Running the result's settings again brings them back."""
 
 
 def record_files(result: Result, paths: StoragePaths, arms: Chosen = None) -> dict[str, bytes]:

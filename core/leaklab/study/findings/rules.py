@@ -171,7 +171,11 @@ def _large_leaks(arm: ArmScores, tests: list[Row]) -> Iterator[Finding]:
 
 
 def _smaller_leak(arm: ArmScores, tests: list[Row]) -> Finding:
-    """It is small only if the strongest attack, and each that found it, are shown to be so."""
+    """The finding for a leak that is not shown to be over the tolerances.
+
+    It counts as small only if the strongest attack, and each that found it, are shown to be within
+    them.
+    """
     attacks = {test["attack"] for test in tests} | {one.attack for one in [arm.strongest] if one}
 
     def theirs(ending: str) -> list[Figure]:
@@ -272,7 +276,7 @@ def detection_limit(arm: ArmScores, exact: bool = False) -> float | None:
 
 
 def _power(arm: ArmScores) -> Iterator[Finding]:
-    """Where no leak is found: is the audit sharp enough for that to mean something?"""
+    """Where no leak is found, whether the audit had the statistical power to find one."""
     manifest, tolerances, strongest = arm.manifest, arm.tolerances, arm.strongest
     if manifest.voiding or manifest.failures or "checks" not in manifest.data:
         return
@@ -290,7 +294,7 @@ def _power(arm: ArmScores) -> Iterator[Finding]:
 
 
 def _useless(arm: ArmScores) -> Iterator[Finding]:
-    """The score can only tell where real rows clearly beat both the release and its floor."""
+    """A finding if quality is no better than that of shuffled columns, and real rows do better."""
     quality, holdout = arm.figure("quality"), arm.checks.holdout_quality
     # Shuffled columns score a little above or below their floor, by chance.
     if quality and holdout and quality.value < quality.chance + 0.005 < holdout - 0.01:
