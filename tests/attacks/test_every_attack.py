@@ -11,6 +11,7 @@ from leaklab import Audit, Study
 from leaklab.attacks import ATTACKS, can_run
 from leaklab.attacks.base import UNKNOWN
 from leaklab.data.shipped import shipped_table
+from leaklab.study.planner import plan_study
 from tests.attacks.inputs import output
 from tests.tables import ROLES, coded, compute, mean, messy, people
 
@@ -125,3 +126,9 @@ def test_with_no_people_to_spare_the_strongest_combines_what_can_run(paths):
         "At N = 120, too few other people are left for LiRA, RMIA and DOMIAS, so the strongest "
         "attack does without them."
     )
+
+
+def test_the_stand_in_of_reference_models_is_named_when_n_is_left_to_its_default(paths):
+    study = Study(data=people(400), **ROLES, generators="smote", attacks="strongest", references=2)
+    notes = plan_study(study, paths).notes
+    assert any(note.startswith("Against smote, reference models use cart") for note in notes)

@@ -108,6 +108,7 @@ def test_wrong_scores_get_a_clear_message(score, reason, paths):
     [
         ("mia", verbatim, "built-in attack"),
         ("utility", verbatim, "built-in measure"),
+        ("holdout", verbatim, "built-in measure"),
         ("mine", lambda candidates, members: 0, "needs a default for members"),
         ("mine", 3, "must be a function of some of candidates"),
     ],

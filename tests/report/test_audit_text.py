@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 
+import pandas as pd
 import pytest
 
 from leaklab import InputError
@@ -159,3 +160,15 @@ def test_rare_values_are_named_and_so_is_their_absence(real):
 
     assert said(value="over 3") == "People are most exposed by rare values of 'skill' (over 3)."
     assert said(share=0) == "No column or rare value is named as carrying a leak."
+
+
+def test_risks_of_whole_histories_are_not_drawn_as_inferred_columns():
+    lines = [("linking", ""), ("linking", "whole histories"), ("inference", "age")]
+    risks = pd.DataFrame(lines, columns=["risk", "column"])
+    for side in ("members", "non_members"):
+        risks[[side, f"{side}_found", f"{side}_total"]] = 0.1, 10, 100
+    chart = audit.risks_chart(made(arm("identity", utility=0.8), frames={"risks": risks}))
+    assert [(panel.title, panel.categories) for panel in chart.panels] == [
+        ("Linking", ["Linked", "Linked, whole histories"]),
+        ("Inference of each column", ["age"]),
+    ]

@@ -52,3 +52,9 @@ def test_the_stated_guarantee_is_in_the_methods_and_beside_the_download():
     result = made(REAL, private, notes=[*notes, "cart copies."])
     for said in (methods(result), about_table(result, private[0].name)):
         assert " ".join(notes) in said and "cart copies" not in said
+
+
+@pytest.mark.parametrize(("version", "count"), [(1, 8), (3, 2)])
+def test_the_number_of_reference_models_is_the_one_that_the_result_had(version, count):
+    result = made(arm("identity", strongest_auc=0.9), versions={"strongest attack": version})
+    assert f"There were {count} reference models" in methods(result)

@@ -32,7 +32,7 @@ _NEEDS: dict[str, Need] = {
     "losses": "target",
 }
 _ON_REQUEST = ("candidates", *_NEEDS, *SEEDS)
-_STEPS = ("chance", "copies", "blind", "carriers", "detection", "inference")
+_STEPS = ("chance", "copies", "blind", "holdout", "carriers", "detection", "inference")
 """The names of a fold's other outputs, which an attack's name must not clash with."""
 
 

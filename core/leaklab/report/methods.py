@@ -241,7 +241,8 @@ def _attacks(result: Result) -> Iterator[str]:
         )
     if "references" in needs_of((a.name for a in ran), result.manifest.data["label"] is not None):
         count = references_used((a.name for a in ran), settings["references"])
-        count = count if result.manifest.format_version > 2 else settings["references"]
+        if result.manifest.versions.get("strongest attack", 1) == 1:  # It used them all then.
+            count = settings["references"]
         yield f"There were {count} reference models for each fold."
 
 

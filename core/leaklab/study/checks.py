@@ -209,8 +209,9 @@ def study_notes(study: Study, table: Table, arms: Sequence[Arm]) -> Iterator[str
             if a["generator"] == name
         ]
         yield from GENERATORS[name].notes(uses)
-    crowded = [n for n in study.n if not has_others(study, table, n)]
-    if "references" in needs_of(study.attacks, others=len(crowded) < len(study.n)):
+    counts = sorted({arm["n"] for arm in arms})
+    crowded = [n for n in counts if not has_others(study, table, n)]
+    if "references" in needs_of(study.attacks, others=len(crowded) < len(counts)):
         yield from _stand_ins(study)
     yield from _weakened(study, crowded)
     for name in study.defences:

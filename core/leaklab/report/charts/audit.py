@@ -57,13 +57,12 @@ def risks_chart(result: Result) -> Chart | None:
     if risks.empty:
         return None
     lines = risks.assign(excess=risks["members"] - risks["non_members"].fillna(0))
-    whole, inferred = (lines[(lines["column"] == "") == flag] for flag in (True, False))
+    whole, inferred = (lines[(lines["risk"] == "inference") == flag] for flag in (False, True))
     worst = inferred.nlargest(_MAX_ROWS, "excess")
+    units = zip(whole["risk"], whole["column"], strict=True)
+    outcomes = [", ".join(filter(None, [_OUTCOMES[risk], unit])) for risk, unit in units]
     parts = {
-        " and ".join(whole["risk"]).capitalize(): (
-            whole,
-            [_OUTCOMES[r] for r in whole["risk"]],
-        ),
+        " and ".join(whole["risk"].unique()).capitalize(): (whole, outcomes),
         "Inference of each column": (worst, list(worst["column"])),
     }
     counts = ("members_found", "members_total", "non_members_found", "non_members_total")
