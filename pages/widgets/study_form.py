@@ -151,7 +151,7 @@ def _ask(start: Study, lists: bool) -> Study:
     for axis in (axis for axis in GENERATOR_AXES if axis in axes):
         _number_or_list(form, axis, lists, _STEPS[axis])
     values |= {axis: form.first(axis) for axis in GENERATOR_AXES if axis not in axes}
-    form.entries("attacks", filter(can_run, registries()["attacks"].values()))
+    form.entries("attacks", (one for one in registries()["attacks"].values() if can_run(one)))
     form.entries("targets", registries()["targets"].values())
     if (drawer := controls.drawer("Label and attribute", "roles")).open and readable:
         with drawer:
