@@ -6,7 +6,7 @@ coincidence than it looks, and a Bayesian network of the real rows (`Density`) c
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -132,6 +132,11 @@ _CELLS, _MIN_ROWS = 500_000, 500
 """Synthetic rows are linked a part at a time, which bounds the memory."""
 
 
+def log_add(first: Array | float, second: Array) -> Array:
+    """`np.logaddexp` of finite numbers. NumPy vectorises these steps, and does not that one."""
+    return np.maximum(first, second) + np.log1p(np.exp(-np.abs(first - second)))
+
+
 class Links(NamedTuple):
     """By synthetic row and neighbour. `odds`, `share` and `claim` have a layer for each copying.
 
@@ -207,20 +212,21 @@ class Linker:
         # People past the last neighbour count as a few more like them.
         rivals = everyone - own + NEIGHBOURS / 3 * own.min(axis=2, keepdims=True)
         by_chance = np.log(POPULATION) + self._density.log_ratio(rows)[:, None]
-        odds = fit - np.logaddexp(top + np.log(rivals + 1e-300), by_chance)
+        odds = fit - log_add(top + np.log(rivals + 1e-300), by_chance)
         share = own / everyone
         claim = share**2 * self.counts[real]
-        likelihood = np.logaddexp(0, np.logaddexp.reduce(odds) - np.log(len(COPYINGS)))
-        sure = np.logaddexp(0, odds[COPYINGS.index(MOSTLY_KEPT)] - SURE_ODDS)
+        likelihood = log_add(0, reduce(log_add, odds) - np.log(len(COPYINGS)))
+        sure = log_add(0, odds[COPYINGS.index(MOSTLY_KEPT)] - SURE_ODDS)
         return Links(real, odds, share, claim, likelihood + claim.mean(axis=0) + SURE_WEIGHT * sure)
 
     def _earned(self, windows: Windows, real: Array, copyings: Sequence[Copying]) -> Array:
         """By copying, row and neighbour."""
-        weights = np.array([self.agreement.weights(windows, one) for one in copyings], "f4")
-        earned = np.zeros((len(copyings), *real.shape), "f4")
-        for k in range(len(self.agreement.column)):
-            earned += self.agreement.inside(windows, k, real) * weights[:, :, k, None]
-        return earned
+        from leaklab.attacks.records.search import earned
+
+        agreement = self.agreement
+        weights = np.array([agreement.weights(windows, one) for one in copyings], "f4")
+        ends = np.stack([windows.low, windows.high], axis=2).astype(np.int32, order="C")
+        return earned(agreement.codes, agreement.column, ends, weights, real)
 
     def _neighbours(self, windows: Windows) -> Array:
         from leaklab.attacks.records.search import best_rows

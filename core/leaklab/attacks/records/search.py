@@ -50,6 +50,28 @@ def best_rows(
 
 
 @numba.njit(cache=True)
+def earned(codes: Array, column: Array, windows: Array, weights: Array, real: Array) -> Array:
+    """By layer of `weights`, synthetic row and neighbour, the weights of the windows they lie in.
+
+    weights: by layer, synthetic row and window.
+    real: each synthetic row's neighbours. The rest is as for `best_rows`, without the points.
+    """
+    found = np.zeros((len(weights), *real.shape), np.float32)
+    inside = np.zeros(real.shape[1], np.float32)
+    for row in range(len(real)):
+        for k in range(len(column)):
+            own, low, high = codes[column[k]], windows[row, k, 0], windows[row, k, 1]
+            for i in range(len(inside)):
+                code = own[np.uint64(real[row, i])]
+                inside[i] = (low <= code) & (code < high)
+            for layer in range(len(weights)):
+                weight, sums = weights[layer, row, k], found[layer, row]
+                for i in range(len(inside)):
+                    sums[i] += inside[i] * weight
+    return found
+
+
+@numba.njit(cache=True)
 def _exchange(points: Array, codes: Array, old: Array, new: Array) -> None:
     """Unsigned differences make each test one comparison, which the compiler vectorises."""
     code, nothing = codes.dtype.type, np.int16(0)
