@@ -69,6 +69,14 @@ def test_planting_whole_people_gives_the_scores_of_attacking_their_histories():
     assert next(planter.trials(100, False)) == pytest.approx(everyone_copied, abs=0.1)
 
 
+@pytest.mark.parametrize("members", [100, 500, 900])
+def test_the_linking_test_keeps_its_false_alarm_rate(members):
+    candidates, rng = candidates_of(people(1000), members), np.random.default_rng(0)
+    p = [detection_limit.linking_test(candidates, rng.random(1000)).p for _ in range(500)]
+    assert 0.02 < np.mean(np.less(p, 0.05)) < 0.065 and np.mean(np.less(p, 0.006)) <= 0.012
+    assert detection_limit.linking_test(candidates, np.zeros(1000)).p > 0.05
+
+
 def test_changed_copies_are_harder_to_catch_and_a_leak_has_no_limit():
     candidates = candidates_of(people(1500))
     values = candidates.fold.table.values

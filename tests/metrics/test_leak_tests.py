@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from leaklab.metrics import leak_test
-from leaklab.metrics.leak_test import auc_p, finds_leak, top_of_ranking
+from leaklab.metrics.leak_test import auc_p, leak_p, top_of_ranking
 from leaklab.metrics.roc import Ranking
 
 MEMBERS = np.arange(2000) % 2
@@ -28,18 +28,18 @@ def test_the_weighted_count_has_the_distribution_of_every_order():
 
 def test_a_few_members_at_the_top_are_found_though_the_auc_hardly_moves():
     scores = np.random.default_rng(1).random(2000)
-    assert not finds_leak(scores, MEMBERS, 0, 0.01)
+    assert leak_p(scores, MEMBERS, 0) >= 0.01
     scores[1:41:2] = 2
     top = top_of_ranking(scores, MEMBERS, 0)
     assert top[:2] == (20, 20) and auc_p(Ranking(scores, MEMBERS).curve()) > 0.05
     assert top.p <= 6 * stats.hypergeom.pmf(20, 2000, 1000, 20) / 0.3 * 1.000001
-    assert finds_leak(scores, MEMBERS, 0, 0.01)
+    assert leak_p(scores, MEMBERS, 0) < 0.01
 
 
 def test_a_small_shift_of_everyone_is_found_though_the_top_is_ordinary():
     scores = np.random.default_rng(1).random(2000)
     scores[(MEMBERS == 0) & (scores < 0.5)] -= 1
-    assert top_of_ranking(scores, MEMBERS, 0).p > 0.01 and finds_leak(scores, MEMBERS, 0, 0.01)
+    assert top_of_ranking(scores, MEMBERS, 0).p > 0.01 and leak_p(scores, MEMBERS, 0) < 0.01
 
 
 @pytest.mark.parametrize("members_on_top, shift", [(8, 0), (0, 0.1)])
@@ -49,8 +49,8 @@ def test_each_of_the_two_tests_gets_half_of_the_level(members_on_top, shift):
     scores[(MEMBERS == 0) & (scores < 0.5)] -= shift
     top, whole = top_of_ranking(scores, MEMBERS, 0).p, auc_p(Ranking(scores, MEMBERS).curve())
     assert (top < whole) == bool(members_on_top)
-    assert finds_leak(scores, MEMBERS, 0, 2.01 * min(top, whole))
-    assert not finds_leak(scores, MEMBERS, 0, 1.99 * min(top, whole))
+    assert leak_p(scores, MEMBERS, 0) < 2.01 * min(top, whole)
+    assert leak_p(scores, MEMBERS, 0) >= 1.99 * min(top, whole)
 
 
 def test_ties_do_not_favour_whoever_is_listed_first():

@@ -56,6 +56,7 @@ def test_size_comes_before_significance(auc, state):
 def test_significant_here_and_not_there_is_no_change():
     part = findings(study(aia_strong=(0.539, 0.06)))["cart"].attribute
     assert (part.real_state, part.state, part.change) == ("trace", "none found", "same")
+    assert findings(study(utility=(0.65, 0.3)))["cart"].utility.change == "unclear"
 
 
 @pytest.mark.parametrize(

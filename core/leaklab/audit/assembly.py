@@ -119,6 +119,10 @@ def _why_no_histories(own: Goals, tables: AuditTables) -> str:
 def _top_tests(done: Mapping[str, Goals]) -> Iterator[Row]:
     """Whether too many of each attack's highest scores are members'."""
     for arm, goals in done.items():
+        if "detection" in goals:  # The verdict must use the very test that the limit speaks of.
+            by_risk = {ATTACKS[name].risk: name for name in goals if name in ATTACKS}
+            if name := by_risk.get(risks.HISTORIES, by_risk.get(risks.LINKING)):
+                goals = {**goals, name: goals[name] | {"top": goals["detection"]["top"]}}
         for attack, output in goals.items():
             if attack in ATTACKS and "top" in output:
                 (hits, size, p), (_, members, _, others, _) = output["top"], output["rates"][0]

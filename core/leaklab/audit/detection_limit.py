@@ -10,11 +10,12 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+import scipy
 
 from leaklab.attacks.histories import HistoryLinker
 from leaklab.attacks.records.links import Linker
 from leaklab.metrics.candidates import Candidates
-from leaklab.metrics.leak_test import finds_leak
+from leaklab.metrics.leak_test import Top, top_of_ranking
 from leaklab.utils.arrays import Array, Output, Progress
 from leaklab.utils.seeds import derive_seed
 
@@ -27,6 +28,8 @@ FIRST_TRIALS, MIN_CAUGHT = 20, 15
 """A share that is caught fewer times than this in its first trials gets no more."""
 POOL = 3_000
 """Trials draw from at least this many rows or histories, each of which is linked once."""
+BROAD, BROAD_SHARE = 0.04, 0.8
+"""The part of a ranking that the broad test weighs most, and its share of the false-alarm rate."""
 
 
 def measure(
@@ -41,15 +44,40 @@ def measure(
     """`curve` has a line for each kind of copy and share: changed, share, caught and trials.
 
     `linked` is the output of the attack on `histories`, or else of record linkage. `level` is its
-    false-alarm rate. The curve is empty where it finds a leak with nothing planted.
+    false-alarm rate. `top` is its test with nothing planted. If that finds a leak, the curve is
+    empty.
     """
     lines: list[tuple[float, ...]] = []
-    if columns and not _caught(candidates, linked["scores"], level):
+    top = linking_test(candidates, linked["scores"])
+    if columns and top.p >= level:
         planter = Planter(candidates, columns, synthetic, linked["scores"], histories)
         for changed in (False, True):
             progress(changed / 2, "")
             lines += [(changed, *line) for line in _curve(planter, changed, level)]
-    return {"curve": np.array(lines, dtype=float).reshape(-1, 4)}
+    return {"curve": np.array(lines, dtype=float).reshape(-1, 4), "top": np.array(top)}
+
+
+def linking_test(candidates: Candidates, scores: Array) -> Top:
+    """Whether members fill the very top of the ranking, or lean towards its upper part.
+
+    Copies of distinctive people rise to the top. Where many people are alike, copies only rise a
+    little, and a broad test catches them far more often: the members' sum of weights by rank.
+    """
+    scores, is_member = candidates.mean_of_rows(scores).round(10), candidates.is_member
+    top = top_of_ranking(scores, is_member, candidates.seed)
+    ranks = scipy.stats.rankdata(-scores)
+    weights = np.log1p((BROAD * len(ranks) / ranks) ** 2)
+    weights -= weights.mean()
+    members, broad_p = is_member.mean(), 1.0
+    if (squares := weights @ weights) > 1e-9:
+        # With unequal sides that sum is skewed, which Pearson's type III distribution allows for.
+        spread = (members * (1 - members) * squares) ** 0.5
+        skew = members * (1 - members) * (1 - 2 * members) * (weights**3).sum() / spread**3
+        broad_p = scipy.stats.pearson3.sf(weights @ is_member / spread, skew)
+    if broad_p / BROAD_SHARE < top.p / (1 - BROAD_SHARE):
+        upper = ranks <= max(ranks.min(), 2 * BROAD * len(ranks))
+        return Top(int(is_member[upper].sum()), int(upper.sum()), min(1, broad_p / BROAD_SHARE))
+    return top._replace(p=min(1, top.p / (1 - BROAD_SHARE)))
 
 
 def frame(output: Output) -> pd.DataFrame:
@@ -186,15 +214,10 @@ def _curve(planter: Planter, changed: bool, level: float) -> Iterator[tuple[floa
             continue
         caught, last = 0, copied
         for tried, scores in enumerate(planter.trials(copied, changed), 1):
-            caught += _caught(candidates, scores, level)
+            caught += linking_test(candidates, scores).p < level
             if tried == TRIALS or (tried == FIRST_TRIALS and (passed or caught < MIN_CAUGHT)):
                 break
         yield share, caught, tried
         passed += caught >= CAUGHT * tried
         if caught == tried or passed == 2:
             return
-
-
-def _caught(candidates: Candidates, scores: Array, level: float) -> bool:
-    by_person = candidates.mean_of_rows(scores).round(10)
-    return finds_leak(by_person, candidates.is_member, candidates.seed, level)

@@ -96,11 +96,6 @@ def leak_p(scores: Array, is_member: Array, seed: int) -> float:
     return min(1.0, 2 * whole, 2 * top_of_ranking(scores, is_member, seed).p)
 
 
-def finds_leak(scores: Array, is_member: Array, seed: int, level: float) -> bool:
-    """Whether `leak_p` is below the level."""
-    return leak_p(scores, is_member, seed) < level
-
-
 def auc_p(curve: Curve) -> float:
     """The one-sided Mann-Whitney test, corrected for ties and for continuity.
 

@@ -19,7 +19,7 @@ from leaklab.utils.arrays import Array
 Row = dict[str, Any]
 MIN_FOLDS = 3
 """With fewer finished folds, a study gives no verdict."""
-LINKING_SHARE = 0.4
+LINKING_SHARE = 0.6
 """The part of an audit's false-alarm rate that goes to the test which sets its detection limit."""
 _WHOLE = dict.fromkeys(("n", "m", "rows", "epochs", "fold", "split"), "Int64")
 _SUMMARY = ["mean", "ci_low", "ci_high", "leak_p", "folds", "chance"]
@@ -56,20 +56,22 @@ def leaks_frame(tests: Iterable[Row], *, audit: bool = False) -> pd.DataFrame:
     frame = frame.astype(dict.fromkeys(_COLUMNS[4:], float) | dict.fromkeys(_COLUMNS[:4], object))
     shares = np.ones(len(frame))
     for places in frame.groupby(["arm", "kind"]).indices.values():
-        attacks = frame["attack"].to_numpy()[places]
-        shares[places] = _shares(attacks, audit)
+        attacks, metrics = (frame[name].to_numpy()[places] for name in ("attack", "metric"))
+        shares[places] = _shares(attacks, metrics, audit)
     return frame.assign(p_corrected=np.minimum(1, frame["p"] / shares))
 
 
-def _shares(attacks: Array, audit: bool) -> Array:
-    """Each test's share, from the name of its attack."""
-    fixed = {"linking": LINKING_SHARE, "combined": 0.3} if audit else {"combined": 0.5}
+def _shares(attacks: Array, metrics: Array, audit: bool) -> Array:
+    """Each test's share, from the names of its attack and its metric."""
+    fixed = {"linking": LINKING_SHARE, "combined": 0.2} if audit else {"combined": 0.5}
     risks = {ATTACKS[name].risk: name for name in attacks if name in ATTACKS and audit}
     # Where whole histories are linked, that attack sets the detection limit.
-    roles = {name: "linking" for name in [risks.get("histories", risks.get("linking"))] if name}
-    if strongest := strongest_of(set(attacks)):
-        roles[strongest.name] = "combined"
-    groups = [roles.get(name, "") for name in attacks]
+    linking = f"{risks.get('histories', risks.get('linking'))}_top"
+    strongest = getattr(strongest_of(set(attacks)), "name", None)
+    groups = [
+        "linking" if metric == linking else "combined" if attack == strongest else ""
+        for attack, metric in zip(attacks, metrics, strict=True)
+    ]
     sizes = Counter(groups)
     whole = {role: fixed[role] for role in sizes if role}
     whole[""] = 1 - sum(whole.values())

@@ -21,7 +21,7 @@ STEPS = {
 }
 """Raise one whenever a change alters what that step gives. Its cached outputs are then renewed."""
 AUDIT_STEPS = {
-    "detection": 1,
+    "detection": 2,
     "blind control": 2,
     "risks": 2,
     "carriers": 1,

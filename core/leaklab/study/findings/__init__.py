@@ -50,6 +50,8 @@ State = Literal[
 Change = Literal["lower", "higher", "same", "unclear", "untested"]
 AT_CHANCE = 0.02
 """A utility that is no further above chance than this shows that nothing was learnt."""
+LARGE_GAP = 0.05
+"""Two figures that are further apart than this are never called about the same."""
 _CHANGES: dict[str, Change] = {
     "lower": "lower",
     "higher": "higher",
@@ -91,8 +93,11 @@ class Part:
 
     @property
     def change(self) -> Change:
-        """It is "unclear" where the tests disagree, or only one without correction shows it."""
-        return _CHANGES.get(self.difference.outcome, "unclear") if self.difference else "untested"
+        """It is "unclear" where the tests disagree, or a large gap is not significant."""
+        if not self.difference:
+            return "untested"
+        change = _CHANGES.get(self.difference.outcome, "unclear")
+        return "unclear" if change == "same" and abs(self.difference.size) > LARGE_GAP else change
 
     @property
     def borderline(self) -> bool:
