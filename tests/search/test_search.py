@@ -185,3 +185,50 @@ def test_a_stray_file_is_never_handed_on_with_the_release(tmp_path):
     (tmp_path / "release" / "real.csv").touch()
     with pytest.raises(leaklab.InputError, match=r"release/real\.csv"):
         check_release_folder(tmp_path, force=True)
+
+
+def test_a_mistyped_role_is_refused_before_any_work(paths):
+    for roles in ({"label": "hird"}, {"label": "hired", "sensitive": "grop"}):
+        search = Search(data=real_table(), **LOOSE, **roles)
+        with pytest.raises(leaklab.InputError, match="Unknown column"):
+            planner.plan_search(search, paths)
+
+
+def test_a_table_without_its_label_is_not_rated_by_its_likeness(planted, paths):
+    def blank(real, rows, seed):
+        return fresh(real, rows, seed).assign(skill=0.0)
+
+    leaklab.register_generator("blank", blank)
+    search = Search(data=real_table(), generators="blank", **QUICK | {"label": "skill"})
+    result = search_in_process(search, paths)
+    assert list(result.frames["candidates"]["state"]) == ["learnt nothing"]
+    assert result.manifest.data["search"]["metric"] == "utility"
+
+
+def test_people_with_several_rows_get_a_private_release_of_one_row_each(paths):
+    frame = people(1700).assign(who=[f"P{k % 800:04d}" for k in range(1700)])
+    settings = {"person": "who", "generators": "dp", "epsilon": 1, "max_auc": 0.9, "max_tpr": 1}
+    search = Search(data=frame, attacks="linkage", max_detection_limit=1, **settings)
+    result = search_in_process(search, paths)
+    assert list(result.frames["release"]["who"]) == list(range(1, 401))
+
+
+def test_no_rare_category_or_extreme_of_a_member_is_released(paths):
+    frame = people(400)
+    frame.loc[:4, "town"], frame.loc[5, "skill"], frame.loc[6, "age"] = "Tiny", 987.65, 3
+    search = Search(data=frame, generators="cart")
+    members = Members(load_dataset(search, paths), search)
+    candidate = next(members.candidates())
+    members.write(candidate, {"rows": members.coded.table.values, "counts": np.ones(400, int)})
+    table = candidate.table
+    assert set(table["town"]) == {"north", "south", "east", "west"}
+    for name in ("skill", "age"):
+        assert (frame[name] >= table[name].max()).sum() >= 10
+        assert (frame[name] <= table[name].min()).sum() >= 10
+    assert "replaced by commoner ones in 'age', 'skill' and 'town'" in candidate.notes[-1]
+
+
+def test_a_label_that_is_scored_as_two_classes_is_released_with_all_its_values(paths):
+    search = Search(data=people(400), label="town", positive="north")
+    schema = Members(load_dataset(search, paths), search).coded.table.schema
+    assert (schema.label.name, len(schema.label.categories)) == ("town", 4)

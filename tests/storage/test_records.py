@@ -92,3 +92,11 @@ def test_a_related_study_that_refills_a_table_mixes_no_scores_of_two_tables(unse
     assert list(saved) != list(old.scores.query("metric == 'copies_members'")["value"][5:])
     with pytest.raises(InputError, match="recompute"):
         old.synthetic()
+
+
+def test_an_audits_rows_are_indexed_by_their_place_in_its_files(paths):
+    tables = {"data": SOURCE[:60], "holdout": SOURCE[60:120], "synthetic": SOURCE[120:180]}
+    fold = run(leaklab.Audit(**tables, attacks="linkage"), paths).fold()
+    for rows in (fold.members, fold.non_members):
+        pd.testing.assert_frame_equal(rows, SOURCE.loc[rows.index], check_dtype=False)
+    assert set(fold.scores.index[fold.scores["member"]]) == set(range(60))

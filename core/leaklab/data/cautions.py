@@ -8,7 +8,7 @@ import pandas as pd
 
 from leaklab.data.dataset import Dataset
 from leaklab.data.levels import MIN_PEOPLE, people_by_code
-from leaklab.data.reading.identifiers import is_prose
+from leaklab.data.reading.identifiers import is_mostly_unique, is_prose
 from leaklab.data.roles import Roles
 from leaklab.data.schema import Table
 from leaklab.data.spec import EACH_ROW, IDENTICAL_ROWS
@@ -159,8 +159,16 @@ def _small_groups(table: Table) -> Iterator[str]:
 
 def _repeats(dataset: Dataset, suspects: Sequence[str]) -> dict[str, int]:
     """In how many rows each identifier repeats, and each of the `suspects`, which act like one."""
+
+    def repeated(values: pd.Series) -> int:
+        counts = np.sort(values.value_counts().to_numpy())
+        counts = counts[counts > 0]
+        # Among unique values, a very common one such as "none" is nobody's.
+        has_filler = is_mostly_unique(counts, 1) and counts[-1] > max(20, len(values) / 10)
+        return int((counts[: len(counts) - has_filler] - 1).sum())
+
     return {
-        name: int(values.count() - values.nunique())
+        name: repeated(values)
         for name, values in dataset.frame.items()
         if name in suspects or names_people(dataset, name)
     }

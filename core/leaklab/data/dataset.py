@@ -88,6 +88,7 @@ class Dataset:
     file: the source's `name` and `sha256`.
     row_numbers: each row's number in the source, where titles and a header count as rows.
     other_sheets: the sheets of a workbook that hold something and were not read, hidden or not.
+    unread_columns: columns of lists or bytes, and an unnamed index that is more than row numbers.
 
     Kept tables store these fields, so a new one needs a default.
     """
@@ -112,6 +113,7 @@ class Dataset:
     file: Mapping[str, str] = field(default_factory=dict)
     row_numbers: Array | None = None
     other_sheets: tuple[str, ...] = ()
+    unread_columns: tuple[str, ...] = ()
 
     def find(self, names: Iterable[str]) -> list[str]:
         return find_columns(names, list(self.kinds), self.titles)
@@ -119,7 +121,7 @@ class Dataset:
     def checksum(self) -> str:
         """A hash of the values and their kinds, whatever file they came from."""
         origins = [form.origin for form in self.forms.values() if form.origin]
-        unread = [part for part in (self.unread, self.other_sheets) if part]
+        unread = [part for part in (self.unread, self.other_sheets, self.unread_columns) if part]
         about = [list(self.kinds.items()), self.unsettled, self.origin, *origins, *unread]
         digest = hashlib.sha256(json.dumps(about).encode())
         for _, values in self.frame.items():

@@ -12,10 +12,12 @@ import pandas as pd
 from leaklab.data.coding import Coded, code_dataset
 from leaklab.data.dataset import Dataset
 from leaklab.data.folds import Fold
+from leaklab.data.levels import MIN_PEOPLE, people_by_code
 from leaklab.data.reading.files import Upload
+from leaklab.data.schema import WITHHELD, Table
 from leaklab.data.source_format import SourceFormat
 from leaklab.data.sources import read_dataset
-from leaklab.data.spec import ALL, NO_PERSON_COLUMN, NONE, DataSpec
+from leaklab.data.spec import NO_PERSON_COLUMN, NONE, DataSpec
 from leaklab.execution.tasks import Task, in_order
 from leaklab.generators import GENERATORS
 from leaklab.generators.base import Generator, Use
@@ -24,16 +26,21 @@ from leaklab.study.arms import Arm, as_word, expand
 from leaklab.study.checks import too_large, worker_bytes
 from leaklab.study.planner import Synthesis
 from leaklab.study.settings import Study
-from leaklab.utils.arrays import Output
+from leaklab.utils.arrays import Array, Output
 from leaklab.utils.csv_files import to_csv
 from leaklab.utils.errors import InputError
+from leaklab.utils.phrases import listed
 from leaklab.utils.seeds import derive_seed
 
 RELEASE_FILE = "synthetic.csv"
-EPSILONS = (1.0, 3.0, 10.0)
+EPSILONS = (1.0, 3.0, 10.0, 30.0)
 ROWS_TRAINED_ON = (100_000, 400_000, 1_600_000)
 """Epochs are chosen so that a network sees about this many rows, whatever the table's size."""
 MAX_EPOCHS = 300
+_RARE_VALUES = (
+    f"Rare categories and extreme numbers, which fewer than {MIN_PEOPLE} real people have, were "
+    "replaced by commoner ones in {}."
+)
 
 
 @dataclass(eq=False)
@@ -93,7 +100,7 @@ class Members:
     def coded(self) -> Coded:
         """No values are merged, as --positive would merge them, so the release has them all."""
         plain = self.search.replace(sensitive=NONE, protected=(), merge_rare=False)
-        as_they_are = [{"positive": (ALL,)}, {"positive": (), "label_kind": "number"}]
+        as_they_are = [{"positive": (), "label_kind": kind} for kind in (None, "classes", "number")]
         for change in ({}, *as_they_are):
             with suppress(InputError):
                 coded = code_dataset(self.source, plain.replace(**change))
@@ -103,10 +110,13 @@ class Members:
                     return coded
         return code_dataset(self.source, plain.replace(label=NONE, positive=(), label_kind=None))
 
-    @property
-    def rows(self) -> int:
-        """The size of the release."""
-        return self.search.rows or len(self.coded.table.values)
+    def _learnt_rows(self, generator: Generator) -> int:
+        """A private generator reads one row a person, and may not reveal the number of rows."""
+        table = self.coded.table
+        return table.headcount if generator.private else len(table.values)
+
+    def _released_rows(self, generator: Generator) -> int:
+        return self.search.rows or self._learnt_rows(generator)
 
     def candidates(self) -> Iterator[Candidate]:
         """Each generator's settings, from the safest to the most faithful."""
@@ -114,10 +124,10 @@ class Members:
         people = np.argsort(table.person_of_row, kind="stable")
         # Networks record a loss on the test rows, so one member stands in for the holdouts.
         fold = Fold(table, people, people[:1], table.headcount)
-        repeats = math.ceil(self.rows / len(people))
-        epochs = [math.ceil(rows / repeats / len(people)) for rows in ROWS_TRAINED_ON]
         limit = search.epsilon or EPSILONS[-1]
         for entry in self._generators():
+            repeats = math.ceil(self._released_rows(entry) / self._learnt_rows(entry))
+            epochs = [math.ceil(rows / repeats / len(people)) for rows in ROWS_TRAINED_ON]
             searched = entry.searched(repeats) | search.options.get(entry.name, {})
             study = Study(
                 generators=entry.name,
@@ -145,12 +155,16 @@ class Members:
     def write(self, candidate: Candidate, made: Output) -> None:
         """Give the candidate its file, in the source's spelling, and the notes that go with it."""
         generator, rng = candidate.generator, np.random.default_rng(self.search.seed)
-        form = SourceFormat(self.coded, generator.private)
-        rows = rng.permutation(np.repeat(made["rows"], made["counts"], axis=0))[: self.rows]
-        if len(rows) < self.rows:
-            raise InputError(f"It made {len(rows):,} rows, and {self.rows:,} are needed.")
-        text, table = form.text(rows), form.typed(rows)
+        form, size = SourceFormat(self.coded, generator.private), self._released_rows(generator)
+        rows = rng.permutation(np.repeat(made["rows"], made["counts"], axis=0))[:size]
+        if len(rows) < size:
+            raise InputError(f"It made {len(rows):,} rows, and {size:,} are needed.")
         person, notes = self.coded.roles.person, list(form.remarks)
+        # Looking at the members again would void a private generator's guarantee.
+        if self.source.origin == "own" and not generator.private:
+            rows, changed = without_rare_values(rows, self.coded.table, rng)
+            notes += [_RARE_VALUES.format(listed(changed, 30))] if changed else []
+        text, table = form.text(rows), form.typed(rows)
         if blank := [name for name in text if (text[name] == "").all()]:
             notes.append(f"Empty, as no value was common enough to release: {', '.join(blank)}.")
         if person and person not in NO_PERSON_COLUMN:
@@ -175,3 +189,31 @@ class Members:
             label=self.coded.roles.label or NONE,
         )
         return read_dataset(Upload(RELEASE_FILE, candidate.file), spec)
+
+
+def without_rare_values(
+    rows: Array, members: Table, rng: np.random.Generator
+) -> tuple[Array, list[str]]:
+    """The rows with no category or extreme of fewer than ten members, and the changed columns.
+
+    An audit measures shares of people, so it can pass a table that gives away a handful. A rare
+    category is replaced by another row's, and numbers are top-coded and bottom-coded.
+    """
+    safe, people = rows.astype(float), members.person_of_row
+    for column, real, made in zip(members.schema.columns, members.values.T, safe.T, strict=True):
+        if column.categorical:
+            common = np.isin(made, np.flatnonzero(people_by_code(real, people) >= MIN_PEOPLE))
+            made[~common] = rng.choice(made[common], (~common).sum()) if common.any() else WITHHELD
+            continue
+        by_person = pd.Series(real).groupby(people).agg(["min", "max"]).dropna()
+        if len(by_person) < 2 * MIN_PEOPLE:
+            made[:] = np.nan
+            continue
+        low = by_person["min"].nsmallest(MIN_PEOPLE).max()
+        high = by_person["max"].nlargest(MIN_PEOPLE).min()
+        # The limits are rounded inwards, or each would itself be one person's value.
+        step = max(10 ** np.floor(np.log10((high - low) / 100 or 1)), column.integer)
+        made[made < low] = min(np.ceil(low / step) * step, high)
+        made[made > high] = max(np.floor(high / step) * step, low)
+    differs = ((safe != rows) & ~np.isnan(rows)).any(axis=0)
+    return safe, [name for name, own in zip(members.schema.names, differs, strict=True) if own]

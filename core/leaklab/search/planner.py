@@ -6,7 +6,7 @@ search holdout, and only the winner ever meets the confirming holdout.
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
@@ -16,6 +16,7 @@ from leaklab.audit.assembly import assemble_audit
 from leaklab.audit.goals import attack_for
 from leaklab.audit.planner import lay_out_tables
 from leaklab.audit.risks import LINKING
+from leaklab.data.coding import code_dataset
 from leaklab.data.matching.tables import AuditTables, code_audit_tables
 from leaklab.data.sources import load_dataset
 from leaklab.execution.results import Manifest, Result
@@ -32,8 +33,8 @@ from leaklab.utils.arrays import Output
 from leaklab.utils.errors import InputError
 from leaklab.utils.paths import StoragePaths
 
-FIRST_ALLOWANCE, GROWTH = 8.0, 4
-"""The first round makes candidates that take this many reference seconds. Then it grows."""
+FIRST_ALLOWANCE, GROWTH = 4.0, 4
+"""Candidates may take this many reference seconds. It grows whenever no more of them fit."""
 MAX_NOISE = 0.1
 """A formal guarantee may cost at most this share of real data's margin over chance."""
 _MIN_ROUND_SECONDS = 30
@@ -88,7 +89,6 @@ class _Search:
 
     search: Search
     split: Split
-    metric: str = "quality"
     real: float = math.nan
     chance: float = math.nan
     seconds: float = 0.0
@@ -101,6 +101,9 @@ class _Search:
     def __post_init__(self) -> None:
         self.title = f"A safe table from {self.split.source.title}"
         self.members = Members(self.split.table("member"), self.search)
+        # It raises what every audit would, such as for a mistyped label, before any work.
+        label = code_dataset(self.members.source, self.search).roles.label
+        self.metric = "utility" if label else "quality"
         self.candidates = list(self.members.candidates())
 
     def rounds(self) -> Rounds:
@@ -113,7 +116,8 @@ class _Search:
                 yield from self._audit_the_best()
             elif allowance > 60 * self.search.minutes:
                 break
-            allowance *= GROWTH
+            else:
+                allowance *= GROWTH
         self.winner = self._preferred(self._in("passes"))
         if self.winner:
             audit = self._audit(self.winner, "confirm")
@@ -167,10 +171,15 @@ class _Search:
     def _rate(self, candidate: Candidate, summary: pd.DataFrame, audit: _Audit) -> None:
         rows = summary.drop_duplicates(["generator", "metric"]).set_index(["generator", "metric"])
         own, real = rows.loc[AUDITED.name], rows.drop(index=AUDITED.name).droplevel("generator")
-        self.metric = "utility" if "utility" in real.index else "quality"
-        self.real, self.chance = real.loc[self.metric, ["mean", "chance"]]
-        score = own.reindex([self.metric]).iloc[0]
-        candidate.score = score["mean"]
+        if self.metric not in real.index:  # Its label is blank, or nothing like the real one.
+            candidate.state = "learnt nothing"
+            return
+        # Quality is of the columns that could be compared, so each other one counts as 0.
+        tables, score = audit.tables, own.reindex([self.metric]).iloc[0]
+        kept = len(tables.compared) / len(tables.roles.columns) if self.metric == "quality" else 1
+        if kept == 1 or math.isnan(self.real):
+            self.real, self.chance = real.loc[self.metric, ["mean", "chance"]]
+        candidate.score = kept * score["mean"]
         candidate.noise = (score["ci_high"] - score["ci_low"]) / (2 * 1.96)
         candidate.auc = own["mean"][own.index.str.endswith("_auc")].max()
         learnable = self.metric == "utility" and real.loc["utility", "ci_low"] > self.chance
@@ -224,6 +233,7 @@ class _Search:
         audit = self.search.audit(PARTS[part], with_room=part == "search")
         released, holdout = self.members.read(candidate), self.split.table(part)
         tables = code_audit_tables(audit, self.members.source, released, holdout)
+        tables = replace(tables, independent_rows=True)
         return _Audit(lay_out_tables(audit, tables), tables)
 
     def result(self, outputs: Mapping[str, Output], failures: Mapping[str, str]) -> Result:
@@ -237,7 +247,7 @@ class _Search:
         ]
         frames = {"candidates": pd.DataFrame(rows, columns=["generator", *columns, "winner"])}
         facts: dict[str, Any] = {"metric": self.metric, "people": self.split.people}
-        facts |= {"rows": self.members.rows, "label": self.members.coded.roles.label}
+        facts["label"] = self.members.coded.roles.label
         detail = self.members.coded.source.frame[self.members.coded.roles.columns].nunique()
         facts["detailed_columns"] = list(detail.nlargest(3).index)
         facts |= {"real": self.real, "chance": self.chance} if math.isfinite(self.real) else {}
@@ -253,6 +263,7 @@ class _Search:
             facts |= {"audit": manifest.settings, "notes": winner.notes}
             if confirmed.verdict["verdict"] == "pass":
                 frames["release"] = winner.table
+                facts["rows"] = len(frames["release"])
                 frames["release_file"] = pd.DataFrame({"csv": [winner.file]})
         return Result(manifest, frames).amend(
             kind="search",

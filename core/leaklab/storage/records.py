@@ -17,6 +17,7 @@ from leaklab.attacks.histories import closest_histories
 from leaklab.attacks.records.agreement import closest_twins
 from leaklab.audit.planner import lay_out_audit
 from leaklab.audit.settings import Audit
+from leaklab.data.matching.tables import AuditTables
 from leaklab.data.source_format import SourceFormat
 from leaklab.data.sources import load_source_form
 from leaklab.execution.cache import StageCache
@@ -60,6 +61,8 @@ class SyntheticTable:
 
 class FoldData(NamedTuple):
     """The data behind one fold of a result. Real rows are indexed by their position in the source.
+
+    In an audit, the holdout's positions follow the training table's.
 
     members, non_members: the real rows, with the columns and values that the generator saw.
     synthetic: the table that was scored.
@@ -170,7 +173,9 @@ def fold_data(
         )
     table, form = cell.fold.table, fold.form()
     index = form.coded.source.frame.index
-    index = index if index.is_unique else pd.RangeIndex(len(index))
+    if isinstance(form.coded, AuditTables):  # Its rows are not in the files' order.
+        size = form.coded.training_size
+        index = index + size * (np.arange(len(index)) >= size)
     members, non_members = (
         form.typed(table.values[rows]).set_axis(index[rows])
         for rows in (cell.fold.members, cell.fold.test)

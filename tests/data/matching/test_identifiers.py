@@ -11,6 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from leaklab.data.matching.recognition import is_counter, released_keys, spellings, words_of
+from leaklab.data.matching.tables import code_audit_tables
+from leaklab.data.reading.files import Upload
+from leaklab.data.sources import read_dataset
+from leaklab.data.spec import DataSpec
 from tests.data.matching.staff import ledger, read, staff
 
 TRAIN, HOLDOUT, FRESH = (staff(seed)[["age", "town", "pay"]] for seed in range(3))
@@ -157,3 +161,29 @@ def test_a_name_is_recognised_in_any_order_case_and_setting(name, around, data):
 )
 def test_a_number_is_recognised_however_it_is_written(number, form):
     assert str(number) in set(released_keys(words_of(form.format(number)), set()))
+
+
+@pytest.mark.parametrize("fillers", [["none"], ["self", "clinic", "other"]])
+def test_a_few_names_among_common_answers_are_found(fillers):
+    values = REAL["name"].where(np.arange(900) % 10 == 0, RNG.choice(fillers, 900)).to_numpy()
+    train, others = TRAIN.assign(sent_by=values[:300]), HOLDOUT.assign(sent_by=values[300:600])
+    leaking, harmless = (
+        read(FRESH.assign(sent_by=own), train, others, roles={})
+        for own in (values[299::-1], values[600:])
+    )
+    assert [one.released for one in leaking.identifiers] == [30]
+    assert not harmless.identifiers and not harmless.table.voiding
+
+
+@pytest.mark.parametrize("parquet", [False, True])
+def test_an_index_or_a_column_of_lists_is_not_cleared_unseen(parquet):
+    def unexamined(frame):
+        source = Upload("release.parquet", frame.to_parquet()) if parquet else frame
+        datasets = (read_dataset(one, DataSpec()) for one in (TRAIN, source))
+        statuses = code_audit_tables(DataSpec(), *datasets).ledger
+        return [one.column for one in statuses if one.status == "unexamined"]
+
+    assert unexamined(FRESH.sample(frac=1, random_state=0)) == []
+    assert unexamined(FRESH.assign(kin=REAL["name"][:300].str.split())) == ["kin"]
+    for kind in ("email", "card"):
+        assert unexamined(FRESH.set_axis(REAL[kind][:300].to_numpy())) == ["(unnamed index)"]

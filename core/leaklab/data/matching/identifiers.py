@@ -14,7 +14,7 @@ from leaklab.data.column_format import ColumnFormat
 from leaklab.data.dataset import Dataset, as_categories
 from leaklab.data.matching import recognition
 from leaklab.data.matching.recognition import Chance, Recogniser, Words, is_counter, words_of
-from leaklab.data.reading.identifiers import is_prose
+from leaklab.data.reading.identifiers import is_mostly_unique, is_prose
 from leaklab.utils.arrays import Array
 
 CERTAIN, POSSIBLE = 1e-3, 1e-2
@@ -273,7 +273,10 @@ def _cells(synthetic: Dataset, name: str, every: bool) -> list[str]:
 def _could_identify(values: pd.Series) -> bool:
     """Text that hardly repeats, or such whole numbers of one length, like phone numbers."""
     if values.dtype == "category":
-        return values.nunique() > max(20, values.count() / 2)
+        counts = values.value_counts().to_numpy()
+        counts = counts[counts > 0]
+        fillers = max(1, int((counts > _MAX_HOLDERS).sum()))
+        return len(counts) > max(20, counts.sum() / 2) or is_mostly_unique(counts, fillers)
     if values.dtype.kind != "f" or not values.min() >= 1e6 or (values.dropna() % 1).any():
         return False
     one_length = np.floor(np.log10(values)).value_counts(normalize=True).iloc[0] >= 0.9

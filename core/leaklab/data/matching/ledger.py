@@ -59,5 +59,7 @@ def column_ledger(
         return "unexamined", "varies, but is the same in every row of the training table"
 
     ledger = [ColumnStatus(own, *status(own)) for own in synthetic.kinds]
-    absent = (name for name in real.kinds if name not in names)
+    unread = synthetic.unread_columns
+    ledger += [ColumnStatus(own, "unexamined", "cannot be read as a column") for own in unread]
+    absent = (name for name in real.kinds if name not in (*names, *unread))
     return ledger + [ColumnStatus(name, "absent", "is not in the release") for name in absent]

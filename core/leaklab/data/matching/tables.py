@@ -39,6 +39,7 @@ class AuditTables(Coded):
     identifiers: the real identifiers and free text that the release holds.
     in_order: the columns that repeat the members' values line by line, or id by id.
     files: for "train", "holdout" and "synthetic", the file's `name`, `sha256` and `rows`.
+    independent_rows: the release is known to be single rows in random order, with no histories.
     """
 
     training_size: int
@@ -50,6 +51,7 @@ class AuditTables(Coded):
     identifiers: list[IdentifierCopies]
     in_order: list[str]
     files: dict[str, dict[str, Any]]
+    independent_rows: bool = False
 
     @property
     def compared(self) -> list[int]:

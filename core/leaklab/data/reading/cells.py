@@ -35,6 +35,7 @@ class Cells:
     unnamed: tuple[str, ...] = ()
     row_numbers: Array | None = None
     other_sheets: tuple[str, ...] = ()
+    unread_columns: tuple[str, ...] = ()
 
 
 def grid_of(rows: Iterable[Sequence[str | None]]) -> list[pa.ChunkedArray]:

@@ -54,13 +54,6 @@ def is_row_index(name: str, values: Array, unnamed: bool) -> bool:
     return distinct == len(values) >= 20 and values.max() < 100 * len(values)
 
 
-def counts_rows(values: Array) -> bool:
-    """Whether the numbers are 0, 1, 2, ... or 1, 2, 3, ... in any order, with few gaps."""
-    distinct = np.unique(values)
-    whole = len(distinct) == len(values) >= 20 and (distinct == np.floor(distinct)).all()
-    return bool(whole and 0 <= distinct[0] <= 2 and distinct[-1] < 1.1 * len(distinct))
-
-
 def is_numeric_identifier(name: str, values: Array, origin: int = 0) -> bool:
     """Whether whole numbers label people and measure nothing, as phone and card numbers do.
 
@@ -106,10 +99,18 @@ def is_text_identifier(name: str, counts: Array, sample: Sequence[str]) -> bool:
         return True
     if (distinct >= 20 and distinct >= 0.9 * rows) or (distinct > 100 and distinct > rows / 2):
         return True
+    if is_mostly_unique(counts, fillers=1):
+        return True
     contacts = sum(bool(_CONTACT.search(text)) and not _BAND.search(text) for text in sample)
     if contacts > max(2, len(sample) / 2) and _mostly_rare(counts):
         return distinct >= 20 or np.median(counts) == 1
     return distinct > max(30, rows / 10) and is_prose(sample)
+
+
+def is_mostly_unique(counts: Array, fillers: int) -> bool:
+    """Whether many values occur, hardly any twice, beside a few `fillers` such as "none"."""
+    rest = np.sort(counts)[:-fillers]
+    return bool(len(rest) >= 20 and len(rest) >= 0.9 * rest.sum())
 
 
 def may_be_dates(name: str, values: Array) -> bool:

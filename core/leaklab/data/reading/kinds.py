@@ -45,6 +45,7 @@ def type_cells(cells: Cells, spec: DataSpec, title: str) -> Dataset:
         delimiter=cells.delimiter or ",",
         row_numbers=cells.row_numbers,
         other_sheets=cells.other_sheets,
+        unread_columns=cells.unread_columns,
     )
     return retype(dataset, later, spec)
 

@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from leaklab.data.dataset import ReadKind, as_text, check_bytes, check_shape
+from leaklab.data.dataset import MAX_ROWS, ReadKind, as_text, check_bytes, check_shape
 from leaklab.data.reading.cells import Cells, grid_of, name_columns
 from leaklab.utils.errors import InputError
 from leaklab.utils.phrases import listed
@@ -37,7 +37,8 @@ def read_parquet(content: bytes, name: str) -> Cells:
         raise InputError(f"'{name}' is a damaged or incomplete Parquet file.") from None
     kept = [i for i, c in enumerate(table.column_names) if not c.startswith("__index_level_")]
     names = [table.column_names[i] for i in kept]
-    cells = _cells(names, [table.column(i) for i in kept])
+    indexes = [table[name].to_pandas() for name in table.column_names if name not in names]
+    cells = _cells(names, [table.column(i) for i in kept], indexes)
     tidied = (
         new for old, new in zip(names, name_columns(names)[0], strict=True) if old in categories
     )
@@ -63,7 +64,9 @@ def read_frame(frame: pd.DataFrame) -> Cells:
     if any(name is not None and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
     names = [" ".join(map(str, c)) if isinstance(c, tuple) else str(c) for c in frame.columns]
-    return _cells(names, [_array(frame.iloc[:, i]) for i in range(frame.shape[1])])
+    levels = (frame.index.get_level_values(k) for k in range(frame.index.nlevels))
+    columns = [_array(frame.iloc[:, i]) for i in range(frame.shape[1])]
+    return _cells(names, columns, [level for level in levels if level.name is None])
 
 
 def _array(values: pd.Series) -> pa.Array:
@@ -77,7 +80,8 @@ def _array(values: pd.Series) -> pa.Array:
     return pa.array(values.astype(str).where(values.notna(), None), pa.string(), from_pandas=True)
 
 
-def _cells(names: list[str], columns: list[pa.Array]) -> Cells:
+def _cells(names: list[str], columns: list[pa.Array], indexes: list[Any]) -> Cells:
+    """`indexes` are the unnamed ones, which are left out."""
     names, notes = name_columns(names)
     usable, types, unusable = {}, {}, []
     kinds: dict[str, ReadKind] = {}
@@ -91,7 +95,9 @@ def _cells(names: list[str], columns: list[pa.Array]) -> Cells:
             unusable.append(name)
     if unusable:
         notes.append(f"Left out, as they hold lists or raw bytes: {listed(unusable)}.")
-    return Cells(pa.table(usable), tuple(notes), kinds, types=types)
+    if not all(one.dtype.kind in "iu" and not (one > MAX_ROWS).any() for one in indexes):
+        unusable.append("(unnamed index)")
+    return Cells(pa.table(usable), tuple(notes), kinds, types=types, unread_columns=tuple(unusable))
 
 
 def _plain(column: pa.Array) -> pa.Array:

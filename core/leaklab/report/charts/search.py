@@ -211,9 +211,13 @@ def _usefulness(result: Result) -> str:
     rows = result.summary[result.summary["metric"] == facts["metric"]]
     (real, own), chance = rows["mean"].iloc[:2], rows["chance"].iloc[0]
     if facts["metric"] == "quality":
+        columns = result.manifest.data["checks"]["columns"]
+        compared = {one["column"] for one in columns if one["status"] == "compared"}
+        lacking = [name for name in result.manifest.data["columns"] if name not in compared]
+        apart = f" That leaves out {listed(lacking)}, which it does not keep." if lacking else ""
         return (
             f"Its likeness to the real table scores {number(own)}, where real data scores 1 and "
-            f"shuffled columns {number(chance)}."
+            f"shuffled columns {number(chance)}.{apart}"
         )
     kept = f", so it keeps {(own - chance) / (real - chance):.0%} of real data's margin over chance"
     return (
