@@ -50,3 +50,10 @@ def test_showing_a_result_does_not_keep_it_in_memory():
     del result
     gc.collect()
     assert gone() is None
+
+
+def test_the_next_step_keeps_the_roles_and_the_dropped_columns(capsys):
+    roles = {"drop": ["notes", "home town"], "person": "who"}
+    print_result(made(REAL, other(utility=0.75, strongest_auc=0.7), settings=roles))
+    flags = "--label hired --sensitive group --drop 'notes,home town' --person who --out safe"
+    assert f"leaklab synthesize YOUR_FILE {flags}" in " ".join(capsys.readouterr().out.split())

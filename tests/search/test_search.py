@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 import leaklab
 from benchmarks.synthesize_leaks import search_in_process
-from leaklab.cli import commands
+from leaklab.cli import parser
 from leaklab.data.sources import load_dataset
 from leaklab.report.charts import search as words
 from leaklab.report.export.release_folder import check_release_folder, write_release_folder
@@ -122,7 +122,7 @@ def test_the_command_releases_a_table_without_a_label(planted, tmp_path):
     real_table().to_csv(source := tmp_path / "real.csv", index=False)
     flags = ["--generators=fresh", "--max-auc=0.7", "--max-detection-limit=1"]
     flags += ["--jobs=1", f"--out={(out := tmp_path / 'out')}"]
-    ran = CliRunner().invoke(commands, ["synthesize", str(source), *flags])
+    ran = CliRunner().invoke(parser(["synthesize"]), ["synthesize", str(source), *flags])
     assert ran.exit_code == 0, ran.stdout
     assert "It was made by fresh" in " ".join(ran.stdout.split())
     readme = " ".join((out / "release" / "README.txt").read_text().split())
@@ -136,7 +136,9 @@ def test_a_generator_that_overruns_the_budget_is_given_up(own_folder, monkeypatc
     leaklab.register_generator("sleeper", lambda real, rows, seed: time.sleep(600))
     real_table().to_csv("real.csv", index=False)
     flags = ["--generators=sleeper", "--minutes=0.01", "--max-auc=0.7", "--max-detection-limit=0.3"]
-    ran = CliRunner().invoke(commands, ["synthesize", "real.csv", *flags, "--out=out"])
+    ran = CliRunner().invoke(
+        parser(["synthesize"]), ["synthesize", "real.csv", *flags, "--out=out"]
+    )
     assert ran.exit_code == 3 and "Ran out of time" in ran.stdout
     assert not (own_folder / "out" / "release").exists()
 
@@ -213,18 +215,17 @@ def test_people_with_several_rows_get_a_private_release_of_one_row_each(paths):
     assert list(result.frames["release"]["who"]) == list(range(1, 401))
 
 
-def test_no_rare_category_or_extreme_of_a_member_is_released(paths):
+def test_no_rare_category_or_outlier_of_a_member_is_released(paths):
     frame = people(400)
-    frame.loc[:4, "town"], frame.loc[5, "skill"], frame.loc[6, "age"] = "Tiny", 987.65, 3
+    frame.loc[:4, "town"], frame.loc[5, "skill"], frame.loc[6, "age"] = "Tiny", 987.65, -500
     search = Search(data=frame, generators="cart")
     members = Members(load_dataset(search, paths), search)
     candidate = next(members.candidates())
     members.write(candidate, {"rows": members.coded.table.values, "counts": np.ones(400, int)})
     table = candidate.table
     assert set(table["town"]) == {"north", "south", "east", "west"}
-    for name in ("skill", "age"):
-        assert (frame[name] >= table[name].max()).sum() >= 10
-        assert (frame[name] <= table[name].min()).sum() >= 10
+    assert table["skill"].max() < 5 and table["age"].min() > -10
+    assert sorted(table["skill"])[:-1] == sorted(frame["skill"])[:-1]
     assert "replaced by commoner ones in 'age', 'skill' and 'town'" in candidate.notes[-1]
 
 

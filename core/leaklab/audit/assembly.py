@@ -111,7 +111,7 @@ def _copied_columns(own: Goals, width: int) -> list[int]:
 
 def _why_no_histories(own: Goals, tables: AuditTables) -> str:
     attacked = any(ATTACKS[name].risk == risks.HISTORIES for name in own if name in ATTACKS)
-    if attacked or not has_histories(tables.table):
+    if attacked or tables.independent_rows or not has_histories(tables.table):
         return ""
     return "the release does not say which of its rows belong together"
 

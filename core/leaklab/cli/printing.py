@@ -54,10 +54,14 @@ def print_failures(result: Result) -> None:
 
 
 def _search_command(result: Result) -> str:
-    data = result.manifest.data
+    """It keeps the roles, so that no dropped column is released and no person is divided."""
+    data, settings = result.manifest.data, result.manifest.settings
     table = "YOUR_FILE" if data.get("origin", "own") == "own" else data["name"]
-    label = ["--label", data["label"]] if data.get("label") else []
-    return shlex.join(["leaklab", "synthesize", table, *label, "--out", "safe"])
+    roles = {name: data.get(name) for name in ("label", "sensitive")}
+    roles |= {name: ",".join(settings.get(name, ())) for name in ("positive", "protected", "drop")}
+    roles["person"] = settings.get("person")
+    flags = [word for name, value in roles.items() if value for word in (f"--{name}", value)]
+    return shlex.join(["leaklab", "synthesize", table, *flags, "--out", "safe"])
 
 
 def _print_answer(top: Answer) -> None:

@@ -38,7 +38,7 @@ ROWS_TRAINED_ON = (100_000, 400_000, 1_600_000)
 """Epochs are chosen so that a network sees about this many rows, whatever the table's size."""
 MAX_EPOCHS = 300
 _RARE_VALUES = (
-    f"Rare categories and extreme numbers, which fewer than {MIN_PEOPLE} real people have, were "
+    f"Rare categories and far outliers, which fewer than {MIN_PEOPLE} real people have, were "
     "replaced by commoner ones in {}."
 )
 
@@ -194,10 +194,11 @@ class Members:
 def without_rare_values(
     rows: Array, members: Table, rng: np.random.Generator
 ) -> tuple[Array, list[str]]:
-    """The rows with no category or extreme of fewer than ten members, and the changed columns.
+    """The rows with no category or outlier of fewer than ten members, and the changed columns.
 
     An audit measures shares of people, so it can pass a table that gives away a handful. A rare
-    category is replaced by another row's, and numbers are top-coded and bottom-coded.
+    category is replaced by another row's, and numbers far beyond the ten highest or lowest people's
+    are top-coded or bottom-coded.
     """
     safe, people = rows.astype(float), members.person_of_row
     for column, real, made in zip(members.schema.columns, members.values.T, safe.T, strict=True):
@@ -211,9 +212,7 @@ def without_rare_values(
             continue
         low = by_person["min"].nsmallest(MIN_PEOPLE).max()
         high = by_person["max"].nlargest(MIN_PEOPLE).min()
-        # The limits are rounded inwards, or each would itself be one person's value.
-        step = max(10 ** np.floor(np.log10((high - low) / 100 or 1)), column.integer)
-        made[made < low] = min(np.ceil(low / step) * step, high)
-        made[made > high] = max(np.floor(high / step) * step, low)
+        reach = np.floor((high - low) / 2) if column.integer else (high - low) / 2
+        made.clip(low - reach, high + reach, out=made)
     differs = ((safe != rows) & ~np.isnan(rows)).any(axis=0)
     return safe, [name for name, own in zip(members.schema.names, differs, strict=True) if own]
