@@ -12,6 +12,7 @@ import pytest
 from typer.testing import CliRunner
 
 import leaklab
+from benchmarks.in_process import Outputs
 from benchmarks.synthesize_leaks import search_in_process
 from leaklab.cli import parser
 from leaklab.data.sources import load_dataset
@@ -207,12 +208,23 @@ def test_a_table_without_its_label_is_not_rated_by_its_likeness(planted, paths):
     assert result.manifest.data["search"]["metric"] == "utility"
 
 
-def test_people_with_several_rows_get_a_private_release_of_one_row_each(paths):
-    frame = people(1700).assign(who=[f"P{k % 800:04d}" for k in range(1700)])
-    settings = {"person": "who", "generators": "dp", "epsilon": 1, "max_auc": 0.9, "max_tpr": 1}
-    search = Search(data=frame, attacks="linkage", max_detection_limit=1, **settings)
-    result = search_in_process(search, paths)
-    assert list(result.frames["release"]["who"]) == list(range(1, 401))
+def visits():
+    return people(1700).assign(who=[f"P{k % 800:04d}" for k in range(1700)])
+
+
+def test_people_with_several_rows_get_a_release_of_single_rows(planted, paths):
+    settings = {"person": "who", "attacks": "linkage", "max_auc": 0.7, "max_detection_limit": 1}
+    result = search_in_process(Search(data=visits(), generators="fresh", **settings), paths)
+    assert result.frames["release"]["who"].is_unique and len(result.frames["release"]) > 800
+
+
+@pytest.mark.parametrize(("rows", "released"), [(None, 800), (1000, 1000)])
+def test_a_private_table_has_a_row_for_each_person_and_not_for_each_row(paths, rows, released):
+    search = Search(data=visits(), person="who", generators="dp", rows=rows)
+    members = Members(load_dataset(search, paths), search)
+    candidate = next(members.candidates())
+    members.write(candidate, Outputs()(candidate.task))
+    assert len(candidate.table) == released
 
 
 def test_no_rare_category_or_outlier_of_a_member_is_released(paths):
