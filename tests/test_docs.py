@@ -12,6 +12,7 @@ import pytest
 from leaklab.report.arms import arms_of
 from leaklab.storage import precomputed_grid as grid
 from leaklab.storage.folders import result_in
+from leaklab.study.findings.kinds import Figure, finding
 
 ROOT = Path(__file__).parents[1]
 README, RESULTS, LESSON = "README.md", "docs/results.md", "docs/teaching.md"
@@ -161,6 +162,13 @@ def test_eve_with_a_better_channel():
 def test_a_private_table_hides_membership_but_not_the_attribute(name):
     findings = arm_named(DIAL, name).findings
     assert findings.membership.state == "none found" and findings.attribute.found
+
+
+def test_the_readmes_audit_has_the_verdicts_own_words():
+    quoted = re.search(r"(\S+) \(95% interval (\S+) to (\S+);", (ROOT / README).read_text("utf-8"))
+    figure = Figure("strongest_auc", "strongest", *map(float, quoted.groups()))
+    found = finding("auc", figure, tolerance=0.55)
+    assert_says(README, f"FAIL: {found.sentence} What to do: {found.advice}")
 
 
 def test_every_link_leads_to_a_file_and_a_heading():
