@@ -1,11 +1,14 @@
 """Whole histories are linked, however their rows were disguised."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from leaklab import Study
+from leaklab import Audit, Study, run
 from leaklab.attacks.histories import HistoryLinker, closest_histories
 from leaklab.data.schema import Schema, Table
+from leaklab.report.export.people import twins
 from leaklab.utils.errors import InputError
 from tests.attacks.inputs import CAREER, careers, output
 from tests.tables import ROLES, compute, people
@@ -84,3 +87,22 @@ def test_a_persons_history_is_shown_beside_its_copy_in_order_of_time():
 def test_a_study_says_that_only_an_audit_attacks_histories(paths):
     with pytest.raises(InputError, match="Only an audit can run histories"):
         compute(Study(data=people(100), **ROLES, attacks="histories"), paths)
+
+
+def test_an_audits_twins_are_whole_histories(tmp_path):
+    def frame(rows, who, prefix):
+        table = Schema(
+            tuple(replace(c, name=n) for c, n in zip(CAREER, "yabgp", strict=True)), None
+        )
+        return table.decode(rows).assign(player=[f"{prefix}{k}" for k in who])
+
+    sides = (WHO < 40, (WHO >= 40) & (WHO < 80))
+    train, holdout = (frame(REAL[side], WHO[side], "t") for side in sides)
+    release = frame(redrawn(REAL[sides[0]], [3]), WHO[sides[0]], "s")
+    audit = Audit(
+        data=train, holdout=holdout, synthetic=release, person="player", attacks="histories"
+    )
+    result = run(audit, cache=tmp_path, jobs=1)
+    lines = twins(result, result.paths, None, "histories", 1)
+    member, twin = (own[list("yabp")].to_numpy() for _, own in lines.groupby("Who"))
+    assert len(member) >= 5 and member.tolist() == twin.tolist()

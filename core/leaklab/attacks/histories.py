@@ -100,11 +100,12 @@ class HistoryLinker:
         kept = np.sort(drawn[np.arange(len(rows)) - np.searchsorted(person, person) < MAX_ROWS])
         windows, gains = self._gains(rows[kept], person[kept])
         codes = np.ascontiguousarray(self._agreement.codes.T, np.int32)
-        starts = [np.append(0, np.cumsum(n)) for n in (lengths.clip(max=MAX_ROWS), self._lengths)]
+        sizes = lengths.clip(max=MAX_ROWS), self._lengths
+        own, theirs = (np.append(0, np.cumsum(size)) for size in sizes)
         as_long = np.bincount(self._lengths)[self._lengths] / self.headcount
         evidence = []
         for subset, real in zip(self._subsets, shortlists, strict=True):
-            fit = likelihoods(windows, gains, codes, np.flatnonzero(subset), *starts, real)
+            fit = likelihoods(windows, gains, codes, np.flatnonzero(subset), own, theirs, real)
             fit += np.log(0.3 + 0.7 * (self._lengths[real] == lengths[:, None]) / as_long[real])
             evidence.append(_evidence(fit, np.log(self.headcount), subset.sum()))
         return np.hstack(shortlists), np.hstack(evidence)
@@ -131,7 +132,7 @@ class HistoryLinker:
             if column.categorical:
                 found.append(_histogram(person, np.nan_to_num(values) % MAX_BINS, MAX_BINS))
             else:
-                ranks = sum(np.searchsorted(real, values, side) for side in ("left", "right"))
+                ranks = np.searchsorted(real, values) + np.searchsorted(real, values, "right")
                 found.append(_histogram(person, ranks * BINS / (2 * len(real)), BINS + 1))
         length = (8 * np.log(lengths)).clip(max=BINS)
         return [*found, _histogram(np.arange(len(lengths)), length, BINS + 1)]

@@ -41,7 +41,7 @@ def score(given: AttackInput, progress: Progress) -> Output:
     @lru_cache(maxsize=1)  # Triples come in order, so many in a row begin with the same pair.
     def codes(*keys: tuple[int, int]) -> Array:
         found = [views[j][level] for j, level in keys]
-        return count_cells(*found, scaled).of_row if len(keys) == 2 else found[0]
+        return count_cells(found[0], found[1], scaled).of_row if len(keys) == 2 else found[0]
 
     by_order = np.zeros((2, len(ORDERS), 3, size))  # Exact or near, order, and the three sums.
     by_column = np.zeros((2, len(varied), size))  # Alone, or with others.

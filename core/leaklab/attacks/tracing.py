@@ -56,8 +56,8 @@ def score(given: AttackInput, progress: Progress) -> Output:
     ]
     paired = np.zeros(shares.size)
     for first, second in _pairs(len(coarse), np.random.default_rng(given.seed)):
-        found, rank = shares.trace_pair(coarse[first], coarse[second])
-        paired, free = paired + found, free + rank
+        added, rank = shares.trace_pair(coarse[first], coarse[second])
+        paired, free = paired + added, free + rank
     return {
         "scores": (single + paired).round(8),
         "signals": np.column_stack([single, paired]).astype(np.float32),
@@ -95,7 +95,7 @@ class Shares:
     def fit(self, codes: Array) -> bool:
         """Whether sampling explains the difference between the two tables' shares."""
         real, made = self.of(codes)
-        return self._explained(made - real, real, np.count_nonzero(real) - 1)
+        return self._explained(made - real, real, int(np.count_nonzero(real)) - 1)
 
     def trace(self, columns: list[Array]) -> tuple[Array, int]:
         """The candidates' scores on these columns, and the rank of their covariance."""
