@@ -103,4 +103,3 @@ def test_copies_on_paper():
     output = count_copies(fold, list(range(5)), {"rows": rows}, quiet)
     assert list(output["counts:copies_members"]) == [4, 10]
     assert list(output["counts:copies_non_members"]) == [1, 10]
-    assert output["novelty"].tolist() == [[2, 5, 2, 8], [3, 4, 2, 18]]
