@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from leaklab import Audit
-from leaklab.data.schema import has_twin
+from leaklab.data.schema import distinct
 from leaklab.data.sources import load_audit_tables, load_source_form, pin
 from leaklab.data.spec import DataSpec
 from leaklab.report.export.sheets import table_file
@@ -102,4 +102,5 @@ def test_an_audits_tables_are_read_alike_however_each_was_written(paths, tmp_pat
     rows[rows["tick"] > 2**60 + 100].to_csv(synthetic := tmp_path / "made.csv", index=False)
     audit = Audit(data=train, synthetic=synthetic, decimal="comma")
     tables = load_audit_tables(pin(audit, paths), paths)
-    assert not tables.unusable and has_twin(tables.synthetic, tables.table.values).all()
+    both = np.concatenate([tables.table.values, tables.synthetic])
+    assert not tables.unusable and len(distinct(both)[0]) == len(distinct(tables.table.values)[0])

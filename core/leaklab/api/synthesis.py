@@ -34,7 +34,7 @@ class SearchResult(Result):
     def audit(self) -> Result | None:
         """The winner's confirming audit, or None if no candidate got that far."""
         found = search.confirming_audit(self)
-        return found and Result(found.manifest, found.frames, self.paths)
+        return Result(found.manifest, found.frames, self.paths) if found else None
 
 
 def synthesize(

@@ -94,6 +94,6 @@ def references_used(names: Iterable[str], offered: int) -> int:
 
 
 def strongest_of(names: Iterable[str]) -> Attack | None:
-    """The one among these that combines the most others, if any does."""
+    """Among these attacks, the one that combines the most others, or None if none combines."""
     combining = [ATTACKS[name] for name in names if name in ATTACKS and ATTACKS[name].combines]
     return max(combining, key=lambda attack: len(inputs_of(attack)), default=None)

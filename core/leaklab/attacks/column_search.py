@@ -11,7 +11,7 @@ import numpy as np
 
 from leaklab.attacks.base import COLUMNS, UNKNOWN, Attack, AttackInput, Workload
 from leaklab.attacks.marginals import codings
-from leaklab.metrics.roc import tail_shares
+from leaklab.metrics.roc import percentile_ranks
 from leaklab.utils.arrays import Array, Output, Progress
 
 BEAM = 20
@@ -60,7 +60,7 @@ def score(given: AttackInput, progress: Progress) -> Output:
         cell, real, made = count_cells(cell, codes[line], weights)
     asked = np.flatnonzero(given.known == UNKNOWN)
     ratio = np.log((made + 0.5) / (real + 0.5))[cell[asked]].round(10)
-    scores[asked] = 1 - tail_shares(ratio[:, None])[:, 0]
+    scores[asked] = percentile_ranks(ratio)
     return {"scores": scores, COLUMNS: np.unique(column[search.completed(best)])}
 
 

@@ -11,11 +11,11 @@ from leaklab.attacks.records.links import NEIGHBOURS, Linker, Links, log_add
 from leaklab.utils.arrays import Array, Output, Progress
 
 ROUNDS = 5
-"""Of expectation maximisation. More would overfit the weights."""
+"""The rounds of expectation maximisation. More would overfit the weights."""
 
 
 def score(given: AttackInput, progress: Progress) -> Output:
-    """`twin` is the position of the synthetic row that most points to each candidate, or -1."""
+    """Sum each candidate's evidence. `twin` is the synthetic row most linked to each, or -1."""
     linker = Linker(given.columns, given.candidates)
     size, done = len(linker.counts), 0
     sums, shares, neighbours, repeats = np.zeros(()), [], [], []

@@ -32,13 +32,10 @@ def assemble_audit(
     result = assemble(plan, outputs, failures)
     if result is None:
         return None
-    keys = {goal.key for cell in plan.cells for goal in cell.goals.values()}
+    keys = {goal.key for goal in plan.goals}
     if keys - outputs.keys() - failures.keys():
         return replace(result, frames={**result.frames, "leaks": result.frames["leaks"][:0]})
-    done = {
-        cell.arm.name: {name: outputs[t.key] for name, t in cell.goals.items() if t.key in outputs}
-        for cell in plan.cells
-    }
+    done = {cell.arm.name: cell.finished(outputs) for cell in plan.cells}
     arms = [cell.arm.name for cell in plan.cells if cell.arm.generator is AUDITED]
     own, schema = done[arms[0]], plan.table.schema
     checks = _checks(own, tables)
@@ -174,7 +171,7 @@ def _beyond_blind(tests: list[Row], result: Result, blind: BlindScore) -> Iterat
 
 
 def _without_plain_tests(frames: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
-    """A p-value that takes the holdout to be like the members does not stand."""
+    """Blank the p-values that assume the holdout is from the members' population."""
     summary = frames["summary"]
     about_members = summary["metric"].map(lambda name: describe(name).threat == "membership")
     return {

@@ -190,7 +190,7 @@ class Planter:
         return copied * len(self._owner) <= self._size * self._scored
 
     def trials(self, copied: int, changed: bool) -> Iterator[Array]:
-        """Scores without end, each time with this many other members copied."""
+        """Yield scores without end, each time with another `copied` members planted."""
         rng, copies, members = self._rng, self._copies[changed], self.candidates.fold.n
         people = min(self._scored, max(POOL, 4 * copied * self._scored // members))
         owner = self._owner[self._owner < people]

@@ -47,7 +47,7 @@ def trace(
     table, is_member = candidates.fold.table, candidates.is_member == 1
     scores = candidates.mean_of_rows(linked["scores"]).round(10)
     ranking = Ranking(scores, candidates.is_member)
-    exposed = scores >= ranking.thresholds[ranking.curve().within(0.01)]
+    exposed = scores >= ranking.threshold_at(0.01)
 
     def count(group: Array, among: Array) -> list[int]:
         sides = (group & is_member, group & ~is_member)

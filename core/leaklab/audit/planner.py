@@ -48,7 +48,7 @@ def plan_audit(audit: Audit, paths: StoragePaths) -> Plan:
     memory = checks.worker_bytes(plan.table, arms, plan.settings.attacks)
     raise_if_errors(checks.too_large(memory))
     return Plan(
-        goals=[task for cell in plan.cells for task in cell.goals.values()],
+        goals=plan.goals,
         assemble=partial(assemble_audit, plan, tables),
         data=digest([plan.table.fingerprint, plan.cells[-1].synthetic.arguments, _beside(tables)]),
         notes=[*plan.table.warnings, *plan.notes],

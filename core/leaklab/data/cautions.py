@@ -16,15 +16,15 @@ from leaklab.utils.arrays import Array
 from leaklab.utils.phrases import counted, listed
 
 LABEL_LEAKAGE_ACCURACY = 0.9
-"""The balanced accuracy from which one column all but gives away the label."""
+"""Warn if one column alone predicts the label with at least this balanced accuracy."""
 LABEL_LEAKAGE_R2 = 0.8
 """The same for a label that is a number."""
 SMALL_GROUP = 125
-"""Below this, a fold tests the attribute attack on fewer than 25 of the group: 5 in each split."""
+"""Warn of a smaller group: a fold would test the attribute attack on under 25 of its people."""
 SMALL_CLASS = 50
 TINY_CLASS = f"The smallest class of '{{}}' has fewer than {MIN_PEOPLE} people."
 VOIDING_SHARE = 0.05
-"""When fewer rows than this may be someone seen twice, the rest still show any leak."""
+"""From this share of rows that may be a person seen twice, a real leak could be hidden."""
 FALSE_ALL_CLEAR = (
     "one person lands on both sides of a split, so utility looks too good and a real leak can "
     "score as chance"
@@ -158,7 +158,7 @@ def _small_groups(table: Table) -> Iterator[str]:
 
 
 def _repeats(dataset: Dataset, suspects: Sequence[str]) -> dict[str, int]:
-    """In how many rows each identifier repeats, and each of the `suspects`, which act like one."""
+    """For each identifier and each of the `suspects`, the rows that repeat an earlier value."""
 
     def repeated(values: pd.Series) -> int:
         counts = np.sort(values.value_counts().to_numpy())
@@ -187,7 +187,7 @@ def _repeats_warning(repeats: dict[str, int]) -> list[str]:
 
 
 def _acts_as_person(values: Array, table: Table) -> bool:
-    """Whether many values repeat, yet none is ever seen in two of the attribute's groups."""
+    """Whether a column seems to name people: values repeat, but never across attribute groups."""
     if table.schema.sensitive is None:
         return False
     codes, distinct = pd.factorize(values)
@@ -202,7 +202,7 @@ def _acts_as_person(values: Array, table: Table) -> bool:
 
 
 def _copies(table: Table) -> list[str]:
-    """Equal rows are common where columns are few, so compare with each column shuffled."""
+    """A warning if far more rows have an exact copy than they do with each column shuffled."""
     rng = np.random.default_rng(0)
     rows, shuffled = np.zeros((2, len(table.values)), dtype=np.uint64)
     for column in table.values.T:

@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from leaklab.data.column_format import ColumnFormat
-from leaklab.data.dataset import MISSING, Dataset, as_categories, as_text
+from leaklab.data.dataset import MISSING, Dataset, as_categories
 from leaklab.data.levels import MIN_PEOPLE
 from leaklab.data.spec import ALL, DataSpec
 from leaklab.utils.arrays import Array
@@ -36,7 +36,7 @@ _MAX_NUMBERED_CLASSES = 10
 
 @dataclass(frozen=True)
 class Binarization:
-    """`names` describe the other rows and the chosen ones.
+    """A split of one column into two classes. `names` are the other class's and the chosen one's.
 
     A categorical column's chosen rows hold one of `categories`. A number's or a date's meet any
     of the `rules`. Missing values are on neither side, unless `categories` has "(missing)".
@@ -76,8 +76,7 @@ def binarize(
         )
         names = _names([*typed, *missing] if by_threshold and len(inside) > 1 else inside, outside)
         return Binarization(column, names, frozenset(inside))
-    form = dataset.forms.get(column, ColumnFormat())
-    say = form.number if form.is_coded else as_text
+    form, say = dataset.format_of(column), dataset.writer_of(column)
     rules = tuple(_rule(text, column, form, dates=values.dtype.kind == "M") for text in typed)
     inside = [f"{sign} {say(bound)}".removeprefix("= ") for sign, bound in rules]
     unnamed = Binarization(column, ("", ""), frozenset(missing), rules)
@@ -91,7 +90,10 @@ def binarize(
 
 
 def obvious_side(values: pd.Series, *, yes_first: bool, by_order: bool = False) -> str | None:
-    """Of two values, the one that means yes if `yes_first`, else the rarer, or else the last."""
+    """Which of two values is the default positive or protected one. None unless there are two.
+
+    With `yes_first`, a value that means yes. Otherwise the rarer one, or with `by_order` the last.
+    """
     if values.nunique() != 2:
         return None
     counts = as_categories(values).value_counts(ascending=True)
@@ -101,8 +103,7 @@ def obvious_side(values: pd.Series, *, yes_first: bool, by_order: bool = False) 
 
 def present_values(values: pd.Series) -> list[str]:
     """The values that occur, in their order and as they would be typed."""
-    counts = as_categories(values).value_counts(sort=False)
-    return list(counts.index[counts > 0])
+    return list(class_sizes(values).index)
 
 
 def match_key(text: str) -> str:
@@ -113,6 +114,13 @@ def match_key(text: str) -> str:
     if re.fullmatch(r"-?\d+\.\d+", text):
         return text.rstrip("0")
     return text.removesuffix(".") or text
+
+
+def category_positions(texts: Iterable[str], categories: Sequence[str]) -> Array:
+    """Each text's position among the categories, exactly or else by `match_key`; -1 if absent."""
+    loose = {match_key(category): place for place, category in enumerate(categories)}
+    exact = {category: place for place, category in enumerate(categories)}
+    return np.array([exact.get(text, loose.get(match_key(text), -1)) for text in texts], dtype=int)
 
 
 def _names(inside: list[str], outside: list[str]) -> tuple[str, str]:
@@ -170,7 +178,7 @@ def _rule(
 
 @dataclass(frozen=True)
 class Classes:
-    """`places` gives each value's position in `names`. Merged values share one."""
+    """A column's classes. `places` has each value's position in `names`; merged ones share one."""
 
     column: str
     names: tuple[str, ...]
@@ -184,7 +192,7 @@ class Classes:
 
 
 def default_label_kind(values: pd.Series) -> Literal["classes", "number"]:
-    """A few whole numbers are taken for codes, such as a diagnosis from 0 to 4."""
+    """Whether a label is classes or a number. A few whole numbers count as classes."""
     if values.dtype == "category" or values.nunique() <= 2:
         return "classes"
     whole = values.dtype.kind == "f" and (values.dropna() % 1 == 0).all()
@@ -243,7 +251,7 @@ class Grouper:
     notes: list[str] = field(default_factory=list)
 
     def label(self, column: str) -> Grouping | None:
-        """None for a number."""
+        """The label's classes, or None if the label is a number."""
         values, typed, kind = self.dataset.frame[column], self.spec.positive, self.spec.label_kind
         if typed and kind == "number":
             raise InputError("--positive makes two classes of the label, so it is not a number.")
@@ -328,11 +336,11 @@ class Grouper:
             return classes_of(column, known)
         if rare:
             named = [f"'{c}' ({counted(n, 'row')})" for c, n in sizes.items() if n < MIN_ROWS]
-            named = named if len(named) <= 12 else [*named[:11], f"{len(named) - 11} more"]
+
             merge = "Merge them with --merge-rare, or make" if len(rare) < len(sizes) else "Make"
             raise InputError(
                 f"{about} has {role.classes} that are too rare for five folds, which need "
-                f"{MIN_ROWS} rows of each: {listing(named)}. {merge} it binary with "
+                f"{MIN_ROWS} rows of each: {listing(named, most=12)}. {merge} it binary with "
                 f"--{role.side}{as_number}."
             )
         return classes_of(column, list(sizes.index))

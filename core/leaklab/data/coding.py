@@ -12,11 +12,11 @@ from leaklab.data.roles import Roles, assign_roles
 from leaklab.data.schema import Column, Schema, Table
 from leaklab.data.spec import EACH_ROW, IDENTICAL_ROWS, DataSpec
 from leaklab.utils.arrays import Array
-from leaklab.utils.errors import InputError, raise_if_errors
+from leaklab.utils.errors import InputError, collecting, raise_if_errors
 from leaklab.utils.phrases import counted
 
 MAX_CATEGORIES = 600
-"""Room for the census's occupations. Wider one-hot rows exhaust a neural generator's memory."""
+"""Enough for the census's occupations. Many more would exhaust a neural generator's memory."""
 OTHER = "(rare values)"
 LARGEST_NUMBER = 1e36
 """Models compute with 32-bit numbers, which end at 3e38."""
@@ -24,7 +24,7 @@ LARGEST_NUMBER = 1e36
 
 @dataclass(frozen=True, eq=False)
 class Coded:
-    """A table, and in `source` the same rows as they were read."""
+    """A coded `table`, the same rows as they were read (`source`), and the columns' `roles`."""
 
     table: Table
     source: Dataset
@@ -62,25 +62,28 @@ def complete_rows(frame: pd.DataFrame, roles: Roles) -> tuple[Array, list[str]]:
 
 
 def code_rows(dataset: Dataset, roles: Roles) -> Table:
-    """Every row must have a label and an attribute, where the table has them."""
+    """Code the rows as numbers. Each must have a label and an attribute, if the table does."""
     matrix = np.empty((len(dataset.frame), len(roles.columns)))
     columns, notes = [], list(dataset.notes)
     problems: list[str] = []
     for position, name in enumerate(roles.columns):
-        try:
+        with collecting(problems):
             column, matrix[:, position] = _code_column(name, dataset, roles, notes)
             domain = dataset.domains.get(name)
             declared = domain is not None and set(column.categories) in (set(), set(domain))
-            is_time = name in dataset.forms and dataset.forms[name].is_time
-            title = dataset.titles.get(name, "")
+            title, is_time = dataset.titles.get(name, ""), dataset.format_of(name).is_time
             columns.append(replace(column, description=title, declared=declared, is_time=is_time))
-        except InputError as error:
-            problems += error.problems
     raise_if_errors(problems)
     sensitive = roles.columns.index(roles.sensitive) if roles.sensitive else None
     schema = Schema(tuple(columns), sensitive, roles.public, labelled=roles.label is not None)
     about = (dataset.name, dataset.title, dataset.origin)
     return Table(*about, schema, matrix, notes=tuple(notes), warnings=dataset.warnings)
+
+
+def number_people(ids: pd.Series) -> Array:
+    """A number from 0 for each row's person. A row with no id is a person of its own."""
+    people = pd.factorize(ids)[0]
+    return np.where(people < 0, people.max() + np.cumsum(people < 0), people)
 
 
 def with_people(table: Table, frame: pd.DataFrame, person: str | None) -> Table:
@@ -91,10 +94,9 @@ def with_people(table: Table, frame: pd.DataFrame, person: str | None) -> Table:
         hashes = pd.util.hash_pandas_object(pd.DataFrame(table.values), index=False)
         people = pd.factorize(hashes)[0]
     else:
-        people = pd.factorize(frame[person])[0]
-        if nameless := int((people < 0).sum()):
+        people = number_people(frame[person])
+        if nameless := int(frame[person].isna().sum()):
             notes.append(f"{counted(nameless, 'row')} with no '{person}' count as a person each.")
-            people[people < 0] = people.max() + 1 + np.arange(nameless)
     headcount = int(people.max()) + 1
     by = "being identical" if person == IDENTICAL_ROWS else f"'{person}'"
     notes.append(

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -66,14 +66,14 @@ def check_shape(rows: int, columns: int) -> None:
 
 
 def check_not_classroom(paths: StoragePaths) -> None:
-    """The message is the same whatever was asked for, so it reveals nothing about the machine."""
+    """Refuse in a classroom, with one message for every request, so that nothing is revealed."""
     if paths.classroom:
         raise InputError("In a classroom only the shipped tables can be used.")
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """`frame` holds float64, datetime64[s] and category columns; identifiers are categories.
+    """A table as it was read. `frame` holds float64, datetime64[s] and category columns.
 
     unsettled: columns that can be read two ways, with the setting that would decide. They are
         still text in `frame`.
@@ -118,6 +118,16 @@ class Dataset:
     def find(self, names: Iterable[str]) -> list[str]:
         return find_columns(names, list(self.kinds), self.titles)
 
+    def format_of(self, name: str) -> ColumnFormat:
+        """How the source writes this column's values."""
+        return self.forms.get(name, ColumnFormat())
+
+    def writer_of(self, name: str) -> Callable[[Any], str]:
+        """The function that gives one of this column's values as the user would type it."""
+        if self.frame[name].dtype == "category":
+            return str
+        return form.number if (form := self.format_of(name)).is_coded else as_text
+
     def checksum(self) -> str:
         """A hash of the values and their kinds, whatever file they came from."""
         origins = [form.origin for form in self.forms.values() if form.origin]
@@ -142,7 +152,7 @@ class Dataset:
         for name in (
             name for name in forms if self.kinds[name] == "numeric" == other.kinds.get(name)
         ):
-            origin = other.forms.get(name, ColumnFormat()).origin
+            origin = other.format_of(name).origin
             if shift := forms[name].origin - origin:
                 frame[name], forms[name] = (
                     frame[name] + float(shift),
@@ -225,6 +235,6 @@ def as_numbers(values: pd.Series) -> Array:
 
 
 def as_dates(seconds: Array) -> pd.Series:
-    """From seconds since 1970."""
+    """Dates from seconds since 1970. NaN becomes NaT."""
     dates = np.nan_to_num(seconds).astype("int64").astype("datetime64[s]")
     return pd.Series(np.where(np.isnan(seconds), np.datetime64("NaT", "s"), dates))

@@ -15,7 +15,7 @@ import pandas as pd
 import requests
 
 from leaklab.utils.arrays import Array, Output, Progress
-from leaklab.utils.errors import InputError, raise_if_errors
+from leaklab.utils.errors import InputError, collecting, raise_if_errors
 
 SHIPPED_FILE = Path(__file__).parent / "images" / "digits.npz"
 SIDE = 28
@@ -32,7 +32,7 @@ _LARGEST_DOWNLOAD = 500_000_000
 
 @dataclass(frozen=True, eq=False)
 class Digits:
-    """A row of 784 bytes for each image. The first `training` rows train; the rest are held out."""
+    """Images as rows of 784 bytes. The first `training` rows train, and the rest are held out."""
 
     pixels: Array
     labels: Array
@@ -66,10 +66,8 @@ def read_idx_folder(folder: Path) -> Digits:
     arrays = []
     problems: list[str] = []
     for name in IDX_FILES:
-        try:
+        with collecting(problems):
             arrays.append(_read_idx(folder, name))
-        except InputError as error:
-            problems += error.problems
     raise_if_errors(problems)
     for name, images, labels in zip(("train", "t10k"), arrays[::2], arrays[1::2], strict=True):
         if len(images) != len(labels):

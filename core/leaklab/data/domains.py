@@ -11,13 +11,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from leaklab.data.classes import match_key
+from leaklab.data.classes import category_positions
 from leaklab.data.dataset import MISSING, WHOLE, Dataset, ReadKind, as_categories, as_numbers
 from leaklab.data.reading.kinds import retype
 from leaklab.data.schema import Column, Kind
 from leaklab.data.spec import DataSpec
 from leaklab.utils.arrays import Array
-from leaklab.utils.errors import InputError, raise_if_errors
+from leaklab.utils.errors import InputError, collecting, raise_if_errors
 from leaklab.utils.phrases import counted, listed
 
 
@@ -30,10 +30,8 @@ def declare(dataset: Dataset, spec: DataSpec) -> Dataset:
     frame = dataset.frame.copy(deep=False)
     problems: list[str] = []
     for name in (name for name in domains if name not in ranges):
-        try:
+        with collecting(problems):
             frame[name] = _within(name, as_categories(frame[name]), domains[name])
-        except InputError as error:
-            problems += error.problems
     raise_if_errors(problems)
     return replace(
         dataset,
@@ -67,7 +65,7 @@ def code_declared(name: str, values: pd.Series, domain: Sequence[str]) -> tuple[
 
 
 def published(dataset: Dataset) -> Mapping[str, Sequence[str]]:
-    """The census's numbers are all whole, which the first format of kept tables does not say."""
+    """The table's own domains. Census numbers are marked as whole, which format 1 did not store."""
     return {
         name: [*domain, WHOLE] if dataset.kinds[name] == "numeric" else domain
         for name, domain in dataset.domains.items()
@@ -75,7 +73,7 @@ def published(dataset: Dataset) -> Mapping[str, Sequence[str]]:
 
 
 def _kind(dataset: Dataset, name: str, domain: Sequence[str], spec: DataSpec) -> ReadKind:
-    """Two rising numbers or dates are a range, unless the column is meant as categories."""
+    """A declared column's kind. Two rising numbers or dates are usually a range."""
     values, ends = dataset.frame[name], _ends(domain)
     if dataset.kinds[name] == "categorical" and values.count():
         return "categorical"
@@ -110,10 +108,7 @@ def _bounds(domain: Sequence[str], *, dates: bool) -> tuple[float, float] | None
 def _within(name: str, values: pd.Series, domain: Sequence[str]) -> pd.Series:
     """The values with the domain's categories, order and spelling."""
     categories = [category for category in dict.fromkeys(domain) if category != MISSING]
-    loose = {match_key(category): place for place, category in enumerate(categories)}
-    exact = {category: place for place, category in enumerate(categories)}
-    places = [exact.get(own, loose.get(match_key(own), -1)) for own in values.cat.categories]
-    codes = np.array([*places, -1])[values.cat.codes]
+    codes = np.append(category_positions(values.cat.categories, categories), -1)[values.cat.codes]
     _require_inside(name, (codes < 0) & values.notna().to_numpy())
     return pd.Series(pd.Categorical.from_codes(codes, pd.Index(categories, dtype=object)))
 

@@ -8,7 +8,7 @@ from leaklab.data.schema import Column
 from leaklab.utils.arrays import Array
 
 _FARTHEST = 1e6
-"""In standard deviations. The square of a wilder value would overflow single precision."""
+"""Standardised values are clipped to this, so that their squares fit in single precision."""
 
 
 class Scaling:

@@ -26,7 +26,7 @@ _NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,80}")
 _OWN_NAME = re.compile(r".+-[0-9a-f]{10}|acs-[a-z]{2}-[0-9]{4}.*")
 _DESCRIBED = [f.name for f in fields(Dataset) if f.name not in ("name", "frame", "row_numbers")]
 _ROW_NUMBERS = " row numbers"
-"""Their column in the Parquet file. No table's own column starts with a space."""
+"""The Parquet column of row numbers. No column of a table starts with a space."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Kept:
 
 
 def description_path(name: str, paths: StoragePaths) -> Path | None:
-    """None unless a table of this name is kept."""
+    """The JSON file that describes a kept table, or None if no table has this name."""
     path = paths.tables / f"{name}.json"
     if paths.classroom or not (_NAME.fullmatch(name) and path.is_file()):
         return None
@@ -54,7 +54,7 @@ def description_path(name: str, paths: StoragePaths) -> Path | None:
 
 
 def kept_tables(paths: StoragePaths) -> list[Kept]:
-    """Newest first. A damaged one is listed too, so that it can be deleted."""
+    """The kept tables, newest first. A damaged one is listed too, so that it can be deleted."""
     files = [path for path in paths.tables.glob("*.json") if description_path(path.stem, paths)]
     return [_entry(path) for path in sorted(files, key=lambda path: -path.stat().st_mtime_ns)]
 
@@ -143,7 +143,7 @@ def _description(dataset: Dataset, values: Path) -> dict[str, Any]:
 
 
 def _dataset(name: str, about: dict[str, Any], content: bytes) -> Dataset:
-    """A field that the description lacks takes its default."""
+    """A kept table from its description and Parquet bytes. Absent fields take their defaults."""
     values = pq.read_table(pa.BufferReader(content), page_checksum_verification=True)
     frame = values.select(list(about["kinds"])).to_pandas(ignore_metadata=True)
     for column, kind in about["kinds"].items():
@@ -168,7 +168,7 @@ def _existing(name: str, paths: StoragePaths) -> Path:
 
 
 def _free_name(dataset: Dataset, paths: StoragePaths) -> str:
-    """Two files with the same values are kept apart, so that a result names the right one."""
+    """A name from the file's name and content. Equal values from another file get another name."""
     plain = unicodedata.normalize("NFKD", dataset.name).encode("ascii", "ignore").decode()
     stem = "-".join(re.findall(r"[a-z0-9]+", plain.lower().partition(".")[0]))[:40].strip("-")
     stem = stem.removeprefix("acs-") or "table"  # Never the form of a census name.

@@ -3,16 +3,14 @@
 Of a user's own table they name no value that fewer than ten people have, and so no extreme.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from leaklab.data.cautions import names_people, repeated_identifiers
-from leaklab.data.coding import code_table
-from leaklab.data.column_format import ColumnFormat
-from leaklab.data.dataset import Dataset, as_numbers, as_text
+from leaklab.data.coding import code_table, number_people
+from leaklab.data.dataset import Dataset, as_numbers
 from leaklab.data.levels import MIN_PEOPLE, people_by_code
 from leaklab.data.roles import chosen_roles, left_out
 from leaklab.data.schema import Column, Table
@@ -58,8 +56,8 @@ def columns_table(dataset: Dataset, person: str | None = None) -> pd.DataFrame:
     # Unless the user names the person, it is the identifier that repeats most.
     chosen = [] if person in NO_PERSON_COLUMN else dataset.find([str(person)])
     named = chosen or [name for name in dataset.kinds if names_people(dataset, name)]
-    codes, each = (pd.factorize(dataset.frame[n])[0] for n in named), np.arange(len(dataset.frame))
-    people = min((np.where(c < 0, each + len(each), c) for c in codes), key=_count, default=each)
+    numberings = (number_people(dataset.frame[name]) for name in named)
+    people = min(numberings, key=np.max, default=np.arange(len(dataset.frame)))
     rows = []
     for column in dataset.overview():
         name, missing = column["name"], column["missing"]
@@ -67,7 +65,7 @@ def columns_table(dataset: Dataset, person: str | None = None) -> pd.DataFrame:
         rows.append(
             (
                 f"{name} ({dataset.titles[name]})" if name in dataset.titles else name,
-                "time of day" if _form(dataset, name).is_time else column["kind"],
+                "time of day" if dataset.format_of(name).is_time else column["kind"],
                 f"under {MIN_PEOPLE}" if few else f"{missing:,}",
                 f"{column['distinct']:,}",
                 _values(dataset, name, people),
@@ -79,25 +77,12 @@ def columns_table(dataset: Dataset, person: str | None = None) -> pd.DataFrame:
 def first_rows(dataset: Dataset, count: int) -> pd.DataFrame:
     """The first rows as text. They are people's records, so show them only when asked to."""
     rows = dataset.frame.head(count).astype(object)
-    return rows.apply(lambda values: values.map(_writer(dataset, values.name), "ignore")).fillna("")
-
-
-def _writer(dataset: Dataset, name: str) -> Callable[[Any], str]:
-    if dataset.frame[name].dtype == "category":
-        return str
-    return _form(dataset, name).number if _form(dataset, name).is_coded else as_text
-
-
-def _count(people: Array) -> int:
-    return len(pd.unique(people))
+    texts = rows.apply(lambda values: values.map(dataset.writer_of(values.name), "ignore"))
+    return texts.fillna("")
 
 
 def _fewest(dataset: Dataset) -> int:
     return MIN_PEOPLE if dataset.origin == "own" else 1
-
-
-def _form(dataset: Dataset, name: str) -> ColumnFormat:
-    return dataset.forms.get(name, ColumnFormat())
 
 
 def _values(dataset: Dataset, name: str, people: Array) -> str:
@@ -114,14 +99,14 @@ def _values(dataset: Dataset, name: str, people: Array) -> str:
 
 
 def _range(dataset: Dataset, name: str, values: Array, people: Array) -> str:
-    """For a user's table, round numbers that at least ten people reach at each end."""
-    fewest, form = _fewest(dataset), _form(dataset, name)
+    """A column's range. For a user's table, round numbers that ten people reach at each end."""
+    fewest, form = _fewest(dataset), dataset.format_of(name)
     known = np.flatnonzero(~np.isnan(values))
     rising = known[np.argsort(values[known])]
     lows, highs = (values[r[~pd.Index(people[r]).duplicated()]] for r in (rising, rising[::-1]))
     if len(lows) < 2 * fewest:
         return ""
-    say = form.number if form.is_coded else as_text
+    say = dataset.writer_of(name)
     low, high, mostly = lows[fewest - 1], highs[fewest - 1], "mostly " * (fewest > 1)
     if dataset.frame[name].dtype.kind == "M":
         ends = np.floor([low, high]).astype(int).astype("datetime64[D]").astype("datetime64[Y]")

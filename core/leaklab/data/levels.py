@@ -20,7 +20,7 @@ _ANY = "any value"
 
 @dataclass(frozen=True, eq=False)
 class Levels:
-    """`lookup` gives each category's level, or holds the inner edges of a number's ranges."""
+    """A column's levels. `lookup` has each category's level, or the inner edges of the ranges."""
 
     column: Column
     names: list[str]

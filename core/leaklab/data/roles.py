@@ -9,7 +9,7 @@ from leaklab.data.dataset import MISSING, Dataset
 from leaklab.data.domains import declare, published
 from leaklab.data.reading.kinds import retype
 from leaklab.data.spec import NO_PERSON_COLUMN, NONE, ROLES, DataSpec, given
-from leaklab.utils.errors import InputError, raise_if_errors
+from leaklab.utils.errors import InputError, collecting, raise_if_errors
 from leaklab.utils.phrases import listed
 
 T = TypeVar("T")
@@ -18,7 +18,7 @@ _DETAILS = {"label": ("positive", "label_kind"), "sensitive": ("protected",)}
 
 @dataclass(frozen=True, eq=False)
 class Roles:
-    """`columns` are those that a generator sees, in the table's order but with the label last.
+    """The columns' roles. `columns` are those that a generator sees, with the label last.
 
     `groupings` turn the attribute, and a label that is not a number, into classes.
     `constants` are left out as the same in every row.
@@ -162,11 +162,9 @@ def _is_public(
 
 
 def _attempt(problems: list[str], step: Callable[[Any], T], argument: Any) -> T | None:
-    try:
+    with collecting(problems):
         return step(argument)
-    except InputError as error:
-        problems.extend(error.problems)
-        return None
+    return None
 
 
 def _same_column(dataset: Dataset, one: str, other: str) -> bool:

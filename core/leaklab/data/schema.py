@@ -139,7 +139,7 @@ class Schema:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """`values` is a float64 matrix coded as `schema` says.
+    """A table coded as numbers: `values` is a float64 matrix, and `schema` says what they mean.
 
     `people` numbers each row's person from 0 without gaps; None means one row per person.
     `notes` say what was done to the data, and `warnings` what may make a result misleading.
@@ -159,7 +159,7 @@ class Table:
 
     @property
     def labels(self) -> Array:
-        """In an audit, a row with no label has `NO_CLASS`, or NaN if the label is a number."""
+        """Each row's label. In an audit, a row with none has `NO_CLASS`, or NaN for a number."""
         labels = self.schema.labels_of(self.values)
         return _whole(labels) if self.schema.label.categorical else labels
 
@@ -169,7 +169,7 @@ class Table:
 
     @property
     def sensitive(self) -> Array:
-        """In an audit, a row with no attribute has `NO_CLASS`."""
+        """Each row's attribute group. In an audit, a row with none has `NO_CLASS`."""
         return _whole(self.schema.groups_of(self.values))
 
     @property
@@ -223,9 +223,3 @@ def distinct(rows: Array, counts: Array | None = None) -> tuple[Array, Array]:
     """The distinct rows, and how often each occurs."""
     first, number = row_numbers(rows)
     return rows[first], np.bincount(number, counts).astype(np.int64)
-
-
-def has_twin(rows: Array, others: Array) -> Array:
-    """Whether each row has an exact copy among the others."""
-    _, number = row_numbers(np.concatenate([rows, others]))
-    return np.isin(number[: len(rows)], number[len(rows) :])

@@ -39,12 +39,12 @@ class SourceFormat:
         return self._written(self._values(rows))
 
     def typed(self, rows: Array) -> pd.DataFrame:
-        """For formats that have types. Text stays text, so a code keeps its leading zeros."""
+        """The rows in the source's types. Text stays text, so a code keeps its leading zeros."""
         values = self._values(rows)
         return pd.DataFrame({name: self._typed(name, values[name]) for name in values})
 
     def own_rows(self, positions: Array) -> pd.DataFrame:
-        """Real people's values as text, by their rows in the table and with those in the source."""
+        """Real people's values as text, indexed by their row numbers in the source."""
         source, positions = self.coded.source, np.asarray(positions, dtype=np.intp)
         used = [name for name in source.frame if name in self.coded.roles.columns]
         rows = source.frame.iloc[positions][used]
@@ -116,7 +116,7 @@ class SourceFormat:
         return pd.DataFrame({name: columns[name] for name in source if name in columns})
 
     def _form(self, name: str) -> ColumnFormat:
-        form = self.coded.source.forms.get(name, ColumnFormat())
+        form = self.coded.source.format_of(name)
         return replace(form, decimals=0) if self.private else form
 
     def _written(self, values: pd.DataFrame) -> pd.DataFrame:

@@ -243,12 +243,12 @@ def load_audit_tables(audit: DataSpec, paths: StoragePaths) -> AuditTables:
 
 
 def load_source_form(spec: DataSpec, paths: StoragePaths, private: bool = False) -> SourceFormat:
-    """For writing a study's or an audit's rows. `private` is for a private generator's."""
+    """The format for writing rows like the source. With `private`, it reads no real value."""
     return SourceFormat(_load(spec, paths), private)
 
 
 def pin(spec: Spec, paths: StoragePaths, progress: Progress | None = None) -> Spec:
-    """Settings that name kept copies, so that work depends on no file that may change or vanish.
+    """Settings that name imported copies, so that work depends on no file that may change.
 
     A file or data frame is imported and a census table downloaded. Bad settings keep nothing.
     """
@@ -317,7 +317,7 @@ def _is_public(dataset: Dataset) -> bool:
 
 
 def _parts(spec: DataSpec, paths: StoragePaths) -> dict[str, DataSpec]:
-    """The settings that read each table. Only the holdout shares the training file's layout."""
+    """The settings that read each table. The holdout is read like the training file."""
     parts = {"train": spec}
     if synthetic := getattr(spec, "synthetic", None):
         check_not_classroom(paths)
@@ -329,7 +329,7 @@ def _parts(spec: DataSpec, paths: StoragePaths) -> dict[str, DataSpec]:
 
 
 def _load_part(part: str, spec: DataSpec, paths: StoragePaths) -> Dataset:
-    """Another tool may write its numbers and dates unlike the training table's file."""
+    """Read one table of an audit. A release may have its own decimal mark and date order."""
     try:
         return load_dataset(spec, paths)
     except InputError:
@@ -346,7 +346,7 @@ def _code(spec: DataSpec, datasets: dict[str, Dataset]) -> Coded:
 
 
 def _key(spec: DataSpec, paths: StoragePaths, _: Coded | None = None) -> Hashable:
-    """A table in memory may have changed since the last call, so it gets a key of its own."""
+    """The memo's key. A table in memory may have changed since the last call, so it is unique."""
     places = [locate(one, paths) for one in _parts(spec, paths).values()]
     if any(place.kind == "memory" for place in places):
         return object()
@@ -355,6 +355,6 @@ def _key(spec: DataSpec, paths: StoragePaths, _: Coded | None = None) -> Hashabl
 
 @memo(3, key=_key)
 def _load(spec: DataSpec, paths: StoragePaths, coded: Coded | None = None) -> Coded:
-    """With `coded`, which `pin` has just made, it only fills the memo."""
+    """The coded tables of `spec`. Passing `coded`, as `pin` does, only fills the memo."""
     parts = _parts(spec, paths)
     return coded or _code(spec, {part: _load_part(part, one, paths) for part, one in parts.items()})

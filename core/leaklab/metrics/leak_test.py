@@ -17,13 +17,13 @@ from leaklab.utils.seeds import derive_seed
 
 SIZES = (10, 20, 50, 100, 200, 500, 1_000, 2_000, 5_000)
 WEIGHTED_SHARE = 0.7
-"""The part of the false-alarm rate that goes to the weighted test. The sizes share the rest."""
+"""The share of the significance level for the rank-weighted test. The `SIZES` share the rest."""
 RIVALS = 10
-"""The weights fall away past the rank by which this many non-members are expected."""
+"""Rank weights fall off after the rank by which this many non-members are expected."""
 
 
 class Top(NamedTuple):
-    """Of the `size` highest scores, `members` are members'. `p` allows for all that was tried."""
+    """Of the `size` highest scores, `members` are members'. `p` is corrected for all tests."""
 
     members: int
     size: int
@@ -31,7 +31,7 @@ class Top(NamedTuple):
 
 
 def top_of_ranking(scores: Array, is_member: Array, seed: int) -> Top:
-    """The count at each of several sizes, and one count in which higher ranks weigh more."""
+    """Test for too many members among the top scores, at several sizes and weighted by rank."""
     members = int(np.count_nonzero(is_member))
     others = len(scores) - members
     sizes, weights = _sizes(members, others), _weights(members, others)
@@ -55,14 +55,14 @@ def _highest(scores: Array, count: int, seed: int) -> Array:
 
 @lru_cache(maxsize=64)
 def _sizes(members: int, others: int) -> list[int]:
-    """A size that could not be significant even if all were members would only cost power."""
+    """The sizes to test. One that could never be significant would only cost power."""
     useful = [k for k in SIZES if k <= members / 2 and excess_p(k, members, 0, others) < 1e-3]
     return useful or [members]
 
 
 @lru_cache(maxsize=64)
 def _weights(members: int, others: int) -> Array:
-    """A whole number for each rank from the top, down to the last that counts."""
+    """Whole-number weights for the top ranks, down to the last one that is not 0."""
     knee = RIVALS * (members + others) / others
     weights = np.round(5 * np.log1p((knee / np.arange(1, members + others + 1)) ** 2))
     return weights[weights > 0].astype(np.int64)
@@ -110,7 +110,7 @@ def auc_p(curve: Curve) -> float:
 
 
 def rate_chance(limit: float, non_members: float) -> float:
-    """The share of members who outscore the (k + 1)th of n non-members: (k + 1) / (n + 1)."""
+    """The true-positive rate of guessing: (k + 1) / (n + 1), with k of n non-members allowed."""
     return float((false_positives_allowed(limit, non_members) + 1) / (non_members + 1))
 
 

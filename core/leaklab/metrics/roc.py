@@ -61,6 +61,10 @@ class Ranking:
         sides = (self._is_member * weights, (1 - self._is_member) * weights)
         return Curve(*(np.append(0, np.cumsum(np.bincount(self._rank, side))) for side in sides))
 
+    def threshold_at(self, limit: float) -> float:
+        """The lowest threshold whose false-positive rate is within the limit."""
+        return float(self.thresholds[self.curve().within(limit)])
+
     def cut(self, position: int) -> float:
         """A threshold for new rows: halfway from this one to the next lower score."""
         return float(np.append(self.thresholds, -np.inf)[position : position + 2].mean())
@@ -73,6 +77,11 @@ def tail_shares(values: Array) -> Array:
         _, level, counts = np.unique(-column, return_inverse=True, return_counts=True)
         shares[:, j] = (np.cumsum(counts) - counts / 2)[level] / len(column)
     return shares
+
+
+def percentile_ranks(scores: Array) -> Array:
+    """Each score's rank from 0 to 1. Equal scores share their middle rank."""
+    return 1 - tail_shares(scores[:, None])[:, 0]
 
 
 def held_out_counts(scores: Array, is_member: Array, seed: int) -> Array:

@@ -255,6 +255,11 @@ class Panel:
         return [mark for mark in self.marks if isinstance(mark, Box)]
 
     @property
+    def has_labels(self) -> bool:
+        """Whether any of its points has a label printed beside it."""
+        return any(isinstance(mark, Series) and any(mark.printed) for mark in self.marks)
+
+    @property
     def has_values_axis(self) -> bool:
         """Whether `y` is a numeric axis, whose range can be set."""
         return not (self.blank or self.picture or self.diagram)

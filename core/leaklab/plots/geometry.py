@@ -52,8 +52,7 @@ def span(panel: Panel, which: Which) -> tuple[float, float]:
     low, high = (float(values.min()), float(values.max())) if values.size else (0.0, 1.0)
     width = (high - low) or abs(high) or 1.0
     labelled = which == "y" and any(r.label and r.axis == "y" for r in panel.rules)
-    printed = any(isinstance(mark, Series) and any(mark.printed) for mark in panel.marks)
-    margin = 0.11 if printed else 0.06
+    margin = 0.11 if panel.has_labels else 0.06
     if axis.log or not (grounded and low == 0):
         low -= width * (0.13 if labelled else margin)  # A rule's label hangs below it.
     high += width * margin

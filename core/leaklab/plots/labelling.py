@@ -36,16 +36,12 @@ class Label:
     far: bool
 
 
-def has_labels(panel: Panel) -> bool:
-    return any(isinstance(mark, Series) and any(mark.printed) for mark in panel.marks)
-
-
 def placed(panel: Panel, size: Pair, measure: Callable[[str], Pair]) -> list[Label]:
     """The panel's labels in axes of this size. `measure` gives a text's width and height.
 
     A label that finds no free place is left out.
     """
-    if not has_labels(panel):
+    if not panel.has_labels:
         return []
     series = [mark for mark in panel.marks if isinstance(mark, Series) and mark.draw != "rings"]
     wanted = [

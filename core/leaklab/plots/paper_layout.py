@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from leaklab.plots import diagrams, geometry, labelling
+from leaklab.plots import diagrams, geometry
 from leaklab.plots.chart import (
     Axis,
     Bars,
@@ -108,10 +108,7 @@ class Layout:
 def lay_out(chart: Chart, preset: Preset) -> Layout:
     """The first arrangement that fits the page, trying more columns and then smaller fonts."""
     panels, page = chart.panels, preset.height * 72
-    roomy = any(
-        p.horizontal or len(p.categories) > 3 or p.picture or labelling.has_labels(p)
-        for p in panels
-    )
+    roomy = any(p.horizontal or len(p.categories) > 3 or p.picture or p.has_labels for p in panels)
     tried = []
     for font in preset.fonts:
         room = max(1, min(len(panels), int(preset.width * 72 / font / (18 if roomy else 14))))
@@ -192,7 +189,7 @@ def _measure_sides(frame: Frame, cell: float, named: bool, shared: bool) -> None
     if panel.picture or panel.horizontal:
         _measure_rows(frame, cell, named, shared)
     else:
-        wanted = (0.6, 22, 27) if labelling.has_labels(panel) else (0.5, 11, 19)
+        wanted = (0.6, 22, 27) if panel.has_labels else (0.5, 11, 19)
         frame.height = float(np.clip(cell * wanted[0], wanted[1] * font, wanted[2] * font))
         frame.least_height = frame.height * 0.55
         every = [geometry.ticks(panel.y, *geometry.span(panel, "y"), n)[1] for n in range(2, 7)]

@@ -115,7 +115,7 @@ def _plot_height(panel: Panel, width: float) -> float:
     if panel.horizontal:
         each = 22 if isinstance(first, Box) else max(20, 9 * len(panel.marks) + 6)
         return max(130, each * len(panel.categories))
-    return min(max(width * 0.5, 180), 420 if labelling.has_labels(panel) else 280)
+    return min(max(width * 0.5, 180), 420 if panel.has_labels else 280)
 
 
 def _frame(panel: Panel, width: float, theme: Theme) -> _Frame:

@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from leaklab.data.classes import match_key
+from leaklab.data.classes import category_positions
 from leaklab.data.dataset import MISSING
 from leaklab.data.schema import Column, Schema
 from leaklab.generators import GENERATORS, neural
@@ -209,10 +209,7 @@ def _codes(column: Column, cells: pd.Series) -> Array:
             f"{counted(int(cells.isna().sum()), 'row')}, and it is never missing in the real table"
         )
     which, found = pd.factorize(cells)
-    loose = {match_key(category): code for code, category in enumerate(column.categories)}
-    exact = {category: code for code, category in enumerate(column.categories)}
-    texts = [*map(str, found), MISSING]
-    codes = np.array([exact.get(text, loose.get(match_key(text), -1)) for text in texts])[which]
+    codes = category_positions([*map(str, found), MISSING], column.categories)[which]
     if invented := int((codes < 0).sum()):
         raise ValueError(
             f"the generator invented a category in '{column.name}', in {counted(invented, 'row')}"

@@ -8,11 +8,10 @@ from leaklab.report.answer import own_module
 from leaklab.report.arms import NEW_TITLES, Chosen, arms_of, matching_arms, selectors
 from leaklab.report.captions import table_title
 from leaklab.report.measures import attribute_choices, scored_attacks
+from leaklab.storage.kinds import KINDS
 from leaklab.study.comparisons import with_baseline
 from leaklab.study.small_cells import pool_small_cells
 from leaklab.utils.errors import InputError, raise_if_errors, unknown
-
-_KINDS = ("study", "audit", "release", "wiretap", "search")
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,8 +72,8 @@ def select(
 
 def _problems(result: Result, among: int) -> Iterator[str]:
     kind, name = result.manifest.kind, result.manifest.name
-    if kind not in _KINDS:
-        yield unknown("kind of result", kind, _KINDS)
+    if kind not in KINDS:
+        yield unknown("kind of result", kind, KINDS)
     elif own_module(result):
         if among > 1:
             yield f"'{name}' is a {kind} result. Only studies and audits can be combined."

@@ -96,10 +96,7 @@ def test_result(difference: Difference) -> str:
 
 def names_of(arms: Sequence[ShownArm]) -> str:
     """The arms' names for a sentence, cut short where there are many."""
-    names = [arm.said() for arm in arms]
-    if len(names) > _MAX_NAMED:
-        names[_MAX_NAMED - 1 :] = [f"{len(names) - _MAX_NAMED + 1} more"]
-    return listing(names)
+    return listing((arm.said() for arm in arms), most=_MAX_NAMED)
 
 
 def brief(result: Result, metric: str, arms: Chosen = None) -> str:

@@ -98,7 +98,7 @@ class Members:
 
     @cached_property
     def coded(self) -> Coded:
-        """No values are merged, as --positive would merge them, so the release has them all."""
+        """The members coded with no values merged, so that the release can have all of them."""
         plain = self.search.replace(sensitive=NONE, protected=(), merge_rare=False)
         as_they_are = [{"positive": (), "label_kind": kind} for kind in (None, "classes", "number")]
         for change in ({}, *as_they_are):

@@ -67,10 +67,6 @@ class _Audit:
     tables: AuditTables
 
     @property
-    def goals(self) -> list[Task]:
-        return [task for cell in self.plan.cells for task in cell.goals.values()]
-
-    @property
     def quick_goals(self) -> list[Task]:
         """Usefulness, and the quick attacks on the table. The full audit reuses them."""
         attacks = [name for name in DEFAULT if "synthetic" in ATTACKS[name].needs]
@@ -121,7 +117,7 @@ class _Search:
         self.winner = self._preferred(self._in("passes"))
         if self.winner:
             audit = self._audit(self.winner, "confirm")
-            ended = yield Round(audit.goals, "Confirming the winner")
+            ended = yield Round(audit.plan.goals, "Confirming the winner")
             self.confirmation = assemble_audit(audit.plan, audit.tables, *ended[:2])
         self.finished = True
 
@@ -196,7 +192,7 @@ class _Search:
             if self.audit_seconds and self._spare_seconds() < 0:
                 return
             audit = self._audits.pop(best)
-            ended = yield Round(audit.goals, f"Auditing {best.generator.title}")
+            ended = yield Round(audit.plan.goals, f"Auditing {best.generator.title}")
             result = assemble_audit(audit.plan, audit.tables, *ended[:2])
             self.audit_seconds = max(self.audit_seconds, ended.seconds - self.seconds)
             self.seconds = ended.seconds

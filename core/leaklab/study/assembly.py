@@ -26,7 +26,7 @@ def assemble(
     found: Found = {}
     failed = {}
     for cell in plan.cells:
-        done = {name: outputs[t.key] for name, t in cell.goals.items() if t.key in outputs}
+        done = cell.finished(outputs)
         if done.keys() - {"chance"}:
             found.setdefault(cell.arm, {})[cell.seed, cell.number] = done
         if reasons := [failures[t.key] for t in cell.goals.values() if t.key in failures]:
@@ -56,11 +56,10 @@ def assemble(
         notes=[*plan.notes, *table.notes, *wide_table_notes(len(table.schema.columns))],
         warnings=[
             *table.warnings,
-            *plan.voiding,
             *_one_class(found),
             *_flaws(found, table, audit),
         ],
-        voiding=[*table.voiding, *plan.voiding],
+        voiding=list(table.voiding),
         failures=failed,
     )
     frames |= attack_frames(found, table.schema)

@@ -40,10 +40,14 @@ class ArmFold:
         tasks = [self.synthetic] if part == "table" else list(self.goals.values())
         return f"{self.arm.name}/{self.seed}/{self.number}/{part}", tasks
 
+    def finished(self, outputs: Mapping[str, Output]) -> dict[str, Output]:
+        """The outputs of the goals that have ended, by name. `outputs` is by task key."""
+        return {name: outputs[task.key] for name, task in self.goals.items() if task.key in outputs}
+
 
 @dataclass(frozen=True, eq=False)
 class StudyPlan:
-    """`voiding` holds further warnings, under which finding no leak means nothing.
+    """The tasks of a study or an audit, by arm and fold.
 
     facts: what the manifest should say of the data, beyond what the table does.
     """
@@ -54,14 +58,18 @@ class StudyPlan:
     cells: Sequence[ArmFold]
     title: str
     notes: Sequence[str]
-    voiding: Sequence[str] = ()
     facts: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def goals(self) -> list[Task]:
+        """The tasks whose outputs are reported, in every arm and fold."""
+        return [goal for cell in self.cells for goal in cell.goals.values()]
 
     @cached_property
     def tasks(self) -> list[Task]:
         """Every task, the goals' inputs included."""
         found: dict[int, Task] = {}
-        waiting = [goal for cell in self.cells for goal in cell.goals.values()]
+        waiting = self.goals
         while waiting:
             if id(task := waiting.pop()) not in found:
                 found[id(task)] = task
@@ -92,7 +100,7 @@ Found = dict[Arm, dict[FoldKey, Goals]]
 
 @dataclass
 class Measure:
-    """One arm's metric. Each part is by fold; `scoring.measures` says what the parts are.
+    """One arm's metric. Each part is by fold; `metrics.bootstrap` says what the parts are.
 
     A split in which it could not be scored is NaN in `splits`, and is left out of all else.
     `fewer_side` counts the members or the non-members that an attack ranked, whichever are fewer.

@@ -62,7 +62,7 @@ def leaks_frame(tests: Iterable[Row], *, audit: bool = False) -> pd.DataFrame:
 
 
 def _shares(attacks: Array, metrics: Array, audit: bool) -> Array:
-    """Each test's share, from the names of its attack and its metric."""
+    """Each test's share of the significance level, from the name of its attack."""
     fixed = {"linking": LINKING_SHARE, "combined": 0.2} if audit else {"combined": 0.5}
     risks = {ATTACKS[name].risk: name for name in attacks if name in ATTACKS and audit}
     # Where whole histories are linked, that attack sets the detection limit.

@@ -1,6 +1,7 @@
 """The one error that means "the input is wrong", and helpers to word it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -19,6 +20,15 @@ def raise_if_errors(problems: Iterable[str]) -> None:
     """Raise one `InputError` for all the problems, if there are any."""
     if found := list(dict.fromkeys(problems)):
         raise InputError(*found)
+
+
+@contextmanager
+def collecting(problems: list[str]) -> Iterator[None]:
+    """Add the problems of an `InputError` in the block to the list, in place of raising it."""
+    try:
+        yield
+    except InputError as error:
+        problems += error.problems
 
 
 def unknown(what: str, name: str, choices: Iterable[str]) -> str:

@@ -8,18 +8,17 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def listing(items: Iterable[object], last: str = "and") -> str:
-    """For example "a, b and c"."""
+def listing(items: Iterable[object], last: str = "and", most: int | None = None) -> str:
+    """For example "a, b and c". With more than `most` items, it ends in "and 5 more"."""
     texts = [f"{item:,}" if isinstance(item, int) else str(item) for item in items]
+    if most and len(texts) > most:
+        texts[most - 1 :] = [f"{len(texts) - most + 1:,} more"]
     return f" {last} ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
 
 
 def listed(names: Iterable[str], most: int = 8) -> str:
     """Names in quotes, as in "'a', 'b' and 'c'". A long list ends in "and 5 more"."""
-    quoted = [f"'{name}'" for name in names]
-    if len(quoted) > most:
-        quoted[most - 1 :] = [f"{len(quoted) - most + 1:,} more"]
-    return listing(quoted)
+    return listing((f"'{name}'" for name in names), most=most)
 
 
 def share(value: float) -> str:

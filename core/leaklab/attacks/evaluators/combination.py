@@ -14,7 +14,7 @@ from leaklab.attacks.evaluators.ranking import evaluate_people, exact_tests, no_
 from leaklab.data.folds import FOLDS
 from leaklab.metrics.bootstrap import Bootstrap
 from leaklab.metrics.candidates import Candidates
-from leaklab.metrics.roc import Curve, Ranking, tail_shares
+from leaklab.metrics.roc import Curve, Ranking, percentile_ranks, tail_shares
 from leaklab.metrics.statistics import excess_p
 from leaklab.utils.arrays import Array, Output, Progress
 
@@ -66,7 +66,7 @@ def stack(tails: Array, features: Array, is_member: Array, known: Array, seed: i
     # Each tail is binned here, because it is much quicker than the trees' own search for quantiles.
     weights = np.abs(linear.coef_).reshape(2, -1).sum(axis=0)
     heaviest = np.argsort(-weights, kind="stable")[:MAX_TREE_INPUTS]
-    seen = np.floor(BINS * np.column_stack([tails[:, heaviest], 1 - _ranks(odds)]))
+    seen = np.floor(BINS * np.column_stack([tails[:, heaviest], 1 - percentile_ranks(odds)]))
     chosen = np.random.default_rng(seed).permutation(np.flatnonzero(known))[:MAX_PEOPLE]
     return (odds + trees.fit(seen[chosen], is_member[chosen]).decision_function(seen)) / 2
 
@@ -151,17 +151,16 @@ def cross_fit(
         if _any_signal(tails[known], is_member[known]):
             tried = np.where(parts == before, stacked(before), stacked(k))[checked]
             if _gain(tried, chosen, is_member[checked]) > -STACKING_MARGIN:
-                chosen, scores[asked] = _ranks(tried), _ranks((stacked(before) + stacked(k))[asked])
+                chosen, scores[asked] = (
+                    percentile_ranks(tried),
+                    percentile_ranks((stacked(before) + stacked(k))[asked]),
+                )
         j = int(np.argmax([curve.rate(TOP) for curve in curves]))
         sure = ranks[j] >= _sure_threshold(rankings[j], curves[j], len(curves))
         promoted = np.where(sure[checked], 1 + ranks[j, checked], chosen)
         if _gain(promoted, chosen, is_member[checked]) > 0:
             scores[asked & sure] = 1 + ranks[j, asked & sure]
     return scores
-
-
-def _ranks(scores: Array) -> Array:
-    return 1 - tail_shares(scores[:, None])[:, 0]
 
 
 def _gain(scores: Array, rival: Array, is_member: Array) -> float:

@@ -101,7 +101,7 @@ def _curve(name: str, ranking: Ranking, people: int, bootstrap: Bootstrap) -> Ou
 def _exposure(candidates: Candidates, scores: Array, ranking: Ranking) -> Output:
     """Each group's members who are picked out at 1% false positives, and the most exposed."""
     table, rows, is_member = candidates.fold.table, candidates.first_rows, candidates.is_member
-    exposed = is_member * (scores >= ranking.thresholds[ranking.curve().within(0.01)])
+    exposed = is_member * (scores >= ranking.threshold_at(0.01))
     groups = [group.holds(table.values[rows]) for group in exposure_groups(table)]
     by_group = [[is_member[g].sum(), exposed[g].sum(), ranking.curve(g).auc()] for g in groups]
     top = np.argsort(-scores[is_member == 1], kind="stable")[:MOST_EXPOSED]

@@ -88,7 +88,7 @@ def stream_raw(file: BinaryIO, name: str) -> pd.DataFrame | None:
 
 
 def as_numbers(rows: pd.DataFrame) -> pd.DataFrame:
-    """Of a serial number, only the year that starts it is kept."""
+    """The rows as floats. A serial number is reduced to the year that starts it."""
     rows = rows.rename(columns=str.upper)
     years = rows["SERIALNO"].astype(str).str.extract(r"^(20\d\d)\w{9}$", expand=False)
     return rows.assign(SERIALNO=years).astype(np.float64)
@@ -136,7 +136,7 @@ def pums_dataset(
 
 
 def _row_positions(raw: pd.DataFrame, problem: Any) -> Array:
-    """Which rows pass the task's filter. folktables tells by way of the group that it returns."""
+    """The positions of the rows that pass the task's filter, read off folktables' group output."""
     _, _, positions = problem.df_to_numpy(raw.assign(**{problem.group: np.arange(len(raw))}))
     return positions
 
@@ -175,7 +175,7 @@ def _as_in_2018(raw: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
 
 
 def _origin(raw: pd.DataFrame) -> tuple[str | None, tuple[int, ...]]:
-    """The state, and the first and last year, where the rows tell."""
+    """The state, and the first and last year, as far as the rows show them."""
     numbers = set(raw["ST"].unique()) if "ST" in raw else set()
     state = next((letters for letters, (code, _) in states().items() if {code} == numbers), None)
     years = raw["SERIALNO"].dropna()

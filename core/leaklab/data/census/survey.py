@@ -199,7 +199,7 @@ class Survey:
 
     @classmethod
     def named(cls, name: str, task: CensusTask | None = None) -> "Survey | None":
-        """None unless `name` has the form of a census name."""
+        """The survey with a name such as acs-al-2018, or None if `name` has another form."""
         if not (match := _NAME.fullmatch(name.lower())):
             return None
         state, year, horizon, own = match.groups()
@@ -223,7 +223,7 @@ class Survey:
 
     @property
     def folder(self) -> str:
-        """The same on the Bureau's site, in folktables' data folder and in LeakLab's."""
+        """Its folder, which is the same on the Bureau's site, in folktables and in LeakLab."""
         return f"{self.year}/{self.horizon}-Year"
 
     @property

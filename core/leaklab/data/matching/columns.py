@@ -30,7 +30,7 @@ class Messages:
         self.notes += in_table(part, notes)
 
     def void(self, warning: str) -> None:
-        """Add a warning under which finding no leak means nothing."""
+        """Add a critical warning: one under which finding no leak means nothing."""
         self.warnings.append(warning)
         self.voiding.append(warning)
 
@@ -40,12 +40,15 @@ def in_table(part: str, sentences: Iterable[str]) -> list[str]:
 
 
 _OTHER_UNITS = 3
-"""From this factor, in both the middle value and the largest, the units are not the same."""
+"""Two columns have different units if their low, middle and top values differ by this factor."""
 
 
 @dataclass(frozen=True)
 class Difference:
-    """`reason` ends a sentence about the column. It is `fatal` if no comparison can mean much."""
+    """How a column differs from the real one. It is `fatal` if comparing them means little.
+
+    `reason` ends a sentence that starts with the column's name.
+    """
 
     reason: str
     fatal: bool

@@ -48,7 +48,7 @@ def row_order(table: Table, size: int, people: Array) -> Array:
 
 
 def unmerged(rows: Dataset, roles: Roles) -> Table:
-    """The rows as an unlabelled table, with a code for each category however many there are."""
+    """The rows coded as a table with no label, in which no categories are merged."""
     table = code_rows(rows, replace(roles, label=None, sensitive=None, groupings={}))
     columns = list(table.schema.columns)
     for j, name in enumerate(roles.columns):

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from leaklab.data.column_format import ColumnFormat
 from leaklab.data.dataset import Dataset, as_categories
+from leaklab.data.levels import people_by_code
 from leaklab.data.matching import recognition
 from leaklab.data.matching.recognition import Chance, Recogniser, Words, is_counter, words_of
 from leaklab.data.reading.identifiers import is_mostly_unique, is_prose
@@ -22,11 +22,11 @@ CERTAIN, POSSIBLE = 1e-3, 1e-2
 _EXCESS = 1e-4
 """The level of each of the dozen tests that compare members with the holdout."""
 _MARGIN = 3
-"""Chance may give this many times the matches that its estimate expects."""
+"""The matches expected by chance are multiplied by this, to be on the safe side."""
 _MAX_HOLDERS = 20
 """A value that more people share, such as "none", identifies no one."""
 _SAMPLE = 20_000
-"""Values that suffice to compare members with the holdout."""
+"""At most this many distinct values are used to compare members with the holdout."""
 _SHORTEST_ELSEWHERE = 5
 _MAX_QUOTED = 30
 """The most varied other columns whose values are sought in released text."""
@@ -56,10 +56,7 @@ class IdentifierCopies:
 
 
 class _Forms:
-    """What one recogniser makes of the values of a real column that are at these `places`.
-
-    Most are never matched, so only the hashes of their keys are held until one is.
-    """
+    """The forms that one recogniser gives of a real column. `owners` has the value of each."""
 
     def __init__(self, column: "_RealColumn", recognise: Recogniser, places: Array) -> None:
         self.column, self._recognise, self._places = column, recognise, places.tolist()
@@ -134,8 +131,7 @@ class _RealColumn:
         values = as_categories(values).cat.remove_unused_categories()
         codes, self.texts = values.cat.codes.to_numpy(np.int64), list(values.cat.categories)
         count, self.identifies = len(self.texts), identifies
-        held = np.unique((people * count + codes)[codes >= 0]) % max(count, 1)
-        self.holders = np.bincount(held, minlength=count)
+        self.holders = people_by_code(codes, people, count)
         self.sides = np.array([np.isin(range(count), part) for part in np.split(codes, [size])])
         self.words = [words_of(text) for text in self.texts]
         self.prose = is_prose(self.texts[:300])
@@ -265,7 +261,7 @@ def _cells(synthetic: Dataset, name: str, every: bool) -> list[str]:
         return unread
     if values.dtype.kind != "f":
         return [*as_categories(values).dropna().unique(), *unread]
-    origin, whole = synthetic.forms.get(name, ColumnFormat()).origin, values % 1 == 0
+    origin, whole = synthetic.format_of(name).origin, values % 1 == 0
     numbers = values[whole if every or origin else whole & (values >= 1e5)].unique()
     return [*(str(origin + int(number)) for number in numbers), *unread]
 

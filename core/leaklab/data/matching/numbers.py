@@ -74,7 +74,7 @@ def like(real: pd.Series, numbers: Array) -> pd.Series:
 
 
 def without_sentinel(numbers: Array, real: Array) -> tuple[Array, list[str]]:
-    """A tool that cannot write "missing" writes a number that no real row has, such as -999."""
+    """Read as missing a common number outside the real range, such as -999, with a remark."""
     missing = np.isnan(real).mean()
     if not 0 < missing < 1 or np.isnan(numbers).any():
         return numbers, []
@@ -87,7 +87,7 @@ def without_sentinel(numbers: Array, real: Array) -> tuple[Array, list[str]]:
 
 
 def snapped(numbers: Array, real: Array) -> tuple[Array, list[str]]:
-    """Each number that is a real one passed through 32 bits becomes that real one again."""
+    """Restore each number that equals a real one in float32 to that real one, with a remark."""
     values = np.unique(known(real))
     if not len(values):
         return numbers, []
@@ -118,7 +118,7 @@ def rounding(written: pd.Series, real: pd.Series) -> tuple[Rounding, str] | None
 
 
 def _directed(coarsen: Rounding, name: str, written: Array, real: Array) -> tuple[Rounding, str]:
-    """Age bands and cut decimals round down. That shows where it fits the values far better."""
+    """The rounding, changed to round down or up (as age bands do) if that fits far better."""
     if not isinstance(coarsen, partial) or coarsen.func is not _to_step:
         return coarsen, name
     options = [(coarsen, name)]
@@ -161,7 +161,7 @@ def _to_digits(numbers: Array, digits: int) -> Array:
 
 
 def _unchanged(coarsen: Rounding, numbers: Array) -> Array:
-    """Exactly, or but for the last bits of a float or a trip through 32 bits."""
+    """Which numbers the rounding leaves as they are, allowing for float64 and float32 error."""
     rounded = coarsen(numbers)
     close = np.abs(rounded - numbers) <= 1e-14 * np.abs(numbers)
     return close | (_float32(rounded) == numbers)

@@ -42,7 +42,7 @@ def shared_people(table: Table, real: Dataset, size: int, person: str | None) ->
 
 
 def _shared_ids(real: Dataset, size: int) -> Iterator[str]:
-    """Ids that count up are not compared: each table may have been numbered by itself."""
+    """Warn of ids in both real tables. Counters are skipped: each table may have its own."""
     for name in (name for name in real.kinds if names_people(real, name)):
         members, others = real.frame[name][:size], real.frame[name][size:].dropna()
         shared = int(others.isin(members.dropna().unique()).sum())
@@ -55,7 +55,7 @@ def _shared_ids(real: Dataset, size: int) -> Iterator[str]:
 
 
 def _equal_rows(table: Table, size: int) -> Iterator[str]:
-    """More holdout rows equal a training row than any random split of the people gives."""
+    """Warn if more holdout rows equal a training row than any random split of the people gives."""
     numbers, people = row_numbers(table.values)[1], table.person_of_row
     training = np.bincount(people[:size], minlength=table.headcount) > 0
 
@@ -75,7 +75,7 @@ def _equal_rows(table: Table, size: int) -> Iterator[str]:
 
 
 def _shared_traits(table: Table, size: int) -> Iterator[str]:
-    """Rows of visits with no id: some columns, such as birth date and height, recur together."""
+    """Warn if rows without an id seem to be the same people, by birth date and height, say."""
     codes = np.array([pd.factorize(v, use_na_sentinel=False)[0] for v in table.values.T], "i4")
     dates = [column.kind == "date" for column in table.schema.columns]
     for traits in _agreeing_columns(codes, size):
@@ -193,7 +193,10 @@ def _paired_rows(
 
 
 def _agree_in_order(real: Array, synthetic: Array) -> bool:
-    """Sorted or cyclic columns agree line by line anyway, but then do so a few lines apart too."""
+    """Whether two columns agree line by line clearly more than they do a few lines apart.
+
+    Sorted or cyclic columns agree line by line too, but then also at some lag.
+    """
     count, steps = len(real), np.sign(np.diff(real[~np.isnan(real)]))
     if count < _MAX_PERIOD or abs(steps.sum()) >= 0.8 * np.abs(steps).sum():
         return False

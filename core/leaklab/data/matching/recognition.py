@@ -33,9 +33,9 @@ _DIGESTS = {32: "md5", 40: "sha1", 56: "sha224", 64: "sha256", 96: "sha384", 128
 PASSAGE = 8
 """Words in a row that count as a passage of free text. No identifier is sought in more."""
 _LAST_DIGITS = 9
-"""What is left of a phone number without its country code."""
+"""A phone number without its country code has this many digits."""
 _FIRST_DIGITS = 14
-"""What is left of a long number after a float or a spreadsheet has rounded it."""
+"""This many digits of a long number survive rounding by a float or a spreadsheet."""
 _CUTS = (4, 6, 8)
 
 

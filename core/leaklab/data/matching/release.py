@@ -212,7 +212,7 @@ def _shrink(name: str, released: pd.DataFrame, real: pd.DataFrame, said: Message
 
 
 def _clipped(values: pd.Series, real: pd.Series) -> pd.Series:
-    """One absurd value would stretch the column's scale until all the others look equal."""
+    """Clip to ten ranges around the real values, so that one absurd value cannot set the scale."""
     low, high = np.nanmin(as_numbers(real)), np.nanmax(as_numbers(real))
     reach = min(10 * (high - low), LARGEST_NUMBER / 10) or 1
     return like(real, as_numbers(values).clip(low - reach, high + reach))

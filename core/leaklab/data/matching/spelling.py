@@ -47,8 +47,8 @@ def match_names(training: Dataset, other: Dataset) -> tuple[dict[str, str], list
     if len(real) - len(found.keys() & set(real)) <= 20 and len(written) <= len(real) + 20:
         pair(lambda n, own: n in real and _same_values(training.frame[n], other.frame[own]))
     renamed = [f"'{own}' as '{name}'" for name, own in found.items() if own != name]
-    shown = renamed if len(renamed) <= 8 else [*renamed[:7], f"{len(renamed) - 7} more"]
-    return found, [f"Columns matched under other names: {listing(shown)}."] if renamed else []
+    note = f"Columns matched under other names: {listing(renamed, most=8)}."
+    return found, [note] if renamed else []
 
 
 def _data_columns(dataset: Dataset) -> list[str]:

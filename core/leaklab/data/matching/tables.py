@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from leaklab.data.coding import Coded, with_people
+from leaklab.data.coding import Coded, number_people, with_people
 from leaklab.data.dataset import Dataset, as_categories
 from leaklab.data.matching import encoding, overlap
 from leaklab.data.matching.columns import Messages, difference, in_table, match_columns
@@ -141,7 +141,7 @@ def stacked(frames: list[pd.DataFrame]) -> pd.DataFrame:
 
 
 def _file(dataset: Dataset) -> dict[str, Any]:
-    """A table that came from no known file has the checksum of its values."""
+    """The table's file: its name, checksum and rows. Without a file, its values' checksum."""
     file = dataset.file or {"name": dataset.title, "sha256": dataset.checksum()}
     return {**file, "rows": len(dataset.frame)}
 
@@ -153,7 +153,7 @@ def _compared(table: Table, unusable: Collection[str]) -> list[int]:
 def _with_indexes(
     train: Dataset, synthetic: Dataset, names: Mapping[str, str], spec: DataSpec
 ) -> Dataset:
-    """A column that counts the synthetic rows is an index, whatever it is called."""
+    """The training table, with each column that counts the synthetic rows marked as an index."""
     indexes = [
         name
         for name, own in names.items()
@@ -226,12 +226,8 @@ def _people(
         names[roles.person] = spare[0]
         said.note("synthetic", [f"'{spare[0]}' is taken to say which rows are one person."])
 
-    def numbered(values: pd.Series) -> Array:
-        people = pd.factorize(values)[0]
-        return np.where(people < 0, people.max() + np.cumsum(people < 0), people)
-
-    own = numbered(synthetic.frame[names[roles.person]]) if roles.person in names else None
-    return numbered(real.frame[roles.person]), own
+    own = number_people(synthetic.frame[names[roles.person]]) if roles.person in names else None
+    return number_people(real.frame[roles.person]), own
 
 
 def _with_shared_codes(
@@ -243,7 +239,7 @@ def _with_shared_codes(
     skipped: Collection[str],
     said: Messages,
 ) -> Roles:
-    """Columns such as postcodes read as identifiers, but strangers share them. Attack those too."""
+    """Roles that also compare identifier-like columns that many people share, such as postcodes."""
 
     def recurs(values: pd.Series, among: pd.Series) -> bool:
         return bool(as_categories(values).isin(among.dropna().unique()).mean() >= 0.1)
@@ -263,7 +259,7 @@ def _with_shared_codes(
 
 
 def _without(roles: Roles, unusable: Collection[str], said: Messages) -> Roles:
-    """A label or an attribute that cannot be compared is a column like any other."""
+    """The roles without a label or an attribute that cannot be compared."""
     if roles.label in unusable:
         said.warnings.append(f"Without '{roles.label}' there is no label, so no model is trained.")
         roles = replace(roles, label=None)

@@ -85,7 +85,7 @@ _SPELLED_MARKS = ("na", "n/a", "n.a.", "nan", "nat", "null")
 _REGIONS = {"EMEA", "APAC", "LATAM", "APJ", "MEA", "ANZ", "ROW"}
 _SHORT_WORDS = {"NO", "OK", "ON", "UP", "JA", "SI", "MR", "MS", "DR"}
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
-"""What an East Asian keyboard may type for ASCII. NFKC would also make 10² the same as 102."""
+"""Maps full-width characters to ASCII. NFKC is not used: it would also turn 10² into 102."""
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class Text:
 
     @classmethod
     def of(cls, column: pa.Array | pa.ChunkedArray, kept: Sequence[str] = ()) -> "Text":
-        """`kept` are marks that count as ordinary values here."""
+        """Encode a column. The marks in `kept` count as ordinary values, and not as missing."""
         if isinstance(column, pa.ChunkedArray):
             column = column.combine_chunks()
         encoded = column.cast(pa.string()).fill_null("").dictionary_encode()
@@ -117,7 +117,7 @@ class Text:
         return cls(merged.dictionary, merged.indices.fill_null(-1).to_numpy()[codes], marks)
 
     def marks_that_are_values(self, exact_text: bool) -> list[str]:
-        """NA among codes like it, such as EU and APAC. With `exact_text`, every spelled mark."""
+        """The missing-value marks that are real values here, such as NA beside EU and APAC."""
         if exact_text:
             return [mark for mark in self.marks if mark.lower() in _SPELLED_MARKS]
         kept, others = [], self.values[:300].to_pylist()

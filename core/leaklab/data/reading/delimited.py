@@ -59,7 +59,7 @@ def _check_lines(text: bytes) -> None:
 
 
 def _read_regular(text: bytes, delimiter: str, width: int) -> pa.Table:
-    """Arrow is three times as fast as the csv module, but cannot read rows of unequal length."""
+    """Read rows of equal length with Arrow, which is three times as fast as the csv module."""
     names = [str(i) for i in range(width)]
     return arrow_csv.read_csv(
         pa.BufferReader(text),
@@ -84,7 +84,7 @@ def _sample_rows(lines: list[str], delimiter: str) -> list[list[str]]:
 
 
 def _checked_rows(lines: Iterable[str], delimiter: str, width: int) -> Iterator[list[str]]:
-    """The rows, unless a quotation mark that was never closed swallows some of them."""
+    """Yield the rows. Raises an `InputError` if an unclosed quotation mark swallows some."""
     number, line = 0, ""
     try:
         for row in _rows((line := each for each in lines), delimiter):

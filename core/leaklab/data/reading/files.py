@@ -49,11 +49,6 @@ _NOT_TABLES = re.compile(
 )
 _CHUNK = 1 << 24
 FORMATS = "CSV or other delimited text, Excel, OpenDocument, Parquet, Stata, SPSS, SAS or ARFF"
-EXTENSIONS = (
-    *("csv", "tsv", "txt", "data", "xlsx", "xls", "ods", "parquet", "arff"),
-    *("dta", "sav", "zsav", "por", "sas7bdat", "xpt", "zip", "gz", "bz2", "xz"),
-)
-"""The common ones. A file's content decides its format."""
 _LOOKS_GROUPED = re.compile(r"-?\d{1,3}\.\d{3}")
 _MARKUP = re.compile(rb"""\s*(<(!doctype|html|\?xml|table)|\[\s*[\[{]|\{\s*")""", re.IGNORECASE)
 _ENCODINGS = {
@@ -114,7 +109,7 @@ def _from_zip(content: bytes, name: str, member: str | None) -> tuple[bytes, str
 
 
 def _within_limit(stream: Any, name: str) -> bytes:
-    """Sizes that an archive declares may be false, so count what comes out before keeping any."""
+    """Read an archive's member. Its size is counted first, since the declared one may be false."""
     with stream:
         while stream.read(_CHUNK):
             check_bytes(stream.tell(), name)
@@ -262,7 +257,7 @@ def to_utf8(content: bytes, name: str, encoding: str | None) -> tuple[bytes, lis
 
 
 def _is_utf8(content: bytes) -> bool:
-    """UTF-16 can pass for UTF-8, with a zero in every other byte."""
+    """Whether the text is UTF-8. UTF-16 can decode as that too, but is full of zero bytes."""
     start = content[:2_000]
     with suppress(UnicodeDecodeError):
         return start.count(0) <= len(start) / 4 and (content.isascii() or bool(content.decode()))

@@ -32,7 +32,7 @@ _AMOUNT_WORDS = re.compile(
 _CONTACT = re.compile(r"\S@\S+\.\w|(\d\W{0,2}){7}|[0-9a-f]{8}-[0-9a-f]{4}")
 """An e-mail address, seven digits with any punctuation between them, or a UUID."""
 _LONGEST = 1e20
-"""Floats beyond this are whole by nature, and no card or account number is that long."""
+"""No identifier is larger. Floats above this are always whole, which says nothing."""
 _BAND = re.compile(r"(00|99)(\D|$)")
 _INDEX = re.compile(
     r"(?i:unnamed:? ?[\d._]*|(level|row|obs)?[ ._]?(index|idx)[ ._]?\d*|level_\d|__index_level_\d__"
@@ -42,7 +42,7 @@ _INDEX = re.compile(
 
 
 def is_row_index(name: str, values: Array, unnamed: bool) -> bool:
-    """Row numbers that were saved with a table. After a split or a shuffle they have gaps."""
+    """Whether these are row numbers saved with a table. After a split they may have gaps."""
     if not (unnamed or _INDEX.fullmatch(name)) or len(values) < 2:
         return False
     if not ((values >= 0) & (values == np.floor(values))).all():
@@ -93,7 +93,7 @@ def is_numeric_identifier(name: str, values: Array, origin: int = 0) -> bool:
 
 
 def is_text_identifier(name: str, counts: Array, sample: Sequence[str]) -> bool:
-    """`counts` says how often each distinct value occurs, and `sample` holds some of them."""
+    """Whether text identifies people or is free text, from its values' `counts` and a `sample`."""
     distinct, rows = len(counts), int(counts.sum())
     if (_named_as_id(name) or _words(name)[-1] in _PERSONAL) and _many(distinct, rows):
         return True

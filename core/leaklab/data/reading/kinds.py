@@ -13,7 +13,7 @@ from leaklab.data.reading.cells import Cells, Text, matching
 from leaklab.data.reading.column import Reading, read_column
 from leaklab.data.reading.identifiers import is_row_index
 from leaklab.data.spec import DataSpec
-from leaklab.utils.errors import InputError, raise_if_errors
+from leaklab.utils.errors import InputError, collecting, raise_if_errors
 from leaklab.utils.phrases import listed
 
 
@@ -116,7 +116,7 @@ def _wanted_kinds(
 
 def _array(dataset: Dataset, name: str, kind: ReadKind) -> pa.Array:
     values = dataset.frame[name]
-    if (form := dataset.forms.get(name)) and form.is_coded:
+    if (form := dataset.format_of(name)).is_coded:
         values = values.map(form.number, na_action="ignore").astype(object)
     if kind == "numeric" and name in dataset.codes:
         values = values.map({meaning: code for code, meaning in dataset.codes[name].items()})
@@ -134,10 +134,8 @@ def _read_all(
     readings = {}
     problems: list[str] = []
     for name, column in columns.items():
-        try:
+        with collecting(problems):
             readings[name] = read_column(name, column, wanted.get(name), told, spec.exact_text)
-        except InputError as error:
-            problems += error.problems
     raise_if_errors(problems)
     proofs = {proof for reading in readings.values() for proof in reading.proves.items()}
     doubtful = {name: Text.of(columns[name]) for name, r in readings.items() if r.unsettled}

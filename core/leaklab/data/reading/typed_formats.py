@@ -47,7 +47,7 @@ def read_parquet(content: bytes, name: str) -> Cells:
 
 
 def _saved_as_categories(file: pq.ParquetFile) -> set[str]:
-    """Arrow restores only categories of text, but the writer's schema names all of them."""
+    """The columns that were saved as categories. Arrow itself restores only those of text."""
     columns = (file.schema_arrow.pandas_metadata or {}).get("columns", ())
     names = {str(c.get("field_name")) for c in columns if c.get("pandas_type") == "categorical"}
     if written := (file.metadata.metadata or {}).get(b"ARROW:schema"):
@@ -57,7 +57,7 @@ def _saved_as_categories(file: pq.ParquetFile) -> set[str]:
 
 
 def read_frame(frame: pd.DataFrame) -> Cells:
-    """An index counts as a column when it has a name."""
+    """A data frame's cells. Its index counts as a column if it has a name."""
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"The table must be a pandas data frame, not {type(frame).__name__}.")
     check_shape(*frame.shape)
@@ -199,7 +199,7 @@ def statistical_format(content: bytes) -> str | None:
 
 
 def read_statistical(content: bytes, name: str, encoding: str | None, path: Path | None) -> Cells:
-    """SAS keeps value labels in a catalogue, which is looked for beside the file's `path`."""
+    """Read a Stata, SPSS or SAS file. SAS's catalogue of labels is looked for beside `path`."""
     import pyreadstat
 
     kind = str(statistical_format(content))

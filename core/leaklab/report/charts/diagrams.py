@@ -9,6 +9,7 @@ from leaklab.generators import describe_generator
 from leaklab.models.targets import TARGETS
 from leaklab.plots.chart import Chart, Diagram, Node, Panel
 from leaklab.plots.palette import BLUE, FOCUS, GREEN, ORANGE, REST
+from leaklab.report.captions import column_title
 from leaklab.report.words import in_sentence
 from leaklab.utils.phrases import counted, listing
 
@@ -41,7 +42,7 @@ def data_flow_chart(result: Result) -> Chart:
     folds = int(result.summary["folds"].max())
     seeds = f", for each of {folds // FOLDS} seeds" if folds > FOLDS else ""
     tests, attribute = f"{data['test_rows']:,}", data.get("sensitive") or ""
-    attribute = data.get("descriptions", {}).get(attribute, attribute)
+    attribute = column_title(result, attribute)
     rule = (
         "fit a forest" if result.manifest.settings["mia_model"] == "forest" else "choose a cut-off"
     )

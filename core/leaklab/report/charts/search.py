@@ -206,7 +206,7 @@ def _notes(result: Result) -> list[str]:
 
 
 def _usefulness(result: Result) -> str:
-    """From the confirming audit, whose people had no part in the choice."""
+    """A sentence on the release's usefulness, as the confirming audit measured it."""
     facts = result.manifest.data["search"]
     rows = result.summary[result.summary["metric"] == facts["metric"]]
     (real, own), chance = rows["mean"].iloc[:2], rows["chance"].iloc[0]

@@ -229,7 +229,7 @@ def _decide(
 
 
 def _is_running(arm: ArmScores, folds: int) -> bool:
-    """A result with a failure is never complete, so then each arm's own folds decide."""
+    """Whether the arm is unfinished. After any failure, its own folds must show that."""
     manifest = arm.manifest
     decided = manifest.verdict or "checks" in manifest.data
     if manifest.complete or decided or arm.name in manifest.failures:
@@ -269,7 +269,7 @@ def _score_part(arm: ArmScores, metric: str, state: State, reasons: Mapping[str,
 
 
 def _utility_state(arm: ArmScores, real: ArmScores | None) -> State:
-    """A wide interval alone does not put a fair score at chance: the score must be low too."""
+    """A utility is at chance only if it is low: a wide interval alone does not make it so."""
     if (own := arm.figure("utility")) is None:
         return "unmeasured"
     theirs = real.figure("utility") if real else None
