@@ -15,7 +15,7 @@ from leaklab.data.sources import pin
 from leaklab.execution.cache import StageCache
 from leaklab.execution.executors import LocalExecutor
 from leaklab.execution.scheduler import Execution, Timings
-from leaklab.study.planner import lay_out_study, plan_study
+from leaklab.study.planner import build_study_plan, plan_study
 from leaklab.utils.paths import StoragePaths
 
 
@@ -39,9 +39,12 @@ def one_fold(m_times: int, table_times: int, paths: StoragePaths) -> float:
         "protected": "Black",
     }
     study = pin(Study(data=frame, n=5000, m=100_000 * m_times, **roles), paths)
-    cells = [cell for cell in lay_out_study(study, paths).cells if cell.number == 0]
+    arm_folds = [
+        arm_fold for arm_fold in build_study_plan(study, paths).arm_folds if arm_fold.number == 0
+    ]
     plan = replace(
-        plan_study(study, paths), goals=[t for cell in cells for t in cell.goals.values()]
+        plan_study(study, paths),
+        goals=[t for arm_fold in arm_folds for t in arm_fold.goals.values()],
     )
     start = time.perf_counter()
     with closing(LocalExecutor(1)) as executor:

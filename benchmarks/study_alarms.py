@@ -14,7 +14,7 @@ from leaklab.data.shipped import shipped_table
 from leaklab.data.sources import pin
 from leaklab.metrics.statistics import ALPHA
 from leaklab.study.assembly import assemble
-from leaklab.study.planner import lay_out_study
+from leaklab.study.planner import build_study_plan
 from leaklab.utils.paths import StoragePaths
 
 STUDIES, PEOPLE, N = 200, 400, 120
@@ -35,9 +35,12 @@ def alarm(seed: int) -> bool:
             StoragePaths.locate(folder),
             Study(data=people, label="income", n=N, m=N, **settings),
         )
-        layout = lay_out_study(pin(study, paths), paths)
-    control, output = [cell for cell in layout.cells if cell.arm.generator.needs_others], Outputs()
-    outputs = {task.key: output(task) for cell in control for task in cell.goals.values()}
-    result = assemble(replace(layout, cells=control), outputs, {})
+        plan = build_study_plan(pin(study, paths), paths)
+    control, output = (
+        [arm_fold for arm_fold in plan.arm_folds if arm_fold.arm.generator.needs_others],
+        Outputs(),
+    )
+    outputs = {task.key: output(task) for arm_fold in control for task in arm_fold.goals.values()}
+    result = assemble(replace(plan, arm_folds=control), outputs, {})
     assert result
     return bool(result.frames["leaks"]["p_corrected"].min() < ALPHA)

@@ -26,7 +26,7 @@ from leaklab.storage.store import Store
 from leaklab.study.arms import Arm, expand
 from leaklab.study.comparisons import comparison_frames
 from leaklab.study.lesson import people_frames, redrawn_members, repeated_members
-from leaklab.study.planner import lay_out_study
+from leaklab.study.planner import build_study_plan
 from leaklab.utils.arrays import Output
 from leaklab.utils.paths import StoragePaths
 
@@ -200,7 +200,10 @@ def make(step: Step, store: Store, jobs: int | None) -> None:
 
 
 def lesson_frames(study: Study, paths: StoragePaths) -> dict[str, pd.DataFrame]:
-    plan, cache = lay_out_study(study, paths), StageCache.of(paths, study.model_dump(mode="json"))
+    plan, cache = (
+        build_study_plan(study, paths),
+        StageCache.of(paths, study.model_dump(mode="json")),
+    )
 
     def output_of(task: Task) -> Output:
         if (output := cache.load(task)) is None:

@@ -180,7 +180,7 @@ def _fixed_scale(generators: Sequence[str], metric: str) -> Scale:
 
 def _caveats(dial: Dial, result: Result) -> str:
     older = [arm for arm in arms_of(result, dial.arms) if grid.changed_since(result, arm.name)]
-    outdated = f"Scored by an earlier version of LeakLab: {listing(a.said() for a in older)}."
+    outdated = f"Scored by an earlier version of LeakLab: {listing(a.prose_name() for a in older)}."
     return paragraph(*answers.caveats(result, answer(result, dial.arms)), outdated if older else "")
 
 

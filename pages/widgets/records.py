@@ -58,7 +58,7 @@ def synthetic_rows(result: Result, status: Status, arm: str) -> None:
     text.notice(once(about_table, result, arm), kinds.get(state, "warning"))
     with st.container(horizontal=True, vertical_alignment="center"):
         st.html(f"Download all {table.size:,} rows:", width="content")
-        for form in sheets.forms_for(table):
+        for form in sheets.formats_for(table):
             title, media = sheets.TABLE_FORMATS[form]
             if st.button(title, icon=downloads.ICON):
                 name = f"synthetic-{arms_of(result, [arm])[0].generator}.{form}"

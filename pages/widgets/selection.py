@@ -161,7 +161,7 @@ def choose_baseline(result: Result, arms: list[str], **looks: Any) -> Result:
     shown = once(arms_of, result, arms)
     if result.manifest.kind != "study" or len(shown) < 2:
         return result
-    options = {arm.name: f"Against {arm.said()}" for arm in shown}
+    options = {arm.name: f"Against {arm.prose_name()}" for arm in shown}
     real = next(
         (arm.name for arm in once(arms_of, result) if arm.real and arm.shared == shown[0].shared),
         "",

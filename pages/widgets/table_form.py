@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from leaklab.data.census.survey import TASKS
-from leaklab.data.classes import MAX_CLASSES, default_label_kind, obvious_side, present_values
+from leaklab.data.classes import MAX_CLASSES, default_class, default_label_kind, present_values
 from leaklab.data.dataset import MISSING, Dataset, as_text
 from leaklab.data.inspection import columns_table, first_rows, inspect_table
 from leaklab.data.sources import fetch, load_dataset
@@ -141,7 +141,7 @@ def _use(dataset: Dataset, form: Form, role: str, roles: dict[str, Any]) -> str:
 
 def _default_side(dataset: Dataset, column: str, role: str) -> list[str]:
     values = dataset.frame[column]
-    side = dataset.sides.get(column) or obvious_side(values, yes_first=role == "label")
+    side = dataset.sides.get(column) or default_class(values, yes_first=role == "label")
     return [side] if side else []
 
 

@@ -12,7 +12,7 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from leaklab.data.dataset import Dataset
-from leaklab.data.imported import Kept, kept_tables
+from leaklab.data.imported import KeptTable, kept_tables
 from leaklab.data.reading.files import Upload
 from leaklab.data.sources import load_dataset
 from leaklab.data.spec import DataSpec, InMemory
@@ -115,7 +115,7 @@ def forget_deleted() -> None:
             gc.collect()
 
 
-def title(table: Kept) -> str:
+def title(table: KeptTable) -> str:
     return f"{table.title}, {counted(table.rows, 'row')}"
 
 

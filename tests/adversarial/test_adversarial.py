@@ -14,7 +14,7 @@ from leaklab.adversarial import codebook, optima, plan, wiretap
 from leaklab.adversarial.gaussian import estimate_leakage
 from leaklab.adversarial.networks import seeded
 from leaklab.adversarial.settings import Release, Wiretap
-from leaklab.adversarial.trainer import Draw
+from leaklab.adversarial.trainer import Batch
 from leaklab.data.digits import IDX_FILES, as_arrays, fetch_openml, read_idx_folder, shipped_digits
 from leaklab.report.charts import release as figures
 from leaklab.report.outline import outline
@@ -73,7 +73,8 @@ def test_the_gaussian_estimator_sees_a_non_linear_leak():
     rng = seeded(0)
     secrets = torch.randn(2, 4000, generator=rng)
     draws = [
-        Draw(s.abs()[:, None] + 0.1 * torch.randn(4000, 1, generator=rng), s, None) for s in secrets
+        Batch(s.abs()[:, None] + 0.1 * torch.randn(4000, 1, generator=rng), s, None)
+        for s in secrets
     ]
     found = estimate_leakage(*draws, rng, 300)
     assert found["correlation"] < 0.01 and found["nearest neighbours"] > 1

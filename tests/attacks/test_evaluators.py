@@ -64,7 +64,7 @@ def test_a_person_with_several_rows_is_one_candidate_and_a_cap_takes_whole_peopl
     candidates = candidates_of(table, 90)
     assert candidates.is_member.tolist() == [1] * 30 + [0] * 70
     assert candidates.mean_of_rows(np.arange(300.0)).tolist() == list(range(1, 300, 3))
-    capped = candidates_of(table, 90, most=20)
+    capped = candidates_of(table, 90, max_people=20)
     assert (len(capped.rows), capped.is_member.sum(), len(capped.is_member)) == (120, 20, 40)
 
 

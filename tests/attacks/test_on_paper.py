@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from leaklab.attacks.records.agreement import Agreement, Copying, closest_twins
-from leaklab.attacks.records.links import NEIGHBOURS, Density, Linker
+from leaklab.attacks.agreement import Agreement, Copying, closest_twins
+from leaklab.attacks.links import NEIGHBOURS, Density, Linker
 from leaklab.data.schema import distinct
 from tests.attacks.inputs import LETTER, NUMBER, output
 

@@ -48,11 +48,11 @@ def test_planting_gives_the_scores_of_attacking_the_planted_table():
     candidates = candidates_of(people(1500))
     values = candidates.fold.table.values
     found = linked(candidates, values[1000:])
-    planter = detection_limit.Planter(
+    simulator = detection_limit.LeakSimulator(
         candidates, COLUMNS, found["synthetic"], found["linked"]["scores"]
     )
     everyone_copied = linked(candidates, values[:500])["linked"]["scores"]
-    assert next(planter.trials(500, False)) == pytest.approx(everyone_copied, abs=1e-3)
+    assert next(simulator.trials(500, False)) == pytest.approx(everyone_copied, abs=1e-3)
 
 
 def test_planting_whole_people_gives_the_scores_of_attacking_their_histories():
@@ -64,9 +64,11 @@ def test_planting_whole_people_gives_the_scores_of_attacking_their_histories():
         inputs = {"columns": COLUMNS, "synthetic": synthetic}
         return synthetic, attack(ATTACKS["histories"], candidates, quiet, **inputs)["scores"]
 
-    planter = detection_limit.Planter(candidates, COLUMNS, *attacked(table.values[1000:]), True)
+    simulator = detection_limit.LeakSimulator(
+        candidates, COLUMNS, *attacked(table.values[1000:]), True
+    )
     everyone_copied = attacked(table.values[:500])[1]
-    assert next(planter.trials(100, False)) == pytest.approx(everyone_copied, abs=0.1)
+    assert next(simulator.trials(100, False)) == pytest.approx(everyone_copied, abs=0.1)
 
 
 @pytest.mark.parametrize("members", [100, 500, 900])

@@ -7,7 +7,7 @@ from leaklab import Study
 from leaklab.data.folds import outer_folds
 from leaklab.data.schema import Column, Schema, Table
 from leaklab.data.sources import pin
-from leaklab.study.planner import lay_out_study
+from leaklab.study.planner import build_study_plan
 from leaklab.study.steps import training_data
 from tests.tables import ROLES, coded, people
 
@@ -32,8 +32,10 @@ def test_fewer_members_are_a_prefix_of_more():
 def test_every_generator_sees_the_same_members(paths):
     study = Study(data=people(300), **ROLES, n=50, m=500, generators=("cart", "ctgan", "dp"))
     seen = {}
-    for cell in lay_out_study(pin(study, paths), paths).cells:
-        seen.setdefault(cell.number, set()).add(tuple(cell.synthetic.arguments["fold"].members))
+    for arm_fold in build_study_plan(pin(study, paths), paths).arm_folds:
+        seen.setdefault(arm_fold.number, set()).add(
+            tuple(arm_fold.synthetic.arguments["fold"].members)
+        )
     assert [len(sets) for sets in seen.values()] == [1] * 5
     assert len(set.union(*seen.values())) == 5
 

@@ -87,10 +87,12 @@ def test_a_defence_says_what_it_needs_before_any_work(paths, roles, need):
 
 def test_equal_rows_void_a_verdict_until_the_user_says_who_they_are():
     twice = pd.concat([people(300)] * 2)
-    assert "--person each-row" in coded(twice).voiding[0]
+    assert "--person each-row" in coded(twice).critical_warnings[0]
     apart, together = coded(twice, person="each-row"), coded(twice, person="identical-rows")
-    assert not apart.voiding and apart.people is None
-    assert not together.voiding and len(set(together.people)) == len(twice.drop_duplicates())
+    assert not apart.critical_warnings and apart.people is None
+    assert not together.critical_warnings and len(set(together.people)) == len(
+        twice.drop_duplicates()
+    )
 
 
 @needs_shared

@@ -8,7 +8,7 @@ import pytest
 
 from leaklab import Audit
 from leaklab.data.schema import distinct
-from leaklab.data.sources import load_audit_tables, load_source_form, pin
+from leaklab.data.sources import load_audit_tables, load_source_format, pin
 from leaklab.data.spec import DataSpec
 from leaklab.report.export.sheets import table_file
 from leaklab.storage.records import SyntheticTable
@@ -31,7 +31,7 @@ WRITTEN = pd.DataFrame(
 
 
 def handed_on(path, paths, **roles):
-    form = load_source_form(pin(DataSpec(data=path, **roles), paths), paths)
+    form = load_source_format(pin(DataSpec(data=path, **roles), paths), paths)
     return SyntheticTable(form.coded.table.values, form)
 
 

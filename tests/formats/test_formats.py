@@ -13,7 +13,7 @@ import pytest
 from leaklab import Audit, InputError, Study, load
 from leaklab.adversarial import settings as release_settings
 from leaklab.attacks import DEFAULT
-from leaklab.audit.planner import lay_out_audit
+from leaklab.audit.planner import build_audit_plan
 from leaklab.data.imported import open_table
 from leaklab.data.sources import load_table
 from leaklab.execution.results import FORMAT_VERSION
@@ -94,7 +94,7 @@ def test_an_audit_opens_from_its_store_and_its_zip_and_can_be_run_again(stored):
     assert entry.state == "finished" and saved.frames.keys() == zipped.frames.keys()
     pd.testing.assert_frame_equal(saved.scores, zipped.scores)
     assert {"leaks", "copies"} <= saved.frames.keys() and outline(saved).charts
-    table = lay_out_audit(Audit(**entry.settings), store.paths).table
+    table = build_audit_plan(Audit(**entry.settings), store.paths).table
     assert len(table.values) == saved.manifest.data["rows"]
 
 

@@ -115,7 +115,8 @@ def test_the_attackers_forest_believes_what_scikit_learns_does(columns, classes,
 
     def mean(forest):
         each = (
-            attacker.beliefs(forest, values, truth, values, k, leaf, balanced) for k in range(4)
+            attacker.class_probabilities(forest, values, truth, values, k, leaf, balanced)
+            for k in range(4)
         )
         return sum(each) / 4
 

@@ -14,7 +14,7 @@ from leaklab.generators import GENERATORS
 from leaklab.plug_ins.base import renew
 from leaklab.plug_ins.fingerprint import code_of
 from leaklab.storage.kinds import plan_work
-from leaklab.study.planner import lay_out_study
+from leaklab.study.planner import build_study_plan
 from tests.generators.making import fold_of, make
 from tests.tables import ROLES, people
 
@@ -97,8 +97,8 @@ def test_a_constant_that_changes_after_registering_renews_the_tasks(paths):
 def test_renamed_categories_renew_a_plug_ins_tasks_only(paths):
     def keys(frame):
         study = Study(data=frame, **ROLES, generators="mine", m=80, attacks=())
-        cells = lay_out_study(study, paths).cells
-        return cells[0].synthetic.key, cells[-1].synthetic.key
+        arm_folds = build_study_plan(study, paths).arm_folds
+        return arm_folds[0].synthetic.key, arm_folds[-1].synthetic.key
 
     register_generator("mine", lambda real, rows, seed: real)
     before, after = keys(people(100)), keys(people(100).replace("west", "western"))

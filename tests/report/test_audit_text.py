@@ -84,13 +84,13 @@ def test_inference_says_in_how_many_columns(real):
 
 
 def test_carriers_are_only_named_where_a_leak_is_found(real):
-    assert "is in 'skill', 'age' and" in audit_text.carriers_sentence(real("copied"))
-    assert audit.carriers_chart(real("copied")).panels[0].categories[0] == "skill"
-    assert audit_text.carriers_table(real("copied"))["Column"][0] == "skill"
+    assert "is in 'skill', 'age' and" in audit_text.attribution_sentence(real("copied"))
+    assert audit.attribution_chart(real("copied")).panels[0].categories[0] == "skill"
+    assert audit_text.attribution_table(real("copied"))["Column"][0] == "skill"
     for name in ("fresh", "identifiers", "shifted", "no holdout"):
-        assert audit_text.carriers_sentence(real(name)).startswith("No column")
-        assert audit.carriers_chart(real(name)) is None
-        assert audit_text.carriers_table(real(name)).empty
+        assert audit_text.attribution_sentence(real(name)).startswith("No column")
+        assert audit.attribution_chart(real(name)) is None
+        assert audit_text.attribution_table(real(name)).empty
 
 
 def test_only_the_excess_over_strangers_counts_as_an_attribute_leak(real):
@@ -154,9 +154,9 @@ def test_rare_values_are_named_and_so_is_their_absence(real):
     result = real("copied")
 
     def said(**changes):
-        carriers = result.frames["carriers"].head(1).assign(**changes)
-        changed = type(result)(result.manifest, {**result.frames, "carriers": carriers})
-        return audit_text.carriers_sentence(changed)
+        attribution = result.frames["carriers"].head(1).assign(**changes)
+        changed = type(result)(result.manifest, {**result.frames, "carriers": attribution})
+        return audit_text.attribution_sentence(changed)
 
     assert said(value="over 3") == "People are most exposed by rare values of 'skill' (over 3)."
     assert said(share=0) == "No column or rare value is named as carrying a leak."

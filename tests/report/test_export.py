@@ -134,7 +134,7 @@ def handed_on(tmp_path_factory):
 def test_the_synthetic_table_has_the_form_of_its_source(handed_on):
     result, source = handed_on
     table = people.synthetic_table(result, result.paths)
-    files = {form: io.BytesIO(sheets.table_file(table, form)) for form in sheets.forms_for(table)}
+    files = {form: io.BytesIO(sheets.table_file(table, form)) for form in sheets.formats_for(table)}
     text = pd.read_csv(files["csv"], sep=";", dtype=str, keep_default_na=False)
     assert list(text) == list(source) and len(text) == 2000
     assert set(text["town"]) == {"-", "'=1+1", "", "west"}

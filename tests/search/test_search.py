@@ -19,9 +19,8 @@ from leaklab.data.sources import load_dataset
 from leaklab.report.charts import search as words
 from leaklab.report.export.release_folder import check_release_folder, write_release_folder
 from leaklab.search import planner
-from leaklab.search.candidates import Members
+from leaklab.search.candidates import Members, min_people, split_people
 from leaklab.search.settings import Search
-from leaklab.search.split import min_people, split_people
 from tests.plug_ins.conftest import own_folder as own_folder
 from tests.tables import people
 

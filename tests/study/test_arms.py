@@ -9,7 +9,7 @@ from leaklab import InputError, Study
 from leaklab.execution.tasks import resolve
 from leaklab.study.arms import ARM_COLUMNS, describe_choice, expand
 from leaklab.study.comparisons import with_baseline
-from leaklab.study.planner import lay_out_study, plan_study
+from leaklab.study.planner import build_study_plan, plan_study
 from leaklab.utils.paths import StoragePaths
 from tests.tables import ROLES, compute, mean, people
 
@@ -91,15 +91,15 @@ def test_default_names_say_what_differs(paths):
 
 @pytest.mark.parametrize("settings", [{}, {"n": 400}, {"members": "training"}])
 def test_the_default_study_attacks_the_table_at_any_n(settings, paths):
-    planned = lay_out_study(Study(data=people(500), **ROLES, m=400, **settings), paths)
+    planned = build_study_plan(Study(data=people(500), **ROLES, m=400, **settings), paths)
     assert planned.settings.n == (400,)
-    assert all(cell.goals.keys() >= {"mia", "aia", "linkage"} for cell in planned.cells)
+    assert all(arm_fold.goals.keys() >= {"mia", "aia", "linkage"} for arm_fold in planned.arm_folds)
 
 
 def test_overfitting_control_can_run_on_the_output_too(paths):
     study = STUDY.replace(generators="independent", control_output=True)
-    real, *_, made = (cell.synthetic for cell in lay_out_study(study, paths).cells)
-    assert real.key == lay_out_study(STUDY, paths).cells[0].synthetic.key
+    real, *_, made = (arm_fold.synthetic for arm_fold in build_study_plan(study, paths).arm_folds)
+    assert real.key == build_study_plan(STUDY, paths).arm_folds[0].synthetic.key
     output = {"rows": np.arange(1000)[:, None], "counts": np.ones(1000, int)}
     drawn = resolve(made.function)(**made.arguments, made=output, progress=None)
     assert list(drawn["counts"]) == [10] * 100 and len(np.unique(drawn["rows"])) == 100

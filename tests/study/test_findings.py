@@ -89,7 +89,7 @@ def test_a_running_study_gives_no_verdict():
 @pytest.mark.parametrize(
     ("manifest", "state"),
     [
-        ({"voiding": ["People repeat."]}, "void"),
+        ({"voiding": ["People repeat."]}, "inconclusive"),
         ({"complete": False, "failures": {"cart": "No memory."}}, "failed"),
     ],
 )

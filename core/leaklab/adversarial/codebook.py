@@ -18,7 +18,7 @@ from torch.nn.functional import binary_cross_entropy, one_hot
 from leaklab.adversarial.digits import distortion, fresh_guesses, measure, row_numbers
 from leaklab.adversarial.fresh_adversaries import CLASSES, Releases, accuracy
 from leaklab.adversarial.networks import Images, Shift, mlp, pick, seeded
-from leaklab.adversarial.trainer import Adversary, Draw, objective, part, train
+from leaklab.adversarial.trainer import Adversary, Batch, objective, part, train
 from leaklab.utils.arrays import Output, Progress
 
 SIZE = 40
@@ -107,7 +107,7 @@ def learn_discrete(
     def book() -> Tensor:
         return (10 * logits[0]).sigmoid().clamp(1e-3, 1 - 1e-3)
 
-    def draw() -> Draw:
+    def draw() -> Batch:
         rows = pick(images.training, 256, rng)
         chances, secret = chooser(observed[rows]).softmax(dim=1), images.labels[rows]
         # A true image shows its digit, so the adversary sees one more symbol for each digit.
@@ -118,7 +118,7 @@ def learn_discrete(
             return (chances * costs).sum(dim=1).mean()
 
         mass = chances.flatten() / len(rows)
-        return Draw(symbols.flatten(), secret.repeat_interleave(SIZE + 1), expected, mass)
+        return Batch(symbols.flatten(), secret.repeat_interleave(SIZE + 1), expected, mass)
 
     start_beliefs = torch.cat([torch.zeros(SIZE, CLASSES), 10 * torch.eye(CLASSES)])
     beliefs = nn.Embedding.from_pretrained(start_beliefs, freeze=False)

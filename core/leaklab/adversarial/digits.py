@@ -18,7 +18,7 @@ from leaklab.adversarial.networks import (
     pick,
     seeded,
 )
-from leaklab.adversarial.trainer import Adversary, Draw, Weighted, objective, part, train
+from leaklab.adversarial.trainer import Adversary, Batch, Weighted, objective, part, train
 from leaklab.utils.arrays import Output, Progress
 
 
@@ -48,10 +48,10 @@ def learn_digits(
     def release(code: Tensor) -> Tensor:
         return mechanism.decode(code).sigmoid()
 
-    def draw() -> Draw:
+    def draw() -> Batch:
         rows = pick(images.training, BATCH, rng)
         code = encode(rows)
-        return Draw(
+        return Batch(
             code,
             images.labels[rows],
             lambda: binary_cross_entropy_with_logits(mechanism.decode(code), images.pixels[rows]),
@@ -98,10 +98,10 @@ def add_noise(
         noise = torch.randn(len(rows), len(images.mean), generator=rng)
         return rescale[0] * (images.pixels[rows] + deviation * noise) + rescale[1]
 
-    def draw() -> Draw:
+    def draw() -> Batch:
         rows = pick(images.training, BATCH, rng)
         output, useful = logits(rows), images.pixels[rows]
-        return Draw(
+        return Batch(
             output, images.labels[rows], lambda: binary_cross_entropy_with_logits(output, useful)
         )
 

@@ -14,7 +14,7 @@ from torch import nn
 
 from leaklab.adversarial.defences import Mechanism
 from leaklab.adversarial.optima import mutual_information, pair_distribution
-from leaklab.adversarial.trainer import Adversary, Budget, Draw, Weighted, objective, train
+from leaklab.adversarial.trainer import Adversary, Batch, Budget, Weighted, objective, train
 from leaklab.utils.arrays import Array, Output, Progress
 
 
@@ -48,10 +48,10 @@ def learn_table(
     beliefs = nn.Embedding.from_pretrained(torch.zeros(outputs, secrets).double(), freeze=False)
     secret, signal = torch.cartesian_prod(torch.arange(secrets), torch.arange(outputs)).T
 
-    def draw() -> Draw:
+    def draw() -> Batch:
         channel = mechanism[0].softmax(dim=2)
         outcomes = (mass * channel).sum(dim=0).flatten()
-        return Draw(signal, secret, lambda: (costs * channel).sum(), outcomes)
+        return Batch(signal, secret, lambda: (costs * channel).sum(), outcomes)
 
     adversary = Adversary(beliefs, rate=0.03, steps=adversary_steps)
     train(mechanism, draw, [adversary], goal, steps=steps, rate=0.04, progress=progress)

@@ -12,7 +12,7 @@ import torch
 from torch import Generator, Tensor, nn
 
 from leaklab.adversarial.networks import Shift, mlp, pick
-from leaklab.adversarial.trainer import Draw, Surprise, Weighted, class_surprise, train
+from leaklab.adversarial.trainer import Batch, LogLoss, Weighted, class_log_loss, train
 from leaklab.utils.arrays import Output
 
 CLASSES = 10
@@ -53,7 +53,7 @@ def fit(
     *,
     steps: int,
     rate: float,
-    surprise: Surprise = class_surprise,
+    log_loss: LogLoss = class_log_loss,
     batch: int = BATCH,
     noise: Callable[[Tensor], Tensor] = lambda rows: rows,
 ) -> Tensor:
@@ -62,10 +62,10 @@ def fit(
     `noise` is drawn anew on each batch, for known rows that have not been through the channel.
     """
 
-    def draw() -> Draw:
+    def draw() -> Batch:
         rows = pick(len(releases.known), batch, rng)
         seen, secret = noise(releases.known[rows]), releases.secrets[rows]
-        return Draw(seen, secret, lambda: surprise(network(seen), secret).mean())
+        return Batch(seen, secret, lambda: log_loss(network(seen), secret).mean())
 
     train(network, draw, [], Weighted(1), steps=steps, rate=rate)
     with torch.no_grad():

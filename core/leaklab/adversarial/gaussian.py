@@ -9,7 +9,7 @@ from torch import Generator, Tensor
 
 from leaklab.adversarial import fresh_adversaries
 from leaklab.adversarial.networks import mlp, seeded
-from leaklab.adversarial.trainer import Adversary, Draw, objective, part, train
+from leaklab.adversarial.trainer import Adversary, Batch, objective, part, train
 from leaklab.utils.arrays import Output, Progress
 
 _BATCH, _ROWS, _WIDTH = 512, 50_000, 16
@@ -30,15 +30,15 @@ def learn_gaussian(
     rng = seeded(seed)
     mechanism = mlp(3 if sees == "both" else 2, _WIDTH, 1, rng=rng)
 
-    def draw(rows: int = _BATCH) -> Draw:
+    def draw(rows: int = _BATCH) -> Batch:
         useful, other, noise = torch.randn(3, rows, 1, generator=rng)
         secret = correlation * useful + math.sqrt(1 - correlation**2) * other
         observed = [useful, secret] if sees == "both" else [useful]
         released = mechanism(torch.cat([*observed, noise], dim=1))
-        return Draw(released, secret[:, 0], lambda: (released - useful).square().mean())
+        return Batch(released, secret[:, 0], lambda: (released - useful).square().mean())
 
     adversary = Adversary(
-        mlp(1, _WIDTH, 2, rng=rng), rate=0.01, steps=adversary_steps, surprise=_surprise
+        mlp(1, _WIDTH, 2, rng=rng), rate=0.01, steps=adversary_steps, log_loss=_gaussian_log_loss
     )
     goal = objective(weight, budget, scale=1)
     train(
@@ -59,14 +59,14 @@ def learn_gaussian(
     }
 
 
-def estimate_leakage(known: Draw, held_out: Draw, rng: Generator, steps: int) -> dict[str, float]:
+def estimate_leakage(known: Batch, held_out: Batch, rng: Generator, steps: int) -> dict[str, float]:
     """Three estimates of I(S; X). Correlation sees only a linear leak; the others see any shape."""
     centre, spread = known.signal.mean(), known.signal.std() + 1e-12
     releases = fresh_adversaries.Releases(known.signal, known.secret, held_out.signal)
     releases = releases.through(lambda released: (released - centre) / spread)
     network = mlp(1, 32, 32, 2, rng=rng)
     output = fresh_adversaries.fit(
-        network, releases, rng, steps=steps, rate=0.01, surprise=_surprise
+        network, releases, rng, steps=steps, rate=0.01, log_loss=_gaussian_log_loss
     )
     released, secret = releases.held_out.double(), held_out.secret.double()
     linear = torch.stack([released[:, 0], secret]).corrcoef()[0, 1].nan_to_num().item()
@@ -80,7 +80,7 @@ def estimate_leakage(known: Draw, held_out: Draw, rng: Generator, steps: int) ->
     }
 
 
-def _surprise(output: Tensor, secret: Tensor) -> Tensor:
+def _gaussian_log_loss(output: Tensor, secret: Tensor) -> Tensor:
     """Gaussian negative log-likelihood, less constants. `output` is the mean and log variance."""
     mean, log_variance = output.unbind(dim=1)
     return (log_variance + (secret - mean).square() * (-log_variance).exp()) / 2
@@ -88,4 +88,4 @@ def _surprise(output: Tensor, secret: Tensor) -> Tensor:
 
 def _gain(output: Tensor, secret: Tensor) -> float:
     """How many nats better the output predicts the secret than its own distribution does."""
-    return (secret.square() / 2 - _surprise(output, secret)).mean().item()
+    return (secret.square() / 2 - _gaussian_log_loss(output, secret)).mean().item()

@@ -14,12 +14,12 @@ from torch import Tensor, nn
 
 from leaklab.utils.arrays import Progress
 
-Surprise = Callable[[Tensor, Tensor], Tensor]
+LogLoss = Callable[[Tensor, Tensor], Tensor]
 """Gives each row's negative log-likelihood, from an adversary's output and the secret."""
 
 
 @dataclass(frozen=True)
-class Draw:
+class Batch:
     """One batch through the mechanism.
 
     distortion: computed only when called, since an adversary's step has no use for it.
@@ -35,7 +35,7 @@ class Draw:
         return values.mean() if self.mass is None else values @ self.mass
 
 
-def class_surprise(logits: Tensor, secret: Tensor) -> Tensor:
+def class_log_loss(logits: Tensor, secret: Tensor) -> Tensor:
     return nn.functional.cross_entropy(logits, secret, reduction="none")
 
 
@@ -49,27 +49,27 @@ class Adversary:
         rate: float,
         steps: int = 1,
         view: Callable[[Tensor], Tensor] = lambda signal: signal,
-        surprise: Surprise = class_surprise,
+        log_loss: LogLoss = class_log_loss,
     ) -> None:
-        self.network, self.steps, self.view, self.surprise = network, steps, view, surprise
+        self.network, self.steps, self.view, self.log_loss = network, steps, view, log_loss
         self.optimiser = _adam(network.parameters(), rate)
         self.recent_loss = 0.0
 
-    def learn(self, draw: Callable[[], Draw]) -> None:
+    def learn(self, draw: Callable[[], Batch]) -> None:
         for _ in range(self.steps):
             with torch.no_grad():
                 batch = draw()
                 seen = self.view(batch.signal)
-            loss = batch.mean(self.surprise(self.network(seen), batch.secret))
+            loss = batch.mean(self.log_loss(self.network(seen), batch.secret))
             _descend(self.optimiser, loss)
         self.recent_loss += 0.05 * (loss.item() - self.recent_loss)
 
-    def threat(self, batch: Draw, loss: str) -> Tensor:
+    def privacy_loss(self, batch: Batch, loss: str) -> Tensor:
         """The privacy term of the mechanism's loss: high where this adversary does well."""
         output = self.network(self.view(batch.signal))
         if loss == "equalise":
             return -batch.mean(output.log_softmax(dim=1).mean(dim=1))
-        return -batch.mean(self.surprise(output, batch.secret))
+        return -batch.mean(self.log_loss(output, batch.secret))
 
 
 @dataclass
@@ -108,7 +108,7 @@ def objective(weight: float | None, budget: float | None, scale: float) -> Weigh
 
 def train(
     mechanism: nn.Module,
-    draw: Callable[[], Draw],
+    draw: Callable[[], Batch],
     adversaries: Sequence[Adversary],
     goal: Weighted | Budget,
     *,
@@ -133,7 +133,7 @@ def train(
         total = goal.charge(batch.distortion())
         if adversaries and privacy:
             leader = min(adversaries, key=lambda adversary: adversary.recent_loss)
-            total = total + privacy * leader.threat(batch, loss)
+            total = total + privacy * leader.privacy_loss(batch, loss)
         if not math.isfinite(total.item()):
             raise FloatingPointError("Training diverged. Try a less extreme weight or budget.")
         optimiser.param_groups[0]["lr"] = rate * min(1.0, 2 * (1 - step / steps))

@@ -10,7 +10,7 @@ from torch.nn.functional import mse_loss, normalize
 from leaklab.adversarial import fresh_adversaries
 from leaklab.adversarial.fresh_adversaries import BATCH, Releases
 from leaklab.adversarial.networks import Images, Shift, mlp, pick, seeded
-from leaklab.adversarial.trainer import Adversary, Draw, Weighted, part, train
+from leaklab.adversarial.trainer import Adversary, Batch, Weighted, part, train
 from leaklab.utils.arrays import Output, Progress
 
 _WIDTH = 256
@@ -60,11 +60,11 @@ def learn_code(
     def bob(symbols: Tensor) -> Tensor:
         return code.decode(channel(symbols, bob_snr_db, rng))
 
-    def draw() -> Draw:
+    def draw() -> Batch:
         rows = pick(images.training, BATCH, rng)
         useful = images.pixels[rows]
         symbols = code.encode(useful)
-        return Draw(symbols, images.labels[rows], lambda: mse_loss(bob(symbols), useful))
+        return Batch(symbols, images.labels[rows], lambda: mse_loss(bob(symbols), useful))
 
     eve = Adversary(
         fresh_adversaries.small_network(uses, rng),

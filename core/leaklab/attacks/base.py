@@ -126,7 +126,7 @@ class Attack(Entry):
         return self.threat == "membership"
 
     @property
-    def said(self) -> str:
+    def prose_name(self) -> str:
         """The attack's name as it is written inside a sentence."""
         return self.phrase or self.title
 

@@ -13,8 +13,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy import special
 
+from leaklab.attacks.agreement import WIDTHS, Agreement, Copying
 from leaklab.attacks.base import Attack, AttackInput, Workload
-from leaklab.attacks.records.agreement import WIDTHS, Agreement, Copying
 from leaklab.data.schema import Column, Table
 from leaklab.metrics.histories import time_column
 from leaklab.utils.arrays import Array, Output, Progress
@@ -93,7 +93,7 @@ class HistoryLinker:
         return real, evidence
 
     def _link(self, rows: Array, person: Array) -> tuple[Array, Array]:
-        from leaklab.attacks.records.alignment import likelihoods
+        from leaklab.attacks.linkage_kernels import likelihoods
 
         lengths, shortlists = np.bincount(person), self._shortlists(rows, person)
         drawn = np.lexsort((np.random.default_rng(0).random(len(rows)), person))

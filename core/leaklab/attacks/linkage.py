@@ -7,7 +7,7 @@ synthetic row says nothing, and sharing a rare one says much, unless someone els
 import numpy as np
 
 from leaklab.attacks.base import Attack, AttackInput, Workload
-from leaklab.attacks.records.links import NEIGHBOURS, Linker, Links, log_add
+from leaklab.attacks.links import NEIGHBOURS, Linker, Links, log_add
 from leaklab.utils.arrays import Array, Output, Progress
 
 ROUNDS = 5

@@ -35,8 +35,8 @@ def assemble_audit(
     keys = {goal.key for goal in plan.goals}
     if keys - outputs.keys() - failures.keys():
         return replace(result, frames={**result.frames, "leaks": result.frames["leaks"][:0]})
-    done = {cell.arm.name: cell.finished(outputs) for cell in plan.cells}
-    arms = [cell.arm.name for cell in plan.cells if cell.arm.generator is AUDITED]
+    done = {arm_fold.arm.name: arm_fold.finished(outputs) for arm_fold in plan.arm_folds}
+    arms = [arm_fold.arm.name for arm_fold in plan.arm_folds if arm_fold.arm.generator is AUDITED]
     own, schema = done[arms[0]], plan.table.schema
     checks = _checks(own, tables)
     frames = {**result.frames, "risks": risks.risks_frame(own, schema)}

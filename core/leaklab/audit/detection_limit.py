@@ -13,7 +13,7 @@ import pandas as pd
 import scipy
 
 from leaklab.attacks.histories import HistoryLinker
-from leaklab.attacks.records.links import Linker
+from leaklab.attacks.links import Linker
 from leaklab.metrics.candidates import Candidates
 from leaklab.metrics.leak_test import Top, top_of_ranking
 from leaklab.utils.arrays import Array, Output, Progress
@@ -50,10 +50,10 @@ def measure(
     lines: list[tuple[float, ...]] = []
     top = linking_test(candidates, linked["scores"])
     if columns and top.p >= level:
-        planter = Planter(candidates, columns, synthetic, linked["scores"], histories)
+        simulator = LeakSimulator(candidates, columns, synthetic, linked["scores"], histories)
         for changed in (False, True):
             progress(changed / 2, "")
-            lines += [(changed, *line) for line in _curve(planter, changed, level)]
+            lines += [(changed, *line) for line in _curve(simulator, changed, level)]
     return {"curve": np.array(lines, dtype=float).reshape(-1, 4), "top": np.array(top)}
 
 
@@ -138,7 +138,7 @@ class LinkedUnits:
         return np.bincount(real, evidence, number.max() + 1)[number]
 
 
-class Planter:
+class LeakSimulator:
     """Gives the scores that the candidates' rows would get, had some members been copied."""
 
     def __init__(
@@ -205,15 +205,17 @@ class Planter:
             yield self._scores + copies.scores(added, rng) - self._release.scores(removed, rng)
 
 
-def _curve(planter: Planter, changed: bool, level: float) -> Iterator[tuple[float, int, int]]:
+def _curve(
+    simulator: LeakSimulator, changed: bool, level: float
+) -> Iterator[tuple[float, int, int]]:
     """Shares from the smallest up, until one is always caught or two are nine times in ten."""
-    candidates, passed, last = planter.candidates, 0, 1
+    candidates, passed, last = simulator.candidates, 0, 1
     for share in SHARES:
         copied = int(share * candidates.fold.n + 1e-9)
-        if copied <= last or not planter.fits(copied):
+        if copied <= last or not simulator.fits(copied):
             continue
         caught, last = 0, copied
-        for tried, scores in enumerate(planter.trials(copied, changed), 1):
+        for tried, scores in enumerate(simulator.trials(copied, changed), 1):
             caught += linking_test(candidates, scores).p < level
             if tried == TRIALS or (tried == FIRST_TRIALS and (passed or caught < MIN_CAUGHT)):
                 break

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from leaklab.attacks.records.agreement import SEARCH, Agreement
+from leaklab.attacks.agreement import SEARCH, Agreement
 from leaklab.data.levels import MIN_PEOPLE
 from leaklab.data.schema import Column, Schema
 from leaklab.metrics.candidates import Candidates

@@ -19,7 +19,7 @@ from leaklab.utils.errors import InputError
 from leaklab.utils.serving import CLASSROOM, OPEN_TO_ALL, SCHEDULER, is_loopback
 
 DEFAULT_PORT = 8501
-_OWN_END = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+_LOOPBACK_FOR = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 """For each address that means "every network", the loopback address to open in the browser."""
 
 
@@ -73,11 +73,11 @@ def _has_screen() -> bool:
 
 def _greet(address: str, port: int, browser: bool) -> None:
     """Once the server answers, say where it is."""
-    host = _OWN_END.get(address, address)
+    host = _LOOPBACK_FOR.get(address, address)
     while not _answers(host, port):
         time.sleep(0.1)
     say(f"LeakLab is at {_url(host, port)}  (Ctrl+C stops it)", "bold", stderr=False)
-    if address in _OWN_END:
+    if address in _LOOPBACK_FOR:
         for other in _network_addresses(_family(address)):
             say(f"On your network: {_url(other, port)}", stderr=False)
     if browser:

@@ -1,17 +1,153 @@
-"""The commands that compute: `run`, `audit`, `synthesize`, `release` and `wiretap`."""
+"""The commands that compute, from their flags to their printed result and exit status."""
 
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from leaklab.cli.options import VERDICT, PlugIns, flag, load_plug_ins, overridden, with_settings
-from leaklab.cli.running import Running, run_and_report, with_running
+from leaklab.cli.options import (
+    RUNNING,
+    VERDICT,
+    Cache,
+    Force,
+    PlugIns,
+    Scheduler,
+    add_flags,
+    flag,
+    load_plug_ins,
+    overridden,
+    with_settings,
+)
+from leaklab.cli.terminal import say
 from leaklab.utils.errors import InputError
+
+if TYPE_CHECKING:
+    from leaklab.execution.results import Result
+    from leaklab.utils.paths import StoragePaths
+    from leaklab.utils.settings import Settings
+
+FAILED, NO_PASS, INTERRUPTED = 1, 3, 130
+"""Exit statuses."""
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """The flags of every command that computes."""
+
+    jobs: Annotated[int | None, flag(RUNNING, "Worker processes; one for each core.")] = None
+    scheduler: Scheduler = None
+    cache: Cache = None
+    out: Annotated[Path | None, flag(RUNNING, "Also save the result in this folder.")] = None
+    force: Force = False
+    keep_nothing: Annotated[
+        bool, flag(RUNNING, "Keep no table, stage or result, except in --out.", "--keep-nothing")
+    ] = False
+
+
+def with_run_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the flags of `RunOptions`, which arrive as its `running`."""
+    flags = inspect.signature(RunOptions).parameters
+
+    @functools.wraps(command)
+    def wrapped(**values: Any) -> None:
+        from leaklab.execution.processes import start_workers
+
+        running = RunOptions(**{name: values.pop(name) for name in flags})
+        if not running.scheduler and running.jobs is None and not values.get("plug_in"):
+            start_workers(cores_in_use=1)  # They do their imports while this process does its own.
+        command(running=running, **values)
+
+    add_flags(wrapped, list(flags.values()), instead_of="running")
+    return wrapped
+
+
+def run_and_report(
+    work: "Settings",
+    running: RunOptions,
+    *,
+    as_json: bool = False,
+    gate: bool = False,
+    records: bool = False,
+) -> None:
+    """Exits with 1 if any part failed. The parts that finished are still shown and saved."""
+    from leaklab.api.progress import where_kept, working_paths
+    from leaklab.cli import printing
+    from leaklab.report.export.html import ETHICS_PAGE
+    from leaklab.report.export.release_folder import check_release_folder
+    from leaklab.storage.folders import check_destination
+    from leaklab.storage.kinds import kind_of
+    from leaklab.utils.paths import StoragePaths
+
+    if running.out and kind_of(work) == "search":
+        check_release_folder(running.out, force=running.force)
+    elif running.out:
+        also = (ETHICS_PAGE,) if kind_of(work) == "audit" else ()
+        check_destination(running.out, kind_of(work), also, force=running.force)
+    with working_paths(StoragePaths.locate(running.cache), work, running.keep_nothing) as paths:
+        result = compute(work, paths, running.jobs, running.scheduler)
+        if as_json:
+            printing.print_verdict_json(result)
+        else:
+            printing.print_result(result)
+        printing.print_failures(result)
+        if running.out:
+            _save(result, running.out, paths if records else None, force=running.force)
+        if not running.keep_nothing and (kept := where_kept(result, paths, "--keep-nothing")):
+            say(kept)
+    if gate and (result.verdict or {}).get("verdict") != "pass":
+        raise typer.Exit(NO_PASS)
+    if not result.manifest.complete:
+        raise typer.Exit(FAILED)
+
+
+def compute(
+    work: "Settings",
+    paths: "StoragePaths",
+    jobs: int | None,
+    scheduler: str | None,
+    again: bool = False,
+) -> "Result":
+    from leaklab.api.progress import run_with_progress
+    from leaklab.storage.store import Store, Unfinished
+
+    try:
+        return run_with_progress(Store(paths), work, jobs, scheduler, again=again)
+    except Unfinished as error:
+        say(str(error), "red")
+        raise typer.Exit(FAILED) from None
+    except KeyboardInterrupt:
+        say("Stopped. The same command resumes from any finished stages that were kept.")
+        raise typer.Exit(INTERRUPTED) from None
+
+
+def _save(result: "Result", folder: Path, records: "StoragePaths | None", *, force: bool) -> None:
+    from leaklab.report.export import release_folder
+    from leaklab.report.export.html import ETHICS_PAGE, ethics_page
+    from leaklab.report.export.people import RECORDS, exposed_files
+    from leaklab.storage.folders import save_result
+
+    if result.manifest.kind == "search":
+        release_folder.write_release_folder(result, folder, records, force=force)
+        if "release" in result.frames:
+            say(f"To hand on: {folder / release_folder.RELEASE}")
+        say(f"The report: {folder / release_folder.REPORT}")
+        return
+    also = {ETHICS_PAGE: ethics_page(result).encode()} if result.verdict else {}
+    exposed = exposed_files(result, records) if records else {}
+    save_result(result, folder, force=force, also=also | exposed)
+    say(f"Saved in {folder}")
+    if also:
+        say(f"One page for an ethics board: {folder / ETHICS_PAGE}")
+    if exposed:
+        say(f"The most exposed people and their twins, which are real data: {folder / RECORDS}")
 
 
 @with_settings("leaklab.study.settings:Study")
-@with_running
+@with_run_options
 def run(
     study: Annotated[
         Path | None, typer.Argument(metavar="[STUDY.toml]", show_default=False)
@@ -20,7 +156,7 @@ def run(
     plug_in: PlugIns = None,
     *,
     settings: dict[str, Any],
-    running: Running,
+    running: RunOptions,
 ) -> None:
     """Compare generators with real data. Flags override the study file, and that the preset."""
     from leaklab.storage import study_file
@@ -36,7 +172,7 @@ def run(
 
 
 @with_settings("leaklab.audit.settings:Audit", without=["data"])
-@with_running
+@with_run_options
 def audit(
     train: Annotated[str, flag(None, "The real rows that the generator saw.", metavar="FILE")],
     plug_in: PlugIns = None,
@@ -49,7 +185,7 @@ def audit(
     records: Annotated[
         bool, flag(VERDICT, "Save the most exposed people and their twins in --out.", "--records")
     ] = False,
-    running: Running,
+    running: RunOptions,
 ) -> None:
     """Attack a synthetic table made by any tool, and give a verdict: pass, review or fail."""
     from leaklab.audit.settings import Audit
@@ -65,7 +201,7 @@ def audit(
     "leaklab.search.settings:Search",
     without=["data", "attacks", "forest", "mia_model", "references"],
 )
-@with_running
+@with_run_options
 def synthesize(
     file: Annotated[str, typer.Argument(metavar="FILE", help="The real table.")],
     plug_in: PlugIns = None,
@@ -74,7 +210,7 @@ def synthesize(
     records: Annotated[
         bool, flag(VERDICT, "Save which real row was in which part, in --out.", "--records")
     ] = False,
-    running: Running,
+    running: RunOptions,
 ) -> None:
     """Find the most useful synthetic table that passes an audit. Exits with 3 if none does."""
     from leaklab.search.settings import Search
@@ -86,12 +222,12 @@ def synthesize(
 
 
 @with_settings("leaklab.adversarial.settings:Release", without=["source"])
-@with_running
+@with_run_options
 def release(
     source: Annotated[str, typer.Argument(metavar="digits|gaussian|pair")],
     *,
     settings: dict[str, Any],
-    running: Running,
+    running: RunOptions,
 ) -> None:
     """Train adversarial release mechanisms (PPAN), and measure leakage against distortion."""
     from leaklab.adversarial.settings import Release
@@ -100,8 +236,8 @@ def release(
 
 
 @with_settings("leaklab.adversarial.settings:Wiretap")
-@with_running
-def wiretap(*, settings: dict[str, Any], running: Running) -> None:
+@with_run_options
+def wiretap(*, settings: dict[str, Any], running: RunOptions) -> None:
     """Train codes that carry a digit to Bob and hide its label from Eve."""
     from leaklab.adversarial.settings import Wiretap
 

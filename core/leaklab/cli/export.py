@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from leaklab.cli import options
+from leaklab.cli.compute import compute
 from leaklab.cli.options import flag, split
-from leaklab.cli.running import compute
 from leaklab.cli.terminal import say
 from leaklab.plots.presets import DEFAULT_PRESET, PRESETS
 from leaklab.utils.errors import raise_if_errors

@@ -23,7 +23,7 @@ SMALL_GROUP = 125
 """Warn of a smaller group: a fold would test the attribute attack on under 25 of its people."""
 SMALL_CLASS = 50
 TINY_CLASS = f"The smallest class of '{{}}' has fewer than {MIN_PEOPLE} people."
-VOIDING_SHARE = 0.05
+CRITICAL_SHARE = 0.05
 """From this share of rows that may be a person seen twice, a real leak could be hidden."""
 FALSE_ALL_CLEAR = (
     "one person lands on both sides of a split, so utility looks too good and a real leak can "
@@ -107,18 +107,22 @@ def _codes(values: Array, ranges: bool) -> Array:
 
 def with_cautions(table: Table, source: Dataset, roles: Roles) -> Table:
     """The table with warnings on label leakage, small classes and people who may repeat."""
-    warnings, voiding = [*label_leakage(table), *_small_groups(table)], []
+    warnings, critical_warnings = [*label_leakage(table), *_small_groups(table)], []
     if roles.person is None and table.origin == "own":
         inputs = zip(table.schema.names, table.values.T, strict=True)
         suspects = [name for name, values in inputs if _acts_as_person(values, table)]
         repeats = _repeats(source, suspects)
         warnings += _repeats_warning(repeats)
-        if max(repeats.values(), default=0) >= VOIDING_SHARE * len(table.values):
-            voiding = warnings[-1:]
+        if max(repeats.values(), default=0) >= CRITICAL_SHARE * len(table.values):
+            critical_warnings = warnings[-1:]
         else:
-            voiding = _copies(table)
-            warnings += voiding
-    return replace(table, warnings=(*table.warnings, *warnings), voiding=(*table.voiding, *voiding))
+            critical_warnings = _copies(table)
+            warnings += critical_warnings
+    return replace(
+        table,
+        warnings=(*table.warnings, *warnings),
+        critical_warnings=(*table.critical_warnings, *critical_warnings),
+    )
 
 
 def repeated_identifiers(dataset: Dataset) -> list[str]:
@@ -140,15 +144,15 @@ def _small_groups(table: Table) -> Iterator[str]:
     if schema.labelled and schema.label.categorical:
         harm = "a steady balanced accuracy: expect wide intervals"
         roles.append((schema.label, table.labels, SMALL_CLASS, harm))
-    for column, classes, fewest, harm in roles:
+    for column, classes, min_people, harm in roles:
         sizes = people_by_code(classes, table.person_of_row, len(column.categories))
         small = [
-            column.categories[k] for k in np.argsort(sizes, kind="stable") if sizes[k] < fewest
+            column.categories[k] for k in np.argsort(sizes, kind="stable") if sizes[k] < min_people
         ]
         if table.origin == "own" and sizes.min() < MIN_PEOPLE:
             yield f"{TINY_CLASS.format(column.name)} That is too few for {harm}."
         elif small:
-            others = f", and fewer than {fewest} have {listed(small[1:])}"
+            others = f", and fewer than {min_people} have {listed(small[1:])}"
             others *= len(small) > 1 and len(sizes) > 2
             yield (
                 f"Only {sizes.min():,} {'person has' if sizes.min() == 1 else 'people have'} "

@@ -89,7 +89,7 @@ def binarize(
     return replace(unnamed, names=_names(inside + list(missing), outside))
 
 
-def obvious_side(values: pd.Series, *, yes_first: bool, by_order: bool = False) -> str | None:
+def default_class(values: pd.Series, *, yes_first: bool, by_order: bool = False) -> str | None:
     """Which of two values is the default positive or protected one. None unless there are two.
 
     With `yes_first`, a value that means yes. Otherwise the rarer one, or with `by_order` the last.
@@ -321,7 +321,7 @@ class Grouper:
         sizes, fixed = class_sizes(values), is_text and column in self.declared
         known = list(values.cat.categories) if fixed else list(sizes.index)
         if len(known) == 2:
-            guess = str(obvious_side(values, yes_first=role is LABEL, by_order=fixed))
+            guess = str(default_class(values, yes_first=role is LABEL, by_order=fixed))
             few = self.dataset.origin == "own" and sizes.get(guess, 0) < MIN_PEOPLE
             which = "the rarer value" if few else f"'{guess}'"
             self.notes.append(

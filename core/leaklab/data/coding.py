@@ -23,7 +23,7 @@ LARGEST_NUMBER = 1e36
 
 
 @dataclass(frozen=True, eq=False)
-class Coded:
+class CodedTable:
     """A coded `table`, the same rows as they were read (`source`), and the columns' `roles`."""
 
     table: Table
@@ -35,13 +35,13 @@ def code_table(dataset: Dataset, spec: DataSpec) -> Table:
     return code_dataset(dataset, spec).table
 
 
-def code_dataset(dataset: Dataset, spec: DataSpec) -> Coded:
+def code_dataset(dataset: Dataset, spec: DataSpec) -> CodedTable:
     dataset, roles = assign_roles(dataset, spec, needs_label=spec.needs_label)
     kept, notes = complete_rows(dataset.frame, roles)
     source = dataset.only(kept)
     table = code_rows(replace(source, notes=(*source.notes, *roles.notes, *notes)), roles)
     table = with_people(table, source.frame, roles.person)
-    return Coded(with_cautions(table, source, roles), source, roles)
+    return CodedTable(with_cautions(table, source, roles), source, roles)
 
 
 def role_values(frame: pd.DataFrame, roles: Roles, name: str) -> Array:

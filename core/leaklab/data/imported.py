@@ -18,7 +18,14 @@ import pyarrow.parquet as pq
 from leaklab.data.column_format import ColumnFormat
 from leaklab.data.dataset import Dataset, check_not_classroom
 from leaklab.utils.errors import InputError, unknown
-from leaklab.utils.files import atomic_file, checksum, read_json, seal_holds, sealed, write_json
+from leaklab.utils.files import (
+    atomic_file,
+    checksum,
+    checksum_matches,
+    read_json,
+    with_checksum,
+    write_json,
+)
 from leaklab.utils.paths import StoragePaths
 
 FORMAT = 2
@@ -30,7 +37,7 @@ _ROW_NUMBERS = " row numbers"
 
 
 @dataclass(frozen=True)
-class Kept:
+class KeptTable:
     """An entry in the list of kept tables. Only one with `roles` can be studied by name alone.
 
     `source` is the SHA-256 of the file that it was read from, or empty if that is not known.
@@ -53,7 +60,7 @@ def description_path(name: str, paths: StoragePaths) -> Path | None:
     return path if _OWN_NAME.fullmatch(name) or _is_whole(read_json(path)) else None
 
 
-def kept_tables(paths: StoragePaths) -> list[Kept]:
+def kept_tables(paths: StoragePaths) -> list[KeptTable]:
     """The kept tables, newest first. A damaged one is listed too, so that it can be deleted."""
     files = [path for path in paths.tables.glob("*.json") if description_path(path.stem, paths)]
     return [_entry(path) for path in sorted(files, key=lambda path: -path.stat().st_mtime_ns)]
@@ -92,7 +99,11 @@ def keep_table(
 def open_table(name: str, paths: StoragePaths) -> Dataset:
     path = _existing(name, paths)
     about = read_json(path)
-    if isinstance(about.get("format"), int) and about["format"] > FORMAT and seal_holds(about):
+    if (
+        isinstance(about.get("format"), int)
+        and about["format"] > FORMAT
+        and checksum_matches(about)
+    ):
         raise InputError(f"The table '{name}' was kept by a newer LeakLab. Upgrade to open it.")
     try:
         if _is_whole(about):
@@ -116,17 +127,17 @@ def delete_table(name: str, paths: StoragePaths) -> None:
 
 
 def _is_whole(about: dict[str, Any]) -> bool:
-    return seal_holds(about) or (
+    return checksum_matches(about) or (
         about.get("format") == 1 and "kinds" in about and "checksum" not in about
     )
 
 
-def _entry(path: Path) -> Kept:
+def _entry(path: Path) -> KeptTable:
     about = read_json(path)
     if not (_is_whole(about) and about.keys() >= {"title", "rows", "kinds", "roles"}):
-        return Kept(path.stem, f"{path.stem} (damaged)")
+        return KeptTable(path.stem, f"{path.stem} (damaged)")
     size, source = (about["rows"], len(about["kinds"])), about.get("file", {}).get("sha256", "")
-    return Kept(path.stem, about["title"], *size, about["roles"], source)
+    return KeptTable(path.stem, about["title"], *size, about["roles"], source)
 
 
 def _description(dataset: Dataset, values: Path) -> dict[str, Any]:
@@ -139,7 +150,7 @@ def _description(dataset: Dataset, values: Path) -> dict[str, Any]:
     about = {"format": FORMAT, "rows": len(dataset.frame), "categories": categories}
     about |= {key: getattr(dataset, key) for key in _DESCRIBED}
     about["forms"] = {name: asdict(form) for name, form in dataset.forms.items()}
-    return sealed(about | {"values_checksum": checksum(values.read_bytes())})
+    return with_checksum(about | {"values_checksum": checksum(values.read_bytes())})
 
 
 def _dataset(name: str, about: dict[str, Any], content: bytes) -> Dataset:

@@ -61,7 +61,7 @@ def columns_table(dataset: Dataset, person: str | None = None) -> pd.DataFrame:
     rows = []
     for column in dataset.overview():
         name, missing = column["name"], column["missing"]
-        few = 0 < missing < _fewest(dataset)
+        few = 0 < missing < _min_people(dataset)
         rows.append(
             (
                 f"{name} ({dataset.titles[name]})" if name in dataset.titles else name,
@@ -81,7 +81,7 @@ def first_rows(dataset: Dataset, count: int) -> pd.DataFrame:
     return texts.fillna("")
 
 
-def _fewest(dataset: Dataset) -> int:
+def _min_people(dataset: Dataset) -> int:
     return MIN_PEOPLE if dataset.origin == "own" else 1
 
 
@@ -93,25 +93,25 @@ def _values(dataset: Dataset, name: str, people: Array) -> str:
     if dataset.kinds[name] == "identifier" and dataset.origin == "own":
         return ""
     sizes = people_by_code(values.cat.codes.to_numpy(), people)
-    common = [k for k in np.argsort(-sizes, kind="stable")[:4] if sizes[k] >= _fewest(dataset)]
+    common = [k for k in np.argsort(-sizes, kind="stable")[:4] if sizes[k] >= _min_people(dataset)]
     shown = [t if len(t) <= 30 else f"{t[:27]}..." for t in values.cat.categories[common]]
     return ", ".join([*shown, "..."] if shown and len(shown) < (sizes > 0).sum() else shown)
 
 
 def _range(dataset: Dataset, name: str, values: Array, people: Array) -> str:
     """A column's range. For a user's table, round numbers that ten people reach at each end."""
-    fewest, form = _fewest(dataset), dataset.format_of(name)
+    min_people, form = _min_people(dataset), dataset.format_of(name)
     known = np.flatnonzero(~np.isnan(values))
     rising = known[np.argsort(values[known])]
     lows, highs = (values[r[~pd.Index(people[r]).duplicated()]] for r in (rising, rising[::-1]))
-    if len(lows) < 2 * fewest:
+    if len(lows) < 2 * min_people:
         return ""
     say = dataset.writer_of(name)
-    low, high, mostly = lows[fewest - 1], highs[fewest - 1], "mostly " * (fewest > 1)
+    low, high, mostly = lows[min_people - 1], highs[min_people - 1], "mostly " * (min_people > 1)
     if dataset.frame[name].dtype.kind == "M":
         ends = np.floor([low, high]).astype(int).astype("datetime64[D]").astype("datetime64[Y]")
         return mostly + " to ".join(dict.fromkeys(map(str, ends)))
-    if fewest > 1 and high > low:
+    if min_people > 1 and high > low:
         step = 60 if form.is_time else 10 ** np.floor(np.log10((high - low) / 2))
         low, high = np.ceil(low / step - 1e-9) * step, np.floor(high / step + 1e-9) * step
     return mostly + " to ".join(dict.fromkeys(map(say, sorted([low, high]))))

@@ -34,9 +34,9 @@ class Levels:
 
 def table_levels(table: Table) -> list[Levels]:
     """Each column's levels. They come from the whole table, so all folds and arms share them."""
-    fewest = MIN_PEOPLE if table.origin == "own" else 1
+    min_people = MIN_PEOPLE if table.origin == "own" else 1
     return [
-        _categories(column, values, fewest, table.person_of_row)
+        _categories(column, values, min_people, table.person_of_row)
         if column.categorical
         else _ranges(column, values)
         for column, values in zip(table.schema.columns, table.values.T, strict=True)
@@ -69,11 +69,11 @@ def merged_range(names: Sequence[str], first: int, last: int) -> str:
     return f"{lows[first]} to <{lows[last + 1]}" if first else f"<{lows[last + 1]}"
 
 
-def _categories(column: Column, values: Array, fewest: int, people: Array) -> Levels:
+def _categories(column: Column, values: Array, min_people: int, people: Array) -> Levels:
     size = len(column.categories)
     counts = people_by_code(values, people, size)
     commonest = np.sort(np.argsort(-counts, kind="stable")[:MAX_CATEGORIES])
-    shown = commonest[counts[commonest] >= fewest]
+    shown = commonest[counts[commonest] >= min_people]
     lookup = np.full(size, len(shown))
     lookup[shown] = np.arange(len(shown))
     names = [column.categories[code] for code in shown]

@@ -143,7 +143,7 @@ class Table:
 
     `people` numbers each row's person from 0 without gaps; None means one row per person.
     `notes` say what was done to the data, and `warnings` what may make a result misleading.
-    `voiding` repeats the warnings under which finding no leak means nothing. None of them may
+    `critical_warnings` repeats those under which finding no leak means nothing. None of them may
     quote an individual's record, because they are saved with results.
     """
 
@@ -155,7 +155,7 @@ class Table:
     people: Array | None = None
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
-    voiding: tuple[str, ...] = ()
+    critical_warnings: tuple[str, ...] = ()
 
     @property
     def labels(self) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from leaklab.data.coding import Coded
+from leaklab.data.coding import CodedTable
 from leaklab.data.column_format import ColumnFormat, decimals_needed
 from leaklab.data.dataset import DAY, MISSING, as_categories, as_dates, as_numbers
 from leaklab.data.schema import WITHHELD
@@ -27,7 +27,7 @@ class SourceFormat:
     privacy requires.
     """
 
-    coded: Coded
+    coded: CodedTable
     private: bool = False
 
     @property

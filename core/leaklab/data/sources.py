@@ -16,7 +16,7 @@ import pandas as pd
 from leaklab.data.census import pums
 from leaklab.data.census.pums import pums_dataset, stream_raw
 from leaklab.data.census.survey import TASKS, Survey, by_hand, download, local_file, task_for
-from leaklab.data.coding import Coded, code_dataset
+from leaklab.data.coding import CodedTable, code_dataset
 from leaklab.data.dataset import Dataset, ReadKind, check_not_classroom
 from leaklab.data.imported import description_path, keep_table, kept_tables, open_table
 from leaklab.data.matching.tables import AuditTables, code_audit_tables
@@ -121,7 +121,7 @@ def _census_numbers(cells: Cells, spec: DataSpec) -> tuple[pd.DataFrame, tuple[s
 
 
 @dataclass(frozen=True)
-class Place:
+class Location:
     """Where a table is. `stamp` changes when its file does, so that a cached copy is not used."""
 
     kind: Literal["shipped", "kept", "census", "file", "memory"]
@@ -144,21 +144,21 @@ def named_survey(spec: DataSpec) -> Survey | None:
     return survey and replace(survey, task=task_for(survey.task, spec.label))
 
 
-def locate(spec: DataSpec, paths: StoragePaths) -> Place:
+def locate(spec: DataSpec, paths: StoragePaths) -> Location:
     if spec.data not in SHIPPED or spec.task not in (None, "employment"):
         check_not_classroom(paths)
     if isinstance(spec.data, InMemory):
         check_not_classroom(paths)
-        return Place("memory", spec.data)
+        return Location("memory", spec.data)
     survey = named_survey(spec)
     name = survey.name if survey else spec.data
     if name in SHIPPED:
-        return Place("shipped", name)
+        return Location("shipped", name)
     if path := description_path(name, paths):
-        return Place("kept", name, path, _stamp(path, *path.parent.glob(f"{name}.parquet")))
+        return Location("kept", name, path, _stamp(path, *path.parent.glob(f"{name}.parquet")))
     if survey:
         if path := local_file(survey, paths):
-            return Place("census", name, path, _stamp(path))
+            return Location("census", name, path, _stamp(path))
         raise InputError(
             f"{survey.title} has not been downloaded yet. The Data page and 'leaklab run' download "
             f"it. {by_hand(survey, paths)}"
@@ -166,7 +166,7 @@ def locate(spec: DataSpec, paths: StoragePaths) -> Place:
     try:
         path = Path(name).expanduser().resolve()
         if path.is_file():
-            return Place("file", name, path, _stamp(path))
+            return Location("file", name, path, _stamp(path))
         if path.is_dir():
             raise InputError(f"'{name}' is a folder. Name one of the files in it.")
     except (OSError, RuntimeError):
@@ -200,7 +200,7 @@ def _stamp(*sources: Path) -> tuple[int, ...]:
 
 
 @memo(3)
-def _dataset(place: Place, settings: str, paths: StoragePaths) -> Dataset:
+def _dataset(place: Location, settings: str, paths: StoragePaths) -> Dataset:
     spec = DataSpec.model_validate_json(settings)
     if place.kind == "file":
         return read_dataset(place.path, spec)
@@ -242,7 +242,7 @@ def load_audit_tables(audit: DataSpec, paths: StoragePaths) -> AuditTables:
     return tables
 
 
-def load_source_form(spec: DataSpec, paths: StoragePaths, private: bool = False) -> SourceFormat:
+def load_source_format(spec: DataSpec, paths: StoragePaths, private: bool = False) -> SourceFormat:
     """The format for writing rows like the source. With `private`, it reads no real value."""
     return SourceFormat(_load(spec, paths), private)
 
@@ -338,14 +338,14 @@ def _load_part(part: str, spec: DataSpec, paths: StoragePaths) -> Dataset:
     return retype(load_dataset(spec.replace(decimal=None, date_order=None), paths), {}, spec)
 
 
-def _code(spec: DataSpec, datasets: dict[str, Dataset]) -> Coded:
+def _code(spec: DataSpec, datasets: dict[str, Dataset]) -> CodedTable:
     if "synthetic" in datasets:
         alike = {part: own.counted_like(datasets["train"]) for part, own in datasets.items()}
         return code_audit_tables(spec, **alike)
     return code_dataset(datasets["train"], spec)
 
 
-def _key(spec: DataSpec, paths: StoragePaths, _: Coded | None = None) -> Hashable:
+def _key(spec: DataSpec, paths: StoragePaths, _: CodedTable | None = None) -> Hashable:
     """The memo's key. A table in memory may have changed since the last call, so it is unique."""
     places = [locate(one, paths) for one in _parts(spec, paths).values()]
     if any(place.kind == "memory" for place in places):
@@ -354,7 +354,7 @@ def _key(spec: DataSpec, paths: StoragePaths, _: Coded | None = None) -> Hashabl
 
 
 @memo(3, key=_key)
-def _load(spec: DataSpec, paths: StoragePaths, coded: Coded | None = None) -> Coded:
+def _load(spec: DataSpec, paths: StoragePaths, coded: CodedTable | None = None) -> CodedTable:
     """The coded tables of `spec`. Passing `coded`, as `pin` does, only fills the memo."""
     parts = _parts(spec, paths)
     return coded or _code(spec, {part: _load_part(part, one, paths) for part, one in parts.items()})

@@ -8,7 +8,7 @@ from typing import Any, Self
 import pandas as pd
 from pydantic import BaseModel, Field
 
-from leaklab.utils.files import json_bytes, sealed
+from leaklab.utils.files import json_bytes, with_checksum
 
 FORMAT_VERSION = 3
 MANIFEST = "study.json"
@@ -22,7 +22,7 @@ class Manifest(BaseModel, frozen=True):
     data: the data's `name`, `title` and `fingerprint`, and other facts about it.
     versions: the version of each of LeakLab's own steps and registry entries that made it.
     plug_ins: the file or package that each plug-in came from, by the plug-in's name.
-    voiding: those of the `warnings` under which finding no leak means nothing.
+    voiding: the critical `warnings`: those under which finding no leak means nothing.
     verdict: an audit's verdict, as in `verdict.json`.
     failures: the reason for each part that failed, by the part's name.
     stage_checksums: identifies the cached tables and scores behind it; see `Plan.served`.
@@ -50,7 +50,7 @@ class Manifest(BaseModel, frozen=True):
     checksums: dict[str, str] = {}
 
     def to_bytes(self) -> bytes:
-        return json_bytes(sealed(self.model_dump(mode="json")))
+        return json_bytes(with_checksum(self.model_dump(mode="json")))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

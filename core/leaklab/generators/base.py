@@ -65,7 +65,7 @@ class Workload:
 
 
 @dataclass(frozen=True)
-class Use:
+class GeneratorUse:
     """The table and the settings that a generator runs with. Its `notes` are written from these."""
 
     schema: Schema
@@ -111,7 +111,7 @@ class Generator(Entry):
     train_settings: the part of `settings` that `train` reads. Changing the rest retrains nothing.
     searched: from the number of repeats, the values of its settings that `leaklab synthesize`
         tries. It starts with the smallest, unless `larger_is_safer`.
-    notes: the sentences that a result must carry about this generator, from its `Use`s.
+    notes: the sentences that a result must carry about this generator, from its `GeneratorUse`s.
     """
 
     generate: Callable[..., Output]
@@ -132,4 +132,4 @@ class Generator(Entry):
     train_settings: type[Settings] | None = None
     searched: Callable[[int], dict[str, list[Any]]] = lambda repeats: {}
     larger_is_safer: bool = False
-    notes: Callable[[Sequence[Use]], Iterable[str]] = lambda uses: ()
+    notes: Callable[[Sequence[GeneratorUse]], Iterable[str]] = lambda uses: ()

@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import Field
 
 from leaklab.data.features import Ranks
-from leaklab.generators.base import Generator, Training, Use
+from leaklab.generators.base import Generator, GeneratorUse, Training
 from leaklab.utils.arrays import Array, Output, Progress
 from leaklab.utils.phrases import counted
 from leaklab.utils.settings import Settings
@@ -69,7 +69,7 @@ def _same_leaf(member_leaves: Array, leaves: Array, rng: np.random.Generator) ->
     return np.argsort(member_leaves, kind="stable")[starts[leaves] + rng.integers(sizes[leaves])]
 
 
-def _notes(uses: Sequence[Use]) -> Iterator[str]:
+def _notes(uses: Sequence[GeneratorUse]) -> Iterator[str]:
     for leaf in sorted({use.settings.leaf for use in uses}):
         copying = sorted({u.n for u in uses if u.settings.leaf == leaf and u.repeats >= leaf})
         if copying:

@@ -14,7 +14,7 @@ import numpy as np
 from pydantic import Field
 
 from leaklab.generators import mst
-from leaklab.generators.base import Generator, Training, Use
+from leaklab.generators.base import Generator, GeneratorUse, Training
 from leaklab.generators.private import PrivateSettings, binned_table, privacy_notes
 from leaklab.generators.private.graphical_model import GraphicalModel
 from leaklab.generators.private.marginals import MIN_SAMPLE, BinnedTable, once_per_table
@@ -187,7 +187,7 @@ def generate(
     return {"rows": rows}
 
 
-def _notes(uses: Sequence[Use]) -> Iterator[str]:
+def _notes(uses: Sequence[GeneratorUse]) -> Iterator[str]:
     yield (
         f"The table of dp-supervised is made for one label, '{uses[0].schema.names[-1]}'. It keeps "
         "at most the strongest relations between the other columns, so it serves other analyses "

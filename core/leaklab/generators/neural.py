@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from leaklab.generators.base import Use, Workload
+from leaklab.generators.base import GeneratorUse, Workload
 from leaklab.utils.errors import InputError, unknown
 from leaklab.utils.registry import LazyImport
 from leaklab.utils.settings import Several
@@ -34,10 +34,12 @@ def chosen_device(bfloat16: bool = False) -> str:
     return "cpu" if name == BFLOAT16 and not bfloat16 else name
 
 
-def device_notes(name: str, bfloat16: bool = False) -> Callable[[Sequence[Use]], Iterator[str]]:
+def device_notes(
+    name: str, bfloat16: bool = False
+) -> Callable[[Sequence[GeneratorUse]], Iterator[str]]:
     """The `notes` of a neural generator, which say where it is computed."""
 
-    def notes(uses: Sequence[Use]) -> Iterator[str]:
+    def notes(uses: Sequence[GeneratorUse]) -> Iterator[str]:
         yield f"{name} is computed {_DEVICE_NOTES[chosen_device(bfloat16)]}"
 
     return notes

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from leaklab.generators.base import Generator, Training, Use
+from leaklab.generators.base import Generator, GeneratorUse, Training
 from leaklab.generators.common_values import CommonValueCodes
 from leaklab.utils.arrays import Array, Output, Progress
 from leaklab.utils.seeds import derive_seed
@@ -95,7 +95,7 @@ def _dense(sampler: Any) -> Any:
     return Dense
 
 
-def _notes(uses: Sequence[Use]) -> Iterator[str]:
+def _notes(uses: Sequence[GeneratorUse]) -> Iterator[str]:
     if any(use.repeats > 1 for use in uses):
         yield (
             "smote gets each member once, whatever M is, and makes M rows. In the repeated table, "

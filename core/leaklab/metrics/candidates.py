@@ -19,7 +19,7 @@ class Candidates:
     """One fold's members and non-members: people, each once. Members come first.
 
     whole: count the whole training part as members.
-    most: score at most this many people of each side, drawn at random.
+    max_people: score at most this many people of each side, drawn at random.
     including: other candidates, whom that draw takes first, so that scores can be combined.
     labelled: leave out the rows that have no label, which only an audit has.
     """
@@ -27,13 +27,15 @@ class Candidates:
     fold: Fold
     seed: int
     whole: bool = False
-    most: int | None = None
+    max_people: int | None = None
     including: "Candidates | None" = None
     labelled: bool = False
 
     @cached_property
     def fingerprint(self) -> str:
-        return digest([self.fold, self.seed, self.whole, self.most, self.including, self.labelled])
+        return digest(
+            [self.fold, self.seed, self.whole, self.max_people, self.including, self.labelled]
+        )
 
     @cached_property
     def members(self) -> Array:
@@ -94,7 +96,7 @@ class Candidates:
         return rows[self.fold.table.has_label[rows]] if self.labelled else rows
 
     def _capped(self, rows: Array) -> Array:
-        if self.most is None or len(rows) <= self.most:
+        if self.max_people is None or len(rows) <= self.max_people:
             return rows
         people = self.fold.table.person_of_row[rows]
         rng = np.random.default_rng(derive_seed(self.seed, "cap"))
@@ -102,7 +104,7 @@ class Candidates:
         if self.including:
             first = np.isin(drawn, self.fold.table.person_of_row[self.including.rows])
             drawn = np.concatenate([drawn[first], drawn[~first]])
-        return rows[np.isin(people, drawn[: self.most])]
+        return rows[np.isin(people, drawn[: self.max_people])]
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from leaklab.execution.results import Result
 from leaklab.report.arms import Chosen, ShownArm, arms_of, baseline_name, baselines
 from leaklab.report.charts import search
 from leaklab.report.choice import best_setting
-from leaklab.report.measures import attack_said, unit_of
+from leaklab.report.measures import attack_prose_name, unit_of
 from leaklab.report.sentences import failures, names_of, test_result, why
 from leaklab.report.words import ABSENT, figure, paragraph, spread
 from leaklab.storage.migrations import outdated_warning
@@ -48,7 +48,7 @@ _MEANINGS = {
 """What a part means, by its state and its change from the baseline."""
 _OTHER_MEANINGS = {
     "learnt nothing": "no better than chance",
-    "void": "no verdict can be given",
+    "inconclusive": "no verdict can be given",
     "failed": "part of the work failed",
     "running": "still running",
     "unmeasured": "not measured",
@@ -141,7 +141,7 @@ def answer(result: Result, arms: Chosen = None) -> Answer:
         return Answer(
             name, text, tone, advice=search.advice(result), evidence=search.evidence(result)
         )
-    if own := own_module(result):
+    if own := module_for_kind(result):
         return Answer(name, own.verdict(result), caveats=_warnings(result, []))
     shown = arms_of(result, arms)
     subjects = _subjects(result, shown)
@@ -170,7 +170,7 @@ def tiles_of(result: Result, arms: Sequence[str]) -> list[Tile]:
     return _tiles(result, arms_of(result, arms))
 
 
-def own_module(result: Result) -> ModuleType | None:
+def module_for_kind(result: Result) -> ModuleType | None:
     """The module that shows a release, a wiretap code or a search. Studies and audits have none."""
     kind = result.manifest.kind
     has_own = kind in ("release", "wiretap", "search")
@@ -181,7 +181,7 @@ def _study_answer(
     result: Result, shown: Sequence[ShownArm], subjects: Sequence[ShownArm], weak: list[ShownArm]
 ) -> Answer:
     tiles, first = _tiles(result, subjects), subjects[0]
-    subject = first.said() if len(subjects) == 1 else _families(subjects)
+    subject = first.prose_name() if len(subjects) == 1 else _families(subjects)
     compared = any(arm.findings.baseline for arm in subjects)
     lead = f"From {baseline_name(result)} to {subject}." if compared else f"With {subject}."
     if useless := [arm for arm in subjects if arm.findings.learnt_nothing and arm.synthetic]:
@@ -217,7 +217,7 @@ def _subjects(result: Result, shown: Sequence[ShownArm]) -> list[ShownArm]:
 
 def _families(arms: Sequence[ShownArm]) -> str:
     """For example "CTGAN, at 4 settings" or "6 generators"."""
-    names = dict.fromkeys(arm.said(without=arm.details) for arm in arms)
+    names = dict.fromkeys(arm.prose_name(without=arm.details) for arm in arms)
     kind = "generators" if all(arm.synthetic for arm in arms) else "alternatives"
     text = listing(names) if len(names) <= 2 else f"{len(names)} {kind}"
     return text if len(names) == len(arms) else f"{text}, at {len(arms)} settings"
@@ -241,13 +241,12 @@ def _tile(result: Result, arms: Sequence[ShownArm], topic: str) -> Tile:
     most = ""
     if len(own) > 1 and topic == "membership":
         highest = max(own, key=lambda arm: own[arm].value)
-        most = f"{highest.said()}: {figure(own[highest].value, metric)}"
+        most = f"{highest.prose_name()}: {figure(own[highest].value, metric)}"
     unit = unit_of(result, metric) if own else ""
     if topic == "membership" and own:
         attacks = {one.attack for one in own.values()}
-        unit = (
-            f"AUC of {attack_said(*attacks) if len(attacks) == 1 else 'the best attack that ran'}"
-        )
+        which = attack_prose_name(*attacks) if len(attacks) == 1 else "the best attack that ran"
+        unit = f"AUC of {which}"
     return Tile(
         topic,
         spread(before, metric) if before else "",
@@ -341,12 +340,12 @@ def _doubts(
         )
 
 
-def _warnings(result: Result, own: Sequence[str], said: str = "") -> list[str]:
+def _warnings(result: Result, own: Sequence[str], stated: str = "") -> list[str]:
     """`own` and the result's warnings, less those that something else already states."""
     manifest, kept = result.manifest, []
     outdated = outdated_warning(manifest, "This result")
     for text in [*own, outdated, *manifest.voiding, *manifest.warnings, *failures(result)]:
-        if text not in said:
+        if text not in stated:
             kept.append(text)
-            said += f" {text}"
+            stated += f" {text}"
     return kept

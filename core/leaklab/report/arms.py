@@ -119,7 +119,7 @@ class ShownArm:
         family = f"{self.generator} + {self.defence}" if self.defended else self.generator
         return ", ".join([family, *self.details.values()])
 
-    def said(self, without: Collection[str] = ()) -> str:
+    def prose_name(self, without: Collection[str] = ()) -> str:
         """Its name in a sentence, `without` some of its settings."""
         title, first = self.entry.title, self.entry.title.split()[0].lower()
         is_common_noun = self.entry is AUDITED or first in self.entry.phrase.split()
@@ -279,7 +279,7 @@ def baselines(result: Result) -> list[ShownArm]:
 
 def baseline_name(result: Result) -> str:
     """For example "real data"."""
-    return next((arm.said(without=arm.shared) for arm in baselines(result)), "real data")
+    return next((arm.prose_name(without=arm.shared) for arm in baselines(result)), "real data")
 
 
 def choice_text(key: str, value: Any) -> str:

@@ -62,25 +62,25 @@ def columns_sentences(result: Result) -> list[str]:
 
 def risks_sentences(result: Result) -> list[str]:
     """One for each of the three risks. Of inference, the column with the surest excess."""
-    said = []
+    lines = []
     for name, claim in RISKS.items():
         if (rows := rows_of(result, "risks", risk=name)).empty:
             why = "" if _has_holdout(result) or name == "singling out" else ": it needs a holdout"
-            said.append(f"{name.capitalize()} was not measured{why}.")
+            lines.append(f"{name.capitalize()} was not measured{why}.")
             continue
         ranked = rows.assign(excess=rows["non_members"] - rows["members"])
         row = ranked.sort_values(["p", "excess"]).to_dict("records")[0]
         claim = claim.format(column=column_title(result, row["column"]))
         if row["non_members_total"]:
             claim += f", against {share(row['non_members'])} of non-members"
-        said.append(
+        lines.append(
             paragraph(
                 f"{name.capitalize()}: {share(row['members'])} of members {claim}.",
                 _EXCESS.get(_state(result, row), _NO_VERDICT),
                 f"That is the worst of {len(rows)} columns." if len(rows) > 1 else "",
             )
         )
-    return said
+    return lines
 
 
 def risks_table(result: Result) -> pd.DataFrame:
@@ -125,22 +125,26 @@ def detection_table(result: Result) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["Members copied", *PLANTED.values()])
 
 
-def carriers_of(result: Result) -> pd.DataFrame:
+def attribution_rows(result: Result) -> pd.DataFrame:
     """The columns and rare values that carry a leak. Where no attack finds one, they are noise."""
     found = (
         arm.state(test["metric"]) in ("leak", "trace")
         for arm in _releases(result)
         for test in arm.findings.membership.tests
     )
-    carriers = rows_of(result, "carriers")
-    return carriers[carriers["share"] > 0] if not carriers.empty and any(found) else pd.DataFrame()
+    attribution = rows_of(result, "carriers")
+    return (
+        attribution[attribution["share"] > 0]
+        if not attribution.empty and any(found)
+        else pd.DataFrame()
+    )
 
 
-def carriers_sentence(result: Result) -> str:
-    if (carriers := carriers_of(result)).empty:
+def attribution_sentence(result: Result) -> str:
+    if (attribution := attribution_rows(result)).empty:
         return "No column or rare value is named as carrying a leak."
-    columns = carriers[carriers["value"] == ""].head(3)
-    values = carriers[carriers["value"] != ""].head(3).to_dict("records")
+    columns = attribution[attribution["value"] == ""].head(3)
+    values = attribution[attribution["value"] != ""].head(3).to_dict("records")
     names = listing(f"'{row['column']}' ({row['value']})" for row in values)
     return paragraph(
         f"{share(columns['share'].sum())} of the linking attack's evidence against members is in "
@@ -151,7 +155,7 @@ def carriers_sentence(result: Result) -> str:
     )
 
 
-def carriers_table(result: Result) -> pd.DataFrame:
+def attribution_table(result: Result) -> pd.DataFrame:
     """The columns, then the rare values, that stand out."""
     rows = [
         (
@@ -160,7 +164,7 @@ def carriers_table(result: Result) -> pd.DataFrame:
             ABSENT if row["value"] else share(row["share"]),
             *(_counted(row[f"{who}_exposed"], row[who]) for who in ("members", "non_members")),
         )
-        for row in carriers_of(result).to_dict("records")
+        for row in attribution_rows(result).to_dict("records")
     ]
     columns = ["Column", "Value", "Share of the evidence", "Members picked out"]
     return pd.DataFrame(rows, columns=[*columns, "Non-members picked out"])
@@ -169,25 +173,25 @@ def carriers_table(result: Result) -> pd.DataFrame:
 def fidelity_sentences(result: Result) -> list[str]:
     """How like the real table the release is, and how useful. A pass says nothing of either."""
     releases, data = _releases(result), result.manifest.data
-    said = ["Its likeness to the real table was not measured."]
+    lines = ["Its likeness to the real table was not measured."]
     if releases and (quality := releases[0].findings.quality).own:
         own, floor = (figure(v, "quality") for v in (quality.own.value, quality.own.chance))
         score = f"Its likeness to the real table scores {own}, where the real table scores 1."
-        said = [paragraph(score, _QUALITY.get(quality.state, "").format(floor))]
+        lines = [paragraph(score, _QUALITY.get(quality.state, "").format(floor))]
     for arm in releases:
         if (part := arm.findings.utility).own:
             real = part.real.value if part.real else float("nan")
             own, theirs, chance = (
                 figure(v, "utility") for v in (part.own.value, real, part.own.chance)
             )
-            said.append(
-                f"A model trained on {arm.said()} predicts '{data['label']}' with a score of {own} "
-                f"({in_sentence(unit_of(result, 'utility'))}). The real table gives {theirs}, and "
-                f"guessing {chance}."
+            lines.append(
+                f"A model trained on {arm.prose_name()} predicts '{data['label']}' with a score of "
+                f"{own} ({in_sentence(unit_of(result, 'utility'))}). The real table gives "
+                f"{theirs}, and guessing {chance}."
             )
     why = "" if _has_holdout(result) and data["label"] else ": it needs a label and a holdout"
-    said += [] if said[1:] else [f"Utility was not measured{why}."]
-    return said + [
+    lines += [] if lines[1:] else [f"Utility was not measured{why}."]
+    return lines + [
         f"{about.title}: {figure(arm.mean(about.name), about.name)}. {about.explanation}"
         for arm in releases[:1]
         for about in map(describe, arm.summary)

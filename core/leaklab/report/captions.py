@@ -53,9 +53,9 @@ def comparison_line(result: Result) -> str:
 def cautions(result: Result) -> list[str]:
     """Warnings for the caption of any figure or table of leakage, which may be pasted alone."""
     failed, verdict = len(result.manifest.failures), result.verdict
-    said = [f"The audit's verdict is {verdict['verdict']}. {verdict['reason']}"] if verdict else []
-    said += [text for text in result.manifest.voiding if text not in " ".join(said)]
-    return said + (
+    lines = [f"The audit's verdict is {verdict['verdict']}. {verdict['reason']}"] if verdict else []
+    lines += [text for text in result.manifest.voiding if text not in " ".join(lines)]
+    return lines + (
         [f"{counted(failed, 'generator')} failed, in whole or in part."] if failed else []
     )
 

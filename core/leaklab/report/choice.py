@@ -103,7 +103,9 @@ def _to_demonstrate(useful: Sequence[ShownArm], bar: str) -> Choice:
         return Choice(_TO_DEMONSTRATE, f"No setting that {bar} shows a leak.", _undecided(useful))
     most = max(leaking, key=lambda arm: arm.mean(leakage_metric(arm)))
     others = [arm for arm in leaking if arm is not most]
-    text = f"The largest leak among the useful settings is with {most.said()}: {_figures(most)}."
+    text = (
+        f"The largest leak among the useful settings is with {most.prose_name()}: {_figures(most)}."
+    )
     also = f"Also useful and leaking: {names_of(others)}." if others else ""
     return Choice(_TO_DEMONSTRATE, paragraph(text, also), arm=most.name)
 
@@ -125,7 +127,7 @@ def _to_publish(useful: Sequence[ShownArm], bar: str) -> Choice:
     }
     return Choice(
         _TO_PUBLISH,
-        f"The most useful setting with {leak} is {best.said()}: {_figures(best)}.",
+        f"The most useful setting with {leak} is {best.prose_name()}: {_figures(best)}.",
         paragraph(*(text for text, applies in caveats.items() if applies), _undecided(useful)),
         best.name,
     )

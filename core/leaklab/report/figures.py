@@ -65,7 +65,7 @@ FIGURES: list[tuple[str, Draw]] = [
     ("detection", lambda v: audit.detection_chart(v.result)),
     ("risks", lambda v: audit.risks_chart(v.result)),
     ("risks", lambda v: audit.attribute_chart(v.result)),
-    ("carriers", lambda v: audit.carriers_chart(v.result)),
+    ("carriers", lambda v: audit.attribution_chart(v.result)),
 ]
 """Each figure's section, by its key in `sections.SECTIONS`, and the function that draws it."""
 

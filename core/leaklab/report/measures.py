@@ -34,8 +34,8 @@ def attack_title(attack: str) -> str:
     return describe_attack(attack).title
 
 
-def attack_said(attack: str) -> str:
-    return describe_attack(attack).said
+def attack_prose_name(attack: str) -> str:
+    return describe_attack(attack).prose_name
 
 
 def scored_attacks(result: Result, arms: Chosen = None) -> list[str]:

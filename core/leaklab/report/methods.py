@@ -90,15 +90,15 @@ def beside_original(result: Result, arms: Chosen = None) -> list[str]:
     arm = repeats[-1]
     low, high = (number(end) for end in arm.drawn("mia")[1:])
     scores = (number(arm.mean(metric)) for metric in ("utility", "quality", "mia"))
-    said = [
+    lines = [
         "Published, for CTGAN at N = 5,000: utility and quality above 0.7, and membership "
         f"inference (MIA) of {_PUBLISHED_MIA}.",
-        "We find, with {}: utility {}, quality {}, and MIA {}".format(arm.said(), *scores)
+        "We find, with {}: utility {}, quality {}, and MIA {}".format(arm.prose_name(), *scores)
         + f" (95% interval {low} to {high}), where 0.5 is guessing.",
     ]
     if (part := arm.findings.membership).own and part.own.attack != describe("mia").attack:
-        said[1] += f" A stronger attack reaches an AUC of {number(part.own.value)}."
-    return said
+        lines[1] += f" A stronger attack reaches an AUC of {number(part.own.value)}."
+    return lines
 
 
 def setups_table(result: Result, arms: Chosen = None) -> pd.DataFrame:

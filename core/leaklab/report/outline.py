@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from leaklab.execution.results import Result
 from leaklab.plots.chart import Chart, label_parts, relabelled
-from leaklab.report.answer import Answer, answer, own_module
+from leaklab.report.answer import Answer, answer, module_for_kind
 from leaklab.report.arms import Chosen, arm_groups, arms_of, main_group
 from leaklab.report.captions import result_names, table_title
 from leaklab.report.charts import side_by_side, synthetic
@@ -84,7 +84,7 @@ def answers(shown: Selection) -> list[Answer]:
 
 def main_table(shown: Selection) -> ResultsTable | TextTable:
     first = shown.results[0]
-    if own := own_module(first):
+    if own := module_for_kind(first):
         return TextTable("results", f"{first.manifest.name}.", own.table(first))
     return results_table(shown.results, shown.arms, labels=shown.labels)
 
@@ -117,13 +117,13 @@ def chart_named(shown: Selection, name: str | None, columns: Sequence[str] = ())
 
 
 def _methods(result: Result) -> str:
-    own = own_module(result)
+    own = module_for_kind(result)
     return own.methods(result) if own else methods(result)
 
 
 def _sections(shown: Selection, brief: bool = False) -> Iterator[Section]:
     first = shown.results[0]
-    if own := own_module(first):
+    if own := module_for_kind(first):
         yield Section("results", "Results", charts=[] if brief else own.charts(first))
     elif len(shown.results) > 1:
         yield _side_by_side(shown)

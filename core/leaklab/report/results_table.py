@@ -164,8 +164,8 @@ def _best(arms: Sequence[ShownArm], metric: str) -> set[ShownArm]:
         own = metric or leakage_metric(arm)
         about, score = describe(own), arm.score(own)
         found = arm.findings
-        # A low score of an attack is no merit if it is void, or if the generator learnt nothing.
-        no_merit = about.threat and (arm.state(own) == "void" or found.learnt_nothing)
+        # A low score of an attack is no merit if it is inconclusive, or if nothing was learnt.
+        no_merit = about.threat and (arm.state(own) == "inconclusive" or found.learnt_nothing)
         if arm.contender and own in arm.summary and not (found.running or arm.failure or no_merit):
             merit = (
                 score["mean"] if about.better == "higher" else -max(score["mean"], score["chance"])

@@ -110,9 +110,9 @@ def _risks(view: View) -> list[str]:
     return [*audit_text.risks_sentences(view.result), audit_text.attribute_sentence(view.result)]
 
 
-def _carriers(view: View) -> list[str]:
-    named = not audit_text.carriers_of(view.result).empty
-    return [audit_text.carriers_sentence(view.result)] if named else []
+def _attribution(view: View) -> list[str]:
+    named = not audit_text.attribution_rows(view.result).empty
+    return [audit_text.attribution_sentence(view.result)] if named else []
 
 
 def _of_arms(make: Callable[..., pd.DataFrame]) -> Callable[[View], pd.DataFrame]:
@@ -197,8 +197,8 @@ SECTIONS = {
     ),
     "carriers": _Plan(
         "What carries the leak",
-        _carriers,
-        [_Table("carriers", "What linking relies on.", _of_result(audit_text.carriers_table))],
+        _attribution,
+        [_Table("carriers", "What linking relies on.", _of_result(audit_text.attribution_table))],
     ),
     "fidelity": _Plan("Fidelity", lambda view: audit_text.fidelity_sentences(view.result)),
     "columns": _Plan(

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from leaklab.execution.results import Result
-from leaklab.report.answer import own_module
+from leaklab.report.answer import module_for_kind
 from leaklab.report.arms import NEW_TITLES, Chosen, arms_of, matching_arms, selectors
 from leaklab.report.captions import table_title
 from leaklab.report.measures import attribute_choices, scored_attacks
@@ -51,7 +51,7 @@ def select(
     given = [results] if isinstance(results, Result) else results
     several = [pool_small_cells(result) for result in given]
     raise_if_errors(problem for result in several for problem in _problems(result, len(several)))
-    if own_module(several[0]):
+    if module_for_kind(several[0]):
         if arms or attack or attribute or baseline:
             raise InputError("Only a study or an audit has generators and attacks to choose from.")
         return Selection(several, several, [None], labels=labels or {})
@@ -74,7 +74,7 @@ def _problems(result: Result, among: int) -> Iterator[str]:
     kind, name = result.manifest.kind, result.manifest.name
     if kind not in KINDS:
         yield unknown("kind of result", kind, KINDS)
-    elif own_module(result):
+    elif module_for_kind(result):
         if among > 1:
             yield f"'{name}' is a {kind} result. Only studies and audits can be combined."
     elif not arms_of(result):

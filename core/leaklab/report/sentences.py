@@ -24,7 +24,7 @@ LABELS = {
     "trace": "trace",
     "borderline": "borderline",
     "none found": "none found",
-    "void": "cannot say",
+    "inconclusive": "cannot say",
     "failed": "failed",
     "running": "not finished",
     "unmeasured": "not measured",
@@ -50,7 +50,7 @@ _HEADINGS = {
     "disputed": "The ANOVA and the paired test disagree",
     "untested": "Too little spread to test",
     "learnt nothing": "At chance",
-    "void": "No verdict",
+    "inconclusive": "No verdict",
     "failed": "Failed",
     "running": "Still running",
     "unmeasured": "Not measured",
@@ -60,7 +60,7 @@ _ABOUT_TABLE = {
     "leak": "This table gives away who was in the training data. Treat it as personal data.",
     "trace": "The attacks found a trace of who was in the training data.",
     "none found": "The attacks that ran found no membership leak. That is not a guarantee.",
-    "void": "The attacks could not test this table. Treat it as personal data.",
+    "inconclusive": "The attacks could not test this table. Treat it as personal data.",
     "failed": "Part of the attacks on this table failed. Treat it as personal data.",
     "running": "The attacks on this table have not finished. Treat it as personal data.",
     "unmeasured": "This table was not attacked. Treat it as personal data.",
@@ -96,7 +96,7 @@ def test_result(difference: Difference) -> str:
 
 def names_of(arms: Sequence[ShownArm]) -> str:
     """The arms' names for a sentence, cut short where there are many."""
-    return listing((arm.said() for arm in arms), most=_MAX_NAMED)
+    return listing((arm.prose_name() for arm in arms), most=_MAX_NAMED)
 
 
 def brief(result: Result, metric: str, arms: Chosen = None) -> str:
@@ -121,8 +121,8 @@ def verdict(result: Result, metric: str, arms: Chosen = None) -> str:
     names = {arm.name for arm in shown}
     reasons = dict.fromkeys(row["reason"] for row in unmeasured if row["arm"] in names)
     disputes = (
-        f"For {arm.said()} the tests of the difference disagree: {test_result(found)}, paired "
-        f"{p_value(found.paired_p)}."
+        f"For {arm.prose_name()} the tests of the difference disagree: {test_result(found)}, "
+        f"paired {p_value(found.paired_p)}."
         for arm in shown
         if (found := arm.difference(metric)) and found.outcome == "disputed"
     )
@@ -140,14 +140,14 @@ def copies_verdict(result: Result, arms: Chosen = None) -> str:
                 if row[who]
             )
             state = LABELS[arm.state("copies_members")]
-            lines.append(f"With {arm.said()}, {listing(shares)} have an exact copy: {state}.")
+            lines.append(f"With {arm.prose_name()}, {listing(shares)} have an exact copy: {state}.")
     return paragraph(*lines) or "No copies were counted."
 
 
 def copied_columns(result: Result, arms: Chosen = None) -> list[str]:
     """For each synthetic table where the search found some, the columns that give people away."""
     return [
-        f"With {arm.said()}, these columns together give members away: {listed(columns)}."
+        f"With {arm.prose_name()}, these columns together give members away: {listed(columns)}."
         for arm in arms_of(result, arms)
         if arm.synthetic and not arm.defended and arm.findings.membership.found
         if (rows := records_of(result, "copied_columns", arm=arm.name))
@@ -164,7 +164,7 @@ def about_table(result: Result, arm: str) -> str:
         return f"The audit's verdict is {result.verdict['verdict']}. {result.verdict['reason']}"
     # Every target and defence reads the same table, so the gravest of their findings counts.
     sharing = (other for other in arms_of(result) if other.output == own.output)
-    order = ["leak", "void", "failed", "running", "trace", "none found", "unmeasured"]
+    order = ["leak", "inconclusive", "failed", "running", "trace", "none found", "unmeasured"]
     part = min((other.findings.membership for other in sharing), key=lambda p: order.index(p.state))
     weak = part.weak and part.state in ("trace", "none found")
     return paragraph(
@@ -221,4 +221,4 @@ def _reading(arm: ShownArm, metric: str) -> str:
 
 def _score(arm: ShownArm, metric: str) -> str:
     score = f" {figure(arm.mean(metric), metric)}" if metric in arm.summary else ""
-    return arm.said() + score
+    return arm.prose_name() + score

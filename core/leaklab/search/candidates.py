@@ -1,15 +1,15 @@
-"""The generators and settings that a search tries, and the file that each would release."""
+"""What a search works on: its split of the people, and the candidate tables that it tries."""
 
 import math
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from leaklab.data.coding import Coded, code_dataset
+from leaklab.data.coding import CodedTable, code_dataset
 from leaklab.data.dataset import Dataset
 from leaklab.data.folds import Fold
 from leaklab.data.levels import MIN_PEOPLE, people_by_code
@@ -20,7 +20,7 @@ from leaklab.data.sources import read_dataset
 from leaklab.data.spec import NO_PERSON_COLUMN, NONE, DataSpec
 from leaklab.execution.tasks import Task, in_order
 from leaklab.generators import GENERATORS
-from leaklab.generators.base import Generator, Use
+from leaklab.generators.base import Generator, GeneratorUse
 from leaklab.search.settings import Search
 from leaklab.study.arms import Arm, as_word, expand
 from leaklab.study.checks import too_large, worker_bytes
@@ -28,10 +28,17 @@ from leaklab.study.planner import Synthesis
 from leaklab.study.settings import Study
 from leaklab.utils.arrays import Array, Output
 from leaklab.utils.csv_files import to_csv
-from leaklab.utils.errors import InputError
+from leaklab.utils.errors import InputError, raise_if_errors
 from leaklab.utils.phrases import listed
 from leaklab.utils.seeds import derive_seed
 
+PARTS = {"member": "members", "search": "search holdout", "confirm": "confirming holdout"}
+"""Each part's name in `split.csv`, and its name in a sentence."""
+HOLDOUT_SHARE = 0.25
+MAX_HOLDOUT = 5_000
+"""With this many people in each holdout an audit is sharp, so the rest go to the generator."""
+_COPIES_CAUGHT = 40
+"""About how many planted copies an audit needs before it catches them nine times in ten."""
 RELEASE_FILE = "synthetic.csv"
 EPSILONS = (1.0, 3.0, 10.0, 30.0)
 ROWS_TRAINED_ON = (100_000, 400_000, 1_600_000)
@@ -41,6 +48,52 @@ _RARE_VALUES = (
     f"Rare categories and far outliers, which fewer than {MIN_PEOPLE} real people have, were "
     "replaced by commoner ones in {}."
 )
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """`parts` names the part of each row of `source`, and `people` counts those in each part."""
+
+    source: Dataset
+    parts: Array
+    people: dict[str, int]
+
+    def table(self, part: str) -> Dataset:
+        """The rows of one part, as if they were a file of their own."""
+        rows, title = self.source.only(self.parts == part), f"{PARTS[part]} of {self.source.title}"
+        return replace(rows, file={"name": title, "sha256": rows.checksum()})
+
+
+def split_people(source: Dataset, search: Search) -> Split:
+    """Divide the people at random. Raises an `InputError` if no audit of so few could pass."""
+    no_roles = {"label": NONE, "sensitive": NONE, "positive": (), "protected": ()}
+    table = code_dataset(source, search.replace(**no_roles, label_kind=None)).table
+    if table.headcount < (needed := min_people(search)):
+        raise InputError(
+            f"This table has {table.headcount:,} people, which is too few to show that a release "
+            f"is safe: with these tolerances it takes about {needed:,}. Bring more people, or "
+            "accept a weaker check with --max-auc and --max-detection-limit."
+        )
+    raise_if_errors(
+        table.critical_warnings
+    )  # Such as repeated people, with whom no audit can pass.
+    held = min(int(table.headcount * HOLDOUT_SHARE), MAX_HOLDOUT)
+    people = dict(zip(PARTS, (table.headcount - 2 * held, held, held), strict=True))
+    rng = np.random.default_rng(derive_seed(search.seed, "search split"))
+    parts = rng.permutation(np.repeat(list(people), list(people.values())))
+    return Split(source, parts[table.person_of_row], people)
+
+
+def min_people(search: Search) -> int:
+    """The fewest people with whom a table that leaks nothing can be expected to pass.
+
+    The upper bound of the AUC must fit within its tolerance. With nothing to find, the AUC's
+    variance is (1 / members + 1 / non-members) / 12, and half of a holdout is scored.
+    """
+    members, room = 1 - 2 * HOLDOUT_SHARE, search.audit("", with_room=True).max_auc - 0.5
+    for_auc = (1 / members + 2 / HOLDOUT_SHARE) / 12 * (1.645 / max(room, 1e-4)) ** 2
+    for_copies = _COPIES_CAUGHT / search.max_detection_limit / members
+    return 100 * math.ceil(round(max(for_auc, for_copies)) / 100)
 
 
 @dataclass(eq=False)
@@ -97,7 +150,7 @@ class Members:
     search: Search
 
     @cached_property
-    def coded(self) -> Coded:
+    def coded(self) -> CodedTable:
         """The members coded with no values merged, so that the release can have all of them."""
         plain = self.search.replace(sensitive=NONE, protected=(), merge_rare=False)
         as_they_are = [{"positive": (), "label_kind": kind} for kind in (None, "classes", "number")]
@@ -173,7 +226,9 @@ class Members:
                 frame.insert(place, person, np.arange(1, len(text) + 1))
             notes.append(f"'{person}' only numbers the rows: each row is a made-up person.")
         arm, settings = candidate.arm, candidate.task.arguments["settings"]
-        use = Use(self.coded.table.schema, settings, arm["n"], arm.repeats, arm.get("epsilon"))
+        use = GeneratorUse(
+            self.coded.table.schema, settings, arm["n"], arm.repeats, arm.get("epsilon")
+        )
         candidate.file, candidate.table = to_csv(text, form.delimiter), table
         candidate.notes = [*generator.notes([use]), *notes]
 

@@ -13,8 +13,7 @@ import pandas as pd
 
 from leaklab.attacks import ATTACKS, DEFAULT
 from leaklab.audit.assembly import assemble_audit
-from leaklab.audit.goals import attack_for
-from leaklab.audit.planner import lay_out_tables
+from leaklab.audit.planner import attack_for, build_plan_for_tables
 from leaklab.audit.risks import LINKING
 from leaklab.data.coding import code_dataset
 from leaklab.data.matching.tables import AuditTables, code_audit_tables
@@ -22,9 +21,8 @@ from leaklab.data.sources import load_dataset
 from leaklab.execution.results import Manifest, Result
 from leaklab.execution.tasks import Plan, Round, Rounds, Task, library_versions
 from leaklab.generators import AUDITED
-from leaklab.search.candidates import Candidate, Members
+from leaklab.search.candidates import PARTS, Candidate, Members, Split, split_people
 from leaklab.search.settings import Search
-from leaklab.search.split import PARTS, Split, split_people
 from leaklab.study.assembly import assemble
 from leaklab.study.checks import worker_bytes
 from leaklab.study.plan import StudyPlan
@@ -72,10 +70,15 @@ class _Audit:
         attacks = [name for name in DEFAULT if "synthetic" in ATTACKS[name].needs]
         attacks.append(attack_for(LINKING).name)
         return [
-            cell.goals[name]
-            for cell in self.plan.cells
-            for name in ("utility", "quality", "chance", *attacks * (cell.arm.generator is AUDITED))
-            if name in cell.goals
+            arm_fold.goals[name]
+            for arm_fold in self.plan.arm_folds
+            for name in (
+                "utility",
+                "quality",
+                "chance",
+                *attacks * (arm_fold.arm.generator is AUDITED),
+            )
+            if name in arm_fold.goals
         ]
 
 
@@ -230,7 +233,7 @@ class _Search:
         released, holdout = self.members.read(candidate), self.split.table(part)
         tables = code_audit_tables(audit, self.members.source, released, holdout)
         tables = replace(tables, independent_rows=True)
-        return _Audit(lay_out_tables(audit, tables), tables)
+        return _Audit(build_plan_for_tables(audit, tables), tables)
 
     def result(self, outputs: Mapping[str, Output], failures: Mapping[str, str]) -> Result:
         """The candidates so far, and at the end the confirming audit and the release."""

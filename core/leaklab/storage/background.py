@@ -21,7 +21,7 @@ from filelock import BaseFileLock
 from leaklab.execution import processes
 from leaklab.execution.processes import SLOW_TO_LOAD, WarmPool, start_workers
 from leaklab.execution.worker_main import private_streams
-from leaklab.storage.jobs import Job, gate
+from leaklab.storage.jobs import Job, liveness_lock
 from leaklab.utils.files import private_file, private_folder
 from leaklab.utils.paths import StoragePaths
 
@@ -157,7 +157,7 @@ def _listen(requests: IO[bytes], answers: IO[bytes], waiting: SimpleQueue[_Reque
 
 
 def _run(job: Job) -> None:
-    with gate(job.paths):
+    with liveness_lock(job.paths):
         first, request = not job.ahead(), job.request
     if first and not request["scheduler"] and not request["plug_ins"]:
         start_workers(SLOW_TO_LOAD if request["kind"] == "study" else ())

@@ -8,11 +8,11 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from leaklab.utils.files import (
     OWNER_ONLY,
+    checksum_matches,
     erase_files,
     private_folder,
     read_json,
-    seal_holds,
-    sealed,
+    with_checksum,
     write_json,
 )
 from leaklab.utils.paths import StoragePaths
@@ -58,7 +58,7 @@ class Status:
         return self.state in ("queued", "running")
 
 
-def gate(paths: StoragePaths) -> Any:
+def liveness_lock(paths: StoragePaths) -> Any:
     """The global lock that serialises checks and changes of which jobs are alive."""
     lock = FileLock(private_folder(paths.jobs) / "gate.lock", mode=OWNER_ONLY)
     return lock.acquire(poll_interval=0.005)
@@ -79,7 +79,7 @@ class Job:
     def request(self) -> dict[str, Any]:
         """The saved request, or an empty one if it is damaged. Submitting it again resumes it."""
         request = read_json(self.folder / "job.json")
-        whole = seal_holds(request) or not request.keys() & {"checksum", "format_version"}
+        whole = checksum_matches(request) or not request.keys() & {"checksum", "format_version"}
         return request if whole and request.keys() >= _REQUEST_KEYS else {}
 
     @property
@@ -91,7 +91,7 @@ class Job:
         return (self.folder / "cancel").exists()
 
     def write_request(self, **changes: Any) -> None:
-        write_json(self.folder / "job.json", sealed(self.request | changes))
+        write_json(self.folder / "job.json", with_checksum(self.request | changes))
 
     def write_report(self, state: State, **details: Any) -> None:
         """The fraction that is done stays as it was, unless it is given."""
@@ -113,7 +113,7 @@ class Job:
         return FileLock(self.paths.jobs / f"{self.id}.lock", mode=OWNER_ONLY, thread_local=False)
 
     def alive(self) -> bool:
-        """Whether some process holds the job's lock. Call it only while holding `gate`."""
+        """Whether some process holds the job's lock. Call it only while holding `liveness_lock`."""
         if not self.request:
             return False
         try:
@@ -123,7 +123,7 @@ class Job:
             return True
 
     def ahead(self) -> int:
-        """How many live jobs were submitted earlier. Call it only while holding `gate`."""
+        """How many live jobs were submitted earlier. Call it only while holding `liveness_lock`."""
         ticket = self.request.get("ticket", 0)
         earlier = (job for job in all_jobs(self.paths) if job.request.get("ticket", 0) < ticket)
         return sum(job.alive() for job in earlier)

@@ -36,8 +36,8 @@ from leaklab.utils.phrases import listing
 from leaklab.utils.settings import Settings
 
 Key = tuple[str, str]
-_VOIDING = ("hides a leak", "a real leak can score as chance")
-"""Format 1 marked no warning as voiding, but those that do all said one of these."""
+_CRITICAL_PHRASES = ("hides a leak", "a real leak can score as chance")
+"""Format 1 marked no warning as critical, but each critical one had one of these phrases."""
 _COPYING_SECONDS = 1.0
 _OPEN_TO_OTHERS = 0o077
 _AUDIT_ATTACKS = "mia aia lira rmia dcr domias linkage marginals strongest_model strongest"
@@ -192,7 +192,9 @@ def _from_format_1(result: Result) -> Result:
     frames |= {"copies": copies, "leaks": leaks_frame(summary_tests(tested, totals, audit=False))}
     frames["unmeasured"] = pd.DataFrame(columns=["arm", "metric", "reason"], dtype=object)
     return replace(result, frames={**result.frames, **frames}).amend(
-        voiding=[text for text in manifest.warnings if any(sign in text for sign in _VOIDING)],
+        voiding=[
+            text for text in manifest.warnings if any(sign in text for sign in _CRITICAL_PHRASES)
+        ],
     )
 
 

@@ -12,14 +12,14 @@ import numpy as np
 import pandas as pd
 
 from leaklab.attacks import ATTACKS
+from leaklab.attacks.agreement import closest_twins
 from leaklab.attacks.evaluators.combination import combined_scores
 from leaklab.attacks.histories import closest_histories
-from leaklab.attacks.records.agreement import closest_twins
-from leaklab.audit.planner import lay_out_audit
+from leaklab.audit.planner import build_audit_plan
 from leaklab.audit.settings import Audit
 from leaklab.data.matching.tables import AuditTables
 from leaklab.data.source_format import SourceFormat
-from leaklab.data.sources import load_source_form
+from leaklab.data.sources import load_source_format
 from leaklab.execution.cache import StageCache
 from leaklab.execution.results import Result
 from leaklab.execution.tasks import Task
@@ -27,7 +27,7 @@ from leaklab.plug_ins.base import renew
 from leaklab.storage.kinds import plug_ins_of, work_of
 from leaklab.storage.runner import refill_cache
 from leaklab.study.plan import ArmFold
-from leaklab.study.planner import lay_out_study
+from leaklab.study.planner import build_study_plan
 from leaklab.study.settings import Study
 from leaklab.utils.arrays import Array, Output
 from leaklab.utils.errors import InputError
@@ -77,7 +77,7 @@ class FoldData(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class _Fold:
-    cell: ArmFold
+    arm_fold: ArmFold
     cache: StageCache
     settings: Study | Audit
     paths: StoragePaths
@@ -85,23 +85,23 @@ class _Fold:
 
     def holds(self, part: Literal["table", "scores"]) -> bool:
         """Whether the cache has the very table, or the very scores, that the result came from."""
-        name, tasks = self.cell.served(part)
+        name, tasks = self.arm_fold.served(part)
         return self.checksums.get(name) == self.cache.joint_checksum(tasks)
 
     def attacked(self, attack: str) -> Output | None:
-        known = attack in self.cell.goals and self.holds("scores")
-        return self.cache.load(self.cell.goals[attack]) if known else None
+        known = attack in self.arm_fold.goals and self.holds("scores")
+        return self.cache.load(self.arm_fold.goals[attack]) if known else None
 
     def made(self) -> Output | None:
-        return self.cache.load(self.cell.synthetic) if self.holds("table") else None
+        return self.cache.load(self.arm_fold.synthetic) if self.holds("table") else None
 
     def shuffled(self, made: Output) -> SyntheticTable:
         rows = np.repeat(made["rows"], made["counts"], axis=0)
         shuffled = np.random.default_rng(0).permutation(rows)
-        return SyntheticTable(shuffled, self.form(self.cell.arm.generator.private))
+        return SyntheticTable(shuffled, self.form(self.arm_fold.arm.generator.private))
 
     def form(self, private: bool = False) -> SourceFormat:
-        return load_source_form(self.settings, self.paths, private)
+        return load_source_format(self.settings, self.paths, private)
 
 
 def most_exposed(result: Result, paths: StoragePaths, arm: str, attack: str) -> pd.DataFrame | None:
@@ -126,7 +126,7 @@ def twins(
         return None
     if (made := fold.made()) is None:
         return None
-    table, form, rows = fold.cell.fold.table, fold.form(), found["top_rows"][:most]
+    table, form, rows = fold.arm_fold.fold.table, fold.form(), found["top_rows"][:most]
     if "people" in made:
         pairs = list(closest_histories(table, rows, made["rows"][made["row_of"]], made["people"]))
     else:
@@ -157,13 +157,15 @@ def fold_data(
 ) -> FoldData:
     """From the cache, or computed again. Raises an `InputError` unless it is what was scored."""
     fold = _open_fold(result, paths, arm, number, seed)
-    cell, cache = fold.cell, fold.cache
+    arm_fold, cache = fold.arm_fold, fold.cache
     ranking = {
-        n: goal for n, goal in cell.goals.items() if n in ATTACKS and ATTACKS[n].ranks_people
+        n: goal for n, goal in arm_fold.goals.items() if n in ATTACKS and ATTACKS[n].ranks_people
     }
     attacks = [goal.parents[0] for goal in ranking.values()]
-    wanted = [cell.synthetic, *cell.goals.values(), *attacks]
-    if fold.holds("table") or not cell.arm.generator.private:  # Fresh noise gives another table.
+    wanted = [arm_fold.synthetic, *arm_fold.goals.values(), *attacks]
+    if (
+        fold.holds("table") or not arm_fold.arm.generator.private
+    ):  # Fresh noise gives another table.
         refill_cache(wanted, cache, paths)
     if (made := fold.made()) is None or not fold.holds("scores"):
         raise InputError(
@@ -171,14 +173,14 @@ def fold_data(
             "scored: the generator is unseeded, or some code has changed. result.recompute() "
             "makes a new result, with new scores and its own folds."
         )
-    table, form = cell.fold.table, fold.form()
+    table, form = arm_fold.fold.table, fold.form()
     index = form.coded.source.frame.index
     if isinstance(form.coded, AuditTables):  # Its rows are not in the files' order.
         size = form.coded.training_size
         index = index + size * (np.arange(len(index)) >= size)
     members, non_members = (
         form.typed(table.values[rows]).set_axis(index[rows])
-        for rows in (cell.fold.members, cell.fold.test)
+        for rows in (arm_fold.fold.members, arm_fold.fold.test)
     )
     scores = _people_scores(fold, ranking)
     return FoldData(
@@ -188,7 +190,7 @@ def fold_data(
 
 def _people_scores(fold: _Fold, ranking: dict[str, Task]) -> pd.DataFrame:
     """Each attack's score of each person, who is indexed by their first row in the table."""
-    split = fold.cell.fold
+    split = fold.arm_fold.fold
     people = split.table.person_of_row
     first_row = np.unique(people, return_index=True)[1]
     columns = {}
@@ -227,17 +229,21 @@ def _open_fold(
     settings = work_of(manifest)
     renew(plug_ins_of(settings))
     if isinstance(settings, Audit):
-        planned = lay_out_audit(settings, paths)
+        planned = build_audit_plan(settings, paths)
     elif isinstance(settings, Study):
-        planned = lay_out_study(settings, paths)
+        planned = build_study_plan(settings, paths)
     else:
         raise InputError("Only a study or an audit has a table of people.")
     if planned.table.fingerprint != manifest.data.get("fingerprint"):
         raise InputError("The table here is not the one that this result was computed from.")
-    cells = [cell for cell in planned.cells if cell.arm.name == arm and seed in (None, cell.seed)]
-    if not (chosen := [cell for cell in cells if cell.number == number]):
-        numbers = listing(sorted({cell.number for cell in planned.cells}))
-        seeds = listing(sorted({cell.seed for cell in planned.cells}))
+    arm_folds = [
+        arm_fold
+        for arm_fold in planned.arm_folds
+        if arm_fold.arm.name == arm and seed in (None, arm_fold.seed)
+    ]
+    if not (chosen := [arm_fold for arm_fold in arm_folds if arm_fold.number == number]):
+        numbers = listing(sorted({arm_fold.number for arm_fold in planned.arm_folds}))
+        seeds = listing(sorted({arm_fold.seed for arm_fold in planned.arm_folds}))
         raise InputError(f"This result has no such fold. It has fold {numbers}, of seed {seeds}.")
     cache = StageCache.of(paths, manifest.settings)
     return _Fold(chosen[0], cache, settings, paths, manifest.stage_checksums)

@@ -80,7 +80,7 @@ class RunRequest:
         return found[0] if found and or_outdated else None
 
     def enqueue(self, owner: str, **how: Any) -> None:
-        """Queue the job. Call it only while holding `gate`, and while the job is not alive."""
+        """Queue a job that is not alive. Call it only while holding `liveness_lock`."""
         job, missing = self.job, self.missing()
         others = all_jobs(job.paths)
         if job.paths.classroom:

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from leaklab.execution.results import FORMAT_VERSION, MANIFEST, Manifest, Result
 from leaklab.execution.tasks import digest
 from leaklab.utils.errors import InputError
-from leaklab.utils.files import checksum, file_checksum, json_bytes, seal_holds
+from leaklab.utils.files import checksum, checksum_matches, file_checksum, json_bytes
 
 VERDICT = "verdict.json"
 _CSV_FRAMES = {"scores", "summary", "tests", "tradeoff"}
@@ -93,7 +93,7 @@ def read_manifest(folder: Path) -> Manifest:
         raise InputError(f"Cannot read {MANIFEST} in '{folder.name}': {error.strerror}.") from None
     except (json.JSONDecodeError, UnicodeError, ValidationError, KeyError, TypeError):
         raise broken from None
-    if (manifest.format_version != 1 or "checksum" in raw) and not seal_holds(raw):
+    if (manifest.format_version != 1 or "checksum" in raw) and not checksum_matches(raw):
         raise broken
     stems = [*manifest.frames, *(name.rpartition(".")[0] for name in manifest.checksums)]
     if not all(stem.isidentifier() for stem in stems):

@@ -13,7 +13,7 @@ from leaklab.execution.processes import start_workers, worker_count
 from leaklab.execution.scheduler import Execution, Timings
 from leaklab.execution.tasks import Plan, Round, RoundEnd, Rounds, Task, in_order
 from leaklab.storage import classroom
-from leaklab.storage.jobs import Job, State, gate
+from leaklab.storage.jobs import Job, State, liveness_lock
 from leaklab.storage.kinds import plan_work, work_from
 from leaklab.storage.saved import checked_manifest, publish, set_aside
 from leaklab.study.small_cells import pool_small_cells
@@ -76,7 +76,7 @@ def _end(job: Job, state: State, reason: str = "") -> tuple[State, str]:
 
 def _wait_for_turn(job: Job, tick: Callable[[], None]) -> bool:
     while not job.cancelled:
-        with gate(job.paths):
+        with liveness_lock(job.paths):
             if not job.ahead():
                 return True
         tick()
@@ -121,7 +121,7 @@ def _compute(job: Job, plan: Plan, tick: Callable[[], None], watched: bool) -> t
         return _end(job, "cancelled")
     if execution.failures:
         return _end(job, "failed", " ".join(dict.fromkeys(execution.failures.values())))
-    with gate(job.paths):
+    with liveness_lock(job.paths):
         job.remove()
     return "finished", ""
 

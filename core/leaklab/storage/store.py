@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from leaklab.data.imported import Kept, delete_table, kept_tables
+from leaklab.data.imported import KeptTable, delete_table, kept_tables
 from leaklab.execution.cache import erase_stages, stages_size, tables_of
 from leaklab.execution.processes import IDLE_WORKERS, worker_count
 from leaklab.execution.results import MANIFEST, Result
 from leaklab.execution.scheduler import Timings
 from leaklab.storage import background, classroom, saved
-from leaklab.storage.jobs import Job, Status, all_jobs, gate
+from leaklab.storage.jobs import Job, Status, all_jobs, liveness_lock
 from leaklab.storage.kinds import work_from
 from leaklab.storage.migrations import make_private, outdated, upgrade_settings
 from leaklab.storage.requests import RunRequest, request_to_inspect
@@ -34,9 +34,9 @@ class Removal:
         of an audit, and other imports of the same file.
     """
 
-    tables: list[Kept]
+    tables: list[KeptTable]
     results: list[Status]
-    staying: list[Kept]
+    staying: list[KeptTable]
 
 
 def plan_removal(
@@ -60,7 +60,7 @@ def plan_removal(
     )
 
 
-def _same_source(one: Kept, other: Kept) -> bool:
+def _same_source(one: KeptTable, other: KeptTable) -> bool:
     """Whether two tables were read from one file. Without its checksum, the title has to do."""
     return one.source == other.source if one.source and other.source else one.title == other.title
 
@@ -69,8 +69,8 @@ def status_of(paths: StoragePaths, name: str, *, checked: bool = True) -> Status
     """The status of a job or a result. Unless `checked`, only a result's manifest is read."""
     job, alive, ahead = Job(paths, check_id(name)), False, 0
     request: dict[str, Any] = {}
-    if job.folder.exists():  # Finished work has no job, so its readers never wait at the gate.
-        with gate(paths):
+    if job.folder.exists():  # Finished work has no job, so its readers never wait for the lock.
+        with liveness_lock(paths):
             alive, request, report = job.alive(), job.request, job.report
             if alive and report.get("state") == "queued":
                 ahead = job.ahead()
@@ -197,7 +197,7 @@ class Store:
             announce(self._estimate(request, jobs, again))
         job, lock, result = request.job, request.job.lock(), None
         while again or not ((name := request.saved_as()) and (result := self.result(name))):
-            with gate(self.paths):
+            with liveness_lock(self.paths):
                 if not job.alive():
                     request.enqueue("", jobs=jobs, scheduler=scheduler)
                     lock.acquire()
@@ -251,7 +251,7 @@ class Store:
     def cancel(self, name: str, owner: str = "") -> Literal["stopping", "withdrawn", "over"]:
         """Cancel a job. In a classroom it runs on while another visitor still wants it."""
         job = Job(self.paths, saved.check_id(name))
-        with gate(self.paths):
+        with liveness_lock(self.paths):
             if not job.alive():
                 return "over"
             if self.paths.classroom:
@@ -286,7 +286,7 @@ class Store:
             raise InputError("A study's name cannot be empty.")
         self.existing(name)
         job, folder = Job(self.paths, name), self.paths.results / name
-        with gate(self.paths):
+        with liveness_lock(self.paths):
             if job.request:
                 job.write_request(name=title)
             # A live job gives its name to the next result that it saves, unless that is final.
@@ -346,7 +346,7 @@ class Store:
         if scheduler:
             classroom.forbid(self.paths, "Using a cluster")
         while again or not (name := request.saved_as()):
-            with gate(self.paths):
+            with liveness_lock(self.paths):
                 if not job.alive():
                     request.enqueue(owner, jobs=None, scheduler=scheduler)
                     background.launch(job)

@@ -25,12 +25,12 @@ def assemble(
     """The result so far, or None before any score. `outputs` and `failures` are by task key."""
     found: Found = {}
     failed = {}
-    for cell in plan.cells:
-        done = cell.finished(outputs)
+    for arm_fold in plan.arm_folds:
+        done = arm_fold.finished(outputs)
         if done.keys() - {"chance"}:
-            found.setdefault(cell.arm, {})[cell.seed, cell.number] = done
-        if reasons := [failures[t.key] for t in cell.goals.values() if t.key in failures]:
-            failed[cell.arm.name] = reasons[0]
+            found.setdefault(arm_fold.arm, {})[arm_fold.seed, arm_fold.number] = done
+        if reasons := [failures[t.key] for t in arm_fold.goals.values() if t.key in failures]:
+            failed[arm_fold.arm.name] = reasons[0]
     if not found:
         return None
     table, audit = plan.table, plan.kind == "audit"
@@ -59,7 +59,7 @@ def assemble(
             *_one_class(found),
             *_flaws(found, table, audit),
         ],
-        voiding=list(table.voiding),
+        voiding=list(table.critical_warnings),
         failures=failed,
     )
     frames |= attack_frames(found, table.schema)
@@ -67,7 +67,7 @@ def assemble(
 
 
 def _facts(plan: StudyPlan) -> dict[str, Any]:
-    table, fold = plan.table, plan.cells[0].fold
+    table, fold = plan.table, plan.arm_folds[0].fold
     return {
         "name": table.name,
         "title": table.title,

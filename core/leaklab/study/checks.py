@@ -13,7 +13,7 @@ from leaklab.data.schema import Table
 from leaklab.data.spec import NONE, DataSpec
 from leaklab.execution.processes import memory_limit
 from leaklab.generators import BASELINE, DEFAULT, GENERATORS
-from leaklab.generators.base import Generator, Use, Workload
+from leaklab.generators.base import Generator, GeneratorUse, Workload
 from leaklab.models.targets import TARGETS
 from leaklab.study.arms import Arm, as_word, describe_choice
 from leaklab.study.settings import MAX_ROWS, MIN_MEMBERS, EvaluationConfig, Study
@@ -163,10 +163,10 @@ def joined_title(parts: list[str]) -> str:
     return title if len(title) <= _LONGEST_TITLE else f"{title[: _LONGEST_TITLE - 1]}…"
 
 
-def changed_settings(settings: EvaluationConfig, said: Sequence[str]) -> list[str]:
-    """Words for each setting that differs from its default, except those in `said`."""
+def changed_settings(settings: EvaluationConfig, stated: Sequence[str]) -> list[str]:
+    """Words for each setting that differs from its default, except those in `stated`."""
     about_reading = DataSpec.model_fields.keys() - {"label", "sensitive", "person", "drop"}
-    changed = settings.model_dump(exclude={"name", *said, *about_reading}, exclude_defaults=True)
+    changed = settings.model_dump(exclude={"name", *stated, *about_reading}, exclude_defaults=True)
     return [_setting(name, value) for name, value in changed.items()]
 
 
@@ -198,7 +198,7 @@ def study_notes(study: Study, table: Table, arms: Sequence[Arm]) -> Iterator[str
         )
     for name in study.generators:
         uses = [
-            Use(
+            GeneratorUse(
                 table.schema,
                 a.settings_of(GENERATORS[name], study),
                 a["n"],
@@ -236,11 +236,11 @@ def _weakened(study: Study, crowded: Sequence[int]) -> Iterator[str]:
     """Notes on the inputs that a combined attack loses at each N in `crowded`."""
     for attack in (ATTACKS[name] for name in study.attacks):
         kept = inputs_of(attack, others=False)
-        lost = [one.said for one in inputs_of(attack) if not (one in kept or one.plug_in)]
+        lost = [one.prose_name for one in inputs_of(attack) if not (one in kept or one.plug_in)]
         if crowded and lost:
             yield (
                 f"At N = {_words(crowded)}, too few other people are left for {listing(lost)}, so "
-                f"{attack.said} does without them."
+                f"{attack.prose_name} does without them."
             )
 
 

@@ -28,7 +28,7 @@ Part = tuple[str, dict[str, Any]]
 def detail_frames(found: Found, plan: StudyPlan, summary: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """Counts are summed over the folds, and shares and rates are averaged."""
     table, levels = plan.table, table_levels(plan.table)
-    fold_of = {(cell.arm, cell.seed, cell.number): cell.fold for cell in plan.cells}
+    fold_of = {(one.arm, one.seed, one.number): one.fold for one in plan.arm_folds}
     intervals = summary.set_index(["arm", "metric"])[["ci_low", "ci_high"]].to_dict("index")
     frames = defaultdict(list)
     for arm, folds in found.items():

@@ -16,7 +16,7 @@ from leaklab.execution.tasks import Task
 from leaklab.metrics.bootstrap import balanced_accuracy
 from leaklab.metrics.labels import label_of
 from leaklab.metrics.statistics import Estimate, anova
-from leaklab.models.forest.attacker import beliefs
+from leaklab.models.forest.attacker import class_probabilities
 from leaklab.models.targets import FOREST, Model
 from leaklab.study.plan import ArmFold, StudyPlan
 from leaklab.study.settings import Study
@@ -26,24 +26,24 @@ from leaklab.utils.seeds import derive_seed
 EACH_SIDE = 10
 
 
-def people_frames(
-    layout: StudyPlan, output_of: Callable[[Task], Output]
-) -> dict[str, pd.DataFrame]:
+def people_frames(plan: StudyPlan, output_of: Callable[[Task], Output]) -> dict[str, pd.DataFrame]:
     """The frames `people` and `suspicions`. Only a public table's people may be shown.
 
     They are drawn at random, half of them members. A `score` is the attack's own, and a `rank` the
     share of the fold's non-members who score lower, with half of those who score the same.
     """
-    assert layout.table.origin == "shipped"
-    cells = [cell for cell in layout.cells if cell.number == 0]
-    fold, rng = cells[0].fold, np.random.default_rng(cells[0].seed)
+    assert plan.table.origin == "shipped"
+    arm_folds = [arm_fold for arm_fold in plan.arm_folds if arm_fold.number == 0]
+    fold, rng = arm_folds[0].fold, np.random.default_rng(arm_folds[0].seed)
     sides = [rng.choice(rows, EACH_SIDE, replace=False) for rows in (fold.members, fold.test)]
     rows = rng.permutation(np.concatenate(sides))
-    people = layout.table.schema.decode(layout.table.values[rows])
+    people = plan.table.schema.decode(plan.table.values[rows])
     suspicions = [
-        pd.DataFrame({"arm": cell.arm.name, "attack": name} | _seen(cell, name, rows, output_of))
-        for cell in cells
-        for name in layout.settings.attacks
+        pd.DataFrame(
+            {"arm": arm_fold.arm.name, "attack": name} | _seen(arm_fold, name, rows, output_of)
+        )
+        for arm_fold in arm_folds
+        for name in plan.settings.attacks
         if ATTACKS[name].ranks_people
     ]
     return {
@@ -53,9 +53,9 @@ def people_frames(
 
 
 def _seen(
-    cell: ArmFold, attack: str, rows: Array, output_of: Callable[[Task], Output]
+    arm_fold: ArmFold, attack: str, rows: Array, output_of: Callable[[Task], Output]
 ) -> dict[str, Any]:
-    evaluating = cell.goals[attack]
+    evaluating = arm_fold.goals[attack]
     candidates, output = evaluating.arguments["candidates"], output_of(evaluating.parents[0])
     if ATTACKS[attack].combines:
         scores = combination.combined_scores(candidates, output)
@@ -129,6 +129,7 @@ def _threshold_attack(loss: Array, is_member: Array) -> list[float]:
 def _forest_attack(loss: Array, is_member: Array) -> list[float]:
     def guess(asked: Array) -> Array:
         known = loss[~asked, None], is_member[~asked]
-        return beliefs(_FOREST, *known, loss[asked, None], seed=0, balanced=True)[:, 1] > 0.5
+        found = class_probabilities(_FOREST, *known, loss[asked, None], seed=0, balanced=True)
+        return found[:, 1] > 0.5
 
     return [balanced_accuracy(is_member[asked], guess(asked)) for asked in _splits(is_member)]

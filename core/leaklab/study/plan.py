@@ -55,7 +55,7 @@ class StudyPlan:
     kind: str
     settings: EvaluationConfig
     table: Table
-    cells: Sequence[ArmFold]
+    arm_folds: Sequence[ArmFold]
     title: str
     notes: Sequence[str]
     facts: Mapping[str, Any] = field(default_factory=dict)
@@ -63,7 +63,7 @@ class StudyPlan:
     @property
     def goals(self) -> list[Task]:
         """The tasks whose outputs are reported, in every arm and fold."""
-        return [goal for cell in self.cells for goal in cell.goals.values()]
+        return [goal for arm_fold in self.arm_folds for goal in arm_fold.goals.values()]
 
     @cached_property
     def tasks(self) -> list[Task]:
@@ -82,7 +82,7 @@ class StudyPlan:
 
     @property
     def served(self) -> dict[str, list[Task]]:
-        return dict(one for c in self.cells for one in (c.served("table"), c.served("scores")))
+        return dict(one for c in self.arm_folds for one in (c.served("table"), c.served("scores")))
 
     def _entries(self) -> Iterator[Entry]:
         for task in self.tasks:

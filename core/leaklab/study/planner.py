@@ -117,9 +117,9 @@ class Synthesis:
 
 
 def plan_study(study: Study, paths: StoragePaths) -> Plan:
-    planned = lay_out_study(study, paths)
-    arms = list(dict.fromkeys(cell.arm for cell in planned.cells))
-    first, goals = _in_order_of_showing(planned.cells)
+    planned = build_study_plan(study, paths)
+    arms = list(dict.fromkeys(arm_fold.arm for arm_fold in planned.arm_folds))
+    first, goals = _in_order_of_showing(planned.arm_folds)
     return Plan(
         goals=goals,
         first=first,
@@ -134,27 +134,28 @@ def plan_study(study: Study, paths: StoragePaths) -> Plan:
     )
 
 
-def _in_order_of_showing(cells: Sequence[ArmFold]) -> tuple[list[Task], list[Task]]:
+def _in_order_of_showing(arm_folds: Sequence[ArmFold]) -> tuple[list[Task], list[Task]]:
     """The goals behind the first boxes, and all goals in the order that fills boxes in early.
 
     One fold of every arm comes first. Within it and after it, the quick arms go before the slow.
     Real data is the last of the first boxes: its short tasks fill the gaps in the generators'.
     """
-    opening = min((cell.seed, cell.number) for cell in cells)
-    cells = sorted(
-        cells, key=lambda c: ((c.seed, c.number) > opening, c.arm.generator.slow, c.seed, c.number)
+    opening = min((arm_fold.seed, arm_fold.number) for arm_fold in arm_folds)
+    arm_folds = sorted(
+        arm_folds,
+        key=lambda c: ((c.seed, c.number) > opening, c.arm.generator.slow, c.seed, c.number),
     )
     first = [
         task
-        for cell in sorted(cells, key=lambda c: c.arm.generator.role == "baseline")
-        if (cell.seed, cell.number) == opening and not cell.arm.generator.slow
-        for name, task in cell.goals.items()
+        for arm_fold in sorted(arm_folds, key=lambda c: c.arm.generator.role == "baseline")
+        if (arm_fold.seed, arm_fold.number) == opening and not arm_fold.arm.generator.slow
+        for name, task in arm_fold.goals.items()
         if name not in ATTACKS or needs_of([name]) <= {"target"}
     ]
-    return first, list(dict.fromkeys([*first, *(t for c in cells for t in c.goals.values())]))
+    return first, list(dict.fromkeys([*first, *(t for c in arm_folds for t in c.goals.values())]))
 
 
-def lay_out_study(study: Study, paths: StoragePaths) -> StudyPlan:
+def build_study_plan(study: Study, paths: StoragePaths) -> StudyPlan:
     table = load_table(study, paths)
     study = study.replace(attacks=checks.possible_attacks(study, table))
     sizes = checks.sizes(study, table)
@@ -165,9 +166,11 @@ def lay_out_study(study: Study, paths: StoragePaths) -> StudyPlan:
         StageCache.of(paths, {"data": study.data}).has,
     )
     planners = [_Planner(resolved, table, seed, cached) for seed in study.seeds]
-    cells = [planner.cell(arm, k) for arm in arms for planner in planners for k in range(FOLDS)]
+    arm_folds = [
+        planner.arm_fold(arm, k) for arm in arms for planner in planners for k in range(FOLDS)
+    ]
     notes = list(study_notes(study, table, arms))
-    return StudyPlan("study", resolved, table, cells, study_title(resolved, table), notes)
+    return StudyPlan("study", resolved, table, arm_folds, study_title(resolved, table), notes)
 
 
 def _resolved(study: Study, table: Table, sizes: list[tuple[int, int]]) -> Study:
@@ -207,17 +210,17 @@ class _Planner:
     _shadows: dict[tuple[int, int, int], Fold] = field(default_factory=dict)
     _tables: dict[tuple[Arm, int, int | None], Task] = field(default_factory=dict)
 
-    def cell(self, arm: Arm, number: int) -> ArmFold:
+    def arm_fold(self, arm: Arm, number: int) -> ArmFold:
         study, scored = self.study, self._folds(arm["n"])[number]
         fold, synthetic = scored.everyone.fold, self._synthetic(arm, number)
         references = []
         if "references" in needs_of(study.attacks, others=scored.others):
             stand_in = self._with_generator(arm, reference_generator(study, arm.generator))
             references = [self._synthetic(stand_in, number, k) for k in range(study.references)]
-        stages = FoldTaskBuilder(study, arm, self.seed, number, scored, synthetic, references)
+        builder = FoldTaskBuilder(study, arm, self.seed, number, scored, synthetic, references)
         shuffled = self._synthetic(self._with_generator(arm, FLOOR), number)
         shuffled = replace(shuffled, transient=FLOOR.name not in study.generators)
-        goals = stages.goals(study.attacks) | {"chance": chance_task(fold, shuffled)}
+        goals = builder.goals(study.attacks) | {"chance": chance_task(fold, shuffled)}
         return ArmFold(arm, self.seed, number, fold, synthetic, goals)
 
     def _folds(self, n: int) -> list[CandidateSets]:

@@ -71,7 +71,7 @@ def _pooled(result: Result) -> Result | None:
         by_arm = frames[name].groupby("arm", sort=False, observed=True)
         frames[name] = _joined(frames[name], [rules[name](own, arms.loc[a]) for a, own in by_arm])
     if "carriers" in frames:
-        frames["carriers"] = _large_carriers(frames["carriers"], arms.iloc[0], levels)
+        frames["carriers"] = _large_attributions(frames["carriers"], arms.iloc[0], levels)
 
     texts = _reworded(manifest.model_dump(include={"notes", "warnings", "voiding", "verdict"}))
     for role, keys in {
@@ -285,7 +285,7 @@ def _large_exposures(
     return rows[~hidden]
 
 
-def _large_carriers(
+def _large_attributions(
     rows: pd.DataFrame, arm: pd.Series, levels: pd.DataFrame | None
 ) -> pd.DataFrame:
     """An audit's lines for whole columns, and those for rare values that have enough people."""

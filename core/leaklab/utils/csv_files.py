@@ -13,20 +13,20 @@ def is_formula(cell: object) -> bool:
     return isinstance(cell, str) and bool(_FORMULA.match(cell)) and not _HARMLESS.fullmatch(cell)
 
 
-def inert(cell: object) -> object:
+def escape_formula(cell: object) -> object:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     return f"'{cell}" if is_formula(cell) else cell
 
 
-def inert_frame(frame: pd.DataFrame) -> pd.DataFrame:
+def escape_formulas(frame: pd.DataFrame) -> pd.DataFrame:
     safe = frame.copy()
     for name, column in frame.select_dtypes(["object", "string", "category"]).items():
         if any(map(is_formula, column.unique())):
-            safe[name] = column.map(inert)
-    return safe.rename(columns=inert)
+            safe[name] = column.map(escape_formula)
+    return safe.rename(columns=escape_formula)
 
 
 def to_csv(frame: pd.DataFrame, delimiter: str = ",") -> bytes:
     """The frame as CSV. Text that is not ASCII gets a byte-order mark, or Excel would garble it."""
-    text = inert_frame(frame).to_csv(index=False, sep=delimiter, lineterminator="\r\n")
+    text = escape_formulas(frame).to_csv(index=False, sep=delimiter, lineterminator="\r\n")
     return text.encode("ascii" if text.isascii() else "utf-8-sig")

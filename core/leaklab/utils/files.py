@@ -45,7 +45,7 @@ def atomic_file(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
-def patiently(action: Callable[[], T]) -> T:
+def with_retries(action: Callable[[], T]) -> T:
     """Call `action`. On Windows, which cannot rename or delete an open file, retry for a while."""
     deadline = time.monotonic() + _PATIENCE
     while time.monotonic() < deadline:
@@ -57,14 +57,14 @@ def patiently(action: Callable[[], T]) -> T:
 
 def move(source: Path, target: Path) -> None:
     """Rename a file or a folder."""
-    patiently(lambda: source.replace(target))
+    with_retries(lambda: source.replace(target))
 
 
 def erase_files(folder: Path, names: Iterable[str], *, keep_folder: bool = False) -> None:
     """Delete those of these files that are there, and then the folder if it is empty."""
     for name in names:
         with suppress(FileNotFoundError, NotADirectoryError):
-            patiently((folder / name).unlink)
+            with_retries((folder / name).unlink)
     if not keep_folder:
         with suppress(OSError):
             folder.rmdir()
@@ -82,7 +82,7 @@ def write_json(path: Path, value: Any, *, durable: bool = True) -> None:
 def read_json(path: Path) -> dict[str, Any]:
     """The object in a disposable JSON file, or an empty one if the file is absent or damaged."""
     try:
-        value = json.loads(patiently(path.read_bytes))
+        value = json.loads(with_retries(path.read_bytes))
     except (OSError, ValueError):
         return {}
     return value if isinstance(value, dict) else {}
@@ -101,12 +101,12 @@ def file_checksum(path: Path) -> str | None:
     return None
 
 
-def sealed(value: dict[str, Any]) -> dict[str, Any]:
+def with_checksum(value: dict[str, Any]) -> dict[str, Any]:
     """The JSON object with a `checksum` entry, which is the hash of its other entries."""
     rest = {key: item for key, item in value.items() if key != "checksum"}
     return rest | {"checksum": checksum(json.dumps(rest, sort_keys=True).encode())}
 
 
-def seal_holds(value: dict[str, Any]) -> bool:
+def checksum_matches(value: dict[str, Any]) -> bool:
     """Whether the object's `checksum` entry matches its other entries."""
-    return value.get("checksum") == sealed(value)["checksum"]
+    return value.get("checksum") == with_checksum(value)["checksum"]

@@ -54,7 +54,7 @@ PLAIN = read(COPY)
 def test_a_column_in_another_spelling_is_matched_with_a_note(kind):
     synthetic, note = RESPELLED[kind]
     tables = read(synthetic)
-    assert copied(tables) == (1, 0) and not tables.unusable and not tables.table.voiding
+    assert copied(tables) == (1, 0) and not tables.unusable and not tables.table.critical_warnings
     assert note in " ".join(tables.table.notes)
 
 
@@ -120,7 +120,7 @@ def test_columns_that_were_changed_throughout_are_named():
 
 def test_fresh_rows_are_left_as_they_are():
     tables = read(FRESH)
-    assert copied(tables) == (0, 0) and not tables.unusable and not tables.table.voiding
+    assert copied(tables) == (0, 0) and not tables.unusable and not tables.table.critical_warnings
     pay = tables.synthetic[:, tables.table.schema.names.index("pay")]
     assert list(pay) == list(FRESH["pay"])
 
@@ -151,7 +151,10 @@ def test_a_workbook_with_the_real_rows_on_another_sheet_cannot_pass(tmp_path):
         FRESH.to_excel(book, sheet_name="synthetic", index=False)
         TRAIN[:50].to_excel(book, sheet_name="scratch", index=False)
     datasets = (read_dataset(one, DataSpec()) for one in (TRAIN, tmp_path / "release.xlsx"))
-    assert "also holds 'scratch'" in code_audit_tables(DataSpec(), *datasets).table.voiding[0]
+    assert (
+        "also holds 'scratch'"
+        in code_audit_tables(DataSpec(), *datasets).table.critical_warnings[0]
+    )
 
 
 def test_a_holdout_must_have_every_column_and_a_release_at_least_one():

@@ -16,8 +16,8 @@ def visits(people, seed, rows=300):
     )
 
 
-def voiding(*frames, **settings):
-    return " ".join(read(*frames, roles={}, **settings).table.voiding)
+def critical_warnings(*frames, **settings):
+    return " ".join(read(*frames, roles={}, **settings).table.critical_warnings)
 
 
 @pytest.mark.parametrize(
@@ -26,9 +26,9 @@ def voiding(*frames, **settings):
 )
 def test_the_same_people_in_both_real_tables_are_noticed_from_their_rows(traits):
     frames = [visits(TRAIN[traits][:80], seed) for seed in range(3)]
-    warning = voiding(*frames)
+    warning = critical_warnings(*frames)
     assert "The same people" in warning and all(f"'{name}'" in warning for name in traits)
-    assert "pulse" not in warning and not voiding(*frames, person="each-row")
+    assert "pulse" not in warning and not critical_warnings(*frames, person="each-row")
 
 
 def test_a_town_that_follows_from_a_postcode_is_no_person():
@@ -36,19 +36,19 @@ def test_a_town_that_follows_from_a_postcode_is_no_person():
     places = pd.DataFrame(
         {"zip": [f"Z{k}" for k in codes], "city": codes // 5, "state": codes // 20}
     )
-    assert not voiding(*(visits(places, seed) for seed in range(3)))
+    assert not critical_warnings(*(visits(places, seed) for seed in range(3)))
 
 
 @pytest.mark.parametrize("name", ["adult", "acs-ma-2018"])
 def test_strangers_in_a_census_are_not_the_same_people(name):
     table = shipped_table(name)
     rows = table.schema.decode(np.random.default_rng(0).permutation(table.values)[:3000])
-    assert not voiding(rows[:1000], rows[1000:2000], rows[2000:])
+    assert not critical_warnings(rows[:1000], rows[1000:2000], rows[2000:])
 
 
 def test_a_release_with_the_holdouts_own_numbers_saw_it():
     pay = pd.concat([TRAIN, HOLDOUT])["pay"].sample(300, random_state=0).to_numpy()
-    assert "In 'pay', the release holds values" in voiding(FRESH.assign(pay=pay))
+    assert "In 'pay', the release holds values" in critical_warnings(FRESH.assign(pay=pay))
 
 
 def test_a_column_left_in_the_members_order_is_named():
@@ -70,5 +70,5 @@ def test_the_releases_own_person_column_groups_its_rows(name):
     real = TRAIN.assign(who=np.arange(300) // 3), HOLDOUT.assign(who=100 + np.arange(300) // 3)
     tables = read(FRESH.assign(**{name: [f"s{k // 5}" for k in range(300)]}), *real, person="who")
     assert list(tables.synthetic_people) == list(np.arange(300) // 5)
-    assert ledger(tables)[name].status == "cleared" and not tables.table.voiding
+    assert ledger(tables)[name].status == "cleared" and not tables.table.critical_warnings
     assert read(FRESH, *real, person="who").synthetic_people is None

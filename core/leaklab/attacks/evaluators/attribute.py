@@ -88,7 +88,9 @@ def _guess(
     Between two groups, the threshold is the point of the known rows' ROC curve that is nearest to
     perfection. Among more, the guess is the group that the belief raises most above its share.
     """
-    beliefs = attacker.beliefs(forest, values[known], truth[known], values, seed, leaf, trial=trial)
+    beliefs = attacker.class_probabilities(
+        forest, values[known], truth[known], values, seed, leaf, trial=trial
+    )
     if truth.max() > 1:
         return (beliefs / np.bincount(truth[known])).argmax(axis=1), beliefs[:, -1]
     belief = beliefs[:, -1]

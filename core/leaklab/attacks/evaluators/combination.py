@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 from scipy import special
 
-from leaklab.attacks.evaluators.ranking import evaluate_people, exact_tests, no_surer_than
+from leaklab.attacks.evaluators.ranking import evaluate_people, exact_tests, with_exact_p_values
 from leaklab.data.folds import FOLDS
 from leaklab.metrics.bootstrap import Bootstrap
 from leaklab.metrics.candidates import Candidates
@@ -89,7 +89,7 @@ def evaluate(
     scores = cross_fit(plain, signals, is_member, parts, seed, progress)
     output = evaluate_people(name, candidates, scores, bootstrap)
 
-    # Each part's scores depend on the other parts' membership, so the usual tests come out too
+    # Each part's scores depend on the other parts' membership, so ordinary tests come out too
     # sure. Exact ones are those of scores that learnt nothing, or of one held-out part or half.
     halves = _by_person(candidates, attack["half"])
     fixed = plain.shape[1] - halves.shape[1]
@@ -102,7 +102,7 @@ def evaluate(
         (0.1, [(column, is_member) for column in signals.T]),
         (0.1, [(scores[parts == k], is_member[parts == k]) for k in range(FOLDS)]),
     ]
-    return no_surer_than(output, name, *exact_tests(families, seed))
+    return with_exact_p_values(output, name, *exact_tests(families, seed))
 
 
 def combined_scores(candidates: Candidates, attack: Output) -> Array:

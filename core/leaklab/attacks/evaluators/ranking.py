@@ -23,7 +23,7 @@ def evaluate(
     # Each half's scores learnt from the other half, so only a test within one half is exact.
     half, is_member = candidates.mean_of_rows(attack["half"]), candidates.is_member
     halves = [(scores[half == k].round(10), is_member[half == k]) for k in (0, 1)]
-    return no_surer_than(output, name, *exact_tests([(1.0, halves)], candidates.seed))
+    return with_exact_p_values(output, name, *exact_tests([(1.0, halves)], candidates.seed))
 
 
 def exact_tests(
@@ -42,7 +42,7 @@ def exact_tests(
     return whole, top
 
 
-def no_surer_than(output: Output, name: str, whole: float, top: float) -> Output:
+def with_exact_p_values(output: Output, name: str, whole: float, top: float) -> Output:
     """The output with its p-values raised to at least those of `exact_tests`."""
     output = output | p_value(f"{name}_auc", max(float(output[f"p:{name}_auc"]), whole))
     output["top"] = np.append(output["top"][:2], max(output["top"][2], top))

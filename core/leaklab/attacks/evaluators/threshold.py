@@ -31,7 +31,7 @@ def evaluate(
         if mia_model == "forest":
             seed = derive_seed(candidates.seed, name, k)
             losses = -scores[:, None]
-            beliefs = attacker.beliefs(
+            beliefs = attacker.class_probabilities(
                 forest, losses[known], is_member[known], losses[asked], seed, balanced=True
             )
             guess[asked] = beliefs[:, 1] > 0.5

@@ -1,21 +1,139 @@
-"""Making another table's columns comparable with the training table's, where they can be."""
+"""Matching another table's columns to the real ones: their names, categories and kinds."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from leaklab.data.dataset import Dataset, ReadKind, as_numbers
+from leaklab.data.classes import YES, match_key
+from leaklab.data.dataset import Dataset, ReadKind, as_categories, as_numbers
 from leaklab.data.matching import numbers
 from leaklab.data.matching.numbers import distance, known
-from leaklab.data.matching.spelling import match_categories, truth
+from leaklab.data.reading.cells import NO_VALUE_MARKS
 from leaklab.data.reading.kinds import retype
 from leaklab.data.spec import DataSpec
 from leaklab.utils.arrays import Array
 from leaklab.utils.errors import InputError, raise_if_errors
-from leaklab.utils.phrases import counted, listed
+from leaklab.utils.phrases import counted, listed, listing
+
+_NUMBERED = re.compile(r"(column_?|V|X|_c)?\d+")
+_SHORTEST_CUT = 8
+"""SAS transport files cut names to 8 letters, and Stata to 32."""
+_NO = {"0", "no", "n", "false", "f", "negative", "nein", "non"}
+_OTHER_UNITS = 3
+"""Two columns have different units if their low, middle and top values differ by this factor."""
+_NOUNS = {"numeric": "numbers", "date": "dates"}
+
+
+def plain(text: str) -> str:
+    """Its letters and digits in lower case, without accents."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text))).casefold()
+
+
+def match_names(training: Dataset, other: Dataset) -> tuple[dict[str, str], list[str]]:
+    """The other table's name for each training column that it has, and a note on those changed."""
+    found: dict[str, str] = {}
+
+    def pair(same: Callable[[str, str], bool]) -> None:
+        """Add the pairs in which neither column has a second candidate."""
+        free = [own for own in other.kinds if own not in found.values()]
+        pairs = [(n, own) for n in training.kinds if n not in found for own in free if same(n, own)]
+        names, owns = Counter(n for n, _ in pairs), Counter(own for _, own in pairs)
+        found.update((n, own) for n, own in pairs if names[n] == owns[own] == 1)
+
+    found.update((name, name) for name in training.kinds if name in other.kinds)
+    keys = {name: plain(name) for name in (*training.kinds, *other.kinds)}
+    pair(lambda name, own: name.casefold() == own.casefold())
+    pair(lambda name, own: keys[name] == keys[own] != "")
+    pair(lambda name, own: keys[own] in (f"x{keys[name]}", f"v{keys[name]}"))  # From R and SPSS.
+    pair(lambda name, own: len(own) >= _SHORTEST_CUT and keys[name].startswith(keys[own]))
+    real, written = _data_columns(training), _data_columns(other)
+    unnamed = _all_numbered(real) or _all_numbered(written)
+    if unnamed and len(real) == len(written) and not found.keys() & set(real):
+        found.update(zip(real, written, strict=True))
+    if len(real) - len(found.keys() & set(real)) <= 20 and len(written) <= len(real) + 20:
+        pair(lambda n, own: n in real and _same_values(training.frame[n], other.frame[own]))
+    renamed = [f"'{own}' as '{name}'" for name, own in found.items() if own != name]
+    note = f"Columns matched under other names: {listing(renamed, most=8)}."
+    return found, [note] if renamed else []
+
+
+def _data_columns(dataset: Dataset) -> list[str]:
+    return [name for name in dataset.kinds if name not in dataset.indexes]
+
+
+def _all_numbered(names: Iterable[str]) -> bool:
+    return all(_NUMBERED.fullmatch(name) for name in names)
+
+
+def _same_values(real: pd.Series, other: pd.Series) -> bool:
+    """Whether two columns have much the same distribution. Two-valued ones never count."""
+    if min(real.nunique(), other.nunique()) < 3:
+        return False
+    shares = (as_categories(values).value_counts(normalize=True) for values in (real, other))
+    both = pd.concat([s.set_axis(s.index.astype(object)) for s in shares], axis=1).fillna(0)
+    return bool(both.min(axis=1).sum() >= 0.8)
+
+
+def truth(text: str) -> bool | None:
+    """True for yes, TRUE, 1.0 and the like, False for their opposites, and otherwise None."""
+    key = match_key(text)
+    return True if key in YES else False if key in _NO else None
+
+
+def match_categories(
+    values: pd.Series, real: pd.Series, codes: Mapping[str, str]
+) -> tuple[pd.Series, list[str]]:
+    """The values with each known one as `real` spells it, and remarks on what that took.
+
+    `codes` are the meanings of the real column's codes, where its file gave them.
+    """
+    values, known = as_categories(values), list(real.cat.categories)
+    if list(values.cat.categories) == known:
+        return values.reset_index(drop=True), []
+    names: dict[str, str | None] = {own: own for own in values.cat.categories.intersection(known)}
+    remarks = []
+
+    def adopt(remark: str, meaning: Callable[[str], str | None]) -> None:
+        found = {own: meaning(own) for own in values.cat.categories if own not in names}
+        if found := {own: name for own, name in found.items() if name is not None}:
+            names.update(found)
+            remarks.append(remark)
+
+    def by(key: Callable[[str], object]) -> Callable[[str], str | None]:
+        uses = Counter(map(key, known))
+        spellings = {key(name): name for name in known if uses[key(name)] == 1}
+        return lambda own: spellings.get(key(own))
+
+    if len(names) < len(values.cat.categories):
+        adopt("Spellings matched to the training table's", by(match_key))
+        adopt("Spellings matched to the training table's", by(_letters))
+        adopt("Codes read as their labels", lambda own: codes.get(match_key(own)))
+    # F may be female, so only two values that are both answers count as answers.
+    if {truth(name) for name in known[:3]} == {True, False}:
+        adopt("Yes and no, written another way, matched", by(truth))
+    if real.hasnans and not values.hasnans:
+        marks = [c for c in values.cat.categories if c not in names and c.lower() in NO_VALUE_MARKS]
+        names |= dict.fromkeys(marks)
+        remarks += [f"'{mark}' read as missing" for mark in marks]
+    return renamed(values, names), remarks
+
+
+def renamed(values: pd.Series, names: Mapping[str, str | None]) -> pd.Series:
+    """Categories under new names, which several may share. None makes one missing."""
+    new = pd.Index([names.get(own, own) for own in values.cat.categories], dtype=object)
+    places, distinct = pd.factorize(new)
+    return pd.Series(pd.Categorical.from_codes(np.append(places, -1)[values.cat.codes], distinct))
+
+
+def _letters(text: str) -> str:
+    """The text without spacing or punctuation, unless that carries meaning, as in <50K or A+."""
+    signs = any(sign in text for sign in "<>+") or not any(map(str.isalpha, text))
+    return "".join(text.split()).casefold() if signs else plain(text)
 
 
 @dataclass
@@ -24,23 +142,19 @@ class Messages:
 
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    voiding: list[str] = field(default_factory=list)
+    critical_warnings: list[str] = field(default_factory=list)
 
     def note(self, part: str, notes: Iterable[str]) -> None:
         self.notes += in_table(part, notes)
 
-    def void(self, warning: str) -> None:
+    def warn_critically(self, warning: str) -> None:
         """Add a critical warning: one under which finding no leak means nothing."""
         self.warnings.append(warning)
-        self.voiding.append(warning)
+        self.critical_warnings.append(warning)
 
 
 def in_table(part: str, sentences: Iterable[str]) -> list[str]:
     return [f"In the {part} table: {sentence}" for sentence in sentences]
-
-
-_OTHER_UNITS = 3
-"""Two columns have different units if their low, middle and top values differ by this factor."""
 
 
 @dataclass(frozen=True)
@@ -122,9 +236,6 @@ def _noise(values: pd.Series | Array) -> float:
     return float(1 / np.sqrt(max(len(values), 1)))
 
 
-_NOUNS = {"numeric": "numbers", "date": "dates"}
-
-
 @dataclass
 class Matched:
     """A table's columns under the training table's names, and what matching them found."""
@@ -186,7 +297,7 @@ def _match_numbers(other: Dataset, own: str, real: pd.Series) -> tuple[pd.Series
         found, remark = (numbers.as_days if wanted == "M" else numbers.as_ticks)(found, known)
         remarks.append(remark)
     if wanted == "f":
-        for repair in (numbers.without_sentinel, numbers.snapped):
+        for repair in (numbers.without_sentinel, numbers.restored_from_float32):
             found, more = repair(found, known)
             remarks += more
     return numbers.like(real, found), remarks

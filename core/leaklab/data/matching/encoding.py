@@ -12,7 +12,7 @@ import pandas as pd
 from leaklab.data.cautions import with_cautions
 from leaklab.data.coding import MAX_CATEGORIES, code_rows, complete_rows, role_values
 from leaklab.data.dataset import MISSING, Dataset
-from leaklab.data.matching.spelling import plain
+from leaklab.data.matching.columns import plain
 from leaklab.data.roles import Roles
 from leaklab.data.schema import NO_CLASS, ClassMap, Table
 from leaklab.utils.arrays import Array
@@ -94,14 +94,18 @@ def with_roles(
         )
 
     maps = {"label_map": class_map(roles.label), "attribute_map": class_map(roles.sensitive)}
-    voiding = table.voiding or study.voiding
-    warnings = [text for text in study.warnings if text in voiding or text not in study.voiding]
+    critical_warnings = table.critical_warnings or study.critical_warnings
+    warnings = [
+        text
+        for text in study.warnings
+        if text in critical_warnings or text not in study.critical_warnings
+    ]
     return replace(
         table,
         schema=replace(study.schema, columns=table.schema.columns, **maps),  # type: ignore[arg-type]
         notes=(*table.notes, *notes),
         warnings=tuple(dict.fromkeys([*table.warnings, *warnings])),
-        voiding=voiding,
+        critical_warnings=critical_warnings,
     )
 
 

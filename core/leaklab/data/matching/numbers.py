@@ -86,7 +86,7 @@ def without_sentinel(numbers: Array, real: Array) -> tuple[Array, list[str]]:
     return np.where(numbers == sentinel, np.nan, numbers), [f"{sentinel:g} read as missing"]
 
 
-def snapped(numbers: Array, real: Array) -> tuple[Array, list[str]]:
+def restored_from_float32(numbers: Array, real: Array) -> tuple[Array, list[str]]:
     """Restore each number that equals a real one in float32 to that real one, with a remark."""
     values = np.unique(known(real))
     if not len(values):

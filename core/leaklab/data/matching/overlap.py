@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from leaklab.data.cautions import FALSE_ALL_CLEAR, VOIDING_SHARE, names_people
+from leaklab.data.cautions import CRITICAL_SHARE, FALSE_ALL_CLEAR, names_people
 from leaklab.data.dataset import Dataset, as_categories
 from leaklab.data.matching.recognition import is_counter
 from leaklab.data.schema import Table, row_numbers
@@ -47,7 +47,7 @@ def _shared_ids(real: Dataset, size: int) -> Iterator[str]:
         members, others = real.frame[name][:size], real.frame[name][size:].dropna()
         shared = int(others.isin(members.dropna().unique()).sum())
         unique = members.nunique() == members.count()
-        if shared > VOIDING_SHARE * len(others) and unique and not is_counter(members):
+        if shared > CRITICAL_SHARE * len(others) and unique and not is_counter(members):
             yield (
                 f"In {counted(shared, 'holdout row')}, '{name}' has a value from the training "
                 f"table. If those are the same people, {FALSE_ALL_CLEAR}."
@@ -82,7 +82,7 @@ def _shared_traits(table: Table, size: int) -> Iterator[str]:
         twins = _twins(codes[traits], size)
         shuffled = np.random.default_rng(0).permuted(codes[traits], axis=1)
         shared, by_chance = (int((own > 0).sum()) for own in (twins, _twins(shuffled, size)))
-        enough = shared >= max(VOIDING_SHARE * len(twins), 3 * by_chance, _MIN_PEOPLE)
+        enough = shared >= max(CRITICAL_SHARE * len(twins), 3 * by_chance, _MIN_PEOPLE)
         if enough and _describe_people(codes[traits], size, twins, [dates[j] for j in traits]):
             yield (
                 f"The same people seem to be in both real tables: {shared:,} holdout rows agree "

@@ -14,9 +14,15 @@ import pandas as pd
 from leaklab.data.coding import LARGEST_NUMBER
 from leaklab.data.dataset import Dataset, as_categories, as_numbers
 from leaklab.data.matching import numbers
-from leaklab.data.matching.columns import Matched, Messages, difference, match_columns, out_of_range
+from leaklab.data.matching.columns import (
+    Matched,
+    Messages,
+    difference,
+    match_columns,
+    out_of_range,
+    renamed,
+)
 from leaklab.data.matching.numbers import known, like
-from leaklab.data.matching.spelling import renamed
 from leaklab.data.roles import Roles
 from leaklab.utils.arrays import Array
 from leaklab.utils.errors import InputError
@@ -104,7 +110,7 @@ def _unshifted(values: pd.Series, members: pd.Series) -> pd.Series | None:
     return like(members, np.where(np.isnan(numbers), np.nan, restored))
 
 
-class Comparable(NamedTuple):
+class ComparableTables(NamedTuple):
     """The real rows and the released ones in the same terms.
 
     real: rounded where `released` is.
@@ -124,13 +130,13 @@ def compare(
     source: Dataset,
     size: int,
     roles: Roles,
-    said: Messages,
-) -> Comparable:
+    messages: Messages,
+) -> ComparableTables:
     """Match the release to `source`, which holds the `size` training rows and the holdout's."""
     real = source.frame[roles.columns].reset_index(drop=True)
     matched = match_columns(synthetic, names, source, real, "synthetic")
     changed = _restore(matched, real, size)
-    said.note("synthetic", matched.notes)
+    messages.note("synthetic", matched.notes)
     frame, unusable = matched.frame, {}
     sentences = {
         name: f"In the synthetic table, '{name}' {found.reason}."
@@ -140,7 +146,9 @@ def compare(
         if found.fatal:
             frame[name], unusable[name] = real[name][:0].reindex(frame.index), found.reason
         if name in names:
-            said.warnings.append(f"{sentences[name]} {_NOT_COMPARED if found.fatal else _UNLIKE}")
+            messages.warnings.append(
+                f"{sentences[name]} {_NOT_COMPARED if found.fatal else _UNLIKE}"
+            )
     if len(unusable) == len(roles.columns):
         raise InputError(
             f"No column of the synthetic table can be compared with the training table's. It has "
@@ -148,20 +156,20 @@ def compare(
             *[text for name, text in sentences.items() if name in names][:5],
         )
     if absent := [name for name in real if name not in names]:
-        said.notes.append(
+        messages.notes.append(
             f"The synthetic table does not have {listed(absent, 30)}. Its quality is scored on the "
             "columns that it has."
         )
     for name in real:
         if real[name].dtype != "category" and real[name].count() and name not in unusable:
-            if _round_alike(name, frame, real, said):
+            if _round_alike(name, frame, real, messages):
                 changed.add(name)
-            said.notes += out_of_range(name, frame[name], real[name])
+            messages.notes += out_of_range(name, frame[name], real[name])
             if name not in roles.groupings:
-                _shrink(name, frame, real, said)
+                _shrink(name, frame, real, messages)
             frame[name] = _clipped(frame[name], real[name])
     changed |= unusable.keys() & names.keys()
-    return Comparable(real, frame, unusable, [name for name in real if name in changed])
+    return ComparableTables(real, frame, unusable, [name for name in real if name in changed])
 
 
 def _restore(matched: Matched, real: pd.DataFrame, size: int) -> set[str]:
@@ -189,26 +197,28 @@ def _restore(matched: Matched, real: pd.DataFrame, size: int) -> set[str]:
     return restored
 
 
-def _round_alike(name: str, released: pd.DataFrame, real: pd.DataFrame, said: Messages) -> bool:
+def _round_alike(name: str, released: pd.DataFrame, real: pd.DataFrame, messages: Messages) -> bool:
     """Round all real values as the released ones are, if they are, so that a copy is found."""
     if found := numbers.rounding(released[name], real[name]):
         coarsen, step = found
         for frame in (released, real):
             frame[name] = like(real[name], coarsen(as_numbers(frame[name])))
-        said.notes.append(
+        messages.notes.append(
             f"The synthetic table has '{name}' rounded to {step}, so the real values are rounded "
             "likewise to be compared. Fidelity does not count what the rounding lost."
         )
     return found is not None
 
 
-def _shrink(name: str, released: pd.DataFrame, real: pd.DataFrame, said: Messages) -> None:
+def _shrink(name: str, released: pd.DataFrame, real: pd.DataFrame, messages: Messages) -> None:
     """Numbers too large for the models are compared in larger units, which changes no score."""
     if np.nanmax(np.abs(as_numbers(real[name]))) > LARGEST_NUMBER:
         unit = 10.0 ** (np.log10(real[name].abs().max()) // 10 * 10)
         for frame in (released, real):
             frame[name] = frame[name] / unit
-        said.notes.append(f"'{name}' is compared, and its ranges are shown, in units of {unit:g}.")
+        messages.notes.append(
+            f"'{name}' is compared, and its ranges are shown, in units of {unit:g}."
+        )
 
 
 def _clipped(values: pd.Series, real: pd.Series) -> pd.Series:

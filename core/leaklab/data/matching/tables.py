@@ -1,21 +1,19 @@
-"""From an audit's three files to one table, and to what matching them found."""
+"""From an audit's three files to one table, and a ledger of what was done with each column."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from leaklab.data.coding import Coded, number_people, with_people
+from leaklab.data.coding import CodedTable, number_people, with_people
 from leaklab.data.dataset import Dataset, as_categories
 from leaklab.data.matching import encoding, overlap
-from leaklab.data.matching.columns import Messages, difference, in_table, match_columns
+from leaklab.data.matching.columns import Messages, difference, in_table, match_columns, match_names
 from leaklab.data.matching.identifiers import IdentifierCopies, find_identifiers
-from leaklab.data.matching.ledger import ColumnStatus, column_ledger
 from leaklab.data.matching.recognition import is_counter
 from leaklab.data.matching.release import compare
-from leaklab.data.matching.spelling import match_names
 from leaklab.data.reading.kinds import retype
 from leaklab.data.roles import Roles, assign_roles, chosen_roles
 from leaklab.data.schema import Table
@@ -24,9 +22,65 @@ from leaklab.utils.arrays import Array
 from leaklab.utils.errors import raise_if_errors
 from leaklab.utils.phrases import listed
 
+Status = Literal["compared", "cleared", "unexamined", "absent"]
+
+
+class ColumnStatus(NamedTuple):
+    """`note` says why, and ends a sentence that starts with the column's name."""
+
+    column: str
+    status: Status
+    note: str
+
+
+def column_ledger(
+    real: Dataset,
+    synthetic: Dataset,
+    names: Mapping[str, str],
+    roles: Roles,
+    dropped: Collection[str],
+    unusable: Mapping[str, str],
+    identifiers: Sequence[IdentifierCopies],
+) -> list[ColumnStatus]:
+    """A line for each released column, and then for each real one that was not released.
+
+    `names` gives the release's name for each real column that it has, and `unusable` the reason
+    why a column could not be compared.
+    """
+    real_names = {own: name for name, own in names.items()}
+    leaking = {one.found_in for one in identifiers}
+
+    def status(own: str) -> tuple[Status, str]:
+        name, values = real_names.get(own), synthetic.frame[own]
+        if name in roles.columns and name not in unusable:
+            return "compared", "was compared with the real values and attacked"
+        if own in leaking:
+            return "compared", "holds values that match real identifiers"
+        if values.nunique(dropna=False) < 2 and not synthetic.unread.get(own):
+            return "cleared", "is the same in every row" if values.count() else "is empty"
+        if values.is_unique and is_counter(values):
+            return "cleared", "only numbers the rows"
+        if name is None:
+            return "unexamined", "is not in the training table, so there is nothing to compare"
+        if name == roles.person:
+            return "cleared", "groups the rows by person, and holds no real identifier"
+        if name in dropped:
+            return "unexamined", "was left out with --drop"
+        if name in unusable:
+            return "unexamined", unusable[name]
+        if real.kinds[name] == "identifier":
+            return "cleared", "was searched, and holds no real identifier or passage of text"
+        return "unexamined", "varies, but is the same in every row of the training table"
+
+    ledger = [ColumnStatus(own, *status(own)) for own in synthetic.kinds]
+    unread = synthetic.unread_columns
+    ledger += [ColumnStatus(own, "unexamined", "cannot be read as a column") for own in unread]
+    absent = (name for name in real.kinds if name not in (*names, *unread))
+    return ledger + [ColumnStatus(name, "absent", "is not in the release") for name in absent]
+
 
 @dataclass(frozen=True, eq=False)
-class AuditTables(Coded):
+class AuditTables(CodedTable):
     """`table` holds the training rows, of which there are `training_size`, and then the holdout's.
 
     Its rows and columns are in an order that does not depend on the files'. `source` has the same.
@@ -74,23 +128,23 @@ def code_audit_tables(
     train = replace(_with_indexes(train, synthetic, names, spec), roles={}, domains={})
     train, roles = assign_roles(train, spec, needs_label=False)
     size, dropped = len(train.frame), train.find(spec.drop)
-    said = Messages([*train.notes, *roles.notes], [*train.warnings])
-    source = _real_rows(train, holdout, roles, said)
-    said.note("synthetic", [*synthetic.notes, *renamings])
+    messages = Messages([*train.notes, *roles.notes], [*train.warnings])
+    source = _real_rows(train, holdout, roles, messages)
+    messages.note("synthetic", [*synthetic.notes, *renamings])
     if synthetic.other_sheets:
-        said.void(
+        messages.warn_critically(
             f"The release's workbook also holds {listed(synthetic.other_sheets)}, which no test "
             "looked at. Delete those sheets, or audit each."
         )
-    people, synthetic_people = _people(source, synthetic, names, roles, said)
+    people, synthetic_people = _people(source, synthetic, names, roles, messages)
     identifiers = find_identifiers(
         source, size, people, synthetic, names, roles.columns, roles.person
     )
     skipped = {*dropped, *(one.column for one in identifiers if one.certain)}
-    roles = _with_shared_codes(roles, source, size, synthetic, names, skipped, said)
+    roles = _with_shared_codes(roles, source, size, synthetic, names, skipped, messages)
     roles = encoding.in_column_order(roles)
-    real, released, unusable, changed = compare(synthetic, names, source, size, roles, said)
-    roles = _without(roles, unusable, said)
+    real, released, unusable, changed = compare(synthetic, names, source, size, roles, messages)
+    roles = _without(roles, unusable, messages)
 
     everything = replace(train, frame=stacked([real, released]))
     whole, count = encoding.unmerged(everything, roles), len(real)
@@ -101,14 +155,18 @@ def code_audit_tables(
     order = encoding.row_order(table, size, people)
     numbers = None if source.row_numbers is None else source.row_numbers[order]
     source = replace(source, frame=source.frame.iloc[order], row_numbers=numbers)
-    table = replace(table, values=table.values[order], notes=tuple(said.notes))
+    table = replace(table, values=table.values[order], notes=tuple(messages.notes))
     table = with_people(table, source.frame, roles.person)
     for warning in (
         *overlap.shared_people(table, source, size, roles.person),
         *overlap.holdout_seen(table, size, rows, columns),
     ):
-        said.void(warning)
-    table = replace(table, warnings=tuple(said.warnings), voiding=tuple(said.voiding))
+        messages.warn_critically(warning)
+    table = replace(
+        table,
+        warnings=tuple(messages.warnings),
+        critical_warnings=tuple(messages.critical_warnings),
+    )
     table = encoding.with_roles(table, whole.values, everything, train, people, roles)
     return AuditTables(
         table=table,
@@ -167,7 +225,9 @@ def _with_indexes(
     return replace(train, indexes=(*train.indexes, *indexes))
 
 
-def _real_rows(train: Dataset, holdout: Dataset | None, roles: Roles, said: Messages) -> Dataset:
+def _real_rows(
+    train: Dataset, holdout: Dataset | None, roles: Roles, messages: Messages
+) -> Dataset:
     """Both real tables as one, with all the training table's columns."""
     if holdout is None:
         return train
@@ -179,14 +239,14 @@ def _real_rows(train: Dataset, holdout: Dataset | None, roles: Roles, said: Mess
     matched = match_columns(holdout, names, train, train.frame[needed], "holdout")
     problems = [f"'{name}' {found.reason}." for name, found in matched.differences.items()]
     raise_if_errors(in_table("holdout", problems))
-    said.note("holdout", [*holdout.notes, *renamings, *matched.notes])
+    messages.note("holdout", [*holdout.notes, *renamings, *matched.notes])
     for name in roles.columns:
         values, known = matched.frame[name], train.frame[name]
         if (found := difference(values, known, "training")) is None:
             continue
         if found.fatal and name in roles.groupings and values.dtype == "category":
             problems.append(f"'{name}' {found.reason}. Use the same values in both tables.")
-        said.warnings.append(
+        messages.warnings.append(
             f"In the holdout table, '{name}' {found.reason}. That alone tells members from "
             "non-members, so an attack's score may not be a leak."
         )
@@ -207,7 +267,7 @@ def _real_rows(train: Dataset, holdout: Dataset | None, roles: Roles, said: Mess
 
 
 def _people(
-    real: Dataset, synthetic: Dataset, names: dict[str, str], roles: Roles, said: Messages
+    real: Dataset, synthetic: Dataset, names: dict[str, str], roles: Roles, messages: Messages
 ) -> tuple[Array, Array | None]:
     """Each real row's person, and each synthetic row's. The two numberings are unrelated.
 
@@ -224,7 +284,7 @@ def _people(
     ]
     if roles.person not in names and len(spare) == 1:
         names[roles.person] = spare[0]
-        said.note("synthetic", [f"'{spare[0]}' is taken to say which rows are one person."])
+        messages.note("synthetic", [f"'{spare[0]}' is taken to say which rows are one person."])
 
     own = number_people(synthetic.frame[names[roles.person]]) if roles.person in names else None
     return number_people(real.frame[roles.person]), own
@@ -237,7 +297,7 @@ def _with_shared_codes(
     synthetic: Dataset,
     names: Mapping[str, str],
     skipped: Collection[str],
-    said: Messages,
+    messages: Messages,
 ) -> Roles:
     """Roles that also compare identifier-like columns that many people share, such as postcodes."""
 
@@ -254,17 +314,21 @@ def _with_shared_codes(
         if recurs(values[split:], values[:split]) and recurs(synthetic.frame[names[name]], values)
     ]
     if codes:
-        said.notes.append(f"Compared as categories, since many people share one: {listed(codes)}.")
+        messages.notes.append(
+            f"Compared as categories, since many people share one: {listed(codes)}."
+        )
     return replace(roles, columns=[*codes, *roles.columns])
 
 
-def _without(roles: Roles, unusable: Collection[str], said: Messages) -> Roles:
+def _without(roles: Roles, unusable: Collection[str], messages: Messages) -> Roles:
     """The roles without a label or an attribute that cannot be compared."""
     if roles.label in unusable:
-        said.warnings.append(f"Without '{roles.label}' there is no label, so no model is trained.")
+        messages.warnings.append(
+            f"Without '{roles.label}' there is no label, so no model is trained."
+        )
         roles = replace(roles, label=None)
     if roles.sensitive in unusable:
-        said.warnings.append(f"Without '{roles.sensitive}' there is no attribute to attack.")
+        messages.warnings.append(f"Without '{roles.sensitive}' there is no attribute to attack.")
         roles = replace(roles, sensitive=None)
     groupings = {name: own for name, own in roles.groupings.items() if name not in unusable}
     return replace(roles, groupings=groupings, public=False)

@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import Field
 
 from leaklab.data.schema import Schema
-from leaklab.generators.base import Training, Use
+from leaklab.generators.base import GeneratorUse, Training
 from leaklab.generators.private.domains import choose_bins, undeclared_columns
 from leaklab.generators.private.marginals import BinnedTable
 from leaklab.utils.phrases import listed
@@ -50,7 +50,7 @@ def binned_table(
     return BinnedTable(accountant, bins, np.random.default_rng(seed))
 
 
-def privacy_notes(name: str, uses: Sequence[Use]) -> Iterator[str]:
+def privacy_notes(name: str, uses: Sequence[GeneratorUse]) -> Iterator[str]:
     """The guarantee that holds for the generator `name`, and what it does not cover."""
     schema = uses[0].schema
     budgets = sorted({(use.epsilon, use.settings.delta_spent(schema)) for use in uses})

@@ -15,7 +15,7 @@ SCIKIT_LEARN = "scikit-learn"
 LIBRARIES = ("numba", "scikit-learn")
 
 
-def settled(mean: Array, classes: int) -> Array:
+def round_votes(mean: Array, classes: int) -> Array:
     """Round the trees' mean, so that ties stay ties in whatever order votes were added."""
     if classes:
         return mean.round(12)

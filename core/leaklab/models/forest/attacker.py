@@ -8,7 +8,7 @@ from leaklab.utils.arrays import Array
 TRIAL_TREES = 20
 
 
-def beliefs(
+def class_probabilities(
     forest: str,
     values: Array,
     truth: Array,
@@ -31,7 +31,7 @@ def beliefs(
     if forest == SCIKIT_LEARN:
         from leaklab.models.forest import scikit
 
-        return scikit.beliefs(values, truth, queries, seed, leaf, balanced)
+        return scikit.class_probabilities(values, truth, queries, seed, leaf, balanced)
     from leaklab.models.forest import histogram, line
 
     draws, trees = leaf / DRAWN if leaf > 1 else 0, TRIAL_TREES if trial else TREES

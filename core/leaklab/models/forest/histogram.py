@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from leaklab.models.forest import TREES, settled
+from leaklab.models.forest import TREES, round_votes
 from leaklab.models.forest.tree_kernel import AT_ONCE, NODE, Scratch, Training, add_tree
 from leaklab.utils.arrays import Array
 
@@ -38,7 +38,7 @@ def predict(
     votes = np.zeros((len(queries), classes if classes > 2 else 1))
     for tree in np.random.default_rng(seed).integers(2**63, size=trees):
         add_tree(data, scratch, by_column, tree, votes)
-    return settled(votes / trees, classes)
+    return round_votes(votes / trees, classes)
 
 
 def _training(inputs: Array, labels: Array, counts: Array, classes: int, leaf: float) -> Training:

@@ -5,4 +5,4 @@ import numpy as np
 from leaklab.models.forest import attacker
 
 for _values in (np.eye(2), np.eye(2, 1)):
-    attacker.beliefs("leaklab", _values, np.arange(2), _values, seed=0)
+    attacker.class_probabilities("leaklab", _values, np.arange(2), _values, seed=0)

@@ -6,7 +6,7 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.tree import DecisionTreeRegressor
 
 from leaklab.data.features import Ranks
-from leaklab.models.forest import DRAWN, TREES, settled
+from leaklab.models.forest import DRAWN, TREES, round_votes
 from leaklab.utils.arrays import Array
 
 _TREES_AT_ONCE = 20
@@ -41,15 +41,15 @@ def predict(
             part[:, model.classes_.astype(np.intp)] = model.predict_proba(queries)
         else:
             part[:, 0] = model.predict(queries)
-    return settled(
+    return round_votes(
         np.average(parts, axis=0, weights=sizes)[:, -1 if classes == 2 else 0 :], classes
     )
 
 
-def beliefs(
+def class_probabilities(
     values: Array, truth: Array, queries: Array, seed: int, leaf: int, balanced: bool
 ) -> Array:
-    """As `attacker.beliefs`."""
+    """As `attacker.class_probabilities`."""
     values, queries = _for_single_precision(values, queries)
     if values.shape[1] == 1 and truth.max() == 1:
         second = _on_a_line(values[:, 0], truth, queries[:, 0], seed, leaf, balanced)

@@ -25,7 +25,7 @@ from leaklab.report.charts.panels import (
     value_axis,
 )
 from leaklab.report.frames import records_of, rows_of
-from leaklab.report.measures import attack_said, attack_title, scored_attacks
+from leaklab.report.measures import attack_prose_name, attack_title, scored_attacks
 from leaklab.report.words import paragraph, share
 
 _MIN_FALSE_POSITIVES = 5  # Below this a curve drifts above the diagonal with no leak at all.
@@ -145,7 +145,7 @@ def exposure_chart(result: Result, attack: str | None, arms: Chosen = None) -> C
         if arm.name in kept
     ]
     caption = paragraph(
-        f"The share of each group's members that {attack_said(attack)} picks out, on "
+        f"The share of each group's members that {attack_prose_name(attack)} picks out, on "
         f"{setting_line(result, shown)}. One threshold serves everyone and mistakes at most 1% of "
         "all non-members, so the false-positive rate within a group may be higher or lower.",
         f"These are the most exposed of {len(shares)} groups." if len(kept) < len(shares) else "",

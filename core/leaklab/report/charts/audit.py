@@ -12,7 +12,7 @@ from leaklab.metrics.statistics import share_interval
 from leaklab.plots.chart import Axis, Bars, Chart, Panel, Rule, Series
 from leaklab.plots.palette import FOCUS, REST
 from leaklab.report.arms import arms_of
-from leaklab.report.audit_text import PLANTED, carriers_of
+from leaklab.report.audit_text import PLANTED, attribution_rows
 from leaklab.report.captions import cautions
 from leaklab.report.charts.compare import box_panel
 from leaklab.report.charts.panels import leak_note
@@ -81,12 +81,12 @@ def risks_chart(result: Result) -> Chart | None:
     return Chart("risks", [replace(p, note=leak_note(result)) for p in panels], caption=caption)
 
 
-def carriers_chart(result: Result) -> Chart | None:
+def attribution_chart(result: Result) -> Chart | None:
     """The columns and rare values that carry the leak. None where no column stands out."""
-    if (carriers := carriers_of(result)).empty:
+    if (attribution := attribution_rows(result)).empty:
         return None
-    columns = carriers[carriers["value"] == ""].head(_MAX_ROWS)
-    values, panels = carriers[carriers["value"] != ""].head(_MAX_ROWS), []
+    columns = attribution[attribution["value"] == ""].head(_MAX_ROWS)
+    values, panels = attribution[attribution["value"] != ""].head(_MAX_ROWS), []
     if not columns.empty:
         bars = Bars("", list(columns["column"]), columns["share"], FOCUS)
         y = Axis("Share of the evidence", percent=True)

@@ -108,7 +108,7 @@ def columns_chart(result: Result, arm: ShownArm, columns: Sequence[str] | None =
         panels.append(Panel(title, bars, y=_SHARE, horizontal=True))
     which = "" if len(panels) == len(scores) else f" ({len(panels)} of {len(scores)} columns)"
     caption = (
-        f"Each column among the real members and in the output of {arm.said()}{which}, on "
+        f"Each column among the real members and in the output of {arm.prose_name()}{which}, on "
         f"{setting_line(result, [arm])}. Titles give SDMetrics' similarity; 1 is a perfect match."
     )
     if not arm.audited:
@@ -132,9 +132,9 @@ def pairs_chart(result: Result, arm: ShownArm) -> Chart | None:
     titles = [column_title(result, name) for name in names]
     heatmap = Heatmap("1 − similarity", titles[1:], titles[:-1], values[1:, :-1], (0, top))
     caption = (
-        f"How far each pair of columns in the output of {arm.said()} is from the real members' "
-        f"(1 minus SDMetrics' similarity), on {setting_line(result, [arm])}. Pairs that SDMetrics "
-        "does not score are blank."
+        f"How far each pair of columns in the output of {arm.prose_name()} is from the real "
+        f"members' (1 minus SDMetrics' similarity), on {setting_line(result, [arm])}. Pairs that "
+        "SDMetrics does not score are blank."
     )
     if len(names) < len(gaps):
         caption += f" The {len(names)} worst of {len(gaps)} columns are shown."
@@ -166,8 +166,8 @@ def pair_chart(result: Result, arm: ShownArm, first: str, second: str) -> Chart:
     first, second = column_title(result, first), column_title(result, second)
     panels = [Panel(title, [heatmap], Axis(second), Axis(first)) for title, heatmap in maps.items()]
     caption = (
-        f"{first} against {second} among the real members and in the output of {arm.said()}, on "
-        f"{setting_line(result, [arm])}{'' if arm.audited else ', in the first fold'}."
+        f"{first} against {second} among the real members and in the output of {arm.prose_name()}, "
+        f"on {setting_line(result, [arm])}{'' if arm.audited else ', in the first fold'}."
     )
     if own:
         caption += (

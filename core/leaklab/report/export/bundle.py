@@ -25,7 +25,7 @@ from leaklab.storage.folders import check_folder, result_in, untouched_files, wr
 from leaklab.storage.result_files import content_id, frame_file, result_files
 from leaklab.storage.study_file import dump_study
 from leaklab.utils.arrays import Progress
-from leaklab.utils.csv_files import inert, inert_frame
+from leaklab.utils.csv_files import escape_formula, escape_formulas
 from leaklab.utils.errors import InputError
 from leaklab.utils.paths import StoragePaths
 
@@ -189,10 +189,10 @@ def _saved(result: Result) -> dict[str, bytes]:
     files, frames = {}, {}
     for name, frame in result.frames.items():
         if frame_file(name).endswith(".csv"):
-            frames[name] = inert_frame(frame)
+            frames[name] = escape_formulas(frame)
             continue
         keys = frame.columns.intersection(_KEYS)
-        frames[name] = frame.assign(**{key: frame[key].map(inert) for key in keys})
+        frames[name] = frame.assign(**{key: frame[key].map(escape_formula) for key in keys})
         if _flat(frame):
             files[f"data/{name}.csv"] = sheets.to_csv(frame)
     if result.verdict:

@@ -8,7 +8,7 @@ from leaklab.execution.results import Result
 from leaklab.report.arms import Chosen, arms_of
 from leaklab.report.charts.synthetic import file_stems, one_arm, synthetic_arms
 from leaklab.report.export import sheets
-from leaklab.report.measures import attack_said, sharpest_attack
+from leaklab.report.measures import attack_prose_name, sharpest_attack
 from leaklab.report.sections import Section, TextTable
 from leaklab.report.sentences import about_table
 from leaklab.storage import records
@@ -62,16 +62,16 @@ def exposed_section(result: Result, paths: StoragePaths, arms: Chosen = None) ->
     for arm, stem in zip(made, file_stems(made), strict=True):
         if attack := sharpest_attack(result, [arm.name]):
             caption = (
-                f"The members whom {attack_said(attack)} is surest of, with {arm.said()}. Under "
-                "each stands the synthetic row that is most like them."
+                f"The members whom {attack_prose_name(attack)} is surest of, with "
+                f"{arm.prose_name()}. Under each stands the synthetic row that is most like them."
             )
             cells = twins(result, paths, [arm.name], attack)
             tables.append(TextTable(f"twins-{stem}", caption, cells))
-    said = (
+    caution = (
         "These are real people's records: do not pass this report on. Somebody always ranks "
         "highest, so being here is a sign of exposure only where a leak is found."
     )
-    return Section("people", "The most exposed people", [said] if tables else [], [], tables)
+    return Section("people", "The most exposed people", [caution] if tables else [], [], tables)
 
 
 def synthetic_table(

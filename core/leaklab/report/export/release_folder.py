@@ -12,9 +12,8 @@ from leaklab.report.export.bundle import REPORT
 from leaklab.report.export.html import ETHICS_PAGE, ethics_page, page
 from leaklab.report.export.people import RECORDS
 from leaklab.report.outline import outline
-from leaklab.search.candidates import RELEASE_FILE
+from leaklab.search.candidates import RELEASE_FILE, split_people
 from leaklab.search.settings import Search
-from leaklab.search.split import split_people
 from leaklab.storage.folders import check_folder, untouched_files, write_folder
 from leaklab.storage.result_files import VERDICT
 from leaklab.utils.csv_files import to_csv

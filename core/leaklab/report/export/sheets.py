@@ -26,14 +26,14 @@ _NOT_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 def table_file(table: SyntheticTable, form: str) -> bytes:
     """A synthetic table as the content of a "csv", "parquet" or "xlsx" file."""
     raise_if_errors([] if form in TABLE_FORMATS else [unknown("format", form, TABLE_FORMATS)])
-    if form not in forms_for(table):
+    if form not in formats_for(table):
         raise InputError(_too_long(table))
     if form == "csv":
         return to_csv(table.text(), table.form.delimiter)
     return table.typed().to_parquet(index=False) if form == "parquet" else _workbook(table.typed())
 
 
-def forms_for(table: SyntheticTable) -> list[str]:
+def formats_for(table: SyntheticTable) -> list[str]:
     return [form for form in TABLE_FORMATS if form != "xlsx" or table.size <= EXCEL_ROWS]
 
 

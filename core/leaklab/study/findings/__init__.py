@@ -44,7 +44,7 @@ State = Literal[
     "below floor",
     "running",
     "failed",
-    "void",
+    "inconclusive",
     "unmeasured",
 ]
 Change = Literal["lower", "higher", "same", "unclear", "untested"]
@@ -70,7 +70,7 @@ class Part:
         own, real: Its figure with this generator, and with the baseline.
         state, real_state: What each figure means. A threat is a "leak" when it is shown to be above
             the tolerances, a "trace" when it is found but is not, and otherwise "none found".
-            Any part can also be "running", "failed", "void" or "unmeasured", with a `reason`.
+            Any part can also be "running", "failed", "inconclusive" or "unmeasured": see `reason`.
         difference: The test between the two figures.
         tests: The rows of the `leaks` frame about this threat.
         trigger: The gravest finding of a leak.
@@ -204,7 +204,7 @@ def _test_state(part: Part, p: float, corrected: float, large: bool) -> State:
         return "leak" if large and part.state == "leak" else "trace"
     if not part.found and part.state != "none found":
         return part.state
-    return "borderline" if p < ALPHA else "none found" if p >= ALPHA else "void"
+    return "borderline" if p < ALPHA else "none found" if p >= ALPHA else "inconclusive"
 
 
 def _decide(
@@ -309,7 +309,7 @@ def _threat_part(
         return replace(part, state="leak" if large else "trace")
     doubts = [one.sentence for one in own if one.gravity != "note"] or arm.manifest.voiding
     if measured and doubts:
-        return replace(part, state="void", reason=doubts[0])
+        return replace(part, state="inconclusive", reason=doubts[0])
     if _chosen(arm.manifest, threat) and (failure := arm.manifest.failures.get(arm.name)):
         return replace(part, state="failed", reason=failure)
     if any(test["attack"] for test in tests):

@@ -319,7 +319,7 @@ class _Wording(Formatter):
             plural = f"{value:,} {self._NOUNS[format_spec]}"
             return counted(1, format_spec) if value == 1 else plural
         if format_spec == "attack":
-            return ATTACKS[value].said if value in ATTACKS else str(value)
+            return ATTACKS[value].prose_name if value in ATTACKS else str(value)
         if format_spec == "interval":
             has_width = round(value.low, 3) < round(value.high, 3)
             return f"95% interval {value.low:.3f} to {value.high:.3f}; " * has_width

@@ -70,7 +70,7 @@ class Agreement:
         return Windows(np.transpose(low), np.transpose(high), np.transpose(share))
 
     def weights(self, windows: Windows, copying: Copying) -> Array:
-        """What each window earns. They are nested, so each adds to those around it."""
+        """The weight of agreeing within each window. Windows are nested, so weights add up."""
         odds, weights, k = copying.kept / (1 - copying.kept), np.zeros(windows.share.shape), 0
         for near in self._near:
             ratio = np.ones(len(weights))

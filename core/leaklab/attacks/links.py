@@ -11,23 +11,38 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leaklab.attacks.records.agreement import SEARCH, Agreement, Copying, Windows
+from leaklab.attacks.agreement import SEARCH, Agreement, Copying, Windows
 from leaklab.data.schema import Column, row_numbers
 from leaklab.metrics.similarity import associations
 from leaklab.utils.arrays import Array
 
 LEVELS = 24
-"""The most that a column is coarsened to. Categories past the commonest share the last."""
+"""A column is coarsened to at most this many levels. Rarer categories share the last."""
 BINS = 12
 PARENTS = 3
 PRIOR = 15
-"""A cell's estimate leans on that with one parent fewer, as if on this many rows."""
+"""Each estimate is smoothed towards the one with a parent fewer, with this many pseudo-counts."""
 ORDERS = 2
 _SAMPLE = 4_000
 _SHORTLIST = 6
 _MAX_OPTIONS, _SCREENED = 63, 12
 """Where a column could have more parents than the first, only the most related ones are tried."""
 _MAX_CELLS = 50_000
+MOSTLY_KEPT = Copying(0.75, (0.05, 0.05, 0.05))
+COPYINGS = (
+    Copying(0.3, (0, 0, 0)),
+    MOSTLY_KEPT,
+    Copying(0.9, (0.4, 0.4, 0.1)),
+)
+"""A few values kept exactly; most of them kept; nearly all kept, with the numbers shifted."""
+NEIGHBOURS = 24
+POPULATION = 3
+"""The weight of the fitted density against that of the other real rows, as a rival explanation."""
+SURE_ODDS, SURE_WEIGHT = 2, 5
+"""A link above these log odds is probably a copy, and gets this extra weight."""
+RAREST = 0.02
+_CELLS, _MIN_ROWS = 500_000, 500
+"""Synthetic rows are linked a part at a time, which bounds the memory."""
 
 
 class Factor(NamedTuple):
@@ -66,7 +81,7 @@ class Density:
         )
 
     def _families(self, sample: Array, order: list[int]) -> Iterator[list[int]]:
-        """Each column, after the earlier ones that predict it best in rows left out in turn."""
+        """Each column with its parents: earlier columns that predict it best, by leave-one-out."""
         related = associations(sample) if len(order) > _MAX_OPTIONS + 1 else None
         for place, child in enumerate(order):
             family, options = [child], order[:place]
@@ -113,23 +128,6 @@ def _levels(column: Column, real: Array) -> tuple[Array, Array]:
     middle = (np.cumsum(counts) - counts / 2) / len(real)
     bins = np.where(np.isnan(values), BINS, np.floor(middle * BINS))
     return values, np.unique(bins, return_inverse=True)[1]
-
-
-MOSTLY_KEPT = Copying(0.75, (0.05, 0.05, 0.05))
-COPYINGS = (
-    Copying(0.3, (0, 0, 0)),
-    MOSTLY_KEPT,
-    Copying(0.9, (0.4, 0.4, 0.1)),
-)
-"""A few values kept exactly; most of them kept; nearly all kept, with the numbers shifted."""
-NEIGHBOURS = 24
-POPULATION = 3
-"""The weight of the fitted density against that of the other real rows, as a rival explanation."""
-SURE_ODDS, SURE_WEIGHT = 2, 5
-"""Past these log odds a link is a likely copy. It weighs more, so that a few copies stand out."""
-RAREST = 0.02
-_CELLS, _MIN_ROWS = 500_000, 500
-"""Synthetic rows are linked a part at a time, which bounds the memory."""
 
 
 def log_add(first: Array | float, second: Array) -> Array:
@@ -181,7 +179,7 @@ class Linker:
         return Density(self._columns, np.repeat(self._rows, self.counts, axis=0), self._rng)
 
     def agreements(self, rows: Array) -> Array:
-        """For each row, what its neighbours earn by agreeing with it, from the most down.
+        """For each row, its neighbours' agreement weights, from the highest down.
 
         No value counts as rarer than `RAREST`, so one shared value alone earns little.
         """
@@ -220,8 +218,8 @@ class Linker:
         return Links(real, odds, share, claim, likelihood + claim.mean(axis=0) + SURE_WEIGHT * sure)
 
     def _earned(self, windows: Windows, real: Array, copyings: Sequence[Copying]) -> Array:
-        """By copying, row and neighbour."""
-        from leaklab.attacks.records.search import earned
+        """The total agreement weight, by way of copying, synthetic row and neighbour."""
+        from leaklab.attacks.linkage_kernels import earned
 
         agreement = self.agreement
         weights = np.array([agreement.weights(windows, one) for one in copyings], "f4")
@@ -229,7 +227,7 @@ class Linker:
         return earned(agreement.codes, agreement.column, ends, weights, real)
 
     def _neighbours(self, windows: Windows) -> Array:
-        from leaklab.attacks.records.search import best_rows
+        from leaklab.attacks.linkage_kernels import best_rows
 
         agreement = self.agreement
         points = agreement.weights(windows, SEARCH) * self._points

@@ -1,4 +1,4 @@
-"""The compiled search for the real rows that agree best with each synthetic row.
+"""The compiled loops of record linkage: finding the best real rows, and aligning histories.
 
 Importing this module loads Numba, so only a worker does.
 """
@@ -11,6 +11,10 @@ from leaklab.utils.arrays import Array
 _BLOCK = 128
 _SPARSE = 24
 """A window that holds less than one row in this many is quicker to visit than to scan for."""
+PASSES = 3
+"""How often to align the rows and then choose how each column was changed."""
+STRAY = 0.1
+"""The chance that a row of a copied history does not come from the person at all."""
 
 
 @numba.njit(cache=True)
@@ -73,7 +77,10 @@ def earned(codes: Array, column: Array, windows: Array, weights: Array, real: Ar
 
 @numba.njit(cache=True)
 def _exchange(points: Array, codes: Array, old: Array, new: Array) -> None:
-    """Unsigned differences make each test one comparison, which the compiler vectorises."""
+    """Take the points of the `old` window away, and add those of the `new` one.
+
+    Unsigned differences make each test one comparison, which the compiler vectorises.
+    """
     code, nothing = codes.dtype.type, np.int16(0)
     old_low, old_width, lost = code(old[0]), code(old[1] - old[0]), np.int16(old[2])
     new_low, new_width, won = code(new[0]), code(new[1] - new[0]), np.int16(new[2])
@@ -85,7 +92,7 @@ def _exchange(points: Array, codes: Array, old: Array, new: Array) -> None:
 
 @numba.njit(cache=True)
 def _select(points: Array, peaks: Array, leading: Array, best: Array) -> None:
-    """The rows with the most points, best first. The blocks' peaks rule most rows out unread."""
+    """Find the rows with the most points, best first. Blocks with a low maximum are skipped."""
     for k in range(len(leading)):
         leading[k] = -1
     for b in range(len(peaks)):
@@ -114,3 +121,67 @@ def _insert(leading: Array, best: Array, value: int, position: int) -> None:
         leading[k], best[k] = leading[k - 1], best[k - 1]
         k -= 1
     leading[k], best[k] = value, position
+
+
+@numba.njit(cache=True)
+def likelihoods(
+    windows: Array,
+    gains: Array,
+    codes: Array,
+    columns: Array,
+    starts: Array,
+    real_starts: Array,
+    shortlists: Array,
+) -> Array:
+    """The log likelihood ratio that each synthetic person copies each one on their shortlist.
+
+    windows: by synthetic row, column and nested window, the first code and the one past the last.
+    gains: by synthetic row, column, kind of change, and the number of windows that hold a value.
+    codes: by real row and column, the value's rank.
+    columns: those to compare.
+    starts, real_starts: where each person's rows begin, and where the last one's end.
+    """
+    found = np.zeros(shortlists.shape)
+    for person in range(len(shortlists)):
+        own = slice(starts[person], starts[person + 1])
+        for k, real in enumerate(shortlists[person]):
+            theirs = codes[real_starts[real] : real_starts[real + 1]]
+            found[person, k] = _aligned(_levels(windows[own], theirs, columns), gains[own], columns)
+    return found
+
+
+@numba.njit(cache=True)
+def _levels(windows: Array, codes: Array, columns: Array) -> Array:
+    """By synthetic row, column and real row, the number of windows that hold the real value."""
+    levels = np.zeros((len(windows), len(columns), len(codes)), np.uint8)
+    for row in range(len(windows)):
+        for c, j in enumerate(columns):
+            for w in range(windows.shape[2]):
+                low, high = windows[row, j, w, 0], windows[row, j, w, 1]
+                for i in range(len(codes) if high > low else 0):
+                    levels[row, c, i] += low <= codes[i, j] < high
+    return levels
+
+
+@numba.njit(cache=True)
+def _aligned(levels: Array, gains: Array, columns: Array) -> float:
+    """Give each synthetic row its best real row, and each column its best kind of change, in turn.
+
+    A column that no kind of change explains was redrawn, and is ignored.
+    """
+    change, fit, total = np.zeros(len(columns), np.int64), np.zeros(levels.shape[2]), 0.0
+    for _ in range(PASSES):
+        sums, total = np.zeros((len(columns), gains.shape[2])), 0.0
+        for row in range(len(levels)):
+            fit[:] = 0
+            for c, j in enumerate(columns):
+                for i in range(len(fit) if change[c] >= 0 else 0):
+                    fit[i] += gains[row, j, change[c], levels[row, c, i]]
+            best = fit.argmax()
+            total += np.log(STRAY + (1 - STRAY) * np.exp(min(fit[best], 500)) / len(fit))
+            for c, j in enumerate(columns):
+                for kind in range(sums.shape[1]):
+                    sums[c, kind] += gains[row, j, kind, levels[row, c, best]]
+        for c in range(len(columns)):
+            change[c] = sums[c].argmax() if sums[c].max() > 0 else -1
+    return total

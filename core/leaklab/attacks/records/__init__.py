@@ -1,1 +1,0 @@
-"""Record linkage between synthetic rows and real people, for `linkage` and the audit's steps."""
