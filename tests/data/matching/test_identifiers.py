@@ -41,6 +41,7 @@ REAL = {
     "phone": pd.Series([f"0{a} {b}" for a, b in RNG.integers([7000, 1e5], [8000, 1e6], (900, 2))]),
     "code": pd.Series(RNG.choice(np.arange(10_000, 99_999), 900, replace=False)),
     "note": pd.Series([" ".join(drawn(VOCABULARY, 14)) for _ in range(900)]),
+    "Chinese name": FIRST.map(lambda text: "".join(chr(0x4E00 + ord(c)) for c in text[:4])),
 }
 
 
@@ -53,6 +54,7 @@ def found(kind, released, column="id", holdout=True):
 
 DISGUISES = {
     "a title": ("name", lambda v: "Dr " + v),
+    "a title with no space": ("Chinese name", lambda v: v + "先生"),
     "surname first": ("name", lambda v: v.str.split().str[::-1].str.join(", ").str.upper()),
     "a middle name": ("name", lambda v: v.str.replace(" ", " Q. ")),
     "accents": ("name", lambda v: v.str.replace("e", "é")),

@@ -25,6 +25,8 @@ Words = tuple[str, ...]
 Recogniser = Callable[[Words], Iterable[Words]]
 
 _TITLES = {"mr", "mrs", "ms", "miss", "mx", "dr", "prof", "sir", "rev", "jr", "sr", "phd", "md"}
+_HONORIFIC = re.compile("(?<=..)(先生|女士|小姐|博士|教授|様|さん|さま|氏|殿|씨|님)$")
+"""Titles that follow a name with no space."""
 _WORD = re.compile(r"[^\W_]+|@")
 _NOT_DIGITS = re.compile(r"\D+")
 _FLOAT = re.compile(r"\d+\.0+|\d([.,]\d+)?e\+?\d\d?")
@@ -45,7 +47,7 @@ def words_of(text: str) -> Words:
     if _FLOAT.fullmatch(text):
         text = f"{Decimal(text.replace(',', '.')):.0f}"
     elif not text.isascii():
-        letters = unicodedata.normalize("NFKD", text)
+        letters = unicodedata.normalize("NFKD", _HONORIFIC.sub("", text))
         text = "".join(letter for letter in letters if not unicodedata.combining(letter))
     return tuple([sys.intern(word) for word in _WORD.findall(text) if word not in _TITLES])
 
