@@ -5,7 +5,8 @@ import time
 
 from leaklab.data.sources import pin
 from leaklab.execution.results import Result
-from leaklab.execution.tasks import Task, resolve
+from leaklab.execution.tasks import Task
+from leaklab.execution.worker_main import resolve
 from leaklab.storage.kinds import plan_work
 from leaklab.study.settings import EvaluationConfig
 from leaklab.utils.arrays import Output

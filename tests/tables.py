@@ -10,7 +10,8 @@ import pytest
 from leaklab.data.coding import code_table
 from leaklab.data.sources import pin, read_dataset
 from leaklab.data.spec import DataSpec
-from leaklab.execution.tasks import Task, resolve
+from leaklab.execution.tasks import Task
+from leaklab.execution.worker_main import resolve
 from leaklab.storage.kinds import plan_work
 
 ROLES = {"label": "hired", "positive": "yes", "sensitive": "group", "protected": "b"}

@@ -21,12 +21,13 @@ from leaklab.report.export.archive import read_archive
 from leaklab.report.outline import outline
 from leaklab.storage import background
 from leaklab.storage.kinds import kind_in, work_from
-from leaklab.storage.migrations import open_result, outdated
+from leaklab.storage.migrations import open_result
 from leaklab.storage.requests import RunRequest
 from leaklab.storage.result_files import read_result
 from leaklab.storage.saved import publish
 from leaklab.storage.store import Store
 from leaklab.storage.study_file import PRESETS, preset, read_study
+from leaklab.study.versions import outdated
 from leaklab.utils.paths import StoragePaths, examples_dir
 from scripts.make_examples import EXAMPLES
 from tests.tables import coded, messy, wait_for

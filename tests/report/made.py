@@ -9,7 +9,8 @@ import pandas as pd
 from leaklab import Result, Study
 from leaklab.attacks import ATTACKS
 from leaklab.execution.results import Manifest
-from leaklab.metrics.registry import Conditions, describe
+from leaklab.metrics.base import Conditions
+from leaklab.metrics.registry import describe
 from leaklab.study.arms import Arm
 from leaklab.study.comparisons import comparison_frames
 from leaklab.study.plan import Measure

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from leaklab import InputError, Study
-from leaklab.execution.tasks import resolve
+from leaklab.execution.worker_main import resolve
 from leaklab.study.arms import ARM_COLUMNS, describe_choice, expand
 from leaklab.study.comparisons import with_baseline
 from leaklab.study.planner import build_study_plan, plan_study

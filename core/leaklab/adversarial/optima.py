@@ -38,7 +38,7 @@ def pair_distribution(symbols: int, mismatch: float) -> Array:
 
 
 def mutual_information(joint: Array) -> float:
-    """In nats, between the row and the column of a table of probabilities."""
+    """The mutual information, in nats, between the row and the column of a joint distribution."""
     apart = np.outer(joint.sum(axis=1), joint.sum(axis=0))
     possible = joint > 0
     return max(0.0, float(joint[possible] @ np.log(joint[possible] / apart[possible])))

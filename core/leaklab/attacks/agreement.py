@@ -33,7 +33,10 @@ SEARCH = Copying(0.6, (0.2, 0.15, 0.1))
 
 
 class Windows(NamedTuple):
-    """By synthetic row and window: the first code, the one past the last, and the share inside."""
+    """The ranges of real values that count as agreeing with each synthetic row.
+
+    By synthetic row and window: the first code, the one past the last, and the share inside.
+    """
 
     low: Array
     high: Array

@@ -9,8 +9,9 @@ import numpy as np
 from leaklab.attacks.evaluators import ranking
 from leaklab.data.features import Scaling
 from leaklab.data.schema import Column
+from leaklab.metrics.base import Metric, Threat
 from leaklab.metrics.labels import Classes, Label
-from leaklab.metrics.registry import Metric, Threat, ranking_metrics
+from leaklab.metrics.registry import ranking_metrics
 from leaklab.utils.arrays import Array, Output, Progress
 from leaklab.utils.registry import Entry
 

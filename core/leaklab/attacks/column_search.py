@@ -30,7 +30,10 @@ MAX_ROWS = 2_500
 
 
 class ColumnSet(NamedTuple):
-    """`lines` are positions in `Search.codes`. `merit` is their correlation with membership."""
+    """A set of columns that the search tried.
+
+    `lines` are positions in `Search.codes`. `merit` is their correlation with membership.
+    """
 
     merit: float
     lines: tuple[int, ...]
@@ -65,8 +68,9 @@ def score(given: AttackInput, progress: Progress) -> Output:
 
 
 class Search:
-    """`codes` has a line for each coding of a column: the known rows, then the synthetic ones.
+    """The beam search over sets of columns.
 
+    `codes` has a line for each coding of a column: the known rows, then the synthetic ones.
     column: the column of each line.
     counts: how often each synthetic row occurs.
     """

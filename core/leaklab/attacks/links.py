@@ -46,7 +46,10 @@ _CELLS, _MIN_ROWS = 500_000, 500
 
 
 class Factor(NamedTuple):
-    """`table` holds ln p(child | parents) - ln p(child), with an axis for each of `columns`."""
+    """One column's conditional distribution in a Bayesian network.
+
+    `table` holds ln p(child | parents) - ln p(child), with an axis for each of `columns`.
+    """
 
     columns: list[int]
     table: Array
@@ -136,8 +139,9 @@ def log_add(first: Array | float, second: Array) -> Array:
 
 
 class Links(NamedTuple):
-    """By synthetic row and neighbour. `odds`, `share` and `claim` have a layer for each copying.
+    """The links from some synthetic rows to their nearest real rows.
 
+    By synthetic row and neighbour. `odds`, `share` and `claim` have a layer for each copying.
     real: the neighbour, as the number of a distinct real row.
     odds: the log of how much better they explain the row than the rest of the population does.
     share: their part of what all the neighbours explain.

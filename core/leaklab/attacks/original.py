@@ -11,7 +11,8 @@ from dataclasses import replace
 
 from leaklab.attacks.base import Attack
 from leaklab.attacks.evaluators import attribute, threshold
-from leaklab.metrics.registry import ACCURACY, Metric
+from leaklab.metrics.base import Metric
+from leaklab.metrics.registry import ACCURACY
 from leaklab.models.forest import LIBRARIES
 
 MIA = Attack(

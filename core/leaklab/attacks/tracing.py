@@ -37,7 +37,10 @@ MAX_REFERENCE = 60_000
 
 
 def score(given: AttackInput, progress: Progress) -> Output:
-    """`COORDINATES` holds d, the number of free shares that were used, and N."""
+    """Score each candidate by how far the synthetic shares lean towards their values.
+
+    `COORDINATES` holds d, the number of free shares that were used, and N.
+    """
     shares = Shares(given)
     views = [
         codings(column, shares.real[:, j], given.synthetic[:, j], BINS)

@@ -31,8 +31,9 @@ MAX_DUPLICATES = 10
 
 
 def control(candidates: Candidates, progress: Progress) -> Output:
-    """`columns` has a corrected p for each column, and a last for the rows that a person has.
+    """Test whether members can be told from the holdout without the synthetic table.
 
+    `columns` has a corrected p for each column, and a last for the rows that a person has.
     `auc` and `rate` are the best of the model's and of each single number's.
     """
     table, seed = candidates.fold.table, derive_seed(candidates.seed, "blind")

@@ -254,8 +254,9 @@ def _first_with(number: Array) -> Array:
 def count_near(
     fold: Fold, columns: list[int], seed: int, synthetic: Output, progress: Progress
 ) -> Output:
-    """`counts` has the synthetic rows that are near copies and the rest, then the same of people.
+    """Count the synthetic rows that are far closer to one real person than to any other.
 
+    `counts` has the synthetic rows that are near copies and the rest, then the same of people.
     Exact copies and twins are left out. With too few people it has no line.
     """
     rng = np.random.default_rng(derive_seed(seed, "near copies"))

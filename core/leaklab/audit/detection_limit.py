@@ -41,8 +41,9 @@ def measure(
     progress: Progress,
     histories: bool = False,
 ) -> Output:
-    """`curve` has a line for each kind of copy and share: changed, share, caught and trials.
+    """Plant leaks of rising size in the release, and count how often each is caught.
 
+    `curve` has a line for each kind of copy and share: changed, share, caught and trials.
     `linked` is the output of the attack on `histories`, or else of record linkage. `level` is its
     false-alarm rate. `top` is its test with nothing planted. If that finds a leak, the curve is
     empty.

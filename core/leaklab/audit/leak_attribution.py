@@ -40,8 +40,9 @@ def trace(
     linked: Output,
     progress: Progress,
 ) -> Output:
-    """`lines` holds the columns of `frame`, with positions for its names.
+    """Attribute a leak to columns and rare values.
 
+    `lines` holds the columns of `frame`, with positions for its names.
     Exposed people are those whom the linking attack picks out at 1% false positives.
     """
     table, is_member = candidates.fold.table, candidates.is_member == 1

@@ -160,8 +160,9 @@ def _guess(
 
 
 def risks_frame(goals: Goals, schema: Schema) -> pd.DataFrame:
-    """`members` and `non_members` are shares. Inference has a line for each column.
+    """The `risks` frame of an audit: each risk among members and among non-members.
 
+    `members` and `non_members` are shares. Inference has a line for each column.
     `p` tests the members' excess, corrected for the number of lines of the same risk.
     """
     lines = []

@@ -60,7 +60,10 @@ class AuditConfig(EvaluationConfig):
 
 
 class Audit(AuditConfig):
-    """`data` is the table that the generator was trained on. See docs/audit.md."""
+    """What to audit: a synthetic table, the real table behind it, and a holdout.
+
+    `data` is the table that the generator was trained on. See docs/audit.md.
+    """
 
     holdout: TableName | None = Field(
         default=None,

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import BaseModel
 
-from leaklab.execution.worker_main import resolve as resolve
 from leaklab.utils.arrays import Output
 from leaklab.utils.settings import Settings
 

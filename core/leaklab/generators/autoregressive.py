@@ -129,7 +129,10 @@ class Network:
         return gradient
 
     def sample(self, size: int, rng: np.random.Generator) -> Array:
-        """Each hidden unit is computed once, as soon as the columns that it sees are drawn."""
+        """Sample rows, column by column.
+
+        Each hidden unit is computed once, as soon as the columns that it sees are drawn.
+        """
         width = self.starts[-1]
         known = np.zeros((self.inner.shape[1], size), dtype=np.float32)
         hidden = np.ones((len(self.degrees), size), dtype=np.float32)

@@ -44,7 +44,10 @@ def balanced_accuracy(truth: Array, guess: Array, weights: Array | None = None) 
 
 @dataclass(frozen=True)
 class Bootstrap:
-    """Every arm gets the same resamples, so that differences between arms are paired."""
+    """A bootstrap over people, which gives an audit its intervals.
+
+    Every arm gets the same resamples, so that differences between arms are paired.
+    """
 
     resamples: int = 0
     seed: int = 0
@@ -56,8 +59,9 @@ class Bootstrap:
     def of(
         self, metrics: Sequence[str], people: Array, measure: Callable[[Array], Sequence[float]]
     ) -> Output:
-        """`measure` takes a weight for each row, and gives a value for each of `metrics`.
+        """Each metric on each resample of the people.
 
+        `measure` takes a weight for each row, and gives a value for each of `metrics`.
         `people` says whose each row is.
         """
         if not self.resamples:

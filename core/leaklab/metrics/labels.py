@@ -76,7 +76,7 @@ class Classes:
 
 @dataclass(frozen=True)
 class Number:
-    """`spread` is the label's standard deviation."""
+    """A numeric label, whose standard deviation is `spread`."""
 
     spread: float
     chance = 0.0

@@ -3,9 +3,7 @@
 import math
 
 from leaklab.metrics import histories
-from leaklab.metrics.base import Conditions as Conditions
-from leaklab.metrics.base import Metric as Metric
-from leaklab.metrics.base import Threat as Threat
+from leaklab.metrics.base import Metric
 from leaklab.metrics.leak_test import rate_chance
 from leaklab.metrics.roc import LIMITS
 from leaklab.utils.registry import Registry

@@ -57,7 +57,7 @@ class Ranking:
         self.thresholds = np.append(np.inf, -levels)
 
     def curve(self, weights: Array | float = 1.0) -> Curve:
-        """`weights` says how often to count each candidate."""
+        """The ROC curve, in which each candidate counts as often as `weights` says."""
         sides = (self._is_member * weights, (1 - self._is_member) * weights)
         return Curve(*(np.append(0, np.cumsum(np.bincount(self._rank, side))) for side in sides))
 

@@ -33,8 +33,9 @@ def finite(values: Any) -> Array:
 
 @dataclass(frozen=True)
 class Axis:
-    """`limits` fixes the range; otherwise it covers the data, the rules and `include`.
+    """One axis of a panel.
 
+    `limits` fixes the range; otherwise it covers the data, the rules and `include`.
     `ticks` places the ticks, and `tick_texts` words them. `percent` shows 0.25 as 25%, and
     `whole` avoids fractional ticks.
     """
@@ -103,7 +104,10 @@ class Bars:
 
 @dataclass(frozen=True, eq=False)
 class Histogram:
-    """`heights[i]` spans `edges[i]` to `edges[i + 1]`. A panel's histograms overlap."""
+    """Bars over adjacent bins.
+
+    `heights[i]` spans `edges[i]` to `edges[i + 1]`. A panel's histograms overlap.
+    """
 
     name: str
     edges: ArrayLike
@@ -113,8 +117,9 @@ class Histogram:
 
 @dataclass(frozen=True, eq=False)
 class Heatmap:
-    """`values[row][column]`, first row at the top. `name` labels the colour scale.
+    """A grid of coloured cells.
 
+    `values[row][column]`, first row at the top. `name` labels the colour scale.
     `texts` are written in the cells. A `strong` cell is framed, and its text is bold.
     """
 

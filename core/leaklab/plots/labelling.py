@@ -25,8 +25,9 @@ _ALONG = np.linspace(0, 1, 14)[:, None, None]
 
 @dataclass(frozen=True)
 class Label:
-    """`point` is in the data's units, and `offset` leads from it to the centre of the text.
+    """The label of one point, and where it is placed.
 
+    `point` is in the data's units, and `offset` leads from it to the centre of the text.
     A `far` label needs a line to its point.
     """
 

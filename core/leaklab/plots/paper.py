@@ -40,7 +40,7 @@ _WORKER_BYTES, _MIN_CHARTS_PER_WORKER = 400 * 1024**2, 4
 
 
 class PaperFigure(Figure):
-    """It shows itself in a notebook without pyplot, and keeps its fonts when it is saved later."""
+    """A figure that shows in a notebook without pyplot, and keeps its fonts when saved later."""
 
     def savefig(self, *arguments: Any, **options: Any) -> None:
         with _LOCK, matplotlib.rc_context(_SAVING):

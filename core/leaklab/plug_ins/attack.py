@@ -83,7 +83,10 @@ def add_attack(name: str, given: Any, origin: str, version: int | str = 1) -> No
 
 
 class OwnAttack(UserCode):
-    """`asked` holds the names of the function's parameters that the study fills in."""
+    """The user's attack function, callable as an `Attack.score`.
+
+    `asked` holds the names of the function's parameters that the study fills in.
+    """
 
     def __init__(self, name: str, given: Any, version: int | str) -> None:
         super().__init__(given, version)

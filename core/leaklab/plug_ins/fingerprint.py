@@ -30,7 +30,10 @@ _own_files: set[Path] = set()
 
 @dataclass(frozen=True)
 class Code:
-    """`files` has the hash of each of the user's own modules."""
+    """The fingerprint of all the code that a plug-in can run.
+
+    `files` has the hash of each of the user's own modules.
+    """
 
     fingerprint: str = ""
     files: dict[Path, str] = field(default_factory=dict)

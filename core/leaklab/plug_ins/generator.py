@@ -91,7 +91,10 @@ def add_generator(
 
 
 class OwnGenerator(UserCode):
-    """`calls` has, for each call that is made to it, the parameters that can be passed by name."""
+    """The user's generator, callable as a `Generator.generate`.
+
+    `calls` has, for each call that is made to it, the parameters that can be passed by name.
+    """
 
     def __init__(self, name: str, given: Any, version: int | str) -> None:
         super().__init__(given, version)

@@ -104,7 +104,10 @@ def add_target(
 
 
 class OwnTarget(UserCode):
-    """`parameters` are those of the function that returns the estimator, if there is one."""
+    """The user's model, callable as a `Target.predict`.
+
+    `parameters` are those of the function that returns the estimator, if there is one.
+    """
 
     def __init__(self, name: str, given: Any, version: int | str, frame: bool | None) -> None:
         is_function = callable(given) and not _is_estimator(given)

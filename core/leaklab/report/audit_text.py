@@ -9,10 +9,10 @@ from leaklab.report.captions import column_title
 from leaklab.report.frames import records_of, rows_of
 from leaklab.report.measures import unit_of
 from leaklab.report.sentences import LABELS
-from leaklab.report.words import ABSENT, figure, in_sentence, out_of, p_number, paragraph, share
+from leaklab.report.words import ABSENT, figure, in_sentence, out_of, p_number, paragraph
 from leaklab.study.findings import can_arise, risk_state
 from leaklab.study.scores import Row
-from leaklab.utils.phrases import listed, listing
+from leaklab.utils.phrases import listed, listing, share
 
 RISKS = {
     "singling out": "are unique in the real table and appear exactly once in the synthetic one",
@@ -61,7 +61,7 @@ def columns_sentences(result: Result) -> list[str]:
 
 
 def risks_sentences(result: Result) -> list[str]:
-    """One for each of the three risks. Of inference, the column with the surest excess."""
+    """A sentence for each of the three risks. For inference, it quotes the worst column."""
     lines = []
     for name, claim in RISKS.items():
         if (rows := rows_of(result, "risks", risk=name)).empty:

@@ -3,12 +3,7 @@
 from collections.abc import Sequence
 
 from leaklab.execution.results import Result
-from leaklab.report.arms import (
-    ShownArm,
-    baseline_name,
-    baselines,
-    choice_text,
-)
+from leaklab.report.arms import ShownArm, baseline_name, baselines, choice_text
 from leaklab.report.sweeps import values_of
 from leaklab.study.comparisons import deciding_test
 from leaklab.utils.phrases import counted, listing

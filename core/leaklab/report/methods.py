@@ -18,11 +18,11 @@ from leaklab.report.frames import rows_of
 from leaklab.report.measures import measures, unit_of
 from leaklab.report.sentences import privacy_lines
 from leaklab.report.sweeps import values_of
-from leaklab.report.words import in_sentence, number, paragraph, share
+from leaklab.report.words import in_sentence, number, paragraph
 from leaklab.study.arms import describe_choice
 from leaklab.study.comparisons import deciding_test
 from leaklab.study.settings import Study
-from leaklab.utils.phrases import listing
+from leaklab.utils.phrases import listing, share
 
 _ORIGINAL_TABLE = "acs-al-2018"
 _ORIGINAL_EPOCHS = 300

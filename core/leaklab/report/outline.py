@@ -28,7 +28,10 @@ _MAX_GROUPS = 2  # With more values of N and M than this, only the main one is s
 
 @dataclass(frozen=True, eq=False)
 class Outline:
-    """`answers` has one for each result. `table` and the first chart are the ones for a paper."""
+    """All that is shown of one result or several, in order.
+
+    `answers` has one for each result. `table` and the first chart are the ones for a paper.
+    """
 
     name: str
     answers: Sequence[Answer]

@@ -32,7 +32,7 @@ _STRONGEST = ""
 
 @dataclass(frozen=True)
 class Column:
-    """`arrow` points the better way."""
+    """A column's title, and an arrow that points the way in which its scores are better."""
 
     title: str
     arrow: str = ""
@@ -64,7 +64,7 @@ class Cell:
 
 @dataclass(frozen=True)
 class ResultRow:
-    """`group` names the result, in a table of several."""
+    """One arm's row. In a table of several results, `group` names its result."""
 
     group: str
     label: str
@@ -100,8 +100,9 @@ def results_table(
     *,
     labels: Mapping[str, str] | None = None,
 ) -> ResultsTable:
-    """With several results, `arms` holds a choice for each.
+    """The table for a paper, with a row for each arm and a column for each measure.
 
+    With several results, `arms` holds a choice for each.
     `labels` renames columns, results and arms.
     """
     several = [results] if isinstance(results, Result) else list(results)

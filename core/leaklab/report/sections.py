@@ -19,7 +19,7 @@ from leaklab.report.words import paragraph
 
 @dataclass(frozen=True, eq=False)
 class TextTable:
-    """`name` is the stem of its file in an export."""
+    """A table of text with its caption. `name` is the stem of its file in an export."""
 
     name: str
     caption: str

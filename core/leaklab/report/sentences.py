@@ -14,10 +14,10 @@ from leaklab.metrics.statistics import ALPHA
 from leaklab.report.arms import Chosen, ShownArm, arms_of, baseline_name, grouped
 from leaklab.report.captions import column_title
 from leaklab.report.frames import records_of
-from leaklab.report.words import figure, out_of, p_value, paragraph, sentence, share
+from leaklab.report.words import figure, out_of, p_value, paragraph, sentence
 from leaklab.study.comparisons import Difference
 from leaklab.study.findings import Part
-from leaklab.utils.phrases import listed, listing
+from leaklab.utils.phrases import listed, listing, share
 
 LABELS = {
     "leak": "leak found",

@@ -17,10 +17,11 @@ from leaklab.report.measures import (
     strongest_attack,
 )
 from leaklab.report.sentences import LABELS, TESTED, attack_state, label, why
-from leaklab.report.words import ABSENT, figure, interval, number, out_of, p_number, share
+from leaklab.report.words import ABSENT, figure, interval, number, out_of, p_number
 from leaklab.study.comparisons import deciding_test
 from leaklab.study.findings import can_arise
 from leaklab.study.scores import Row
+from leaklab.utils.phrases import share
 
 
 def main_metrics(result: Result) -> list[str]:

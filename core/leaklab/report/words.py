@@ -10,7 +10,6 @@ import pandas as pd
 from leaklab.metrics.registry import describe
 from leaklab.metrics.statistics import ALPHA
 from leaklab.utils.phrases import counted
-from leaklab.utils.phrases import share as share
 
 ABSENT = "–"
 
@@ -55,7 +54,7 @@ def out_of(part: float, whole: float) -> str:
 
 
 def sentence(clause: str) -> str:
-    """With a capital and a full stop."""
+    """The clause as a sentence, with a capital and a full stop."""
     text = clause[:1].upper() + clause[1:]
     return text if not text or text.endswith((".", "?", "!")) else f"{text}."
 

@@ -24,7 +24,9 @@ def tightened(settings: Mapping[str, Any]) -> dict[str, float]:
 
 
 class Search(AuditConfig):
-    """`data` is the real table. See docs/synthesize.md.
+    """What to search for: a useful synthetic table that passes an audit.
+
+    `data` is the real table. See docs/synthesize.md.
 
     Example:
         Search(data="patients.csv", label="outcome", epsilon=3, minutes=10)

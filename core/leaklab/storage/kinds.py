@@ -3,7 +3,8 @@
 from typing import Any, NamedTuple
 
 from leaklab.execution.results import Manifest
-from leaklab.execution.tasks import Plan, resolve
+from leaklab.execution.tasks import Plan
+from leaklab.execution.worker_main import resolve
 from leaklab.plug_ins.base import entry_named, renew
 from leaklab.plug_ins.loading import require
 from leaklab.study.settings import entries_named

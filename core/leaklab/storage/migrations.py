@@ -14,8 +14,9 @@ import pandas as pd
 from leaklab.data.imported import kept_tables
 from leaklab.execution.cache import stage_files
 from leaklab.execution.results import FORMAT_VERSION, MANIFEST, Manifest, Result
+from leaklab.metrics.base import Conditions
 from leaklab.metrics.leak_test import rate_p
-from leaklab.metrics.registry import Conditions, describe
+from leaklab.metrics.registry import describe
 from leaklab.metrics.roc import LIMITS
 from leaklab.metrics.statistics import NAN
 from leaklab.storage.jobs import JOB_FILES, all_jobs
@@ -28,7 +29,7 @@ from leaklab.storage.result_files import (
     read_result,
 )
 from leaklab.study.scores import copies_frame, leaks_frame, summary_tests
-from leaklab.study.versions import outdated as outdated
+from leaklab.study.versions import outdated
 from leaklab.utils.arrays import Array
 from leaklab.utils.errors import InputError, raise_if_errors
 from leaklab.utils.paths import StoragePaths

@@ -18,7 +18,7 @@ import pandas as pd
 
 from leaklab.execution.results import MANIFEST, Manifest, Result
 from leaklab.storage.jobs import Status
-from leaklab.storage.migrations import outdated
+from leaklab.study.versions import outdated
 from leaklab.utils.errors import InputError
 from leaklab.utils.files import atomic_file
 from leaklab.utils.memo import memo

@@ -155,7 +155,10 @@ def synthetic_table(result: Result, paths: StoragePaths, arm: str) -> SyntheticT
 def fold_data(
     result: Result, paths: StoragePaths, arm: str, number: int, seed: int | None = None
 ) -> FoldData:
-    """From the cache, or computed again. Raises an `InputError` unless it is what was scored."""
+    """The real rows, the synthetic table and the attack scores of one fold.
+
+    From the cache, or computed again. Raises an `InputError` unless it is what was scored.
+    """
     fold = _open_fold(result, paths, arm, number, seed)
     arm_fold, cache = fold.arm_fold, fold.cache
     ranking = {

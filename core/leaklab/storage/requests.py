@@ -16,9 +16,10 @@ from leaklab.execution.tasks import Plan, Task, digest, share_done
 from leaklab.storage import classroom
 from leaklab.storage.jobs import Job, all_jobs
 from leaklab.storage.kinds import kind_of, plan_work, plug_ins_of, work_from
-from leaklab.storage.migrations import identity_of, outdated, upgrade_settings
+from leaklab.storage.migrations import identity_of, upgrade_settings
 from leaklab.storage.result_files import NewerFormat
 from leaklab.storage.saved import checked_manifest, listed_manifest, names_in, set_aside
+from leaklab.study.versions import outdated
 from leaklab.utils.errors import InputError
 from leaklab.utils.paths import StoragePaths, examples_dir
 from leaklab.utils.settings import Settings

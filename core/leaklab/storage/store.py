@@ -14,10 +14,11 @@ from leaklab.execution.scheduler import Timings
 from leaklab.storage import background, classroom, saved
 from leaklab.storage.jobs import Job, Status, all_jobs, liveness_lock
 from leaklab.storage.kinds import work_from
-from leaklab.storage.migrations import make_private, outdated, upgrade_settings
+from leaklab.storage.migrations import make_private, upgrade_settings
 from leaklab.storage.requests import RunRequest, request_to_inspect
 from leaklab.storage.result_files import content_id
 from leaklab.storage.saved import check_id, checked_manifest, listed_manifest, result_folder
+from leaklab.study.versions import outdated
 from leaklab.utils.errors import InputError, unknown
 from leaklab.utils.memo import clear_memos
 from leaklab.utils.paths import StoragePaths, examples_dir
@@ -129,7 +130,10 @@ class Unfinished(RuntimeError):
 
 @dataclass(frozen=True)
 class Estimate:
-    """`seconds` is the wall time of what is not cached yet, and 0 if `id` is saved or shipped."""
+    """How long a piece of work would take here.
+
+    `seconds` is the wall time of what is not cached yet, and 0 if `id` is saved or shipped.
+    """
 
     id: str
     seconds: float

@@ -26,7 +26,7 @@ _LEFT_OUT_OF_NAMES = {"target": FOREST.name, "defence": NO_DEFENCE}
 
 @dataclass(frozen=True)
 class Choice:
-    """`title` is for an axis, and `short` for a sentence or a legend."""
+    """A setting in which arms can differ. `title` is for an axis, and `short` for a legend."""
 
     name: str
     title: str

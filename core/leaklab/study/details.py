@@ -188,8 +188,9 @@ def _groups(folds: dict[FoldKey, Goals], table: Table) -> dict[str, Any]:
 
 
 def attack_frames(found: Found, schema: Schema) -> dict[str, pd.DataFrame]:
-    """Each frame is absent if it would be empty.
+    """The frames of what attacks found about a table as a whole.
 
+    Each frame is absent if it would be empty.
     share_limit: for tracing, its free coordinates d, the members N, and the best AUC they allow.
     copied_columns: the columns that the search named, and in how many folds.
     """

@@ -13,9 +13,10 @@ from leaklab.data.features import vector_width
 from leaklab.data.folds import Fold
 from leaklab.data.schema import Table
 from leaklab.execution.tasks import Task, digest
+from leaklab.metrics.base import Metric
 from leaklab.metrics.bootstrap import NO_BOOTSTRAP, Bootstrap
 from leaklab.metrics.candidates import Candidates
-from leaklab.metrics.registry import METRICS, Metric
+from leaklab.metrics.registry import METRICS
 from leaklab.models.targets import FOREST, TARGETS, Model, Target
 from leaklab.study.arms import Arm
 from leaklab.study.settings import EvaluationConfig
@@ -45,7 +46,7 @@ class CandidateSets:
 
 @dataclass(frozen=True, eq=False)
 class FoldTaskBuilder:
-    """One arm in one fold. `references` are the tables that reference models learn from."""
+    """Builds the tasks of one arm in one fold. Reference models learn from `references`."""
 
     settings: EvaluationConfig
     arm: Arm

@@ -10,8 +10,9 @@ import numpy as np
 from leaklab.data.folds import Fold
 from leaklab.data.schema import Table
 from leaklab.execution.tasks import Task
+from leaklab.metrics.base import Conditions
 from leaklab.metrics.labels import label_of
-from leaklab.metrics.registry import Conditions, describe
+from leaklab.metrics.registry import describe
 from leaklab.metrics.statistics import NAN, Estimate
 from leaklab.models.targets import Model
 from leaklab.study.arms import Arm

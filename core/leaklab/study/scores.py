@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from leaklab.attacks import ATTACKS, strongest_of
+from leaklab.metrics.base import Metric
 from leaklab.metrics.leak_test import rate_p
-from leaklab.metrics.registry import Metric, describe
+from leaklab.metrics.registry import describe
 from leaklab.metrics.roc import epsilon_bound
 from leaklab.metrics.statistics import NAN, Estimate, excess_p, share_interval
 from leaklab.study.arms import ARM_COLUMNS, Arm, as_word

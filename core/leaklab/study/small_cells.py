@@ -17,8 +17,8 @@ from leaklab.data.cautions import TINY_CLASS
 from leaklab.data.levels import MIN_PEOPLE, OTHERS, merged_range, range_count
 from leaklab.execution.results import Result
 from leaklab.generators import BASELINE, GENERATORS
-from leaklab.study.comparisons import per_result
 from leaklab.utils.arrays import Array
+from leaklab.utils.memo import per_result
 
 R = TypeVar("R", bound=Result)
 _ENOUGH = MIN_PEOPLE - 1e-4

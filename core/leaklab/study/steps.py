@@ -70,7 +70,10 @@ class GivenRows:
 
 
 def take(given: GivenRows, progress: Progress) -> Output:
-    """As `generate`. With people, `row_of` says where in `rows` each of the given rows is."""
+    """Hand an audited table to the later steps, in the form of a generator's output.
+
+    As `generate`. With people, `row_of` says where in `rows` each of the given rows is.
+    """
     output = _as_distinct({"rows": given.rows})
     if given.people is not None:
         output |= {"people": given.people, "row_of": row_numbers(given.rows)[1]}
@@ -85,7 +88,10 @@ def _as_distinct(made: Output) -> Output:
 def fit_target(
     fold: Fold, everyone: bool, model: Model, synthetic: Output, progress: Progress
 ) -> Output:
-    """`prediction` is by table row: for the members and non-members, or else for `everyone`."""
+    """Train the target on the synthetic table, and predict real people's labels.
+
+    `prediction` is by table row: for the members and non-members, or else for `everyone`.
+    """
     values = fold.table.values
     rows = np.arange(len(values)) if everyone else np.concatenate([fold.members, fold.test])
     found = model.predict(fold.table, synthetic["rows"], synthetic["counts"], values[rows])
@@ -125,7 +131,10 @@ def defend(
 
 
 def measure_utility(fold: Fold, bootstrap: Bootstrap, target: Output, progress: Progress) -> Output:
-    """`group_utility` has a value for each of the attribute's groups."""
+    """Score the target's predictions.
+
+    `group_utility` has a value for each of the attribute's groups.
+    """
     table, label, labels = fold.table, label_of(fold.table), fold.table.labels
     members, test = (rows[table.has_label[rows]] for rows in (fold.members, fold.test))
 

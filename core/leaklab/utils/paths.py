@@ -29,8 +29,9 @@ def examples_dir() -> Path:
 
 @dataclass(frozen=True)
 class StoragePaths:
-    """`kept` holds what must never be lost, and `disposable` what can be computed again.
+    """The folders of a store.
 
+    `kept` holds what must never be lost, and `disposable` what can be computed again.
     public: where the census files are, if that is not in `kept`.
     """
 

@@ -15,8 +15,9 @@ from leaklab.plots.chart import Box, Panel, Rule
 from leaklab.plots.palette import FOCUS, REST
 from leaklab.report.arms import ShownArm, arms_of
 from leaklab.report.charts.compare import box_panel
-from leaklab.report.words import in_sentence, number, p_value, share
+from leaklab.report.words import in_sentence, number, p_value
 from leaklab.storage import precomputed_grid
+from leaklab.utils.phrases import share
 from pages.widgets import controls, strips, text
 from pages.widgets.learn import Link, Step, ask
 from pages.widgets.learn.scene import arms, lesson, repeats

@@ -173,7 +173,10 @@ def describe(task: CensusTask, state: str | None, years: tuple[int, ...]) -> str
 
 @dataclass(frozen=True)
 class Survey:
-    """`horizon` is the number of years, ending with `year`, that the sample covers."""
+    """One state's sample of the American Community Survey, and the task to build from it.
+
+    `horizon` is the number of years, ending with `year`, that the sample covers.
+    """
 
     state: str
     year: int

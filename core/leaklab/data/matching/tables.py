@@ -26,7 +26,10 @@ Status = Literal["compared", "cleared", "unexamined", "absent"]
 
 
 class ColumnStatus(NamedTuple):
-    """`note` says why, and ends a sentence that starts with the column's name."""
+    """What an audit did with one column: a line of its ledger.
+
+    `note` says why, and ends a sentence that starts with the column's name.
+    """
 
     column: str
     status: Status
@@ -81,8 +84,9 @@ def column_ledger(
 
 @dataclass(frozen=True, eq=False)
 class AuditTables(CodedTable):
-    """`table` holds the training rows, of which there are `training_size`, and then the holdout's.
+    """An audit's three tables, matched and coded alike, with what matching them found.
 
+    `table` holds the training rows, of which there are `training_size`, and then the holdout's.
     Its rows and columns are in an order that does not depend on the files'. `source` has the same.
 
     synthetic: the release's rows, coded like the table's.

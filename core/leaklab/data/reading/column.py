@@ -21,11 +21,7 @@ from leaklab.data.column_format import (
 )
 from leaklab.data.dataset import EXACT_LIMIT, ReadKind, as_categories, as_dates
 from leaklab.data.reading.cells import NO_VALUE_MARKS, Text, among, matching
-from leaklab.data.reading.identifiers import (
-    is_numeric_identifier,
-    is_text_identifier,
-    may_be_dates,
-)
+from leaklab.data.reading.identifiers import is_numeric_identifier, is_text_identifier, may_be_dates
 from leaklab.utils.arrays import Array
 from leaklab.utils.errors import InputError
 from leaklab.utils.phrases import counted, listed

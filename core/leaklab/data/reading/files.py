@@ -15,12 +15,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from charset_normalizer import from_bytes
-from python_calamine import (
-    CalamineError,
-    CalamineWorkbook,
-    SheetTypeEnum,
-    SheetVisibleEnum,
-)
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from leaklab.data.dataset import check_bytes, check_shape
 from leaklab.data.reading.cells import Cells, grid_of

@@ -45,8 +45,9 @@ class Pass(NamedTuple):
 
 
 class RowGenerator:
-    """Each hidden layer is dense, batch-normalised and rectified, and sees all before it.
+    """CTGAN's generator network, which turns noise and a condition into a row.
 
+    Each hidden layer is dense, batch-normalised and rectified, and sees all before it.
     A layer has three matrices: a line for each condition, which saves multiplying by a one-hot
     vector; the weights of its other inputs; and the normalisation's scale and shift, or for the
     output layer the bias.

@@ -49,7 +49,7 @@ def predict(
 def class_probabilities(
     values: Array, truth: Array, queries: Array, seed: int, leaf: int, balanced: bool
 ) -> Array:
-    """As `attacker.class_probabilities`."""
+    """Fit scikit-learn's forest for an attacker. See `attacker.class_probabilities`."""
     values, queries = _for_single_precision(values, queries)
     if values.shape[1] == 1 and truth.max() == 1:
         second = _on_a_line(values[:, 0], truth, queries[:, 0], seed, leaf, balanced)

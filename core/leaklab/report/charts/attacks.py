@@ -26,7 +26,8 @@ from leaklab.report.charts.panels import (
 )
 from leaklab.report.frames import records_of, rows_of
 from leaklab.report.measures import attack_prose_name, attack_title, scored_attacks
-from leaklab.report.words import paragraph, share
+from leaklab.report.words import paragraph
+from leaklab.utils.phrases import share
 
 _MIN_FALSE_POSITIVES = 5  # Below this a curve drifts above the diagonal with no leak at all.
 _CHANCE = replace(REST, dash="dash")

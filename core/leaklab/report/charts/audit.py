@@ -18,7 +18,8 @@ from leaklab.report.charts.compare import box_panel
 from leaklab.report.charts.panels import leak_note
 from leaklab.report.frames import rows_of
 from leaklab.report.measures import attribute_metric
-from leaklab.report.words import paragraph, share
+from leaklab.report.words import paragraph
+from leaklab.utils.phrases import share
 
 _MAX_ROWS = 10
 _OUTCOMES = {"singling out": "Singled out", "linking": "Linked"}

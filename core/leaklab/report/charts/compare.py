@@ -23,13 +23,7 @@ from leaklab.report.charts.panels import (
     value_axis,
 )
 from leaklab.report.frames import records_of
-from leaklab.report.measures import (
-    awaited,
-    membership_metric,
-    panel_metrics,
-    present,
-    unit_of,
-)
+from leaklab.report.measures import awaited, membership_metric, panel_metrics, present, unit_of
 from leaklab.report.sentences import test_name, test_result
 from leaklab.report.words import figure, in_sentence, paragraph, sentence
 from leaklab.study.scores import Row

@@ -205,7 +205,10 @@ def sweep_panel(
     metric: str,
     own_metric: Callable[[ShownArm], str] | None = None,
 ) -> Panel:
-    """`own_metric` gives each arm's stand-in for `metric`, such as its strongest attack's."""
+    """One measure against one setting, with a line for each generator.
+
+    `own_metric` gives each arm's stand-in for `metric`, such as its strongest attack's.
+    """
     (x, places), lines = _across(arms, axis), lines_along(arms, axis)
     styles, marks = styles_of([line[0] for line in lines.values()]), []
     for (name, line), style in zip(lines.items(), styles, strict=True):

@@ -54,8 +54,9 @@ def release_files(result: Result) -> dict[str, bytes]:
 def write_release_folder(
     result: Result, folder: Path, records: StoragePaths | None = None, *, force: bool = False
 ) -> None:
-    """All or nothing. An earlier release in the folder goes, even if this search has none.
+    """Write a search's release, audit and report into a folder.
 
+    All or nothing. An earlier release in the folder goes, even if this search has none.
     With `records`, the store that keeps the real table, it also writes which row was in which part.
     """
     files = release_files(result)

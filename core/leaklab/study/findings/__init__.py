@@ -10,7 +10,8 @@ from typing import Literal
 
 from leaklab.attacks import ATTACKS, strongest_of
 from leaklab.execution.results import Manifest, Result
-from leaklab.metrics.registry import Threat, describe
+from leaklab.metrics.base import Threat
+from leaklab.metrics.registry import describe
 from leaklab.metrics.statistics import ALPHA
 from leaklab.study.comparisons import Difference, difference, planned_folds
 from leaklab.study.findings.inputs import ArmScores, Tolerances, arm_scores, rows_by_arm
@@ -93,7 +94,10 @@ class Part:
 
     @property
     def change(self) -> Change:
-        """It is "unclear" where the tests disagree, or a large gap is not significant."""
+        """How the figure differs from the baseline's.
+
+        It is "unclear" where the tests disagree, or a large gap is not significant.
+        """
         if not self.difference:
             return "untested"
         change = _CHANGES.get(self.difference.outcome, "unclear")
