@@ -227,7 +227,7 @@ def test_a_private_table_has_a_row_for_each_person_and_not_for_each_row(paths, r
 
 
 def test_no_rare_category_or_outlier_of_a_member_is_released(paths):
-    frame = people(400)
+    frame = people(400).replace({"group": {"a": "=a"}})
     frame.loc[:4, "town"], frame.loc[5, "skill"], frame.loc[6, "age"] = "Tiny", 987.65, -500
     search = Search(data=frame, generators="cart")
     members = Members(load_dataset(search, paths), search)
@@ -237,7 +237,8 @@ def test_no_rare_category_or_outlier_of_a_member_is_released(paths):
     assert set(table["town"]) == {"north", "south", "east", "west"}
     assert table["skill"].max() < 5 and table["age"].min() > -10
     assert sorted(table["skill"])[:-1] == sorted(frame["skill"])[:-1]
-    assert "replaced by commoner ones in 'age', 'skill' and 'town'" in candidate.notes[-1]
+    assert "replaced by commoner ones in 'age', 'skill' and 'town'" in candidate.notes[-2]
+    assert "Text of 'group' that a spreadsheet" in candidate.notes[-1]
 
 
 def test_a_label_that_is_scored_as_two_classes_is_released_with_all_its_values(paths):

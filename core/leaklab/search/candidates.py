@@ -27,7 +27,7 @@ from leaklab.study.checks import too_large, worker_bytes
 from leaklab.study.planner import Synthesis
 from leaklab.study.settings import Study
 from leaklab.utils.arrays import Array, Output
-from leaklab.utils.csv_files import to_csv
+from leaklab.utils.csv_files import is_formula, to_csv
 from leaklab.utils.errors import InputError, raise_if_errors
 from leaklab.utils.phrases import listed
 from leaklab.utils.seeds import derive_seed
@@ -44,6 +44,7 @@ EPSILONS = (1.0, 3.0, 10.0, 30.0)
 ROWS_TRAINED_ON = (100_000, 400_000, 1_600_000)
 """Epochs are chosen so that a network sees about this many rows, whatever the table's size."""
 MAX_EPOCHS = 300
+_FORMULAS = "Text of {} that a spreadsheet would run as a formula starts with an apostrophe."
 _RARE_VALUES = (
     f"Rare categories and far outliers, which fewer than {MIN_PEOPLE} real people have, were "
     "replaced by commoner ones in {}."
@@ -220,6 +221,8 @@ class Members:
         text, table = form.text(rows), form.typed(rows)
         if blank := [name for name in text if (text[name] == "").all()]:
             notes.append(f"Empty, as no value was common enough to release: {', '.join(blank)}.")
+        if risky := [name for name in text if any(map(is_formula, (name, *text[name].unique())))]:
+            notes.append(_FORMULAS.format(listed(risky)))
         if person and person not in NO_PERSON_COLUMN:
             place = [name for name in self.source.kinds if name in (person, *text)].index(person)
             for frame in (text, table):

@@ -247,6 +247,7 @@ class _Search:
         frames = {"candidates": pd.DataFrame(rows, columns=["generator", *columns, "winner"])}
         facts: dict[str, Any] = {"metric": self.metric, "people": self.split.people}
         facts["label"] = self.members.coded.roles.label
+        facts["learnt_from"] = self.members.coded.table.headcount  # Those who have a label.
         detail = self.members.coded.source.frame[self.members.coded.roles.columns].nunique()
         facts["detailed_columns"] = list(detail.nlargest(3).index)
         facts |= {"real": self.real, "chance": self.chance} if math.isfinite(self.real) else {}

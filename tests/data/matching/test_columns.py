@@ -162,3 +162,16 @@ def test_a_holdout_must_have_every_column_and_a_release_at_least_one():
         read(COPY, holdout=HOLDOUT.drop(columns="pay"))
     with pytest.raises(InputError, match="No column of the synthetic table can be compared"):
         read(pd.DataFrame({"x": np.linspace(-9, -8, 50), "y": "z"}))
+
+
+@pytest.mark.parametrize("origin", [1e6, 3e9])
+def test_a_columns_origin_makes_no_fresh_number_a_real_one(origin):
+    rng = np.random.default_rng(0)
+    train, holdout, fresh = (
+        frame.assign(pay=(origin + rng.normal(0, origin**0.5 / 10, 300)).round(4))
+        for frame in (TRAIN, HOLDOUT, FRESH)
+    )
+    tables = read(fresh, train, holdout)
+    pay = tables.table.schema.names.index("pay")
+    assert not np.isin(tables.synthetic[:, pay], tables.table.values[:, pay]).any()
+    assert not tables.table.critical_warnings

@@ -91,10 +91,18 @@ def restored_from_float32(numbers: Array, real: Array) -> tuple[Array, list[str]
     values = np.unique(known(real))
     if not len(values):
         return numbers, []
-    above = np.searchsorted(values, numbers).clip(max=len(values) - 1)
-    lower, upper = values[(above - 1).clip(min=0)], values[above]
-    nearest = np.where(numbers - lower < upper - numbers, lower, upper)
-    same = (_float32(nearest) == _float32(numbers)) & (nearest != numbers)
+
+    def near(own: Array) -> tuple[Array, Array]:
+        above = np.searchsorted(values, own).clip(max=len(values) - 1)
+        lower, upper = values[(above - 1).clip(min=0)], values[above]
+        nearest = np.where(own - lower < upper - own, lower, upper)
+        return nearest, (_float32(nearest) == _float32(own)) & (nearest != own)
+
+    nearest, same = near(numbers)
+    # Far from zero, float32 is so coarse that strangers' numbers agree, as moved ones show.
+    by_chance = max(near(numbers * (1 + shift))[1].sum() for shift in (-3e-7, 3e-7))
+    fine = np.abs(nearest) * 2.0**-23 < np.diff(values).min(initial=np.inf)
+    same &= fine | (same.sum() > 3 * by_chance)
     remarks = ["Numbers that differ from real ones only beyond 32 bits read as equal"]
     return np.where(same, nearest, numbers), remarks if same.any() else []
 

@@ -25,7 +25,7 @@ _STATES = {
     "out of time": "Ran out of time",
 }
 _NOT_PROMISED = (
-    "A pass is evidence that these attacks could not pick out the real people. It is not a "
+    "A pass is evidence that these attacks found no leak beyond the tolerances. It is not a "
     "guarantee, and not legal advice.",
     "The rows are made up. Do not read any of them as a statement about a real person.",
     "Only this table was audited. Another table made from the same people adds to the risk.",
@@ -112,7 +112,7 @@ def readme(result: Result) -> str:
     sections = {
         "How it was made": [
             f"synthetic.csv holds {counted(facts['rows'], 'synthetic row')}. LeakLab made them "
-            f"with {_name(winner)}, which learnt from {facts['people']['member']:,} real people. "
+            f"with {_name(winner)}, which learnt from {facts['learnt_from']:,} real people. "
             f"{describe_generator(winner['generator']).explanation}"
         ],
         "What it is good for": [_usefulness(result), "Other uses were not measured."],
