@@ -137,7 +137,7 @@ def test_rows_numbered_from_one_are_cleared(form):
     ids = [form.format(k) for k in range(1, 601)]
     real = TRAIN.assign(id=ids[:300]), HOLDOUT.assign(id=ids[300:])
     tables = read(FRESH.assign(id=ids[:300]), *real, roles={})
-    assert not tables.identifiers and not tables.table.voiding
+    assert not tables.identifiers and not tables.table.critical_warnings
     assert ledger(tables)["id"].status == "cleared"
 
 
@@ -174,7 +174,7 @@ def test_a_few_names_among_common_answers_are_found(fillers):
         for own in (values[299::-1], values[600:])
     )
     assert [one.released for one in leaking.identifiers] == [30]
-    assert not harmless.identifiers and not harmless.table.voiding
+    assert not harmless.identifiers and not harmless.table.critical_warnings
 
 
 @pytest.mark.parametrize("parquet", [False, True])
