@@ -53,7 +53,7 @@ def show(result: Result, status: Status, arms: Chosen = None) -> None:
                 frame.path("search"),
                 label="Next step: make a table that passes an audit",
                 icon=":material/arrow_forward:",
-                query_params={"data": result.manifest.settings["data"]},
+                query_params=_search_address(result.manifest.settings),
             )
     if pressed and strongest:
         settings = status.settings or {}
@@ -62,6 +62,13 @@ def show(result: Result, status: Status, arms: Chosen = None) -> None:
             most = training_people(result.manifest.data["people"]) // 2
             changes["n"] = [min(n, most) for n in settings["n"]]
         _start(status, changes)
+
+
+def _search_address(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """It keeps the roles, so that no dropped column is released and no person is divided."""
+    roles = ("label", "positive", "sensitive", "protected", "person", "drop")
+    kept = {f"search.{name}": settings[name] for name in roles if settings.get(name)}
+    return {"data": settings["data"], **kept}
 
 
 def caveats(result: Result, found: Answer) -> list[str]:

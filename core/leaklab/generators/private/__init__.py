@@ -62,7 +62,10 @@ def privacy_notes(name: str, uses: Sequence[GeneratorUse]) -> Iterator[str]:
     )
     not_covered = "the number of members, the columns' names and formats"
     if not schema.public_domain:
-        not_covered += ", which columns were kept and as what kind, the names of two-class labels"
+        not_covered += (
+            ", which columns were kept and as what kind, the names of two-class labels, the offset "
+            "of numbers above 2^53, the remarks on a download"
+        )
     yield (
         f"The guarantee of {name} does not cover {not_covered}, or the scores and figures here, "
         "which are measured on real rows. A person with several rows is protected only if a "
