@@ -12,9 +12,15 @@ MAY_NAME = {
     "core/leaklab/attacks": "the entries",
     "core/leaklab/metrics/registry.py": "the metric that is called like its attack",
     "core/leaklab/storage/study_file.py": "the presets, which are studies",
-    "core/leaklab/execution/manifest.py": "what format 1 stored",
+    "core/leaklab/storage/precomputed_grid.py": "the dial's positions, which are studies",
+    "core/leaklab/storage/migrations.py": "what earlier formats stored",
+    "core/leaklab/study/settings.py": "the defaults, which --help shows without a registry",
+    "core/leaklab/report/methods.py": "the original study's metrics",
+    "core/leaklab/report/charts/diagrams.py": "the original study's metrics",
     "pages/widgets/learn": "lessons about particular ones",
 }
+NAMES = {*GENERATORS, *ATTACKS} - {"histories"}
+"""That one is also the name of a risk, and of what an attack may need."""
 
 
 def test_no_other_file_names_a_generator_or_an_attack():
@@ -24,6 +30,6 @@ def test_no_other_file_names_a_generator_or_an_attack():
         for file in files
         if not any(file.is_relative_to(ROOT / place) for place in MAY_NAME)
         for node in ast.walk(ast.parse(file.read_text(encoding="utf-8")))
-        if isinstance(node, ast.Constant) and node.value in {*GENERATORS, *ATTACKS}
+        if isinstance(node, ast.Constant) and node.value in NAMES
     ]
     assert len(files) > 100 and named == []

@@ -116,16 +116,16 @@ def test_an_audit_gives_its_verdict_then_advice_then_evidence(command, tmp_path)
 def test_the_gate_lets_only_a_pass_through(command):
     command(*COPIED, "--gate", status=3)
     blunt = command(*CLEAN, "--gate", status=3).out
-    assert blunt.startswith("REVIEW: No leak was found, but this audit could have missed one")
-    passed = command(*CLEAN, "--gate", "--max-detection-limit=0.5").out
-    assert passed.startswith("PASS: These attackers found no leak. Had ")
-    assert "Members copied" in passed and "nine times in ten" in passed
+    assert blunt.startswith("REVIEW: No leak was found, but one that affects under 15% of")
+    passed = command(*CLEAN, "--gate", "--max-detection-limit=0.5", "--max-auc=0.6").out
+    assert passed.startswith("PASS: These attackers found no leak. A leak that affects under 15%")
+    assert "Members copied" in passed
 
 
 def test_without_a_holdout_an_audit_never_passes(command):
     lenient = [*AUDIT, "--synthetic=fresh.csv", "--max-detection-limit=1"]
     said = command(*lenient, "--gate", status=3).out
-    assert said.startswith("REVIEW: Without a holdout") and "Next time, set aside" in said
+    assert said.startswith("REVIEW: Without a holdout") and "What to do: Set aside" in said
 
 
 def test_kept_tables_are_named_listed_and_deleted(command, tmp_path):

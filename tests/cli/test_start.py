@@ -114,7 +114,7 @@ def test_a_file_that_a_reader_has_open_is_waited_for_as_on_windows(tmp_path, mon
     for name in ("replace", "read_bytes", "unlink"):
         monkeypatch.setattr(Path, name, refusing_twice(getattr(Path, name)))
     (path := tmp_path / "status.json").write_text("{}")
-    files.erase(path)
+    files.erase_files(tmp_path, [path.name], keep_folder=True)
     assert not path.exists()
     files.write_json(path, {"state": "running"})
     assert files.read_json(path) == {"state": "running"}

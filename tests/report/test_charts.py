@@ -37,7 +37,7 @@ def test_a_panel_has_points_a_chance_line_and_a_p_value():
     assert [(b.left, b.right, b.text, b.strong) for b in panel.brackets] == [
         (0, 1, "ANOVA p < 0.001", True)
     ]
-    assert (panel.note, panel.marks[0].labels[1]) == ("5 values per box", "fold 2")
+    assert (panel.note, panel.marks[0].labels[1]) == ("Loss attack. 5 values per box", "fold 2")
 
 
 def test_the_membership_panel_follows_the_chosen_attack():

@@ -267,13 +267,13 @@ def _annotations(axes: Axes, frame: Frame) -> None:
             axes.text(*at, text, size=small, transform=axes.transAxes, **look)
 
     def write_above(text: str, x: float, rise: float, strong: bool = False) -> None:
-        half = min(fonts.text_width(text, small, strong), frame.width) / 2
-        write(text, np.clip(x, half, frame.width - half), frame.height + rise, strong, ha="center")
+        half = fonts.text_width(text, small, strong) / 2
+        write(text, min(max(x, half), frame.width - half), frame.height + rise, strong, ha="center")
 
     def category(place: float, length: float, margin: float) -> float:
         return length * (place + margin) / (len(panel.categories) - 1 + 2 * margin)
 
-    level_rules = 0
+    level_rules, upright_rules = 0, frame.first_tier
     for rule in panel.rules:
         span = geometry.span(panel, rule.axis)
         share = geometry.shares(getattr(panel, rule.axis), span, [rule.value])[0]
@@ -281,7 +281,8 @@ def _annotations(axes: Axes, frame: Frame) -> None:
             continue
         if (rule.axis == "x") != panel.horizontal:
             axes.axvline(rule.value, dashes=(5, 3), **line)
-            write_above(rule.label, share * frame.width, 0.4 * small)
+            write_above(rule.label, share * frame.width, (0.4 + TIER * upright_rules) * small)
+            upright_rules += bool(rule.label)
             continue
         axes.axhline(rule.value, dashes=(5, 3), **line)
         level, level_rules = share * frame.height, level_rules + bool(rule.label)

@@ -39,6 +39,7 @@ class Frame:
 
     font, small: the size of titles and axis labels, and that of all other text.
     least_height: below this, the names or labels beside the axes would collide.
+    first_tier: 1 if the labels of rules are wider than the axes, and so go a line higher.
     key: the ticks of a heat map's colour bar, if it has one.
     """
 
@@ -58,6 +59,7 @@ class Frame:
     title_shift: float = 0
     note: str = ""
     headroom: float = 0
+    first_tier: int = 0
     x_label: str = ""
     y_label: str = ""
     x_ticks: Ticks = ((), ())
@@ -217,7 +219,7 @@ def _measure_rows(frame: Frame, cell: float, named: bool, shared: bool) -> None:
     panel, picture, font, small = frame.panel, frame.panel.picture, frame.font, frame.small
     names = list(picture.rows if picture else panel.categories)
     room = min(cell * (0.8 if shared else 0.45), 23 * font)
-    lines = 1 if len(names) > 16 or isinstance(picture, Heatmap) else 2
+    lines = 1 if len(names) > (8 if shared else 16) or isinstance(picture, Heatmap) else 2
     texts = [fitted(name, room, small, lines) for name in names]
     pitch = max((text_height(text, small) for text in texts), default=0) / LINE * 1.08
     places = geometry.mosaic(picture)[1] if isinstance(picture, Images) else range(len(names))
@@ -289,7 +291,11 @@ def _measure_above(frame: Frame, letter: str) -> None:
     frame.title_shift = float(np.clip(longest - room, 0, frame.left - 0.5 * font))
     frame.title = fitted(title, room + frame.title_shift + 0.01, font, 3, bold=True)
     frame.note = fitted(panel.note, room + frame.title_shift + 0.01, small, 3)
-    frame.headroom = geometry.headroom(panel) * TIER * small
+    upright = [
+        rule for rule in panel.rules if rule.label and (rule.axis == "x") != panel.horizontal
+    ]
+    frame.first_tier = int(frame.widest([rule.label for rule in upright]) > frame.width)
+    frame.headroom = max(geometry.headroom(panel), frame.first_tier + len(upright)) * TIER * small
     if not (panel.horizontal or panel.brackets) and any(box.note for box in panel.boxes):
         widest = frame.widest([box.note for box in panel.boxes], bold=True)
         crowded = widest + 1 > frame.width / len(panel.boxes)
