@@ -15,6 +15,7 @@ import leaklab
 from benchmarks.in_process import Outputs
 from benchmarks.synthesize_leaks import search_in_process
 from leaklab.cli import parser
+from leaklab.data.shipped import shipped_dataset
 from leaklab.data.sources import load_dataset
 from leaklab.report.charts import search as words
 from leaklab.report.export.release_folder import check_release_folder, write_release_folder
@@ -180,6 +181,14 @@ def test_a_table_too_small_to_clear_is_refused_before_any_work(tmp_path):
     with pytest.raises(leaklab.InputError, match=r"800 people, which is too few.* about 1,600"):
         leaklab.synthesize(people(800), label="hired", cache=tmp_path, progress=False)
     assert not list(tmp_path.glob("stages/*/*"))
+
+
+def test_equal_rows_are_searched_but_a_repeating_id_needs_a_person_column(paths):
+    census = Search(data=shipped_dataset("acs-ma-2018").frame[:8000].astype(object))
+    assert split_people(load_dataset(census, paths), census).people["member"] == 4000
+    visits = Search(data=people(2400).assign(patient_id=[f"P{k // 3:05d}" for k in range(2400)]))
+    with pytest.raises(leaklab.InputError, match="--person"):
+        split_people(load_dataset(visits, paths), visits)
 
 
 def test_a_stray_file_is_never_handed_on_with_the_release(tmp_path):

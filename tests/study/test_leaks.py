@@ -56,12 +56,13 @@ def test_a_verdict_rests_on_every_attack_and_on_copies(broad):
 def test_the_false_alarm_rate_is_shared_out_on_paper():
     attacks = ["linkage", "linkage", "strongest", "strongest", "dcr", "dcr", ""]
     tests = [{"arm": "a", "kind": "membership", "attack": name, "p": 0.001} for name in attacks]
+    tests[0]["metric"] = "linkage_top"
     tests.append({"arm": "a", "kind": "attribute", "attack": "aia", "p": 0.001})
 
     def shares(rows, audit):
         return pytest.approx(list(0.001 / leaks_frame(rows, audit=audit)["p_corrected"]))
 
-    assert shares(tests, audit=True) == [0.2, 0.2, 0.15, 0.15, 0.1, 0.1, 0.1, 1]
+    assert shares(tests, audit=True) == [0.6, 0.05, 0.1, 0.1, 0.05, 0.05, 0.05, 1]
     assert shares(tests, audit=False) == [0.1, 0.1, 0.25, 0.25, 0.1, 0.1, 0.1, 1]
     assert shares(tests[4:7], audit=False) == [1 / 3] * 3
 

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from leaklab.data.cautions import repeated_identifiers
 from leaklab.data.coding import CodedTable, code_dataset
 from leaklab.data.dataset import Dataset
 from leaklab.data.folds import Fold
@@ -75,9 +76,9 @@ def split_people(source: Dataset, search: Search) -> Split:
             f"is safe: with these tolerances it takes about {needed:,}. Bring more people, or "
             "accept a weaker check with --max-auc and --max-detection-limit."
         )
-    raise_if_errors(
-        table.critical_warnings
-    )  # Such as repeated people, with whom no audit can pass.
+    # No audit passes where an id repeats across the parts. Equal rows are left to the audit, since
+    # different people often have them.
+    raise_if_errors(repeated_identifiers(source) if table.critical_warnings else ())
     held = min(int(table.headcount * HOLDOUT_SHARE), MAX_HOLDOUT)
     people = dict(zip(PARTS, (table.headcount - 2 * held, held, held), strict=True))
     rng = np.random.default_rng(derive_seed(search.seed, "search split"))

@@ -24,7 +24,9 @@ _MAX_ROWS_EACH = 100
 _MAX_PERIOD = 60
 
 
-def shared_people(table: Table, real: Dataset, size: int, person: str | None) -> list[str]:
+def shared_people(
+    table: Table, real: Dataset, size: int, person: str | None, random_split: bool
+) -> list[str]:
     """Warnings if people are among both the first `size` rows and the rest."""
     if size == len(table.values):
         return []
@@ -35,7 +37,7 @@ def shared_people(table: Table, real: Dataset, size: int, person: str | None) ->
             "leak: the attacks count their holdout rows as non-members'."
         ]
     found = [*_shared_ids(real, size)] if person in (None, EACH_ROW) else []
-    found += _equal_rows(table, size)
+    found += () if random_split else _equal_rows(table, size)
     return (
         found if found or person not in (None, IDENTICAL_ROWS) else [*_shared_traits(table, size)]
     )

@@ -118,9 +118,17 @@ class AuditTables(CodedTable):
 
 
 def code_audit_tables(
-    spec: DataSpec, train: Dataset, synthetic: Dataset, holdout: Dataset | None = None
+    spec: DataSpec,
+    train: Dataset,
+    synthetic: Dataset,
+    holdout: Dataset | None = None,
+    *,
+    random_split: bool = False,
 ) -> AuditTables:
     """Match the holdout and the release to the training table, which decides kinds and roles.
+
+    `random_split` says that LeakLab divided the real rows at random itself. The test of whether
+    the two tables share more rows than such a split gives could then only be a false alarm.
 
     Raises:
         InputError: The holdout lacks a column, or no column of the release can be compared.
@@ -162,7 +170,7 @@ def code_audit_tables(
     table = replace(table, values=table.values[order], notes=tuple(messages.notes))
     table = with_people(table, source.frame, roles.person)
     for warning in (
-        *overlap.shared_people(table, source, size, roles.person),
+        *overlap.shared_people(table, source, size, roles.person, random_split),
         *overlap.holdout_seen(table, size, rows, columns),
     ):
         messages.warn_critically(warning)
