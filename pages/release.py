@@ -46,7 +46,7 @@ def digits(result: Result) -> None:
     pictures, confusion = release.point_charts(result, point)
     left, right = st.columns([3, 2], gap="large")
     with left:
-        charts.show(pictures)
+        charts.show(pictures, width=560)
     with right:
         charts.show(confusion, width=420, height=320)
     st.header("What the noise does", anchor=False)

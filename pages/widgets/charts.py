@@ -26,7 +26,7 @@ def show(chart: Chart | None, *, height: int | None = None, width: int = WIDTH) 
     if chart is None or not chart.panels:
         return
     if chart.panels[0].printed_only:
-        _show_as_printed(chart)
+        _show_as_printed(chart, width)
     else:
         panels(chart, _across(chart), height, width)
     with st.container(horizontal=True, vertical_alignment="top", wrap=False):
@@ -59,11 +59,14 @@ def panels(
                 text.small(lines[place])
 
 
-def _show_as_printed(chart: Chart) -> None:
+def _show_as_printed(chart: Chart, width: int) -> None:
     from leaklab.plots.paper import render
 
+    preset = "one-column" if width < WIDTH else "two-columns"  # Its text then stays legible.
     with st.container(key=f"printed-{chart.name}"):
-        st.image(once(render, chart, "svg").decode(), width=820, alt=chart.caption)
+        st.image(
+            once(render, chart, "svg", preset).decode(), width=min(width, 820), alt=chart.caption
+        )
 
 
 def _across(chart: Chart) -> int:

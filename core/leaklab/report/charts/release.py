@@ -57,7 +57,7 @@ _SIDE, _GRID_DRAWS, _SHOWN_DIGIT = 28, 3, 3
 _DIGITS = [str(digit) for digit in range(10)]
 _NOISE = 0.03
 """With 1,000 held-out digits, a smaller difference in accuracy may be chance."""
-_MARKS = "Under each is the guess of {}: ✓ where it is right, which is a leak, and ✗ where not."
+_MARKS = "Under each is what {} guesses: ✓ where that is right, which is a leak, and ✗ where not."
 
 
 def has_digits(result: Result) -> bool:
