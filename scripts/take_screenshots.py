@@ -16,8 +16,8 @@ from leaklab.report.charts.sweep import sweep_chart
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 LESSON = "learn?view=Repeats&repeats.repeats=10"
 SWEEPS = {"original": "epochs", "original-sweep": "n"}
-DRAGS = [("M, rows", "ArrowRight", 2), ("N, distinct", "ArrowLeft", 5)]
-"""The animation: more repeats of the same people, and then fewer people."""
+DRAGS = [("N, distinct", "ArrowLeft", 5)]
+"""The animation: fewer and fewer people."""
 
 
 def main() -> None:
@@ -32,7 +32,7 @@ def main() -> None:
         page = browser.new_page(viewport={"width": 1366, "height": 768}, reduced_motion="reduce")
         page.goto(f"http://{place}/{LESSON}")
         picture(page).save(IMAGES / "learn.png", optimize=True)
-        page.goto(f"http://{place}/?n=5000&m=5000")
+        page.goto(f"http://{place}/")
         first, *rest = (frame.quantize(255, dither=Image.Dither.NONE) for frame in dragging(page))
     pauses = [1800, *[900] * (len(rest) - 1), 2400]
     first.save(IMAGES / "dial.gif", save_all=True, append_images=rest, duration=pauses, loop=0)
