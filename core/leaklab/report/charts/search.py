@@ -218,6 +218,7 @@ def _usefulness(result: Result) -> str:
         return (
             f"Its likeness to the real table scores {number(own)}, where real data scores 1 and "
             f"shuffled columns {number(chance)}.{apart}"
+            + (" So it is of little use." if own < chance else "")
         )
     kept = f", so it keeps {(own - chance) / (real - chance):.0%} of real data's margin over chance"
     return (
