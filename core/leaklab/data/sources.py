@@ -341,7 +341,7 @@ def _load_part(part: str, spec: DataSpec, paths: StoragePaths) -> Dataset:
 def _code(spec: DataSpec, datasets: dict[str, Dataset]) -> CodedTable:
     if "synthetic" in datasets:
         alike = {part: own.counted_like(datasets["train"]) for part, own in datasets.items()}
-        return code_audit_tables(spec, **alike)
+        return code_audit_tables(spec, alike["train"], alike["synthetic"], alike.get("holdout"))
     return code_dataset(datasets["train"], spec)
 
 
