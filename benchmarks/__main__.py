@@ -4,6 +4,8 @@ import sys
 from importlib import import_module
 
 NAMES = (
+    "commands",
+    "features",
     "default_study",
     "references",
     "classes",

@@ -11,6 +11,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from subprocess import PIPE
 
 import psutil
 
@@ -30,23 +31,25 @@ def first_release(commit: str = FIRST_RELEASE) -> Iterator[Path]:
         yield Path(folder)
 
 
-def python(*arguments: object, source: Path = ROOT) -> tuple[float, float, str]:
+def python(*arguments: object, source: Path = ROOT, check: bool = True) -> tuple[float, float, str]:
     """Wall seconds, the peak megabytes of its largest process, and what it printed.
 
-    It imports the LeakLab of the checkout `source`.
+    It imports the LeakLab of the checkout `source`. With `check`, it must succeed.
     """
     start, peak = time.perf_counter(), 0
     command = [sys.executable, *map(str, arguments)]
     environment = os.environ | ONE_THREAD | {"PYTHONPATH": str(source / "core")}
-    process = psutil.Popen(command, stdout=subprocess.PIPE, text=True, env=environment)
-    while process.poll() is None:
+    process = psutil.Popen(command, stdout=PIPE, stderr=PIPE, text=True, env=environment)
+    while True:
+        with suppress(subprocess.TimeoutExpired):
+            printed, errors = process.communicate(timeout=0.2)
+            break
         with suppress(psutil.Error):
             family = [process, *process.children(recursive=True)]
             peak = max(peak, *(member.memory_info().rss for member in family))
-        time.sleep(0.1)
-    if process.returncode:
-        raise RuntimeError(f"{command} failed")
-    return time.perf_counter() - start, peak / 1e6, process.stdout.read()
+    if check and process.returncode:
+        raise RuntimeError(f"{command} failed:\n{errors}")
+    return time.perf_counter() - start, peak / 1e6, printed
 
 
 def cold_study(*flags: object, source: Path = ROOT) -> tuple[float, float]:
@@ -61,11 +64,13 @@ def cold_study(*flags: object, source: Path = ROOT) -> tuple[float, float]:
 
 def compile_forests() -> None:
     """As installing does, so that no timing includes it."""
+    for folder in ("core", "pages"):
+        compileall.compile_dir(ROOT / folder, quiet=1)
     python("-m", "leaklab.models.forest.preload")
 
 
 def faster(before: float, now: float) -> str:
-    return f"{before / now:.2f}x ({now:.1f} against {before:.1f} s)"
+    return f"{before / now:.2f}x ({now:.3g} against {before:.3g} s)"
 
 
 def report(what: str, measured: str, target: str = "") -> None:

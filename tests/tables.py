@@ -70,6 +70,11 @@ def compute(work, paths, done=None):
     return plan.assemble({goal.key: output(goal) for goal in plan.goals}, {})
 
 
+def any_attacks_suffice(patch):
+    """Let an audit pass on the few quick attacks that a test chooses."""
+    patch.setattr("leaklab.audit.settings.needed_for_a_pass", tuple)
+
+
 def quiet(*_):
     pass
 

@@ -72,7 +72,8 @@ def export_button(names: Sequence[str], results: Sequence[Result], arms: list[Ch
 
 @st.dialog("Save the figure", width="large")
 def _figure(chart: Chart) -> None:
-    from leaklab.plots.paper import font_warning, render
+    from leaklab.plots.fonts import font_warning
+    from leaklab.plots.paper import render
 
     left, right = st.columns([1, 2.4], gap="medium")
     with left:

@@ -16,7 +16,7 @@ from leaklab.data.sources import pin
 from leaklab.utils.paths import StoragePaths
 from tests.audit import vendor
 from tests.audit.vendor import KINDS, ROLES, Population, Release, audit_of, is_right, release
-from tests.tables import compute
+from tests.tables import any_attacks_suffice, compute
 
 PEOPLE = Population(300)
 SMALL = {
@@ -46,6 +46,7 @@ def audit(tmp_path_factory):
         return compute(work, paths, done).manifest.verdict
 
     with pytest.MonkeyPatch.context() as patch:
+        any_attacks_suffice(patch)
         patch.setattr("leaklab.audit.planner.RESAMPLES", 50)
         patch.setattr("leaklab.audit.detection_limit.TRIALS", 20)
         yield audit

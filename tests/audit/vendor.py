@@ -334,6 +334,11 @@ NOT_PASSING = {
     "the source row of each synthetic one": lambda p: p.fresh.assign(
         source=p.rng.integers(0, p.size, p.size)
     ),
+    "salted hashes of addresses": lambda p: p.named("email", email=sha256("x" + p.ids["email"])),
+    "notes with their words in another order": lambda p: p.named(
+        "note",
+        note=[" ".join(p.rng.permutation(note.split())[:9]) for note in p.holdout_ids["note"]],
+    ),
     "incomes as text": lambda p: p.fresh.assign(income="about " + p.members["income"].astype(str)),
     "incomes in a column that was blank": blank_notes,
     "incomes quoted in made-up notes": lambda p: p.named(
@@ -382,7 +387,6 @@ HARMLESS = {
     ),
     "made-up names from the same lists": lambda p: p.named("name", name=p.fake_ids["name"]),
     "made-up addresses at the same domain": lambda p: p.named("email", email=p.fake_ids["email"]),
-    "hashes of made-up addresses": lambda p: p.named("email", email=sha256(p.fake_ids["email"])),
     "made-up phone numbers": lambda p: p.named("phone", phone=p.fake_ids["phone"]),
     "made-up cards, masked": lambda p: p.named(
         "card", card="**** " + p.fake_ids["card"].astype(str).str[-4:]

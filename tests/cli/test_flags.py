@@ -42,7 +42,7 @@ RELEASED = {
 def work(monkeypatch):
     """The settings that a command line stands for."""
     asked = []
-    monkeypatch.setattr(processes, "start_workers", lambda **_: None)
+    monkeypatch.setattr(processes, "start_workers", lambda *_, **__: None)
     monkeypatch.setattr(compute, "run_and_report", lambda work, *_, **__: asked.append(work))
 
     def parse(line, *more):

@@ -13,7 +13,7 @@ from matplotlib.text import Text
 from PIL import Image
 
 import leaklab
-from leaklab.plots import paper
+from leaklab.plots import batch, fonts, paper
 from leaklab.plots.chart import Axis, Bars, Box, Chart, Panel
 from leaklab.plots.presets import PRESETS
 from leaklab.report.outline import outline
@@ -136,7 +136,7 @@ def test_the_editor_is_told_what_each_text_is():
 def test_workers_draw_the_same_files(monkeypatch):
     monkeypatch.setattr(paper, "worker_count", lambda *_: 2)
     charts = [Chart(f"c{k}", [bars(1, k)]) for k in range(8)]
-    drawn = {c.name: files for c, files in paper.render_many(charts, ["svg"], "one-column")}
+    drawn = {c.name: files for c, files in batch.render_many(charts, ["svg"], "one-column")}
     assert sorted(drawn) == [chart.name for chart in charts]
     assert drawn["c3"] == paper.render_all(charts[3], ["svg"], "one-column")
 
@@ -164,8 +164,8 @@ def test_a_panel_of_zeros_says_so_and_one_with_nothing_is_left_out():
 
 
 def test_characters_that_the_font_lacks_are_named():
-    assert paper.font_warning(Chart("c", [bars(1, 2, names="éΩ")])) == ""
-    assert "lacks '𓀀'" in paper.font_warning(Chart("c", [bars(1, 2, names="a𓀀")]))
+    assert fonts.font_warning(Chart("c", [bars(1, 2, names="éΩ")])) == ""
+    assert "lacks '𓀀'" in fonts.font_warning(Chart("c", [bars(1, 2, names="a𓀀")]))
     with pytest.warns(leaklab.LeakLabWarning, match="drawn as boxes"):
         made(arm("identity", mia=0.8)).plot(title="𓀀")
 

@@ -132,14 +132,14 @@ class ReportMixin:
 
         `columns` chooses those of the figures "columns" and "pair".
         """
-        from leaklab.plots import paper
+        from leaklab.plots import fonts, paper
 
         shown = self._select(
             arms=arms, baseline=baseline, attack=attack, attribute=attribute, labels=labels
         )
         chosen = [columns] if isinstance(columns, str) else columns
         chart = chart_named(shown, name, chosen).edit(title=title)
-        warn(paper.font_warning(chart))
+        warn(fonts.font_warning(chart))
         return paper.to_figure(chart, preset)
 
     def export(

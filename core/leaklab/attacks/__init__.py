@@ -93,6 +93,11 @@ def references_used(names: Iterable[str], offered: int) -> int:
     return offered if "references" in needs_of(on_model) else max(2, offered // 4)
 
 
+def needed_for_a_pass() -> tuple[str, ...]:
+    """The attacks that between them look for every kind of leak."""
+    return strongest.STRONGEST.name, original.AIA.name
+
+
 def strongest_of(names: Iterable[str]) -> Attack | None:
     """Among these attacks, the one that combines the most others, or None if none combines."""
     combining = [ATTACKS[name] for name in names if name in ATTACKS and ATTACKS[name].combines]

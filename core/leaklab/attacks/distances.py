@@ -82,7 +82,8 @@ class Space:
 
     def nearness(self, rows: Array, counts: Array, bandwidth: float = 0.0) -> Nearness:
         """The density is that of `rows`, each as often as `counts` says. It needs a bandwidth."""
-        found = _scan(self._points, self._encode(rows), counts / counts.sum(), bandwidth)
+        shares = (counts / counts.sum()).astype(np.float32)
+        found = _scan(self._points, self._encode(rows), shares, bandwidth)
         return Nearness(found.closest[self._number], found.log_density[self._number])
 
     def _standardised(self, rows: Array) -> Array:

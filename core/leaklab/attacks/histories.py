@@ -11,7 +11,7 @@ For each pair of people, each column counts as copied, shifted or redrawn, which
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy import special
+import scipy
 
 from leaklab.attacks.agreement import WIDTHS, Agreement, Copying
 from leaklab.attacks.base import Attack, AttackInput, Workload
@@ -190,7 +190,7 @@ def _evidence(fit: Array, by_chance: float, columns: int) -> Array:
     gaps = -np.diff(ranked, axis=1) * np.arange(2, ranked.shape[1] + 1)
     scale = np.maximum(1, gaps.sum(axis=1, keepdims=True) / max(1, gaps.shape[1]))
     others = np.where(np.eye(fit.shape[1]), by_chance, fit[:, None, :])
-    margin = fit - special.logsumexp(others, axis=2)
+    margin = fit - scipy.special.logsumexp(others, axis=2)
     return np.logaddexp(0, margin / (scale**0.25 * columns**0.5) - 1)
 
 

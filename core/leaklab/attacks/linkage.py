@@ -7,7 +7,7 @@ synthetic row says nothing, and sharing a rare one says much, unless someone els
 import numpy as np
 
 from leaklab.attacks.base import Attack, AttackInput, Workload
-from leaklab.attacks.links import NEIGHBOURS, Linker, Links, log_add
+from leaklab.attacks.links import NEIGHBOURS, Linker, Links
 from leaklab.utils.arrays import Array, Output, Progress
 
 ROUNDS = 5
@@ -22,7 +22,7 @@ def score(given: AttackInput, progress: Progress) -> Output:
     best, twin = np.zeros(size), np.full(size, -1)
     for rows, links in linker.link(given.synthetic):
         counts = given.counts[rows]
-        layers = [links.evidence, *log_add(0, links.odds), *links.share, *links.claim]
+        layers = [links.evidence, *np.log1p(links.odds), *links.share, *links.claim]
         sums = sums + np.array([_total(links.real, layer, counts, size) for layer in layers])
         _note_twins(links, rows, best, twin)
         shares.append(links.share.mean(axis=0, dtype=np.float32))

@@ -6,7 +6,7 @@ coincidence than it looks, and a Bayesian network of the real rows (`Density`) c
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -38,11 +38,13 @@ COPYINGS = (
 NEIGHBOURS = 24
 POPULATION = 3
 """The weight of the fitted density against that of the other real rows, as a rival explanation."""
-SURE_ODDS, SURE_WEIGHT = 2, 5
-"""A link above these log odds is probably a copy, and gets this extra weight."""
+SURE_ODDS, SURE_WEIGHT = math.exp(2), 5
+"""A link above these odds is probably a copy, and gets this extra weight."""
 RAREST = 0.02
-_CELLS, _MIN_ROWS = 500_000, 500
-"""Synthetic rows are linked a part at a time, which bounds the memory."""
+_MAX_LOG = 690
+"""The exponential of this is still a finite number."""
+_CELLS, _MIN_ROWS = 100_000, 500
+"""Synthetic rows are linked a part at a time, which bounds the memory and stays in cache."""
 
 
 class Factor(NamedTuple):
@@ -133,17 +135,12 @@ def _levels(column: Column, real: Array) -> tuple[Array, Array]:
     return values, np.unique(bins, return_inverse=True)[1]
 
 
-def log_add(first: Array | float, second: Array) -> Array:
-    """`np.logaddexp` of finite numbers. NumPy vectorises these steps, and does not that one."""
-    return np.maximum(first, second) + np.log1p(np.exp(-np.abs(first - second)))
-
-
 class Links(NamedTuple):
     """The links from some synthetic rows to their nearest real rows.
 
     By synthetic row and neighbour. `odds`, `share` and `claim` have a layer for each copying.
     real: the neighbour, as the number of a distinct real row.
-    odds: the log of how much better they explain the row than the rest of the population does.
+    odds: how many times better they explain the row than the rest of the population does.
     share: their part of what all the neighbours explain.
     claim: that share, discounted as far as it is contested by people with other values.
     evidence: the link's worth in all. It is never negative, and adds up over synthetic rows.
@@ -207,18 +204,18 @@ class Linker:
         earned = self._earned(windows, real, COPYINGS)
         # Each person's likelihood of the row, over that with independent columns.
         changed = rows.shape[1] * np.log([1 - copying.kept for copying in COPYINGS])
-        fit = earned + (changed - np.log(agreement.people))[:, None, None]
-        top = fit.max(axis=2, keepdims=True)
-        own = np.exp(fit - top)
-        everyone = (own * self.counts[real]).sum(axis=2, keepdims=True)
+        best, counts = earned.max(axis=2, keepdims=True), self.counts[real].astype(float)
+        top = best + (changed - np.log(agreement.people))[:, None, None]
+        own = np.exp(np.subtract(earned, best, dtype=float))
+        everyone = np.einsum("crn,rn->cr", own, counts)[..., None]
         # People past the last neighbour count as a few more like them.
         rivals = everyone - own + NEIGHBOURS / 3 * own.min(axis=2, keepdims=True)
-        by_chance = np.log(POPULATION) + self._density.log_ratio(rows)[:, None]
-        odds = fit - log_add(top + np.log(rivals + 1e-300), by_chance)
+        by_chance = np.log(POPULATION) + self._density.log_ratio(rows)[:, None] - top
+        odds = own / (rivals + np.exp(by_chance.clip(-_MAX_LOG, _MAX_LOG)))
         share = own / everyone
-        claim = share**2 * self.counts[real]
-        likelihood = log_add(0, reduce(log_add, odds) - np.log(len(COPYINGS)))
-        sure = log_add(0, odds[COPYINGS.index(MOSTLY_KEPT)] - SURE_ODDS)
+        claim = share**2 * counts
+        likelihood = np.log1p(odds.mean(axis=0))
+        sure = np.log1p(odds[COPYINGS.index(MOSTLY_KEPT)] / SURE_ODDS)
         return Links(real, odds, share, claim, likelihood + claim.mean(axis=0) + SURE_WEIGHT * sure)
 
     def _earned(self, windows: Windows, real: Array, copyings: Sequence[Copying]) -> Array:

@@ -41,13 +41,42 @@ def scan_tile(
             limit, within = np.float32(least + _REACH * bandwidth), np.int32(0)
             for i in range(len(strip)):
                 within |= np.int32(strip[i] < limit)
-            for i in range(len(strip) if within else 0):
-                if strip[i] < least:
-                    total *= np.exp((strip[i] - least) / bandwidth) if bandwidth else 0.0
-                    least = strip[i]
-                if bandwidth and strip[i] < limit:
-                    total += shares[start + i] * np.exp(np.float32((least - strip[i]) / bandwidth))
+            if within:
+                nearest = min(least, _smallest(strip))
+                if bandwidth:
+                    total *= np.exp((nearest - least) / bandwidth) if nearest < least else 1.0
+                    total += _kernel_sum(strip, shares[start : start + _STRIP], nearest, bandwidth)
+                least = nearest
         closest[point], mass[point] = least, total
+
+
+@numba.njit(cache=True, inline="always")
+def _smallest(distances: Array) -> float:
+    """Floats that are not negative sort as their bits do, and a loop over those is vectorised."""
+    bits, least = distances.view(np.int32), np.int32(2**31 - 1)
+    for i in range(len(bits)):
+        least = min(least, bits[i])
+    return float(np.int32(least).view(np.float32))
+
+
+@numba.njit(cache=True, fastmath=True)
+def _kernel_sum(distances: Array, shares: Array, least: float, bandwidth: float) -> float:
+    """The sum of share * exp((least - distance) / bandwidth).
+
+    The exponential is the 32nd power of a Taylor series, which the compiler can vectorise.
+    """
+    f = np.float32
+    total, scale, floor = f(0), f(1 / (32 * bandwidth)), f(-_REACH / 32)
+    for i in range(len(distances)):
+        x = (f(least) - distances[i]) * scale
+        root = f(1) + x * (
+            f(1) + x * (f(1 / 2) + x * (f(1 / 6) + x * (f(1 / 24) + x * f(1 / 120))))
+        )
+        power = root if x > floor else f(0)
+        for _ in range(5):
+            power *= power
+        total += shares[i] * power
+    return float(total)
 
 
 @numba.njit(cache=True)

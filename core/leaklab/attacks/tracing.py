@@ -14,7 +14,6 @@ from itertools import combinations
 
 import numpy as np
 import scipy
-from scipy import special
 
 from leaklab.attacks.base import COORDINATES, Attack, AttackInput, Workload
 from leaklab.attacks.marginals import codings
@@ -133,7 +132,7 @@ class Shares:
 
     def _explained(self, difference: Array, real: Array, free: int) -> bool:
         chi_square = (difference**2 / (real + self._ridge)).sum() / self._variance
-        return bool(free > 0 and special.chdtrc(free, chi_square) >= BIAS_P)
+        return bool(free > 0 and scipy.special.chdtrc(free, chi_square) >= BIAS_P)
 
 
 def _dependence(shares: Array, ridge: float) -> float:
@@ -176,7 +175,7 @@ def _pairs(columns: int, rng: np.random.Generator) -> list[tuple[int, int]]:
 
 def share_limit(coordinates: float, members: float) -> float:
     """The best AUC that d free shares of N members allow: Phi(sqrt(d / 2N))."""
-    return float(special.ndtr(np.sqrt(coordinates / (2 * members))))
+    return float(scipy.special.ndtr(np.sqrt(coordinates / (2 * members))))
 
 
 def _seconds(work: Workload) -> float:

@@ -6,7 +6,7 @@ that it learnt from.
 """
 
 import numpy as np
-from scipy import special
+import scipy
 
 from leaklab.data.folds import Fold
 from leaklab.data.schema import Schema, distinct, row_numbers
@@ -144,7 +144,7 @@ def _chi_squared_p(codes: Array, is_member: Array) -> float:
     sizes, members = np.bincount(codes), np.bincount(codes, is_member)
     sizes, members = sizes[sizes > 0], members[sizes > 0]
     statistic = ((members - share * sizes) ** 2 / (sizes * share * (1 - share))).sum()
-    return float(special.chdtrc(len(sizes) - 1, statistic)) if len(sizes) > 1 else 1.0
+    return float(scipy.special.chdtrc(len(sizes) - 1, statistic)) if len(sizes) > 1 else 1.0
 
 
 def _model(features: Array, categorical: Array, is_member: Array, known: Array, seed: int) -> Array:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from scipy import special
+import scipy
 
 from leaklab.attacks.agreement import SEARCH, Agreement
 from leaklab.data.levels import MIN_PEOPLE
@@ -116,7 +116,7 @@ def _excess(evidence: Array, is_member: Array) -> tuple[Array, Array]:
     """Each column's share of members' excess over non-members, and its corrected p-value."""
     excess = evidence[:, is_member].mean(axis=1) - evidence[:, ~is_member].mean(axis=1)
     error = evidence.std(axis=1) * (1 / is_member.sum() + 1 / (~is_member).sum()) ** 0.5
-    p = (len(excess) * special.ndtr(-excess / np.maximum(error, 1e-12))).clip(max=1)
+    p = (len(excess) * scipy.special.ndtr(-excess / np.maximum(error, 1e-12))).clip(max=1)
     clear = np.where(p < ALPHA, excess, 0)
     return clear / (clear.sum() or 1), p
 

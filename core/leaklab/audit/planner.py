@@ -108,7 +108,9 @@ def build_plan_for_tables(audit: Audit, tables: AuditTables) -> StudyPlan:
                 goals |= _audit_goals(builder, _keys(audit, tables, scored.columns), attacks)
             arm_folds.append(ArmFold(arm, audit.seed, 0, full, synthetic, goals))
     notes, title = list(_notes(scored, attacks, tables)), _title(audit, tables)
-    return StudyPlan("audit", audit, table, arm_folds, title, notes, facts={"files": tables.files})
+    left_out = [name for name in audit.attacks_left_out if _possible(name, full, histories)]
+    facts = {"files": tables.files, "attacks_left_out": left_out}
+    return StudyPlan("audit", audit, table, arm_folds, title, notes, facts)
 
 
 def _possible(name: str, fold: Fold, histories: bool) -> bool:

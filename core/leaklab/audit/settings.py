@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from leaklab.attacks import ATTACKS
+from leaklab.attacks import ATTACKS, needed_for_a_pass
 from leaklab.data.spec import TableName
 from leaklab.study.findings import Tolerances
 from leaklab.study.settings import EvaluationConfig, Seed
@@ -17,7 +17,8 @@ class AuditConfig(EvaluationConfig):
     attacks: Several[str] = Field(
         default=tuple(ATTACKS),
         title="Attacks",
-        description="By default, all that the tables allow.",
+        description="By default, all that the tables allow. A pass needs strongest, and aia if "
+        "there is a sensitive attribute.",
     )
     key_columns: Several[str] = Field(
         default=(),
@@ -57,6 +58,11 @@ class AuditConfig(EvaluationConfig):
         "table than with other people's real rows, in balanced accuracy.",
     )
     seed: Seed = Field(default=0, title="Seed", description="Everything random follows from it.")
+
+    @property
+    def attacks_left_out(self) -> list[str]:
+        """The attacks that a pass needs, and that were not chosen."""
+        return [name for name in needed_for_a_pass() if name not in self.attacks]
 
 
 class Audit(AuditConfig):

@@ -112,8 +112,7 @@ def _not_tested(arm: ArmScores) -> Iterator[str]:
         yield "Utility, and attacks on a model trained on the table, which need a label."
     elif data["sensitive"] is None:
         yield "Inference of a sensitive attribute from that model, because none was named."
-    chosen = arm.manifest.settings.get("attacks", ATTACKS)
-    if left_out := [one.title for one in ATTACKS.values() if not (one.risk or one.name in chosen)]:
+    if left_out := [ATTACKS[name].title for name in data.get("attacks_left_out", ())]:
         yield f"These attacks, which were not chosen: {', '.join(left_out)}."
     if checks.histories_untested:
         yield f"Attacks on whole histories, because {checks.histories_untested}."

@@ -54,11 +54,12 @@ def with_run_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def wrapped(**values: Any) -> None:
-        from leaklab.execution.processes import start_workers
+        from leaklab.execution.processes import FOR_SCORING, start_workers
 
         running = RunOptions(**{name: values.pop(name) for name in flags})
         if not running.scheduler and running.jobs is None and not values.get("plug_in"):
-            start_workers(cores_in_use=1)  # They do their imports while this process does its own.
+            # They do their imports while this process does its own.
+            start_workers(FOR_SCORING, cores_in_use=1)
         command(running=running, **values)
 
     add_flags(wrapped, list(flags.values()), instead_of="running")

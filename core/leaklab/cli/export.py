@@ -9,6 +9,7 @@ from leaklab.cli import options
 from leaklab.cli.compute import compute
 from leaklab.cli.options import flag, split
 from leaklab.cli.terminal import say
+from leaklab.execution.processes import FOR_DRAWING, start_workers
 from leaklab.plots.presets import DEFAULT_PRESET, PRESETS
 from leaklab.utils.errors import raise_if_errors
 
@@ -47,6 +48,7 @@ def export(
     cache: options.Cache = None,
 ) -> None:
     """Write figures, LaTeX and CSV tables, a methods paragraph and an offline report."""
+    start_workers(FOR_DRAWING)  # They do their imports while this process does its own.
     from leaklab.api import find
     from leaklab.report.export import bundle
     from leaklab.report.selection import select

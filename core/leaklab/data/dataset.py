@@ -89,6 +89,7 @@ class Dataset:
     row_numbers: each row's number in the source, where titles and a header count as rows.
     other_sheets: the sheets of a workbook that hold something and were not read, hidden or not.
     unread_columns: columns of lists or bytes, and an unnamed index that is more than row numbers.
+    skipped_rows: the text of the titles, units, totals and remarks around the table.
 
     Kept tables store these fields, so a new one needs a default.
     """
@@ -114,6 +115,7 @@ class Dataset:
     row_numbers: Array | None = None
     other_sheets: tuple[str, ...] = ()
     unread_columns: tuple[str, ...] = ()
+    skipped_rows: tuple[str, ...] = ()
 
     def find(self, names: Iterable[str]) -> list[str]:
         return find_columns(names, list(self.kinds), self.titles)

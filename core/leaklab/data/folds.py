@@ -101,4 +101,5 @@ def _strata(table: Table) -> Array:
 
 def _shuffle_people(table: Table, rows: Array, seed: int) -> Array:
     place = np.random.default_rng(seed).permutation(table.headcount)
-    return rows[np.argsort(place[table.person_of_row[rows]], kind="stable")]
+    stable = table.people is not None  # It keeps a person's rows in order, and is slower.
+    return rows[np.argsort(place[table.person_of_row[rows]], stable=stable)]

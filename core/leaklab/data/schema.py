@@ -214,8 +214,13 @@ def compact(rows: Array) -> Array:
 def row_numbers(rows: Array) -> tuple[Array, Array]:
     """Where each distinct row first occurs, and for every row the number of its distinct row."""
     packed = compact(rows)
-    as_bytes = packed.view(f"V{packed.shape[1] * packed.itemsize}").ravel()
-    _, first, number = np.unique(as_bytes, return_index=True, return_inverse=True)
+    digits = packed.view(np.uint8)
+    bases = digits[:, ::-1].max(axis=0, initial=0) + 1.0 if digits.shape[1] < 64 else [np.inf]
+    if np.log2(bases).sum() < 62:  # One integer for each row sorts as its bytes do, and quicker.
+        keys = digits @ np.cumprod([1, *bases[:-1]], dtype=np.int64)[::-1]
+    else:
+        keys = packed.view(f"V{digits.shape[1]}").ravel()
+    _, first, number = np.unique(keys, return_index=True, return_inverse=True)
     return first, number
 
 

@@ -20,9 +20,9 @@ from leaklab.execution.worker_main import PROTOCOL, Outcome
 IDLE_SECONDS = 300.0
 """How long a warm process waits for the next study."""
 WORKER_DIED = "Its worker process was killed, perhaps for lack of memory."
-SLOW_TO_LOAD = ("leaklab.models.forest.preload", "sklearn.tree")
-"""Modules that workers import early, because a study's first tasks would wait for them."""
-_ALWAYS_NEEDED = ("leaklab.data.schema", "leaklab.metrics.statistics")
+FOR_SCORING = ("leaklab.study.steps", "leaklab.models.forest.preload", "sklearn.tree")
+"""Modules that workers import early, because the first tasks would wait for them."""
+FOR_DRAWING = ("leaklab.plots.paper", "matplotlib.backends.backend_pdf")
 _MAX_STARTED_EARLY = 4
 _MAX_IDLE_BYTES = 700 * 1024**2
 # One thread each: cores are never oversubscribed, and sums add up in the same order everywhere.
@@ -53,9 +53,9 @@ def worker_count(asked: int | None, bytes_each: int) -> int:
 
 @cache
 def _cores() -> int:
-    import joblib
+    from joblib import cpu_count
 
-    return int(min(joblib.cpu_count(), psutil.cpu_count(logical=False) or os.cpu_count() or 1))
+    return int(min(cpu_count(), psutil.cpu_count(logical=False) or os.cpu_count() or 1))
 
 
 def python_command(module: str) -> list[str]:
@@ -217,11 +217,11 @@ def release_worker(worker: Worker, warm: bool = True) -> None:
         worker.close()
 
 
-def start_workers(modules: Iterable[str] = (), cores_in_use: int = 0) -> None:
+def start_workers(modules: Iterable[str], cores_in_use: int = 0) -> None:
     """Start workers that import `modules` on the other cores, while the caller plans."""
     count = min(worker_count(None, 0) - cores_in_use, _MAX_STARTED_EARLY)
     for worker in [take_worker() for _ in range(count)]:
-        worker.preload([*_ALWAYS_NEEDED, *modules])
+        worker.preload(modules)
         release_worker(worker)
 
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy
-from scipy import special
 
 from leaklab.metrics.roc import Curve, Ranking, false_positives_allowed
 from leaklab.metrics.statistics import excess_p
@@ -106,7 +105,7 @@ def auc_p(curve: Curve) -> float:
     variance = pairs / 12 * (everyone + 1 - (ties**3 - ties).sum() / (everyone * (everyone - 1)))
     if variance < 1e-9:
         return 1.0
-    return float(special.ndtr(-((curve.auc() - 0.5) * pairs - 0.5) / variance**0.5))
+    return float(scipy.special.ndtr(-((curve.auc() - 0.5) * pairs - 0.5) / variance**0.5))
 
 
 def rate_chance(limit: float, non_members: float) -> float:

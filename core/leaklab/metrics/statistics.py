@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy
-from scipy import special
 
 from leaklab.data.folds import FOLDS
 from leaklab.utils.arrays import Array
@@ -43,20 +42,20 @@ class Estimate(NamedTuple):
         return cls(mean, float(known.std(ddof=1)) if len(known) > 1 else NAN, np.inf)
 
     def interval(self, confidence: float = 0.95) -> tuple[float, float]:
-        reach = special.stdtrit(self.freedom, (1 + confidence) / 2) * self.error
+        reach = scipy.special.stdtrit(self.freedom, (1 + confidence) / 2) * self.error
         return self.mean - reach, self.mean + reach
 
     def p_above(self, level: float) -> float:
         """The one-sided p-value against a true mean of `level`."""
         if self.error < _TINY:
             return float(self.mean <= level + _TINY)
-        return float(special.stdtr(self.freedom, (level - self.mean) / self.error))
+        return float(scipy.special.stdtr(self.freedom, (level - self.mean) / self.error))
 
     def p_not_zero(self) -> float:
         """The two-sided p-value against 0; NaN if nothing varies."""
         if not self.error >= _TINY:
             return NAN
-        return float(2 * special.stdtr(self.freedom, -abs(self.mean) / self.error))
+        return float(2 * scipy.special.stdtr(self.freedom, -abs(self.mean) / self.error))
 
 
 def anova(groups: Sequence[Array]) -> tuple[float, float]:
@@ -81,8 +80,10 @@ def share_interval(
 ) -> tuple[Array, Array]:
     """The Clopper-Pearson interval of a share. It has a width even where the share is 0."""
     tail = (1 - confidence) / 2
-    low = np.where(np.greater(hits, 0), special.betaincinv(hits, total - hits + 1, tail), 0.0)
-    high = np.where(np.less(hits, total), special.betaincinv(hits + 1, total - hits, 1 - tail), 1.0)
+    low = np.where(np.greater(hits, 0), scipy.special.betaincinv(hits, total - hits + 1, tail), 0.0)
+    high = np.where(
+        np.less(hits, total), scipy.special.betaincinv(hits + 1, total - hits, 1 - tail), 1.0
+    )
     return low, high
 
 

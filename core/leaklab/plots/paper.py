@@ -1,10 +1,10 @@
 """Charts for print, drawn with Matplotlib: vector PDF and SVG, and 300 dpi PNG."""
 
 import io
-import threading
 import warnings
+import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -14,36 +14,29 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import offset_copy
 
-from leaklab.execution.executors import LocalExecutor
-from leaklab.execution.processes import worker_count
-from leaklab.execution.tasks import Task
 from leaklab.plots import fonts, geometry, labelling, paper_marks
-from leaklab.plots.chart import Chart, Heatmap, Series
+from leaklab.plots.chart import Chart, Heatmap
 from leaklab.plots.palette import LIGHT
 from leaklab.plots.paper_layout import TIER, TITLE, Frame, Layout, lay_out
 from leaklab.plots.presets import DEFAULT_PRESET, DPI, FORMATS, Preset, preset_named
 from leaklab.utils.arrays import Output, Progress
 from leaklab.utils.errors import raise_if_errors, unknown
-from leaklab.utils.phrases import listed
 
-# Matplotlib's settings and font cache belong to the whole process.
-_LOCK = threading.RLock()
 _FILE_OPTIONS: dict[str, dict[str, Any]] = {
     "pdf": {"metadata": {"CreationDate": None}},
     "svg": {"metadata": {"Date": None}},
-    "png": {"pil_kwargs": {"compress_level": 3}},
+    "png": {"pil_kwargs": {"compress_type": zlib.Z_RLE}},
 }
 _SAVING: dict[Any, Any] = {"pdf.fonttype": 42, "svg.fonttype": "path", "savefig.dpi": DPI}
 _SAVING |= {"text.hinting": "none", "text.parse_math": False}
 _SCREEN_DPI = 110
-_WORKER_BYTES, _MIN_CHARTS_PER_WORKER = 400 * 1024**2, 4
 
 
 class PaperFigure(Figure):
     """A figure that shows in a notebook without pyplot, and keeps its fonts when saved later."""
 
     def savefig(self, *arguments: Any, **options: Any) -> None:
-        with _LOCK, matplotlib.rc_context(_SAVING):
+        with fonts.LOCK, matplotlib.rc_context(_SAVING):
             super().savefig(*arguments, **options)
 
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
@@ -67,30 +60,6 @@ def render_all(chart: Chart, forms: Sequence[str], preset: str) -> dict[str, byt
     return files
 
 
-def render_many(
-    charts: Sequence[Chart], forms: Sequence[str], preset: str
-) -> Iterator[tuple[Chart, dict[str, bytes]]]:
-    """Each chart with its files by format, as they finish. Many are drawn on all cores."""
-    preset_named(preset)
-    workers = min(worker_count(None, _WORKER_BYTES), len(charts) // _MIN_CHARTS_PER_WORKER)
-    if workers < 2:
-        yield from ((chart, render_all(chart, forms, preset)) for chart in charts)
-        return
-    waiting = sorted(charts, key=lambda chart: len(chart.panels))
-    running: dict[str, Chart] = {}
-    with closing(LocalExecutor(workers)) as executor:
-        while waiting or running:
-            while waiting and len(running) < workers:
-                task = Task(f"{__name__}:render_task", {"left": len(waiting)}, "", ("drawing", 0))
-                running[task.key] = chart = waiting.pop()
-                executor.start(task, {"chart": chart, "forms": forms, "preset": preset})
-            for key, outcome in executor.finished(timeout=1).items():
-                chart = running.pop(key)
-                if outcome.output is None:
-                    raise RuntimeError(f"Drawing '{chart.name}' failed. {outcome.failure}")
-                yield chart, {form: file.tobytes() for form, file in outcome.output.items()}
-
-
 def render_task(*, chart: Chart, forms: Sequence[str], preset: str, progress: Progress) -> Output:
     """`render_all` as a worker runs it."""
     files = render_all(chart, forms, preset)
@@ -103,35 +72,11 @@ def to_figure(chart: Chart, preset: str = DEFAULT_PRESET) -> Figure:
         return figure
 
 
-def font_warning(*charts: Chart) -> str:
-    """A sentence on the characters of these charts that would be drawn as boxes, or nothing."""
-    with _LOCK:
-        missing = fonts.missing_characters(text for chart in charts for text in _texts(chart))
-    if not missing:
-        return ""
-    return (
-        f"The figures' font lacks {listed(missing)}, so they are drawn as boxes. Relabel those "
-        "texts, or for Chinese, Japanese and Korean install the font Noto Sans CJK."
-    )
-
-
-def _texts(chart: Chart) -> Iterator[str]:
-    yield from (chart.title, *chart.labels())
-    for panel in chart.panels:
-        yield from (panel.note, *panel.categories, *panel.x.tick_texts)
-        yield from (rule.label for rule in panel.rules)
-        yield from (text for m in panel.marks if isinstance(m, Series) for text in m.printed)
-        if panel.picture:
-            yield from (*panel.picture.rows, *panel.picture.columns)
-        if panel.diagram:
-            yield from (node.title + node.detail for node in panel.diagram.nodes.values())
-
-
 @contextmanager
 def _drawn(chart: Chart, preset: Preset) -> Iterator[Figure]:
     """Yield the figure, without its blank panels, while its Matplotlib settings are in force."""
     chart = replace(chart, panels=[p for p in chart.panels if not p.blank] or chart.panels[:1])
-    with _LOCK, matplotlib.rc_context(), warnings.catch_warnings():
+    with fonts.LOCK, matplotlib.rc_context(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # `font_warning` says it once.
         layout = lay_out(chart, preset)
         matplotlib.rcdefaults()
@@ -142,7 +87,7 @@ def _drawn(chart: Chart, preset: Preset) -> Iterator[Figure]:
 def _settings(chart: Chart, layout: Layout) -> dict[Any, Any]:
     font = layout.font
     settings = {
-        "font.family": fonts.families(),
+        "font.family": fonts.families_for(chart),
         "font.size": font,
         **_SAVING,
         "text.color": LIGHT.ink,

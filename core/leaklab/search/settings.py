@@ -8,6 +8,7 @@ from pydantic import Field, field_validator
 from leaklab.audit.settings import Audit, AuditConfig
 from leaklab.generators import GENERATORS
 from leaklab.study.settings import MAX_ROWS, MIN_MEMBERS
+from leaklab.utils.phrases import listed
 from leaklab.utils.settings import Several
 
 ROOM = 0.2
@@ -74,6 +75,8 @@ class Search(AuditConfig):
 
     def _problems(self) -> Iterator[str]:
         self.audit("holdout")  # It raises the problems of the settings that an audit has too.
+        if left_out := self.attacks_left_out:
+            yield f"No table can pass without the attacks {listed(left_out)}. Leave out `attacks`."
         yield from GENERATORS.problems(self.generators)
         for entry in (GENERATORS[name] for name in self.generators if name in GENERATORS):
             if entry.role != "generator":

@@ -19,7 +19,7 @@ from typing import IO, Any
 from filelock import BaseFileLock
 
 from leaklab.execution import processes
-from leaklab.execution.processes import SLOW_TO_LOAD, WarmPool, start_workers
+from leaklab.execution.processes import FOR_SCORING, WarmPool, start_workers
 from leaklab.execution.worker_main import private_streams
 from leaklab.storage.jobs import Job, liveness_lock
 from leaklab.utils.files import private_file, private_folder
@@ -123,7 +123,7 @@ def serve() -> None:
     threading.Thread(target=_listen, args=(requests, answers, waiting), daemon=True).start()
     while request := waiting.get():
         if isinstance(request, StoragePaths):
-            start_workers(SLOW_TO_LOAD)
+            start_workers(FOR_SCORING)
             from leaklab.storage.runner import prepare
 
             prepare(request)
@@ -160,7 +160,7 @@ def _run(job: Job) -> None:
     with liveness_lock(job.paths):
         first, request = not job.ahead(), job.request
     if first and not request["scheduler"] and not request["plug_ins"]:
-        start_workers(SLOW_TO_LOAD if request["kind"] == "study" else ())
+        start_workers(FOR_SCORING if request["kind"] == "study" else ())
     from leaklab.storage.runner import run_job
 
     run_job(job, watched=True)

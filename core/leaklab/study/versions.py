@@ -27,7 +27,7 @@ AUDIT_STEPS = {
     "carriers": 1,
     "near copies": 1,
     "audit copies": 1,
-    "verdict": 3,
+    "verdict": 4,
 }
 SEARCH = 1
 

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import string
+import uuid
 
 import numpy as np
 import pandas as pd
@@ -189,3 +190,61 @@ def test_an_index_or_a_column_of_lists_is_not_cleared_unseen(parquet):
     assert unexamined(FRESH.assign(kin=REAL["name"][:300].str.split())) == ["kin"]
     for kind in ("email", "card"):
         assert unexamined(FRESH.set_axis(REAL[kind][:300].to_numpy())) == ["(unnamed index)"]
+
+
+def paraphrased(notes):
+    """A third of the words are replaced, and all are in another order."""
+    rng = np.random.default_rng(1)
+    kept = (rng.permutation(note.split())[:9] for note in notes)
+    return [" ".join(rng.permutation([*own, *rng.choice(VOCABULARY[:50], 5)])) for own in kept]
+
+
+def test_reworded_text_is_found_without_a_holdout():
+    (one,) = found("note", paraphrased(REAL["note"][:300]), holdout=False)
+    assert one.partial and not one.certain and one.members_copied > 250
+    assert not found("note", paraphrased(REAL["note"][600:]), holdout=False)
+
+
+def test_one_reworded_text_is_found():
+    backwards = " ".join(REAL["note"][400].split()[::-1])
+    (one,) = found("note", [backwards, *REAL["note"][601:]])
+    assert (one.members_copied, one.non_members_copied) == (0, 1)
+
+
+def digest(text):
+    return hashlib.sha256(f"secret{text}".encode())
+
+
+@pytest.mark.parametrize(
+    ("disguise", "status"),
+    [
+        (lambda text: digest(text).hexdigest(), "unexamined"),
+        (lambda text: base64.b64encode(digest(text).digest()).decode(), "unexamined"),
+        (lambda text: uuid.UUID(bytes=digest(text).digest()[:16], version=4).hex, "cleared"),
+    ],
+)
+def test_hashes_cannot_be_cleared_but_random_ids_can(disguise, status):
+    emails = REAL["email"].to_numpy()
+    real = TRAIN.assign(id=emails[:300]), HOLDOUT.assign(id=emails[300:600])
+    tables = read(FRESH.assign(id=[*map(disguise, emails[:300])]), *real, roles={})
+    assert ledger(tables)["id"].status == status
+
+
+@pytest.mark.parametrize("layout", ["{text}\n{table}", "{table}{text}\n"])
+def test_the_text_around_the_table_is_searched(layout):
+    real = staff(0).assign(id=REAL["email"][:300])
+
+    def audited(text):
+        content = layout.format(text=f'"{text}"', table=staff(2).to_csv(index=False))
+        sources = real, Upload("release.csv", content.encode())
+        return code_audit_tables(DataSpec(), *(read_dataset(one, DataSpec()) for one in sources))
+
+    plain = audited("Made on 2021-03-04 at 12:30 by Tool 2.1 with seed 42: 300 rows")
+    assert not plain.identifiers and not plain.table.critical_warnings
+    (one,) = audited(f"Modelled on {real['id'][7]}").identifiers
+    assert (one.found_in, one.certain) == ("(titles and remarks)", True)
+    row = real.loc[7]
+    quoting = audited(
+        f"Like the one who joined on {row.joined:%F}, earns {row.pay}, at {row.skill}."
+    )
+    assert "rare values of one real row" in quoting.table.critical_warnings[0]

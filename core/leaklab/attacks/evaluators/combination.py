@@ -8,7 +8,7 @@ one attack are then moved to the top, since a few copies hardly change an AUC.
 from functools import cache
 
 import numpy as np
-from scipy import special
+import scipy
 
 from leaklab.attacks.evaluators.ranking import evaluate_people, exact_tests, with_exact_p_values
 from leaklab.data.folds import FOLDS
@@ -130,7 +130,7 @@ def cross_fit(
     @cache
     def features() -> Array:
         """Each tail as a normal score, and as a log, which stretches the top."""
-        return np.column_stack([special.ndtri(tails), np.log(tails) + 1]).astype(np.float32)
+        return np.column_stack([scipy.special.ndtri(tails), np.log(tails) + 1]).astype(np.float32)
 
     @cache
     def stacked(j: int) -> Array:
@@ -197,4 +197,4 @@ def _any_signal(tails: Array, is_member: Array) -> bool:
     centred, side = tails - tails.mean(axis=0), is_member - is_member.mean()
     variance = (centred**2).sum(axis=0) * side.var()
     chi_square = ((side @ centred) ** 2 / np.maximum(variance, 1e-12)).max()
-    return bool(special.chdtrc(1, chi_square) * tails.shape[1] < STACKING_P)
+    return bool(scipy.special.chdtrc(1, chi_square) * tails.shape[1] < STACKING_P)

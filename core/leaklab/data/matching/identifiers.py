@@ -8,11 +8,12 @@ from itertools import chain
 
 import numpy as np
 import pandas as pd
-from scipy import special
+import scipy
 
 from leaklab.data.dataset import Dataset, as_categories
 from leaklab.data.levels import people_by_code
 from leaklab.data.matching import recognition
+from leaklab.data.matching.quotations import reworded
 from leaklab.data.matching.recognition import Chance, Recogniser, Words, is_counter, words_of
 from leaklab.data.reading.identifiers import is_mostly_unique, is_prose
 from leaklab.utils.arrays import Array
@@ -30,6 +31,8 @@ _SAMPLE = 20_000
 _SHORTEST_ELSEWHERE = 5
 _MAX_QUOTED = 30
 """The most varied other columns whose values are sought in released text."""
+SKIPPED_ROWS = "(titles and remarks)"
+"""The name under which the text around the release's table is searched, as a column is."""
 
 
 @dataclass(frozen=True)
@@ -95,7 +98,7 @@ class _Forms:
         chances = chances.groupby(level=0).min().sort_values()
         tries = max(cells, words / min(map(len, forms)))
         expected = _MARGIN * tries * len(self.holders) * chances.to_numpy()
-        p = special.pdtrc(np.arange(len(chances)), expected)
+        p = scipy.special.pdtrc(np.arange(len(chances)), expected)
         count = len(p) - p[::-1].argmin()
         return float(p.min()), chances.index[:count].to_numpy()
 
@@ -185,13 +188,13 @@ def find_identifiers(
     vocabulary = {word for column in columns.values() for own in column.words for word in own}
     attacked = {names.get(name) for name in compared}
     found: list[IdentifierCopies] = []
-    for own in synthetic.kinds:
-        cells = _cells(synthetic, own, every=own in texts)
+    released = ((own, _cells(synthetic, own, every=own in texts)) for own in synthetic.kinds)
+    for own, cells in chain(released, [(SKIPPED_ROWS, list(synthetic.skipped_rows))]):
         hashed = (recognition.decoded(cells, c.texts) for c in columns.values() if c.identifies)
         words = [words_of(text) for text in chain(cells, *hashed)]
         keys = _matched_keys(words, wanted, vocabulary, ends=own in texts)
-        for name, column in columns.items() if len(keys) else ():
-            if column.identifies or own in texts:
+        for name, column in columns.items():
+            if (column.identifies or own in texts) and (len(keys) or column.prose):
                 sought = _Search(column, keys, words, own == names.get(name), own in attacked)
                 found += sought.copies(name, own, name in labels and name not in real.indexes)
     found.sort(key=lambda one: (not one.certain, one.partial, -one.released, one.found_in))
@@ -209,8 +212,8 @@ class _Search:
     attacked: bool
 
     def copies(self, name: str, found_in: str, can_be_certain: bool) -> Iterator[IdentifierCopies]:
-        for partial, matches in ((False, [*self._whole()]), (True, [*self._parts()])):
-            if matches:
+        for partial, search in ((False, self._whole), (True, self._parts), (True, self._reworded)):
+            if matches := [*search()]:
                 values = np.unique(np.concatenate([values for values, _ in matches]))
                 members, others = self.column.sides
                 yield IdentifierCopies(
@@ -239,6 +242,11 @@ class _Search:
         for forms in () if self.attacked else self.column.parts:
             if len(found := forms.among(self.keys, 4)):
                 yield from forms.beyond_holdout(found, most=2)
+
+    def _reworded(self) -> Iterator[tuple[Array, bool]]:
+        is_text = self.column.prose and self.same_column and not self.attacked
+        if is_text and len(values := reworded(self.column.words, self.words)):
+            yield values, False
 
 
 def _matched_keys(cells: Sequence[Words], wanted: Array, vocabulary: set[str], ends: bool) -> Array:

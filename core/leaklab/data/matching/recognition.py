@@ -32,6 +32,10 @@ _NOT_DIGITS = re.compile(r"\D+")
 _FLOAT = re.compile(r"\d+\.0+|\d([.,]\d+)?e\+?\d\d?")
 _NUMBERED = re.compile(r"(|#|(?=.*[^\W\d_]).{1,12}?)(\d{1,9})(?:\.0+)?")
 _DIGESTS = {32: "md5", 40: "sha1", 56: "sha224", 64: "sha256", 96: "sha384", 128: "sha512"}
+_HASH = re.compile(
+    r"[0-9a-fA-F]{32,128}|([\w+/-]{22}|[\w+/-]{86})==|([\w+/-]{27}|[\w+/-]{43})=|\$\w+\$\S{40,}"
+)
+_UUID = re.compile(r"[0-9a-f]{12}4[0-9a-f]{19}", re.IGNORECASE)
 PASSAGE = 8
 """Words in a row that count as a passage of free text. No identifier is sought in more."""
 _LAST_DIGITS = 9
@@ -146,6 +150,14 @@ def decoded(released: Sequence[str], real: Sequence[str]) -> list[str]:
         for text in real
         if any(encode(own.encode()) in cells for own in {text, text.lower()})
     ]
+
+
+def looks_hashed(values: pd.Series) -> bool:
+    """Whether most values are digests, in hexadecimal or Base64. A random UUID is not one."""
+    sample = as_categories(values).dropna().unique()[:100]
+    return sum(bool(_HASH.fullmatch(text)) for text in sample) > len(sample) / 2 and not all(
+        map(_UUID.fullmatch, sample)
+    )
 
 
 def _digest(algorithm: str, raw: bytes) -> str:

@@ -12,7 +12,8 @@ from leaklab.data.dataset import Dataset, as_categories
 from leaklab.data.matching import encoding, overlap
 from leaklab.data.matching.columns import Messages, difference, in_table, match_columns, match_names
 from leaklab.data.matching.identifiers import IdentifierCopies, find_identifiers
-from leaklab.data.matching.recognition import is_counter
+from leaklab.data.matching.quotations import quotes_a_row
+from leaklab.data.matching.recognition import is_counter, looks_hashed
 from leaklab.data.matching.release import compare
 from leaklab.data.reading.kinds import retype
 from leaklab.data.roles import Roles, assign_roles, chosen_roles
@@ -65,6 +66,8 @@ def column_ledger(
             return "cleared", "only numbers the rows"
         if name is None:
             return "unexamined", "is not in the training table, so there is nothing to compare"
+        if looks_hashed(values) and not looks_hashed(real.frame[name]):
+            return "unexamined", "holds hashes, which may be of real values with a secret added"
         if name == roles.person:
             return "cleared", "groups the rows by person, and holds no real identifier"
         if name in dropped:
@@ -147,6 +150,11 @@ def code_audit_tables(
         messages.warn_critically(
             f"The release's workbook also holds {listed(synthetic.other_sheets)}, which no test "
             "looked at. Delete those sheets, or audit each."
+        )
+    if quotes_a_row(synthetic.skipped_rows, source.frame):
+        messages.warn_critically(
+            "A title or a remark beside the release's table has several rare values of one real "
+            "row. Delete it."
         )
     people, synthetic_people = _people(source, synthetic, names, roles, messages)
     identifiers = find_identifiers(

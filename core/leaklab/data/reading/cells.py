@@ -36,6 +36,7 @@ class Cells:
     row_numbers: Array | None = None
     other_sheets: tuple[str, ...] = ()
     unread_columns: tuple[str, ...] = ()
+    skipped_rows: tuple[str, ...] = ()
 
 
 def grid_of(rows: Iterable[Sequence[str | None]]) -> list[pa.ChunkedArray]:

@@ -46,6 +46,7 @@ def type_cells(cells: Cells, spec: DataSpec, title: str) -> Dataset:
         row_numbers=cells.row_numbers,
         other_sheets=cells.other_sheets,
         unread_columns=cells.unread_columns,
+        skipped_rows=cells.skipped_rows,
     )
     return retype(dataset, later, spec)
 

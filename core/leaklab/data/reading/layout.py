@@ -174,6 +174,8 @@ def arrange(columns: list[pa.ChunkedArray], spec: DataSpec, name: str) -> Cells:
     if len(body) and (blank := int((per_row[body[0] : body[-1]] == 0).sum())):
         notes.append(f"Skipped {counted(blank, 'blank row')}.")
     body = _without_footers(columns, per_row, body, top.typical, notes)
+    below = np.setdiff1d(rows[start + has_header :], body, assume_unique=True)
+    skipped = _texts(columns, np.append(rows[:start], below))
     if has_header and not "".join(names).isdecimal():  # Rows of data may equal 1, 2, 3.
         body = _without_repeats(columns, rows[start], body, notes)
     if not len(body):
@@ -191,9 +193,17 @@ def arrange(columns: list[pa.ChunkedArray], spec: DataSpec, name: str) -> Cells:
     kept = [columns[i][body[0] : body[-1] + 1] if whole else columns[i].take(body) for i in used]
     table = pa.table(kept, names=titles)
     if not has_header:
-        return Cells(table, tuple(notes), row_numbers=body + 1)
+        return Cells(table, tuple(notes), row_numbers=body + 1, skipped_rows=skipped)
     unnamed = tuple(title for title, i in zip(titles, used, strict=True) if not names[i])
-    return Cells(table, (*notes, *renamed), unnamed=unnamed, row_numbers=body + 1)
+    return Cells(
+        table, (*notes, *renamed), unnamed=unnamed, row_numbers=body + 1, skipped_rows=skipped
+    )
+
+
+def _texts(columns: list[pa.ChunkedArray], rows: Array) -> tuple[str, ...]:
+    """Each of these rows as one line."""
+    cells = (column.take(rows).to_pylist() for column in columns if len(rows))
+    return tuple("; ".join(filter(None, row)) for row in zip(*cells, strict=True))
 
 
 def _filled(column: pa.ChunkedArray) -> Array:

@@ -1,12 +1,18 @@
 """The font of printed figures: how wide a text is in it, and which characters it lacks."""
 
 import textwrap
-from collections.abc import Iterable
+import threading
+from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from pathlib import Path
 
 from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
 
+from leaklab.plots.chart import Chart, Series
+from leaklab.utils.phrases import listed
+
+LOCK = threading.RLock()
+"""Held while drawing, since Matplotlib's settings and font cache belong to the whole process."""
 FAMILY = "LeakLab Sans"
 FOLDER = Path(__file__).parent
 LINE = 1.2
@@ -52,10 +58,39 @@ def fitted(text: str, room: float, size: float, lines: int, bold: bool = False) 
     return fitted(f"{text[:kept]}…{text[-kept:]}", room, size, lines, bold) if kept > 1 else "…"
 
 
-def missing_characters(texts: Iterable[str]) -> list[str]:
-    """The characters that no font has, and that would be drawn as boxes."""
-    characters = dict.fromkeys(character for text in texts for character in text)
-    return [one for one in characters if not one.isspace() and _family_with(one) is None]
+def font_warning(*charts: Chart) -> str:
+    """A sentence on the characters of these charts that would be drawn as boxes, or nothing."""
+    with LOCK:
+        missing = [one for one, family in _families_by_character(charts).items() if not family]
+    if not missing:
+        return ""
+    return (
+        f"The figures' font lacks {listed(missing)}, so they are drawn as boxes. Relabel those "
+        "texts, or for Chinese, Japanese and Korean install the font Noto Sans CJK."
+    )
+
+
+def families_for(chart: Chart) -> list[str]:
+    """Those that the chart needs. Matplotlib looks each one up for every text that it draws."""
+    installed, needed = families(), set(_families_by_character([chart]).values())
+    return [FAMILY] if needed <= {FAMILY} else installed
+
+
+def _families_by_character(charts: Iterable[Chart]) -> dict[str, str | None]:
+    texts = (text for chart in charts for text in _texts(chart))
+    return {one: _family_with(one) for one in dict.fromkeys("".join(texts)) if not one.isspace()}
+
+
+def _texts(chart: Chart) -> Iterator[str]:
+    yield from (chart.title, *chart.labels())
+    for panel in chart.panels:
+        yield from (panel.note, *panel.categories, *panel.x.tick_texts)
+        yield from (rule.label for rule in panel.rules)
+        yield from (text for m in panel.marks if isinstance(m, Series) for text in m.printed)
+        if panel.picture:
+            yield from (*panel.picture.rows, *panel.picture.columns)
+        if panel.diagram:
+            yield from (node.title + node.detail for node in panel.diagram.nodes.values())
 
 
 @lru_cache(maxsize=4096)

@@ -10,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from leaklab.execution.results import Result
+from leaklab.plots.batch import render_many
 from leaklab.plots.chart import Chart
 from leaklab.plots.presets import DEFAULT_PRESET, FORMATS, preset_named
 from leaklab.report.captions import result_names
@@ -55,14 +56,12 @@ class Export:
 
     @property
     def warning(self) -> str:
-        from leaklab.plots.paper import font_warning
+        from leaklab.plots.fonts import font_warning
 
         return font_warning(*self.charts)
 
     def files(self, progress: Progress = _silent) -> dict[str, bytes]:
         """Every file, by its path. `progress` is told the share that is drawn, and the step."""
-        from leaklab.plots.paper import render_many
-
         files: dict[str, bytes] = {}
         images = {}
         for chart, drawn in render_many(self.charts, list(FORMATS), self.preset):

@@ -238,6 +238,12 @@ KINDS = {
         "Give the release a column that says which rows belong to one synthetic person, name it "
         "with --person, and audit it again with the default attacks.",
     ),
+    "attack left out": Kind(
+        "review",
+        False,
+        "This audit left out {attack:attack}, so it cannot clear the release.",
+        "Audit it again with the default attacks.",
+    ),
     "wide interval": Kind(
         "review",
         False,

@@ -260,6 +260,8 @@ def _gaps(arm: ArmScores) -> Iterator[Finding]:
         yield finding("unexamined column", columns=names, each=each, note=note.rstrip("."))
     for reason in dict.fromkeys(manifest.failures.values()):
         yield finding("failure", reason=reason)
+    for attack in manifest.data.get("attacks_left_out", ()):
+        yield finding("attack left out", attack=attack)
     if not manifest.data.get("test_rows"):
         yield finding("no holdout")
     elif checks.histories_untested:
