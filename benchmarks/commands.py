@@ -1,4 +1,4 @@
-"""Whole commands, beside the second release. The two take turns, and the quicker run of each counts.
+"""Whole commands, beside the second release. They take turns, and the quickest run counts.
 
 `python -m benchmarks.commands export` runs only the lines that hold that word.
 """

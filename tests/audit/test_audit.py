@@ -6,7 +6,7 @@ import pytest
 
 from leaklab import Audit, InputError
 from leaklab.data.shipped import shipped_table
-from tests.tables import ROLES, compute, mean, people
+from tests.tables import ROLES, any_attacks_suffice, compute, mean, people
 
 TRAIN, HOLDOUT, FRESH = (people(400, seed) for seed in range(3))
 DONE = {}
@@ -51,6 +51,17 @@ def test_verdicts_and_figures_are_those_of_the_second_release(
     assert found[1:] == pytest.approx(figures[1:], abs=1e-5)
     # Linkage depends a little on the order of the columns, which an audit now sorts.
     assert found[0] == pytest.approx(figures[0], abs=0.002)
+
+
+@pytest.mark.parametrize(
+    ("settings", "left_out"),
+    [({}, "the strongest attack"), ({"attacks": "strongest", **ROLES}, "attribute inference")],
+)
+def test_an_audit_that_leaves_out_a_needed_attack_does_not_pass(paths, settings, left_out):
+    loose = {"max_auc": 0.7, "max_detection_limit": 1, "references": 2}
+    verdict = audited(paths, **settings, **loose).verdict
+    assert verdict["verdict"] == "review"
+    assert verdict["reason"] == f"This audit left out {left_out}, so it cannot clear the release."
 
 
 def test_a_shuffled_copy_fails_on_every_count(paths):
@@ -211,7 +222,10 @@ def test_copied_histories_fail_and_their_redrawn_column_is_named(paths):
     assert whole.loc["linking", "members_found"] >= 28
 
 
-def test_other_peoples_histories_pass_only_if_the_release_says_whose_its_rows_are(paths):
+def test_other_peoples_histories_pass_only_if_the_release_says_whose_its_rows_are(
+    paths, monkeypatch
+):
+    any_attacks_suffice(monkeypatch)
     loose = {"max_auc": 0.6, "max_detection_limit": 0.2}
     result = audited_careers(paths, careers(300, "s", 2), **loose)
     assert outcome(result) == ("pass", False) and result.verdict["detection_limit"] <= 0.1

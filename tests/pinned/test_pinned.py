@@ -38,6 +38,11 @@ def test_scores_are_those_of_the_first_release(name, paths, monkeypatch):
     if name == "audit":  # Its release copies everyone but for one column, which now counts.
         for metric, share in (("copies_members", 1), ("copies_non_members", 0.056)):
             recorded.loc[("synthetic n=250 m=250", metric), ["mean", "min", "max"]] = share
+    if name == "attacks":  # Ties between cart's splits now break another way.
+        trees = recorded.filter(like="cart", axis=0)
+        gaps = (fresh["mean"] - trees["mean"]).filter(regex="auc|utility|quality")
+        assert gaps.count() > 10 and gaps.abs().max() < 0.04
+        recorded = recorded.drop(trees.index)
     if name in THROUGH_TORCH:
         recorded = recorded.drop(columns=["min", "max"], errors="ignore")
     pd.testing.assert_frame_equal(

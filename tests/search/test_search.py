@@ -23,11 +23,16 @@ from leaklab.search import planner
 from leaklab.search.candidates import Members, min_people, split_people
 from leaklab.search.settings import Search
 from tests.plug_ins.conftest import own_folder as own_folder
-from tests.tables import people
+from tests.tables import any_attacks_suffice, people
 
 LOOSE = {"max_auc": 0.62, "max_detection_limit": 0.3}
 """Tolerances that 800 people can meet, which keeps these tests quick."""
 QUICK = {"label": "hired", "attacks": ("linkage", "marginals"), **LOOSE}
+
+
+@pytest.fixture(autouse=True)
+def few_attacks(monkeypatch):
+    any_attacks_suffice(monkeypatch)
 
 
 def real_table():

@@ -117,13 +117,14 @@ def _scan(
     points: tuple[Array, Array], rows: tuple[Array, Array], shares: Array, bandwidth: float
 ) -> Nearness:
     """Scan `rows` for each point. Cached, since a fold's generators share one population."""
-    from leaklab.attacks.scan import TILE, scan_tile
+    from leaklab.attacks.scan import STRIP, TILE, scan_tile
 
     closest, mass = np.full(len(points[0]), np.inf), np.zeros(len(points[0]))
-    for start in range(0, len(shares), TILE):
-        part = slice(start, start + TILE)
+    alike_together = np.lexsort([np.arange(len(shares)), *rows[0].T])
+    for part in np.split(alike_together, range(TILE, len(shares), TILE)):
         tile = np.ascontiguousarray(rows[0][part].T), np.ascontiguousarray(rows[1][part].T)
-        scan_tile(points, tile, shares[part], bandwidth, closest, mass)
+        scratch = np.zeros(len(part), rows[0].dtype), np.zeros(STRIP, np.float32)
+        scan_tile(points, tile, shares[part], bandwidth, closest, mass, scratch)
     return Nearness(closest, np.log(mass) - closest / bandwidth if bandwidth else mass * np.nan)
 
 
@@ -159,6 +160,6 @@ DOMIAS = Attack(
     needs=("synthetic", "population"),
     seconds=lambda work: 2.5 * seconds(work),
     memory=memory,
-    version=2,
+    version=3,
     caveat=CAVEAT,
 )

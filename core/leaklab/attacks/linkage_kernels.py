@@ -6,6 +6,7 @@ Importing this module loads Numba, so only a worker does.
 import numba
 import numpy as np
 
+from leaklab.models.forest.compiled import inlined
 from leaklab.utils.arrays import Array
 
 _BLOCK = 128
@@ -75,7 +76,7 @@ def earned(codes: Array, column: Array, windows: Array, weights: Array, real: Ar
     return found
 
 
-@numba.njit(cache=True)
+@inlined
 def _exchange(points: Array, codes: Array, old: Array, new: Array) -> None:
     """Take the points of the `old` window away, and add those of the `new` one.
 
@@ -90,7 +91,7 @@ def _exchange(points: Array, codes: Array, old: Array, new: Array) -> None:
         points[i] += gain - loss
 
 
-@numba.njit(cache=True)
+@inlined
 def _select(points: Array, peaks: Array, leading: Array, best: Array) -> None:
     """Find the rows with the most points, best first. Blocks with a low maximum are skipped."""
     for k in range(len(leading)):
@@ -114,7 +115,7 @@ def _select(points: Array, peaks: Array, leading: Array, best: Array) -> None:
                     floor = leading[-1]
 
 
-@numba.njit(cache=True, inline="always")
+@inlined
 def _insert(leading: Array, best: Array, value: int, position: int) -> None:
     k = len(leading) - 1
     while k and leading[k - 1] < value:

@@ -96,9 +96,9 @@ class Density:
             belief = np.bincount(sample[child])[sample[child]] / sample.shape[1]
             while options and len(family) <= PARENTS:
                 tried = {p: self._left_out(sample, [p, *family], belief) for p in options}
-                fit = {p: np.log(found).sum() for p, found in tried.items()}
+                fit = {p: _log_product(found) for p, found in tried.items()}
                 best, *options = sorted(fit, key=lambda p: -fit[p])[:_SHORTLIST]
-                if fit[best] <= np.log(belief).sum():
+                if fit[best] <= _log_product(belief):
                     break
                 family, belief = [best, *family], tried[best]
             yield family
@@ -111,8 +111,8 @@ class Density:
         for j in family[1:-1]:
             parents = parents * self._sizes[j] + sample[j]
         cell = parents * shape[-1] + sample[family[-1]]
-        same, alike = np.bincount(cell)[cell] - 1, np.bincount(parents)[parents] - 1
-        return (same + PRIOR * simpler) / (alike + PRIOR)
+        same, alike = np.bincount(cell) - 1.0, np.bincount(parents) + (PRIOR - 1.0)
+        return (same.take(cell) + PRIOR * simpler) / alike.take(parents)
 
     def _factor(self, coarse: Array, family: list[int]) -> Factor:
         shape = [self._sizes[j] for j in family]
@@ -123,6 +123,14 @@ class Density:
             seen = counts.sum(axis=tuple(range(unused)))
             belief = (seen + PRIOR * belief) / (seen.sum(axis=-1, keepdims=True) + PRIOR)
         return Factor(family, np.log(belief / alone))
+
+
+def _log_product(chances: Array) -> float:
+    """The sum of their logs. Multiplying eight at a time first saves most of the logs."""
+    rest = len(chances) % 8
+    return float(
+        np.log(chances[rest:].reshape(8, -1).prod(0)).sum() + np.log(chances[:rest].prod())
+    )
 
 
 def _levels(column: Column, real: Array) -> tuple[Array, Array]:

@@ -10,7 +10,6 @@ from itertools import combinations
 from math import comb
 
 import numpy as np
-import pandas as pd
 
 from leaklab.attacks.base import Attack, AttackInput, Workload
 from leaklab.data.schema import Column
@@ -73,8 +72,10 @@ def codings(column: Column, real: Array, other: Array, bins: Sequence[int] = BIN
 
     Values that no real row has share one code. Only a number with more values than bins is binned.
     """
+    from pandas import Index
+
     values, exact = np.unique(real, return_inverse=True)
-    place = pd.Index(values).get_indexer(pd.Index(other))
+    place = Index(values).get_indexer(Index(other))
     views = [np.append(exact, np.where(place < 0, len(values), place))]
     if not column.categorical:
         both, ordered = np.append(real, other), np.sort(real)

@@ -3,19 +3,25 @@
 Importing this module loads Numba, so only a worker does.
 """
 
+from typing import Any
+
 import numba
 import numpy as np
 
+from leaklab.models.forest.compiled import inlined, kernel
 from leaklab.utils.arrays import Array
 
 TILE = 4_096
 """Rows that are compared with every point while they are in the processor's cache."""
-_STRIP = 64
+STRIP = 256
+"""Rows whose numbers are skipped together, if their categories alone put them all too far off."""
 _REACH = 20
 """In bandwidths past the closest row. A row that is farther off adds nothing to a density."""
+_vectorised: Any = numba.njit(fastmath=True, error_model="numpy", _nrt=False)
+"""For a loop that adds or compares floats in any order."""
 
 
-@numba.njit(cache=True)
+@kernel
 def scan_tile(
     points: tuple[Array, Array],
     rows: tuple[Array, Array],
@@ -23,6 +29,7 @@ def scan_tile(
     bandwidth: float,
     closest: Array,
     mass: Array,
+    scratch: tuple[Array, Array],
 ) -> None:
     """Bring `closest` and `mass` up to date with some more rows.
 
@@ -31,35 +38,37 @@ def scan_tile(
         the numbers' squared differences.
     closest: each point's least distance.
     mass: its sum of share * exp((closest - distance) / bandwidth), if the bandwidth is not 0.
+    scratch: room for a code for each row, and for a `STRIP` of float32.
     """
-    differing, distances = np.zeros(len(shares), rows[0].dtype), np.zeros(len(shares), np.float32)
+    differing, strip = scratch
     for point in range(len(closest)):
-        _measure(points[0][point], points[1][point], rows, differing, distances)
+        _count_differing(points[0][point], rows[0], differing)
         least, total = closest[point], mass[point]
-        for start in range(0, len(shares), _STRIP):
-            strip = distances[start : start + _STRIP]
-            limit, within = np.float32(least + _REACH * bandwidth), np.int32(0)
-            for i in range(len(strip)):
-                within |= np.int32(strip[i] < limit)
-            if within:
-                nearest = min(least, _smallest(strip))
+        for start in range(0, len(shares), STRIP):
+            part, limit = slice(start, start + STRIP), least + _REACH * bandwidth
+            if _smallest(differing[part]) >= limit:
+                continue
+            distances = strip[: len(differing[part])]
+            _measure(points[1][point], rows[1], start, differing[part], distances)
+            own = np.float64(_smallest(distances))
+            if own < limit:
+                nearest = min(least, own)
                 if bandwidth:
                     total *= np.exp((nearest - least) / bandwidth) if nearest < least else 1.0
-                    total += _kernel_sum(strip, shares[start : start + _STRIP], nearest, bandwidth)
+                    total += _kernel_sum(distances, shares[part], nearest, bandwidth)
                 least = nearest
         closest[point], mass[point] = least, total
 
 
-@numba.njit(cache=True, inline="always")
-def _smallest(distances: Array) -> float:
-    """Floats that are not negative sort as their bits do, and a loop over those is vectorised."""
-    bits, least = distances.view(np.int32), np.int32(2**31 - 1)
-    for i in range(len(bits)):
-        least = min(least, bits[i])
-    return float(np.int32(least).view(np.float32))
+@_vectorised
+def _smallest(values: Array) -> Any:
+    least = values[0]
+    for i in range(len(values)):
+        least = values[i] if values[i] < least else least
+    return least
 
 
-@numba.njit(cache=True, fastmath=True)
+@_vectorised
 def _kernel_sum(distances: Array, shares: Array, least: float, bandwidth: float) -> float:
     """The sum of share * exp((least - distance) / bandwidth).
 
@@ -79,21 +88,27 @@ def _kernel_sum(distances: Array, shares: Array, least: float, bandwidth: float)
     return float(total)
 
 
-@numba.njit(cache=True)
-def _measure(
-    codes: Array, numbers: Array, rows: tuple[Array, Array], differing: Array, distances: Array
-) -> None:
-    """A column at a time and in the narrowest types, so that the compiler vectorises each loop."""
+@inlined
+def _count_differing(own: Array, codes: Array, differing: Array) -> None:
+    """In the narrowest type and without branches, so that the compiler vectorises each loop."""
     for i in range(len(differing)):
         differing[i] = 0
-    for j in range(len(codes)):
-        column, own = rows[0][j], codes[j]
+    for j in range(0, len(own) - 1, 2):
+        first, second, a, b = codes[j], codes[j + 1], own[j], own[j + 1]
         for i in range(len(differing)):
-            differing[i] += column[i] != own
+            differing[i] += (first[i] != a) + (second[i] != b)
+    if len(own) % 2:
+        first, a = codes[-1], own[-1]
+        for i in range(len(differing)):
+            differing[i] += first[i] != a
+
+
+@inlined
+def _measure(own: Array, numbers: Array, start: int, differing: Array, distances: Array) -> None:
     for i in range(len(distances)):
         distances[i] = differing[i]
-    for j in range(len(numbers)):
-        values, value = rows[1][j], numbers[j]
+    for j in range(len(own)):
+        values, value = numbers[j][start:], own[j]
         for i in range(len(distances)):
             gap = values[i] - value
             distances[i] += gap * gap * np.float32(0.5)

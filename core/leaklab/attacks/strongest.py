@@ -57,7 +57,7 @@ ON_MODEL = Attack(
     evaluation_seconds=seconds,
     libraries=("scikit-learn",),
     caveat=CAVEAT,
-    version=3,
+    version=4,
 )
 STRONGEST = Attack(
     name="strongest",
@@ -71,5 +71,5 @@ STRONGEST = Attack(
     evaluation_seconds=seconds,
     libraries=("scikit-learn",),
     caveat=CAVEAT,
-    version=3,
+    version=4,
 )

@@ -259,10 +259,10 @@ def _audit_goals(builder: FoldTaskBuilder, keys: list[int], attacks: list[str]) 
             "risks",
             "risks:infer_columns",
             "inferring each column from the rest",
-            0.3 + 1e-5 * rows * width,
+            0.3 + 3e-6 * rows * width,
             arguments=scored,
             needs=synthetic | search,
-            libraries=_SKLEARN,
+            libraries=("numba",),
         ),
         "blind": step(
             "blind control",

@@ -4,7 +4,8 @@ Each is counted among members and among non-members. What holds for both was lea
 population, so only the difference is leakage. Linking is measured by an attack.
 """
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -97,23 +98,29 @@ def infer_columns(
     `counts` has a line like `single_out`'s for each of `columns`. A column among those that
     `search` found to be copied together is inferred from the rest of them.
     """
+    from leaklab.models.forest.histogram import binned, leaves
+
     table, is_member = candidates.fold.table, candidates.is_member == 1
     rng = np.random.default_rng(derive_seed(candidates.seed, "inference"))
     made = synthetic["rows"][rng.permutation(len(synthetic["rows"]))[:MAX_ROWS]]
     both = np.vstack([made, table.values[candidates.first_rows]])[:, columns]
-    # The trees work in float32, so they get ranks.
-    ranks = np.array([np.unique(v, return_inverse=True)[1] for v in both.T], np.float32).T
+    bins, levels = binned(both)
+    by_column = np.ascontiguousarray(both.T, float)
     copied = [columns.index(j) for j in _copied_columns(search)]
     trees = int(np.clip(_ALL_TREES // max(1, len(columns)), 1, _TREES))
     asked, lines = columns if len(columns) > 1 else [], []
-    for place, inputs in enumerate(_inputs(ranks[: len(made)], copied) if asked else ()):
+    for place, inputs in enumerate(_inputs(bins[: len(made)], copied) if asked else ()):
         progress(place / len(asked), "")
         column, values = table.schema.columns[asked[place]], both[:, place]
         values = values if column.categorical else _standardised(values, values[len(made) :])
-        (taught, truth), (known, queries) = (
-            np.split(part, [len(made)]) for part in (values, ranks[:, inputs])
+        taught, truth = np.split(values, [len(made)])
+        classes = column.categorical and len(column.categories) <= _MAX_CLASSES
+        known = bins[: len(made), inputs], [levels[j] for j in inputs], taught
+        found = (
+            leaves(*known, by_column[inputs], seed, classes, tried=math.isqrt(len(inputs)))
+            for seed in rng.integers(2**63, size=trees).tolist()
         )
-        right = np.abs(_guess(column, known, taught, queries, trees, rng) - truth) <= NEAR
+        right = np.abs(_guess(column, taught, found) - truth) <= NEAR
         lines.append(
             [n for side in (is_member, ~is_member) for n in (right[side].sum(), side.sum())]
         )
@@ -138,25 +145,26 @@ def _standardised(values: Array, real: Array) -> Array:
     return np.nan_to_num(scaled, nan=present.min() - np.ptp(present) - 1)
 
 
-def _guess(
-    column: Column,
-    inputs: Array,
-    values: Array,
-    queries: Array,
-    trees: int,
-    rng: np.random.Generator,
-) -> Array:
-    """The answer that most trees agree on, or their median for a number."""
-    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+def _guess(column: Column, values: Array, trees: Iterable[Array]) -> Array:
+    """The answer that most trees agree on, or their median for a number.
 
-    classes = column.categorical and len(column.categories) <= min(_MAX_CLASSES, len(values) / 2)
-    kind = DecisionTreeClassifier if classes else DecisionTreeRegressor
-    models = (kind(max_features="sqrt", random_state=rng.integers(2**31)) for _ in range(trees))
-    votes = np.array([model.fit(inputs, values).predict(queries) for model in models])
+    Each tree lists the leaves of the rows that have these `values`, and then the real people's.
+    """
+    votes = np.array([_in_leaf(column, values, *np.split(one, [len(values)])) for one in trees])
     if not column.categorical:
         return np.median(votes, axis=0)
     support = (votes[:, None] == votes).sum(axis=0)
-    return np.take_along_axis(votes, support.argmax(axis=0)[None], axis=0)[0].round()
+    return np.take_along_axis(votes, support.argmax(axis=0)[None], axis=0)[0]
+
+
+def _in_leaf(column: Column, values: Array, own: Array, asked: Array) -> Array:
+    """The commonest of the `values` in each `asked` leaf, or for a number their mean."""
+    if not column.categorical:
+        return np.bincount(own, values)[asked] / np.bincount(own)[asked]
+    width = len(column.categories)
+    pairs, counts = np.unique(own * width + values.astype(np.intp), return_counts=True)
+    leaf, value = np.divmod(pairs[np.lexsort((-counts, pairs // width))], width)
+    return value[np.searchsorted(leaf, asked)]
 
 
 def risks_frame(goals: Goals, schema: Schema) -> pd.DataFrame:

@@ -9,6 +9,7 @@ import numpy as np
 
 from leaklab.data.schema import Column, Table
 from leaklab.utils.arrays import Array
+from leaklab.utils.memo import memo
 
 MIN_PEOPLE = 10
 """Nothing that is saved or shown of a user's table describes fewer people than this."""
@@ -32,6 +33,7 @@ class Levels:
         return np.where(np.isnan(values), len(self.names) - 1, np.digitize(values, self.lookup))
 
 
+@memo(2)
 def table_levels(table: Table) -> list[Levels]:
     """Each column's levels. They come from the whole table, so all folds and arms share them."""
     min_people = MIN_PEOPLE if table.origin == "own" else 1

@@ -3,12 +3,14 @@
 import hashlib
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
-import pandas as pd
 
 from leaklab.utils.arrays import Array
+
+if TYPE_CHECKING:  # Workers seldom need pandas, and start sooner without it.
+    import pandas as pd
 
 Kind = Literal["numeric", "categorical", "date"]
 NO_CLASS = -1
@@ -55,8 +57,10 @@ class Column:
         """Category codes below `width`. Without `slots` they are unchanged."""
         return values.astype(np.intp) % self.width
 
-    def decode(self, values: Array) -> pd.Series:
+    def decode(self, values: Array) -> "pd.Series":
         """The values as a person would read them."""
+        import pandas as pd
+
         if self.categorical:
             names = np.array(self.categories, dtype=object)[values.astype(np.intp)]
             names[values == WITHHELD] = None
@@ -132,8 +136,10 @@ class Schema:
         """Positions of the columns that a model of the label may read."""
         return [i for i in range(len(self.columns) - 1) if with_sensitive or i != self.sensitive]
 
-    def decode(self, rows: Array) -> pd.DataFrame:
+    def decode(self, rows: Array) -> "pd.DataFrame":
         """Coded rows as a readable data frame."""
+        import pandas as pd
+
         return pd.DataFrame({c.name: c.decode(rows[:, i]) for i, c in enumerate(self.columns)})
 
 
@@ -157,17 +163,17 @@ class Table:
     warnings: tuple[str, ...] = ()
     critical_warnings: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def labels(self) -> Array:
         """Each row's label. In an audit, a row with none has `NO_CLASS`, or NaN for a number."""
         labels = self.schema.labels_of(self.values)
         return _whole(labels) if self.schema.label.categorical else labels
 
-    @property
+    @cached_property
     def has_label(self) -> Array:
         return ~np.isnan(self.schema.labels_of(self.values))
 
-    @property
+    @cached_property
     def sensitive(self) -> Array:
         """Each row's attribute group. In an audit, a row with none has `NO_CLASS`."""
         return _whole(self.schema.groups_of(self.values))

@@ -20,7 +20,7 @@ from leaklab.execution.worker_main import PROTOCOL, Outcome
 IDLE_SECONDS = 300.0
 """How long a warm process waits for the next study."""
 WORKER_DIED = "Its worker process was killed, perhaps for lack of memory."
-FOR_SCORING = ("leaklab.study.steps", "leaklab.models.forest.preload", "sklearn.tree")
+FOR_SCORING = ("leaklab.study.steps", "leaklab.models.forest.preload")
 """Modules that workers import early, because the first tasks would wait for them."""
 FOR_DRAWING = ("leaklab.plots.paper", "matplotlib.backends.backend_pdf")
 _MAX_STARTED_EARLY = 4

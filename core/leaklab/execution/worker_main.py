@@ -73,6 +73,7 @@ def serve() -> None:
                         import_module(module)
             case "forget", _:
                 tables.clear()
+                resolve("leaklab.utils.memo:clear_memos")()
 
 
 def _listen(requests: IO[bytes], waiting: SimpleQueue[tuple[str, Any]]) -> None:

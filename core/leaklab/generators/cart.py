@@ -4,13 +4,11 @@ Each column is drawn from the members who share a leaf of a tree fitted on the c
 """
 
 import math
-import warnings
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 from pydantic import Field
 
-from leaklab.data.features import Ranks
 from leaklab.generators.base import Generator, GeneratorUse, Training
 from leaklab.utils.arrays import Array, Output, Progress
 from leaklab.utils.phrases import counted
@@ -28,38 +26,32 @@ class CartSettings(Settings):
 
 
 def generate(training: Training, settings: CartSettings, seed: int, progress: Progress) -> Output:
-    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+    from leaklab.models.forest.histogram import binned, leaves
 
     rng = np.random.default_rng(seed)
     members, columns = training.members, training.schema.columns
     # A leaf of the repeated table holds every copy of its members, so the copies are not needed.
-    leaf = math.ceil(settings.leaf / training.repeats)
-    inputs = Ranks(members).where_needed(members).astype(np.float32)
-    rows = np.empty((training.size, len(columns)))
-    drawn = np.empty(rows.shape, dtype=np.float32)
-    donors = rng.integers(len(members), size=training.size)
+    leaf, count = math.ceil(settings.leaf / training.repeats), len(members)
+    bins, values = binned(members)
+    cells = np.empty((len(columns), count + training.size))  # The members, then the new rows.
+    cells[:, :count] = members.T
     for i, column in enumerate(columns):
         progress(i / len(columns), "")
+        found = np.zeros(cells.shape[1], np.intp)
         if i:
-            kind = DecisionTreeClassifier if column.categorical else DecisionTreeRegressor
-            tree = kind(min_samples_leaf=leaf, random_state=seed)
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "The number of unique classes")
-                tree.fit(
-                    inputs[:, :i],
-                    members[:, i] if column.categorical else _regression_target(members[:, i]),
-                )
-            donors = _same_leaf(tree.apply(inputs[:, :i]), tree.apply(drawn[:, :i]), rng)
-        rows[:, i], drawn[:, i] = members[donors, i], inputs[donors, i]
-    return {"rows": rows}
+            target = members[:, i] if column.categorical else _regression_target(members[:, i])
+            tree = int(rng.integers(2**63)), column.categorical, leaf
+            found = leaves(bins[:, :i], values[:i], target, cells[:i], *tree)
+        cells[i, count:] = cells[i, _same_leaf(found[:count], found[count:], rng)]
+    return {"rows": cells[:, count:].T}
 
 
 def _regression_target(values: Array) -> Array:
-    """What a regression tree predicts: the standardised value, and whether it is missing."""
+    """The standardised value. A missing one lies apart from all the others, so trees learn it."""
     missing = np.isnan(values)
     present = values[~missing] if not missing.all() else np.zeros(1)
-    standard = np.where(missing, 0, values - present.mean()) / (present.std() or 1)
-    return np.column_stack([standard, 2.0 * missing]) if missing.any() else standard
+    standard = (values - present.mean()) / (present.std() or 1)
+    return np.where(missing, np.nanmin(standard, initial=0) - 2, standard)
 
 
 def _same_leaf(member_leaves: Array, leaves: Array, rng: np.random.Generator) -> Array:
@@ -96,9 +88,9 @@ ENTRY = Generator(
     searched=lambda repeats: {"leaf": [people * repeats for people in (25, 100, 400)]},
     larger_is_safer=True,
     generate=generate,
-    seconds=lambda work: 0.05 + work.columns * (2.5e-7 * work.rows + 1.5e-6 * work.members),
+    seconds=lambda work: 0.05 + work.columns * (8e-8 * work.rows + 8e-7 * work.members),
     settings=CartSettings,
     notes=_notes,
-    version=2,
-    libraries=("scikit-learn",),
+    version=3,
+    libraries=("numba",),
 )

@@ -9,12 +9,15 @@ A step's output holds arrays named `<part>:<metric>`:
     unmeasured  why there is no score
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from leaklab.utils.arrays import Array, Output
+
+_MAX_KEPT = 50_000
 
 
 def score(metric: str, values: float | list[float] | Array) -> Output:
@@ -56,6 +59,12 @@ class Bootstrap:
     def fingerprint(self) -> str:
         return f"{self.resamples}/{self.seed}"
 
+    def draws(self, size: int) -> Iterator[Array]:
+        """For each resample, how often each of this many people is drawn."""
+        rng = np.random.default_rng(self.seed)
+        for _ in range(self.resamples):
+            yield np.bincount(rng.integers(size, size=size), minlength=size).astype(np.uint8)
+
     def of(
         self, metrics: Sequence[str], people: Array, measure: Callable[[Array], Sequence[float]]
     ) -> Output:
@@ -66,14 +75,10 @@ class Bootstrap:
         """
         if not self.resamples:
             return {}
-        rng = np.random.default_rng(self.seed)
         person = np.unique(people, return_inverse=True)[1]
-        size = person.max() + 1
-        draws = (
-            np.bincount(rng.integers(size, size=size), minlength=size)
-            for _ in range(self.resamples)
-        )
-        values = np.array([measure(draw[person]) for draw in draws])
+        size = int(person.max()) + 1
+        draws = _kept_draws(self, size) if size <= _MAX_KEPT else self.draws(size)
+        values = np.array([measure(draw[person].astype(float)) for draw in draws])
         return {f"resampled:{metric}": values[:, i] for i, metric in enumerate(metrics)}
 
     def accuracy(
@@ -85,6 +90,12 @@ class Bootstrap:
         return score(metric, values) | self.of(
             [metric], people, lambda weights: [balanced_accuracy(truth, guess, weights)]
         )
+
+
+@lru_cache(maxsize=3)
+def _kept_draws(bootstrap: Bootstrap, size: int) -> list[Array]:
+    """An audit's attacks are scored on the same people, so they share their resamples."""
+    return list(bootstrap.draws(size))
 
 
 NO_BOOTSTRAP = Bootstrap()

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
 from leaklab.data.schema import Column
 from leaklab.metrics.base import Metric, MetricInput
@@ -80,6 +79,8 @@ def _steps(time: Array, people: Array) -> Array:
 def _states(column: Column, real: Array, made: Array) -> list[Array]:
     """Each value's state, from 0 to `STATES`, in the real rows and in the synthetic ones."""
     if column.categorical or np.isnan(real).all():
+        import pandas as pd  # Every worker imports this module, and few need pandas.
+
         commonest = pd.Series(real).value_counts().index[:STATES]
         return [commonest.get_indexer(pd.Index(values)) + 1 for values in (real, made)]
     edges = np.nanquantile(real, np.arange(1, STATES) / STATES, method="lower")

@@ -10,7 +10,7 @@ import numpy as np
 import scipy
 
 from leaklab.metrics.roc import Curve, Ranking, false_positives_allowed
-from leaklab.metrics.statistics import excess_p
+from leaklab.metrics.statistics import excess_p, log_choose
 from leaklab.utils.arrays import Array
 from leaklab.utils.seeds import derive_seed
 
@@ -36,7 +36,7 @@ def top_of_ranking(scores: Array, is_member: Array, seed: int) -> Top:
     sizes, weights = _sizes(members, others), _weights(members, others)
     leading = is_member[_highest(scores, max(*sizes, len(weights)), seed)]
     found = np.cumsum(leading, dtype=np.int64)
-    tails = scipy.stats.hypergeom.sf(found[np.subtract(sizes, 1)] - 1, len(scores), members, sizes)
+    tails = [excess_p(int(found[k - 1]), members, k - int(found[k - 1]), others) for k in sizes]
     p, size = min(zip(tails, sizes, strict=True))
     non_member_weight = int(weights @ (leading[: len(weights)] == 0))
     tail = _lower_tail(members, others)
@@ -74,17 +74,21 @@ def _lower_tail(members: int, others: int) -> Array:
     Each rank is first given to a non-member independently, then the total is fixed at `others`.
     """
     weights, everyone = _weights(members, others), members + others
-    share, binomial = others / everyone, scipy.stats.binom.pmf
+    share = others / everyone
+
+    def binomial(k: Array | int, n: int) -> Array:
+        return np.exp(log_choose(n, k) + k * np.log(share) + (n - k) * np.log1p(-share))
+
     size = int(share * weights.sum()) + 1
     chance = np.zeros((size, size))  # By the number of non-members so far, and by their weight.
     chance[0, 0] = 1
     for weight, ranks in zip(*np.unique(weights, return_counts=True), strict=True):
         before, chance = chance, np.zeros_like(chance)
         taken = np.arange(min(ranks, (size - 1) // weight) + 1)
-        for k, odds in enumerate(binomial(taken, ranks, share)):
+        for k, odds in enumerate(binomial(taken, ranks)):
             chance[k:, k * weight :] += odds * before[: size - k, : size - k * weight]
-    rest = binomial(others - np.arange(size), everyone - len(weights), share)
-    return np.cumsum(rest @ chance) / binomial(others, everyone, share)
+    rest = binomial(others - np.arange(size), everyone - len(weights))
+    return np.cumsum(rest @ chance) / binomial(others, everyone)
 
 
 def leak_p(scores: Array, is_member: Array, seed: int) -> float:

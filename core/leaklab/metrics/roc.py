@@ -52,14 +52,16 @@ class Ranking:
     """Candidates from the most to the least suspected, in groups of equal score."""
 
     def __init__(self, scores: Array, is_member: Array) -> None:
-        levels, self._rank = np.unique(-scores, return_inverse=True)
-        self._is_member = is_member
+        levels, rank = np.unique(-scores, return_inverse=True)
+        self._cell = 2 * (rank + 1) + (is_member == 0)
         self.thresholds = np.append(np.inf, -levels)
 
-    def curve(self, weights: Array | float = 1.0) -> Curve:
+    def curve(self, weights: Array | None = None) -> Curve:
         """The ROC curve, in which each candidate counts as often as `weights` says."""
-        sides = (self._is_member * weights, (1 - self._is_member) * weights)
-        return Curve(*(np.append(0, np.cumsum(np.bincount(self._rank, side))) for side in sides))
+        counts = np.bincount(self._cell, weights, 2 * len(self.thresholds)).astype(
+            float, copy=False
+        )
+        return Curve(counts[::2].cumsum(), counts[1::2].cumsum())
 
     def threshold_at(self, limit: float) -> float:
         """The lowest threshold whose false-positive rate is within the limit."""

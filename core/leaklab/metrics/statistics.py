@@ -1,9 +1,11 @@
 """Intervals and tests. Those that take fold means treat each fold as one observation.
 
-`scipy.stats` takes most of a second to import, so it is reached through SciPy's lazy attribute.
+They are written on `scipy.special`, and the tests hold them to `scipy.stats`. Importing that takes
+half a second in each process, which is a seventh of a small study.
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -62,8 +64,12 @@ def anova(groups: Sequence[Array]) -> tuple[float, float]:
     """One-way F and p; NaN if nothing varies within the groups."""
     if all(np.ptp(group) < _TINY for group in groups):
         return NAN, NAN
-    result = scipy.stats.f_oneway(*groups)
-    return float(result.statistic), float(result.pvalue)
+    values = np.concatenate(groups)
+    between = sum(len(group) * (group.mean() - values.mean()) ** 2 for group in groups)
+    within = sum(len(group) * group.var() for group in groups)
+    freedom = len(groups) - 1, len(values) - len(groups)
+    f = between / freedom[0] / (within / freedom[1])
+    return float(f), float(scipy.special.fdtrc(*freedom, f))
 
 
 def holm(p_values: Array) -> Array:
@@ -87,8 +93,18 @@ def share_interval(
     return low, high
 
 
+@lru_cache(maxsize=10_000)
 def excess_p(hits: float, total: float, other_hits: float, other_total: float) -> float:
     """Fisher's exact test that the first share is the larger: a hypergeometric tail."""
-    if not hits:
+    drawn = hits + other_hits
+    if hits <= max(0, drawn - other_total):
         return 1.0
-    return float(scipy.stats.hypergeom.sf(hits - 1, total + other_total, total, hits + other_hits))
+    k = np.arange(hits, min(total, drawn) + 1)
+    ways = log_choose(total, k) + log_choose(other_total, drawn - k)
+    return min(1.0, float(np.exp(ways - log_choose(total + other_total, drawn)).sum()))
+
+
+def log_choose(n: float, k: Array | float) -> Array:
+    """The log of the binomial coefficient."""
+    factorial = scipy.special.gammaln
+    return factorial(n + 1) - factorial(k + 1) - factorial(n - k + 1)

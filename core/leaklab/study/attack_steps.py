@@ -8,12 +8,14 @@ import numpy as np
 
 from leaklab.attacks.base import COLUMNS, FOUND, UNKNOWN, Attack, AttackInput
 from leaklab.data.features import Scaling
+from leaklab.data.schema import Column, Table
 from leaklab.metrics.bootstrap import Bootstrap
 from leaklab.metrics.candidates import Candidates
 from leaklab.metrics.labels import label_of
 from leaklab.metrics.leak_test import leak_p
 from leaklab.metrics.statistics import ALPHA
 from leaklab.utils.arrays import Array, Output, Progress
+from leaklab.utils.memo import memo
 from leaklab.utils.seeds import derive_seed
 
 
@@ -85,10 +87,8 @@ def gather_input(
     others: the outputs of the attacks that `combined` names.
     """
     fold, rows = candidates.fold, candidates.rows[order]
-    table, values = fold.table, fold.table.values
-    if columns != list(range(values.shape[1])):
-        values = values[:, columns]
-    compared = [table.schema.columns[i] for i in columns]
+    table = fold.table
+    compared, values, scaling = _compared(table, tuple(columns))
     parts: dict[str, Any] = {}
     if synthetic is not None:
         parts["synthetic"] = synthetic["rows"][:, columns].astype(float)
@@ -107,17 +107,27 @@ def gather_input(
     seed = derive_seed(candidates.seed, entry.name, "attack")
     # Members have the lowest numbers among the candidates, so people are numbered afresh.
     numbers = np.random.default_rng(seed).permutation(len(candidates.is_member))
+    reads_table = "synthetic" in entry.needs or "population" in entry.needs
+    has_population = reads_table and not candidates.whole
     return AttackInput(
         columns=compared,
         candidates=values[rows],
         people=numbers[candidates.of_row[order]],
         training_size=len(fold.members),
-        population=values[fold.spare[:0] if candidates.whole else fold.spare],
-        scaling=Scaling(compared, values),
+        population=values[fold.spare if has_population else fold.spare[:0]],
+        scaling=scaling,
         seed=seed,
         others={name: _at(one, rows) for name, one in zip(combined, others, strict=True)},
         **parts,
     )
+
+
+@memo(1)
+def _compared(table: Table, columns: tuple[int, ...]) -> tuple[list[Column], Array, Scaling]:
+    """These columns, their values and their scales, which every attack on a table shares."""
+    compared, every = [table.schema.columns[i] for i in columns], range(table.values.shape[1])
+    values = table.values if columns == tuple(every) else table.values[:, list(columns)]
+    return compared, values, Scaling(compared, values)
 
 
 def _at(output: Output, rows: Array) -> Output:

@@ -23,7 +23,7 @@ STEPS = {
 AUDIT_STEPS = {
     "detection": 2,
     "blind control": 2,
-    "risks": 2,
+    "risks": 3,
     "carriers": 1,
     "near copies": 1,
     "audit copies": 1,

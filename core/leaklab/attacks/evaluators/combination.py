@@ -53,9 +53,9 @@ def stack(tails: Array, features: Array, is_member: Array, known: Array, seed: i
     if np.bincount(is_member[known], minlength=2).min() < MIN_FOR_TREES:
         return odds
     trees = HistGradientBoostingClassifier(
-        learning_rate=0.12,
-        max_iter=40,
-        max_leaf_nodes=12,
+        learning_rate=0.22,
+        max_iter=20,
+        max_leaf_nodes=8,
         min_samples_leaf=40,
         l2_regularization=10,
         max_features=0.5,

@@ -102,7 +102,8 @@ def _exposure(candidates: Candidates, scores: Array, ranking: Ranking) -> Output
     """Each group's members who are picked out at 1% false positives, and the most exposed."""
     table, rows, is_member = candidates.fold.table, candidates.first_rows, candidates.is_member
     exposed = is_member * (scores >= ranking.threshold_at(0.01))
-    groups = [group.holds(table.values[rows]) for group in exposure_groups(table)]
+    values = table.values.take(rows, axis=0)
+    groups = [group.holds(values) for group in exposure_groups(table)]
     by_group = [[is_member[g].sum(), exposed[g].sum(), ranking.curve(g).auc()] for g in groups]
     top = np.argsort(-scores[is_member == 1], kind="stable")[:MOST_EXPOSED]
     non_members = np.sort(scores[is_member == 0])

@@ -1,4 +1,4 @@
-"""LeakLab's own random forest: scikit-learn's model, with splits found from histograms."""
+"""LeakLab's own forest and tree: scikit-learn's models, with splits found from histograms."""
 
 import math
 
@@ -28,8 +28,10 @@ def predict(
     The line has the probability of each class, or only that of the second where there are two.
     With `classes` 0, it has the predicted number. `leaf` is the fewest draws in a leaf.
     """
-    order = np.argsort(labels, kind="stable")
-    data = _training(inputs[order], labels[order].astype(float), counts[order], classes, leaf)
+    known = np.isin(labels, np.arange(classes)) if classes else np.isfinite(labels)
+    if not (inputs.size and counts.sum() and known.all()):
+        raise ValueError("a forest needs rows, columns, and a valid label for every row")
+    data = _training(*binned(inputs), labels, counts, classes, leaf)
     if max_depth is not None:
         data = data._replace(max_depth=max_depth)
     if queries.shape[1] != inputs.shape[1]:
@@ -41,16 +43,48 @@ def predict(
     return round_votes(votes / trees, classes)
 
 
-def _training(inputs: Array, labels: Array, counts: Array, classes: int, leaf: float) -> Training:
-    known = np.isin(labels, np.arange(classes)) if classes else np.isfinite(labels)
-    if not (inputs.size and counts.sum() and known.all()):
-        raise ValueError("a forest needs rows, columns, and a valid label for every row")
-    shift = (max(classes, 2) - 1).bit_length()
-    cells, values = np.empty(inputs.shape, np.int32), []
+def leaves(
+    bins: Array,
+    values: list[Array],
+    labels: Array,
+    queries: Array,
+    seed: int,
+    classes: bool,
+    leaf: int = 1,
+    tried: int = 0,
+) -> Array:
+    """The number of each query's leaf, in one tree that is grown on all the rows.
+
+    `bins` and `values` are those of `binned`. `queries` has a line for each column. A node tries
+    `tried` columns, or by default all.
+    """
+    count = 0
+    if classes:  # Classes past what a histogram can hold, which are the rarest, count as one.
+        _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+        count = int(np.clip(_MAX_CELLS // max(map(len, values)), 2, max(2, len(sizes))))
+        labels = np.argsort(np.argsort(-sizes, kind="stable")).clip(max=count - 1)[labels]
+    data = _training(bins, values, labels, np.zeros(len(labels)), count, leaf)
+    found = np.zeros((queries.shape[1], 1))
+    data = data._replace(tried=tried or len(values))
+    add_tree(data, _scratch(data, len(found)), queries, seed, found)
+    return found[:, 0].astype(np.intp)
+
+
+def binned(inputs: Array) -> tuple[Array, list[Array]]:
+    """Each cell's place among its column's distinct values, and those values, ending in NaN."""
+    bins, values = np.empty(inputs.shape, np.int32), []
     for i, column in enumerate(inputs.T):
-        distinct, bins = np.unique(np.append(column, np.nan), return_inverse=True)
-        values.append(distinct)
-        cells[:, i] = bins[:-1] << shift
+        values.append(np.unique(np.append(column, np.nan)))
+        bins[:, i] = np.searchsorted(values[i], column)
+    return bins, values
+
+
+def _training(
+    bins: Array, values: list[Array], labels: Array, counts: Array, classes: int, leaf: float
+) -> Training:
+    order, shift = np.argsort(labels, kind="stable"), (max(classes, 2) - 1).bit_length()
+    labels, counts = labels[order].astype(float), counts[order]
+    cells = np.ascontiguousarray(bins[order]) << shift
     if classes:
         cells += labels.astype(np.int32)[:, None]
     return Training(

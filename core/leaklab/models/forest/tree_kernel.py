@@ -39,7 +39,8 @@ class Training(NamedTuple):
     cells: for each row and column, (its value's bin << shift) + its class.
     values: every column's distinct values in order, each column's ending in NaN.
     first_value: where each column's begin, and where the last column's end.
-    repeated: each row's number, as often as the row occurs.
+    repeated: each row's number, as often as the row occurs. If it is empty, there is no bootstrap,
+        and a query gets the number of its leaf in place of a prediction.
     classes: how many there are, or 0 for a number.
     tried: how many columns a node tries.
     leaf: the least weight in a leaf.
@@ -93,9 +94,10 @@ def add_tree(data: Training, scratch: Scratch, queries: Array, seed: int, votes:
     questions, outputs = votes.shape
 
     bootstrap(weight, size, pointer(data.repeated), data.repeated.size, random(seed, 0))
-    drawn = 0
+    drawn, only_leaves = 0, data.repeated.size == 0
     for k in range(size):
         rows[drawn] = k
+        weight[k] += only_leaves
         drawn += weight[k] > 0
     for k in range(questions):
         asked[k] = k
@@ -164,6 +166,10 @@ def add_tree(data: Training, scratch: Scratch, queries: Array, seed: int, votes:
                     constant |= 1 << column
                 _clear(histogram, bins, found, shift, lowest, highest)
 
+        if best < 0 and only_leaves:
+            for k in range(first, last):
+                tally[asked[k]] = start
+            continue
         if best < 0:
             _vote(
                 tally,
