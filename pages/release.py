@@ -18,7 +18,9 @@ def ask(form: Form) -> list[str]:
     source = form.pick("source", _SOURCES)
     form.several("sees", {"useful": "The useful data", "both": "The secret too"}, kind="buttons")
     form.ask("weights", "budgets")
-    text.small("Each weight or budget is one point. With none, the default curve is trained.")
+    text.small(
+        "Each weight or budget gives one point on the curve. Leave them empty to use the defaults."
+    )
     form.ask(*_OWN[source])
     names = ["source", "sees", "weights", "budgets", *_OWN[source]]
     return [*names, "digits"] if source == "digits" else names

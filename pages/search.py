@@ -27,7 +27,7 @@ TITLE = "Make a safe table"
 _OUTCOMES = {"clear": ("pass", "A table passed"), "caution": ("review", "No table passed")}
 _STEPS = [
     "You name the label, if a model will be trained on the table, and press one button.",
-    "Each candidate lands on a plot of usefulness against leakage.",
+    "LeakLab makes several synthetic tables, and plots how useful each is and how much it leaks.",
     "The best one is audited once more, on people who played no part in choosing it.",
     "If it passes, you download the table and a page for an ethics board.",
 ]
@@ -79,7 +79,7 @@ def _choose_table() -> str:
     if page.get("data") not in tables:
         text.notice(unknown("table", page.get("data"), filter(None, tables)), "error")
     named = controls.pick(
-        "Or a table that is here", "data", tables, then=lambda: page.go(data=page.get("data"))
+        "Or a table already in LeakLab", "data", tables, then=lambda: page.go(data=page.get("data"))
     )
     if named and named not in SHIPPED:
         frame.depends_on(lambda: description_path(named, paths) is not None)

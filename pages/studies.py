@@ -186,7 +186,11 @@ def own() -> None:
     if entries := store.entries():
         show_list(entries, _ORDERS[""])
     else:
-        text.notice("Nothing has been run yet. On Compare, type an N of your own and press Run.")
+        text.notice(
+            "Nothing has been run yet. On the Compare page, type a number of people (N) and press "
+            "Run."
+        )
+        st.button("See the examples", on_click=page.set, args=("view", "Examples"))
 
 
 def examples() -> None:

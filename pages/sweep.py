@@ -68,7 +68,10 @@ def floors(result: Result, arms: list[str]) -> tuple[float, float]:
     st.header("What counts as useful", anchor=False)
     left, right = charts.grid("floors", 2)
     ends, default = once(choice.floor_range, result), once(choice.default_floor, result)
-    why = "It stands in for quality, since even shuffled columns pass SDMetrics' score."
+    why = (
+        "Label fidelity is used here instead of quality, because even shuffled columns get a high "
+        "SDMetrics quality score."
+    )
     with left:
         utility = controls.slider("Utility floor", "utility_floor", *ends, default, step=0.01)
     with right:
@@ -85,8 +88,9 @@ def show(result: Result, status: Status) -> None:
         arms = selection.narrow(result)
     if not once(sweeps.sweep_axes, result, arms):
         text.notice(
-            "There is one value of each setting here. Add values of N, of M or of a generator's "
-            "setting in the sidebar, and run it."
+            "A sweep needs several values of one setting, and there is only one of each here. In "
+            "the sidebar, add values of N (people), M (rows) or a generator's setting, and press "
+            "Run."
         )
         return
     figures = st.container()

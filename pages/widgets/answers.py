@@ -29,7 +29,10 @@ from pages.widgets import charts, frame, running, text
 from pages.widgets.frame import once
 
 _MAX_LINES = 4  # With more generators, a tile gives the range of their scores.
-_ROOM = "It needs as many other people as members. On a small table, N is lowered to leave them."
+_ROOM = (
+    "This attack needs as many non-members as members. On a small table, the number of members (N) "
+    "is lowered so that enough people are left over."
+)
 
 
 def show(result: Result, status: Status, arms: Chosen = None) -> None:

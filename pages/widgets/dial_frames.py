@@ -194,7 +194,8 @@ def _map(dial: Dial, generator: str) -> str:
     lines += [f"<small>{geometry.short_number(n)}</small>" for n in counts]
     body = f'<div class="lab-map" style="--across:{len(counts)}">{"".join(lines)}</div>'
     key = (
-        "Red is a membership leak, and 0.5 is guessing. A dot was not computed. Click to go there."
+        "Red is a membership leak, and 0.5 is guessing. A dot marks a setting that was not "
+        "computed. Click a cell to see that setting."
     )
     unit = "AUC of the strongest attack"
     return strips.panel(dial.title(generator), unit, body, key * (generator == BASELINE.name))

@@ -13,7 +13,9 @@ from pages.widgets import controls, downloads, frame, running, selection, state,
 
 STUDIES = ("study", "audit")
 _POLL_SECONDS = 0.5
-_ABSENT = "This study is not here: it was deleted, or is not for this page. Open another one."
+_ABSENT = (
+    "This study is not here: it was deleted, or this page cannot show its kind. Open another one."
+)
 
 
 @dataclass(frozen=True)

@@ -36,12 +36,13 @@ def exposed(result: Result, status: Status, among: list[str], attack: str | None
         pairs = records.twins(result, paths, arm, attack)
         if pairs is not None and not arms_of(result, [arm])[0].real:
             text.small(
-                "The members whom the attack is surest of, each above their closest synthetic twin."
+                "The people whom the attack most confidently identifies as members. Below each is "
+                "the synthetic row that is most like them."
             )
             text.table(pairs, shaded=list(pairs.iloc[:, 0] != records.MEMBER))
         text.small(
-            "The attack's ranking, in the first fold. At 0 non-members as high, it names that "
-            "person with no false alarm."
+            "The attack's ranking, in the first fold. Where 'Non-members as high' is 0, the attack "
+            "picks out that person without accusing any non-member."
         )
         text.table(members.round(3))
 

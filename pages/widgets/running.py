@@ -216,7 +216,10 @@ def offer_records(status: Status) -> None:
     if status.active:
         text.notice("These records appear here once their part of the run has finished.")
         return
-    text.notice("Saved results hold no individual's record, and the cache does not have these.")
+    text.notice(
+        "These records are not available: saved results leave out individual records, and they are "
+        "not in the cache."
+    )
     work = work_from(status.kind, status.settings or {})
     seconds = frame.store().estimate(work, again=True).seconds
     if st.button("Recompute them", icon=":material/refresh:"):

@@ -152,7 +152,10 @@ def choose_panels(result: Result, added: Sequence[str] = ()) -> list[str]:
 
 
 def choose_fit() -> bool:
-    why = "Off, the axes reach down to chance, and on the dial they stay still as you drag."
+    why = (
+        "On: zoom the axes to the scores. Off: the axes include the chance level, and stay still "
+        "as you drag the sliders."
+    )
     return controls.toggle("Fit axes", "fit", True, help=why)
 
 

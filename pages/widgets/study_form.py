@@ -28,7 +28,10 @@ from pages.widgets.fields import Form
 from pages.widgets.opened import NOTHING, Opened
 
 STRESS_TEST = "stress"
-_WHY = f"M = N is as you would train. M = {STRESS} N is a stress test that invites overfitting."
+_WHY = (
+    f"With M = N, each person appears once, as in normal training. With M = {STRESS} N, each "
+    f"appears {STRESS} times: a stress test that encourages overfitting."
+)
 _OF_THE_TABLE = (*DataSpec.model_fields, "n", "m")
 _SETTINGS = [name for name in Study.model_fields if name not in (*_OF_THE_TABLE, "name", "options")]
 _KINDS = {"generators": "Generators", "targets": "Target models", "attacks": "Attacks"}
@@ -48,8 +51,9 @@ def welcome(*, lists: bool) -> None:
     name = Form(Study, dict(_start(Study()))).value("data")
     st.subheader(text.literal(f"Set up a study of {_tables(name).get(name, name)}"), anchor=False)
     text.say(
-        "In the sidebar, choose N, M, the generators and the attacks, and press Run. The boxes "
-        "appear here as they arrive."
+        "In the sidebar, choose the number of people (N), the number of rows once they are "
+        "repeated (M), the generators and the attacks. Then press Run. Results appear here as they "
+        "finish."
     )
     sidebar(NOTHING, lists=lists, notes=st.container())
     st.subheader("What you can choose", anchor=False)

@@ -138,7 +138,7 @@ def delete(name: str) -> None:
     text.points("Gone for good", [*going, *(f"The result '{one.name}'" for one in alone.results)])
     staying = [f"The table {title(table)} ({table.name})" for table in alone.staying]
     staying += [f"The result '{one.name}'" for one in whole.results if one not in alone.results]
-    text.points("Related, and left unless you delete it all", staying)
+    text.points("Related items, kept unless you press 'Delete it all'", staying)
     text.small("Your own files, and anything that you exported, are not touched.")
     with st.container(horizontal=True):
         only = st.button("Delete it", type="secondary" if staying else "primary")

@@ -157,7 +157,7 @@ CASES = [
         AUC | blind(0.55) | {"strongest_auc": (0.81, 0.79, 0.83, 0.5)},
         "fail",
         "auc beyond blind",
-        "explains only 0.550",
+        "would give an AUC of only 0.550",
     ),
     ({"manifest": {"voiding": ["They overlap."]}}, "review", "unreliable", "They overlap."),
     (LARGE | {"manifest": {"voiding": ["They overlap."]}}, "fail", "auc", "AUC of 0.600"),

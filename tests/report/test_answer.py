@@ -73,7 +73,7 @@ def test_a_generator_at_chance_has_learnt_nothing_and_that_comes_first():
     said = answer(made(REAL, other("tvae", epochs=5, utility=0.502, strongest_auc=None)))
     assert said.text.startswith(
         "Nothing useful was learnt with TVAE (SDV): utility is at chance (0.502), so low "
-        "leakage there is no merit. Train it for more epochs."
+        "leakage there is not a success. Train it for more epochs."
     )
     assert said.tone == "caution" and not said.weak_only and not said.caveats
     assert [tile.tone for tile in said.tiles] == ["caution", "", ""]

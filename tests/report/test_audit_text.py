@@ -64,7 +64,11 @@ def test_finding_none_shows_the_detection_curve(real):
 @pytest.mark.parametrize(
     ("name", "singling", "linking"),
     [
-        ("copied", "against 0% of non-members. That excess is a leak.", "That excess is a leak."),
+        (
+            "copied",
+            "against 0% of non-members. That difference is a leak.",
+            "That difference is a leak.",
+        ),
         ("fresh", "This test found nothing.", "This test found nothing."),
         ("shifted", "cannot say whether that is a leak.", "cannot say whether that is a leak."),
         ("identifiers", "This test found nothing.", "This test found nothing."),
@@ -101,7 +105,7 @@ def test_only_the_excess_over_strangers_counts_as_an_attribute_leak(real):
     tests = fresh.frames["leaks"]
     found = tests.assign(p_corrected=tests["p_corrected"].mask(tests["kind"] == "attribute", 0))
     leaky = type(fresh)(fresh.manifest, {**fresh.frames, "leaks": found})
-    assert audit_text.attribute_sentence(leaky).endswith("That excess is a small leak.")
+    assert audit_text.attribute_sentence(leaky).endswith("That difference is a small leak.")
 
 
 def test_fidelity(real):

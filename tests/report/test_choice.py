@@ -24,7 +24,7 @@ def test_the_most_useful_setting_with_no_leak_found():
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        ({"strongest_auc": 0.7}, "No setting that beats chance is shown not to leak."),
+        ({"strongest_auc": 0.7}, "No setting that beats chance passed the membership attacks."),
         ({"utility": 0.5}, "No setting beats chance."),
         ({"mia": None, "strongest_auc": None}, "no verdict on membership for sequential trees"),
     ],
@@ -38,7 +38,7 @@ def test_no_setting_is_chosen(changes, words):
     ("changes", "doubt"),
     [
         ({"strongest_auc": None}, WEAK),
-        ({"mia": 0.514}, "It is borderline: one test alone would find a leak."),
+        ({"mia": 0.514}, "The result is borderline: one test suggests a leak"),
         ({"aia_strong": 0.6}, "It still leaks the sensitive attribute."),
         ({"strongest_auc": 0.55}, "may be over the tolerances"),
     ],

@@ -52,7 +52,10 @@ def test_a_panel_names_few_generators_and_counts_many():
         "A leak: real data 0.800. This attack found nothing: sequential trees 0.500."
     )
     many = made(REAL, *(arm("cart", mia=0.5, leaf=leaf) for leaf in (1, 2, 3)))
-    assert brief(many, "mia") == "A leak: real data. This attack found nothing: 3 of 4."
+    assert (
+        brief(many, "mia")
+        == "A leak: real data. This attack found nothing: every box but real data."
+    )
 
 
 @pytest.mark.parametrize(
@@ -79,7 +82,7 @@ def test_one_of_many_comparisons_is_corrected_for_their_number():
     rest = [arm("cart", utility=0.8, leaf=leaf) for leaf in range(1, 6)]
     alone, among = (made(REAL, arm("tvae", utility=shifted), *more) for more in ([], rest))
     assert brief(alone, "utility") == "Lower than real data: TVAE (SDV)."
-    assert "Borderline, given the number of comparisons: TVAE" in brief(among, "utility")
+    assert "(with so many comparisons, it could be chance): TVAE" in brief(among, "utility")
 
 
 @pytest.mark.parametrize(

@@ -97,7 +97,7 @@ def test_the_most_useful_table_that_passes_is_delivered_as_it_was_audited(plante
 
     private = replace(result, frames={**result.frames, "candidates": rows.reset_index()})
     private.frames["candidates"]["epsilon"] = 1.0
-    assert "which ε does not cover" in " ".join(words.readme(private).split())
+    assert "does not cover choosing this table" in " ".join(words.readme(private).split())
 
     nothing = search_in_process(Search(data=source, generators="copier", **QUICK), paths)
     assert words.verdict(nothing).startswith("Nothing is released: of 1 candidate")

@@ -97,7 +97,8 @@ def assemble_wiretap(
         "adversaries": _adversaries(done),
         "channels": pd.DataFrame(channels, columns=["point", "eve_snr_db", "eve_accuracy"]),
     }
-    data = data | {"mean_image_psnr_db": float(output["mean_image_psnr_db"])}
+    any_point = next(iter(done.values()))  # The mean image scores the same for all of them.
+    data = data | {"mean_image_psnr_db": float(any_point["mean_image_psnr_db"])}
     return Result(_manifest("wiretap", settings, data, points, failures, []), frames)
 
 

@@ -35,7 +35,8 @@ SEARCH = Copying(0.6, (0.2, 0.15, 0.1))
 class Windows(NamedTuple):
     """The ranges of real values that count as agreeing with each synthetic row.
 
-    By synthetic row and window: the first code, the one past the last, and the share inside.
+    Each array has shape (synthetic rows, windows). `low` and `high` bound the ranks of the values
+    in the range, with `high` excluded. `share` is the share of real rows in the range.
     """
 
     low: Array

@@ -76,10 +76,10 @@ class HistoryLinker:
     def link(
         self, rows: Array, people: Array, progress: Progress = lambda *_: None
     ) -> tuple[Array, Array]:
-        """For each synthetic person and link, the real person's number and the evidence.
+        """Match each synthetic person to likely real people: their indices, and a score for each.
 
-        Evidence is never negative, and each synthetic person's is independent of the others', so a
-        real person's score is the sum over their links.
+        Both arrays have shape (synthetic people, matches). Scores are never negative, and are
+        independent between synthetic people, so a real person's score is the sum of their matches.
         """
         person = np.unique(people, return_inverse=True)[1]
         order = np.lexsort((*rows.T, person))
@@ -126,7 +126,7 @@ class HistoryLinker:
         return [np.argpartition(-total, size - 1)[:, :size].copy() for total in totals]
 
     def _histograms_of(self, rows: Array, person: Array) -> list[Array]:
-        """By person, the square roots of their shares in each column, and last of their length."""
+        """Square-root histograms for each person: one per column, then one of their row count."""
         found, lengths = [], np.bincount(person)
         for column, values, real in zip(self._columns, rows.T, self._sorted.T, strict=True):
             if column.categorical:

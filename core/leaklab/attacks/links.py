@@ -65,8 +65,9 @@ class Density:
         self._sizes = [int(level.max()) + 1 for _, level in self._levels]
         coarse = self._coarsen(real)
         sample = coarse.take(rng.permutation(len(real))[:_SAMPLE], axis=1)
+        related = associations(sample) if len(columns) > _MAX_OPTIONS + 1 else None
         self._networks = [
-            [self._factor(coarse, family) for family in self._families(sample, order)]
+            [self._factor(coarse, family) for family in self._families(sample, order, related)]
             for order in (rng.permutation(len(columns)).tolist() for _ in range(ORDERS))
         ]
 
@@ -77,7 +78,7 @@ class Density:
         return np.logaddexp.reduce(each) - np.log(ORDERS)
 
     def _coarsen(self, rows: Array) -> Array:
-        """By column and row. A value that no real row has counts as the next one up."""
+        """Each value's bin, shape (columns, rows). An unseen value counts as the next one up."""
         return np.array(
             [
                 level[np.searchsorted(values, rows[:, j]).clip(max=len(values) - 1)]
@@ -85,9 +86,10 @@ class Density:
             ]
         )
 
-    def _families(self, sample: Array, order: list[int]) -> Iterator[list[int]]:
+    def _families(
+        self, sample: Array, order: list[int], related: Array | None
+    ) -> Iterator[list[int]]:
         """Each column with its parents: earlier columns that predict it best, by leave-one-out."""
-        related = associations(sample) if len(order) > _MAX_OPTIONS + 1 else None
         for place, child in enumerate(order):
             family, options = [child], order[:place]
             if related is not None:

@@ -110,8 +110,8 @@ class Shares:
         reference = x[self._reference]
         covariance = (reference.T @ reference).toarray() / reference.shape[0] - np.outer(mu, mu)
         noise = np.diag(self._noise * np.diag(covariance) + self._ridge)
-        direction = np.linalg.solve(covariance + noise, m - mu)
-        rank = int(np.linalg.matrix_rank(covariance, tol=1e-10, hermitian=True))
+        direction = scipy.linalg.cho_solve(scipy.linalg.cho_factor(covariance + noise), m - mu)
+        rank = int(scipy.linalg.lapack.dpstrf(covariance, tol=1e-10)[2])  # Pivoted Cholesky.
         return (x[: self.size] @ direction - mu @ direction), rank
 
     def trace_pair(self, first: Array, second: Array) -> tuple[Array | float, int]:

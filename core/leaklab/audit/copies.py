@@ -79,7 +79,7 @@ def copy_counts(output: Output, unit: str, schema: Schema) -> CopyCounts | None:
 
 
 def histories(rows: Array, people: Array) -> Array:
-    """A line for each person. Each cell is a hash of their values in that column, in any order."""
+    """One row per person. Each cell is an order-independent hash of their values in that column."""
     person = np.unique(people, return_inverse=True)[1]
     sums = np.zeros((person.max() + 1, rows.shape[1]), np.uint64)
     values = np.where(np.isnan(rows), np.nan, rows + 0.0)  # One NaN and one zero.
@@ -113,7 +113,7 @@ class CopySearch:
         return _numbered(self._hashes - self._hash(columns))
 
     def _holders(self, number: Array, among: Array | slice = slice(None)) -> Array:
-        """For each number, how many real people have such a row."""
+        """How many real people are in each group of equal rows, as numbered by `_without`."""
         real, size = number[: self._size][among], number.max() + 1
         if self._people.max() + 1 < self._size:
             real = pd.unique(self._people[among] * size + real) % size

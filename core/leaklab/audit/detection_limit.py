@@ -125,7 +125,7 @@ class LinkedUnits:
         self._links, self._linked = new, count
 
     def _link(self, rows: Array, units: Array) -> tuple[Array, Array]:
-        """By unit and link: the real row or person, and the evidence."""
+        """Each unit's matching real rows or people, and their scores. Shape (units, matches)."""
         if isinstance(self._linker, HistoryLinker):
             return self._linker.link(rows, units)
         parts = [(at, links.real, links.evidence) for at, links in self._linker.link(rows)]

@@ -99,7 +99,10 @@ def frame(output: Output, schema: Schema) -> pd.DataFrame:
 def _agreement_with_twins(
     candidates: Candidates, columns: list[int], synthetic: Array, twin: Array
 ) -> Array:
-    """By column and person, what agreeing with their twin earns. It is 0 for those with none."""
+    """Each column's evidence that a person matches their closest synthetic row (`twin`).
+
+    The shape is (columns, people). A person with no such row gets 0.
+    """
     table, own = candidates.fold.table, np.arange(len(twin))[:, None]
     real = table.values[candidates.rows][:, columns]
     agreement = Agreement([table.schema.columns[j] for j in columns], real, np.ones(len(real)))

@@ -42,6 +42,8 @@ MAX_CANDIDATES = 25_000
 They measure shares, which a sample gives without bias, and the intervals and the detection limit
 allow for its size. The searches for single people (copies and identifiers) cover everyone.
 """
+MAX_REFERENCE_PEOPLE = 50_000
+"""A reference model learns from at most this many people of the holdout."""
 _SKLEARN = ("scikit-learn",)
 
 
@@ -91,7 +93,7 @@ def build_plan_for_tables(audit: Audit, tables: AuditTables) -> StudyPlan:
 
     references = []
     if "references" in needs_of(attacks, table.schema.labelled):
-        each = min(full.n, (table.headcount - full.n) // 3)
+        each = min(full.n, (table.headcount - full.n) // 3, MAX_REFERENCE_PEOPLE)
         seeds = (derive_seed(audit.seed, "reference", k) for k in range(audit.references))
         references = [made(BASELINE, replace(halved.shadow(s), n=each), 1) for s in seeds]
     repeats = max(1, round(len(tables.synthetic) / size))

@@ -25,7 +25,8 @@ _LOOPBACK_FOR = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 def app(
     port: Annotated[
-        int | None, typer.Option(min=1, max=65_535, help=f"The first free one from {DEFAULT_PORT}.")
+        int | None,
+        typer.Option(min=1, max=65_535, help=f"Default: the first free port from {DEFAULT_PORT}."),
     ] = None,
     address: Annotated[str, typer.Option(help="Use 0.0.0.0 to serve your network.")] = "127.0.0.1",
     classroom: Annotated[

@@ -38,13 +38,14 @@ FAILED, NO_PASS, INTERRUPTED = 1, 3, 130
 class RunOptions:
     """The flags of every command that computes."""
 
-    jobs: Annotated[int | None, flag(RUNNING, "Worker processes; one for each core.")] = None
+    jobs: Annotated[int | None, flag(RUNNING, "Worker processes. Default: one per core.")] = None
     scheduler: Scheduler = None
     cache: Cache = None
     out: Annotated[Path | None, flag(RUNNING, "Also save the result in this folder.")] = None
     force: Force = False
     keep_nothing: Annotated[
-        bool, flag(RUNNING, "Keep no table, stage or result, except in --out.", "--keep-nothing")
+        bool,
+        flag(RUNNING, "Keep no table, result or cached work, except in --out.", "--keep-nothing"),
     ] = False
 
 
@@ -144,7 +145,10 @@ def _save(result: "Result", folder: Path, records: "StoragePaths | None", *, for
     if also:
         say(f"One page for an ethics board: {folder / ETHICS_PAGE}")
     if exposed:
-        say(f"The most exposed people and their twins, which are real data: {folder / RECORDS}")
+        say(
+            "The most exposed people (real data) and their closest synthetic rows: "
+            f"{folder / RECORDS}"
+        )
 
 
 @with_settings("leaklab.study.settings:Study")
@@ -184,7 +188,12 @@ def audit(
     ] = False,
     as_json: Annotated[bool, flag(VERDICT, "Print only the verdict, as JSON.", "--json")] = False,
     records: Annotated[
-        bool, flag(VERDICT, "Save the most exposed people and their twins in --out.", "--records")
+        bool,
+        flag(
+            VERDICT,
+            "Save the most exposed people and their closest synthetic rows in --out.",
+            "--records",
+        ),
     ] = False,
     running: RunOptions,
 ) -> None:
@@ -209,7 +218,12 @@ def synthesize(
     *,
     settings: dict[str, Any],
     records: Annotated[
-        bool, flag(VERDICT, "Save which real row was in which part, in --out.", "--records")
+        bool,
+        flag(
+            VERDICT,
+            "Save in --out which real rows were used to train, to rank and to audit.",
+            "--records",
+        ),
     ] = False,
     running: RunOptions,
 ) -> None:

@@ -53,7 +53,9 @@ PlugIns = Annotated[
         metavar="FILE",
     ),
 ]
-Cache = Annotated[Path | None, flag(RUNNING, "The folder for results, tables and stages.")]
+Cache = Annotated[
+    Path | None, flag(RUNNING, "The folder for results, imported tables and cached work.")
+]
 Scheduler = Annotated[str | None, flag(RUNNING, "A Dask scheduler, such as tcp://host:8786.")]
 Force = Annotated[
     bool, flag(RUNNING, "Replace files that LeakLab did not write, or that were edited.", "--force")

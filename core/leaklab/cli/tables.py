@@ -62,10 +62,19 @@ def _show(dataset: "Dataset", report: dict[str, Any], person: str | None) -> Non
 def tables(
     delete: Annotated[
         str | None,
-        flag(None, "Delete these, with all results and stages made from them.", metavar="NAME,..."),
+        flag(
+            None,
+            "Delete these tables, and all results and cached work made from them.",
+            metavar="NAME,...",
+        ),
     ] = None,
     related: Annotated[
-        bool, flag(None, "Also delete the rest of their audits, and other imports.", "--related")
+        bool,
+        flag(
+            None,
+            "Also delete tables audited with them, and other imports of the same file.",
+            "--related",
+        ),
     ] = False,
     as_json: Annotated[bool, flag(None, "Print the list as JSON.", "--json")] = False,
     cache: options.Cache = None,
@@ -110,4 +119,9 @@ def _delete(paths: "StoragePaths", names: list[str], related: bool) -> None:
             results = counted(len(gone.results), "result")
             say(f"Deleted {listed(t.name for t in gone.tables)}, and {results}.", stderr=False)
     if left := [name for name in dict.fromkeys(staying) if description_path(name, paths)]:
-        say(f"Still kept, and about the same people: {listed(left, 30)}.", "yellow", stderr=False)
+        say(
+            "These related tables are still kept, and may hold the same people: "
+            f"{listed(left, 30)}.",
+            "yellow",
+            stderr=False,
+        )

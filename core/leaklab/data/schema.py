@@ -128,7 +128,7 @@ class Schema:
         values = rows[:, self.sensitive]
         return self.attribute_map.of(values) if self.attribute_map else values.astype(float)
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
 

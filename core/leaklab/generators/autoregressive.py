@@ -1,8 +1,8 @@
 """A masked network (MADE, Germain et al. 2015) that predicts each column from those before it.
 
-Every column becomes a choice among levels. With one hidden layer the gradients are two lines, so
-this is NumPy alone: it starts at once, and repeats exactly. Matrices have a column for each row of
-the table, which makes each softmax a block of adjacent lines.
+Every column is treated as categorical. With one hidden layer the gradients are easy to write by
+hand, so this uses only NumPy: it starts at once, and is deterministic. Matrices have shape (units,
+table rows), so each column's softmax is over a contiguous block of matrix rows.
 """
 
 from itertools import pairwise

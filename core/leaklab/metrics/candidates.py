@@ -132,7 +132,7 @@ def attribute_groups(table: Table) -> list[Group]:
 
 
 def exposure_groups(table: Table) -> list[Group]:
-    """The groups for which exposure is reported: the attribute's, and the label's classes."""
+    """The groups to report exposure for: each sensitive-attribute group, and each label class."""
     schema, groups = table.schema, attribute_groups(table)
     if schema.labelled and schema.label.categorical:
         groups += _groups(table, schema.label, schema.labels_of, ("positive", "negative"))

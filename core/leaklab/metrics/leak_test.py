@@ -22,7 +22,7 @@ RIVALS = 10
 
 
 class Top(NamedTuple):
-    """Of the `size` highest scores, `members` are members'. `p` is corrected for all tests."""
+    """How many of the `size` top-scoring people are members, and the test's corrected p-value."""
 
     members: int
     size: int

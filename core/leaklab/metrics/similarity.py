@@ -66,12 +66,13 @@ class _Sample:
         return shares.reshape(self.sizes[i], -1)
 
     def correlation(self, i: int, j: int) -> float:
-        both = ~np.isnan(self.values[[i, j]]).any(axis=0)
-        pair = self.values[[i, j]][:, both]
-        if both.sum() < 2 or not np.ptp(pair, axis=1).all():
+        x, y, weights = self.values[i], self.values[j], self.counts
+        if not (both := ~np.isnan(x + y)).all():
+            x, y, weights = x[both], y[both], weights[both]
+        if len(x) < 2 or not (np.ptp(x) and np.ptp(y)):
             return float("nan")
-        covariance = np.cov(pair, aweights=self.counts[both], ddof=0)
-        return float(covariance[0, 1] / np.sqrt(covariance[0, 0] * covariance[1, 1]))
+        x, y = (values - weights @ values / weights.sum() for values in (x, y))
+        return float(weights @ (x * y) / np.sqrt(weights @ x**2 * (weights @ y**2)))
 
     def cumulative(self, i: int, at: Array) -> Array:
         order = np.argsort(self.values[i])[: np.count_nonzero(~np.isnan(self.values[i]))]
@@ -142,7 +143,9 @@ def associations(codes: Sequence[Array] | Array) -> Array:
     values = np.array(both, np.float32).reshape(2 * len(codes), -1)
     values -= values.mean(axis=1, keepdims=True)
     values /= np.linalg.norm(values, axis=1, keepdims=True).clip(1e-3)
-    return np.abs(values @ values.T).reshape(len(codes), 2, len(codes), 2).max(axis=(1, 3))
+    found = np.abs(values @ values.T)
+    found = np.maximum(found[::2], found[1::2])
+    return np.maximum(found[:, ::2], found[:, 1::2])
 
 
 def wide_table_notes(columns: int) -> list[str]:

@@ -87,7 +87,7 @@ def _drawn(chart: Chart, preset: Preset) -> Iterator[Figure]:
 def _settings(chart: Chart, layout: Layout) -> dict[Any, Any]:
     font = layout.font
     settings = {
-        "font.family": fonts.families_for(chart),
+        "font.family": fonts.families(),
         "font.size": font,
         **_SAVING,
         "text.color": LIGHT.ink,

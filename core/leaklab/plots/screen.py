@@ -82,9 +82,9 @@ def legend_names(panel: Panel) -> list[str]:
 
 def _legend_height(names: list[str], width: float) -> int:
     """The legend's height in pixels, given that Plotly fills one line after another."""
-    lines, used = 0, math.inf
+    lines, used, room = 0, math.inf, 0.9 * width  # A container may be narrower than planned.
     for entry in (_KEY + _CHARACTER * len(name) for name in names):
-        lines, used = (lines, used + entry) if used + entry <= width else (lines + 1, entry)
+        lines, used = (lines, used + entry) if used + entry <= room else (lines + 1, entry)
     return _KEY_LINE * lines + 8 * bool(lines)
 
 

@@ -304,8 +304,8 @@ def _learnt_nothing(arms: Sequence[ShownArm]) -> str:
     cure = "Train it for more epochs." if all("epochs" in arm.settings for arm in arms) else ""
     scores = spread([arm.mean("utility") for arm in arms], "utility")
     return paragraph(
-        f"Nothing useful was learnt with {names_of(arms)}: utility is at chance ({scores}), so "
-        "low leakage there is no merit.",
+        f"Nothing useful was learnt with {names_of(arms)}: utility is at chance ({scores}), so low "
+        "leakage there is not a success.",
         cure,
     )
 
@@ -330,8 +330,8 @@ def _doubts(
                 yield f"The {topic} leak could not be measured. {part.reason}"
         if near := [a for a, p in parts.items() if p.borderline]:
             yield (
-                f"The {topic} leak is borderline with {names_of(near)}: one test beats chance, but "
-                "not once the number of tests is allowed for."
+                f"The {topic} leak is borderline with {names_of(near)}: one test suggests a leak, "
+                "but with so many tests that could be chance."
             )
     if any(arm.entry.needs_others and arm.findings.membership.found for arm in shown):
         yield (

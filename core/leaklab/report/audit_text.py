@@ -24,17 +24,17 @@ PLANTED = {False: "Exact copies", True: "A fifth of their values changed"}
 """The kinds of planted leak, by whether their copies were changed."""
 _FILES = {"train": "Training table", "holdout": "Holdout", "synthetic": "Synthetic table"}
 _EXCESS = {
-    "leak": "That excess is a leak.",
-    "trace": "That excess is a small leak.",
-    "borderline": "That excess is borderline, given the number of tests.",
+    "leak": "That difference is a leak.",
+    "trace": "That difference is a small leak.",
+    "borderline": "That difference is borderline: with so many tests, it could be chance.",
     "none found": "This test found nothing.",
     "unmeasured": "Without a holdout, it is not known how much of that is coincidence.",
 }
 _NO_VERDICT = "This audit cannot say whether that is a leak."
 _QUALITY = {
-    "above floor": "That is above the {} of real columns that are merely shuffled.",
-    "at floor": "That is about level with the {} of real columns that are merely shuffled.",
-    "below floor": "That is below the {} of real columns that are merely shuffled.",
+    "above floor": "That is above the {} scored by shuffling each real column.",
+    "at floor": "That is about level with the {} scored by shuffling each real column.",
+    "below floor": "That is below the {} scored by shuffling each real column.",
 }
 
 
@@ -147,8 +147,8 @@ def attribution_sentence(result: Result) -> str:
     values = attribution[attribution["value"] != ""].head(3).to_dict("records")
     names = listing(f"'{row['column']}' ({row['value']})" for row in values)
     return paragraph(
-        f"{share(columns['share'].sum())} of the linking attack's evidence against members is in "
-        f"{listed(columns['column'])}: coarsen there first."
+        f"{share(columns['share'].sum())} of the linking attack's evidence of membership comes "
+        f"from {listed(columns['column'])}: make those values less detailed first."
         if len(columns)
         else "",
         f"People are most exposed by rare values of {names}." if values else "",

@@ -14,7 +14,7 @@ from leaklab.report.words import figure, number, paragraph
 FLOOR = 0.7
 """The original study's floor for utility and quality."""
 FLATTERY = (
-    "The best of several settings was also the luckiest on these folds. Confirm it with a new seed."
+    "The best of several settings may owe part of its score to luck. Confirm it with a new seed."
 )
 _TO_PUBLISH = "To publish: which setting is useful and does not leak?"
 _TO_DEMONSTRATE = "To demonstrate a leak: which setting is useful and leaks?"
@@ -113,7 +113,11 @@ def _to_demonstrate(useful: Sequence[ShownArm], bar: str) -> Choice:
 def _to_publish(useful: Sequence[ShownArm], bar: str) -> Choice:
     states = grouped(useful, _state)
     if not (quiet := states.get("none found") or states.get("trace")):
-        text = f"No setting that {bar} is shown not to leak." if useful else f"No setting {bar}."
+        text = (
+            f"No setting that {bar} passed the membership attacks."
+            if useful
+            else f"No setting {bar}."
+        )
         return Choice(_TO_PUBLISH, text, _undecided(useful))
     best = max(quiet, key=lambda arm: arm.mean("utility"))
     found, part = best.findings, best.findings.membership
@@ -121,7 +125,8 @@ def _to_publish(useful: Sequence[ShownArm], bar: str) -> Choice:
     caveats = {
         why(part): part.trigger and part.trigger.gravity != "note",
         WEAK: part.weak,
-        "It is borderline: one test alone would find a leak.": part.borderline,
+        "The result is borderline: one test suggests a leak, but with so many tests that could be "
+        "chance.": part.borderline,
         "It still leaks the sensitive attribute.": found.attribute.state == "leak",
         FLATTERY: len(useful) > 1,
     }
@@ -156,7 +161,7 @@ def _undecided(arms: Sequence[ShownArm]) -> str:
 
 
 def _passes(arm: ShownArm, utility: float, fidelity: float) -> bool | None:
-    """None if either score was not measured."""
+    """Whether utility and label fidelity reach their floors. None if that needs a missing score."""
     means = arm.mean("utility"), arm.mean("label_fidelity")
     if means[0] < utility or means[1] < fidelity:
         return False

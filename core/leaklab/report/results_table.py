@@ -200,5 +200,5 @@ def _caption(
     rebased = (result for result in results if not all(arm.real for arm in baselines(result)))
     for line in dict.fromkeys(map(captions.comparison_line, rebased)):
         yield f"‡ marks a significant difference (p < {ALPHA}) in {line}."
-    yield "The last column rests on every attack that ran, and says nothing of others."
+    yield "The last column combines every attack that ran. Other attacks may find more."
     yield from dict.fromkeys(text for result in results for text in captions.cautions(result))

@@ -14,7 +14,7 @@ from leaklab.metrics.statistics import ALPHA
 from leaklab.report.arms import Chosen, ShownArm, arms_of, baseline_name, grouped
 from leaklab.report.captions import column_title
 from leaklab.report.frames import records_of
-from leaklab.report.words import figure, out_of, p_value, paragraph, sentence
+from leaklab.report.words import figure, p_value, paragraph, sentence
 from leaklab.study.comparisons import Difference
 from leaklab.study.findings import Part
 from leaklab.utils.phrases import listed, listing, share
@@ -46,7 +46,7 @@ _HEADINGS = {
     "higher": "Higher than {baseline}",
     "same": "No clear difference from {baseline}",
     "equal": "The same as {baseline}",
-    "uncorrected": "Borderline, given the number of comparisons",
+    "uncorrected": "Borderline (with so many comparisons, it could be chance)",
     "disputed": "The ANOVA and the paired test disagree",
     "untested": "Too little spread to test",
     "learnt nothing": "At chance",
@@ -102,12 +102,18 @@ def names_of(arms: Sequence[ShownArm]) -> str:
 def brief(result: Result, metric: str, arms: Chosen = None) -> str:
     """One short line under a panel, such as "A leak: real data. Only a trace: CTGAN."."""
     shown = arms_of(result, arms)
-    return paragraph(
-        *(
-            f"{heading}: {names_of(group) if len(group) <= 2 else out_of(len(group), len(shown))}."
-            for heading, group in _by_heading(result, shown, metric).items()
-        )
-    )
+
+    def named(group: list[ShownArm]) -> str:
+        if len(group) <= 2:
+            return names_of(group)
+        if len(group) == len(shown):
+            return "every box"
+        if group == [arm for arm in shown if not arm.real]:
+            return "every box but real data"
+        return f"{len(group)} of the {len(shown)} boxes"
+
+    groups = _by_heading(result, shown, metric)
+    return paragraph(*(f"{heading}: {named(group)}." for heading, group in groups.items()))
 
 
 def verdict(result: Result, metric: str, arms: Chosen = None) -> str:

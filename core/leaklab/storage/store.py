@@ -269,9 +269,9 @@ class Store:
             return "stopping"
 
     def resume(self, name: str, owner: str = "", scheduler: str | None = None) -> str:
-        """Compute unfinished, damaged or outdated work again, from the stages that still hold.
+        """Run unfinished, damaged or outdated work again, reusing the cached stages that are valid.
 
-        Unfinished and damaged work keeps its address. An outdated result stays in the store.
+        Unfinished and damaged work keeps its id. An outdated result stays in the store.
         """
         status = self.existing(name)
         if status.settings is None:

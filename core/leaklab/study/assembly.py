@@ -87,7 +87,7 @@ def _facts(plan: StudyPlan) -> dict[str, Any]:
 
 
 def _label_facts(table: Table) -> dict[str, Any]:
-    """`positive` is None unless there are two classes."""
+    """The label's name, kind, number of classes and positive class (None unless there are two)."""
     if not table.schema.labelled:
         return {"label": None, "label_kind": None, "classes": 0, "positive": None}
     label = table.schema.label
@@ -100,7 +100,7 @@ def _label_facts(table: Table) -> dict[str, Any]:
 
 
 def _attribute_facts(table: Table) -> dict[str, Any]:
-    """`protected` and its share are None unless there are two groups."""
+    """Facts on the sensitive attribute. `protected` and its share are None unless it is binary."""
     facts: dict[str, Any] = dict.fromkeys(("sensitive", "protected", "protected_share"))
     if table.schema.sensitive is None:
         return facts | {"groups": 0}

@@ -52,7 +52,7 @@ def pool_small_cells(result: R) -> R:
 
 @per_result
 def _pooled(result: Result) -> Result | None:
-    """None if nothing has to change."""
+    """A copy of the result with its small cells merged or hidden. None if nothing has to change."""
     manifest, frames = result.manifest, dict(result.frames)
     arms = result.summary.groupby("arm", sort=False).agg(
         n=("n", "first"), folds=("folds", "max"), generator=("generator", "first")

@@ -120,9 +120,10 @@ def strongest() -> Link:
     _explore("strongest", {"attack": best, "repeats": _MANY, "cut": 70})
     arm = scene(DEFAULT.name, _MANY, best).arm
     answer(
-        f"Only ever from the attackers that were tried. At {_MANY} repeats, the loss attack ranks "
-        f"a member above a non-member {arm.mean(f'{_LOSS}_auc'):.0%} of the time, and the "
-        f"strongest attack {arm.mean(f'{best}_auc'):.0%} of the time, on the same table."
+        f"A test shows safety only from the attackers that were tried. At {_MANY} repeats, the "
+        f"loss attack ranks a member above a non-member {arm.mean(f'{_LOSS}_auc'):.0%} of the "
+        f"time, and the strongest attack {arm.mean(f'{best}_auc'):.0%} of the time, on the same "
+        "table."
     )
     return Link("the strongest attack on the dial", "compare", {"attack": best})
 
@@ -159,7 +160,7 @@ def overfitting() -> Link:
 
     linear = next(target for target in targets if target != FOREST.name)
     answer(
-        f"Hardly, through its loss. On real data, from one copy to {_MANY}: with the "
+        f"Very little, to an attack on its loss. On real data, from one copy to {_MANY}: with the "
         f"{change(FOREST.name)}. With {change(linear)}. A synthetic table that is published can "
         "still give its members away, whatever model is trained on it."
     )

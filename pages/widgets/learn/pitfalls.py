@@ -59,9 +59,9 @@ def weak_attacker() -> Link:
             "The same members, and the same synthetic table.",
             _boxes([arm], best, scale),
         ),
-        "The model gives little away, but the table does, and the loss attack never looks at it. "
-        "An attack that finds nothing speaks only for itself. This is the starkest such case among "
-        "the lesson's studies.",
+        "The model gives little away, but the table does, and the loss attack never looks at the "
+        "table. When one attack finds nothing, another may still find a leak. This is the clearest "
+        "such case among the lesson's studies.",
     )
     return Link("every attack on every generator", "attacks", {"study": "census-generators"})
 
@@ -143,8 +143,8 @@ def anova() -> Link:
         "Count each model once",
         side(
             "anova_p",
-            "pairs differ, by an ANOVA on 25 values a study",
-            f"The surest of them has {p_value(tests['anova_p'].min())}.",
+            "pairs differ, by an ANOVA on 25 values per study",
+            f"The smallest p-value among them: {p_value(tests['anova_p'].min())}.",
         ),
         side("paired_p", "differ, by a paired test on 5 folds", "One value for each model."),
         "Each study's 25 values come from only five models, scored on five splits each. An ANOVA "

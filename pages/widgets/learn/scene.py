@@ -110,7 +110,10 @@ class Scene:
         ]
         measure = "How sure the model is of the person's true label"
         if ATTACKS[self.attack].combines:
-            measure = "Looks more like a member than this share of non-members"
+            measure = (
+                "How strongly the attack suspects the person (share of non-members it suspects "
+                "less)"
+            )
         beyond = f'<div class="lab-beyond" style="{_SCALE.between(cut / 100, 2)}"></div>'
         return (
             f'<div class="lab-lanes"><div class="lab-scale">{strips.plot(_SCALE, [beyond])}</div>'

@@ -25,7 +25,9 @@ def type_cells(cells: Cells, spec: DataSpec, title: str) -> Dataset:
     later = {name: kind for name, kind in asked.items() if name in cells.codes}
     wanted = {**cells.kinds, **{name: asked[name] for name in asked if name not in later}}
     readings = _read_all({name: cells.table[name] for name in names}, wanted, spec, cells.delimiter)
-    indexes = [n for n in names if n not in wanted and _is_index(n, readings[n], cells)]
+    # Row numbers come before the data, twice over if the table was read and saved again.
+    leading = (n for k, n in enumerate(names) if n not in wanted and (k < 3 or n.startswith("__")))
+    indexes = [name for name in leading if _is_index(name, readings[name], cells)]
     for name in indexes:
         readings[name] = read_column(name, cells.table[name], "identifier", {}, spec.exact_text)
     frame = pd.DataFrame({name: reading.values for name, reading in readings.items()}, copy=False)
@@ -52,9 +54,7 @@ def type_cells(cells: Cells, spec: DataSpec, title: str) -> Dataset:
 
 
 def _is_index(name: str, reading: Reading, cells: Cells) -> bool:
-    # Row numbers come before the data, twice over if the table was read and saved again.
-    leading = name in cells.table.column_names[:3] or name.startswith("__")
-    if not leading or reading.kind not in ("numeric", "identifier") or reading.unsettled:
+    if reading.kind not in ("numeric", "identifier") or reading.unsettled:
         return False
     return is_row_index(name, as_numbers(reading.values), name in cells.unnamed)
 

@@ -2,7 +2,7 @@
 
 import textwrap
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -60,25 +60,15 @@ def fitted(text: str, room: float, size: float, lines: int, bold: bool = False) 
 
 def font_warning(*charts: Chart) -> str:
     """A sentence on the characters of these charts that would be drawn as boxes, or nothing."""
+    characters = dict.fromkeys("".join(text for chart in charts for text in _texts(chart)))
     with LOCK:
-        missing = [one for one, family in _families_by_character(charts).items() if not family]
+        missing = [one for one in characters if not one.isspace() and _family_with(one) is None]
     if not missing:
         return ""
     return (
         f"The figures' font lacks {listed(missing)}, so they are drawn as boxes. Relabel those "
         "texts, or for Chinese, Japanese and Korean install the font Noto Sans CJK."
     )
-
-
-def families_for(chart: Chart) -> list[str]:
-    """Those that the chart needs. Matplotlib looks each one up for every text that it draws."""
-    installed, needed = families(), set(_families_by_character([chart]).values())
-    return [FAMILY] if needed <= {FAMILY} else installed
-
-
-def _families_by_character(charts: Iterable[Chart]) -> dict[str, str | None]:
-    texts = (text for chart in charts for text in _texts(chart))
-    return {one: _family_with(one) for one in dict.fromkeys("".join(texts)) if not one.isspace()}
 
 
 def _texts(chart: Chart) -> Iterator[str]:

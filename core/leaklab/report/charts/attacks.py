@@ -116,7 +116,11 @@ def rates_chart(result: Result, arms: Chosen = None) -> Chart | None:
             y = replace(value_axis(result, shown, metrics[0]), label="Members picked out")
             rules = chance_rules(shown, metrics[0])
         panel = bars_panel(panel_title(result, title), bars, y, rules)
-        zero = "No member is picked out" if ending in LIMITS else "All are 0, which proves nothing"
+        zero = (
+            "No member is picked out"
+            if ending in LIMITS
+            else "All bounds are 0, which does not prove privacy"
+        )
         note = leak_note(result) or panel.note
         panels.append(replace(panel, empty="Too few non-members", all_zero=zero, note=note))
     grids = any(panel.picture for panel in panels)
@@ -124,7 +128,7 @@ def rates_chart(result: Result, arms: Chosen = None) -> Chart | None:
         "The share of members that each attack picks out while mistaking few non-members, and the "
         f"lower bound on ε that it proves, on {setting_line(result, shown)}.",
         "" if grids else "Whiskers are 95% intervals.",
-        "A bound of 0 proves nothing.",
+        "A bound of 0 does not prove privacy.",
         *cautions(result),
     )
     return Chart("rates", panels, caption=caption, columns=1 if grids else 3)

@@ -45,8 +45,8 @@ def detection_chart(result: Result) -> Chart | None:
     caption = (
         "How often this audit caught a leak that was planted in the release, by replacing some of "
         "its rows with copies of random members. Whiskers are 95% intervals. The detection limit "
-        "is the least share of changed copies that is caught nine times in ten. It speaks of this "
-        "kind of leak only."
+        "is the smallest share of members whose slightly changed copies are caught nine times in "
+        "ten. It says nothing about other kinds of leak."
     )
     panel = Panel("What this audit would have caught", marks, x, y, rules)
     return Chart("detection", [replace(panel, all_zero="None was caught")], caption=caption)
@@ -70,8 +70,8 @@ def risks_chart(result: Result) -> Chart | None:
     panels = [_sides(title, names, rows, counts) for title, (rows, names) in parts.items() if names]
     caption = paragraph(
         "The share of people to whom each risk applies, with 95% intervals.",
-        "What holds for non-members too was learnt about the population: only the difference is "
-        "leakage."
+        "Only the gap between members and non-members is a leak. A risk that both share comes from "
+        "patterns in the whole population."
         if risks["non_members"].notna().any()
         else "Without a holdout there are no non-members to compare with.",
         f"Of {len(inferred)} columns, those with the largest difference are shown."
@@ -98,8 +98,11 @@ def attribution_chart(result: Result) -> Chart | None:
         panel = _sides("Rare values that expose people", names, values, counts)
         panels.append(replace(panel, y=replace(panel.y, label="Picked out")))
     caption = paragraph(
-        "What the linking attack relies on, and so what to coarsen first.",
-        "" if columns.empty else "A column's share is its part of the evidence against members.",
+        "The columns and values that the linking attack relies on most. Coarsen these first, for "
+        "example by grouping values into ranges.",
+        ""
+        if columns.empty
+        else "A column's share is how much of the attack's evidence of membership comes from it.",
         "" if values.empty else "People are picked out at 1% false positives overall.",
     )
     return Chart("carriers", panels, caption=caption) if panels else None
@@ -121,9 +124,10 @@ def attribute_chart(result: Result) -> Chart | None:
         [Rule(1 / groups, "guessing")] if (groups := result.manifest.data.get("groups")) else []
     )
     caption = (
-        "How well the sensitive attribute of holdout people is guessed from a model's predictions, "
-        "with 95% intervals. To those people the real training rows are strangers' rows: what they "
-        "teach as well is knowledge of the population, and only the excess is leakage."
+        "How well an attacker guesses the sensitive attribute of holdout people from a model's "
+        "predictions, with 95% intervals. The box for strangers' rows is a model trained on the "
+        "real training rows, which do not include these people. It shows what anyone could learn "
+        "about the population, so only a score above it is a leak."
     )
     return Chart("attribute", [replace(panel, marks=boxes, rules=rules)], caption=caption)
 

@@ -15,7 +15,7 @@ from leaklab.report.charts.diagrams import mechanism_chart
 from leaklab.report.charts.panels import panel_title
 from leaklab.report.frames import rows_of
 from leaklab.report.words import number
-from leaklab.utils.phrases import counted, listing
+from leaklab.utils.phrases import counted
 
 
 class Curve(NamedTuple):
@@ -41,9 +41,17 @@ CURVES = {
         "Codebook", palette.GREEN, "is ours: it makes the same pick with no adversary to train"
     ),
     "mean-image": Curve(
-        "Copy or mean image", palette.ORANGE, "is a trivial rival: it tosses a coin", trivial=True
+        "Copy or mean image",
+        palette.ORANGE,
+        "is a trivial rival: it releases one or the other at random",
+        trivial=True,
     ),
-    "additive-noise": Curve("Additive noise", palette.GREY, "is a trivial rival", trivial=True),
+    "additive-noise": Curve(
+        "Additive noise",
+        palette.GREY,
+        "is a trivial rival: it adds noise to each pixel",
+        trivial=True,
+    ),
 }
 """The curves of a release of digits: PPAN's by their wiring, and the others by their names."""
 _SEES = {"useful": "sees the useful data", "both": "sees the secret too"}
@@ -151,7 +159,7 @@ def confusion_chart(result: Result, point: int, who: str) -> Chart:
     heatmap = Heatmap("Share", _DIGITS, _DIGITS, values, (0, 1), percent=True)
     panel = Panel(f"What {who} guesses", [heatmap], Axis("Guess"), Axis("True digit"))
     caption = (
-        f"How often {who} takes each held-out digit for each other. A strong diagonal is a leak; "
+        f"How often {who} gives each guess for each held-out digit. A strong diagonal is a leak; "
         "equal rows mean that the guess does not depend on the digit."
     )
     return Chart("confusion", [panel], caption=caption)
@@ -258,11 +266,14 @@ def comparisons(result: Result) -> list[str]:
 def _against_rivals(title: str, gains: pd.Series) -> str:
     won, lost = gains[gains > _NOISE], gains[gains < -_NOISE]
     parts = [
-        f"up to {100 * some.abs().max():.0f} points {word} at {len(some)} of {len(gains)} settings"
+        f"{word} at {len(some)} of its {counted(len(gains), 'setting')}, by up to "
+        f"{100 * some.abs().max():.0f} percentage points"
         for word, some in (("less", won), ("more", lost))
         if len(some)
     ]
-    return f"{title}, against the trivial rivals: it leaks {listing(parts) or 'about the same'}."
+    if not parts:
+        return f"{title}: it leaks about as much as the better trivial rival."
+    return f"{title}: beside the better trivial rival, it leaks {'; and '.join(parts)}."
 
 
 def point_verdict(result: Result, point: int) -> str:

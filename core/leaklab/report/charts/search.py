@@ -31,8 +31,8 @@ _NOT_PROMISED = (
     "Only this table was audited. Another table made from the same people adds to the risk.",
 )
 _CHOICE_NOT_PRIVATE = (
-    "ε covers the making of this table. Choosing it among the candidates looked at real rows, "
-    "which ε does not cover."
+    "The differential privacy guarantee (ε) covers how this table was generated. It does not cover "
+    "choosing this table among the candidates, which used real rows."
 )
 
 
@@ -150,8 +150,9 @@ def charts(result: Result) -> list[Chart]:
     x = Axis("Leakage: AUC of the best attack (0.5 is guessing)", include=(0.5,))
     panel = Panel("Every candidate", marks, x, Axis(facts["metric"].capitalize()), rules)
     caption = (
-        "Each point is one synthetic table, measured on the search holdout. Upper left is best. "
-        "Every table met the quick attacks, and the most useful ones also met the full audit."
+        "Each point is one synthetic table, measured on the people set aside for ranking the "
+        "tables. Upper left is best. The quick attacks ran on every table, and the full audit ran "
+        "on the most useful ones."
     )
     return [Chart("candidates", [panel], caption=caption)]
 
@@ -214,7 +215,11 @@ def _usefulness(result: Result) -> str:
         columns = result.manifest.data["checks"]["columns"]
         compared = {one["column"] for one in columns if one["status"] == "compared"}
         lacking = [name for name in result.manifest.data["columns"] if name not in compared]
-        apart = f" That leaves out {listed(lacking)}, which it does not keep." if lacking else ""
+        apart = (
+            f" The score leaves out {listed(lacking)}, which the synthetic table does not keep."
+            if lacking
+            else ""
+        )
         return (
             f"Its likeness to the real table scores {number(own)}, where real data scores 1 and "
             f"shuffled columns {number(chance)}.{apart}"

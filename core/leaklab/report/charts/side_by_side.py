@@ -48,8 +48,8 @@ def side_by_side_chart(
     caption = paragraph(
         f"{'; '.join(_titles(results))}.",
         f"Each p-value is from {', or '.join(tests)}, in the same study." if tests else "",
-        "Results are not tested against each other. Dashed lines mark chance, by letter where it "
-        "differs between them.",
+        "Results are not tested against each other. Dashed lines mark chance. Where chance differs "
+        "between results, each line has its result's letter.",
         *dict.fromkeys(text for result in results for text in cautions(result)),
     )
     return Chart("side-by-side", panels, caption=caption, columns=grid_columns(panels))

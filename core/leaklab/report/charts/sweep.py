@@ -52,8 +52,8 @@ _MAX_LEVELS = 4
 _LOG_RATIO = 4  # Values that span this factor go on a log scale.
 _MAX_BOXES = 16
 _OPTIMUM = (
-    "A dotted line is tracing's optimum, Phi(sqrt(d / 2N)): about the best AUC that is possible "
-    "from the d shares of values that the generator keeps."
+    "A dotted line marks about the best AUC that an attacker can get from value frequencies alone "
+    "(the tracing attack): Phi(sqrt(d / 2N)), where the generator keeps d frequencies."
 )
 _CURVES = {
     "members_loss": ("Members' loss", FOCUS),
@@ -123,8 +123,9 @@ def sweep_chart(
         f"The measures against {describe_choice(axis).short or axis}{scale} on "
         f"{setting_line(result, shown)}. Points are means over the folds, with 95% intervals. "
         "Grey dashed lines mark chance, or for quality the score of shuffled columns.",
-        f"The floor for a useful table is {floor:g}." if floor is not None else "",
-        "Upright lines mark the useful N with the largest leak, and the most useful N without one."
+        f"A table counts as useful if it scores at least {floor:g}." if floor is not None else "",
+        "Vertical lines mark two values of N: the one that leaks most while still useful, and the "
+        "most useful one with no leak found."
         if chosen
         else "",
         _OPTIMUM if optimum else "",

@@ -45,7 +45,7 @@ def how_to_read(panels: Sequence[Panel]) -> str:
     levelled = any(not rule.label for panel in panels for rule in panel.rules)
     return paragraph(
         "Each point is a mean over the folds, with 95% intervals in both directions.",
-        "Lines follow a generator along its setting." if "line+points" in drawn else "",
+        "Lines join the settings of one generator." if "line+points" in drawn else "",
         "The top left is best.",
         "A level dashed line marks real data's utility." if levelled else "",
         "Rings mark the best trade-offs: no other generator here is both more useful and less "

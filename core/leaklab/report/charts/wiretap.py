@@ -82,8 +82,8 @@ def channels_chart(result: Result, loss: str) -> Chart:
         panel_title(result, "Eve on other channels"), marks, Axis("Eve's SNR (dB)"), _EVE, rules
     )
     caption = (
-        f"Eve retrained at better and worse channels than the codes ({loss} loss) were trained "
-        f"for, {_channel(result)}."
+        "Eve's accuracy when she is retrained on a channel with less or more noise than the codes "
+        f"({loss} loss) were trained for, {_channel(result)}."
     )
     return Chart("channels", [panel], caption=caption)
 
@@ -116,7 +116,8 @@ def proposition_verdict(result: Result, point: int) -> str:
     image, label = (number(row[key], percent=True) for key in ("image_right", "label_right"))
     return (
         f"At privacy weight {row['weight']:g}, Eve picks the right image {image} of the time, and "
-        f"an image with the right label {label} of the time."
+        f"an image with the right label {label} of the time. Here she is handed the held-out "
+        "images to choose from, so she does better than the Eve above, who is not."
     )
 
 

@@ -62,8 +62,9 @@ def exposed_section(result: Result, paths: StoragePaths, arms: Chosen = None) ->
     for arm, stem in zip(made, file_stems(made), strict=True):
         if attack := sharpest_attack(result, [arm.name]):
             caption = (
-                f"The members whom {attack_prose_name(attack)} is surest of, with "
-                f"{arm.prose_name()}. Under each stands the synthetic row that is most like them."
+                f"The people whom {attack_prose_name(attack)} most confidently identifies as "
+                f"members, with {arm.prose_name()}. Below each is the synthetic row that is most "
+                "like them."
             )
             cells = twins(result, paths, [arm.name], attack)
             tables.append(TextTable(f"twins-{stem}", caption, cells))
@@ -97,7 +98,7 @@ def _cached(found: T | None) -> T:
     if found is None:
         raise NotCached(
             "The cache does not hold this result's individual records. Bring them back with "
-            "--recompute, or result.recompute() in Python, where its table and its generators "
-            "are at hand."
+            "--recompute, or result.recompute() in Python, on a machine that has the result's "
+            "table and generators."
         )
     return found

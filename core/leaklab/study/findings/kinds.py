@@ -72,10 +72,10 @@ _NEW_HOLDOUT = (
 )
 _MORE_PEOPLE = (
     "Audit it again with a larger holdout. If many people have the same values, no holdout is "
-    "large enough: use a generator with differential privacy, or record why this will do."
+    "large enough: use a generator with differential privacy, or record why the risk is acceptable."
 )
 _REMOVE = "Find out how those rows got into the release, make it again, and audit the new table."
-_PUT_RIGHT = "Put that right, and audit it again. Until then, finding no leak means little."
+_PUT_RIGHT = "Fix this problem, and run the audit again. Until then, the audit could miss a leak."
 KEEP = (
     "Check that the table is useful enough for your purpose, and keep this report with the "
     "release. A pass is evidence, not a guarantee or legal advice."
@@ -92,11 +92,11 @@ COPIES = (
 )
 ROW_COPIES = (
     "{f.value:share} of the synthetic rows are copies of a real person{apart}, while "
-    "{f.chance:share} of real rows have such a twin"
+    "{f.chance:share} of real rows match another real person in that way"
 )
 HISTORY_COPIES = (
-    "{f.value:share} of the synthetic people have the whole history of a real person{apart}, "
-    "while {f.chance:share} of real people have such a twin"
+    "{f.value:share} of the synthetic people have the whole history of a real person{apart}, while "
+    "{f.chance:share} of real people match another real person in that way"
 )
 NEAR_COPIES = (
     "{f.value:share} of the new synthetic rows are near copies of one real person, where about "
@@ -128,7 +128,8 @@ KINDS = {
     "auc beyond blind": Kind(
         "fail",
         True,
-        f"{_GIVES_AWAY}{AUC}. The holdout differs, but that explains only {{blind:.3f}}.",
+        f"{_GIVES_AWAY}{AUC}. The holdout differs from the training table, but that alone would "
+        f"give an AUC of only {{blind:.3f}}.",
         _WITHHOLD,
     ),
     "rate": Kind(
@@ -214,7 +215,7 @@ KINDS = {
         "review",
         False,
         "The holdout differs from the training table{where}, which can hide a leak or look like "
-        "one: the two are told apart without the synthetic table (AUC {blind:.3f}).",
+        "one. Their rows can be told apart even without the synthetic table (AUC {blind:.3f}).",
         _NEW_HOLDOUT,
     ),
     "unexamined column": Kind(

@@ -222,14 +222,14 @@ def _evidence(arm: ArmScores, test: Row) -> str:
 def _attribute(arm: ArmScores, real: ArmScores | None) -> Iterator[Finding]:
     """A study's control is guessing. An audit's is what the real rows of strangers teach."""
     for test in arm.found("attribute")[:1]:
-        figure = _figure_of(arm, test)
+        figure, column = _figure_of(arm, test), arm.manifest.data.get("sensitive")
         control = real.figure(figure.metric) if real and arm.audited else None
         reaches = [upper_bound(one) - one.value for one in (figure, control) if one]
         upper = figure.value - figure.chance + math.hypot(*reaches)
         yield finding(
             "attribute" if upper > arm.tolerances.max_attribute_excess else "small attribute leak",
             figure,
-            column=arm.manifest.data.get("sensitive"),
+            column=arm.manifest.data.get("descriptions", {}).get(column, column),
             control="other people's real rows give" if arm.audited else "guessing gives",
         )
 
