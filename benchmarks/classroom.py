@@ -1,4 +1,4 @@
-"""Thirty visitors at once in a classroom. Ten of them then press Run on the same study."""
+"""Thirty visitors at once in a classroom. Ten press Run on the same study, and all open each page."""
 
 import tempfile
 import threading
@@ -13,13 +13,15 @@ from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.sync.client import connect
 
-from benchmarks.measuring import ROOT, faster, first_release, report
+from benchmarks.measuring import ROOT, SECOND_RELEASE, faster, first_release, report
 from benchmarks.serving import serve
+from leaklab.storage.jobs import all_jobs
 from leaklab.storage.store import Store
 from leaklab.utils.paths import StoragePaths
 
 VISITORS, RUNNERS = 30, 10
-OPENING = "Opening Compare"
+FORM = "n=1500&attacks=mia&attacks=strongest&generators=cart&edit=true"
+PAGES = ("learn", "sweep", "attacks", "synthetic", "studies", "release", "wiretap")
 Times = dict[str, list[float]]
 
 
@@ -49,37 +51,38 @@ class Visitor:
 
 
 def main() -> None:
-    with first_release() as old:
-        before, _, _ = lesson(old, only_opening=True)
-    times, errors, runs = lesson(ROOT)
-    opening = (float(np.median(each[OPENING])) for each in (before, times))
-    report("Opening Compare, against the first release", faster(*opening), "3x")
+    with first_release(SECOND_RELEASE) as old:
+        before, errors, _ = lesson(old, PAGES[:1])
+        assert not errors, errors
+    times, errors, runs = lesson(ROOT, PAGES)
+    learn = (float(np.median(each["Opening learn"])) for each in (before, times))
+    report("Learn, against the second release", faster(*learn), "3x, and no page slower; then 1 s")
     for step, seconds in times.items():
         report(step, f"median {np.median(seconds):.1f} s, slowest {max(seconds):.1f} s")
     report("Errors", f"{len(errors)} {errors[:1] or ''}", "0")
     report("Computations", f"{len(runs)}, {', '.join(runs)}", "1")
 
 
-def lesson(source: Path, only_opening: bool = False) -> tuple[Times, list[str], list[str]]:
-    """On a new server: each step's seconds, the errors, and how each computation ended."""
+def lesson(source: Path, pages: tuple[str, ...]) -> tuple[Times, list[str], list[str]]:
+    """On a new server: each step's seconds, the errors, and each computation's state."""
     times: Times = defaultdict(list)
     errors: list[str] = []
-    together = threading.Barrier(VISITORS, timeout=300)
+    together = threading.Barrier(VISITORS, timeout=120)
 
     def visit(number: int) -> None:
         address = f"ws://{place}/_stcore/stream"
         with connect(address, max_size=None, proxy=None, open_timeout=60) as line:
             visitor = Visitor(line, times, errors)
             together.wait()
-            visitor.ask(OPENING)
+            visitor.ask("Opening Compare")
             together.wait()
-            if only_opening:
-                return
             visitor.ask("Moving the dial", query="n=1000&m=100000")
-            visitor.ask("Choosing an N of one's own", query="n=1500")
+            visitor.ask("Opening the form", query=FORM)
             if number < RUNNERS:
-                visitor.ask("Pressing Run", query="n=1500&edit=true", press="Run")
-            visitor.ask("Opening Learn while it runs", page="learn")
+                visitor.ask("Pressing Run", query=FORM, press="Run")
+            for page in pages:
+                together.wait()
+                visitor.ask(f"Opening {page}", page=page)
 
     with (
         tempfile.TemporaryDirectory() as cache,
@@ -91,6 +94,7 @@ def lesson(source: Path, only_opening: bool = False) -> tuple[Times, list[str], 
         store = Store(StoragePaths.locate(cache, classroom=True))
         visits = [pool.submit(visit, number) for number in range(VISITORS)]
         errors += [repr(one.exception()) for one in visits if one.exception()]
-        while any(one.active for one in store.entries()):
-            time.sleep(0.2)
-        return times, errors, [entry.state for entry in store.entries()]
+        entries = store.entries()
+        for job in all_jobs(store.paths):
+            job.cancel()
+        return times, errors, [entry.state for entry in entries]

@@ -18,9 +18,10 @@ from benchmarks.measuring import (
 )
 
 SMALL = "run --seed=1 --n=200 --m=400 --cache={new}"
+MISTYPED = "run --epoch=3"
 COMMANDS = {
     "--help": ("--help", "3x"),
-    "A mistyped flag": ("run --epoch=3", "3x"),
+    "A mistyped flag": (MISTYPED, "3x"),
     "A study of N = 200, M = 400": (SMALL, "1.5x, then 3x"),
     "That study, cached": (SMALL.replace("{new}", "{kept}"), "1.5x, then 3x"),
     "The default study": ("run --seed=1 --cache={new}", "1x, then 2x"),
@@ -42,9 +43,8 @@ def main(word: str = "") -> None:
 
         def run(command: str, source: Path) -> tuple[float, float]:
             filled = command.format(new=tempfile.mkdtemp(dir=folder), kept=kept[source])
-            return python(
-                "-m", "leaklab", *filled.split(), source=source, check="--epoch=" not in command
-            )[:2]
+            status = 2 if command == MISTYPED else 0
+            return python("-m", "leaklab", *filled.split(), source=source, allowed=(status,))[:2]
 
         for source in kept:  # This also compiles each one's kernels.
             run(SMALL.replace("{new}", "{kept}"), source)

@@ -31,10 +31,12 @@ def first_release(commit: str = FIRST_RELEASE) -> Iterator[Path]:
         yield Path(folder)
 
 
-def python(*arguments: object, source: Path = ROOT, check: bool = True) -> tuple[float, float, str]:
+def python(
+    *arguments: object, source: Path = ROOT, allowed: tuple[int, ...] = (0,)
+) -> tuple[float, float, str]:
     """Wall seconds, the peak megabytes of its largest process, and what it printed.
 
-    It imports the LeakLab of the checkout `source`. With `check`, it must succeed.
+    It imports the LeakLab of the checkout `source`. Its exit status must be `allowed`.
     """
     start, peak = time.perf_counter(), 0
     command = [sys.executable, *map(str, arguments)]
@@ -47,7 +49,7 @@ def python(*arguments: object, source: Path = ROOT, check: bool = True) -> tuple
         with suppress(psutil.Error):
             family = [process, *process.children(recursive=True)]
             peak = max(peak, *(member.memory_info().rss for member in family))
-    if check and process.returncode:
+    if process.returncode not in allowed:
         raise RuntimeError(f"{command} failed:\n{errors}")
     return time.perf_counter() - start, peak / 1e6, printed
 
