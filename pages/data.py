@@ -50,7 +50,7 @@ def offer(settings: dict[str, Any], prefix: str, file: uploads.File | None = Non
 
 
 def start_afresh(prefix: str) -> None:
-    """Another table has its own roles."""
+    """Forget the chosen roles and reading settings, which do not apply to another table."""
     Form(DataSpec, prefix=prefix).forget(*DataSpec.model_fields)
 
 

@@ -27,7 +27,7 @@ def ask(form: Form) -> list[str]:
 
 
 def digits(result: Result) -> None:
-    """Which curve is whose and how they compare, then the pictures of one point."""
+    """Show the digits' trade-off curves, and then the released images at one chosen point."""
     curves = release.curves(result)
     ranking = st.container()
     st.header("Look at one point", anchor=False)

@@ -35,7 +35,7 @@ _OPTIONS = ("minutes", "epsilon", "rows", "max_auc", "max_tpr", "max_detection_l
 
 
 def ask() -> None:
-    """A file or a kept table, its label, and one button."""
+    """Draw the form that starts a search: a file or a kept table, its label, and a button."""
     st.title(TITLE, anchor=False)
     text.say(
         "LeakLab tries generators and settings on your table, attacks each result, and gives you "
@@ -73,7 +73,7 @@ def ask() -> None:
 
 
 def _choose_table() -> str:
-    """A link may name a table that is here, and never a file for the dashboard to read."""
+    """Let the visitor pick a shipped or kept table. A link cannot name a file to read."""
     page, paths = state.current(), frame.store().paths
     tables = {"": "None"} | {one.name: uploads.title(one) for one in kept_tables(paths)} | SHIPPED
     if page.get("data") not in tables:

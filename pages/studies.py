@@ -91,7 +91,10 @@ def stamp(status: Status) -> str:
 
 
 def finished(status: Status) -> Result | None:
-    """A result whose answer is listed. Other examples than studies have only their one line."""
+    """The result, if it is finished and the list shows its answer, and otherwise None.
+
+    Examples that are not studies are listed by their description alone.
+    """
     try:
         listed = status.state == "finished" and (
             status.kind in opened.STUDIES or not status.example

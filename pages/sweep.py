@@ -34,14 +34,14 @@ def short(axis: str) -> str:
 
 
 def other_example() -> None:
-    """One click between the two shipped sweeps."""
+    """Draw a button that switches between the two shipped sweeps."""
     on_ctgan = page.get("study") == _CTGAN
     label, name = ("The trees' sweep", _TREES) if on_ctgan else ("The CTGAN sweep", _CTGAN)
     st.button(label, icon=":material/swap_horiz:", on_click=page.go, kwargs={"study": name})
 
 
 def along(result: Result, arms: list[str], floor: float) -> str | None:
-    """Lines or boxplots along one setting, or a heat map of two. It gives that one setting."""
+    """Draw lines or boxplots along one setting, or a heat map of two. Returns the one setting."""
     maps = {",".join(pair): pair for pair in once(sweeps.heat_axes, result, arms)}
     views = {axis: (axis,) for axis in once(sweeps.sweep_axes, result, arms)} | maps
     titles = {name: " × ".join(map(short, axes)) for name, axes in views.items()}

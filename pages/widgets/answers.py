@@ -68,7 +68,11 @@ def show(result: Result, status: Status, arms: Chosen = None) -> None:
 
 
 def _search_address(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """It keeps the roles, so that no dropped column is released and no person is divided."""
+    """The query parameters that open the search page on this table.
+
+    They keep the columns' roles, so that no dropped column is released and no person's rows are
+    split up.
+    """
     roles = ("label", "positive", "sensitive", "protected", "person", "drop")
     kept = {f"search.{name}": settings[name] for name in roles if settings.get(name)}
     return {"data": settings["data"], **kept}
@@ -169,7 +173,7 @@ def show_choice(result: Result, status: Status, choice: Choice, *, confirm: bool
 
 
 def _alone(study: Study, arm: ShownArm) -> dict[str, Any]:
-    """The changes that leave one arm and its baseline, on a seed that has not been used."""
+    """The settings that run only this arm and its baseline, on a seed that has not been used."""
     options = {}
     for entry in study.options.keys() & {arm.generator, arm.settings["target"], *study.attacks}:
         chosen = {

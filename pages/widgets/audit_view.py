@@ -110,7 +110,7 @@ def ask(form: Form, columns: Mapping[str, str], *, narrow: bool = False) -> dict
 
 
 def sidebar(status: Status) -> bool:
-    """Offer to run the open audit again. True if the sidebar no longer describes it."""
+    """Offer to run the open audit again. Returns whether the sidebar's settings differ from it."""
     paths, differs = frame.store().paths, False
     with st.sidebar:
         st.subheader("Audit these files again", anchor=False)

@@ -81,7 +81,10 @@ def typed(
 
 
 def numbers(label: str, name: str, default: Iterable[float], **looks: Any) -> list[str]:
-    """Any number of numbers, as chips. None is offered, since Enter would take the first match."""
+    """An input for a list of numbers, shown as chips.
+
+    It suggests no values, because Enter would pick the first suggestion that matches.
+    """
     first = [word for word in words(list(default)) if word]
     chosen = list(dict.fromkeys(state.current().get_all(name, first)))
     shown = [f"{int(word):,}" if word.isdecimal() and len(word) < 20 else word for word in chosen]
@@ -91,7 +94,7 @@ def numbers(label: str, name: str, default: Iterable[float], **looks: Any) -> li
 
 
 def number(label: str, name: str, default: float | None, *, whole: bool, **looks: Any) -> None:
-    """It sets no limits: the settings check the value, and say what is allowed."""
+    """An input for one number. It has no limits, because the settings check the value."""
     value = _number(state.current().get(name, words(default)[0]))
     about = {"step": 1} if whole else {"step": 0.01, "format": "%g"}
     shown = int(value) if whole and value is not None else value
@@ -140,7 +143,10 @@ def drawer(label: str, name: str, *, opened: bool = False) -> Any:
 
 
 def reveal(label: str, subject: str) -> bool:
-    """A switch for people's records. No link can turn it on, and it is for one `subject`."""
+    """A switch that shows people's records.
+
+    No link can turn it on, and turning it on for one `subject` leaves it off for the others.
+    """
     page = state.current()
     return st.toggle(label, key=f"{page.page}-reveal-{page.epoch}-{subject}")
 
@@ -153,7 +159,10 @@ def _chips(label: str, offered: Sequence[str], shown: list[str], about: dict[str
 
 
 def _offer(options: Mapping[Id, str], markdown: bool) -> tuple[dict[str, Id], dict[str, str]]:
-    """Ids and labels by word. Streamlit tells options apart by label, so twins get their ids."""
+    """The options' ids and labels, each keyed by the id as text.
+
+    Streamlit tells options apart by label, so equal labels get their ids added.
+    """
     ids = {words(one)[0]: one for one in options}
     uses = Counter(options.values())
     labels = {
@@ -202,7 +211,7 @@ def _number(word: str) -> float | None:
 
 
 def _numbers_in(chips: Iterable[str]) -> list[str]:
-    """5,000 is one number, and 25, 100 is two."""
+    """Split typed text into numbers: "5,000" is one number, and "25, 100" is two."""
     pieces = (piece.strip() for chip in chips for piece in re.split(r",\s+|;", chip))
     found = (
         [re.sub("[, ]", "", piece)] if _GROUPED.fullmatch(piece) else re.split(r"[,\s]+", piece)

@@ -29,7 +29,7 @@ from pages.widgets.dial_frames import Dial
 from pages.widgets.fields import meanings
 
 EDIT = "edit"
-"""In the address, it puts the full form in place of the sliders."""
+"""The query parameter that shows the full form in place of the sliders."""
 _SLIDERS = ("n", "m", "epochs")
 _VIEWS = ["Panels", "Map", *study_view.VIEWS[1:]]
 
@@ -107,7 +107,7 @@ def prepare() -> None:
 
 
 def _moved(dial: Dial, words: dict[str, str]) -> Dial:
-    """The dial at these values. A study's own checks refuse wrong ones."""
+    """The dial moved to these values. Raises an `InputError` if a study would refuse them."""
     study = Study(**{name: getattr(dial, name) for name in _SLIDERS} | words)
     return Dial(study.n[0], study.m[0], study.epochs[0], dial.generators)
 
@@ -126,7 +126,7 @@ def _head(dial: Dial) -> None:
         st.button(
             "More settings",
             icon=":material/tune:",
-            help="Another table, generator, target or attack.",
+            help="Choose another table, generator, target or attack.",
             on_click=page.go,
             kwargs=dial.settings | {EDIT: True},
         )
@@ -135,7 +135,10 @@ def _head(dial: Dial) -> None:
 
 
 def _offer_run(dial: Dial) -> InputError | None:
-    """Run, or else the reason why not. If the slow generators are refused, it offers the rest."""
+    """Draw the Run button, and return the error if the study cannot run.
+
+    If only the slow generators are refused, the button runs the quick ones.
+    """
     quick = tuple(name for name in dial.generators if not describe_generator(name).slow)
     for label, one in {"Run": dial, "Run the quick ones": replace(dial, generators=quick)}.items():
         try:

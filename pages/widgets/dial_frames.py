@@ -76,7 +76,7 @@ class Dial:
         return grid.read(self.place.name) if self.place in grid.places() else None
 
     def arm(self, generator: str) -> ShownArm | None:
-        """None if this generator was not computed here."""
+        """This generator's arm at the dial's position, or None if it was not computed there."""
         here = (arm for arm in _arms(self.place) if arm.generator == generator)
         return next((a for a in here if a.settings.get("epochs", self.epochs) == self.epochs), None)
 
@@ -133,7 +133,7 @@ def _sliders(dial: Dial) -> str:
     times = "once" if dial.m < 2 * dial.n else f"{dial.m // dial.n:,} times"
     trained = listing(describe_generator(g).title for g in dial.generators if _takes_epochs(g))
     words = {
-        "n": ("N, distinct people", "Fewer are easier to memorise. Drag, or type any number"),
+        "n": ("N, distinct people", "Fewer people are easier to memorise. Drag, or type a number"),
         "m": ("M, rows after repetition", f"Each person appears {times}"),
         "epochs": ("Epochs", f"Passes over those rows, for {trained}"),
     }
@@ -171,7 +171,7 @@ def _panel(dial: Dial, result: Result, metric: str, fit: bool, up: bool) -> str:
 
 @cache
 def _fixed_scale(generators: Sequence[str], metric: str) -> Scale:
-    """It holds every value and chance level that the sliders can reach, so the axis stays still."""
+    """An axis that covers every value that the sliders can reach, so that it stays still."""
     reached = scores()[scores()["generator"].isin([BASELINE.name, *generators])]
     reached = reached[reached["metric"] == metric]
     low, high = reached["low"].min(), reached["high"].max()

@@ -64,7 +64,10 @@ def figure_button(chart: Chart) -> None:
 
 
 def export_button(names: Sequence[str], results: Sequence[Result], arms: list[Chosen]) -> None:
-    """The key ties a click to these results, whatever the page shows when the click arrives."""
+    """Draw the Export button.
+
+    Its key names these results, so a late click never exports others that the page shows by then.
+    """
     key = f"export-{'-'.join(names)}"
     if st.button("Export", key, icon=":material/ios_share:", help=_EXPORT_HELP):
         _export(names, results, arms)

@@ -134,7 +134,7 @@ def scheduler() -> str | None:
 
 
 def visitor() -> str:
-    """Who may cancel a classroom's study. A cookie keeps it over a reload."""
+    """The visitor's id in a classroom, which decides who may cancel a study. A cookie keeps it."""
     if not classroom():
         return ""
     if "visitor" not in st.session_state:

@@ -14,7 +14,7 @@ import streamlit as st
 from pages.widgets import frame, state
 
 Position = dict[str, str]
-"""A word for each control, by its name in the page's state."""
+"""The value of each control as text, by the control's name in the page's state."""
 Frame = tuple[Position, str]
 """The position that is drawn, which may differ from an impossible one, and its HTML."""
 
@@ -25,7 +25,11 @@ def show(
     draw: Callable[[Position], Frame],
     reach: Mapping[str, Iterable[Any]],
 ) -> None:
-    """`reach` has the values of each control that should answer with no word from the server."""
+    """Show the controls and their picture.
+
+    `reach` lists, for each control, the values that are drawn in advance, so that the browser can
+    show them without asking the server.
+    """
     page = state.current()
     key = f"{page.page}-{name}-{page.epoch}"
     nearby = [position | {control: str(v)} for control, values in reach.items() for v in values]
@@ -90,7 +94,7 @@ def choice(label: str, name: str, options: Mapping[str, str], chosen: str) -> st
 
 
 def checkbox(name: str, value: str, ticked: bool) -> str:
-    """The position holds the ticked values of this name, joined by full stops."""
+    """HTML for a checkbox. A position holds this name's ticked values, joined by full stops."""
     return f'<input type="checkbox" name="{name}" value="{value}"{" checked" if ticked else ""}>'
 
 

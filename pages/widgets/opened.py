@@ -20,7 +20,11 @@ _ABSENT = (
 
 @dataclass(frozen=True)
 class Opened:
-    """`result` is None until some part of the work has finished. Visitors share it, unchanged."""
+    """The result that is open on a page, with its status.
+
+    `result` is None until some part of the work has finished. Visitors share it, so nobody may
+    change it.
+    """
 
     status: Status
     result: Result | None
@@ -75,7 +79,7 @@ def open_result(
 def head(
     title: str, shown: Opened, kinds: tuple[str, ...], remark: str = "", arms: Chosen = None
 ) -> Any:
-    """The page's heading, with Open and Export. It gives the place for buttons of the page's own.
+    """Draw the page's heading, with Open and Export, and return a container for more buttons.
 
     `arms` are those to export, in place of those that the visitor has narrowed the result to.
     """

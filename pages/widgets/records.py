@@ -20,7 +20,10 @@ def exposed(result: Result, status: Status, among: list[str], attack: str | None
     """The members whom an attack is surest of, each beside the closest synthetic rows."""
     st.subheader("The most exposed records", anchor=False)
     if not controls.reveal("Show these real people's records", status.id):
-        text.small("They are left out of saved results and exports, and hidden here until you ask.")
+        text.small(
+            "These records are left out of saved results and exports, and are hidden here until "
+            "you ask for them."
+        )
         return
     paths = frame.store().paths
     with st.container(horizontal=True):

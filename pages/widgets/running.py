@@ -1,4 +1,4 @@
-"""Starting work, and saying truly where it stands."""
+"""Starting work from a page, and showing its progress."""
 
 import threading
 from collections.abc import Iterable
@@ -76,7 +76,7 @@ def _watch() -> None:
 
 
 def show(name: str, keep: Iterable[str] = ()) -> None:
-    """Open a result on this page. Back then finds the one before it, without the edits made."""
+    """Open a result on this page. The browser's Back button returns to the last one, unedited."""
     page = state.current()
     kept = {choice: page.choices[choice] for choice in keep if choice in page}
     if "study" in page:
@@ -105,7 +105,7 @@ def run_button(work: Settings, label: str = "Run", notes: Any = None) -> None:
 
 
 def cannot_run(error: InputError, label: str = "Run") -> None:
-    """In place of `run_button`, while the settings are wrong."""
+    """Show what is wrong with the settings, and a disabled button in place of `run_button`."""
     with st.container(key="run"):
         text.problems(error)
         st.button(label, "cannot run", icon=PLAY, width="stretch", disabled=True)
@@ -135,7 +135,7 @@ def describe(status: Status, rest: str = "") -> None:
 
 
 def phase(status: Status) -> tuple[str, bool]:
-    """What `describe` shows of a status. A page that watches a run redraws when it changes."""
+    """The run's state, and whether it is stopping. A page redraws when either changes."""
     return status.state, status.stopping
 
 
@@ -170,7 +170,7 @@ def _doing(status: Status, mine: bool) -> str:
 
 
 def _cancel(name: str) -> None:
-    """A click can arrive twice. The second is refused, as the visitor has left the run already."""
+    """Cancel the run. A click can arrive twice, so a refusal is ignored."""
     with suppress(InputError):
         if frame.store().cancel(name, frame.visitor()) == "withdrawn":
             st.session_state.setdefault("withdrawn", set()).add(name)

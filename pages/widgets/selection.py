@@ -24,7 +24,10 @@ from pages.widgets import controls, state
 from pages.widgets.fields import meanings
 from pages.widgets.frame import once
 
-BASELINE_HELP = "What each p-value compares with. Any generator will do, and nothing is run again."
+BASELINE_HELP = (
+    "The generator that the others are tested against. You can choose any, and nothing is run "
+    "again."
+)
 ONLY = "only."
 """The start of each choice that narrows a result to some values of a setting."""
 _MAX_BUTTONS = 60  # Characters; beyond them a menu takes the place of a row of buttons.
@@ -36,7 +39,7 @@ def bar() -> Any:
 
 
 def compact(icon: str, width: int = 190) -> dict[str, Any]:
-    """The looks of a menu that shares a line with tabs."""
+    """The widget arguments for a small menu that shares a line with tabs."""
     return {"label_visibility": "collapsed", "icon": f":material/{icon}:", "width": width}
 
 
@@ -145,7 +148,7 @@ def choose_panels(result: Result, added: Sequence[str] = ()) -> list[str]:
     if titles:
         with st.popover("Add an attack", icon=":material/target:"):
             about = meanings(map(measures.describe_attack, titles))
-            label = "Each gets a panel of its own"
+            label = "Each attack that you add gets its own panel"
             chosen = controls.several(label, "attack", titles, added, kind="buttons", help=about)
     metrics = [*four, *(further[name] for name in chosen)]
     return sorted(metrics, key=lambda metric: describe(metric).threat == "attribute")

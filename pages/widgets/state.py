@@ -79,7 +79,7 @@ class State:
 
 
 def words(value: Any) -> list[str]:
-    """A value as an address holds it. Nothing at all is one empty word."""
+    """A value as the strings that a URL holds. None or an empty list is one empty string."""
     if isinstance(value, list | tuple):
         return [word for one in value for word in words(one)] or [""]
     if isinstance(value, bool):

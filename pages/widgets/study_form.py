@@ -47,7 +47,7 @@ def is_new() -> bool:
 
 
 def welcome(*, lists: bool) -> None:
-    """A page with controls and no result yet."""
+    """Draw the page for a new study, which has controls and no result yet."""
     name = Form(Study, dict(_start(Study()))).value("data")
     st.subheader(text.literal(f"Set up a study of {_tables(name).get(name, name)}"), anchor=False)
     text.say(
@@ -124,7 +124,10 @@ def _offer_download(name: str) -> None:
 
 
 def _ask(start: Study, lists: bool) -> Study:
-    """Every widget is drawn before any value is refused, so a wrong value hides nothing."""
+    """Draw the study's widgets and return the study.
+
+    Values are checked only after every widget is drawn, so that a wrong one hides no widget.
+    """
     table, problems = _table(start)
     if table != start.data:
         start = Study(**{k: v for k, v in start if k not in _OF_THE_TABLE} | {"data": table})
@@ -172,7 +175,7 @@ def _ask(start: Study, lists: bool) -> Study:
 def _ask_sizes(
     values: dict[str, Any], lists: bool, readable: bool
 ) -> tuple[dict[str, Any], list[str]]:
-    """The sizes on screen, and a sentence for each that is empty: none is filled in unseen.
+    """Ask for N and M. Returns their values, and an error message for each that is left empty.
 
     `values` are the study's other settings. Its table is only read if it is `readable`.
     """
@@ -232,7 +235,10 @@ def _tables(chosen: str) -> dict[str, str]:
 
 
 def _table(start: Study) -> tuple[str, list[str]]:
-    """A link or an imported result may name a table, and never a file for the dashboard to read."""
+    """Ask for the table. Returns its name, and an error message if it is unknown.
+
+    A link or an imported result may name a table, but never a file for the dashboard to read.
+    """
     form = Form(Study, dict(start))
     name = form.value("data") or start.data
     known = _tables(name)

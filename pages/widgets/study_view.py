@@ -52,7 +52,7 @@ def show(result: Result, status: Status) -> None:
 
 
 def added_attacks(result: Result, status: Status) -> list[str]:
-    """Those that start with a panel: the strongest that ran, and any that the user asked for."""
+    """The attacks that get a panel at first: the strongest that ran, and any the user chose."""
     if status.example:
         return []
     asked = [name for name in result.manifest.settings["attacks"] if name not in attacks.DEFAULT]
@@ -89,7 +89,7 @@ def show_panels(result: Result, arms: Chosen, metrics: Sequence[str], chart: Cha
 
 
 def detail(view: str, result: Result, status: Status, arms: list[str]) -> None:
-    """Each view but the panels. `status` gives the settings for the runs that follow from it."""
+    """Draw any view other than the boxplots. `status` gives the settings for follow-up runs."""
     if view == "Trade-off":
         _tradeoff(result, status, arms)
     elif view == "Overfitting":
@@ -168,7 +168,7 @@ def explain(result: Result, arms: Chosen) -> None:
 
 
 def links(name: str) -> None:
-    """To the same result on the other pages."""
+    """Draw links to the same result on the other pages."""
     with st.container(horizontal=True):
         for page in ("attacks", "synthetic", "sweep"):
             st.page_link(

@@ -54,7 +54,10 @@ def unknown_columns(dataset: Dataset, form: Form) -> list[str]:
 
 
 def chosen(dataset: Dataset, form: Form) -> dict[str, Any]:
-    """The roles. A choice of a column that this table lacks is kept for a table that has it."""
+    """The columns' roles that the visitor chose.
+
+    A chosen column that this table lacks is ignored here, and remembered for a table that has it.
+    """
     changes = form.changes(name for name in ROLES if name != "domains")
     for role, details in _DETAILS.items():
         if changes.get(role, NONE) not in (*dataset.kinds, NONE):
@@ -72,7 +75,7 @@ def chosen(dataset: Dataset, form: Form) -> dict[str, Any]:
 
 
 def ask(dataset: Dataset, form: Form, *, narrow: bool = False, labelled: bool = True) -> None:
-    """Without `labelled`, having no label is a choice like any other."""
+    """Ask for the columns' roles. If `labelled` is false, the label may be left as None."""
     roles = chosen(dataset, form)
     columns = text.column_titles(dataset.kinds, dataset.titles)
     cells = [st.container() for _ in range(4)] if narrow else charts.grid("roles", 4)
@@ -99,7 +102,7 @@ def ask(dataset: Dataset, form: Form, *, narrow: bool = False, labelled: bool = 
 
 
 def _use(dataset: Dataset, form: Form, role: str, roles: dict[str, Any]) -> str:
-    """Whether the column is cut in two, or taken as it is. The settings themselves hold that."""
+    """Ask whether the column is split into two classes or used as it is."""
     column, side = roles[role], _SIDES[role]
     values, cut = dataset.frame[column], [v for v in roles.get(side, ()) if v not in (ALL, "all")]
     distinct, numeric = values.nunique(), values.dtype != "category"
@@ -187,7 +190,7 @@ def reading(prefix: str) -> dict[str, Any]:
 def prepare(
     settings: dict[str, Any], file: File | None, prefix: str, *, labelled: bool = True
 ) -> tuple[Dataset, dict[str, Any] | None]:
-    """Preview a table and ask for its roles. Its settings follow once they can be used.
+    """Preview a table and ask for its roles. Returns the table, and its settings once valid.
 
     `file` is the upload that it comes from, if any, and `prefix` starts the names of its choices.
     """
@@ -218,7 +221,7 @@ def _read(settings: dict[str, Any], file: File | None) -> Dataset:
 def _preview(
     settings: dict[str, Any], file: File | None, prefix: str
 ) -> tuple[Dataset, dict[str, Any]]:
-    """Show the table. It returns as the user has retyped it, with the settings that do that."""
+    """Show the table. Returns it with the column kinds that the user chose, and those settings."""
     dataset = _read(settings, file)
     form, top = Form(DataSpec, prefix=prefix), st.container()
     if (drawer := controls.drawer("Correct the columns' kinds", f"{prefix}kinds")).open:

@@ -81,7 +81,7 @@ def badged(badge: str, state: str, name: str, rest: str = "") -> None:
 
 
 def table(frame: pd.DataFrame, *, shaded: Sequence[bool] = (), short: bool = False) -> None:
-    """`shaded` marks rows to set apart, and a `short` table scrolls. Sentences in cells wrap."""
+    """Show a table. `shaded` marks the rows to shade, and a `short` table scrolls."""
     if frame.empty:
         return
     cells, marks = frame.to_html(index=False, border=0, na_rep=""), iter(shaded)
@@ -97,7 +97,7 @@ def column_titles(columns: Iterable[str], meanings: Mapping[str, str]) -> dict[s
 
 
 def literal(words: str) -> str:
-    """For the few labels that Streamlit always reads as Markdown."""
+    """Escape Markdown, for the few labels that Streamlit always reads as Markdown."""
     return re.sub(r"[\\`*_\[\]<>$:~#|&]", r"\\\g<0>", words)
 
 

@@ -14,7 +14,7 @@ _TRAINING = ("steps", "adversary_steps", "fresh_steps", "seed")
 
 
 def sidebar(model: type[Training], opened: Opened, ask: Callable[[Form], Iterable[str]]) -> bool:
-    """True if the sidebar no longer describes the result that is open.
+    """Draw the sidebar. Returns whether its settings differ from those of the open result.
 
     `ask` adds the kind's own widgets, and gives the names of the settings that apply.
     """

@@ -12,7 +12,7 @@ from leaklab.report.words import number
 from tests.tables import ROLES, mean, people
 
 MIA, AIA = "Membership inference (MIA)", "Attribute inference (AIA)"
-ADD = "Each gets a panel of its own"
+ADD = "Each attack that you add gets its own panel"
 
 
 def study(**settings):

@@ -14,7 +14,7 @@ from leaklab.execution.tasks import Task, library_versions
 from leaklab.utils.arrays import Output
 
 ORIGINALS = -1
-"""The `point` of the pictures that went in."""
+"""The value of `point` that marks the original images in the `pictures` frame."""
 
 _NUMBERS = ["weight", "budget", "setting", "distortion", "leakage", "co_trained"]
 Row = dict[str, Any]

@@ -15,10 +15,16 @@ Weight = Annotated[float, Field(ge=0, le=10_000)]
 Decibels = Annotated[float, Field(ge=-30, le=40)]
 
 VERSIONS = {"training step": 2}
-"""Raise it whenever a change alters a figure. Saved results then show as outdated."""
+"""Raise a step's version whenever a change alters its scores.
+
+Saved results then show as outdated.
+"""
 MAX_POINTS = 20
 _DIGIT_CURVE = (10.0, 20.0, 30.0), (0.14, 0.19)
-"""Weights skip over the middle of the curve, so budgets fill it in."""
+"""The default weights and distortion budgets for the digits.
+
+Weights alone leave a gap in the middle of the trade-off curve, which the budgets fill.
+"""
 _STEPS = {"digits": 1000, "gaussian": 600, "pair": 600}
 _BUDGET_SHARES = (0.1, 0.25, 0.4, 0.55, 0.7, 0.85)
 _ONLY_FOR = {
@@ -47,8 +53,8 @@ class Training(Settings):
         ge=1,
         le=50,
         title="Adversary steps",
-        description="Adversary steps for each step of the other side. An adversary that lags is "
-        "fooled, and nothing is hidden.",
+        description="The adversary's training steps for each step of the mechanism or code. With "
+        "too few, the adversary is easily fooled and nothing is really hidden.",
     )
     fresh_steps: int = Field(
         default=500,
@@ -113,10 +119,14 @@ class Release(Training):
         ge=-0.99,
         le=0.99,
         title="Correlation",
-        description="Between the useful value and the secret.",
+        description="The correlation between the useful value and the secret.",
     )
     symbols: int = Field(
-        default=10, ge=2, le=50, title="Symbols", description="The size of the pair's alphabet."
+        default=10,
+        ge=2,
+        le=50,
+        title="Symbols",
+        description="How many different values the useful symbol and the secret can each take.",
     )
     mismatch: float = Field(
         default=0.4,

@@ -110,7 +110,10 @@ def learn_code(
 
 
 def _eavesdrop(sent: Releases, snr_db: float, rng: Generator, steps: int) -> dict[str, Tensor]:
-    """Eve knows the code, so she has the training images' symbols before any noise."""
+    """The eavesdropper's guesses of the labels, by a network and by Bayes' rule.
+
+    Eve knows the code, so she has the training images' symbols before any noise is added.
+    """
     heard = replace(sent, held_out=channel(sent.held_out, snr_db, rng))
     return {
         "network": fresh_adversaries.network_guesses(
@@ -135,5 +138,5 @@ def _pick_image(symbols: Tensor, images: Images, snr_db: float, rng: Generator) 
 
 
 def _psnr(decoded: Tensor, images: Images) -> np.ndarray:
-    """From the mean squared error over all held-out pixels, whose peak is 1."""
+    """The peak signal-to-noise ratio in dB over all held-out pixels, whose peak is 1."""
     return np.array(-10 * mse_loss(decoded, images.pixels[images.held_out]).log10().item())

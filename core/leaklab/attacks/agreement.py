@@ -29,7 +29,7 @@ class Copying(NamedTuple):
 
 
 SEARCH = Copying(0.6, (0.2, 0.15, 0.1))
-"""A middling guess, for finding close rows however they were made."""
+"""An in-between assumption about copying, to find close rows however they were made."""
 
 
 class Windows(NamedTuple):
@@ -91,7 +91,7 @@ class Agreement:
 
 
 def _reach(known: Array, wanted: Array, width: float) -> Array | float:
-    """How far from each wanted number one must go to take in this share of the sorted `known`."""
+    """For each wanted number, the radius that covers a share `width` of the sorted `known`."""
     if not len(known):
         return 0.0
     size = max(1, int(width * len(known)))

@@ -92,10 +92,10 @@ class Search:
         return best
 
     def completed(self, best: ColumnSet) -> list[int]:
-        """The set's lines, and those of the columns that were copied along with it.
+        """The best set's lines, plus those of other columns that were copied with it.
 
-        Once a set tells everyone apart, a further copied column adds nothing. But it takes nothing
-        away either, while a redrawn one breaks a match whenever it differs by chance.
+        Once a set tells everyone apart, adding another copied column leaves its merit unchanged.
+        Adding a column that was not copied breaks some matches, and so lowers the merit.
         """
         size = len(self._membership)
         differs = 1 - np.array([((np.bincount(c[:size]) / size) ** 2).sum() for c in self._codes])

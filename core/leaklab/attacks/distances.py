@@ -81,13 +81,16 @@ class Space:
         self._points = self._encode(given.candidates[first])
 
     def nearness(self, rows: Array, counts: Array, bandwidth: float = 0.0) -> Nearness:
-        """The density is that of `rows`, each as often as `counts` says. It needs a bandwidth."""
+        """Each candidate's distance to the closest of `rows`, and the log density there.
+
+        Each row counts as often as `counts` says. The density is NaN if the bandwidth is 0.
+        """
         shares = (counts / counts.sum()).astype(np.float32)
         found = _scan(self._points, self._encode(rows), shares, bandwidth)
         return Nearness(found.closest[self._number], found.log_density[self._number])
 
     def _standardised(self, rows: Array) -> Array:
-        """Categories keep their codes. Whatever overflows is missing."""
+        """Standardise the numbers and keep the category codes. An overflow becomes NaN."""
         with np.errstate(all="ignore"):
             values = ((rows - self._scaling.centres) / self._scaling.spreads).astype(np.float32)
         return np.where(np.isfinite(values), values, np.nan)
@@ -116,7 +119,10 @@ def _key(*arguments: object) -> str:
 def _scan(
     points: tuple[Array, Array], rows: tuple[Array, Array], shares: Array, bandwidth: float
 ) -> Nearness:
-    """Scan `rows` for each point. Cached, since a fold's generators share one population."""
+    """Each point's distance to the closest of `rows`, and the log kernel density there.
+
+    The result is cached, because all the generators of a fold share one population.
+    """
     from leaklab.attacks.scan import STRIP, TILE, scan_tile
 
     closest, mass = np.full(len(points[0]), np.inf), np.zeros(len(points[0]))

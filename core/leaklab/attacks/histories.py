@@ -31,7 +31,11 @@ CHANGES = (
     Copying(0.9, (0.01, 0.01, 0.01)),
     Copying(0.95, (0.3, 0.45, 0.15)),
 )
-"""A middling guess that first aligns the rows; a copied column; a column of shifted numbers."""
+"""Three models of how a generator changes a column.
+
+The first is an in-between guess, used for the first alignment of the rows. The second is a copied
+column, and the third a column of shifted numbers.
+"""
 MAX_ROWS = 64
 """A longer synthetic history is represented by this many of its rows, drawn at random."""
 _BLOCK = 2_000_000
@@ -138,8 +142,11 @@ class HistoryLinker:
         return [*found, _histogram(np.arange(len(lengths)), length, BINS + 1)]
 
     def _gains(self, rows: Array, person: Array) -> tuple[Array, Array]:
-        """By synthetic row and column: its nested windows, and the log likelihood ratio under each
-        of `CHANGES` of a real value that lies in none of them, in one, in two and so on."""
+        """The nested windows around each synthetic value, and their log likelihood ratios.
+
+        Both are indexed by synthetic row and column. There is a ratio for each of `CHANGES`, and
+        for each number of windows (none, one, two and so on) that a real value may lie in.
+        """
         agreement, levels = self._agreement, len(WIDTHS) + 1
         found = agreement.windows(rows)
         weights = np.array([agreement.weights(found, change) for change in CHANGES])

@@ -40,7 +40,7 @@ def score(given: AttackInput, progress: Progress) -> Output:
 
 
 def _total(real: Array, values: Array, counts: Array, size: int) -> Array:
-    """For each real row, the sum over its links."""
+    """For each real row, the sum of `values` over its links, weighted by `counts`."""
     return np.bincount(real.ravel(), (values * counts[:, None]).ravel(), size)
 
 
@@ -76,8 +76,8 @@ LINKAGE = Attack(
     name="linkage",
     title="Record linkage",
     phrase="record linkage",
-    explanation="Matches synthetic rows to real people, trusting a shared value the more the rarer "
-    "it is. It finds copies even when they are disguised.",
+    explanation="Matches synthetic rows to real people. The rarer a shared value is, the more it "
+    "counts. It finds copies even when they are disguised.",
     score=score,
     needs=("synthetic",),
     seconds=_seconds,

@@ -11,7 +11,7 @@ from leaklab.utils.arrays import Array
 
 _BLOCK = 128
 _SPARSE = 24
-"""A window that holds less than one row in this many is quicker to visit than to scan for."""
+"""If under one row in this many enters or leaves a window, update only those rows."""
 PASSES = 3
 """How often to align the rows and then choose how each column was changed."""
 STRAY = 0.1
@@ -56,8 +56,9 @@ def best_rows(
 
 @numba.njit(cache=True)
 def earned(codes: Array, column: Array, windows: Array, weights: Array, real: Array) -> Array:
-    """By layer of `weights`, synthetic row and neighbour, the weights of the windows they lie in.
+    """The total weight of the windows that each neighbouring real row lies in.
 
+    The result is indexed by layer of `weights`, synthetic row and neighbour.
     weights: by layer, synthetic row and window.
     real: each synthetic row's neighbours. The rest is as for `best_rows`, without the points.
     """

@@ -26,7 +26,7 @@ ORDERS = 2
 _SAMPLE = 4_000
 _SHORTLIST = 6
 _MAX_OPTIONS, _SCREENED = 63, 12
-"""Where a column could have more parents than the first, only the most related ones are tried."""
+"""If a column has over `_MAX_OPTIONS` possible parents, only the most related are tried."""
 _MAX_CELLS = 50_000
 MOSTLY_KEPT = Copying(0.75, (0.05, 0.05, 0.05))
 COPYINGS = (
@@ -34,7 +34,7 @@ COPYINGS = (
     MOSTLY_KEPT,
     Copying(0.9, (0.4, 0.4, 0.1)),
 )
-"""A few values kept exactly; most of them kept; nearly all kept, with the numbers shifted."""
+"""Three models of copying: a few values kept, most kept, and nearly all kept but shifted."""
 NEIGHBOURS = 24
 POPULATION = 3
 """The weight of the fitted density against that of the other real rows, as a rival explanation."""
@@ -128,7 +128,7 @@ class Density:
 
 
 def _log_product(chances: Array) -> float:
-    """The sum of their logs. Multiplying eight at a time first saves most of the logs."""
+    """The sum of the logs of `chances`. Multiplying eight at a time first saves most logs."""
     rest = len(chances) % 8
     return float(
         np.log(chances[rest:].reshape(8, -1).prod(0)).sum() + np.log(chances[:rest].prod())

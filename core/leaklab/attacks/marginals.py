@@ -62,7 +62,11 @@ def score(given: AttackInput, progress: Progress) -> Output:
 
 
 def _cell_scores(made: Array, real: Array) -> list[Array]:
-    """The log ratio of the counts, weighted for rarity in two ways, and presence at all."""
+    """Three scores for each cell, from its synthetic count and its real count.
+
+    Two are the log ratio of the counts, weighted for rarity in different ways. The third is whether
+    the cell occurs in the synthetic table at all, also weighted for rarity.
+    """
     ratio = np.log((made + 0.5) / (real + 0.5))
     return [ratio / np.sqrt(real), ratio / real, (made > 0) / real]
 

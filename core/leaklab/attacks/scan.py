@@ -90,7 +90,10 @@ def _kernel_sum(distances: Array, shares: Array, least: float, bandwidth: float)
 
 @inlined
 def _count_differing(own: Array, codes: Array, differing: Array) -> None:
-    """In the narrowest type and without branches, so that the compiler vectorises each loop."""
+    """Count, for each row, the columns whose code differs from the point's `own`.
+
+    The loops use the narrowest type and no branches, so that the compiler vectorises them.
+    """
     for i in range(len(differing)):
         differing[i] = 0
     for j in range(0, len(own) - 1, 2):

@@ -20,7 +20,7 @@ from leaklab.attacks.marginals import codings
 from leaklab.utils.arrays import Array, Output, Progress
 
 BINS = (256, 64, 16, 4)
-"""A number gets the most bins at which the synthetic shares still fit the reference's."""
+"""The bin counts to try. A number gets the most at which the two tables' shares still agree."""
 MAX_VALUES = 600
 """A column with more values than this has them folded together."""
 PAIR_BINS = 12

@@ -96,7 +96,7 @@ def _checks(own: Goals, tables: AuditTables) -> AuditChecks:
 
 
 def _copied_columns(own: Goals, width: int) -> list[int]:
-    """The set that the search found, if it explains the leak as well as whole rows do."""
+    """The columns found by the column search, if its AUC about matches that of linking rows."""
     attacks = [ATTACKS[name] for name in own if name in ATTACKS]
     aucs = {one: own[one.name].get(f"score:{one.name}_auc", np.zeros(1))[0] for one in attacks}
     whole_rows = max((auc for one, auc in aucs.items() if one.risk == risks.LINKING), default=0)
@@ -137,18 +137,20 @@ def _top_tests(done: Mapping[str, Goals]) -> Iterator[Row]:
 
 
 def _search_p(tests: list[Row], arm: str) -> float:
-    """The search for copied columns learns from membership, and the risks then use its columns.
+    """The smallest p-value of the column search in this arm, or 0 if it did not run.
 
-    So their tests count as no surer than the search's own, on people that it did not learn from.
+    The search learns from membership, and the risks then use the columns that it found. So their
+    tests may not be more significant than the search's own test on held-out people.
     """
     searches = {name for name, attack in ATTACKS.items() if attack.names_columns}
     return min((t["p"] for t in tests if t["arm"] == arm and t["attack"] in searches), default=0)
 
 
 def _beyond_blind(tests: list[Row], result: Result, blind: BlindScore) -> Iterator[Row]:
-    """The tests, each against chance plus what the blind control explains.
+    """Redo the membership tests against chance plus what the blind control explains.
 
-    The rate at 1% takes the place of the top of the ranking, for which the control has no score.
+    The control has no score for the top of a ranking, so the true-positive rate at 1% false
+    positives is tested in its place.
     """
     summary = {(row["arm"], row["metric"]): row for row in result.summary.to_dict("records")}
     for test in tests:

@@ -105,12 +105,16 @@ def _split(values: Array, seed: int) -> tuple[Array, Array]:
 
 
 def _highest_rate(curve: Curve) -> float:
-    """The rate at 1% false positives, with that limit raised by two standard errors."""
+    """The true-positive rate at a false-positive rate of 1% plus two standard errors."""
     return curve.rate(0.01 + 2 * (0.01 / curve.non_members) ** 0.5)
 
 
 def _column_p(values: Array, categorical: bool, is_member: Array, first: Array) -> float:
-    """Do the sides differ in their shares, in their order, or in which rare values they have?"""
+    """The corrected p-value that members and the holdout differ in this column.
+
+    It tests their shares of each value, the order of their numbers, and which rare values they
+    have.
+    """
     tests = [_chi_squared_p(_coarse(values, categorical), is_member)]
     if not categorical:
         tests += [auc_p(Ranking(s * _ranks(values), is_member).curve()) for s in (1, -1)]
@@ -148,7 +152,7 @@ def _chi_squared_p(codes: Array, is_member: Array) -> float:
 
 
 def _model(features: Array, categorical: Array, is_member: Array, known: Array, seed: int) -> Array:
-    """Boosted trees' scores for those who are not `known`."""
+    """Fit boosted trees on the `known` people, and return everyone else's membership scores."""
     from sklearn.ensemble import HistGradientBoostingClassifier
 
     model = HistGradientBoostingClassifier(

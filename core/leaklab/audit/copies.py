@@ -23,7 +23,7 @@ from leaklab.utils.arrays import Array, Output, Progress
 from leaklab.utils.seeds import derive_seed
 
 CHANCE = 0.001
-"""A copy is sure if a release would hold so unlikely a match by chance at most this often."""
+"""A match counts as a sure copy if chance would produce it with at most this probability."""
 MAX_CHANGED = 3
 _SEARCH_BUDGET = 20_000_000
 """Sets of several changed columns are tried while sets times rows stay below this."""
@@ -38,9 +38,9 @@ NEAR_QUANTILE = 0.99
 
 
 def count(fold: Fold, columns: list[int], synthetic: Output, progress: Progress) -> Output:
-    """A study's count of copies, on the columns that were not changed throughout, and more.
+    """Count the copies as a study does, leaving out columns that were changed in every copy.
 
-    The parts that start with `rows:` and `histories:` are read by `copy_counts`.
+    The output also has parts that start with `rows:` and `histories:`, which `copy_counts` reads.
     """
     table, positions = fold.table, np.array(columns, dtype=int)
     real, made = table.values[:, columns], synthetic["rows"][:, columns]
@@ -109,7 +109,10 @@ class CopySearch:
         return sum((self._salts[j][self._codes[j]] for j in columns), start)
 
     def _without(self, columns: Sequence[int]) -> Array:
-        """A number for each real and then each synthetic row, the same if the rest is equal."""
+        """A group number for each real row and then each synthetic row.
+
+        Rows get the same number if they are equal in every column except these.
+        """
         return _numbered(self._hashes - self._hash(columns))
 
     def _holders(self, number: Array, among: Array | slice = slice(None)) -> Array:
@@ -140,7 +143,7 @@ class CopySearch:
         return [rows, self._matches(self._holders(number, self._members), made), distinct]
 
     def repeated(self) -> Matches:
-        """The matches with members of the distinct rows that are repeated many times."""
+        """Count how many of the often-repeated synthetic rows match a member."""
         number = self._without(self.changed)
         repeats, holders = np.bincount(number[self._size :], self._counts), self._holders(number)
         made = np.flatnonzero(repeats >= REPEATED * max(1, repeats.sum() / self._members.sum()))
@@ -150,7 +153,10 @@ class CopySearch:
 
     @cached_property
     def changed(self) -> tuple[int, ...]:
-        """The fewest columns without which far more rows are copies, if one such set stands out."""
+        """The smallest set of columns which, once ignored, makes far more rows exact copies.
+
+        It is empty unless one such set stands out.
+        """
         width, exact = len(self._codes), self._without(())
         is_new = self._holders(exact)[exact[self._size :]] == 0
         for size in range(1, min(MAX_CHANGED, (width - 1) // 2) + 1):
@@ -226,7 +232,7 @@ class CopySearch:
 
     @cached_property
     def _real_tail(self) -> tuple[float, float]:
-        """The evidence that the closest real pairs exceed, and by how much on average."""
+        """The evidence that only the closest pairs of real people exceed, and their mean excess."""
         best = np.zeros(self._size)
         for number in self._blockings():
             other = _first_with(number)[number[: self._size]]
@@ -236,7 +242,7 @@ class CopySearch:
         return float(level), max(1.0, float(np.mean(closest) - level))
 
     def _blockings(self) -> Iterator[Array]:
-        """Keys for finding close real pairs: all columns but one, or one varied column."""
+        """Blocking keys for finding close real pairs: all columns but one, or one varied column."""
         yield from map(self._without, self._near_keys())
         yield from sorted(self._codes, key=np.max)[-_BLOCKING_COLUMNS:]
 

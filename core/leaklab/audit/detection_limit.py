@@ -25,11 +25,11 @@ CHANGED = 0.2
 CAUGHT = 0.9
 TRIALS = 100
 FIRST_TRIALS, MIN_CAUGHT = 20, 15
-"""A share that is caught fewer times than this in its first trials gets no more."""
+"""Trials of a leak's size stop after `FIRST_TRIALS` if fewer than `MIN_CAUGHT` caught it."""
 POOL = 3_000
 """Trials draw from at least this many rows or histories, each of which is linked once."""
 BROAD, BROAD_SHARE = 0.04, 0.8
-"""The part of a ranking that the broad test weighs most, and its share of the false-alarm rate."""
+"""The top fraction of a ranking that the broad test weighs most, and that test's share of alpha."""
 
 
 def measure(
@@ -187,7 +187,7 @@ class LeakSimulator:
         )
 
     def fits(self, copied: int) -> bool:
-        """Whether the release has room for this many members."""
+        """Whether the release has enough rows to plant copies of this many members."""
         return copied * len(self._owner) <= self._size * self._scored
 
     def trials(self, copied: int, changed: bool) -> Iterator[Array]:
@@ -209,7 +209,10 @@ class LeakSimulator:
 def _curve(
     simulator: LeakSimulator, changed: bool, level: float
 ) -> Iterator[tuple[float, int, int]]:
-    """Shares from the smallest up, until one is always caught or two are nine times in ten."""
+    """For each size of leak, yield the share of members copied, the catches and the trials.
+
+    Sizes rise until one is always caught, or two are caught nine times in ten.
+    """
     candidates, passed, last = simulator.candidates, 0, 1
     for share in SHARES:
         copied = int(share * candidates.fold.n + 1e-9)

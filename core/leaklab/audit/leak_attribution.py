@@ -22,7 +22,7 @@ RARE = 0.1
 TAIL = 0.02
 MAX_VALUES = 20
 WHOLE, UNCOMMON, LOWEST, HIGHEST, MISSING = -1, -2, -3, -4, -5
-"""What stands in the output in place of a category's position."""
+"""Special codes that the output holds where it would otherwise hold a category's position."""
 _WORDS = {
     WHOLE: "",
     UNCOMMON: f"values that fewer than {MIN_PEOPLE} people have",

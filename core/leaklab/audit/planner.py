@@ -133,7 +133,7 @@ def _keys(audit: Audit, tables: AuditTables, columns: list[int]) -> list[int]:
 
 
 def _beside(tables: AuditTables) -> list[Any]:
-    """What the verdict reads of the files, beyond the coded rows."""
+    """The facts about the files that the verdict depends on, besides the coded rows."""
     identifiers = [astuple(one) for one in tables.identifiers]
     return [
         tables.ledger,

@@ -17,8 +17,8 @@ class AuditConfig(EvaluationConfig):
     attacks: Several[str] = Field(
         default=tuple(ATTACKS),
         title="Attacks",
-        description="By default, all that the tables allow. A pass needs strongest, and aia if "
-        "there is a sensitive attribute.",
+        description="The attacks to run. By default, all that the tables allow. To pass, an audit "
+        "must run 'strongest', and also 'aia' if there is a sensitive attribute.",
     )
     key_columns: Several[str] = Field(
         default=(),

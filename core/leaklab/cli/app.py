@@ -67,7 +67,7 @@ def app(
 
 
 def _has_screen() -> bool:
-    """Without a desktop, `webbrowser` would hand the terminal to a text browser."""
+    """Whether a graphical browser can open. If not, `webbrowser` would start a text browser."""
     desktop = any(os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))
     return sys.stdout.isatty() and (desktop or sys.platform in ("darwin", "win32"))
 
@@ -92,7 +92,7 @@ def _answers(host: str, port: int) -> bool:
 
 
 def _network_addresses(family: int) -> list[str]:
-    """Read from this machine's own interfaces, so that nobody is asked."""
+    """This machine's network addresses, read from its own interfaces with no outside request."""
     import psutil
 
     interfaces = psutil.net_if_addrs().values()

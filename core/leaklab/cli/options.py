@@ -89,9 +89,10 @@ def with_settings(model: str, without: Collection[str] = ()) -> Callable[[Comman
 
 
 def with_all_flags(command: Command, explained: bool) -> Command:
-    """The command with its model's flags. Those that were used arrive as its `settings`.
+    """The command with a flag for each field of its settings model.
 
-    Only if they are to be `explained` does their help list the registries, which load slowly.
+    The flags that the user gave arrive as its `settings`. Their help lists the registries' entries
+    only if `explained` is true, because the registries load slowly.
     """
     if command not in _MODELS:
         return command

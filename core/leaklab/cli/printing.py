@@ -54,7 +54,11 @@ def print_failures(result: Result) -> None:
 
 
 def _search_command(result: Result) -> str:
-    """It keeps the roles, so that no dropped column is released and no person is divided."""
+    """The `leaklab synthesize` command to suggest after this result.
+
+    It keeps the columns' roles, so that no dropped column is released and no person's rows are
+    split up.
+    """
     data, settings = result.manifest.data, result.manifest.settings
     table = "YOUR_FILE" if data.get("origin", "own") == "own" else data["name"]
     roles = {name: data.get(name) for name in ("label", "sensitive")}

@@ -24,7 +24,7 @@ SMALL_GROUP = 125
 SMALL_CLASS = 50
 TINY_CLASS = f"The smallest class of '{{}}' has fewer than {MIN_PEOPLE} people."
 CRITICAL_SHARE = 0.05
-"""From this share of rows that may be a person seen twice, a real leak could be hidden."""
+"""The warning is critical if at least this share of the rows may repeat a person."""
 FALSE_ALL_CLEAR = (
     "one person lands on both sides of a split, so utility looks too good and a real leak can "
     "score as chance"

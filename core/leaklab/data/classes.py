@@ -268,7 +268,7 @@ class Grouper:
                 other = "number" if kind == "classes" else "classes"
                 self.notes.append(
                     f"'{column}' has {values.nunique():,} values, and is read as "
-                    f"{'a number' if kind == 'number' else kind} (--label-kind {other} says not)."
+                    f"{'a number' if kind == 'number' else kind} (or use --label-kind {other})."
                 )
         return None if kind == "number" else self._as_it_is(LABEL, column)
 

@@ -150,7 +150,7 @@ def _starts(parts: pa.StructArray, name: str, text: str) -> Array:
 
 
 def _clock(parts: pa.StructArray) -> Array:
-    """Seconds after midnight."""
+    """The parsed hours, minutes and seconds, as seconds after midnight."""
     hour, am, pm = _number(parts, "h"), _starts(parts, "half", "a"), _starts(parts, "half", "p")
     hour = np.where(am | pm, hour % 12 + 12 * pm, hour)
     return (hour * 60 + _number(parts, "min")) * 60 + _number(parts, "s")

@@ -19,7 +19,7 @@ from leaklab.utils.phrases import listed
 ReadKind = Literal["numeric", "categorical", "date", "identifier"]
 MISSING = "(missing)"
 WHOLE = "whole"
-"""In a number's declared domain: it has no decimals. In a date's: it has no time of day."""
+"""The word in a declared domain for numbers with no decimals, or dates with no time of day."""
 DAY = 86_400
 EXACT_LIMIT = 2**53
 """A float holds every whole number below this."""
@@ -121,7 +121,7 @@ class Dataset:
         return find_columns(names, list(self.kinds), self.titles)
 
     def format_of(self, name: str) -> ColumnFormat:
-        """How the source writes this column's values."""
+        """How the source file writes this column's values."""
         return self.forms.get(name, ColumnFormat())
 
     def writer_of(self, name: str) -> Callable[[Any], str]:

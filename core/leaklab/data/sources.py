@@ -346,7 +346,10 @@ def _code(spec: DataSpec, datasets: dict[str, Dataset]) -> CodedTable:
 
 
 def _key(spec: DataSpec, paths: StoragePaths, _: CodedTable | None = None) -> Hashable:
-    """The memo's key. A table in memory may have changed since the last call, so it is unique."""
+    """The cache key for a loaded table.
+
+    A table in memory may have changed since the last call, so its key never matches another.
+    """
     places = [locate(one, paths) for one in _parts(spec, paths).values()]
     if any(place.kind == "memory" for place in places):
         return object()

@@ -115,7 +115,9 @@ class DataSpec(Settings):
         default=(), title="Read as categories", description="Columns of codes, such as postcodes."
     )
     numeric: Several[str] = Field(
-        default=(), title="Read as numbers", description="Any text in these columns is missing."
+        default=(),
+        title="Read as numbers",
+        description="Columns to read as numbers. Any text in them counts as missing.",
     )
     dates: Several[str] = Field(
         default=(), title="Read as dates", description="Columns such as 20240131."
@@ -147,7 +149,10 @@ class DataSpec(Settings):
         description="The sheet of a workbook, or the file inside a zip.",
     )
     decimal: Literal["point", "comma"] | None = Field(
-        default=None, title="Decimal mark", description="Settles numbers such as 1,234 and 1.234."
+        default=None,
+        title="Decimal mark",
+        description="Whether the point or the comma marks decimals, in numbers such as 1,234 and "
+        "1.234.",
     )
     date_order: Literal["day-first", "month-first"] | None = Field(
         default=None, title="Date order", description="Settles dates such as 01/02/2024."

@@ -87,7 +87,7 @@ class StageCache:
         return None
 
     def save(self, task: Task, output: Output) -> None:
-        """The task's inputs must be cached."""
+        """Write the task's output to the cache. Its inputs must be cached already."""
         path, checksum = self.path(task), _checksum(output)
         assert path
         with atomic_file(path, durable=False) as file, zipfile.ZipFile(file, "w") as archive:

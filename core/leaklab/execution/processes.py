@@ -121,7 +121,7 @@ class Worker:
         self._tell("forget", None)
 
     def close(self) -> None:
-        """End it at once, with any process that its task started."""
+        """Kill the worker at once, with any process that its task started."""
         if self.alive:
             with suppress(psutil.Error):
                 children = psutil.Process(self._process.pid).children(recursive=True)
@@ -209,7 +209,7 @@ def take_worker(group: str = "") -> Worker:
 
 
 def release_worker(worker: Worker, warm: bool = True) -> None:
-    """Keep it `warm` for a later study unless it has grown large, or else end it."""
+    """Keep the worker for a later study if `warm` and it uses little memory. Otherwise end it."""
     if warm and worker.alive and worker.memory <= _MAX_IDLE_BYTES:
         worker.forget()
         IDLE_WORKERS.keep(worker)

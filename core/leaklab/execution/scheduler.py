@@ -17,7 +17,7 @@ from leaklab.utils.files import read_json, write_json
 from leaklab.utils.paths import StoragePaths
 
 START_UP = 2.5
-"""Reference seconds for workers to start."""
+"""The seconds that workers take to start on the reference machine."""
 _PROBE_SECONDS = 0.012
 _PRIOR_SECONDS = 20.0
 _RECENT_BYTES = 64 * 1024**2
@@ -44,9 +44,10 @@ class Timings:
         write_json(self._path, self._totals, durable=False)
 
     def seconds(self, task: Task) -> float:
-        """The task's expected time here. Past timings weigh by how much work they measured.
+        """The task's expected time on this machine, corrected by past timings.
 
-        A tiny study is mostly overhead, and says little about ten minutes of training.
+        Each timing is weighted by how much work it measured. A tiny study is mostly overhead, and
+        says little about ten minutes of training.
         """
         name, reference = task.cost
         weight = max(reference, 1.0)
@@ -87,7 +88,10 @@ def _probe() -> float:
 
 
 class Execution:
-    """Call `step` until `done`. The goals' `outputs` and `failures` grow on the way."""
+    """One run of a set of tasks. Call `step` until `done`.
+
+    The goals' `outputs` and `failures` are filled in as tasks end.
+    """
 
     def __init__(
         self, goals: Sequence[Task], cache: StageCache, executor: Executor, timings: Timings
@@ -159,7 +163,10 @@ class Execution:
             self._list_work()  # A stage was damaged or erased.
 
     def _list_work(self) -> None:
-        """Start again from what the cache holds, so that all outputs come from the same inputs."""
+        """List the tasks still to run, reading the cache afresh.
+
+        That way, all outputs come from the same inputs.
+        """
         self._cache.refresh()
         loaded = {key: self._cache.load(goal) for key, goal in self._goals.items()}
         self.outputs = {key: output for key, output in loaded.items() if output is not None}

@@ -31,7 +31,7 @@ DEFAULT = GENERATORS["cart"]
 ORIGINAL_GENERATOR = GENERATORS["ctgan"]
 """The generator of the original study."""
 FLOOR = GENERATORS["independent"]
-"""Its quality is the chance level of quality."""
+"""The generator that shuffles each column. Its quality score is the chance level of quality."""
 AUDITED = replace(
     BASELINE,
     name="synthetic",

@@ -24,7 +24,8 @@ class AimSettings(PrivateSettings):
         ge=1,
         le=16,
         title="Rounds for each column",
-        description="At most. The paper has 16, which takes much longer.",
+        description="The most rounds to run for each column. The AIM paper uses 16, which takes "
+        "much longer.",
     )
 
 

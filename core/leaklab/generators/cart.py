@@ -20,8 +20,8 @@ class CartSettings(Settings):
         default=100,
         ge=1,
         title="Smallest leaf",
-        description="In rows of the repeated table. A leaf no larger than the repeat count can "
-        "hold a single person, and cart then only copies members.",
+        description="The fewest rows of the repeated table in a leaf. A leaf no larger than the "
+        "repeat count can hold a single person, and cart then only copies members.",
     )
 
 
@@ -55,7 +55,7 @@ def _regression_target(values: Array) -> Array:
 
 
 def _same_leaf(member_leaves: Array, leaves: Array, rng: np.random.Generator) -> Array:
-    """For each leaf listed, one of its members at random."""
+    """For each of `leaves`, the index of a random member in that leaf."""
     sizes = np.bincount(member_leaves)
     starts = np.cumsum(sizes) - sizes
     return np.argsort(member_leaves, kind="stable")[starts[leaves] + rng.integers(sizes[leaves])]

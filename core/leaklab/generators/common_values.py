@@ -51,7 +51,7 @@ class CommonValueCodes:
         return codes
 
     def restore(self, rows: Array, codes: Array) -> Array:
-        """`rows`, with the common values that `codes` name."""
+        """A copy of `rows` with the common values put back wherever `codes` name one."""
         rows = rows.copy()
         for (i, values), code in zip(self.values.items(), codes.T.astype(int), strict=True):
             rows[:, i] = np.where(code, values[code - 1], rows[:, i])

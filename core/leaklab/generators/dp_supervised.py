@@ -162,7 +162,8 @@ class SupervisedSettings(PrivateSettings):
         ge=2,
         le=300,
         title="Gradient steps",
-        description="They share one budget, so more steps are each noisier.",
+        description="The steps of gradient descent. They share one privacy budget, so with more "
+        "steps each is noisier.",
     )
 
 

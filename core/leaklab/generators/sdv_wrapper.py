@@ -125,7 +125,10 @@ class _Coding:
 
 
 def to_frame(columns: Sequence[Column], rows: Array) -> pd.DataFrame:
-    """Columns go by position, so that no name of the user's can mean something to SDV."""
+    """The rows as a data frame for SDV, with columns named c0, c1 and so on.
+
+    The user's own names are not used, because they could mean something to SDV.
+    """
     frame = pd.DataFrame(rows, columns=[f"c{i}" for i in range(rows.shape[1])])
     categorical = [f"c{i}" for i, column in enumerate(columns) if column.categorical]
     return frame.astype(dict.fromkeys(categorical, int)).astype(dict.fromkeys(categorical, str))

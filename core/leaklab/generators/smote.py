@@ -25,7 +25,7 @@ class SmoteSettings(Settings):
         ge=1,
         le=50,
         title="Neighbours",
-        description="How many of a member's nearest neighbours a new row may lie towards.",
+        description="A new row lies between a member and one of this many nearest neighbours.",
     )
 
 

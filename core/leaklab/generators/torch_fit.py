@@ -163,7 +163,10 @@ class Fit(ABC):
 
     @cached_property
     def _graph(self) -> torch.cuda.CUDAGraph:
-        """CUDA must have run a step before it can record one, so that step is undone."""
+        """Record one training step as a CUDA graph.
+
+        CUDA must run a step before it can record one, so the state is restored afterwards.
+        """
         before, graph = self._saved(), torch.cuda.CUDAGraph()
         self.step()
         graph.register_generator_state(self.noise)

@@ -66,7 +66,7 @@ class Candidates:
 
     @cached_property
     def with_labels(self) -> "Candidates":
-        """Those on whom an attack on the target model can be scored."""
+        """The candidates who have a label, which an attack on the target model needs."""
         return self if self.fold.table.has_label.all() else replace(self, labelled=True)
 
     @cached_property

@@ -71,7 +71,7 @@ def transitions(given: MetricInput) -> float:
 
 
 def _steps(time: Array, people: Array) -> Array:
-    """A line of rows, and a line of the next row of the same person."""
+    """Pairs of consecutive rows of one person, as row numbers of shape (2, pairs)."""
     order = np.lexsort((time, people))
     return np.array([order[:-1], order[1:]])[:, np.diff(people[order]) == 0]
 

@@ -59,9 +59,9 @@ class Classes:
         return -np.log(self.confidence(truth, prediction).clip(CLIP, 1 - CLIP))
 
     def logit(self, truth: Array, prediction: Array) -> Array:
-        """Confidence on a scale where it is roughly normal over models: its logit.
+        """The logit of the confidence, which is roughly normal across models.
 
-        Half a vote of padding keeps a unanimous forest finite.
+        Padding by 0.005 keeps it finite where all the trees of a forest agree.
         """
         confidence = self.confidence(truth, prediction)
         return np.log((confidence + 0.005) / (1.005 - confidence))
@@ -107,7 +107,7 @@ class Number:
         return -np.log(self._error(truth, prediction) + ERROR_FLOOR)
 
     def if_seen(self, confidence: Array) -> Array:
-        """Unchanged: training on a row shrinks all errors alike, and so alters no ranking."""
+        """The confidence unchanged: training on a row shrinks all errors alike, so ranks stay."""
         return confidence
 
     def _error(self, truth: Array, prediction: Array) -> Array:

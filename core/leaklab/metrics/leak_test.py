@@ -54,7 +54,7 @@ def _highest(scores: Array, count: int, seed: int) -> Array:
 
 @lru_cache(maxsize=64)
 def _sizes(members: int, others: int) -> list[int]:
-    """The sizes to test. One that could never be significant would only cost power."""
+    """The numbers of top-ranked people to test, without any that could never be significant."""
     useful = [k for k in SIZES if k <= members / 2 and excess_p(k, members, 0, others) < 1e-3]
     return useful or [members]
 

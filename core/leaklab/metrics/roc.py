@@ -68,7 +68,7 @@ class Ranking:
         return float(self.thresholds[self.curve().within(limit)])
 
     def cut(self, position: int) -> float:
-        """A threshold for new rows: halfway from this one to the next lower score."""
+        """A threshold for new rows, halfway between the score at `position` and the next lower."""
         return float(np.append(self.thresholds, -np.inf)[position : position + 2].mean())
 
 
@@ -105,9 +105,10 @@ def held_out_counts(scores: Array, is_member: Array, seed: int) -> Array:
 
 
 def epsilon_bound(counts: Array) -> float:
-    """One bound at 95% confidence, from the `held_out_counts` of one fold or a line for each.
+    """A lower bound on epsilon at 95% confidence, from `held_out_counts` of one or more folds.
 
-    It is the best fold's, and the folds share the 5% between them. A mean of bounds is no bound.
+    It is the highest of the folds' bounds, with the 5% error rate divided among them. The mean of
+    several bounds would not be a valid bound.
     """
     folds = np.atleast_2d(counts)
     return max(0.0, float(_log_ratio(folds.T, 1 - 0.05 / len(folds)).max()))

@@ -29,10 +29,11 @@ class Estimate(NamedTuple):
 
     @classmethod
     def from_folds(cls, means: Array) -> "Estimate":
-        """More folds than five come from repeating a study on the same people.
+        """The mean of the folds' means, with its standard error.
 
-        They add less than new people would, so they get the corrected resampled t-test of Nadeau
-        and Bengio (2003): the ratio of test to training rows is added to 1 / folds.
+        More than five folds come from repeating a study on the same people, and are not
+        independent. They get the corrected resampled t-test of Nadeau and Bengio (2003): the ratio
+        of test to training rows is added to 1 / folds.
         """
         overlap = 1 / (FOLDS - 1) if len(means) > FOLDS else 0
         error = means.std(ddof=1) * (1 / len(means) + overlap) ** 0.5 if len(means) > 1 else NAN

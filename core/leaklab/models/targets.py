@@ -37,7 +37,7 @@ class Examples:
         return Scaling(self.columns, self.inputs)
 
     def ranks(self, rows: Array) -> Array:
-        """Rows as a scikit-learn tree should get them, whatever a column's unit and origin."""
+        """The rows, with ranks in place of any column that float32 would hold badly."""
         return Ranks(self.inputs).where_needed(rows)
 
     @cached_property
@@ -78,7 +78,10 @@ class ForestSettings(Settings):
         description="The most splits from the root to a leaf. By default there is no limit.",
     )
     leaf: int = Field(
-        default=1, ge=1, title="Smallest leaf", description="In rows of the generator's output."
+        default=1,
+        ge=1,
+        title="Smallest leaf",
+        description="The fewest rows of the generator's output that a leaf may hold.",
     )
 
 
@@ -205,7 +208,8 @@ TARGETS = Registry(
         Target(
             name="logistic",
             title="Logistic regression",
-            explanation="A linear model, which can hardly memorise. Ridge, for a number.",
+            explanation="A linear model, which can hardly memorise. If the label is a number, "
+            "ridge regression is used.",
             phrase="a linear model (logistic regression for classes)",
             predict=_logistic,
             settings=LogisticSettings,

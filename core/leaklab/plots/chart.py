@@ -376,7 +376,7 @@ def panel_letter(place: int) -> str:
 
 
 def relabelled(text: str, labels: Mapping[str, str]) -> str:
-    """`text` as `labels` has it, or else with each of its parts as they have it.
+    """Replace `text` by its entry in `labels`, or else replace each of its parts.
 
     So renaming a generator also renames it in "Trees, leaf 25", "Trees + PPAN" and "Pairs: Trees".
     """

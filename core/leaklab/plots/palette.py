@@ -50,7 +50,7 @@ REST = Style(GREY.colour)
 """For two groups of people, such as members and non-members."""
 
 RING = Style("#6B7280", hollow=True)
-"""For rings round chosen points."""
+"""The style of the rings that highlight chosen points."""
 
 NAMED = {
     "blue": BLUE,

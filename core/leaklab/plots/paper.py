@@ -205,7 +205,7 @@ def _annotations(axes: Axes, frame: Frame) -> None:
     line: dict[str, Any] = {"color": LIGHT.muted, "linewidth": frame.font * 0.08}
 
     def write(text: str, x: float, y: float, strong: bool = False, **look: Any) -> None:
-        """At so many points from the axes' lower left corner."""
+        """Write text at (x, y), in points from the axes' lower left corner."""
         look |= {"color": LIGHT.ink, "weight": "bold"} if strong else {"color": LIGHT.muted}
         if text:
             at = (x / frame.width, y / frame.height)

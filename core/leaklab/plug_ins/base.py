@@ -42,7 +42,10 @@ def entry_named(name: str) -> Entry | None:
 
 
 def check_name(name: str, registry: Registry[Any]) -> None:
-    """A plug-in may only replace an earlier plug-in of its own kind."""
+    """Raise an `InputError` if a plug-in's name is malformed or taken.
+
+    A plug-in may only take the name of an earlier plug-in of its own kind.
+    """
     if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z][\w-]{0,39}", name):
         raise InputError(f"The {registry.noun}'s name must be up to 40 letters, digits, - and _.")
     if name == AUDITED.name:
@@ -85,7 +88,7 @@ class UserCode:
         return (getattr(self.given, "func", self.given).__doc__ or "").strip().partition("\n")[0]
 
     def entry_fields(self, field: str) -> dict[str, Any]:
-        """The fields of a registry entry that holds this in `field`, and follows edits to it."""
+        """The registry entry's fields: this code under `field`, and `renew` to follow edits."""
         return {field: self, "renew": partial(self._renewed, field)}
 
     def check_unedited(self) -> None:
@@ -100,7 +103,7 @@ class UserCode:
 
 
 def seed_libraries(seed: int) -> None:
-    """For code that takes no seed, and draws from a library's global state."""
+    """Seed the global generators of Python, NumPy and torch, for code that takes no seed."""
     random.seed(seed)
     np.random.seed(seed)  # noqa: NPY002
     if torch := sys.modules.get("torch"):

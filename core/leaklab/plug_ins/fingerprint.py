@@ -125,7 +125,7 @@ class _Hasher(cloudpickle.Pickler):
 
 
 def _names_in(code: types.CodeType) -> Iterator[str]:
-    """Any name that a function mentions may be a module that it imports when it runs."""
+    """The names that a function mentions, since any may be a module that it imports."""
     yield from code.co_names
     if IMPORTERS.intersection(code.co_names):
         yield from (constant for constant in code.co_consts if isinstance(constant, str))

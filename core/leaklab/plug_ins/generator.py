@@ -205,7 +205,7 @@ def _numbers(column: Column, cells: pd.Series) -> Array:
 
 
 def _codes(column: Column, cells: pd.Series) -> Array:
-    """A category may come back in another type, as 2.0 does for "2"."""
+    """The category codes of a generated column. A category of "2" may come back as 2.0."""
     if cells.hasnans and MISSING not in column.categories:
         raise ValueError(
             f"the generator left '{column.name}' missing in "
@@ -251,7 +251,7 @@ def sdv_entry(name: str) -> Generator:
 
 @cache
 def _synthesizers() -> dict[str, dict[str, Any]]:
-    """Those that learn from a table, each with the defaults of its constructor."""
+    """SDV's single-table synthesizers by name, each with the defaults of its constructor."""
     spec = find_spec("sdv")
     assert spec and spec.origin
     found = {}

@@ -70,7 +70,7 @@ def find(names: Iterable[str]) -> None:
 
 
 def require(origins: Mapping[str, object], used: Iterable[str]) -> None:
-    """Say what is needed for each of the `used` plug-ins that `origins` lists and is missing."""
+    """Raise an `InputError` that says how to get each `used` plug-in that is missing."""
     needed = [name for name in used if name in origins]
     find(needed)
     raise_if_errors(

@@ -260,7 +260,7 @@ def _tile(result: Result, arms: Sequence[ShownArm], topic: str) -> Tile:
 
 
 def _joint_meaning(parts: Sequence[Part]) -> str:
-    """The meaning for several generators: utility's range, or a threat's gravest state."""
+    """One phrase for several generators: the range of their utility, or their worst leak."""
     if len(meanings := set(map(_meaning, parts))) == 1:
         return meanings.pop()
     if parts[0].topic == "utility":

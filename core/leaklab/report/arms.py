@@ -89,12 +89,12 @@ class ShownArm:
 
     @property
     def shared(self) -> Row:
-        """The settings that it shares with its baseline: all but its generator's and defence's."""
+        """The settings that this arm shares with its baseline, such as N, M and the target."""
         return {k: self.settings[k] for k in shared_choices(self.settings, [self.generator])}
 
     @property
     def output(self) -> tuple[Any, ...]:
-        """Equal for arms that read one synthetic table, and differ only in target or defence."""
+        """A key for this arm's synthetic table, shared by arms that differ in target or defence."""
         of_target = self.shared.keys() - ORIGINAL_SIZES.keys()
         return (
             self.generator,

@@ -55,7 +55,7 @@ def columns_table(result: Result) -> pd.DataFrame:
 
 
 def columns_sentences(result: Result) -> list[str]:
-    """The same in a line for each status."""
+    """A sentence for each status in `columns_table`, which lists the columns that have it."""
     statuses = columns_table(result).groupby("Status", sort=False)["Column"]
     return [f"{status.capitalize()}: {listed(names, 12)}." for status, names in statuses]
 
@@ -99,7 +99,7 @@ def risks_table(result: Result) -> pd.DataFrame:
 
 
 def attribute_sentence(result: Result) -> str:
-    """The attribute attack's score. Only its excess over other people's real rows counts."""
+    """A sentence on the attribute attack's score, beside that from other people's real rows."""
     if not can_arise(result, "attribute"):
         return ""
     parts = [arm.findings.attribute for arm in _releases(result)]
@@ -126,7 +126,7 @@ def detection_table(result: Result) -> pd.DataFrame:
 
 
 def attribution_rows(result: Result) -> pd.DataFrame:
-    """The columns and rare values that carry a leak. Where no attack finds one, they are noise."""
+    """The columns and rare values that carry a leak. Empty if no attack found a leak."""
     found = (
         arm.state(test["metric"]) in ("leak", "trace")
         for arm in _releases(result)
@@ -200,7 +200,7 @@ def fidelity_sentences(result: Result) -> list[str]:
 
 
 def files_table(result: Result) -> pd.DataFrame:
-    """The audited files by name and checksum. Format 1 did not record them."""
+    """The audited files by name and checksum. Empty for a result saved in format 1."""
     files = result.manifest.data.get("files", {})
     rows = [
         (title, file["name"], f"{file['rows']:,}", file["sha256"] or ABSENT)

@@ -133,7 +133,7 @@ def present(result: Result, metrics: Iterable[str]) -> list[str]:
 
 
 def awaited(result: Result, metric: str) -> bool:
-    """Whether a measure that is absent may still arrive. An attack that was not chosen will not."""
+    """Whether a missing measure may still be computed, because the run has not finished."""
     manifest, about = result.manifest, describe(metric)
     needs_label = about.follows_label or "target" in getattr(ATTACKS.get(about.attack), "needs", ())
     if manifest.complete or (needs_label and manifest.data.get("label") is None):

@@ -140,7 +140,7 @@ def _sections(shown: Selection, brief: bool = False) -> Iterator[Section]:
 
 
 def _study(view: View) -> Iterator[Section]:
-    """Generators are compared within each group that shares N, M and the target."""
+    """A study's sections. Generators are compared within groups that share N, M and the target."""
     main = main_group(view.result, view.arms)
     every = sorted(arm_groups(view.result).items(), key=lambda pair: pair[0] != main)
     groups = {title: kept for title, own in every if (kept := [a for a in view.arms if a in own])}

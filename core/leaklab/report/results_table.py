@@ -73,7 +73,7 @@ class ResultRow:
 
 @dataclass(frozen=True)
 class ResultsTable:
-    """The `caption` does not say how the best is marked, since that depends on the format."""
+    """A table of results. Its `caption` leaves out how the best is marked, as formats differ."""
 
     caption: str
     columns: Sequence[Column]
@@ -132,7 +132,7 @@ def results_table(
 
 
 def _metrics(results: Sequence[Result]) -> list[str]:
-    """The original study's measures, then the strongest attack unless it would repeat one."""
+    """The metrics for the table: the original study's, then the strongest attack if others ran."""
     held = {metric for result in results for metric in measures(result)}
     metrics = [metric for metric in PANELS if metric in held]
     ran = {attack for result in results for attack in scored_attacks(result)}

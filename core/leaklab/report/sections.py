@@ -31,7 +31,7 @@ class TextTable:
 
 @dataclass(frozen=True, eq=False)
 class Section:
-    """One part of an outline. It is false if it has nothing to show."""
+    """One section of a report. It is falsy if it has no sentences, charts or tables."""
 
     key: str
     title: str

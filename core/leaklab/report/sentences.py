@@ -117,7 +117,7 @@ def brief(result: Result, metric: str, arms: Chosen = None) -> str:
 
 
 def verdict(result: Result, metric: str, arms: Chosen = None) -> str:
-    """What one measure shows: `brief`, with each score, and why any is missing."""
+    """The sentences on one measure: each arm's score under its finding, and why any is missing."""
     shown = arms_of(result, arms)
     lines = [
         f"{heading}: {', '.join(_score(arm, metric) for arm in group)}."
@@ -210,7 +210,7 @@ def _by_heading(result: Result, arms: Sequence[ShownArm], metric: str) -> dict[s
 
 
 def _reading(arm: ShownArm, metric: str) -> str:
-    """The key in `_HEADINGS` for one arm's score on one measure."""
+    """What one arm's score on one measure shows, such as "leak", as a key of `_HEADINGS`."""
     found, about = arm.findings, describe(metric)
     if about.threat == "membership" and about.attack:
         return attack_state(arm, about.attack)

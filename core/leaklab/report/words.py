@@ -34,7 +34,10 @@ def figure(value: float, metric: str, *, signed: bool = False) -> str:
 
 
 def interval(low: float, high: float, *, percent: bool = False, signed: bool = False) -> str:
-    """An interval with no width claims a certainty that no sample gives, so it is left out."""
+    """An interval as "low to high", or `ABSENT` if an end is missing or both print the same.
+
+    An interval with no width would claim a certainty that no sample gives.
+    """
     first, last = (number(end, percent=percent, signed=signed) for end in (low, high))
     return ABSENT if first == last or ABSENT in (first, last) else f"{first} to {last}"
 

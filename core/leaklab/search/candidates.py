@@ -166,7 +166,10 @@ class Members:
         return code_dataset(self.source, plain.replace(label=NONE, positive=(), label_kind=None))
 
     def _learnt_rows(self, generator: Generator) -> int:
-        """A private generator reads one row a person, and may not reveal the number of rows."""
+        """The number of rows that the generator learns from.
+
+        A private generator reads one row for each person, and may not reveal the table's length.
+        """
         table = self.coded.table
         return table.headcount if generator.private else len(table.values)
 

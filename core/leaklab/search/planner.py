@@ -32,7 +32,10 @@ from leaklab.utils.errors import InputError
 from leaklab.utils.paths import StoragePaths
 
 FIRST_ALLOWANCE, GROWTH = 4.0, 4
-"""Candidates may take this many reference seconds. It grows whenever no more of them fit."""
+"""The seconds on the reference machine that candidates may take at first, and a growth factor.
+
+The allowance is multiplied by that factor whenever no more candidates fit in it.
+"""
 MAX_NOISE = 0.1
 """A formal guarantee may cost at most this share of real data's margin over chance."""
 _MIN_ROUND_SECONDS = 30

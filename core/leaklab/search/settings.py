@@ -12,7 +12,7 @@ from leaklab.utils.phrases import listed
 from leaklab.utils.settings import Several
 
 ROOM = 0.2
-"""A candidate must stay clear of the tolerances by this share of their distance from chance."""
+"""A candidate must stay below each tolerance by this share of the gap from chance to it."""
 
 
 def tightened(settings: Mapping[str, Any]) -> dict[str, float]:
@@ -54,16 +54,19 @@ class Search(AuditConfig):
         ge=MIN_MEMBERS,
         le=MAX_ROWS,
         title="Rows to release",
-        description="By default, as many as the generator learns from.",
+        description="How many synthetic rows to make. By default, as many as the generator learns "
+        "from.",
     )
     generators: Several[str] = Field(
-        default=(), title="Generators", description="Those to try. By default, all."
+        default=(),
+        title="Generators",
+        description="The generators to try. By default, all of them.",
     )
 
     @field_validator("options")
     @classmethod
     def _changed_options(cls, options: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
-        """All are kept. Naming a setting's default stops the search from trying other values."""
+        """Keep every option, even a default, since naming one stops the search from varying it."""
         return options
 
     def audit(self, holdout: str, *, with_room: bool = False) -> Audit:

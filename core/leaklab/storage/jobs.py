@@ -94,7 +94,7 @@ class Job:
         write_json(self.folder / "job.json", with_checksum(self.request | changes))
 
     def write_report(self, state: State, **details: Any) -> None:
-        """The fraction that is done stays as it was, unless it is given."""
+        """Write `status.json`. The fraction done keeps its last value unless it is given."""
         report = {"state": state, "fraction": self.report.get("fraction", 0.0), **details}
         write_json(self.folder / "status.json", report, durable=False)
 

@@ -214,7 +214,10 @@ def _rate_counts(result: Result) -> dict[Key, Array]:
 
 
 def _copy_counts(result: Result) -> dict[Key, Array]:
-    """Shares of rows stand in for shares of people, which differ only where people repeat."""
+    """Estimate the numbers of people copied from the shares of rows that format 1 stored.
+
+    The two shares differ only where people have several rows.
+    """
     data, totals = result.manifest.data, {}
     non_members = data["test_rows"] * data["people"] / data["rows"]
     for row in result.summary.itertuples():

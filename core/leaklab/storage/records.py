@@ -214,7 +214,7 @@ def _people_scores(fold: _Fold, ranking: dict[str, Task]) -> pd.DataFrame:
 
 
 def _beside(about: dict[str, object], values: pd.DataFrame) -> pd.DataFrame:
-    """The `about` columns and then the table's. A clashing name of the table's gets a space."""
+    """The `about` columns beside the table's. A table's name that clashes gets a trailing space."""
     own = values.reset_index(drop=True).rename(columns={name: f"{name} " for name in about})
     return pd.concat([pd.DataFrame(about), own], axis=1)
 

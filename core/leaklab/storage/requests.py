@@ -58,7 +58,7 @@ class RunRequest:
         return self.job.paths.results / self.job.id
 
     def missing(self) -> list[Task]:
-        """The tasks still to run. A classroom refuses too many."""
+        """The tasks still to run. In a classroom, too much work raises an `InputError`."""
         tasks = StageCache.of(self.job.paths, self.settings).missing(self.plan.goals)
         classroom.check_cost(self.job.paths, self.plan, tasks)
         return tasks

@@ -53,7 +53,7 @@ def result_files(result: Result) -> dict[str, bytes]:
 
 
 def content_id(result: Result) -> str:
-    """Two results are the same if this is equal: the same work, code and scores, by any name."""
+    """A hash of a result's settings, code versions, data and scores, whatever its name."""
     facts = result.manifest.model_dump(mode="json", include={"kind", "settings", "versions"})
     facts["settings"].pop("name", None)
     # Only the numbers count, because an export escapes the texts for spreadsheets.
@@ -76,7 +76,7 @@ def read_result(folder: Path) -> Result:
 
 
 def read_manifest(folder: Path) -> Manifest:
-    """Raises an `InputError` that names the cause if it is absent, damaged or too new."""
+    """Read `study.json`. Raises an `InputError` if it is absent, damaged or too new."""
     broken = InputError(f"The {MANIFEST} of '{folder.name}' is damaged, or was edited.")
     try:
         raw = json.loads((folder / MANIFEST).read_bytes())

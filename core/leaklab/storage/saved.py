@@ -69,7 +69,10 @@ def names_in(folder: Path) -> list[str]:
 
 
 def own_files(folder: Path) -> set[str]:
-    """The names that belong to the result in a folder. Another program's `study.json` has none."""
+    """The names of the files that belong to the result in a folder.
+
+    There are none if its `study.json` was written by another program.
+    """
     try:
         return files_named(read_manifest(folder))
     except InputError as error:

@@ -29,10 +29,10 @@ _ENDED = ("failed", "cancelled", "interrupted")
 
 @dataclass(frozen=True)
 class Removal:
-    """The `tables` that go, with their cached stages and the `results` made from them.
+    """What a deletion removes: the `tables`, their cached stages and the `results` made from them.
 
-    staying: tables that hold the same people, or were made from them, and do not go: the others
-        of an audit, and other imports of the same file.
+    staying: related tables that are not deleted, though they may hold the same people. They are the
+    other tables of an audit, and other imports of the same file.
     """
 
     tables: list[KeptTable]
@@ -221,7 +221,7 @@ class Store:
         return status_of(self.paths, name)
 
     def existing(self, name: str) -> Status:
-        """As `status`, for an action. It refuses a study that has been deleted."""
+        """The status of a study. Raises an `InputError` if the study has been deleted."""
         if (status := self.status(name)).state == "absent":
             raise InputError("This study is no longer here: it has been deleted.")
         return status

@@ -51,7 +51,7 @@ def dump_study(settings: Mapping[str, Any], plug_ins: Mapping[str, str] | None =
 
 
 def _without_nulls(value: Any) -> Any:
-    """A setting that takes None also takes the word."""
+    """The value with each None replaced by "none", because TOML has no null."""
     if isinstance(value, dict):
         return {key: _without_nulls(item) for key, item in value.items()}
     if isinstance(value, list):

@@ -51,7 +51,7 @@ _CHOICES = [
 
 
 def describe_choice(name: str) -> Choice:
-    """An entry's own setting, such as `cart.leaf`, takes its title from where it is declared."""
+    """The titles of a setting. One such as `cart.leaf` takes its title from its declaration."""
     owner, _, setting = name.partition(".")
     declared = entry.settings.model_fields.get(setting) if (entry := entry_named(owner)) else None
     title = f"{declared.title} ({name})" if declared and declared.title else name
@@ -65,7 +65,7 @@ def choice_columns(columns: Iterable[str]) -> list[str]:
 
 
 def shared_choices(choices: Iterable[str], generators: Collection[str]) -> list[str]:
-    """Those that an arm shares with its baseline: N, M, and the target's and attacks' settings."""
+    """The choices shared with the baseline: N, M, and the target's and attacks' settings."""
     return [c for c in choices if c in SHARED or ("." in c and c.split(".")[0] not in generators)]
 
 
@@ -120,7 +120,10 @@ class Arm(Mapping[str, Any]):
         return Arm(BASELINE.name, **{choice: self[choice] for choice in shared})
 
     def settings_of(self, entry: Entry, config: EvaluationConfig) -> Settings:
-        """An entry's settings in this arm. A swept one that it has no choice of takes the first."""
+        """The settings of a generator, a target or an attack in this arm.
+
+        A swept setting that is not among the arm's choices takes its first value.
+        """
         values = dict(config.options.get(entry.name, {}))
         for key, swept in config.swept_settings(entry.name).items():
             chosen = as_word(self.get(f"{entry.name}.{key}", swept[0]))

@@ -51,7 +51,7 @@ def possible_attacks(study: Study, table: Table) -> list[str]:
 
 
 def has_others(study: Study, table: Table, n: int) -> bool:
-    """Whether as many real people again are neither members nor in the test part."""
+    """Whether the training part holds another `n` people besides the members."""
     return study.members == "drawn" and 2 * n <= training_people(table.headcount)
 
 
@@ -130,7 +130,7 @@ def _defence_problems(study: Study, table: Table) -> Iterator[str]:
 
 
 def _spare_users(study: Study) -> list[str]:
-    """What cannot run without real people who are neither members nor in the test part."""
+    """The attacks, controls and defences that need training rows of people who are not members."""
     attacks = [name for name in study.attacks if needs_other_people(name, others=False)]
     controls = [name for name in study.generators if GENERATORS[name].needs_others]
     return [*attacks, *controls, *(f"the {name} defence" for name in study.defences)]
@@ -146,7 +146,7 @@ def reference_generator(study: Study, generator: Generator) -> Generator:
 
 
 def study_title(study: Study, table: Table) -> str:
-    """A default name says all that sets the study apart, so that no two look the same."""
+    """A default name for a study, which lists every setting that differs from the defaults."""
     made = ", ".join(study.generators[1:]) or BASELINE.name
     sizes = [_values(name, getattr(study, name)) for name in ("n", "m") if getattr(study, name)]
     options = [
@@ -188,8 +188,8 @@ def _words(value: Any) -> str:
 def study_notes(study: Study, table: Table, arms: Sequence[Arm]) -> Iterator[str]:
     if table.origin == "own" and not study.m:
         yield (
-            "M decides the verdict, so both are run: M = N is as you would train, with each person "
-            f"once, and M = {STRESS} N is a stress test that invites overfitting."
+            "The verdict depends on M, so two values are run: M = N is normal training, with each "
+            f"person once, and M = {STRESS} N is a stress test that invites overfitting."
         )
     if table.people is not None:
         yield (

@@ -55,7 +55,7 @@ def _stack(outputs: Outputs, name: str) -> Array:
 
 
 def _mean(values: Array) -> Array:
-    """Over the folds, leaving out those where a value is missing."""
+    """The mean over the folds, leaving out those where a value is missing."""
     return np.ma.masked_invalid(values).mean(axis=0).filled(np.nan)
 
 
@@ -105,7 +105,10 @@ def _attack_parts(
 def _fidelity_parts(
     outputs: Outputs, levels: Sequence[Levels], folds: dict[FoldKey, Fold]
 ) -> Iterator[Part]:
-    """Where people have several rows, `people` says how many are behind each real share."""
+    """Yield the frames that compare real and synthetic shares.
+
+    Where people have several rows, `people` says how many are behind each real share.
+    """
     names = np.array([level.column.name for level in levels], dtype=object)
     sizes = [len(level.names) for level in levels]
     several = {key: _weighted(f, levels) for key, f in folds.items() if f.table.people is not None}

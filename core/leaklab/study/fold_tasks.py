@@ -259,7 +259,10 @@ class FoldTaskBuilder:
 
 
 def step_version(step: str, entry: Entry, table: Table) -> int | str:
-    """A plug-in also sees the names of columns and categories, which no built-in step does."""
+    """A step's version for the cache key.
+
+    For a plug-in it includes the names of columns and categories, which only plug-ins can see.
+    """
     if not entry.plug_in:
         return STEPS[step]
     return digest([STEPS[step], [(c.name, c.categories) for c in table.schema.columns]])

@@ -96,7 +96,7 @@ FoldKey = tuple[int, int]
 """A seed, and a fold's number."""
 Goals = Mapping[str, Output]
 Found = dict[Arm, dict[FoldKey, Goals]]
-"""By arm, fold and goal."""
+"""The outputs that have arrived, by arm, fold and goal."""
 
 
 @dataclass

@@ -135,10 +135,10 @@ def plan_study(study: Study, paths: StoragePaths) -> Plan:
 
 
 def _in_order_of_showing(arm_folds: Sequence[ArmFold]) -> tuple[list[Task], list[Task]]:
-    """The goals behind the first boxes, and all goals in the order that fills boxes in early.
+    """The tasks needed for the first boxplots, and then all goals in the order to run them.
 
-    One fold of every arm comes first. Within it and after it, the quick arms go before the slow.
-    Real data is the last of the first boxes: its short tasks fill the gaps in the generators'.
+    One fold of every arm comes first, and quick arms go before slow ones. Real data is the last of
+    the first tasks, because its short tasks fill the gaps between the generators'.
     """
     opening = min((arm_fold.seed, arm_fold.number) for arm_fold in arm_folds)
     arm_folds = sorted(
@@ -174,7 +174,7 @@ def build_study_plan(study: Study, paths: StoragePaths) -> StudyPlan:
 
 
 def _resolved(study: Study, table: Table, sizes: list[tuple[int, int]]) -> Study:
-    """Defaults are filled in and unused settings reset, so that equal work looks equal."""
+    """The study with defaults filled in and unused settings reset, so that equal work is equal."""
     counts, rows = (tuple(sorted(set(values))) for values in zip(*sizes, strict=True))
     used = [*study.generators, *filter(None, [study.reference_generator])]
     axes = {axis for name in used for axis in GENERATORS[name].axes}
@@ -188,7 +188,7 @@ def _resolved(study: Study, table: Table, sizes: list[tuple[int, int]]) -> Study
 
 
 def _controlled(made: Task, arm: Arm, seed: int) -> Task:
-    """Overfitting control on a generator's output."""
+    """The task that draws N rows of a generator's output and repeats them (overfitting control)."""
     return Task(
         "leaklab.study.steps:control_output",
         {"fold": made.arguments["fold"], "repeats": arm.repeats, "seed": seed},

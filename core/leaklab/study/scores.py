@@ -148,7 +148,7 @@ def _summary(arm: Arm, metric: Metric, measures: Measures, audit: bool) -> Row:
 
 
 def _leak_p(metric: Metric, measures: dict[str, Measure], estimate: Estimate, audit: bool) -> float:
-    """The one-sided test against chance: on the counts where there are some."""
+    """The one-sided p-value against chance, from the counts if the metric has them."""
     measure = measures[metric.name]
     if audit and not np.isnan(measure.p):
         return measure.p

@@ -42,7 +42,8 @@ class EvaluationConfig(DataSpec):
     attacks: Several[str] = Field(
         default=DEFAULT_ATTACKS,
         title="Attacks",
-        description="Who tries to learn about the members.",
+        description="The attacks to run. Each tries to learn something about the people in the "
+        "data.",
     )
     targets: Several[str] = Field(
         default=("forest",),
@@ -52,25 +53,28 @@ class EvaluationConfig(DataSpec):
     forest: Literal["leaklab", "scikit-learn"] = Field(
         default="leaklab",
         title="Forest's implementation",
-        description="Both are the same model. LeakLab's is quicker, and scikit-learn's repeats "
-        "the figures of studies that used it to the last digit.",
+        description="Which code grows the random forest. Both give the same kind of model. "
+        "LeakLab's is quicker, and scikit-learn's exactly reproduces studies that used it.",
     )
     sensitive_as_input: bool = Field(
         default=False,
         title="Attribute as an input",
-        description="Let the target read the sensitive attribute. The original does not.",
+        description="Give the target model the sensitive attribute as an input. The original "
+        "study does not.",
     )
     mia_model: Literal["threshold", "forest"] = Field(
         default="threshold",
         title="Loss attack's model",
-        description="What turns a loss into a guess.",
+        description="How the attack turns a person's loss into a guess: with a threshold or a "
+        "forest.",
     )
     references: int = Field(
         default=8,
         ge=2,
         le=64,
         title="Reference models",
-        description="For each fold of the attacks that use them.",
+        description="How many reference models to train in each fold, for the attacks that use "
+        "them.",
     )
 
     options: dict[str, dict[str, Any]] = Field(
@@ -83,7 +87,10 @@ class EvaluationConfig(DataSpec):
     @model_validator(mode="before")
     @classmethod
     def _find_plug_ins(cls, values: dict[str, Any]) -> dict[str, Any]:
-        """Where the default is every attack, as in an audit, it includes the user's own."""
+        """Load the plug-ins that the settings name.
+
+        Where the default is every attack, as in an audit, the user's own attacks are added to it.
+        """
         from leaklab.attacks import ATTACKS
         from leaklab.plug_ins import loading
 
@@ -191,13 +198,15 @@ class Study(EvaluationConfig):
     control_output: bool = Field(
         default=False,
         title="Overfitting control on the output too",
-        description="The original's OVR CTRL, read the other way: also draw N rows of each "
-        "generator's output and repeat them, before the target learns from it.",
+        description="Another reading of the original study's overfitting control (OVR CTRL): also "
+        "draw N rows of each generator's output and repeat them, before the target learns from "
+        "it.",
     )
     members: Literal["drawn", "training"] = Field(
         default="drawn",
         title="Who counts as a member",
-        description="The N people drawn, or the whole training part.",
+        description="Count as members only the N people who were drawn, or everyone in the "
+        "training part.",
     )
     reference_generator: str | None = Field(
         default=None,
@@ -207,7 +216,8 @@ class Study(EvaluationConfig):
     seed: int | tuple[int, ...] = Field(
         default=0,
         title="Seed",
-        description="Everything random follows from it. Several repeat the study, and are pooled.",
+        description="The seed for every random choice. With several seeds, the study is repeated "
+        "and the results are pooled.",
     )
 
     @field_validator("n", "m", "epochs", "epsilon")

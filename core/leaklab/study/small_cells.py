@@ -22,7 +22,7 @@ from leaklab.utils.memo import per_result
 
 R = TypeVar("R", bound=Result)
 _ENOUGH = MIN_PEOPLE - 1e-4
-"""Counts come from shares, some of them in single precision."""
+"""`MIN_PEOPLE` less a rounding margin, since counts are derived from float32 shares."""
 _SHARES = ["real", "synthetic", "people"]
 _OLD_SENTENCES = {
     r"Only \d (?:person has|people have) '.*?' for '(.*?)'(?:, and .*)?\. That": (
@@ -143,7 +143,10 @@ def _pool_values(
 
 
 def _people(rows: pd.DataFrame, arms: pd.DataFrame) -> Array:
-    """The people behind each line. The output of a generator such as `disjoint` is people too."""
+    """How many real people each row of the frame describes.
+
+    The output of a generator such as `disjoint` is real people too, so the smaller count is used.
+    """
     real = [name for name, entry in GENERATORS.items() if entry.real_rows and entry.needs_others]
     about = arms.loc[rows["arm"]]
     others = np.where(about["generator"].isin(real), rows["synthetic"], 1)
@@ -152,7 +155,7 @@ def _people(rows: pd.DataFrame, arms: pd.DataFrame) -> Array:
 
 
 def _summed(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """One line for the lines that now have the same positions, in the order of those."""
+    """Merge the rows that have the same positions after pooling, and add up their shares."""
     positions = [name for name in rows if name.endswith("position")]
     block = rows.groupby(["arm", *keys], sort=False, observed=True).ngroup().to_numpy()
     how = {name: "sum" if name in _SHARES else "first" for name in rows}

@@ -174,7 +174,10 @@ def measure_metric(
 
 
 def count_copies(fold: Fold, columns: list[int], synthetic: Output, progress: Progress) -> Output:
-    """The shares are of rows. The counts are of people, since those are what a test needs."""
+    """Count the members and the non-members who have an exact copy in the synthetic table.
+
+    The scores are shares of rows. The counts are of people, because the test needs those.
+    """
     table, sides = fold.table, {"copies_members": fold.members, "copies_non_members": fold.test}
     real = np.concatenate(list(sides.values()))
     number = row_numbers(np.vstack([table.values[real], synthetic["rows"]])[:, columns])[1]

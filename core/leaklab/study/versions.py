@@ -19,7 +19,10 @@ STEPS = {
     "judge": 2,
     "statistics": 2,
 }
-"""Raise one whenever a change alters what that step gives. Its cached outputs are then renewed."""
+"""The version of each step.
+
+Raise one whenever a change alters that step's output, so that cached outputs are computed again.
+"""
 AUDIT_STEPS = {
     "detection": 2,
     "blind control": 2,

@@ -6,7 +6,7 @@ import pandas as pd
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _HARMLESS = re.compile(r" *(-+|\++|[=@]|[+-][$€£¥₹]? ?[\d.,'’ ]+([eE][+-]?\d+)? ?[$€£¥₹%]?) *")
-"""Signs with nothing to act on, and numbers as they are written anywhere."""
+"""Text that only looks like a formula: bare signs, and signed numbers in any notation."""
 
 
 def is_formula(cell: object) -> bool:

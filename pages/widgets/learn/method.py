@@ -159,7 +159,7 @@ def _people(heading: str, people: Iterable[int], members: list[int]) -> None:
 
 
 def _choose_arm(result: Result, step: str) -> ShownArm:
-    """Each step has its own choice, which starts at real data."""
+    """Let the visitor pick a generator for this step. Each step starts at real data."""
     arms = {arm.generator: arm for arm in arms_of(result)}
     titles = {name: arm.label for name, arm in arms.items()}
     return arms[controls.pick("Generator", f"{step}.generator", titles, kind="buttons")]

@@ -48,7 +48,7 @@ def guess() -> Link:
 
     position = {"guess": page.get("guess"), "reveal": page.get("reveal", "false")}
     live_slider.show("guess", position, draw, {"reveal": ["true", "false"]})
-    return Link("the same 500 people on the dial", "compare", {"n": seen.arm.settings["n"]})
+    return Link("the same 500 people on the Compare page", "compare", {"n": seen.arm.settings["n"]})
 
 
 def threshold() -> Link:
@@ -125,7 +125,7 @@ def strongest() -> Link:
         f"time, and the strongest attack {arm.mean(f'{best}_auc'):.0%} of the time, on the same "
         "table."
     )
-    return Link("the strongest attack on the dial", "compare", {"attack": best})
+    return Link("the strongest attack on the Compare page", "compare", {"attack": best})
 
 
 def overfitting() -> Link:
@@ -205,7 +205,7 @@ def _chosen(name: str, options: Mapping[Any, str], default: Any) -> str:
 
 
 def _explore(step: str, starts: dict[str, Any]) -> None:
-    """The lanes, under the controls named in `starts`. Each step keeps its own choices."""
+    """Draw the people's scores under the controls named in `starts`, separately for each step."""
     names, options = {control: f"{step}.{control}" for control in starts}, _options()
 
     def draw(position: live_slider.Position) -> live_slider.Frame:
@@ -222,6 +222,9 @@ def _explore(step: str, starts: dict[str, Any]) -> None:
 
 
 def _scene(now: Mapping[str, str]) -> Scene:
-    """A choice of attacker is made against the generator, since real rows give everyone away."""
+    """The scene for these choices.
+
+    A step with a choice of attack defaults to the generator, since real rows give everyone away.
+    """
     generator = now.get("generator", DEFAULT.name if "attack" in now else BASELINE.name)
     return scene(generator, int(now.get("repeats", 1)), now.get("attack", _LOSS))

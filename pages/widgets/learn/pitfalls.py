@@ -28,7 +28,7 @@ _ORIGINAL_MIA = 0.54  # As published, with CTGAN on Alabama.
 
 
 class Side(NamedTuple):
-    """A figure, what it is, what one would conclude from it, and its picture as HTML."""
+    """One side of a comparison: a number, its meaning, its conclusion, and a picture as HTML."""
 
     figure: str
     meaning: str

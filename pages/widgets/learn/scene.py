@@ -53,7 +53,7 @@ def people() -> list[Person]:
 
 @cache
 def arms() -> dict[tuple[str, int, str], ShownArm]:
-    """By generator, repeats and target."""
+    """The lesson's arms, by generator, repeats and target."""
     return {
         (arm.generator, arm.settings["m"] // arm.settings["n"], arm.settings["target"]): arm
         for arm in arms_of(lesson())
@@ -67,7 +67,7 @@ def repeats() -> dict[int, str]:
 
 @dataclass(frozen=True)
 class Scene:
-    """The forest that learnt from this generator's rows, under this attack."""
+    """One scene of the lesson: a forest trained on a generator's rows, and an attack on it."""
 
     generator: str
     repeats: int
@@ -101,7 +101,7 @@ class Scene:
         return sum(person.member == said for person, said in pairs)
 
     def lanes(self, cut: int) -> str:
-        """A lane for each person, the members first, under the threshold and its slider."""
+        """HTML with a row for each person, members first, showing their score and the threshold."""
         seen = list(zip(people(), self.suspicions, self.said_member(cut), strict=True))
         groups = [
             f'<div class="lab-group{" members" if side else ""}"><b>{title}</b>'

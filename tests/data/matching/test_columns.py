@@ -40,7 +40,7 @@ RESPELLED = {
     "true for yes": (changed(hired=COPY["hired"] == "yes"), "Yes and no"),
     "1 for yes": (changed(hired=(COPY["hired"] == "yes") * 1), "Yes and no"),
     "capitals": (changed(town=" " + COPY["town"].str.upper()), "Spellings matched"),
-    "codes": (changed(town=pd.factorize(COPY["town"])[0]), "Codes read as the values"),
+    "codes": (changed(town=pd.factorize(COPY["town"])[0]), "Codes replaced by the real values"),
     "-999": (changed(bonus=COPY["bonus"].fillna(-999)), "-999 read as missing"),
     "R's names": (COPY.rename(columns=lambda name: name.replace("-", ".")), "'hours.per.week' as"),
     "names in capitals": (COPY.rename(columns=str.upper), "'AGE' as 'age'"),

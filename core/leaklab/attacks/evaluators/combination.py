@@ -22,7 +22,10 @@ RIDGE = 30
 MIN_FOR_TREES = 300
 """Members, and non-members, to learn from. With fewer, trees would mostly fit noise."""
 MAX_RATIO, MIN_KEPT = 3, 1_500
-"""The larger side is cut to this many times the smaller, but to no fewer than `MIN_KEPT`."""
+"""Members or non-members, whichever are more, are downsampled to `MAX_RATIO` times the others.
+
+They are never cut to fewer than `MIN_KEPT`.
+"""
 MAX_PEOPLE, MAX_TREE_INPUTS, BINS = 15_000, 32, 127
 """The trees learn from this many people, and from the inputs that the regression weighs most."""
 STACKING_P = 0.05
@@ -34,8 +37,11 @@ validated one model at a time but used as the mean of two, and that attack was p
 TPR_WEIGHT = 0.25
 """Scores are compared by their AUC plus this times their true-positive rate at 1%."""
 TOP, PROMOTION_P = 0.005, 0.01
-"""The top of a ranking ends at this false-positive rate. It may be promoted over the chosen scores
-if the Bonferroni p-value of its members on the training folds is lower than this."""
+"""`TOP` is the false-positive rate at which the top of an attack's ranking ends.
+
+The people in it may be moved above everyone else if it holds too many members for chance: a
+Bonferroni p-value below `PROMOTION_P` on the training folds.
+"""
 
 
 def stack(tails: Array, features: Array, is_member: Array, known: Array, seed: int) -> Array:
@@ -168,7 +174,10 @@ def _gain(scores: Array, rival: Array, is_member: Array) -> float:
 
 
 def _sure_threshold(ranking: Ranking, curve: Curve, tried: int) -> float:
-    """The score at which the top of a ranking ends, or infinity unless members dominate it."""
+    """The score at a false-positive rate of `TOP`, if significantly many above it are members.
+
+    Otherwise it returns infinity. The test is corrected for the number of attacks `tried`.
+    """
     at = int(curve.within(TOP))
     hits, wrong = curve.true_positives[at], curve.false_positives[at]
     p = tried * excess_p(hits, curve.members, wrong, curve.non_members)

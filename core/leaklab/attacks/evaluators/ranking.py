@@ -10,7 +10,7 @@ from leaklab.utils.arrays import Array, Output, Progress
 
 MOST_EXPOSED = 50
 CERTAIN = 1e-30
-"""Below this p-value, no further test could change a conclusion."""
+"""Once the p-values are below this, further tests are skipped: they could change nothing."""
 
 
 def evaluate(

@@ -23,7 +23,7 @@ def evaluate(
     mia_model: str = "threshold",
     forest: str = "leaklab",
 ) -> Output:
-    """The attack's scores are minus the loss."""
+    """Score the loss attack by cross-validation. The attack's scores are the negated losses."""
     scores, is_member = candidates.mean_of_rows(attack["scores"]).round(10), candidates.is_member
     parts, guess = candidates.splits(is_member), np.zeros(len(scores), dtype=bool)
     for k in range(FOLDS):
@@ -48,7 +48,7 @@ def evaluate(
 
 
 def best_threshold(scores: Array, is_member: Array) -> float:
-    """The one with the best balanced accuracy, halfway to the next lower score."""
+    """The threshold with the best balanced accuracy, set halfway to the next lower score."""
     ranking = Ranking(scores, is_member)
     curve = ranking.curve()
     gain = curve.true_positives / curve.members - curve.false_positives / curve.non_members

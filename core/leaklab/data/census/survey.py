@@ -69,7 +69,7 @@ TASKS: dict[CensusTask, Definition] = {
 
 
 def task_for(task: CensusTask, label: str | None) -> CensusTask:
-    """The income task with the income itself as its label is the dollars task."""
+    """The census task to use: "dollars" if the income task's label is the income itself."""
     return "dollars" if task == "income" and (label or "").upper() == "PINCP" else task
 
 

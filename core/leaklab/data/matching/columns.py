@@ -30,7 +30,7 @@ _NOUNS = {"numeric": "numbers", "date": "dates"}
 
 
 def plain(text: str) -> str:
-    """Its letters and digits in lower case, without accents."""
+    """The text's letters and digits in lower case, without accents."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text))).casefold()
 
 
@@ -39,7 +39,7 @@ def match_names(training: Dataset, other: Dataset) -> tuple[dict[str, str], list
     found: dict[str, str] = {}
 
     def pair(same: Callable[[str, str], bool]) -> None:
-        """Add the pairs in which neither column has a second candidate."""
+        """Match the remaining columns for which `same` holds, where the match is one to one."""
         free = [own for own in other.kinds if own not in found.values()]
         pairs = [(n, own) for n in training.kinds if n not in found for own in free if same(n, own)]
         names, owns = Counter(n for n, _ in pairs), Counter(own for _, own in pairs)
@@ -71,7 +71,7 @@ def _all_numbered(names: Iterable[str]) -> bool:
 
 
 def _same_values(real: pd.Series, other: pd.Series) -> bool:
-    """Whether two columns have much the same distribution. Two-valued ones never count."""
+    """Whether two columns have much the same distribution. False if either has under 3 values."""
     if min(real.nunique(), other.nunique()) < 3:
         return False
     shares = (as_categories(values).value_counts(normalize=True) for values in (real, other))
@@ -124,7 +124,7 @@ def match_categories(
 
 
 def renamed(values: pd.Series, names: Mapping[str, str | None]) -> pd.Series:
-    """Categories under new names, which several may share. None makes one missing."""
+    """The values with their categories renamed. Names may merge, and None means missing."""
     new = pd.Index([names.get(own, own) for own in values.cat.categories], dtype=object)
     places, distinct = pd.factorize(new)
     return pd.Series(pd.Categorical.from_codes(np.append(places, -1)[values.cat.codes], distinct))

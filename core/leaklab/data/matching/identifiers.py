@@ -21,7 +21,7 @@ from leaklab.utils.arrays import Array
 CERTAIN, POSSIBLE = 1e-3, 1e-2
 """Matches count when chance gives as many with less than this probability."""
 _EXCESS = 1e-4
-"""The level of each of the dozen tests that compare members with the holdout."""
+"""The significance level of each of the dozen tests that compare members with the holdout."""
 _MARGIN = 3
 """The matches expected by chance are multiplied by this, to be on the safe side."""
 _MAX_HOLDERS = 20
@@ -59,7 +59,10 @@ class IdentifierCopies:
 
 
 class _Forms:
-    """The forms that one recogniser gives of a real column. `owners` has the value of each."""
+    """The forms (such as surnames) that one recogniser derives from a real column's values.
+
+    `owners` holds, for each form, the position of the value that it came from.
+    """
 
     def __init__(self, column: "_RealColumn", recognise: Recogniser, places: Array) -> None:
         self.column, self._recognise, self._places = column, recognise, places.tolist()
@@ -88,7 +91,7 @@ class _Forms:
         return holders
 
     def among(self, keys: Array, shortest: int) -> Array:
-        """The positions of the forms that spell one of the keys, which are hashed."""
+        """The positions of the forms that have a spelling among the hashed `keys`."""
         return np.unique(self._numbers[np.isin(self.keys, keys) & (self._lengths >= shortest)])
 
     def beyond_chance(self, found: Array, cells: int, words: int) -> tuple[float, Array]:
@@ -103,10 +106,11 @@ class _Forms:
         return float(p.min()), chances.index[:count].to_numpy()
 
     def beyond_holdout(self, found: Array, most: int) -> Iterator[tuple[Array, bool]]:
-        """The values found, if the members' are found more often than the holdout's (Fisher).
+        """Yield the values found, if members' values are found more often than the holdout's.
 
-        Only forms of at `most` this many people count. It is certain only for a large excess: ids
-        that were given out in order of time favour one side by chance.
+        The test is Fisher's, on forms that at most `most` people have. Each comes with whether it
+        is certain, which takes a large excess: ids given out in order of time favour one side by
+        chance.
         """
         rare = np.array([self.holders[form] <= most for form in self.forms])
         hit = np.unique(self.owners[found[rare[found]]])
@@ -128,7 +132,10 @@ class _Forms:
 
 
 class _RealColumn:
-    """A real column's distinct values. `sides` marks the members' and then the holdout's."""
+    """A real column's distinct values.
+
+    `sides` holds two masks: the values that members have, and those that the holdout has.
+    """
 
     def __init__(self, values: pd.Series, size: int, people: Array, identifies: bool) -> None:
         values = as_categories(values).cat.remove_unused_categories()
@@ -262,7 +269,10 @@ def _matched_keys(cells: Sequence[Words], wanted: Array, vocabulary: set[str], e
 
 
 def _cells(synthetic: Dataset, name: str, every: bool) -> list[str]:
-    """The distinct cells, with any text that read as missing. Short numbers only for `every`."""
+    """A released column's distinct values as text, with any text that was read as missing.
+
+    Whole numbers below 100,000 are left out unless `every` is true.
+    """
     values, unread = synthetic.frame[name], list(synthetic.unread.get(name, ()))
     every = every or values.dtype == "category"
     if is_counter(values) if every else values.dtype.kind == "M":
@@ -275,7 +285,11 @@ def _cells(synthetic: Dataset, name: str, every: bool) -> list[str]:
 
 
 def _could_identify(values: pd.Series) -> bool:
-    """Text that hardly repeats, or such whole numbers of one length, like phone numbers."""
+    """Whether a column could identify people.
+
+    It could if it holds text that hardly repeats, or long whole numbers of one length that hardly
+    repeat, such as phone numbers.
+    """
     if values.dtype == "category":
         counts = values.value_counts().to_numpy()
         counts = counts[counts > 0]

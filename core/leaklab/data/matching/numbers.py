@@ -69,7 +69,7 @@ def as_ticks(days: Array, real: Array) -> tuple[Array, str]:
 
 
 def like(real: pd.Series, numbers: Array) -> pd.Series:
-    """Numbers, or days since 1970, as a column of the real one's kind."""
+    """The numbers as a column: as dates (from days since 1970) if the `real` one holds dates."""
     return as_dates(np.round(numbers * DAY)) if real.dtype.kind == "M" else pd.Series(numbers)
 
 

@@ -80,7 +80,7 @@ def released_keys(words: Words, vocabulary: Collection[str]) -> Iterator[str]:
 
 
 def released_ends(words: Words) -> Iterator[str]:
-    """The keys that a masked or shortened value still shares with the real one."""
+    """The ends of a value, such as its last digits, which survive masking or shortening."""
     return (form[0] for recognise in _ENDS for form in recognise(words))
 
 
@@ -214,7 +214,7 @@ class Chance:
         return min(1, max(drawn, self._rare_form, (holders - 1) / self._people))
 
     def _recurrence(self, counts: Counter[str] | Counter[Words]) -> float:
-        """The mean probability of what only one person has."""
+        """The Good-Turing estimate of the probability of a value that only one person has."""
         times = Counter(counts.values())
         return 2 * times[2] / (max(times[1], 1) * self._people)
 

@@ -35,7 +35,7 @@ _UNLIKE = "If that comes from how it was saved, the scores understate both liken
 
 
 def twins(written: pd.DataFrame, real: pd.DataFrame) -> tuple[Array, Array]:
-    """The written rows that equal exactly one real row, and those real rows."""
+    """The positions of the written rows that equal exactly one real row, and of those real rows."""
     own, theirs = (pd.util.hash_pandas_object(f, index=False).to_numpy() for f in (written, real))
     single = np.flatnonzero(~pd.Series(theirs).duplicated(keep=False))
     places = pd.Index(theirs[single]).get_indexer(own)
@@ -65,7 +65,7 @@ def _decoded(values: pd.Series, rows: Array, truth: pd.Series) -> tuple[pd.Serie
     if not sound or (best["code"] == best["meaning"]).all():
         return None
     decoded = renamed(values, dict(zip(best["code"], best["meaning"], strict=True)))
-    return decoded, "Codes read as the values that copied rows show them to stand for"
+    return decoded, "Codes replaced by the real values that they stand for in copied rows"
 
 
 def _rescaled(
@@ -89,7 +89,8 @@ def _rescaled(
     restored, values = line(numbers), np.unique(known(as_numbers(real)))
     nearest = values[np.searchsorted((values[1:] + values[:-1]) / 2, restored)]
     restored = np.where(np.abs(nearest - restored) <= tolerance, nearest, restored)
-    return like(real, restored), "Values brought back to the real scale, which copied rows show"
+    remark = "Values converted back to the real scale, which was worked out from copied rows"
+    return like(real, restored), remark
 
 
 def _unshifted(values: pd.Series, members: pd.Series) -> pd.Series | None:

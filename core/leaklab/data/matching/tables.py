@@ -319,7 +319,7 @@ def _with_shared_codes(
     skipped: Collection[str],
     messages: Messages,
 ) -> Roles:
-    """Roles that also compare identifier-like columns that many people share, such as postcodes."""
+    """The roles, extended to compare identifiers that many people share, such as postcodes."""
 
     def recurs(values: pd.Series, among: pd.Series) -> bool:
         return bool(as_categories(values).isin(among.dropna().unique()).mean() >= 0.1)

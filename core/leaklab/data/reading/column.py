@@ -235,7 +235,7 @@ def _style(
 
 
 def _drop_unread(reading: Reading, text: Text, unread: Array, noun: str, forced: bool) -> bool:
-    """Note in `reading` the values that did not parse. False if they are too many to drop."""
+    """Add a remark on the values that did not parse. Returns False if too many did not."""
     stray, counts = unread & ~among(text.values, NO_VALUE_MARKS), text.counts
     few = counts[stray].sum() <= _STRAY_SHARE * counts.sum() and (~unread).sum() > _FEW_VALUES
     if unread.all() or (stray.any() and not few and not forced):
@@ -307,7 +307,10 @@ def _beyond_floats(text: Text, reading: Reading, wanted: ReadKind | None) -> Rea
         origin = low - low % 10 ** len(str(span))
         offsets = np.full(len(whole), np.nan)
         offsets[whole] = [number - origin for number in numbers]
-        remarks = [*reading.remarks, "Numbers above 2^53 counted from a round number below them"]
+        remarks = [
+            *reading.remarks,
+            "Numbers above 2^53 stored as their distance from a round number, to keep them exact",
+        ]
         form = replace(reading.form, origin=origin)
         return Reading("numeric", pd.Series(text.spread(offsets)), remarks, form=form)
     merged = len(set(map(float, numbers))) < len(set(numbers))

@@ -62,7 +62,10 @@ _CONTROL = re.compile(rb"[\x01-\x08\x0e-\x19\x1c]")
 
 
 def unpack(content: bytes, name: str, member: str | None) -> tuple[bytes, str | None]:
-    """The file inside an archive, else `content` itself; and `member` unless it was used here."""
+    """Unpack the file if it is an archive, and otherwise return `content` as it is.
+
+    It also returns `member`, or None if that was used to choose a file in a zip.
+    """
     try:
         if content.startswith(b"PK"):
             return _from_zip(content, name, member)

@@ -126,7 +126,7 @@ class HeaderSniffer:
         return int(names), int(data + values.sum())
 
     def _voters(self) -> int:
-        """The votes of a row that is names throughout; -1 if no column could tell."""
+        """How many columns can vote for a header, or -1 if none holds numbers or dates."""
         return int((self._valued | self._categories).sum()) if self._valued.any() else -1
 
     def _numbered(self, row: int, values: np.ndarray) -> bool:

@@ -81,7 +81,7 @@ def _array(values: pd.Series) -> pa.Array:
 
 
 def _cells(names: list[str], columns: list[pa.Array], indexes: list[Any]) -> Cells:
-    """`indexes` are the unnamed ones, which are left out."""
+    """Build `Cells` from Arrow columns. `indexes` are unnamed indexes, which are left out."""
     names, notes = name_columns(names)
     usable, types, unusable = {}, {}, []
     kinds: dict[str, ReadKind] = {}

@@ -170,7 +170,7 @@ class Activation:
         return values.div_(self._totals(values))
 
     def _totals(self, values: Tensor) -> Tensor:
-        """At each place, the sum of its segment."""
+        """Replace each value by the sum of the values in its segment."""
         return values @ self.segments.T @ self.segments
 
 
@@ -257,7 +257,7 @@ class Critic:
         return conditions.view(-1, self.pac) + self._offsets
 
     def _entry(self, packs: Tensor, places: Tensor) -> Tensor:
-        """The first layer's sums."""
+        """The first layer's pre-activations, from the packed rows and their conditions."""
         of_rows, of_conditions = self.matrices[0].tensor_split([self.row_inputs])
         sums = torch.nn.functional.embedding_bag(places, of_conditions, mode="sum")
         return sums.add_(self.biases[0]).addmm_(packs, of_rows)

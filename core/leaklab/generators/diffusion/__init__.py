@@ -21,7 +21,8 @@ class DiffusionSettings(DenoiserSettings):
         ge=2,
         le=1000,
         title="Denoising steps",
-        description="From noise to a row. More are slower and finer. Changing it retrains nothing.",
+        description="The steps that turn noise into a row. More steps are slower and more "
+        "precise. Changing this needs no retraining.",
     )
 
 

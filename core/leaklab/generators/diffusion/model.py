@@ -215,7 +215,10 @@ class Model(Fit):
         return torch.where(drawn < 0, noisy, changed)
 
     def _draw(self, odds: Tensor) -> Tensor:
-        """A category for each column. Column k's shares add up from k to k + 1."""
+        """Draw a category for each column, with probabilities in proportion to `odds`.
+
+        One cumulative sum serves all columns: column k's probabilities span k to k + 1.
+        """
         totals = (odds / (odds @ self.membership @ self.membership.T)).cumsum(dim=1)
         columns = torch.arange(len(self.sizes), device=self.device)
         found = torch.searchsorted(totals, self.uniform(len(odds), len(columns)) + columns)

@@ -23,7 +23,11 @@ class PrivateSettings(Settings):
     """Whether the generator needs no δ once every domain is declared."""
 
     bins: int = Field(
-        default=16, ge=2, le=200, title="Bins", description="Ranges for each number and date."
+        default=16,
+        ge=2,
+        le=200,
+        title="Bins",
+        description="How many ranges each column of numbers or dates is divided into.",
     )
     delta: float = Field(
         default=1e-6,

@@ -119,7 +119,10 @@ def _declared_bins(column: Column, count: int) -> Bins:
 
 
 def _common_value(column: Column, i: int, accountant: "Accountant", share: float) -> float:
-    """The commonest of a declared range's ends and round numbers. A wrong pick is an empty bin."""
+    """Privately pick a column's commonest value, among its range's ends and round numbers.
+
+    A wrong pick only costs an empty bin.
+    """
     assert column.bounds
     low, high = column.bounds
     decimals = 2 - int(np.floor(np.log10(high - low)))
@@ -177,7 +180,7 @@ def _with_ranges(
         return np.where(np.isin(rows[:, i], found[i].values), np.nan, rows[:, i])
 
     def intervals(rows: Array) -> Array:
-        """Twice the interval's number, plus 1 for a value with a fraction."""
+        """Each value's interval number times two, plus 1 if the value is not whole."""
         values = np.column_stack([others(i, rows) for i in remaining])
         return 2 * np.floor(values / widths) + (values % 1 > 0)
 

@@ -10,7 +10,7 @@ from leaklab.utils.arrays import Array
 
 TREES = 100
 DRAWN = 0.632
-"""The share of the rows that a bootstrap holds. scikit-learn's leaf size counts only those."""
+"""The expected share of distinct rows in a bootstrap, which scikit-learn's leaf size counts."""
 SCIKIT_LEARN = "scikit-learn"
 LIBRARIES = ("numba", "scikit-learn")
 

@@ -23,9 +23,10 @@ def predict(
     trees: int = TREES,
     max_depth: int | None = None,
 ) -> Array:
-    """As `histogram.predict`. It is grown a few trees at a time, so memory holds only those.
+    """Fit scikit-learn's forest and predict, with the arguments of `histogram.predict`.
 
-    Counts as weights, with bootstraps of the full size, give the repeated table's forest.
+    The forest is grown a few trees at a time, to save memory. Using `counts` as sample weights,
+    with bootstraps of the full size, stands in for training on the repeated rows.
     """
     kind = RandomForestClassifier if classes else RandomForestRegressor
     rng, total = np.random.RandomState(seed), int(counts.sum())

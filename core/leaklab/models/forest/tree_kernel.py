@@ -212,7 +212,10 @@ def _push(
     constant: int,
     depth: int,
 ) -> int:
-    """A node: its rows, its queries, its seed, a bit for each constant column, and its depth."""
+    """Push a node onto the stack, unless no query reaches it, and return the new top.
+
+    A node is its rows, its queries, its seed, a bit for each constant column, and its depth.
+    """
     stack[top], stack[top + 1], stack[top + 2] = start, end, first
     stack[top + 3], stack[top + 4], stack[top + 5], stack[top + 6] = last, seed, constant, depth
     return top + NODE * (last > first)
@@ -281,7 +284,7 @@ def _mark_bins(
     marks: Pointer,
     words: Pointer,
 ) -> int:
-    """The same list where rows are fewer than bins: set a bit for each, and read them in order."""
+    """List the bins that hold a row, using a bit set. For nodes with fewer rows than bins."""
     found, blocks = 0, 0
     for i in range(count):
         k = cells[node[i] * width] >> shift
@@ -386,7 +389,10 @@ def _divide_rows(
     low: int,
     also: int,
 ) -> int:
-    """Move those up to bin `low`, or in bin `also`, to the front, in order. How many are they?"""
+    """Move the rows in bins up to `low`, or in bin `also`, to the front, and count them.
+
+    Both sides keep their order.
+    """
     left = 0
     for i in range(count):
         row = node[i]

@@ -209,7 +209,7 @@ def _curve(arm: ShownArm, attack: str, style: Style) -> Series | None:
 
 
 def _unpooled(bins: pd.DataFrame, edges: np.ndarray) -> pd.DataFrame:
-    """A count for each bin of `edges`. Bins that were pooled to hide a few people share theirs."""
+    """A count for each bin of `edges`. A pooled bin's count is spread evenly over its parts."""
     places = np.searchsorted(bins["high"], (edges[:-1] + edges[1:]) / 2).clip(max=len(bins) - 1)
     counts = bins.drop(columns=["arm", "low", "high"]).iloc[places]
     return counts.div(np.bincount(places)[places], axis=0)

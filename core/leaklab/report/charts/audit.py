@@ -133,7 +133,10 @@ def attribute_chart(result: Result) -> Chart | None:
 
 
 def _sides(title: str, names: Sequence[str], rows: pd.DataFrame, counts: Sequence[str]) -> Panel:
-    """`counts` names the columns of members hit, all members, and the same of non-members."""
+    """A panel of bars for members and for non-members.
+
+    `counts` names four columns: members affected, all members, and the same for non-members.
+    """
     bars, found = [], rows[list(counts)].to_numpy(float).T.reshape(2, 2, -1)
     for name, style, (hits, total) in zip(
         ("Members", "Non-members"), (FOCUS, REST), found, strict=True

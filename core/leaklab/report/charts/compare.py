@@ -80,7 +80,7 @@ def gap_chart(result: Result, arms: Chosen = None, attack: str | None = None) ->
 
 
 def box_panel(result: Result, arms: Sequence[ShownArm], metric: str, sideways: bool) -> Panel:
-    """One measure's boxplots. Tests stand on brackets, or in the margin if it lies `sideways`."""
+    """One measure's boxplots, with p-values on brackets, or in the margin if `sideways`."""
     about = describe(metric)
     title = panel_title(result, about.title)
     if not any(metric in arm.summary for arm in arms):

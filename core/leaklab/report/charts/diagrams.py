@@ -93,7 +93,7 @@ def data_flow_chart(result: Result) -> Chart:
         ),
         "aia": (
             ("AIA dataset", f"Each non-member's prediction, and their '{attribute}'"),
-            (f"{FOLDS} splits", "On four parts, fit a forest. Score the fifth"),
+            (f"{FOLDS} splits", "Fit a forest on four splits, and test it on the fifth"),
             "Attribute inference",
         ),
         "utility": (

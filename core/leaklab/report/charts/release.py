@@ -19,7 +19,7 @@ from leaklab.utils.phrases import counted
 
 
 class Curve(NamedTuple):
-    """One way to release a digit. `whose` completes a sentence that starts with its title."""
+    """One mechanism's curve. `whose` says who designed it, in words that follow its title."""
 
     title: str
     style: palette.Style
@@ -273,7 +273,7 @@ def _against_rivals(title: str, gains: pd.Series) -> str:
     ]
     if not parts:
         return f"{title}: it leaks about as much as the better trivial rival."
-    return f"{title}: beside the better trivial rival, it leaks {'; and '.join(parts)}."
+    return f"{title}: compared with the better trivial rival, it leaks {'; and '.join(parts)}."
 
 
 def point_verdict(result: Result, point: int) -> str:

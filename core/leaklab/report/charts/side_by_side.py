@@ -88,7 +88,10 @@ def _one_legend(panels: Sequence[Panel]) -> list[Panel]:
 
 
 def _lettered(results: Sequence[Result], shown: Sequence[Sequence[ShownArm]], metric: str) -> Panel:
-    """One measure for all results. Where chance levels differ, each gets its own line."""
+    """One measure's boxplots for all results, with each box marked by its result's letter.
+
+    Where chance levels differ, each gets its own line.
+    """
     parts = [box_panel(r, arms, metric, True) for r, arms in zip(results, shown, strict=True)]
     boxes = [
         replace(box, name=f"{letter}: {box.name}")

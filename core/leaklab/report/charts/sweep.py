@@ -71,7 +71,7 @@ def axis_title(axis: str) -> str:
 
 
 def sweep_charts(result: Result, arms: Chosen, metrics: Sequence[str]) -> Iterator[Chart]:
-    """The lines along each setting that varies. Along N there are boxplots too, if they fit."""
+    """A line chart for each setting that varies, and boxplots against N if they fit."""
     for axis in sweep_axes(result, arms):
         fidelity = present(result, ["label_fidelity"]) if axis == "n" else []
         yield sweep_chart(result, axis, arms, [*metrics[:2], *fidelity, *metrics[2:]])
@@ -151,7 +151,10 @@ def _chosen_rules(result: Result, arms: Sequence[ShownArm], floor: float | None)
 
 
 def _optimum(result: Result, arms: Sequence[ShownArm]) -> dict[str, list[Series]]:
-    """For each generator, the best AUC that its shares allow at each N, by the metric it bounds."""
+    """For each generator, a curve of the best AUC that tracing can reach at each N.
+
+    The curves are grouped by the metric that they bound.
+    """
     limits = {row["arm"]: row for row in records_of(result, "share_limit")}
     lines = lines_along([arm for arm in arms if arm.synthetic and arm.name in limits], "n")
     curves: dict[str, list[Series]] = {}
@@ -381,7 +384,7 @@ def epochs_chart(result: Result, arms: Chosen = None, attack: str | None = None)
 
 
 def _runs(result: Result, arms: Sequence[ShownArm]) -> dict[str, ShownArm]:
-    """The arm that trained longest in each run, since it holds the losses of the others."""
+    """For each training run, the arm with the most epochs, whose losses cover the others'."""
     recorded = [arm for arm in arms if not arm.defended and _losses(result, arm)]
     return {name: line[-1] for name, line in lines_along(recorded, "epochs").items()}
 

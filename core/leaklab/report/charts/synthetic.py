@@ -38,7 +38,10 @@ def synthetic_arms(result: Result, arms: Chosen = None) -> list[ShownArm]:
 
 
 def one_arm(result: Result, arms: Chosen) -> ShownArm:
-    """The one synthetic table among these arms. A control counts only if there is no other."""
+    """The one arm here with a synthetic table. Raises an `InputError` if there is not just one.
+
+    A control counts only if there is no other.
+    """
     if result.manifest.kind not in ("study", "audit"):
         raise InputError("Only a study or an audit has a table of people.")
     made = synthetic_arms(result, arms)

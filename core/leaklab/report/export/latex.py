@@ -98,7 +98,7 @@ def _floats(
     name: str,
     *more: str,
 ) -> str:
-    """A table for each `longest` rows or so. A group of rows is never split."""
+    """LaTeX tables of about `longest` rows each. A group of rows is never split."""
     pages: list[list[list[str]]] = [[]]
     for group in groups:
         if sum(map(len, pages[-1])) >= longest:

@@ -183,7 +183,7 @@ def metric_state(result: Result, arm: str, metric: str) -> State:
 
 
 def risk_state(result: Result, arm: str, row: Row) -> State:
-    """The same for a row of an audit's `risks` frame."""
+    """What a row of an audit's `risks` frame shows, such as "leak" or "none found"."""
     if not row["non_members_total"]:
         return "unmeasured"
     own = findings(result)[arm]
@@ -233,7 +233,7 @@ def _decide(
 
 
 def _is_running(arm: ArmScores, folds: int) -> bool:
-    """Whether the arm is unfinished. After any failure, its own folds must show that."""
+    """Whether the arm is unfinished. After a failure in a study, its count of folds decides."""
     manifest = arm.manifest
     decided = manifest.verdict or "checks" in manifest.data
     if manifest.complete or decided or arm.name in manifest.failures:
@@ -273,7 +273,10 @@ def _score_part(arm: ArmScores, metric: str, state: State, reasons: Mapping[str,
 
 
 def _utility_state(arm: ArmScores, real: ArmScores | None) -> State:
-    """A utility is at chance only if it is low: a wide interval alone does not make it so."""
+    """Whether an arm is "useful", has "learnt nothing" or is "unmeasured".
+
+    A wide interval alone does not put a utility at chance: its value must be low too.
+    """
     if (own := arm.figure("utility")) is None:
         return "unmeasured"
     theirs = real.figure("utility") if real else None

@@ -139,7 +139,7 @@ class ArmScores:
 
     @cached_property
     def checks(self) -> AuditChecks:
-        """Empty for a study, for real data, and for an audit of formats 1 and 2."""
+        """The audit's extra checks. Empty for a study, real data, and formats 1 and 2."""
         stored = self.manifest.data.get("checks", {})
         return AuditChecks.model_validate(stored if self.audited else {})
 

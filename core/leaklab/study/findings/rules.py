@@ -108,7 +108,11 @@ def apart_from(copies: CopyCounts) -> str:
 
 
 def _copies(arm: ArmScores) -> Iterator[Finding]:
-    """Counted by people against the holdout, and by synthetic rows against real twins."""
+    """The findings on copies of real people.
+
+    Copied members are compared with the holdout, and copied rows with how often real people match
+    each other.
+    """
     if not arm.copies:
         return
     rows, (people, words) = arm.checks.copies, copies_of_people(arm)
@@ -220,7 +224,11 @@ def _evidence(arm: ArmScores, test: Row) -> str:
 
 
 def _attribute(arm: ArmScores, real: ArmScores | None) -> Iterator[Finding]:
-    """A study's control is guessing. An audit's is what the real rows of strangers teach."""
+    """The finding on attribute inference, if there is a leak.
+
+    A study compares the attack with guessing, and an audit with a model of other people's real
+    rows.
+    """
     for test in arm.found("attribute")[:1]:
         figure, column = _figure_of(arm, test), arm.manifest.data.get("sensitive")
         control = real.figure(figure.metric) if real and arm.audited else None
@@ -235,7 +243,7 @@ def _attribute(arm: ArmScores, real: ArmScores | None) -> Iterator[Finding]:
 
 
 def _real_values(arm: ArmScores) -> Iterator[Finding]:
-    """Identifiers, and columns that were passed through."""
+    """The findings on real identifiers, and on real columns that were released in their order."""
     for one in arm.checks.identifiers:
         where = "" if one["found_in"] == one["column"] else f", in its column '{one['found_in']}'"
         kind = "identifiers" if one["certain"] else "possible identifiers"
