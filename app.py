@@ -14,7 +14,7 @@ from leaklab.study.settings import Study
 from leaklab.utils.errors import InputError
 from pages.widgets import dial, downloads, frame, running, state, text, uploads
 
-# Streamlit would ask an outside service for this machine's address.
+# Stop Streamlit from asking an outside service for this machine's IP address.
 net_util.get_internal_ip = net_util.get_external_ip = lambda: None  # type: ignore[assignment]
 _OPEN_FILES = 10_240  # The most that macOS allows.
 
@@ -33,7 +33,10 @@ def main() -> None:
 
 
 def explain(error: Exception) -> bool:
-    """Show bad input as a message in dialogs, fragments and callbacks too, which skip `main`."""
+    """Show an `InputError` as a message, and return whether the error was one.
+
+    This covers dialogs, fragments and callbacks, which Streamlit runs outside `main`.
+    """
     if isinstance(error, InputError):
         text.problems(error)
     return isinstance(error, InputError)
@@ -41,7 +44,7 @@ def explain(error: Exception) -> bool:
 
 @asynccontextmanager
 async def lifespan(app: object) -> AsyncIterator[None]:
-    """What the server does once, when it starts."""
+    """At server start, raise the open-file limit, load the plug-ins and prepare the first page."""
     _allow_more_open_files()
     for problem in load_all():
         logging.getLogger(__name__).warning(problem)
@@ -50,7 +53,7 @@ async def lifespan(app: object) -> AsyncIterator[None]:
 
 
 def _allow_more_open_files() -> None:
-    """Each visitor holds up to ten, and macOS starts a process with room for only 256."""
+    """Raise the limit on open files: each visitor needs up to ten, and macOS starts with 256."""
     if sys.platform != "win32":
         import resource
 

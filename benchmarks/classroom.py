@@ -1,4 +1,4 @@
-"""Thirty visitors at once in a classroom. Ten press Run on the same study, and all open each page."""
+"""Thirty visitors at once in a classroom. Ten run the same study, and all open each page."""
 
 import tempfile
 import threading

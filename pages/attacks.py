@@ -52,7 +52,7 @@ if result := shown.result:
         charts.show(once(attacks.copies_chart, result, arms))
         text.say(once(copies_verdict, result, arms))
     elif not scored_attacks(result, arms):
-        text.notice("No membership attack has been scored here. Choose one on Compare.")
+        text.notice("This result has no membership attack scores. Add one on the Compare page.")
     elif view == "Losses":
         chart = once(attacks.loss_chart, result, arms)
         charts.show(chart) if chart else text.notice("The loss attack did not run here.")

@@ -1,4 +1,7 @@
-"""Compare: what each generator loses against real data, and what stops leaking. Or an audit."""
+"""The Compare page: each generator's utility and leakage against real data, or an audit's result.
+
+It opens on "the dial": sliders for N, M and epochs that step through precomputed results.
+"""
 
 import streamlit as st
 
@@ -10,7 +13,7 @@ positions = {place.name for place in precomputed_grid.places()}
 
 
 def back_to_the_dial() -> None:
-    if st.button("The dial", icon=":material/speed:", help="Shipped results, with no wait."):
+    if st.button("The dial", icon=":material/speed:", help="Explore precomputed results."):
         page.go(**dial.address(next((name for name in state.opened() if name in positions), "")))
         st.rerun()
 

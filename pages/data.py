@@ -1,4 +1,4 @@
-"""Data: a user's own file, a census table, the kept tables, and the audit of a synthetic table."""
+"""The Data page: upload a file, download a census table, manage kept tables, or start an audit."""
 
 from typing import Any
 
@@ -45,7 +45,7 @@ def offer(settings: dict[str, Any], prefix: str, file: uploads.File | None = Non
             state.send("compare", data=name, **choices)
         start_afresh(prefix)
         state.current().set("table", name)
-        st.toast("The table now starts with these roles.")
+        st.toast("These column roles are saved as the table's defaults.")
         st.rerun()
 
 
@@ -130,12 +130,13 @@ def tables() -> None:
 def audit() -> None:
     text.say(
         "Bring a synthetic table made by any tool, and get one verdict: pass, review or fail. A "
-        "label and an attribute are optional. Without a holdout the audit can never say pass."
+        "label and a sensitive attribute are optional. To pass, the audit needs a holdout table: "
+        "real rows that the generator never saw."
     )
     parts = {
         "data": ("Training table", "The real rows that the generator saw."),
-        "holdout": ("Holdout table (if you have one)", "Real rows that it never saw."),
-        "synthetic": ("Synthetic table", "Its output."),
+        "holdout": ("Holdout table (if you have one)", "Real rows that the generator never saw."),
+        "synthetic": ("Synthetic table", "The rows that the generator made."),
     }
     files = {}
     for cell, (part, (label, meaning)) in zip(

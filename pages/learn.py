@@ -1,4 +1,4 @@
-"""Learn: people you can see, ways to fool yourself, and the study step by step."""
+"""The Learn page: three chapters on attacks, on misleading results, and on the study's method."""
 
 import streamlit as st
 

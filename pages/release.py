@@ -1,4 +1,4 @@
-"""Release: a mechanism that keeps the useful data and hides a secret (PPAN)."""
+"""The Release page: a privacy-preserving adversarial network (PPAN) hides a secret in data."""
 
 import streamlit as st
 
@@ -61,7 +61,7 @@ mismatch = st.empty()
 text.say(
     "Can an image be released without giving its digit away? A mechanism changes each image as "
     "little as it can, while an adversary tries to read the digit from the result. The Gaussian "
-    "and pair examples show the same training reach a known optimum."
+    "and symmetric-pair examples test this training on data whose best trade-off is known."
 )
 if result := shown.result:
     if release.has_digits(result):

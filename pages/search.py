@@ -43,7 +43,7 @@ def ask() -> None:
         "about 1,600 people or more."
     )
     page, file, named = state.current(), None, ""
-    if not page.address:  # A bare address would bring back whatever was chosen last.
+    if not page.address:  # Fill the URL, as an empty one would restore the last choices.
         page.set("data", "")
     left, right = st.columns([3, 2], gap="large")
     if not frame.classroom():
@@ -87,7 +87,7 @@ def _choose_table() -> str:
 
 
 def show(result: Result) -> None:
-    """The answer and the downloads, then the candidates as they land."""
+    """Draw a search's verdict and downloads once it ends, and the candidates scored so far."""
     if result.manifest.complete:
         word, heading = _OUTCOMES[search.tone(result)]
         text.verdict(word, search.verdict(result), search.advice(result), heading)

@@ -1,4 +1,4 @@
-"""Studies: what is running and what is saved, several side by side, and the cache."""
+"""The Studies page: running and saved results, examples, side-by-side comparison and the cache."""
 
 from html import escape
 from string import ascii_uppercase
@@ -34,9 +34,9 @@ EXAMPLES = {
     "original-sweep": "The original sweep: how CTGAN's leak fades as it learns from more people.",
     "first-look": "Real data, sequential trees and CTGAN, on the same people.",
     "tree-sweep": "How the number of people changes what sequential trees keep and leak.",
-    "forest-depth": "Overfitting in the classifier: deeper trees know their members better.",
+    "forest-depth": "Overfitting in the classifier: deeper trees memorise more members.",
     "along-epochs": "What longer training does to the utility and the leak of two networks.",
-    "hundred-people": "CTGAN at its most exposed, beside a control that cannot leak.",
+    "hundred-people": "CTGAN trained on just 100 people, beside a control that cannot leak.",
     "census-generators": "Every generator under every attack, on a small draw from the census.",
     "adult-generators": "Every generator under every attack, on a second table.",
     "every-generator": "Every generator under every attack, at the original study's size.",
@@ -71,7 +71,7 @@ def rename(status: Status) -> None:
 @st.dialog("Delete this study?")
 def delete(status: Status) -> None:
     text.say(
-        f"The result '{status.name}' ({stamp(status)}) will be gone for good. Its table stays."
+        f"The result '{status.name}' ({stamp(status)}) will be gone for good. Its table is kept."
     )
     if st.button("Delete it", type="primary"):
         store.delete(status.id)
@@ -86,14 +86,14 @@ def watch(name: str, phase: tuple[str, bool]) -> None:
 
 
 def stamp(status: Status) -> str:
-    """What tells two results of one name apart."""
+    """The creation time and id as text, to tell apart results that have the same name."""
     return f"{status.created.replace('T', ' ')[:16]} UTC, {status.id}"
 
 
 def finished(status: Status) -> Result | None:
-    """The result, if it is finished and the list shows its answer, and otherwise None.
+    """Load the result whose scores a list row shows. None if it is unfinished or damaged.
 
-    Examples that are not studies are listed by their description alone.
+    It is also None for an example that is not a study or audit, whose row has only a description.
     """
     try:
         listed = status.state == "finished" and (
@@ -105,7 +105,7 @@ def finished(status: Status) -> Result | None:
 
 
 def highest(status: Status, topic: str) -> float:
-    """The highest score of a study's generators on one part of its answer."""
+    """The highest score among a study's generators on `topic`, such as "utility". -1 if none."""
     result = finished(status) if status.kind in opened.STUDIES else None
     arms = arms_of(result) if result else []
     parts = (getattr(arm.findings, topic) for arm in [a for a in arms if a.contender] or arms)
@@ -113,7 +113,7 @@ def highest(status: Status, topic: str) -> float:
 
 
 def headline(found: Answer) -> None:
-    """An audit's verdict, a study's three parts, or any other answer, on one line."""
+    """Draw a one-line summary: an audit's verdict, a study's three scores, or a sentence."""
     cells = [(found.tone, "Verdict", found.verdict.capitalize(), found.text)] * bool(found.verdict)
     cells += [
         (one.tone, one.title, " → ".join(filter(None, [one.before, one.after])), one.meaning)
@@ -158,7 +158,7 @@ def row(status: Status) -> None:
 
 
 def show_list(entries: list[Status], first_order: str) -> None:
-    """The studies that match the search, in the chosen order, a page at a time."""
+    """Draw the search box, the sort menu and the matching studies, at first only `_PAGE`."""
     with bar:
         looks = selection.compact("search", 260)
         words = controls.line("Search", "search", placeholder="Search", **looks).lower().split()
@@ -203,7 +203,7 @@ def examples() -> None:
 
 
 def side_by_side() -> None:
-    """Several results, even of different tables, in one figure and one table."""
+    """Draw the view that compares several results, even of different tables, in shared figures."""
     listed = [one for one in (*store.entries(), *store.examples()) if one.kind in opened.STUDIES]
     titles = opened.titles(listed)
     with (line := st.container(horizontal=True, vertical_alignment="bottom")):
@@ -218,7 +218,7 @@ def side_by_side() -> None:
         warnings = result.manifest.voiding if result else ["It has no result yet."]
         text.remarks((f"{titles[name]}: {warning}" for warning in warnings), ())
     if len(results := list(found.values())) < 2:
-        text.small("Choose two or more, of one table or of several, to see them together.")
+        text.small("Choose two or more studies to see them together. Their tables may differ.")
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
         shown = [
@@ -238,14 +238,14 @@ def side_by_side() -> None:
 
 
 def common_attack(results: list[Result]) -> str | None:
-    """One of the membership attacks that ran in all of them."""
+    """Let the visitor pick a membership attack that ran in all results. None if fewer than two."""
     lists = [once(scored_attacks, result) for result in results]
     common = {name: attack_title(name) for name in lists[0] if all(name in one for one in lists)}
     return controls.pick("Attack", "attack", common, width=240) if len(common) > 1 else None
 
 
 def with_common_baseline(results: list[Result], shown: list[list[str]]) -> list[Result]:
-    """The studies, each with its tests against a generator that all of them have."""
+    """Let the visitor pick a baseline that all studies have, and return them tested against it."""
     if any(result.manifest.kind != "study" for result in results):
         return results
     lists = [
@@ -297,8 +297,8 @@ def machine() -> None:
         key="scheduler box",
         persist_state="session",
         placeholder="tcp://host:8786",
-        help="Runs that you start from this tab go to the cluster, with their rows. Leave it empty "
-        "to use this machine.",
+        help="Runs that you start from this browser tab are sent to this cluster, along with the "
+        "table's rows. Leave it empty to use this machine.",
         width=420,
     ).strip()
 

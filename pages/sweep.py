@@ -1,4 +1,4 @@
-"""Sweep: the measures as one setting changes, or two, and which setting to use."""
+"""The Sweep page: how the scores change with one or two settings, and which values to use."""
 
 import streamlit as st
 
@@ -41,7 +41,10 @@ def other_example() -> None:
 
 
 def along(result: Result, arms: list[str], floor: float) -> str | None:
-    """Draw lines or boxplots along one setting, or a heat map of two. Returns the one setting."""
+    """Draw lines or boxplots along one setting, or a heat map of two.
+
+    Returns the name of the setting on the x-axis, or None for a heat map.
+    """
     maps = {",".join(pair): pair for pair in once(sweeps.heat_axes, result, arms)}
     views = {axis: (axis,) for axis in once(sweeps.sweep_axes, result, arms)} | maps
     titles = {name: " × ".join(map(short, axes)) for name, axes in views.items()}
@@ -64,7 +67,10 @@ def along(result: Result, arms: list[str], floor: float) -> str | None:
 
 
 def floors(result: Result, arms: list[str]) -> tuple[float, float]:
-    """The least utility and label fidelity that count as useful, and who reaches them."""
+    """Draw sliders for the minimum utility and label fidelity, and a table of what reaches them.
+
+    Returns the two minimums.
+    """
     st.header("What counts as useful", anchor=False)
     left, right = charts.grid("floors", 2)
     ends, default = once(choice.floor_range, result), once(choice.default_floor, result)

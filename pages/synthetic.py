@@ -50,7 +50,7 @@ if result := shown.result:
         charts.show(chart) if chart else text.notice("No generator here trains in epochs.")
         charts.show(once(epochs_chart, result, group))
     elif not made:
-        text.notice("This study has no synthetic table to show. Choose a generator on Compare.")
+        text.notice("This study has no synthetic table. Add a generator on the Compare page.")
     else:
         with bar:
             looks = selection.compact("manufacturing", 300)

@@ -1,4 +1,4 @@
-"""Wiretap: a code that carries an image to Bob and hides its label from Eve."""
+"""The Wiretap page: a learnt code sends an image to Bob, and hides its label from Eve."""
 
 import streamlit as st
 

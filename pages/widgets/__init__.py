@@ -1,1 +1,1 @@
-"""What several pages share."""
+"""Widgets and helpers that the pages share."""

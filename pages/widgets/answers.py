@@ -1,6 +1,7 @@
-"""A result's outline on a page: its answer, its sections, and the runs that follow from it.
+"""Draws a result's headline answer, its report sections, and buttons for follow-up runs.
 
-The words and the verdicts all come from `leaklab.report`. Nothing is decided here.
+The wording and the verdicts all come from `leaklab.report`. Nothing is decided here. An arm is one
+generator with one combination of settings.
 """
 
 from collections.abc import Mapping, Sequence
@@ -11,6 +12,7 @@ import streamlit as st
 
 from leaklab.attacks import ATTACKS, strongest_of
 from leaklab.data.folds import training_people
+from leaklab.data.spec import ROLES
 from leaklab.execution.results import Result
 from leaklab.generators import BASELINE
 from leaklab.generators.base import GENERATOR_AXES
@@ -36,7 +38,7 @@ _ROOM = (
 
 
 def show(result: Result, status: Status, arms: Chosen = None) -> None:
-    """An audit's verdict or a study's three tiles, and what weakens them."""
+    """Draw an audit's verdict or a study's three score tiles, then caveats and next steps."""
     found = once(answer, result, arms)
     if found.verdict:
         text.verdict(found.verdict, found.text, found.advice)
@@ -73,7 +75,7 @@ def _search_address(settings: Mapping[str, Any]) -> dict[str, Any]:
     They keep the columns' roles, so that no dropped column is released and no person's rows are
     split up.
     """
-    roles = ("label", "positive", "sensitive", "protected", "person", "drop")
+    roles = (name for name in ROLES if name != "domains")  # An address cannot hold domains.
     kept = {f"search.{name}": settings[name] for name in roles if settings.get(name)}
     return {"data": settings["data"], **kept}
 
@@ -85,7 +87,7 @@ def caveats(result: Result, found: Answer) -> list[str]:
 
 
 def tiles(result: Result, arms: Chosen, absent: Sequence[str] = (), question: str = "") -> str:
-    """HTML for utility, membership and the attribute, each from the baseline to every generator.
+    """HTML for the utility, membership and attribute tiles: the baseline's score, then the others'.
 
     `absent` names generators that have no scores, and `question` goes before the first sentence.
     """
@@ -128,12 +130,12 @@ def _tile(lines: Mapping[str, Tile], baseline: str, absent: Sequence[str]) -> st
 
 
 def section(result: Result, key: str, arms: Chosen = None, attack: str | None = None) -> Section:
-    """One section of the result's outline, built once for all visitors."""
+    """Return one section of the result's report, cached for all visitors."""
     return once(outline.section, result, key, arms, attack)
 
 
 def show_section(part: Section, *, titled: bool = True, width: int = charts.WIDTH) -> None:
-    """A section's sentences, figures and tables. An empty one shows nothing."""
+    """Draw a section's sentences, figures and tables. An empty section draws nothing."""
     if part and titled:
         st.subheader(text.literal(part.title), anchor=False)
     for sentence in part.sentences:
@@ -146,21 +148,21 @@ def show_section(part: Section, *, titled: bool = True, width: int = charts.WIDT
 
 
 def show_tables(part: Section, opened: str) -> None:
-    """A section's tables, folded away under their captions but for the one named `opened`."""
+    """Draw each of a section's tables in an expander. Only the one named `opened` starts open."""
     for table in part.tables:
         with st.expander(text.literal(table.caption), table.name == opened):
             text.table(table.cells)
 
 
 def original_card(result: Result, arms: Chosen) -> None:
-    """For a study that repeats the original: what was published, what we find, and what differs."""
+    """If the study repeats the original one, draw the published scores beside this study's."""
     if part := section(result, "original", arms):
         with st.container(key="original"):
             show_section(part)
 
 
 def show_choice(result: Result, status: Status, choice: Choice, *, confirm: bool = True) -> None:
-    """Which setting to use. With `confirm`, a button runs that setting alone on a new seed."""
+    """Draw a recommended setting. With `confirm`, add a button that reruns it on a new seed."""
     with st.container(border=True, gap="xsmall", height="stretch"):
         text.strong(choice.question)
         text.say(choice.text)

@@ -1,4 +1,4 @@
-"""An audit: its verdict and evidence on Compare, and its settings there and on the Data page."""
+"""Draws an audit's result on the Compare page, and its settings there and on the Data page."""
 
 from collections.abc import Mapping
 from contextlib import nullcontext
@@ -39,7 +39,7 @@ _SECTIONS = {
     "Three risks": ("risks",),
     "What leaks": ("carriers",),
 }
-"""The views that show sections of the outline."""
+"""The report sections that each of these tabs shows."""
 _WITHOUT_VERDICT = ["Panels", "Numbers", "Files"]
 _FILES = ("holdout", "synthetic")
 _OWN = [
@@ -84,13 +84,13 @@ def show(result: Result, status: Status) -> None:
 def _ethics_button(result: Result) -> None:
     from leaklab.report.export.html import ETHICS_PAGE, ethics_page
 
-    why = "The verdict, the three risks, the files and what was not tested, on one printed page."
+    why = "Download one page with the verdict, the three risks, the files and what was not tested."
     if st.button("Page for an ethics board", icon=downloads.ICON, help=why):
         downloads.deliver(ethics_page(result).encode(), ETHICS_PAGE, "text/html")
 
 
 def ask(form: Form, columns: Mapping[str, str], *, narrow: bool = False) -> dict[str, Any]:
-    """The tolerances, the key columns, the attacks and whatever else an audit declares.
+    """Draw an audit's settings, such as tolerances and attacks, and return the chosen values.
 
     `columns` has the title of each of the table's columns.
     """
@@ -124,7 +124,7 @@ def sidebar(status: Status) -> bool:
                 differs = audit != shown
                 running.run_button(audit, _AGAIN)
             else:
-                text.small("Its tables are not on this machine.")
+                text.small("This audit cannot run again: its tables are not on this machine.")
         except InputError as error:
             running.cannot_run(error, _AGAIN)
         st.page_link(frame.path("data"), label="Audit other files", query_params={"view": "Audit"})

@@ -11,18 +11,18 @@ from pages.widgets import downloads, text
 from pages.widgets.frame import once
 
 WIDTH = 1000
-"""The pixels to lay charts out for. They stretch to fill a wider page."""
-_MAX_REPEATED = 5  # A longer legend stands only under the first panel that needs it.
+"""The width in pixels that charts are laid out for. They stretch to fill a wider page."""
+_MAX_REPEATED = 5  # A legend with more entries is drawn once, not under every panel.
 
 
 def grid(name: str, count: int, across: int = 2) -> list[Any]:
-    """`count` cells in rows of `across`, which wrap on a narrow screen."""
+    """Create `count` layout cells in rows of `across`, which wrap on a narrow screen."""
     with st.container(key=f"grid{across}-{name}"):
         return list(st.columns(count))
 
 
 def show(chart: Chart | None, *, height: int | None = None, width: int = WIDTH) -> None:
-    """The panels, then the caption and the download."""
+    """Draw a chart's panels, its caption and its download button. None draws nothing."""
     if chart is None or not chart.panels:
         return
     if chart.panels[0].printed_only:
@@ -37,7 +37,7 @@ def show(chart: Chart | None, *, height: int | None = None, width: int = WIDTH) 
 def panels(
     chart: Chart, across: int, height: int | None, width: int = WIDTH, lines: Sequence[str] = ()
 ) -> None:
-    """The panels alone, each above its sentence in `lines`, if there are any."""
+    """Draw only a chart's panels, `across` to a row, each above its sentence in `lines`, if any."""
     dark = st.context.theme.type == "dark"
     explained: set[str] = set()
     cells = grid(chart.name, len(chart.panels), across)
@@ -70,7 +70,7 @@ def _show_as_printed(chart: Chart, width: int) -> None:
 
 
 def _across(chart: Chart) -> int:
-    """How many panels share a row. Long names down their sides leave room for two."""
+    """How many panels go in one row: at most two, if their category labels are long."""
     names = [name for panel in chart.panels if panel.horizontal for name in panel.categories]
     most = 2 if max(map(len, names), default=0) > 18 else chart.columns
     return min(most, chart.columns, len(chart.panels))

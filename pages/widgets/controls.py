@@ -1,7 +1,8 @@
-"""Widgets that show and edit one named choice of the page's state.
+"""Widgets that show and edit one named choice in the page's state (see `state`).
 
-Each takes its options as {id: label}, and gives back ids. `default` is the value while the visitor
-has chosen none, or has chosen one that is not on offer. `then` runs after each change.
+Each takes its options as {id: label}, and returns ids. `default` is the value while the visitor has
+chosen none, or has chosen one that is not on offer. `then` runs after each change, and `looks` are
+passed on to the Streamlit widget.
 """
 
 import math
@@ -31,7 +32,7 @@ def pick(
     then: Then = None,
     **looks: Any,
 ) -> Id:
-    """One of `options`."""
+    """Draw a menu, buttons or a slider for picking one of `options`, and return its id."""
     ids, labels = _offer(options, markdown=kind == "buttons")
     first = words(default)[0] if default in options else next(iter(ids))
     word = state.current().get(name, first)
@@ -56,7 +57,7 @@ def several(
     kind: Literal["menu", "buttons"] = "menu",
     **looks: Any,
 ) -> list[Id]:
-    """Any number of `options`."""
+    """Draw a menu or buttons for picking any number of `options`, and return their ids."""
     ids, labels = _offer(options, markdown=kind == "buttons")
     first = [word for word in words(list(default)) if word in ids]
     chosen = list(dict.fromkeys(w for w in state.current().get_all(name, first) if w in ids))
@@ -73,7 +74,7 @@ def several(
 def typed(
     label: str, name: str, default: Iterable[str], offered: Sequence[str] = (), **looks: Any
 ) -> list[str]:
-    """Any number of words, typed or taken from `offered`."""
+    """Draw an input for a list of strings, typed or picked from `offered`, and return them."""
     first = list(default)
     chosen = state.current().get_all(name, first)
     _chips(label, offered, chosen, _bound(name, chosen, first, offered) | looks)
@@ -81,7 +82,7 @@ def typed(
 
 
 def numbers(label: str, name: str, default: Iterable[float], **looks: Any) -> list[str]:
-    """An input for a list of numbers, shown as chips.
+    """Draw an input for a list of numbers, shown as chips, and return them as strings.
 
     It suggests no values, because Enter would pick the first suggestion that matches.
     """
@@ -94,7 +95,7 @@ def numbers(label: str, name: str, default: Iterable[float], **looks: Any) -> li
 
 
 def number(label: str, name: str, default: float | None, *, whole: bool, **looks: Any) -> None:
-    """An input for one number. It has no limits, because the settings check the value."""
+    """Draw an input for one number. It has no limits, because the settings check the value."""
     value = _number(state.current().get(name, words(default)[0]))
     about = {"step": 1} if whole else {"step": 0.01, "format": "%g"}
     shown = int(value) if whole and value is not None else value
@@ -105,7 +106,7 @@ def number(label: str, name: str, default: float | None, *, whole: bool, **looks
 def slider(
     label: str, name: str, low: Number, high: Number, default: Number, **looks: Any
 ) -> Number:
-    """A number of the same type as `default`."""
+    """Draw a slider, and return its value, which has the same type as `default`."""
     kind: Any = type(default)
     value = _number(state.current().get(name))
     shown = default if value is None else min(max(kind(value), low), high)
@@ -127,23 +128,26 @@ def line(label: str, name: str, default: str = "", **looks: Any) -> str:
 
 
 def tabs(views: Sequence[str], name: str = "view") -> str:
-    """Tabs of which only the open one is drawn, below them."""
+    """Draw a row of empty tabs, and return the open one's name. The caller draws its content."""
     view = state.current().get(name)
     view = view if view in views else views[0]
-    if not state.current().address:  # A bare address would bring back whatever was chosen last.
+    if not state.current().address:  # Fill the URL, as an empty one would restore the last tab.
         state.current().set(name, view)
     st.container(key=f"tabs-{name}").tabs(views, **_bound(name, view, None, views))
     return view
 
 
 def drawer(label: str, name: str, *, opened: bool = False) -> Any:
-    """An expander. Fill it only if it is `open`: what is chosen inside stays chosen."""
+    """Draw and return an expander, which the caller need only fill while it is `open`.
+
+    Choices made inside it are kept while it is closed.
+    """
     page = state.current()
     return st.expander(label, opened, key=f"{page.page}-drawer-{name}", on_change="rerun")
 
 
 def reveal(label: str, subject: str) -> bool:
-    """A switch that shows people's records.
+    """Draw a switch for showing people's records, and return whether it is on.
 
     No link can turn it on, and turning it on for one `subject` leaves it off for the others.
     """
@@ -180,9 +184,9 @@ def _bound(
     then: Then = None,
     read: Callable[[Any], Any] = lambda value: value,
 ) -> dict[str, Any]:
-    """The arguments that make a widget show `shown`, and store what it is changed to.
+    """Set a widget's value to `shown`, and return the `key` and `on_change` that save its changes.
 
-    The widget needs `shown` as its default too. The session's value is sent only once, and a
+    Pass `shown` as the widget's default too: Streamlit sends the session's value only once, and a
     browser that has not yet loaded that kind of widget misses it.
     """
     page = state.current()

@@ -1,4 +1,7 @@
-"""Compare's first view: the original study, on sliders that step through precomputed results."""
+"""The dial: the Compare page's opening view, whose sliders step through precomputed results.
+
+The sliders set N (distinct people), M (rows after repetition) and the number of epochs.
+"""
 
 from dataclasses import replace
 from typing import Any
@@ -35,7 +38,7 @@ _VIEWS = ["Panels", "Map", *study_view.VIEWS[1:]]
 
 
 def position(page: state.State) -> Dial | None:
-    """Where the page's choices put the dial. None if they need the full form, or are wrong."""
+    """The slider values that the page's choices ask for. None if invalid or beyond the sliders."""
     if not grid.places():
         raise InputError(
             f"The dial's results are missing from '{grid.folder()}'. Reinstall LeakLab."
@@ -61,7 +64,7 @@ def position(page: state.State) -> Dial | None:
 
 def show(dial: Dial) -> None:
     page, result = state.current(), dial.result
-    if not page.address:  # A bare address would bring back whatever was chosen last.
+    if not page.address:  # Fill the URL, as an empty one would restore the last choices.
         page.set("n", dial.n)
         page.set("m", dial.m)
     state.remember(dial.place.name)
@@ -91,13 +94,13 @@ def show(dial: Dial) -> None:
 
 
 def address(name: str) -> dict[str, Any]:
-    """The choices that put the dial on the position of this name, or else on its first one."""
+    """The query parameters N and M of the precomputed study `name`, or else of the original."""
     words = name.removeprefix("grid-n").split("-m") if name.startswith("grid-n") else grid.ORIGINAL
     return dict(zip(("n", "m"), words, strict=False))
 
 
 def prepare() -> None:
-    """Draw the first view, and all that its sliders reach, ahead of the first visitor."""
+    """Cache the HTML of the opening view, and of each one-slider move from it, at server start."""
     dial = position(state.State("compare"))
     assert dial and dial.result
     metrics = tuple(panel_metrics(dial.result))

@@ -1,4 +1,7 @@
-"""One position of the dial, and its picture as HTML: the sliders, the answer and the boxplots."""
+"""Builds the HTML of the dial: the Compare page's sliders over a grid of precomputed results.
+
+A frame is the HTML for one position of the sliders: the sliders, the answer and the boxplots.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -27,14 +30,14 @@ from leaklab.utils.phrases import listing
 from pages.widgets import answers, live_slider, strips, study_view, text
 from pages.widgets.strips import Scale
 
-_MARGIN = 0.05  # Of a fixed axis's length, at each end.
+_MARGIN = 0.05  # Padding above a fixed axis's values, as a share of their range. Twice this below.
 _MAX_UPRIGHT = 4
 _QUESTION = "If a model learns from synthetic rows, what is lost, and what stops leaking?"
 
 
 @dataclass(frozen=True)
 class Dial:
-    """Where the dial stands, on the grid or off it. `generators` are those beside real data."""
+    """The sliders' values, precomputed or not, and the `generators` to compare with real data."""
 
     n: int
     m: int
@@ -61,7 +64,7 @@ class Dial:
 
     @property
     def stops(self) -> dict[str, list[int]]:
-        """The values of each slider: those that were computed somewhere, and where it stands."""
+        """The values that each slider offers: the precomputed ones and its current one."""
         own = scores()[scores()["generator"].isin(self.generators)]
         values = {"n": scores()["n"], "m": scores()["m"], "epochs": own["epochs"].dropna()}
         values["n"], values["m"] = (n := values["n"])[n <= self.m], (m := values["m"])[m >= self.n]
@@ -76,7 +79,7 @@ class Dial:
         return grid.read(self.place.name) if self.place in grid.places() else None
 
     def arm(self, generator: str) -> ShownArm | None:
-        """This generator's arm at the dial's position, or None if it was not computed there."""
+        """This generator's results at the sliders' values, or None if they were not precomputed."""
         here = (arm for arm in _arms(self.place) if arm.generator == generator)
         return next((a for a in here if a.settings.get("epochs", self.epochs) == self.epochs), None)
 
@@ -95,7 +98,7 @@ class Dial:
 
 @memo(1)
 def scores() -> pd.DataFrame:
-    """The range of each arm's scores and chance level on each metric, over the whole grid."""
+    """The lowest and highest score or chance level, by generator, N, M, epochs and metric."""
     every = pd.concat(grid.read(place.name).scores for place in grid.places())
     keys = ["generator", "n", "m", "epochs", "metric"]
     groups = every.groupby(keys, dropna=False, sort=False)[["value", "chance"]]
@@ -105,7 +108,7 @@ def scores() -> pd.DataFrame:
 
 @memo(512)
 def frame(dial: Dial, view: str, metrics: tuple[str, ...], fit: bool) -> str:
-    """The sliders and the answer, and below them the panels or the maps if that is the `view`."""
+    """HTML for the sliders and the answer, then the boxplots or heat maps if `view` has them."""
     parts, result = [_sliders(dial)], dial.result
     if result:
         parts.append(answers.tiles(result, dial.arms, [*map(dial.title, dial.missing)], _QUESTION))

@@ -1,4 +1,4 @@
-"""Files for a paper: one figure, or a whole result."""
+"""Buttons and dialogs for downloading one figure, or exporting a whole result."""
 
 import secrets
 import threading
@@ -22,7 +22,7 @@ from leaklab.utils.errors import InputError
 from pages.widgets import frame, state, text
 
 ICON = ":material/download:"
-_EXPORT_HELP = "Figures, LaTeX and CSV tables, a methods paragraph and an offline report."
+_EXPORT_HELP = "Download figures, LaTeX and CSV tables, a methods paragraph and an offline report."
 _FIGURE_HELP = "Save this figure as PDF, SVG or PNG."
 
 
@@ -31,11 +31,11 @@ _LOCK = threading.Lock()
 
 
 def deliver(content: bytes, name: str, media: str) -> None:
-    """Have the browser save a file that this run has made, from an address that works once.
+    """Make the browser download `content`, from a URL that works only once.
 
-    `st.download_button` loses clicks on a busy server: its file is dropped when the rerun that the
-    click starts, or any two runs of other visitors, end before the browser has fetched it. It would
-    also miss a title that was typed without Enter.
+    `st.download_button` is not used, because it loses clicks on a busy server: Streamlit can drop
+    the file before the browser has fetched it. It would also miss a title that was typed without
+    pressing Enter.
     """
     refuse_if_deleted()
     token = secrets.token_urlsafe(16)
@@ -100,7 +100,7 @@ def _figure(chart: Chart) -> None:
 
 
 def _ask_ranges(chart: Chart) -> dict[int, tuple[float, float]]:
-    """The range of each panel's axis of values. An end that is left empty stays where it is."""
+    """Ask for the limits of each panel's value axis, and return the changed ones by panel index."""
     shown = [(index, panel) for index, panel in enumerate(chart.panels) if not panel.blank]
     ranges = {}
     if any(panel.has_values_axis for _, panel in shown):
@@ -137,8 +137,9 @@ def _export(names: Sequence[str], results: Sequence[Result], arms: list[Chosen])
         if chosen:
             text.small(f"Figures and tables show {names_of(arms_of(result, chosen))}.")
     text.say(
-        "One zip with every figure as PDF, SVG and PNG, LaTeX and CSV tables, captions, a methods "
-        "paragraph, the study file and report.html. Another LeakLab can open it from Studies."
+        "The zip holds every figure as PDF, SVG and PNG, LaTeX and CSV tables, captions, a methods "
+        "paragraph, the study file and report.html. Anyone with LeakLab can import it on the "
+        "Studies page."
     )
     preset, paths = _choose_preset(), None
     has_people = len(results) == 1 and results[0].manifest.kind in ("study", "audit")

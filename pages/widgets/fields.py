@@ -1,4 +1,4 @@
-"""Widgets made from declared settings. The page's state holds whatever was changed."""
+"""Builds widgets from the fields of a settings model. The page's state holds what was changed."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -24,9 +24,10 @@ class _Shape(NamedTuple):
 
 @dataclass(frozen=True)
 class Form:
-    """The fields of `model`, which start at `start`. In the address each is `prefix` + its name.
+    """Draws and reads widgets for the fields of `model`, with initial values from `start`.
 
-    With `lists`, every field takes several values, and each is run.
+    A field's query parameter is `prefix` + its name. With `lists`, every field takes several
+    values, and each value is run.
     """
 
     model: type[Settings]
@@ -42,7 +43,7 @@ class Form:
         return self.changes([name]).get(name, self.first(name))
 
     def changes(self, names: Iterable[str] | None = None) -> dict[str, Any]:
-        """What the visitor chose, as words for the model to check. No widget need be on screen."""
+        """The fields that the visitor changed, unvalidated. Their widgets need not be on screen."""
         page, names = state.current(), self.model.model_fields if names is None else names
         return {
             name: self._read(name, page.get_all(self.prefix + name))
@@ -58,7 +59,7 @@ class Form:
         state.current().forget(*(self.prefix + name for name in names))
 
     def ask(self, *names: str) -> None:
-        """The widget that suits each field's type."""
+        """Draw the widget that suits each named field's type."""
         for name in names:
             shape, first, about = self._shape(name), self.first(name), self.about(name)
             listed = self._listed(shape)
@@ -91,7 +92,7 @@ class Form:
         )
 
     def entries(self, name: str, entries: Iterable[Entry]) -> None:
-        """A choice from a registry, by plain titles. The help has code names and explanations."""
+        """Draw a menu of registry entries by title, with their names and explanations as help."""
         offered, shape = list(entries), self._shape(name)
         about = f"{self.about(name)['help']}\n\n{meanings(offered)}"
         titles: dict[str | None, str] = {entry.name: entry.title for entry in offered}
@@ -108,7 +109,7 @@ class Form:
     def _ask_list(self, name: str, shape: _Shape) -> None:
         first, about = self.first(name), self.about(name)
         default = swept(self.model, {name: first}).get(name, [] if first is None else [first])
-        about["help"] = f"{about['help'] or ''} Each value is run (`{about['name']}`)."
+        about["help"] = f"{about['help'] or ''} Each value you give is run (`{about['name']}`)."
         if shape.many:
             hint = "Such as 256x256, then Enter"
             controls.typed(default=map(as_word, default), placeholder=hint, **about)
@@ -134,7 +135,7 @@ class Form:
 
     @staticmethod
     def _listed(shape: _Shape) -> dict[Any, str]:
-        """The values of a setting that has only a few."""
+        """{value: label} for a bool or `Literal` setting. It is empty for any other type."""
         if shape.item is bool:
             return dict(_FLAGS)
         literal = get_origin(shape.item) is Literal

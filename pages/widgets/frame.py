@@ -1,4 +1,4 @@
-"""What surrounds every page: navigation, style, the store, and the memo that visitors share."""
+"""What every page uses: navigation, styles, the result store, and a cache shared by visitors."""
 
 import json
 import os
@@ -56,7 +56,7 @@ def path(page: str) -> str:
 
 
 def page_for(status: Status) -> str:
-    """The page that suits a result best."""
+    """The path of the page that shows this kind of result."""
     if is_sweep(status):
         return path("sweep")
     return path(status.kind if status.kind in ("release", "wiretap", "search") else "compare")
@@ -71,7 +71,7 @@ def is_sweep(status: Status) -> bool:
 
 
 def set_up(title: str) -> None:
-    """The tab's title, the logo and the style sheets."""
+    """Set the browser tab's title, the logo and the styles, and reset the `depends_on` checks."""
     st.set_page_config(
         f"{title} · LeakLab", str(_HERE / "icon.svg"), layout="wide", initial_sidebar_state=325
     )
@@ -89,12 +89,12 @@ def store() -> Store:
 
 
 def status(name: str) -> Status:
-    """The status of a saved result, an example, or a study of the dial."""
+    """The status of a saved result, an example, or a precomputed study behind Compare's sliders."""
     if name in precomputed_grid.names():
         return precomputed_grid.status(name)
     try:
         return store().status(name)
-    except InputError:  # An address can hold a name that no result could have.
+    except InputError:  # A URL can hold a name that no result could have.
         return Status("", "absent")
 
 
@@ -145,7 +145,7 @@ def visitor() -> str:
 
 
 def tell_browser(url_path: str) -> None:
-    """On arrival at a page, write its choices into the address and set the visitor's cookie."""
+    """On arrival at a page, write its choices into the URL and set the visitor's cookie."""
     cookie = f"{_COOKIE}={visitor()}; path=/; SameSite=Strict" if visitor() else ""
     arrival = secrets.token_hex(4), url_path, state.current().address
     run_script("arrival", *st.session_state.setdefault(state.ARRIVAL, arrival), cookie)
@@ -164,9 +164,10 @@ def read(name: str) -> str:
 
 
 def once(function: Callable[P, T], *arguments: P.args, **named: P.kwargs) -> T:
-    """`function(*arguments)`, computed once for all visitors, so nobody may change what it gives.
+    """Call `function` with these arguments, and cache the value for all visitors.
 
-    Results and charts are told apart by identity.
+    The value is shared, so callers must not change it. Results and charts among the arguments are
+    compared by identity.
     """
     found: T = _call(function, *arguments, **named)
     return found

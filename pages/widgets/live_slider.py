@@ -1,7 +1,8 @@
-"""Controls that answer as they are dragged, which Streamlit's own do only when let go.
+"""Controls that update their picture during a drag. Streamlit's own do so only on release.
 
-A page draws whole frames as HTML, controls included. The browser gets the one to show and those
-that a single slider can reach, turns between them by itself, and reports where it came to rest.
+A page renders each frame as HTML, controls included. The browser gets the current frame and all
+that moving a single slider can reach. It switches between them without the server, and reports the
+final position.
 """
 
 import json
@@ -16,7 +17,7 @@ from pages.widgets import frame, state
 Position = dict[str, str]
 """The value of each control as text, by the control's name in the page's state."""
 Frame = tuple[Position, str]
-"""The position that is drawn, which may differ from an impossible one, and its HTML."""
+"""A position and its HTML."""
 
 
 def show(
@@ -65,7 +66,7 @@ def slider(
     hint: str = "",
     typed: bool = False,
 ) -> str:
-    """A slider over `options`, which are {value: its text}. If `typed`, it takes any number too."""
+    """HTML for a slider over `options`, {value: label}. `typed` adds a box for any other number."""
     said, last, label = escape(options[chosen]), len(options) - 1, escape(label)
     value = f"<b>{said}</b>"
     if typed:
@@ -81,7 +82,7 @@ def slider(
 
 
 def choice(label: str, name: str, options: Mapping[str, str], chosen: str) -> str:
-    """A row of buttons, of which one is pressed."""
+    """HTML for a row of radio buttons, with `chosen` selected."""
     buttons = "".join(
         f'<label><input type="radio" name="{name}" value="{escape(value)}"'
         f"{' checked' if value == chosen else ''}>{escape(said)}</label>"
@@ -103,5 +104,5 @@ def button(label: str, **changes: Any) -> str:
 
 
 def moves(**changes: Any) -> str:
-    """The attribute that makes a button move the controls."""
+    """The HTML attribute that makes a button set the named controls to these values."""
     return f"data-move='{json.dumps({name: str(value) for name, value in changes.items()})}'"

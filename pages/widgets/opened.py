@@ -1,4 +1,4 @@
-"""The result that a page's state names: its heading, its progress, and the way to another."""
+"""Opens the result that a page's URL names, and draws its heading, progress and Open menu."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ NOTHING = Opened(Status("", "absent"), None)
 
 
 def latest_study() -> str | None:
-    """For a visitor who came by the top bar, the study or audit that they last looked at."""
+    """The id of the study or audit last viewed, if the visitor came by the top bar, else None."""
     names = state.opened() if state.current().from_top_bar else []
     return next((name for name in names if frame.status(name).kind in STUDIES), None)
 
@@ -49,9 +49,10 @@ def follow(suits: Callable[[Status], bool] = lambda status: True) -> None:
 def open_result(
     title: str, example: str, kinds: tuple[str, ...], button: Callable[[], None] = lambda: None
 ) -> Opened:
-    """Head the page, and open the result that its state names, or else `example`.
+    """Draw the page's heading, and open the result that its state names, or else `example`.
 
-    `button` adds one of the page's own to the heading.
+    `kinds` are the kinds of result that the page can show. `button` draws an extra button in the
+    heading.
     """
     page = state.current()
     status = frame.status(page.get("study", example))
@@ -64,7 +65,7 @@ def open_result(
         page.set("study", status.id)
     frame.depends_on_result(status)
     result = None if status.damaged else frame.result(status.id)
-    older = status.example and status.outdated  # Run, in the sidebar, computes it afresh.
+    older = status.example and status.outdated  # The sidebar's Run button recomputes it.
     with head(title, Opened(status, result), kinds, "from an earlier version" if older else ""):
         button()
     if status.active:
@@ -81,7 +82,7 @@ def head(
 ) -> Any:
     """Draw the page's heading, with Open and Export, and return a container for more buttons.
 
-    `arms` are those to export, in place of those that the visitor has narrowed the result to.
+    `arms` names the generator runs to export. By default, the visitor's filters decide.
     """
     status, result = shown.status, shown.result
     with st.container(horizontal=True, vertical_alignment="center", key="head"):
@@ -109,7 +110,7 @@ def titles(statuses: Iterable[Status]) -> dict[str, str]:
 
 
 def alerts(result: Result) -> None:
-    """What a reader must know before believing the result. Voiding warnings come first."""
+    """Show the result's critical warnings, then its failures, then its other warnings."""
     manifest = result.manifest
     for warning in manifest.voiding:
         text.notice(warning, "error")

@@ -1,4 +1,4 @@
-"""Rows about single people: the most exposed members, and a synthetic table to hand on."""
+"""Shows individual records: the most exposed members, and a synthetic table to download."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ _PREVIEW = 15
 
 
 def exposed(result: Result, status: Status, among: list[str], attack: str | None = None) -> None:
-    """The members whom an attack is surest of, each beside the closest synthetic rows."""
+    """Show, on request, the members an attack is surest of, and their closest synthetic rows."""
     st.subheader("The most exposed records", anchor=False)
     if not controls.reveal("Show these real people's records", status.id):
         text.small(
@@ -44,8 +44,8 @@ def exposed(result: Result, status: Status, among: list[str], attack: str | None
             )
             text.table(pairs, shaded=list(pairs.iloc[:, 0] != records.MEMBER))
         text.small(
-            "The attack's ranking, in the first fold. Where 'Non-members as high' is 0, the attack "
-            "picks out that person without accusing any non-member."
+            "This is the attack's ranking in the first fold. Where 'Non-members as high' is 0, the "
+            "attack picks out that person without accusing any non-member."
         )
         text.table(members.round(3))
 

@@ -28,7 +28,7 @@ def estimate(work: Settings) -> Estimate:
 
 
 @cached(
-    TTLCache(maxsize=64, ttl=3),  # A class that arrives together asks the same question.
+    TTLCache(maxsize=64, ttl=3),  # Students who arrive together all need the same estimate.
     key=lambda store, work: (store, type(work), work.model_dump_json()),
     condition=threading.Condition(),
 )
@@ -76,7 +76,10 @@ def _watch() -> None:
 
 
 def show(name: str, keep: Iterable[str] = ()) -> None:
-    """Open a result on this page. The browser's Back button returns to the last one, unedited."""
+    """Open the result `name` on this page, keeping only the choices named in `keep`.
+
+    The browser's Back button then returns to the previous result, without the visitor's edits.
+    """
     page = state.current()
     kept = {choice: page.choices[choice] for choice in keep if choice in page}
     if "study" in page:
@@ -86,9 +89,9 @@ def show(name: str, keep: Iterable[str] = ()) -> None:
 
 
 def run_button(work: Settings, label: str = "Run", notes: Any = None) -> None:
-    """The estimate, and a button that submits the work and opens it.
+    """Draw a button that submits the work and opens its result, with the estimated time below.
 
-    What to know before it runs goes above the button, or in the container `notes`.
+    The estimate's notes go above the button, or in the container `notes`.
     """
     expected = estimate(work)
     where = "on this machine, and less on the cluster" if frame.scheduler() else "in the background"
@@ -114,13 +117,13 @@ def cannot_run(error: InputError, label: str = "Run") -> None:
 def differs(place: Any) -> None:
     with place:
         text.notice(
-            "The controls no longer match the result on screen. Press Run to compute them.",
+            "The controls no longer match the result on screen. Press Run to get their result.",
             "warning",
         )
 
 
 def work_of(status: Status) -> Settings:
-    """The work behind a result, to be changed and run under a name of its own."""
+    """The settings that produced a result, with the name cleared, ready to edit and rerun."""
     return work_from(status.kind, {**(status.settings or {}), "name": ""})
 
 
@@ -140,7 +143,7 @@ def phase(status: Status) -> tuple[str, bool]:
 
 
 def progress(status: Status) -> None:
-    """A bar with the stage, the epoch and the time left, and Cancel."""
+    """Draw a run's progress bar, its current stage and time left, and a Cancel button."""
     mine = not frame.classroom() or frame.visitor() in status.owners
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         with st.container(gap=None):
@@ -165,7 +168,7 @@ def _doing(status: Status, mine: bool) -> str:
     if status.state == "queued":
         parts = [f"Waiting behind {counted(status.ahead, 'run')}" if status.ahead else "Starting"]
     if not mine and status.id in st.session_state.get("withdrawn", ()):
-        parts.insert(0, "You have left this run, and it goes on for another visitor")
+        parts.insert(0, "You cancelled this run, but it goes on for another visitor")
     return " · ".join(filter(None, parts))
 
 
@@ -177,7 +180,10 @@ def _cancel(name: str) -> None:
 
 
 def offer_again(status: Status) -> str | None:
-    """Say why a result is unfinished, damaged or outdated. If it is run again, give the id."""
+    """Say why a result is unfinished, damaged or outdated, and draw a button to run it again.
+
+    Returns the run's id if the button started one, and otherwise None.
+    """
     label, kind = "Resume", "warning"
     if status.damaged:
         label, kind, sentence = "Recompute", "error", status.reason
@@ -212,7 +218,7 @@ def _outdated(status: Status) -> str:
 
 
 def offer_records(status: Status) -> None:
-    """Offer to bring back per-person data, which saved results leave out."""
+    """Offer to recompute the per-person records, which saved results leave out."""
     if status.active:
         text.notice("These records appear here once their part of the run has finished.")
         return

@@ -1,4 +1,7 @@
-"""Choosing what of a result to look at: generators, settings, attacks and the baseline."""
+"""Widgets that choose which part of a result to show: generators, settings, attacks, baseline.
+
+An arm is one generator with one combination of settings.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -29,12 +32,12 @@ BASELINE_HELP = (
     "again."
 )
 ONLY = "only."
-"""The start of each choice that narrows a result to some values of a setting."""
-_MAX_BUTTONS = 60  # Characters; beyond them a menu takes the place of a row of buttons.
+"""The prefix of the query parameters that filter a result by a setting, as in `only.epochs`."""
+_MAX_BUTTONS = 60  # If the labels have more characters in total, a menu replaces the buttons.
 
 
 def bar() -> Any:
-    """The line that holds a page's tabs, and beside them the choices of what to show."""
+    """Create the horizontal container for a page's tabs and the menus beside them."""
     return st.container(horizontal=True, vertical_alignment="center", key="views")
 
 
@@ -44,7 +47,7 @@ def compact(icon: str, width: int = 190) -> dict[str, Any]:
 
 
 def choose_group(result: Result, name: str = "setting", **looks: Any) -> list[str]:
-    """The arms of one N, M and target, with a choice if the result has several."""
+    """Let the visitor pick one combination of N, M and target, and return its arms' names."""
     groups, labels = once(arm_groups, result), once(group_labels, result)
     ids = {group: arms[0].partition(" ")[2].replace(" ", ",") for group, arms in groups.items()}
     default = once(main_group, result)
@@ -62,7 +65,7 @@ def choose_group(result: Result, name: str = "setting", **looks: Any) -> list[st
 def narrowed(result: Result, generators: Sequence[str] = ()) -> list[str] | None:
     """The arms that the visitor has narrowed a result to, or None for all.
 
-    `generators` are those to keep until the visitor chooses.
+    `generators` is the default filter, used until the visitor chooses generators.
     """
     page = state.current()
     wanted = page.get_all("arms", generators) + [
@@ -77,9 +80,9 @@ def narrowed(result: Result, generators: Sequence[str] = ()) -> list[str] | None
 
 
 def narrow(result: Result, among: Sequence[str] | None = None, most: int = 0) -> list[str]:
-    """A menu that narrows these arms to some generators and settings. Nothing is computed again.
+    """Draw a menu that filters the arms by generator and setting, and return the names kept.
 
-    With more generators than `most`, it starts on the first few and one control.
+    With more generators than `most`, it starts with only the first few and one control.
     """
     shown = once(arms_of, result, among)
     titles = {arm.generator: arm.entry.title for arm in shown}
@@ -108,7 +111,7 @@ def narrow(result: Result, among: Sequence[str] | None = None, most: int = 0) ->
 
 
 def choose_arm(result: Result, arms: list[str], **looks: Any) -> str:
-    """One of `arms`. It starts on the user's own generator, not on real data or a control."""
+    """Let the visitor pick one of `arms`. The default is a generator, a plug-in if possible."""
     shown = once(arms_of, result, arms)
     default = min(shown, key=lambda arm: (arm.entry.role != "generator", not arm.entry.plug_in))
     labels = {arm.name: arm.label for arm in shown}
@@ -119,7 +122,10 @@ def choose_arm(result: Result, arms: list[str], **looks: Any) -> str:
 def choose_attack(
     result: Result, arms: list[str] | None, default: str | None = None, **looks: Any
 ) -> str | None:
-    """One of the membership attacks that ran. It starts on `default`, or on the loss attack."""
+    """Let the visitor pick a membership attack that ran, and return it, or None if none did.
+
+    The menu starts on `default`, or else on the loss attack.
+    """
     scored = once(measures.scored_attacks, result, arms)
     if len(scored) < 2:
         return next(iter(scored), None)
@@ -130,10 +136,11 @@ def choose_attack(
 
 
 def choose_panels(result: Result, added: Sequence[str] = ()) -> list[str]:
-    """The metrics that get a panel: the original study's four, and one for each added attack.
+    """Let the visitor add attacks, and return the metrics that get a panel.
 
-    `added` are the attacks to start with. Under the name of the attribute attack stands its
-    original form, beside the tuned one that always has a panel.
+    These are the original study's four, and one for each added attack. `added` are the attacks that
+    start selected. The tuned attribute attack always has a panel, so the one on offer is the
+    original study's version.
     """
     four = once(measures.panel_metrics, result)
     ranking = once(measures.scored_attacks, result)
@@ -163,7 +170,7 @@ def choose_fit() -> bool:
 
 
 def choose_baseline(result: Result, arms: list[str], **looks: Any) -> Result:
-    """The result, with its tests against the chosen arm. Nothing is computed again but those."""
+    """Let the visitor pick a baseline arm, and return the result tested against it."""
     shown = once(arms_of, result, arms)
     if result.manifest.kind != "study" or len(shown) < 2:
         return result
@@ -174,7 +181,7 @@ def choose_baseline(result: Result, arms: list[str], **looks: Any) -> Result:
     )
     options = {real: "Against real data"} | options if real else options
     about: dict[str, Any] = {"help": BASELINE_HELP, "width": 240}
-    # A baseline chosen at another N or M stands for the like arm here.
+    # If the baseline was chosen at another N or M, select the matching arm at this one.
     now = {arm.name for arm in baselines(against_baseline(result))}
     default = next((name for name in options if name in now), real)
     if state.current().get("baseline", default) != default:
@@ -184,7 +191,7 @@ def choose_baseline(result: Result, arms: list[str], **looks: Any) -> Result:
 
 
 def against_baseline(result: Result) -> Result:
-    """The result with the baseline that the address names, if it has that arm."""
+    """The result tested against the baseline that the URL names, if it has that arm."""
     chosen = state.current().get("baseline")
     if result.manifest.kind != "study" or not chosen:
         return result

@@ -1,11 +1,12 @@
-"""What a visitor chose on a page: one value, which the address mirrors.
+"""Holds a visitor's choices on each page, and mirrors them in the URL's query parameters.
 
-Widgets only show and edit it (see `controls`), so a choice outlives its widget, a reload and a
-visit to another page.
+Widgets only show and edit this state (see `controls`), so a choice outlives its widget, a reload
+and a visit to another page. In the code, an `address` is a query string, and `words` are its
+values.
 
-Streamlit's `bind="query-params"` cannot do this job. Tried with 1.69, it keeps an option's label in
-the address and not its id, so the link `?generators=cart` opened with the default generators. It
-also dropped `?n=many` in silence, where a wrong value must be named.
+Streamlit's `bind="query-params"` cannot do this job. In version 1.69 it puts an option's label in
+the URL and not its id, so the link `?generators=cart` opens with the default generators. It also
+silently drops a wrong value such as `?n=many`, which must be reported.
 """
 
 import re
@@ -18,18 +19,19 @@ import streamlit as st
 
 Choices = dict[str, list[str]]
 UNSHARED = "_"
-"""A choice whose name starts with this stays out of the address, and no link can make it."""
+"""The prefix of choices that stay out of the URL, and that no link can set."""
 ARRIVAL = "arrival"
-"""The session has this key once the browser has been told of the page that it is on."""
+"""A session key that is present once `frame.tell_browser` has run for the current page."""
 
 
 @dataclass
 class State:
-    """`choices` holds, by name, the words of whatever differs from the page's defaults.
+    """One visitor's state on one page.
 
-    held: what no address can carry, such as uploaded files.
+    choices: the values that differ from the page's defaults, by name, as lists of strings.
+    held: what no URL can carry, such as uploaded files.
     epoch: counts the times that the choices were replaced as a whole. Widgets then start afresh.
-    from_top_bar: whether this run came from another page, by an address with no choices.
+    from_top_bar: whether the visitor has just come from another page, by a URL with no choices.
     """
 
     page: str
@@ -57,7 +59,7 @@ class State:
         self.mirror()
 
     def go(self, **choices: Any) -> None:
-        """Replace every choice. Another `study` is a step in the browser's history."""
+        """Replace every choice. Changing `study` adds an entry to the browser's history."""
         self._adopt({name: words(value) for name, value in choices.items()})
         self.mirror()
 
@@ -66,7 +68,7 @@ class State:
         return _address(self.choices)
 
     def mirror(self) -> None:
-        """Write the choices into the address. On arrival, `frame.tell_browser` does so instead."""
+        """Write the choices into the URL. On arrival, `frame.tell_browser` does so instead."""
         self._mirrored.add(self.address)
         if ARRIVAL in st.session_state and _address(_query()) != self.address:
             st.query_params.from_dict(_shared(self.choices))
@@ -74,7 +76,8 @@ class State:
     def _adopt(self, choices: Choices) -> None:
         self.choices, self.epoch, self._mirrored = choices, self.epoch + 1, set()
         if "study" in self:
-            choices["study"] = [re.sub("^atlas-", "grid-", self.get("study"))]  # Released links.
+            # Published links may name a precomputed study "atlas-..." instead of "grid-...".
+            choices["study"] = [re.sub("^atlas-", "grid-", self.get("study"))]
             remember(self.get("study"))
 
 
@@ -90,12 +93,15 @@ def words(value: Any) -> list[str]:
 
 
 def begin(page: str) -> None:
-    """Start a run of `page`. A link, Back and a reload bring choices; a bare address keeps them."""
+    """Load the state of `page` at the start of a script run.
+
+    Query parameters from a link, Back or a reload replace its choices. A URL with none keeps them.
+    """
     state, asked = _of(page), _shared(_query())
     arrived = st.session_state.get("page") != page
     if arrived:
         _arrive(page)
-    # A quick second click still carries an address that this page has since replaced.
+    # Ignore a URL that this page wrote itself: a quick second click can still carry an older one.
     if asked and (arrived or _address(asked) not in state._mirrored):
         state._adopt(asked)
     elif arrived:
@@ -114,7 +120,7 @@ def opened() -> list[str]:
 
 
 def remember(name: str) -> None:
-    """Put a result at the head of `opened`."""
+    """Put a result first in the list that `opened` returns."""
     st.session_state["opened"] = list(dict.fromkeys([name, *opened()]))[:10]
 
 

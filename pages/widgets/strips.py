@@ -1,7 +1,7 @@
-"""Boxplots as plain HTML, for the dial and for Learn.
+"""Boxplots as plain HTML, for the Compare page's sliders and for the Learn page.
 
-Plotly redraws too slowly to follow a drag, and these need no library in the browser. Every other
-chart is Plotly's. A mark holds only its place on the axis, so CSS can stand it up or lay it down.
+Plotly, which draws the other charts, is too slow to follow a drag. A strip is one labelled row of a
+plot. A mark holds only its position on the axis, so CSS can lay it out vertically or horizontally.
 """
 
 from collections.abc import Iterable, Sequence
@@ -37,7 +37,7 @@ class Scale:
 
 
 def panel(title: str, unit: str, body: str, line: str = "", hint: str = "") -> str:
-    """A titled panel above its one `line`. `body` is HTML, and the rest is text."""
+    """HTML for a titled panel with the caption `line`. `body` is HTML, and the rest is text."""
     return (
         f'<section class="lab-panel" aria-label="{escape(title)}">'
         f'<p class="lab-title" title="{escape(hint)}"><b>{escape(title)}</b> '
@@ -46,7 +46,7 @@ def panel(title: str, unit: str, body: str, line: str = "", hint: str = "") -> s
 
 
 def plot(scale: Scale, strips: Iterable[str], rules: Sequence[Rule] = (), up: bool = False) -> str:
-    """The strips over their grid lines, lying down or standing `up`."""
+    """HTML for the strips on one axis, with ticks and reference lines. `up` makes it vertical."""
     places, texts = geometry.ticks(Axis(percent=scale.percent), scale.low, scale.high, 5)
     ticks = "".join(
         f'<span class="lab-tick" style="{scale.at(place)}">{text}</span>'
@@ -62,12 +62,15 @@ def plot(scale: Scale, strips: Iterable[str], rules: Sequence[Rule] = (), up: bo
 
 
 def boxes(drawn: Panel, scale: Scale, up: bool = False) -> str:
-    """A panel's boxplots, each with its mean and its test. One with no values was not computed."""
+    """HTML for a panel's boxplots, with their means and test results.
+
+    A box with no values is labelled "not computed".
+    """
     return plot(scale, (_box(box, scale) for box in drawn.boxes), drawn.rules, up)
 
 
 def gap(arms: Sequence[ShownArm], scale: Scale) -> str:
-    """Overfitting itself: each arm's utility on non-members and on members."""
+    """HTML for the overfitting panel: each model's utility on non-members and on members."""
     rows = []
     for arm, style in zip(arms, styles_of(arms), strict=True):
         others, members = arm.mean("utility"), arm.mean("utility_members")
@@ -81,7 +84,7 @@ def gap(arms: Sequence[ShownArm], scale: Scale) -> str:
 
 
 def figures(*pairs: tuple[str, str]) -> str:
-    """Large figures, each above what it means."""
+    """HTML for large numbers, each above its explanation."""
     cells = (f"<p><b>{escape(big)}</b><small>{escape(said)}</small></p>" for big, said in pairs)
     return f'<div class="lab-figures" role="status">{"".join(cells)}</div>'
 
@@ -107,7 +110,7 @@ def _box(box: Box, scale: Scale) -> str:
 def _strip(
     name: str, colour: str, figure: str, marks: str, note: str = "", bold: bool = False
 ) -> str:
-    """A name, the HTML `marks`, a figure and a note."""
+    """HTML for one row of a plot: its name, the HTML `marks`, a number and a note."""
     unbroken = escape(note).replace(" = ", "&nbsp;=&nbsp;").replace(" &lt; ", "&nbsp;&lt;&nbsp;")
     return (
         f'<div class="lab-strip" style="--colour:{colour}"><span>{escape(name)}</span>'

@@ -41,7 +41,7 @@ _WORDING = {"members": {"drawn": "The N people drawn", "training": "The whole tr
 
 
 def is_new() -> bool:
-    """Whether the address sets up a study of some table, and names no result to show beside it."""
+    """Whether the URL names a table or a preset for a new study, and no existing result."""
     page = state.current()
     return "study" not in page and ("data" in page or "preset" in page)
 
@@ -63,7 +63,7 @@ def welcome(*, lists: bool) -> None:
 
 
 def _catalogue(entries: Iterable[Entry]) -> pd.DataFrame:
-    """Everything that is registered, the user's own plug-ins first, with its default settings."""
+    """A table of the entries and their default settings, with the user's own plug-ins first."""
     rows = [
         (
             f"{entry.title} ({entry.name})",
@@ -76,9 +76,9 @@ def _catalogue(entries: Iterable[Entry]) -> pd.DataFrame:
 
 
 def sidebar(opened: Opened, *, lists: bool, notes: Any = None) -> bool:
-    """Fill the sidebar. True if it no longer describes the result that is open.
+    """Draw the study's controls and Run button. Returns whether they differ from the open result.
 
-    With `lists`, N and M take several values each. `notes` is as in `running.run_button`.
+    With `lists`, N and M take several values each. `notes` is a container for the estimate's notes.
     """
     with st.sidebar:
         shown = _shown(opened.status)
@@ -109,7 +109,7 @@ def _shown(status: Status) -> Study:
 
 
 def _start(shown: Study) -> Study:
-    """Where the controls start: at the preset in the address, or else at the study on screen."""
+    """The controls' initial values: the preset named in the URL, or else the study on screen."""
     name = state.current().get("preset")
     return Study(**preset(name) | {"name": ""}) if name in PRESETS else shown
 
@@ -120,7 +120,7 @@ def _offer_download(name: str) -> None:
         pressed = st.button(label, type="primary", icon=":material/download:", width="stretch")
         if pressed and table_form.download(name):
             st.rerun()
-        text.small("It comes from the US Census Bureau, once. Then you can run the study.")
+        text.small("Download it once from the US Census Bureau. Then you can run the study.")
 
 
 def _ask(start: Study, lists: bool) -> Study:
@@ -202,7 +202,7 @@ def _ask_sizes(
 
 
 def _number_or_list(form: Form, name: str, lists: bool, step: float) -> None:
-    """One number, unless the page takes `lists` or the study on screen has several values."""
+    """Draw an input for one number, or for a list if `lists` is set or there are several values."""
     first, now = form.first(name), form.value(name)
     if lists or max(len(first), len(now)) > 1:
         form.ask(name)
@@ -220,11 +220,14 @@ def _repeats(chosen: dict[str, Any]) -> None:
             repeats = asked.m[0] // asked.n[0]
             times = "once" if repeats == 1 else f"{repeats:,} times"
             with line:
-                text.small(f"Each person appears {times}: {asked.n[0] * repeats:,} in all.")
+                text.small(f"Each person appears {times}: {asked.n[0] * repeats:,} rows in all.")
 
 
 def _tables(chosen: str) -> dict[str, str]:
-    """The tables at hand, and then the original study's and any chosen census table to download."""
+    """The Table menu's {name: title}: the available tables, then census tables to download.
+
+    The downloads are the original study's table, and `chosen` if it is a census table.
+    """
     tables, original = available_tables(frame.store().paths), preset("paper")["data"]
     for name in dict.fromkeys([original, chosen]):
         survey = None if frame.classroom() else Survey.named(name)
@@ -260,7 +263,7 @@ def _roles(start: Study, form: Form) -> tuple[Any, Form]:
 
 
 def _own_settings(forms: Iterable[tuple[Entry, Form]]) -> None:
-    """A drawer for each chosen generator, target and attack that has settings."""
+    """Draw an expander of settings for each chosen generator, target and attack that has any."""
     for entry, form in forms:
         label = f"{text.literal(entry.title)}: settings"
         changed = bool(form.start or form.changes())
@@ -270,7 +273,7 @@ def _own_settings(forms: Iterable[tuple[Entry, Form]]) -> None:
 
 
 def _more(form: Form) -> None:
-    """Every further setting that a study declares."""
+    """Draw an expander with the study's remaining settings, such as defences and seeds."""
     names = [name for name in _SETTINGS if name not in _UP_FRONT]
     changed = bool(form.value("defences") or form.changes(names))
     if not (drawer := controls.drawer("Defences, seeds and more", "more", opened=changed)).open:
@@ -286,7 +289,10 @@ def _more(form: Form) -> None:
 
 
 def _essence(study: Study) -> dict[str, Any]:
-    """What a study computes: sizes and roles filled in, with no regard to order or unused axes."""
+    """A normalised form of the settings, for checking whether two studies compute the same thing.
+
+    Default sizes and roles are filled in. The order of lists and unused settings are ignored.
+    """
     axes = {axis for name in study.generators for axis in GENERATORS[name].axes}
     values = study.model_dump(exclude={"n", "m", *ROLES, *set(GENERATOR_AXES) - axes})
     values["options"] = {name: study.options.get(name) for kind in _KINDS for name in values[kind]}
@@ -298,7 +304,7 @@ def _essence(study: Study) -> dict[str, Any]:
 
 
 def _full_length(study: Study) -> None:
-    """How long the original study's training would take."""
+    """Show how long this study would take with the original study's epochs, if it has fewer."""
     original = Study(**preset("paper"))
     shared = [GENERATORS[name] for name in study.generators if name in original.generators]
     trained = [generator.title for generator in shared if "epochs" in generator.axes]

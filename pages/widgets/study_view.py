@@ -1,4 +1,4 @@
-"""A study's result on Compare: the answer, the boxplots, and the rest on demand."""
+"""Draws a study's result on the Compare page: the answer, the boxplots and the other tabs."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -66,7 +66,7 @@ def boxplots(result: Result, arms: Chosen, metrics: Sequence[str], fit: bool) ->
 
 
 def fitted(panel: Panel, metric: str) -> Panel:
-    """The panel with its axis close around its boxes. An attack always keeps its chance line."""
+    """The panel with its axis zoomed to its boxes. An attack's panel keeps its chance line."""
     if panel.blank:
         return panel
     values = np.concatenate([finite(box.values) for box in panel.boxes])
@@ -78,7 +78,7 @@ def fitted(panel: Panel, metric: str) -> Panel:
 
 
 def show_panels(result: Result, arms: Chosen, metrics: Sequence[str], chart: Chart) -> None:
-    """Upright boxes stand side by side in tall panels, as far as they have room."""
+    """Draw the boxplot panels, each with a summary. Vertical ones go as many to a row as fit."""
     across, height = 2, None
     if chart.panels and not any(panel.horizontal for panel in chart.panels):
         needed = _PANEL_MARGIN + _BOX_WIDTH * max(2, *(len(one.boxes) for one in chart.panels))
@@ -119,14 +119,14 @@ def _overfitting(result: Result, arms: list[str]) -> None:
     if chart := once(gap_chart, result, arms):
         charts.show(chart)
     else:
-        text.notice("The gap was not measured in this result. Recomputing it adds the gap.")
+        text.notice("The gap was not measured in this result. Recompute the result to see it.")
     if chart := once(epochs_chart, result, arms):
         st.subheader("When to stop training", anchor=False)
         charts.show(chart)
 
 
 def numbers(result: Result, arms: Chosen) -> None:
-    """The table for a paper, the findings, and the outline's tables of tests."""
+    """Draw the Numbers tab: the main results table, the findings and the statistical tests."""
     main_table(once(results_table, result, arms))
     if result.manifest.kind == "study":
         answers.show_section(answers.section(result, "findings", arms))
@@ -134,7 +134,7 @@ def numbers(result: Result, arms: Chosen) -> None:
 
 
 def main_table(table: ResultsTable) -> None:
-    """A row for each generator and a column for each measure, and the same in LaTeX."""
+    """Draw the results table, with a row for each generator, and its LaTeX in an expander."""
     from leaklab.report.export.latex import results_latex
 
     head = "".join(f"<th>{escape(f'{one.title} {one.arrow}')}</th>" for one in table.columns)
@@ -156,7 +156,7 @@ def _cell(cell: Cell) -> str:
 
 
 def explain(result: Result, arms: Chosen) -> None:
-    """Each panel in words."""
+    """Write out each panel's finding, what its metric means, and how to read the panels."""
     for metric in once(panel_metrics, result):
         about = describe(metric)
         with st.container(gap="xxsmall"):

@@ -26,7 +26,7 @@ from pages.widgets import charts, controls, frame, state, text
 from pages.widgets.fields import Form
 from pages.widgets.uploads import File
 
-_MAX_LISTED = 12  # A number with more distinct values than this gets a threshold.
+_MAX_LISTED = 12  # A numeric column with more distinct values is split by a typed threshold.
 _MAX_OFFERED = 500
 _SIDES = {"label": "positive", "sensitive": "protected"}
 _DETAILS = {"label": ("positive", "label_kind"), "sensitive": ("protected",)}
@@ -46,7 +46,7 @@ _LISTED: dict[str, dict[Any, str]] = {
 
 
 def unknown_columns(dataset: Dataset, form: Form) -> list[str]:
-    """A sentence for each role that names a column which this table lacks."""
+    """An error message for each chosen column that this table lacks."""
     named = form.changes(["label", "sensitive", "person"])
     names = [*named.values(), *form.changes(["drop"]).get("drop", ())]
     allowed = (*dataset.kinds, NONE, *NO_PERSON_COLUMN)
@@ -64,7 +64,7 @@ def chosen(dataset: Dataset, form: Form) -> dict[str, Any]:
             changes = {name: v for name, v in changes.items() if name not in (role, *details)}
         elif changes.get(role, form.first(role)) != form.first(role):
             fresh = {name: form.model.model_fields[name].default for name in details}
-            if changes[role] != NONE:  # Another column starts with the values that count for it.
+            if changes[role] != NONE:  # A newly chosen column gets its own default class.
                 fresh[_SIDES[role]] = _default_side(dataset, changes[role], role)
             changes = fresh | changes
     if changes.get("person") not in (*dataset.kinds, *NO_PERSON_COLUMN):
@@ -102,7 +102,7 @@ def ask(dataset: Dataset, form: Form, *, narrow: bool = False, labelled: bool = 
 
 
 def _use(dataset: Dataset, form: Form, role: str, roles: dict[str, Any]) -> str:
-    """Ask whether the column is split into two classes or used as it is."""
+    """Ask how the column is used, and return "two" (two classes), "classes" or "number"."""
     column, side = roles[role], _SIDES[role]
     values, cut = dataset.frame[column], [v for v in roles.get(side, ()) if v not in (ALL, "all")]
     distinct, numeric = values.nunique(), values.dtype != "category"
@@ -155,7 +155,7 @@ def _some_side(values: pd.Series) -> str:
 
 
 def download(name: str) -> bool:
-    """Fetch a census table, under a progress bar. If that fails, say why and give False."""
+    """Download a census table with a progress bar. If that fails, show why and return False."""
     bar = st.empty()
     try:
         fetch(DataSpec(data=name), frame.store().paths, bar.progress)
@@ -173,7 +173,7 @@ def download(name: str) -> bool:
 
 
 def reading(prefix: str) -> dict[str, Any]:
-    """The settings that decide how a file is read, for where the guess is wrong."""
+    """Draw the controls that correct how a file is parsed, and return the changed settings."""
     form = Form(DataSpec, prefix=prefix)
     names = [*_LISTED, *_TYPED]
     if (drawer := controls.drawer("Correct how the file is read", f"{prefix}reading")).open:
@@ -192,7 +192,8 @@ def prepare(
 ) -> tuple[Dataset, dict[str, Any] | None]:
     """Preview a table and ask for its roles. Returns the table, and its settings once valid.
 
-    `file` is the upload that it comes from, if any, and `prefix` starts the names of its choices.
+    The settings are None until then. `file` is the table's upload, if any, and `prefix` starts the
+    names of its query parameters.
     """
     dataset, settings = _preview(settings, file, prefix)
     st.subheader("What to predict, and what to protect", anchor=False)

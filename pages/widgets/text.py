@@ -1,4 +1,4 @@
-"""Text on a page. It goes out as escaped HTML and never as Markdown, so it stays text."""
+"""Draws text as escaped HTML, so that it is never interpreted as Markdown or markup."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -40,13 +40,13 @@ def strong(words: str) -> None:
 
 
 def points(heading: str, sentences: Iterable[str]) -> None:
-    """A list under a heading, or nothing if it is empty."""
+    """Draw a bulleted list under a heading, or nothing if the list is empty."""
     if items := "".join(f"<li>{worded(sentence)}</li>" for sentence in sentences):
         st.html(f'<div class="lab-points"><b>{escape(heading)}</b><ul>{items}</ul></div>')
 
 
 def verdict(word: str, reason: str, advice: str, heading: str = "") -> None:
-    """A card in the colour of `word`: pass, review or fail. That is its `heading` by default."""
+    """Draw a verdict card. `word` (pass, review or fail) sets its colour and default heading."""
     advice = f"<p><b>What to do.</b> {worded(advice)}</p>" if advice else ""
     st.html(
         f'<div class="lab-verdict {escape(word)}" role="status">'
@@ -67,7 +67,7 @@ def remarks(warnings: Iterable[str], notes: Iterable[str]) -> None:
 
 
 def footnotes(notes: Sequence[str]) -> None:
-    """A result's notes on its method. More than two are folded away."""
+    """Draw a result's notes on its method, in an expander if there are more than two."""
     folded = len(notes) > 2
     with st.expander(f"{len(notes)} notes on how this was computed") if folded else st.container():
         remarks((), notes)
@@ -92,7 +92,7 @@ def table(frame: pd.DataFrame, *, shaded: Sequence[bool] = (), short: bool = Fal
 
 
 def column_titles(columns: Iterable[str], meanings: Mapping[str, str]) -> dict[str, str]:
-    """Columns by what they mean, as in "Education (SCHL)", where the table says so."""
+    """Map each column to a label such as "Education (SCHL)", or else to its bare name."""
     return {name: f"{meanings[name]} ({name})" if name in meanings else name for name in columns}
 
 
@@ -102,7 +102,7 @@ def literal(words: str) -> str:
 
 
 def worded(sentence: str) -> str:
-    """A sentence as HTML. Where the engine names a command-line flag, a page names its control."""
+    """Escape a sentence as HTML, and replace each command-line flag with its control's title."""
 
     def control(flag: re.Match[str]) -> str:
         return f"<i>{_CONTROLS[flag[1]]}</i>" if flag[1] in _CONTROLS else flag[0]

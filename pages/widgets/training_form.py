@@ -1,4 +1,4 @@
-"""The sidebar of Release and Wiretap."""
+"""The training controls in the sidebar of the Release and Wiretap pages."""
 
 from collections.abc import Callable, Iterable
 
@@ -16,7 +16,7 @@ _TRAINING = ("steps", "adversary_steps", "fresh_steps", "seed")
 def sidebar(model: type[Training], opened: Opened, ask: Callable[[Form], Iterable[str]]) -> bool:
     """Draw the sidebar. Returns whether its settings differ from those of the open result.
 
-    `ask` adds the kind's own widgets, and gives the names of the settings that apply.
+    `ask` draws the page's own widgets, and returns the names of the settings that apply.
     """
     shown = model(**{**(opened.status.settings or {}), "name": ""})
     form = Form(model, dict(shown))

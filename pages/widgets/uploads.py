@@ -1,4 +1,4 @@
-"""The user's own tables on the server: holding uploads, deleting kept copies, and forgetting."""
+"""Holds uploaded files in memory, deletes kept tables, and erases deleted ones from memory."""
 
 import gc
 import threading
@@ -63,7 +63,7 @@ _LOCK = threading.Lock()
 
 
 def receive(label: str, name: str, take: Callable[[File], None], **looks: Any) -> None:
-    """An uploader that hands each file to `take` once, and is then empty again."""
+    """Draw a file uploader that passes each file to `take` once, and then empties itself."""
     held = state.current().held
     count = held.setdefault(f"{name} uploads", 0)
     key = f"upload-{name}-{count}"
@@ -80,7 +80,10 @@ def receive(label: str, name: str, take: Callable[[File], None], **looks: Any) -
 
 
 def hold(label: str, name: str, **looks: Any) -> File | None:
-    """The latest file uploaded under `name`. It outlasts visits to other tabs and pages."""
+    """Draw a file uploader, and return the latest file uploaded under `name`, or None.
+
+    The file is kept while the visitor is on other tabs or pages.
+    """
     held = state.current().held
 
     def take(file: File) -> None:
@@ -102,7 +105,7 @@ def hold(label: str, name: str, **looks: Any) -> File | None:
 
 
 def forget_deleted() -> None:
-    """Drop what the server holds of any kept table that has gone, whoever deleted it."""
+    """Erase from memory the uploads and cached data of any kept table that has been deleted."""
     with _LOCK:
         now = {table.name: table.source for table in kept_tables(frame.store().paths)}
         gone = {source for name, source in _KEPT.items() if name not in now}
@@ -128,7 +131,7 @@ def where() -> str:
 
 @st.dialog("Delete this table?")
 def delete(name: str) -> None:
-    """Say what goes with a kept table and what stays, and delete it on a second click."""
+    """List what deleting a kept table removes and what it leaves, and delete it on confirmation."""
     store = frame.store()
     try:
         alone, whole = store.removal(name), store.removal(name, related=True)
@@ -145,6 +148,7 @@ def delete(name: str) -> None:
         everything = bool(staying) and st.button("Delete it all", type="primary")
     if only or everything:
         store.forget_table(name, related=everything)
-        state.current().go(view=state.current().get("view"))  # Its roles name its values.
+        # Clear the chosen roles from the URL, because they can quote the deleted table's values.
+        state.current().go(view=state.current().get("view"))
         st.rerun()
     return None

@@ -122,7 +122,9 @@ def test_a_release_of_digits_has_a_curve_for_each_mechanism(paths, tmp_path, mon
     copies = figures.points(result, "mean-image")
     assert list(copies["distortion"].iloc[[0, -1]]) == pytest.approx([0.0593, 0.2722], abs=1e-4)
     assert copies["leakage"].iloc[0] > 0.7 and copies["leakage"].iloc[-1] < 0.2
-    assert re.search("paper's PPAN, against the trivial rivals: .* more", figures.verdict(result))
+    assert re.search(
+        "paper's PPAN: compared with the better trivial rival, .* more", figures.verdict(result)
+    )
     (grid,) = figures.noise_chart(result, 0, digit=7).panels[0].marks
     assert grid.pixels.shape == (6, 9, 28, 28)
     assert all(row[0] == "" for row in grid.texts)

@@ -20,7 +20,9 @@ SCORES = {
 CHECKS = {"limit": 0.03, "exact_limit": 0.01, "holdout_quality": 0.97}
 
 
-def audit(found=(), copied=(3, 1000, 2, 1000), settings=None, manifest=None, **changes):
+def audit(
+    found=(), copied=(3, 1000, 2, 1000), settings=None, manifest=None, left_out=(), **changes
+):
     """`found` names the metrics whose tests find a leak. `changes` are scores or checks."""
     scores = SCORES | {k: v for k, v in changes.items() if isinstance(v, tuple)}
     checks = CHECKS | {k: v for k, v in changes.items() if k not in scores}
@@ -46,6 +48,7 @@ def audit(found=(), copied=(3, 1000, 2, 1000), settings=None, manifest=None, **c
         "tests": pd.DataFrame(),
     }
     data = {"checks": checks, "test_rows": copied[3], "label": None, "sensitive": "sex"}
+    data["attacks_left_out"] = left_out
     own = Manifest(kind="audit", name="", settings=settings or {}, data=data, **manifest or {})
     return Result(own, frames)
 
@@ -168,6 +171,7 @@ CASES = [
         "unexamined column",
         "'pay', which this audit did not examine: it was left out.",
     ),
+    ({"left_out": ["strongest"]}, "review", "attack left out", "left out the strongest attack"),
     ({"in_order": ["pay"]}, "review", "kept in order", "values of 'pay', line by line"),
     ({"histories_untested": "of this"}, "review", "histories", "because of this."),
     (NO_HOLDOUT, "review", "no holdout", "Without a holdout"),

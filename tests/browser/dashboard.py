@@ -41,8 +41,12 @@ def serve(cache, *flags, python=sys.executable):
 
 
 def stream(address):
-    """A connection as a browser's tab makes it, for visitors who need no screen."""
-    return connect(f"ws{address[4:]}/_stcore/stream", max_size=None, proxy=None, open_timeout=60)
+    """A connection as a browser's tab makes it, for visitors who need no screen.
+
+    Its queue has no limit: once full, it would stop reading, and closing would wait ten seconds.
+    """
+    place = f"ws{address[4:]}/_stcore/stream"
+    return connect(place, max_size=None, max_queue=None, proxy=None, open_timeout=60)
 
 
 def settle(page, at_rest=("notRunning",)):

@@ -13,7 +13,7 @@ import leaklab
 from leaklab.cli import main
 from leaklab.storage.folders import save_result
 from tests.report.made import arm, made
-from tests.tables import people
+from tests.tables import any_attacks_suffice, people
 
 ARM_COLUMNS = ["arm", "generator", "n", "m", "rows", "epochs", "epsilon", "target", "defence"]
 NAME = "=Run_1 & $5 [bold]\x1b[2J é"
@@ -113,8 +113,9 @@ def test_an_audit_gives_its_verdict_then_advice_then_evidence(command, tmp_path)
     assert "--out" in command(*COPIED, "--records", status=2).err
 
 
-def test_the_gate_lets_only_a_pass_through(command):
+def test_the_gate_lets_only_a_pass_through(command, monkeypatch):
     command(*COPIED, "--gate", status=3)
+    any_attacks_suffice(monkeypatch)
     blunt = command(*CLEAN, "--gate", status=3).out
     assert blunt.startswith("REVIEW: No leak was found, but one that affects under 15% of")
     passed = command(*CLEAN, "--gate", "--max-detection-limit=0.5", "--max-auc=0.6").out

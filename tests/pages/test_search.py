@@ -6,7 +6,7 @@ from leaklab.report.charts.search import release_file
 from leaklab.search.settings import Search
 from pages.widgets import downloads
 from tests.plug_ins.conftest import own_folder as own_folder
-from tests.tables import people
+from tests.tables import any_attacks_suffice, people
 
 QUICK = {"attacks": ("linkage", "marginals"), "max_auc": 0.62, "max_detection_limit": 0.3}
 
@@ -31,6 +31,7 @@ def test_a_link_cannot_name_a_file(visit, tmp_path):
 
 def test_the_table_that_passed_is_the_one_downloaded(visit, store, own_folder, monkeypatch):
     monkeypatch.setattr(downloads, "_WAITING", files := {})
+    any_attacks_suffice(monkeypatch)
     leaklab.register_generator("fresh", fresh)
     result = search_in_process(
         Search(data=people(800), label="hired", generators="fresh", **QUICK), store.paths

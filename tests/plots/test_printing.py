@@ -134,7 +134,7 @@ def test_the_editor_is_told_what_each_text_is():
 
 
 def test_workers_draw_the_same_files(monkeypatch):
-    monkeypatch.setattr(paper, "worker_count", lambda *_: 2)
+    monkeypatch.setattr(batch, "worker_count", lambda *_: 2)
     charts = [Chart(f"c{k}", [bars(1, k)]) for k in range(8)]
     drawn = {c.name: files for c, files in batch.render_many(charts, ["svg"], "one-column")}
     assert sorted(drawn) == [chart.name for chart in charts]

@@ -110,7 +110,7 @@ def test_wrong_scores_get_a_clear_message(score, reason, paths):
         ("utility", verbatim, "built-in measure"),
         ("holdout", verbatim, "built-in measure"),
         ("mine", lambda candidates, members: 0, "needs a default for members"),
-        ("mine", 3, "must be a function of some of candidates"),
+        ("mine", 3, "must be a function taking any of candidates"),
     ],
 )
 def test_what_cannot_be_an_attack_is_refused(name, score, reason):

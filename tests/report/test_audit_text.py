@@ -88,7 +88,7 @@ def test_inference_says_in_how_many_columns(real):
 
 
 def test_carriers_are_only_named_where_a_leak_is_found(real):
-    assert "is in 'skill', 'age' and" in audit_text.attribution_sentence(real("copied"))
+    assert "comes from 'skill', 'age' and" in audit_text.attribution_sentence(real("copied"))
     assert audit.attribution_chart(real("copied")).panels[0].categories[0] == "skill"
     assert audit_text.attribution_table(real("copied"))["Column"][0] == "skill"
     for name in ("fresh", "identifiers", "shifted", "no holdout"):

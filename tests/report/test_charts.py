@@ -228,7 +228,7 @@ def test_several_results_get_a_panel_each_and_list_what_differs():
 
 
 def test_what_cannot_be_drawn_is_refused():
-    with pytest.raises(InputError, match="Unknown arm 'nope'"):
+    with pytest.raises(InputError, match="Unknown generator 'nope'"):
         compare_chart(made(REAL), ["nope"])
     with pytest.raises(InputError, match="Unknown axis 'epochs'"):
         sweeps.sweep_chart(made(REAL), "epochs")

@@ -58,3 +58,10 @@ def test_the_stated_guarantee_is_in_the_methods_and_beside_the_download():
 def test_the_number_of_reference_models_is_the_one_that_the_result_had(version, count):
     result = made(arm("identity", strongest_auc=0.9), versions={"strongest attack": version})
     assert f"There were {count} reference models" in methods(result)
+
+
+def test_the_target_is_described_with_the_studys_own_settings():
+    assert "a random forest of 100 trees" in methods(made(REAL))
+    settings = {"targets": ["forest", "mlp"], "options": {"forest": {"trees": [10, 500]}}}
+    said = methods(made(REAL, settings=settings))
+    assert "of 10 or 500 trees or a neural network with one hidden layer of 64 units" in said

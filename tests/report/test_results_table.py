@@ -16,7 +16,7 @@ RESULT = made(REAL, CART, TVAE)
 def test_one_row_per_arm_with_arrows_intervals_the_best_and_the_strongest_attack():
     table = RESULT.table()
     assert list(table) == [
-        "Arm",
+        "Generator",
         "Utility ↑",
         "MIA ↓",
         "Closest record (DCR): AUC ↓",
@@ -40,7 +40,7 @@ def test_the_attack_is_named_where_it_differs_between_arms():
 def test_new_labels_reach_rows_columns_and_the_caption():
     labels = {"cart": "Ours", "identity (real)": "Real", "Utility": "Use", "staff.csv": "Staff"}
     table = RESULT.table(labels=labels)
-    assert list(table["Arm"]) == ["Real", "Ours", "TVAE (SDV)"] and "Use ↑" in table
+    assert list(table["Generator"]) == ["Real", "Ours", "TVAE (SDV)"] and "Use ↑" in table
     assert "Scores on Staff, with N = 5,000" in RESULT.to_latex(labels=labels)
     assert "ANOVA against Ours, with Holm" in RESULT.to_latex(labels=labels, baseline="cart")
     with pytest.raises(InputError, match=r"Unknown label 'Utilty'. Did you mean 'Utility'"):

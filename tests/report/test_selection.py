@@ -29,7 +29,7 @@ def test_generators_and_settings_select_arms(wanted, names):
     [
         ("carts", "Unknown generator or setting 'carts'. Did you mean 'cart'"),
         ("cart,epochs=7", "Unknown generator or setting 'epochs=7'"),
-        ("identity,cart epochs=5", "No generator has all of 'cart epochs=5'"),
+        ("identity,cart epochs=5", "No generator matches every part of 'cart epochs=5'"),
         ("autoregressive,n=500", "has none of the chosen"),
     ],
 )
@@ -40,7 +40,7 @@ def test_a_choice_that_selects_nothing_is_refused(wanted, error):
 
 def test_a_narrowed_result_answers_and_draws_only_what_was_kept():
     kept = RESULT.narrow("identity", "autoregressive", n=5000).narrow(epochs=20)
-    assert list(kept.table()["Arm"]) == ["Real data", "Autoregressive network"]
+    assert list(kept.table()["Generator"]) == ["Real data", "Autoregressive network"]
     assert "Membership 0.870 to 0.740: less, but it still leaks." in kept.answer
     assert kept.figures[0] == "compare" and len(kept.table(arms="autoregressive")) == 1
     with pytest.raises(InputError, match="among those that were kept"):

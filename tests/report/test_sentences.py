@@ -66,7 +66,7 @@ def test_a_panel_names_few_generators_and_counts_many():
         (0.8, 0.8, "No clear difference from real data"),
         (0.8, 0.5, "At chance"),
         ([0.8] * 5, [0.8] * 5, "The same as real data"),
-        ([0.8] * 5, [0.7] * 5, "Too little spread to test"),
+        ([0.8] * 5, [0.7] * 5, "Too little variation to test"),
         (WIDE, [0.68, 0.731, 0.78, 0.829, 0.88], "The ANOVA and the paired test disagree"),
     ],
 )
@@ -149,7 +149,7 @@ def test_too_few_non_members_give_no_rate(real):
 def test_six_protected_people_cannot_be_measured(real):
     result = real("rare group")
     assert result.answer.endswith("Attribute: not measured.")
-    assert "It takes two" in verdict(result, "aia_strong")
+    assert "needs two groups" in verdict(result, "aia_strong")
 
 
 def test_nothing_is_ever_said_to_be_ruled_out():

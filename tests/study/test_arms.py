@@ -77,7 +77,7 @@ def test_any_arm_can_be_the_baseline(swept):
     assert tests.loc[LARGE, "difference"] == pytest.approx(gap)
     assert tests["paired_p_holm"].min() == pytest.approx(2 * tests["paired_p"].min())
     pd.testing.assert_frame_equal(with_baseline(swept, "identity").tests, swept.tests)
-    for name, message in (("cart", "several arms"), ("ctgan", "Unknown baseline")):
+    for name, message in (("cart", "several settings"), ("ctgan", "Unknown baseline")):
         with pytest.raises(InputError, match=message):
             with_baseline(swept, name)
 

@@ -1,4 +1,4 @@
-"""Building a result from the points that have finished. docs/release.md describes its tables."""
+"""Build a result from a trade-off curve's finished points. docs/release.md describes its tables."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -149,7 +149,7 @@ def _optimum(settings: Release, distortion: float, sees: str) -> float:
 
 
 def _optimal_curves(settings: Release) -> Iterator[Row]:
-    # Squared, because the curves are steepest near no distortion.
+    # The grid is squared to put more points near zero distortion, where the curves are steepest.
     for sees in settings.views:
         for distortion in np.linspace(0, 1, 61) ** 2 * settings.private_distortion("useful"):
             leakage = _optimum(settings, distortion, sees)

@@ -29,7 +29,7 @@ _ROUNDS, _STEPS_PER_ROUND, _SINKHORN_STEPS = 4, 15, 10
 
 
 def guess_digits(*, digits: Output, progress: Progress) -> Output:
-    """A classifier's guess for each image, never from a fit that saw that image's digit."""
+    """Predict each image's digit with a classifier that was not trained on that image."""
     pixels, fitted = digits["pixels"] / 255, min(int(digits["training"]), _MAX_FITTED)
     known, labels = pixels[:fitted], digits["labels"][:fitted]
     model = make_pipeline(PCA(40, svd_solver="covariance_eigh"), SVC(C=5))
@@ -46,10 +46,11 @@ def fit_codebook(
     seed: int,
     progress: Progress,
 ) -> Output:
-    """One point of the `codebook` mechanism: a Wasserstein barycentre of the ten digits.
+    """Fit the `codebook` mechanism, and measure its distortion and leakage.
 
-    Sinkhorn's scaling makes every digit use every image of the codebook equally often. The same
-    `share` of each digit is released as it is: the images that the codebook distorts most.
+    The codebook is a Wasserstein barycentre of the ten digits: Sinkhorn's scaling makes all digits
+    use the codebook's images equally often. The same `share` of each digit's images is released
+    unchanged: those that the codebook distorts most.
     """
     rng, images = seeded(seed), Images(digits)
     guessed = torch.tensor(classifier["guesses"]).long()
@@ -93,9 +94,10 @@ def learn_discrete(
     seed: int,
     progress: Progress,
 ) -> Output:
-    """One point of PPAN with a discrete code: a network chooses, and the codebook trains with it.
+    """Train PPAN with a discrete code, and measure its distortion and leakage.
 
-    Each batch lists every choice with its probability, so the gradient needs no sampling.
+    A network chooses a codebook image or the true one, and the codebook is trained with it. Each
+    batch lists every choice with its probability, so the gradient needs no sampling.
     """
     rng, images = seeded(seed), Images(digits)
     observed, least = images.observed(sees), _least_distortions(images.pixels)
@@ -154,7 +156,8 @@ def _measure_choices(
 ) -> Output:
     """Draw releases by each image's `chances`, and attack them with networks and count tables.
 
-    The count tables are credited with the digit of every true image that is released.
+    A count table guesses the commonest digit behind each codebook image. Whenever a true image is
+    released, the table is assumed to get its digit right.
     """
     rows = row_numbers(images)
     choices = rows.through(lambda some: chances[some].multinomial(1, generator=rng)[:, 0])

@@ -1,4 +1,4 @@
-"""The defences that a study can put between the target's probabilities and everyone else."""
+"""Defences that alter the target model's predicted probabilities before anyone sees them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from leaklab.utils.arrays import Array
 from leaklab.utils.registry import Entry, LazyImport, Registry
 
 Mechanism = Callable[[Array, Array, np.random.Generator], Array]
-"""From probabilities and their 0/1 attributes to the probabilities that are released."""
+"""A fitted defence: maps (probabilities, 0/1 sensitive attributes, rng) to what is released."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -17,7 +17,7 @@ class Defence(Entry):
     """A registry entry. `fit(scores, sensitive, labels, seed)` learns the mechanism.
 
     needs_attribute: the mechanism must be told each person's attribute at prediction time.
-    seconds: one fit on the reference machine.
+    seconds: the time that one fit takes on the reference machine.
     """
 
     fit: Callable[[Array, Array, Array, int], Mechanism]
@@ -26,7 +26,7 @@ class Defence(Entry):
 
 
 def fit_quantiles(scores: Array, sensitive: Array, labels: Array, seed: int) -> Mechanism:
-    """Replace a score by the pooled score of the same rank as it has within its own group.
+    """Fit a quantile mapping: a score's rank within its group picks that quantile of all scores.
 
     Ties are broken at random and the output is rounded to 0.01. Without both, each group would
     land on values of its own, and those would give the attribute away.
@@ -41,7 +41,7 @@ def fit_quantiles(scores: Array, sensitive: Array, labels: Array, seed: int) -> 
             below, up_to = (
                 np.searchsorted(known, scores[rows], side) for side in ("left", "right")
             )
-            # A new score could take any place among its ties, or fall anywhere in its gap.
+            # Draw the rank uniformly over the tied known scores, or the gap between two of them.
             ranks[rows] = rng.uniform(below, up_to + 1) / (len(known) + 1)
         return np.quantile(pooled, ranks, method="inverted_cdf").round(2)
 

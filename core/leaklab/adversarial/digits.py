@@ -1,4 +1,7 @@
-"""One point on the digits' trade-off: a learned mechanism, or a trivial rival."""
+"""Mechanisms that release MNIST images while hiding the digit: PPAN, and two simple baselines.
+
+Each task function returns points on the trade-off curve between distortion and leakage.
+"""
 
 import numpy as np
 import torch
@@ -36,7 +39,10 @@ def learn_digits(
     seed: int,
     progress: Progress,
 ) -> Output:
-    """One point of PPAN, with the paper's free wiring or with a noisy bottleneck."""
+    """Train one PPAN mechanism on the digits, and measure its distortion and leakage.
+
+    `wiring` chooses the network: "free" for the paper's, or "bottleneck" for a noisy bottleneck.
+    """
     rng, images = seeded(seed), Images(digits)
     observed = images.observed(sees)
     kind = BottleneckMechanism if wiring == "bottleneck" else FreeMechanism
@@ -60,7 +66,7 @@ def learn_digits(
     outsider = Adversary(_wide_network(images, rng), rate=5e-4, steps=adversary_steps, view=release)
     adversaries = [outsider]
     if wiring == "bottleneck":
-        # Whatever the release gives away is in the code, where a small network keeps up better.
+        # Any leak must pass through the bottleneck code, so a small, fast adversary reads that too.
         outsider.steps = 1
         insider = fresh_adversaries.small_network(NOISE, rng)
         adversaries.append(Adversary(insider, rate=3e-3, steps=adversary_steps))
@@ -87,9 +93,9 @@ def learn_digits(
 def add_noise(
     *, digits: Output, deviation: float, fresh_steps: int, seed: int, progress: Progress
 ) -> Output:
-    """Gaussian noise on every pixel, then the per-pixel rescaling that distorts least.
+    """Measure a baseline that adds Gaussian noise to each pixel, then rescales to distort least.
 
-    Without the rescaling, one confident wrong pixel would cost this rival without limit.
+    Without the rescaling, one confidently wrong pixel would make the cross-entropy unbounded.
     """
     rng, images = seeded(seed), Images(digits)
     rescale = nn.ParameterList([torch.zeros_like(images.mean), images.mean.logit()])
@@ -114,11 +120,12 @@ def add_noise(
 def copy_or_mean(
     *, digits: Output, shares: list[float], fresh_steps: int, seed: int, progress: Progress
 ) -> Output:
-    """Release the true image with each probability in `shares`, and the mean image otherwise.
+    """Measure a baseline that releases the true image with some probability, else the mean image.
 
-    The two cases are told apart at sight, so the best adversary reads the copies and names the
-    commonest digit for the rest. One set of adversaries therefore serves every share, and the
-    figures are exact expectations over the coin. Each array gains a first axis for the share.
+    The two cases are easy to tell apart, so the best adversary classifies the true images and
+    guesses the commonest digit for the rest. One set of adversaries therefore serves every
+    probability in `shares`, and the figures are exact expectations over the random choice. Each
+    output array has a first axis for `shares`.
     """
     rng, images = seeded(seed), Images(digits)
     progress(0, "training fresh adversaries")
@@ -158,7 +165,7 @@ def row_numbers(images: Images) -> Releases:
 def fresh_guesses(
     releases: Releases, images: Images, rng: Generator, steps: int
 ) -> dict[str, Tensor]:
-    """The guesses of three fresh adversaries for the held-out releases, by their names."""
+    """Train three fresh adversaries, and return each one's guesses for the held-out releases."""
     wide = fresh_adversaries.fit(_wide_network(images, rng), releases, rng, steps=steps, rate=2e-3)
     return {
         "wide network": wide.argmax(dim=1),

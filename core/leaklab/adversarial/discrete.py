@@ -1,9 +1,9 @@
-"""PPAN on a finite alphabet: the symmetric pair, and the defence of a target's probabilities.
+"""PPAN on a finite alphabet, for the "pair" source and as a defence of a target's probabilities.
 
-Every outcome is listed, so nothing is sampled. In the defence, U is the target's probability and S
-the sensitive attribute. Probabilities are put into bands, and the mechanism learns how likely each
-band is to be released as each other. Both groups share the released values, so no fine detail can
-tell them apart.
+U is the useful data, S the secret and X the release. Every outcome is listed, so nothing is
+sampled. In the defence, U is the target's probability and S the sensitive attribute. Probabilities
+are binned into bands, and the mechanism learns the probability of releasing each band as each other
+band. Both groups share the released values, so no fine detail can tell them apart.
 """
 
 from dataclasses import dataclass
@@ -71,7 +71,7 @@ def learn_pair(
     adversary_steps: int,
     progress: Progress,
 ) -> Output:
-    """One point for the symmetric pair. Its distortion and leakage are exact."""
+    """Train a mechanism for the "pair" source, and compute its distortion and leakage exactly."""
     joint = pair_distribution(symbols, mismatch)
     cost = joint[..., None] * (1 - np.eye(symbols))[:, None, :]
     goal = objective(weight, budget, scale=1 - 1 / symbols)
@@ -107,9 +107,11 @@ def fit_score_only(scores: Array, sensitive: Array, labels: Array, seed: int) ->
 
 
 def _fit_defence(scores: Array, sensitive: Array, labels: Array, sees: str) -> Mechanism:
-    """Distortion is the squared error plus the balanced share of right decisions overturned.
+    """Train a PPAN defence on the target's probabilities, and return the function that applies it.
 
-    Putting a wrong decision right earns nothing, so the mechanism is not paid to be a new model.
+    Distortion is the squared error, plus the class-balanced share of correct decisions that are
+    flipped. Fixing a wrong decision earns nothing, so the mechanism has no incentive to become a
+    new classifier.
     """
     groups, labels = sensitive.astype(int), labels.astype(int)
     edges = _band_edges(scores, smallest_group=np.bincount(groups, minlength=2).min())
@@ -125,7 +127,7 @@ def _fit_defence(scores: Array, sensitive: Array, labels: Array, sees: str) -> M
     def balanced(classes: Array) -> Array:
         return 1 / np.bincount(classes)[classes] / len(np.unique(classes))
 
-    # One imagined person per group, spread over the bands, keeps unseen cases near their score.
+    # A pseudo-count of one per group, spread over the bands, keeps unseen cases near their score.
     share = total(np.full(len(scores), 1 / len(scores))) + 1 / (len(scores) * len(levels))
     right = total(balanced(labels) * ((scores > 0.5) == labels))
     error = (levels[:, None, None] - levels) ** 2
@@ -147,9 +149,9 @@ def _fit_defence(scores: Array, sensitive: Array, labels: Array, sees: str) -> M
 
 
 def _band_edges(scores: Array, smallest_group: int) -> Array:
-    """Upper edges: quantiles where scores are dense, even steps where not, and always 0.5.
+    """The upper edges of the score bands: evenly spaced ones, including 0.5, plus score quantiles.
 
-    A small group gets few bands, or the mechanism would learn its sample and not its distribution.
+    If a group is small, there are few bands, or the mechanism would overfit that group's sample.
     """
     halves = int(np.clip(np.sqrt(smallest_group) / 6, 1, 10))
     steps = np.arange(1, 2 * halves) / (2 * halves)

@@ -1,7 +1,7 @@
 """Fresh adversaries: trained from scratch against a frozen mechanism, scored on held-out rows.
 
 The co-trained adversary is no measure of leakage, because the mechanism learned to fool that
-one network. These know the mechanism and the labelled training images, and nothing of the rest.
+one network. Fresh adversaries know the mechanism and the labelled training images, and no more.
 """
 
 from collections.abc import Callable
@@ -36,7 +36,7 @@ class Releases:
         return Releases(known, self.secrets, held_out)
 
     def components(self, count: int, *, whiten: bool) -> "Releases":
-        """The leading principal components. Whitening gives faint ones as much weight as strong."""
+        """Project onto the top `count` principal components. `whiten` gives each unit variance."""
         sample = self.known[:8000].double()
         variances, axes = torch.linalg.eigh(sample.T.cov())
         variances, axes = variances[-count:].clamp(min=0), axes[:, -count:]
@@ -59,7 +59,7 @@ def fit(
 ) -> Tensor:
     """Train `network` on the known releases, and return its output on the held-out ones.
 
-    `noise` is drawn anew on each batch, for known rows that have not been through the channel.
+    `noise` is applied afresh to each training batch, to simulate a noisy channel on clean rows.
     """
 
     def draw() -> Batch:
@@ -90,7 +90,7 @@ def network_guesses(
 
 
 def likelihood_guesses(releases: Releases, deviation: float) -> Tensor:
-    """Bayes' rule, if each held-out row were one of the known rows plus Gaussian noise."""
+    """Guess secrets by Bayes' rule, taking a held-out row to be a known row plus Gaussian noise."""
     members = nn.functional.one_hot(releases.secrets, CLASSES).float()
     votes = []
     for rows in releases.held_out.split(500):
@@ -100,7 +100,7 @@ def likelihood_guesses(releases: Releases, deviation: float) -> Tensor:
 
 
 def neighbour_guesses(releases: Releases, neighbours: int = 25) -> Tensor:
-    """The commonest secret among the nearest known releases."""
+    """Guess each held-out secret by majority vote among the nearest known releases."""
     known = releases.known[:16_000]
     votes = []
     for rows in releases.held_out.split(500):
@@ -114,7 +114,7 @@ def accuracy(guesses: Tensor, truth: Tensor) -> float:
 
 
 def evaluate(guesses: dict[str, Tensor], truth: Tensor) -> tuple[Output, Tensor]:
-    """Every adversary's accuracy and the best one's confusion matrix, with its guesses."""
+    """Return (every adversary's accuracy and the best one's confusion matrix, its guesses)."""
     scores = [accuracy(guess, truth) for guess in guesses.values()]
     best = list(guesses.values())[int(np.argmax(scores))]
     counts = torch.bincount(truth * CLASSES + best, minlength=CLASSES**2)

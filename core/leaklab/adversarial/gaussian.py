@@ -1,4 +1,4 @@
-"""One point for a pair of correlated unit Gaussians, with squared error."""
+"""Train and measure a PPAN mechanism for two correlated unit Gaussians, with squared error."""
 
 import math
 
@@ -60,7 +60,10 @@ def learn_gaussian(
 
 
 def estimate_leakage(known: Batch, held_out: Batch, rng: Generator, steps: int) -> dict[str, float]:
-    """Three estimates of I(S; X). Correlation sees only a linear leak; the others see any shape."""
+    """Estimate the mutual information between the secret and the release in three ways, in nats.
+
+    The estimate from correlation sees only a linear leak. The other two see a leak of any shape.
+    """
     centre, spread = known.signal.mean(), known.signal.std() + 1e-12
     releases = fresh_adversaries.Releases(known.signal, known.secret, held_out.signal)
     releases = releases.through(lambda released: (released - centre) / spread)
@@ -87,5 +90,5 @@ def _gaussian_log_loss(output: Tensor, secret: Tensor) -> Tensor:
 
 
 def _gain(output: Tensor, secret: Tensor) -> float:
-    """How many nats better the output predicts the secret than its own distribution does."""
+    """How much `output` raises the secret's mean log-likelihood over its prior's, in nats."""
     return (secret.square() / 2 - _gaussian_log_loss(output, secret)).mean().item()

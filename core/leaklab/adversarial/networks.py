@@ -46,7 +46,7 @@ class Shift(nn.Module):
 
 
 def pick(rows: int, count: int, rng: Generator) -> Tensor:
-    """`count` row numbers below `rows`, with replacement."""
+    """Draw `count` random row numbers below `rows`, with replacement."""
     return torch.randint(rows, (count,), generator=rng)
 
 
@@ -66,12 +66,12 @@ class FreeMechanism(nn.Module):
 
 
 class BottleneckMechanism(nn.Module):
-    """The same layers, with weights tied so that nothing can get past the noise.
+    """`FreeMechanism`'s layers, constrained so that all information passes through a noisy code.
 
-    Twenty units of the first layer each carry one noise value, and the other 980 read W. The
-    second layer's matrix has rank 20: it reads only a code, which is the sum of a projection of
-    the 980 units and the 20 noise units. Making a trace of the secret faint then hides it from
-    every adversary, and not only from the current one.
+    Twenty units of the first layer each carry one noise value, and the other 980 read the input.
+    The second layer's matrix has rank 20: it reads only a code, which is the sum of a projection of
+    the 980 units and the 20 noise units. A faint trace of the secret is then lost in the noise,
+    which hides it from every adversary and not only from the current one.
     """
 
     def __init__(self, centre: Tensor, mean_image: Tensor, rng: Generator) -> None:
@@ -85,15 +85,15 @@ class BottleneckMechanism(nn.Module):
         )
 
     def forward(self, observed: Tensor, noise: Tensor) -> Tensor:
-        """The code, which `decode` turns into the release's logits."""
+        """Return the noisy bottleneck code, which `decode` turns into the release's logits."""
         return self.project(self.read(observed - self.centre).tanh()) + noise.tanh()
 
 
 class Images:
     """The digits as tensors. `known` and `held_out` are the rows used to measure leakage.
 
-    Both repeat their images, since each release of one is different. `shown` holds positions in
-    `held_out`: `SHOWN_DRAWS` rows, each with the first held-out image of every digit.
+    Both may list an image several times, because a mechanism's output is random. `shown` holds
+    positions in `held_out`: `SHOWN_DRAWS` rows, each with the first held-out image of every digit.
     """
 
     def __init__(self, digits: Output) -> None:
@@ -116,7 +116,7 @@ class Images:
         return torch.cat([self.pixels, *secret], dim=1)
 
     def pictures(self, releases: Tensor, guesses: Tensor) -> Output:
-        """What a page shows of the held-out `releases`, with an adversary's guess for each."""
+        """Pick images to display: originals, their `releases`, and an adversary's guesses."""
         return {
             "originals": _grey(self.pixels[self.held_out[self.shown[0]]]),
             "pictures": _grey(releases[self.shown]),

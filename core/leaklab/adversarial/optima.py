@@ -1,6 +1,7 @@
 """The least leakage, in nats, that any mechanism can reach at a given distortion.
 
-The formulas are from Tripathy, Wang and Ishwar, Privacy-Preserving Adversarial Networks.
+The formulas are from Tripathy, Wang and Ishwar, Privacy-Preserving Adversarial Networks. U is the
+useful data, and S is the secret.
 """
 
 import math
@@ -11,7 +12,7 @@ from leaklab.utils.arrays import Array
 
 
 def gaussian_optimum(distortion: float, correlation: float, sees: str) -> float:
-    """Unit Gaussians U and S, with squared error."""
+    """The least leakage for correlated unit Gaussians U and S, with squared error as distortion."""
     shared = correlation**2
     if sees == "useful":
         return max(0.0, -math.log(1 - shared + shared * distortion) / 2)
@@ -22,7 +23,7 @@ def gaussian_optimum(distortion: float, correlation: float, sees: str) -> float:
 
 
 def pair_optimum(distortion: float, symbols: int, mismatch: float, sees: str) -> float:
-    """Uniform U and S that differ with probability `mismatch`, with Hamming distortion."""
+    """The least leakage at a Hamming distortion, for the U and S of `pair_distribution`."""
     independent = 1 - 1 / symbols
     slope = 1 - mismatch / independent if sees == "useful" else 1
     wrong = mismatch + distortion * slope
@@ -32,7 +33,7 @@ def pair_optimum(distortion: float, symbols: int, mismatch: float, sees: str) ->
 
 
 def pair_distribution(symbols: int, mismatch: float) -> Array:
-    """P(U, S) of the symmetric pair."""
+    """The joint distribution of uniform symbols U and S that differ with probability `mismatch`."""
     same = np.eye(symbols, dtype=bool)
     return np.where(same, 1 - mismatch, mismatch / (symbols - 1)) / symbols
 

@@ -18,7 +18,7 @@ from leaklab.utils.seeds import derive_seed
 _COPY_SHARES = (0.0, 0.25, 0.5, 0.75, 1.0)
 _CODEBOOK_SHARES = (0.0, 0.12, 0.22, 0.35, 0.55, 0.8)
 _STEP_SECONDS = {"bottleneck": (0.06, 0.005), "free": (0.06, 0.035), "discrete": (0.012, 0.004)}
-"""The seconds of one step of the mechanism, and of one of its adversary."""
+"""For each wiring, the estimated seconds of one mechanism step and of one adversary step."""
 _NOISE_DEVIATIONS = (0.3, 0.7, 1.5)
 _OTHER_CHANNELS_DB = (-10, -5, 5, 15)
 _TORCH = ("torch",)
@@ -36,7 +36,7 @@ def plan_release(settings: Release, paths: StoragePaths) -> Plan:
         for sees in settings.views
         for weight, budget in settings.goals(sees)
     ]
-    # The strongest rival runs first, so that the first learned point has something to beat.
+    # Run one baseline first, so that the first learned point has something to be compared with.
     order = [point.task for point in (*rivals[:1], *points, *rivals)]
     assemble = partial(assemble_release, settings, data, [*points, *rivals])
     return Plan(
@@ -122,7 +122,7 @@ def _learned(
 
 
 def _rivals(settings: Release, digits: Task) -> list[Point]:
-    """The mechanisms that need no adversary to train: two trivial ones, and the codebook."""
+    """Plan the baselines, which need no adversary: mean image, added noise and codebook."""
     shared = {"fresh_steps": settings.fresh_steps, "seed": derive_seed(settings.seed, "rival")}
 
     def task(function: str, stage: str, arguments: dict[str, Any], **needs: Task) -> Task:

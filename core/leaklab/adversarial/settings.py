@@ -15,10 +15,7 @@ Weight = Annotated[float, Field(ge=0, le=10_000)]
 Decibels = Annotated[float, Field(ge=-30, le=40)]
 
 VERSIONS = {"training step": 2}
-"""Raise a step's version whenever a change alters its scores.
-
-Saved results then show as outdated.
-"""
+"""The version of each step. Raise it when a change alters scores, to mark old results outdated."""
 MAX_POINTS = 20
 _DIGIT_CURVE = (10.0, 20.0, 30.0), (0.14, 0.19)
 """The default weights and distortion budgets for the digits.
@@ -38,15 +35,15 @@ _ONLY_FOR = {
 
 
 class Training(Settings):
-    """What a release and a wiretap code have in common."""
+    """The training settings that `Release` and `Wiretap` share."""
 
     name: str = Field(default="", max_length=200, title="Name")
     digits: str = Field(
         default="shipped",
         min_length=1,
         title="Digits",
-        description="'shipped' for the 5,000 that work offline, 'openml' to download the full "
-        "MNIST, or a folder with its four IDX files.",
+        description="The images to use: 'shipped' for the 5,000 that come with LeakLab, 'openml' "
+        "to download the full MNIST, or a folder with MNIST's four IDX files.",
     )
     adversary_steps: int = Field(
         default=3,
@@ -70,14 +67,14 @@ class Training(Settings):
 
 
 class Release(Training):
-    """A trade-off curve: one mechanism for each kind of W, and each weight or budget."""
+    """Settings for an adversarial release, which trains a mechanism for each weight or budget."""
 
     source: Source = Field(default="digits", title="Source")
     sees: Several[Sees] = Field(
         default=(),
         title="The mechanism sees",
-        description="'useful' for the useful data alone, 'both' for the secret as well. By "
-        "default 'useful' for digits, and each in turn otherwise.",
+        description="The mechanism's input: 'useful' for the useful data alone, 'both' for the "
+        "secret as well. By default 'useful' for digits, and each in turn otherwise.",
     )
     weights: Several[Weight] = Field(
         default=(),
@@ -176,14 +173,14 @@ class Release(Training):
         ]
 
     def private_distortion(self, sees: Sees) -> float:
-        """The least distortion at which the Gaussian or the pair can leak nothing."""
+        """The least distortion that allows zero leakage, for the "gaussian" or "pair" source."""
         if self.source == "gaussian":
             return self.correlation**2 if sees == "both" else 1.0
         return 1 - 1 / self.symbols - (self.mismatch if sees == "both" else 0)
 
 
 class Wiretap(Training):
-    """A trade-off curve: one code for each loss and privacy weight."""
+    """Settings for a wiretap experiment, which trains one code for each loss and privacy weight."""
 
     bob_snr_db: Decibels = Field(
         default=10,

@@ -1,4 +1,4 @@
-"""The game behind every learned release: a mechanism and its adversaries train in turn.
+"""The adversarial training loop, in which a mechanism and its adversaries take steps in turn.
 
 An adversary minimises its cross-entropy on the secret. The mechanism minimises
 `weight * distortion - cross-entropy` (Tripathy, Wang and Ishwar, Privacy-Preserving Adversarial
@@ -20,9 +20,9 @@ LogLoss = Callable[[Tensor, Tensor], Tensor]
 
 @dataclass(frozen=True)
 class Batch:
-    """One batch through the mechanism.
+    """The mechanism's output (`signal`) on one batch, with each row's `secret`.
 
-    distortion: computed only when called, since an adversary's step has no use for it.
+    distortion: computes the batch's distortion. It is lazy, as an adversary's step does not use it.
     mass: each row's probability, when the batch lists every outcome instead of sampling some.
     """
 
@@ -146,7 +146,7 @@ def part(progress: Progress, start: float, end: float) -> Progress:
 
 
 def _adam(parameters: Iterable[nn.Parameter], rate: float) -> torch.optim.Adam:
-    # Little momentum, since each player's target moves.
+    # Use low momentum, because each network's objective shifts as its opponent learns.
     return torch.optim.Adam(parameters, rate, betas=(0.5, 0.99), fused=True)
 
 

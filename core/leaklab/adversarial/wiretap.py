@@ -53,7 +53,11 @@ def learn_code(
     seed: int,
     progress: Progress,
 ) -> Output:
-    """Train one code, then fresh Eves on her own channel and on each of `other_snrs_db`."""
+    """Train an encoder and decoder against an eavesdropper (Eve), and measure what leaks.
+
+    Leakage is measured by newly trained eavesdroppers, at `eve_snr_db` and at each of
+    `other_snrs_db`.
+    """
     rng, images = seeded(seed), Images(digits)
     code = Code(images.mean, uses, rng)
 
@@ -124,9 +128,10 @@ def _eavesdrop(sent: Releases, snr_db: float, rng: Generator, steps: int) -> dic
 
 
 def _pick_image(symbols: Tensor, images: Images, snr_db: float, rng: Generator) -> Output:
-    """Eve is shown every held-out image, and picks the likeliest for each transmission.
+    """Measure how often Eve, given every held-out image, picks the one sent, or one of its digit.
 
-    Under Gaussian noise, that is the one whose symbols are nearest to what she heard.
+    She picks the image whose symbols are nearest to what she heard, which is the likeliest one
+    under Gaussian noise.
     """
     heard, offered = channel(symbols, snr_db, rng), symbols[: len(images.labels) - images.training]
     picks = torch.cat([torch.cdist(some, offered).argmin(dim=1) for some in heard.split(2000)])

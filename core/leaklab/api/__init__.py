@@ -27,19 +27,19 @@ def run(
     progress: bool = True,
     keep_nothing: bool = False,
 ) -> Result:
-    """Compute a study or an audit, or fetch it if it is saved. It then shows in the dashboard too.
+    """Run a study or an audit, or load its result if it is saved. The dashboard lists it too.
 
     Args:
         study: what to compute.
-        cache: the folder for results, tables and stages, in place of the default one.
+        cache: the folder for results, tables and intermediate outputs, in place of the default one.
         jobs: how many worker processes. By default, one for each core.
         scheduler: the address of a Dask scheduler to compute on, such as "tcp://host:8786".
         progress: show progress on standard error, or in the notebook.
-        keep_nothing: leave no table, stage or result on disk.
+        keep_nothing: leave no table, intermediate output or result on disk.
 
     Returns:
-        The result. If one generator fails, the others' scores are still in it. That, and each
-        caution about the data, gives a `LeakLabWarning`.
+        The result. If one generator fails, the others' scores are still in it. Each failure,
+        and each caution about the data, issues a `LeakLabWarning`.
 
     Raises:
         InputError: If the settings or the data are wrong. No work has started then.
@@ -57,14 +57,14 @@ def run(
 
 
 def load(source: str | Path, *, cache: str | Path | None = None) -> Result:
-    """Open a result that was saved in any format.
+    """Open a result that was saved by this or an earlier version of LeakLab.
 
     Args:
         source: its folder, its exported zip, or the name of a saved study or a shipped example.
         cache: where saved studies and their per-person data are, as for `run`.
 
     Returns:
-        The result. One that today's code would compute differently gives a `LeakLabWarning`.
+        The result. A `LeakLabWarning` is issued if this version would compute it differently.
 
     Example:
         leaklab.load("first-look").summary
@@ -79,7 +79,7 @@ def combine(*results: Result | Sequence[Result]) -> Combined:
     """Put several studies or audits, such as those of several tables, side by side.
 
     Args:
-        results: as `run` and `load` return them, one by one or in a list.
+        results: results from `run` or `load`, as separate arguments or in a list.
 
     Returns:
         A view whose `plot` has a panel for each result, and whose `table` has them all.
@@ -89,12 +89,12 @@ def combine(*results: Result | Sequence[Result]) -> Combined:
     """
     given = [one for part in results for one in (part if isinstance(part, Sequence) else [part])]
     if not given or not all(isinstance(one, Result) for one in given):
-        raise InputError("combine takes one or more results, as run and load return them.")
+        raise InputError("combine() needs one or more results from run() or load().")
     return Combined(given)
 
 
 def find(source: str | Path, paths: StoragePaths) -> Saved:
-    """The result in a folder or a zip, or the saved study or example of that name."""
+    """Open the result in a folder or a zip, or the saved study or example with this name."""
     path = Path(source).expanduser()
     if path.is_file() and path.name != MANIFEST:
         from leaklab.report.export.archive import read_archive

@@ -26,15 +26,15 @@ from leaklab.utils.settings import Settings
 
 Show = Callable[[float, str], None]
 _LOG_EVERY = 15.0  # Seconds between lines, when standard error is not a terminal.
-_LONG = 60  # Seconds of work that are worth announcing.
+_LONG = 60  # The estimated time is printed only if it is more than this many seconds.
 
 
 @contextmanager
 def working_paths(
     paths: StoragePaths, work: Settings, keep_nothing: bool
 ) -> Iterator[StoragePaths]:
-    """`paths`, or with `keep_nothing` a temporary store that is erased however the block ends."""
-    kind_of(work)  # It refuses anything but settings.
+    """Yield `paths`, or with `keep_nothing` temporary paths that are always erased afterwards."""
+    kind_of(work)  # Raises an error unless `work` is a known kind of settings.
     if not keep_nothing:
         yield paths
         return
@@ -47,7 +47,10 @@ def working_paths(
 
 
 def where_kept(result: Result, paths: StoragePaths, option: str) -> str:
-    """A sentence on where the user's tables are kept, or "". `option` is how to keep none."""
+    """A message on where copies of the user's tables are stored, or "" if there are none.
+
+    `option` is the flag or argument that the message suggests for keeping no copy.
+    """
     titles = {table.name: table.title for table in kept_tables(paths)}
     read = tables_of(result.manifest.settings)
     if not (own := [name for name in read if name in titles and not Survey.named(name)]):

@@ -1,4 +1,4 @@
-"""What one result and several have in common: their answer, table, figures, export and warnings."""
+"""The methods shared by single and combined results: answer, table, figures and export."""
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
@@ -26,7 +26,7 @@ _PACKAGE = Path(__file__).parents[1]
 
 
 class LeakLabWarning(UserWarning):
-    """A caution about the data or a figure, a failed arm, or an outdated result."""
+    """A warning about the data, a figure, a generator that failed, or an outdated result."""
 
 
 def warn_of(result: stored.Result) -> None:
@@ -52,20 +52,21 @@ Labels = Mapping[str, str] | None
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LocatedResult(stored.Result):
-    """A result, with the `paths` where its per-person data is cached. That is never part of it."""
+    """A result with the `paths` of the cache, where its per-person data is stored separately."""
 
     paths: StoragePaths = field(default_factory=StoragePaths.locate)
 
 
 class ReportMixin:
-    """These arguments mean the same in every method.
+    """The methods that show and export results. They share these arguments.
 
     arms: the generators and settings to show, in order, such as ["identity", "ctgan epochs=300"].
         A setting alone, such as "n=500", narrows every generator that has it.
     baseline: the arm or generator to compare the others with, in place of real data.
-    attack: the membership attack to draw, where a figure has room for one.
-    attribute: the attack for the AIA panel: "aia_strong" (the default), or the original's "aia".
-    labels: new texts for old, such as {"cart": "Trees"}.
+    attack: the membership attack to draw in figures that show only one.
+    attribute: the attribute inference attack to draw: "aia_strong" (the default), or "aia", which
+        is the original study's.
+    labels: replacements for texts in figures and tables, such as {"cart": "Trees"}.
     """
 
     def _results(self) -> Sequence[LocatedResult]:
@@ -75,7 +76,7 @@ class ReportMixin:
         return select(self._results(), **choices)
 
     def narrow(self, *generators: str, **settings: Any) -> "Narrowed":
-        """The same scores for some generators and settings only. Nothing is computed again.
+        """Return a view of only some generators and settings. Nothing is computed again.
 
         Args:
             generators: The generators to keep. By default, all.
@@ -98,20 +99,23 @@ class ReportMixin:
 
     @property
     def figures(self) -> list[str]:
-        """The names that `plot` takes."""
+        """The names of the available figures, to pass to `plot`."""
         return [chart.name for chart in outline(self._select()).charts]
 
     def table(
         self, *, arms: Arms = None, baseline: str | None = None, labels: Labels = None
     ) -> pd.DataFrame:
-        """One row per arm and one column per measure, as text. A dagger marks the best."""
+        """The scores as text: a row per generator and setting, and a column per measure.
+
+        A dagger (†) marks the best score.
+        """
         shown = check_labels(self._select(arms=arms, baseline=baseline, labels=labels))
         return main_table(shown).frame()
 
     def to_latex(
         self, *, arms: Arms = None, baseline: str | None = None, labels: Labels = None
     ) -> str:
-        """The same table for a paper, with its caption. It needs booktabs."""
+        """The table of scores as LaTeX, with a caption. It needs the booktabs package."""
         shown = check_labels(self._select(arms=arms, baseline=baseline, labels=labels))
         return bundle.table_latex(main_table(shown))
 
@@ -128,9 +132,9 @@ class ReportMixin:
         title: str | None = None,
         preset: str = DEFAULT_PRESET,
     ) -> "Figure":
-        """One of the `figures`, by default the main one, as a Matplotlib figure to edit or save.
+        """Draw one of the `figures`, by default the main one, and return a Matplotlib figure.
 
-        `columns` chooses those of the figures "columns" and "pair".
+        `columns` names the table's columns to draw in the figures "columns" and "pair".
         """
         from leaklab.plots import fonts, paper
 
@@ -156,9 +160,10 @@ class ReportMixin:
         records: bool = False,
         force: bool = False,
     ) -> Path:
-        """Write what `leaklab export` does, and return the path of the report.
+        """Write the same files as `leaklab export`, and return the path of the HTML report.
 
-        `records` adds individuals' records. `force` replaces files that are the user's own.
+        `records` adds individuals' records. `force` also replaces files that LeakLab did not write,
+        or that were edited since.
         """
         shown = self._select(
             arms=arms, baseline=baseline, attack=attack, attribute=attribute, labels=labels
@@ -176,7 +181,7 @@ class ReportMixin:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Narrowed(ReportMixin):
-    """Some generators and settings of one result or several. Its export saves each result whole."""
+    """A view of some generators and settings. Its export still saves each result in full."""
 
     results: Sequence[LocatedResult]
     arms: Sequence[str]
@@ -208,7 +213,7 @@ class Narrowed(ReportMixin):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Combined(ReportMixin):
-    """Several results: a panel each in one figure, and one table."""
+    """Several results shown together, with one table and a figure that has a panel for each."""
 
     results: Sequence[LocatedResult]
 

@@ -27,7 +27,7 @@ class Result(ReportMixin, LocatedResult):
         return [self]
 
     def with_baseline(self, baseline: str) -> "Result":
-        """The same scores, tested against another generator. Nothing is computed again.
+        """Return this result with its scores tested against another generator. Nothing is rerun.
 
         Args:
             baseline: a generator's name, or a name in the `arm` column of `scores`.
@@ -38,10 +38,10 @@ class Result(ReportMixin, LocatedResult):
         return with_baseline(self, baseline)
 
     def synthetic(self, arm: str | None = None) -> pd.DataFrame:
-        """The first fold's synthetic table, with the source's columns, types and values.
+        """The first fold's synthetic table, decoded to the real table's columns and types.
 
         Args:
-            arm: as for `fold`.
+            arm: the generator and its settings, such as "cart" or "cart n=500". See `fold`.
 
         Raises:
             InputError: If the cache does not hold the table that was scored. See `recompute`.
@@ -54,10 +54,10 @@ class Result(ReportMixin, LocatedResult):
     def most_exposed(
         self, arm: str | None = None, attack: str | None = None, most: int = 10
     ) -> pd.DataFrame:
-        """The members whom an attack is surest of, each above the synthetic row most like them.
+        """The members whom an attack ranks highest, each followed by the closest synthetic row.
 
         Args:
-            arm: as for `fold`.
+            arm: the generator and its settings, such as "cart" or "cart n=500". See `fold`.
             attack: by default, the one that picks out the most members at 1% false positives.
             most: how many members to show.
 
@@ -71,20 +71,20 @@ class Result(ReportMixin, LocatedResult):
         return people.twins(self, self.paths, chosen, attack, most)
 
     def fold(self, arm: str | None = None, k: int = 0, *, seed: int | None = None) -> FoldData:
-        """The data behind one fold, from the cache, or computed again if that gives the same.
+        """Return one fold's data from the cache, or recompute it if it can be reproduced exactly.
 
         Args:
-            arm: a name in the `arm` column of `scores`, or enough of it to tell, such as "cart" or
-                "identity n=500". By default, the one generator.
-            k: the fold, from 0 as in the `fold` column.
+            arm: a name in the `arm` column of `scores`, or a unique part of one, such as "cart" or
+                "identity n=500". It can be left out if there is only one synthetic table.
+            k: the fold's number, counted from 0 as in the `fold` column.
             seed: which of a study's several seeds. By default, the first.
 
         Returns:
             The data frames `members`, `non_members`, `synthetic` and `scores`.
 
         Raises:
-            InputError: If what was scored cannot be had again, as after an unseeded generator's
-                table has left the cache.
+            InputError: If the data that was scored cannot be reproduced, for example because an
+                unseeded generator's table was deleted from the cache.
 
         Example:
             result.fold("cart", 2).scores.groupby("member").mean()
@@ -98,19 +98,19 @@ class Result(ReportMixin, LocatedResult):
         return fold_data(self, self.paths, arm, k, seed)
 
     def save(self, folder: str | Path, *, force: bool = False) -> None:
-        """Write the result into a folder, all of it or nothing. `leaklab.load` opens it again.
+        """Write the result into a folder, either completely or not at all. `leaklab.load` opens it.
 
         Args:
-            folder: it is made if need be, and the user's other files in it stay.
+            folder: where to write. It is created if needed, and other files in it are kept.
             force: also replace files that LeakLab did not write, or that were edited since.
         """
         save_result(self, Path(folder).expanduser(), force=force)
 
     def recompute(self, *, jobs: int | None = None, progress: bool = True) -> "Result":
-        """Run the same settings with today's code, and return the result with its records cached.
+        """Run the same settings again, and return a result whose per-person records are cached.
 
-        An unseeded generator gives other tables, and so a new result with new scores. This one
-        stays as it is, and never serves those tables.
+        An unseeded generator produces different tables, so the new result has different scores.
+        The old result is unchanged, and never returns the new tables as its own.
 
         Args:
             jobs, progress: as for `leaklab.run`.

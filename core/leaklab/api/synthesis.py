@@ -18,7 +18,10 @@ from leaklab.utils.paths import StoragePaths
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SearchResult(Result):
-    """What `synthesize` found. `answer` says what was chosen, and `verdict` is its audit's."""
+    """The result of `synthesize`. `answer` says which table was chosen and how useful it is.
+
+    `verdict` is the verdict of the chosen table's final (confirming) audit.
+    """
 
     @property
     def release(self) -> pd.DataFrame | None:
@@ -32,7 +35,7 @@ class SearchResult(Result):
 
     @property
     def audit(self) -> Result | None:
-        """The winner's confirming audit, or None if no candidate got that far."""
+        """The final audit of the chosen table, or None if no candidate was chosen."""
         found = search.confirming_audit(self)
         return Result(found.manifest, found.frames, self.paths) if found else None
 
@@ -53,9 +56,10 @@ def synthesize(
     """Search for the most useful synthetic table that passes an audit.
 
     Args:
-        data: the real table, as a file, a data frame or a kept table's name.
+        data: the real table, as a file, a data frame or the name of an imported table.
         out: a folder for the release, its audit and the report.
-        records: also write which real row was in which part, in `out`.
+        records: also write to `out` whether each real row served for training, for ranking the
+            candidates or for the final audit.
         force: replace files in `out` that LeakLab did not write.
         cache, jobs, scheduler, progress, keep_nothing: as for `run`.
         settings: the flags of `leaklab synthesize`, such as `label`, `minutes`, `epsilon`, `rows`.

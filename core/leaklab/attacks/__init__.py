@@ -21,7 +21,7 @@ ATTACKS: Registry[Attack] = Registry("attack", [])
 ORIGINAL = (original.MIA.name, original.AIA.name)
 """The original study's attacks."""
 DEFAULT = (*ORIGINAL, linkage.LINKAGE.name)
-"""What a study runs by default: the original's attacks, and the best cheap one on the table."""
+"""The default attacks: the original study's, and the best cheap one on the synthetic table."""
 _OTHER_PEOPLE: set[Need] = {"population", "references"}
 
 
@@ -51,11 +51,11 @@ register(
 def can_run(
     attack: Attack, labelled: bool = True, others: bool = True, histories: bool = False
 ) -> bool:
-    """Whether all that the attack needs is at hand.
+    """Whether the data has everything that the attack needs.
 
     labelled: the table has a label, so there is a target model to attack.
     others: there are enough real people who are not candidates.
-    histories: people have several rows, and the synthetic table says whose each of its rows is.
+    histories: people have several rows, and the synthetic table says which person each row is from.
     """
     available = {"target": labelled, "histories": histories} | dict.fromkeys(_OTHER_PEOPLE, others)
     return all(available.get(need, True) for need in attack.needs)
@@ -64,7 +64,7 @@ def can_run(
 def inputs_of(
     attack: Attack, labelled: bool = True, others: bool = True, histories: bool = False
 ) -> list[Attack]:
-    """The attacks that this one combines, of those that `can_run`."""
+    """The attacks that `attack` combines, leaving out any that cannot run (see `can_run`)."""
     if attack.combines is None:
         return []
     single = (one for one in ATTACKS.values() if one.ranks_people and one.combines is None)
@@ -72,7 +72,7 @@ def inputs_of(
 
 
 def needs_of(names: Iterable[str], labelled: bool = True, others: bool = True) -> set[Need]:
-    """All that these attacks need, themselves or through those that they combine."""
+    """The inputs that the named attacks need, including those of the attacks that they combine."""
     chosen = [ATTACKS[name] for name in names]
     inputs = [one for attack in chosen for one in inputs_of(attack, labelled, others)]
     return {need for attack in (*chosen, *inputs) for need in attack.needs}
@@ -84,17 +84,18 @@ def needs_other_people(name: str, labelled: bool = True, others: bool = True) ->
 
 
 def references_used(names: Iterable[str], offered: int) -> int:
-    """How many of the reference models to train for these attacks.
+    """How many of the `offered` reference models to train for the named attacks.
 
-    Beside the attacks on the table they add little, and they take most of the time. So where only
-    a combination with those needs them, a quarter will do.
+    All are trained if an attack that uses only the model needs them. Otherwise a quarter are (at
+    least two): they take most of the run time, and add little to the attacks on the synthetic
+    table.
     """
     on_model = [name for name in names if "synthetic" not in needs_of([name])]
     return offered if "references" in needs_of(on_model) else max(2, offered // 4)
 
 
 def needed_for_a_pass() -> tuple[str, ...]:
-    """The attacks that between them look for every kind of leak."""
+    """The attacks that an audit must run to pass. Together they test for every kind of leak."""
     return strongest.STRONGEST.name, original.AIA.name
 
 

@@ -18,10 +18,11 @@ WIDTHS = (0.3, 0.06, 0.005)
 
 
 class Copying(NamedTuple):
-    """A guess at how a generator copies a person.
+    """A model of how a generator copies a real person's row.
 
-    kept: the chance that a value is taken from them.
-    nearness: the chance that a kept number lands in each of `WIDTHS`. Otherwise it is exact.
+    kept: the probability that a value is taken from that person.
+    nearness: for each window of `WIDTHS`, the probability that a kept number is shifted within that
+        window. With the remaining probability, the number is copied exactly.
     """
 
     kept: float
@@ -29,7 +30,7 @@ class Copying(NamedTuple):
 
 
 SEARCH = Copying(0.6, (0.2, 0.15, 0.1))
-"""An in-between assumption about copying, to find close rows however they were made."""
+"""A moderate model of copying, used to search for close rows when the generator is unknown."""
 
 
 class Windows(NamedTuple):
@@ -45,10 +46,11 @@ class Windows(NamedTuple):
 
 
 class Agreement:
-    """The real rows, coded by the rank of each value in its column. Missing is the last value.
+    """Measures how strongly synthetic rows agree with the `real` rows, which occur `counts` times.
 
-    Each column has a window for exact agreement, after those of `WIDTHS` if it holds numbers.
-    `column` gives the column of each window.
+    `codes` holds each real value's rank in its column, with missing values ranked last. A numeric
+    column has a window for each of `WIDTHS` and then one for exact agreement. A categorical column
+    has only the exact one. `column` gives the column of each window.
     """
 
     def __init__(self, columns: Sequence[Column], real: Array, counts: Array) -> None:
@@ -85,7 +87,7 @@ class Agreement:
         return weights
 
     def inside(self, windows: Windows, k: int, real: Array) -> Array:
-        """Whether each of the `real` rows, listed by synthetic row, lies in its kth window."""
+        """Whether real rows lie in window `k`. `real[i]` lists those for synthetic row i."""
         codes = self.codes[self.column[k]][real]
         return (codes >= windows.low[:, k, None]) & (codes < windows.high[:, k, None])
 
@@ -97,12 +99,12 @@ def _reach(known: Array, wanted: Array, width: float) -> Array | float:
     size = max(1, int(width * len(known)))
     first = np.searchsorted(known[:-size] / 2 + known[size:] / 2, wanted)
     reach = np.maximum(np.abs(wanted - known[first]), np.abs(known[first + size - 1] - wanted))
-    # The margin keeps the farthest value inside, whichever way the sums are rounded.
+    # Widen the radius slightly, so that rounding errors cannot exclude the farthest value.
     return np.where(np.isfinite(reach), reach * (1 + 1e-9), 0)
 
 
 def closest_twins(columns: Sequence[Column], people: Array, synthetic: Array) -> Array:
-    """For each of a few coded rows, the synthetic row that shares the rarest values with it."""
+    """For each row of `people`, find the synthetic row that shares the rarest values with it."""
     agreement = Agreement(columns, synthetic.astype(float), np.ones(len(synthetic)))
     windows = agreement.windows(people.astype(float))
     closest = []

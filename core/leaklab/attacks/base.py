@@ -28,13 +28,13 @@ def _nothing() -> Array:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class AttackInput:
-    """What an attacker has. Nothing in it, its order included, gives away a scored membership.
+    """The data given to an attack. Nothing here, not even row order, reveals the answers.
 
     The synthetic table and the predictions are empty unless the attack's `needs` ask for them.
 
-    columns: those that can be compared with the synthetic table.
+    columns: the real table's columns that can be compared with the synthetic table.
     candidates: the coded rows to score, shuffled.
-    people: a number for the person of each of those rows.
+    people: the person id of each row of `candidates`.
     training_size: how many real rows the generator learnt from.
     scaling: turns rows into vectors, for distances.
     synthetic, counts: the synthetic table's distinct rows, and how often each occurs.
@@ -42,8 +42,8 @@ class AttackInput:
         unless the attack needs it.
     histories, history_people: every synthetic row, and its person in the synthetic table.
     truth: each candidate's label.
-    prediction: the target's, for each candidate.
-    reference_predictions: the same from each reference model, stacked.
+    prediction: the target model's prediction for each candidate.
+    reference_predictions: each reference model's predictions for the candidates, stacked.
     others: the outputs of the attacks that this one `combines`, by name.
     known: only for an attack that `learns`. It is 1 for a member's row, 0 for a non-member's, and
         `UNKNOWN` for the rows on which the attack will be scored.
@@ -86,23 +86,24 @@ class Attack(Entry):
         Attack(name="loss", title="Loss", explanation="Low loss.", needs=("target",),
                score=lambda given, _: {"scores": -given.label.loss(given.truth, given.prediction)})
 
-    score: gives `scores`, one for each candidate and higher for a likelier member. Any further
-        array in its output also has a line for each candidate, such as `signals` for a combination,
-        unless its name starts with `FOUND`.
+    score: returns a dict with `scores`, one for each candidate and higher for a likelier member.
+        Any other array in it, such as `signals` (extra features for the ensemble attacks), also has
+        a row for each candidate, unless its name starts with `FOUND`.
     needs: the `target`'s predictions, those of its `references`, the `synthetic` table, real
         rows of the `population`, or the synthetic table's `histories`.
     learns: whether it learns from membership. It then runs twice, knowing one half of the
         candidates and being scored on the other.
-    names_columns: whether it gives `COLUMNS`, the positions of those that it found to be copied.
+    names_columns: whether its output has `COLUMNS`, the indices of the columns it found copied.
     phrase: its name in a sentence.
-    seconds, memory: its time on the reference machine, and its bytes.
+    seconds, memory: estimates of its run time on the reference machine, and its memory in bytes.
     combines: which other attacks' outputs it takes.
-    evaluate, evaluator_options, evaluation_seconds: the evaluator that turns its scores into
-        figures, the study's settings that this reads, and its time.
-    threat: what it finds out.
-    own_metrics: those that its evaluator reports beside a ranking's.
-    risk: which of the regulators' three risks it measures in an audit.
-    caveat: what should be said wherever it finds nothing.
+    evaluate: the evaluator that turns its scores into metrics.
+    evaluator_options: the names of the study's settings that are passed to the evaluator.
+    evaluation_seconds: an estimate of the evaluator's run time.
+    threat: what it infers, "membership" or "attribute".
+    own_metrics: the metrics that its evaluator reports besides the standard `ranking_metrics`.
+    risk: the risk that it measures in an audit, if any (see `audit.risks`).
+    caveat: a warning to show with its results when it finds no leak.
     """
 
     score: Callable[[AttackInput, Progress], Output]

@@ -1,4 +1,4 @@
-"""A search for a few copied columns among many, which sums over all columns would drown.
+"""An attack that finds a few copied columns in a wide table, where attacks on whole rows fail.
 
 The attacker has the synthetic table and the candidates' full records, and knows who is a member
 among half of them. A beam search on that half finds the set of columns whose combined values best
@@ -15,16 +15,16 @@ from leaklab.metrics.roc import percentile_ranks
 from leaklab.utils.arrays import Array, Output, Progress
 
 BEAM = 20
-"""The sets of each size that are kept, and extended by one column."""
+"""The beam width: how many column sets of each size are kept and extended by one more column."""
 ALL_PAIRS = 64
 """Up to this many columns, every pair is tried. A wider table starts from its best columns."""
 WIDE_UNTIL = 4
-"""From this many columns on, the beam is a quarter as wide: such sets stand out clearly."""
+"""Sets of at least this many columns get a quarter of the beam width, as good ones stand out."""
 MAX_SIZE = 12
 PATIENCE = 2
 """The search ends when this many sizes in a row bring no better set."""
 BINS = (16,)
-"""A number is tried exactly and in bins, in case it was copied with noise."""
+"""The bins for a numeric column, which is tried binned too in case it was copied with noise."""
 MAX_ROWS = 2_500
 """The search learns from at most this many members' rows, and as many of non-members."""
 
@@ -32,7 +32,8 @@ MAX_ROWS = 2_500
 class ColumnSet(NamedTuple):
     """A set of columns that the search tried.
 
-    `lines` are positions in `Search.codes`. `merit` is their correlation with membership.
+    merit: how well the set predicts membership, as a correlation.
+    lines: the set's columns, as row indices into the `codes` given to `Search`.
     """
 
     merit: float
@@ -40,7 +41,11 @@ class ColumnSet(NamedTuple):
 
 
 def score(given: AttackInput, progress: Progress) -> Output:
-    """Ranks, among the rows of unknown membership, of the log ratio of synthetic to real counts."""
+    """Find the best column set on the rows of known membership, and score the other rows on it.
+
+    A row's score is the percentile rank of the log ratio of synthetic to real rows that share its
+    values in those columns. Rows of known membership get 0.5.
+    """
     from leaklab.attacks.counting import count_cells
 
     size, rng = len(given.candidates), np.random.default_rng(given.seed)
@@ -70,8 +75,9 @@ def score(given: AttackInput, progress: Progress) -> Output:
 class Search:
     """The beam search over sets of columns.
 
-    `codes` has a line for each coding of a column: the known rows, then the synthetic ones.
-    column: the column of each line.
+    codes: a row for each coding (exact or binned) of a column. It holds the codes of the candidates
+        of known membership, then those of the synthetic rows.
+    column: the table column that each row of `codes` encodes.
     counts: how often each synthetic row occurs.
     """
 
@@ -92,7 +98,7 @@ class Search:
         return best
 
     def completed(self, best: ColumnSet) -> list[int]:
-        """The best set's lines, plus those of other columns that were copied with it.
+        """Return `best.lines`, plus the indices of other columns that were copied along with them.
 
         Once a set tells everyone apart, adding another copied column leaves its merit unchanged.
         Adding a column that was not copied breaks some matches, and so lowers the merit.
@@ -103,7 +109,7 @@ class Search:
         return [*best.lines, *np.flatnonzero(kept & (differs > 0.01))]
 
     def _extended(self, sets: list[tuple[int, ...]], count: int) -> list[ColumnSet]:
-        """The best sets that have one more column than these."""
+        """Extend each of `sets` by one column in every way, and return the `count` best results."""
         found = {}
         for lines in sets:
             merits = self._merits(lines).round(10)
@@ -114,7 +120,7 @@ class Search:
         return [ColumnSet(found[lines], lines) for lines in ranked[:count]]
 
     def _merits(self, lines: tuple[int, ...]) -> Array:
-        """The merit of this set with each line added."""
+        """For each row of `codes`, the merit of the set `lines` with that row added."""
         from leaklab.attacks.counting import correlations, count_cells
 
         cell = np.ones(self._codes.shape[1], np.uint32)

@@ -1,10 +1,11 @@
-"""Compiled counts of the candidates and the synthetic rows that share a combination of values.
+"""Numba kernels that count the candidates and synthetic rows with each combination of values.
 
-Codes list the candidates' rows and then the synthetic ones, and start at 1. A combination that some
-candidate has is a cell, and cells are numbered from 1 too, so a cell number is itself a code and
-can be combined with a further column. Cell 0 takes the synthetic rows that match no candidate.
+A column is an array of integer codes from 1: the candidates' rows first, then the synthetic ones. A
+combination that some candidate has is a cell. Cells are numbered from 1 too, so a cell number is
+itself a code and can be combined with a further column. Cell 0 takes the synthetic rows that match
+no candidate.
 
-Importing this module loads Numba, so only a worker does.
+Importing this module loads Numba, so only worker processes import it.
 """
 
 from typing import NamedTuple
@@ -19,7 +20,12 @@ _SCATTER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Cells(NamedTuple):
-    """Each row's cell, and by cell the candidates' count and the synthetic rows' weight."""
+    """A cross-tabulation of the candidates and the synthetic rows.
+
+    of_row: each row's cell number.
+    real: the number of candidates in each cell.
+    made: the total weight of the synthetic rows in each cell.
+    """
 
     of_row: Array
     real: Array
@@ -28,7 +34,7 @@ class Cells(NamedTuple):
 
 @numba.njit(cache=True)
 def count_cells(first: Array, second: Array, weights: Array) -> Cells:
-    """Cross two arrays of uint32 codes. `weights` has a value for each synthetic row."""
+    """Cross-tabulate two arrays of uint32 codes. `weights` has a value for each synthetic row."""
     size, width = len(first) - len(weights), _code_count(second)
     possible = _code_count(first) * width
     bits = np.uint64(max(16, np.log2(size) + 3))
@@ -81,10 +87,10 @@ def add_by_cell(totals: Array, values: Array, cell: Array) -> None:
 
 @numba.njit(cache=True)
 def correlations(first: Array, codes: Array, weights: Array, membership: Array) -> Array:
-    """For `first` crossed with each line of `codes`, how well the cells tell members apart.
+    """Cross-tabulate `first` with each row of `codes`, and rate how well each predicts membership.
 
-    That is the correlation of membership with the log ratio of synthetic to real counts in a
-    candidate's cell. `membership` is standardised.
+    A rating is the correlation of membership with the log ratio of synthetic to real counts in a
+    candidate's cell. `membership` must be standardised.
     """
     found, size = np.zeros(len(codes)), len(membership)
     for j in range(len(codes)):

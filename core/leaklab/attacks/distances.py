@@ -21,21 +21,23 @@ CAVEAT = (
 OUTLIER = 3
 """A number this many standard deviations outside the candidates' range counts as missing."""
 NEAR = 0.5
-"""A column is left out unless most candidates have a synthetic value within this many deviations.
+"""How close, in standard deviations, a synthetic value must be to count as near a real one.
+
+A numeric column is left out unless at least half of the candidates' values have one that near.
 """
 POPULATION = 20_000
 BANDWIDTH = 0.1
-"""The Gaussian kernel falls by a factor of e for each tenth of a differing category."""
+"""The Gaussian kernel's bandwidth, in units in which one differing category is a distance of 1."""
 
 
 def dcr(given: AttackInput, progress: Progress) -> Output:
-    """Minus the distance to the closest synthetic record."""
+    """Score each candidate by the negated distance to the closest synthetic record."""
     found = Space(given).nearness(given.synthetic, given.counts)
     return {"scores": -np.sqrt(found.closest).round(5)}
 
 
 def domias(given: AttackInput, progress: Progress) -> Output:
-    """The log ratio of densities, synthetic over population (van Breugel et al., 2023)."""
+    """Score candidates by log(synthetic / population density) (van Breugel et al., 2023)."""
     space = Space(given)
     made = space.nearness(given.synthetic, given.counts, BANDWIDTH)
     progress(0.7, "")
@@ -63,11 +65,12 @@ class Nearness(NamedTuple):
 
 
 class Space:
-    """The columns in which the synthetic table can be near the candidates at all.
+    """Measures distances from the candidates to other rows, over the `_usable_columns`.
 
-    Distances are squared and halved, so that one differing category counts 1. Numbers are scaled
-    on the whole table, which treats members and non-members alike. A missing one is the mean, and
-    differs from any other by a category.
+    A distance is half the squared Euclidean distance with categories one-hot encoded, so one
+    differing category counts 1. Numbers are scaled on the whole table, which treats members and
+    non-members alike. A missing number is replaced by the mean, and its missingness counts as one
+    more categorical column.
     """
 
     def __init__(self, given: AttackInput) -> None:
@@ -100,7 +103,7 @@ class Space:
         return np.where(numeric & ((values < self._low) | (values > self._high)), np.nan, values)
 
     def _encode(self, rows: Array) -> tuple[Array, Array]:
-        """Codes, which are equal or not, and numbers."""
+        """Split rows into two arrays: category codes with missing flags, and scaled numbers."""
         values, used = self._without_outliers(rows), [(j, self._columns[j]) for j in self._used]
         categories = np.nan_to_num(values[:, [j for j, c in used if c.categorical]], nan=-1)
         missing = np.isnan(values[:, [j for j, c in used if not c.categorical and c.has_missing]])
@@ -135,7 +138,11 @@ def _scan(
 
 
 def _usable_columns(columns: Sequence[Column], real: Array, synthetic: Array) -> list[int]:
-    """The columns to use. One that is constant, empty or on another scale would drown the rest."""
+    """The indices of the columns to measure distances on, or of all columns if none qualifies.
+
+    A synthetic column that is constant, empty or on another scale is left out, because it would
+    swamp the rest.
+    """
     used = []
     for j, column in enumerate(columns):
         made, known = np.unique(synthetic[:, j]), real[~np.isnan(real[:, j]), j]

@@ -23,9 +23,9 @@ SHORTLIST = 12
 RUNNERS_UP = 6
 """The best match's margin is measured against the gaps between this many runners-up."""
 BINS = 48
-"""The bins in a person's histogram of a number. A value is shared between the two nearest."""
+"""The bins in a person's histogram of a numeric column. Each value is split between two bins."""
 MAX_BINS = 128
-"""The bins in a histogram of categories. Further categories share those bins."""
+"""The bins in a histogram of a categorical column. Codes beyond this wrap around and share bins."""
 CHANGES = (
     Copying(0.5, (0.15, 0.15, 0.1)),
     Copying(0.9, (0.01, 0.01, 0.01)),
@@ -39,11 +39,11 @@ column, and the third a column of shifted numbers.
 MAX_ROWS = 64
 """A longer synthetic history is represented by this many of its rows, drawn at random."""
 _BLOCK = 2_000_000
-"""The pairs of people whose histograms are compared at once."""
+"""How many pairs of people have their histograms compared in one batch."""
 
 
 def score(given: AttackInput, progress: Progress) -> Output:
-    """Every row of a person gets the person's score: the evidence of all links to them."""
+    """Score every row of a person by the summed evidence of all links to that person."""
     linker = HistoryLinker(given.columns, given.candidates, given.people)
     real, evidence = linker.link(given.histories, given.history_people, progress)
     best = np.zeros(linker.headcount)
@@ -57,16 +57,16 @@ def score(given: AttackInput, progress: Progress) -> Output:
 class HistoryLinker:
     """Links synthetic people to real ones. `number` gives each real row's person, from 0.
 
-    Many columns that go together, such as a season's counts, let a stranger fit better than the
-    person whose counts were redrawn. So people are linked twice: on all columns, and on the
-    categories and the time alone.
+    People are linked twice: on all columns, and on the categorical and time columns alone. If many
+    correlated numeric columns were redrawn, they can make a stranger fit better than the person who
+    was copied.
     """
 
     def __init__(self, columns: Sequence[Column], rows: Array, people: Array) -> None:
         self.number = np.unique(people, return_inverse=True)[1]
         self._lengths = np.bincount(self.number)
         self.headcount = len(self._lengths)
-        # In order of value within a person, so that the order in which they came has no effect.
+        # Sort each person's rows by value, so that the order of the input has no effect.
         order = np.lexsort((*rows.T, self.number))
         self._columns, self._rows = columns, rows[order].astype(float)
         self._agreement = Agreement(columns, self._rows, np.ones(len(rows)))
@@ -115,7 +115,7 @@ class HistoryLinker:
         return np.hstack(shortlists), np.hstack(evidence)
 
     def _shortlists(self, rows: Array, person: Array) -> list[Array]:
-        """For each subset of columns, the real people whose histograms stand out as most alike."""
+        """For each subset of columns, shortlist the real people most like each synthetic person."""
         totals = np.zeros((len(self._subsets), person[-1] + 1, self.headcount), np.float32)
         pairs = zip(self._histograms_of(rows, person), self._histograms, strict=True)
         for j, (made, real) in enumerate(pairs):
@@ -158,8 +158,8 @@ class HistoryLinker:
             windows[:, j, : len(own)] = np.stack([found.low[:, own], found.high[:, own]], axis=2)
             earned = np.pad(weights[:, :, own].cumsum(axis=2), ((0, 0), (0, 0), (1, 0)))
             ratio = (earned + missed[:, None, None]).transpose(1, 0, 2)
-            # A value that a person keeps, such as their sex or their club, is not a new
-            # coincidence each time.
+            # Discount a value that repeats in a person's rows, such as their sex: matching it
+            # again is not independent evidence.
             value = person * (len(self._rows) + 1) + found.low[:, own[-1]]
             _, which, repeats = np.unique(value, return_inverse=True, return_counts=True)
             gains[:, j, :, : len(own) + 1] = np.minimum(
@@ -171,9 +171,9 @@ class HistoryLinker:
 def closest_histories(
     table: Table, rows: Array, synthetic: Array, people: Array
 ) -> Iterator[tuple[Array, Array]]:
-    """For the person of each of `rows`: all their row numbers, and the closest synthetic history.
+    """For the person behind each of `rows`, yield their row numbers and closest synthetic history.
 
-    Both are in order of time, where a column gives it.
+    Both are sorted by time, if the table has a time column.
     """
     columns, person, made = table.schema.columns, table.person_of_row, synthetic.astype(float)
     time, linker = time_column(columns, table.values, person), HistoryLinker(columns, made, people)
@@ -187,7 +187,7 @@ def closest_histories(
 
 
 def _evidence(fit: Array, by_chance: float, columns: int) -> Array:
-    """How far each log likelihood ratio of a shortlist stands above the others, and above chance.
+    """Score how far each shortlisted person's log likelihood ratio exceeds the others' and chance.
 
     The ratios treat rows and columns as independent, which inflates those of strangers too. So a
     margin is discounted for the number of columns, and for wide gaps between the runners-up (among
@@ -202,7 +202,10 @@ def _evidence(fit: Array, by_chance: float, columns: int) -> Array:
 
 
 def _histogram(person: Array, places: Array, bins: int) -> Array:
-    """Unit vectors, by person. A place between two bins counts partly for each."""
+    """Each person's normalised histogram of `places`, square-rooted so that it is a unit vector.
+
+    A fractional place is split between the two nearest bins.
+    """
     low, size = places.astype(np.intp), (person[-1] + 1) * (bins + 1)
     cell, part = person * (bins + 1) + low, places - low
     counts = np.bincount(cell, 1 - part, size) + np.bincount(cell + 1, part, size)

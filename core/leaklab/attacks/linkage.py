@@ -15,7 +15,10 @@ ROUNDS = 5
 
 
 def score(given: AttackInput, progress: Progress) -> Output:
-    """Sum each candidate's evidence. `twin` is the synthetic row most linked to each, or -1."""
+    """Score each candidate by the summed evidence of their links to synthetic rows.
+
+    The output's `twin` is the index of each candidate's most strongly linked synthetic row, or -1.
+    """
     linker = Linker(given.columns, given.candidates)
     size, done = len(linker.counts), 0
     sums, shares, neighbours, repeats = np.zeros(()), [], [], []
@@ -53,9 +56,10 @@ def _note_twins(links: Links, rows: Array, best: Array, twin: Array) -> None:
 def _mixture_weights(
     neighbours: list[Array], shares: list[Array], repeats: list[Array], people: Array
 ) -> Array:
-    """How many synthetic rows each person gave rise to, if each row came from one person.
+    """Estimate by expectation maximisation how many synthetic rows each real person gave rise to.
 
-    Someone who explains many rows takes the doubtful ones too, which clears their neighbours.
+    Each row is assumed to come from one person. Someone who explains many rows is also credited
+    with the ambiguous ones, which lowers the estimates of similar people.
     """
     weight, floor = np.ones(len(people)), 0.1 * sum(map(np.sum, repeats)) / people.sum()
     for _ in range(ROUNDS):

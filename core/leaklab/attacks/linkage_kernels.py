@@ -1,6 +1,6 @@
 """The compiled loops of record linkage: finding the best real rows, and aligning histories.
 
-Importing this module loads Numba, so only a worker does.
+Importing this module loads Numba, so only worker processes import it.
 """
 
 import numba
@@ -13,7 +13,7 @@ _BLOCK = 128
 _SPARSE = 24
 """If under one row in this many enters or leaves a window, update only those rows."""
 PASSES = 3
-"""How often to align the rows and then choose how each column was changed."""
+"""How many times `_aligned` alternates between matching rows and modelling each column's change."""
 STRAY = 0.1
 """The chance that a row of a copied history does not come from the person at all."""
 
@@ -22,15 +22,17 @@ STRAY = 0.1
 def best_rows(
     codes: Array, order: Array, starts: Array, column: Array, windows: Array, best: Array
 ) -> None:
-    """Fill each line of `best` with the real rows that earn the most from one line of `windows`.
+    """For each synthetic row i, fill `best[i]` with the real rows that score the most points.
 
-    codes: by column and real row, the rank of its value among the column's distinct values.
-    order, starts: by column, the real rows in order of code, and where each code begins.
+    codes: shape (columns, real rows). Each value's rank among its column's distinct values.
+    order, starts: for each column, the real rows sorted by code, and where each code begins.
     column: the column of each window.
-    windows: by synthetic row and window, the first code, the code past the last, and the points
-        that a real row earns for lying between them. A row's points must sum to less than 2**15.
+    windows: shape (synthetic rows, windows, 3). A window is a range of codes (first, past the last)
+        and the points that a real row scores for lying in it. A row's points must sum to less than
+        2**15.
 
-    Only windows that differ from the previous line's are counted again, so sorted rows are quick.
+    Only windows that differ from the previous synthetic row's are recounted, so sorted rows are
+    quick.
     """
     points = np.zeros(codes.shape[1], np.int16)
     peaks = np.zeros((len(points) + _BLOCK - 1) // _BLOCK, np.int16)
@@ -56,11 +58,13 @@ def best_rows(
 
 @numba.njit(cache=True)
 def earned(codes: Array, column: Array, windows: Array, weights: Array, real: Array) -> Array:
-    """The total weight of the windows that each neighbouring real row lies in.
+    """Sum the weights of the windows that each neighbouring real row lies in.
 
-    The result is indexed by layer of `weights`, synthetic row and neighbour.
-    weights: by layer, synthetic row and window.
-    real: each synthetic row's neighbours. The rest is as for `best_rows`, without the points.
+    The result has shape (models of copying, synthetic rows, neighbours).
+
+    weights: shape (models of copying, synthetic rows, windows).
+    real: the indices of each synthetic row's neighbours.
+    codes, column, windows: as for `best_rows`, but the windows have no points.
     """
     found = np.zeros((len(weights), *real.shape), np.float32)
     inside = np.zeros(real.shape[1], np.float32)
@@ -135,13 +139,16 @@ def likelihoods(
     real_starts: Array,
     shortlists: Array,
 ) -> Array:
-    """The log likelihood ratio that each synthetic person copies each one on their shortlist.
+    """The log likelihood ratio that each synthetic person copies each shortlisted real person.
 
-    windows: by synthetic row, column and nested window, the first code and the one past the last.
-    gains: by synthetic row, column, kind of change, and the number of windows that hold a value.
-    codes: by real row and column, the value's rank.
-    columns: those to compare.
-    starts, real_starts: where each person's rows begin, and where the last one's end.
+    windows: shape (synthetic rows, columns, nested windows, 2). Each window's first code, and the
+        code past its last.
+    gains: log likelihood ratios, indexed by synthetic row, column, kind of change, and the number
+        of windows that contain the real value.
+    codes: shape (real rows, columns). Each value's rank in its column.
+    columns: the indices of the columns to compare.
+    starts, real_starts: where each synthetic or real person's rows begin, and where the last
+        person's end.
     """
     found = np.zeros(shortlists.shape)
     for person in range(len(shortlists)):
@@ -154,7 +161,7 @@ def likelihoods(
 
 @numba.njit(cache=True)
 def _levels(windows: Array, codes: Array, columns: Array) -> Array:
-    """By synthetic row, column and real row, the number of windows that hold the real value."""
+    """Count the windows that hold each real value. Shape (synthetic rows, columns, real rows)."""
     levels = np.zeros((len(windows), len(columns), len(codes)), np.uint8)
     for row in range(len(windows)):
         for c, j in enumerate(columns):
@@ -167,9 +174,10 @@ def _levels(windows: Array, codes: Array, columns: Array) -> Array:
 
 @numba.njit(cache=True)
 def _aligned(levels: Array, gains: Array, columns: Array) -> float:
-    """Give each synthetic row its best real row, and each column its best kind of change, in turn.
+    """Align a synthetic history with a real one, and return the log likelihood ratio of a copy.
 
-    A column that no kind of change explains was redrawn, and is ignored.
+    It alternates between giving each synthetic row its best real row, and each column its best kind
+    of change. A column that no kind of change explains counts as redrawn, and is ignored.
     """
     change, fit, total = np.zeros(len(columns), np.int64), np.zeros(levels.shape[2]), 0.0
     for _ in range(PASSES):

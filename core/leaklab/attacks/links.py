@@ -1,4 +1,4 @@
-"""For each synthetic row, the few real rows that it may be a copy of, and the weight of evidence.
+"""Find the real rows that each synthetic row may be a copy of, and weigh the evidence for each.
 
 Linkage weighs columns as if they were independent. Where they are not, agreeing in two is less of a
 coincidence than it looks, and a Bayesian network of the real rows (`Density`) corrects for that.
@@ -21,7 +21,7 @@ LEVELS = 24
 BINS = 12
 PARENTS = 3
 PRIOR = 15
-"""Each estimate is smoothed towards the one with a parent fewer, with this many pseudo-counts."""
+"""The pseudo-counts that smooth a conditional distribution towards that with one parent fewer."""
 ORDERS = 2
 _SAMPLE = 4_000
 _SHORTLIST = 6
@@ -37,14 +37,17 @@ COPYINGS = (
 """Three models of copying: a few values kept, most kept, and nearly all kept but shifted."""
 NEIGHBOURS = 24
 POPULATION = 3
-"""The weight of the fitted density against that of the other real rows, as a rival explanation."""
+"""The weight of the hypothesis that a synthetic row comes from the population's fitted density.
+
+The hypothesis that it copies one of the real rows has weight 1.
+"""
 SURE_ODDS, SURE_WEIGHT = math.exp(2), 5
-"""A link above these odds is probably a copy, and gets this extra weight."""
+"""The odds above which a link is probably a copy, and the weight of the bonus that it then gets."""
 RAREST = 0.02
 _MAX_LOG = 690
-"""The exponential of this is still a finite number."""
+"""The largest argument given to `exp`, which keeps it from overflowing."""
 _CELLS, _MIN_ROWS = 100_000, 500
-"""Synthetic rows are linked a part at a time, which bounds the memory and stays in cache."""
+"""The array elements and the fewest rows in a batch of synthetic rows. Batches limit memory use."""
 
 
 class Factor(NamedTuple):
@@ -58,7 +61,7 @@ class Factor(NamedTuple):
 
 
 class Density:
-    """An even mixture of networks, each over the columns in another order."""
+    """The real rows' density, as an equal mixture of Bayesian networks in random column orders."""
 
     def __init__(self, columns: Sequence[Column], real: Array, rng: np.random.Generator) -> None:
         self._levels = [_levels(column, real[:, j]) for j, column in enumerate(columns)]
@@ -72,7 +75,7 @@ class Density:
         ]
 
     def log_ratio(self, rows: Array) -> Array:
-        """The log of each row's density over that with independent columns."""
+        """Each row's log density, minus its log density if the columns were independent."""
         coarse = self._coarsen(rows)
         each = [sum(f.table[tuple(coarse[f.columns])] for f in net) for net in self._networks]
         return np.logaddexp.reduce(each) - np.log(ORDERS)
@@ -89,7 +92,11 @@ class Density:
     def _families(
         self, sample: Array, order: list[int], related: Array | None
     ) -> Iterator[list[int]]:
-        """Each column with its parents: earlier columns that predict it best, by leave-one-out."""
+        """Yield `[*parents, child]` for each column in `order`.
+
+        The parents are the earlier columns that predict the child best, chosen greedily by
+        leave-one-out likelihood.
+        """
         for place, child in enumerate(order):
             family, options = [child], order[:place]
             if related is not None:
@@ -128,7 +135,7 @@ class Density:
 
 
 def _log_product(chances: Array) -> float:
-    """The sum of the logs of `chances`. Multiplying eight at a time first saves most logs."""
+    """The sum of the logs of `chances`. For speed, it takes one log for each product of eight."""
     rest = len(chances) % 8
     return float(
         np.log(chances[rest:].reshape(8, -1).prod(0)).sum() + np.log(chances[:rest].prod())
@@ -136,7 +143,7 @@ def _log_product(chances: Array) -> float:
 
 
 def _levels(column: Column, real: Array) -> tuple[Array, Array]:
-    """A column's distinct values, and a level for each. Every level has some real row."""
+    """A column's distinct values, and the coarse bin (level) of each. No level is empty."""
     values, counts = np.unique(real, return_counts=True)
     if column.categorical or len(values) <= LEVELS:
         return values, np.argsort(np.argsort(-counts, kind="stable")).clip(max=LEVELS - 1)
@@ -146,14 +153,16 @@ def _levels(column: Column, real: Array) -> tuple[Array, Array]:
 
 
 class Links(NamedTuple):
-    """The links from some synthetic rows to their nearest real rows.
+    """The links from a batch of synthetic rows to their nearest real rows (neighbours).
 
-    By synthetic row and neighbour. `odds`, `share` and `claim` have a layer for each copying.
-    real: the neighbour, as the number of a distinct real row.
-    odds: how many times better they explain the row than the rest of the population does.
-    share: their part of what all the neighbours explain.
-    claim: that share, discounted as far as it is contested by people with other values.
-    evidence: the link's worth in all. It is never negative, and adds up over synthetic rows.
+    Arrays have shape (synthetic rows, neighbours). `odds`, `share` and `claim` have a further first
+    axis, for the models in `COPYINGS`.
+
+    real: the neighbour's index among the distinct real rows.
+    odds: how many times better the neighbour explains the row than the rest of the population does.
+    share: the neighbour's fraction of the likelihood summed over all the row's neighbours.
+    claim: `share`, multiplied by the total share of the people who have this same real row.
+    evidence: the link's overall score. It is never negative, and adds up over synthetic rows.
     """
 
     real: Array
@@ -164,15 +173,16 @@ class Links(NamedTuple):
 
 
 class Linker:
-    """Links synthetic rows to the `real` ones, whose order has no effect on anything.
+    """Links synthetic rows to the most similar `real` rows. The order of `real` has no effect.
 
-    `number` maps each real row to its distinct row, and `counts` says how many share each of those.
+    `number` gives each real row's index among the distinct rows, and `counts` says how often each
+    distinct row occurs.
     """
 
     def __init__(self, columns: Sequence[Column], real: Array) -> None:
         rng = np.random.default_rng(0)
         first, number = row_numbers(real)
-        # The search skips blocks of rows, which works best when alike rows are spread over them.
+        # Shuffle the rows: the search skips more blocks when similar rows are spread across them.
         shuffle = rng.permutation(len(first))
         rows, self.number = real[first[shuffle]].astype(float), np.argsort(shuffle)[number]
         self.counts = np.bincount(self.number)
@@ -200,7 +210,7 @@ class Linker:
         return -np.sort(-self._earned(windows, real, [SEARCH])[0], axis=1)
 
     def link(self, synthetic: Array) -> Iterator[tuple[Array, Links]]:
-        """For a part of the rows at a time, their positions and their links."""
+        """Link the synthetic rows in batches, and yield each batch's row indices and `Links`."""
         varied_first = np.argsort(-self.agreement.codes.max(axis=1).astype(int), kind="stable")
         order = np.lexsort(synthetic.T[varied_first])
         size = max(_MIN_ROWS, _CELLS // max(NEIGHBOURS, len(self.agreement.column)))
@@ -212,13 +222,13 @@ class Linker:
         agreement, windows = self.agreement, self.agreement.windows(rows)
         real = self._neighbours(windows)
         earned = self._earned(windows, real, COPYINGS)
-        # Each person's likelihood of the row, over that with independent columns.
+        # The row's likelihood as a copy of each neighbour, relative to independent columns.
         changed = rows.shape[1] * np.log([1 - copying.kept for copying in COPYINGS])
         best, counts = earned.max(axis=2, keepdims=True), self.counts[real].astype(float)
         top = best + (changed - np.log(agreement.people))[:, None, None]
         own = np.exp(np.subtract(earned, best, dtype=float))
         everyone = np.einsum("crn,rn->cr", own, counts)[..., None]
-        # People past the last neighbour count as a few more like them.
+        # Approximate everyone outside the neighbours by a few copies of the weakest neighbour.
         rivals = everyone - own + NEIGHBOURS / 3 * own.min(axis=2, keepdims=True)
         by_chance = np.log(POPULATION) + self._density.log_ratio(rows)[:, None] - top
         odds = own / (rivals + np.exp(by_chance.clip(-_MAX_LOG, _MAX_LOG)))
@@ -229,7 +239,7 @@ class Linker:
         return Links(real, odds, share, claim, likelihood + claim.mean(axis=0) + SURE_WEIGHT * sure)
 
     def _earned(self, windows: Windows, real: Array, copyings: Sequence[Copying]) -> Array:
-        """The total agreement weight, by way of copying, synthetic row and neighbour."""
+        """Each neighbour's total agreement weight, shape (copyings, synthetic rows, neighbours)."""
         from leaklab.attacks.linkage_kernels import earned
 
         agreement = self.agreement

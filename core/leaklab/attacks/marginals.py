@@ -1,4 +1,4 @@
-"""Counts of a person's values, and of their pairs and triples, in the synthetic table.
+"""The marginals attack: count a person's values, and their pairs and triples, in synthetic rows.
 
 The attacker has the synthetic table and the candidates' full records. They suspect those whose rare
 combinations are commoner in the synthetic table than among the candidates.
@@ -17,12 +17,12 @@ from leaklab.utils.arrays import Array, Output, Progress
 
 ORDERS = (1, 2, 3)
 MAX_SETS = 455
-"""The most pairs, and the most triples. With more than 15 columns, the triples are sampled."""
+"""The limit on the column pairs used, and on the triples. Over 15 columns, triples are sampled."""
 MAX_NEAR_SETS = 120
 BINS = (256, 32, 8)
-"""A number is also matched by its bin, among this many that hold equal shares of the candidates."""
+"""The numbers of quantile bins by which a numeric column is matched, besides its exact values."""
 MAX_COLUMNS = 16
-"""This many columns, those with the most distinct values, get signals of their own."""
+"""How many columns get their own features in `signals`. Those with most distinct values do."""
 
 
 def score(given: AttackInput, progress: Progress) -> Output:
@@ -37,13 +37,13 @@ def score(given: AttackInput, progress: Progress) -> Output:
     varied = sorted(range(len(views)), key=lambda j: -int(views[j][0].max()))[:MAX_COLUMNS]
     scaled = given.counts * (size / given.counts.sum())
 
-    @lru_cache(maxsize=1)  # Triples come in order, so many in a row begin with the same pair.
+    @lru_cache(maxsize=1)  # Consecutive triples often begin with the same pair of columns.
     def codes(*keys: tuple[int, int]) -> Array:
         found = [views[j][level] for j, level in keys]
         return count_cells(found[0], found[1], scaled).of_row if len(keys) == 2 else found[0]
 
-    by_order = np.zeros((2, len(ORDERS), 3, size))  # Exact or near, order, and the three sums.
-    by_column = np.zeros((2, len(varied), size))  # Alone, or with others.
+    by_order = np.zeros((2, len(ORDERS), 3, size))  # Axes: exact/binned, order, score, candidate.
+    by_column = np.zeros((2, len(varied), size))  # Axes: alone/with others, column, candidate.
     chosen = list(_column_sets([len(view) for view in views], rng))
     for done, (columns, levels) in enumerate(chosen):
         progress(done / len(chosen), "")
@@ -54,7 +54,7 @@ def score(given: AttackInput, progress: Progress) -> Output:
             add_by_cell(totals, values, cells.of_row)
         for j in set(columns) & set(varied) if not any(levels) else ():
             add_by_cell(by_column[int(len(keys) > 1), varied.index(j)], sums[0], cells.of_row)
-    # Sums of different orders are on different scales. Nearness is the weaker evidence.
+    # Standardise the sums, whose scales differ. Binned matches count a third of exact ones.
     spread = by_order.std(axis=-1, keepdims=True)
     exact, near = (by_order / np.where(spread > 1e-9, spread, np.inf)).sum(axis=(1, 2))
     signals = np.vstack([by_order.reshape(-1, size), by_column.reshape(-1, size)])
@@ -72,9 +72,11 @@ def _cell_scores(made: Array, real: Array) -> list[Array]:
 
 
 def codings(column: Column, real: Array, other: Array, bins: Sequence[int] = BINS) -> list[Array]:
-    """Codes from 1, for the real rows and then the other ones: by value, then by ever fewer bins.
+    """Encode a column at several resolutions: by exact value, then once for each of `bins`.
 
-    Values that no real row has share one code. Only a number with more values than bins is binned.
+    Each returned array has integer codes from 1, for the `real` values and then the `other` ones.
+    In the first, all values that no real row has share one code. Only a numeric column with more
+    distinct values than bins is binned.
     """
     from pandas import Index
 
@@ -83,7 +85,7 @@ def codings(column: Column, real: Array, other: Array, bins: Sequence[int] = BIN
     views = [np.append(exact, np.where(place < 0, len(values), place))]
     if not column.categorical:
         both, ordered = np.append(real, other), np.sort(real)
-        # A value that many share belongs in the middle of their ranks, and so does one close by.
+        # Give each value the mid-rank of the nearest real value, so that ties share one bin.
         below = np.searchsorted(values[:-1] / 2 + values[1:] / 2, both).clip(max=len(values) - 1)
         first, past = (np.searchsorted(ordered, values, side) for side in ("left", "right"))
         rank = ((first + past) / (2 * len(real)))[below]
@@ -95,7 +97,10 @@ def codings(column: Column, real: Array, other: Array, bins: Sequence[int] = BIN
 def _column_sets(
     views: Sequence[int], rng: np.random.Generator
 ) -> Iterator[tuple[Sequence[int], Sequence[int]]]:
-    """Sets of columns, with the view of each. `views` says how many each column has."""
+    """Yield the sets of columns to count, each with the index of the coding to use for each column.
+
+    `views` gives each column's number of codings (see `codings`).
+    """
     for j, count in enumerate(views):
         yield from (([j], [level]) for level in range(count))
     for order in ORDERS[1:]:

@@ -12,7 +12,10 @@ from leaklab.utils.arrays import Output, Progress
 
 
 def lira(given: AttackInput, progress: Progress) -> Output:
-    """The target's logit as a z-score among the reference models' (Carlini et al., 2022)."""
+    """Score each candidate by LiRA (Carlini et al., 2022).
+
+    The score is the target model's logit, as a z-score among the reference models' logits.
+    """
     seen = given.label.logit(given.truth, given.prediction)
     unseen = given.label.logit(given.truth, given.reference_predictions)
     mean, spread = unseen.mean(axis=0), unseen.std(axis=0)
@@ -23,7 +26,7 @@ def lira(given: AttackInput, progress: Progress) -> Output:
 
 
 def rmia(given: AttackInput, progress: Progress) -> Output:
-    """The likelihood ratio of Zarifzadeh, Liu and Shokri (2024).
+    """Score each candidate by RMIA's likelihood ratio (Zarifzadeh, Liu and Shokri, 2024).
 
     The paper counts the population records whose ratio the person's own exceeds. That count rises
     with the ratio, so the ratio gives the same ROC curve without the ties of a finite population.

@@ -1,6 +1,6 @@
-"""The compiled scan of a table for the rows near each point.
+"""Numba kernels for nearest-row distances and kernel densities, used by DCR and DOMIAS.
 
-Importing this module loads Numba, so only a worker does.
+Importing this module loads Numba, so only worker processes import it.
 """
 
 from typing import Any
@@ -12,13 +12,13 @@ from leaklab.models.forest.compiled import inlined, kernel
 from leaklab.utils.arrays import Array
 
 TILE = 4_096
-"""Rows that are compared with every point while they are in the processor's cache."""
+"""How many rows are compared with every point in one batch, small enough for the CPU cache."""
 STRIP = 256
-"""Rows whose numbers are skipped together, if their categories alone put them all too far off."""
+"""The rows in a sub-batch, which is skipped if its categories alone put every row too far away."""
 _REACH = 20
-"""In bandwidths past the closest row. A row that is farther off adds nothing to a density."""
+"""The density's cut-off: rows over this many bandwidths farther than the closest are ignored."""
 _vectorised: Any = numba.njit(fastmath=True, error_model="numpy", _nrt=False)
-"""For a loop that adds or compares floats in any order."""
+"""A Numba decorator that lets floats be added or compared in any order, so loops vectorise."""
 
 
 @kernel
@@ -31,14 +31,17 @@ def scan_tile(
     mass: Array,
     scratch: tuple[Array, Array],
 ) -> None:
-    """Bring `closest` and `mass` up to date with some more rows.
+    """Update each point's `closest` and `mass` in place with one more batch of rows.
 
-    points: their codes and their numbers, by point and column.
-    rows: the same, by column and row. A distance is the number of codes that differ, plus half of
-        the numbers' squared differences.
-    closest: each point's least distance.
-    mass: its sum of share * exp((closest - distance) / bandwidth), if the bandwidth is not 0.
-    scratch: room for a code for each row, and for a `STRIP` of float32.
+    A distance is the number of codes that differ, plus half the sum of the numbers' squared
+    differences.
+
+    points: category codes and numbers, each of shape (points, columns).
+    rows: category codes and numbers, each of shape (columns, rows).
+    closest: each point's smallest distance so far.
+    mass: each point's sum of share * exp((closest - distance) / bandwidth), if the bandwidth is not
+        0.
+    scratch: two work buffers, of one code for each row and of `STRIP` float32 values.
     """
     differing, strip = scratch
     for point in range(len(closest)):

@@ -1,7 +1,8 @@
-"""The attacks that combine all the others: `strongest`, and `strongest_model` without the table.
+"""The ensemble attacks, `strongest` and `strongest_model`, which combine membership attacks.
 
-The attacker has all that any of them needs. The evaluator learns how to weigh them from the true
-membership of the other four fifths of the candidates.
+`strongest_model` leaves out the attacks that need the synthetic table. The attacker has everything
+that the combined attacks need. The evaluator learns how to weigh them by five-fold cross-validation
+on the candidates' true membership.
 """
 
 import numpy as np
@@ -18,12 +19,14 @@ CAVEAT = (
 
 
 def score(given: AttackInput, progress: Progress) -> Output:
-    """Gather the other attacks' outputs for the evaluator.
+    """Gather the other attacks' outputs into these arrays, for the evaluator.
 
-    scores: a blend that needs no learning. It is Fisher's sum of log ranks, so whoever tops one
-        attack stays near the top.
-    inputs, learnt: a column for each attack that did not learn from membership, and that did.
-    half: for those that did, which half of the candidates each person was held out in.
+    scores: a blend that needs no training. It is the mean negative log rank over `inputs` (Fisher's
+        method), so whoever tops one attack stays near the top.
+    inputs: a column of scores for each attack that is not trained on true membership.
+    learnt: a column of scores for each attack that is.
+    half: for each attack in `learnt`, the half of the candidates that each person was held out in.
+    signals: the attacks' extra features, side by side.
     """
 
     def stacked(arrays: list[Array]) -> Array:

@@ -1,8 +1,8 @@
-"""Tracing (Homer et al., 2008; Dwork et al., 2015): membership from a table's shares alone.
+"""Tracing (Homer et al., 2008; Dwork et al., 2015): infer membership from value frequencies.
 
 The attacker has the synthetic table, a person's full record and a reference sample of real people,
-and knows how many rows the generator learnt from. Each member pulls the table's shares slightly
-towards their own values, so a generator that keeps the shares leaks, though it copies no one.
+and knows how many rows the generator learnt from. Each member slightly raises the frequencies
+("shares") of their own values, so a generator that preserves them leaks even if it copies no one.
 
 A person is a one-hot vector x. With mu and S the reference's mean and covariance, and m the
 synthetic table's mean, the score is (x - mu)' V^-1 (m - mu). V is S plus the synthetic table's own
@@ -20,25 +20,30 @@ from leaklab.attacks.marginals import codings
 from leaklab.utils.arrays import Array, Output, Progress
 
 BINS = (256, 64, 16, 4)
-"""The bin counts to try. A number gets the most at which the two tables' shares still agree."""
+"""The bin counts to try. A numeric column gets the finest bins that pass the `BIAS_P` test."""
 MAX_VALUES = 600
-"""A column with more values than this has them folded together."""
+"""A column with more distinct values than this has its codes merged, modulo this number."""
 PAIR_BINS = 12
-"""In a pair, a number has this many bins, and rarer categories than this many share one."""
+"""In a pair of columns, the bins of a numeric column, or the commonest categories kept apart."""
 BIAS_P = 0.001
-"""Shares are left out if a chi-square test against the reference gives less: bias drowns them."""
+"""The p-value below which a column or pair is skipped as too unlike the reference sample.
+
+The test is a chi-square test of the frequencies. Where it fails, the generator's bias would hide
+the members' effect.
+"""
 RIDGE = 0.5
-"""The ridge, counted in members. It limits the weight of a value that the reference lacks."""
+"""The ridge times the number of members. It limits the weight of a value the reference lacks."""
 BLOCK = 1_200
-"""The most coordinates in one covariance matrix. A wider table is cut into smaller blocks."""
+"""The most one-hot features in one covariance matrix. A wider table is split into blocks."""
 MAX_PAIRS = 300
 MAX_REFERENCE = 60_000
 
 
 def score(given: AttackInput, progress: Progress) -> Output:
-    """Score each candidate by how far the synthetic shares lean towards their values.
+    """Score each candidate by how far the synthetic frequencies lean towards their values.
 
-    `COORDINATES` holds d, the number of free shares that were used, and N.
+    The output's `COORDINATES` holds the arguments of `share_limit`: the degrees of freedom of the
+    frequencies that were used, and the number of training rows.
     """
     shares = Shares(given)
     views = [
@@ -68,12 +73,13 @@ def score(given: AttackInput, progress: Progress) -> Output:
 
 
 class Shares:
-    """Compares the synthetic table's shares with the reference's.
+    """Compares value frequencies in the synthetic table with those in a reference sample.
 
     The reference is other real people. Where there are fewer of those than members, as in an audit,
     it is the candidates themselves, members and non-members alike.
 
-    Codes list the rows of `real`, which begins with the candidates, and then the synthetic rows.
+    The methods take a column as an array of integer codes: one for each row of `real`, which begins
+    with the candidates, and then one for each synthetic row.
     """
 
     def __init__(self, given: AttackInput) -> None:
@@ -85,7 +91,7 @@ class Shares:
         self._weights = given.counts / given.counts.sum()
         self._noise = self._members / given.counts.sum()
         self._ridge = RIDGE / self._members
-        # A share p differs between the two by chance with a variance of p (1 - p) times this.
+        # For a frequency p, the two tables' difference has sampling variance p (1 - p) times this.
         self._variance = (1 + self._noise) / self._members + 1 / len(self.real[self._reference])
 
     def of(self, codes: Array, width: int = 0) -> tuple[Array, Array]:
@@ -115,12 +121,16 @@ class Shares:
         return (x[: self.size] @ direction - mu @ direction), rank
 
     def trace_pair(self, first: Array, second: Array) -> tuple[Array | float, int]:
-        """What a pair's shares add to those of its two columns, if the generator keeps them."""
+        """Score the candidates on two columns' joint frequencies, beyond their separate ones.
+
+        Returns the scores and their degrees of freedom. Both are 0 if the generator did not
+        preserve the relation between the columns.
+        """
         shape = (int(first.max()) + 1, int(second.max()) + 1)
         cells = first * shape[1] + second
         real, made = (shares.reshape(shape) for shares in self.of(cells, shape[0] * shape[1]))
         free = int(np.prod([np.count_nonzero(real.sum(axis=axis)) - 1 for axis in (0, 1)]))
-        # The members' columns are related at least by chance, so shuffled ones are less related.
+        # Skip the pair if its synthetic dependence is under half of that expected among members.
         own = _dependence(made, self._ridge) - free * self._noise / self._members
         if own < (_dependence(real, self._ridge) + free / self._members) / 2:
             return 0.0, 0
@@ -136,13 +146,13 @@ class Shares:
 
 
 def _dependence(shares: Array, ridge: float) -> float:
-    """Pearson's chi-square of a contingency table against independence, for each row."""
+    """Pearson's chi-square against independence, divided by the sample size (phi squared)."""
     expected = np.outer(shares.sum(axis=1), shares.sum(axis=0))
     return float(((shares - expected) ** 2 / (expected + ridge)).sum())
 
 
 def _raked(table: Array, target: Array) -> Array:
-    """The table with the target's margins, by iterative proportional fitting."""
+    """Rescale `table` to the row and column sums of `target`, by iterative proportional fitting."""
     for axis in (0, 1) * 4:
         sums = table.sum(axis=axis, keepdims=True)
         table = table * target.sum(axis=axis, keepdims=True) / np.maximum(sums, 1e-300)
@@ -174,7 +184,11 @@ def _pairs(columns: int, rng: np.random.Generator) -> list[tuple[int, int]]:
 
 
 def share_limit(coordinates: float, members: float) -> float:
-    """The best AUC that d free shares of N members allow: Phi(sqrt(d / 2N))."""
+    """The highest AUC that tracing can reach: Phi(sqrt(d / 2N)).
+
+    d (`coordinates`) is the degrees of freedom of the frequencies, and N is the number of
+    `members`.
+    """
     return float(scipy.special.ndtr(np.sqrt(coordinates / (2 * members))))
 
 

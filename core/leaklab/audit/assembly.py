@@ -1,4 +1,4 @@
-"""What an audit's result has beyond a study's: the three risks, its controls and its verdict."""
+"""Assemble an audit's result: a study's result plus the three risks, controls and verdict."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -28,7 +28,7 @@ from leaklab.utils.arrays import Output
 def assemble_audit(
     plan: StudyPlan, tables: AuditTables, outputs: Mapping[str, Output], failures: Mapping[str, str]
 ) -> Result | None:
-    """The result of the tasks that have ended. It has no tests and no verdict until all have."""
+    """Build the result from the tasks that have ended. Tests and verdict wait until all have."""
     result = assemble(plan, outputs, failures)
     if result is None:
         return None
@@ -96,7 +96,11 @@ def _checks(own: Goals, tables: AuditTables) -> AuditChecks:
 
 
 def _copied_columns(own: Goals, width: int) -> list[int]:
-    """The columns found by the column search, if its AUC about matches that of linking rows."""
+    """The columns that the column search found to be copied, if the finding is credible.
+
+    The list is empty if the search's AUC is 0.01 or more below record linkage's, or if it found
+    every column.
+    """
     attacks = [ATTACKS[name] for name in own if name in ATTACKS]
     aucs = {one: own[one.name].get(f"score:{one.name}_auc", np.zeros(1))[0] for one in attacks}
     whole_rows = max((auc for one, auc in aucs.items() if one.risk == risks.LINKING), default=0)
@@ -114,9 +118,9 @@ def _why_no_histories(own: Goals, tables: AuditTables) -> str:
 
 
 def _top_tests(done: Mapping[str, Goals]) -> Iterator[Row]:
-    """Whether too many of each attack's highest scores are members'."""
+    """Yield, for each attack, the test for too many members among its highest scores."""
     for arm, goals in done.items():
-        if "detection" in goals:  # The verdict must use the very test that the limit speaks of.
+        if "detection" in goals:  # Use the same test that the detection limit was measured with.
             by_risk = {ATTACKS[name].risk: name for name in goals if name in ATTACKS}
             if name := by_risk.get(risks.HISTORIES, by_risk.get(risks.LINKING)):
                 goals = {**goals, name: goals[name] | {"top": goals["detection"]["top"]}}

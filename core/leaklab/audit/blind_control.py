@@ -1,8 +1,8 @@
 """The blind control (Das, Zhang and Tramèr, 2024): tell members apart with no synthetic table.
 
 If that works, the holdout is not from the members' population, and only what an attack gains over
-this score is leakage. Every test here is of one row for each person, and none is scored on people
-that it learnt from.
+this control is leakage. Every test here uses one row for each person, and no model is scored on the
+people that it was trained on.
 """
 
 import numpy as np
@@ -24,7 +24,7 @@ COLUMNS_SHARE = 0.7
 """The share of `LEVEL` for the tests of single columns. A model of all columns has the rest."""
 BINS = 10
 MIN_EXPECTED = 8
-"""In a chi-squared test, a value gets its own cell if this many are expected on each side."""
+"""In a chi-squared test, a value gets its own cell if each group is expected to have this many."""
 ROWS_PER_PERSON = "the number of rows for each person"
 MAX_DUPLICATES = 10
 """Up to this many equal rows may be one person who was entered several times."""
@@ -33,8 +33,9 @@ MAX_DUPLICATES = 10
 def control(candidates: Candidates, progress: Progress) -> Output:
     """Test whether members can be told from the holdout without the synthetic table.
 
-    `columns` has a corrected p for each column, and a last for the rows that a person has.
-    `auc` and `rate` are the best of the model's and of each single number's.
+    In the output, `p` is the overall p-value. `columns` has a corrected p-value for each column,
+    then one for the number of rows per person. `auc` and `rate` (true positives at about 1% false
+    positives) are the best reached by boosted trees or by one numeric column that differs.
     """
     table, seed = candidates.fold.table, derive_seed(candidates.seed, "blind")
     values = np.column_stack([table.values[candidates.first_rows], np.bincount(candidates.of_row)])
@@ -70,7 +71,7 @@ def control(candidates: Candidates, progress: Progress) -> Output:
 
 
 def blind_score(output: Output, schema: Schema) -> BlindScore | None:
-    """The control's score, with the columns that differ on their own, if the holdout differs."""
+    """The control's result and the columns that differ, or None if the holdout does not differ."""
     if output["p"] >= LEVEL:
         return None
     names, order = [*schema.names, ROWS_PER_PERSON], np.argsort(output["columns"], kind="stable")
@@ -84,7 +85,10 @@ def blind_score(output: Output, schema: Schema) -> BlindScore | None:
 def holdout_quality(
     fold: Fold, columns: list[int], synthetic: Output, progress: Progress
 ) -> Output:
-    """The quality of as many holdout rows as the release has: what a perfect generator reaches."""
+    """Measure the quality score of real holdout rows, which a perfect generator would reach.
+
+    The sample has at most as many rows as the synthetic table has distinct rows.
+    """
     sample = np.random.default_rng(0).permutation(fold.test)[: len(synthetic["rows"])]
     rows, counts = distinct(fold.table.values[sample])
     found = measure_chance(fold, columns, {"rows": rows, "counts": counts}, progress)
@@ -92,7 +96,7 @@ def holdout_quality(
 
 
 def _split(values: Array, seed: int) -> tuple[Array, Array]:
-    """The people who are tested, and which of them are in the first half.
+    """Return a mask of the people to test, and a mask over those people for the first half.
 
     Equal rows go to the same half, or a model would only have to remember them. A few equal rows
     count once, because duplicates are not independent. Neither choice looks at membership.
@@ -126,12 +130,16 @@ def _column_p(values: Array, categorical: bool, is_member: Array, first: Array) 
 
 
 def _ranks(values: Array) -> Array:
-    """The share of values that are lower. Missing ones are the highest."""
+    """For each value, the fraction of values below it. Missing values rank highest."""
     return np.searchsorted(np.sort(values), values) / len(values)
 
 
 def _coarse(values: Array, categorical: bool) -> Array:
-    """Bins for a number, with one for missing; the commonest hundred categories, and the rest."""
+    """Coarsen a column to integer codes.
+
+    Numbers get `BINS` quantile bins, and one more if missing. The 100 commonest categories keep
+    their own codes, and the rest share one.
+    """
     if not categorical:
         bins = np.where(np.isnan(values), BINS, np.ceil(_ranks(values) * BINS - 1e-9) - 1)
         return (bins + 1).astype(np.intp)
@@ -140,7 +148,10 @@ def _coarse(values: Array, categorical: bool) -> Array:
 
 
 def _chi_squared_p(codes: Array, is_member: Array) -> float:
-    """Rare codes share a cell, which joins the commonest if it is still too small."""
+    """The chi-squared p-value of independence between the codes and membership.
+
+    Rare codes are pooled into one cell, which joins the commonest if it is still too small.
+    """
     share = is_member.mean()
     fewest = MIN_EXPECTED / min(share, 1 - share)
     for spare in (codes.max() + 1, np.bincount(codes).argmax()):

@@ -1,8 +1,8 @@
-"""Copies of real people in a release: exact, with some columns changed throughout, and near.
+"""Find copies of real people in a synthetic table: exact, near, or with some columns changed.
 
-Every row of the three tables is searched. The yardstick is how often real people match each other,
-so this needs no holdout, and it still works when the generator saw the holdout too. Where people
-have several rows, the same search also runs on whole histories.
+Every training, holdout and synthetic row is searched. The baseline is how often real people match
+each other, so this needs no holdout, and it still works when the generator saw the holdout too.
+Where people have several rows, the same search also runs on whole histories.
 """
 
 import math
@@ -28,13 +28,16 @@ MAX_CHANGED = 3
 _SEARCH_BUDGET = 20_000_000
 """Sets of several changed columns are tried while sets times rows stay below this."""
 REPEATED = 10
-"""A row is repeated if it occurs this many times for each time that a member's would."""
+"""A synthetic row counts as often repeated if it occurs this many times more than expected.
+
+The expected count is the number of synthetic rows for each member's row, and at least 1.
+"""
 _CLOSEST_PAIRS = 20
 _BLOCKING_COLUMNS = 20
 NEAR_SAMPLE = 4_000
 MIN_UNIQUE = 50
 NEAR_QUANTILE = 0.99
-"""A row is a near copy if its best match stands out more than for this share of real people."""
+"""A row is a near copy if its best match's lead over the next is above this real-row quantile."""
 
 
 def count(fold: Fold, columns: list[int], synthetic: Output, progress: Progress) -> Output:
@@ -65,7 +68,7 @@ def count(fold: Fold, columns: list[int], synthetic: Output, progress: Progress)
 
 
 def copy_counts(output: Output, unit: str, schema: Schema) -> CopyCounts | None:
-    """What `count` found among "rows" or among "histories"."""
+    """Read the counts for `unit` ("rows" or "histories") from `count`'s output, or return None."""
     if f"{unit}:matches" not in output:
         return None
     people, rows = output[f"{unit}:sure"].tolist()
@@ -82,16 +85,16 @@ def histories(rows: Array, people: Array) -> Array:
     """One row per person. Each cell is an order-independent hash of their values in that column."""
     person = np.unique(people, return_inverse=True)[1]
     sums = np.zeros((person.max() + 1, rows.shape[1]), np.uint64)
-    values = np.where(np.isnan(rows), np.nan, rows + 0.0)  # One NaN and one zero.
-    hashes = pd.util.hash_array(values.ravel()) + np.uint64(2**40)  # Zero alone hashes to zero.
+    values = np.where(np.isnan(rows), np.nan, rows + 0.0)  # Equal NaNs and zeros must hash alike.
+    hashes = pd.util.hash_array(values.ravel()) + np.uint64(2**40)  # Keep 0 from hashing to 0.
     np.add.at(sums, person, hashes.reshape(rows.shape))
     return (sums >> np.uint64(12)).astype(float)
 
 
 class CopySearch:
-    """Matches between `real` rows and the distinct rows `made`, which occur `counts` times.
+    """Finds matches between `real` rows and distinct synthetic rows `made`, seen `counts` times.
 
-    `people` and `members` say whose each real row is, and whether that person is a member.
+    For each real row, `people` gives its person and `members` whether that person is a member.
     """
 
     def __init__(
@@ -124,14 +127,19 @@ class CopySearch:
 
     @staticmethod
     def _matches(holders: Array, made: Array) -> Matches:
-        """Count the `made` rows that match one real person or nobody, and likewise real people."""
+        """Count the synthetic rows that match exactly one real person, and those that match none.
+
+        As a baseline, also count the real people who match exactly one other person, and none.
+        """
         copying, new = (int((holders[made] == k).sum()) for k in (1, 0))
         return Matches(copying, new, 2 * int((holders == 2).sum()), int((holders == 1).sum()))
 
     def matches(self) -> list[Matches]:
-        """The matches of all synthetic rows, of distinct ones with members, and with anyone.
+        """Count matches three ways, ignoring the `changed` columns.
 
-        Repeats of one row are not independent, so all rows count as their effective number (Kish).
+        The list has all synthetic rows against everyone, distinct synthetic rows against members,
+        and distinct synthetic rows against everyone. Repeats of one row are not independent, so the
+        first is scaled to Kish's effective sample size.
         """
         number = self._without(self.changed)
         repeats = np.bincount(number[self._size :], self._counts)
@@ -175,12 +183,13 @@ class CopySearch:
         return ()
 
     def sure_copies(self) -> tuple[int, int]:
-        """The people with a copy that chance cannot explain, and the rows that are such copies.
+        """Count the people with a copy that chance cannot explain, and the rows that copy them.
 
-        The evidence for a copy is how rare the values are that it shares with the person. It must
-        be far above what the closest pairs of real people reach, because columns are related.
-        One more value may differ, which raises that bar. An exact copy is spared the bar where no
-        two real people agree in all columns but one.
+        The evidence for a copy is the rarity of the values that it shares with the person. Columns
+        are correlated, so the evidence must be far above that between the closest pairs of real
+        people. A copy may differ in one column besides the `changed` ones, but then needs more
+        evidence. An exact copy need not beat the real pairs if no two real people agree in all
+        columns but one.
         """
         made, person = [], []
         pairs = self._size * len(self._counts)
@@ -210,14 +219,14 @@ class CopySearch:
 
     @cached_property
     def _rarity(self) -> list[Array]:
-        """By column and value, minus the log of its frequency outside the pair that shares it."""
+        """For each column, each value's negative log frequency, not counting the matched pair."""
         rarity, seen = [], set()
         for codes in self._codes:
             holders = np.bincount(codes)
             rare = holders[holders <= 3]
-            # A value that only the pair has is as frequent as the column's rare values are.
+            # If no other row has the value, estimate its count from the column's rare values.
             floor = max(1, int(rare @ (rare - 1))) / max(1, int(rare.sum()))
-            # A column that only restates an earlier one, as tax may income, adds nothing.
+            # A column that maps one-to-one onto an earlier one (say, tax onto income) counts 0.
             is_new = (key := hash(codes.tobytes())) not in seen
             seen.add(key)
             rarity.append(-np.log(np.maximum(holders - 2, floor) / len(codes)) * is_new)
@@ -232,7 +241,10 @@ class CopySearch:
 
     @cached_property
     def _real_tail(self) -> tuple[float, float]:
-        """The evidence that only the closest pairs of real people exceed, and their mean excess."""
+        """The upper tail of `_evidence` between different real people, as (threshold, mean excess).
+
+        The threshold is the level that only the `_CLOSEST_PAIRS` highest values exceed.
+        """
         best = np.zeros(self._size)
         for number in self._blockings():
             other = _first_with(number)[number[: self._size]]
@@ -248,12 +260,12 @@ class CopySearch:
 
 
 def _numbered(values: Array) -> Array:
-    """Numbers in order of first occurrence, the same for equal values."""
+    """Encode values as integers from 0, in order of first occurrence."""
     return pd.factorize(values, use_na_sentinel=False)[0]
 
 
 def _first_with(number: Array) -> Array:
-    """Where each number of `_numbered` first occurs."""
+    """For codes from `_numbered`, the index at which each code first occurs."""
     return np.flatnonzero(np.diff(np.maximum.accumulate(number), prepend=-1))
 
 
@@ -262,8 +274,9 @@ def count_near(
 ) -> Output:
     """Count the synthetic rows that are far closer to one real person than to any other.
 
-    `counts` has the synthetic rows that are near copies and the rest, then the same of people.
-    Exact copies and twins are left out. With too few people it has no line.
+    The output's `counts` has one row: the sampled synthetic rows that are near copies and those
+    that are not, then the same two counts for real rows as a baseline. Exact copies and duplicated
+    real rows are left out. `counts` is empty if too few rows remain.
     """
     rng = np.random.default_rng(derive_seed(seed, "near copies"))
     real, made = fold.table.values[:, columns], synthetic["rows"][:, columns].astype(float)

@@ -1,8 +1,8 @@
-"""The detection limit: how small a leak this audit would have caught in this very release.
+"""The detection limit: the smallest leak that this audit would have caught in this synthetic table.
 
-Some of the release's rows are replaced by copies of random members, and the verdict's test is run
-again on the linking attack's scores. Those add up over synthetic rows, so only the rows that come
-and go are scored. Where people have histories, whole people are replaced, and the attack on
+Some synthetic rows are replaced by copies of random members, and the verdict's test is run again on
+the record linkage scores. Those scores are sums over synthetic rows, so only the added and removed
+rows need scoring. Where people have histories, whole people are replaced, and the attack on
 histories is tested. The whole audit runs other tests too, and can only catch more.
 """
 
@@ -21,15 +21,15 @@ from leaklab.utils.seeds import derive_seed
 
 SHARES = (0.001, 0.002, 0.005, 0.01, 0.015, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.3, 0.5, 1.0)
 CHANGED = 0.2
-"""The part of a changed copy's cells that are taken from other people."""
+"""The fraction of a changed (inexact) copy's values that are replaced by other people's."""
 CAUGHT = 0.9
 TRIALS = 100
 FIRST_TRIALS, MIN_CAUGHT = 20, 15
 """Trials of a leak's size stop after `FIRST_TRIALS` if fewer than `MIN_CAUGHT` caught it."""
 POOL = 3_000
-"""Trials draw from at least this many rows or histories, each of which is linked once."""
+"""The size of the pool of rows or histories that trials sample from. Big leaks use a larger one."""
 BROAD, BROAD_SHARE = 0.04, 0.8
-"""The top fraction of a ranking that the broad test weighs most, and that test's share of alpha."""
+"""For `linking_test`'s broad test: the top fraction that it weighs most, and its share of alpha."""
 
 
 def measure(
@@ -41,12 +41,14 @@ def measure(
     progress: Progress,
     histories: bool = False,
 ) -> Output:
-    """Plant leaks of rising size in the release, and count how often each is caught.
+    """Plant leaks of rising size in the synthetic table, and count how often each is caught.
 
-    `curve` has a line for each kind of copy and share: changed, share, caught and trials.
-    `linked` is the output of the attack on `histories`, or else of record linkage. `level` is its
-    false-alarm rate. `top` is its test with nothing planted. If that finds a leak, the curve is
-    empty.
+    `linked` is the output of record linkage, or of the attack on histories if `histories` is true.
+    `level` is the significance level of `linking_test`. The output has:
+
+    top: the result of that test with nothing planted. If it finds a leak, `curve` is empty.
+    curve: a row for each kind and size of leak: whether the copies were changed, the share of
+        members copied, the trials that caught it, and all trials.
     """
     lines: list[tuple[float, ...]] = []
     top = linking_test(candidates, linked["scores"])
@@ -59,10 +61,11 @@ def measure(
 
 
 def linking_test(candidates: Candidates, scores: Array) -> Top:
-    """Whether members fill the very top of the ranking, or lean towards its upper part.
+    """Test whether members are over-represented among the highest linkage scores.
 
-    Copies of distinctive people rise to the top. Where many people are alike, copies only rise a
-    little, and a broad test catches them far more often: the members' sum of weights by rank.
+    Two tests share the significance level. `top_of_ranking` catches copies of distinctive people,
+    who rise to the very top. Where many people are alike, copies only rise a little, and a broad
+    test catches them far more often. Its statistic is the sum of the members' rank weights.
     """
     scores, is_member = candidates.mean_of_rows(scores).round(10), candidates.is_member
     top = top_of_ranking(scores, is_member, candidates.seed)
@@ -71,7 +74,7 @@ def linking_test(candidates: Candidates, scores: Array) -> Top:
     weights -= weights.mean()
     members, broad_p = is_member.mean(), 1.0
     if (squares := weights @ weights) > 1e-9:
-        # With unequal sides that sum is skewed, which Pearson's type III distribution allows for.
+        # With unbalanced classes the members' sum is skewed, so use a Pearson type III tail.
         spread = (members * (1 - members) * squares) ** 0.5
         skew = members * (1 - members) * (1 - 2 * members) * (weights**3).sum() / spread**3
         broad_p = scipy.stats.pearson3.sf(weights @ is_member / spread, skew)
@@ -94,7 +97,7 @@ def limit(output: Output, changed: bool = True) -> float | None:
 
 
 def change_cells(rows: Array, donors: Array, rng: np.random.Generator) -> Array:
-    """Copies in which a fifth of the cells, on average and to within one, are random donors'."""
+    """Copy `rows`, replacing about a fifth of each row's values with those of random `donors`."""
     width = rows.shape[1]
     count = np.floor(CHANGED * width + rng.random((len(rows), 1)))
     taken = donors[rng.integers(len(donors), size=rows.shape), np.arange(width)]
@@ -102,9 +105,10 @@ def change_cells(rows: Array, donors: Array, rng: np.random.Generator) -> Array:
 
 
 class LinkedUnits:
-    """Rows or whole histories, each linked to the real people when it is first needed.
+    """A cache of links from units (rows or whole histories) to real people, filled on demand.
 
-    `rows` has a layer for each version of the same rows. `unit` numbers them, in order from 0.
+    `rows` has shape (versions, rows, columns), for several versions of the same rows. `unit` gives
+    each row's unit number, ascending from 0.
     """
 
     def __init__(self, linker: Linker | HistoryLinker, rows: Array, unit: Array) -> None:
@@ -133,7 +137,7 @@ class LinkedUnits:
         return real[np.argsort(positions)], evidence[np.argsort(positions)]
 
     def scores(self, chosen: Array, rng: np.random.Generator) -> Array:
-        """What these units, each from a random layer, add to every candidate row's score."""
+        """What the `chosen` units, each in a random version, add to every candidate row's score."""
         at, number = (rng.integers(len(self._rows), size=len(chosen)), chosen), self._linker.number
         real, evidence = (links[at].ravel() for links in self._links)
         return np.bincount(real, evidence, number.max() + 1)[number]
@@ -199,7 +203,7 @@ class LeakSimulator:
         copies.link_first(len(owner))
         self._release.link_first(places)
         while True:
-            # Copies of members who are not scored would replace rows to no effect.
+            # Plant only the copies of members who are scored, as the others would have no effect.
             scored = rng.hypergeometric(self._scored, members - self._scored, copied)
             added = np.flatnonzero((rng.permutation(people) < scored)[owner])[:places]
             removed = rng.permutation(places)[: len(added)]

@@ -1,4 +1,4 @@
-"""Which columns and which rare values carry a leak, so that its owner knows what to coarsen.
+"""Find the columns and rare values that carry a leak, so the data's owner knows what to coarsen.
 
 The output is safe to save: it holds counts, and names no value that few people have.
 """
@@ -18,7 +18,7 @@ from leaklab.metrics.statistics import ALPHA, excess_p
 from leaklab.utils.arrays import Array, Output, Progress
 
 RARE = 0.1
-"""The largest share of people that a rare category has."""
+"""A category is rare if at most this share of people have it."""
 TAIL = 0.02
 MAX_VALUES = 20
 WHOLE, UNCOMMON, LOWEST, HIGHEST, MISSING = -1, -2, -3, -4, -5
@@ -42,8 +42,8 @@ def trace(
 ) -> Output:
     """Attribute a leak to columns and rare values.
 
-    `lines` holds the columns of `frame`, with positions for its names.
-    Exposed people are those whom the linking attack picks out at 1% false positives.
+    The output's `lines` is the table that `frame` returns, with numeric codes in place of column
+    names and values. Exposed people are those whom record linkage picks out at 1% false positives.
     """
     table, is_member = candidates.fold.table, candidates.is_member == 1
     scores = candidates.mean_of_rows(linked["scores"]).round(10)
@@ -80,11 +80,12 @@ def trace(
 
 
 def frame(output: Output, schema: Schema) -> pd.DataFrame:
-    """A line for each column, whose `value` is empty, and then those of rare values that stand out.
+    """Tabulate `trace`'s output: a row for each column, then one for each rare value that leaks.
 
-    A column's `share` is its part of the evidence that members have beyond non-members, and 0 if
-    that could be chance. Its exposed people are those whose twin agrees with them in it. A value's
-    `share` is the part of the exposed members who have it.
+    A column's row has an empty `value`. Its `share` is the column's fraction of the members' excess
+    evidence over non-members, or 0 if that could be chance. Its exposed people are only those whose
+    closest synthetic row agrees with them in that column. A rare value's `share` is the fraction of
+    the exposed members who have it.
     """
     found = pd.DataFrame(output["lines"], columns=["column", "value", "share", *_COUNTS, "p"])
     columns = [schema.columns[int(j)] for j in found["column"]]

@@ -11,11 +11,11 @@ from leaklab.utils.arrays import Array
 from leaklab.utils.seeds import derive_seed
 
 _CLUSTERED = 3
-"""Duplicates cluster if this many standard deviations more of them stay in one table."""
+"""The z-score above which equal rows stay within one table too often to be different people."""
 
 
 def with_people(table: Table, size: int) -> Table:
-    """The table with its members, the first `size` rows, numbered before the holdout's people.
+    """Renumber the table's people so that the members (the first `size` rows) precede the holdout.
 
     Someone who is in both tables counts once in each.
     """
@@ -27,10 +27,12 @@ def with_people(table: Table, size: int) -> Table:
 
 
 def _duplicates(table: Table, size: int) -> Array | None:
-    """A person for each row, if equal rows stay in one table more often than strangers' would.
+    """Return person ids that merge duplicate rows, or None if the duplicates look like coincidence.
 
-    Such rows are one person. Counted as several, they would let an attack that learns from
-    membership recognise one from the other, and show a leak that is not there.
+    Equal rows count as one person if they all fall in the training table, or all in the holdout,
+    and this happens more often than chance allows. Counted as several people, they would let an
+    attack that learns from membership recognise one from the other, and show a leak that is not
+    there.
     """
     number, share = row_numbers(table.values)[1], size / len(table.values)
     rows, members = np.bincount(number), np.bincount(number[:size], minlength=number.max() + 1)
@@ -50,7 +52,7 @@ def has_histories(table: Table) -> bool:
 
 
 def release_people(tables: AuditTables) -> Array | None:
-    """Whose each released row is, if both real and synthetic people have several rows."""
+    """Each synthetic row's person, or None unless real and synthetic people have several rows."""
     people = tables.synthetic_people
     if people is None or not has_histories(tables.table):
         return None
@@ -58,7 +60,10 @@ def release_people(tables: AuditTables) -> Array | None:
 
 
 def folds(table: Table, size: int, seed: int) -> tuple[Fold, Fold]:
-    """One fold that scores the whole holdout, and one that keeps half of it as spare rows."""
+    """Return two folds: one with the whole holdout as non-members, and one with half of it.
+
+    The second keeps the other half for attacks that need a sample of the population.
+    """
     people = table.person_of_row
     order = np.argsort(people, kind="stable")
     members, holdout = order[:size], order[size:]

@@ -1,4 +1,4 @@
-"""From an audit to its tasks: one fold, whose members are the whole training table."""
+"""Plan an audit's tasks. An audit has one fold, whose members are the whole training table."""
 
 from collections.abc import Iterator
 from dataclasses import astuple, replace
@@ -210,7 +210,10 @@ def attack_for(risk: str) -> Attack:
 
 
 def _audit_goals(builder: FoldTaskBuilder, keys: list[int], attacks: list[str]) -> dict[str, Task]:
-    """`keys` are the positions of the key columns that the user named, if any."""
+    """Build the tasks that only an audit has, such as the copy search, risks and controls.
+
+    `keys` are the positions of the key columns that the user named, if any.
+    """
     fold, candidates, columns = builder.fold, builder.scored.everyone, builder.scored.columns
     people, rows, width = len(candidates.rows), builder.rows[0], len(columns)
     synthetic = {"synthetic": builder.synthetic}

@@ -27,11 +27,11 @@ LINKING, HISTORIES = "linking", "histories"
 """The values of `Attack.risk` for linking single rows and whole histories."""
 WHOLE_HISTORIES = "whole histories"
 NEAR = 0.05
-"""A number is inferred if the guess is within this many of its standard deviations."""
+"""A numeric value counts as inferred if the guess is within this many standard deviations."""
 MAX_INPUTS = 40
 """In a wider table, each column is inferred from this many: those most correlated with it."""
 MAX_ROWS = 100_000
-"""The trees of inference learn from a random sample of at most this many synthetic rows."""
+"""The trees in `infer_columns` learn from a random sample of at most this many synthetic rows."""
 _TREES, _ALL_TREES = 5, 200
 _MAX_CLASSES = 100
 _METRICS = {"singling out": "singling_out", "inference": "inference"}
@@ -46,13 +46,14 @@ def single_out(
     copies: Output | None = None,
     search: Output | None = None,
 ) -> Output:
-    """People who are unique on the keys among all real people, and in the synthetic table too.
+    """Count the people who are unique on the key columns, in both the real and the synthetic table.
 
-    These are synthpop's replicated uniques. `counts` has a line of those found among the members,
-    the members, and the same for the non-members; and a second line for whole histories.
+    These are synthpop's replicated uniques. The output's `counts` has the row (members found,
+    members, non-members found, non-members), and a second row for whole histories if there are any.
 
-    Unless the user named the keys, they are the copied columns that `search` found, or else all
-    but those that `copies` found to be changed throughout.
+    The key columns are the copied columns that `search` found, if any. Otherwise they are `keys`,
+    without those that `copies` found to be changed in every copy. When the user names the keys,
+    neither `search` nor `copies` is passed.
     """
     table, people = fold.table, fold.table.person_of_row
 
@@ -78,7 +79,7 @@ def _copied_columns(search: Output | None) -> list[int]:
 
 
 def _replicated_uniques(real: Array, people: Array, made: Array, counts: Array) -> Array:
-    """The people who alone have some row that occurs exactly once in `made`."""
+    """The people with a row that no other real person has and that occurs just once in `made`."""
     number = row_numbers(np.vstack([real, made]))[1]
     own, size = number[: len(real)], number.max() + 1
     once = np.bincount(pd.unique(people * size + own) % size, minlength=size) == 1
@@ -93,10 +94,11 @@ def infer_columns(
     progress: Progress,
     search: Output | None = None,
 ) -> Output:
-    """Trees learn each column from the others in the synthetic table, and guess real people's.
+    """Fit trees on synthetic rows to predict each column, and count right guesses on real rows.
 
-    `counts` has a line like `single_out`'s for each of `columns`. A column among those that
-    `search` found to be copied together is inferred from the rest of them.
+    The output's `counts` has a row for each of `columns`: (members guessed right, members,
+    non-members guessed right, non-members). If `search` found columns that were copied together,
+    each of those is predicted from the rest of them.
     """
     from leaklab.models.forest.histogram import binned, leaves
 
@@ -128,7 +130,7 @@ def infer_columns(
 
 
 def _inputs(ranks: Array, copied: list[int]) -> Iterator[list[int]]:
-    """For each column, those that it is inferred from."""
+    """Yield, for each column, the indices of the columns that are used to predict it."""
     centred = ranks - ranks.mean(axis=0)
     centred /= np.linalg.norm(centred, axis=0) + 1e-9
     for place, related in enumerate(np.abs(centred.T @ centred)):
@@ -137,7 +139,10 @@ def _inputs(ranks: Array, copied: list[int]) -> Iterator[list[int]]:
 
 
 def _standardised(values: Array, real: Array) -> Array:
-    """In real standard deviations. A missing number lies far below, so that it is guessed too."""
+    """Standardise `values` by the mean and standard deviation of `real`.
+
+    Missing values become a number far below the rest, so that missingness can be predicted too.
+    """
     known = real[~np.isnan(real)]
     centre, spread = (known.mean(), known.std()) if len(known) else (0, 1)
     scaled = (values - centre) / (spread or 1)
@@ -146,9 +151,10 @@ def _standardised(values: Array, real: Array) -> Array:
 
 
 def _guess(column: Column, values: Array, trees: Iterable[Array]) -> Array:
-    """The answer that most trees agree on, or their median for a number.
+    """Predict a column for the real people: the trees' majority vote, or their median for a number.
 
-    Each tree lists the leaves of the rows that have these `values`, and then the real people's.
+    `values` are the training rows' values. Each of `trees` is an array of leaf numbers, for the
+    training rows and then for the real people.
     """
     votes = np.array([_in_leaf(column, values, *np.split(one, [len(values)])) for one in trees])
     if not column.categorical:
@@ -170,8 +176,8 @@ def _in_leaf(column: Column, values: Array, own: Array, asked: Array) -> Array:
 def risks_frame(goals: Goals, schema: Schema) -> pd.DataFrame:
     """The `risks` frame of an audit: each risk among members and among non-members.
 
-    `members` and `non_members` are shares. Inference has a line for each column.
-    `p` tests the members' excess, corrected for the number of lines of the same risk.
+    `members` and `non_members` are shares. Inference has a row for each column.
+    `p` tests the members' excess, corrected for the number of rows of the same risk.
     """
     lines = []
     if "singling out" in goals:
@@ -194,7 +200,10 @@ def risks_frame(goals: Goals, schema: Schema) -> pd.DataFrame:
 
 
 def risk_tests(risks: pd.DataFrame) -> Iterator[Row]:
-    """Each risk's test, for the verdict. Linking has its attack's tests already."""
+    """Yield the most significant test of singling out and of inference, for the verdict.
+
+    Linking is left out, because its attack's own tests cover it.
+    """
     for risk, metric in _METRICS.items():
         lines = risks[(risks["risk"] == risk) & risks["p"].notna()]
         for line in lines.nsmallest(1, "p").itertuples():

@@ -23,8 +23,8 @@ class AuditConfig(EvaluationConfig):
     key_columns: Several[str] = Field(
         default=(),
         title="Key columns",
-        description="What an outsider may know of a person, for singling out. By default, "
-        "the columns that are found to be copied, or else all.",
+        description="The columns that an outsider may know about a person, used to test for "
+        "singling out. By default, the columns that are found to be copied, or else all.",
     )
     max_auc: float = Field(
         default=_DEFAULTS.max_auc,
@@ -57,11 +57,11 @@ class AuditConfig(EvaluationConfig):
         description="How much better the sensitive attribute may be guessed with the synthetic "
         "table than with other people's real rows, in balanced accuracy.",
     )
-    seed: Seed = Field(default=0, title="Seed", description="Everything random follows from it.")
+    seed: Seed = Field(default=0, title="Seed", description="Fixes every random choice.")
 
     @property
     def attacks_left_out(self) -> list[str]:
-        """The attacks that a pass needs, and that were not chosen."""
+        """The attacks that an audit must run to pass, but that are missing from `attacks`."""
         return [name for name in needed_for_a_pass() if name not in self.attacks]
 
 

@@ -1,4 +1,4 @@
-"""An audit's `verdict.json`. It is read off the findings, and decides nothing itself."""
+"""Build an audit's `verdict.json`. It summarises the findings, and decides nothing itself."""
 
 import math
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ NOT_A_GUARANTEE = (
 
 
 def verdict(result: Result) -> dict[str, Any]:
-    """The gravest finding gives the verdict, its reason and its advice. See docs/audit.md."""
+    """Build the verdict, with the reason and advice of the gravest finding. See docs/audit.md."""
     arms = [one for one in findings(result).values() if one.scores.audited]
     found = _merged(arms)
     first, leak = found[0], any(one.leak for one in found)
@@ -76,7 +76,7 @@ def _as_json(found: Finding) -> dict[str, Any]:
 
 
 def _evidence(arm: ArmScores, with_limit: bool) -> Iterator[str]:
-    """The main figures, whether or not they show a leak."""
+    """Yield a sentence for each of the main figures, whether or not it shows a leak."""
     for clause in _figures(arm):
         yield f"{clause[0].upper()}{clause[1:]}."
     if with_limit and (limit := detection_limit(arm)) is not None:

@@ -1,6 +1,7 @@
 """The `leaklab` command. Progress goes to standard error and results to standard output.
 
-These modules import the engine only inside a command, so that help and mistakes answer at once.
+These modules import the slow parts of LeakLab only inside a command, so that help and usage errors
+appear at once.
 """
 
 import atexit
@@ -47,7 +48,7 @@ def _overview(
 
 
 def parser(arguments: Collection[str]) -> typer.Typer:
-    """The commands. Only one that is among the `arguments` gets its flags."""
+    """Build the Typer app. To start faster, only a command named in `arguments` gets its flags."""
     made = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     made.callback()(_overview)
     for command in COMMANDS:
@@ -59,7 +60,7 @@ def parser(arguments: Collection[str]) -> typer.Typer:
 
 def main() -> None:
     gc.set_threshold(50_000)  # Imports make many objects and little garbage.
-    atexit.register(gc.freeze)  # Nor is any worth collecting on the way out.
+    atexit.register(gc.freeze)  # Skip garbage collection at exit, to quit sooner.
     tolerate_any_encoding()
     try:
         parser(sys.argv[1:])(prog_name="leaklab")

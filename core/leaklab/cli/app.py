@@ -26,11 +26,16 @@ _LOOPBACK_FOR = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 def app(
     port: Annotated[
         int | None,
-        typer.Option(min=1, max=65_535, help=f"Default: the first free port from {DEFAULT_PORT}."),
+        typer.Option(
+            min=1, max=65_535, help=f"The port. Default: the first free one from {DEFAULT_PORT}."
+        ),
     ] = None,
-    address: Annotated[str, typer.Option(help="Use 0.0.0.0 to serve your network.")] = "127.0.0.1",
+    address: Annotated[
+        str, typer.Option(help="The address to listen on. 0.0.0.0 lets your network connect.")
+    ] = "127.0.0.1",
     classroom: Annotated[
-        bool, flag(None, "Safe to share: shipped tables only, with limits.", "--classroom")
+        bool,
+        flag(None, "Share safely: allow only the shipped tables, and limit jobs.", "--classroom"),
     ] = False,
     browser: Annotated[bool, typer.Option(help="Open a browser tab.")] = True,
     scheduler: options.Scheduler = None,

@@ -38,7 +38,7 @@ FAILED, NO_PASS, INTERRUPTED = 1, 3, 130
 class RunOptions:
     """The flags of every command that computes."""
 
-    jobs: Annotated[int | None, flag(RUNNING, "Worker processes. Default: one per core.")] = None
+    jobs: Annotated[int | None, flag(RUNNING, "Processes to run. Default: one per core.")] = None
     scheduler: Scheduler = None
     cache: Cache = None
     out: Annotated[Path | None, flag(RUNNING, "Also save the result in this folder.")] = None
@@ -50,7 +50,7 @@ class RunOptions:
 
 
 def with_run_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the flags of `RunOptions`, which arrive as its `running`."""
+    """Add the flags of `RunOptions` to a command, which receives them as its `running` argument."""
     flags = inspect.signature(RunOptions).parameters
 
     @functools.wraps(command)
@@ -59,7 +59,7 @@ def with_run_options(command: Callable[..., None]) -> Callable[..., None]:
 
         running = RunOptions(**{name: values.pop(name) for name in flags})
         if not running.scheduler and running.jobs is None and not values.get("plug_in"):
-            # They do their imports while this process does its own.
+            # Start the workers early, so that their imports overlap with this process's.
             start_workers(FOR_SCORING, cores_in_use=1)
         command(running=running, **values)
 
@@ -75,7 +75,11 @@ def run_and_report(
     gate: bool = False,
     records: bool = False,
 ) -> None:
-    """Exits with 1 if any part failed. The parts that finished are still shown and saved."""
+    """Run the work, print its result, and save it in `--out` if that is given.
+
+    Exits with status 3 if `gate` is true and the verdict is not a pass, or else with 1 if any part
+    failed. The parts that finished are still shown and saved.
+    """
     from leaklab.api.progress import where_kept, working_paths
     from leaklab.cli import printing
     from leaklab.report.export.html import ETHICS_PAGE
@@ -135,7 +139,7 @@ def _save(result: "Result", folder: Path, records: "StoragePaths | None", *, for
     if result.manifest.kind == "search":
         release_folder.write_release_folder(result, folder, records, force=force)
         if "release" in result.frames:
-            say(f"To hand on: {folder / release_folder.RELEASE}")
+            say(f"The synthetic data to share: {folder / release_folder.RELEASE}")
         say(f"The report: {folder / release_folder.REPORT}")
         return
     also = {ETHICS_PAGE: ethics_page(result).encode()} if result.verdict else {}
@@ -157,13 +161,15 @@ def run(
     study: Annotated[
         Path | None, typer.Argument(metavar="[STUDY.toml]", show_default=False)
     ] = None,
-    preset: Annotated[str | None, flag(None, "The original study: paper or paper-sweep.")] = None,
+    preset: Annotated[
+        str | None, flag(None, "Start from the original study's settings: paper or paper-sweep.")
+    ] = None,
     plug_in: PlugIns = None,
     *,
     settings: dict[str, Any],
     running: RunOptions,
 ) -> None:
-    """Compare generators with real data. Flags override the study file, and that the preset."""
+    """Compare generators with real data. Flags override the study file, which overrides presets."""
     from leaklab.storage import study_file
     from leaklab.storage.kinds import kind_in, work_from
 
@@ -221,7 +227,7 @@ def synthesize(
         bool,
         flag(
             VERDICT,
-            "Save in --out which real rows were used to train, to rank and to audit.",
+            "Record in --out which real rows were used for training, ranking and the audit.",
             "--records",
         ),
     ] = False,
@@ -253,7 +259,7 @@ def release(
 @with_settings("leaklab.adversarial.settings:Wiretap")
 @with_run_options
 def wiretap(*, settings: dict[str, Any], running: RunOptions) -> None:
-    """Train codes that carry a digit to Bob and hide its label from Eve."""
+    """Train codes that send a digit image to Bob but hide its label from the eavesdropper, Eve."""
     from leaklab.adversarial.settings import Wiretap
 
     run_and_report(Wiretap(**settings), running)

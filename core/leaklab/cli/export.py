@@ -19,19 +19,22 @@ _RESULTS = "A result's folder or zip, or an example's name. Several make one fig
 def export(
     results: Annotated[list[str], typer.Argument(metavar="RESULT...", help=_RESULTS)],
     out: Annotated[Path, flag(None, "The folder to write to.")],
-    preset: Annotated[str, typer.Option(help=f"{', '.join(PRESETS)}.")] = DEFAULT_PRESET,
+    preset: Annotated[
+        str, typer.Option(help=f"The figures' size and style: {', '.join(PRESETS)}.")
+    ] = DEFAULT_PRESET,
     arms: Annotated[
         str | None,
-        flag(None, "Only these generators and settings, such as identity,ctgan,epochs=300."),
+        flag(None, "Show only these generators and settings, such as identity,ctgan,epochs=300."),
     ] = None,
     baseline: Annotated[
         str | None, flag(None, "The generator to compare with, in place of real data.")
     ] = None,
     attack: Annotated[
-        str | None, flag(None, "The membership attack to draw, where a figure has room for one.")
+        str | None, flag(None, "The membership attack to draw in figures that show only one.")
     ] = None,
     attribute: Annotated[
-        str | None, flag(None, "The AIA panel's attack: aia_strong, or the original study's aia.")
+        str | None,
+        flag(None, "The attribute attack to draw: aia_strong, or the original study's aia."),
     ] = None,
     title: Annotated[str | None, flag(None, "A title for the main figure.")] = None,
     relabel: Annotated[
@@ -41,14 +44,14 @@ def export(
         bool, flag(None, "Add the most exposed records and the synthetic tables.", "--records")
     ] = False,
     recompute: Annotated[
-        bool, flag(None, "First run each result's settings with today's code.", "--recompute")
+        bool, flag(None, "First recompute each result with the installed code.", "--recompute")
     ] = False,
     plug_in: options.PlugIns = None,
     force: options.Force = False,
     cache: options.Cache = None,
 ) -> None:
     """Write figures, LaTeX and CSV tables, a methods paragraph and an offline report."""
-    start_workers(FOR_DRAWING)  # They do their imports while this process does its own.
+    start_workers(FOR_DRAWING)  # Early, so that the workers' imports overlap with those below.
     from leaklab.api import find
     from leaklab.report.export import bundle
     from leaklab.report.selection import select

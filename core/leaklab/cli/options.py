@@ -49,7 +49,7 @@ PlugIns = Annotated[
     list[str] | None,
     flag(
         RUNNING,
-        "A Python file that registers generators, targets or attacks, or an SDV synthesizer.",
+        "Load an SDV synthesizer, or a Python file that adds generators, target models or attacks.",
         metavar="FILE",
     ),
 ]
@@ -63,13 +63,13 @@ Force = Annotated[
 
 
 def split(text: str) -> list[str]:
-    """A comma-separated list. An item that holds a comma goes in double quotes."""
+    """Split a comma-separated list. An item that holds a comma must be in double quotes."""
     items = next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True), [])
     return [item.strip() for item in items if item.strip()]
 
 
 def add_flags(command: Callable[..., Any], added: list[inspect.Parameter], instead_of: str) -> None:
-    """Show Typer these flags in the place of one parameter of the function that `command` wraps."""
+    """In the signature that Typer reads, replace the parameter `instead_of` with `added`."""
     shown = []
     for own in inspect.signature(command).parameters.values():
         shown += added if own.name == instead_of else [own]
@@ -79,7 +79,7 @@ def add_flags(command: Callable[..., Any], added: list[inspect.Parameter], inste
 
 
 def with_settings(model: str, without: Collection[str] = ()) -> Callable[[Command], Command]:
-    """Say that a command takes the fields of the class "module:Name" as flags."""
+    """Return a decorator that marks a command as taking the fields of "module:Name" as flags."""
 
     def mark(command: Command) -> Command:
         _MODELS[command] = model, without
@@ -89,10 +89,10 @@ def with_settings(model: str, without: Collection[str] = ()) -> Callable[[Comman
 
 
 def with_all_flags(command: Command, explained: bool) -> Command:
-    """The command with a flag for each field of its settings model.
+    """Wrap the command so that it has a flag for each field of its settings model.
 
-    The flags that the user gave arrive as its `settings`. Their help lists the registries' entries
-    only if `explained` is true, because the registries load slowly.
+    The flags that the user gave reach the command as its `settings` argument. Their help text is
+    built only if `explained` is true, because it needs the registries, which load slowly.
     """
     if command not in _MODELS:
         return command
@@ -123,7 +123,7 @@ def _panel(name: str) -> str | None:
 
 
 def overridden(settings: Mapping[str, Any], flags: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings with the flags on top. `--set cart.leaf=50` leaves the other options alone."""
+    """Merge the flags into the settings recursively, so `--set cart.leaf=50` keeps the rest."""
     merged = dict(settings)
     for name, value in flags.items():
         nested = isinstance(value, dict) and isinstance(settings.get(name), dict)
@@ -202,7 +202,7 @@ def _assignment_form(parts: list[Any]) -> str:
 
 
 def _assignments(name: str, typed: list[str], parts: list[Any]) -> dict[str, Any]:
-    """For example `cart.leaf=25,100` as {"cart": {"leaf": ["25", "100"]}}."""
+    """Parse assignments: `cart.leaf=25,100` becomes {"cart": {"leaf": ["25", "100"]}}."""
     found: dict[str, Any] = {}
     nested, problems = parts.count(dict) > 1, []
     for assignment in typed:

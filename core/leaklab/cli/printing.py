@@ -1,4 +1,4 @@
-"""A result in the terminal: its answer first, with whatever weakens it, and then the evidence."""
+"""Printing a result in the terminal: first its conclusion and caveats, then the evidence."""
 
 import json
 import shlex
@@ -18,12 +18,12 @@ _STYLES = {"leak": "bold red", "caution": "bold yellow", "clear": "bold green", 
 
 
 def print_result(result: Result) -> None:
-    """The result's brief outline."""
+    """Print a result's conclusion, main table, brief sections and notes."""
     result = pool_small_cells(result)
     shown = outline(result, brief=True)
     _print_answer(shown.answers[0])
     if isinstance(table := shown.table, ResultsTable):
-        print_table(table.frame(intervals=False).rename(columns={"Arm": "Generator"}))
+        print_table(table.frame(intervals=False))
         print_paragraph(STAR + " A dagger marks the best." * table.marks_best, "dim")
     else:
         print_table(table.frame())
@@ -38,7 +38,7 @@ def print_result(result: Result) -> None:
         print_paragraph(f"Note: {note}" if place else f"\nNote: {note}", "dim")
     if shown.answers[0].tone == "leak":
         print_paragraph(f"\nNext step, to get a table that passes: {_search_command(result)}")
-    if not sys.stdout.isatty():  # Whoever sends the result to a file still sees them.
+    if not sys.stdout.isatty():  # If the output is redirected, show the warnings on stderr.
         _print_warnings(result)
 
 
@@ -63,8 +63,9 @@ def _search_command(result: Result) -> str:
     table = "YOUR_FILE" if data.get("origin", "own") == "own" else data["name"]
     roles = {name: data.get(name) for name in ("label", "sensitive")}
     roles |= {name: ",".join(settings.get(name, ())) for name in ("positive", "protected", "drop")}
-    roles["person"] = settings.get("person")
+    roles |= {"person": settings.get("person"), "label-kind": settings.get("label_kind")}
     flags = [word for name, value in roles.items() if value for word in (f"--{name}", value)]
+    flags += ["--merge-rare"] * bool(settings.get("merge_rare"))
     return shlex.join(["leaklab", "synthesize", table, *flags, "--out", "safe"])
 
 

@@ -25,7 +25,7 @@ def inspect(
     *,
     settings: dict[str, Any],
 ) -> None:
-    """Show how a table is read. With a label and an attribute, check it for a study."""
+    """Show how a table is read. With a label and an attribute, check that it suits a study."""
     from leaklab.data.inspection import inspect_table
     from leaklab.data.sources import fetch, load_dataset
     from leaklab.data.spec import DataSpec

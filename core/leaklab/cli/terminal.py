@@ -19,7 +19,10 @@ _IN_ASCII |= {"∞": "inf", "↑": "(higher is better)", "↓": "(lower is bette
 
 
 def tolerate_any_encoding() -> None:
-    """Spell out what the output's encoding lacks. A minus sign must not become a "?"."""
+    """Make stdout and stderr spell out characters that they cannot encode, such as "≥" as ">=".
+
+    Otherwise a minus sign could be printed as "?".
+    """
 
     def spell(error: UnicodeError) -> tuple[str, int]:
         assert isinstance(error, UnicodeEncodeError)
@@ -41,7 +44,7 @@ def say(text: str, style: str | None = None, *, stderr: bool = True) -> None:
 
 
 def print_paragraph(text: str, style: str | None = None) -> None:
-    """Wrapped to a terminal. In a file or a pipe it stays one line, so that it can be searched."""
+    """Print text, wrapped in a terminal but on one line in a file or pipe, so grep can find it."""
     screen = console()
     screen.print(printable(text), style=style, soft_wrap=not screen.is_terminal)
 

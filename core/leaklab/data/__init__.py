@@ -1,1 +1,1 @@
-"""Tables: their schema, the shipped ones, the census and users' own files."""
+"""Loading and encoding tables: the bundled ones, US census samples and users' own files."""

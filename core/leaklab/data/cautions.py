@@ -18,16 +18,19 @@ from leaklab.utils.phrases import counted, listed
 LABEL_LEAKAGE_ACCURACY = 0.9
 """Warn if one column alone predicts the label with at least this balanced accuracy."""
 LABEL_LEAKAGE_R2 = 0.8
-"""The same for a label that is a number."""
+"""Warn if one column alone predicts a numeric label with at least this R²."""
 SMALL_GROUP = 125
-"""Warn of a smaller group: a fold would test the attribute attack on under 25 of its people."""
+"""Warn if a group of the sensitive attribute has fewer people than this.
+
+Each of the five folds would then test the attribute attack on under 25 of the group's people.
+"""
 SMALL_CLASS = 50
 TINY_CLASS = f"The smallest class of '{{}}' has fewer than {MIN_PEOPLE} people."
 CRITICAL_SHARE = 0.05
-"""The warning is critical if at least this share of the rows may repeat a person."""
+"""A warning about repeated people is critical if it concerns at least this share of the rows."""
 FALSE_ALL_CLEAR = (
-    "one person lands on both sides of a split, so utility looks too good and a real leak can "
-    "score as chance"
+    "one person's rows can be in both the training and the test data, so utility looks too good "
+    "and a real leak can go unnoticed"
 )
 _IF_NOT = f"If no two rows are one person, say so with --person {EACH_ROW}."
 _ROWS = 8_000
@@ -36,7 +39,7 @@ _FIT, _SCORED = slice(0, None, 2), slice(1, None, 2)
 
 
 def label_leakage(table: Table) -> Iterator[str]:
-    """A warning for each column that alone predicts the label almost perfectly."""
+    """Yield a warning for each column that alone predicts the label almost perfectly."""
     if not table.schema.labelled:
         return
     rng, label = np.random.default_rng(0), table.schema.columns[-1]
@@ -67,9 +70,11 @@ def label_leakage(table: Table) -> Iterator[str]:
 
 
 def _accuracy(values: Array, sizes: list[int], ordered: bool) -> float:
-    """Balanced accuracy of the majority class for each value, or of the best threshold.
+    """Return the balanced accuracy with which one column's `values` predict the label.
 
-    The values come class by class, and `sizes` says how many each has.
+    The prediction is the likeliest class for each value or, for an `ordered` column and two
+    classes, the best threshold if that does better. `values` are sorted by class, and `sizes` holds
+    the number of rows in each class.
     """
     codes = _codes(values, ranges=ordered and len(sizes) > 2)
     classes = np.split(codes, np.cumsum(sizes)[:-1])
@@ -87,7 +92,11 @@ def _accuracy(values: Array, sizes: list[int], ordered: bool) -> float:
 
 
 def _r_squared(values: Array, labels: Array, ordered: bool) -> float:
-    """R squared of the mean label for each value, on held-out rows, or of a straight line."""
+    """Return the R² with which one column's `values` predict a numeric label.
+
+    The prediction is the mean label for each value, scored on held-out rows, or a straight line if
+    the column is `ordered` and that does better.
+    """
     codes = _codes(values, ranges=ordered)
     means = pd.Series(labels[_FIT]).groupby(codes[_FIT]).mean()
     guesses = means.reindex(codes[_SCORED], fill_value=labels[_FIT].mean()).to_numpy()
@@ -98,7 +107,10 @@ def _r_squared(values: Array, labels: Array, ordered: bool) -> float:
 
 
 def _codes(values: Array, ranges: bool) -> Array:
-    """Each value's rank among the distinct ones, or that of its range. Missing comes first."""
+    """Replace each value by its rank among the distinct values, with missing values first.
+
+    With `ranges`, a column with many distinct values is binned, and the bin number is returned.
+    """
     codes = np.unique(np.nan_to_num(values, nan=-np.inf), return_inverse=True)[1]
     if ranges and codes.max() >= _RANGES:
         return codes * min(_RANGES, max(len(codes) // 10, 2)) // (codes.max() + 1)
@@ -106,7 +118,7 @@ def _codes(values: Array, ranges: bool) -> Array:
 
 
 def with_cautions(table: Table, source: Dataset, roles: Roles) -> Table:
-    """The table with warnings on label leakage, small classes and people who may repeat."""
+    """Return the table with warnings added on label leakage, small classes and repeated people."""
     warnings, critical_warnings = [*label_leakage(table), *_small_groups(table)], []
     if roles.person is None and table.origin == "own":
         inputs = zip(table.schema.names, table.values.T, strict=True)
@@ -142,7 +154,7 @@ def _small_groups(table: Table) -> Iterator[str]:
         harm = "the attribute attack to mean much: it can miss a leak"
         roles.append((schema.attribute, table.sensitive, SMALL_GROUP, harm))
     if schema.labelled and schema.label.categorical:
-        harm = "a steady balanced accuracy: expect wide intervals"
+        harm = "a reliable balanced accuracy: expect wide confidence intervals"
         roles.append((schema.label, table.labels, SMALL_CLASS, harm))
     for column, classes, min_people, harm in roles:
         sizes = people_by_code(classes, table.person_of_row, len(column.categories))
@@ -162,12 +174,12 @@ def _small_groups(table: Table) -> Iterator[str]:
 
 
 def _repeats(dataset: Dataset, suspects: Sequence[str]) -> dict[str, int]:
-    """For each identifier and each of the `suspects`, the rows that repeat an earlier value."""
+    """Count the rows that repeat an earlier value, in each identifier and `suspects` column."""
 
     def repeated(values: pd.Series) -> int:
         counts = np.sort(values.value_counts().to_numpy())
         counts = counts[counts > 0]
-        # Among unique values, a very common one such as "none" is nobody's.
+        # In an otherwise unique column, a very common value such as "none" is a placeholder.
         has_filler = is_mostly_unique(counts, 1) and counts[-1] > max(20, len(values) / 10)
         return int((counts[: len(counts) - has_filler] - 1).sum())
 
@@ -186,12 +198,15 @@ def _repeats_warning(repeats: dict[str, int]) -> list[str]:
     return [
         f"'{names[0]}' looks like an identifier, yet repeats an earlier value in "
         f"{counted(repeats[names[0]], 'row')}{others}. If such rows are the same person, choose "
-        f"it as the person (--person). Without that, {FALSE_ALL_CLEAR}. {_IF_NOT}"
+        f"that column with --person. Without that, {FALSE_ALL_CLEAR}. {_IF_NOT}"
     ]
 
 
 def _acts_as_person(values: Array, table: Table) -> bool:
-    """Whether a column seems to name people: values repeat, but never across attribute groups."""
+    """Whether a column behaves like a person id.
+
+    It does if its values repeat, yet rows that share one always have the same sensitive attribute.
+    """
     if table.schema.sensitive is None:
         return False
     codes, distinct = pd.factorize(values)
@@ -206,7 +221,7 @@ def _acts_as_person(values: Array, table: Table) -> bool:
 
 
 def _copies(table: Table) -> list[str]:
-    """A warning if far more rows have an exact copy than they do with each column shuffled."""
+    """Warn if far more rows have an exact duplicate than they would with each column shuffled."""
     rng = np.random.default_rng(0)
     rows, shuffled = np.zeros((2, len(table.values)), dtype=np.uint64)
     for column in table.values.T:

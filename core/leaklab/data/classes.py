@@ -29,17 +29,18 @@ _OPPOSITE = {">=": "<", "<=": ">", ">": "<=", "<": ">="}
 YES = {"1", "yes", "y", "true", "t", "positive", "ja", "oui"}
 MAX_CLASSES = 100
 MIN_ROWS = 5
-"""Each of the five folds needs someone from every class."""
+"""The fewest rows that a class may have, so that each of the five folds gets one."""
 MERGED = "(rare classes)"
 _MAX_NUMBERED_CLASSES = 10
 
 
 @dataclass(frozen=True)
 class Binarization:
-    """A split of one column into two classes. `names` are the other class's and the chosen one's.
+    """A rule that splits one column into two classes: 1 for the chosen rows, 0 for the rest.
 
-    A categorical column's chosen rows hold one of `categories`. A number's or a date's meet any
-    of the `rules`. Missing values are on neither side, unless `categories` has "(missing)".
+    `names` holds the names of class 0 and class 1. In a categorical column, a row is chosen if its
+    value is in `categories`. In a numeric or date column, it is chosen if it meets any of the
+    `rules`. A missing value has no class, unless `categories` includes "(missing)".
     """
 
     column: str
@@ -48,7 +49,7 @@ class Binarization:
     rules: tuple[tuple[str, float | pd.Timestamp], ...] = ()
 
     def code(self, values: pd.Series) -> Array:
-        """1 for the chosen rows, 0 for the others and NaN for those on neither side."""
+        """Return 1 for the chosen rows, 0 for the others and NaN for rows that have no class."""
         chosen = values.isin(self.categories) if values.dtype == "category" else False
         for sign, bound in self.rules:
             chosen = chosen | _COMPARE[sign](values, bound)
@@ -58,9 +59,10 @@ class Binarization:
 def binarize(
     dataset: Dataset, column: str, typed: Sequence[str], possible: Sequence[str] | None = None
 ) -> Binarization:
-    """The two classes that the user's values or thresholds describe.
+    """Split a column into two classes by the values or thresholds that the user `typed`.
 
-    The other class is named from the `possible` values, if given, and else from the rows.
+    The class that was not chosen is named after the `possible` values if they are given, and
+    otherwise after the values in the rows.
     """
     values = dataset.frame[column]
     missing = {MISSING} & set(typed)
@@ -70,7 +72,8 @@ def binarize(
         chosen = _categories(dataset, column, typed)
         inside = [name for name in values.cat.categories if name in chosen] + list(missing)
         outside = [name for name in present if name not in chosen]
-        # A threshold stands for values that the user never typed, and few people may have them.
+        # Name the class by its threshold: listing its values could reveal ones that few people
+        # have.
         by_threshold = dataset.origin == "own" and any(
             text[:1] in "<>" and text not in chosen for text in typed
         )
@@ -90,9 +93,10 @@ def binarize(
 
 
 def default_class(values: pd.Series, *, yes_first: bool, by_order: bool = False) -> str | None:
-    """Which of two values is the default positive or protected one. None unless there are two.
+    """Choose a binary column's default positive or protected value. None if it is not binary.
 
-    With `yes_first`, a value that means yes. Otherwise the rarer one, or with `by_order` the last.
+    With `yes_first`, a value that means yes is preferred. Otherwise the rarer value is chosen, or
+    with `by_order` the last category.
     """
     if values.nunique() != 2:
         return None
@@ -102,12 +106,12 @@ def default_class(values: pd.Series, *, yes_first: bool, by_order: bool = False)
 
 
 def present_values(values: pd.Series) -> list[str]:
-    """The values that occur, in their order and as they would be typed."""
+    """The distinct values that occur in the column, as text, in category or ascending order."""
     return list(class_sizes(values).index)
 
 
 def match_key(text: str) -> str:
-    """A key that is equal for ways to type one value: "Yes" and "yes.", or 2, 02 and 2.0."""
+    """Normalise text so that variants of a value are equal: "Yes" and "yes.", or 2, 02 and 2.0."""
     text = " ".join(text.split()).casefold()
     if re.fullmatch(r"-?\d{1,15}(\.0*)?", text):
         return str(int(text.partition(".")[0]))
@@ -138,7 +142,7 @@ def _categories(dataset: Dataset, column: str, typed: list[str]) -> set[str]:
     numbers = pd.to_numeric(pd.Series(list(known), index=list(known.values())), errors="coerce")
     chosen, problems = set(), []
     while typed:
-        # A list on the command line is split at commas, and so is a value that holds one.
+        # The command line splits lists at commas, so rejoin the pieces of a value that holds one.
         joins = (glue.join(typed[:n]) for n in range(len(typed), 0, -1) for glue in (", ", ","))
         text = next((t for t in joins if t in names or match_key(t) in known), typed[0])
         typed = typed[next(n for n in range(1, len(typed) + 1) if _spans(typed[:n], text)) :]
@@ -171,14 +175,17 @@ def _rule(
     kind, example = ("dates", ">=2024-01-31") if dates else ("numbers", ">=10")
     kind, example = ("times", ">=09:30") if form.is_time else (kind, example)
     raise InputError(
-        f"{listed([column])} holds {kind}, and '{text}' is neither one nor a threshold such as "
+        f"{listed([column])} holds {kind}, but '{text}' is not one of those or a threshold such as "
         f"{example}."
     )
 
 
 @dataclass(frozen=True)
 class Classes:
-    """A column's classes. `places` has each value's position in `names`; merged ones share one."""
+    """A mapping from a column's values to classes.
+
+    `places` gives each value's position in `names`. Values that were merged share a position.
+    """
 
     column: str
     names: tuple[str, ...]
@@ -206,7 +213,7 @@ def class_sizes(values: pd.Series) -> pd.Series:
 
 
 def too_rare(sizes: pd.Series) -> list[str]:
-    """The classes to merge: the rare ones, and the next rarest if they are too few together."""
+    """The classes to merge: those under `MIN_ROWS` rows, plus the next rarest if still too few."""
     rising = sizes.sort_values(kind="stable")
     count = int((rising < MIN_ROWS).sum())
     if count and rising.iloc[:count].sum() < MIN_ROWS:
@@ -225,7 +232,10 @@ Grouping = Binarization | Classes
 
 @dataclass(frozen=True)
 class Role:
-    """The words for a role: `side` is the flag that makes it binary."""
+    """The words that messages use for the label or for the sensitive attribute.
+
+    `side` names the flag that makes the column binary, and `classes` is the word for its classes.
+    """
 
     noun: str
     side: str
@@ -238,10 +248,11 @@ ATTRIBUTE = Role("sensitive attribute", "protected", "groups")
 
 @dataclass
 class Grouper:
-    """Makes the groupings of one table, and gathers notes on what it decided.
+    """Turns a table's label and sensitive attribute into classes, and notes each choice it makes.
 
-    `declared` are the columns whose domains the user gave, and `private` says that all the others
-    that matter have one, so that no name may be read off the rows.
+    `declared` lists the columns whose domains the user gave. `private` is true if the user gave
+    some and every input column has a domain. Class names must then not come from the rows, because
+    that would break differential privacy.
     """
 
     dataset: Dataset
@@ -330,7 +341,7 @@ class Grouper:
             return self._binary(role, column, [guess])
         rare = too_rare(sizes)
         if rare and self.spec.merge_rare and len(rare) < len(sizes):
-            self.notes.append(f"The {len(rare)} rarest {role.classes} of '{column}' count as one.")
+            self.notes.append(f"The {len(rare)} rarest {role.classes} of '{column}' are merged.")
             return classes_of(column, list(sizes.index), rare)
         if role is ATTRIBUTE and (sizes >= MIN_ROWS).sum() >= 2:
             return classes_of(column, known)

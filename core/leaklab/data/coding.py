@@ -1,4 +1,4 @@
-"""From readable values and their roles to the numbers that a study works on."""
+"""Encoding a table's readable values as the numeric matrix that a study works on."""
 
 from dataclasses import dataclass, replace
 
@@ -16,10 +16,13 @@ from leaklab.utils.errors import InputError, collecting, raise_if_errors
 from leaklab.utils.phrases import counted
 
 MAX_CATEGORIES = 600
-"""Enough for the census's occupations. Many more would exhaust a neural generator's memory."""
+"""The most categories that a column may have. Beyond that, the rarest are merged into `OTHER`.
+
+This is enough for the census's occupations. Many more would exhaust a neural generator's memory.
+"""
 OTHER = "(rare values)"
 LARGEST_NUMBER = 1e36
-"""Models compute with 32-bit numbers, which end at 3e38."""
+"""The largest magnitude allowed in a column. Models compute in float32, which overflows at 3e38."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,13 +48,13 @@ def code_dataset(dataset: Dataset, spec: DataSpec) -> CodedTable:
 
 
 def role_values(frame: pd.DataFrame, roles: Roles, name: str) -> Array:
-    """The label or the attribute as it is coded, with NaN where a row has none."""
+    """Encode the label or the sensitive attribute as numbers, with NaN where a row has no value."""
     grouping = roles.groupings.get(name)
     return grouping.code(frame[name]) if grouping else as_numbers(frame[name])
 
 
 def complete_rows(frame: pd.DataFrame, roles: Roles) -> tuple[Array, list[str]]:
-    """Which rows have both a label and an attribute, and notes on those that do not."""
+    """Return a mask of the rows with both a label and an attribute, and notes on the other rows."""
     kept, notes = np.ones(len(frame), dtype=bool), []
     for name in filter(None, (roles.label, roles.sensitive)):
         known = ~np.isnan(role_values(frame, roles, name))
@@ -62,7 +65,7 @@ def complete_rows(frame: pd.DataFrame, roles: Roles) -> tuple[Array, list[str]]:
 
 
 def code_rows(dataset: Dataset, roles: Roles) -> Table:
-    """Code the rows as numbers. Each must have a label and an attribute, if the table does."""
+    """Encode the rows as numbers. No row may be missing its label or its sensitive attribute."""
     matrix = np.empty((len(dataset.frame), len(roles.columns)))
     columns, notes = [], list(dataset.notes)
     problems: list[str] = []
@@ -81,7 +84,7 @@ def code_rows(dataset: Dataset, roles: Roles) -> Table:
 
 
 def number_people(ids: pd.Series) -> Array:
-    """A number from 0 for each row's person. A row with no id is a person of its own."""
+    """Number the people from 0 and return each row's number. A row with no id is its own person."""
     people = pd.factorize(ids)[0]
     return np.where(people < 0, people.max() + np.cumsum(people < 0), people)
 
@@ -100,8 +103,8 @@ def with_people(table: Table, frame: pd.DataFrame, person: str | None) -> Table:
     headcount = int(people.max()) + 1
     by = "being identical" if person == IDENTICAL_ROWS else f"'{person}'"
     notes.append(
-        f"The {len(people):,} rows belong to {headcount:,} people, by {by}. A person's rows stay "
-        "together, and N counts people."
+        f"The {len(people):,} rows belong to {headcount:,} people, matched by {by}. A person's "
+        "rows stay together, and the training size N counts people, not rows."
     )
     return replace(table, people=None if headcount == len(people) else people, notes=tuple(notes))
 
@@ -121,7 +124,7 @@ def _code_column(
             return Column(name, "categorical", roles.groupings[name].names), coded
     if name in dataset.domains:
         column, coded = code_declared(name, values, dataset.domains[name])
-    # A number that is either one value or missing has no range for a generator to model.
+    # A numeric column with one distinct value has no range to model, so it becomes categorical.
     elif values.dtype == "category" or values.nunique() < 2:
         column, coded = _code_categories(name, as_categories(values), notes)
     else:
@@ -157,9 +160,9 @@ def _code_categories(name: str, values: pd.Series, notes: list[str]) -> tuple[Co
     if len(own) > MAX_CATEGORIES:
         common = np.sort(np.argsort(-counts, kind="stable")[: MAX_CATEGORIES - 1])
         notes.append(
-            f"'{name}' has {len(own):,} values. All but the {len(common)} commonest count as one, "
-            f"{OTHER}, in {counted(len(codes) - int(counts[common].sum()), 'row')}. A model that "
-            "told them apart could leak more."
+            f"'{name}' has {len(own):,} values. All but the {len(common)} commonest are merged "
+            f"into {OTHER}, in {counted(len(codes) - int(counts[common].sum()), 'row')}. A model "
+            "that told them apart could leak more."
         )
         own, categories = common, (*names[common], OTHER)
     places = np.full(len(names), len(own))

@@ -1,4 +1,4 @@
-"""Numbers, dates and times as people write them: reading them, and writing them back that way."""
+"""Parsing numbers, dates and times in everyday formats, and writing them back in those formats."""
 
 import re
 from collections import Counter
@@ -47,7 +47,7 @@ _ORDERED = (
     r"(?P<A>\d\d?)\. ?(?P<B>\d\d?)\. ?(?P<y>\d{4})",
     r"(?P<A>\d\d)\.(?P<B>\d\d)\.(?P<y>\d\d)",
 )
-"""A and B are the day and the month, in either order."""
+"""Date patterns in which the groups A and B are the day and the month, in an unknown order."""
 _CLOCK = (
     r"^(?P<h>\d{1,3}):(?P<min>[0-5]\d)(?::(?P<s>[0-5]\d)(?:[.,]\d+)?)?"
     r" ?(?:(?P<half>[ap])\.?m\.?)?$"
@@ -67,7 +67,10 @@ _Parts = dict[str, int | str]
 
 
 def read_numbers(texts: pa.Array) -> dict[str, Array]:
-    """The values with a decimal "point" and with a decimal "comma"; NaN where one does not fit."""
+    """Parse the texts as numbers twice: with a decimal "point" and with a decimal "comma".
+
+    Returns an array under each of those two keys, with NaN where a text does not parse that way.
+    """
     if not pc.all(pc.match_substring_regex(texts, _PLAIN)).as_py():
         texts = pc.utf8_normalize(texts, "NFKC")
         for pattern, replacement in _REWRITES:
@@ -90,10 +93,14 @@ def _read(texts: pa.Array, decimal: str, thousands: str) -> Array:
 
 
 def read_dates(texts: pa.Array) -> dict[str, Array]:
-    """Seconds since 1970, in UTC, if "day-first" and if "month-first". NaN where that is no date.
+    """Parse the texts as dates twice: "day-first" and "month-first".
 
-    `pandas.to_datetime` is not used: it reads only the years 1677 to 2262, so the common open end
-    31/12/9999 becomes missing, and one format at a time, where people mix several in a column.
+    Returns an array of seconds since 1970 (UTC) under each of those two keys, with NaN where a text
+    does not parse that way.
+
+    `pandas.to_datetime` is not used. It reads only the years 1677 to 2262, so the common
+    placeholder 31/12/9999 would become missing. It also reads only one format at a time, whereas
+    people mix several in a column.
     """
     texts = pc.utf8_lower(texts)
     found = {order: np.full(len(texts), np.nan) for order in ("day-first", "month-first")}
@@ -120,7 +127,7 @@ def read_dates(texts: pa.Array) -> dict[str, Array]:
 
 
 def read_times(texts: pa.Array) -> Array:
-    """Minutes after midnight for 09:05, 9:05:30 or 9:05 pm, and NaN for other text."""
+    """Parse times such as 09:05, 9:05:30 or 9:05 pm as minutes after midnight, or else NaN."""
     fits, parts = _extract(pc.utf8_lower(texts), _CLOCK)
     minutes = np.full(len(texts), np.nan)
     minutes[fits] = _clock(parts) / 60
@@ -128,14 +135,14 @@ def read_times(texts: pa.Array) -> Array:
 
 
 def numbers_as_dates(values: Array) -> Array:
-    """Seconds since 1970 for numbers such as 20240131, or a spreadsheet's count of days."""
+    """Convert numbers such as 20240131, or spreadsheet serial dates, to seconds since 1970."""
     compact = _seconds(values // 10_000, values // 100 % 100, values % 100)
     days = np.where((values > 0) & (values < 100_000), values - _SPREADSHEET_EPOCH, np.nan)
     return np.where((values >= 1e7) & (values < 1e8), compact, np.round(days * 86_400))
 
 
 def _extract(texts: pa.Array, pattern: str) -> tuple[Array, pa.StructArray]:
-    """Which texts match, and the named groups of those that do."""
+    """Return a mask of the texts that match `pattern`, and the named groups of those matches."""
     parts = pc.extract_regex(texts, pattern)
     fits = parts.is_valid().to_numpy(zero_copy_only=False)
     return fits, parts.filter(fits)
@@ -168,13 +175,14 @@ def _seconds(year: Array, month: Array, day: Array) -> Array:
 
 @dataclass(frozen=True)
 class ColumnFormat:
-    """The defaults write 1234.5 and 2024-01-31.
+    """How one column's numbers, dates or times are written. By default, 1234.5 and 2024-01-31.
 
     type: Arrow's name for the column's type, where the source has types.
-    decimals: the fewest that a number has. `width` is that of digits padded with zeros.
+    decimals: the fewest decimal places to write.
+    width: the number of digits that the whole part is padded to with leading zeros.
     template: a date's form, such as "{d:02}/{m:02}/{Y:04}", or a time's, such as "{H:02}:{M:02}".
     exponent: the letter of scientific notation, which is used for numbers under `small`.
-    origin: whole numbers above 2^53 are held as their distance from this one.
+    origin: whole numbers above 2^53 are stored as offsets from this number, to keep them exact.
     """
 
     type: str = ""
@@ -196,7 +204,7 @@ class ColumnFormat:
 
     @property
     def is_coded(self) -> bool:
-        """Whether the numbers that are held differ from those that the source wrote."""
+        """Whether stored numbers differ from the file's: times, or offsets from `origin`."""
         return self.is_time or bool(self.origin)
 
     def number(self, value: float) -> str:
@@ -215,7 +223,7 @@ class ColumnFormat:
         return f"{'-' if value < 0 else ''}{self.prefix}{digits}{self.suffix}"
 
     def parse(self, text: str) -> float:
-        """A number that the user typed for this column, as the column holds it."""
+        """Convert a number or a time that the user typed to the value that this column stores."""
         if self.is_time and ":" in text:
             return float(read_times(pa.array([text]))[0])
         return float(int(text) - self.origin if self.origin else text)
@@ -225,7 +233,7 @@ class ColumnFormat:
 
 
 def number_format(texts: Sequence[str], mark: str) -> ColumnFormat:
-    """The format that some of a column's values show, given its decimal mark."""
+    """Infer a numeric column's format from a sample of its texts and its decimal mark."""
     matches = [match for text in texts if (match := _NUMBER.fullmatch(text))]
     scientific = [match for text in texts if (match := _SCIENTIFIC.fullmatch(text))]
     form = ColumnFormat(mark=mark, exponent=_commonest([match[2] for match in scientific]) or "e")
@@ -250,12 +258,12 @@ def number_format(texts: Sequence[str], mark: str) -> ColumnFormat:
 
 
 def date_format(texts: Sequence[str], dates: Sequence[pd.Timestamp]) -> ColumnFormat:
-    """The format that writes most of these dates as their texts."""
+    """Infer the date format that reproduces the most `texts` from their parsed `dates`."""
     return _best_template(texts, [_date_parts(date) for date in dates], {"Y", "m", "d"})
 
 
 def time_format(texts: Sequence[str], minutes: Array) -> ColumnFormat:
-    """The format that writes most of these times of day as their texts."""
+    """Infer the time format that reproduces the most `texts` from their parsed `minutes`."""
     found = _best_template(texts, [_time_parts(round(one * 60)) for one in minutes], {"H", "M"})
     return found if found.is_time else ColumnFormat(template="{H:02}:{M:02}:{S:02}")
 
@@ -271,13 +279,13 @@ def _best_template(texts: Sequence[str], parts: list[_Parts], needed: set[str]) 
 
 
 def decimals_needed(values: Array) -> int | None:
-    """The fewest decimals that hold all these numbers; None if they use all that a float has."""
+    """The fewest decimal places that write all these numbers exactly, or None if 12 or more."""
     known = values[~np.isnan(values)]
     return next((d for d in range(_MAX_DECIMALS) if (known.round(d) == known).all()), None)
 
 
 def _template(text: str, parts: _Parts, needed: set[str]) -> str:
-    """The text with its parts replaced by fields. Empty unless all the `needed` ones are found."""
+    """Turn a written date or time into a format template. Empty if a `needed` part is not found."""
     template, used = "", set()
     time = re.search(r"\d{1,3}:\d\d", text)
     position, time_starts = 0, time.start() if time else len(text)

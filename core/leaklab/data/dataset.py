@@ -27,7 +27,7 @@ MAX_ROWS = 5_000_000
 MAX_COLUMNS = 2_000
 MAX_BYTES = 1_000_000_000
 MAX_CENSUS_BYTES = 4_000_000_000
-"""Census downloads are streamed and few of their columns kept, so they may be larger."""
+"""The size limit for census files. It is higher because they are streamed and few columns kept."""
 _BYTES_PER_CELL = 24
 _QUESTIONS = {
     "decimal": (
@@ -66,7 +66,10 @@ def check_shape(rows: int, columns: int) -> None:
 
 
 def check_not_classroom(paths: StoragePaths) -> None:
-    """Refuse in a classroom, with one message for every request, so that nothing is revealed."""
+    """Raise an `InputError` in classroom mode, which allows only the shipped tables.
+
+    The message is the same for every request, so it does not reveal which files or tables exist.
+    """
     if paths.classroom:
         raise InputError("In a classroom only the shipped tables can be used.")
 
@@ -78,7 +81,7 @@ class Dataset:
     unsettled: columns that can be read two ways, with the setting that would decide. They are
         still text in `frame`.
     unread: for numbers and dates, the texts that did not parse and so are missing in `frame`.
-    roles: the default or remembered `DataSpec` roles, for where the user gives none.
+    roles: the default or remembered `DataSpec` roles, used if the user gives none.
     domains: the published categories or bounds of each column that has them.
     titles: readable names for columns that have cryptic ones.
     codes: for census columns, each code's meaning, so that either may be typed.
@@ -91,7 +94,7 @@ class Dataset:
     unread_columns: columns of lists or bytes, and an unnamed index that is more than row numbers.
     skipped_rows: the text of the titles, units, totals and remarks around the table.
 
-    Kept tables store these fields, so a new one needs a default.
+    Kept tables save these fields, so a new field needs a default for older files to load.
     """
 
     name: str
@@ -125,7 +128,7 @@ class Dataset:
         return self.forms.get(name, ColumnFormat())
 
     def writer_of(self, name: str) -> Callable[[Any], str]:
-        """The function that gives one of this column's values as the user would type it."""
+        """Return a function that formats one of this column's values as the user would type it."""
         if self.frame[name].dtype == "category":
             return str
         return form.number if (form := self.format_of(name)).is_coded else as_text
@@ -149,7 +152,11 @@ class Dataset:
         return replace(self, frame=frame, row_numbers=numbers)
 
     def counted_like(self, other: "Dataset") -> "Dataset":
-        """The dataset with its numbers above 2^53 counted from the same origins as `other`'s."""
+        """Return the dataset with its very large integers stored relative to `other`'s origins.
+
+        Integers above 2^53 are stored as offsets from `ColumnFormat.origin`, so two tables can be
+        compared only if they use the same origin.
+        """
         frame, forms = self.frame.copy(deep=False), dict(self.forms)
         for name in (
             name for name in forms if self.kinds[name] == "numeric" == other.kinds.get(name)
@@ -163,7 +170,7 @@ class Dataset:
         return replace(self, frame=frame, forms=forms)
 
     def questions(self, columns: Iterable[str]) -> dict[str, str]:
-        """For each setting that must decide how to read one of these columns, the reason."""
+        """Map each setting needed to read these columns, such as "decimal", to a prompt for it."""
         wanted = set(columns)
         waiting = {
             setting: [c for c, s in self.unsettled.items() if s == setting and c in wanted]
@@ -194,7 +201,7 @@ class Dataset:
 def find_columns(
     names: Iterable[str], columns: list[str], titles: Mapping[str, str] | None = None
 ) -> list[str]:
-    """The columns meant by what the user typed: a name in any letter case, or a title."""
+    """Resolve what the user typed to column names. Any letter case, or a column's title, works."""
     known = {title.casefold(): name for name, title in (titles or {}).items() if name in columns}
     known |= {name.casefold(): name for name in reversed(columns)}
     found, problems = [], []
@@ -209,7 +216,7 @@ def find_columns(
 
 
 def as_text(value: Any) -> str:
-    """A number or a date as it would be typed: 3 and not 3.0, and no midnight."""
+    """Format a number or a date as it would be typed: 3 and not 3.0, and with no 00:00:00."""
     if isinstance(value, pd.Timestamp):
         return str(value).removesuffix(" 00:00:00")
     return f"{value + 0.0:.{16 if abs(value) >= 1e15 else 15}g}"
@@ -226,7 +233,7 @@ def as_categories(values: pd.Series) -> pd.Series:
 
 
 def as_numbers(values: pd.Series) -> Array:
-    """Numbers as they are, dates as days since 1970, and NaN for what is neither."""
+    """Convert a column to floats. Dates become days since 1970, and non-numeric text NaN."""
     if values.dtype == "category":
         numbers = pd.to_numeric(values.cat.categories, errors="coerce").to_numpy(np.float64)
         return np.append(numbers, np.nan)[values.cat.codes]

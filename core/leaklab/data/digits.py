@@ -46,7 +46,7 @@ class Digits:
 
 
 def as_arrays(*, digits: Digits, progress: Progress) -> Output:
-    """The task that hands digits to the tasks that train on them."""
+    """Return the digits as a task's output arrays, so that training tasks can depend on them."""
     return {"pixels": digits.pixels, "labels": digits.labels, "training": np.array(digits.training)}
 
 
@@ -57,7 +57,7 @@ def shipped_digits() -> Digits:
 
 
 def read_idx_folder(folder: Path) -> Digits:
-    """The four MNIST files in `folder`, plain or gzipped."""
+    """Read the four MNIST IDX files in `folder`, plain or gzipped."""
     if not folder.is_dir():
         raise InputError(
             f"digits: '{folder}' is not a folder. Give 'shipped', 'openml', or a folder that "
@@ -112,7 +112,7 @@ def openml_address() -> str:
 
 
 def fetch_openml(*, address: str, progress: Progress) -> Output:
-    """The task that downloads OpenML's mnist_784, whose last seventh is MNIST's test set.
+    """Download OpenML's mnist_784 as a task's output arrays. Its last seventh is the test set.
 
     scikit-learn's `fetch_openml` is not used: its address is fixed, so it cannot use a mirror.
     """

@@ -1,4 +1,4 @@
-"""Declared domains: what a column may hold, said without looking at the rows.
+"""Declared domains: a column's possible values, as stated by the user without looking at the rows.
 
 A declared column's kind, categories, range and flags come from the declaration alone, since
 differential privacy holds only if nothing else about the rows shapes a generator's output.
@@ -22,7 +22,7 @@ from leaklab.utils.phrases import counted, listed
 
 
 def declare(dataset: Dataset, spec: DataSpec) -> Dataset:
-    """The dataset with the user's domains, and those columns as their domains say."""
+    """Attach the user's declared domains to the dataset, and convert those columns to match."""
     domains = dict(zip(dataset.find(spec.domains), spec.domains.values(), strict=True))
     kinds = {name: _kind(dataset, name, domain, spec) for name, domain in domains.items()}
     ranges = {name: kind for name, kind in kinds.items() if kind != "categorical"}
@@ -43,7 +43,10 @@ def declare(dataset: Dataset, spec: DataSpec) -> Dataset:
 
 
 def code_declared(name: str, values: pd.Series, domain: Sequence[str]) -> tuple[Column, Array]:
-    """A column coded by its domain alone. Categories are already spelled as the domain has them."""
+    """Encode a column using only its declared domain, and return its `Column` and its values.
+
+    The categories in `values` must already be spelled as in the domain, which `declare` ensures.
+    """
     if values.hasnans and MISSING not in domain:
         raise InputError(f"'{name}' has missing values: add {MISSING} to its declared domain.")
     if values.dtype == "category":
@@ -65,7 +68,10 @@ def code_declared(name: str, values: pd.Series, domain: Sequence[str]) -> tuple[
 
 
 def published(dataset: Dataset) -> Mapping[str, Sequence[str]]:
-    """The table's own domains. Census numbers are marked as whole, which format 1 did not store."""
+    """Return the domains that came with the table, with each numeric one marked as whole numbers.
+
+    The mark is added here because census tables saved in storage format 1 lack it.
+    """
     return {
         name: [*domain, WHOLE] if dataset.kinds[name] == "numeric" else domain
         for name, domain in dataset.domains.items()
@@ -73,14 +79,14 @@ def published(dataset: Dataset) -> Mapping[str, Sequence[str]]:
 
 
 def _kind(dataset: Dataset, name: str, domain: Sequence[str], spec: DataSpec) -> ReadKind:
-    """A declared column's kind. Two rising numbers or dates are usually a range."""
+    """Infer a declared column's kind. Two rising numbers or dates usually declare a range."""
     values, ends = dataset.frame[name], _ends(domain)
     if dataset.kinds[name] == "categorical" and values.count():
         return "categorical"
     if _bounds(domain, dates=False) is None:
         if _bounds(domain, dates=True):
             return "date"
-        # Two numbers in the wrong order are a mistake, which coding names.
+        # Two numbers in the wrong order are a mistaken range, which `code_declared` will report.
         mistaken = len(ends) <= 2 and dataset.kinds[name] in ("numeric", "date")
         return dataset.kinds[name] if mistaken and values.count() else "categorical"
     chosen = [*spec.positive] if name == spec.label else [*spec.protected]
@@ -106,7 +112,7 @@ def _bounds(domain: Sequence[str], *, dates: bool) -> tuple[float, float] | None
 
 
 def _within(name: str, values: pd.Series, domain: Sequence[str]) -> pd.Series:
-    """The values with the domain's categories, order and spelling."""
+    """Convert the values to the domain's categories. Raises `InputError` if any is outside it."""
     categories = [category for category in dict.fromkeys(domain) if category != MISSING]
     codes = np.append(category_positions(values.cat.categories, categories), -1)[values.cat.codes]
     _require_inside(name, (codes < 0) & values.notna().to_numpy())

@@ -1,4 +1,4 @@
-"""Coded rows as vectors, for models that measure distances or weigh inputs."""
+"""Turning coded rows into model features: one-hot and standardised vectors, or ranks."""
 
 from collections.abc import Sequence
 
@@ -12,10 +12,10 @@ _FARTHEST = 1e6
 
 
 class Scaling:
-    """Categories one-hot by the schema; numbers standardised as in `rows`.
+    """Turns rows into vectors: categories are one-hot encoded, and numbers standardised on `rows`.
 
-    A missing number is the mean, with a flag. So a differing category and the typical difference
-    in a number both add 2 to the squared distance between two rows.
+    A missing number is replaced by the mean and marked in an indicator feature. Two different
+    categories add 2 to the squared distance between rows, as a typical pair of numbers does.
     """
 
     def __init__(self, columns: Sequence[Column], rows: Array) -> None:
@@ -40,7 +40,7 @@ class Scaling:
 
 
 class Ranks:
-    """Each number's rank among the distinct values of its column in `rows`, for trees.
+    """Replaces each number by its rank among its column's distinct values in `rows`, for trees.
 
     scikit-learn's trees work in float32 and treat gaps under 1e-7 as ties, so they lose a column
     with a tiny unit or a large offset. Ranks keep the order, which is all that a tree needs. A
@@ -58,7 +58,7 @@ class Ranks:
         return ranks
 
     def where_needed(self, rows: Array) -> Array:
-        """As `of`, but a column keeps its values if single precision holds them well."""
+        """Replace values by ranks only in the columns that float32 cannot represent well."""
         return np.where(list(map(_fits_single_precision, self._values)), rows, self.of(rows))
 
 
@@ -71,10 +71,10 @@ def _fits_single_precision(values: Array) -> bool:
 
 
 def one_hot_width(columns: Sequence[Column]) -> int:
-    """About how wide a row is for a neural generator, which gives a number up to ten modes."""
+    """Estimate a row's encoded width in a neural generator, where a number has up to ten modes."""
     return sum(len(column.categories) if column.categorical else 11 for column in columns)
 
 
 def vector_width(columns: Sequence[Column]) -> int:
-    """How wide `Scaling.vectors` makes a row."""
+    """The number of features that `Scaling.vectors` produces for each row."""
     return sum(c.width if c.categorical else 1 + c.has_missing for c in columns)

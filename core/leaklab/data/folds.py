@@ -1,4 +1,4 @@
-"""Who is a member, who is a non-member, and who is left over."""
+"""Splitting a table into five folds, each with members (trained on), a test part and spare rows."""
 
 import hashlib
 from dataclasses import dataclass
@@ -14,9 +14,9 @@ FOLDS = 5
 
 
 def stratified_parts(strata: Array, seed: int, people: Array | None = None) -> Array:
-    """Deal rows into five shuffled parts that share each stratum evenly.
+    """Assign each row to one of five shuffled, stratified parts, and return the part numbers.
 
-    With `people`, whole people are dealt, each in the stratum of their first row.
+    With `people`, a person's rows all go to one part, and the stratum is that of their first row.
     """
     if people is not None:
         _, first, person = np.unique(people, return_index=True, return_inverse=True)
@@ -66,13 +66,13 @@ class Fold:
         return self.training[self._starts[self.n] : self._starts[: 2 * self.n + 1][-1]]
 
     def shadow(self, seed: int) -> "Fold":
-        """A fold for a reference model: its members are N people drawn from the spare rows."""
+        """A fold for a shadow (reference) model, whose N members are drawn from the spare rows."""
         return Fold(self.table, _shuffle_people(self.table, self.spare, seed), self.test, self.n)
 
     @cached_property
     def fingerprint(self) -> str:
         digest = hashlib.sha256(f"{self.table.fingerprint}/{self.n}/{len(self.test)}".encode())
-        if not self.table.schema.public_domain:  # Private generators must choose the other domains.
+        if not self.table.schema.public_domain:  # DP generators depend on what is declared.
             digest.update(bytes(column.declared for column in self.table.schema.columns))
         digest.update(np.concatenate([self.training, self.test]).astype("<i8").data)
         return digest.hexdigest()[:24]
@@ -93,7 +93,7 @@ def outer_folds(table: Table, n: int, seed: int) -> list[Fold]:
 
 
 def _strata(table: Table) -> Array:
-    """The label's classes, or the tenth of the table that a number falls in."""
+    """Each row's stratum: its class, or the decile of a numeric label."""
     if table.schema.columns[-1].categorical:
         return table.labels
     return np.digitize(table.labels, np.quantile(table.labels, np.arange(1, 10) / 10))
@@ -101,5 +101,5 @@ def _strata(table: Table) -> Array:
 
 def _shuffle_people(table: Table, rows: Array, seed: int) -> Array:
     place = np.random.default_rng(seed).permutation(table.headcount)
-    stable = table.people is not None  # It keeps a person's rows in order, and is slower.
+    stable = table.people is not None  # A stable sort is slower, but keeps a person's row order.
     return rows[np.argsort(place[table.person_of_row[rows]], stable=stable)]

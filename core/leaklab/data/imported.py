@@ -1,6 +1,7 @@
-"""Kept tables: a Parquet file of values, and a JSON file that describes it and is written last.
+"""Storing and loading kept tables, which are LeakLab's own copies of imported data.
 
-The description holds the Parquet file's checksum and its own. Format 1 has neither.
+Each is a Parquet file of values and a JSON description, which is written last. The description
+holds the Parquet file's checksum and its own. Files in storage format 1 have neither checksum.
 """
 
 import json
@@ -33,7 +34,7 @@ _NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,80}")
 _OWN_NAME = re.compile(r".+-[0-9a-f]{10}|acs-[a-z]{2}-[0-9]{4}.*")
 _DESCRIBED = [f.name for f in fields(Dataset) if f.name not in ("name", "frame", "row_numbers")]
 _ROW_NUMBERS = " row numbers"
-"""The Parquet column of row numbers. No column of a table starts with a space."""
+"""The name of the Parquet column of row numbers. The leading space avoids a clash with any data."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,8 @@ def description_path(name: str, paths: StoragePaths) -> Path | None:
     path = paths.tables / f"{name}.json"
     if paths.classroom or not (_NAME.fullmatch(name) and path.is_file()):
         return None
-    # The folder may also hold JSON files of the user's. A damaged one of ours is known by its name.
+    # Skip the user's own JSON files in this folder. One of ours is recognised by its content, or by
+    # its name if it is damaged.
     return path if _OWN_NAME.fullmatch(name) or _is_whole(read_json(path)) else None
 
 
@@ -154,7 +156,7 @@ def _description(dataset: Dataset, values: Path) -> dict[str, Any]:
 
 
 def _dataset(name: str, about: dict[str, Any], content: bytes) -> Dataset:
-    """A kept table from its description and Parquet bytes. Absent fields take their defaults."""
+    """Build a dataset from its JSON description and Parquet bytes. Absent fields take defaults."""
     values = pq.read_table(pa.BufferReader(content), page_checksum_verification=True)
     frame = values.select(list(about["kinds"])).to_pandas(ignore_metadata=True)
     for column, kind in about["kinds"].items():
@@ -179,7 +181,10 @@ def _existing(name: str, paths: StoragePaths) -> Path:
 
 
 def _free_name(dataset: Dataset, paths: StoragePaths) -> str:
-    """A name from the file's name and content. Equal values from another file get another name."""
+    """Name a table after its file and content hash.
+
+    Equal values from a different file get a different name.
+    """
     plain = unicodedata.normalize("NFKD", dataset.name).encode("ascii", "ignore").decode()
     stem = "-".join(re.findall(r"[a-z0-9]+", plain.lower().partition(".")[0]))[:40].strip("-")
     stem = stem.removeprefix("acs-") or "table"  # Never the form of a census name.

@@ -1,6 +1,7 @@
-"""What the Data page and `leaklab inspect` say about a table.
+"""Summaries of a table for the Data page and `leaklab inspect`.
 
-Of a user's own table they name no value that fewer than ten people have, and so no extreme.
+For a user's own table they show no value that fewer than ten people have, and so no minimum or
+maximum either.
 """
 
 from typing import Any
@@ -52,8 +53,8 @@ def inspect_table(dataset: Dataset, spec: DataSpec) -> dict[str, Any]:
 
 
 def columns_table(dataset: Dataset, person: str | None = None) -> pd.DataFrame:
-    """A line of text for each column. `person` is the column that says whose row each is."""
-    # Unless the user names the person, it is the identifier that repeats most.
+    """A summary table with one row for each column. `person` names the column of person ids."""
+    # If the user names no person column, use the identifier with the fewest distinct values.
     chosen = [] if person in NO_PERSON_COLUMN else dataset.find([str(person)])
     named = chosen or [name for name in dataset.kinds if names_people(dataset, name)]
     numberings = (number_people(dataset.frame[name]) for name in named)
@@ -86,7 +87,7 @@ def _min_people(dataset: Dataset) -> int:
 
 
 def _values(dataset: Dataset, name: str, people: Array) -> str:
-    """The commonest categories, or the range of the numbers."""
+    """Summarise a column as text: its commonest categories, or the range of its numbers."""
     values = dataset.frame[name]
     if values.dtype != "category":
         return _range(dataset, name, as_numbers(values), people)
@@ -99,7 +100,11 @@ def _values(dataset: Dataset, name: str, people: Array) -> str:
 
 
 def _range(dataset: Dataset, name: str, values: Array, people: Array) -> str:
-    """A column's range. For a user's table, round numbers that ten people reach at each end."""
+    """Describe a numeric or date column's range as text.
+
+    For a user's own table the ends are rounded, and at least ten people lie at or beyond each, so
+    that no individual's extreme value is shown.
+    """
     min_people, form = _min_people(dataset), dataset.format_of(name)
     known = np.flatnonzero(~np.isnan(values))
     rising = known[np.argsort(values[known])]
@@ -140,7 +145,7 @@ def _classes(dataset: Dataset, table: Table, column: Column, codes: Array, noun:
     sizes = np.bincount(codes, minlength=len(column.categories))
     people = people_by_code(codes, table.person_of_row, len(sizes))
     if dataset.origin == "own" and people.min() < MIN_PEOPLE:
-        return f"'{column.name}': {len(sizes)} {noun}, the smallest of under {MIN_PEOPLE} people"
+        return f"'{column.name}': {len(sizes)} {noun}, the smallest with under {MIN_PEOPLE} people"
     if len(sizes) == 2:
         return (
             f"'{column.name}': '{column.categories[1]}' in {counted(int(sizes[1]), 'row')} "

@@ -1,4 +1,4 @@
-"""A few readable levels for each column, for charts of real against synthetic values."""
+"""Binning each column into a few named levels, for charts of real against synthetic values."""
 
 import re
 from collections.abc import Sequence
@@ -21,7 +21,10 @@ _ANY = "any value"
 
 @dataclass(frozen=True, eq=False)
 class Levels:
-    """A column's levels. `lookup` has each category's level, or the inner edges of the ranges."""
+    """The bins (levels) of one column: its commonest categories, or ranges of numbers.
+
+    `lookup` holds each category's level or, for numbers and dates, the edges between the ranges.
+    """
 
     column: Column
     names: list[str]
@@ -35,7 +38,7 @@ class Levels:
 
 @memo(2)
 def table_levels(table: Table) -> list[Levels]:
-    """Each column's levels. They come from the whole table, so all folds and arms share them."""
+    """Bin every column. It uses the whole table, so all folds and generators share the bins."""
     min_people = MIN_PEOPLE if table.origin == "own" else 1
     return [
         _categories(column, values, min_people, table.person_of_row)
@@ -55,7 +58,7 @@ def people_by_code(codes: Array, people: Array, size: int = 0) -> Array:
 
 
 def range_count(names: Sequence[str]) -> int:
-    """How many of a column's level names are ranges: all but "(missing)", or none."""
+    """Count the level names that are ranges, apart from "(missing)". It is 0 for categories."""
     names = names[:-1] if names[-1] == "(missing)" else names
     inner = all(" to <" in name or re.fullmatch(r"-?[\d,]+", name) for name in names[1:-1])
     return len(names) if inner and names[0][:1] == "<" and names[-1][:1] == "≥" else 0

@@ -1,4 +1,4 @@
-"""Which column is the label, which the attribute and which the person, and which are left out."""
+"""Assigning columns their roles: label, sensitive attribute, person id, input or left out."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -21,8 +21,8 @@ class Roles:
     """The columns' roles. `columns` are those that a generator sees, with the label last.
 
     `groupings` turn the attribute, and a label that is not a number, into classes.
-    `constants` are left out as the same in every row.
-    `public` says that no column's coding was read off the rows.
+    `constants` are the columns left out because they have the same value in every row.
+    `public` is true if all categories and bounds were published or declared, not taken from rows.
     """
 
     label: str | None
@@ -38,8 +38,8 @@ class Roles:
 def chosen_roles(dataset: Dataset, spec: DataSpec) -> dict[str, Any]:
     """The role settings of `spec`, completed with the table's default or remembered ones.
 
-    Settings that name both a label and an attribute, if only as none, stand alone. So they keep
-    their meaning whatever a kept table remembers later.
+    If `spec` sets both the label and the attribute, even to "none", no default is added. Such
+    settings therefore keep their meaning if a kept table's remembered roles change later.
     """
     own, default = given(spec, ROLES), dict(dataset.roles)
     for role in _DETAILS.keys() & own.keys():
@@ -60,7 +60,10 @@ def chosen_roles(dataset: Dataset, spec: DataSpec) -> dict[str, Any]:
 def assign_roles(
     dataset: Dataset, spec: DataSpec, *, needs_label: bool = True
 ) -> tuple[Dataset, Roles]:
-    """The roles, and the dataset with the kinds that they and the declared domains ask for."""
+    """Decide each column's role, and return the dataset and the roles.
+
+    The dataset's columns are converted to the kinds that the roles and declared domains require.
+    """
     spec = _by_column_names(dataset, DataSpec(**chosen_roles(dataset, spec)), needs_label)
     dataset = declare(replace(dataset, domains=published(dataset)), spec)
     if spec.label and spec.label_kind == "number" and dataset.kinds[spec.label] != "date":
@@ -98,7 +101,7 @@ def assign_roles(
 
 
 def left_out(dataset: Dataset, columns: Iterable[str]) -> tuple[set[str], list[str]]:
-    """Those of the columns that no model should learn from, and notes that say so."""
+    """Find the identifier, index and constant columns to leave out. Returns them and notes."""
     reasons: dict[str, list[str]] = {}
     for name in columns:
         if name in dataset.indexes:
@@ -117,7 +120,7 @@ def left_out(dataset: Dataset, columns: Iterable[str]) -> tuple[set[str], list[s
 
 
 def _by_column_names(dataset: Dataset, spec: DataSpec, needs_label: bool) -> DataSpec:
-    """The settings with each column as the table spells it, and None for none."""
+    """Check the roles, and return `spec` with exact column names and with "(none)" as None."""
     problems: list[str] = []
 
     def column(name: str | None) -> str | None:

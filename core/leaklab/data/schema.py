@@ -15,9 +15,10 @@ if TYPE_CHECKING:  # Workers seldom need pandas, and start sooner without it.
 Kind = Literal["numeric", "categorical", "date"]
 NO_CLASS = -1
 WITHHELD = 0.25
-"""The code in a categorical column of which a private generator could release no category.
+"""The placeholder for a categorical column in which a DP generator could release no category.
 
-It equals no real code and is written as missing. Truncated, it is a constant input for models.
+It equals no real category code, and is written out as missing. Cast to an integer it is 0, so
+models see a constant column.
 """
 
 
@@ -27,8 +28,8 @@ class Column:
 
     A categorical column holds positions in `categories`; "missing" is a category like any other.
     A numeric column holds floats, and a date holds days since 1970. Both use NaN for missing.
-    `bounds` is the range of a numeric or date column. An audit merges no categories, so a column
-    with very many has a smaller number of `slots` for one-hot vectors and contingency tables.
+    `bounds` is the range of a numeric or date column. `slots`, if not 0, caps the width of one-hot
+    vectors and contingency tables. An audit needs that, because it merges no categories.
     `declared` says that all this comes from a declared domain, and none of it from the rows.
     With `is_time`, the numbers are times of day in minutes after midnight.
     """
@@ -50,15 +51,15 @@ class Column:
 
     @property
     def width(self) -> int:
-        """The number of codes that `folded` can give."""
+        """The number of one-hot positions: `slots` if set, or else the number of categories."""
         return self.slots or len(self.categories)
 
     def folded(self, values: Array) -> Array:
-        """Category codes below `width`. Without `slots` they are unchanged."""
+        """Map category codes into `range(width)` by remainder. Without `slots` none changes."""
         return values.astype(np.intp) % self.width
 
     def decode(self, values: Array) -> "pd.Series":
-        """The values as a person would read them."""
+        """Convert coded values back to category names, dates or numbers."""
         import pandas as pd
 
         if self.categorical:
@@ -96,9 +97,10 @@ class ClassMap:
 class Schema:
     """The columns in order. If the table is `labelled`, the label is the last one.
 
-    A label has classes or is a number. The attribute, at position `sensitive`, has classes. Where
-    either has two, 1 is positive, or protected. Read them through `label`, `attribute`, `labels_of`
-    and `groups_of`: in an audit, `label_map` and `attribute_map` lead from values to classes.
+    A label has classes or is a number. The attribute, at position `sensitive`, has classes. With
+    two classes, class 1 is the positive label or the protected group. Always read them through
+    `label`, `attribute`, `labels_of` and `groups_of`, because an audit stores the unmerged values
+    and converts them to classes with `label_map` and `attribute_map`.
     `public_domain` is true when categories and bounds were published or declared by the user,
     and false when any was read off the rows.
     """
@@ -133,7 +135,7 @@ class Schema:
         return [column.name for column in self.columns]
 
     def inputs(self, with_sensitive: bool) -> list[int]:
-        """Positions of the columns that a model of the label may read."""
+        """The positions of the columns that are features for predicting the label."""
         return [i for i in range(len(self.columns) - 1) if with_sensitive or i != self.sensitive]
 
     def decode(self, rows: Array) -> "pd.DataFrame":
@@ -149,8 +151,8 @@ class Table:
 
     `people` numbers each row's person from 0 without gaps; None means one row per person.
     `notes` say what was done to the data, and `warnings` what may make a result misleading.
-    `critical_warnings` repeats those under which finding no leak means nothing. None of them may
-    quote an individual's record, because they are saved with results.
+    `critical_warnings` are the warnings that make a finding of no leak untrustworthy. None of these
+    may quote an individual's record, because they are saved with results.
     """
 
     name: str
@@ -218,11 +220,11 @@ def compact(rows: Array) -> Array:
 
 
 def row_numbers(rows: Array) -> tuple[Array, Array]:
-    """Where each distinct row first occurs, and for every row the number of its distinct row."""
+    """Return the position where each distinct row first occurs, and each row's distinct-row id."""
     packed = compact(rows)
     digits = packed.view(np.uint8)
     bases = digits[:, ::-1].max(axis=0, initial=0) + 1.0 if digits.shape[1] < 64 else [np.inf]
-    if np.log2(bases).sum() < 62:  # One integer for each row sorts as its bytes do, and quicker.
+    if np.log2(bases).sum() < 62:  # Pack each row into one integer: same order, faster sort.
         keys = digits @ np.cumprod([1, *bases[:-1]], dtype=np.int64)[::-1]
     else:
         keys = packed.view(f"V{digits.shape[1]}").ravel()

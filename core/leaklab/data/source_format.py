@@ -1,4 +1,4 @@
-"""Writing coded rows in the source's columns, spelling and types, for a synthetic download."""
+"""Writing synthetic rows with the same columns, formats and types as the user's original file."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -21,7 +21,7 @@ _WHOLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
 
 @dataclass(frozen=True, eq=False)
 class SourceFormat:
-    """Writes rows that are coded like `coded.table`.
+    """Converts rows that are encoded like `coded.table` back to the source file's format.
 
     With `private`, the number of decimals is not taken from the real values, as differential
     privacy requires.
@@ -69,7 +69,7 @@ class SourceFormat:
                 )
             elif made_up:
                 remarks.append(
-                    f"The rarest values of '{name}' were merged, as {listed(made_up, 3)}."
+                    f"The rarest values of '{name}' were merged into {listed(made_up, 3)}."
                 )
         kept = {*roles.columns, *self._constants}
         if absent := [name for name in self.coded.source.kinds if name not in kept]:
@@ -82,7 +82,7 @@ class SourceFormat:
         return [] if self.private else [name for name in roles.constants if name in source.frame]
 
     def _made_up(self, name: str) -> list[str]:
-        """The column's categories that are none of the source's values."""
+        """The column's categories that the source lacks, created by binarising or merging."""
         column = self.coded.table.schema.columns[self.coded.roles.columns.index(name)]
         if not column.categorical:
             return []
@@ -90,7 +90,7 @@ class SourceFormat:
         return [c for c in column.categories if c != MISSING and c not in own]
 
     def _values(self, rows: Array) -> pd.DataFrame:
-        """The rows as a dataset would hold them."""
+        """Decode the rows to the columns and dtypes that `Dataset.frame` uses."""
         source, rows = self.coded.source.frame, np.asarray(rows, dtype=np.float64)
         columns = {
             name: source[name].iloc[np.zeros(len(rows), int)].array for name in self._constants

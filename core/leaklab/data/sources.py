@@ -1,4 +1,4 @@
-"""From settings to a table: finding it, reading it, and keeping the copy that work is done on.
+"""Finding and reading the table that settings name, and importing a copy of it to work on.
 
 A name is looked up as a shipped table, then a kept one, then a census name, and last as a file.
 """
@@ -44,7 +44,7 @@ def read_dataset(source: Readable, spec: DataSpec) -> Dataset:
 
     Args:
         source: What to read. A file's content decides its format.
-        spec: How to read it. Of the roles only the label counts: it can choose a census task.
+        spec: How to read it. Roles are ignored, except that the label can choose a census task.
 
     Returns:
         The values, each column's kind, and a note on everything that was skipped or changed.
@@ -85,7 +85,10 @@ def _read(source: Readable, name: str, spec: DataSpec) -> Dataset:
 
 
 def _task(spec: DataSpec) -> CensusTask | None:
-    """The task for a raw census file. With a label of no task, the file is read like any other."""
+    """Choose the prediction task for a raw census file.
+
+    Returns None if the label is not that of any task. The file is then read as an ordinary table.
+    """
     if spec.task or spec.label in (None, NONE):
         return task_for(spec.task or "employment", spec.label)
     for task, about in TASKS.items():
@@ -109,7 +112,7 @@ def _streamed(source: Readable, name: str) -> pd.DataFrame | None:
 
 
 def _census_numbers(cells: Cells, spec: DataSpec) -> tuple[pd.DataFrame, tuple[str, ...]]:
-    """A person file that was saved again in another form, or loaded as a data frame."""
+    """Parse the needed columns of a census person file that was re-saved or is a data frame."""
     needed = [name for name in cells.table.column_names if pums.is_needed(name)]
     kinds: dict[str, ReadKind] = {
         name: "identifier" if name.upper() == "SERIALNO" else "numeric" for name in needed
@@ -180,7 +183,7 @@ def locate(spec: DataSpec, paths: StoragePaths) -> Location:
 
 
 def read_survey(survey: Survey, path: Path, paths: StoragePaths) -> Dataset:
-    """The survey's table from a zip or CSV of the Census Bureau's, checked to be that survey."""
+    """Read a Census Bureau zip or CSV, and check that it holds the expected `survey`."""
     is_download = path != local_file(survey, paths)
     name = survey.zip_name if is_download else str(path)
     try:
@@ -206,7 +209,7 @@ def _dataset(place: Location, settings: str, paths: StoragePaths) -> Dataset:
         return read_dataset(place.path, spec)
     survey = Survey.named(place.name)
     raise_if_errors(
-        f"--{key.replace('_', '-')} is for reading a file, and '{place.name}' is already read."
+        f"--{key.replace('_', '-')} applies only to files, and '{place.name}' is a stored table."
         for key in given(spec, LAYOUT if survey else (*LAYOUT, "task"))
     )
     if place.kind == "census" and survey:
@@ -236,21 +239,22 @@ def load_table(spec: DataSpec, paths: StoragePaths) -> Table:
 
 
 def load_audit_tables(audit: DataSpec, paths: StoragePaths) -> AuditTables:
-    """The tables of settings that have a `synthetic` table, and perhaps a `holdout`."""
+    """Load and match an audit's training table, `synthetic` table and optional `holdout`."""
     tables = _load(audit, paths)
     assert isinstance(tables, AuditTables)
     return tables
 
 
 def load_source_format(spec: DataSpec, paths: StoragePaths, private: bool = False) -> SourceFormat:
-    """The format for writing rows like the source. With `private`, it reads no real value."""
+    """Load the writer that formats rows like the source file. See `SourceFormat` for `private`."""
     return SourceFormat(_load(spec, paths), private)
 
 
 def pin(spec: Spec, paths: StoragePaths, progress: Progress | None = None) -> Spec:
-    """Settings that name imported copies, so that work depends on no file that may change.
+    """Import the tables that `spec` names, and return settings that name the imported copies.
 
-    A file or data frame is imported and a census table downloaded. Bad settings keep nothing.
+    The work then depends on no file that may change. A file or data frame is imported, and a census
+    table is downloaded. If the settings are invalid, no file or data frame is imported.
     """
     fetch(spec, paths, progress)
     parts = _parts(spec, paths)
@@ -258,7 +262,7 @@ def pin(spec: Spec, paths: StoragePaths, progress: Progress | None = None) -> Sp
     train = load_dataset(spec, paths)
     roles = chosen_roles(train, spec)
     if "train" in new or not _is_public(train):
-        # Saying that there is none keeps a role that the table remembers later from applying.
+        # Set unused roles to "(none)", so that roles the table remembers later do not apply.
         roles = {"label": NONE, "sensitive": NONE} | roles
         spec = spec.replace(**roles)
     if not new:
@@ -293,7 +297,7 @@ def remember_roles(spec: DataSpec, paths: StoragePaths) -> str:
 
 
 def fetch(spec: DataSpec, paths: StoragePaths, progress: Progress | None = None) -> None:
-    """If `spec` names a census table that is not kept whole, download it as needed and keep it."""
+    """Download and keep the census table that `spec` names, unless an intact copy exists."""
     survey = None if paths.classroom else named_survey(spec)
     if survey is None or survey.name in SHIPPED:
         return
@@ -317,7 +321,10 @@ def _is_public(dataset: Dataset) -> bool:
 
 
 def _parts(spec: DataSpec, paths: StoragePaths) -> dict[str, DataSpec]:
-    """The settings that read each table. The holdout is read like the training file."""
+    """Reading settings for "train" and, in an audit, for "holdout" and "synthetic".
+
+    The holdout is read with the same layout settings as the training file.
+    """
     parts = {"train": spec}
     if synthetic := getattr(spec, "synthetic", None):
         check_not_classroom(paths)
@@ -329,7 +336,7 @@ def _parts(spec: DataSpec, paths: StoragePaths) -> dict[str, DataSpec]:
 
 
 def _load_part(part: str, spec: DataSpec, paths: StoragePaths) -> Dataset:
-    """Read one table of an audit. A release may have its own decimal mark and date order."""
+    """Read one of the tables. The synthetic one may have its own decimal mark and date order."""
     try:
         return load_dataset(spec, paths)
     except InputError:
@@ -358,6 +365,6 @@ def _key(spec: DataSpec, paths: StoragePaths, _: CodedTable | None = None) -> Ha
 
 @memo(3, key=_key)
 def _load(spec: DataSpec, paths: StoragePaths, coded: CodedTable | None = None) -> CodedTable:
-    """The coded tables of `spec`. Passing `coded`, as `pin` does, only fills the memo."""
+    """Load and encode the tables of `spec`, with caching. Passing `coded` only caches it."""
     parts = _parts(spec, paths)
     return coded or _code(spec, {part: _load_part(part, one, paths) for part, one in parts.items()})

@@ -21,13 +21,19 @@ ROLES = (
     *("person", "drop", "domains"),
 )
 NONE = "(none)"
-"""As `label` or `sensitive`: there is none, whatever the table's default is. So is plain "none"."""
+"""The value of `label` or `sensitive` that means no column, even if the table has a default.
+
+Plain "none" works too.
+"""
 ALL = "(all)"
-"""As `protected`: each value is a group, whatever the column's default is. So is plain "all"."""
+"""The value of `protected` that makes each value its own group, even if the column has a default.
+
+Plain "all" works too.
+"""
 IDENTICAL_ROWS = "identical-rows"
-"""As `person`: rows that are equal in every column used belong to one person."""
+"""The value of `person` that treats rows that are equal in every used column as one person."""
 EACH_ROW = "each-row"
-"""As `person`: every row is another person, however alike they are."""
+"""The value of `person` that treats every row as a different person, however alike rows are."""
 NO_PERSON_COLUMN = (None, IDENTICAL_ROWS, EACH_ROW)
 DELIMITERS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
 
@@ -69,7 +75,7 @@ class DataSpec(Settings):
     table_title: str | None = Field(
         default=None,
         title="Table's title",
-        description="What captions call a file or a data frame.",
+        description="The name that captions use for a table read from a file or a data frame.",
     )
     task: CensusTask | None = Field(
         default=None, title="Census task", description="What to predict from a raw census file."
@@ -78,8 +84,8 @@ class DataSpec(Settings):
     positive: Several[str] = Field(
         default=(),
         title="Positive values",
-        description="Makes the label binary: some of its values, or a threshold such as >=10. "
-        "Without them the label is used as it is.",
+        description="Give the values that count as positive, or a threshold such as >=10, to make "
+        "the label binary. Otherwise the label is used as it is.",
     )
     label_kind: Literal["classes", "number"] | None = Field(
         default=None,
@@ -89,30 +95,33 @@ class DataSpec(Settings):
     sensitive: str | None = Field(
         default=None,
         title="Sensitive attribute",
-        description="The column an attacker tries to infer, or none.",
+        description="The column that an attacker tries to infer, or 'none' for no attribute.",
     )
     protected: Several[str] = Field(
         default=(),
         title="Protected values",
-        description="Makes the attribute binary: some of its values, or a threshold such as <25. "
-        "Without them, or with all, each value is a group.",
+        description="Give the values of the protected group, or a threshold such as <25, to make "
+        "the attribute binary. Otherwise, or if you give 'all', each value is its own group.",
     )
     merge_rare: bool = Field(
         default=False,
         title="Merge rare classes",
-        description="Count the classes, and the groups, that are too rare for five folds as one.",
+        description="Merge the label's classes, and the attribute's groups, that have too few rows "
+        "for five-fold cross-validation.",
     )
     person: str | None = Field(
         default=None,
         title="Person",
-        description="The column that says which rows are the same person. Or identical-rows, if "
-        "equal rows are one person, or each-row, if no two rows are.",
+        description="The column that says which rows are the same person. Give identical-rows "
+        "if equal rows are one person, or each-row if every row is a different person.",
     )
     drop: Several[str] = Field(
-        default=(), title="Columns left out", description="No model sees them."
+        default=(), title="Columns left out", description="The columns to hide from every model."
     )
     categorical: Several[str] = Field(
-        default=(), title="Read as categories", description="Columns of codes, such as postcodes."
+        default=(),
+        title="Read as categories",
+        description="Columns to read as categories, such as postcodes or other numeric codes.",
     )
     numeric: Several[str] = Field(
         default=(),
@@ -120,20 +129,25 @@ class DataSpec(Settings):
         description="Columns to read as numbers. Any text in them counts as missing.",
     )
     dates: Several[str] = Field(
-        default=(), title="Read as dates", description="Columns such as 20240131."
+        default=(),
+        title="Read as dates",
+        description="Columns to read as dates, such as those that hold numbers like 20240131.",
     )
     domains: dict[str, Several[str]] = Field(
         default_factory=dict,
         title="Declared domains",
-        description="For each column, all its possible categories, or its lowest and highest "
-        "possible value (and then whole, for whole numbers), known without looking at the rows.",
+        description="State what a column can hold, without looking at the data: list all its "
+        "categories, or give its lowest and highest possible value. For whole numbers, add the "
+        "word 'whole' after those two.",
     )
     delimiter: str | None = Field(
         default=None,
         title="Separator",
-        description="comma, semicolon, tab, bar, space or any character.",
+        description="What separates the columns: comma, semicolon, tab, bar, space or a character.",
     )
-    encoding: str | None = Field(default=None, title="Encoding", description="For example cp1251.")
+    encoding: str | None = Field(
+        default=None, title="Encoding", description="The file's text encoding, such as cp1251."
+    )
     header: bool | None = Field(
         default=None, title="Header", description="Whether the table's first row names the columns."
     )
@@ -141,7 +155,7 @@ class DataSpec(Settings):
         default=None,
         ge=0,
         title="Rows above the table",
-        description="Titles and blank rows to skip.",
+        description="The number of rows to skip at the top of the file, such as titles.",
     )
     sheet: str | None = Field(
         default=None,
@@ -155,7 +169,9 @@ class DataSpec(Settings):
         "1.234.",
     )
     date_order: Literal["day-first", "month-first"] | None = Field(
-        default=None, title="Date order", description="Settles dates such as 01/02/2024."
+        default=None,
+        title="Date order",
+        description="Whether the day or the month comes first in dates such as 01/02/2024.",
     )
     exact_text: bool = Field(
         default=False,
@@ -191,5 +207,5 @@ class DataSpec(Settings):
 
 
 def given(spec: DataSpec, names: Iterable[str] = DataSpec.model_fields) -> dict[str, Any]:
-    """Those of the named settings that differ from their defaults."""
+    """Return the named settings that differ from their defaults, as a dictionary."""
     return spec.model_dump(mode="json", include=set(names), exclude_defaults=True)

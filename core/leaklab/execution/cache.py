@@ -1,4 +1,4 @@
-"""Finished stages on disk. They are disposable: a missing or damaged one is computed again."""
+"""The disk cache of task outputs (stages). A missing or damaged one is simply computed again."""
 
 import hashlib
 import io
@@ -30,7 +30,7 @@ def tables_of(settings: dict[str, Any]) -> list[str]:
 
 
 class StageCache:
-    """The stages derived from some tables. They share a folder, so they can be erased together.
+    """The cached task outputs for one set of tables, in one folder so they can be erased together.
 
     A stage's file is named by its task's key and the checksums of its inputs. So when an unseeded
     generator runs again and gives another table, nothing computed from the old table is found.
@@ -107,12 +107,12 @@ class StageCache:
         self._checksums.clear()
 
     def missing(self, goals: Sequence[Task]) -> list[Task]:
-        """The tasks still to run for these goals, each after those that it needs."""
+        """The uncached tasks that these goals need, in dependency order."""
         return in_order(goals, skip=self.has)
 
 
 def stage_files(paths: StoragePaths, table: str = "") -> Iterator[Path]:
-    """The files that LeakLab wrote for one table, or for all, and none of the user's own."""
+    """Yield the cache files for one table, or for all tables. Other files are skipped."""
     for folder in paths.stages.glob(f"*{_tag(table)}*" if table else "*"):
         if _OWN_FOLDER.fullmatch(folder.name):
             yield from [path for path in folder.glob("*") if _OWN_FILE.fullmatch(path.name)]

@@ -23,7 +23,7 @@ _SCHEDULER_LOST = "The connection to the Dask scheduler was lost."
 
 class Executor(Protocol):
     progress: dict[str, tuple[float, str]]
-    """What each task last reported, by key."""
+    """The fraction done and the status text that each task last reported, by task key."""
 
     @property
     def slots(self) -> int:
@@ -32,7 +32,7 @@ class Executor(Protocol):
     def start(self, task: Task, arguments: dict[str, Any]) -> None: ...
 
     def finished(self, timeout: float) -> dict[str, Outcome]:
-        """The tasks that have ended since the last call, by key. Waits a while for one."""
+        """Wait up to `timeout` seconds for a task to end, and return new outcomes by task key."""
 
     def close(self) -> None:
         """Stop at once, abandoning what still runs."""
@@ -45,7 +45,7 @@ class Packer:
         self._pickled: dict[Table, bytes] = {}
 
     def pack(self, function: str, arguments: dict[str, Any]) -> tuple[bytes, dict[int, bytes]]:
-        """The call, and the tables that it refers to by number."""
+        """Pickle a call, and return it with the pickled tables that it refers to, keyed by id."""
         file, pickled, tables = io.BytesIO(), self._pickled, {}
 
         class Pickler(cloudpickle.Pickler):
@@ -66,10 +66,10 @@ def unsendable(error: Exception) -> Outcome:
 
 
 class LocalExecutor:
-    """A worker process for each slot.
+    """Runs tasks on this machine, in up to `slots` worker processes.
 
-    warm: take workers that earlier studies left, and leave these for later ones. That is only
-        safe for LeakLab's own code: a plug-in may be edited while a worker still holds it.
+    warm: reuse idle workers from earlier studies, and keep these workers for later ones. That is
+        only safe for LeakLab's own code: a plug-in may be edited after a worker has imported it.
     """
 
     def __init__(self, slots: int, *, warm: bool = True) -> None:
@@ -86,7 +86,7 @@ class LocalExecutor:
         worker = self._worker()
         try:
             call, tables = self._packer.pack(task.function, arguments)
-        except Exception as error:  # A plug-in may hold anything.
+        except Exception as error:  # A plug-in may hold objects that cannot be pickled.
             future = self._threads.submit(unsendable, error)
         else:
             future = self._threads.submit(worker.run, call, tables, progress)
@@ -117,14 +117,17 @@ class LocalExecutor:
 
 
 class DaskExecutor:
-    """Inputs and outputs travel with the tasks. `warm` is as for a `LocalExecutor`."""
+    """Runs tasks on a Dask cluster. Inputs and outputs are sent with them, so no disk is shared.
+
+    `warm` has the same meaning as in `LocalExecutor`.
+    """
 
     def __init__(self, address: str, *, warm: bool = True) -> None:
         try:
             from distributed import Client
         except ImportError:
             raise InputError('A scheduler needs the dask extra: pip install ".[dask]"') from None
-        # Dask logs a traceback for each thing that a lost scheduler breaks. We say it once.
+        # Silence Dask, which logs many tracebacks when the scheduler is lost. We report that once.
         names = [name for name in logging.root.manager.loggerDict if name.startswith(_DASK_LOGGERS)]
         self._log_levels = {log: log.level for log in map(logging.getLogger, names)}
         for log in self._log_levels:
@@ -153,7 +156,7 @@ class DaskExecutor:
     def start(self, task: Task, arguments: dict[str, Any]) -> None:
         try:
             packed = self._packer.pack(task.function, arguments)
-        except Exception as error:  # A plug-in may hold anything.
+        except Exception as error:  # A plug-in may hold objects that cannot be pickled.
             self._unsent[task.key] = unsendable(error)
             return
         call = _DaskCall(self._topic, task, packed, self._warm)
@@ -199,10 +202,10 @@ class DaskExecutor:
 
 
 class _DaskCall:
-    """One packed call. A Dask worker hands it to a process of its own, which it can end.
+    """A pickled call, which a Dask worker runs in a child process so that it can be killed.
 
-    Dask itself cannot stop a running thread, and some training never looks up from its work.
-    Unless `warm`, that process serves this run's tasks only.
+    Dask itself cannot stop a running thread, and some training code never checks for cancellation.
+    Unless `warm`, the child process serves only this run's tasks.
     """
 
     def __init__(

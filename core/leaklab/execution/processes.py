@@ -18,7 +18,7 @@ import psutil
 from leaklab.execution.worker_main import PROTOCOL, Outcome
 
 IDLE_SECONDS = 300.0
-"""How long a warm process waits for the next study."""
+"""How long an idle process is kept, with its imports done, for the next study."""
 WORKER_DIED = "Its worker process was killed, perhaps for lack of memory."
 FOR_SCORING = ("leaklab.study.steps", "leaklab.models.forest.preload")
 """Modules that workers import early, because the first tasks would wait for them."""
@@ -47,7 +47,7 @@ def memory_limit() -> int:
 
 
 def worker_count(asked: int | None, bytes_each: int) -> int:
-    """One worker for each core unless `asked`, and no more than fit in memory together."""
+    """How many workers to start: `asked`, or else one per core, but no more than fit in memory."""
     return max(1, min(asked or _cores(), int(0.8 * memory_limit()) // max(bytes_each, 1)))
 
 
@@ -59,13 +59,13 @@ def _cores() -> int:
 
 
 def python_command(module: str) -> list[str]:
-    """A Python process that finds modules where this one does, and calls the module's `serve`."""
+    """The command line for a Python process that has this `sys.path` and calls `module.serve()`."""
     code = f"import sys; sys.path[:] = sys.argv[1:]; from {module} import serve; serve()"
     return [sys.executable, "-c", code, *map(str, sys.path)]
 
 
 def inherited_context() -> object:
-    """All that a child process inherits. A warm one is reused only while this is unchanged."""
+    """The state that a child process inherits. An idle child is reused only if it matches."""
     own = {name: value for name, value in os.environ.items() if name.startswith("LEAKLAB_")}
     return os.getpid(), os.path.realpath("."), list(sys.path), own
 
@@ -97,7 +97,7 @@ class Worker:
     def run(
         self, call: bytes, tables: Mapping[int, bytes], progress: Callable[[float, str], object]
     ) -> Outcome:
-        """Wait for the outcome of a packed call. Each of its tables travels only once."""
+        """Send a pickled call and wait for its outcome. A worker gets each table only once."""
         self._tell(
             "call", (call, {k: table for k, table in tables.items() if k not in self._tables})
         )
@@ -136,7 +136,7 @@ class Worker:
                 pipe.close()
 
     def _tell(self, what: str, content: object) -> None:
-        with suppress(OSError, ValueError):  # A death shows when the answer is read.
+        with suppress(OSError, ValueError):  # If the worker has died, `run` will notice.
             pickle.dump((what, content), self._process.stdin, PROTOCOL)
             self._process.stdin.flush()
 
@@ -172,7 +172,10 @@ class WarmPool(Generic[P]):
             os.register_at_fork(after_in_child=self.processes.clear)
 
     def take(self, context: object) -> P | None:
-        """A live process that was started in this context. Those that do not suit are closed."""
+        """Take an idle process that was started in this context, or return None.
+
+        Dead processes, and those from another context, are closed as they are met.
+        """
         with self.lock:
             for process in list(self.processes):
                 if process.alive and process.context == context:
@@ -203,7 +206,7 @@ IDLE_WORKERS: WarmPool[Worker] = WarmPool()
 
 
 def take_worker(group: str = "") -> Worker:
-    """A warm worker that has served only this `group` of tasks, or else a new one."""
+    """Take an idle worker that has served only this `group` of tasks, or else start a new one."""
     context = inherited_context(), group
     return IDLE_WORKERS.take(context) or Worker(context)
 

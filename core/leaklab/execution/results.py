@@ -17,12 +17,12 @@ MANIFEST = "study.json"
 class Manifest(BaseModel, frozen=True):
     """The contents of `study.json`.
 
-    kind: "study", "audit", "release" or "wiretap".
-    settings: the work's settings as JSON; they repeat the run.
+    kind: "study", "audit", "search", "release" or "wiretap".
+    settings: the work's settings as JSON, which are enough to repeat the run.
     data: the data's `name`, `title` and `fingerprint`, and other facts about it.
     versions: the version of each of LeakLab's own steps and registry entries that made it.
     plug_ins: the file or package that each plug-in came from, by the plug-in's name.
-    voiding: the critical `warnings`: those under which finding no leak means nothing.
+    voiding: the critical `warnings`. If there are any, finding no leak proves nothing.
     verdict: an audit's verdict, as in `verdict.json`.
     failures: the reason for each part that failed, by the part's name.
     stage_checksums: identifies the cached tables and scores behind it; see `Plan.served`.
@@ -62,17 +62,17 @@ class Result:
 
     @property
     def scores(self) -> pd.DataFrame:
-        """Every score, by arm, metric, fold and attack split."""
+        """Every score, by `arm` (a generator with its settings), metric, fold and attack split."""
         return self.frames["scores"]
 
     @property
     def summary(self) -> pd.DataFrame:
-        """Each arm's means, 95% intervals and tests against chance."""
+        """The mean, 95% interval and test against chance of each metric, for each `arm`."""
         return self.frames["summary"]
 
     @property
     def tests(self) -> pd.DataFrame:
-        """Each arm against its real-data baseline."""
+        """The significance tests of each `arm` against its baseline, by default real data."""
         return self.frames["tests"]
 
     @property

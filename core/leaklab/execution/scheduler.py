@@ -24,7 +24,11 @@ _RECENT_BYTES = 64 * 1024**2
 
 
 class Timings:
-    """For each cost name, the seconds measured here and the reference seconds of the same tasks."""
+    """Estimates how long tasks take on this machine, from the timings of earlier tasks.
+
+    For each name in `Task.cost` it stores two decaying totals: the seconds measured here, and the
+    seconds expected for the same tasks on the reference machine.
+    """
 
     def __init__(self, paths: StoragePaths) -> None:
         self._path = paths.disposable / ".leaklab-timings.json"
@@ -58,7 +62,10 @@ class Timings:
         return START_UP * self._pace(START_UP)
 
     def remaining(self, tasks: Sequence[Task], workers: int, done: Mapping[str, float]) -> float:
-        """Wall seconds for ordered tasks, of which some have the given fractions `done`."""
+        """Estimate the wall time that `workers` need for these tasks, given in dependency order.
+
+        `done` holds the fraction already done of any that are running, by task key.
+        """
         total = 0.0
         chain: dict[str, float] = {}
         for task in tasks:
@@ -151,7 +158,7 @@ class Execution:
     def _start_ready(self) -> None:
         self._slots = self._executor.slots
         while len(self._running) < self._slots and (task := self._next()):
-            if self._cache.has(task):  # Its inputs were computed again, and came out the same.
+            if self._cache.has(task):  # Its recomputed inputs match those of a cached output.
                 if (output := self._cache.load(task)) is not None:
                     self._finish(task, output)
                     continue
@@ -165,7 +172,8 @@ class Execution:
     def _list_work(self) -> None:
         """List the tasks still to run, reading the cache afresh.
 
-        That way, all outputs come from the same inputs.
+        The goals' outputs are loaded again too, so that none was computed from an input that has
+        since been replaced.
         """
         self._cache.refresh()
         loaded = {key: self._cache.load(goal) for key, goal in self._goals.items()}

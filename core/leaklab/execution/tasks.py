@@ -1,4 +1,4 @@
-"""What the runner runs. Every kind of long work turns its settings into a `Plan` of `Task`s."""
+"""Tasks and plans. Each kind of work, such as a study, turns its settings into a `Plan` to run."""
 
 import hashlib
 import json
@@ -27,9 +27,10 @@ class Task:
         with `version`, the `libraries`' versions and the keys of `needs`.
     needs: tasks whose outputs are passed under these names; a sequence gives a list of outputs.
     version: raise it whenever the function's result changes.
-    stage: the words shown while it runs.
-    cost: a name shared by like tasks, and this one's seconds on the reference machine. Timings on
-        the user's machine correct the estimate for each name.
+    stage: the progress text shown while it runs.
+    cost: a name shared by similar tasks, and this task's estimated seconds on the reference machine
+        (the one on which estimates were calibrated). Timings on the user's machine correct the
+        estimate for each name.
     resumes: an earlier checkpoint, passed as `checkpoint`. It is not part of the key, because the
         result must not depend on where training was paused.
     transient: the output is dropped once the tasks that use it are done.
@@ -61,10 +62,10 @@ class Task:
 
     @cached_property
     def sources(self) -> list["Task"]:
-        """The inputs whose checksums name its cached output.
+        """The input tasks whose output checksums go into the name of this task's cache file.
 
-        A transient input is dropped, so its own sources stand for it. Checkpoints may be dropped
-        by a longer fit, and are left out.
+        A transient input is deleted after use, so its own sources are used in its place.
+        Checkpoints are left out, because a longer training run may delete them.
         """
         checkpoint = self.inputs.get("checkpoint")
         parents = (parent for parent in self.parents if parent is not checkpoint)
@@ -107,9 +108,10 @@ class Plan:
     rounds: for work that decides what to do next from what it has found. It yields each `Round`,
         and is sent its `RoundEnd`. `goals` are then only those of the first round.
     budget: the seconds that all rounds may take, from which progress is reported.
-    first: the goals that make the first thing worth showing, which is saved as soon as they land.
-    served: groups of tasks whose outputs may later be read from the cache and shown under the
-        result, by name. The result records a checksum of each group.
+    first: the goals that the first charts need. If a page is watching, a partial result is saved as
+        soon as they end.
+    served: named groups of tasks whose outputs may later be read from the cache and shown with the
+        result. The result records each group's checksum, to check that the cache still matches.
     """
 
     goals: Sequence[Task]
@@ -127,7 +129,10 @@ class Plan:
 
 
 def in_order(goals: Sequence[Task], skip: Callable[[Task], bool] = lambda _: False) -> list[Task]:
-    """The goals and the tasks behind them, each after those that it needs, up to any to `skip`."""
+    """The goals and all the tasks that they depend on, in dependency order.
+
+    A task for which `skip` is true is left out, and its inputs are not followed.
+    """
     found: dict[str, Task] = {}
     seen: set[str] = set()
     stack = [(goal, False) for goal in reversed(goals)]
@@ -143,7 +148,7 @@ def in_order(goals: Sequence[Task], skip: Callable[[Task], bool] = lambda _: Fal
 
 
 def share_done(goals: Sequence[Task], left: Iterable[Task]) -> float:
-    """How much of the work behind the goals is done, when the tasks `left` are not."""
+    """The share of the goals' estimated work that is done, if only the tasks `left` remain."""
     whole = sum(task.cost[1] for task in in_order(goals))
     return max(0.0, 1 - sum(task.cost[1] for task in left) / whole) if whole else 0.0
 

@@ -42,14 +42,15 @@ def private_streams() -> tuple[IO[bytes], IO[bytes]]:
     nothing = os.open(os.devnull, os.O_RDWR)
     os.dup2(nothing, 0)
     os.dup2(2, 1)
-    if hasattr(os, "register_at_fork"):  # A fork that held the line open would hide our death.
+    # If a forked child kept the pipe open, the parent would not notice when this process dies.
+    if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=lambda: os.dup2(nothing, streams[1].fileno()))
     return streams
 
 
 def serve() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The owner decides what Ctrl+C ends.
-    gc.set_threshold(50_000)  # Imports make many objects, and arrays make no cycles.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent process handles Ctrl+C.
+    gc.set_threshold(50_000)  # Collect rarely: imports make many objects, and arrays no cycles.
     requests, answers = private_streams()
     waiting: SimpleQueue[tuple[str, Any]] = SimpleQueue()
     threading.Thread(target=_listen, args=(requests, waiting), daemon=True).start()
@@ -77,7 +78,7 @@ def serve() -> None:
 
 
 def _listen(requests: IO[bytes], waiting: SimpleQueue[tuple[str, Any]]) -> None:
-    """Exit as soon as the line to the owner closes, however the owner ended."""
+    """Queue the parent's requests, and exit as soon as its pipe closes, for whatever reason."""
     try:
         while True:
             waiting.put(pickle.load(requests))
@@ -106,5 +107,5 @@ def _run(
     except SystemExit as error:
         code = "" if error.code is None else repr(error.code)
         return Outcome(failure=f"It called sys.exit({code[:500]}) instead of returning a result.")
-    except BaseException as error:  # Whatever one generator raises, the others' results must stand.
+    except BaseException as error:  # Whatever a task raises, it must not take other tasks with it.
         return Outcome(failure=f"{type(error).__name__}: {error}"[:600])

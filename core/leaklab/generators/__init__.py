@@ -1,4 +1,4 @@
-"""Generators, behind one registry. Their libraries are imported only in the workers."""
+"""The registry of generators. Their libraries are imported only in the worker processes."""
 
 from dataclasses import replace
 
@@ -25,9 +25,9 @@ _MODULES = [
 GENERATORS: Registry[Generator] = Registry("generator", entries_of(__name__, _MODULES))
 
 BASELINE = GENERATORS["identity"]
-"""What every generator is compared with."""
+"""The real rows with no generator: the baseline that every generator is compared with."""
 DEFAULT = GENERATORS["cart"]
-"""What a study runs by default, and what reference models use in place of a slow generator."""
+"""The default generator. An attack's reference models also use it in place of a slow one."""
 ORIGINAL_GENERATOR = GENERATORS["ctgan"]
 """The generator of the original study."""
 FLOOR = GENERATORS["independent"]
@@ -42,11 +42,11 @@ AUDITED = replace(
     colour="orange",
     real_rows=False,
 )
-"""Stands for the audited table in an audit's result. It cannot be run."""
+"""A placeholder entry for the audited table in an audit's result. It cannot be run."""
 
 
 def describe_generator(name: str) -> Generator:
-    """The entry of a result's generator, even if it is a plug-in that is not registered here."""
+    """The registry entry for `name`, or a placeholder if it is a plug-in that is not loaded."""
     if name == AUDITED.name:
         return AUDITED
     absent = replace(AUDITED, name=name, title=name, explanation="A plug-in.", colour="")

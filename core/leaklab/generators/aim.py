@@ -1,4 +1,7 @@
-"""AIM (McKenna et al. 2022): round by round, it measures the pair of columns that it fits worst."""
+"""AIM (McKenna et al. 2022), a differentially private generator built on noisy marginals.
+
+Each round measures the joint counts of the pair of columns that the model fits worst.
+"""
 
 from functools import partial
 
@@ -13,9 +16,9 @@ from leaklab.generators.private.marginals import MIN_SAMPLE, SELECTION_SHARE
 from leaklab.utils.arrays import Output, Progress
 
 MAX_CELLS = 65_536
-"""The model's size beyond its single columns. Fitting takes time in proportion."""
+"""The most cells that pairs of columns may add to the model. Fitting time grows with them."""
 ROUND_ITERATIONS = 60
-"""A rough fit is enough to select the next pair."""
+"""Fitting iterations after each round. A rough fit is enough to select the next pair."""
 
 
 class AimSettings(PrivateSettings):
@@ -52,7 +55,7 @@ def generate(
         before = table.histogram(model.sample(MIN_SAMPLE, table.rng), pair) / MIN_SAMPLE
         [measured] = table.measure([pair], measuring)
         model = table.fit(ROUND_ITERATIONS)
-        # Where a measurement taught less than its own noise, later ones get half the noise.
+        # If the measurement moved the model by less than its noise, halve the noise of later ones.
         if np.abs(model.shares(pair) - before).mean() <= np.sqrt(2 / np.pi) * measured.deviation:
             share *= 4
     drawn = table.fit().sample(accountant.people * training.repeats, table.rng)
@@ -62,8 +65,9 @@ def generate(
 ENTRY = Generator(
     name="aim",
     title="AIM (private)",
-    explanation="Round by round, privately measures the pair of columns that it fits worst, with "
-    "(ε, δ)-differential privacy. It is slower than MST, and usually fits better.",
+    explanation="Fits a model to noisy counts, adding in each round the pair of columns that the "
+    "model fits worst. It has (ε, δ)-differential privacy. It is slower than MST, and usually fits "
+    "better.",
     phrase="AIM over pairs of columns, with (ε, δ)-differential privacy through OpenDP",
     colour="wine",
     generate=generate,

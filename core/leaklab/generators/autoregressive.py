@@ -36,12 +36,13 @@ class AutoregressiveSettings(Settings):
         ge=2,
         le=1000,
         title="Bins",
-        description="A number with more distinct values is cut into about this many quantiles.",
+        description="A numeric column with more distinct values than this is cut into about this "
+        "many ranges.",
     )
 
 
 class Levels:
-    """A column's choices: its categories, or ranges of the members' values and then "missing"."""
+    """Encodes one column as discrete levels: its categories, or numeric bins plus "missing"."""
 
     def __init__(self, column: Column, values: Array, bins: int) -> None:
         self.column = column
@@ -50,7 +51,7 @@ class Levels:
             return
         distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
         first = np.ones(len(distinct), dtype=bool)
-        if len(distinct) > bins:  # A value that fills a bin, such as an income of 0, has its own.
+        if len(distinct) > bins:  # A very common value, such as an income of 0, gets its own bin.
             quantile = (np.cumsum(counts) - counts) * bins // counts.sum()
             first[1:] = (np.diff(quantile) > 0) | (counts[1:] * bins >= counts.sum())
         self.low, self.high = distinct[first], distinct[np.roll(first, -1)]
@@ -70,17 +71,21 @@ class Levels:
         return values.round() if self.column.integer else values
 
     def rank(self) -> Array:
-        """For each level of a number, an input that tells the network which levels are close."""
+        """Each numeric bin's position, from -2 to 2, so the network knows which bins are close.
+
+        It is 0 for categories and for "missing".
+        """
         if self.column.categorical:
             return np.zeros(self.count)
         return np.append(np.linspace(-2, 2, len(self.low)), 0)[: self.count]
 
 
 class Network:
-    """Inputs are each column's one-hot level, each column's rank, and a constant.
+    """The masked network, with one hidden layer.
 
-    A hidden unit of degree d sees the columns before d, and helps to predict those from d on. The
-    first unit is a constant, whose outgoing weights are the biases.
+    Its inputs are each column's one-hot level, each column's rank, and a constant. A hidden unit of
+    degree d sees the columns before d, and helps to predict those from d on. The first unit is a
+    constant, whose outgoing weights are the biases.
     """
 
     def __init__(self, training: Training, settings: AutoregressiveSettings, seed: int) -> None:
@@ -105,7 +110,7 @@ class Network:
         self.outer[:, 0] = np.log(np.bincount(self.members.ravel(), minlength=len(owner)) + 0.1)
 
     def encode(self, rows: Array) -> Array:
-        """For each column and row, the level's number among those of all columns."""
+        """Each cell's index in the one-hot vector of all columns, with shape (columns, rows)."""
         own = [levels.encode(values) for levels, values in zip(self.levels, rows.T, strict=True)]
         return np.array(own) + self.starts[:-1, None]
 
@@ -149,7 +154,7 @@ class Network:
         return np.column_stack(columns).astype(float)
 
     def _forward(self, rows: Array) -> tuple[Array, Array, Array]:
-        """The inputs, the hidden units, and every level's probability."""
+        """Run the network. Returns its inputs, hidden activations and each level's probability."""
         inputs = np.zeros((self.inner.shape[1], rows.shape[1]), dtype=self.weights.dtype)
         np.put_along_axis(inputs, rows, 1, axis=0)
         inputs[self.starts[-1] : -1], inputs[-1] = self.ranks[rows], 1
@@ -182,7 +187,11 @@ def train(
     epochs: int,
     checkpoint: Output | None = None,
 ) -> Output:
-    """Adam, from the start or from `checkpoint`. Each epoch is seeded from its own number."""
+    """Train with Adam until `epochs` are done, and return a checkpoint.
+
+    Training resumes from `checkpoint`, if given. Each epoch is seeded from its own number, so
+    resuming does not change the result.
+    """
     network = Network(training, settings, seed)
     mean, square = moments = np.zeros((2, len(network.weights)), dtype=np.float32)
     losses = []
@@ -200,7 +209,7 @@ def train(
             who, times = np.unique(order[start : start + settings.batch_size], return_counts=True)
             shares = (times / times.sum()).astype(np.float32)
             gradient = network.gradient(network.members[:, who], shares)
-            gradient += 1e-12 * network.mask  # The moments of an idle weight would turn denormal.
+            gradient += 1e-12 * network.mask  # Keeps Adam's moments from becoming slow denormals.
             mean += (1 - BETAS[0]) * (gradient - mean)
             square += (1 - BETAS[1]) * (gradient * gradient - square)
             rate = settings.learning_rate * (1 - BETAS[1] ** step) ** 0.5 / (1 - BETAS[0] ** step)

@@ -15,17 +15,18 @@ from leaklab.utils.settings import Settings
 GENERATOR_AXES = ("epochs", "epsilon")
 """The study's settings that a generator receives if it lists them among its `axes`."""
 MAX_MEASURED = 2_000
-"""The most rows on which a loss is recorded after each epoch."""
+"""The most members' rows, and the most non-members' rows, used for each epoch's recorded loss."""
 HELD_OUT_LOSSES = ("members_loss", "non_members_loss")
 
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """A generator's training data: the members' coded rows, each to be seen `repeats` times.
+    """A generator's training data.
 
-    `people` numbers each row's person. `others` holds the rows of as many other people, for the
-    negative control alone. `held_out` holds non-members' rows, on which a loss may be measured.
-    Nothing may be learnt from them, not even when to stop.
+    `members` holds the training people's rows, coded as numbers, each to be seen `repeats` times.
+    `people` gives the person that each row belongs to. `others` holds the rows of as many other
+    people, and only the negative control (`disjoint`) reads it. `held_out` holds non-members' rows,
+    on which a loss may be measured. Nothing may be learnt from them, not even when to stop.
     """
 
     schema: Schema
@@ -92,15 +93,17 @@ class Generator(Entry):
     """A registry entry. Its `settings` drive the widgets, the command line and the cache key.
 
     generate: `generate(training, settings, seed, progress, **axes) -> Output`, whose output holds
-        `rows`. It may hold `counts`, how often each row occurs, and `losses` with a line for each
+        `rows`. It may hold `counts`, how often each row occurs, and `losses` with a row for each
         epoch and a column for each of `loss_names`.
-    role: real data is the baseline, and a control shows what a score looks like with no signal.
-    phrase: what it is, for a methods paragraph.
-    colour: its look in every chart, by its name in the palette.
-    seconds, memory: its time on the reference machine, and its bytes beyond the table's.
+    role: "baseline" for real data, "control" for a table that shows what a score looks like with no
+        signal, and otherwise "generator".
+    phrase: a short description of it, for a report's methods paragraph.
+    colour: the name of its palette colour, which every chart uses.
+    seconds, memory: estimate its run time on the reference machine, and the bytes that it needs on
+        top of the table.
     axes: the settings of the study itself that it takes, such as `epochs`.
     loss_names: what its `losses` are called in the `training` frame.
-    device: for one that runs in torch, it picks the `device` that `generate` and `train` take.
+    device: for a torch generator, returns the `device` to pass to `generate` and `train`.
     private: it is differentially private, and so unseeded. It makes N x `repeats` rows.
     slow: it is too slow for an attack's reference models, which use `cart` instead.
     real_rows: its output is real rows, repeated.
@@ -109,9 +112,9 @@ class Generator(Entry):
     train: for a resumable fit, `train(training, settings, seed, progress, epochs, checkpoint) ->
         checkpoint`. `generate` then receives the `checkpoint` in place of `epochs`.
     train_settings: the part of `settings` that `train` reads. Changing the rest retrains nothing.
-    searched: from the number of repeats, the values of its settings that `leaklab synthesize`
-        tries. It starts with the smallest, unless `larger_is_safer`.
-    notes: the sentences that a result must carry about this generator, from its `GeneratorUse`s.
+    searched: given the number of repeats, returns the values of its settings that `leaklab
+        synthesize` tries. The smallest is tried first, unless `larger_is_safer`.
+    notes: given its `GeneratorUse`s, returns the notes that a result must show about it.
     """
 
     generate: Callable[..., Output]

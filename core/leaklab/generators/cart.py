@@ -20,8 +20,8 @@ class CartSettings(Settings):
         default=100,
         ge=1,
         title="Smallest leaf",
-        description="The fewest rows of the repeated table in a leaf. A leaf no larger than the "
-        "repeat count can hold a single person, and cart then only copies members.",
+        description="The fewest training rows in a tree's leaf, counting repeats. If each person "
+        "is repeated this often, a leaf can hold just one person, and cart only copies members.",
     )
 
 
@@ -30,7 +30,7 @@ def generate(training: Training, settings: CartSettings, seed: int, progress: Pr
 
     rng = np.random.default_rng(seed)
     members, columns = training.members, training.schema.columns
-    # A leaf of the repeated table holds every copy of its members, so the copies are not needed.
+    # All copies of a member fall in one leaf, so fit on one copy each and scale the leaf size down.
     leaf, count = math.ceil(settings.leaf / training.repeats), len(members)
     bins, values = binned(members)
     cells = np.empty((len(columns), count + training.size))  # The members, then the new rows.
@@ -47,7 +47,7 @@ def generate(training: Training, settings: CartSettings, seed: int, progress: Pr
 
 
 def _regression_target(values: Array) -> Array:
-    """The standardised value. A missing one lies apart from all the others, so trees learn it."""
+    """Standardise the values, and put missing ones below all others, so trees can learn them."""
     missing = np.isnan(values)
     present = values[~missing] if not missing.all() else np.zeros(1)
     standard = (values - present.mean()) / (present.std() or 1)
@@ -74,7 +74,7 @@ def _notes(uses: Sequence[GeneratorUse]) -> Iterator[str]:
             yield (
                 f"At N = {'; '.join(f'{n:,}' for n in unsplit)}, the table is too small for two of "
                 f"cart's leaves ({leaf:,} rows each). Its trees cannot split, so every column is "
-                "drawn on its own and the output is noise. Raise M, or lower the leaf."
+                "drawn on its own and the output is noise. Raise M, or lower the leaf size."
             )
 
 

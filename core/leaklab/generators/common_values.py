@@ -1,6 +1,6 @@
-"""Numbers that are very common, such as a debt of zero, are categories in all but name.
+"""Finds a numeric column's very common values, such as a debt of zero, and codes them separately.
 
-A generator that scales or interpolates a column would blur them, so it treats them apart.
+Scaling or interpolating the column would blur these values, so generators treat them as categories.
 """
 
 import numpy as np
@@ -14,7 +14,7 @@ MAX_DISTINCT, MIN_MEAN_COUNT = 10, 5
 
 
 def common_values(column: Array) -> Array:
-    """The values that need a category of their own, in order.
+    """The column's values that are common enough to be treated as categories, sorted.
 
     >>> common_values(np.array([0.0] * 96 + list(range(1, 15))))
     array([0.])
@@ -26,10 +26,11 @@ def common_values(column: Array) -> Array:
 
 
 class CommonValueCodes:
-    """An extra categorical column for each number that has common values among `members`.
+    """Adds a categorical column for each numeric column that has common values among `members`.
 
-    Its code is 0 for an ordinary value, and otherwise says which common value the row has. Missing
-    is one of those, and with `all_missing` it is so even in a column that has no other.
+    Its code is 0 for an ordinary value, and otherwise says which common value the row has. A
+    missing value also gets a code: in columns that have common values, or with `all_missing` in
+    every numeric column.
     """
 
     def __init__(self, schema: Schema, members: Array, *, all_missing: bool = False) -> None:
@@ -43,7 +44,7 @@ class CommonValueCodes:
                     self.values[i] = found
 
     def encode(self, rows: Array) -> Array:
-        """The extra columns."""
+        """The codes for `rows`, with one column for each numeric column that has common values."""
         codes = np.zeros((len(rows), len(self.values)))
         for k, (i, values) in enumerate(self.values.items()):
             for code, value in enumerate(values, start=1):

@@ -8,7 +8,8 @@ from leaklab.generators.base import Generator, preparing_seconds
 ENTRY = Generator(
     name="copula",
     title="Gaussian copula (SDV)",
-    explanation="Each column's own distribution, joined by one correlation matrix.",
+    explanation="Fits a distribution to each column, and links the columns through one "
+    "correlation matrix.",
     phrase="SDV's Gaussian copula",
     colour="sky",
     generate=partial(neural.sdv_generate, "GaussianCopulaSynthesizer"),

@@ -19,7 +19,7 @@ class CtganSettings(Settings):
         ge=1,
         le=100,
         title="Rows per pack",
-        description="The critic scores rows in packs.",
+        description="How many rows the critic (the GAN's discriminator) scores together.",
     )
     embedding_dim: neural.Noise = 128
     generator_dim: neural.Layers = Field(default=(256, 256), title="Generator layers")
@@ -32,7 +32,7 @@ class CtganSettings(Settings):
     log_frequency: bool = Field(
         default=True,
         title="Log-frequency conditions",
-        description="Train more often on rare categories.",
+        description="When this is on, training draws rare categories more often than they occur.",
     )
 
     @model_validator(mode="after")

@@ -14,8 +14,8 @@ def generate(training: Training, settings: Settings, seed: int, progress: Progre
 ENTRY = Generator(
     name="disjoint",
     title="Other people (control)",
-    explanation="Real rows of N other people, repeated in the same way. It knows nothing about the "
-    "members, so every membership attack must score chance.",
+    explanation="Real rows of N other people, repeated as the members are. They say nothing about "
+    "the members, so no membership attack should do better than guessing.",
     phrase="real rows of other people, as a negative control",
     role="control",
     colour="grey",

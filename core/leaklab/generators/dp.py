@@ -34,7 +34,10 @@ def generate(
 
 
 def label_shares(joints: Sequence[Array]) -> Array:
-    """The label's distribution. Small tables sum less noise, so they count for more."""
+    """Estimate the label's distribution from the noisy joint tables of each column with the label.
+
+    A table with fewer rows adds up less noise, so it gets more weight.
+    """
     weights = [1 / len(joint) for joint in joints]
     return nearest_distribution(np.average([joint.sum(axis=0) for joint in joints], 0, weights))
 

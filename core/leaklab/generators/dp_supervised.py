@@ -21,11 +21,11 @@ from leaklab.generators.private.marginals import MIN_SAMPLE, BinnedTable, once_p
 from leaklab.utils.arrays import Array, Output, Progress
 
 BUMPS = 5
-"""A number becomes this many overlapping features, spread over its quantiles."""
+"""A numeric column becomes this many overlapping triangular features, spread over its quantiles."""
 MIN_DEVIATIONS = 2
-"""A value has a feature only if its count is this many deviations of the noise above zero."""
+"""A value gets a feature only if its count exceeds this many standard deviations of the noise."""
 LENGTH = 5.0
-"""A typical row's features have this length. Gradients are clipped to length 1."""
+"""Features are scaled so that a typical row has this L2 norm. Gradients are clipped to norm 1."""
 MAX_RATE, MOMENTUM = 2.0, 0.8
 MAX_STEP_NOISE = 0.025
 """The learning rate is lowered until a step's noise moves a weight by no more than this."""
@@ -33,13 +33,19 @@ FIT_SHARE = 0.95
 """The share of a linear regression's budget for its weights. The rest measures its error."""
 ROWS_AT_ONCE = 10_000
 COLUMNS_SHARE, PAIRS_SHARE = 0.2, 0.25
-"""Shares of the budget, after the domains, for columns and pairs. The rest trains the model."""
+"""The shares of the privacy budget for measuring single columns and pairs of columns.
+
+They are shares of what is left after choosing the bins. The rest trains the label's model.
+"""
 MAX_PAIR_NOISE = 0.01
-"""No more pairs are measured than leave each count's noise below this share of the people."""
+"""Limits the number of pairs, so that each count's noise stays below this share of the people."""
 
 
 class Features:
-    """Rows as centred vectors. They depend on the members only through the noisy `model`."""
+    """Turns rows into centred feature vectors for the label's regression.
+
+    The encoding depends on the members only through the noisy `model`, so it spends no budget.
+    """
 
     def __init__(self, table: BinnedTable, model: GraphicalModel) -> None:
         self._bins = table.bins[:-1]
@@ -51,7 +57,7 @@ class Features:
         self._scale = LENGTH / (np.sqrt(sample.var(axis=0).sum()) or 1)
 
     def of(self, rows: Array) -> Array:
-        """The last feature is a constant, for the intercept."""
+        """The feature vectors of `rows`. The last feature is a constant, for the intercept."""
         vectors = (self._raw(rows) - self._centre) * self._scale
         return np.column_stack([vectors, np.full(len(rows), LENGTH / 3)])
 
@@ -75,10 +81,11 @@ class Features:
 
 
 def draw_classes(table: BinnedTable, features: Features, rows: Array, steps: int) -> Array:
-    """Labels for `rows` from a multinomial regression, in the shares of the labels they have.
+    """Fit a private multinomial regression, and draw a new label from it for each of `rows`.
 
-    Clipped gradients make the model surer of itself than the real labels are. It is left so:
-    calibrating it cost a forest trained on the output 0.02 to 0.07 of balanced accuracy.
+    The classes keep the shares that they have in `rows`. Clipped gradients make the model
+    overconfident. It is left uncalibrated, because calibrating it cost a forest trained on the
+    output 0.02 to 0.07 of balanced accuracy.
     """
     classes, counts = np.unique(rows[:, -1], return_counts=True)
     shares = counts / len(rows)
@@ -96,7 +103,10 @@ def draw_classes(table: BinnedTable, features: Features, rows: Array, steps: int
 
 
 def draw_numbers(table: BinnedTable, features: Features, rows: Array, steps: int) -> Array:
-    """The labels of `rows`, dealt out again in the order of a linear regression plus its error."""
+    """Fit a private linear regression, and return the labels of `rows` reordered to follow it.
+
+    Rows are ranked by their prediction plus random error, and each gets the label of the same rank.
+    """
     accountant, ordered = table.accountant, np.sort(rows[:, -1])
 
     def standard(labels: Array) -> Array:
@@ -127,7 +137,7 @@ def _descend(
 ) -> tuple[Array, float]:
     """Full-batch gradient descent with momentum, on clipped and noisy gradients.
 
-    `errors(predictions, labels)` is the gradient of each person's loss at their predictions.
+    `errors(predictions, labels)` is each person's loss gradient with respect to their predictions.
     Returns the mean weights of the last half of the steps, and the learning rate.
     """
     accountant, vectors = table.accountant, once_per_table(features.of)

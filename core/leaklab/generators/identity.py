@@ -14,7 +14,8 @@ def generate(training: Training, settings: Settings, seed: int, progress: Progre
 ENTRY = Generator(
     name="identity",
     title="Real data",
-    explanation="The repeated table itself: the baseline that every generator is compared with.",
+    explanation="The members' real rows, repeated, with no generator. Every generator is compared "
+    "with this baseline.",
     phrase="the repeated real rows, as the baseline",
     role="baseline",
     colour="blue",

@@ -1,6 +1,6 @@
-"""The floor for utility and quality: each column of the repeated table shuffled on its own.
+"""A control that shuffles each column on its own, giving the lower bound for utility and quality.
 
-It is no floor for privacy: it keeps each column's shares exactly, which is what tracing reads.
+It can still leak: it keeps each column's distribution exactly, which the tracing attack uses.
 """
 
 import numpy as np
@@ -18,8 +18,8 @@ def generate(training: Training, settings: Settings, seed: int, progress: Progre
 ENTRY = Generator(
     name="independent",
     title="Shuffled columns (floor)",
-    explanation="Each column shuffled on its own: the floor for utility and quality. It copies no "
-    "one, but it keeps the members' shares and rare values, so it can still leak.",
+    explanation="Shuffles each column on its own, to show how a useless table scores on utility "
+    "and quality. It copies no one, but keeps each column's values, so it can still leak.",
     phrase="each column shuffled on its own",
     role="control",
     colour="olive",

@@ -1,6 +1,6 @@
 """MST (McKenna, Miklau and Sheldon 2021): noisy counts over a private tree of pairs of columns.
 
-Pairs are scored as in AIM, so that a pair with many bins, whose counts noise would drown, loses.
+Pairs are scored as in AIM, which penalises a pair with many bins, as noise would drown its counts.
 """
 
 from functools import partial
@@ -10,7 +10,7 @@ from leaklab.generators.private import PrivateSettings, binned_table, privacy_no
 from leaklab.utils.arrays import Output, Progress
 
 COLUMNS_SHARE = 0.25
-"""The share of the budget, after the domains, for single columns. The rest is for pairs."""
+"""The single columns' share of the budget left after choosing the bins. The rest is for pairs."""
 
 
 def generate(

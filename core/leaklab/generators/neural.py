@@ -21,9 +21,10 @@ _DEVICE_NOTES = {
 
 
 def chosen_device(bfloat16: bool = False) -> str:
-    """What LEAKLAB_DEVICE names, and otherwise the CPU: a GPU is never picked unasked.
+    """The device named by the LEAKLAB_DEVICE variable, or else the CPU. A GPU is never the default.
 
-    With `bfloat16` the generator can use that type, and does so if the processor has it.
+    `bfloat16` says that the generator supports that type. It is then the default on a CPU that has
+    it.
     """
     from numpy._core._multiarray_umath import __cpu_features__ as features
 
@@ -37,7 +38,7 @@ def chosen_device(bfloat16: bool = False) -> str:
 def device_notes(
     name: str, bfloat16: bool = False
 ) -> Callable[[Sequence[GeneratorUse]], Iterator[str]]:
-    """The `notes` of a neural generator, which say where it is computed."""
+    """Build a neural generator's `notes` function, which says which device it runs on."""
 
     def notes(uses: Sequence[GeneratorUse]) -> Iterator[str]:
         yield f"{name} is computed {_DEVICE_NOTES[chosen_device(bfloat16)]}"
@@ -59,7 +60,7 @@ Noise = Annotated[
 
 
 def training_seconds(work: Workload, step: float) -> float:
-    """Estimated training time, where `step` is the seconds of one batch of 500 rows, 100 wide."""
+    """Estimated training seconds. `step` is the time for one batch of 500 rows, 100 values wide."""
     return work.epochs * max(1, work.rows / 500) * step * (0.4 + 0.006 * work.width)
 
 
@@ -68,5 +69,5 @@ def network_memory(work: Workload) -> float:
 
 
 def sdv_memory(work: Workload) -> float:
-    """SDV one-hot encodes the whole table, in doubles, several times."""
+    """Estimated bytes for an SDV network, which holds several one-hot copies of the table."""
     return network_memory(work) + 32 * work.width * work.rows

@@ -82,10 +82,11 @@ def generate(
 
 
 class _Coding:
-    """The table as SDV gets it. An ordinary table is unchanged, so its results are SDV's own.
+    """Converts rows to and from the table that SDV is given.
 
-    A number's common values go into an extra column, and other values stand in for them. A number
-    with an extreme unit or origin is standardised, because SDV's tolerances are absolute.
+    A numeric column's common values go into an extra categorical column, and random ordinary values
+    take their place. A column with an extreme scale or offset is standardised, because SDV's
+    tolerances are absolute. Any other table is unchanged, so its results are SDV's own.
     """
 
     def __init__(self, training: Training) -> None:
@@ -135,7 +136,7 @@ def to_frame(columns: Sequence[Column], rows: Array) -> pd.DataFrame:
 
 
 def metadata(columns: Sequence[Column]) -> Metadata:
-    """Column types come from the schema, because SDV's guesses change with the row count."""
+    """Build SDV's metadata from the schema, because SDV's guesses change with the row count."""
     types = {
         f"c{i}": {"sdtype": "categorical" if column.categorical else "numerical"}
         for i, column in enumerate(columns)
@@ -145,9 +146,9 @@ def metadata(columns: Sequence[Column]) -> Metadata:
 
 @contextmanager
 def _reporting(parameters: dict[str, Any], rows: int, progress: Progress) -> Iterator[None]:
-    """SDV has no callback, so torch's hook on optimiser steps reports the epoch.
+    """Report the progress of an SDV fit through torch's optimiser hook, as SDV has no callback.
 
-    It runs in the training thread, where a report that raises ends a cancelled fit.
+    The hook runs in the training thread, so `progress` can cancel the fit by raising an exception.
     """
     epochs, batches, steps = parameters.get("epochs", 1), rows / parameters.get("batch_size", 1), 0
     if critic_steps := parameters.get("discriminator_steps"):  # A GAN drops the last, short batch.

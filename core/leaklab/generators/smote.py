@@ -31,7 +31,7 @@ class SmoteSettings(Settings):
 
 def generate(training: Training, settings: SmoteSettings, seed: int, progress: Progress) -> Output:
     members, columns = training.members, training.schema.columns
-    # A class label is kept apart. Any other is a column like the rest, in a single class.
+    # Each class is oversampled separately. A numeric label is an ordinary column, with one class.
     width = len(columns) - columns[-1].categorical
     classes = members[:, -1] if columns[-1].categorical else np.zeros(len(members))
     common = CommonValueCodes(training.schema, members, all_missing=True)
@@ -51,7 +51,8 @@ def generate(training: Training, settings: SmoteSettings, seed: int, progress: P
             size, own = min(ROWS_PER_CALL, count - start), derive_seed(seed, len(rows))
             new = _oversample(inputs, categorical, classes == label, size, settings.neighbours, own)
             rows = np.concatenate([rows, new])
-    for i, values in zip(numeric, numbers.T, strict=True):  # A copied value comes back exactly.
+    # Undo the scaling by interpolation, so that a copied value is restored exactly.
+    for i, values in zip(numeric, numbers.T, strict=True):
         rows[:, i] = np.interp(rows[:, i], np.sort(inputs[:, i]), np.sort(values))
     rows, codes = np.column_stack([rows[:, :width], labels])[:, : len(columns)], rows[:, width:]
     rows = common.restore(rows, codes)
@@ -61,11 +62,11 @@ def generate(training: Training, settings: SmoteSettings, seed: int, progress: P
 def _oversample(
     inputs: Array, categorical: Array, chosen: Array, size: int, neighbours: int, seed: int
 ) -> Array:
-    """`size` new rows from the `chosen` ones."""
+    """Generate `size` new rows by SMOTE, from the rows of `inputs` that `chosen` marks."""
     from imblearn.over_sampling import SMOTE, SMOTEN, SMOTENC
 
     count = int(chosen.sum())
-    if count == 1:  # Nothing lies between a person and themselves.
+    if count == 1:  # One row has no neighbour to interpolate with, so it is copied.
         return np.repeat(inputs[chosen], size, axis=0)
     if chosen.all():  # The library insists on a second class, from which nothing is drawn.
         inputs, chosen = np.concatenate([inputs, inputs[:1]]), np.append(chosen, False)

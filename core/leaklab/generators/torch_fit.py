@@ -1,4 +1,4 @@
-"""A fit in torch that gives the same result however often it is paused.
+"""A torch training loop that gives the same result however often it is paused and resumed.
 
 Each epoch is seeded from its own number, and a checkpoint holds everything else. A step never
 leaves its device, so on CUDA it is recorded once as a graph, and then replayed in a single call.
@@ -30,10 +30,10 @@ def torch_device(name: str) -> torch.device:
 
 def add_to_rows(matrix: Tensor, rows: Tensor, values: Tensor) -> None:
     """`matrix[rows] += values`, where rows may repeat."""
-    if matrix.is_cuda:  # There `index_add_` adds in no fixed order.
+    if matrix.is_cuda:  # On CUDA, `index_add_` is not deterministic.
         hot = torch.arange(len(matrix), device=matrix.device)[:, None] == rows
         matrix.addmm_(hot.to(values.dtype), values)
-    elif matrix.dtype == torch.bfloat16:  # A running sum in eight bits would stall.
+    elif matrix.dtype == torch.bfloat16:  # bfloat16 is too coarse for a running sum.
         matrix.copy_(matrix.float().index_add_(0, rows, values.float()))
     else:
         matrix.index_add_(0, rows, values)
@@ -42,8 +42,8 @@ def add_to_rows(matrix: Tensor, rows: Tensor, values: Tensor) -> None:
 class Weights:
     """A network's weights in one vector, with Adam's state, so that an update is one operation.
 
-    shapes: each matrix's rows, columns and fan-in. They start as torch's dense layers do.
-    parts, gradients: those matrices and their gradients, as the products use them: in `dtype`.
+    shapes: each matrix's rows, columns and fan-in. Each is initialised like `torch.nn.Linear`.
+    parts, gradients: the matrices and their gradients, in the `dtype` used for computing.
     """
 
     def __init__(
@@ -124,14 +124,14 @@ class Fit(ABC):
 
     @abstractmethod
     def step(self) -> None:
-        """One update. It changes tensors in place, and brings nothing back from the device."""
+        """Make one training update. It must work in place, and copy nothing from the device."""
 
     @abstractmethod
     def train_epoch(self, step: Callable[[], None]) -> list[float]:
         """Call `step` for each batch. Returns the losses to record."""
 
     def train(self, epochs: int, progress: Progress) -> Output:
-        """Go on until `epochs` are done. Returns the checkpoint."""
+        """Train until `epochs` are done in total, and return the checkpoint."""
         first = len(self.losses)
         step = self._graph.replay if self.device.type == "cuda" else self.step
         for epoch in range(first, epochs):

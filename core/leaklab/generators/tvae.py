@@ -20,7 +20,7 @@ class TvaeSettings(Settings):
 ENTRY = Generator(
     name="tvae",
     title="TVAE (SDV)",
-    explanation="SDV's variational autoencoder. It tends to shrink small groups.",
+    explanation="SDV's variational autoencoder. It tends to make rare categories rarer.",
     phrase="SDV's TVAE",
     colour="red",
     generate=partial(neural.sdv_generate, "TVAESynthesizer"),

@@ -1,4 +1,4 @@
-"""How a metric is declared, and what one that measures itself is given."""
+"""The `Metric` registry entry, and the inputs to a metric's `measure` and `chance` functions."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,12 +14,12 @@ Threat = Literal["membership", "attribute"]
 
 @dataclass(frozen=True)
 class Conditions:
-    """What chance levels depend on, in one arm and fold.
+    """The facts that metrics' chance levels depend on, for one generator setting (arm) and fold.
 
-    label, attribute: what guessing the label, and the attribute, scores.
-    shuffled: the quality of columns that were each shuffled on their own.
+    label, attribute: the score of guessing the label, and of guessing the sensitive attribute.
+    shuffled: the quality score of real columns that were each shuffled independently.
     coincidence: the share of non-members who match a synthetic row.
-    non_members: how many the attack was scored on.
+    non_members: the number of non-members that the attack was scored on.
     """
 
     label: float = 0.5
@@ -36,7 +36,7 @@ class MetricInput:
     columns: the positions of the columns that the synthetic table has.
     members, non_members: real rows that the generator saw, and that it did not.
     synthetic: every synthetic row.
-    member_people, synthetic_people: whose each row is, where `Metric.needs_histories`.
+    member_people, synthetic_people: each row's person id, for a metric that `needs_histories`.
     """
 
     schema: Schema
@@ -59,19 +59,19 @@ class Metric(Entry):
         Metric(name="rows", title="Rows", explanation="The table's length.", unit="Rows",
                range=(0, math.inf), measure=lambda given: len(given.synthetic))
 
-    measure: gives its value for one table, or NaN if it does not apply. Without one, a step that
-        measures several metrics at once reports it.
+    measure: returns the metric's value for one table, or NaN if it does not apply. It is None for
+        a metric that a pipeline step computes together with others.
     needs_histories: measure it only where both tables say which rows are one person's.
-    unit, short: the words for an axis, and for a table's head.
+    unit, short: its label on a chart's axis, and in a table's header.
     better: the direction that the data's owner wants, if there is one.
-    chance: what it scores with nothing to find. Results store it beside each score.
+    chance: returns its chance level. Results store that beside each score.
     threat: what has leaked if it beats chance.
     attack: the name of the attack that it measures.
     limit: for a true-positive rate, its limit on false positives.
     range: the values that it can take.
     follows_label: whether it is balanced accuracy for classes, and R squared for a number.
-    in_verdict: whether its test is among those behind an arm's verdict.
-    is_bound: whether folds give one bound between them, in place of a mean.
+    in_verdict: whether its significance test counts towards the verdict.
+    is_bound: whether the folds are combined into one confidence bound instead of being averaged.
     """
 
     unit: str

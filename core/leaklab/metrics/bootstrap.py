@@ -2,10 +2,10 @@
 
 A step's output holds arrays named `<part>:<metric>`:
 
-    score       a value for each attack split, or just one
+    score       a value for each of the attack's cross-validation splits, or just one
     resampled   in an audit, the same measure on each bootstrap of people
-    counts      for a share, the people counted and how many there are in all
-    p           a test against chance that holds within this one fold
+    counts      for a proportion, its numerator and denominator in people
+    p           the p-value against chance, from this fold alone
     unmeasured  why there is no score
 """
 
@@ -68,10 +68,10 @@ class Bootstrap:
     def of(
         self, metrics: Sequence[str], people: Array, measure: Callable[[Array], Sequence[float]]
     ) -> Output:
-        """Each metric on each resample of the people.
+        """Compute each metric on each bootstrap resample of the people.
 
-        `measure` takes a weight for each row, and gives a value for each of `metrics`.
-        `people` says whose each row is.
+        `measure` takes a weight for each row, and returns a value for each of `metrics`. `people`
+        gives each row's person.
         """
         if not self.resamples:
             return {}
@@ -84,7 +84,7 @@ class Bootstrap:
     def accuracy(
         self, metric: str, truth: Array, guess: Array, people: Array, parts: Array
     ) -> Output:
-        """Balanced accuracy as a score, in each of the attack's `parts`."""
+        """Report balanced accuracy in each cross-validation split (`parts`) and each resample."""
         splits = [parts == k for k in range(parts.max() + 1)]
         values = [balanced_accuracy(truth[rows], guess[rows]) for rows in splits]
         return score(metric, values) | self.of(
@@ -94,7 +94,7 @@ class Bootstrap:
 
 @lru_cache(maxsize=3)
 def _kept_draws(bootstrap: Bootstrap, size: int) -> list[Array]:
-    """An audit's attacks are scored on the same people, so they share their resamples."""
+    """Cache the resamples, which an audit's attacks share because they score the same people."""
     return list(bootstrap.draws(size))
 
 

@@ -16,11 +16,14 @@ from leaklab.utils.seeds import derive_seed
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    """One fold's members and non-members: people, each once. Members come first.
+    """The members and non-members of one fold that attacks are scored on, with members first.
+
+    Each person is one candidate, however many rows they have.
 
     whole: count the whole training part as members.
-    max_people: score at most this many people of each side, drawn at random.
-    including: other candidates, whom that draw takes first, so that scores can be combined.
+    max_people: score at most this many members and as many non-members, drawn at random.
+    including: another set of candidates that this draw takes first, so that scores on the two sets
+        can be combined.
     labelled: leave out the rows that have no label, which only an audit has.
     """
 
@@ -57,7 +60,7 @@ class Candidates:
 
     @property
     def first_rows(self) -> Array:
-        """A row of the table for each candidate."""
+        """The index in the table of each candidate's first row."""
         return self.rows[self._numbering[0]]
 
     @property
@@ -77,11 +80,11 @@ class Candidates:
         return np.argsort(order[np.argsort(self.is_member[order], kind="stable")]) % 2
 
     def mean_of_rows(self, values: Array) -> Array:
-        """The mean, for each candidate, of a value for each of `rows`."""
+        """Average `values`, which has one entry for each of `rows`, over each candidate's rows."""
         return np.bincount(self.of_row, values) / np.bincount(self.of_row)
 
     def splits(self, strata: Array, people: Array | None = None) -> Array:
-        """The five attack splits, which are the same for every generator."""
+        """Assign five stratified cross-validation splits, the same for every generator."""
         return stratified_parts(strata, derive_seed(self.seed, "splits"), people)
 
     @cached_property
@@ -142,7 +145,7 @@ def exposure_groups(table: Table) -> list[Group]:
 def _groups(
     table: Table, column: Column, classes_of: Callable[[Array], Array], keys: tuple[str, str]
 ) -> list[Group]:
-    """A group for each class. Of three or more, those under ten people are left out."""
+    """Make a `Group` for each class. With over two classes, skip any of fewer than ten rows."""
     names = [f"{column.name}: {category}" for category in column.categories]
     if len(names) == 2:
         return [Group(keys[0], names[1], classes_of, 1), Group(keys[1], names[0], classes_of, 0)]

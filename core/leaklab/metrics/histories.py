@@ -1,4 +1,4 @@
-"""Fidelity of histories: the number of rows that a person has, and what follows what."""
+"""Fidelity metrics for people with several rows: rows per person, and row-to-row transitions."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ from leaklab.metrics.statistics import NAN
 from leaklab.utils.arrays import Array
 
 STATES = 8
-"""A number is cut into this many bins, and rarer categories than this many share a state."""
+"""For `transitions`: the bins of a numeric column, or the commonest categories kept apart."""
 
 
 def time_column(columns: Sequence[Column], rows: Array, people: Array) -> int | None:
@@ -42,9 +42,9 @@ def rows_per_person(given: MetricInput) -> float:
 
 
 def transitions(given: MetricInput) -> float:
-    """The overlap of the shares of (value, next value), averaged over the columns.
+    """The overlap of real and synthetic (value, next value) frequencies, averaged over columns.
 
-    NaN where no column orders the rows in time.
+    Returns NaN if no column orders the rows in time.
     """
     columns = [given.schema.columns[j] for j in given.columns]
     real, made = given.members[:, given.columns], given.synthetic[:, given.columns]

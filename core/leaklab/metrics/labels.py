@@ -1,7 +1,7 @@
-"""Labels. Each kind knows its loss, its utility and its chance level.
+"""The two kinds of label, classes and numbers, each with its loss, utility and chance level.
 
-A prediction has a line for each row: the probability of each class, or only that of the second
-where there are two, or the predicted number. Predictions of several models may be stacked.
+A prediction has a row for each input row. It holds the probability of each class (only the second's
+if there are two), or the predicted number. Predictions of several models may be stacked.
 """
 
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from leaklab.utils.arrays import Array
 CLIP = 1e-6
 """Probabilities stay this far from 0 and 1 in a loss."""
 ERROR_FLOOR = 0.01
-"""In standard deviations of the label. It keeps the log of an exact prediction finite."""
+"""A constant added to absolute errors, in label standard deviations, to keep their logs finite."""
 
 
 @dataclass(frozen=True)
@@ -28,15 +28,15 @@ class Classes:
 
     @property
     def width(self) -> int:
-        """The numbers in one row's prediction."""
+        """How many columns a prediction has."""
         return 1 if self.count == 2 else self.count
 
     def certain(self, values: Array) -> Array:
-        """The prediction that is sure of each of these classes."""
+        """A prediction that gives probability 1 to each class in `values`."""
         return self.from_probabilities(np.eye(self.count)[values.astype(np.intp)])
 
     def from_probabilities(self, probabilities: Array) -> Array:
-        """A prediction, from a probability for every class."""
+        """Convert class probabilities to a prediction. With two classes, keep only the second's."""
         return probabilities[:, -self.width :]
 
     def decide(self, prediction: Array) -> Array:
@@ -67,7 +67,7 @@ class Classes:
         return np.log((confidence + 0.005) / (1.005 - confidence))
 
     def if_seen(self, confidence: Array) -> Array:
-        """The confidence expected of a model trained on a row, from that of models that were not.
+        """Estimate the confidence of a model trained on a row, from that of models that were not.
 
         The slope is the `a` of Zarifzadeh, Liu and Shokri (2024).
         """
@@ -107,7 +107,7 @@ class Number:
         return -np.log(self._error(truth, prediction) + ERROR_FLOOR)
 
     def if_seen(self, confidence: Array) -> Array:
-        """The confidence unchanged: training on a row shrinks all errors alike, so ranks stay."""
+        """Return the confidence unchanged, as shrinking all errors alike would change no rank."""
         return confidence
 
     def _error(self, truth: Array, prediction: Array) -> Array:

@@ -18,7 +18,7 @@ SIZES = (10, 20, 50, 100, 200, 500, 1_000, 2_000, 5_000)
 WEIGHTED_SHARE = 0.7
 """The share of the significance level for the rank-weighted test. The `SIZES` share the rest."""
 RIVALS = 10
-"""Rank weights fall off after the rank by which this many non-members are expected."""
+"""The rank weights stay high down to the rank above which chance puts this many non-members."""
 
 
 class Top(NamedTuple):
@@ -69,9 +69,10 @@ def _weights(members: int, others: int) -> Array:
 
 @lru_cache(maxsize=64)
 def _lower_tail(members: int, others: int) -> Array:
-    """The chance that non-members' weights sum to at most 0, 1, 2 and so on, up to their mean.
+    """The null CDF of the sum of non-members' rank weights, at 0, 1, 2 and so on up to its mean.
 
-    Each rank is first given to a non-member independently, then the total is fixed at `others`.
+    Each rank is first treated as a non-member's independently of the others. The result is then
+    conditioned on there being exactly `others` non-members.
     """
     weights, everyone = _weights(members, others), members + others
     share = others / everyone
@@ -92,7 +93,7 @@ def _lower_tail(members: int, others: int) -> Array:
 
 
 def leak_p(scores: Array, is_member: Array, seed: int) -> float:
-    """One test of one table: the top of the ranking and the AUC, with Bonferroni's correction."""
+    """One p-value for a membership leak: the AUC and top-of-ranking tests, Bonferroni-corrected."""
     if is_member.all() or not is_member.any():
         return 1.0
     whole = auc_p(Ranking(scores, is_member).curve())
@@ -118,10 +119,11 @@ def rate_chance(limit: float, non_members: float) -> float:
 
 
 def rate_p(hits: float, members: float, limit: float, non_members: float, folds: int = 1) -> float:
-    """The test of a true-positive rate, from counts that are summed over `folds`.
+    """The p-value that a true-positive rate is above chance, from counts summed over `folds`.
 
-    The threshold is itself estimated from the non-members, which makes it Fisher's test. Each fold
-    has a threshold of its own, at its (k + 1)th non-member.
+    It is Fisher's exact test, because the threshold is itself estimated from the non-members. Each
+    fold has its own threshold: the score of its (k + 1)th non-member, with k false positives
+    allowed.
     """
     passed = folds * (float(false_positives_allowed(limit, non_members / folds)) + 1) - 1
     return excess_p(hits, members, passed, non_members)

@@ -51,7 +51,8 @@ METRICS = Registry(
         _of_label(
             "utility_members",
             "Utility on members",
-            "How well the same model predicts the label of the people whom the generator saw.",
+            "How well a model trained on the generator's output predicts the label of the people "
+            "whom the generator saw.",
         ),
         Metric(
             name="gap",
@@ -116,8 +117,8 @@ METRICS = Registry(
         Metric(
             name="copies_non_members",
             title="Non-members matched",
-            explanation="The same share for people the generator never saw: the matches that "
-            "chance alone gives.",
+            explanation="The share of people the generator never saw who have an exact copy in "
+            "the synthetic table. These matches arise by chance alone.",
             unit="Share with an exact copy",
             percent=True,
         ),
@@ -143,18 +144,18 @@ METRICS = Registry(
         ),
     ],
 )
-"""The attacks add their own metrics, as they are registered."""
+"""The registry of metrics. Each attack adds its own metrics when it is registered."""
 
 
 def ranking_metrics(attack: str, title: str) -> list[Metric]:
-    """What is reported of every attack that gives each person a score."""
+    """Build the standard metrics of an attack that ranks people: AUC, TPRs, epsilon, top scores."""
 
     def rate(ending: str, limit: float) -> Metric:
         share = f"{100 * limit:g}%"
         return Metric(
             name=f"{attack}_{ending}",
             title=f"{title}: TPR at {share}",
-            explanation=f"The share of members that it picks out, with at most {share} of "
+            explanation=f"The share of members that the attack picks out, with at most {share} of "
             "non-members picked by mistake.",
             unit="True-positive rate",
             better="lower",
@@ -168,7 +169,7 @@ def ranking_metrics(attack: str, title: str) -> list[Metric]:
     auc = Metric(
         name=f"{attack}_auc",
         title=f"{title}: AUC",
-        explanation="How often it ranks a member above a non-member; 0.5 is guessing.",
+        explanation="How often the attack ranks a member above a non-member; 0.5 is guessing.",
         unit="Area under the ROC curve",
         better="lower",
         chance=lambda conditions: 0.5,
@@ -189,7 +190,7 @@ def ranking_metrics(attack: str, title: str) -> list[Metric]:
     top = Metric(
         name=f"{attack}_top",
         title=f"{title}: top of the ranking",
-        explanation="The share of members among the people whom it suspects most.",
+        explanation="The share of members among the people whom the attack suspects most.",
         unit="Share of members",
         better="lower",
         threat="membership",
@@ -200,9 +201,10 @@ def ranking_metrics(attack: str, title: str) -> list[Metric]:
 
 
 def describe(metric: str) -> Metric:
-    """A metric's entry, even if it is that of a plug-in attack which is not registered here.
+    """Look up a metric's entry by name, or build one if the metric is not registered.
 
-    Any other unknown metric keeps its own name.
+    A ranking metric of an unregistered plug-in attack gets the usual entry. Any other unknown
+    metric gets a bare one, with its name as its title.
     """
     if metric in METRICS:
         return METRICS[metric]

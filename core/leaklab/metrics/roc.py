@@ -11,7 +11,7 @@ from leaklab.utils.seeds import derive_seed
 GRID = np.unique(np.concatenate([np.logspace(-4, 0, 49), np.linspace(0.1, 1, 19)]).round(8))
 """The false-positive rates at which a ROC curve is kept."""
 LIMITS = {"tpr_1pct": 0.01, "tpr_01pct": 0.001}
-"""The false-positive limits at which a true-positive rate is given, by the metric's ending."""
+"""The false-positive rates at which a true-positive rate is reported, by metric name suffix."""
 
 
 def false_positives_allowed(limit: Array | float, non_members: float) -> Array:
@@ -19,7 +19,7 @@ def false_positives_allowed(limit: Array | float, non_members: float) -> Array:
 
 
 class Curve(NamedTuple):
-    """The members and the non-members who score at least each threshold, from the highest down."""
+    """A ROC curve as counts of members and non-members at or above each threshold, high to low."""
 
     true_positives: Array
     false_positives: Array
@@ -37,7 +37,7 @@ class Curve(NamedTuple):
         return float(np.trapezoid(*self) / pairs) if pairs else float("nan")
 
     def within(self, limit: Array | float) -> Array:
-        """For each limit on the false-positive rate, the position of the lowest threshold in it."""
+        """The index of the lowest threshold whose false-positive rate is within each `limit`."""
         allowed = false_positives_allowed(limit, self.non_members)
         return np.searchsorted(self.false_positives, allowed, "right") - 1
 
@@ -73,7 +73,7 @@ class Ranking:
 
 
 def tail_shares(values: Array) -> Array:
-    """For each value, the share of its column that is higher, with half of those that are equal."""
+    """For each value, the fraction of its column that is higher. Ties count half."""
     shares = np.zeros(values.shape)
     for j, column in enumerate(values.T):
         _, level, counts = np.unique(-column, return_inverse=True, return_counts=True)

@@ -1,7 +1,8 @@
-"""How like the real rows a synthetic table is: SDMetrics' quality score, and the order of dates.
+"""A synthetic table's similarity to the real one: SDMetrics' quality score, and date order.
 
-SDMetrics itself takes seconds for each table, subsamples large ones and imports torch. The tests
-hold this module to the numbers of its `QualityReport`, with that report's default thresholds.
+The score is reimplemented here, because SDMetrics takes seconds for each table, subsamples large
+ones and imports torch. The tests check this module against its `QualityReport`, with that report's
+default thresholds.
 """
 
 from collections.abc import Sequence
@@ -15,12 +16,12 @@ from leaklab.utils.arrays import Array
 
 MIN_CORRELATION = 0.5
 MIN_ASSOCIATION = 0.3
-"""Pairs that are related no more than this in the real rows do not count (Pearson; Cramér's V)."""
+"""A column pair is scored only if its real Pearson correlation or Cramér's V is above these."""
 MAX_PAIRS = 2_016
-"""All the pairs of 64 columns. A wider table is scored on this many of those that seem related."""
+"""The most column pairs to score (all those of 64 columns). Beyond it, related ones are sampled."""
 _SCREEN_ROWS, _SCREEN_CORRELATION = 2_000, 0.1
 MIN_ORDERED_ROWS = 20
-"""With fewer rows in which one date is later, the order could be chance."""
+"""The real rows in which one date must be after another before that order counts as a rule."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +91,7 @@ def similarity(
 ) -> Similarity:
     """Compare synthetic `rows`, each as often as `counts` says, with real ones.
 
-    columns: the positions of those to score, by default all. The others get NaN.
+    columns: the positions of the columns to score, by default all. The others get NaN.
     every_pair: if false, pairs that do not count towards the score may be left as NaN.
     """
     used = set(range(len(schema.columns)) if columns is None else columns)
@@ -149,7 +150,7 @@ def associations(codes: Sequence[Array] | Array) -> Array:
 
 
 def wide_table_notes(columns: int) -> list[str]:
-    """What a result should say where pairs of columns are sampled."""
+    """A note for the result if the table is so wide that column pairs are sampled, else no note."""
     pairs = columns * (columns - 1) // 2
     note = (
         f"The {columns:,} columns make {pairs:,} pairs. Quality compares every column, and a "
@@ -200,7 +201,7 @@ def broken_date_orders(
     """How often synthetic rows break an order between two dates that no real row breaks.
 
     Only dates among `columns` are compared, and `counts` says how often each synthetic row occurs.
-    Returns a line of (earlier column, later column, share of synthetic rows) for each such order.
+    Returns a row of (earlier column, later column, share of synthetic rows) for each such order.
     """
     dates = [i for i in columns if schema.columns[i].kind == "date"]
     lines = [

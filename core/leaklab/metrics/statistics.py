@@ -1,7 +1,7 @@
-"""Intervals and tests. Those that take fold means treat each fold as one observation.
+"""Confidence intervals and significance tests. A fold's mean counts as one observation.
 
-They are written on `scipy.special`, and the tests hold them to `scipy.stats`. Importing that takes
-half a second in each process, which is a seventh of a small study.
+They are built on `scipy.special`, and the test suite checks them against `scipy.stats`. Importing
+`scipy.stats` takes half a second in each process, which is a seventh of a small study's run time.
 """
 
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ _TINY = 1e-12
 
 
 class Estimate(NamedTuple):
-    """A mean with its standard error. Infinite `freedom` makes its tests normal ones."""
+    """A mean, its standard error and degrees of freedom (infinite for z-tests)."""
 
     mean: float
     error: float
@@ -49,7 +49,7 @@ class Estimate(NamedTuple):
         return self.mean - reach, self.mean + reach
 
     def p_above(self, level: float) -> float:
-        """The one-sided p-value against a true mean of `level`."""
+        """The one-sided p-value for the hypothesis that the true mean is above `level`."""
         if self.error < _TINY:
             return float(self.mean <= level + _TINY)
         return float(scipy.special.stdtr(self.freedom, (level - self.mean) / self.error))
@@ -62,7 +62,7 @@ class Estimate(NamedTuple):
 
 
 def anova(groups: Sequence[Array]) -> tuple[float, float]:
-    """One-way F and p; NaN if nothing varies within the groups."""
+    """One-way ANOVA's F statistic and p-value. Both are NaN if nothing varies within the groups."""
     if all(np.ptp(group) < _TINY for group in groups):
         return NAN, NAN
     values = np.concatenate(groups)
@@ -96,7 +96,7 @@ def share_interval(
 
 @lru_cache(maxsize=10_000)
 def excess_p(hits: float, total: float, other_hits: float, other_total: float) -> float:
-    """Fisher's exact test that the first share is the larger: a hypergeometric tail."""
+    """Fisher's exact one-sided p-value that hits / total is above other_hits / other_total."""
     drawn = hits + other_hits
     if hits <= max(0, drawn - other_total):
         return 1.0

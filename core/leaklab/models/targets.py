@@ -37,14 +37,14 @@ class Examples:
         return Scaling(self.columns, self.inputs)
 
     def ranks(self, rows: Array) -> Array:
-        """The rows, with ranks in place of any column that float32 would hold badly."""
+        """Return `rows`, replacing by its ranks any column that would lose precision in float32."""
         return Ranks(self.inputs).where_needed(rows)
 
     @cached_property
     def label_unit(self) -> tuple[float, float]:
-        """An origin and a unit that bring a numeric label near 1, as trees' tolerances assume.
+        """The (offset, scale) that bring a numeric label near 1, as the trees' tolerances assume.
 
-        The unit is a power of two, so that dividing by it is exact. Classes are left as they are.
+        The scale is a power of two, so that dividing by it is exact. Classes are left as they are.
         """
         if self.has_classes:
             return 0.0, 1.0
@@ -176,7 +176,7 @@ class Target(Entry):
     predict: `predict(examples, queries, seed, **options, **chosen)` fits the model and gives a
         prediction for each query, in the form that `metrics.labels` describes.
     phrase: what it is, for a methods paragraph.
-    seconds: its reference time, from the distinct and the total number of rows.
+    seconds: estimates its run time, from the numbers of distinct rows and of all rows.
     options: the settings of the study that it reads.
     reads_vectors: whether it needs the table one-hot encoded, which takes memory.
     """
@@ -193,7 +193,7 @@ FOREST = Target(
     name="forest",
     title="Random forest",
     explanation="The original study's target. Its fully grown trees memorise readily.",
-    phrase="a random forest of 100 trees",
+    phrase="a random forest of $trees trees",
     predict=_forest,
     settings=ForestSettings,
     version=2,
@@ -230,8 +230,8 @@ TARGETS = Registry(
         Target(
             name="mlp",
             title="Small neural network",
-            explanation="One hidden layer of 64 units.",
-            phrase="a neural network with one hidden layer of 64 units",
+            explanation="One hidden layer, of 64 units by default.",
+            phrase="a neural network with one hidden layer of $width units",
             predict=_network,
             settings=NetworkSettings,
             version=2,
@@ -244,7 +244,7 @@ TARGETS = Registry(
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """A target, with all that decides its fit but the rows."""
+    """A target model with its seed and options: everything needed to fit it except the data."""
 
     target: Target
     seed: int
@@ -270,6 +270,6 @@ class Model:
         examples = Examples(columns, table.schema.label, label, rows[:, :-1], labels, counts)
         first, number = row_numbers(queries[:, used])
         asked = queries[first][:, used].astype(float)
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # Of convergence.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # Convergence warnings
             options = {**self.options, **self.target.chosen}
             return self.target.predict(examples, asked, self.seed, **options)[number]

@@ -1,4 +1,4 @@
-"""Printing many charts on all cores. The caller's process need not import Matplotlib."""
+"""Rendering many charts to files in parallel. The calling process need not import Matplotlib."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -15,7 +15,7 @@ _WORKER_BYTES, _MIN_CHARTS_PER_WORKER = 400 * 1024**2, 4
 def render_many(
     charts: Sequence[Chart], forms: Sequence[str], preset: str
 ) -> Iterator[tuple[Chart, dict[str, bytes]]]:
-    """Each chart with its files by format, as they finish. Many are drawn on all cores."""
+    """Render the charts, in parallel if there are many, and yield (chart, {format: bytes})."""
     preset_named(preset)
     workers = min(worker_count(None, _WORKER_BYTES), len(charts) // _MIN_CHARTS_PER_WORKER)
     if workers < 2:

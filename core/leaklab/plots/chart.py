@@ -31,13 +31,22 @@ def finite(values: Any) -> Array:
     return array[np.isfinite(array)]
 
 
+class _WithArrays:
+    """Turns pandas columns into arrays, so that a process that only draws need not load pandas."""
+
+    def __post_init__(self) -> None:
+        for name in ("values", "heights", "edges", "x", "y", "low", "high", "x_low", "x_high"):
+            if hasattr(values := getattr(self, name, None), "to_numpy"):
+                object.__setattr__(self, name, floats(values))
+
+
 @dataclass(frozen=True)
 class Axis:
     """One axis of a panel.
 
-    `limits` fixes the range; otherwise it covers the data, the rules and `include`.
-    `ticks` places the ticks, and `tick_texts` words them. `percent` shows 0.25 as 25%, and
-    `whole` avoids fractional ticks.
+    `limits` fixes the range; otherwise it covers the data, reference lines and `include`.
+    `ticks` are the ticks' positions, and `tick_texts` their labels. `percent` shows 0.25 as 25%,
+    and `whole` avoids fractional ticks.
     """
 
     label: str = ""
@@ -51,11 +60,11 @@ class Axis:
 
 
 @dataclass(frozen=True, eq=False)
-class Box:
+class Box(_WithArrays):
     """A boxplot with its points. A single value is a dot, with its `interval` if it has one.
 
-    `note` stands at the end of its row, or above it if the panel has no brackets, in bold if
-    `strong`. `labels` name the values on hover, such as "fold 2".
+    `note` is written to the right of a horizontal box, or above a vertical one if the panel has no
+    brackets. `strong` makes it bold. `labels` name the values on hover, such as "fold 2".
     """
 
     name: str
@@ -68,13 +77,13 @@ class Box:
 
 
 @dataclass(frozen=True, eq=False)
-class Series:
-    """Points, a line or steps. One with no name stays out of the legend.
+class Series(_WithArrays):
+    """Points, a line or steps. A series with no name is left out of the legend.
 
     `low` and `high` are an interval on y: error bars where there are markers, else a band.
     `x_low` and `x_high` are error bars on x. Steps hold each y until the next x.
-    Rings go round the points of other series. `labels` name the points on hover, and `printed`
-    stands beside them, where it covers least.
+    Rings highlight the points of other series. `labels` name the points on hover. `printed` holds
+    labels to draw beside the points, placed so that they hide as little as possible.
     """
 
     name: str
@@ -91,7 +100,7 @@ class Series:
 
 
 @dataclass(frozen=True, eq=False)
-class Bars:
+class Bars(_WithArrays):
     """One bar per category. A panel's `Bars` stand side by side and share their categories."""
 
     name: str
@@ -103,7 +112,7 @@ class Bars:
 
 
 @dataclass(frozen=True, eq=False)
-class Histogram:
+class Histogram(_WithArrays):
     """Bars over adjacent bins.
 
     `heights[i]` spans `edges[i]` to `edges[i + 1]`. A panel's histograms overlap.
@@ -116,7 +125,7 @@ class Histogram:
 
 
 @dataclass(frozen=True, eq=False)
-class Heatmap:
+class Heatmap(_WithArrays):
     """A grid of coloured cells.
 
     `values[row][column]`, first row at the top. `name` labels the colour scale.
@@ -202,7 +211,7 @@ class Rule:
 
 @dataclass(frozen=True)
 class Bracket:
-    """Joins two upright boxes, by position, under a p-value. `strong` sets it in bold."""
+    """A significance bracket between two vertical boxes, given by index. `strong` bolds `text`."""
 
     left: int
     right: int
@@ -215,7 +224,7 @@ class Panel:
     """One pair of axes. A heat map, an image grid or a diagram has a panel to itself.
 
     `horizontal` lays boxes or bars on their side; `y` is still the axis of their values.
-    `notes_title` heads the boxes' notes. `note` is a short line under the title.
+    `notes_title` is the heading above the boxes' notes. `note` is a short line under the title.
     `empty` is shown in a panel with nothing to draw, and `all_zero` over values that are all 0.
     """
 
@@ -237,7 +246,7 @@ class Panel:
 
     @property
     def message(self) -> str:
-        """What stands in the middle of a panel where the marks show nothing."""
+        """The text for the middle of the panel if it has no values or only zeros, or else ""."""
         if self.blank:
             return self.empty
         return "" if any(_values(mark).any() for mark in self.marks) else self.all_zero
@@ -252,7 +261,7 @@ class Panel:
 
     @property
     def printed_only(self) -> bool:
-        """Whether pages show it as it is printed, because it has nothing to hover over."""
+        """Whether the dashboard shows a static picture of it, as it has nothing to hover over."""
         return any(isinstance(mark, Diagram | Images) for mark in self.marks)
 
     @property
@@ -307,7 +316,7 @@ class Chart:
         return list(self.fields())
 
     def fields(self) -> dict[str, str]:
-        """Each text that `edit` can replace, with what it is, such as "Title of panel (b)"."""
+        """Map each text that `edit` can replace to its role, such as "Title of panel (b)"."""
         found: dict[str, str] = {}
         shown = [panel for panel in self.panels if not panel.blank]
         for place, panel in enumerate(shown):
@@ -371,7 +380,7 @@ class Chart:
 
 
 def panel_letter(place: int) -> str:
-    """(a), (b) and so on, and (aa) after (z)."""
+    """The letter of the panel at this index: (a), (b) and so on, with (aa) after (z)."""
     return f"({ascii_lowercase[place % 26] * (place // 26 + 1)})"
 
 

@@ -34,7 +34,10 @@ class PlacedNode:
 
 
 def place(diagram: Diagram, width: float, font: float, small: float) -> dict[str, PlacedNode]:
-    """Columns are equally wide, and each row is as tall as its longest text."""
+    """Lay out a diagram's nodes, and return each one's rectangle by name.
+
+    Columns are equally wide, and each row is as tall as its longest text.
+    """
     nodes, gap, padding = diagram.nodes, _COLUMN_GAP * font, _PADDING * font
     pitch = (width + gap) / max(node.column + node.span for node in nodes.values())
     placed, top = {}, 0.0
@@ -57,7 +60,7 @@ def place(diagram: Diagram, width: float, font: float, small: float) -> dict[str
 
 
 def route(start: PlacedNode, end: PlacedNode) -> list[tuple[float, float]]:
-    """An arrow's corners: along a row, straight down, or down and then across."""
+    """The points of an arrow's path: along a row, straight down, or down and then across."""
     if start.top == end.top:
         level = start.top + start.height / 2
         ends = (start.right, end.left) if start.left < end.left else (start.left, end.right)

@@ -68,8 +68,8 @@ def shares(axis: Axis, ends: tuple[float, float], values: Any) -> Floats:
 
 
 def ticks(axis: Axis, low: float, high: float, most: int = 6) -> tuple[list[float], list[str]]:
-    """About `most` round positions in the range, or the axis's own, and their texts."""
-    from matplotlib.ticker import LogLocator, MaxNLocator  # Slow, and a terminal needs none.
+    """The positions and labels of an axis's ticks: its own, or about `most` round numbers."""
+    from matplotlib.ticker import LogLocator, MaxNLocator  # Imported here because it is slow.
 
     if axis.ticks:
         places = _spread(sorted(axis.ticks), axis.log, low, high, most)
@@ -93,7 +93,7 @@ def _inside(value: float, low: float, high: float) -> bool:
 
 
 def _spread(values: Iterable[float], log: bool, low: float, high: float, most: int) -> list[float]:
-    """The values in range, without those too close to the one before."""
+    """Keep the values between `low` and `high`, dropping any that is too close to the last."""
     place = math.log10 if log else float
     room = (place(high) - place(low)) / (most + 1)
     kept: list[float] = []
@@ -129,14 +129,14 @@ def five_numbers(values: Floats) -> tuple[float, float, float, float, float]:
 
 
 def bar_places(panel: Panel, bars: Bars) -> tuple[Floats, float]:
-    """The centres and the width of one set of bars among the panel's."""
+    """The centres and the width of these bars, offset to stand beside the panel's other bars."""
     width = 0.8 / len(panel.marks)
     offset = (list(panel.marks).index(bars) + 0.5) * width - 0.4
     return np.arange(len(bars.categories), dtype=float) + offset, width
 
 
 def bracket_levels(panel: Panel) -> list[int]:
-    """Each bracket's height, from 0, such that none crosses another."""
+    """Give each bracket a level (0 is the lowest) so that no two brackets overlap."""
     levels: dict[int, int] = {}
     reach = [(min(b.left, b.right), max(b.left, b.right)) for b in panel.brackets]
     for index in sorted(range(len(reach)), key=lambda i: reach[i][1] - reach[i][0]):
@@ -149,21 +149,21 @@ def bracket_levels(panel: Panel) -> list[int]:
 
 
 def headroom(panel: Panel) -> int:
-    """Lines of text between a panel's axes and its title."""
+    """The number of lines of text to leave room for between a panel's axes and its title."""
     upright = "y" if panel.horizontal else "x"
     heading = panel.notes_title or any(r.label and r.axis == upright for r in panel.rules)
     return max(max(bracket_levels(panel), default=-1) + 1, int(bool(heading)))
 
 
 def repeats_categories(panels: Sequence[Panel], index: int, columns: int) -> bool:
-    """Whether a horizontal panel's rows are already named by the first panel beside it."""
+    """Whether a horizontal panel has the same categories as the first panel in its row."""
     first, panel = panels[index - index % columns], panels[index]
     same = first.horizontal and panel.horizontal and first.categories == panel.categories
     return same and first is not panel
 
 
 def wrap(text: str, width: int, lines: int = 3) -> str:
-    """`text` on at most `lines` lines. What does not fit is cut from the middle."""
+    """Wrap `text` onto at most `lines` lines, cutting the middle out of any that is too long."""
     width = max(width, 4)
     parts = textwrap.wrap(text, width, break_long_words=False) or [""]
     if len(parts) > lines:
@@ -173,7 +173,7 @@ def wrap(text: str, width: int, lines: int = 3) -> str:
 
 
 def category_texts(names: Sequence[str], characters: float) -> tuple[list[str], bool]:
-    """Texts for an axis `characters` wide, and whether they must be slanted to fit."""
+    """Tick labels for an axis that is `characters` wide, and whether to slant them to fit."""
     each = int(characters / max(len(names), 1))
     pieces = [textwrap.wrap(name, max(each, 1), break_long_words=False) for name in names]
     if all(len(lines) <= 3 and all(len(line) <= each for line in lines) for lines in pieces):
@@ -210,7 +210,10 @@ def cells(heatmap: Heatmap) -> list[tuple[int, int, str, bool, bool]]:
 
 
 def mosaic(images: Images) -> tuple[Floats, Floats, Floats]:
-    """The grid as one array with NaN between tiles, and the centres of its rows and columns."""
+    """Join the images into one array, with NaN between them.
+
+    Returns the array, the centres of the rows of images, and the centres of the columns.
+    """
     pixels = floats(images.pixels)
     rows, columns, height, width = pixels.shape
     below = _TEXT_GAP if len(images.texts) else _GAP

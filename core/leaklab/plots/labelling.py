@@ -38,9 +38,9 @@ class Label:
 
 
 def placed(panel: Panel, size: Pair, measure: Callable[[str], Pair]) -> list[Label]:
-    """The panel's labels in axes of this size. `measure` gives a text's width and height.
+    """Choose a position for each point label of a panel whose axes have this `size`.
 
-    A label that finds no free place is left out.
+    `measure` gives a text's width and height. A label with no free position is left out.
     """
     if not panel.has_labels:
         return []
@@ -57,7 +57,7 @@ def placed(panel: Panel, size: Pair, measure: Callable[[str], Pair]) -> list[Lab
     strokes = _strokes(panel, size, series)
     taken = np.empty((0, 4))  # Each label's centre and half size.
     labels = []
-    # Labels in crowded places choose first, while there is room near them.
+    # Place the labels of crowded points first, while there is still room near them.
     for text, point, at in sorted(wanted, key=lambda one: -_crowding(one[2], points, size)):
         half = np.array(measure(text)) / 2
         line = 2 * half[1]
@@ -78,7 +78,7 @@ def placed(panel: Panel, size: Pair, measure: Callable[[str], Pair]) -> list[Lab
             continue
         best = int(np.argmin(np.where(blocked, np.inf, cost)))
         offset = centres[best] - at
-        # Without a line, a label belongs to the point nearest to it.
+        # A label needs a leader line if it is far from its point, or close to several points.
         apart = np.hypot(*np.maximum(np.abs(points - centres[best]) - half, 0).T)
         far = gaps[best, 0] > _GAPS[0] or np.sum(apart < line * 0.9) > 1
         labels.append(Label(text, point, (offset[0], offset[1]), bool(far)))
@@ -94,7 +94,7 @@ def _at(panel: Panel, size: Pair, x: Any, y: Any) -> Array:
 
 
 def _strokes(panel: Panel, size: Pair, series: list[Series]) -> Array:
-    """Points along every line, error bar and rule."""
+    """Sample points along every line, error bar and reference line, for labels to avoid."""
     ends = []
     for one in series:
         if "line" in one.draw:

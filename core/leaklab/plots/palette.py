@@ -1,7 +1,8 @@
-"""One look per generator, everywhere: a colour, and a marker, dash and hatch for greyscale.
+"""Chart styles. A generator has the same colour, marker, dash and hatch in every chart.
 
-The hues follow Okabe and Ito's set for colour-blind readers, with more of similar lightness.
-All are mid-tones, so the same colour serves on light and dark pages.
+The hues are Okabe and Ito's set for colour-blind readers, plus others of similar lightness. All are
+mid-tones, so the same colour serves on light and dark pages. The marker, dash and hatch tell series
+apart in greyscale.
 """
 
 import zlib
@@ -43,11 +44,11 @@ GREY = Style("#8A8F98", "x", "dot", "/")
 OLIVE = Style("#999933", "pentagon", "longdash", "\\")
 
 SERIES = (BLUE, ORANGE, GREEN, PINK, RED, SKY, VIOLET, OLIVE)
-"""For series that are not generators, in the order to use them."""
+"""The styles for series that are not generators, in the order to use them."""
 
 FOCUS = Style("#C23B67", "square", "solid", "/")
 REST = Style(GREY.colour)
-"""For two groups of people, such as members and non-members."""
+"""`FOCUS` and `REST` are the styles for two groups of people, such as members and non-members."""
 
 RING = Style("#6B7280", hollow=True)
 """The style of the rings that highlight chosen points."""
@@ -69,7 +70,7 @@ NAMED = {
     "purple": Style("#BB34BE", "square", "dashdot", "\\"),
     "lime": Style("#62C435", "cross", "dash", "|"),
 }
-"""The looks that a generator's entry can name as its `colour`."""
+"""The styles that a generator can choose by name, through its `colour` field."""
 _PLUG_IN_COLOURS = ("#D6338F", "#E0554B", "#4F86A8", "#3D8F6B", "#C98A6B")
 _MARKERS: tuple[Marker, ...] = get_args(Marker)
 _DASHES: tuple[Dash, ...] = get_args(Dash)
@@ -78,13 +79,13 @@ _LIGHTEST, _DARKEST = 0.35, -0.4  # Shares of white and of black in a shade.
 
 
 def named_style(colour: str, name: str) -> Style:
-    """The look of that colour. Without one, as for a plug-in, the name picks a look."""
+    """The style in `NAMED` for `colour`, or else one that is picked by a hash of `name`."""
     own = _PLUG_IN_COLOURS[zlib.crc32(name.encode()) % len(_PLUG_IN_COLOURS)]
     return NAMED.get(colour, Style(own, "star", "solid", "x"))
 
 
 def generator_style(generator: str, defence: str | None = None) -> Style:
-    """A generator's look. It depends on the names alone, so it is the same in every chart.
+    """A generator's style. It depends only on the names, so it is the same in every chart.
 
     With a defence it keeps its colour and is drawn hollow.
     """
@@ -100,7 +101,7 @@ def generator_style(generator: str, defence: str | None = None) -> Style:
 
 
 def shades(style: Style, count: int) -> list[Style]:
-    """Looks for the values of a swept setting, such as epochs: from light to dark, in order."""
+    """`count` variants of a style, from light to dark, for the values of a swept setting."""
     if count == 1:
         return [style]
     amounts = (_LIGHTEST + (_DARKEST - _LIGHTEST) * k / (count - 1) for k in range(count))

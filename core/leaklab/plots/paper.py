@@ -50,7 +50,7 @@ def render(chart: Chart, form: str, preset: str = DEFAULT_PRESET) -> bytes:
 
 
 def render_all(chart: Chart, forms: Sequence[str], preset: str) -> dict[str, bytes]:
-    """The chart in several formats, laid out once. Safe to call from several threads."""
+    """Render the chart in several formats, and return each file's bytes by format. Thread-safe."""
     raise_if_errors(unknown("format", form, FORMATS) for form in forms if form not in FORMATS)
     files = {}
     with _drawn(chart, preset_named(preset)) as figure:
@@ -61,7 +61,7 @@ def render_all(chart: Chart, forms: Sequence[str], preset: str) -> dict[str, byt
 
 
 def render_task(*, chart: Chart, forms: Sequence[str], preset: str, progress: Progress) -> Output:
-    """`render_all` as a worker runs it."""
+    """Run `render_all` as a worker's task, returning each file as an array of bytes."""
     files = render_all(chart, forms, preset)
     return {form: np.frombuffer(file, np.uint8) for form, file in files.items()}
 
@@ -77,7 +77,7 @@ def _drawn(chart: Chart, preset: Preset) -> Iterator[Figure]:
     """Yield the figure, without its blank panels, while its Matplotlib settings are in force."""
     chart = replace(chart, panels=[p for p in chart.panels if not p.blank] or chart.panels[:1])
     with fonts.LOCK, matplotlib.rc_context(), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # `font_warning` says it once.
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # `font_warning` reports these.
         layout = lay_out(chart, preset)
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_settings(chart, layout))
@@ -147,7 +147,7 @@ def _figure(layout: Layout) -> Figure:
 
 
 def _headings(axes: Axes, frame: Frame) -> None:
-    """The panel's title, the note under it, and any message in its middle."""
+    """Draw the panel's title, the note under it, and any message in its middle."""
     start, top = -frame.title_shift / frame.width, frame.above - 0.1 * frame.font
     look: dict[str, Any] = {"size": frame.font, "weight": "bold", "va": "top"}
     axes.set_title(frame.title, loc="left", x=start, pad=top, **look)
@@ -162,7 +162,7 @@ def _headings(axes: Axes, frame: Frame) -> None:
 
 
 def _scales(axes: Axes, frame: Frame) -> None:
-    """Ranges, ticks and axis labels."""
+    """Set the axes' ranges, ticks and labels."""
     panel, font, count = frame.panel, frame.font, len(frame.panel.categories)
 
     def numeric(side: str, which: geometry.Which) -> None:
@@ -192,7 +192,7 @@ def _scales(axes: Axes, frame: Frame) -> None:
     slant["va"] = "center" if frame.x_rotation == 90 else "top"
     axes.set_xticks(*frame.x_ticks, **slant if frame.x_rotation else {})
     axes.set_yticks(*frame.y_ticks, linespacing=1)
-    # Fixed places spare Matplotlib from measuring every tick at each drawing.
+    # With fixed label positions, Matplotlib need not measure every tick each time it draws.
     axes.set_xlabel(frame.x_label, va="bottom")
     axes.xaxis.set_label_coords(0.5, (0.6 * font - frame.below) / frame.height)
     axes.set_ylabel(frame.y_label)
@@ -200,7 +200,7 @@ def _scales(axes: Axes, frame: Frame) -> None:
 
 
 def _annotations(axes: Axes, frame: Frame) -> None:
-    """Rules, brackets and the boxes' notes."""
+    """Draw the reference lines, the significance brackets and the boxes' notes."""
     panel, small = frame.panel, frame.small
     line: dict[str, Any] = {"color": LIGHT.muted, "linewidth": frame.font * 0.08}
 

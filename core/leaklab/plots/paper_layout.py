@@ -29,7 +29,7 @@ Ticks = tuple[Sequence[float], Sequence[str]]
 TITLE = 1.15
 """The size of the figure's title, in font sizes."""
 TIER = 1.45
-"""The height of one tier of brackets, in small font sizes."""
+"""The height of one level of significance brackets, in multiples of the small font size."""
 _SLANT = 40
 
 
@@ -38,8 +38,8 @@ class Frame:
     """One panel on the page: its axes, the margins around them, and its texts as they are wrapped.
 
     font, small: the size of titles and axis labels, and that of all other text.
-    least_height: below this, the names or labels beside the axes would collide.
-    first_tier: 1 if the labels of rules are wider than the axes, and so go a line higher.
+    least_height: the smallest height at which the labels beside the axes do not overlap.
+    first_tier: 1 if a reference line's label is wider than the axes, and so is drawn a line higher.
     key: the ticks of a heat map's colour bar, if it has one.
     """
 
@@ -75,7 +75,7 @@ class Frame:
 
 @dataclass
 class Layout:
-    """The whole page. `legend` gives the wording of each series that the legend lists."""
+    """The layout of a whole figure. `legend` maps each series' name to its text in the legend."""
 
     width: float
     font: float
@@ -103,12 +103,12 @@ class Layout:
         return self.heading + margins + self.small * (1.5 * lines + 0.5 * bool(lines))
 
     def total(self, squeeze: float) -> float:
-        """The page's height if every row's axes take this share of the height that they want."""
+        """The figure's height if each row's axes get `squeeze` times their preferred height."""
         return self.around + sum(_row_height(row, squeeze) for row in self.rows)
 
 
 def lay_out(chart: Chart, preset: Preset) -> Layout:
-    """The first arrangement that fits the page, trying more columns and then smaller fonts."""
+    """Find a layout that fits the page, trying more columns first and then smaller fonts."""
     panels, page = chart.panels, preset.height * 72
     roomy = any(p.horizontal or len(p.categories) > 3 or p.picture or p.has_labels for p in panels)
     tried = []
@@ -170,7 +170,7 @@ def _arranged(chart: Chart, width: float, font: float, columns: int) -> Layout:
         _measure_below(frame)
         _measure_above(frame, panel_letter(index) if panels[1:] else "")
     layout.rows = [frames[start : start + columns] for start in range(0, len(frames), columns)]
-    for row in layout.rows:  # The titles of a row stand level.
+    for row in layout.rows:  # Align the titles of the panels in each row.
         headroom = max(frame.headroom + text_height(frame.note, small) for frame in row)
         above = headroom + max(text_height(frame.title, font) for frame in row) + 0.5 * font
         for frame in row:
@@ -179,9 +179,10 @@ def _arranged(chart: Chart, width: float, font: float, columns: int) -> Layout:
 
 
 def _measure_sides(frame: Frame, cell: float, named: bool, shared: bool) -> None:
-    """The left and right margins, and the height that the axes want, in a cell this wide.
+    """Set the frame's left and right margins and preferred height, in a cell of this width.
 
-    named: the rows' names are drawn. shared: they also name the rows of the panel beside it.
+    `named` is whether the row labels are drawn, and `shared` whether they also serve the panel
+    beside this one.
     """
     panel, font, small = frame.panel, frame.font, frame.small
     frame.left = frame.right = 0.6 * font
@@ -215,7 +216,7 @@ def _measure_sides(frame: Frame, cell: float, named: bool, shared: bool) -> None
 
 
 def _measure_rows(frame: Frame, cell: float, named: bool, shared: bool) -> None:
-    """The sides of a panel whose rows have names: a picture, or boxes or bars on their side."""
+    """Set the row labels, margins and height of a heat map, image grid or horizontal panel."""
     panel, picture, font, small = frame.panel, frame.panel.picture, frame.font, frame.small
     names = list(picture.rows if picture else panel.categories)
     room = min(cell * (0.8 if shared else 0.45), 23 * font)
@@ -240,7 +241,10 @@ def _measure_rows(frame: Frame, cell: float, named: bool, shared: bool) -> None:
 
 
 def _measure_key(frame: Frame, heatmap: Heatmap, room: float) -> None:
-    """A heat map has figures in its cells if they fit, and a colour bar if that fits too."""
+    """Make room for a heat map's colour bar, and drop the cells' texts if they cannot fit.
+
+    If the texts fit only without the colour bar, the bar is left out.
+    """
     font = frame.font
     key = geometry.ticks(Axis(percent=heatmap.percent), *geometry.colour_span(heatmap), 4)
     label = fitted(heatmap.name, frame.height * 0.9, frame.small, 2)
@@ -256,7 +260,7 @@ def _measure_key(frame: Frame, heatmap: Heatmap, room: float) -> None:
 
 
 def _measure_below(frame: Frame) -> None:
-    """The ticks and the label under the axes, now that their width is known."""
+    """Set the ticks, label and margin under the axes. The frame's width must already be set."""
     panel, font, small = frame.panel, frame.font, frame.small
     frame.below = font
     if panel.diagram:
@@ -283,7 +287,7 @@ def _measure_below(frame: Frame) -> None:
 
 
 def _measure_above(frame: Frame, letter: str) -> None:
-    """The title, the note, and the room for brackets and for the labels of rules."""
+    """Set the frame's title and note, and the room for brackets and reference lines' labels."""
     panel, font, small = frame.panel, frame.font, frame.small
     title, room = f"{letter} {panel.title}".strip(), frame.width + frame.right - 0.5 * font
     # A title may start left of the axes, if it would otherwise need a second line.
@@ -304,7 +308,7 @@ def _measure_above(frame: Frame, letter: str) -> None:
 
 
 def _number_ticks(frame: Frame, which: geometry.Which, length: float, across: bool) -> Ticks:
-    """As many ticks as stay clear of each other, on an axis that runs `across` or upwards."""
+    """As many ticks as fit without overlapping. `across` is True for a horizontal axis."""
     axis, span = getattr(frame.panel, which), geometry.span(frame.panel, which)
     for most in range(8 if across else 6, 0, -1):
         places, texts = geometry.ticks(axis, *span, most)
@@ -315,7 +319,7 @@ def _number_ticks(frame: Frame, which: geometry.Which, length: float, across: bo
 
 
 def _column_names(names: Sequence[str], pitch: float, size: float) -> tuple[list[str], float]:
-    """Names for columns that are `pitch` apart, and their rotation: level, slanted or upright."""
+    """Fit labels to columns that are `pitch` apart. Return them and their rotation in degrees."""
     word = max(text_width(word, size) for name in names for word in name.split() or [""])
     level = [fitted(name, max(pitch - 0.5 * size, word), size, 3) for name in names]
     halves = np.array([text_width(text, size) / 2 for text in level])

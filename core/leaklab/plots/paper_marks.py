@@ -1,4 +1,4 @@
-"""Each kind of mark on Matplotlib axes. Sizes follow the font size, so they suit every preset."""
+"""Drawing each kind of mark with Matplotlib. Sizes scale with the font, to suit every preset."""
 
 from typing import Any
 
@@ -48,7 +48,7 @@ _DASHES: dict[str, Any] = {
 
 
 def draw(axes: Axes, mark: Mark, frame: Frame) -> Any:
-    """Draw one mark, and return what stands for it in the legend, if anything does."""
+    """Draw one mark, and return its legend handle, or None if it has no legend entry."""
     panel, font = frame.panel, frame.font
     match mark:
         case Box():
@@ -203,7 +203,7 @@ def _heatmap(axes: Axes, heatmap: Heatmap, frame: Frame) -> None:
             corner = (column - 0.47, row - 0.46)
             axes.add_artist(Rectangle(corner, 0.94, 0.92, fill=False, ec=LIGHT.ink, lw=font * 0.1))
     if heatmap.diverging and not len(heatmap.texts):
-        # Without colour, the two ends of the scale look alike.
+        # Mark negative cells with a minus, as both ends of the scale look alike in greyscale.
         for row, column in np.argwhere(values < low * 0.25):
             axes.text(column, row, "−", ha="center", va="center", color="white", size=frame.small)
     if frame.key:
@@ -224,7 +224,7 @@ def _images(axes: Axes, images: Images, frame: Frame) -> None:
 
 
 def _diagram(axes: Axes, diagram: Diagram, frame: Frame) -> None:
-    """The axes' unit is a point, counted from their upper left corner."""
+    """Draw a diagram's boxes and arrows. Coordinates are in points from the upper left corner."""
     font, placed = frame.font, diagrams.place(diagram, frame.width, frame.font, frame.small)
     axes.set(xlim=(0, frame.width), ylim=(frame.height, 0))
     axes.set_axis_off()

@@ -7,17 +7,17 @@ from leaklab.utils.errors import InputError, unknown
 
 @dataclass(frozen=True)
 class Preset:
-    """Sizes are in inches and fonts in points.
+    """A figure size to save charts in. Sizes are in inches, and fonts in points.
 
-    The content sets the height, up to `height`, unless that is `fixed`. A crowded figure takes the
-    first of the `fonts` in which it fits. If there is none, it grows taller: text never shrinks
-    below `MIN_FONT`.
+    A figure is as tall as its content, up to `height`. If `fixed` is set, it fills that height. It
+    uses the first size in `fonts` at which it fits. If it fits at none, it grows taller, because
+    text never shrinks below `MIN_FONT`.
     """
 
     label: str
     width: float
     fonts: tuple[float, ...]
-    height: float = 210 / 25.4  # It leaves room for a caption on A4 and on Letter.
+    height: float = 210 / 25.4  # 210 mm leaves room for a caption on A4 and on Letter paper.
     fixed: bool = False
 
 

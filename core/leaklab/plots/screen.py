@@ -13,7 +13,7 @@ from leaklab.plots.screen_marks import Spec, escape, traces
 
 _FONT = '"Source Sans", "Source Sans Pro", system-ui, sans-serif'
 _CHARACTER, _LINE = 6.0, 16  # Pixels taken by a character and by a line of small text.
-_KEY, _KEY_LINE = 42, 19  # Those taken by a legend's symbol, and by one of its lines.
+_KEY, _KEY_LINE = 42, 19  # Pixels taken by a legend's symbol, and by one line of the legend.
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,9 @@ class _Frame:
 def to_plotly(
     panel: Panel, *, dark: bool, width: int, height: int | None = None, legend: bool = True
 ) -> go.Figure:
-    """The panel as a figure that fills its container, which should be about `width` pixels wide.
+    """Draw the panel as a Plotly figure that fills a container about `width` pixels wide.
 
-    The height suits the content unless it is given. A `legend` stands below, and adds to it.
+    The height suits the content unless it is given. A `legend` goes below and adds to the height.
     """
     theme = DARK if dark else LIGHT
     frame = _frame(panel, width, theme)
@@ -67,7 +67,7 @@ def to_plotly(
     named, data = legend_names(panel), []
     for mark in marks:
         own = traces(mark, panel, theme)
-        keyed = own[-1] if mark.name in named else None  # The others are the edges of its band.
+        keyed = own[-1] if mark.name in named else None  # Only the last trace is in the legend.
         group = dict.fromkeys(("name", "legendgroup"), escape(mark.name))
         data += [trace | group | {"showlegend": trace is keyed} for trace in own]
         named = [name for name in named if name != mark.name]
@@ -75,7 +75,7 @@ def to_plotly(
 
 
 def legend_names(panel: Panel) -> list[str]:
-    """The entries of a panel's legend. Boxes and pictures are named on their axes instead."""
+    """The entries of a panel's legend. Boxes, heat maps and images have none."""
     keyed = (mark for mark in panel.marks if isinstance(mark, Series | Bars | Histogram))
     return [] if panel.blank else list(dict.fromkeys(mark.name for mark in keyed if mark.name))
 
@@ -209,7 +209,7 @@ def _rows(names: list[str], characters: float) -> Spec:
 
 
 def _decorations(frame: _Frame, theme: Theme) -> tuple[list[Spec], list[Spec]]:
-    """A panel's lines and texts: title, rules, brackets and notes."""
+    """A panel's title, reference lines, brackets and notes, as Plotly (shapes, annotations)."""
     panel = frame.panel
     shapes: list[Spec] = []
     notes: list[Spec] = []

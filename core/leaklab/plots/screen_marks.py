@@ -24,7 +24,7 @@ Spec = dict[str, Any]
 
 
 def escape(text: str) -> str:
-    """Text that Plotly shows as it is, not as HTML, mathematics or a template."""
+    """Escape text so that Plotly does not read it as HTML, mathematics or a template."""
     safe = html.escape(text, quote=False).replace("$", "&#36;").replace("%{", "%&#123;")
     return safe.replace("\n", "<br>")
 
@@ -42,7 +42,7 @@ def traces(mark: Mark, panel: Panel, theme: Theme) -> list[Spec]:
             return [_histogram(mark, panel)]
         case Heatmap():
             return [_heatmap(mark, theme)]
-    raise TypeError("Diagrams and images are shown as they are printed.")
+    raise TypeError("Diagrams and images have no Plotly traces. Draw them with `plots.paper`.")
 
 
 def _tint(colour: str, opacity: float) -> str:
@@ -111,7 +111,7 @@ def _box(box: Box, panel: Panel) -> list[Spec]:
 
 
 def point_texts(box: Box) -> list[str]:
-    """For each finite value of a box, such as "fold 2: 0.791"."""
+    """The hover text of each finite value of a box, such as "fold 2: 0.791"."""
     values = floats(box.values)
     pairs = zip(box.labels or [""] * len(values), values, strict=True)
     return [f"{label}: {v:.3f}".removeprefix(": ") for label, v in pairs if np.isfinite(v)]

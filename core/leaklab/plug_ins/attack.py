@@ -39,17 +39,19 @@ _STEPS = ("chance", "copies", "blind", "holdout", "carriers", "detection", "infe
 def register_attack(name: str, score: Any, *, version: int | str = 1) -> None:
     """Offer your own membership attack to studies and audits run from this process.
 
-    Name it in `attacks`. It then gets an AUC, rates and a ROC curve, counts towards the answer or
-    the verdict, and is an input of `strongest`. Editing it renews its cached outputs.
+    To run the attack, list its name in `attacks`. It then gets an AUC, true-positive rates and a
+    ROC curve. It counts towards a study's findings or an audit's verdict, and is one of the attacks
+    that `strongest` combines. If you edit its code, its cached outputs are computed again.
 
     Args:
-        name: what `attacks` and `options` call it. Its metrics are `<name>_auc` and so on.
-        score: returns one number for each candidate, higher for a likelier member. It asks for
-            what it needs by its parameters' names. `candidates` (shuffled), `synthetic` and
-            `reference` (other real people) are data frames. `predictions` and `losses` are the
-            target's, for each candidate. `seed` is the fold's. Parameters with plain defaults are
-            its settings.
-        version: raise it when a data file that the function reads changes.
+        name: the name to use in `attacks` and `options`. Its metrics are `<name>_auc` and so on.
+        score: a function that returns one number for each candidate, higher for a likelier member.
+            Its parameters are filled in by name. `candidates` (shuffled), `synthetic` and
+            `reference` (other real people) are data frames. `predictions` and `losses` come from
+            the target model, for each candidate. `seed` is the fold's seed. Other parameters with
+            simple defaults become its settings.
+        version: increase this when a data file that the function reads changes, so that its cached
+            outputs are not reused.
 
     Example:
         def verbatim(candidates, synthetic):
@@ -97,10 +99,10 @@ class OwnAttack(UserCode):
         if unknown := [one for one in required if one not in _ON_REQUEST]:
             raise InputError(
                 f"The attack '{name}' needs a default for {listing(unknown)}. A study can only "
-                f"fill in {offered}. It never says who is a member."
+                f"fill in {offered}. An attack is never told who is a member."
             )
         if not self.asked:
-            raise InputError(f"The attack '{name}' must be a function of some of {offered}.")
+            raise InputError(f"The attack '{name}' must be a function taking any of {offered}.")
 
     def __call__(self, given: AttackInput, progress: Progress, /, **chosen: Any) -> Output:
         seed_libraries(given.seed)

@@ -29,7 +29,7 @@ REGISTRIES: tuple[Registry[Any], ...] = (GENERATORS, TARGETS, ATTACKS)
 """The registries that take plug-ins. No name is in two, so a name identifies an entry."""
 PLAIN = (bool, int, float, str)
 SEEDS = ("seed", "random_state")
-"""A parameter of this name gets the fold's seed."""
+"""A plug-in's parameter with one of these names is passed the fold's seed."""
 
 
 def all_entries() -> dict[str, Entry]:
@@ -47,7 +47,10 @@ def check_name(name: str, registry: Registry[Any]) -> None:
     A plug-in may only take the name of an earlier plug-in of its own kind.
     """
     if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z][\w-]{0,39}", name):
-        raise InputError(f"The {registry.noun}'s name must be up to 40 letters, digits, - and _.")
+        raise InputError(
+            f"The {registry.noun}'s name must start with a letter, and have up to 40 letters, "
+            "digits, - and _."
+        )
     if name == AUDITED.name:
         raise InputError(f"'{name}' is a built-in generator. Choose another name.")
     for other in REGISTRIES:
@@ -57,7 +60,7 @@ def check_name(name: str, registry: Registry[Any]) -> None:
 
 
 def renew(names: Iterable[str]) -> None:
-    """Bring the versions of these plug-ins up to date with their code, as it is now."""
+    """Hash the code of these plug-ins again, and update their versions in the registries."""
     for name in names:
         for registry in REGISTRIES:
             if name in registry:
@@ -65,9 +68,10 @@ def renew(names: Iterable[str]) -> None:
 
 
 def caller_origin() -> str:
-    """Where the code is that called a `register_` function.
+    """Describe where a `register_` function was called from, such as "the file mine.py".
 
-    It goes into results that are shared, so it names no folder outside the working one.
+    The text is saved in results that may be shared, so it names no folder outside the working
+    directory.
     """
     if not (file := sys._getframe(2).f_globals.get("__file__")):
         return "a notebook or an interactive session"
@@ -84,11 +88,11 @@ class UserCode:
 
     @property
     def summary(self) -> str:
-        """The first line of its docstring."""
+        """The first line of the docstring of the user's function or object."""
         return (getattr(self.given, "func", self.given).__doc__ or "").strip().partition("\n")[0]
 
     def entry_fields(self, field: str) -> dict[str, Any]:
-        """The registry entry's fields: this code under `field`, and `renew` to follow edits."""
+        """Fields for a registry entry: this wrapper as `field`, and a `renew` that rehashes it."""
         return {field: self, "renew": partial(self._renewed, field)}
 
     def check_unedited(self) -> None:
@@ -111,7 +115,7 @@ def seed_libraries(seed: int) -> None:
 
 
 def parameters_of(function: Any) -> list[Parameter]:
-    """Its parameters, less `*args` and `**kwargs`."""
+    """A function's parameters, without `*args` and `**kwargs`."""
     try:
         signature = inspect.signature(function)
     except ValueError:  # Compiled code may have no signature.
@@ -123,9 +127,10 @@ def parameters_of(function: Any) -> list[Parameter]:
 
 
 def settings_of(parameters: Iterable[Parameter], untyped: Any = None) -> type[Settings]:
-    """A setting for each parameter whose default a study file could hold.
+    """Build a settings class with a field for each parameter whose default fits in a study file.
 
-    One with no annotation has the type `untyped`, or else that of its default.
+    A parameter with no usable annotation gets the type `untyped` if that is given, and otherwise
+    the type of its default.
     """
     fields: dict[str, Any] = {}
     for one in parameters:

@@ -1,7 +1,8 @@
-"""All the code that a plug-in can run, as one hash. When in doubt, the hash changes.
+"""Hashes all the code that a plug-in can run, so that an edit invalidates its cached outputs.
 
-What cloudpickle sends to a worker by value is hashed as it is sent. What it sends by name is
-followed to its modules: the user's own by their source files, and installed ones by their date.
+Whatever cloudpickle sends to a worker by value is hashed in its pickled form. Whatever it sends by
+name is traced to its modules. The user's own modules are hashed by their source files, and
+installed ones by their modification time. When in doubt, the hash changes.
 """
 
 import ast
@@ -23,7 +24,7 @@ from typing import Any
 import cloudpickle
 
 IMPORTERS = {"import_module", "__import__"}
-"""Code that calls one of these may import any module that it has the name of."""
+"""The dynamic import functions. In code that calls one, every string is a possible module name."""
 _INSTALLED = [*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib")]
 _own_files: set[Path] = set()
 
@@ -74,7 +75,7 @@ def code_of(value: Any) -> Code:
     hasher = _Hasher()
     try:
         hasher.dump(value)
-    except Exception:  # It may hold anything. A worker will refuse it, and say why.
+    except Exception:  # It cannot be pickled. Sending it to a worker will fail, and say why.
         return Code(uuid.uuid4().hex)
     files, dates = _follow(hasher.modules)
     hasher.dump([sorted(files.values()), sorted(dates)])
@@ -82,7 +83,7 @@ def code_of(value: Any) -> Code:
 
 
 def code_in(path: Path) -> Code:
-    """A file, and the user's own modules that it imports."""
+    """Hash a file, and the user's own modules that it imports."""
     invalidate_caches()
     return Code(files={path: _hash(path), **_follow(set(_imported_in(path)))[0]})
 
@@ -118,7 +119,7 @@ class _Hasher(cloudpickle.Pickler):
             self.modules.add(value.__name__)
         elif reduced is NotImplemented:
             self.modules.add(str(getattr(value, "__module__", "")))
-        elif isinstance(value, type):  # Each process gives a class a random number.
+        elif isinstance(value, type):  # Leave out the random id that cloudpickle gives a class.
             parts = (p for p in reduced[1] if not re.fullmatch(r"'[0-9a-f]{32}'", repr(p)))
             return reduced[0], tuple(parts), *reduced[2:]
         return reduced
@@ -132,7 +133,7 @@ def _names_in(code: types.CodeType) -> Iterator[str]:
 
 
 def _imported_in(path: Path) -> Iterator[str]:
-    with suppress(SyntaxError, ValueError):  # The worker that imports it will say so.
+    with suppress(SyntaxError, ValueError):  # The worker that imports it will report the error.
         source = path.read_bytes()
         by_name = any(name.encode() in source for name in IMPORTERS)
         for node in ast.walk(ast.parse(source)):
@@ -145,7 +146,11 @@ def _imported_in(path: Path) -> Iterator[str]:
 
 
 def _follow(modules: set[str]) -> tuple[dict[Path, str], set[int]]:
-    """The user's files that these modules lead to, and when the installed ones were written."""
+    """Follow the imports of these modules through the user's own code.
+
+    Returns the hash of each of the user's files, and the modification times of the installed
+    packages that were reached.
+    """
     files: dict[Path, str] = {}
     dates: set[int] = set()
     waiting, seen = list(modules), {"leaklab", "__main__", *sys.stdlib_module_names}
@@ -169,7 +174,7 @@ def _places(name: str) -> list[Path]:
     """A top-level module's file, or a package's folders. Nothing is imported."""
     try:
         spec = util.find_spec(name)
-    except ValueError:  # It was made in memory, and so is sent by value.
+    except ValueError:  # The module was made in memory, so it is pickled by value.
         return []
     places = (spec.submodule_search_locations or [spec.origin or ""]) if spec else []
     return [Path(place) for place in places if place and Path(place).exists()]

@@ -40,7 +40,7 @@ from leaklab.utils.phrases import counted, listing
 from leaklab.utils.settings import Settings
 
 ON_REQUEST = ("columns", *GENERATOR_AXES)
-"""A parameter of this name that has no default is filled in by the study."""
+"""The study fills in a generator's parameter that has one of these names and no default."""
 SDV_ENDING = "Synthesizer"
 _SET_BY_THE_STUDY = ("epochs", "enable_gpu", "verbose")
 
@@ -50,16 +50,20 @@ def register_generator(
 ) -> None:
     """Offer your own generator to studies run from this process.
 
-    It gets the repeated table as a data frame, and returns one with the same columns and about
-    `rows` rows. Editing it, or a module that it imports, renews its cached outputs.
+    The generator is given its training table (the members, repeated) as a data frame, and must
+    return a data frame with the same columns and about `rows` rows. If you edit its code, or a
+    module that it imports, its cached outputs are computed again.
 
     Args:
-        name: what `generators` and `options` call it.
+        name: the name to use for it in `generators` and `options`.
         function: `function(real, rows, seed)`, a class or object with `fit(real)` and
             `sample(rows)`, or an SDV synthesizer or its name. Its parameters with defaults are its
-            settings. The study fills in `columns`, `epochs` or `epsilon`, if it has no default.
-        version: raise it when a data file that the generator reads changes.
-        cheap: let reference models use it too, in place of `cart`.
+            settings. The study fills in any parameter named `columns`, `epochs` or `epsilon` that
+            has no default.
+        version: increase this when a data file that the generator reads changes, so that its
+            cached outputs are not reused.
+        cheap: whether it is fast enough to make the training data of the attacks' reference
+            models too. Otherwise `cart` makes that data.
 
     Example:
         leaklab.register_generator("resample", lambda real, rows, seed: real.sample(rows))
@@ -93,12 +97,13 @@ def add_generator(
 class OwnGenerator(UserCode):
     """The user's generator, callable as a `Generator.generate`.
 
-    `calls` has, for each call that is made to it, the parameters that can be passed by name.
+    `calls` maps each call that LeakLab makes ("function", or "new", "fit" and "sample") to the
+    parameters that can be passed to it by name.
     """
 
     def __init__(self, name: str, given: Any, version: int | str) -> None:
         super().__init__(given, version)
-        inner = getattr(given, "func", given)  # Of a partial.
+        inner = getattr(given, "func", given)  # Unwrap a `functools.partial`.
         is_class = inspect.isclass(inner)
         if all(callable(getattr(inner, method, None)) for method in ("fit", "sample")):
             self.calls = {"new": parameters_of(given)} if is_class else {}
@@ -159,7 +164,7 @@ def _asks(parameter: Parameter) -> bool:
 
 
 def describe_columns(schema: Schema) -> dict[str, dict[str, Any]]:
-    """By name, each column's kind, its role, and its categories or its range."""
+    """Each column's kind, role, and categories or range, keyed by the column's name."""
     roles = {schema.sensitive: "sensitive", len(schema.columns) - 1: "label"}
     return {
         column.name: {"kind": column.kind, "role": roles.get(i), **_domain(column)}

@@ -1,6 +1,7 @@
 """Finding plug-ins: in the files named at start-up, in installed packages, and in SDV.
 
-Loading one runs its code. So a study file, a result or an upload can only say which one it needs.
+Loading a plug-in runs its code. So for safety a study file, a result or an upload can only name the
+plug-ins that it needs. It cannot point to a file to run.
 """
 
 import os
@@ -22,13 +23,13 @@ from leaklab.plug_ins.target import add_target
 from leaklab.utils.errors import InputError, raise_if_errors
 
 VARIABLE = "LEAKLAB_PLUG_INS"
-"""What was named at start-up. Background processes inherit it."""
+"""The environment variable that lists the plug-ins named at start-up, for child processes."""
 _KINDS: dict[str, Callable[..., None]] = {
     "generator": add_generator,
     "target": add_target,
     "attack": add_attack,
 }
-"""An installed package offers these in the entry point groups `leaklab.generators` and so on."""
+"""How to register each kind. Packages use the entry point groups `leaklab.generators` and so on."""
 
 _lock = threading.RLock()
 _loaded: dict[Path, tuple[Code, list[str]]] = {}
@@ -49,13 +50,13 @@ def name_plug_ins(sources: Iterable[str]) -> None:
 
 
 def load_all() -> list[str]:
-    """Load every plug-in, and return why any installed one could not be loaded."""
+    """Load every plug-in, and return an error message for each installed one that fails to load."""
     _load_named()
     return list(_load_installed(None))
 
 
 def find(names: Iterable[str]) -> None:
-    """Register those of these plug-ins that can be found, as their code now is."""
+    """Load any of these names that are plug-ins, and reload files that have been edited."""
     with _lock:
         if _reading:
             raise _ReachedStudy
@@ -111,7 +112,7 @@ def _load_sdv(name: str) -> None:
 
 
 def _load_installed(names: Sequence[str] | None) -> Iterator[str]:
-    """Load these entry points, or all of them. Yields why any cannot be loaded."""
+    """Load these entry points, or all if `names` is None. Yield a message for each that fails."""
     for noun, add in _KINDS.items():
         for point in metadata.entry_points(group=f"leaklab.{noun}s"):
             if point.name in all_entries() or not (names is None or point.name in names):

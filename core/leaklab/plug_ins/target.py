@@ -36,7 +36,7 @@ def _plain(value: Any) -> Any:
 
 
 def _from_text(value: Any) -> Any:
-    """A flag's "3" as 3 and "true" as True. Other text, such as "sqrt", stays text."""
+    """Parse command-line text: "3" becomes 3 and "true" True. Other text, like "sqrt", is kept."""
     if isinstance(value, str):
         with suppress(ValueError, SyntaxError):
             return ast.literal_eval(value.capitalize())
@@ -44,7 +44,7 @@ def _from_text(value: Any) -> Any:
 
 
 _ANY_VALUE = Annotated[str | int | float | bool | None, BeforeValidator(_from_text)]
-"""scikit-learn declares no types, and many of its parameters take several."""
+"""The type of an estimator's settings: scikit-learn declares none, and many accept several."""
 
 
 def register_target(
@@ -52,17 +52,19 @@ def register_target(
 ) -> None:
     """Offer your own model as a target, to studies and audits run from this process.
 
-    It is cloned and seeded for each fold, and for each reference model. Its parameters are its
-    settings, so a list of values is a sweep. Editing it renews its cached outputs.
+    The model is cloned and seeded for each fold, and for each reference model. Its parameters can
+    be set in `options`, where a list of values is a sweep. If you edit its code, its cached outputs
+    are computed again.
 
     Args:
-        name: what `targets` and `options` call it.
+        name: the name to use for it in `targets` and `options`.
         estimator: a scikit-learn estimator or pipeline, or a function that returns one. It needs
-            `predict_proba` for a label with classes, and must be a regressor for a number.
-        version: raise it when a data file that the model reads changes.
-        frame: True gives it a data frame with the source's names and values. False gives it
-            numbers, with categories one-hot and the rest standardised. By default a pipeline
-            gets a frame if it has a `ColumnTransformer`, or starts with an encoder, a
+            `predict_proba` for a label with classes, and must be a regressor for a numeric label.
+        version: increase this when a data file that the model reads changes, so that its cached
+            outputs are not reused.
+        frame: True passes the model a data frame with the table's column names and values. False
+            passes a numeric array, with categories one-hot and the rest standardised. By default
+            a pipeline gets a frame if it has a `ColumnTransformer`, or starts with an encoder, a
             `FunctionTransformer` or a transformer of your own.
 
     Example:

@@ -1,1 +1,1 @@
-"""What is said and shown of a result: its outline, sentences, tables, charts and exports."""
+"""Presenting a result: its outline, sentences, tables, charts and exports."""

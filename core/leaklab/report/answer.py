@@ -1,8 +1,8 @@
-"""The answer, which a reader sees first: what was lost, and what still leaks.
+"""A result's headline, called its answer: how much utility was lost, and what still leaks.
 
 A study's answer has three parts: utility, membership and the sensitive attribute. Each gives the
-figure with real data, the figure with the generator, and what that means. An audit's answer is its
-verdict.
+score with real data, the score with the generator, and what the change means. An audit's answer is
+its verdict.
 """
 
 from collections.abc import Iterator, Sequence
@@ -45,7 +45,7 @@ _MEANINGS = {
     ("useful", "unclear"): "no clear change",
     ("useful", "untested"): "better than chance",
 }
-"""What a part means, by its state and its change from the baseline."""
+"""The phrase for one part of the answer, by (its state, its change from the baseline)."""
 _OTHER_MEANINGS = {
     "learnt nothing": "no better than chance",
     "inconclusive": "no verdict can be given",
@@ -57,7 +57,7 @@ _BEST_FIRST = ["a gain", "about the same", "no clear change", "a small loss", "a
 _BEST_FIRST += [_OTHER_MEANINGS["learnt nothing"]]
 _GRAVEST_FIRST = ["leak", *_OTHER_MEANINGS, "trace", "none found", "useful"]
 _ABOUT_THE_SAME = 0.03
-"""A larger gap that the test does not show is called unclear, and not about the same."""
+"""A non-significant difference up to this size is "about the same". A larger one is unclear."""
 _SMALL_LOSS = 0.25
 """A loss of utility is called small up to this share of the baseline's margin over chance."""
 
@@ -67,12 +67,12 @@ class Tile:
     """One of the three parts of a study's answer, as text.
 
     topic: "utility", "membership" or "attribute".
-    before, after: the figure with the baseline (empty without one), and with the generator.
+    before, after: the score with the baseline (empty without one), and with the generator.
         Several generators or settings give a range.
     meaning: what the change means, such as "only a trace is left".
-    unit: what the figures measure.
-    test: the test between the two, such as "ANOVA p = 0.003", where there is just one.
-    most: among several, the highest score of an attack and whose it is.
+    unit: what the scores measure.
+    test: the test of the difference, such as "ANOVA p = 0.003", if there is only one generator.
+    most: with several generators, the one with the highest membership attack score, and that score.
     """
 
     topic: str
@@ -90,7 +90,7 @@ class Tile:
 
     @property
     def text(self) -> str:
-        """For example "Utility 0.789 to 0.740: a small loss."."""
+        """The tile as a sentence, such as "Utility 0.789 to 0.740: a small loss."."""
         figures = "" if self.after == ABSENT else self.after
         if self.before and figures:
             ranges = not (self.before + figures).replace(".", "").isdigit()
@@ -101,7 +101,7 @@ class Tile:
 
 @dataclass(frozen=True)
 class Answer:
-    """What a reader must see first of any result.
+    """The headline of a result of any kind, which is shown before everything else.
 
     text: the whole answer as plain text. For a study it is the `lead` and then its `tiles`.
     tone: "leak" only for a leak beyond the tolerances, and "clear" only if nothing was found and
@@ -111,8 +111,8 @@ class Answer:
     verdict: an audit's pass, review or fail.
     advice: what to do next.
     evidence: the findings behind the answer.
-    caveats: what weakens it, and the result's warnings, each said once.
-    weak_only: whether a generator shows no leak, but the strongest attack has not tried it.
+    caveats: reasons to doubt the answer, and the result's warnings, without duplicates.
+    weak_only: whether a generator shows no leak, but the strongest attack has not run against it.
     """
 
     name: str
@@ -130,7 +130,7 @@ class Answer:
 
 
 def answer(result: Result, arms: Chosen = None) -> Answer:
-    """The answer of any kind of result, about the chosen arms.
+    """Build the headline of a result of any kind, for the chosen arms.
 
     >>> answer(load("first-look")).tiles[0].text
     'Utility 0.789 to 0.787: about the same.'
@@ -166,12 +166,15 @@ def answer(result: Result, arms: Chosen = None) -> Answer:
 
 
 def tiles_of(result: Result, arms: Sequence[str]) -> list[Tile]:
-    """Utility, membership and the attribute for these arms, less any that the table lacks."""
+    """The utility, membership and attribute tiles for these arms.
+
+    There is no utility tile without a label, and no attribute tile if that leak cannot arise.
+    """
     return _tiles(result, arms_of(result, arms))
 
 
 def module_for_kind(result: Result) -> ModuleType | None:
-    """The module that shows a release, a wiretap code or a search. Studies and audits have none."""
+    """The module that presents a release, wiretap or search result. None for other kinds."""
     kind = result.manifest.kind
     has_own = kind in ("release", "wiretap", "search")
     return import_module(f"leaklab.report.charts.{kind}") if has_own else None
@@ -216,7 +219,7 @@ def _subjects(result: Result, shown: Sequence[ShownArm]) -> list[ShownArm]:
 
 
 def _families(arms: Sequence[ShownArm]) -> str:
-    """For example "CTGAN, at 4 settings" or "6 generators"."""
+    """Name several arms briefly, such as "CTGAN, at 4 settings" or "6 generators"."""
     names = dict.fromkeys(arm.prose_name(without=arm.details) for arm in arms)
     kind = "generators" if all(arm.synthetic for arm in arms) else "alternatives"
     text = listing(names) if len(names) <= 2 else f"{len(names)} {kind}"
@@ -286,7 +289,11 @@ def _meaning(part: Part) -> str:
 
 
 def _tone(arm: ShownArm, part: Part) -> Tone:
-    """A part's tone. No leak is neutral if nothing was learnt, or it equals a leaking baseline."""
+    """The tone in which to show one part of an arm's findings.
+
+    Finding no leak is neutral, not "clear", if the generator learnt nothing or if its score is not
+    significantly below that of a baseline that leaks.
+    """
     level = part.real_state in ("leak", "trace") and part.change != "lower"
     if part.state == "none found" and (level or arm.findings.learnt_nothing):
         return ""
@@ -341,7 +348,7 @@ def _doubts(
 
 
 def _warnings(result: Result, own: Sequence[str], stated: str = "") -> list[str]:
-    """`own` and the result's warnings, less those that something else already states."""
+    """The `own` warnings and the result's, without repeats or any that the text `stated` holds."""
     manifest, kept = result.manifest, []
     outdated = outdated_warning(manifest, "This result")
     for text in [*own, outdated, *manifest.voiding, *manifest.warnings, *failures(result)]:

@@ -46,8 +46,9 @@ class ShownArm:
     """One arm, labelled so that it can be told from the others that are shown with it.
 
     settings: its choices other than the generator and the defence.
-    details: the wording of those settings that differ among the arms shown.
-    purpose: what its M is for, where a study runs two values of M by default.
+    details: a text such as "20 epochs" for each setting that differs among the arms shown.
+    purpose: "as you would train" or "stress test", if the study has both default values of M (the
+        number of rows once the members are repeated). Otherwise empty.
     summary: its rows of the `summary` frame, by metric.
     """
 
@@ -79,12 +80,12 @@ class ShownArm:
 
     @property
     def synthetic(self) -> bool:
-        """Whether its rows are other than the members' own."""
+        """Whether this arm uses a generator's output in place of the members' real rows."""
         return self.entry.role != "baseline"
 
     @property
     def contender(self) -> bool:
-        """Whether it could be used in place of real data, which a control cannot."""
+        """Whether this arm is a candidate for use: neither undefended real data nor a control."""
         return not self.real and self.entry.role != "control"
 
     @property
@@ -113,7 +114,7 @@ class ShownArm:
 
     @property
     def code_label(self) -> str:
-        """Its label with the names that flags use in place of titles."""
+        """Its label in command-line names, such as "cart" for "Sequential trees"."""
         if self.real and not self.details:
             return f"{self.generator} (real)"
         family = f"{self.generator} + {self.defence}" if self.defended else self.generator
@@ -138,14 +139,17 @@ class ShownArm:
         return ", ".join(filter(None, [self.label, progress, self.failure and "partly failed"]))
 
     def score(self, metric: str) -> Row:
-        """The mean, interval, chance level, its test and the folds; NaN if it was not measured."""
+        """A metric's summary row: mean, interval, chance level, leak p-value and fold count.
+
+        If the metric was not measured, the count is 0 and the rest are NaN.
+        """
         return self.summary.get(metric, _UNMEASURED)
 
     def mean(self, metric: str) -> float:
         return float(self.score(metric)["mean"])
 
     def drawn(self, metric: str) -> tuple[float, float, float]:
-        """The mean and its interval for a chart. With too few folds the interval is NaN."""
+        """(mean, low, high) for a chart. The interval is NaN if too few folds have finished."""
         score = self.score(metric)
         ends = score if self.audited or score["folds"] >= MIN_FOLDS else _UNMEASURED
         return score["mean"], ends["ci_low"], ends["ci_high"]
@@ -190,10 +194,10 @@ class ShownArm:
 
 
 def arms_of(result: Result, chosen: Chosen = None) -> list[ShownArm]:
-    """The chosen arms. Their labels leave out the settings that they all share."""
+    """The chosen arms as `ShownArm`s, whose labels leave out the settings that they all share."""
     summaries, every = _summaries(result), _choices(result)
     names = list(every if chosen is None else dict.fromkeys(chosen))
-    raise_if_errors(unknown("arm", name, every) for name in names if name not in every)
+    raise_if_errors(unknown("generator", name, every) for name in names if name not in every)
     audited = result.manifest.kind == "audit"
     taken = Counter(key for key, _ in {pair for name in names for pair in every[name].items()})
     varying = {key for key in taken if taken[key] > 1 and not (audited and key in ORIGINAL_SIZES)}
@@ -236,13 +240,13 @@ def matching_arms(result: Result, wanted: Iterable[str]) -> list[str]:
 
 
 def selectors(arm: ShownArm) -> set[str]:
-    """The words that select this arm: its generator, and "setting=value" for each setting."""
+    """The filter terms that match this arm: its generator, and each "setting=value"."""
     choices = arm.settings | {"defence": arm.defence}
     return {arm.generator, *(f"{key}={as_word(value)}" for key, value in choices.items())}
 
 
 def arm_groups(result: Result) -> dict[str, list[str]]:
-    """The arms that share a baseline, under a name such as "N = 500, M = 100,000"."""
+    """Group the arms' names by shared baseline, under titles such as "N = 500, M = 100,000"."""
     groups = grouped(arms_of(result), _group_name)
     return {name: [arm.name for arm in arms] for name, arms in groups.items()}
 
@@ -257,7 +261,7 @@ def group_labels(result: Result) -> dict[str, str]:
 
 
 def main_group(result: Result, chosen: Chosen = None) -> str:
-    """The key of `arm_groups` to show first: the one nearest to the original N and M."""
+    """The key of `arm_groups` to show first: the one nearest to the original study's N and M."""
 
     def distance(arm: ShownArm) -> tuple[float, ...]:
         return tuple(abs(math.log(arm.settings.get(k, v) / v)) for k, v in ORIGINAL_SIZES.items())
@@ -278,12 +282,12 @@ def baselines(result: Result) -> list[ShownArm]:
 
 
 def baseline_name(result: Result) -> str:
-    """For example "real data"."""
+    """The baseline's name for use in a sentence, such as "real data"."""
     return next((arm.prose_name(without=arm.shared) for arm in baselines(result)), "real data")
 
 
 def choice_text(key: str, value: Any) -> str:
-    """For example "N = 5,000" or "20 epochs"."""
+    """A setting and its value as text, such as "N = 5,000" or "20 epochs"."""
     if key == "target" and value in TARGETS:
         return TARGETS[value].title.lower()
     return describe_choice(key).worded(value)

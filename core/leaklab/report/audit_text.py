@@ -19,9 +19,9 @@ RISKS = {
     "linking": "are linked to synthetic rows with confidence",
     "inference": "have their '{column}' inferred from their other values",
 }
-"""What each of the three risks says of a share of the members."""
+"""For each of the three risks, the words that complete "x% of members ..."."""
 PLANTED = {False: "Exact copies", True: "A fifth of their values changed"}
-"""The kinds of planted leak, by whether their copies were changed."""
+"""The titles of the two kinds of planted leak, keyed by whether the copied rows were altered."""
 _FILES = {"train": "Training table", "holdout": "Holdout", "synthetic": "Synthetic table"}
 _EXCESS = {
     "leak": "That difference is a leak.",
@@ -99,7 +99,10 @@ def risks_table(result: Result) -> pd.DataFrame:
 
 
 def attribute_sentence(result: Result) -> str:
-    """A sentence on the attribute attack's score, beside that from other people's real rows."""
+    """Sentences that compare the attribute attack's score with a control, or "" if not relevant.
+
+    The control is the same attack on a model trained on other people's real rows.
+    """
     if not can_arise(result, "attribute"):
         return ""
     parts = [arm.findings.attribute for arm in _releases(result)]
@@ -115,7 +118,7 @@ def attribute_sentence(result: Result) -> str:
 
 
 def detection_table(result: Result) -> pd.DataFrame:
-    """The detection curve in figures: how many of the leaks planted at each size were caught."""
+    """A table of how many planted leaks were caught, for each share of members copied."""
     trials = [] if result.manifest.voiding else records_of(result, "detection")
     caught = {(r["share"], r["changed"]): out_of(r["caught"], r["trials"]) for r in trials}
     rows = [
@@ -156,7 +159,7 @@ def attribution_sentence(result: Result) -> str:
 
 
 def attribution_table(result: Result) -> pd.DataFrame:
-    """The columns, then the rare values, that stand out."""
+    """A table of the columns and rare values that contribute most to a leak."""
     rows = [
         (
             column_title(result, row["column"]),
@@ -171,7 +174,7 @@ def attribution_table(result: Result) -> pd.DataFrame:
 
 
 def fidelity_sentences(result: Result) -> list[str]:
-    """How like the real table the release is, and how useful. A pass says nothing of either."""
+    """Sentences on how similar the synthetic table is to the real one, and how useful it is."""
     releases, data = _releases(result), result.manifest.data
     lines = ["Its likeness to the real table was not measured."]
     if releases and (quality := releases[0].findings.quality).own:
@@ -211,7 +214,7 @@ def files_table(result: Result) -> pd.DataFrame:
 
 
 def _releases(result: Result) -> list[ShownArm]:
-    """The audited table, once for each target model."""
+    """The arms of the audited synthetic table: one for each target model."""
     return [arm for arm in arms_of(result) if arm.synthetic]
 
 

@@ -1,4 +1,4 @@
-"""The parts of a caption that say what a chart or a table is of."""
+"""Phrases for the captions of charts and tables: the data, the settings and the tests."""
 
 from collections.abc import Sequence
 
@@ -26,7 +26,7 @@ def table_title(result: Result) -> str:
 
 
 def setting_line(result: Result, arms: Sequence[ShownArm]) -> str:
-    """The table and the choices that the arms share."""
+    """A caption's phrase for the table and the arms' shared settings: "Adult, with N = 500"."""
     keys = dict.fromkeys(key for arm in arms if not arm.audited for key in arm.settings)
     shared = [
         choice_text(key, values[0])
@@ -38,7 +38,7 @@ def setting_line(result: Result, arms: Sequence[ShownArm]) -> str:
 
 
 def comparison_line(result: Result) -> str:
-    """For example "a one-way ANOVA against real data"."""
+    """A phrase for the test and the baseline, such as "a one-way ANOVA against real data"."""
     line = f"{_TESTS[deciding_test(result)]} against {baseline_name(result)}"
     if all(arm.real for arm in baselines(result)):
         return line
@@ -46,7 +46,7 @@ def comparison_line(result: Result) -> str:
 
 
 def cautions(result: Result) -> list[str]:
-    """Warnings for the caption of any figure or table of leakage, which may be pasted alone."""
+    """Warnings to end the caption of a figure or table of leakage, so that it can stand alone."""
     failed, verdict = len(result.manifest.failures), result.verdict
     lines = [f"The audit's verdict is {verdict['verdict']}. {verdict['reason']}"] if verdict else []
     lines += [text for text in result.manifest.voiding if text not in " ".join(lines)]
@@ -56,7 +56,7 @@ def cautions(result: Result) -> list[str]:
 
 
 def result_names(results: Sequence[Result]) -> list[str]:
-    """Short names that tell results apart: their tables' if those do, and else their own."""
+    """A distinct name for each result: its table's title if those all differ, or else its name."""
     for names in ([table_title(r) for r in results], [r.manifest.name for r in results]):
         if len(set(names)) == len(names):
             return names
@@ -64,5 +64,5 @@ def result_names(results: Sequence[Result]) -> list[str]:
 
 
 def column_title(result: Result, column: str) -> str:
-    """A column by its meaning where the table gives one, such as "Education" for SCHL."""
+    """A column's description, such as "Education" for SCHL, or its name if it has none."""
     return str(result.manifest.data.get("descriptions", {}).get(column, column))

@@ -12,7 +12,7 @@ from leaklab.report.sentences import WEAK, label, names_of, why
 from leaklab.report.words import figure, number, paragraph
 
 FLOOR = 0.7
-"""The original study's floor for utility and quality."""
+"""The lowest utility and quality that the original study accepted as useful (its "floor")."""
 FLATTERY = (
     "The best of several settings may owe part of its score to luck. Confirm it with a new seed."
 )
@@ -23,7 +23,7 @@ _DECIDED = ("leak", "trace", "none found")
 
 @dataclass(frozen=True)
 class Choice:
-    """The answer to one question. `arm` names the chosen arm, if any qualifies."""
+    """A recommendation that answers `question`. `arm` names the chosen arm, if any qualifies."""
 
     question: str
     text: str
@@ -41,10 +41,10 @@ def best_setting(result: Result, arms: Chosen = None) -> Choice:
 def sweep_answers(
     result: Result, floor: float | None = None, arms: Chosen = None, fidelity: float | None = None
 ) -> list[Choice]:
-    """The original study's question and a publisher's, among the settings that reach the floor.
+    """Recommend two settings: the useful one that leaks most, and the best one to publish.
 
-    `floor` is for utility, and also for label fidelity unless `fidelity` sets another. It defaults
-    to the original study's.
+    A setting counts as useful if its utility reaches `floor` (by default `default_floor`), and its
+    label fidelity reaches `fidelity` (by default the same value).
     """
     floor = default_floor(result) if floor is None else floor
     floors = floor, floor if fidelity is None else fidelity
@@ -54,7 +54,10 @@ def sweep_answers(
 
 
 def best_tradeoffs(arms: Sequence[ShownArm], attack: str | None = None) -> list[ShownArm]:
-    """The arms that no other beats on both utility and leakage. Below chance counts as chance."""
+    """The useful arms on the Pareto front of utility and leakage.
+
+    Leakage below chance counts as chance.
+    """
     places = {}
     for arm in arms:
         leakage, decided = arm.score(leakage_metric(arm, attack)), _state(arm) in _DECIDED
@@ -70,13 +73,13 @@ def best_tradeoffs(arms: Sequence[ShownArm], attack: str | None = None) -> list[
 
 
 def floor_range(result: Result) -> tuple[float, float]:
-    """The floors that make sense for this label: from chance to a perfect score."""
+    """The range that a minimum utility can be chosen from: this label's chance level to 1."""
     levels = result.summary.loc[result.summary["metric"] == "utility", "chance"].dropna()
     return (round(float(levels.min()), 2) if len(levels) else 0.0), 1.0
 
 
 def default_floor(result: Result) -> float:
-    """The original study's floor, as far above this label's chance as it was above 0.5."""
+    """The default minimum utility: `FLOOR`, rescaled from a chance level of 0.5 to this label's."""
     chance, best = floor_range(result)
     return round(chance + (best - chance) * (FLOOR - 0.5) / 0.5, 2)
 
@@ -84,7 +87,7 @@ def default_floor(result: Result) -> float:
 def floors_table(
     result: Result, utility: float = FLOOR, fidelity: float = FLOOR, arms: Chosen = None
 ) -> pd.DataFrame:
-    """Which arms reach the floors on utility and label fidelity, and whether membership leaks."""
+    """A table of which arms reach the minimum utility and label fidelity, and which leak."""
     rows = [
         (
             arm.marked("utility"),

@@ -19,8 +19,8 @@ class View:
     """The part of one result that a section shows.
 
     arms: the names of the arms to show.
-    attack: the membership attack to draw where there is room for one. None picks the default.
-    attribute: the metric for the AIA panel. None picks the default.
+    attack: the membership attack to draw in figures that show only one. None picks the default.
+    attribute: the metric for the attribute inference panel. None picks the default.
     brief: whether to leave out the figures and the tables of detail, as the terminal does.
     """
 

@@ -10,7 +10,7 @@ from leaklab.utils.memo import per_result
 
 
 def rows_of(result: Result, frame: str, **equal: Any) -> pd.DataFrame:
-    """The rows of an optional frame with these values. An absent frame has none."""
+    """The rows of a result's frame whose columns match `equal`. Empty if the frame is absent."""
     rows = result.frames.get(frame)
     if rows is None or rows.empty:
         return pd.DataFrame()
@@ -18,7 +18,7 @@ def rows_of(result: Result, frame: str, **equal: Any) -> pd.DataFrame:
 
 
 def records_of(result: Result, frame: str, **equal: Any) -> list[Row]:
-    """`rows_of` as dictionaries, which is many times faster where a table asks for each cell."""
+    """The rows that `rows_of` selects, as cached dictionaries: faster for repeated lookups."""
     if (rows := rows_of(result, frame)).empty:
         return []
     if frame not in (kept := _lookups(result)):
@@ -36,5 +36,5 @@ def _positions(result: Result, frame: str, rows: pd.DataFrame, equal: Row) -> An
 
 @per_result
 def _lookups(result: Result) -> dict[Any, Any]:
-    """The records and indexes of the result's frames, filled in as they are asked for."""
+    """A cache, one per result, that `records_of` and `_positions` fill as they are called."""
     return {}

@@ -24,7 +24,7 @@ def short_name(metric: str) -> str:
 
 
 def describe_attack(name: str) -> Attack:
-    """The entry of a result's attack, even if it is a plug-in that is not registered here."""
+    """The registered `Attack` of this name, or a placeholder for a plug-in that is not loaded."""
     if name in ATTACKS:
         return ATTACKS[name]
     return Attack(name=name, title=name, explanation="A plug-in.", score=lambda *_: {})
@@ -59,7 +59,7 @@ def strongest_attack(result: Result, arms: Chosen = None) -> str | None:
 
 
 def sharpest_attack(result: Result, arms: Chosen = None) -> str | None:
-    """The attack that picks out the most members at 1% false positives, or else by its AUC."""
+    """The attack that picks out the most members at 1% false positives. AUC breaks ties."""
     shown = arms_of(result, arms)
     shown = [arm for arm in shown if arm.contender and arm.strongest] or shown
 
@@ -68,16 +68,19 @@ def sharpest_attack(result: Result, arms: Chosen = None) -> str | None:
         return list(np.nansum(means, axis=1))
 
     ran = scored_attacks(result, [arm.name for arm in shown])
-    return max(reversed(ran), key=reach, default=None)  # Of equals, the one that combines more.
+    return max(reversed(ran), key=reach, default=None)  # A tie goes to the attack listed last.
 
 
 def leakage_metric(arm: ShownArm, attack: str | None = None) -> str:
-    """The AUC of this attack, or of the strongest that ran against the arm."""
+    """The name of the AUC metric of `attack`, by default the strongest one against this arm."""
     return f"{attack or arm.strongest}_auc"
 
 
 def membership_metric(result: Result, attack: str | None = None) -> str:
-    """An attack's main metric. By default the loss attack's, or the strongest's without it."""
+    """The name of a membership attack's main metric.
+
+    The default is the loss attack, or the strongest attack if the loss attack was not run.
+    """
     if attack is None:
         default = next(name for name in PANELS if describe(name).threat == "membership")
         if default in measures(result) or awaited(result, default):
@@ -92,7 +95,7 @@ def membership_metric(result: Result, attack: str | None = None) -> str:
 
 
 def attribute_choices(result: Result) -> dict[str, str]:
-    """The attribute attacks that the AIA panel can show, with their names. The default is first."""
+    """Map each attribute inference metric in the result to its title. The default comes first."""
     scored = (describe(metric) for metric in measures(result))
     return {
         metric.name: "Tuned attack" if metric.in_verdict else "The original study's attack"
@@ -127,7 +130,7 @@ def report_metrics(
 
 
 def present(result: Result, metrics: Iterable[str]) -> list[str]:
-    """Those of these measures that the result holds, or that may still arrive."""
+    """Filter `metrics` to those that the result holds, or that an unfinished run may still add."""
     held = measures(result)
     return [metric for metric in metrics if metric in held or awaited(result, metric)]
 
@@ -149,7 +152,7 @@ def unit_of(result: Result, metric: str) -> str:
 
 
 def leakage_title(arms: Iterable[ShownArm], attack: str | None = None) -> str:
-    """What `leakage_metric` measures in these arms."""
+    """The title of an axis or column that shows `leakage_metric` for these arms."""
     attacks = {attack or arm.strongest for arm in arms} - {None}
     if len(attacks) == 1:
         return describe(f"{attacks.pop()}_auc").title

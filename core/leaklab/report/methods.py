@@ -1,6 +1,7 @@
-"""A methods paragraph from a result's own settings, and how they differ from the original's."""
+"""A methods paragraph from a result's settings, and how they differ from the original study's."""
 
 from collections.abc import Iterator, Sequence
+from string import Template
 from typing import Any
 
 import pandas as pd
@@ -28,9 +29,9 @@ _ORIGINAL_TABLE = "acs-al-2018"
 _ORIGINAL_EPOCHS = 300
 _PUBLISHED_MIA = 0.54
 _CHOICES = (
-    "The protocol follows J. Aalmoes's thesis. Where that protocol is silent, overfitting control "
-    "(OVR CTRL) ran {}; quality is the SDMetrics score; and the attribute attack reads "
-    "predictions, since a forest has no logits."
+    "The protocol follows J. Aalmoes's thesis. Three details that the thesis leaves open were "
+    "settled as follows: overfitting control (OVR CTRL) ran {}; quality is the SDMetrics score; "
+    "and the attribute attack reads predictions, since a forest has no logits."
 )
 
 
@@ -54,7 +55,7 @@ def methods(result: Result) -> str:
 
 
 def departures(result: Result) -> list[str]:
-    """How a study differs from the original: one generator on Alabama 2018, at N = 5,000."""
+    """Phrases for each way a study differs from the original (CTGAN, Alabama 2018, N = 5,000)."""
     settings, data, arms = result.manifest.settings, result.manifest.data, arms_of(result)
     made = list(dict.fromkeys(arm.entry.title for arm in arms if arm.synthetic))
     found = []
@@ -84,7 +85,7 @@ def departures(result: Result) -> list[str]:
 
 
 def beside_original(result: Result, arms: Chosen = None) -> list[str]:
-    """What the original study published, and what this one finds, if it repeats that study."""
+    """Sentences that compare the original study's scores with ours, if this study repeats it."""
     if not (repeats := _repeating_original(result, arms)):
         return []
     arm = repeats[-1]
@@ -115,7 +116,7 @@ def setups_table(result: Result, arms: Chosen = None) -> pd.DataFrame:
         ("Generator", ORIGINAL_GENERATOR.title, arm.entry.title),
         ("Epochs", f"Not stated; SDV's default is {_ORIGINAL_EPOCHS}", str(arm.settings["epochs"])),
         ("MIA model", "Not named", f"A {settings['mia_model']} on the loss"),
-        ("Members", "Can be read two ways", members[settings["members"]]),
+        ("Members", "Not clearly defined", members[settings["members"]]),
     ]
     return pd.DataFrame(rows, columns=["Set-up", "The original", "This study"])
 
@@ -145,7 +146,19 @@ def _values(value: Any) -> str:
 
 
 def _targets(settings: dict[str, Any]) -> str:
-    return listing((TARGETS[n].phrase if n in TARGETS else n for n in settings["targets"]), "or")
+    """The target models in words. A `$setting` in an entry's phrase becomes the study's value."""
+
+    def described(name: str) -> str:
+        if name not in TARGETS:
+            return name
+        fields = TARGETS[name].settings.model_fields
+        values = {key: field.default for key, field in fields.items()}
+        values |= settings["options"].get(name, {})
+        return Template(TARGETS[name].phrase).safe_substitute(
+            {key: _values(value) for key, value in values.items()}
+        )
+
+    return listing(map(described, settings["targets"]), "or")
 
 
 def _table(result: Result) -> Iterator[str]:
@@ -241,7 +254,8 @@ def _attacks(result: Result) -> Iterator[str]:
         )
     if "references" in needs_of((a.name for a in ran), result.manifest.data["label"] is not None):
         count = references_used((a.name for a in ran), settings["references"])
-        if result.manifest.versions.get("strongest attack", 1) == 1:  # It used them all then.
+        # Version 1 of the strongest attack used every reference model.
+        if result.manifest.versions.get("strongest attack", 1) == 1:
             count = settings["references"]
         yield f"There were {count} reference models for each fold."
 

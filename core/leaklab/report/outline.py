@@ -28,9 +28,10 @@ _MAX_GROUPS = 2  # With more values of N and M than this, only the main one is s
 
 @dataclass(frozen=True, eq=False)
 class Outline:
-    """All that is shown of one result or several, in order.
+    """Everything that is shown of one result or several, in order.
 
-    `answers` has one for each result. `table` and the first chart are the ones for a paper.
+    `answers` has one headline per result. `table` and the first chart are the main table and
+    figure.
     """
 
     name: str
@@ -93,15 +94,15 @@ def main_table(shown: Selection) -> ResultsTable | TextTable:
 
 
 def check_labels(shown: Selection) -> Selection:
-    """Refuse new labels for texts that are nowhere in the figures or the table."""
+    """Return the selection, or raise `InputError` if it relabels a text that appears nowhere."""
     _check_labels(shown, list(_sections(shown)) if shown.labels else [])
     return shown
 
 
 def chart_named(shown: Selection, name: str | None, columns: Sequence[str] = ()) -> Chart:
-    """One figure, by default the main one. The start of a name will do.
+    """The figure with this name or prefix ("sweep" finds "sweep-n"), by default the main one.
 
-    `columns` are those to draw in the figure "columns", or the two of "pair".
+    `columns` names the table's columns to draw in the figure "columns", or the two for "pair".
     """
     if name == "pair" or columns:
         if name not in ("columns", "pair") or len(shown.results) > 1:

@@ -27,12 +27,12 @@ from leaklab.utils.phrases import listing
 
 _ARROWS = {"higher": "↑", "lower": "↓", None: ""}
 _STRONGEST = ""
-"""In a list of metrics, the place of the strongest attack, which may differ by arm."""
+"""A placeholder, in a list of metrics, for the AUC of each arm's own strongest attack."""
 
 
 @dataclass(frozen=True)
 class Column:
-    """A column's title, and an arrow that points the way in which its scores are better."""
+    """A column's title, and an arrow: ↑ if higher scores are better, and ↓ if lower ones are."""
 
     title: str
     arrow: str = ""
@@ -73,7 +73,11 @@ class ResultRow:
 
 @dataclass(frozen=True)
 class ResultsTable:
-    """A table of results. Its `caption` leaves out how the best is marked, as formats differ."""
+    """The main table of scores.
+
+    `caption` does not say how the best score is marked, because each output format has its own
+    mark.
+    """
 
     caption: str
     columns: Sequence[Column]
@@ -84,13 +88,13 @@ class ResultsTable:
         return any(cell.best for row in self.rows for cell in row.cells)
 
     def frame(self, intervals: bool = True) -> pd.DataFrame:
-        """As plain text. A dagger marks the best."""
+        """The table as a data frame of text, in which a dagger (†) marks the best score."""
         heads = [f"{column.title} {column.arrow}".strip() for column in self.columns]
         lines = [
             [row.group, row.label, *(cell.text(intervals) for cell in row.cells)]
             for row in self.rows
         ]
-        frame = pd.DataFrame(lines, columns=["Result", "Arm", *heads])
+        frame = pd.DataFrame(lines, columns=["Result", "Generator", *heads])
         return frame if frame["Result"].any() else frame.drop(columns="Result")
 
 
@@ -102,7 +106,7 @@ def results_table(
 ) -> ResultsTable:
     """The table for a paper, with a row for each arm and a column for each measure.
 
-    With several results, `arms` holds a choice for each.
+    With several results, `arms` holds one selection of arms for each.
     `labels` renames columns, results and arms.
     """
     several = [results] if isinstance(results, Result) else list(results)
@@ -187,7 +191,7 @@ def _caption(
     yield f"Scores on {'; and on '.join(lines)}."
     sources = {"study": "from the fold means", "audit": "from a bootstrap over people"}
     kinds = dict.fromkeys(sources[result.manifest.kind] for result in results)
-    yield f"Brackets give 95% intervals, {listing(kinds, 'or')}. Arrows point the better way."
+    yield f"Brackets give 95% intervals, {listing(kinds, 'or')}. ↑: higher is better; ↓: lower."
     if "utility" in metrics:
         units = dict.fromkeys(unit_of(result, "utility") for result in results)
         levels = (arm.score("utility")["chance"] for group in shown for arm in group)

@@ -61,7 +61,7 @@ class _Plan:
 
 
 def build(key: str, view: View) -> Section:
-    """The section with this key in `SECTIONS`, less its empty sentences, figures and tables."""
+    """Build the section with this key in `SECTIONS`, without empty sentences, figures or tables."""
     plan, result = SECTIONS[key], view.result
     filled = []
     for table in plan.tables:
@@ -143,7 +143,7 @@ SECTIONS = {
         _comparison,
         [
             _Table("summary", "Means, and tests against chance.", _of_arms(tables.summary_table)),
-            _Table("tests", "Differences, and {test}.", _tests, True),
+            _Table("tests", "Differences, tested by {test}.", _tests, True),
             _Table("overall", "One ANOVA across all generators.", _of_arms(tables.overall_table)),
         ],
     ),
@@ -193,7 +193,7 @@ SECTIONS = {
     "risks": _Plan(
         "The three risks",
         _risks,
-        [_Table("risks", "Members beside non-members.", _of_result(audit_text.risks_table))],
+        [_Table("risks", "Risks to members and others.", _of_result(audit_text.risks_table))],
     ),
     "carriers": _Plan(
         "What carries the leak",
@@ -205,7 +205,10 @@ SECTIONS = {
         "Columns",
         tables=[
             _Table(
-                "columns", "What was done with each.", _of_result(audit_text.columns_table), True
+                "columns",
+                "Whether each column was examined.",
+                _of_result(audit_text.columns_table),
+                True,
             )
         ],
     ),
@@ -214,4 +217,4 @@ SECTIONS = {
         "Files", tables=[_Table("files", "What was audited.", _of_result(audit_text.files_table))]
     ),
 }
-"""Every section by its key. `figures.FIGURES` adds its figures."""
+"""Each section's title, sentences and tables, by key. Its figures are in `figures.FIGURES`."""

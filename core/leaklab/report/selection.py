@@ -20,10 +20,10 @@ class Selection:
 
     results: the results, with the user's names for their tables and generators.
     originals: the same results under their own names, to be saved.
-    arms: a choice of arms for each result.
-    attack: the membership attack to draw where a figure has room for one.
-    attribute: the metric for the AIA panel.
-    labels: new texts, by the texts that figures and tables show.
+    arms: the names of the arms to show, for each result. None means all.
+    attack: the membership attack to draw in figures that show only one.
+    attribute: the metric for the attribute inference panel.
+    labels: replacements for texts in figures and tables, as {old: new}.
     """
 
     results: Sequence[Result]
@@ -43,7 +43,7 @@ def select(
     baseline: str | None = None,
     labels: Mapping[str, str] | None = None,
 ) -> Selection:
-    """Check a user's choices against the results. `api.report.ReportMixin` describes them.
+    """Check a user's choices, and return a `Selection`. `api.report.ReportMixin` describes them.
 
     Raises:
         InputError: If a choice names something that the results do not have.
@@ -113,7 +113,7 @@ def _chosen(results: Sequence[Result], names: str | Iterable[str] | None) -> lis
         if not arms
     )
     raise_if_errors(
-        f"No generator has all of '{item}'."
+        f"No generator matches every part of '{item}'."
         for item in wanted
         if not any(matching_arms(result, [item]) for result in results)
     )

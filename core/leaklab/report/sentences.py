@@ -29,7 +29,7 @@ LABELS = {
     "running": "not finished",
     "unmeasured": "not measured",
 }
-"""Each state of an attack or a threat, for a table's cell."""
+"""The text that a table shows for each state of an attack or a threat."""
 TESTED = ("leak", "trace", "borderline", "none found")
 """The states that a finished test gives, the gravest first."""
 STAR = f"A star marks a score that beats chance (p < {ALPHA}, corrected for the number of tests)."
@@ -48,7 +48,7 @@ _HEADINGS = {
     "equal": "The same as {baseline}",
     "uncorrected": "Borderline (with so many comparisons, it could be chance)",
     "disputed": "The ANOVA and the paired test disagree",
-    "untested": "Too little spread to test",
+    "untested": "Too little variation to test",
     "learnt nothing": "At chance",
     "inconclusive": "No verdict",
     "failed": "Failed",
@@ -71,7 +71,7 @@ _MAX_NAMED = 4
 
 
 def label(part: Part) -> str:
-    """What all the attacks found of one threat, for a table's cell."""
+    """A table's text for the combined finding of all attacks on one threat, such as "trace"."""
     return LABELS["borderline" if part.borderline else part.state]
 
 
@@ -83,12 +83,12 @@ def attack_state(arm: ShownArm, attack: str) -> str:
 
 
 def test_name(difference: Difference) -> str:
-    """For example "ANOVA". Against a chosen baseline, p-values have Holm's correction."""
+    """The test's name, such as "ANOVA", with "(Holm)" added if the user chose the baseline."""
     return _TESTS[difference.test] + (" (Holm)" if difference.chosen else "")
 
 
 def test_result(difference: Difference) -> str:
-    """For example "ANOVA p = 0.003"."""
+    """The test's name and p-value, such as "ANOVA p = 0.003"."""
     if math.isnan(difference.shown_p):
         return "equal" if difference.outcome == "equal" else "no test"
     return f"{test_name(difference)} {p_value(difference.shown_p)}"
@@ -117,7 +117,7 @@ def brief(result: Result, metric: str, arms: Chosen = None) -> str:
 
 
 def verdict(result: Result, metric: str, arms: Chosen = None) -> str:
-    """The sentences on one measure: each arm's score under its finding, and why any is missing."""
+    """Sentences on one measure: the arms' scores grouped by finding, and why any is missing."""
     shown = arms_of(result, arms)
     lines = [
         f"{heading}: {', '.join(_score(arm, metric) for arm in group)}."
@@ -136,7 +136,7 @@ def verdict(result: Result, metric: str, arms: Chosen = None) -> str:
 
 
 def copies_verdict(result: Result, arms: Chosen = None) -> str:
-    """For each synthetic table, the members who are copied, and non-members who match by luck."""
+    """Sentences on the shares of members and non-members with an exact synthetic copy."""
     lines = []
     for arm in (arm for arm in arms_of(result, arms) if arm.synthetic and not arm.defended):
         for row in records_of(result, "copies", arm=arm.name):
@@ -151,7 +151,7 @@ def copies_verdict(result: Result, arms: Chosen = None) -> str:
 
 
 def copied_columns(result: Result, arms: Chosen = None) -> list[str]:
-    """For each synthetic table where the search found some, the columns that give people away."""
+    """A sentence for each leaking synthetic table on the columns that together reveal members."""
     return [
         f"With {arm.prose_name()}, these columns together give members away: {listed(columns)}."
         for arm in arms_of(result, arms)
@@ -185,12 +185,12 @@ def privacy_lines(result: Result, arms: Chosen = None) -> list[str]:
 
 
 def why(part: Part) -> str:
-    """The finding behind a threat's state, or the reason why it has no verdict."""
+    """A sentence on the finding that decided a threat's state, or on why it has no verdict."""
     return part.trigger.sentence if part.trigger else sentence(part.reason)
 
 
 def failures(result: Result) -> list[str]:
-    """A sentence for each reason why arms failed. Such an arm may be absent from all else."""
+    """A sentence for each reason why arms failed. A failed arm may appear nowhere else."""
     failed = result.manifest.failures
     return [
         f"There is no verdict for {listed(names, 3)}, which failed: {reason.rstrip('.')}."
@@ -199,7 +199,10 @@ def failures(result: Result) -> list[str]:
 
 
 def _by_heading(result: Result, arms: Sequence[ShownArm], metric: str) -> dict[str, list[ShownArm]]:
-    """The arms under each heading. Real data is left out of utility and quality unless alone."""
+    """Group the arms under headings such as "A leak", by what their score on `metric` shows.
+
+    An arm with no finding, such as real data for utility, is left out unless no arm has one.
+    """
     groups = grouped(arms, lambda arm: _reading(arm, metric))
     if len(groups) > 1:
         groups.pop("", None)

@@ -130,7 +130,7 @@ def overall_table(
 
 
 def groups_table(result: Result, arms: Chosen = None) -> pd.DataFrame:
-    """Each of the attribute's groups: its share, its utility, and how often it is guessed."""
+    """A table of each sensitive group's share of rows, utility and attribute attack recall."""
     rows = [
         (
             arm.label,
@@ -164,9 +164,9 @@ def attacks_table(result: Result, arms: Chosen = None) -> pd.DataFrame:
 
 
 def rates_table(result: Result, arms: Chosen = None) -> pd.DataFrame:
-    """Each attack's true-positive rate at each limit, with the counts behind it.
+    """A table of each attack's true-positive rate at each false-positive limit, with counts.
 
-    A limit that there are too few non-members for anywhere gets one line that says so.
+    A limit for which no arm has enough non-members gets a single row that says so.
     """
     rates = rows_of(result, "rates")
     limits = {} if rates.empty else rates.groupby("limit", sort=False)["enough"].any().to_dict()
@@ -186,7 +186,7 @@ def rates_table(result: Result, arms: Chosen = None) -> pd.DataFrame:
 
 
 def exposure_table(result: Result, attack: str, arms: Chosen = None) -> pd.DataFrame:
-    """One attack's reach in each group, with counts summed over the folds."""
+    """A table of how many members of each group an attack picks out, summed over the folds."""
     rows = [
         (arm.label, group["name"], out_of(group["exposed"], group["members"]), number(group["auc"]))
         for arm in arms_of(result, arms)

@@ -29,7 +29,7 @@ def number(value: float, *, percent: bool = False, signed: bool = False) -> str:
 
 
 def figure(value: float, metric: str, *, signed: bool = False) -> str:
-    """A value of this metric."""
+    """Format a value of this metric, as a percentage or to three decimals as it requires."""
     return number(value, percent=describe(metric).percent, signed=signed)
 
 
@@ -43,7 +43,7 @@ def interval(low: float, high: float, *, percent: bool = False, signed: bool = F
 
 
 def spread(values: Sequence[float], metric: str) -> str:
-    """The lowest and the highest value joined by a dash, or one figure if all round to it."""
+    """The range of the values as "low-high", or one number if both ends print the same."""
     return "–".join(dict.fromkeys(figure(end, metric) for end in (min(values), max(values))))
 
 
@@ -73,7 +73,7 @@ def paragraph(*sentences: str) -> str:
 
 
 def p_number(p: float) -> str:
-    """A p-value that never rounds across the significance level."""
+    """Format a p-value, so that rounding never makes a significant one look non-significant."""
     if pd.isna(p):
         return ABSENT
     if p < 0.001:
@@ -84,7 +84,7 @@ def p_number(p: float) -> str:
 
 
 def p_value(p: float) -> str:
-    """For example "p = 0.42" or "p < 0.001"."""
+    """Format a p-value for a sentence, such as "p = 0.42" or "p < 0.001"."""
     text = p_number(p)
     return f"p {text}" if text.startswith("<") else f"p = {text}"
 

@@ -37,15 +37,15 @@ PARTS = {"member": "members", "search": "search holdout", "confirm": "confirming
 """Each part's name in `split.csv`, and its name in a sentence."""
 HOLDOUT_SHARE = 0.25
 MAX_HOLDOUT = 5_000
-"""With this many people in each holdout an audit is sharp, so the rest go to the generator."""
+"""The most people in each holdout. That is enough for a precise audit, so the rest are members."""
 _COPIES_CAUGHT = 40
 """About how many planted copies an audit needs before it catches them nine times in ten."""
 RELEASE_FILE = "synthetic.csv"
 EPSILONS = (1.0, 3.0, 10.0, 30.0)
 ROWS_TRAINED_ON = (100_000, 400_000, 1_600_000)
-"""Epochs are chosen so that a network sees about this many rows, whatever the table's size."""
+"""The training lengths to try for a network, in total rows seen. Epochs are derived from these."""
 MAX_EPOCHS = 300
-_FORMULAS = "Text of {} that a spreadsheet would run as a formula starts with an apostrophe."
+_FORMULAS = "In {}, an apostrophe was put before text that a spreadsheet would run as a formula."
 _RARE_VALUES = (
     f"Rare categories and far outliers, which fewer than {MIN_PEOPLE} real people have, were "
     "replaced by commoner ones in {}."
@@ -54,7 +54,10 @@ _RARE_VALUES = (
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """`parts` names the part of each row of `source`, and `people` counts those in each part."""
+    """The real table, divided into the members and two holdouts (see `PARTS`).
+
+    `parts` names the part of each row of `source`, and `people` counts the people in each part.
+    """
 
     source: Dataset
     parts: Array
@@ -105,8 +108,9 @@ class Candidate:
     state: "waiting", "made", "screened" by the quick attacks, or one of the ends: "passes" with
         room to spare, "leaks", "not cleared" by its audit, "learnt nothing", "failed" or
         "out of time".
-    score, noise: its utility, or its quality where there is no label, and the standard error.
-    auc: that of the best attack so far.
+    score: its utility, or its quality where there is no label.
+    noise: the standard error of `score`.
+    auc: the AUC of the best attack on it so far.
     file, table: its release, as CSV and as a data frame.
     """
 
@@ -128,25 +132,25 @@ class Candidate:
 
     @property
     def epsilon(self) -> float:
-        """Infinite for a generator with no formal guarantee."""
+        """The differential privacy budget, or infinity for a generator with no formal guarantee."""
         return self.arm["epsilon"] if self.generator.private else math.inf
 
     @property
     def setting(self) -> str:
-        """For example "ε 3" or "leaf 100"."""
+        """A short label for the generator's settings, such as "ε 3" or "leaf 100"."""
         own = [key for key in self.arm if key in self.generator.axes or "." in key]
         words = (f"{key.rpartition('.')[2]} {as_word(self.arm[key])}" for key in own)
         return ", ".join(words).replace("epsilon", "ε")
 
     @cached_property
     def seconds(self) -> float:
-        """The time that making it takes on the reference machine."""
+        """The estimated time to generate this candidate, on the reference machine."""
         return sum(task.cost[1] for task in in_order([self.task]))
 
 
 @dataclass(frozen=True, eq=False)
 class Members:
-    """The rows that every candidate learns from, and how its output is written."""
+    """The training rows of a search. It lists the candidates, and writes and reads their files."""
 
     source: Dataset
     search: Search
@@ -177,7 +181,7 @@ class Members:
         return self.search.rows or self._learnt_rows(generator)
 
     def candidates(self) -> Iterator[Candidate]:
-        """Each generator's settings, from the safest to the most faithful."""
+        """Yield each generator's candidates, from its safest setting to its most faithful."""
         table, search = self.coded.table, self.search
         people = np.argsort(table.person_of_row, kind="stable")
         # Networks record a loss on the test rows, so one member stands in for the holdouts.
@@ -211,7 +215,7 @@ class Members:
         ]
 
     def write(self, candidate: Candidate, made: Output) -> None:
-        """Give the candidate its file, in the source's spelling, and the notes that go with it."""
+        """Set the candidate's `file`, `table` and `notes`. Values keep the source's format."""
         generator, rng = candidate.generator, np.random.default_rng(self.search.seed)
         form, size = SourceFormat(self.coded, generator.private), self._released_rows(generator)
         rows = rng.permutation(np.repeat(made["rows"], made["counts"], axis=0))[:size]
@@ -224,7 +228,7 @@ class Members:
             notes += [_RARE_VALUES.format(listed(changed, 30))] if changed else []
         text, table = form.text(rows), form.typed(rows)
         if blank := [name for name in text if (text[name] == "").all()]:
-            notes.append(f"Empty, as no value was common enough to release: {', '.join(blank)}.")
+            notes.append(f"Columns left empty, as every value was too rare: {', '.join(blank)}.")
         if risky := [name for name in text if any(map(is_formula, (name, *text[name].unique())))]:
             notes.append(_FORMULAS.format(listed(risky)))
         if person and person not in NO_PERSON_COLUMN:
@@ -240,7 +244,7 @@ class Members:
         candidate.notes = [*generator.notes([use]), *notes]
 
     def read(self, candidate: Candidate) -> Dataset:
-        """The candidate's file as a recipient would read it. That is what gets audited."""
+        """Parse the candidate's CSV file as a recipient would. The audit runs on the result."""
         forms = self.source.forms.values()
         month_first = any(form.template.startswith("{m") for form in forms)
         spec = DataSpec(
@@ -256,7 +260,7 @@ class Members:
 def without_rare_values(
     rows: Array, members: Table, rng: np.random.Generator
 ) -> tuple[Array, list[str]]:
-    """The rows with no category or outlier of fewer than ten members, and the changed columns.
+    """Remove values that under ten members have. Return the rows and the changed columns' names.
 
     An audit measures shares of people, so it can pass a table that gives away a handful. A rare
     category is replaced by another row's, and numbers far beyond the ten highest or lowest people's

@@ -37,7 +37,10 @@ FIRST_ALLOWANCE, GROWTH = 4.0, 4
 The allowance is multiplied by that factor whenever no more candidates fit in it.
 """
 MAX_NOISE = 0.1
-"""A formal guarantee may cost at most this share of real data's margin over chance."""
+"""A cap on the score gap that counts as noise, as a share of real data's margin over chance.
+
+Within that gap, the search prefers the candidate with the smaller epsilon.
+"""
 _MIN_ROUND_SECONDS = 30
 _ENDS_A_GENERATOR = ("leaks", "failed", "out of time")
 
@@ -62,14 +65,14 @@ def plan_search(search: Search, paths: StoragePaths) -> Plan:
 
 @dataclass(frozen=True, eq=False)
 class _Audit:
-    """One candidate's file beside the members and one of the holdouts."""
+    """The plan and tables for auditing one candidate against the members and one holdout."""
 
     plan: StudyPlan
     tables: AuditTables
 
     @property
     def quick_goals(self) -> list[Task]:
-        """Usefulness, and the quick attacks on the table. The full audit reuses them."""
+        """The screening tasks (utility, quality, quick attacks), which the full audit reuses."""
         attacks = [name for name in DEFAULT if "synthetic" in ATTACKS[name].needs]
         attacks.append(attack_for(LINKING).name)
         return [
@@ -87,7 +90,7 @@ class _Audit:
 
 @dataclass(eq=False)
 class _Search:
-    """What a search knows so far. `real` and `chance` are the yardsticks of a candidate's score."""
+    """A search's state. `real` and `chance` are the scores of real data and of chance."""
 
     search: Search
     split: Split
@@ -103,13 +106,13 @@ class _Search:
     def __post_init__(self) -> None:
         self.title = f"A safe table from {self.split.source.title}"
         self.members = Members(self.split.table("member"), self.search)
-        # It raises what every audit would, such as for a mistyped label, before any work.
+        # Code the table first, so that errors such as a mistyped label are raised before any work.
         label = code_dataset(self.members.source, self.search).roles.label
         self.metric = "utility" if label else "quality"
         self.candidates = list(self.members.candidates())
 
     def rounds(self) -> Rounds:
-        """The whole search. Each round is yielded, and what came of it is sent back."""
+        """Run the search, yielding each round of tasks and receiving its results by `send`."""
         allowance = FIRST_ALLOWANCE
         while self.next_candidates(math.inf) and not self._done():
             if batch := self.next_candidates(allowance):
@@ -176,7 +179,7 @@ class _Search:
         if self.metric not in real.index:  # Its label is blank, or nothing like the real one.
             candidate.state = "learnt nothing"
             return
-        # Quality is of the columns that could be compared, so each other one counts as 0.
+        # Quality covers only the columns that could be compared, so count the others as 0.
         tables, score = audit.tables, own.reindex([self.metric]).iloc[0]
         kept = len(tables.compared) / len(tables.roles.columns) if self.metric == "quality" else 1
         if kept == 1 or math.isnan(self.real):
@@ -211,7 +214,7 @@ class _Search:
             best.auc = verdict["strongest_auc"] or best.auc
 
     def _preferred(self, candidates: Iterable[Candidate]) -> Candidate | None:
-        """The most useful, or one with a stronger guarantee whose score is within the noise."""
+        """Of the candidates within noise of the best score, pick one with the least epsilon."""
         ranked = sorted(candidates, key=lambda one: -one.score)
         close = (one for one in ranked if one.score >= ranked[0].score - self._noise(ranked[0]))
         return min(close, key=lambda one: one.epsilon, default=None)
@@ -225,7 +228,7 @@ class _Search:
         return as_good or (self.seconds > 0 and self._spare_seconds() <= 0)
 
     def _spare_seconds(self) -> float:
-        """What is left of the budget, less one more audit and the confirming one."""
+        """The seconds left in the budget, after reserving one more audit and the confirming one."""
         return 60 * self.search.minutes - self.seconds - 2 * self.audit_seconds
 
     def _in(self, *states: str) -> list[Candidate]:
@@ -245,7 +248,7 @@ class _Search:
         return _Audit(replace(plan, arm_folds=arm_folds), tables)
 
     def result(self, outputs: Mapping[str, Output], failures: Mapping[str, str]) -> Result:
-        """The candidates so far, and at the end the confirming audit and the release."""
+        """Build the result: the candidates so far and, at the end, the final audit and release."""
         source, confirmed, winner = self.split.source, self.confirmation, self.winner
         columns = ["setting", "epsilon", "state", "score", "auc", "reason", "advice"]
         rows = [

@@ -12,11 +12,11 @@ from leaklab.utils.phrases import listed
 from leaklab.utils.settings import Several
 
 ROOM = 0.2
-"""A candidate must stay below each tolerance by this share of the gap from chance to it."""
+"""The safety margin: each tolerance is moved this fraction of the way towards its chance level."""
 
 
 def tightened(settings: Mapping[str, Any]) -> dict[str, float]:
-    """The tolerances within which a candidate passes with room to spare."""
+    """Return the audit's tolerances, each tightened by the safety margin `ROOM`."""
     chances = {"max_auc": 0.5, "max_tpr": 0.01, "max_attribute_excess": 0.0}
     return {
         name: round(settings[name] - ROOM * (settings[name] - chance), 6)
@@ -70,14 +70,14 @@ class Search(AuditConfig):
         return options
 
     def audit(self, holdout: str, *, with_room: bool = False) -> Audit:
-        """The audit of a candidate on that holdout. `with_room` tightens the tolerances."""
+        """The settings to audit a candidate on `holdout`. `with_room` tightens the tolerances."""
         shared: dict[str, Any] = {name: getattr(self, name) for name in AuditConfig.model_fields}
         shared["options"] = {k: own for k, own in self.options.items() if k not in GENERATORS}
         shared |= tightened(shared) if with_room else {}
         return Audit(**shared | {"name": "", "holdout": holdout, "synthetic": "synthetic.csv"})
 
     def _problems(self) -> Iterator[str]:
-        self.audit("holdout")  # It raises the problems of the settings that an audit has too.
+        self.audit("holdout")  # Raises if any of the settings shared with an audit is invalid.
         if left_out := self.attacks_left_out:
             yield f"No table can pass without the attacks {listed(left_out)}. Leave out `attacks`."
         yield from GENERATORS.problems(self.generators)

@@ -1,8 +1,9 @@
-"""The process that runs a job, and outlives the page, the tab and the dashboard that asked for it.
+"""The background process that runs jobs, and keeps going if the tab or the dashboard is closed.
 
 The dashboard sends it one line for each job. It answers "locked" once it holds the job's lock, and
-"idle" when the job has ended. Then it stays warm for the next job. It imports nothing heavy until
-it has answered, so that the dashboard never waits for imports.
+"idle" when the job has ended. Then it waits for the next job with its imports done (it stays
+"warm"). It imports nothing heavy until it has answered, so that the dashboard never waits for
+imports.
 """
 
 import gc
@@ -27,7 +28,7 @@ from leaklab.utils.paths import StoragePaths
 
 _LOG = "leaklab-runner.log"
 _Request = StoragePaths | tuple[Job, BaseFileLock] | None
-"""A store to get ready for, a locked job, or None once the dashboard has gone."""
+"""A request to the process: storage paths to warm up for, a locked job to run, or None to exit."""
 _idle: WarmPool["_Runner"] = WarmPool()
 _busy: set["_Runner"] = set()
 
@@ -43,7 +44,7 @@ class _Runner:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
-                # Out of the terminal's reach: a session of its own, or on Windows a console.
+                # Detach from the terminal, with a new session or, on Windows, its own console.
                 start_new_session=True,
                 creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             )
@@ -55,12 +56,15 @@ class _Runner:
     def send(self, job: str | None) -> None:
         paths = self.paths
         line = json.dumps([str(paths.kept), str(paths.disposable), paths.classroom, job])
-        with suppress(OSError):  # Its death shows when its answer is read.
+        with suppress(OSError):  # If the process has died, `answers` will notice.
             self.process.stdin.write(line.encode() + b"\n")
             self.process.stdin.flush()
 
     def answers(self, word: bytes) -> bool:
-        """Wait for its next answer. A process that gives another one has died, and is closed."""
+        """Wait for the process's next answer, and return whether it is `word`.
+
+        Any other answer means that the process has died, so it is closed.
+        """
         if self.process.stdout.readline().strip() != word:
             self.close()
         return not self.process.stdout.closed
@@ -73,7 +77,7 @@ class _Runner:
 
 
 def launch(job: Job) -> None:
-    """Hand the job to a process, and return once that holds the job's lock."""
+    """Hand the job to a background process, and return once that process holds the job's lock."""
     reusable = not job.request["plug_ins"]  # A plug-in may be edited between two jobs.
     for warm in (reusable, False):  # A warm process may have died a moment ago.
         runner = (_idle.take(_context(job.paths)) if warm else None) or _Runner(job.paths)
@@ -85,7 +89,7 @@ def launch(job: Job) -> None:
 
 
 def warm_up(paths: StoragePaths) -> None:
-    """Start a warm process, unless there is one. It costs nothing to ask again."""
+    """Start a background process ahead of the next job, unless there already is one."""
     with _idle.lock:
         if not (_busy or _idle.processes):
             runner = _Runner(paths)

@@ -1,4 +1,4 @@
-"""What a shared classroom server refuses. The store and the runner both ask here."""
+"""The limits of a shared classroom server, which both the store and the runner enforce."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ from leaklab.utils.errors import InputError
 from leaklab.utils.paths import StoragePaths
 
 MAX_CORE_SECONDS = 600
-"""The most new work that one study may ask for, on the reference machine."""
+"""The most uncached work that one study may need, in core-seconds on the reference machine."""
 MAX_BYTES = 2 * 1024**3
 MAX_QUEUED = 10
 MAX_PER_VISITOR = 2

@@ -23,17 +23,18 @@ from leaklab.utils.files import checksum, file_checksum, json_bytes, move, priva
 from leaklab.utils.phrases import listed
 
 LEDGER = ".leaklab-files.json"
-"""The checksum of each file that LeakLab wrote in the folder, by its path."""
+"""The name of the hidden file that lists each file LeakLab wrote in a folder, with its checksum."""
 DRAFT = ".leaklab-draft-"
-"""Starts the name of the hidden folder in which new files wait until all are written."""
+"""The name prefix of the hidden folder in which new files wait until all are written."""
 
 
 def save_result(
     result: Result, folder: Path, *, force: bool = False, also: Mapping[str, bytes] | None = None
 ) -> None:
-    """Write the result, and `also` further files, into a folder of the user's.
+    """Write a result, and the extra files in `also`, into a folder that the user chose.
 
-    An earlier export of the same result stays beside it. That of another result is removed.
+    If the folder already holds the same result, the files that LeakLab wrote there before are kept.
+    Otherwise they are removed.
     """
     result = pool_small_cells(result)
     files = {**(also or {}), **result_files(result)}
@@ -58,7 +59,11 @@ def check_destination(
 
 
 def check_folder(folder: Path, names: Iterable[str], *, force: bool = False) -> None:
-    """Refuse to write these files, by their paths in `folder`, if that could lose something."""
+    """Raise an `InputError` if the files `names` cannot be written safely in `folder`.
+
+    Unless `force` is set, replacing a file that LeakLab did not write, or that has been edited
+    since, counts as unsafe.
+    """
     paths = {name: folder / name for name in names}
     raise_if_errors(problem for path in paths.values() if (problem := _obstacle(path.absolute())))
     taken = [name for name, path in paths.items() if os.path.lexists(path)]
@@ -75,9 +80,9 @@ def check_folder(folder: Path, names: Iterable[str], *, force: bool = False) -> 
 def write_folder(
     folder: Path, files: Mapping[str, bytes], *, force: bool = False, beside: bool = False
 ) -> None:
-    """Write `files` in place of all that LeakLab wrote there before, or `beside` it.
+    """Write `files`, and remove the files that LeakLab wrote there before unless `beside` is set.
 
-    The user's own files stay, and so do those of LeakLab's that the user has edited.
+    The user's own files stay, and so do LeakLab's files that the user has edited.
     """
     checksums = {name: checksum(content) for name, content in files.items()}
     changed = [name for name in files if file_checksum(folder / name) != checksums[name]]
@@ -111,10 +116,11 @@ def replace_files(
     private: bool = False,
     durable: bool = True,
 ) -> None:
-    """Write `files` aside, then rename the `earlier` ones out and these in, or undo all of it.
+    """Replace the `earlier` files with `files`, and undo everything if any step fails.
 
-    The manifest leaves first and arrives last, and the ledger the other way round. So even after a
-    kill the folder never opens as a mixture of two results, and can be written again.
+    The new files are written to a draft folder, and then moved into place. The manifest is moved
+    out first and moved in last, and the ledger the other way round. So even if the process is
+    killed, the folder never opens as a mixture of two results, and can be written again.
     """
     draft = Path(tempfile.mkdtemp(prefix=DRAFT, dir=folder))
     order = sorted({*files, *earlier}, key=lambda name: (name == MANIFEST, name != LEDGER))
@@ -147,14 +153,14 @@ def replace_files(
 
 
 def _inside(name: str) -> bool:
-    path = PureWindowsPath(name)  # It knows both kinds of slash, and drives.
+    path = PureWindowsPath(name)  # A Windows path understands both slashes, and drive letters.
     return not path.anchor and ".." not in path.parts
 
 
 def _obstacle(path: Path) -> str | None:
-    """Why the file cannot be written even with `force`, if it cannot."""
+    """The reason that a file cannot be written even with `force`, or None if it can be."""
     nearest = next(parent for parent in path.parents if os.path.lexists(parent))
-    if not os.path.isdir(nearest):  # noqa: PTH112 - a Path raises where it may not look.
+    if not os.path.isdir(nearest):  # noqa: PTH112 - Path.is_dir raises if access is denied.
         return f"'{nearest}' is a file, where a folder is needed. Choose another folder."
     if not os.access(nearest, os.W_OK | os.X_OK):
         return f"'{nearest}' is not a folder that can be written to. Choose another folder."

@@ -1,4 +1,4 @@
-"""Unfinished work on disk. A job is alive exactly while some process holds its lock."""
+"""Jobs: the files that record unfinished work. A job is alive while a process holds its lock."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,7 +32,8 @@ class Status:
     owners: who submitted it, in a classroom.
     example: whether it is a shipped, precomputed result.
     outdated: what has changed since its result was made. `Store.resume` recomputes it.
-    damaged: whether a file of its result is, which `reason` names. `Store.resume` recomputes it.
+    damaged: whether a file of its result is damaged. If so, `reason` names the file, and
+        `Store.resume` recomputes the result.
     stopping: whether it was cancelled, and has not ended yet.
     """
 
@@ -59,7 +60,7 @@ class Status:
 
 
 def liveness_lock(paths: StoragePaths) -> Any:
-    """The global lock that serialises checks and changes of which jobs are alive."""
+    """Acquire the global lock that must be held to check or change which jobs are alive."""
     lock = FileLock(private_folder(paths.jobs) / "gate.lock", mode=OWNER_ONLY)
     return lock.acquire(poll_interval=0.005)
 
@@ -77,7 +78,10 @@ class Job:
 
     @property
     def request(self) -> dict[str, Any]:
-        """The saved request, or an empty one if it is damaged. Submitting it again resumes it."""
+        """The contents of `job.json`, or an empty dict if the file is missing or damaged.
+
+        A job with a damaged file is resumed by submitting the same work again.
+        """
         request = read_json(self.folder / "job.json")
         whole = checksum_matches(request) or not request.keys() & {"checksum", "format_version"}
         return request if whole and request.keys() >= _REQUEST_KEYS else {}

@@ -1,4 +1,4 @@
-"""The kinds of long work. Each has a settings class and a planner, imported only on use."""
+"""The kinds of work, such as studies and audits. Each one's settings and planner load lazily."""
 
 from typing import Any, NamedTuple
 
@@ -45,14 +45,17 @@ def kind_in(settings: dict[str, Any]) -> str:
 
 
 def work_from(kind: str, settings: dict[str, Any]) -> Settings:
-    """The settings value that a job or a saved result describes."""
+    """Build the settings object, such as a `Study`, from a job's or a result's stored settings."""
     if kind not in KINDS:
         raise InputError(unknown("kind of work", kind, KINDS))
     return resolve(KINDS[kind].settings)(**settings)
 
 
 def work_of(manifest: Manifest) -> Settings:
-    """The settings that repeat a result. A plug-in that is missing is named, with its file."""
+    """Build the settings that would repeat a result.
+
+    If a plug-in is missing, raises an `InputError` that names it and says where it came from.
+    """
     require(manifest.plug_ins, manifest.plug_ins)
     return work_from(manifest.kind, manifest.settings)
 

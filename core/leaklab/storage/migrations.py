@@ -1,4 +1,4 @@
-"""Every format upgrade: what an earlier release stored is read here as today's code needs it."""
+"""Upgrades results and settings that earlier releases stored to the current format, on reading."""
 
 import os
 from collections.abc import Iterator
@@ -38,7 +38,7 @@ from leaklab.utils.settings import Settings
 
 Key = tuple[str, str]
 _CRITICAL_PHRASES = ("hides a leak", "a real leak can score as chance")
-"""Format 1 marked no warning as critical, but each critical one had one of these phrases."""
+"""Phrases that identify the critical warnings in format 1, which did not mark them as critical."""
 _COPYING_SECONDS = 1.0
 _OPEN_TO_OTHERS = 0o077
 _AUDIT_ATTACKS = "mia aia lira rmia dcr domias linkage marginals strongest_model strongest"
@@ -47,11 +47,11 @@ _EARLIER_DEFAULTS: list[tuple[int, tuple[str, ...], dict[str, Any]]] = [
     (2, ("study",), {"attacks": ["mia", "aia"]}),
     (2, ("audit",), {"attacks": _AUDIT_ATTACKS.split()}),
 ]
-"""The last format in which these kinds of work had these defaults."""
+"""Defaults that have changed: (the last format that had them, kinds of work, the old defaults)."""
 
 
 def open_result(folder: Path) -> Result:
-    """The result in a folder, with all that today's format has. Its files stay as they are."""
+    """Read the result in a folder and upgrade it to the current format, in memory only."""
     result = read_result(folder)
     manifest = result.manifest
     if manifest.format_version == 1:
@@ -67,7 +67,7 @@ def open_result(folder: Path) -> Result:
 
 
 def upgrade_settings(kind: str, settings: dict[str, Any], format_version: int) -> dict[str, Any]:
-    """Settings that mean today what they meant in the format that they were written in."""
+    """Fill in the defaults of an older format, so that its settings keep their meaning."""
     for last, kinds, defaults in _EARLIER_DEFAULTS:
         if format_version <= last and kind in kinds:
             settings = defaults | settings
@@ -77,8 +77,8 @@ def upgrade_settings(kind: str, settings: dict[str, Any], format_version: int) -
 def identity_of(kind: str, work: Settings) -> dict[str, Any]:
     """The settings that identify a piece of work: those that differ from format 2's defaults.
 
-    So a new setting changes no result's id, and nor does a new default: an earlier result keeps its
-    place, and a study with the new default gets another.
+    A result's id is a hash of these, so adding a setting or changing a default never changes the id
+    of an existing result. A study that uses a changed default gets a new id.
     """
     changed = work.model_dump(mode="json", exclude_defaults=True, exclude={"name"})
     earlier = upgrade_settings(kind, {}, 2)
@@ -87,7 +87,7 @@ def identity_of(kind: str, work: Settings) -> dict[str, Any]:
 
 
 def outdated_warning(manifest: Manifest, subject: str = "") -> str:
-    """One sentence for a reader of an outdated result, and otherwise nothing."""
+    """The warning to show with an outdated result, or an empty string if the result is current."""
     if not (changes := outdated(manifest)):
         return ""
     subject = subject or f"'{manifest.name}'"
@@ -99,10 +99,10 @@ def outdated_warning(manifest: Manifest, subject: str = "") -> str:
 
 
 def untouched_in_format_1(folder: Path) -> set[str]:
-    """The files of a result that nobody has edited, as far as can be told without checksums.
+    """The files of a format 1 result that seem unedited. That format has no checksums to prove it.
 
-    The result must open whole. A file must be no newer than the manifest, and a CSV file must be
-    spelt as LeakLab spells it.
+    The whole result must open. A file must be no newer than the manifest, and a CSV file must match
+    byte for byte what LeakLab would write.
     """
     open_result(folder)
     latest = (folder / MANIFEST).stat().st_mtime + _COPYING_SECONDS
@@ -117,7 +117,10 @@ def untouched_in_format_1(folder: Path) -> set[str]:
 
 @cache
 def make_private(paths: StoragePaths) -> None:
-    """Format 1 left its files open to other accounts. Close those that LeakLab wrote, no others."""
+    """Remove other accounts' access to the files that LeakLab wrote, which format 1 left open.
+
+    Files that LeakLab did not write are left alone.
+    """
 
     def is_open(path: Path) -> bool:
         with suppress(OSError):
@@ -136,12 +139,15 @@ def make_private(paths: StoragePaths) -> None:
         with suppress(InputError):
             own += [path.parent / name for name in files_named(read_manifest(path.parent))]
     for path in filter(is_open, own):
-        with suppress(OSError):  # It is not this account's to change.
+        with suppress(OSError):  # The file may belong to another account.
             path.chmod(path.stat().st_mode & ~_OPEN_TO_OTHERS)
 
 
 def _cut_short(result: Result) -> Iterator[str]:
-    """Format 1 has no checksums, but its tables overlap enough to show which lost some lines."""
+    """Yield the names of a format 1 result's files that have lost rows.
+
+    That format has no checksums, so its tables are checked against each other.
+    """
     frames, complete = result.frames, result.manifest.complete
     if "tradeoff" in frames:
         if set(frames["adversaries"]["point"]) - set(frames["tradeoff"]["point"]):
@@ -156,7 +162,7 @@ def _cut_short(result: Result) -> Iterator[str]:
         yield "scores.csv"
     elif not np.allclose(means.reindex(summary.index), summary["mean"], rtol=0, atol=1e-6):
         yield "scores.csv or summary.csv"
-    # Format 1 compared every arm but the real data, on every measure that both had but this one.
+    # Format 1 tested each arm against real data on every shared metric except `quality_shuffled`.
     real = (summary["generator"] == "identity") & (summary["defence"] == "none")
     metric = summary.index.get_level_values("metric")
     arms_with = real.groupby("metric").transform("sum")
@@ -166,7 +172,10 @@ def _cut_short(result: Result) -> Iterator[str]:
 
 
 def _from_format_1(result: Result) -> Result:
-    """No stored number changes. The verdicts' tests are redone from the stored counts."""
+    """Add the frames and columns that a format 1 result lacks, without changing any stored number.
+
+    The leak tests behind the verdicts are redone from the stored counts.
+    """
     manifest = result.manifest
     if manifest.kind not in ("study", "audit") or "leaks" in result.frames:
         return result
@@ -185,10 +194,10 @@ def _from_format_1(result: Result) -> Result:
         if limit := describe(key[1]).limit:
             hits, members, non_members = totals[key]
             redone[key] = rate_p(hits, members, limit, non_members, rows[key]["folds"])
-    if audit:  # Its attribute test was against guessing, which strangers' rows beat as well.
+    if audit:  # Drop its attribute test: it compared with guessing, which any real rows beat too.
         redone |= {key: NAN for key in rows if describe(key[1]).threat == "attribute"}
     tested = frames["summary"].assign(leak_p=_keyed(summary, redone))
-    if audit:  # It has no test of the top of a ranking, so its rates count.
+    if audit:  # Format 1 has no test of the top-ranked people, so its rates are tested instead.
         tested = tested.assign(folds=np.inf)
     frames |= {"copies": copies, "leaks": leaks_frame(summary_tests(tested, totals, audit=False))}
     frames["unmeasured"] = pd.DataFrame(columns=["arm", "metric", "reason"], dtype=object)

@@ -1,4 +1,4 @@
-"""Finished studies over a grid of N and M, shipped so that the dashboard's dial never waits.
+"""Precomputed studies over a grid of N and M, so that the Compare page's sliders never wait.
 
 Each position of the grid is one zip in `cache/grid`, with a manifest and Parquet tables.
 `scripts/make_grid.py` fills it one generator at a time, so a position may lack a generator, and its
@@ -29,9 +29,9 @@ LESSON = "grid-lesson"
 SHUFFLED = "grid-shuffled"
 """A study of the control that shuffles each column, for the Learn page too."""
 SETTINGS: dict[str, Any] = {"attacks": ("mia", "aia", "strongest"), "references": 2}
-"""What the studies of all positions have in common."""
+"""The settings that the studies at all positions of the grid share."""
 GENERATORS, EPOCHS = ("cart", "ctgan-fast"), 50
-"""What the dial shows at first, beside real data."""
+"""The generators that the Compare page shows at first beside real data, and their epochs."""
 ARM_VERSIONS = "arm_versions"
 """The key in a position's `manifest.data` under which each arm has its `Manifest.versions`."""
 _NAME = re.compile(r"grid-n(?P<n>\d+)-m(?P<m>\d+)")
@@ -49,7 +49,7 @@ class Place(NamedTuple):
 
 
 ORIGINAL = Place(5_000, 100_000)
-"""The original study's sizes, at which the dial starts."""
+"""The original study's N and M, at which the Compare page's sliders start."""
 
 
 def folder() -> Path:
@@ -71,12 +71,12 @@ def places() -> list[Place]:
 
 @memo(64)
 def read(name: str) -> Result:
-    """The study with one of the `names`. All callers share it, so none may change it."""
+    """Read a shipped study by name. It is cached and shared, so callers must not change it."""
     return load(name)
 
 
 def load(name: str) -> Result:
-    """As `read`, but from the file as it is now."""
+    """Read a shipped study by name from its file, bypassing the cache of `read`."""
     manifest = Manifest.model_validate_json(_member(name, MANIFEST))
     return Result(manifest, _LazyFrames(name, manifest.frames))
 
@@ -101,7 +101,7 @@ def changed_since(result: Result, arm: str) -> list[str]:
 
 
 def write(name: str, result: Result) -> None:
-    """Ship `result` under this name, in place of any study that had it."""
+    """Write `result` to the grid's folder under this name, replacing any study of that name."""
     manifest = result.amend(frames=sorted(result.frames), checksums={}).manifest
     with (
         atomic_file(path := folder() / f"{name}.zip") as file,
@@ -114,7 +114,7 @@ def write(name: str, result: Result) -> None:
 
 
 class _LazyFrames(Mapping[str, pd.DataFrame]):
-    """Each table is read when it is first asked for: the dial needs few of each study's."""
+    """A study's frames, each read on first use, because the Compare page needs only a few."""
 
     def __init__(self, name: str, keys: list[str]) -> None:
         self._name, self._frames = name, dict.fromkeys(keys)
@@ -133,7 +133,7 @@ class _LazyFrames(Mapping[str, pd.DataFrame]):
 
 
 def _member(name: str, member: str) -> bytes:
-    """One file of a study's zip. The zip's own checksum reveals damage."""
+    """Read one file from a study's zip. Raises an `InputError` if it is missing or damaged."""
     try:
         with zipfile.ZipFile(folder() / f"{name}.zip") as archive:
             return archive.read(member)

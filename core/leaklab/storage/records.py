@@ -1,7 +1,8 @@
-"""Per-person data. It stays in the cache and out of saved results, so it may need recomputing.
+"""Reads per-person data, such as attack scores and synthetic rows, from the stage cache.
 
-Nothing is served unless its checksum is the one that the result recorded. The functions that read
-the first fold give None instead, as they do if this machine lacks the result's table or plug-ins.
+Saved results never hold such data, so it may need recomputing. Cached data is returned only if its
+checksum matches the one that the result recorded. Otherwise the functions that read the first fold
+return None. They also return None if this machine lacks the result's table or plug-ins.
 """
 
 from contextlib import suppress
@@ -39,7 +40,7 @@ MEMBER, TWIN = "Member", "Synthetic twin"
 
 @dataclass(frozen=True, eq=False)
 class SyntheticTable:
-    """A generator's output, shuffled, in the form of the table that it was trained on."""
+    """A generator's rows, shuffled, with the format that makes them look like the source table."""
 
     rows: Array
     form: SourceFormat
@@ -84,7 +85,7 @@ class _Fold:
     checksums: dict[str, str]
 
     def holds(self, part: Literal["table", "scores"]) -> bool:
-        """Whether the cache has the very table, or the very scores, that the result came from."""
+        """Whether the cached table, or scores, are exactly those that the result came from."""
         name, tasks = self.arm_fold.served(part)
         return self.checksums.get(name) == self.cache.joint_checksum(tasks)
 
@@ -105,7 +106,7 @@ class _Fold:
 
 
 def most_exposed(result: Result, paths: StoragePaths, arm: str, attack: str) -> pd.DataFrame | None:
-    """The members whom the attack is surest of, with their own values and rows in the source."""
+    """The members whom the attack ranks highest, with their source row numbers and values."""
     fold = _first_fold(result, paths, arm)
     if fold is None or (found := fold.attacked(attack)) is None or "top_rows" not in found:
         return None
@@ -119,7 +120,8 @@ def twins(
 ) -> pd.DataFrame | None:
     """The most exposed members, each followed by the synthetic row that is most like them.
 
-    Where the synthetic table has a person column, both are whole histories, in order of time.
+    If the synthetic table has a person column, whole histories are paired instead of single rows,
+    each in order of time.
     """
     fold = _first_fold(result, paths, arm)
     if fold is None or (found := fold.attacked(attack)) is None or "top_rows" not in found:
@@ -157,7 +159,8 @@ def fold_data(
 ) -> FoldData:
     """The real rows, the synthetic table and the attack scores of one fold.
 
-    From the cache, or computed again. Raises an `InputError` unless it is what was scored.
+    They are read from the cache, or computed again if they are missing. Raises an `InputError` if
+    they then differ from the data that the result was scored on.
     """
     fold = _open_fold(result, paths, arm, number, seed)
     arm_fold, cache = fold.arm_fold, fold.cache
@@ -168,13 +171,13 @@ def fold_data(
     wanted = [arm_fold.synthetic, *arm_fold.goals.values(), *attacks]
     if (
         fold.holds("table") or not arm_fold.arm.generator.private
-    ):  # Fresh noise gives another table.
+    ):  # A private generator would draw new noise, and so make a different table.
         refill_cache(wanted, cache, paths)
     if (made := fold.made()) is None or not fold.holds("scores"):
         raise InputError(
-            "The cache no longer holds this fold, and computing it again does not give what was "
-            "scored: the generator is unseeded, or some code has changed. result.recompute() "
-            "makes a new result, with new scores and its own folds."
+            "The cache no longer holds this fold, and computing it again gives different data "
+            "from what was scored: the generator is unseeded, or some code has changed. Call "
+            "result.recompute() to make a new result, with new scores and its own folds."
         )
     table, form = arm_fold.fold.table, fold.form()
     index = form.coded.source.frame.index
@@ -192,7 +195,7 @@ def fold_data(
 
 
 def _people_scores(fold: _Fold, ranking: dict[str, Task]) -> pd.DataFrame:
-    """Each attack's score of each person, who is indexed by their first row in the table."""
+    """A frame of each attack's score for each person, indexed by the person's first table row."""
     split = fold.arm_fold.fold
     people = split.table.person_of_row
     first_row = np.unique(people, return_index=True)[1]
@@ -214,7 +217,7 @@ def _people_scores(fold: _Fold, ranking: dict[str, Task]) -> pd.DataFrame:
 
 
 def _beside(about: dict[str, object], values: pd.DataFrame) -> pd.DataFrame:
-    """The `about` columns beside the table's. A table's name that clashes gets a trailing space."""
+    """Put the `about` columns before those of `values`, whose clashing names get a space added."""
     own = values.reset_index(drop=True).rename(columns={name: f"{name} " for name in about})
     return pd.concat([pd.DataFrame(about), own], axis=1)
 

@@ -1,4 +1,4 @@
-"""Work that has passed every check: its identity, and whether its result is saved already."""
+"""A validated request to run a study or other work: its id, its saved result, and queueing it."""
 
 import threading
 from contextlib import suppress
@@ -64,7 +64,10 @@ class RunRequest:
         return tasks
 
     def saved_as(self, *, or_outdated: bool = False) -> str | None:
-        """The name of the complete, undamaged result or example for this work."""
+        """The name of a complete, undamaged result or example for this work, or None.
+
+        An outdated one counts only with `or_outdated`, and only if there is no current one.
+        """
         folders = [self.folder, *(examples_dir() / name for name in names_in(examples_dir()))]
         found = []
         for folder in folders:
@@ -124,13 +127,20 @@ class RunRequest:
             return False
 
     def _is_current(self, manifest: Manifest) -> bool:
-        """Whether today's code made the result. Format 1 recorded no versions: all were then 1."""
+        """Whether the result was made by the current version of every step and entry.
+
+        A version that the result does not record counts as 1, because format 1 recorded none.
+        """
         same = (manifest.versions.get(name, 1) == now for name, now in self.plan.versions.items())
         return all(same) and not outdated(manifest)
 
 
 def request_to_inspect(work: Settings, paths: StoragePaths) -> RunRequest:
-    """A request to look at, never to run. Visitors who ask about a shipped table share one plan."""
+    """Build a request that is only for estimates and look-ups, and must not be run.
+
+    For a study of a shipped table without plug-ins, the request is cached and shared by all
+    visitors.
+    """
     from leaklab.data.shipped import SHIPPED
 
     if kind_of(work) == "study" and dict(work)["data"] in SHIPPED and not plug_ins_of(work):

@@ -25,11 +25,11 @@ FRAMES = {
     "release": ["tradeoff", "adversaries", "optimum", "pictures", "confusion"],
     "wiretap": ["tradeoff", "adversaries", "channels", "pictures", "confusion"],
 }
-"""The frames that each kind of result may have, so that a folder is checked before computing."""
+"""The frames that each kind of result may have, used to check an output folder before computing."""
 
 
 class NewerFormat(InputError):
-    """A newer LeakLab saved the result. It is not damaged, and must not be replaced."""
+    """Raised for a result that a newer LeakLab saved. Such a result must not be replaced."""
 
 
 def frame_file(name: str) -> str:
@@ -68,7 +68,7 @@ def content_id(result: Result) -> str:
 def read_result(folder: Path) -> Result:
     """The result exactly as it was saved. `migrations.open_result` also upgrades it."""
     manifest = read_manifest(folder)
-    # The manifest repeats the verdict, so only a verdict file that says something else matters.
+    # The manifest holds the verdict too, so the verdict file may be missing, but not changed.
     verdict = file_checksum(folder / VERDICT)
     if verdict and verdict != manifest.checksums.get(VERDICT, verdict):
         raise InputError(damaged(VERDICT, folder))

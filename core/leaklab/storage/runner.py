@@ -1,4 +1,4 @@
-"""Running one job, whose lock the caller holds: wait for its turn, compute, and save as it goes."""
+"""Runs one job: waits for its turn, computes, and saves as it goes. The caller holds its lock."""
 
 import errno
 import time
@@ -23,7 +23,7 @@ from leaklab.utils.paths import StoragePaths
 
 TICK = 0.25
 _PAUSE_WATCHED, _PAUSE_UNWATCHED = 1.5, 20.0
-"""The fewest seconds between two partial results."""
+"""The minimum seconds between two partial results, when a page is watching and when none is."""
 
 
 def run_job(
@@ -32,9 +32,11 @@ def run_job(
     tick: Callable[[], None] = lambda: None,
     watched: bool = False,
 ) -> tuple[State, str]:
-    """Run the job, and return how it ended and why. With `watched`, a page awaits partial results.
+    """Run the job, and return its final state and the reason for any failure.
 
-    Every way of ending leaves a report, except a kill, which shows as a lock that is free.
+    `watched` means that a page is waiting, so partial results are saved more often. A job that ends
+    unfinished leaves a status report. If its process is killed it cannot, and the only sign is that
+    its lock is free.
     """
     try:
         if not _wait_for_turn(job, tick):
@@ -53,7 +55,7 @@ def run_job(
 
 
 def prepare(paths: StoragePaths) -> None:
-    """Import here and in the workers what the default study needs, and read its table."""
+    """Warm up: import what the default study needs, here and in the workers, and read its table."""
     plan = plan_work(work_from("study", {}), paths)
     steps = dict.fromkeys(task.function.partition(":")[0] for task in in_order(plan.goals))
     start_workers(steps)
@@ -61,7 +63,7 @@ def prepare(paths: StoragePaths) -> None:
 
 
 def refill_cache(goals: Sequence[Task], cache: StageCache, paths: StoragePaths) -> None:
-    """Compute those of these tasks that are not cached, here and now, and save no result."""
+    """Compute any of these tasks that are not cached, and wait for them. No result is saved."""
     with closing(LocalExecutor(1, warm=False)) as pool:
         execution = Execution(goals, cache, pool, Timings(paths))
         while not execution.done:
@@ -109,7 +111,7 @@ def _compute(job: Job, plan: Plan, tick: Callable[[], None], watched: bool) -> t
         while upcoming is not None:
             pool = pool or workers.enter_context(closing(_executor(job, plan)))
             execution, upcoming = run(upcoming, pool), None
-            if not execution.done:  # End the tasks that were given up.
+            if not execution.done:  # Kill the workers, to stop the abandoned tasks.
                 workers.close()
                 pool = None
             if not (cancelled := job.cancelled and not execution.done):
@@ -149,7 +151,7 @@ def _report(job: Job, execution: Execution, title: str, seconds: float, budget: 
 
 @dataclass(frozen=True)
 class _Snapshot:
-    """What has been computed at one moment, which another thread can save."""
+    """A copy of the outputs at one moment, which another thread can safely save."""
 
     outputs: Mapping[str, Output]
     failures: Mapping[str, str]
@@ -164,7 +166,7 @@ class _Snapshot:
 
 
 class _Partials:
-    """Saves what has finished, in a thread of its own, so that the workers are kept busy."""
+    """Saves partial results in a separate thread, so that the workers are not kept waiting."""
 
     def __init__(self, job: Job, plan: Plan, cache: StageCache, watched: bool) -> None:
         self._job, self._plan, self._cache = job, plan, cache
@@ -172,7 +174,7 @@ class _Partials:
         self._pause = _PAUSE_WATCHED if watched else _PAUSE_UNWATCHED
         self._saved, self._due = 0, time.monotonic() + self._pause
         self._first = {task.key for task in plan.first if watched}
-        # Assembling nothing imports what assembling needs.
+        # Assemble an empty result first, to get the imports done early.
         self._saving: Future[object] = self._thread.submit(plan.assemble, {}, {})
 
     def offer(self, execution: Execution) -> None:
@@ -195,7 +197,7 @@ class _Partials:
     def _save(self, snapshot: _Snapshot) -> None:
         start = time.thread_time()
         _save(self._job, self._plan, snapshot)
-        # Partial results may take a tenth of one core.
+        # Wait long enough that saving partial results uses at most a tenth of one core.
         self._due = time.monotonic() + max(self._pause, 10 * (time.thread_time() - start))
 
 
@@ -211,8 +213,9 @@ def _executor(job: Job, plan: Plan) -> Executor:
 def _save(job: Job, plan: Plan, snapshot: _Snapshot) -> None:
     """Save what has been computed, but never over a complete result.
 
-    Running complete work again refills the cache. If that gives other tables or scores, as an
-    unseeded generator does, they become a new result, and the earlier one moves to another id.
+    Complete work is sometimes run again to refill the cache. If that gives different tables or
+    scores, as an unseeded generator does, they are saved as a new result, and the earlier result
+    is moved to another id.
     """
     folder, before = job.paths.results / job.id, None
     with suppress(InputError):

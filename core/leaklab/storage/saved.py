@@ -97,7 +97,7 @@ def erase_result(folder: Path) -> None:
 
 
 def set_aside(folder: Path) -> None:
-    """Keep a result under another id, because a newer one is about to take its place."""
+    """Move a result to another id, because a newer one is about to take its place."""
     name = checksum((folder / MANIFEST).read_bytes())[:12]
     while folder.with_name(name).exists():
         name = digest(name)[:12]
@@ -111,12 +111,12 @@ def rename_result(folder: Path, title: str) -> None:
 
 
 def fetch(folder: Path) -> Result | None:
-    """The caller's own copy of the result in a folder."""
+    """Read the result in a folder into a new object, or return None if there is no result."""
     return _read_steadily(folder, lambda folder, _: open_result(folder))
 
 
 def fetch_shared(folder: Path) -> Result | None:
-    """As `fetch`, but read once for all callers. None of them may change it."""
+    """Read the result in a folder into a cached object that callers share and must not change."""
     return _read_steadily(folder, _shared_result)
 
 
@@ -126,7 +126,7 @@ def checked_manifest(folder: Path) -> Manifest | None:
 
 
 def listed_manifest(folder: Path) -> Manifest | None:
-    """A result's manifest, with no look at its other files."""
+    """Read a result's manifest, without checking its other files."""
     try:
         facts = (folder / MANIFEST).stat()
         return _manifest(folder, (facts.st_ino, facts.st_mtime_ns, facts.st_size))
@@ -183,7 +183,7 @@ def _manifest(folder: Path, _stamp: _Stamp) -> Manifest:
 @memo(256)
 def _checked_manifest(folder: Path, stamp: _Stamp) -> Manifest:
     manifest = read_manifest(folder)
-    if not manifest.checksums:  # It can only be checked by reading it.
+    if not manifest.checksums:  # Without checksums, the only check is to read the whole result.
         _shared_result(folder, stamp)
     changed = (
         name for name, was in manifest.checksums.items() if file_checksum(folder / name) != was

@@ -62,7 +62,7 @@ def plan_removal(
 
 
 def _same_source(one: KeptTable, other: KeptTable) -> bool:
-    """Whether two tables were read from one file. Without its checksum, the title has to do."""
+    """Whether two tables came from the same file: by its checksum if known, otherwise by title."""
     return one.source == other.source if one.source and other.source else one.title == other.title
 
 
@@ -125,14 +125,15 @@ def saved_status(folder: Path, *, checked: bool = False) -> tuple[Status, bool]:
 
 
 class Unfinished(RuntimeError):
-    """The work ended with nothing to show. Running it again resumes from its finished stages."""
+    """Raised when work ends without a finished result. Running it again resumes from the cache."""
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """How long a piece of work would take here.
+    """How long a piece of work would take on this machine.
 
-    `seconds` is the wall time of what is not cached yet, and 0 if `id` is saved or shipped.
+    `seconds` is the wall time of the tasks that are not cached yet. It is 0 if the work already has
+    a saved or shipped result, which `id` then names.
     """
 
     id: str
@@ -174,7 +175,8 @@ class Store:
     ) -> str:
         """Queue the work in a background process, unless it is queued, saved or shipped already.
 
-        `again` also runs saved work, to bring its per-record data back into the cache.
+        Returns the id of the job or the result. With `again`, saved work is run too, to bring its
+        per-person data back into the cache.
         """
         return self._launch(RunRequest.of(work, self.paths), owner, scheduler, again)
 
@@ -189,8 +191,8 @@ class Store:
     ) -> Result:
         """Do the work from this process, or wait for whoever is doing it already.
 
-        A saved result or an example is returned only if today's code would compute the same.
-        `announce` gets the estimate before any work, and `watch` the status as it goes.
+        A saved result or an example is reused only if it is not outdated. `announce` is called with
+        the time estimate before any work starts, and `watch` with the status as the work runs.
         """
         from leaklab.storage.runner import TICK, run_job
 
@@ -231,7 +233,7 @@ class Store:
         return saved.fetch(saved.result_folder(self.paths, name))
 
     def shared_result(self, name: str) -> Result | None:
-        """The result as pages show it, read once for all visitors. Nobody may change it."""
+        """The result with small groups hidden, cached for all visitors. It must not be changed."""
         from leaklab.study.small_cells import pool_small_cells
 
         result = saved.fetch_shared(saved.result_folder(self.paths, name))
@@ -253,7 +255,11 @@ class Store:
         return [one for one in found if one.state != "absent" and kind in (None, one.kind)]
 
     def cancel(self, name: str, owner: str = "") -> Literal["stopping", "withdrawn", "over"]:
-        """Cancel a job. In a classroom it runs on while another visitor still wants it."""
+        """Cancel a job, and return "stopping", or "over" if it had already ended.
+
+        In a classroom, a job that another visitor also submitted keeps running. Only this visitor's
+        request is removed, and "withdrawn" is returned.
+        """
         job = Job(self.paths, saved.check_id(name))
         with liveness_lock(self.paths):
             if not job.alive():
@@ -293,7 +299,7 @@ class Store:
         with liveness_lock(self.paths):
             if job.request:
                 job.write_request(name=title)
-            # A live job gives its name to the next result that it saves, unless that is final.
+            # A live job's next save picks up the new name, but never replaces a complete result.
             if saved_status(folder)[1] or ((folder / MANIFEST).exists() and not job.alive()):
                 saved.rename_result(folder, title)
 
@@ -303,7 +309,7 @@ class Store:
         self._erase(name)
 
     def add(self, result: Result) -> str:
-        """Keep a result that was computed elsewhere. Adding it again changes nothing."""
+        """Save a result that was computed elsewhere, and return its id. Repeats change nothing."""
         classroom.forbid(self.paths, "Importing")
         name = content_id(result)
         if self.status(name).state != "finished":

@@ -36,7 +36,9 @@ def preset(name: str) -> dict[str, Any]:
 
 
 def dump_study(settings: Mapping[str, Any], plug_ins: Mapping[str, str] | None = None) -> str:
-    """A study file. Unset settings are left out, because TOML has no null.
+    """Return the settings as the text of a TOML study file.
+
+    Unset settings are left out, because TOML has no null.
 
     `plug_ins` says where each plug-in came from, as in a result's manifest.
     """
@@ -60,7 +62,7 @@ def _without_nulls(value: Any) -> Any:
 
 
 def read_study(path: Path) -> dict[str, Any]:
-    """A study file's settings. A table's path is taken relative to the file, if it is there."""
+    """Read a study file's settings. Table paths are looked for relative to that file first."""
     try:
         settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:

@@ -1,4 +1,4 @@
-"""Arms: each combination of a study's generators and settings."""
+"""The arms of a study. An arm is one generator with one value of each setting."""
 
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -18,7 +18,7 @@ from leaklab.utils.registry import Entry
 from leaklab.utils.settings import Settings, check_count
 
 ARM_COLUMNS = ["arm", "generator", "n", "m", "rows", "epochs", "epsilon", "target", "defence"]
-"""Every frame of scores starts with these. A column for any further choice comes last."""
+"""The first columns of every frame of scores. Columns for any other swept settings come last."""
 SHARED = ("n", "m", "target")
 """The choices that every arm shares with its baseline."""
 _LEFT_OUT_OF_NAMES = {"target": FOREST.name, "defence": NO_DEFENCE}
@@ -33,7 +33,7 @@ class Choice:
     short: str
 
     def worded(self, value: Any) -> str:
-        """For example "N = 5,000", "20 epochs" or "leaf = 25"."""
+        """Format a value of this setting, such as "N = 5,000", "20 epochs" or "leaf = 25"."""
         if self.name == "epochs":
             return counted(int(value), "epoch")
         is_number = isinstance(value, int | float) and not isinstance(value, bool)
@@ -51,7 +51,7 @@ _CHOICES = [
 
 
 def describe_choice(name: str) -> Choice:
-    """The titles of a setting. One such as `cart.leaf` takes its title from its declaration."""
+    """The axis and legend titles of a setting. One like `cart.leaf` uses its field's title."""
     owner, _, setting = name.partition(".")
     declared = entry.settings.model_fields.get(setting) if (entry := entry_named(owner)) else None
     title = f"{declared.title} ({name})" if declared and declared.title else name
@@ -59,7 +59,7 @@ def describe_choice(name: str) -> Choice:
 
 
 def choice_columns(columns: Iterable[str]) -> list[str]:
-    """Those of a frame's columns that hold a choice, other than the generator and the defence."""
+    """The columns that hold a setting in which arms can differ, except generator and defence."""
     known = {choice.name for choice in _CHOICES}
     return [name for name in columns if name in known or "." in name]
 
@@ -70,10 +70,11 @@ def shared_choices(choices: Iterable[str], generators: Collection[str]) -> list[
 
 
 class Arm(Mapping[str, Any]):
-    """A set of named choices: always `generator`, `n`, `m`, `target` and `defence`.
+    """One generator with one value of each setting, as a mapping from setting name to value.
 
-    A generator's axes, such as `epochs`, and swept settings, such as `cart.leaf`, are further
-    ones. Each choice is a column of the result files.
+    It always has `generator`, `n`, `m`, `target` and `defence`. It also has the study-wide settings
+    that the generator takes, such as `epochs`, and any swept settings, such as `cart.leaf`. Each
+    key is a column of the result files.
     """
 
     def __init__(self, generator: str, n: int, m: int, **choices: Any) -> None:
@@ -115,7 +116,7 @@ class Arm(Mapping[str, Any]):
 
     @property
     def baseline(self) -> "Arm":
-        """The undefended real data, with the same people, repeats and target."""
+        """The arm to compare with: real data, no defence, and the same N, M and target."""
         shared = shared_choices(self, [self["generator"]])
         return Arm(BASELINE.name, **{choice: self[choice] for choice in shared})
 
@@ -135,14 +136,17 @@ class Arm(Mapping[str, Any]):
 
 
 def as_word(value: Any) -> str:
-    """A choice as it stands in an arm's name, which holds no comma."""
+    """Write a setting's value as it appears in an arm's name. A list is joined with "x"."""
     if isinstance(value, list | tuple):
         return "x".join(map(as_word, value))
     return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
 def expand(study: Study, sizes: list[tuple[int, int]]) -> list[Arm]:
-    """Every arm, for each (N, M) in `sizes`. A generator only multiplies by the axes it takes."""
+    """Every arm of the study, for each (N, M) in `sizes`.
+
+    A generator gets an arm for each value of `epochs` or `epsilon` only if it takes that setting.
+    """
     groups = []
     for (n, m), target, name in product(sizes, study.targets, study.generators):
         axes = {axis: getattr(study, axis) for axis in GENERATORS[name].axes}
@@ -160,8 +164,8 @@ def expand(study: Study, sizes: list[tuple[int, int]]) -> list[Arm]:
 
 
 def _as_choices(name: str, values: list[Any]) -> list[Any]:
-    """A column of a result holds numbers or text, so a list such as [2, None] becomes text."""
+    """Convert swept values for a result's column: numbers stay, and a mixed list becomes text."""
     words = list(map(as_word, values))
     if len(set(words)) < len(words):
-        raise InputError(f"Two values of {name} would be written alike. Run them apart.")
+        raise InputError(f"Two values of {name} look the same as text. Put them in two studies.")
     return values if all(isinstance(value, int | float) for value in values) else words

@@ -22,7 +22,10 @@ MAX_DATE_ORDERS = 3
 def assemble(
     plan: StudyPlan, outputs: Mapping[str, Output], failures: Mapping[str, str]
 ) -> Result | None:
-    """The result so far, or None before any score. `outputs` and `failures` are by task key."""
+    """Build a result from the tasks that have finished, or return None if there is no score yet.
+
+    `outputs` and `failures` are keyed by task key.
+    """
     found: Found = {}
     failed = {}
     for arm_fold in plan.arm_folds:
@@ -114,7 +117,7 @@ def _attribute_facts(table: Table) -> dict[str, Any]:
 
 
 def _flaws(found: Found, table: Table, audit: bool) -> Iterator[str]:
-    """Dates that a generator put in the wrong order, and columns that a private one left blank."""
+    """Yield warnings on dates in the wrong order, and on columns a private generator left blank."""
     names = np.array(table.schema.names, dtype=object)
     for arm, folds in found.items():
         quality = [goals["quality"] for goals in folds.values() if "quality" in goals]
@@ -132,8 +135,8 @@ def _flaws(found: Found, table: Table, audit: bool) -> Iterator[str]:
         if arm.generator.private and blank.any():
             yield (
                 f"In at least one fold, {arm.name} left {listed(list(names[blank]))} blank: too "
-                "few members share a value for it to be released. Declare the domains, or raise "
-                "N or ε."
+                "few members share any one value for it to be released privately. Declare the "
+                "columns' possible values (their domains), or raise N or ε."
             )
 
 

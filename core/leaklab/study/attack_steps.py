@@ -1,4 +1,4 @@
-"""The task functions that run an attack and evaluate it. They keep membership from the attack."""
+"""The task functions that run and evaluate an attack, without showing it the true answers."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,9 +20,11 @@ from leaklab.utils.seeds import derive_seed
 
 
 def attack(entry: Attack, candidates: Candidates, progress: Progress, **inputs: Any) -> Output:
-    """The attack's output, with a line for each of `rows`, which are the candidates' in order.
+    """Run an attack on the shuffled candidates, and return its output in their original order.
 
-    `inputs` are those of `gather_input`. A combination passes on what its inputs have `FOUND`.
+    Each array has an entry for each table row in `rows`, except for arrays whose names start with
+    `FOUND`, which describe the whole table. A combined attack also passes on the `FOUND` arrays of
+    the attacks that it combines. `inputs` are passed to `gather_input`.
     """
     rng = np.random.default_rng(derive_seed(candidates.seed, "order"))
     order = rng.permutation(len(candidates.rows))
@@ -43,7 +45,7 @@ def attack(entry: Attack, candidates: Candidates, progress: Progress, **inputs: 
 
 
 def _split(output: Output) -> tuple[Output, Output]:
-    """What an attack found about the whole table, and what has a line for each candidate."""
+    """Split an attack's output into the arrays about the whole table and the per-row arrays."""
     found = {name: values for name, values in output.items() if name.startswith(FOUND)}
     return found, {name: values for name, values in output.items() if name not in found}
 
@@ -51,10 +53,11 @@ def _split(output: Output) -> tuple[Output, Output]:
 def _cross_fitted(
     entry: Attack, candidates: Candidates, order: Array, given: AttackInput, progress: Progress
 ) -> Output:
-    """Each half of the people is scored by a run that knows the other half's membership only.
+    """Score each half of the candidates with a run that knows only the other half's membership.
 
-    `half` says which each row is in. What a run found is kept only if its scores show a leak in
-    the half that it did not know, and is otherwise empty.
+    In the output, `half` says which half each row is in. The whole-table (`FOUND`) arrays come from
+    the run with the smaller p-value. They are emptied unless that run's scores show a significant
+    leak in its held-out half.
     """
     is_member, person = candidates.is_member, candidates.of_row[order]
     half = candidates.halves
@@ -81,9 +84,9 @@ def gather_input(
     references: Sequence[Output] = (),
     others: Sequence[Output] = (),
 ) -> AttackInput:
-    """What the attacker has of the candidates' rows, taken in this `order`.
+    """Build the `AttackInput`: all that the attacker may see, with the rows in the given `order`.
 
-    columns: the positions of those that can be compared.
+    columns: the positions of the columns that can be compared with the synthetic table.
     others: the outputs of the attacks that `combined` names.
     """
     fold, rows = candidates.fold, candidates.rows[order]
@@ -99,13 +102,13 @@ def gather_input(
     if target is not None:
         parts["label"], parts["truth"] = label_of(table), table.labels[rows]
         parts["prediction"] = target["prediction"][rows]
-    if references:  # A defence releases all the models' predictions at once, stacked.
+    if references:  # With a defence, one output holds every model's predictions, stacked.
         stacks = [
             one["prediction"].reshape(-1, *one["prediction"].shape[-2:]) for one in references
         ]
         parts["reference_predictions"] = np.concatenate([stack[:, rows] for stack in stacks])
     seed = derive_seed(candidates.seed, entry.name, "attack")
-    # Members have the lowest numbers among the candidates, so people are numbered afresh.
+    # Members come first among the candidates, so renumber people at random to hide who they are.
     numbers = np.random.default_rng(seed).permutation(len(candidates.is_member))
     reads_table = "synthetic" in entry.needs or "population" in entry.needs
     has_population = reads_table and not candidates.whole
@@ -124,14 +127,14 @@ def gather_input(
 
 @memo(1)
 def _compared(table: Table, columns: tuple[int, ...]) -> tuple[list[Column], Array, Scaling]:
-    """These columns, their values and their scales, which every attack on a table shares."""
+    """The chosen columns, their values and their scaling, cached for all attacks on the table."""
     compared, every = [table.schema.columns[i] for i in columns], range(table.values.shape[1])
     values = table.values if columns == tuple(every) else table.values[:, list(columns)]
     return compared, values, Scaling(compared, values)
 
 
 def _at(output: Output, rows: Array) -> Output:
-    """Another attack's output for these rows. A row that it skipped gets the median."""
+    """Select these table rows from another attack's output. Rows that it lacks get the median."""
     order = np.argsort(output["rows"])
     places = order[np.searchsorted(output["rows"], rows, sorter=order).clip(max=len(order) - 1)]
     skipped = output["rows"][places] != rows
@@ -149,6 +152,6 @@ def evaluate(
     attack: Output,
     progress: Progress,
 ) -> Output:
-    """The evaluator's figures, with what the attack has `FOUND`."""
+    """Score an attack against the truth, and return the metrics with its `FOUND` arrays."""
     figures = entry.evaluate(entry.name, candidates, attack, bootstrap, progress, **options)
     return figures | _split(attack)[0]

@@ -23,7 +23,7 @@ from leaklab.utils.phrases import listing
 DEFAULT_N = 5_000
 DEFAULT_M = 100_000
 STRESS = 20
-"""The repeats of a stress test."""
+"""How many times each member is repeated in a stress test, which encourages overfitting."""
 _LONGEST_TITLE = 200
 
 
@@ -40,7 +40,11 @@ def sizes(study: Study, table: Table) -> list[tuple[int, int]]:
 
 
 def possible_attacks(study: Study, table: Table) -> list[str]:
-    """The study's attacks, less those on an attribute that the table lacks, or on histories."""
+    """The study's attacks that can run on this table.
+
+    Attacks on whole histories are left out, and so are attribute attacks if the table has no
+    sensitive attribute. Raises an `InputError` if only attacks on histories were chosen.
+    """
     names = [name for name in study.attacks if can_run(ATTACKS[name])]
     if study.attacks and not names:
         raise InputError(
@@ -80,8 +84,8 @@ def problems(study: Study, table: Table, arms: Sequence[Arm]) -> Iterator[str]:
         )
     elif users and 2 * largest > people:
         yield (
-            f"N = {largest:,} leaves too few other people for {', '.join(users)}, which need as "
-            f"many again. With them, N can be at most {people // 2:,}."
+            f"N = {largest:,} leaves too few other people for {', '.join(users)}, which need "
+            f"another N people who are not members. With them, N can be at most {people // 2:,}."
         )
     yield from too_large(worker_bytes(table, arms, study.attacks))
 
@@ -96,7 +100,7 @@ def too_large(needed: int) -> Iterator[str]:
 
 
 def worker_bytes(table: Table, arms: Sequence[Arm], attacks: Sequence[str]) -> int:
-    """The most that one worker may need: a few copies of the table, and of its widest matrix."""
+    """Estimate one worker's peak memory: a few copies of the table, plus its largest step."""
     columns = table.schema.columns
     entries = [one for name in attacks for one in (ATTACKS[name], *inputs_of(ATTACKS[name]))]
 
@@ -137,7 +141,10 @@ def _spare_users(study: Study) -> list[str]:
 
 
 def reference_generator(study: Study, generator: Generator) -> Generator:
-    """What reference models use against this generator. Real data is always its own reference."""
+    """The generator that makes the reference models' training data when `generator` is attacked.
+
+    If `generator` outputs real rows, the reference models always learn from real rows too.
+    """
     if generator.real_rows:
         return BASELINE
     if study.reference_generator:
@@ -164,7 +171,7 @@ def joined_title(parts: list[str]) -> str:
 
 
 def changed_settings(settings: EvaluationConfig, stated: Sequence[str]) -> list[str]:
-    """Words for each setting that differs from its default, except those in `stated`."""
+    """A short phrase for each setting that differs from its default, except those in `stated`."""
     about_reading = DataSpec.model_fields.keys() - {"label", "sensitive", "person", "drop"}
     changed = settings.model_dump(exclude={"name", *stated, *about_reading}, exclude_defaults=True)
     return [_setting(name, value) for name, value in changed.items()]
@@ -227,13 +234,16 @@ def study_notes(study: Study, table: Table, arms: Sequence[Arm]) -> Iterator[str
     if len(study.seeds) > 1:
         yield (
             f"The folds of seeds {listing(study.seeds)} are pooled. They share people, so "
-            "intervals and tests use the corrected resampled t-test (Nadeau and Bengio, 2003), "
-            "which the ANOVA does not."
+            "intervals and tests use the corrected resampled t-test (Nadeau and Bengio, 2003). "
+            "The ANOVA makes no such correction."
         )
 
 
 def _weakened(study: Study, crowded: Sequence[int]) -> Iterator[str]:
-    """Notes on the inputs that a combined attack loses at each N in `crowded`."""
+    """Yield a note for each combined attack that must do without some of its input attacks.
+
+    `crowded` lists the values of N that leave too few other people for those attacks.
+    """
     for attack in (ATTACKS[name] for name in study.attacks):
         kept = inputs_of(attack, others=False)
         lost = [one.prose_name for one in inputs_of(attack) if not (one in kept or one.plug_in)]

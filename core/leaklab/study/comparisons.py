@@ -1,4 +1,7 @@
-"""The tests between arms. They need only the saved scores, so any arm can be the baseline."""
+"""Significance tests that compare each arm with its baseline.
+
+They need only the saved scores, so any arm can be made the baseline afterwards.
+"""
 
 import math
 from collections.abc import Mapping
@@ -35,9 +38,10 @@ class Difference:
 
     Attributes:
         row: Its row of the `tests` frame.
-        test: The test that decides. A study uses the original's ANOVA, and the paired test checks
-            it. Several seeds share people, which only the paired test allows for. An audit has no
-            folds, so it uses a bootstrap.
+        test: The test that decides significance. A study with one seed uses the original study's
+            ANOVA, with the paired test as a cross-check. A study with several seeds uses the paired
+            test, which allows for the seeds sharing people. An audit has no folds, so it uses a
+            bootstrap.
         chosen: Whether the user chose a baseline other than real data. Charts then show corrected
             p-values.
     """
@@ -60,7 +64,7 @@ class Difference:
 
     @property
     def corrected_p(self) -> float:
-        """After Holm's correction for the arms that are compared with this baseline."""
+        """The p-value after Holm's correction for all the arms compared with this baseline."""
         return float(self.row[f"{self._column}_holm"])
 
     @property
@@ -73,7 +77,7 @@ class Difference:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """The 99% interval, which holds 0 unless the paired test is significant."""
+        """The difference's 99% interval. It contains 0 unless the paired test is significant."""
         return self.row.get("ci99_low", math.nan), self.row.get("ci99_high", math.nan)
 
     @property
@@ -95,7 +99,7 @@ class Difference:
 
 
 def difference(result: Result, arm: str, metric: str) -> Difference | None:
-    """How an arm differs from its baseline on one measure, once both have enough folds."""
+    """How an arm differs from its baseline on a metric. None until both have enough folds."""
     return _differences(result).get((arm, metric))
 
 
@@ -131,9 +135,11 @@ def comparison_frames(
     baselines: Mapping[str, str],
     resampled: Mapping[tuple[str, str], Array | None] | None = None,
 ) -> dict[str, pd.DataFrame]:
-    """Each arm against the one that `baselines` gives it, and one ANOVA across each such family.
+    """Compare the arms with their baselines, and return the frames `tests` and `overall`.
 
-    resampled: an audit's bootstraps, by arm and metric.
+    `baselines` maps each arm's name to its baseline's. `tests` has a row for each other arm and
+    metric. `overall` has one ANOVA per metric across the arms that share a baseline, if there are
+    at least three. For an audit, `resampled` holds the bootstrap values, by arm and metric.
     """
     values, tests = _by_fold(scores), []
     families: dict[tuple[str, str], list[Folds]] = {}
@@ -151,12 +157,13 @@ def comparison_frames(
 
 
 def with_baseline(result: R, baseline: str) -> R:
-    """The same result, with each arm compared with `baseline` and not with real data.
+    """Return a copy of a result in which the tests compare with `baseline` instead of real data.
 
     Args:
-        result: A study's result. Nothing is computed again.
-        baseline: An arm's name, or that of a generator with one arm. At each other N, M and
-            target, the arm with the same generator and settings is the baseline.
+        result: A study's result. Only the tests are redone, from its saved scores.
+        baseline: A name from the `arm` column of `result.summary`, or just a generator's name if
+            it ran with only one set of its own settings. If the study has several values of N, M or
+            the target, this generator with these settings is the baseline at each of them.
 
     Example:
         >>> with_baseline(leaklab.load("first-look"), "cart").tests
@@ -175,7 +182,7 @@ def with_baseline(result: R, baseline: str) -> R:
         raise InputError(unknown("baseline", baseline, arms.index))
     if choices[named].nunique() > 1:
         options = ", ".join(choices[named].drop_duplicates().index)
-        raise InputError(f"{baseline} has several arms. Choose one as the baseline: {options}.")
+        raise InputError(f"{baseline} ran with several settings. Choose one baseline: {options}.")
     chosen = sizes[choices == choices[named].iloc[0]]
     baselines = sizes.map(dict(zip(chosen, chosen.index, strict=True))).dropna().to_dict()
     return replace(result, frames={**result.frames, **comparison_frames(result.scores, baselines)})
@@ -199,11 +206,11 @@ def _test(groups: list[list[Array]], draws: list[Array | None]) -> tuple[Any, ..
     if len(gaps) > 1:
         f, p = anova([np.concatenate(group) for group in groups])
         if not gaps.any():
-            note = "Both arms score exactly the same in every fold."
+            note = "The score is exactly the same as the baseline's in every fold."
         elif np.isnan(p):
-            note = "Neither arm's scores vary, so there is no spread to test."
+            note = "Neither these scores nor the baseline's vary, so they cannot be tested."
         elif np.isnan(gap.p_not_zero()):
-            note = "The difference is the same in every fold, so the paired test has no spread."
+            note = "The difference is the same in every fold, so there is no paired test."
     return gap.mean, *gap.interval(), f, p, gap.p_not_zero(), note, *gap.interval(0.99)
 
 

@@ -1,4 +1,4 @@
-"""The frames that charts are drawn from. `small_cells` pools them before they are saved."""
+"""The frames that charts are drawn from. `small_cells` merges small groups before saving."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -22,11 +22,14 @@ from leaklab.utils.arrays import Array, Output
 
 Outputs = dict[FoldKey, Output]
 Part = tuple[str, dict[str, Any]]
-"""A frame's name, and some of its rows as columns."""
+"""A frame's name, and some rows for it as a dict of columns."""
 
 
 def detail_frames(found: Found, plan: StudyPlan, summary: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """Counts are summed over the folds, and shares and rates are averaged."""
+    """Build the frames that charts are drawn from, by name.
+
+    Counts are summed over the folds, and shares and rates are averaged.
+    """
     table, levels = plan.table, table_levels(plan.table)
     fold_of = {(one.arm, one.seed, one.number): one.fold for one in plan.arm_folds}
     intervals = summary.set_index(["arm", "metric"])[["ci_low", "ci_high"]].to_dict("index")
@@ -152,7 +155,7 @@ def _fidelity_parts(
 
 
 def _weighted(fold: Fold, levels: Sequence[Levels]) -> tuple[Array, Array]:
-    """The members' levels by column and row, and row weights that add up to 1 for each person."""
+    """Each member row's level in each column, and row weights that sum to 1 for each person."""
     rows, people = fold.table.values[fold.members], fold.table.person_of_row[fold.members]
     codes = [level.of(values) for level, values in zip(levels, rows.T, strict=True)]
     return np.array(codes), 1 / np.bincount(people)[people]
@@ -169,7 +172,7 @@ def _people_in_cells(cells: Array, codes: Array, weights: Array) -> Array:
 
 
 def _groups(folds: dict[FoldKey, Goals], table: Table) -> dict[str, Any]:
-    """Each of the attribute's groups: its size, its share of the output, and its figures."""
+    """The `groups` frame's columns: each sensitive group's size, shares, utility and recall."""
     groups = attribute_groups(table)
     codes = [group.code for group in groups]
     figures: dict[str, list[Array]] = {"synthetic_share": [], "utility": [], "recall": []}
@@ -194,8 +197,9 @@ def attack_frames(found: Found, schema: Schema) -> dict[str, pd.DataFrame]:
     """The frames of what attacks found about a table as a whole.
 
     Each frame is absent if it would be empty.
-    share_limit: for tracing, its free coordinates d, the members N, and the best AUC they allow.
-    copied_columns: the columns that the search named, and in how many folds.
+    share_limit: for the tracing attack, the number of independent shares that it compares, the
+        number of members, and the highest AUC that is possible with those two.
+    copied_columns: the columns that the column search found to be copied, and in how many folds.
     """
     limits, copied = [], []
     for arm, folds in found.items():

@@ -29,10 +29,11 @@ _SIZES = ("trees", "width", "n_estimators", "max_iter")
 
 @dataclass(frozen=True, eq=False)
 class CandidateSets:
-    """Whom the attacks are scored on in one fold, and by which columns. Its arms share it.
+    """The people and columns on which attacks are scored in one fold, shared by the fold's arms.
 
-    apart: the candidates of attacks that need other real people, who come from its spare rows.
-    others: whether there are enough of those.
+    everyone: the candidates of most attacks.
+    apart: the candidates of attacks that also need other real people, taken from the spare rows.
+    others: whether the fold has enough such other people.
     histories: whether people have several rows, and the synthetic table says whose each row is.
     """
 
@@ -84,7 +85,7 @@ class FoldTaskBuilder:
         return derive_seed(self.seed, self.number, *stage)
 
     def attack(self, entry: Attack) -> Task:
-        """The task that scores the candidates. Several combinations may share it."""
+        """The task that runs an attack. It is built once, as combined attacks may share it."""
         if entry.name not in self._attacks:
             self._attacks[entry.name] = self._new_attack(self._configured(entry))
         return self._attacks[entry.name]
@@ -269,7 +270,10 @@ def step_version(step: str, entry: Entry, table: Table) -> int | str:
 
 
 def _size_factor(target: Target) -> float:
-    """How many times the default's work a target's settings ask for. A classroom limits that."""
+    """How many times more work a target's settings need than its defaults do.
+
+    It scales the task's estimated cost, which a classroom server limits.
+    """
     defaults = dict(target.settings())
     return math.prod(
         max(1.0, value / defaults[name])
@@ -281,9 +285,10 @@ def _size_factor(target: Target) -> float:
 
 
 def chance_task(fold: Fold, shuffled: Task, columns: list[int] | None = None) -> Task:
-    """Quality's chance level, from the task that shuffles the members' columns.
+    """The task that measures quality's chance level, on the output of the `shuffled` task.
 
-    columns: the positions of those that count. By default, all do.
+    shuffled: the task that shuffles each of the members' columns separately.
+    columns: the positions of the columns to score. By default, all are scored.
     """
     return Task(
         "leaklab.study.quality:measure_chance",

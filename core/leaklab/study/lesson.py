@@ -1,4 +1,4 @@
-"""The lesson's computations: twenty people under each attack, and two mistakes made on purpose."""
+"""The Learn page's data: each attack's scores for twenty people, and two deliberate mistakes."""
 
 from collections.abc import Callable
 from itertools import combinations
@@ -27,10 +27,12 @@ EACH_SIDE = 10
 
 
 def people_frames(plan: StudyPlan, output_of: Callable[[Task], Output]) -> dict[str, pd.DataFrame]:
-    """The frames `people` and `suspicions`. Only a public table's people may be shown.
+    """Draw twenty people at random, half of them members, and collect each attack's scores.
 
-    They are drawn at random, half of them members. A `score` is the attack's own, and a `rank` the
-    share of the fold's non-members who score lower, with half of those who score the same.
+    Returns the frames `people` (their values and membership) and `suspicions` (a row for each arm,
+    attack and person). `score` is the attack's raw score. `rank` is the share of the fold's
+    non-members who score lower, with ties counted as half. The table must be a shipped, public one,
+    because its rows are shown.
     """
     assert plan.table.origin == "shipped"
     arm_folds = [arm_fold for arm_fold in plan.arm_folds if arm_fold.number == 0]
@@ -71,7 +73,11 @@ _FOREST = Study().forest
 
 
 def redrawn_members(table: Table, n: int, repeats: int, draws: int) -> pd.DataFrame:
-    """Both tests of the loss attack, for each pair of arms that differ only in who was drawn."""
+    """Show how often each significance test finds a difference where there is none.
+
+    The loss attack is run `draws` times with the same settings, each time on newly drawn members.
+    Returns the p-values of the ANOVA and of the paired test for every pair of runs.
+    """
     folds = outer_folds(table, n, seed=0)
 
     def arm(draw: int) -> Array:
@@ -87,10 +93,12 @@ def redrawn_members(table: Table, n: int, repeats: int, draws: int) -> pd.DataFr
 
 
 def repeated_members(table: Table, n: int, repeats: int) -> pd.DataFrame:
-    """The loss attack with a forest, against a target that learnt from other people altogether.
+    """Show how repeated rows in an attack's own data make it find a leak that does not exist.
 
-    Each member is `listed` once, or as often as in the repeated table, before the attack's data is
-    split. Then one person falls on both sides of the split.
+    The target is trained on other people, so it knows nothing of the members. A forest then guesses
+    membership from the loss, with each member `listed` either once or `repeats` times. With
+    repeats, the same person is in both the attack's training and test data. Returns the balanced
+    accuracy of each fold and split.
     """
     scores = []
     for number, fold in enumerate(outer_folds(table, n, seed=0)):
@@ -103,7 +111,7 @@ def repeated_members(table: Table, n: int, repeats: int) -> pd.DataFrame:
 
 
 def _losses(fold: Fold, learnt: Array, repeats: int) -> tuple[Array, Array]:
-    """The loss of a target trained on the rows `learnt`, and membership, for each candidate."""
+    """Train a target on the rows `learnt`, and return each candidate's loss and membership."""
     table, rows = fold.table, np.concatenate([fold.members, fold.test])
     model = Model(FOREST, derive_seed(0, fold.fingerprint), False, {"forest": _FOREST})
     counts = np.full(len(learnt), repeats)

@@ -1,4 +1,4 @@
-"""Which task belongs to which arm and fold, and the outputs that have arrived for each."""
+"""A study's tasks by arm and fold, and the gathering of their outputs by metric."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -26,6 +26,8 @@ from leaklab.utils.registry import Entry
 class ArmFold:
     """One arm in one fold of one seed.
 
+    number: the fold's number.
+    synthetic: the task that makes the synthetic table.
     goals: the tasks whose outputs are reported, by a step's or an attack's name.
     """
 
@@ -37,7 +39,7 @@ class ArmFold:
     goals: Mapping[str, Task]
 
     def served(self, part: Literal["table", "scores"]) -> tuple[str, list[Task]]:
-        """The name under which a result records this part's checksum, and the part's tasks."""
+        """The key in `Manifest.stage_checksums` for the table or the scores, and their tasks."""
         tasks = [self.synthetic] if part == "table" else list(self.goals.values())
         return f"{self.arm.name}/{self.seed}/{self.number}/{part}", tasks
 
@@ -50,7 +52,7 @@ class ArmFold:
 class StudyPlan:
     """The tasks of a study or an audit, by arm and fold.
 
-    facts: what the manifest should say of the data, beyond what the table does.
+    facts: extra entries for the manifest's `data`, besides those taken from the table.
     """
 
     kind: str
@@ -96,15 +98,17 @@ FoldKey = tuple[int, int]
 """A seed, and a fold's number."""
 Goals = Mapping[str, Output]
 Found = dict[Arm, dict[FoldKey, Goals]]
-"""The outputs that have arrived, by arm, fold and goal."""
+"""The outputs of the finished tasks, by arm, fold and goal."""
 
 
 @dataclass
 class Measure:
-    """One arm's metric. Each part is by fold; `metrics.bootstrap` says what the parts are.
+    """The values of one metric in one arm, gathered over the folds.
 
-    A split in which it could not be scored is NaN in `splits`, and is left out of all else.
-    `fewer_side` counts the members or the non-members that an attack ranked, whichever are fewer.
+    `splits`, `counts`, `resampled` and `p` hold the parts of a step's output that
+    `metrics.bootstrap` describes. An attack split that could not be scored is NaN in `splits`, and
+    is left out of everything else. `fewer_side` is the number of members or of non-members that an
+    attack ranked, whichever is smaller, summed over the folds.
     """
 
     splits: dict[FoldKey, Array] = field(default_factory=dict)
@@ -157,7 +161,7 @@ def gather(found: Found, table: Table) -> Measures:
 
 
 def parts(output: Output, part: str) -> dict[str, Array]:
-    """One part of each metric in an output, by the metric's name."""
+    """The arrays named `<part>:<metric>` in an output, keyed by the metric's name."""
     prefix = f"{part}:"
     return {name.removeprefix(prefix): v for name, v in output.items() if name.startswith(prefix)}
 

@@ -1,4 +1,4 @@
-"""From a study to its tasks, including those that fit a generator in resumable chunks."""
+"""Turns a study's settings into tasks, including those that train a generator in chunks."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -29,14 +29,14 @@ from leaklab.utils.seeds import derive_seed
 from leaklab.utils.settings import Settings
 
 ROWS_PER_CHUNK = 1_000_000
-"""At most about a minute of training, which is all that a kill can cost."""
+"""The rows of training between checkpoints. A killed run loses about a minute of work at most."""
 
 
 @dataclass(frozen=True, eq=False)
 class Synthesis:
-    """An arm's generator in one fold.
+    """Builds the tasks that train an arm's generator and make its synthetic table, in one fold.
 
-    wanted: every epoch count that the study asks of this fit.
+    wanted: every epoch count in the study. A checkpoint is kept at each.
     cached: whether a task's output is on disk, so that a longer fit can continue from it.
     """
 
@@ -77,7 +77,11 @@ class Synthesis:
         )
 
     def _fit(self, epochs: int) -> Task:
-        """The last of a chain of training tasks, with a checkpoint at every epoch count wanted."""
+        """Chain training tasks up to `epochs`, and return the last one.
+
+        Each resumes from the checkpoint of the one before. There is a checkpoint after every chunk
+        of rows, at every `wanted` epoch count, and wherever one is already cached.
+        """
         chunk = max(1, ROWS_PER_CHUNK // self.rows)
         pauses = {*range(chunk, epochs, chunk), *self.wanted}
         done, latest = 0, None
@@ -135,10 +139,11 @@ def plan_study(study: Study, paths: StoragePaths) -> Plan:
 
 
 def _in_order_of_showing(arm_folds: Sequence[ArmFold]) -> tuple[list[Task], list[Task]]:
-    """The tasks needed for the first boxplots, and then all goals in the order to run them.
+    """The tasks that the first charts need, and all goals in the order in which to run them.
 
-    One fold of every arm comes first, and quick arms go before slow ones. Real data is the last of
-    the first tasks, because its short tasks fill the gaps between the generators'.
+    The first fold of every arm comes first, and fast generators go before slow ones. Within the
+    first list real data comes last, because its short tasks can fill the gaps between the
+    generators' tasks.
     """
     opening = min((arm_fold.seed, arm_fold.number) for arm_fold in arm_folds)
     arm_folds = sorted(
@@ -174,7 +179,10 @@ def build_study_plan(study: Study, paths: StoragePaths) -> StudyPlan:
 
 
 def _resolved(study: Study, table: Table, sizes: list[tuple[int, int]]) -> Study:
-    """The study with defaults filled in and unused settings reset, so that equal work is equal."""
+    """The study with default sizes filled in and unused settings reset.
+
+    Two studies that do the same work then have equal settings, and so the same id.
+    """
     counts, rows = (tuple(sorted(set(values))) for values in zip(*sizes, strict=True))
     used = [*study.generators, *filter(None, [study.reference_generator])]
     axes = {axis for name in used for axis in GENERATORS[name].axes}
@@ -200,7 +208,7 @@ def _controlled(made: Task, arm: Arm, seed: int) -> Task:
 
 @dataclass
 class _Planner:
-    """One seed's tasks. Folds and synthetic tables are shared among the arms that use them."""
+    """Builds the tasks for one seed. Arms share their folds and synthetic tables where they can."""
 
     study: Study
     table: Table

@@ -22,7 +22,10 @@ def measure_quality(
     synthetic: Output,
     progress: Progress,
 ) -> Output:
-    """The quality scores over these `columns`, label fidelity by `model`, and shares to draw."""
+    """Measure how closely the synthetic table resembles the members, in the given `columns`.
+
+    The output also has the label fidelity, measured with `model`, and the shares that charts draw.
+    """
     table = fold.table
     members, rows, counts = table.values[fold.members], synthetic["rows"], synthetic["counts"]
     found = similarity(table.schema, members, rows, counts, columns)
@@ -62,7 +65,7 @@ def _label_fidelity(fold: Fold, model: Model, rows: Array, counts: Array) -> Out
     if len(rows):
         prediction = model.predict(fold.table, members, np.ones(len(members)), rows)
         fidelity = label.utility(labels, prediction, counts)
-    # An output with one value only says nothing about the label.
+    # Fidelity is undefined if the output has only one label value, so it is scored as chance.
     return score("label_fidelity", label.chance if np.isnan(fidelity) else fidelity) | {
         "one_class": np.array(np.isnan(fidelity))
     }
@@ -71,7 +74,7 @@ def _label_fidelity(fold: Fold, model: Model, rows: Array, counts: Array) -> Out
 def measure_chance(
     fold: Fold, columns: list[int] | None, synthetic: Output, progress: Progress
 ) -> Output:
-    """Quality's chance level, from columns that were shuffled on their own."""
+    """Measure quality's chance level: the score of a table with each column shuffled."""
     members = fold.table.values[fold.members]
     rows, counts = synthetic["rows"], synthetic["counts"]
     found = similarity(fold.table.schema, members, rows, counts, columns, every_pair=False)
@@ -81,8 +84,9 @@ def measure_chance(
 def _shares(fold: Fold, rows: Array, counts: Array, pairs: Array) -> Output:
     """The real and synthetic shares that charts draw.
 
-    `shares` has a line of (real, synthetic) for each level of each column. For the numbered
-    `pairs`, `cells` has lines of (first column, second column, their levels, real, synthetic).
+    `shares` has a row (real share, synthetic share) for each level of each column. `cells` has a
+    row (first column, second column, first level, second level, real share, synthetic share) for
+    each non-empty cell of the column `pairs`.
     """
     levels = table_levels(fold.table)
     sizes = [len(level.names) for level in levels]

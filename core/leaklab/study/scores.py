@@ -21,7 +21,7 @@ Row = dict[str, Any]
 MIN_FOLDS = 3
 """With fewer finished folds, a study gives no verdict."""
 LINKING_SHARE = 0.6
-"""The part of an audit's false-alarm rate that goes to the test which sets its detection limit."""
+"""The share of an audit's significance level given to the test that sets its detection limit."""
 _WHOLE = dict.fromkeys(("n", "m", "rows", "epochs", "fold", "split"), "Int64")
 _SUMMARY = ["mean", "ci_low", "ci_high", "leak_p", "folds", "chance"]
 _COLUMNS = ["arm", "kind", "attack", "metric", "value", "chance", "hits", "total", "p"]
@@ -31,9 +31,10 @@ _COPIES = ["arm", "members", "members_copied", "non_members", "non_members_copie
 def summary_tests(
     summary: pd.DataFrame, totals: Mapping[tuple[str, str], Array], *, audit: bool
 ) -> list[Row]:
-    """The summary's tests against chance. `totals` holds the counts, by arm and metric.
+    """Collect from the summary the tests against chance that count towards the verdict.
 
-    An audit tests the top of each ranking in place of its rates.
+    `totals` holds the counts, by arm and metric. An audit leaves out the true-positive rates,
+    because it tests each attack's top-ranked people instead.
     """
     rows = []
     for row in summary[summary["leak_p"].notna()].to_dict("records"):
@@ -48,10 +49,11 @@ def summary_tests(
 
 
 def leaks_frame(tests: Iterable[Row], *, audit: bool = False) -> pd.DataFrame:
-    """Bonferroni's correction, within each arm and kind of leak.
+    """Build the `leaks` frame, with p-values Bonferroni-corrected in each arm and kind of leak.
 
-    The attacks that are likeliest to find a leak get fixed shares of the false-alarm rate, so that
-    they do not pay for the number of the others. Those divide what is left.
+    The correction is weighted. The attacks that are likeliest to find a leak get fixed shares of
+    the significance level, so that adding other attacks does not weaken them. The other tests share
+    the rest equally.
     """
     frame = pd.DataFrame(list(tests), columns=_COLUMNS)
     frame = frame.astype(dict.fromkeys(_COLUMNS[4:], float) | dict.fromkeys(_COLUMNS[:4], object))
@@ -66,7 +68,7 @@ def _shares(attacks: Array, metrics: Array, audit: bool) -> Array:
     """Each test's share of the significance level, from the name of its attack."""
     fixed = {"linking": LINKING_SHARE, "combined": 0.2} if audit else {"combined": 0.5}
     risks = {ATTACKS[name].risk: name for name in attacks if name in ATTACKS and audit}
-    # Where whole histories are linked, that attack sets the detection limit.
+    # If the attack on whole histories ran, it sets the detection limit instead of row linking.
     linking = f"{risks.get('histories', risks.get('linking'))}_top"
     strongest = getattr(strongest_of(set(attacks)), "name", None)
     groups = [
@@ -80,7 +82,10 @@ def _shares(attacks: Array, metrics: Array, audit: bool) -> Array:
 
 
 def copies_frame(totals: Mapping[tuple[str, str], Array]) -> pd.DataFrame:
-    """People with an exact copy, summed over the folds, and Fisher's test of the excess."""
+    """Build the `copies` frame: how many members and non-members have an exact copy, by arm.
+
+    The counts are summed over the folds. `p` is Fisher's test that members are copied more often.
+    """
     rows = []
     for (arm, metric), (copied, members, *_) in totals.items():
         if metric == "copies_members":
@@ -132,11 +137,11 @@ def _summary(arm: Arm, metric: Metric, measures: Measures, audit: bool) -> Row:
     if measure.counts:  # A share that is the same in every fold is still uncertain.
         exact_low, exact_high = map(float, share_interval(*measure.totals[:2]))
         low, high = np.fmin(low, exact_low), np.fmax(high, exact_high)
-    elif measure.fewer_side and high - low < 1e-9:  # So is a perfect attack on a few people.
+    elif measure.fewer_side and high - low < 1e-9:  # A perfect attack is uncertain too.
         found = estimate.mean * measure.fewer_side
         low, high = map(float, share_interval(found, measure.fewer_side))
     lowest, highest = metric.range
-    if metric.follows_label and measure.chance == 0:  # R squared has no floor.
+    if metric.follows_label and measure.chance == 0:  # R squared has no lower bound.
         lowest = -np.inf
     row |= {"mean": estimate.mean, "ci_low": max(float(low), lowest)}
     row["ci_high"] = min(float(high), highest)
@@ -164,10 +169,11 @@ def _leak_p(metric: Metric, measures: dict[str, Measure], estimate: Estimate, au
 def _against_real_rows(
     estimate: Estimate, measure: Measure, real: dict[str, Measure], metric: Metric
 ) -> Row:
-    """An audit's test of the attribute attack, whose victims are in the holdout.
+    """Test an audit's attribute attack against the same attack with real training rows.
 
-    The real training rows hold none of them. So what those rows give away too was learnt about the
-    population, and only the excess is a leak.
+    The attack's victims are in the holdout, so none of them is among the real training rows.
+    Whatever those rows reveal is therefore knowledge of the population, and only the excess over it
+    is a leak. Returns the summary's `chance` and `leak_p`.
     """
     control = real.get(metric.name)
     if control is None:
@@ -175,13 +181,13 @@ def _against_real_rows(
     taught = control.estimate()
     if control is measure or taught.mean < measure.chance:
         taught = taught._replace(mean=max(taught.mean, measure.chance))
-    # The two targets are fitted apart, so their errors add.
+    # The two targets are fitted independently, so their variances add.
     excess = Estimate(estimate.mean, np.hypot(estimate.error, taught.error), np.inf)
     return {"chance": taught.mean, "leak_p": excess.p_above(taught.mean)}
 
 
 def _unmeasured(found: Found) -> pd.DataFrame:
-    """Why a metric has no score, in at least one fold."""
+    """Build the `unmeasured` frame: the reason for each metric that lacks a score in some fold."""
     reasons = {
         (arm.name, metric): str(reason)
         for arm, folds in found.items()

@@ -19,12 +19,15 @@ MAX_ROWS = 5_000_000
 MAX_EPOCHS = 10_000
 MAX_SEEDS = 50
 DEFAULT_ATTACKS = ("mia", "aia", "linkage")
-"""The original study's attacks, and a cheap one on the table. A change makes a new format."""
+"""The original study's two attacks, and a cheap attack on the synthetic table.
+
+Stored settings may rely on this default, so changing it needs a new `FORMAT_VERSION`.
+"""
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 
 
 def registries() -> dict[str, Registry[Any]]:
-    """The registry that each of these settings chooses from."""
+    """For each setting that takes names, such as `generators`, the registry of valid names."""
     from leaklab.adversarial.defences import DEFENCES
     from leaklab.plug_ins.base import REGISTRIES
 
@@ -48,7 +51,7 @@ class EvaluationConfig(DataSpec):
     targets: Several[str] = Field(
         default=("forest",),
         title="Target model",
-        description="The model trained on each output.",
+        description="The model that is trained on each synthetic table, and then attacked.",
     )
     forest: Literal["leaklab", "scikit-learn"] = Field(
         default="leaklab",
@@ -73,15 +76,15 @@ class EvaluationConfig(DataSpec):
         ge=2,
         le=64,
         title="Reference models",
-        description="How many reference models to train in each fold, for the attacks that use "
-        "them.",
+        description="How many reference models to train in each fold. They learn from other "
+        "people, and some attacks compare the target model with them.",
     )
 
     options: dict[str, dict[str, Any]] = Field(
         default_factory=dict,
-        title="Their own settings",
-        description="Settings of a generator, a target or an attack, by its name. A study runs "
-        "each value of a list.",
+        title="Generator, target and attack settings",
+        description="The settings of individual generators, targets and attacks, each under its "
+        "name. If a setting is given a list of values, a study runs every one.",
     )
 
     @model_validator(mode="before")
@@ -103,7 +106,7 @@ class EvaluationConfig(DataSpec):
     @field_validator("options")
     @classmethod
     def _changed_options(cls, options: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
-        """Only what differs from the defaults is kept."""
+        """Validate `options`, and keep only the values that differ from their defaults."""
         from leaklab.plug_ins.base import all_entries
 
         entries, problems, changed = all_entries(), [], {}
@@ -119,7 +122,7 @@ class EvaluationConfig(DataSpec):
         return {name: values for name, values in changed.items() if values}
 
     def swept_settings(self, name: str) -> dict[str, list[Any]]:
-        """Those settings of a generator, a target or an attack that were given several values."""
+        """The settings of the named generator, target or attack that were given several values."""
         from leaklab.plug_ins.base import all_entries
 
         return (
@@ -146,7 +149,7 @@ class EvaluationConfig(DataSpec):
             if name in known["generators"]:
                 yield f"An audit runs no generator, so it takes no settings for {name}."
             for setting in self.swept_settings(name):
-                yield f"An audit takes one value for {name}.{setting}. Only a study sweeps it."
+                yield f"An audit takes one value for {name}.{setting}. Only a study takes a list."
 
 
 class _Seeds(Settings):
@@ -154,7 +157,7 @@ class _Seeds(Settings):
 
 
 class Study(EvaluationConfig):
-    """What to compare. Lists multiply, and each combination is run in the same five folds.
+    """A study's settings. Every combination of the listed values is run, on the same five folds.
 
     Each field's description says what it is. Bad values raise one `InputError` that lists them.
 
@@ -176,31 +179,33 @@ class Study(EvaluationConfig):
     generators: Several[str] = Field(
         default=("identity", "cart"),
         title="Generators",
-        description="What makes the synthetic rows. Real data is always the baseline.",
+        description="The generators that make the synthetic tables. Real data is always included, "
+        "as the baseline.",
     )
     epochs: Several[int] = Field(
         default=(20,),
         title="Epochs",
-        description="Passes over the repeated table, for the neural generators. The original "
-        "study's setting is 300.",
+        description="How many passes a neural generator makes over the repeated table. The "
+        "original study uses 300.",
     )
     epsilon: Several[float] = Field(
         default=(1.0,),
         title="Privacy budget ε",
-        description="For the private generators. Smaller is more private.",
+        description="The privacy budget of the differentially private generators. A smaller value "
+        "is more private.",
     )
     defences: Several[str] = Field(
         default=(),
         title="Defences",
-        description="Pass the target's probabilities through a mechanism that hides the "
-        "attribute. Defended models appear beside the undefended ones.",
+        description="Pass the target model's probabilities through a mechanism that hides the "
+        "sensitive attribute. Defended models appear beside the undefended ones.",
     )
     control_output: bool = Field(
         default=False,
         title="Overfitting control on the output too",
-        description="Another reading of the original study's overfitting control (OVR CTRL): also "
-        "draw N rows of each generator's output and repeat them, before the target learns from "
-        "it.",
+        description="Draw N rows of each generator's output and repeat them before the target "
+        "model learns from it, as is done with the real rows. This is another way to interpret the "
+        "original study's overfitting control (OVR CTRL).",
     )
     members: Literal["drawn", "training"] = Field(
         default="drawn",
@@ -210,8 +215,9 @@ class Study(EvaluationConfig):
     )
     reference_generator: str | None = Field(
         default=None,
-        title="References' generator",
-        description="By default the study's own generator, or cart in place of a slow one.",
+        title="Generator for reference models",
+        description="The generator that makes the reference models' training data. By default it "
+        "is the generator under attack, or cart if that one is slow.",
     )
     seed: int | tuple[int, ...] = Field(
         default=0,
@@ -282,7 +288,7 @@ class Study(EvaluationConfig):
 
 
 def entries_named(settings: Mapping[str, Any]) -> list[str]:
-    """The generators, targets and attacks in some settings, which need not be valid."""
+    """The names of the generators, targets and attacks in `settings`, which need not be valid."""
     keys = "generators", "reference_generator", "targets", "attacks", "options"
     parts = [settings.get(key) for key in keys]
     lists = [

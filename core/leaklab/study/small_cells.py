@@ -1,8 +1,9 @@
-"""Small-cell suppression: a result of a user's table describes no fewer than ten people at once.
+"""Small-cell suppression: results on a user's table never describe groups of under ten people.
 
-Values and ranges with too few people are pooled. In a two-way table such cells are left out, and
-so are enough others that no total gives them back (complementary suppression). Scores, and an
-attack's counts of right and wrong guesses, say nothing about anyone's values and are unchanged.
+Values and ranges with too few people are merged (pooled). In a two-way table such cells are hidden,
+along with enough other cells that they cannot be worked out from the totals (complementary
+suppression). Scores, and an attack's counts of right and wrong guesses, say nothing about anyone's
+values and are left unchanged.
 """
 
 import re
@@ -30,14 +31,14 @@ _OLD_SENTENCES = {
     ),
     r" \((?:down|up) to [-\d][^)]*\)": "",
 }
-"""Sentences of earlier releases that could quote a value of few people, and their replacements."""
+"""Patterns for text in older results that could quote a rare value, each with its replacement."""
 
 
 def pool_small_cells(result: R) -> R:
-    """The result as it may be saved, shown or exported.
+    """Merge or hide everything in a result that describes fewer than ten people.
 
     Args:
-        result: Any result. One of a shipped or census table is public, and is returned as it is.
+        result: Any result. If its table is public (shipped or census), it is returned unchanged.
 
     Returns:
         A copy whose frames and notes hold no value or cell of fewer than ten people. Pooling it
@@ -109,9 +110,10 @@ def _joined(frame: pd.DataFrame, parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
 def _pool_values(
     columns: pd.DataFrame, cells: pd.DataFrame | None, arms: pd.DataFrame
 ) -> dict[str, pd.DataFrame]:
-    """Arms with the same N have the same members, so all of them are pooled alike.
+    """Merge each column's rare values, and return the new `columns` and `pair_cells` frames.
 
-    Otherwise one arm's pool could be subtracted from another's.
+    Arms with the same N have the same members, so their values are all merged in the same way.
+    Otherwise one arm's counts could be subtracted from another's to reveal a small group.
     """
     columns = columns.astype({"arm": object, "column": object, "value": object})
     places, names = np.zeros(len(columns), int), columns["value"].to_numpy(object, copy=True)
@@ -145,7 +147,8 @@ def _pool_values(
 def _people(rows: pd.DataFrame, arms: pd.DataFrame) -> Array:
     """How many real people each row of the frame describes.
 
-    The output of a generator such as `disjoint` is real people too, so the smaller count is used.
+    A control generator such as `disjoint` outputs real people too. For such an arm, the smaller of
+    the real and the synthetic count is used.
     """
     real = [name for name, entry in GENERATORS.items() if entry.real_rows and entry.needs_others]
     about = arms.loc[rows["arm"]]
@@ -164,7 +167,10 @@ def _summed(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
 
 
 def _pool_levels(names: list[str], counts: Array) -> tuple[Array, list[str]]:
-    """Each level's new position, and the new names. Ranges join their neighbours."""
+    """Merge a column's rare levels, and return each level's new position and the new names.
+
+    Rare categories go into `OTHERS`. Rare numeric ranges are merged with their neighbours.
+    """
     if (counts >= _ENOUGH).all():
         return np.arange(len(names)), names
     if not (size := range_count(names)):
@@ -181,7 +187,11 @@ def _pool_levels(names: list[str], counts: Array) -> tuple[Array, list[str]]:
 
 
 def _runs(sides: Sequence[Any], zero_is_enough: bool = False) -> Array:
-    """Numbers the runs of neighbours that together have enough people on each side."""
+    """Group neighbouring bins until each group has enough people, and return each bin's group.
+
+    `sides` holds one or more histograms over the same bins, such as members and non-members. A
+    group needs enough people in every one of them.
+    """
     counts = np.column_stack(sides).astype(float)
     places, start = np.zeros(len(counts), int), 0
 
@@ -196,9 +206,10 @@ def _runs(sides: Sequence[Any], zero_is_enough: bool = False) -> Array:
 
 
 def _too_small(counts: Any, rest: float = 0, pooled: Any = False) -> Array:
-    """The counts to withhold: the small ones, and the next smallest until they add up to enough.
+    """A mask of the counts to hide: the small ones, then the next smallest until the sum is safe.
 
-    `rest` people are in none of the counts, and the `pooled` counts are a pool already.
+    `rest` is the number of people who are in none of the counts, and adds to the hidden sum.
+    `pooled` marks the counts that must be hidden whatever their size.
     """
     counts = np.asarray(counts, float)
     hidden = (counts < _ENOUGH) | pooled
@@ -211,7 +222,7 @@ def _too_small(counts: Any, rest: float = 0, pooled: Any = False) -> Array:
 
 
 def shown_cells(counts: Array) -> Array:
-    """Which cells of a two-way table of counts can be shown beside its row and column totals."""
+    """A mask of the cells of a two-way count table that are safe to show beside its totals."""
     occupied = counts > 0
     hidden = occupied & (counts < _ENOUGH)
     # A cell that is alone in its row or column equals a total, so hiding it protects nothing.
@@ -226,7 +237,7 @@ def shown_cells(counts: Array) -> Array:
 
 
 def _unprotected(counts: Array, hidden: Array) -> Array:
-    """The rows and columns whose totals give away a hidden cell or a small sum of them."""
+    """A mask of the rows and columns whose totals reveal a hidden cell, or a small sum of them."""
     if not hidden.any():
         return hidden
     columns, rows = (
@@ -243,7 +254,7 @@ def _unprotected(counts: Array, hidden: Array) -> Array:
 
 
 def _pool_bins(rows: pd.DataFrame, sides: list[pd.Series], repeats: float = 1) -> pd.DataFrame:
-    """A histogram with wider bins where it is thin. One that shrinks to a single bin is dropped."""
+    """Merge a histogram's sparse bins with their neighbours. If only one is left, return none."""
     places = _runs([side / max(repeats, 1) for side in sides], zero_is_enough=True)
     how = dict.fromkeys(rows, "sum") | {"arm": "first", "low": "first", "high": "last"}
     return rows.groupby(places).agg(how) if places.any() else rows[:0]
@@ -252,9 +263,11 @@ def _pool_bins(rows: pd.DataFrame, sides: list[pd.Series], repeats: float = 1) -
 def _withheld(
     column: str, values: pd.Series, members: Any, arm: pd.Series, levels: pd.DataFrame | None
 ) -> Array:
-    """Which counts of members, by a column's values, are small or would give a small one back.
+    """A mask of the member counts to hide, given one count for each of a column's `values`.
 
-    They could be subtracted from the column's pool in `levels`, or from all members.
+    A count is hidden if it is small, or if subtracting it from a published total would reveal a
+    small count. Those totals are the column's `OTHERS` level in `levels`, and the number of
+    members.
     """
     members, hidden = np.asarray(members, float), np.zeros(len(values), bool)
     if levels is not None:
@@ -291,7 +304,7 @@ def _large_exposures(
 def _large_attributions(
     rows: pd.DataFrame, arm: pd.Series, levels: pd.DataFrame | None
 ) -> pd.DataFrame:
-    """An audit's lines for whole columns, and those for rare values that have enough people."""
+    """Drop the rows of an audit's `carriers` frame that name a value held by too few people."""
     few = (rows["members"] < MIN_PEOPLE) | rows["non_members"].between(1, MIN_PEOPLE - 1)
     rows = rows[(rows["value"] == "") | ~few]
     for column, own in rows[rows["value"] != ""].groupby("column"):

@@ -30,13 +30,13 @@ def training_data(fold: Fold, repeats: int) -> Training:
 
 
 def train(fold: Fold, repeats: int, generator: Generator, **arguments: Any) -> Output:
-    """One chunk of a resumable fit. Its output is a checkpoint."""
+    """Run one chunk of a generator's training, and return a checkpoint to resume from."""
     assert generator.train
     return generator.train(training_data(fold, repeats), **arguments)
 
 
 def generate(fold: Fold, repeats: int, generator: Generator, **arguments: Any) -> Output:
-    """A generator's output as distinct `rows` and their `counts`."""
+    """Run a generator, check its output, and return it as distinct `rows` and their `counts`."""
     made = generator.generate(training_data(fold, repeats), **arguments)
     if "losses" in made:
         if not np.isfinite(made["losses"][:, 0]).all():
@@ -62,7 +62,7 @@ def control_output(fold: Fold, repeats: int, seed: int, made: Output, progress: 
 
 @dataclass(frozen=True, eq=False)
 class GivenRows:
-    """A synthetic table that was made elsewhere. `people` numbers each row's person, if it says."""
+    """A synthetic table that was made elsewhere. `people` is each row's person number, if known."""
 
     rows: Array
     fingerprint: str
@@ -72,7 +72,8 @@ class GivenRows:
 def take(given: GivenRows, progress: Progress) -> Output:
     """Hand an audited table to the later steps, in the form of a generator's output.
 
-    As `generate`. With people, `row_of` says where in `rows` each of the given rows is.
+    The output has distinct `rows` and their `counts`. If the table has a person column, it also has
+    `people` and `row_of`: for each given row, its person and its position in `rows`.
     """
     output = _as_distinct({"rows": given.rows})
     if given.people is not None:
@@ -90,7 +91,8 @@ def fit_target(
 ) -> Output:
     """Train the target on the synthetic table, and predict real people's labels.
 
-    `prediction` is by table row: for the members and non-members, or else for `everyone`.
+    `prediction` has an entry for each row of the real table. Unless `everyone` is set, only the
+    members and the test part are predicted, and the other entries are NaN.
     """
     values = fold.table.values
     rows = np.arange(len(values)) if everyone else np.concatenate([fold.members, fold.test])
@@ -108,12 +110,13 @@ def defend(
     progress: Progress,
     references: Sequence[Output] = (),
 ) -> Output:
-    """Fit the mechanism on spare rows, and release the target's probabilities through it.
+    """Fit a defence on spare training rows, and pass the target's probabilities through it.
 
-    Given `references`, release theirs instead: an attacker who knows the defence would do the same.
+    Given `references`, pass the reference models' probabilities through it instead, as an attacker
+    who knows the defence would.
     """
     table = fold.table
-    # The first spare rows are the ones that a control of other people trains its target on.
+    # Skip the first spare rows, because a control such as `disjoint` trains its target on them.
     spare = fold.spare[min(len(fold.others), len(fold.spare) // 2) :]
     scores = target["prediction"][spare, 0]
     mechanism = defence.fit(scores, table.sensitive[spare], table.labels[spare], seed)
@@ -133,7 +136,7 @@ def defend(
 def measure_utility(fold: Fold, bootstrap: Bootstrap, target: Output, progress: Progress) -> Output:
     """Score the target's predictions.
 
-    `group_utility` has a value for each of the attribute's groups.
+    `group_utility` has a value for each group of the sensitive attribute.
     """
     table, label, labels = fold.table, label_of(fold.table), fold.table.labels
     members, test = (rows[table.has_label[rows]] for rows in (fold.members, fold.test))
@@ -141,7 +144,7 @@ def measure_utility(fold: Fold, bootstrap: Bootstrap, target: Output, progress: 
     def measured(metric: str, rows: Array) -> Output:
         truth, prediction = labels[rows], target["prediction"][rows]
         if np.isnan(value := label.utility(truth, prediction)):
-            return unmeasured(metric, "These people do not differ in their label.")
+            return unmeasured(metric, "These people all have the same label.")
         people = table.person_of_row[rows]
         return score(metric, value) | bootstrap.of(
             [metric], people, lambda weights: [label.utility(truth, prediction, weights)]
@@ -163,7 +166,7 @@ def measure_utility(fold: Fold, bootstrap: Bootstrap, target: Output, progress: 
 def measure_metric(
     metric: Metric, fold: Fold, columns: list[int], synthetic: Output, progress: Progress
 ) -> Output:
-    """The value of a metric that has its own `measure`."""
+    """Compute a metric that has its own `measure` function, and return it as a score."""
     assert metric.measure
     table, rows = fold.table, synthetic["rows"].astype(float)
     row_of = synthetic.get("row_of", np.repeat(np.arange(len(rows)), synthetic["counts"]))
@@ -176,7 +179,7 @@ def measure_metric(
 def count_copies(fold: Fold, columns: list[int], synthetic: Output, progress: Progress) -> Output:
     """Count the members and the non-members who have an exact copy in the synthetic table.
 
-    The scores are shares of rows. The counts are of people, because the test needs those.
+    The scores are shares of rows. The counts are of people, as the significance test requires.
     """
     table, sides = fold.table, {"copies_members": fold.members, "copies_non_members": fold.test}
     real = np.concatenate(list(sides.values()))

@@ -46,10 +46,10 @@ def versions_of(kind: str, entries: Iterable[Entry]) -> dict[str, int | str]:
 
 
 def outdated(manifest: Manifest) -> list[str]:
-    """What has changed since a result was computed, such as "the statistics step".
+    """The names of what has changed since a result was computed, such as "the statistics step".
 
-    Format 1 recorded no versions, and all were then 1. A plug-in that is not registered here is
-    not known to have changed.
+    Results in format 1 record no versions, so every step counts as version 1. A plug-in that is not
+    registered in this process is assumed to be unchanged.
     """
     entries = [entry for one in (*registries().values(), METRICS) for entry in one.values()]
     now = versions_of(manifest.kind, entries)

@@ -1,4 +1,4 @@
-"""The types in which numbers pass between the layers."""
+"""Type aliases for arrays, task outputs and progress callbacks."""
 
 from collections.abc import Callable
 from typing import Any

@@ -1,4 +1,4 @@
-"""CSV files whose text a spreadsheet shows, and never runs as a formula."""
+"""Writing CSV files in which no cell can run as a spreadsheet formula (CSV injection)."""
 
 import re
 

@@ -32,7 +32,7 @@ def collecting(problems: list[str]) -> Iterator[None]:
 
 
 def unknown(what: str, name: str, choices: Iterable[str]) -> str:
-    """Say that `name` is not a known `what`, with the nearest choice and the allowed ones."""
+    """Return a message that `name` is not a known `what`, with a suggestion and the choices."""
     names = list(choices)
     by_lower = {choice.lower(): choice for choice in names}
     nearest = get_close_matches(name.lower(), by_lower, n=1)

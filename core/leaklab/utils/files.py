@@ -1,4 +1,4 @@
-"""The store's files: private to their owner, never seen half written, and checked when read."""
+"""File helpers for the store: owner-only permissions, atomic writes and checksums."""
 
 import hashlib
 import json
@@ -29,9 +29,9 @@ def private_file(path: Path, mode: str = "wb") -> Any:
 
 @contextmanager
 def atomic_file(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
-    """A private file that takes the place of `path` only if the block ends without an error.
+    """Open a temporary, owner-only file that replaces `path` if the block ends without an error.
 
-    One that is not `durable` is quicker to write, but may be damaged by a power cut.
+    With `durable=False` it is not synced to disk, which is quicker, but a power cut may damage it.
     """
     draft = private_folder(path.parent) / f".{path.name}.{uuid.uuid4().hex[:8]}.tmp"
     try:
@@ -61,7 +61,7 @@ def move(source: Path, target: Path) -> None:
 
 
 def erase_files(folder: Path, names: Iterable[str], *, keep_folder: bool = False) -> None:
-    """Delete those of these files that are there, and then the folder if it is empty."""
+    """Delete the named files if they exist and, unless `keep_folder`, the folder if empty."""
     for name in names:
         with suppress(FileNotFoundError, NotADirectoryError):
             with_retries((folder / name).unlink)
@@ -80,7 +80,7 @@ def write_json(path: Path, value: Any, *, durable: bool = True) -> None:
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    """The object in a disposable JSON file, or an empty one if the file is absent or damaged."""
+    """Read a JSON object from a file, or return an empty one if the file is absent or damaged."""
     try:
         value = json.loads(with_retries(path.read_bytes))
     except (OSError, ValueError):

@@ -1,4 +1,4 @@
-"""In-memory caches that the dashboard's visitors share, and that a deletion can empty."""
+"""In-memory caches, shared by all dashboard sessions and emptied when a table is deleted."""
 
 import threading
 from collections.abc import Callable, Hashable
@@ -22,7 +22,10 @@ def memo(size: int, key: Callable[..., Hashable] = keys.hashkey) -> Callable[[F]
 
 
 def per_result(function: F) -> F:
-    """Cache a function of one result while that result lives. The value must not refer to it."""
+    """Cache a function of one `Result` until that result is garbage-collected.
+
+    The cached value must not refer to the result, or the result would never be freed.
+    """
     return cast(F, cached(WeakKeyDictionary(), lambda result: result)(function))
 
 

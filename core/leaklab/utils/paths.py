@@ -29,10 +29,10 @@ def examples_dir() -> Path:
 
 @dataclass(frozen=True)
 class StoragePaths:
-    """The folders of a store.
+    """The folders of a store, where LeakLab saves tables, results and cached work.
 
-    `kept` holds what must never be lost, and `disposable` what can be computed again.
-    public: where the census files are, if that is not in `kept`.
+    `kept` holds what must never be lost, and `disposable` what can be computed again. `public`
+    holds the census downloads, if they are not in `kept`.
     """
 
     kept: Path
@@ -42,9 +42,10 @@ class StoragePaths:
 
     @classmethod
     def locate(cls, cache: str | Path | None = None, *, classroom: bool = False) -> "StoragePaths":
-        """Use `cache`, or $LEAKLAB_CACHE, or the checkout's `cache/`, or else the user's folders.
+        """Find the store: `cache`, $LEAKLAB_CACHE, the checkout's `cache/` or the user's folders.
 
-        A classroom gets subfolders of its own, so the owner's work is out of its reach.
+        The first that applies is used. Classroom mode gets its own subfolders, so that students
+        cannot reach the owner's work.
         """
         chosen = cache or os.environ.get("LEAKLAB_CACHE")
         if chosen:
@@ -60,7 +61,7 @@ class StoragePaths:
 
     @contextmanager
     def temporary(self, tables: Iterable[str] = ()) -> Iterator["StoragePaths"]:
-        """A private store that is erased afterwards, with copies of those `tables` kept here."""
+        """Yield a temporary store with copies of the named `tables`, and erase it afterwards."""
         _erase_abandoned()
         made = tempfile.TemporaryDirectory(prefix=_TEMPORARY)
         try:

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 
 def counted(number: int, noun: str) -> str:
-    """For example "1 row" or "2,000 rows"."""
+    """Write a count with its noun, such as "1 row" or "2,000 rows"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def listing(items: Iterable[object], last: str = "and", most: int | None = None) -> str:
-    """For example "a, b and c". With more than `most` items, it ends in "and 5 more"."""
+    """Join items as "a, b and c". With more than `most` items, the list ends like "and 5 more"."""
     texts = [f"{item:,}" if isinstance(item, int) else str(item) for item in items]
     if most and len(texts) > most:
         texts[most - 1 :] = [f"{len(texts) - most + 1:,} more"]
@@ -22,7 +22,7 @@ def listed(names: Iterable[str], most: int = 8) -> str:
 
 
 def share(value: float) -> str:
-    """For example "0%", "2.5%" or "100%". It never rounds to none or to all."""
+    """Write a fraction as a percentage, such as "2.5%". Only 0 and 1 give "0%" and "100%"."""
     if 0.999 < value < 1:
         return "over 99.9%"
     places = 2 if value < 0.1 else 3
@@ -30,5 +30,5 @@ def share(value: float) -> str:
 
 
 def printable(text: str) -> str:
-    """The text with "?" for each control character, which a terminal would obey."""
+    """Replace unprintable characters with "?", so that text cannot send commands to a terminal."""
     return "".join(char if char.isprintable() or char == "\n" else "?" for char in text)

@@ -11,17 +11,19 @@ from leaklab.utils.settings import Settings, changed_values
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Entry:
-    """A generator, attack, target, defence or metric. Code asks the entry, never its name.
+    """A registered generator, attack, target model, defence or metric.
+
+    Code should decide what to do from an entry's fields, never by testing its name.
 
     name: what it is called in settings and result files.
     title: what it is called on a page.
     explanation: one line for a newcomer.
     version: raise it whenever a change alters a score. Saved results then show as outdated.
-    libraries: those whose versions its cached outputs depend on.
+    libraries: the packages whose versions affect its outputs, and so its cache keys.
     settings: its own settings. Each becomes a widget, a `--set` flag and an axis to sweep.
-    chosen: for a target or an attack, the settings that differ from their defaults in one arm.
+    chosen: for a target or an attack, the non-default settings of one configuration in a sweep.
     origin: for a plug-in, the file or the package that it comes from.
-    renew: for a plug-in, returns the entry with the version that its code has now.
+    renew: for a plug-in, a function that returns the entry with its version recomputed.
     """
 
     name: str
@@ -63,7 +65,7 @@ class Registry(dict[str, E], Generic[E]):
         self.update((entry.name, entry) for entry in entries)
 
     def problems(self, names: Iterable[str]) -> Iterator[str]:
-        """A sentence for each name that is not here."""
+        """Return an error message for each name that is not registered."""
         return (unknown(self.noun, name, self) for name in names if name not in self)
 
 
@@ -74,7 +76,7 @@ def entries_of(package: str, modules: Iterable[str]) -> list[Any]:
 
 @dataclass(frozen=True)
 class LazyImport:
-    """The function "module:name", imported when it is called because its libraries are heavy."""
+    """A function, given as "module:name", that is imported only when called, to start faster."""
 
     path: str
 

@@ -1,4 +1,4 @@
-"""What `leaklab app` and the dashboard that it starts agree on."""
+"""Environment variable names and helpers shared by `leaklab app` and the dashboard it starts."""
 
 import ipaddress
 

@@ -26,7 +26,7 @@ Several = Annotated[tuple[T, ...], BeforeValidator(_as_tuple)]
 
 
 class Settings(BaseModel):
-    """Constructing one with bad values raises a single `InputError` that lists them all.
+    """The base class of all settings. Bad values raise a single `InputError` that lists them all.
 
     A field's `title` and `description` are its label and help text wherever it is offered.
     """
@@ -40,11 +40,11 @@ class Settings(BaseModel):
             super().__init__(**values)
         except ValidationError as error:
             details = error.errors()
-            # A list that lost its bad items is not too short as well.
+            # Pydantic drops a list's invalid items and then calls it too short. Skip that error.
             inside = {detail["loc"][0] for detail in details if detail["loc"][1:]}
             details = [d for d in details if d["type"] != "too_short" or d["loc"][0] not in inside]
             problems = [line for detail in details for line in self._explain(detail)]
-            # Rules that span fields only run on well-typed values, so try them on the rest.
+            # Cross-field validators run only if every field is valid, so retry without bad ones.
             bad = {detail["loc"][0] for detail in details if detail["loc"]}
             if bad & values.keys():
                 try:
@@ -73,7 +73,7 @@ class Settings(BaseModel):
 
 
 def swept(model: type[Settings], given: Mapping[str, Any]) -> dict[str, list[Any]]:
-    """Those of the given settings that hold a list of choices.
+    """Return the given settings that are swept, meaning that they hold a list of values to try.
 
     A setting that is itself a list, such as layer widths, takes a list of lists.
     """
@@ -94,7 +94,10 @@ def check_count(combinations: int) -> None:
 
 
 def changed_values(settings: Settings, mode: str = "python") -> dict[str, Any]:
-    """The values that differ from their defaults. To scikit-learn, 1 and 1.0 are not the same."""
+    """Return the values that differ from their defaults.
+
+    They are compared by `repr`, because scikit-learn treats 1 and 1.0 differently.
+    """
     model = type(settings)
     defaults = model(**dict(model())).model_dump(mode=mode)
     values = sorted(settings.model_dump(mode=mode).items())
@@ -122,7 +125,7 @@ def without_defaults(model: type[Settings], given: Mapping[str, Any]) -> dict[st
 
 
 def _with_nulls(model: type[Settings], given: Mapping[str, Any]) -> dict[str, Any]:
-    """Flags and TOML have no null, so a setting that takes None also takes the word for it."""
+    """Replace the text "none" with None in optional settings, since flags and TOML have no null."""
     optional = {k for k, f in model.model_fields.items() if type(None) in get_args(f.annotation)}
     return {k: None if k in optional and str(v).lower() == "none" else v for k, v in given.items()}
 

@@ -10,7 +10,7 @@ from pages.widgets import text
 
 
 class Link(NamedTuple):
-    """What to try, the page for it, and the choices that it sets."""
+    """A step's "Try it" link: its text, the page that it opens, and its query parameters."""
 
     invitation: str
     page: str

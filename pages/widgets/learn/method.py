@@ -1,4 +1,4 @@
-"""The third chapter: the study's own method, on the first example."""
+"""The Learn page's third chapter: the study's method, shown on the `first-look` example."""
 
 from collections.abc import Iterable
 from string import ascii_uppercase
@@ -25,8 +25,8 @@ def repeating() -> Link:
     result = _example()
     text.say(
         "A model leaks when it memorises, and it memorises what it sees again and again. So the "
-        "study controls overfitting: it draws N people, the members, and repeats them until there "
-        "are about M rows. Here it does so with a dozen real census rows."
+        "study sets the amount of overfitting: it draws N people, the members, and repeats them "
+        "until there are about M rows. Here it does so with a dozen real census rows."
     )
     left, right = st.columns(2, gap="large")
     with left:
@@ -72,8 +72,8 @@ def membership() -> Link:
     result = _example()
     text.say(
         "A target is surer about people it has memorised, so its loss on them is lower. The "
-        'attacker picks a threshold and says "member" below it. Drag it to get the best balanced '
-        "accuracy, then see what happens to the two distributions with a generator in between."
+        'attacker says "member" when the loss is below a threshold. Drag the threshold to get the '
+        "best balanced accuracy. Then pick a generator, and watch the two distributions of losses."
     )
     arm = _choose_arm(result, "membership")
     edges = attacks.loss_thresholds(result, arm.name)
@@ -84,7 +84,7 @@ def membership() -> Link:
     text.say(
         f"The study's attacker chooses its threshold on other people, and scores "
         f"{number(arm.score('mia')['mean'])} here. Guessing scores 0.5. An average hides who is "
-        "exposed: calibrated attacks name a few members with near certainty."
+        "exposed: stronger attacks, such as LiRA, name a few members with near certainty."
     )
     return Link("see whom LiRA picks out", "attacks", {"study": "census-generators"})
 
@@ -124,11 +124,13 @@ def p_values() -> Link:
     text.table(tables.tests_table(result, metrics=metrics))
     st.markdown(
         "- **It does not say how large the difference is.** Read the difference and its interval.\n"
-        "- **A large p-value does not show that two scores are equal.** Five folds may be few.\n"
+        "- **A large p-value does not show that two scores are equal.** Five folds may be too "
+        "few to detect a difference.\n"
         "- **It does not say that a generator is private.** Leaking less than real data is still "
         "leaking, and another attack may do better.\n"
-        "- **It can be overconfident.** An attack's 25 points come from five models. The paired "
-        "test uses the five fold means, and Compare says so when the two tests disagree."
+        "- **It can be overconfident.** The ANOVA treats an attack's 25 scores as independent, but "
+        "they come from five models. A paired test uses one mean per fold, and the Compare page "
+        "says when the two tests disagree."
     )
     return Link("another seed, and watch the p-values move", "compare", {"seed": 1})
 

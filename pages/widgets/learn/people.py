@@ -1,4 +1,4 @@
-"""The first chapter: twenty real people, and an attacker who gets better and better."""
+"""The Learn page's first chapter: ever stronger membership attacks on twenty real people."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -160,7 +160,7 @@ def overfitting() -> Link:
 
     linear = next(target for target in targets if target != FOREST.name)
     answer(
-        f"Very little, to an attack on its loss. On real data, from one copy to {_MANY}: with the "
+        f"Very little leaks through its loss. On real data, from one copy to {_MANY}: with the "
         f"{change(FOREST.name)}. With {change(linear)}. A synthetic table that is published can "
         "still give its members away, whatever model is trained on it."
     )
@@ -205,7 +205,10 @@ def _chosen(name: str, options: Mapping[Any, str], default: Any) -> str:
 
 
 def _explore(step: str, starts: dict[str, Any]) -> None:
-    """Draw the people's scores under the controls named in `starts`, separately for each step."""
+    """Draw the controls named in `starts`, and the people's attack scores below them.
+
+    `starts` gives each control's initial value. Each `step` keeps its own values.
+    """
     names, options = {control: f"{step}.{control}" for control in starts}, _options()
 
     def draw(position: live_slider.Position) -> live_slider.Frame:

@@ -1,4 +1,4 @@
-"""The second chapter: five ways to fool yourself, each with the honest figure beside it."""
+"""The Learn page's second chapter: five misleading results, each beside the honest figure."""
 
 from collections.abc import Iterable
 from html import escape
@@ -24,7 +24,7 @@ from pages.widgets.learn.scene import arms, lesson, repeats
 from pages.widgets.strips import Scale
 
 _LOSS = ORIGINAL[0]
-_ORIGINAL_MIA = 0.54  # As published, with CTGAN on Alabama.
+_ORIGINAL_MIA = 0.54  # The original study's membership attack score, with CTGAN on Alabama.
 
 
 class Side(NamedTuple):
@@ -56,7 +56,7 @@ def weak_attacker() -> Link:
         Side(
             number(arm.mean(best)),
             "The strongest attack's AUC",
-            "The same members, and the same synthetic table.",
+            "It attacks the same members and the same synthetic table.",
             _boxes([arm], best, scale),
         ),
         "The model gives little away, but the table does, and the loss attack never looks at the "
@@ -146,7 +146,7 @@ def anova() -> Link:
             "pairs differ, by an ANOVA on 25 values per study",
             f"The smallest p-value among them: {p_value(tests['anova_p'].min())}.",
         ),
-        side("paired_p", "differ, by a paired test on 5 folds", "One value for each model."),
+        side("paired_p", "differ, by a paired test on 5 folds", "Each model counts once."),
         "Each study's 25 values come from only five models, scored on five splits each. An ANOVA "
         "takes them for 25 independent trials. Compare gives both tests, and says when they "
         "disagree.",

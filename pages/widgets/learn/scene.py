@@ -1,4 +1,4 @@
-"""The twenty people of the lesson, as one attacker sees them, and their pictures."""
+"""The Learn page's twenty example people: their attack scores, and the HTML that shows them."""
 
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -20,7 +20,7 @@ from leaklab.storage import precomputed_grid
 from pages.widgets import live_slider, strips
 
 CUTS = {cut: f"{cut}%" for cut in range(0, 101, 2)}
-"""The thresholds on offer."""
+"""The attack thresholds that the slider offers, in per cent, with their labels."""
 _SCALE = strips.Scale(-0.02, 1.02, percent=True)
 _OUTCOMES = {
     (True, True): "caught",
@@ -53,7 +53,7 @@ def people() -> list[Person]:
 
 @cache
 def arms() -> dict[tuple[str, int, str], ShownArm]:
-    """The lesson's arms, by generator, repeats and target."""
+    """The lesson's results for each combination of generator, repeats and target model."""
     return {
         (arm.generator, arm.settings["m"] // arm.settings["n"], arm.settings["target"]): arm
         for arm in arms_of(lesson())
@@ -83,12 +83,15 @@ class Scene:
 
     @property
     def score(self) -> str:
-        """The attack's own figure, on every candidate of every fold."""
+        """The attack's mean score as text, over all the people tested and not just the twenty."""
         return number(self.arm.mean(self.metric))
 
     @cached_property
     def suspicions(self) -> list[float]:
-        """From 0 to 1. For a loss it is the probability that the model gave to the true label."""
+        """How strongly the attack suspects each person of being a member, from 0 to 1.
+
+        For the loss attack, this is the probability that the model gave to the true label.
+        """
         rows = rows_of(lesson(), "suspicions", arm=self.arm.name, attack=self.attack)
         values = rows["rank"] if ATTACKS[self.attack].combines else np.exp(rows["score"])
         return list(values.round(4))
@@ -143,7 +146,7 @@ class Scene:
         )
 
     def cards(self, name: str, guessed: set[str], revealed: bool) -> str:
-        """A card to tick for each person, under the control `name`."""
+        """HTML with a card for each person, each with a checkbox of the control `name`."""
         cards = []
         for person, sure in zip(people(), self.suspicions, strict=True):
             ticked = person.letter in guessed

@@ -2,5 +2,5 @@
 
 Whatever learns from the truth, such as a threshold, is scored on people it did not learn from. An
 evaluator is `evaluate(name, candidates, attack, bootstrap, progress, **options) -> Output`, where
-`attack` is the attack's output, with a line for each of `candidates.rows`.
+`attack` is the attack's output, with a row for each of `candidates.rows`.
 """

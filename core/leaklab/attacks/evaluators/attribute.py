@@ -14,7 +14,7 @@ from leaklab.utils.seeds import derive_seed
 LEAVES = (200, 20, 1)
 GUESS_EDGES = np.linspace(0, 1, 101)
 MIN_PEOPLE = FOLDS
-"""A group is only scored if each attack split can hold one of its non-members."""
+"""The fewest non-members that a group needs to be scored: one for each cross-validation fold."""
 
 
 def evaluate(
@@ -25,15 +25,16 @@ def evaluate(
     progress: Progress,
     forest: str,
 ) -> Output:
-    """The attack's scores are the target's predictions.
+    """Cross-validate a forest that guesses the sensitive attribute from the target's predictions.
 
-    `groups` lists the codes of the groups that were scored, and `recalls` how well each was found.
+    `attack["scores"]` holds those predictions. In the output, `groups` lists the codes of the
+    attribute's groups that were scored, and `recalls` the tuned attack's recall for each.
     """
     table, rows = candidates.fold.table, candidates.non_members
     groups = _large_groups(table, rows)
     if len(groups) < 2:
         reason = (
-            f"It takes two groups with at least {MIN_PEOPLE} people each among the "
+            f"This attack needs two groups with at least {MIN_PEOPLE} people each among the "
             f"{len(np.unique(table.person_of_row[rows])):,} non-members that it is scored on."
         )
         return unmeasured(name, reason) | unmeasured(f"{name}_strong", reason)
@@ -83,10 +84,11 @@ def _guess(
     seed: int,
     trial: bool = False,
 ) -> tuple[Array, Array]:
-    """Learn from the `known` rows. For every row, a guess and its belief in the last group.
+    """Fit on the `known` rows. Return every row's guessed group and probability of the last group.
 
-    Between two groups, the threshold is the point of the known rows' ROC curve that is nearest to
-    perfection. Among more, the guess is the group that the belief raises most above its share.
+    With two groups, the threshold is the point of the known rows' ROC curve that is nearest to the
+    top-left corner. With more, the guess is the group whose probability is highest relative to its
+    frequency.
     """
     beliefs = attacker.class_probabilities(
         forest, values[known], truth[known], values, seed, leaf, trial=trial

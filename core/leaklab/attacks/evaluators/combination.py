@@ -1,8 +1,8 @@
-"""The evaluator that learns how to combine attacks, and scores people whom it did not learn from.
+"""The evaluator that learns how to combine attacks, using five-fold cross-validation.
 
-Each fifth of the candidates is scored by whichever did best on the other four: one attack as it
-stands, their plain blend, or a model stacked on them all. A few people who stand out in
-one attack are then moved to the top, since a few copies hardly change an AUC.
+Each fifth of the candidates is scored by whichever did best on the other four: a single attack, an
+untrained blend of the attacks, or a stacked model trained on them all. A few people who stand out
+in one attack are then moved to the top ("promoted"), since a few copies hardly change an AUC.
 """
 
 from functools import cache
@@ -20,22 +20,24 @@ from leaklab.utils.arrays import Array, Output, Progress
 
 RIDGE = 30
 MIN_FOR_TREES = 300
-"""Members, and non-members, to learn from. With fewer, trees would mostly fit noise."""
+"""Boosted trees need this many members and as many non-members, or they would mostly fit noise."""
 MAX_RATIO, MIN_KEPT = 3, 1_500
 """Members or non-members, whichever are more, are downsampled to `MAX_RATIO` times the others.
 
 They are never cut to fewer than `MIN_KEPT`.
 """
 MAX_PEOPLE, MAX_TREE_INPUTS, BINS = 15_000, 32, 127
-"""The trees learn from this many people, and from the inputs that the regression weighs most."""
+"""The boosted trees' limits: training people, input features, and bins for each feature."""
 STACKING_P = 0.05
 """Fit the stacked model only if a feature's Bonferroni p-value on the training folds is lower."""
 STACKING_MARGIN = 0.005
-"""The stacked model is kept if it validates at most this much worse than the best attack. It is
-validated one model at a time but used as the mean of two, and that attack was picked on these rows.
+"""How far the stacked model may trail the best attack in validation and still be used.
+
+Validation is biased against it: each stacked model is validated alone but used as the mean of two,
+and the best attack was picked on the validation rows.
 """
 TPR_WEIGHT = 0.25
-"""Scores are compared by their AUC plus this times their true-positive rate at 1%."""
+"""Scores are compared by AUC plus this times the true-positive rate at 1% false positives."""
 TOP, PROMOTION_P = 0.005, 0.01
 """`TOP` is the false-positive rate at which the top of an attack's ranking ends.
 
@@ -45,10 +47,11 @@ Bonferroni p-value below `PROMOTION_P` on the training folds.
 
 
 def stack(tails: Array, features: Array, is_member: Array, known: Array, seed: int) -> Array:
-    """Everyone's log odds of being a member, learnt from the `known` people alone.
+    """Fit the stacked model on the `known` people, and return everyone's log odds of membership.
 
-    `tails` holds, for each score, the share of people who score higher. A logistic regression reads
-    their `features`. Boosted trees then see its output beside the tails, and the two are averaged.
+    `tails` holds, for each score, the share of people who score higher. A logistic regression is
+    fitted on `features`. Boosted trees are then fitted on its output and `tails`, and the two
+    models are averaged.
     """
     from sklearn.ensemble import HistGradientBoostingClassifier
     from sklearn.linear_model import LogisticRegression
@@ -69,7 +72,7 @@ def stack(tails: Array, features: Array, is_member: Array, known: Array, seed: i
         early_stopping=False,
         random_state=seed,
     )
-    # Each tail is binned here, because it is much quicker than the trees' own search for quantiles.
+    # Keep the inputs that the regression weighs most. Binning them here is quicker than in `fit`.
     weights = np.abs(linear.coef_).reshape(2, -1).sum(axis=0)
     heaviest = np.argsort(-weights, kind="stable")[:MAX_TREE_INPUTS]
     seen = np.floor(BINS * np.column_stack([tails[:, heaviest], 1 - percentile_ranks(odds)]))
@@ -78,7 +81,7 @@ def stack(tails: Array, features: Array, is_member: Array, known: Array, seed: i
 
 
 def _downsampled(known: Array, is_member: Array, seed: int) -> Array:
-    """The `known` mask, with the larger side cut to a few times the smaller. More add little."""
+    """The `known` mask, with the majority class downsampled as `MAX_RATIO` and `MIN_KEPT` say."""
     smaller, larger = sorted((np.flatnonzero(known & (is_member == k)) for k in (0, 1)), key=len)
     spare = np.random.default_rng(seed).permutation(larger)
     kept = known.copy()
@@ -95,8 +98,8 @@ def evaluate(
     scores = cross_fit(plain, signals, is_member, parts, seed, progress)
     output = evaluate_people(name, candidates, scores, bootstrap)
 
-    # Each part's scores depend on the other parts' membership, so ordinary tests come out too
-    # sure. Exact ones are those of scores that learnt nothing, or of one held-out part or half.
+    # Each fold's scores depend on the other folds' membership, so ordinary p-values are too small.
+    # Exact tests use only untrained scores, or the scores within one held-out fold or half.
     halves = _by_person(candidates, attack["half"])
     fixed = plain.shape[1] - halves.shape[1]
     single = [(column, is_member) for column in plain.T[1:fixed]]
@@ -112,7 +115,7 @@ def evaluate(
 
 
 def combined_scores(candidates: Candidates, attack: Output) -> Array:
-    """The score of each candidate that `evaluate` reports on."""
+    """Each candidate's cross-validated combined score, the same one that `evaluate` reports on."""
     is_member, columns = candidates.is_member, _columns(candidates, attack)
     parts = candidates.splits(is_member)
     return cross_fit(*columns, is_member, parts, candidates.seed, lambda *_: None)
@@ -121,13 +124,13 @@ def combined_scores(candidates: Candidates, attack: Output) -> Array:
 def cross_fit(
     plain: Array, signals: Array, is_member: Array, parts: Array, seed: int, progress: Progress
 ) -> Array:
-    """A score for each person that no membership in their own part had a hand in.
+    """Combine the attacks' scores, using only the other folds' membership for each fold (`parts`).
 
-    plain: scores that may be used as they stand, a column each. The first wins a tie.
-    signals: further columns, which only the stack reads.
+    plain: a column for each score that may be used unchanged. The first wins a tie.
+    signals: extra feature columns, which only the stacked model reads.
 
-    Scores are ranks from 0 to 1, so that parts that chose differently can be pooled. Promoted
-    people get 1 more.
+    Returns ranks from 0 to 1, so that folds that chose different methods can be pooled. People who
+    are promoted to the top (see `TOP`) get 1 more.
     """
     tails = tail_shares(np.column_stack([plain, signals]))
     ranks = 1 - tails[:, : plain.shape[1]].T
@@ -135,7 +138,7 @@ def cross_fit(
 
     @cache
     def features() -> Array:
-        """Each tail as a normal score, and as a log, which stretches the top."""
+        """The regression's inputs: the probit of `tails`, and the log to spread top ranks."""
         return np.column_stack([scipy.special.ndtri(tails), np.log(tails) + 1]).astype(np.float32)
 
     @cache
@@ -149,8 +152,8 @@ def cross_fit(
         curves = [ranking.curve(known) for ranking in rankings]
         best = int(np.argmax([_merit(curve) for curve in curves]))
         scores[asked] = ranks[best, asked]
-        # Stack j leaves out parts j and j + 1. So two leave out this part, and each of them can be
-        # validated on the other part that it leaves out.
+        # Stacked model j is trained without folds j and j + 1. So two models have not seen fold k,
+        # and each can be validated on the other fold that it has not seen.
         before, after = (k - 1) % FOLDS, (k + 1) % FOLDS
         checked = np.isin(parts, [before, after])
         chosen = ranks[best, checked]
@@ -202,7 +205,7 @@ def _merit(curve: Curve) -> float:
 
 
 def _any_signal(tails: Array, is_member: Array) -> bool:
-    """Whether any column goes with membership, either way, after Bonferroni's correction."""
+    """Whether any column correlates with membership (two-sided test, Bonferroni-corrected)."""
     centred, side = tails - tails.mean(axis=0), is_member - is_member.mean()
     variance = (centred**2).sum(axis=0) * side.var()
     chi_square = ((side @ centred) ** 2 / np.maximum(variance, 1e-12)).max()

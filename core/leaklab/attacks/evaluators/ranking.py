@@ -20,7 +20,7 @@ def evaluate(
     output = evaluate_people(name, candidates, scores, bootstrap)
     if "half" not in attack:
         return output
-    # Each half's scores learnt from the other half, so only a test within one half is exact.
+    # The attack trained on one half to score the other, so only a test within one half is exact.
     half, is_member = candidates.mean_of_rows(attack["half"]), candidates.is_member
     halves = [(scores[half == k].round(10), is_member[half == k]) for k in (0, 1)]
     return with_exact_p_values(output, name, *exact_tests([(1.0, halves)], candidates.seed))
@@ -29,9 +29,10 @@ def evaluate(
 def exact_tests(
     families: list[tuple[float, list[tuple[Array, Array]]]], seed: int
 ) -> tuple[float, float]:
-    """A p-value from AUCs and one from tops of rankings, each by a weighted Bonferroni correction.
+    """Test several rankings, and return one p-value for their AUCs and one for their top scores.
 
-    A family is a weight, and pairs of scores and membership that share it.
+    Each family is a weight and a list of (scores, is_member) pairs. A weighted Bonferroni
+    correction divides the family's weight equally among its pairs.
     """
     whole = top = 1.0
     for weight, family in families:
@@ -57,7 +58,11 @@ def with_exact_p_values(output: Output, name: str, whole: float, top: float) -> 
 def evaluate_people(
     name: str, candidates: Candidates, scores: Array, bootstrap: Bootstrap
 ) -> Output:
-    """The AUC, rates, bound on epsilon, curve and exposure, from a score for each candidate."""
+    """Compute an attack's metrics from one score for each candidate.
+
+    They are the AUC, true-positive rates, the bound on epsilon, the ROC curve, who is most exposed,
+    and the test of the top scores.
+    """
     if np.isnan(scores).any():
         raise ValueError(f"the attack {name} gave a score that is not a number")
     scores, is_member = scores.round(10), candidates.is_member
@@ -99,7 +104,7 @@ def _curve(name: str, ranking: Ranking, people: int, bootstrap: Bootstrap) -> Ou
 
 
 def _exposure(candidates: Candidates, scores: Array, ranking: Ranking) -> Output:
-    """Each group's members who are picked out at 1% false positives, and the most exposed."""
+    """Count each group's members found at 1% false positives, and list the top-scoring members."""
     table, rows, is_member = candidates.fold.table, candidates.first_rows, candidates.is_member
     exposed = is_member * (scores >= ranking.threshold_at(0.01))
     values = table.values.take(rows, axis=0)

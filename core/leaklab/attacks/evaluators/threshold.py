@@ -56,9 +56,10 @@ def best_threshold(scores: Array, is_member: Array) -> float:
 
 
 def _accuracy_p(is_member: Array, guess: Array) -> float:
-    """The chance that even the best threshold does this well: the one-sided Smirnov test.
+    """The p-value of the guesses' balanced accuracy, by the one-sided Kolmogorov-Smirnov test.
 
-    The splits learn from each other's people, so their guesses are not independent trials.
+    That is the probability that even the best threshold does this well by chance. A binomial test
+    would not hold: the folds train on each other's people, so their guesses are not independent.
     """
     gain, share = max(0.0, 2 * balanced_accuracy(is_member, guess) - 1), is_member.mean()
     return float(np.exp(-2 * gain**2 * len(is_member) * share * (1 - share)))

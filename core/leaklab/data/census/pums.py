@@ -1,4 +1,4 @@
-"""Reading a raw person file of the Public Use Microdata Sample (PUMS) as one of the tasks."""
+"""Turning a US census person file (Public Use Microdata Sample, PUMS) into a prediction task."""
 
 import gzip
 import re
@@ -28,7 +28,7 @@ from leaklab.utils.phrases import counted, listed
 
 PAPER = Survey("al", 2018)
 PAPER_FIGURES = {"rows": 47_777, "employed": 19_575, "men": 22_972, "Black people": 10_115}
-"""What public logs give for the original study's table."""
+"""Counts for the original study's table (Alabama 2018), as given in public logs."""
 
 _SIGNATURE = {"SERIALNO", "SPORDER", "PWGTP", "AGEP", "RAC1P"}
 _RENAMED = {
@@ -40,9 +40,9 @@ _RENAMED = {
     "JWTRNS": ("JWTR", {3: 4, 4: 5, 5: 3}),
     "STATE": ("ST", {}),
 }
-"""Later years' columns, with folktables' name for each and the codes that changed."""
+"""Columns renamed after 2018: the name that folktables expects, and a map from new codes to old."""
 _SPLIT = re.compile(r"(PUMA|POWPUMA|OCCP|POBP)(\d\d)")
-"""Five-year files that span a change of codes have one column for each set, such as PUMA10."""
+"""Matches columns such as PUMA10. A five-year file has one per version of a variable's codes."""
 _ALWAYS_ANSWERED = ["AGEP", "SEX", "RAC1P"]
 
 
@@ -57,7 +57,7 @@ def is_needed(column: str) -> bool:
 
 
 def stream_raw(file: BinaryIO, name: str) -> pd.DataFrame | None:
-    """The needed columns of a CSV, zip or gzip exactly as the Bureau writes it, else None.
+    """Read the needed columns of a Census Bureau CSV, zip or gzip. None if it is any other file.
 
     The other columns, nine in ten, are never held in memory, so the largest states fit.
     """
@@ -88,7 +88,7 @@ def stream_raw(file: BinaryIO, name: str) -> pd.DataFrame | None:
 
 
 def as_numbers(rows: pd.DataFrame) -> pd.DataFrame:
-    """The rows as floats. A serial number is reduced to the year that starts it."""
+    """Convert the rows to floats. SERIALNO is cut to its first four digits, the survey year."""
     rows = rows.rename(columns=str.upper)
     years = rows["SERIALNO"].astype(str).str.extract(r"^(20\d\d)\w{9}$", expand=False)
     return rows.assign(SERIALNO=years).astype(np.float64)
@@ -97,7 +97,7 @@ def as_numbers(rows: pd.DataFrame) -> pd.DataFrame:
 def pums_dataset(
     raw: pd.DataFrame, name: str, task: CensusTask, expected: Survey | None = None
 ) -> Dataset:
-    """The task, as folktables defines it. `expected` is what the file is supposed to hold."""
+    """Build a task's dataset as folktables defines it, and check it against `expected`."""
     import folktables
 
     raw, notes = _as_in_2018(raw.reset_index(drop=True))
@@ -136,7 +136,10 @@ def pums_dataset(
 
 
 def _row_positions(raw: pd.DataFrame, problem: Any) -> Array:
-    """The positions of the rows that pass the task's filter, read off folktables' group output."""
+    """The positions of the rows that pass the task's filter.
+
+    folktables does not return them, so they are passed through it as its group column.
+    """
     _, _, positions = problem.df_to_numpy(raw.assign(**{problem.group: np.arange(len(raw))}))
     return positions
 
@@ -170,7 +173,7 @@ def _as_in_2018(raw: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
             values += AREA_VINTAGE * (2000 + int(split[2]))
         raw[split[1]] = raw[split[1]].fillna(values) if split[1] in raw else values
         changes.append(f"{split[0]} as {split[1]}")
-    note = f"Read under the names and codes of 2018, as folktables expects: {', '.join(changes)}."
+    note = f"Columns were converted to the 2018 codes that folktables uses: {', '.join(changes)}."
     return raw, [note] if changes else []
 
 

@@ -1,6 +1,7 @@
-"""The survey's tasks and codes, names such as acs-al-2018-5y-income, and downloads.
+"""American Community Survey tasks, codes, table names (acs-al-2018-5y-income) and downloads.
 
-folktables' own download has no time limit and keeps an error page as if it were the data.
+folktables' own downloader is not used: it has no timeout, and saves an error page as if it were the
+data.
 """
 
 import csv
@@ -29,7 +30,10 @@ from leaklab.utils.files import atomic_file
 from leaklab.utils.paths import StoragePaths
 
 AREA_VINTAGE = 100_000
-"""Where one file mixes two maps of areas, the map's year is kept in the digits above this."""
+"""The multiplier that combines an area code with its map's year: year * AREA_VINTAGE + area.
+
+It keeps areas distinct in files that mix two versions of the area boundaries.
+"""
 _HERE = Path(__file__).parent
 _LISTED_OCCUPATIONS = 2018
 FIRST_YEAR = 2014
@@ -43,7 +47,8 @@ TIMEOUT = 20.0
 class Definition:
     """A census task. `problem` is folktables' name for it.
 
-    `outcomes` are the label's false and true. Without them the label is the survey's own number.
+    `outcomes` names the label's negative and positive class. If it is empty, the label is the
+    survey's numeric column.
     """
 
     title: str
@@ -88,7 +93,7 @@ def codebook() -> dict[str, dict[str, Any]]:
 def task_dataset(
     features: pd.DataFrame, outcome: pd.Series, task: CensusTask, year: int | None
 ) -> Dataset:
-    """A task's rows with every code replaced by its meaning. The caller gives it a name."""
+    """Build a task's dataset, with every code replaced by its meaning. The caller sets its name."""
     about = TASKS[task]
     columns, domains, codes = {}, {}, {}
     kinds: dict[str, ReadKind] = {}
@@ -133,7 +138,7 @@ def task_dataset(
 
 
 def _meanings(column: str, published: dict[int, str], present: list[int]) -> dict[int, str]:
-    """A different name for each published or present code, in the codes' order."""
+    """Map each published or observed code to a unique name, in the order of the codes."""
     names = {
         code: published.get(code) or _unlisted(column, code)
         for code in sorted({*published, *present})
@@ -226,7 +231,7 @@ class Survey:
 
     @property
     def folder(self) -> str:
-        """Its folder, which is the same on the Bureau's site, in folktables and in LeakLab."""
+        """The survey's folder, which is the same on the Bureau's site, in folktables and here."""
         return f"{self.year}/{self.horizon}-Year"
 
     @property
@@ -241,7 +246,7 @@ class Survey:
 
 
 class _Failed(Exception):
-    """Why a download is of no use, as the end of a sentence."""
+    """A failed download. The message is a clause that completes "... was not downloaded:"."""
 
 
 def address(survey: Survey) -> str:
@@ -250,7 +255,7 @@ def address(survey: Survey) -> str:
 
 
 def local_file(survey: Survey, paths: StoragePaths) -> Path | None:
-    """The survey's zip or CSV, downloaded or put there by hand."""
+    """The path of the survey's zip or CSV, whether downloaded or added by hand. None if absent."""
     files = (paths.downloads / survey.folder / name for name in (survey.zip_name, survey.csv_name))
     return next((path for path in files if path.is_file()), None)
 

@@ -1,1 +1,1 @@
-"""Preparing an audit's three tables, so that every released column and row is accounted for."""
+"""Aligning an audit's training, holdout and synthetic tables, so that they can be compared."""

@@ -22,7 +22,10 @@ from leaklab.utils.phrases import counted, listed, listing
 
 _NUMBERED = re.compile(r"(column_?|V|X|_c)?\d+")
 _SHORTEST_CUT = 8
-"""SAS transport files cut names to 8 letters, and Stata to 32."""
+"""A column name at least this long may have been cut short.
+
+SAS transport files cut names to 8 letters, and Stata to 32.
+"""
 _NO = {"0", "no", "n", "false", "f", "negative", "nein", "non"}
 _OTHER_UNITS = 3
 """Two columns have different units if their low, middle and top values differ by this factor."""
@@ -35,7 +38,7 @@ def plain(text: str) -> str:
 
 
 def match_names(training: Dataset, other: Dataset) -> tuple[dict[str, str], list[str]]:
-    """The other table's name for each training column that it has, and a note on those changed."""
+    """Map each training column to its name in the `other` table, with a note on renamings."""
     found: dict[str, str] = {}
 
     def pair(same: Callable[[str, str], bool]) -> None:
@@ -71,7 +74,7 @@ def _all_numbered(names: Iterable[str]) -> bool:
 
 
 def _same_values(real: pd.Series, other: pd.Series) -> bool:
-    """Whether two columns have much the same distribution. False if either has under 3 values."""
+    """Whether two columns have similar distributions. Each needs at least 3 distinct values."""
     if min(real.nunique(), other.nunique()) < 3:
         return False
     shares = (as_categories(values).value_counts(normalize=True) for values in (real, other))
@@ -88,7 +91,7 @@ def truth(text: str) -> bool | None:
 def match_categories(
     values: pd.Series, real: pd.Series, codes: Mapping[str, str]
 ) -> tuple[pd.Series, list[str]]:
-    """The values with each known one as `real` spells it, and remarks on what that took.
+    """Respell categories as the `real` column does. Returns the values and remarks on the changes.
 
     `codes` are the meanings of the real column's codes, where its file gave them.
     """
@@ -113,9 +116,9 @@ def match_categories(
         adopt("Spellings matched to the training table's", by(match_key))
         adopt("Spellings matched to the training table's", by(_letters))
         adopt("Codes read as their labels", lambda own: codes.get(match_key(own)))
-    # F may be female, so only two values that are both answers count as answers.
+    # F may mean female, so match yes and no only if the real column holds both and little else.
     if {truth(name) for name in known[:3]} == {True, False}:
-        adopt("Yes and no, written another way, matched", by(truth))
+        adopt("Yes and no were written another way, and were matched", by(truth))
     if real.hasnans and not values.hasnans:
         marks = [c for c in values.cat.categories if c not in names and c.lower() in NO_VALUE_MARKS]
         names |= dict.fromkeys(marks)
@@ -148,7 +151,7 @@ class Messages:
         self.notes += in_table(part, notes)
 
     def warn_critically(self, warning: str) -> None:
-        """Add a critical warning: one under which finding no leak means nothing."""
+        """Add a critical warning, which means that a finding of no leak cannot be trusted."""
         self.warnings.append(warning)
         self.critical_warnings.append(warning)
 
@@ -169,7 +172,7 @@ class Difference:
 
 
 def difference(values: pd.Series, real: pd.Series, called: str = "real") -> Difference | None:
-    """How a column is unlike the `real` one of the same kind, if it is. No value is quoted."""
+    """Describe how a column differs from the `real` one, quoting no value. None if alike."""
     gaps, real_gaps = values.isna().mean(), real.isna().mean()
     if gaps == 1 and (1 - real_gaps) * len(values) >= 5:
         return Difference("is empty", fatal=True)
@@ -183,7 +186,7 @@ def difference(values: pd.Series, real: pd.Series, called: str = "real") -> Diff
 
 
 def out_of_range(name: str, values: pd.Series, real: pd.Series) -> list[str]:
-    """A remark on numbers or dates beyond any real one. It quotes none."""
+    """Return a remark counting the values outside the real range, if any. It quotes no value."""
     own, truth = as_numbers(values), known(as_numbers(real))
     sides = {"below": int((own < truth.min()).sum()), "above": int((own > truth.max()).sum())}
     parts = [f"{side} it in {counted(rows, 'row')}" for side, rows in sides.items() if rows]
@@ -197,7 +200,7 @@ def _in_categories(values: pd.Series, real: pd.Series, called: str) -> Differenc
         for v in (values, real)
     )
     unseen = int(own[~values.cat.categories.isin(real.cat.categories[theirs > 0])].sum())
-    # New people bring new values, about as often as the real rows have values seen only once.
+    # Some unseen values are normal: about the share of real values that occur once (Good-Turing).
     excess = unseen / own.sum() - (theirs == 1).sum() / theirs.sum()
     if excess <= 0.05 and unseen < own.sum():
         return None
@@ -256,9 +259,10 @@ class Matched:
 def match_columns(
     other: Dataset, names: Mapping[str, str], training: Dataset, real: pd.DataFrame, part: str
 ) -> Matched:
-    """The `other` table with the columns of `real`, in their kinds and spellings.
+    """Convert the `other` table to the column names, kinds and spellings of `real`.
 
-    `names` gives its own name for each. A column that it lacks is empty. `part` names it in errors.
+    `names` maps each real column to its name in `other`. A column that `other` lacks is left empty.
+    `part` ("holdout" or "synthetic") names the table in error messages.
     """
     raise_if_errors(in_table(part, other.questions(names[n] for n in real if n in names).values()))
     matched, columns = Matched(pd.DataFrame()), {}

@@ -1,7 +1,8 @@
-"""Coding an audit's rows as numbers, with no row dropped and no values merged.
+"""Encoding an audit's rows as numbers, with no row dropped and no values merged.
 
-A study leaves out rows with no label, makes the label binary and pools rare categories. In an audit
-a leak could hide in each of those, so the schema maps values to classes where they are needed.
+A study drops rows with no label, may make the label binary, and pools rare categories. In an audit
+each of those steps could hide a leak, so the values stay as they are, and the schema maps them to
+classes where classes are needed.
 """
 
 from dataclasses import replace
@@ -21,22 +22,22 @@ from leaklab.utils.phrases import counted
 
 
 def in_column_order(roles: Roles) -> Roles:
-    """The columns by name, with the label last, so that their order in a file changes nothing."""
+    """Sort the columns by name, with the label last, so that file order has no effect."""
     columns = sorted(roles.columns, key=lambda name: (name == roles.label, plain(name), name))
     return replace(roles, columns=columns)
 
 
 def by_name(table: Table) -> list[int]:
-    """The columns' positions in an order that is the same whichever is the label."""
+    """The columns' positions sorted by name, regardless of which column is the label."""
     names = table.schema.names
     return sorted(range(len(names)), key=lambda j: (plain(names[j]), names[j]))
 
 
 def row_order(table: Table, size: int, people: Array) -> Array:
-    """The `size` training rows and then the holdout's, each shuffled by their content alone.
+    """Return a row order that depends only on content: the `size` training rows, then the holdout.
 
-    Attacks split people at random, by position. In this order, sorting or shuffling a file cannot
-    move a close verdict. A person's rows stay together, in the file's order.
+    Attacks split people at random by position, so without this, sorting or shuffling a file could
+    change a borderline verdict. A person's rows stay together, in the file's order.
     """
     hashes = np.zeros(len(people), np.uint64)
     for j in by_name(table):
@@ -48,7 +49,7 @@ def row_order(table: Table, size: int, people: Array) -> Array:
 
 
 def unmerged(rows: Dataset, roles: Roles) -> Table:
-    """The rows coded as a table with no label, in which no categories are merged."""
+    """Encode the rows as a table with no label or attribute, without merging any categories."""
     table = code_rows(rows, replace(roles, label=None, sensitive=None, groupings={}))
     columns = list(table.schema.columns)
     for j, name in enumerate(roles.columns):
@@ -63,10 +64,10 @@ def unmerged(rows: Dataset, roles: Roles) -> Table:
 def with_roles(
     table: Table, coded: Array, rows: Dataset, train: Dataset, people: Array, roles: Roles
 ) -> Table:
-    """The real `table` with its label, its attribute and the warnings that a study would give.
+    """Add the label, the attribute and the warnings that a study would give to the real `table`.
 
-    `rows` holds the training rows, the holdout's and the release's, and `coded` their codes.
-    `people` has each real row's person. All three are in the files' order.
+    `rows` holds the training, holdout and synthetic rows, and `coded` holds them encoded. `people`
+    gives each real row's person. All three are in the files' order.
     """
     size = len(train.frame)
     members = replace(table, values=table.values[:size], people=table.person_of_row[:size])
@@ -117,6 +118,7 @@ def _incomplete(complete: list[Array]) -> list[str]:
         if lacking := int((~kept).sum()):
             notes.append(
                 f"The {part} table has {counted(lacking, 'row')} with no label or no attribute. "
-                "Such rows are searched and attacked, and left out only of scores that need one."
+                "Such rows are still checked for leaks, and are left out only of scores that need "
+                "the missing value."
             )
     return notes

@@ -19,25 +19,25 @@ from leaklab.data.reading.identifiers import is_mostly_unique, is_prose
 from leaklab.utils.arrays import Array
 
 CERTAIN, POSSIBLE = 1e-3, 1e-2
-"""Matches count when chance gives as many with less than this probability."""
+"""The p-values below which identifier matches are reported as certain, or as possible."""
 _EXCESS = 1e-4
 """The significance level of each of the dozen tests that compare members with the holdout."""
 _MARGIN = 3
 """The matches expected by chance are multiplied by this, to be on the safe side."""
 _MAX_HOLDERS = 20
-"""A value that more people share, such as "none", identifies no one."""
+"""A value that more than this many people share, such as "none", is taken to identify no one."""
 _SAMPLE = 20_000
 """At most this many distinct values are used to compare members with the holdout."""
 _SHORTEST_ELSEWHERE = 5
 _MAX_QUOTED = 30
-"""The most varied other columns whose values are sought in released text."""
+"""At most this many non-identifier columns, the most varied ones, are sought in released text."""
 SKIPPED_ROWS = "(titles and remarks)"
-"""The name under which the text around the release's table is searched, as a column is."""
+"""The column name reported for matches in titles and remarks around the synthetic table."""
 
 
 @dataclass(frozen=True)
 class IdentifierCopies:
-    """Values of the real `column` that the release holds, in its column `found_in`.
+    """Counts of the real `column`'s values that appear in the synthetic column `found_in`.
 
     members, non_members: the numbers of distinct values in the training table and the holdout.
     certain: false if they may be coincidence, or may not identify anyone.
@@ -95,7 +95,10 @@ class _Forms:
         return np.unique(self._numbers[np.isin(self.keys, keys) & (self._lengths >= shortest)])
 
     def beyond_chance(self, found: Array, cells: int, words: int) -> tuple[float, Array]:
-        """A p-value for the rarest matches, and their values. It needs no holdout."""
+        """Test whether the matches are too unlikely to be coincidence. No holdout is needed.
+
+        Returns the p-value, and the positions of the real values whose matches are least likely.
+        """
         forms = [self.forms[k] for k in found]
         chances = pd.Series([self._chance.of(form) for form in forms], self.owners[found])
         chances = chances.groupby(level=0).min().sort_values()
@@ -106,11 +109,11 @@ class _Forms:
         return float(p.min()), chances.index[:count].to_numpy()
 
     def beyond_holdout(self, found: Array, most: int) -> Iterator[tuple[Array, bool]]:
-        """Yield the values found, if members' values are found more often than the holdout's.
+        """Yield the matched values if members' values match more often than the holdout's.
 
-        The test is Fisher's, on forms that at most `most` people have. Each comes with whether it
-        is certain, which takes a large excess: ids given out in order of time favour one side by
-        chance.
+        The test is Fisher's exact test, on forms that at most `most` people have. The values come
+        with a flag for whether the finding is certain. That needs a large excess, because ids
+        issued in time order can favour one table with no leak.
         """
         rare = np.array([self.holders[form] <= most for form in self.forms])
         hit = np.unique(self.owners[found[rare[found]]])
@@ -163,7 +166,7 @@ def find_identifiers(
     compared: Collection[str],
     person: str | None,
 ) -> list[IdentifierCopies]:
-    """The real identifiers in the release, for each real column that has any there.
+    """Search every column of the synthetic table for real identifiers, and return the matches.
 
     Args:
         real: The `size` training rows and then the holdout's. `people` numbers each row's person.
@@ -210,7 +213,11 @@ def find_identifiers(
 
 @dataclass(frozen=True)
 class _Search:
-    """One real column in one released column, whose cells are `words` and spell these `keys`."""
+    """A search for one real column's values in one synthetic column.
+
+    `words` holds the synthetic cells split into words, and `keys` their hashed keys that match a
+    real form. `attacked` is true if the attacks already compare the synthetic column.
+    """
 
     column: _RealColumn
     keys: Array

@@ -1,4 +1,4 @@
-"""Another table's numbers and dates, in the real table's terms."""
+"""Converting another table's numbers and dates to the real table's units and precision."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -29,7 +29,7 @@ _CLOCKS = {
     "milliseconds since 1960, as Stata counts them": (-3_653, DAY * 1e3),
     "seconds since 1582, as SPSS counts them": (-141_428, DAY),
 }
-"""Each way to count time: the day that it starts from, since 1970, and its ticks in a day."""
+"""Conventions for storing dates as numbers: the epoch (in days since 1970) and units per day."""
 _COMPACT = "dates such as 20240131"
 _LAST_DAY = 2_900_000
 _SAMPLE = 20_000
@@ -41,7 +41,7 @@ def known(numbers: Array) -> Array:
 
 
 def distance(one: Array, other: Array) -> float:
-    """The largest gap between two samples' distributions (Kolmogorov's), from 0 to 1."""
+    """The Kolmogorov-Smirnov distance between two samples, from 0 to 1."""
     # Not `scipy.stats.ks_2samp`: importing it takes longer than matching a small audit's tables.
     one, other = np.sort(known(one)), np.sort(known(other))
     if not len(one) or not len(other):
@@ -52,7 +52,10 @@ def distance(one: Array, other: Array) -> float:
 
 
 def as_days(numbers: Array, real: Array) -> tuple[Array, str]:
-    """Numbers as days since 1970, by the clock that brings them nearest to the `real` days."""
+    """Convert numbers to days since 1970, by the convention that best fits the `real` dates.
+
+    Returns the days, and a remark that names the convention.
+    """
     days = {name: start + numbers / ticks for name, (start, ticks) in _CLOCKS.items()}
     days[_COMPACT] = np.where(numbers >= 1e7, numbers_as_dates(numbers) / DAY, np.nan)
     best = min(days, key=lambda name: _misfit(days[name], real))
@@ -60,7 +63,10 @@ def as_days(numbers: Array, real: Array) -> tuple[Array, str]:
 
 
 def as_ticks(days: Array, real: Array) -> tuple[Array, str]:
-    """Days since 1970 as numbers, by the clock that brings them nearest to the `real` numbers."""
+    """Convert days since 1970 to numbers, by the convention that best fits the `real` numbers.
+
+    Returns the numbers, and a remark that names the convention.
+    """
     ticks = {name: (days - start) * count for name, (start, count) in _CLOCKS.items()}
     dates = as_dates(days * DAY).dt
     ticks[_COMPACT] = (dates.year * 10_000 + dates.month * 100 + dates.day).to_numpy(np.float64)
@@ -74,7 +80,10 @@ def like(real: pd.Series, numbers: Array) -> pd.Series:
 
 
 def without_sentinel(numbers: Array, real: Array) -> tuple[Array, list[str]]:
-    """Read as missing a common number outside the real range, such as -999, with a remark."""
+    """Replace a missing-value code such as -999 with NaN. Returns the numbers and any remark.
+
+    A number counts as such a code if it is common and lies outside the real range.
+    """
     missing = np.isnan(real).mean()
     if not 0 < missing < 1 or np.isnan(numbers).any():
         return numbers, []
@@ -87,7 +96,10 @@ def without_sentinel(numbers: Array, real: Array) -> tuple[Array, list[str]]:
 
 
 def restored_from_float32(numbers: Array, real: Array) -> tuple[Array, list[str]]:
-    """Restore each number that equals a real one in float32 to that real one, with a remark."""
+    """Undo float32 rounding: replace each number by the real one that it equals in float32.
+
+    Returns the numbers, and a remark if any changed.
+    """
     values = np.unique(known(real))
     if not len(values):
         return numbers, []
@@ -99,16 +111,20 @@ def restored_from_float32(numbers: Array, real: Array) -> tuple[Array, list[str]
         return nearest, (_float32(nearest) == _float32(own)) & (nearest != own)
 
     nearest, same = near(numbers)
-    # Far from zero, float32 is so coarse that strangers' numbers agree, as moved ones show.
+    # For large numbers float32 is so coarse that unrelated values match. Estimate how often by
+    # shifting the numbers slightly and counting the matches.
     by_chance = max(near(numbers * (1 + shift))[1].sum() for shift in (-3e-7, 3e-7))
     fine = np.abs(nearest) * 2.0**-23 < np.diff(values).min(initial=np.inf)
     same &= fine | (same.sum() > 3 * by_chance)
-    remarks = ["Numbers that differ from real ones only beyond 32 bits read as equal"]
+    remarks = ["Numbers that differ from real ones only by rounding to 32 bits count as equal"]
     return np.where(same, nearest, numbers), remarks if same.any() else []
 
 
 def rounding(written: pd.Series, real: pd.Series) -> tuple[Rounding, str] | None:
-    """The coarsest rounding that all the written values show, and many real ones do not."""
+    """Detect rounding that all the `written` values show and many real ones do not.
+
+    Returns the coarsest such rounding as a function and its description, or None.
+    """
     numbers, values = (np.unique(known(as_numbers(column))) for column in (written, real))
     if len(numbers) < _MIN_STEPS or len(values) < _MIN_STEPS:
         return None
@@ -118,7 +134,7 @@ def rounding(written: pd.Series, real: pd.Series) -> tuple[Rounding, str] | None
     for coarsen, name in _roundings(numbers):
         if all(_unchanged(coarsen, _some(numbers, n)).all() for n in (4, 50, len(numbers) + 1)):
             untouched = float(_unchanged(coarsen, _some(values, 2_000)).mean())
-            # A few values that happen to be round are no rule.
+            # Ignore a rounding that the written values could fit by chance.
             if untouched < 0.9 and untouched ** len(numbers) < 1e-3:
                 return _directed(coarsen, name, as_numbers(written), as_numbers(real))
     merged = len(np.unique(_float32(values))) < len(values)
@@ -126,7 +142,7 @@ def rounding(written: pd.Series, real: pd.Series) -> tuple[Rounding, str] | None
 
 
 def _directed(coarsen: Rounding, name: str, written: Array, real: Array) -> tuple[Rounding, str]:
-    """The rounding, changed to round down or up (as age bands do) if that fits far better."""
+    """Switch the rounding to floor or ceiling (as age bands use) if that fits clearly better."""
     if not isinstance(coarsen, partial) or coarsen.func is not _to_step:
         return coarsen, name
     options = [(coarsen, name)]

@@ -1,4 +1,4 @@
-"""Signs that the tables are not separate: shared people, or a release that follows real rows.
+"""Checks for people shared between an audit's tables, and for synthetic rows in the real order.
 
 A holdout that shares people with the training table, or that the generator saw, leaves every
 membership attack at chance, however much the release leaks.
@@ -27,14 +27,14 @@ _MAX_PERIOD = 60
 def shared_people(
     table: Table, real: Dataset, size: int, person: str | None, random_split: bool
 ) -> list[str]:
-    """Warnings if people are among both the first `size` rows and the rest."""
+    """Warn if the training rows (the first `size`) and the holdout seem to share people."""
     if size == len(table.values):
         return []
     people = table.person_of_row
     if shared := len(np.intersect1d(people[:size], people[size:])):
         return [
             f"{shared:,} people are in both the training and the holdout table. That hides a "
-            "leak: the attacks count their holdout rows as non-members'."
+            "leak: the attacks treat their holdout rows as people the generator never saw."
         ]
     found = [*_shared_ids(real, size)] if person in (None, EACH_ROW) else []
     found += () if random_split else _equal_rows(table, size)
@@ -72,12 +72,12 @@ def _equal_rows(table: Table, size: int) -> Iterator[str]:
             yield (
                 f"{found:,} holdout rows also appear in the training table, where a random split "
                 f"would give about {by_chance.mean():,.0f}. The tables overlap, which hides a leak "
-                "and flatters utility."
+                "and makes utility look too good."
             )
 
 
 def _shared_traits(table: Table, size: int) -> Iterator[str]:
-    """Warn if rows without an id seem to be the same people, by birth date and height, say."""
+    """Warn if traits such as birth date and height suggest that both real tables share people."""
     codes = np.array([pd.factorize(v, use_na_sentinel=False)[0] for v in table.values.T], "i4")
     dates = [column.kind == "date" for column in table.schema.columns]
     for traits in _agreeing_columns(codes, size):
@@ -110,7 +110,7 @@ def _agreeing_columns(codes: Array, size: int) -> list[list[int]]:
 
 
 def _describe_people(codes: Array, size: int, twins: Array, dates: list[bool]) -> bool:
-    """Whether rows that agree in these columns are one person, and not strangers of one kind."""
+    """Whether rows that agree in these columns are the same person, not just similar people."""
     finest, *others = sorted(range(len(codes)), key=lambda j: _coincidence(codes[j]))
     for j in (j for j in others if _coincidence(codes[j]) < 0.6):
         # One person's rows that agree in the other traits agree in this one too.
@@ -119,7 +119,8 @@ def _describe_people(codes: Array, size: int, twins: Array, dates: list[bool]) -
             return False
     rows = codes[:, size:][:, twins > 0]
     people, keys, rest = (len(row_numbers(v.T)[0]) for v in (rows, rows[[finest]], rows[others]))
-    # A postcode fixes its town and region, but unlike a person's traits those tell few apart.
+    # Rule out lookup columns: a postcode determines its town and region, but unlike personal traits
+    # those have few distinct values.
     lookup = keys > 0.9 * people > 2 * rest and not dates[finest]
     return people >= _MIN_PEOPLE and np.median(twins[twins > 0]) <= _MAX_ROWS_EACH and not lookup
 
@@ -131,7 +132,7 @@ def _twins(codes: Array, size: int) -> Array:
 
 
 def _coincidence(codes: Array) -> float:
-    """The chance that two rows agree."""
+    """The probability that two random rows have the same value in this column."""
     shares = np.bincount(codes) / len(codes)
     return float(shares @ shares)
 
@@ -146,7 +147,8 @@ def holdout_seen(table: Table, size: int, synthetic: Array, columns: Sequence[in
         found = int(np.isin(own, made).sum())
         if found < _MIN_PEOPLE:
             continue
-        # Chance is the larger of how often real values recur, and how often the next one is hit.
+        # Estimate chance matches in two ways and take the larger: from how often real values recur,
+        # and from how often the release holds the value one step higher.
         recurs = 2 * (counts == 2).sum() / (counts == 1).sum() * len(made) / len(real)
         step = np.diff(values).min()
         beside = np.isin(np.round(own / step) + 1, np.round(made / step)).sum()
@@ -167,9 +169,10 @@ def columns_in_order(
     synthetic: Dataset,
     names: Mapping[str, str],
 ) -> list[str]:
-    """The columns in which the release's `rows` repeat the members' line by line, or id by id.
+    """Name the columns in which synthetic `rows` copy the training rows, by position or by id.
 
-    Whoever knows a member's line or id reads their value there, though no whole row is a copy.
+    Anyone who knows a member's row number or id can read their value in such a column, even though
+    no whole row is a copy.
     """
     pairings = [*_paired_rows(train, synthetic, names)]
     return [
@@ -182,7 +185,7 @@ def columns_in_order(
 def _paired_rows(
     train: Dataset, synthetic: Dataset, names: Mapping[str, str]
 ) -> Iterator[tuple[Array, Array]]:
-    """Training rows and released rows that are on the same line, or have the same id."""
+    """Yield positions that pair training and synthetic rows: by row number, then by each id."""
     lines = np.arange(min(len(train.frame), len(synthetic.frame)))
     yield lines, lines
     for name, own in names.items():
@@ -195,9 +198,9 @@ def _paired_rows(
 
 
 def _agree_in_order(real: Array, synthetic: Array) -> bool:
-    """Whether two columns agree line by line clearly more than they do a few lines apart.
+    """Whether two columns agree row by row clearly more often than when shifted by a few rows.
 
-    Sorted or cyclic columns agree line by line too, but then also at some lag.
+    Sorted or cyclic columns also agree row by row, but they agree at some shift too.
     """
     count, steps = len(real), np.sign(np.diff(real[~np.isnan(real)]))
     if count < _MAX_PERIOD or abs(steps.sum()) >= 0.8 * np.abs(steps).sum():

@@ -1,4 +1,4 @@
-"""Real text that a release has reworded, and real rows that the text around its table quotes."""
+"""Finding real text that a release has reworded, and real rows quoted in its titles or remarks."""
 
 import re
 from collections.abc import Sequence
@@ -12,19 +12,23 @@ from leaklab.data.matching.recognition import Words
 from leaklab.utils.arrays import Array
 
 NORMAL, TIMES = 0.01, 4
-"""Texts are too alike if this many times the share pass the similarity that 1% of real ones do."""
+"""Thresholds for finding that many released texts are too similar to real ones.
+
+A text is close if it is more similar to a real text than all but the share `NORMAL` of real texts
+are to each other. Close texts are reported if their share is significantly above `TIMES * NORMAL`.
+"""
 STANDS_OUT = 0.15
-"""One text counts alone if its similarity is this far above that of any two real texts."""
+"""A single text is reported if its similarity exceeds that of any two real texts by this much."""
 RARE = 0.02
 _MIN_TEXTS, _REAL_SAMPLE, _RELEASED_SAMPLE, _AT_ONCE = 50, 2_000, 20_000, 250
 _VALUE = re.compile(r"[^\s;,=()\"']*[^\s;,=()\"'.:]")
 
 
 def reworded(real: Sequence[Words], released: Sequence[Words]) -> Array:
-    """The positions of the real texts whose words a released text has, in any order.
+    """Return the positions of the real texts that a released text repeats, in any word order.
 
-    Similarity is the cosine of TF-IDF vectors. The yardstick is how like their nearest neighbours
-    the real texts are, so this needs no holdout.
+    Similarity is the cosine of TF-IDF vectors. The baseline is the similarity of each real text to
+    its nearest real neighbour, so no holdout is needed.
     """
     from sklearn.feature_extraction.text import TfidfVectorizer
 
@@ -54,7 +58,7 @@ def reworded(real: Sequence[Words], released: Sequence[Words]) -> Array:
 
 
 def quotes_a_row(lines: Sequence[str], real: pd.DataFrame) -> bool:
-    """Whether a line has more rare values of one real row than chance gives once in 1,000 times."""
+    """Whether a line of text quotes too many rare values of one real row for chance (p < 0.001)."""
     columns = [as_categories(values).cat for _, values in real.items() if lines]
     for line in lines:
         evidence, written = np.zeros(len(real)), _VALUE.findall(line)

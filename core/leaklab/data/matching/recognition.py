@@ -37,7 +37,7 @@ _HASH = re.compile(
 )
 _UUID = re.compile(r"[0-9a-f]{12}4[0-9a-f]{19}", re.IGNORECASE)
 PASSAGE = 8
-"""Words in a row that count as a passage of free text. No identifier is sought in more."""
+"""The number of consecutive words in a passage of free text, and the longest run searched for."""
 _LAST_DIGITS = 9
 """A phone number without its country code has this many digits."""
 _FIRST_DIGITS = 14
@@ -46,7 +46,10 @@ _CUTS = (4, 6, 8)
 
 
 def words_of(text: str) -> Words:
-    """For example ("jose", "diaz") for "Dr. José Díaz", and ("4800",) for "4.8e3"."""
+    """Split text into normalised words.
+
+    For example, "Dr. José Díaz" gives ("jose", "diaz"), and "4.8e3" gives ("4800",).
+    """
     text = text.strip().casefold()
     if _FLOAT.fullmatch(text):
         text = f"{Decimal(text.replace(',', '.')):.0f}"
@@ -57,7 +60,7 @@ def words_of(text: str) -> Words:
 
 
 def spellings(words: Words) -> set[str]:
-    """The keys of some words: in their order, and in any order if they could be a name."""
+    """Join the words into search keys: in their order, and also sorted if they could be a name."""
     ordered = "".join(words).lstrip("0")
     if len(words) > 1 and sum(map(str.isalpha, words)) > 1:
         return {ordered, "".join(sorted(words))}
@@ -65,7 +68,7 @@ def spellings(words: Words) -> set[str]:
 
 
 def released_keys(words: Words, vocabulary: Collection[str]) -> Iterator[str]:
-    """The keys of a cell and of each run of words in it. `vocabulary` has the real words."""
+    """Yield search keys for a cell and its runs of words. `vocabulary` has all real words."""
     yield from spellings(words)
     for start in range(len(words)):
         for end in range(start + 1, min(start + PASSAGE, len(words)) + 1):
@@ -80,7 +83,7 @@ def released_keys(words: Words, vocabulary: Collection[str]) -> Iterator[str]:
 
 
 def released_ends(words: Words) -> Iterator[str]:
-    """The ends of a value, such as its last digits, which survive masking or shortening."""
+    """Yield a value's first and last few characters, which survive masking or shortening."""
     return (form[0] for recognise in _ENDS for form in recognise(words))
 
 
@@ -129,9 +132,9 @@ WHOLE: Sequence[Recogniser] = (
     partial(_digits, part=slice(_FIRST_DIGITS), fewest=_FIRST_DIGITS + 2),
     _passages,
 )
-"""Forms that identify a person on their own. The first is the value as it stands."""
+"""Recognisers for forms that identify a person on their own. The first gives the whole value."""
 PARTS: Sequence[Recogniser] = (_long_words, *_ENDS)
-"""Forms such as a surname or a card's last digits, which many strangers share by chance."""
+"""Recognisers for partial forms, such as surnames or last digits, which strangers may share."""
 
 
 def decoded(released: Sequence[str], real: Sequence[str]) -> list[str]:
@@ -180,10 +183,11 @@ def is_counter(values: pd.Series) -> bool:
 
 
 class Chance:
-    """The probability that one made-up value equals a real form.
+    """Estimates the probability that one synthetic value equals a real form by coincidence.
 
-    It is the larger of two estimates. One draws each word on its own, from other people's words in
-    that place or letter by letter. The other is how often real people share a form (Good-Turing).
+    It takes the larger of two estimates. The first draws each word independently, either from other
+    people's words in that position or letter by letter. The second is how often real people share a
+    form (Good-Turing).
     """
 
     def __init__(self, forms: Counter[Words], prose: bool) -> None:
@@ -209,7 +213,7 @@ class Chance:
                 unseen = self._one_pair if len(form) == 1 else sqrt(self._one_pair * chance)
                 chance = max(chance, self._rare_word[place], unseen)
             drawn *= max(chance, (self._words[place][word] - holders) / self._people)
-        if "@" in form or (drawn < 1e-11 and self._few_repeats):  # Repeats are one person.
+        if "@" in form or (drawn < 1e-11 and self._few_repeats):  # Repeats are not by chance.
             return drawn
         return min(1, max(drawn, self._rare_form, (holders - 1) / self._people))
 

@@ -1,8 +1,8 @@
 """Converting a synthetic table to the real table's codes and units, so that attacks can read it.
 
-Rows that equal one real row in every sound column pair the two forms of a doubtful column. If
-those pairs follow a rule, such as 0 for "east" or a thousand times the real value, the rule is
-undone. Without such proof nothing is guessed.
+If a column looks unlike the real one, synthetic rows are paired with the real rows that they equal
+in all the columns that do look alike. If the pairs reveal a rule, such as 0 for "east" or a
+thousand times the real value, the rule is undone. Without such evidence nothing is guessed.
 """
 
 from collections.abc import Mapping
@@ -31,7 +31,7 @@ from leaklab.utils.phrases import listed
 _MIN_PAIRS = 20
 _AGREEMENT = 0.9
 _NOT_COMPARED = "It cannot be compared, so no score covers it."
-_UNLIKE = "If that comes from how it was saved, the scores understate both likeness and leaks."
+_UNLIKE = "If saving the file caused that, the scores understate both its quality and its leaks."
 
 
 def twins(written: pd.DataFrame, real: pd.DataFrame) -> tuple[Array, Array]:
@@ -45,7 +45,10 @@ def twins(written: pd.DataFrame, real: pd.DataFrame) -> tuple[Array, Array]:
 def recoded(
     values: pd.Series, real: pd.Series, pairs: tuple[Array, Array]
 ) -> tuple[pd.Series, str] | None:
-    """The column in the real one's terms, and a remark; None unless the pairs prove a rule."""
+    """Undo a recoding or rescaling that the paired rows reveal.
+
+    Returns the converted column and a remark, or None if the `pairs` show no such rule.
+    """
     both = values.notna().to_numpy()[pairs[0]] & real.notna().to_numpy()[pairs[1]]
     rows, twin = pairs[0][both], pairs[1][both]
     if len(np.unique(twin)) < _MIN_PAIRS:
@@ -59,7 +62,8 @@ def _decoded(values: pd.Series, rows: Array, truth: pd.Series) -> tuple[pd.Serie
     pairs = pd.DataFrame({"code": np.asarray(values.iloc[rows]), "meaning": np.asarray(truth)})
     votes = pairs.value_counts().reset_index()
     best = votes.drop_duplicates("code").drop_duplicates("meaning")
-    # A code's first pair only suggests its meaning, and the commonest value would fit by chance.
+    # Count the pairs that confirm the mapping. Skip each code's first pair, which only defines it,
+    # and the commonest code, which would fit by chance.
     confirmed = (best["count"] - 1).iloc[1:].sum()
     sound = best["count"].sum() >= _AGREEMENT * len(pairs) and confirmed >= _MIN_PAIRS / 2
     if not sound or (best["code"] == best["meaning"]).all():
@@ -77,7 +81,7 @@ def _rescaled(
         low, high = np.array([own.min(), own.max()]), np.array([truth.min(), truth.max()])
     if not np.ptp(low) or not np.ptp(high):
         return None
-    # A rough line finds the pairs that agree, and those give the exact one.
+    # Use a rough linear map to find the pairs that agree, then fit the exact one to those.
     rough = high[0] + (own - low[0]) * np.ptp(high) / np.ptp(low)
     near = np.abs(rough - truth) <= 0.05 * np.ptp(high)
     if near.mean() < _AGREEMENT or not np.ptp(own[near]):
@@ -94,7 +98,10 @@ def _rescaled(
 
 
 def _unshifted(values: pd.Series, members: pd.Series) -> pd.Series | None:
-    """The members' own values, if the column holds just those, shifted or scaled and rounded."""
+    """Recover the members' values from a column that is just those, shifted or scaled and rounded.
+
+    Returns None if the column is anything else.
+    """
     numbers = as_numbers(values)
     own, truth = np.sort(known(numbers)), np.sort(known(as_numbers(members)))
     distinct = np.unique(own)
@@ -112,9 +119,9 @@ def _unshifted(values: pd.Series, members: pd.Series) -> pd.Series | None:
 
 
 class ComparableTables(NamedTuple):
-    """The real rows and the released ones in the same terms.
+    """The real rows and the synthetic ones, with the same columns, codes and units.
 
-    real: rounded where `released` is.
+    real: the real rows, rounded in the same way as any rounded column of `released`.
     unusable: the reason for each column that is absent or cannot be compared. It is left empty.
     changed: the released columns that are rounded, recoded, rescaled or unusable throughout.
     """
@@ -174,14 +181,14 @@ def compare(
 
 
 def _restore(matched: Matched, real: pd.DataFrame, size: int) -> set[str]:
-    """Undo what is provably a recoding, and return those columns. Record what else differs."""
+    """Undo provable recodings in `matched`, and return those columns. Record other differences."""
     frame, unread, restored = matched.frame, set(matched.differences), set()
     for name in (name for name in real if name not in unread):
         numeric = real[name].dtype != "category"
         if numeric and (own := _unshifted(frame[name], real[name][:size])) is not None:
             frame[name] = own
             restored.add(name)
-            matched.remark(name, ["Values read as the members' own, shifted or scaled"])
+            matched.remark(name, ["Values recognised as shifted or scaled training values"])
         elif found := difference(frame[name], real[name]):
             matched.differences[name] = found
     sound = [name for name in real if name not in matched.differences]
@@ -199,7 +206,10 @@ def _restore(matched: Matched, real: pd.DataFrame, size: int) -> set[str]:
 
 
 def _round_alike(name: str, released: pd.DataFrame, real: pd.DataFrame, messages: Messages) -> bool:
-    """Round all real values as the released ones are, if they are, so that a copy is found."""
+    """If a synthetic column is rounded, round the real one too, so that copies can be found.
+
+    Changes both frames in place, and returns whether the column was rounded.
+    """
     if found := numbers.rounding(released[name], real[name]):
         coarsen, step = found
         for frame in (released, real):
@@ -212,7 +222,7 @@ def _round_alike(name: str, released: pd.DataFrame, real: pd.DataFrame, messages
 
 
 def _shrink(name: str, released: pd.DataFrame, real: pd.DataFrame, messages: Messages) -> None:
-    """Numbers too large for the models are compared in larger units, which changes no score."""
+    """Scale down a column too large for the models, in both frames. This changes no score."""
     if np.nanmax(np.abs(as_numbers(real[name]))) > LARGEST_NUMBER:
         unit = 10.0 ** (np.log10(real[name].abs().max()) // 10 * 10)
         for frame in (released, real):
@@ -223,7 +233,10 @@ def _shrink(name: str, released: pd.DataFrame, real: pd.DataFrame, messages: Mes
 
 
 def _clipped(values: pd.Series, real: pd.Series) -> pd.Series:
-    """Clip to ten ranges around the real values, so that one absurd value cannot set the scale."""
+    """Clip values that lie more than ten times the real range outside that range.
+
+    One absurd value then cannot set the column's scale.
+    """
     low, high = np.nanmin(as_numbers(real)), np.nanmax(as_numbers(real))
     reach = min(10 * (high - low), LARGEST_NUMBER / 10) or 1
     return like(real, as_numbers(values).clip(low - reach, high + reach))

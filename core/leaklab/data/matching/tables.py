@@ -1,4 +1,4 @@
-"""From an audit's three files to one table, and a ledger of what was done with each column."""
+"""Matching and encoding an audit's three tables, and recording what was done with each column."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -27,7 +27,7 @@ Status = Literal["compared", "cleared", "unexamined", "absent"]
 
 
 class ColumnStatus(NamedTuple):
-    """What an audit did with one column: a line of its ledger.
+    """What an audit did with one column: one entry in its ledger (its list of all columns).
 
     `note` says why, and ends a sentence that starts with the column's name.
     """
@@ -46,7 +46,7 @@ def column_ledger(
     unusable: Mapping[str, str],
     identifiers: Sequence[IdentifierCopies],
 ) -> list[ColumnStatus]:
-    """A line for each released column, and then for each real one that was not released.
+    """Return the status of each synthetic column, then of each real column that was not released.
 
     `names` gives the release's name for each real column that it has, and `unusable` the reason
     why a column could not be compared.
@@ -67,7 +67,7 @@ def column_ledger(
         if name is None:
             return "unexamined", "is not in the training table, so there is nothing to compare"
         if looks_hashed(values) and not looks_hashed(real.frame[name]):
-            return "unexamined", "holds hashes, which may be of real values with a secret added"
+            return "unexamined", "holds hashes, which may be salted hashes of real values"
         if name == roles.person:
             return "cleared", "groups the rows by person, and holds no real identifier"
         if name in dropped:
@@ -90,17 +90,18 @@ class AuditTables(CodedTable):
     """An audit's three tables, matched and coded alike, with what matching them found.
 
     `table` holds the training rows, of which there are `training_size`, and then the holdout's.
-    Its rows and columns are in an order that does not depend on the files'. `source` has the same.
+    The order of its rows and columns does not depend on the files. `source` has the same row order.
 
     synthetic: the release's rows, coded like the table's.
     synthetic_people: each of those rows' person, if the release has a person column.
     unusable: the columns that are absent or cannot be compared, and why. They are left empty.
-    changed: the released columns in which a copy differs from its person, but still counts.
+    changed: the synthetic columns that are rounded, recoded, rescaled or unusable throughout. A row
+        that differs from a real one only in these still counts as a copy.
     ledger: what was done with each released column.
     identifiers: the real identifiers and free text that the release holds.
-    in_order: the columns that repeat the members' values line by line, or id by id.
+    in_order: the columns that copy the members' values at the same row number or the same id.
     files: for "train", "holdout" and "synthetic", the file's `name`, `sha256` and `rows`.
-    independent_rows: the release is known to be single rows in random order, with no histories.
+    independent_rows: the release is known to be unrelated rows in random order, not sequences.
     """
 
     training_size: int
@@ -205,7 +206,7 @@ def code_audit_tables(
 
 
 def stacked(frames: list[pd.DataFrame]) -> pd.DataFrame:
-    """The first frame's columns. Where another lacks one, its values are missing."""
+    """Concatenate the frames, keeping the first one's columns. An absent column is left missing."""
     columns = {}
     for name, first in frames[0].items():
         parts = [f[name] if name in f else first[:0].reindex(range(len(f))) for f in frames]
@@ -219,7 +220,7 @@ def stacked(frames: list[pd.DataFrame]) -> pd.DataFrame:
 
 
 def _file(dataset: Dataset) -> dict[str, Any]:
-    """The table's file: its name, checksum and rows. Without a file, its values' checksum."""
+    """The source file's name, checksum and row count. With no file, the values are hashed."""
     file = dataset.file or {"name": dataset.title, "sha256": dataset.checksum()}
     return {**file, "rows": len(dataset.frame)}
 
@@ -267,8 +268,8 @@ def _real_rows(
         if found.fatal and name in roles.groupings and values.dtype == "category":
             problems.append(f"'{name}' {found.reason}. Use the same values in both tables.")
         messages.warnings.append(
-            f"In the holdout table, '{name}' {found.reason}. That alone tells members from "
-            "non-members, so an attack's score may not be a leak."
+            f"In the holdout table, '{name}' {found.reason}. An attack could use that alone to "
+            "tell members from non-members, so a high score may not mean a leak."
         )
     raise_if_errors(in_table("holdout", problems))
     for name in (name for name in names if name not in needed):
@@ -276,7 +277,8 @@ def _real_rows(
             matched.frame[name] = as_categories(holdout.frame[names[name]])
     frame, size = stacked([train.frame, matched.frame]), len(train.frame)
     for name, values in frame.select_dtypes("category").items():
-        # With the holdout's own categories last, a code alone would tell who is no member.
+        # Sort the categories. If those found only in the holdout came last, a high code alone would
+        # reveal a non-member.
         codes = values.cat.codes.to_numpy()
         if train.kinds[name] == "identifier" or not np.isin(codes[size:], codes[:size]).all():
             frame[name] = values.cat.reorder_categories(values.cat.categories.sort_values())
@@ -289,9 +291,10 @@ def _real_rows(
 def _people(
     real: Dataset, synthetic: Dataset, names: dict[str, str], roles: Roles, messages: Messages
 ) -> tuple[Array, Array | None]:
-    """Each real row's person, and each synthetic row's. The two numberings are unrelated.
+    """Number the people in the real rows and, separately, in the synthetic rows (None if no ids).
 
-    A release may call its person column something else, and `names` is then given that name.
+    If the synthetic table seems to have its person column under another name, that name is added to
+    `names`.
     """
     if roles.person is None or roles.person in NO_PERSON_COLUMN:
         return np.arange(len(real.frame)), None
@@ -304,7 +307,7 @@ def _people(
     ]
     if roles.person not in names and len(spare) == 1:
         names[roles.person] = spare[0]
-        messages.note("synthetic", [f"'{spare[0]}' is taken to say which rows are one person."])
+        messages.note("synthetic", [f"'{spare[0]}' is assumed to identify each row's person."])
 
     own = number_people(synthetic.frame[names[roles.person]]) if roles.person in names else None
     return number_people(real.frame[roles.person]), own
@@ -319,7 +322,7 @@ def _with_shared_codes(
     skipped: Collection[str],
     messages: Messages,
 ) -> Roles:
-    """The roles, extended to compare identifiers that many people share, such as postcodes."""
+    """Extend the compared columns with identifiers that many people share, such as postcodes."""
 
     def recurs(values: pd.Series, among: pd.Series) -> bool:
         return bool(as_categories(values).isin(among.dropna().unique()).mean() >= 0.1)
@@ -335,13 +338,14 @@ def _with_shared_codes(
     ]
     if codes:
         messages.notes.append(
-            f"Compared as categories, since many people share one: {listed(codes)}."
+            "These identifiers are compared as categories, because many people share each value: "
+            f"{listed(codes)}."
         )
     return replace(roles, columns=[*codes, *roles.columns])
 
 
 def _without(roles: Roles, unusable: Collection[str], messages: Messages) -> Roles:
-    """The roles without a label or an attribute that cannot be compared."""
+    """Remove the label or the attribute from the roles if it cannot be compared, and warn of it."""
     if roles.label in unusable:
         messages.warnings.append(
             f"Without '{roles.label}' there is no label, so no model is trained."

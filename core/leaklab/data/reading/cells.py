@@ -1,4 +1,4 @@
-"""A file's cells before the columns have kinds, and a column of text as its distinct values."""
+"""A file's raw cells before column kinds are inferred, and dictionary-encoded text columns."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -40,7 +40,7 @@ class Cells:
 
 
 def grid_of(rows: Iterable[Sequence[str | None]]) -> list[pa.ChunkedArray]:
-    """Rows of text as columns. Where a row ends early its cells are null, not empty."""
+    """Transpose rows of text into columns. Where a row ends early its cells are null, not empty."""
     columns: list[list[pa.Array]] = []
     count, remaining = 0, iter(rows)
     while batch := list(islice(remaining, _BATCH)):
@@ -55,7 +55,7 @@ def grid_of(rows: Iterable[Sequence[str | None]]) -> list[pa.ChunkedArray]:
 
 
 def name_columns(names: Sequence[str]) -> tuple[list[str], list[str]]:
-    """A different, non-empty name for each column, and notes on those that were changed."""
+    """Give each column a unique, non-empty name. Returns the names and a note on any changed."""
     tidy = [" ".join(name.replace("\ufeff", "").split()) for name in names]
     taken, result, renamed = set(tidy), [], []
     seen: set[str] = set()
@@ -81,7 +81,7 @@ NO_VALUE_MARKS = [
     *("-", "--", "---", "–", "—", ".", "..", "*", "none", "missing", "unknown"),
     *("inf", "+inf", "-inf", "infinity", "-infinity"),
 ]
-"""These mean "missing" among numbers or dates, but may be real categories among words."""
+"""Texts that mean "missing" in a numeric or date column, but may be categories in a text one."""
 _SPELLED_MARKS = ("na", "n/a", "n.a.", "nan", "nat", "null")
 _REGIONS = {"EMEA", "APAC", "LATAM", "APJ", "MEA", "ANZ", "ROW"}
 _SHORT_WORDS = {"NO", "OK", "ON", "UP", "JA", "SI", "MR", "MS", "DR"}
@@ -134,7 +134,7 @@ class Text:
         return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
 
     def spread(self, per_value: Array) -> Array:
-        """One number for each row, from one for each distinct value."""
+        """Expand an array with one number per distinct value to one per row (NaN if missing)."""
         return np.append(per_value, np.nan)[self.codes]
 
     def exact(self) -> pd.Series:
@@ -142,7 +142,7 @@ class Text:
         return pd.Series(pd.Categorical.from_codes(self.codes, pd.Index(names, dtype=object)))
 
     def categories(self, merge_spellings: bool) -> pd.Series:
-        """Sorted categories. Merged spellings take the commonest one."""
+        """The column as sorted categories. `merge_spellings` merges variants into the commonest."""
         names = pd.Series(self.values.to_numpy(zero_copy_only=False), dtype=object)
         keys = names.map(spelling)
         if merge_spellings:
@@ -159,7 +159,7 @@ class Text:
 
 
 def tidy(texts: pa.Array) -> pa.Array:
-    """Unicode NFC, with whitespace collapsed and trimmed."""
+    """Normalise the texts to Unicode NFC, and collapse and trim their whitespace."""
     if pc.all(pc.string_is_ascii(texts)).as_py() is False:
         composed = pd.Series(texts.to_numpy(zero_copy_only=False)).str.normalize("NFC")
         texts = pc.replace_substring_regex(pa.array(composed), "[\u200b\ufeff]", "")

@@ -100,7 +100,7 @@ def read_column(
 def _as_values(
     name: str, text: Text, wanted: ReadKind | None, conventions: Mapping[str, str | None]
 ) -> Reading | None:
-    """The column as numbers, dates or times of day. None if it is to stay text."""
+    """Parse the column as numbers, dates or times of day. Returns None if it should stay text."""
     if wanted in ("categorical", "identifier") or (wanted is None and _padded_codes(text)):
         return None
     if wanted is None and not matching(text.values[:_SAMPLE], r"\pN").any():
@@ -158,7 +158,7 @@ def _times(text: Text) -> Reading | None:
 def _parse(
     name: str, text: Text, kind: ReadKind, conventions: Mapping[str, str | None], forced: bool
 ) -> Reading | None:
-    """The column as numbers or dates, or None if it is not mostly that."""
+    """Parse the column as numbers or dates (`kind`). Returns None if too few values parse."""
     setting, reader = _READERS[kind]
     readings, reading = reader(text.values[:_SAMPLE]), Reading(kind, pd.Series())
     if not forced and np.isnan(np.fmax(*readings.values())).all():
@@ -201,10 +201,11 @@ def _parse(
 def _style(
     name: str, text: Text, readings: Mapping[str, Array], stated: str | None, reading: Reading
 ) -> str | None:
-    """The decimal mark or the date order that holds for ambiguous cells. None if nothing decides.
+    """Choose the decimal mark or date order for a column's ambiguous cells, or None if undecided.
 
-    Cells that fit one style only are votes for it. What the user states always holds, and is
-    refused if the column plainly says otherwise. Remarks and proofs are added to `reading`.
+    Each cell that fits only one style is a vote for it. A style that the user `stated` takes
+    priority, but raises an `InputError` if the column clearly contradicts it. Remarks, and any
+    style that the column proves, are added to `reading`.
     """
     (first, one), (second, other) = readings.items()
     counts, ambiguous = text.counts, np.abs(one - other) > 0
@@ -253,7 +254,10 @@ def _drop_unread(reading: Reading, text: Text, unread: Array, noun: str, forced:
 
 
 def _first_of(text: Text, chosen: Array) -> tuple[str, str]:
-    """How many cells hold the chosen values, and where the first is. Notes never quote a cell."""
+    """Return phrases for how many cells hold the chosen values, and for the first one's row.
+
+    Notes use these so that they never quote a cell.
+    """
     rows = np.flatnonzero(np.append(chosen, False)[text.codes])
     return counted(len(rows), "value"), f"data row {rows[0] + 1:,}"
 
@@ -268,7 +272,7 @@ def _from_numbers(
     if wanted == "date":
         seconds = numbers_as_dates(values)
         if (np.isnan(seconds) != np.isnan(values)).any():
-            raise InputError(f"The numbers in '{name}' are neither 20240131 nor spreadsheet dates.")
+            raise InputError(f"'{name}' holds neither dates like 20240131 nor spreadsheet dates.")
         remark = "Numbers read as dates, as 20240131 or as a spreadsheet's count of days"
         form = ColumnFormat(template="{Y:04}{m:02}{d:02}" if (values >= 1e7).any() else "")
         remarks = [*reading.remarks, remark]
@@ -294,9 +298,10 @@ def _from_numbers(
 
 
 def _beyond_floats(text: Text, reading: Reading, wanted: ReadKind | None) -> Reading | None:
-    """Whole numbers above 2^53, which a float would round: counted from an origin, or as text.
+    """Read whole numbers above 2^53, which floats would round, as offsets from an origin or text.
 
-    None if the floats will do: the numbers are not whole, or are so far apart that none merge.
+    Returns None if floats are good enough: the numbers are not whole, or are so far apart that
+    rounding merges none.
     """
     whole = matching(text.values, r"^[-+]?\d{1,40}$")
     if not whole[~among(text.values, NO_VALUE_MARKS)].all():

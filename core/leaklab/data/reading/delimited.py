@@ -25,7 +25,7 @@ _LONE_SPACE = re.compile(r"[^, ] ")
 
 
 def read_delimited(text: bytes, delimiter: str | None) -> tuple[list[pa.ChunkedArray], str]:
-    """Every row of the file, blank ones too, as columns of text; and the delimiter."""
+    """Split the file into columns of text, keeping blank rows. Returns them and the delimiter."""
     _check_lines(text)
     sample = text[:_SAMPLE_BYTES].decode(errors="ignore").split("\n", _SAMPLE_ROWS)[:_SAMPLE_ROWS]
     if declared := re.fullmatch(r'"?sep=(.)"?', sample[0], re.IGNORECASE):
@@ -111,9 +111,10 @@ def _holds_rows(cell: str, delimiter: str, width: int) -> bool:
 
 
 def _detect_delimiter(lines: list[str]) -> str:
-    """CleverCSV chooses among the delimiters that split most of the rows.
+    """Detect the delimiter, letting CleverCSV choose among those that split most of the rows.
 
-    Offered all of them, it splits a single column of names at its spaces.
+    If CleverCSV were offered every delimiter, it would split a single column of names at its
+    spaces.
     """
     candidates = [one for one in DELIMITERS.values() if _splits_rows(lines, one)]
     if {",", " "} <= {*candidates} and not any(_LONE_SPACE.search(line) for line in lines[1:5]):

@@ -55,16 +55,20 @@ _ENCODINGS = {
     "cp949": "Korean (Windows-949)",
     "gb18030": "Chinese (GB 18030)",
 }
-"""The encodings that are tried. Left to itself, charset-normalizer misread 9 of 27 sample tables,
-which have too few words to tell Latin alphabets apart. With this list it still took 4 Windows-1252
-tables for Korean or Japanese, so Windows-1252 wins whenever it fits."""
+"""The encodings that are tried, each with its name for the user.
+
+Without this list, charset-normalizer misread 9 of 27 sample tables, because tables have too few
+words to tell Latin alphabets apart. With it, 4 Windows-1252 tables were still taken for Korean or
+Japanese, so Windows-1252 is chosen whenever it fits.
+"""
 _CONTROL = re.compile(rb"[\x01-\x08\x0e-\x19\x1c]")
 
 
 def unpack(content: bytes, name: str, member: str | None) -> tuple[bytes, str | None]:
-    """Unpack the file if it is an archive, and otherwise return `content` as it is.
+    """Unpack the file if it is an archive, and return its content and the sheet still to choose.
 
-    It also returns `member`, or None if that was used to choose a file in a zip.
+    `member` is the `--sheet` setting. It is returned unchanged, or as None if it was used to choose
+    a file inside a zip.
     """
     try:
         if content.startswith(b"PK"):
@@ -121,7 +125,7 @@ def is_workbook(content: bytes) -> bool:
 
 
 def read_workbook(content: bytes, name: str, spec: DataSpec, sheet: str | None) -> Cells:
-    """The named sheet, or else the fullest visible one."""
+    """Read the named sheet of a workbook, or else the fullest visible one."""
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         sheets = [s for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
@@ -157,7 +161,7 @@ def _text(value: Any) -> str:
     if not isinstance(value, float):
         return str(value)
     text = repr(value).removesuffix(".0")
-    # A true number must not be mistaken for one typed with a thousands point.
+    # Write 1.234 as 1.2340, so that its point is not mistaken for a thousands separator.
     return text + "0" if _LOOKS_GROUPED.fullmatch(text) else text
 
 

@@ -32,13 +32,13 @@ _AMOUNT_WORDS = re.compile(
 _CONTACT = re.compile(r"\S@\S+\.\w|(\d\W{0,2}){7}|[0-9a-f]{8}-[0-9a-f]{4}")
 """An e-mail address, seven digits with any punctuation between them, or a UUID."""
 _LONGEST = 1e20
-"""No identifier is larger. Floats above this are always whole, which says nothing."""
+"""Numbers above this are never taken for identifiers. All floats this large are whole anyway."""
 _BAND = re.compile(r"(00|99)(\D|$)")
 _INDEX = re.compile(
     r"(?i:unnamed:? ?[\d._]*|(level|row|obs)?[ ._]?(index|idx)[ ._]?\d*|level_\d|__index_level_\d__"
     r"|rows?([ ._]?(names?|ids?|nr|no|num|number))?|obs|_n_?|_c0|[#№])|X([._]?\d)?|V1|\.\.\.\d"
 )
-"""What pandas, Polars, R, Spark, SAS and Stata call the row numbers that they save."""
+"""The column names that pandas, Polars, R, Spark, SAS and Stata give to saved row numbers."""
 
 
 def is_row_index(name: str, values: Array, unnamed: bool) -> bool:
@@ -108,7 +108,10 @@ def is_text_identifier(name: str, counts: Array, sample: Sequence[str]) -> bool:
 
 
 def is_mostly_unique(counts: Array, fillers: int) -> bool:
-    """Whether many values occur, hardly any twice, beside a few `fillers` such as "none"."""
+    """Whether a column has many values and almost none repeats, ignoring the `fillers` commonest.
+
+    The commonest values are ignored because they may be placeholders such as "none".
+    """
     rest = np.sort(counts)[:-fillers]
     return bool(len(rest) >= 20 and len(rest) >= 0.9 * rest.sum())
 
@@ -131,7 +134,7 @@ def is_prose(sample: Sequence[str]) -> bool:
 
 
 def _many(distinct: int, rows: int) -> bool:
-    """Whether there are too many values for a category, such as a shop's number."""
+    """Whether a column has too many distinct values to be a category such as a shop number."""
     return distinct == rows > 1 or distinct >= max(20, rows / 50)
 
 
@@ -145,9 +148,9 @@ def _are_compact_dates(rising: Array) -> bool:
 
 
 def _is_bell_shaped(rising: Array) -> bool:
-    """Whether a Q-Q plot is far straighter against a normal or log-normal than against a uniform.
+    """Whether sorted values fit a normal or log-normal far better than a uniform, in a Q-Q plot.
 
-    Amounts thin out towards their ends, and numbers that are handed out do not.
+    Measured amounts have thin tails, whereas assigned ids are spread evenly.
     """
     if len(rising) < 30:
         return False

@@ -1,4 +1,7 @@
-"""From cells to a dataset. One column's decimal mark or date order can settle another's."""
+"""Parsing a file's cells into a `Dataset` of typed columns.
+
+The decimal mark or date order that one column proves is also used for ambiguous columns.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -21,11 +24,11 @@ def type_cells(cells: Cells, spec: DataSpec, title: str) -> Dataset:
     """Infer the kind of each column that neither the file nor `spec` gives one, and parse it."""
     names = cells.table.column_names
     asked = _wanted_kinds(spec, names, cells.titles)
-    # A column of value labels becomes numbers through its codes, and so only once it is read.
+    # A column with value labels is retyped after reading, since its numbers are the labels' codes.
     later = {name: kind for name, kind in asked.items() if name in cells.codes}
     wanted = {**cells.kinds, **{name: asked[name] for name in asked if name not in later}}
     readings = _read_all({name: cells.table[name] for name in names}, wanted, spec, cells.delimiter)
-    # Row numbers come before the data, twice over if the table was read and saved again.
+    # Saved row numbers are among the first columns. A table that was saved twice may have two.
     leading = (n for k, n in enumerate(names) if n not in wanted and (k < 3 or n.startswith("__")))
     indexes = [name for name in leading if _is_index(name, readings[name], cells)]
     for name in indexes:
@@ -60,12 +63,12 @@ def _is_index(name: str, reading: Reading, cells: Cells) -> bool:
 
 
 def apply_kinds(dataset: Dataset, spec: DataSpec) -> Dataset:
-    """A dataset that is already read, with the kinds that the user asked for."""
+    """Convert the columns of a loaded dataset to the kinds that the user asked for."""
     return retype(dataset, _wanted_kinds(spec, list(dataset.kinds), dataset.titles), spec)
 
 
 def retype(dataset: Dataset, wanted: Mapping[str, ReadKind], spec: DataSpec) -> Dataset:
-    """Parse columns again: as the `wanted` kinds, and where `spec` now settles an ambiguity."""
+    """Re-parse columns as their `wanted` kinds, and any ambiguous column that `spec` settles."""
     changed = {name: kind for name, kind in wanted.items() if kind != dataset.kinds[name]}
     settled = (name for name, setting in dataset.unsettled.items() if getattr(spec, setting))
     changed = {name: dataset.kinds[name] for name in settled} | changed
@@ -179,7 +182,7 @@ def _mostly_commas(text: Text) -> bool:
 
 
 def _looks_grouped(text: Text) -> bool:
-    """Whether values such as 1,234 stand beside values such as 850, as grouped thousands do."""
+    """Whether the column mixes values like 1,234 and 850, which suggests a thousands separator."""
     whole = matching(text.values, r"^-?\d\d\d?$").any()
     return bool(whole and matching(text.values, "[.,]").sum() >= 5)
 

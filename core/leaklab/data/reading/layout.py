@@ -29,10 +29,10 @@ _TOTAL = re.compile(r"((grand|sub) ?)?(totals?|totaal|totale|sum|summe|gesamt)( 
 class HeaderSniffer:
     """Finds the header among a grid's first rows that are not blank.
 
-    Each cell is a value (a number or a date), a word or absent. From the lower half of the rows,
-    each column is one of values, one of recurring categories, or neither. A cell then votes for
-    "header" if it is a word above values or a word that its column never repeats, and for "data" if
-    it is like the cells below it.
+    Each cell is classed as a value (a number or a date), a word or absent. The lower half of the
+    rows shows whether each column holds values, recurring categories or neither. A cell then votes
+    for "header" if it is a word above values, or a word that its column of categories never
+    repeats. It votes for "data" if it is like the cells below it.
     """
 
     def __init__(self, columns: list[pa.ChunkedArray]) -> None:
@@ -63,7 +63,7 @@ class HeaderSniffer:
         self._categories = ~self._valued & mostly_recur
 
     def find_header(self) -> int | None:
-        """The row of names, which may lie below titles and a row of group names."""
+        """Return the header's row, or None. It may lie below titles and a row of group names."""
         for row in range(min(_MAX_TITLES, len(self.filled))):
             if self.filled[row] < max(0.6 * self.typical, self.filled[:row].max(initial=0)):
                 continue
@@ -88,7 +88,7 @@ class HeaderSniffer:
         return names > data
 
     def numbers_columns(self, row: int, name: str) -> bool:
-        """Whether the row is 0, 1, 2, ... or 1, 2, 3, ..., as columns with no names are saved."""
+        """Whether the row is 0, 1, 2, ... or 1, 2, 3, ..., the header saved for unnamed columns."""
         cells = list(self.texts[row, : self.length[row]])
         first = int(cells[0] == "")  # The blank above saved row numbers.
         counting = ([str(k) for k in range(low, low + len(cells) - first)] for low in (0, 1))
@@ -120,7 +120,8 @@ class HeaderSniffer:
         data = (self._categories & self._recurs[row]).sum()
         if self._numbered(row, values):
             return int(names + values.sum()), int(data)
-        # Where a header is repeated further down its names recur, but words still top numbers.
+        # A header that is repeated further down looks like recurring data, so ignore its "data"
+        # votes if it has words above numeric columns.
         if (word & self._valued).any() and not values.any() and word.all():
             data = 0 if (self.texts[row + 1 :] == self.texts[row]).all(axis=1).any() else data
         return int(names), int(data + values.sum())
@@ -144,7 +145,7 @@ class HeaderSniffer:
 
 
 def arrange(columns: list[pa.ChunkedArray], spec: DataSpec, name: str) -> Cells:
-    """The table inside a grid of text, without its titles, units, blank rows and totals.
+    """Extract the table from a grid of text, dropping titles, units, blank rows and totals.
 
     Row numbers in notes and messages are those that a spreadsheet would show.
     """
@@ -201,7 +202,7 @@ def arrange(columns: list[pa.ChunkedArray], spec: DataSpec, name: str) -> Cells:
 
 
 def _texts(columns: list[pa.ChunkedArray], rows: Array) -> tuple[str, ...]:
-    """Each of these rows as one line."""
+    """Join the cells of each of these rows into one line of text."""
     cells = (column.take(rows).to_pylist() for column in columns if len(rows))
     return tuple("; ".join(filter(None, row)) for row in zip(*cells, strict=True))
 
@@ -261,7 +262,7 @@ def _without_repeats(
 def _check_lengths(
     columns: list[pa.ChunkedArray], filled: list[Array], body: Array, width: int, notes: list[str]
 ) -> None:
-    """Refuse rows that are too long, since their values have shifted. Note the short ones."""
+    """Raise an `InputError` for rows with too many values, and add a note on rows with too few."""
     if filled[width:] and len(long := body[np.any(filled[width:], axis=0)[body]]):
         raise InputError(
             f"Row {long[0] + 1:,} has more values than the table's {width} columns"

@@ -27,7 +27,7 @@ def read_parquet(content: bytes, name: str) -> Cells:
         groups = (about.row_group(i) for i in range(about.num_row_groups))
         check_bytes(sum(group.total_byte_size for group in groups), name)
         batches, size = [], 0
-        for batch in file.iter_batches(8_192):  # Repeated text is stored once, so count it again.
+        for batch in file.iter_batches(8_192):  # Recheck the size: repeated text expands when read.
             size += sum(c.nbytes for c in batch.columns if not pa.types.is_primitive(c.type))
             check_bytes(size, name)
             batches.append(batch)
@@ -47,7 +47,7 @@ def read_parquet(content: bytes, name: str) -> Cells:
 
 
 def _saved_as_categories(file: pq.ParquetFile) -> set[str]:
-    """The columns that were saved as categories. Arrow itself restores only those of text."""
+    """The columns that were saved as categorical. Arrow itself restores only text ones that way."""
     columns = (file.schema_arrow.pandas_metadata or {}).get("columns", ())
     names = {str(c.get("field_name")) for c in columns if c.get("pandas_type") == "categorical"}
     if written := (file.metadata.metadata or {}).get(b"ARROW:schema"):
@@ -230,7 +230,7 @@ def read_statistical(content: bytes, name: str, encoding: str | None, path: Path
     cells = read_frame(frame)
     notes = [f"Codes read as their value labels: {listed(codes)}."] if codes else []
     if partly := [column for column in labels if column not in codes]:
-        notes.append(f"Most values have no label, so none is used: {listed(partly)}.")
+        notes.append(f"Value labels were ignored, because most values have none: {listed(partly)}.")
     return replace(
         cells,
         notes=(*cells.notes, *notes),
@@ -245,7 +245,7 @@ def _catalogue(path: Path | None) -> Path | None:
 
 
 def _meanings(values: pd.Series, labels: Mapping[Any, str]) -> dict[Any, str]:
-    """A distinct label for each code in use. Empty if most have none, as in a column of ages."""
+    """Map each code in use to a unique value label. Empty if most have no label, as with ages."""
     present = sorted(code for code in values.dropna().unique() if code != "")
     if sum(code in labels for code in present) <= len(present) / 2:
         return {}

@@ -15,14 +15,15 @@ class FastCtganSettings(CtganSettings):
     average_weights: bool = Field(
         default=False,
         title="Averaged weights",
-        description="Sample from a running average of the generator's weights. It is not part of "
-        "CTGAN, and usually matches column shapes better. Switching it retrains nothing.",
+        description="Sample from a running average of the generator's weights. This is not part of "
+        "CTGAN, and usually matches each column's distribution better. Changing it needs no "
+        "retraining.",
     )
     real_frequencies: bool = Field(
         default=False,
         title="Sample at real frequencies",
-        description="SDV samples with the conditions of training, which favour rare categories. "
-        "This keeps their real shares instead. Switching it retrains nothing.",
+        description="Sample categories at their real frequencies. Otherwise rare ones are "
+        "favoured, as in training and in SDV. Changing this needs no retraining.",
     )
 
 

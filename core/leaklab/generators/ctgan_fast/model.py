@@ -1,9 +1,10 @@
 """CTGAN's model: how rows are encoded, its training step (conditional WGAN-GP) and its sampling.
 
-A categorical column is one segment, over the categories that occur. A numeric column gets the
-paper's mode-specific normalisation: its segment picks a mode of a Gaussian mixture, and its scalar
-is the place within that mode. A very common value is one more mode, with no spread, and so are
-missing values, whose mean is NaN.
+An encoded row is made of scalars and segments (one-hot blocks). A categorical column is one
+segment, over the categories that occur. A numeric column gets the paper's mode-specific
+normalisation: its segment picks a mode of a Gaussian mixture, and its scalar is the offset within
+that mode. A very common value gets an extra mode with no spread, and missing values get one whose
+mean is NaN.
 """
 
 from collections.abc import Callable
@@ -28,17 +29,18 @@ MIN_VARIANCE = 1e-6
 MAX_MODES = 10
 MIN_WEIGHT = 0.005
 SPREAD = 4
-"""Standard deviations from a mode's mean to a scalar of 1."""
+"""A scalar of 1 stands for this many standard deviations above its mode's mean."""
 BETAS = 0.5, 0.9
 DECAY = 1e-6
 ROWS_AT_ONCE = 10_000
 
 
 def fit_mixture(values: Array, counts: Array, clusters: Array) -> tuple[Array, Array, Array]:
-    """Each component's mean, deviation and weight, starting from each value's cluster.
+    """Fit a 1-D Gaussian mixture, and return each component's mean, deviation and weight.
 
-    The result is that of scikit-learn's `BayesianGaussianMixture` with a Dirichlet process prior
-    (Blei and Jordan 2006). Weighting the distinct values by `counts` makes it far quicker.
+    `clusters` gives each value's initial component. The result is that of scikit-learn's
+    `BayesianGaussianMixture` with a Dirichlet process prior (Blei and Jordan 2006). Weighting the
+    distinct values by `counts` makes it far quicker.
     """
     centre = np.average(values, weights=counts)
     spread = counts @ (values - centre) ** 2 / (counts.sum() - 1)
@@ -52,7 +54,7 @@ def fit_mixture(values: Array, counts: Array, clusters: Array) -> tuple[Array, A
         belief = 1 + size
         mean = (centre + size * own_mean) / belief
         variance = (spread + scatter + size / belief * (own_mean - centre) ** 2) / belief
-        # Each component breaks off its weight from what the earlier ones left.
+        # Stick-breaking: each component takes its weight from what the earlier ones left.
         rest = CONCENTRATION + size.sum() - size.cumsum()
         taken, left = (digamma(part) - digamma(belief + rest) for part in (belief, rest))
         log_weight = taken + left.cumsum() - left
@@ -64,7 +66,7 @@ def fit_mixture(values: Array, counts: Array, clusters: Array) -> tuple[Array, A
 
 
 def fit_modes(training: Training, seed: int) -> Array:
-    """A line of (column, mean, deviation, weight) for each mode of each numeric column."""
+    """Fit the numeric columns' modes. Returns a row (column, mean, deviation, weight) for each."""
     from sklearn.cluster import KMeans
 
     modes = []
@@ -94,10 +96,10 @@ def fit_modes(training: Training, seed: int) -> Array:
 
 
 class Coding:
-    """Translates between coded table rows and (scalars, a choice in each segment).
+    """Converts table rows to and from their scalars and the index chosen in each segment.
 
-    `categorical` lists the segments to condition on. Where no column has categories, that is one
-    more segment with a single choice.
+    `categorical` lists the segments to condition on. A table with no categorical column gets a
+    dummy segment of width 1 for this.
     """
 
     def __init__(self, training: Training, modes: Array) -> None:
@@ -148,9 +150,10 @@ class Coding:
 
 
 class Conditions:
-    """CTGAN's conditions: every category of every categorical segment, drawn from uniform numbers.
+    """Samples CTGAN's conditions from uniform numbers. A condition is one category of one column.
 
-    For each condition, `segment` is its segment and `place` its place among those of all segments.
+    For each condition, `segment` gives its segment, and `place` its index in the one-hot vector of
+    all segments.
     """
 
     def __init__(
@@ -178,7 +181,7 @@ class Conditions:
         return torch.searchsorted(self._trained, uniform)
 
     def as_real(self, uniform: Tensor) -> Tensor:
-        """Conditions at their real frequencies, so that the output keeps the table's marginals."""
+        """Draw conditions at their real frequencies, so the output keeps the table's marginals."""
         return torch.searchsorted(self._natural, uniform)
 
     def matching_rows(self, conditions: Tensor, uniform: Tensor) -> Tensor:
@@ -219,7 +222,7 @@ def generate(
         model.generator.weights.use(model.average)
     model.reseed("sample")
     draw, like = model.conditions.for_training, None
-    if settings.real_frequencies:  # The layers must still be normalised as they were in training.
+    if settings.real_frequencies:  # Batch norm still uses the statistics of a training-like batch.
         draw, like = model.conditions.as_real, model.forward(draw(model.uniform(ROWS_AT_ONCE)))
     sizes = np.diff([*range(0, training.size, ROWS_AT_ONCE), training.size])
     rows = [model.sample(int(size), draw, like) for size in sizes]

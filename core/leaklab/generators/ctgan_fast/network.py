@@ -4,8 +4,8 @@ Without autograd a step allocates little, and computes no gradient that nothing 
 check each gradient against autograd.
 
 With its leaky-ReLU and dropout gates held fixed, the critic is linear in its input. So its slope
-is one backward sweep, and the gradient penalty's own gradient is one more forward sweep through
-the same gates. No second-order autograd is needed.
+(the score's gradient) takes one backward pass, and the gradient penalty's own gradient takes one
+more forward pass through the same gates. No second-order autograd is needed.
 """
 
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ EPSILON = 1e-5
 NEGATIVE_SLOPE = 0.2
 GRADIENT_PENALTY = 10.0
 LANES = 8
-"""Products run quicker on whole vector lanes, so the output is padded to a multiple of this."""
+"""The output width is padded to a multiple of this, which speeds up SIMD matrix products."""
 
 
 class Layer(NamedTuple):
@@ -47,10 +47,9 @@ class Pass(NamedTuple):
 class RowGenerator:
     """CTGAN's generator network, which turns noise and a condition into a row.
 
-    Each hidden layer is dense, batch-normalised and rectified, and sees all before it.
-    A layer has three matrices: a line for each condition, which saves multiplying by a one-hot
-    vector; the weights of its other inputs; and the normalisation's scale and shift, or for the
-    output layer the bias.
+    Each hidden layer is dense, with batch norm and ReLU, and takes the noise and all earlier
+    layers' outputs. A layer has three matrices: an embedding with a row for each condition; the
+    weights of its other inputs; and batch norm's scale and shift, or for the output layer the bias.
     """
 
     def __init__(
@@ -81,7 +80,7 @@ class RowGenerator:
         )
 
     def forward(self, noise: Tensor, conditions: Tensor, like: Pass | None = None) -> Pass:
-        """Normalised by this batch's own statistics, or by those of the batch `like`."""
+        """Run the network. Batch norm uses this batch's statistics, or those of the pass `like`."""
         inputs, layers = noise.to(self.dtype), []
         for k, (lines, weight, (scale, shift)) in enumerate(self._parts[:-1]):
             sums = lines.index_select(0, conditions).addmm_(inputs, weight)
@@ -131,7 +130,7 @@ class RowGenerator:
 class Activation:
     """A tanh for each of a row's scalars, and a Gumbel-softmax within each of its segments.
 
-    `segments` has a line for each segment, with a 1 at each of its places.
+    A segment is one column's one-hot block. `segments` has a row for each, with 1s over its block.
     """
 
     def __init__(self, scalars: int, segments: Tensor) -> None:
@@ -141,11 +140,12 @@ class Activation:
         return logits[:, self.scalars :].clamp(-MAX_LOGIT, MAX_LOGIT).exp_()
 
     def gumbel_odds(self, logits: Tensor, uniform: Tensor) -> Tensor:
-        """The exponential of each logit plus Gumbel noise. A segment's largest is its draw."""
+        """exp(logit + Gumbel noise). The largest in each segment is the sampled category."""
         return self.odds(logits).div_(uniform.clamp(min=1e-20).log_().neg_())
 
     def rows(self, logits: Tensor, uniform: Tensor) -> Tensor:
-        # As shares, the powers cannot overflow. The floor keeps them from turning denormal.
+        # Normalise before raising to the power SHARPNESS, to avoid overflow. The clamp avoids
+        # denormal numbers, which are slow.
         shares = self._shares(self.gumbel_odds(logits, uniform)).clamp_(min=1e-5)
         powers = shares.square().square_().mul_(shares)
         return torch.cat([logits[:, : self.scalars].tanh(), self._shares(powers)], dim=1)
@@ -175,7 +175,7 @@ class Activation:
 
 
 class Critic:
-    """Scores packs of `pac` rows. Its input is the pack's rows, then their one-hot conditions.
+    """The critic network, which scores packs of `pac` rows with their one-hot conditions.
 
     The output has no bias, which would cancel in every loss.
     """
@@ -199,7 +199,7 @@ class Critic:
         self._bits = (2 * (bytes_[:, None] >> bits & 1)).to(dtype)
 
     def dropout_masks(self, packs: int, rng: torch.Generator) -> list[Tensor]:
-        """Dropout of one half needs just one random bit for each unit."""
+        """Draw each hidden layer's dropout mask, at a rate of 0.5, from one random bit per unit."""
         masks = []
         for bias in self.biases:
             units = packs * bias.shape[1]
@@ -253,7 +253,7 @@ class Critic:
         return (scores[:seen] * sign).sum(dtype=rows.dtype)
 
     def _places(self, conditions: Tensor) -> Tensor:
-        """For each pack, which of the conditions' inputs are 1."""
+        """For each pack, the indices of the 1s in its concatenated one-hot conditions."""
         return conditions.view(-1, self.pac) + self._offsets
 
     def _entry(self, packs: Tensor, places: Tensor) -> Tensor:
@@ -265,8 +265,11 @@ class Critic:
     def _sweep(
         self, value: Tensor, masks: list[Tensor]
     ) -> tuple[Tensor, list[Tensor], list[Tensor], list[Tensor]]:
-        """From the first layer's sums: scores, hidden outputs, gates, and the score's slope with
-        respect to each layer's sums."""
+        """Run the critic forwards and backwards, from the first layer's pre-activations `value`.
+
+        Returns the scores, the hidden outputs, the gates, and the score's gradient with respect to
+        each layer's pre-activations.
+        """
         outputs, gates = [], []
         for k, mask in enumerate(masks, start=1):
             gates.append(value.sign().clamp_(min=NEGATIVE_SLOPE).mul_(mask))

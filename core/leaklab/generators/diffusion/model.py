@@ -1,10 +1,10 @@
 """Gaussian diffusion for numbers and multinomial diffusion for categories, with one denoiser.
 
-Time is an angle from 0 to a quarter turn, which is the cosine schedule: a share cos² of the signal
-is left. A class label is never noised, and so is a condition. The paper takes a thousand steps to
-a row, and three changes let twenty do: numbers are predicted as a velocity (Salimans and Ho 2022),
-categories are trained by cross-entropy, and what a noisy category says of its own true value is
-added to the logits in closed form.
+The noise follows the cosine schedule: time is an angle from 0 to π/2, and a share cos² of the
+signal is left. A class label is never noised, so it conditions the model. TabDDPM samples in a
+thousand steps, and three changes make twenty enough: numbers are predicted as a velocity (Salimans
+and Ho 2022), categories are trained by cross-entropy, and the likelihood of each noisy category
+given its true value is added to the logits in closed form.
 """
 
 import math
@@ -23,19 +23,19 @@ from leaklab.utils.arrays import Array, Output, Progress
 
 QUARTER = math.pi / 2
 WAVES = 8
-"""Time reaches the network as this many cosines."""
+"""The number of cosine features in the time embedding."""
 MAX_LOGIT = 30.0
 SAMPLING_BATCH = {"cpu": 1_000, "cuda": 50_000, "mps": 10_000}
 
 Rows = tuple[Tensor, ...]
-"""What `Coding.encode` gives, on the device."""
+"""The three arrays from `Coding.encode`, as tensors on the device."""
 
 
 class Coding:
     """Translates between table rows and the model's variables: quantiles and categories.
 
-    The categorical variables are a "missing" flag for each number that needs one, and then the
-    table's own, so a class label is the last. `sizes` counts the values of each.
+    The categorical variables are a "missing" flag for each numeric column with gaps, and then the
+    categorical columns, so a class label is the last. `sizes` counts the values of each.
     """
 
     def __init__(self, training: Training) -> None:
@@ -52,9 +52,9 @@ class Coding:
         self.sizes = np.array(sizes, dtype=int)
 
     def encode(self, rows: Array) -> tuple[Array, Array, Array]:
-        """The lowest and highest quantile of each number, and the categories.
+        """Return each numeric cell's lowest and highest quantile, and the categorical variables.
 
-        Equal values share a range of quantiles, and a missing one may be any.
+        Tied values share a range of quantiles, and a missing value gets the whole range, 0 to 1.
         """
         low, high = np.zeros((2, len(rows), len(self.sorted)))
         for k, (i, known) in enumerate(self.sorted.items()):
@@ -144,7 +144,7 @@ class Model(Fit):
     def train_epoch(self, step: Callable[[], None]) -> list[float]:
         order = self.rng.permutation(self.size) % len(self.members[0])
         shape = math.ceil(self.size / len(self.batch)), len(self.batch)
-        for batch in self.tensor(np.resize(order, shape)):  # The first rows fill up the last one.
+        for batch in self.tensor(np.resize(order, shape)):  # Wraps round to fill the last batch.
             self.batch.copy_(batch)
             step()
         losses = []
@@ -192,7 +192,7 @@ class Model(Fit):
     def _denoise(
         self, parts: list[Tensor], numbers: Tensor, categories: Tensor, angle: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """The numbers' velocity, and for each category its odds of being the true one."""
+        """Predict the numbers' velocity, and each category's odds of being the true one."""
         places = categories + self.starts
         hot = numbers.new_zeros(len(numbers), self.width).scatter_(1, places, 1.0)
         value = torch.cat([numbers, hot, (angle * self.waves).cos()], dim=1)

@@ -20,7 +20,7 @@ from leaklab.utils.settings import Settings
 
 class PrivateSettings(Settings):
     pure: ClassVar[bool] = False
-    """Whether the generator needs no δ once every domain is declared."""
+    """Whether the generator is pure ε-DP (δ = 0) when all columns' possible values are declared."""
 
     bins: int = Field(
         default=16,
@@ -45,7 +45,7 @@ class PrivateSettings(Settings):
 def binned_table(
     training: Training, settings: PrivateSettings, seed: int, epsilon: float
 ) -> BinnedTable:
-    """Put each member's first row behind an accountant, and choose the columns' bins."""
+    """Give each member's first row to a privacy accountant, and return the table cut into bins."""
     from leaklab.generators.private.accountant import Accountant
 
     rows = training.members[np.unique(training.people, return_index=True)[1]]
@@ -55,7 +55,7 @@ def binned_table(
 
 
 def privacy_notes(name: str, uses: Sequence[GeneratorUse]) -> Iterator[str]:
-    """The guarantee that holds for the generator `name`, and what it does not cover."""
+    """Yield the notes that state the privacy guarantee of the generator `name`, and its limits."""
     schema = uses[0].schema
     budgets = sorted({(use.epsilon, use.settings.delta_spent(schema)) for use in uses})
     stated = "; ".join(f"ε = {epsilon:g}, δ = {delta:g}" for epsilon, delta in budgets)
@@ -67,8 +67,8 @@ def privacy_notes(name: str, uses: Sequence[GeneratorUse]) -> Iterator[str]:
     not_covered = "the number of members, the columns' names and formats"
     if not schema.public_domain:
         not_covered += (
-            ", which columns were kept and as what kind, the names of two-class labels, the offset "
-            "of numbers above 2^53, the remarks on a download"
+            ", which columns were kept and their types, the class names of a two-class label, the "
+            "offset subtracted from numbers above 2^53, the notes shown with a downloaded table"
         )
     yield (
         f"The guarantee of {name} does not cover {not_covered}, or the scores and figures here, "

@@ -2,8 +2,8 @@
 
 A query is a statistic of the rows, with its sensitivity: how far it can move when one person is
 replaced by anyone else. OpenDP adds the noise, and its privacy filter refuses any query that
-would exceed the budget. The sensitivities are ours, and the tests check every one of them on
-neighbouring tables.
+would exceed the budget. LeakLab states the sensitivities itself, and the tests check every one of
+them on neighbouring tables.
 """
 
 from collections.abc import Callable
@@ -21,7 +21,10 @@ Statistic = Callable[[Array], Array]
 THRESHOLD_QUERIES = 2
 """How many calls of `frequent_values` the budget's δ allows."""
 _MARGIN = 1 - 1e-9
-"""OpenDP rounds losses up, so shares that add up to exactly 1 would be refused."""
+"""The part of each query's share that is really spent.
+
+OpenDP rounds privacy losses up, so it would refuse shares that add up to exactly 1.
+"""
 _FIXED_POINT = 2**20
 
 # OpenDP asks for "honest-but-curious" wherever the caller states a sensitivity.
@@ -73,7 +76,10 @@ class Accountant:
         return [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
 
     def vector(self, total: Statistic, size: int, sensitivity: float, share: float) -> Array:
-        """A noisy vector of `size` sums, whose sensitivity is in the L2 norm. It needs a delta."""
+        """Return `total(rows)`, a vector of `size` sums, with Gaussian noise added.
+
+        `sensitivity` is in the L2 norm. The budget's delta must be above 0.
+        """
         assert self.delta
         # In fixed point the noise is exact. Rounding moves each difference by at most 1.
         distance = sensitivity * _FIXED_POINT + 2 * np.sqrt(size)
@@ -81,7 +87,7 @@ class Accountant:
         return noisy / _FIXED_POINT
 
     def best(self, scores: Statistic, sensitivity: float, share: float) -> int:
-        """The position of a high score, by the exponential mechanism."""
+        """Privately pick the index of a high score, by the exponential mechanism."""
         space = _FLOATS, metrics.linf_distance(T=float)
         measure = _ZCDP if self.delta else measures.max_divergence()
         make = partial(measurements.make_noisy_max, *space, measure)
@@ -100,7 +106,7 @@ class Accountant:
 
         def counts(rows: Array) -> dict[str, int]:
             found = (np.unique(column + 0.0, return_counts=True) for column in values(rows).T)
-            # Counting from the second holder is as stable, and spares the noise for unique values.
+            # Using count - 1 has the same sensitivity, and saves drawing noise for unique values.
             return {
                 f"{i} {value}": count - 1
                 for i, (distinct, times) in enumerate(found)
@@ -136,7 +142,10 @@ class Accountant:
         return np.array(noisy, dtype=float)
 
     def _scale(self, make: Callable[[float], Any], distance: float, share: float) -> float:
-        """The scale that spends `share`. Epsilon falls with the scale, and rho with its square."""
+        """The noise scale at which a query spends `share` of the budget.
+
+        Epsilon is inversely proportional to the scale, and rho to its square.
+        """
         excess = make(distance).map(distance) / (share * self._budget * _MARGIN)
         return float(distance * excess ** (0.5 if self.delta else 1))
 
@@ -158,7 +167,10 @@ class Accountant:
 
 
 def _privacy_filter(budget: float, delta: float) -> Any:
-    """Half of delta is for thresholds. The other half converts rho to epsilon."""
+    """Build the OpenDP filter that refuses any query beyond the budget.
+
+    It gets half of delta, for threshold queries. The other half is for converting rho to epsilon.
+    """
     measure = measures.approximate(_ZCDP) if delta else measures.max_divergence()
     odometer = combinators.make_fully_adaptive_composition(*_ROWS, measure)
     return combinators.make_privacy_filter(odometer, 1, (budget, delta / 2) if delta else budget)

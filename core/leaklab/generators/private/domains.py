@@ -1,7 +1,7 @@
-"""Each column's bins, from its declared domain or else chosen privately.
+"""Chooses each column's bins: from its declared domain (its possible values), or else privately.
 
-Nothing that the schema read off the rows is used for an undeclared column: not its categories, its
-bounds, or whether it is whole or has missing values. Instead:
+For an undeclared column, nothing that the schema inferred from the rows is used: not its
+categories, its bounds, or whether it holds integers or has missing values. Instead:
 
 1. A category, a very common number or "missing" is kept if its noisy count passes a threshold.
 2. The other numbers get a scale: the width of the narrowest interval that holds half of them.
@@ -23,15 +23,21 @@ if TYPE_CHECKING:
     from leaklab.generators.private.accountant import Accountant, Statistic
 
 MIN_SHARE, MAX_SHARE = 0.1, 0.5
-"""The share of the budget for undeclared domains: the least that keeps a value of 1% of people."""
+"""Limits on the share of the budget that is spent on finding undeclared domains.
+
+Within them, it is the smallest share at which a value held by 1% of people passes the threshold.
+"""
 THRESHOLD_DEVIATIONS = 5.5
-"""About where the threshold falls, in standard deviations of the noise."""
+"""The approximate threshold for a noisy count, in standard deviations of the noise."""
 COMMON_VALUE_SHARE = 0.04
-"""The share of the budget spent looking for a very common value in the declared numbers."""
+"""The share of the budget for finding one very common value in each declared numeric column."""
 MIN_COMMON = 0.05
 """A number gets a bin of its own if at least this share of the people have it."""
 MIN_RANGE_DEVIATIONS = 14
-"""With fewer people than this, in deviations of the noise, a scale would be picked at random."""
+"""The fewest people needed to estimate a column's range, in standard deviations of the noise.
+
+With fewer, the noise would decide the column's scale.
+"""
 WIDTHS = 2.0 ** np.arange(-130, 110)
 GRID = np.linspace(-12, 12, 481)
 """A range's ends are `location + width * sinh(t)`, for t on this grid."""
@@ -41,7 +47,7 @@ GRID = np.linspace(-12, 12, 481)
 class Bins:
     """One column's bins: single `values`, then the ranges between `edges`, then one for the rest.
 
-    The last exists only where the domain is `partial`, and no synthetic row is drawn from it.
+    The last exists only if some values may have no bin (`partial`). No value is drawn from it.
     `blank` is the column's output if it has no other bin.
     """
 
@@ -53,7 +59,7 @@ class Bins:
 
     @property
     def known(self) -> int:
-        """The number of bins whose values are known."""
+        """The number of bins, not counting the last one for unknown values."""
         return len(self.values) + len(self.edges[1:])
 
     @property
@@ -71,7 +77,7 @@ class Bins:
         return bins
 
     def decode(self, bins: Array, rng: np.random.Generator) -> Array:
-        """A value from each bin. The bin for the rest takes those of other rows."""
+        """Draw a value from each of `bins`. A row in the bin for the rest borrows another's bin."""
         if not self.known:
             return np.full(len(bins), self.blank)
         donors = bins[bins < self.known] if bins.min() < self.known else np.arange(self.known)
@@ -90,7 +96,7 @@ class Bins:
 def undeclared_columns(schema: Schema) -> list[int]:
     """The positions of the columns whose domains must be chosen privately.
 
-    A label's two classes are the study's question, so they count as known.
+    The classes of a two-class label define the prediction task, so they are treated as public.
     """
     binary_label = schema.labelled and len(schema.columns[-1].categories) == 2
     columns = schema.columns[: len(schema.columns) - binary_label]
@@ -128,7 +134,7 @@ def _common_value(column: Column, i: int, accountant: "Accountant", share: float
     decimals = 2 - int(np.floor(np.log10(high - low)))
     evenly = np.linspace(low, high, 2_001).round(min(decimals, 0) if column.integer else decimals)
     candidates = np.unique([low, high, *evenly.clip(low, high)])
-    # Where noise decides, the likeliest candidates should win.
+    # Favour zero and the lower bound, the likeliest answers, for when noise swamps the counts.
     head_start = 3 * accountant.deviation(1, share) * np.isin(candidates, [low, 0])
 
     def counts(rows: Array) -> Array:
@@ -142,7 +148,11 @@ def _common_value(column: Column, i: int, accountant: "Accountant", share: float
 def _private_bins(
     schema: Schema, positions: list[int], accountant: "Accountant", count: int
 ) -> dict[int, Bins]:
-    """A column costs one query, and a range four more. All queries get an equal share."""
+    """Privately choose bins for the undeclared columns at `positions`.
+
+    Each column costs one query, and a numeric column's range four more. All queries get an equal
+    share of the budget.
+    """
     people = accountant.people
     numeric = ranged = [i for i in positions if not schema.columns[i].categorical]
     queries = len(positions) + 4 * len(ranged)
@@ -174,7 +184,11 @@ def _with_ranges(
     share: float,
     count: int,
 ) -> dict[int, Bins]:
-    """Bins with `count` ranges, for columns in which about `remaining` people have no bin yet."""
+    """Privately add `count` numeric ranges to the `found` bins of the columns in `remaining`.
+
+    `remaining` maps each column to the noisy number of people who have no bin yet. Only the columns
+    whose range could be located are returned.
+    """
 
     def others(i: int, rows: Array) -> Array:
         return np.where(np.isin(rows[:, i], found[i].values), np.nan, rows[:, i])
@@ -201,7 +215,7 @@ def _with_ranges(
 
 
 def _width_scores(column: "Statistic", rows: Array) -> Array:
-    """Highest for the first of `WIDTHS` at which an interval holds half of the values."""
+    """Score each of `WIDTHS`. The narrowest interval that holds half the values scores best."""
     values = _sorted(column(rows))
     held = [
         (values.searchsorted(values + width, "right") - np.arange(len(values))).max(initial=0)
@@ -219,7 +233,7 @@ def _quantiles(
     accountant: "Accountant",
     share: float,
 ) -> list[float]:
-    """The points of `GRID` beyond which a share `tail` of the values lies, below and above."""
+    """Privately estimate the quantiles `tail` and `1 - tail`, as points of `GRID`."""
     candidates = location + width * np.sinh(GRID)
     # All candidates beyond the last value score the same, so the nearer ones are preferred.
     penalty = accountant.deviation(1, share) * np.abs(GRID)
@@ -237,7 +251,7 @@ def _sorted(values: Array) -> Array:
 
 
 def _edges(ends: list[float], location: float, width: float, tail: float, count: int) -> Array:
-    """Ranges that widen away from the location, with room for the tails beyond the quantiles."""
+    """Bin edges whose spacing grows away from `location`, reaching a little beyond the `ends`."""
     low, high = ends[0] - (GRID[1] - GRID[0]), ends[1]
     room = (high - low) * tail / (1 - 2 * tail)
     lowest = low - room

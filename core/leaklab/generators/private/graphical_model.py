@@ -59,7 +59,10 @@ class JunctionTree:
         return sum(map(self._cells, self.nodes.values()))
 
     def propagate(self, potentials: Tables) -> tuple[dict[int, Array], dict[int, Array]]:
-        """From log-potentials: each column's distribution given its separator, and each node's."""
+        """Run belief propagation on the log-`potentials`.
+
+        Returns each column's distribution given its separator, and each node's joint distribution.
+        """
         logs = {i: np.zeros([self.sizes[k] for k in node]) for i, node in self.nodes.items()}
         for clique, potential in potentials.items():
             column, _, shape = self._placement(clique)
@@ -82,7 +85,7 @@ class JunctionTree:
         return conditionals, beliefs
 
     def marginal(self, beliefs: dict[int, Array], clique: Clique) -> Array:
-        """The shares of a clique that lies within one node."""
+        """The marginal distribution of a clique that lies within one node."""
         column, other_axes, _ = self._placement(clique)
         return beliefs[column].sum(axis=other_axes)
 
@@ -101,9 +104,10 @@ class JunctionTree:
 
 
 class GraphicalModel:
-    """Fitted to `marginals` by mirror descent with momentum, on their noise-weighted errors.
+    """A graphical model fitted to noisy `marginals`, by mirror descent with momentum.
 
-    Every fit starts afresh, because a cell that noise once drove to zero would stay there.
+    Each marginal's squared error is weighted by the inverse of its noise variance. Every fit starts
+    afresh, because a cell that noise once drove to zero would stay there.
     """
 
     def __init__(
@@ -142,14 +146,14 @@ class GraphicalModel:
         return self.tree.marginal(self._beliefs, clique)
 
     def sample(self, size: int, rng: np.random.Generator) -> Array:
-        """Rows of bins, drawn column by column."""
+        """Sample `size` rows of bin indices, column by column."""
         tree = self.tree
         drawn = np.zeros((len(tree.sizes), size), dtype=int)
         for column, node in reversed(tree.nodes.items()):
             given, bins = np.zeros(size, dtype=int), tree.sizes[column]
             for i in tree.separators[column]:
                 given = given * tree.sizes[i] + drawn[i]
-            # The shares of the k-th case add up from k to k + 1, so one search serves all cases.
+            # The k-th conditional's cumulative sum spans k to k + 1, so one search serves all.
             totals = np.moveaxis(self._conditionals[column], node.index(column), -1).cumsum()
             found = totals.searchsorted(given + rng.random(size)) - given * bins
             drawn[column] = found.clip(0, bins - 1)

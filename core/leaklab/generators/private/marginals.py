@@ -35,11 +35,11 @@ class BinnedTable:
         self._pair_counts = once_per_table(lambda rows: _pair_counts(self.encode(rows), self.sizes))
 
     def decode(self, drawn: Array) -> Array:
-        """Rows of values, from rows of bins."""
+        """Turn rows of bin indices into rows of values."""
         return np.column_stack([b.decode(drawn[:, i], self.rng) for i, b in enumerate(self.bins)])
 
     def measure(self, cliques: Sequence[Clique], share: float) -> list[Marginal]:
-        """The cliques' noisy marginals, for one `share` of the budget together."""
+        """Measure, record and return the cliques' noisy marginals, spending `share` in total."""
 
         def counts(rows: Array) -> list[Array]:
             return [self.histogram(self.encode(rows), clique) for clique in cliques]
@@ -58,10 +58,10 @@ class BinnedTable:
         return GraphicalModel(self.sizes, self.marginals, iterations)
 
     def pair_scores(self, model: GraphicalModel, deviation: float) -> Callable[[Array], Array]:
-        """A statistic with a score for each pair of columns, whose sensitivity is 2.
+        """Return a function that scores each pair of columns on the rows, with sensitivity 2.
 
-        It is the model's error in the pair's counts, less the error that measuring the pair with
-        noise of this `deviation` would leave (McKenna et al. 2022).
+        The score is the model's error in the pair's counts, less the error that measuring the pair
+        with noise of this `deviation` would leave (McKenna et al. 2022).
         """
         people, starts = self.accountant.people, np.cumsum(self.sizes) - self.sizes
         sample = model.sample(int(np.clip(4 * people, MIN_SAMPLE, MAX_SAMPLE)), self.rng)
@@ -75,13 +75,16 @@ class BinnedTable:
         return once_per_table(scores)
 
     def select_pair(self, scores: Callable[[Array], Array], allowed: Array, share: float) -> Clique:
-        """A pair with a high score, among those that the matrix `allowed` marks."""
+        """Privately pick a high-scoring pair of columns, among those that `allowed` marks."""
         first, second = np.nonzero(np.triu(allowed, 1))
         best = self.accountant.best(lambda rows: scores(rows)[first, second], 2, share)
         return int(first[best]), int(second[best])
 
     def measure_forest(self, columns: Sequence[int], pairs: int, share: float) -> None:
-        """Select and measure so many `pairs` of these columns, which form no cycle (Kruskal)."""
+        """Privately select `pairs` pairs of `columns` that form no cycle, and measure them.
+
+        The selection follows Kruskal's algorithm.
+        """
         if pairs < 1:
             return
         measuring = share * (1 - SELECTION_SHARE)
@@ -114,7 +117,7 @@ def once_per_table(statistic: Callable[[Array], Array]) -> Callable[[Array], Arr
 
 
 def _pair_counts(binned: Array, sizes: Sequence[int]) -> Array:
-    """How many rows have each two bins, with the bins of all columns numbered in one sequence."""
+    """The co-occurrence counts of every two bins, with all columns' bins in one sequence."""
     from scipy.sparse import csr_array
 
     places = (binned + np.cumsum(sizes) - sizes).ravel()

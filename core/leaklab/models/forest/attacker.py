@@ -18,14 +18,14 @@ def class_probabilities(
     balanced: bool = False,
     trial: bool = False,
 ) -> Array:
-    """Fit a forest from the lines of `values` to the classes in `truth`, which all occur.
+    """Fit a forest to predict `truth` from `values`, and return the queries' class probabilities.
 
-    Gives each class's probability for each query.
+    Every class must occur in `truth`.
 
-    forest: whose implementation.
+    forest: which implementation to use, "leaklab" or "scikit-learn".
     leaf: the fewest distinct training rows in a leaf, on average.
-    balanced: weigh the classes equally, for a single input.
-    trial: it only compares settings, for which LeakLab's forest grows fewer trees.
+    balanced: weigh the classes equally. It applies only where there is a single input feature.
+    trial: the fit is only for comparing settings, so LeakLab's forest grows fewer trees.
     """
     sizes = np.bincount(truth)
     if forest == SCIKIT_LEARN:

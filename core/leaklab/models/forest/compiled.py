@@ -1,8 +1,11 @@
-"""What the forests' kernels share: how Numba compiles them, and their random numbers.
+"""Helpers for the forests' kernels: Numba decorators, pointers and random numbers.
 
 The kernels index plain pointers. That compiles several times faster than arrays do, and runs
-without a test for a negative index. Whoever calls a kernel answers for its arrays' sizes.
-Numba renews a kernel when its own file changes, so delete `__pycache__` after editing this one.
+without a test for a negative index. There are no bounds checks, so the caller must pass arrays of
+the right sizes.
+
+Numba recompiles a cached kernel only when the kernel's own file changes, so delete `__pycache__`
+after editing this file.
 """
 
 from collections.abc import Callable
@@ -19,10 +22,13 @@ inlined: Any = njit(**_OPTIONS, **_INLINED)
 
 
 def kernel(function: Callable[..., None]) -> Any:
-    """Compiled on first use, and kept beside its source or else in the user's cache folder."""
+    """Decorate a function so that Numba compiles it on first use and caches it on disk.
+
+    The cache is beside the source file, or else in the user's cache folder.
+    """
     try:
         return njit(cache=True, nogil=True, **_OPTIONS)(function)
-    except RuntimeError:  # Neither can be written to, so each process compiles it again.
+    except RuntimeError:  # No cache folder is writable, so each process compiles it again.
         return njit(nogil=True, **_OPTIONS)(function)
 
 
@@ -63,13 +69,16 @@ def random(seed: int, k: int) -> Any:
 
 @inlined
 def below(limit: int, bits: int) -> int:
-    """A whole number under `limit`, from the low half of these random bits."""
+    """A random integer in [0, limit), made from the low 32 of the random `bits`."""
     return (bits & 0xFFFFFFFF) * limit >> 32
 
 
 @inlined
 def bootstrap(drawn: Pointer, kinds: int, repeated: Pointer, size: int, seed: int) -> None:
-    """Draw `size` of the `size` items of `repeated`, with replacement, and count each kind."""
+    """Resample the `size` items of `repeated` with replacement, and count each value in `drawn`.
+
+    The values are integers below `kinds`.
+    """
     for k in range(kinds):
         drawn[k] = 0
     for k in range(0, size, 2):

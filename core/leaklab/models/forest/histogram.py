@@ -9,7 +9,7 @@ from leaklab.models.forest.tree_kernel import AT_ONCE, NODE, Scratch, Training, 
 from leaklab.utils.arrays import Array
 
 _MAX_CELLS = 2**24
-"""Histograms that are larger together than this are filled fewer at a time, to save memory."""
+"""A memory limit, in histogram cells. Above it, fewer columns' histograms are filled at once."""
 
 
 def predict(
@@ -23,10 +23,11 @@ def predict(
     trees: int = TREES,
     max_depth: int | None = None,
 ) -> Array:
-    """Fit on these rows, each repeated `counts` times, and give a line for each query.
+    """Fit a forest on these rows, each repeated `counts` times, and predict each query.
 
-    The line has the probability of each class, or only that of the second where there are two.
-    With `classes` 0, it has the predicted number. `leaf` is the fewest draws in a leaf.
+    A query's row of the result has the probability of each class, or only the second's if there are
+    two. If `classes` is 0, it has the predicted number. `leaf` is the fewest bootstrap draws in a
+    leaf.
     """
     known = np.isin(labels, np.arange(classes)) if classes else np.isfinite(labels)
     if not (inputs.size and counts.sum() and known.all()):
@@ -53,13 +54,13 @@ def leaves(
     leaf: int = 1,
     tried: int = 0,
 ) -> Array:
-    """The number of each query's leaf, in one tree that is grown on all the rows.
+    """Grow one tree on all the rows, with no bootstrap, and return the id of each query's leaf.
 
-    `bins` and `values` are those of `binned`. `queries` has a line for each column. A node tries
+    `bins` and `values` come from `binned`. `queries` has shape (columns, queries). A node tries
     `tried` columns, or by default all.
     """
     count = 0
-    if classes:  # Classes past what a histogram can hold, which are the rarest, count as one.
+    if classes:  # If a histogram cannot hold all the classes, the rarest are merged into one.
         _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
         count = int(np.clip(_MAX_CELLS // max(map(len, values)), 2, max(2, len(sizes))))
         labels = np.argsort(np.argsort(-sizes, kind="stable")).clip(max=count - 1)[labels]
@@ -71,7 +72,10 @@ def leaves(
 
 
 def binned(inputs: Array) -> tuple[Array, list[Array]]:
-    """Each cell's place among its column's distinct values, and those values, ending in NaN."""
+    """Return each value's index among its column's sorted distinct values, and those values.
+
+    Each column's array of distinct values ends in NaN.
+    """
     bins, values = np.empty(inputs.shape, np.int32), []
     for i, column in enumerate(inputs.T):
         values.append(np.unique(np.append(column, np.nan)))

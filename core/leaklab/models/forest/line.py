@@ -1,4 +1,4 @@
-"""LeakLab's own forest on a single input, which is all that most learned attacks have."""
+"""A fast random forest for a single input feature, which is all that most learned attacks have."""
 
 import numpy as np
 
@@ -16,7 +16,10 @@ def predict(
     class_weight: Array,
     trees: int = TREES,
 ) -> Array:
-    """Each class's probability at the queries. `leaf` is the least weight in a leaf, or 0."""
+    """Fit a forest from `values` to the classes in `truth`, and return each query's probabilities.
+
+    `leaf` is the least weight in a leaf, or 0 for fully grown trees.
+    """
     known, place = np.unique(values.astype(float), return_inverse=True)
     asked, answer = np.unique(queries.astype(float), return_inverse=True)
     classes, room = len(class_weight), len(known) + 1

@@ -1,4 +1,4 @@
-"""One tree on a single input. Its nodes are stretches of a line, so running sums give splits."""
+"""One tree on a single input feature. Its nodes are intervals, so running sums give the splits."""
 
 from typing import NamedTuple
 
@@ -15,15 +15,15 @@ from leaklab.utils.arrays import Array
 
 
 class Line(NamedTuple):
-    """The training rows, and working space with room for one more than the distinct values.
+    """The training rows and work buffers for a forest on a single input feature.
 
-    values: the distinct ones, in order.
+    values: the feature's distinct values, sorted.
     cells: for each row, its value's position * the number of classes + its class.
     class_weight: what a row of each class weighs.
     leaf: the least weight in a leaf, or 0 for a fully grown tree.
     drawn: how often the bootstrap drew each cell.
-    seen: the values that it drew.
-    running: a line of running sums over those for all classes, and one for each but the first.
+    seen: the distinct values that the bootstrap drew.
+    running: cumulative weights over `seen`. Row 0 is for all classes, and row c for class c.
     """
 
     values: Array
@@ -39,7 +39,10 @@ class Line(NamedTuple):
 
 @kernel
 def add_tree(line: Line, queries: Array, seed: int, votes: Array) -> None:
-    """Add a tree's share of each class but the first to `votes`. The queries are in order."""
+    """Grow a tree, and add its probability of each class but the first to `votes`.
+
+    The queries must be sorted.
+    """
     drawn, seen, running = pointer(line.drawn), pointer(line.seen), pointer(line.running)
     values, class_weight = pointer(line.values), pointer(line.class_weight)
     ends, asked, tally = pointer(line.ends), pointer(queries), pointer(votes)
@@ -80,7 +83,7 @@ def add_tree(line: Line, queries: Array, seed: int, votes: Array) -> None:
 def _best_cut(
     running: Pointer, classes: int, room: int, start: int, end: int, leaf: float, gains: Pointer
 ) -> int:
-    """Where the right side begins, or 0 if the node is a leaf.
+    """Find a node's best split. Return the index where its right child begins, or 0 for a leaf.
 
     Gini impurity falls by the squared gaps between each class's weight on the left and its
     expected weight there, over the product of the two sides' weights.

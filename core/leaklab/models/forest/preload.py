@@ -1,4 +1,4 @@
-"""Importing this loads both kernels, or compiles them, so that no study has to wait for that."""
+"""Import this module to load or compile both forest kernels before a study needs them."""
 
 import numpy as np
 

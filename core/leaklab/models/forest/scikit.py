@@ -68,7 +68,10 @@ def _for_single_precision(inputs: Array, queries: Array) -> list[Array]:
 def _on_a_line(
     values: Array, truth: Array, queries: Array, seed: int, leaf: int, balanced: bool
 ) -> Array:
-    """The forest on a single input. Each tree is grown on its bootstrap's distinct values."""
+    """Fit a two-class forest on one feature, and return each query's probability of class 1.
+
+    Each tree is grown on its bootstrap's distinct values.
+    """
     rng = np.random.default_rng(seed)
     known, place = np.unique(values.astype(np.float32), return_inverse=True)
     asked, answer = np.unique(queries.astype(np.float32), return_inverse=True)

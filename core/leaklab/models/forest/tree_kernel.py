@@ -1,9 +1,9 @@
 """One tree, with splits found from histograms.
 
 A histogram has a bin for every distinct value of its column, so no split point is approximate. A
-bin has a cell for each class's weight, or for a number its weight and its weighted sum. A split
-maximises the sum of (total squared / weight) over its two sides, which is to minimise Gini impurity
-or squared error.
+bin has a cell for each class's weight or, in regression, for the weight and the weighted label sum.
+A split maximises the sum of (total squared / weight) over its two sides, which minimises Gini
+impurity or squared error.
 
 No tree is kept. The queries go down it as it grows, and a branch that no query takes is not grown.
 Each node has its own seed, so the tree is the same whichever branches those are.
@@ -30,18 +30,20 @@ from leaklab.utils.arrays import Array
 AT_ONCE = 4
 """The most columns whose histograms are filled in one pass over a node's rows."""
 NODE = 7
-"""The numbers that describe a node on the stack."""
+"""How many integers describe one node on the stack (see `_push`)."""
 
 
 class Training(NamedTuple):
-    """The distinct rows, in order of label. Splits keep that order, which shows a pure node.
+    """A tree's settings and its distinct training rows, sorted by label.
+
+    Splits keep that order, so a node is pure if its first and last labels are equal.
 
     cells: for each row and column, (its value's bin << shift) + its class.
-    values: every column's distinct values in order, each column's ending in NaN.
-    first_value: where each column's begin, and where the last column's end.
+    values: every column's sorted distinct values, concatenated. Each column's last is NaN.
+    first_value: where each column begins in `values`, and where the last column ends.
     repeated: each row's number, as often as the row occurs. If it is empty, there is no bootstrap,
         and a query gets the number of its leaf in place of a prediction.
-    classes: how many there are, or 0 for a number.
+    classes: the number of classes, or 0 for regression.
     tried: how many columns a node tries.
     leaf: the least weight in a leaf.
     max_depth: the most splits between the root and a leaf.
@@ -60,7 +62,7 @@ class Training(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """Working space. The histograms and both levels of marks start, and are left, at zero."""
+    """Work buffers. `histograms`, `marks` and `marked_words` start and end each tree at zero."""
 
     weight: Array
     rows: Array
@@ -77,7 +79,7 @@ class Scratch(NamedTuple):
 
 @kernel
 def add_tree(data: Training, scratch: Scratch, queries: Array, seed: int, votes: Array) -> None:
-    """Grow a tree, and add its answers to `votes`. `queries` has a line for each column."""
+    """Grow a tree, and add its predictions to `votes`. `queries` has shape (columns, queries)."""
     cells, labels, first_value = (
         pointer(data.cells),
         pointer(data.labels),
@@ -188,7 +190,7 @@ def add_tree(data: Training, scratch: Scratch, queries: Array, seed: int, votes:
         middle = start + _divide_rows(
             node, count, spare, offset(cells, chosen), width, shift, low, also
         )
-        # Where the node saw no missing value, a query's goes with the greater number of rows.
+        # If the node's rows had no missing value, queries with one go to the larger child.
         missing_left = missing_side > 0 if missing_side else middle - start > end - middle
         known = offset(values, first_value[chosen])
         cut = np.inf if high == missing else halfway(known[low], known[high])
@@ -334,9 +336,12 @@ def _best_cut(
     classes: int,
     leaf: float,
 ) -> tuple[float, int]:
-    """The best gain, and the last bin on its left side. Bin `also`, unless -1, goes left too."""
+    """Find a column's best split. Return its gain, and the index in `bins` of its last left bin.
+
+    Unless `also` is -1, that bin (the missing values') goes left too.
+    """
     best, at, extra = -1.0, 0, offset(histogram, also << shift)
-    if shift == 1:  # Two classes are a number that is 0 or 1, whose weight is in both cells.
+    if shift == 1:  # Regression, or two classes treated as regression on a 0/1 label.
         both = 1.0 if classes else 0.0
         total, whole = sums[0] + both * sums[1], sums[1]
         weight, amount = (extra[0] + both * extra[1], extra[1]) if also >= 0 else (0.0, 0.0)
@@ -431,7 +436,7 @@ def _vote(
     labels: Pointer,
     sums: Pointer,
 ) -> None:
-    """Give a leaf's queries its mean label or, among several classes, each one's share."""
+    """Add a leaf's mean label, or its class proportions, to the votes of the queries in it."""
     least, greatest = labels[node[0]], labels[node[count - 1]]
     lowest, highest = (int(least), int(greatest)) if outputs > 1 else (0, 0)
     if least == greatest:

@@ -40,9 +40,9 @@ def text_height(text: str, size: float) -> float:
 
 
 def fitted(text: str, room: float, size: float, lines: int, bold: bool = False) -> str:
-    """`text` on the fewest even lines that are at most `room` points wide.
+    """Wrap `text` onto the fewest lines of similar length that fit within `room` points.
 
-    What does not fit on `lines` lines is cut from the middle.
+    If it needs more than `lines` lines, its middle is replaced by an ellipsis.
     """
     text = " ".join(text.split())
     if text_width(text, size, bold) <= room:
@@ -59,7 +59,7 @@ def fitted(text: str, room: float, size: float, lines: int, bold: bool = False) 
 
 
 def font_warning(*charts: Chart) -> str:
-    """A sentence on the characters of these charts that would be drawn as boxes, or nothing."""
+    """A warning that lists the characters in these charts that no font can draw, or ""."""
     characters = dict.fromkeys("".join(text for chart in charts for text in _texts(chart)))
     with LOCK:
         missing = [one for one in characters if not one.isspace() and _family_with(one) is None]
@@ -92,7 +92,7 @@ def _family_with(character: str) -> str | None:
 @lru_cache(maxsize=4096)
 def _advance(character: str, bold: bool) -> float:
     if (family := _family_with(character)) is None:
-        return 1.15  # The box that stands in for it.
+        return 1.15  # The width of the box that is drawn for a missing character.
     font = get_font(findfont(FontProperties(family=family, weight="bold" if bold else "normal")))
     font.set_size(100, 72)
     return font.load_char(ord(character)).linearHoriAdvance / 65536 / 100

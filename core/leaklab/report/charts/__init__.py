@@ -1,1 +1,1 @@
-"""What to draw of a result."""
+"""Functions that build `Chart` descriptions from a result."""

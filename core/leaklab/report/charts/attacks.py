@@ -29,15 +29,15 @@ from leaklab.report.measures import attack_prose_name, attack_title, scored_atta
 from leaklab.report.words import paragraph
 from leaklab.utils.phrases import share
 
-_MIN_FALSE_POSITIVES = 5  # Below this a curve drifts above the diagonal with no leak at all.
+_MIN_FALSE_POSITIVES = 5  # With fewer, a ROC curve rises above the diagonal even with no leak.
 _CHANCE = replace(REST, dash="dash")
 _MAX_GROUPS = 16
 DOZEN = 12
-"""The people in the example of overfitting control that `draw` makes."""
+"""The number of people in the teaching example that `draw` makes."""
 
 
 def loss_chart(result: Result, arms: Chosen = None) -> Chart | None:
-    """For each arm, the target's loss on members and on non-members."""
+    """For each arm, histograms of the target model's loss on members and on non-members."""
     panels, shown = [], arms_of(result, arms)
     for arm in shown:
         if (bins := rows_of(result, "losses", arm=arm.name)).empty:
@@ -58,7 +58,7 @@ def loss_chart(result: Result, arms: Chosen = None) -> Chart | None:
 
 
 def guesses_chart(result: Result, arms: Chosen = None) -> Chart | None:
-    """For each arm, the attribute attacker's belief about people in each group."""
+    """For each arm, histograms of the attribute attacker's probabilities, by true group."""
     panels, shown = [], arms_of(result, arms)
     for arm in shown:
         if (bins := rows_of(result, "guesses", arm=arm.name)).empty:
@@ -98,7 +98,7 @@ def roc_chart(result: Result, arms: Chosen = None) -> Chart | None:
 
 
 def rates_chart(result: Result, arms: Chosen = None) -> Chart | None:
-    """Each attack's true-positive rate at each limit, and its lower bound on ε."""
+    """Bars of each attack's true-positive rate at each false-positive limit, and its ε bound."""
     shown, attacks = arms_of(result, arms), scored_attacks(result, arms)
     if not attacks:
         return None
@@ -135,7 +135,7 @@ def rates_chart(result: Result, arms: Chosen = None) -> Chart | None:
 
 
 def exposure_chart(result: Result, attack: str | None, arms: Chosen = None) -> Chart | None:
-    """Which groups' members one attack picks out, at one threshold for everyone."""
+    """Bars of the share of each group's members that an attack picks out at one threshold."""
     shown, rows = arms_of(result, arms), rows_of(result, "exposure", attack=attack)
     if not rows.empty:
         rows = rows[rows["arm"].isin([arm.name for arm in shown]) & rows["exposed"].notna()]
@@ -164,7 +164,7 @@ def exposure_chart(result: Result, attack: str | None, arms: Chosen = None) -> C
 
 
 def copies_chart(result: Result, arms: Chosen = None) -> Chart | None:
-    """Exact copies of members in the output, beside the same share for non-members."""
+    """Bars of the shares of members and of non-members with an exact copy in the output."""
     shown = [arm for arm in arms_of(result, arms) if "copies_members" in arm.summary]
     shown = [arm for arm in shown if not arm.defended] or shown
     if not shown:
@@ -224,7 +224,10 @@ def _overlap(title: str, edges: np.ndarray, groups: dict[str, pd.Series], x: Axi
 
 
 def _same_heights(name: str, panels: list[Panel], caption: str) -> Chart | None:
-    """One scale for every panel, so that a small difference does not look like a large one."""
+    """A chart whose histogram panels share one y range, or None if there are no panels.
+
+    Separate ranges would make a small difference look like a large one.
+    """
     if not panels:
         return None
     marks = [mark for panel in panels for mark in panel.marks if isinstance(mark, Histogram)]
@@ -234,7 +237,10 @@ def _same_heights(name: str, panels: list[Panel], caption: str) -> Chart | None:
 
 
 def draw(n: int, m: int) -> tuple[list[int], list[int], list[int]]:
-    """Overfitting control on a dozen people: the members, their repeats, and those shuffled."""
+    """Make a teaching example of overfitting control: draw `n` of 12 people, and repeat them.
+
+    Returns the members, the members repeated `m // n` times, and those rows shuffled.
+    """
     rng = np.random.default_rng(0)
     members = np.sort(rng.permutation(DOZEN)[:n])
     repeated = np.tile(members, m // n)
@@ -243,7 +249,11 @@ def draw(n: int, m: int) -> tuple[list[int], list[int], list[int]]:
 
 @dataclass(frozen=True)
 class Cut:
-    """What one threshold does: the shares of the sought group, and of the rest, that it picks."""
+    """The outcome of an attack at one threshold.
+
+    `found` is its true-positive rate, and `mistaken` its false-positive rate. `chart` shows the
+    histograms with the threshold marked.
+    """
 
     found: float
     mistaken: float
@@ -255,12 +265,12 @@ class Cut:
 
 
 def loss_thresholds(result: Result, arm: str) -> list[float]:
-    """The histogram's edges. At those, its counts give exact rates."""
+    """The thresholds at which `cut_losses` is exact: the upper edges of the loss histogram."""
     return list(rows_of(result, "losses", arm=arm)["high"])
 
 
 def cut_losses(result: Result, arm: str, threshold: float) -> Cut:
-    """Guess "member" for a loss below the threshold."""
+    """Score the attack that guesses "member" for a loss below the threshold."""
     bins = rows_of(result, "losses", arm=arm)
     shares = bins[["members", "non_members"]].pipe(lambda counts: counts / counts.sum())
     found, mistaken = shares[bins["high"] <= threshold].sum()
@@ -268,7 +278,7 @@ def cut_losses(result: Result, arm: str, threshold: float) -> Cut:
 
 
 def cut_guesses(result: Result, arm: str, threshold: float) -> Cut:
-    """Guess "protected" for a probability at or above the threshold."""
+    """Score the attack that guesses "protected" for a probability at or above the threshold."""
     bins = rows_of(result, "guesses", arm=arm)
     shares = bins[["protected", "others"]].pipe(lambda counts: counts / counts.sum())
     found, mistaken = shares[bins["low"] >= threshold - 1e-9].sum()

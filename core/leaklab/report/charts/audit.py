@@ -26,7 +26,7 @@ _OUTCOMES = {"singling out": "Singled out", "linking": "Linked"}
 
 
 def detection_chart(result: Result) -> Chart | None:
-    """How often leaks that were planted in this very release were caught."""
+    """A chart of how often the audit caught leaks planted in the synthetic table, by leak size."""
     trials = rows_of(result, "detection")
     if trials.empty or result.manifest.voiding:
         return None
@@ -53,7 +53,7 @@ def detection_chart(result: Result) -> Chart | None:
 
 
 def risks_chart(result: Result) -> Chart | None:
-    """Singling out, linking and inference, among members and among non-members."""
+    """Bars of the singling-out, linking and inference risks, for members and for non-members."""
     risks = rows_of(result, "risks")
     if risks.empty:
         return None
@@ -83,7 +83,7 @@ def risks_chart(result: Result) -> Chart | None:
 
 
 def attribution_chart(result: Result) -> Chart | None:
-    """The columns and rare values that carry the leak. None where no column stands out."""
+    """Bars of the columns and rare values that contribute most to a leak, or None if none do."""
     if (attribution := attribution_rows(result)).empty:
         return None
     columns = attribution[attribution["value"] == ""].head(_MAX_ROWS)
@@ -109,7 +109,7 @@ def attribution_chart(result: Result) -> Chart | None:
 
 
 def attribute_chart(result: Result) -> Chart | None:
-    """The attribute attack on the synthetic table, beside what strangers' rows teach."""
+    """A chart of the attribute attack's score with synthetic data and with others' real rows."""
     metric = attribute_metric()
     shown = [arm for arm in arms_of(result) if metric in arm.summary]
     if not any(arm.synthetic for arm in shown):

@@ -43,8 +43,8 @@ def compare_chart(
 ) -> Chart:
     """One panel of boxplots per measure, with its chance line and each test's p-value.
 
-    By default they are the original study's measures, with `attack` in the membership panel and
-    the metric `attribute` in the AIA panel.
+    `metrics` defaults to the original study's measures, with `attack` in the membership panel and
+    the metric `attribute` in the attribute inference panel.
     """
     shown = arms_of(result, arms)
     metrics = panel_metrics(result, attack, attribute) if metrics is None else metrics
@@ -55,7 +55,7 @@ def compare_chart(
 
 
 def gap_chart(result: Result, arms: Chosen = None, attack: str | None = None) -> Chart | None:
-    """Overfitting itself: utility on members and on non-members, their gap, and the leak."""
+    """A chart of overfitting: utility on members and on non-members, their gap, and the leak."""
     shown = [arm for arm in arms_of(result, arms) if "gap" in arm.summary]
     if not shown:
         return None
@@ -123,7 +123,7 @@ def _box(arm: ShownArm, metric: str, style: Style) -> Box:
 
 
 def _place(score: Row) -> str:
-    """For example "fold 2, split 5"."""
+    """Where a score comes from, such as "fold 2, split 5"."""
     firsts = {"seed": 0, "fold": 1, "split": 1}
     return ", ".join(
         f"{k} {score[k] + add}" for k, add in firsts.items() if score.get(k) is not None

@@ -17,7 +17,7 @@ _MAX_NAMED = 3
 
 
 def overfitting_control_chart(result: Result) -> Chart:
-    """Draw N, repeat, shuffle. Letters stand for people."""
+    """A diagram of overfitting control: draw N people, repeat their rows, and shuffle them."""
     n, rows, repeats = _sizes(result)
     training = f"{result.manifest.data['training_rows']:,} rows"
     nodes = {
@@ -36,7 +36,7 @@ def overfitting_control_chart(result: Result) -> Chart:
 
 
 def data_flow_chart(result: Result) -> Chart:
-    """The whole protocol, from the table to the scores, with only the attacks that were run."""
+    """A diagram of the study's protocol, from the real table to the scores that were measured."""
     data, (n, rows, repeats) = result.manifest.data, _sizes(result)
     values = result.scores.groupby(["metric", "arm"]).size().groupby("metric").max().to_dict()
     folds = int(result.summary["folds"].max())
@@ -126,7 +126,7 @@ def data_flow_chart(result: Result) -> Chart:
 
 
 def mechanism_chart(result: Result) -> Chart:
-    """A privacy mechanism and its adversary."""
+    """A diagram of a privacy mechanism and the adversary that it trains against."""
     useful, secret = ("Useful data U", "the secret S")
     if result.manifest.settings["source"] == "digits":
         useful, secret = ("Image U", "the digit S")
@@ -147,7 +147,7 @@ def mechanism_chart(result: Result) -> Chart:
 
 
 def wiretap_chart(result: Result) -> Chart:
-    """Alice, Bob and Eve, with the code's own channels."""
+    """A diagram of the wiretap channel (Alice, Bob and Eve), with this result's settings."""
     settings = result.manifest.settings
     sent = f"Encodes an image as {settings['uses']} symbols"
     nodes = {"alice": Node("Alice", sent, 0, 0, BLUE, step=True)}
@@ -178,7 +178,7 @@ def _chart(name: str, diagram: Diagram, caption: str) -> Chart:
 
 
 def _sizes(result: Result) -> tuple[str, str, str]:
-    """N, the number of rows and the repeats, each as one number or as a range."""
+    """Texts for N, the number of rows and the number of repeats, each a number or a range."""
     sizes = result.summary[["n", "m", "rows"]].drop_duplicates()
     repeats = _range(sizes["m"] // sizes["n"])
     return (

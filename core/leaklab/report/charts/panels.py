@@ -1,4 +1,4 @@
-"""What panels of every kind share: titles, axes, chance lines, and bars that may be many."""
+"""Helpers shared by chart panels: titles, axes, chance lines, bars and grids of numbers."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,7 +15,7 @@ from leaklab.report.measures import attack_title, attribute_choices, unit_of
 from leaklab.report.words import number
 
 MAX_BARS = 30
-"""A panel with more bars than this becomes a grid of figures, which fits a page."""
+"""A panel with more bars than this is drawn as a heat map of numbers, so that it fits a page."""
 _LEAST_REACH = 0.1
 
 
@@ -24,7 +24,7 @@ def panel_title(result: Result, name: str) -> str:
 
 
 def leak_note(result: Result) -> str:
-    """A warning for a panel of leakage, which may be seen without the sentences around it."""
+    """A note for panels of leakage if a warning makes the result inconclusive, or else ""."""
     return "No verdict: see the warning" if result.manifest.voiding else ""
 
 
@@ -64,7 +64,7 @@ def chance_rules(arms: Sequence[ShownArm], metric: str) -> list[Rule]:
 
 
 def value_axis(result: Result, arms: Sequence[ShownArm], metric: str) -> Axis:
-    """The axis for a metric. A leak's reaches well above chance, so that noise looks small."""
+    """A metric's value axis. For leakage it reaches well above chance, so noise looks small."""
     about, chance = describe(metric), chance_level(arms, metric)
     axis = Axis(unit_of(result, metric), percent=about.percent)
     if chance is None or about.better != "lower":
@@ -81,7 +81,7 @@ def estimate_bars(
 
 
 def bars_panel(title: str, bars: Sequence[Bars], y: Axis, rules: Sequence[Rule] = ()) -> Panel:
-    """Bars on their side, or their figures in a grid if they are too many."""
+    """A panel of horizontal bars, or a heat map of their values if there are over `MAX_BARS`."""
     if sum(len(one.categories) for one in bars) <= MAX_BARS:
         return Panel(title, bars, y=y, rules=rules, horizontal=True)
     names, categories = [one.name for one in bars], list(bars[0].categories)
@@ -106,7 +106,7 @@ def figures_grid(
     *,
     percent: bool = False,
 ) -> Heatmap:
-    """A heat map with each cell's figure written in it."""
+    """A heat map with each cell's value written in it."""
     texts = [
         ["" if np.isnan(value) else f"{value:.1%}" if percent else f"{value:.2f}" for value in row]
         for row in floats(values)

@@ -19,7 +19,11 @@ from leaklab.utils.phrases import counted
 
 
 class Curve(NamedTuple):
-    """One mechanism's curve. `whose` says who designed it, in words that follow its title."""
+    """How to show one mechanism's trade-off curve.
+
+    `whose` completes a sentence that starts with `title` and says who designed the mechanism.
+    `trivial` marks a simple baseline that the learned mechanisms are compared with.
+    """
 
     title: str
     style: palette.Style
@@ -53,7 +57,7 @@ CURVES = {
         trivial=True,
     ),
 }
-"""The curves of a release of digits: PPAN's by their wiring, and the others by their names."""
+"""The curves for digit images. PPANs are keyed by `wiring`, and other mechanisms by name."""
 _SEES = {"useful": "sees the useful data", "both": "sees the secret too"}
 _DISTORTIONS = {
     "digits": "Distortion: cross-entropy per pixel",
@@ -93,7 +97,7 @@ def whose_curves(result: Result) -> list[str]:
 
 
 def charts(result: Result) -> list[Chart]:
-    """Every figure of a release. The pictures are from the middle of its first curve."""
+    """Every figure of a release. Sample images come from the middle point of its first curve."""
     if not has_digits(result):
         return [tradeoff_chart(result), mechanism_chart(result)]
     first = points(result, next(iter(curves(result))))
@@ -103,7 +107,10 @@ def charts(result: Result) -> list[Chart]:
 
 
 def point_charts(result: Result, point: int) -> list[Chart]:
-    """The releases of one point, and its best fresh adversary's confusion matrix."""
+    """Two charts for one point of a curve: sample outputs, and an adversary's confusion matrix.
+
+    The adversary is the best of those trained afresh against the frozen mechanism.
+    """
     row, who = _point(result, point), "the best fresh adversary"
     caption = (
         f"Held-out digits, and random releases of each ({CURVES[row['curve']].title}, distortion "
@@ -118,7 +125,10 @@ def point_charts(result: Result, point: int) -> list[Chart]:
 def pictures_chart(
     result: Result, point: int, names: tuple[str, str], caption: str, who: str
 ) -> Chart:
-    """One original of each digit above its random outputs. `names` are those of the two kinds."""
+    """A grid of one original image of each digit, with random outputs for it below.
+
+    `names` are the row labels of the originals and of the outputs. `who` names the adversary.
+    """
     shown = rows_of(result, "pictures", point=point).query("draw < @_GRID_DRAWS")
     rows = {names[0]: rows_of(result, "pictures", point=ORIGINALS)}
     rows |= {f"{names[1]} {k}": row for k, (_, row) in enumerate(shown.groupby("draw"), 1)}
@@ -126,7 +136,10 @@ def pictures_chart(
 
 
 def noise_chart(result: Result, point: int, digit: int = _SHOWN_DIGIT) -> Chart:
-    """Every kept release of one image, by each mechanism at about the distortion of `point`."""
+    """A grid of several random outputs for one image, with a row for each mechanism.
+
+    Each mechanism is shown at its setting whose distortion is nearest to that of `point`.
+    """
     wanted, pictures, rows = _point(result, point)["distortion"], result.frames["pictures"], {}
     for name, curve in curves(result).items():
         own = points(result, name)
@@ -166,7 +179,7 @@ def confusion_chart(result: Result, point: int, who: str) -> Chart:
 
 
 def tradeoff_chart(result: Result, marked: int | None = None) -> Chart:
-    """Leakage against distortion. `marked` is a point to put a ring round."""
+    """A chart of leakage against distortion. `marked` is a point to highlight with a ring."""
     caption = f"Leakage against distortion for {result.manifest.data['title']}; lower is better. "
     if has_digits(result):
         marks, rules = _digit_curves(result), [Rule(0.1, "chance")]
@@ -213,7 +226,7 @@ def _optimal_curves(result: Result) -> list[Series]:
 
 
 def table(result: Result) -> pd.DataFrame:
-    """Every point, as text."""
+    """A text table of every point's mechanism, setting, distortion and leakage."""
     digits, rows = has_digits(result), []
     for row in points(result).sort_values("point").to_dict("records"):
         cells = {"Mechanism": CURVES[row["curve"]].title if digits else "PPAN", "Sees": row["sees"]}
@@ -230,7 +243,7 @@ def table(result: Result) -> pd.DataFrame:
 
 
 def verdict(result: Result) -> str:
-    """How each mechanism stands against the known optimum, or against the trivial rivals."""
+    """Sentences that compare the learned mechanisms with the known optimum or simple baselines."""
     rows = points(result)
     if not has_digits(result):
         gap = (rows["leakage"] - rows["optimum"]).abs().max()
@@ -242,7 +255,7 @@ def verdict(result: Result) -> str:
 
 
 def comparisons(result: Result) -> list[str]:
-    """A sentence for each mechanism of a release of digits, the best first."""
+    """Sentences that compare each learned mechanism with the trivial baselines, the best first."""
     rows = points(result)
     rows["gain"] = [_best_rival(result, at) for at in rows["distortion"]] - rows["leakage"]
     gains = rows.dropna(subset="gain").groupby("curve")["gain"]
@@ -277,7 +290,7 @@ def _against_rivals(title: str, gains: pd.Series) -> str:
 
 
 def point_verdict(result: Result, point: int) -> str:
-    """What one point of a release of digits leaks, beside the trivial rivals."""
+    """Sentences on the leakage at one point of a digits curve, against the trivial baselines."""
     row = _point(result, point)
     text = (
         f"At distortion {number(row['distortion'])}, the best fresh adversary "
@@ -332,7 +345,7 @@ def _setting(row: dict[str, Any]) -> str:
 
 
 def _best_rival(result: Result, distortion: float) -> float:
-    """The least leakage of a trivial rival at this distortion, by interpolation."""
+    """The lowest leakage of any trivial baseline at this distortion, by interpolation."""
     rivals = [points(result, name) for name, curve in curves(result).items() if curve.trivial]
     reach = [np.interp(distortion, c["distortion"], c["leakage"], left=np.nan) for c in rivals]
     return float(pd.Series(reach, dtype=float).min())

@@ -42,7 +42,7 @@ def release_file(result: Result) -> bytes | None:
 
 
 def confirming_audit(result: Result) -> Result | None:
-    """The winner's audit, as a result like that of `leaklab audit`."""
+    """The chosen table's final audit, as an audit result, or None if there was none."""
     if not result.verdict:
         return None
     frames = {
@@ -53,7 +53,7 @@ def confirming_audit(result: Result) -> Result | None:
 
 
 def verdict(result: Result) -> str:
-    """The answer: what was chosen and how useful it is, or why nothing is released."""
+    """Sentences on which table was chosen and how useful it is, or why none is released."""
     tried = counted(len(result.frames["candidates"]), "candidate")
     if not result.manifest.complete:
         return f"The search has not finished, so nothing is released yet. {tried} so far."
@@ -72,19 +72,19 @@ def verdict(result: Result) -> str:
 
 
 def advice(result: Result) -> str:
-    """What to do with the release, or what would help where there is none."""
+    """Advice on what to do with the released table, or on what to try if none was released."""
     if not result.manifest.complete:
         return ""
     if release_file(result) is not None:
-        return "Hand on the table with its README, and keep the audit for your records."
+        return "Share the table with its README, and keep the audit for your records."
     rows, facts = result.frames["candidates"], result.manifest.data["search"]
     audited = rows[rows["state"].isin(["leaks", "not cleared"]) & (rows["reason"] != "")]
     best = audited.sort_values("auc").head(1).to_dict("records")
-    sentences = [f"The nearest was {_name(row)}. {row['reason']}" for row in best]
+    sentences = [f"The closest to passing was {_name(row)}. {row['reason']}" for row in best]
     if result.verdict:
-        sentences = ["Another try on the same people would no longer be a fair test."]
+        sentences = ["A second audit against the same people would not be a fair test."]
     sentences.append(
-        "More people would help, since they make a generator safer and an audit sharper. So would "
+        "More people would help: they make a generator safer and an audit more sensitive. So would "
         f"coarsening or dropping the most detailed columns: {listed(facts['detailed_columns'])}."
     )
     if (rows["state"] == "out of time").any():
@@ -106,7 +106,7 @@ def evidence(result: Result) -> list[str]:
 
 
 def readme(result: Result) -> str:
-    """The text that is handed on with the table."""
+    """The text of the README.txt that goes with the released table."""
     facts, verdict = result.manifest.data["search"], result.verdict or {}
     winner = _winner(result)
     sections = {
@@ -129,7 +129,7 @@ def readme(result: Result) -> str:
 
 
 def charts(result: Result) -> list[Chart]:
-    """Every candidate, as a point of usefulness against leakage."""
+    """A chart of usefulness against leakage, with a point for each candidate that was attacked."""
     rows, facts = result.frames["candidates"].dropna(subset="auc"), result.manifest.data["search"]
     if rows.empty:
         return []
@@ -158,7 +158,7 @@ def charts(result: Result) -> list[Chart]:
 
 
 def table(result: Result) -> pd.DataFrame:
-    """Every candidate, the most useful first."""
+    """A text table of every candidate's scores and outcome, the most useful first."""
     rows = result.frames["candidates"].sort_values("score", ascending=False).to_dict("records")
     score = result.manifest.data["search"]["metric"].capitalize()
     chosen = "Failed its confirming audit" if release_file(result) is None else "Released"

@@ -36,7 +36,10 @@ def side_by_side_chart(
     *,
     attack: str | None = None,
 ) -> Chart:
-    """Every result's arms as rows, lettered by result. `arms` holds a choice for each result."""
+    """Boxplots of several results' arms, with each row marked by a letter for its result.
+
+    `arms` holds one selection of arms for each result.
+    """
     _check(results)
     shown = [arms_of(r, c) for r, c in zip(results, arms or [None] * len(results), strict=True)]
     if metrics is None:

@@ -1,4 +1,4 @@
-"""The measures along one setting or over two, and the losses along epochs."""
+"""Charts of sweeps: the measures against one setting or two, and training losses by epoch."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -62,7 +62,7 @@ _CURVES = {
     "critic_loss": ("Critic's loss", REST),
     "training_loss": ("Training loss", VIOLET),
 }
-_MAX_RUNS = 4  # Panels of losses beside utility and leakage.
+_MAX_RUNS = 4  # The most panels of training losses that `epochs_chart` draws.
 _PARTING = "Where the members' loss falls below the non-members', the generator is memorising."
 
 
@@ -92,10 +92,10 @@ def sweep_chart(
 ) -> Chart:
     """Each measure against one setting: its mean and interval, with a line per generator.
 
-    A generator that lacks the setting, as real data lacks epochs, is a level line. Along N, the
-    `floor` (by default the original study's) and the N that `sweep_answers` chooses are marked.
-    Along a setting of the target, utility on members stands above the attacks. With `boxes`, each
-    value of the setting gets boxplots and p-values in place of a point.
+    A generator that lacks the setting, as real data lacks epochs, is a horizontal line. If the
+    setting is N, lines mark the minimum useful score (`floor`) and the values that `sweep_answers`
+    chooses. If it is a setting of the target model, utility on members is drawn too. With `boxes`,
+    each value of the setting gets boxplots and p-values in place of a point.
     """
     shown = arms_of(result, arms)
     _check(shown, axis)
@@ -170,7 +170,7 @@ def _optimum(result: Result, arms: Sequence[ShownArm]) -> dict[str, list[Series]
 def _overfitting_chart(
     result: Result, arms: Sequence[ShownArm], axis: str, metrics: Sequence[str]
 ) -> Chart:
-    """Along a setting of the target: utility on members and non-members, with leakage under it."""
+    """Utility on members and on non-members, and leakage, against a setting of the target model."""
     others, members = (sweep_panel(result, arms, axis, m) for m in ("utility", "utility_members"))
     marks = list(others.marks)
     marks += [
@@ -211,7 +211,8 @@ def sweep_panel(
 ) -> Panel:
     """One measure against one setting, with a line for each generator.
 
-    `own_metric` gives each arm's stand-in for `metric`, such as its strongest attack's.
+    `own_metric(arm)` names the metric to draw in place of `metric`, such as the AUC of that arm's
+    strongest attack.
     """
     (x, places), lines = _across(arms, axis), lines_along(arms, axis)
     styles, marks = styles_of([line[0] for line in lines.values()]), []
@@ -232,12 +233,12 @@ def sweep_panel(
 
 
 def heat_lines(result: Result, across: str, down: str, arms: Chosen = None) -> list[str]:
-    """What `heat_chart` can draw over these two choices: a generator, with its other choices."""
+    """The values that `heat_chart` takes as `line`: each a generator and its other settings."""
     return list(grids(arms_of(result, arms), across, down))
 
 
 def heat_charts(result: Result, arms: Chosen, metrics: Sequence[str]) -> Iterator[Chart]:
-    """Every heat map that the result has. Further ones over the same settings are numbered."""
+    """Yield every heat map of the result. Those over the same two settings get numbered names."""
     for across, down in heat_axes(result, arms):
         for place, line in enumerate(heat_lines(result, across, down, arms), 1):
             if chart := heat_chart(result, across, down, arms, metrics, line=line):
@@ -254,7 +255,10 @@ def heat_chart(
     attack: str | None = None,
     line: str | None = None,
 ) -> Chart | None:
-    """Each measure's mean over two choices, for one of the `heat_lines`: by default, the first."""
+    """Heat maps of each measure's mean over two settings, or None if the arms form no grid.
+
+    `line` is one of the names from `heat_lines`, by default the first.
+    """
     shown = arms_of(result, arms)
     _check(shown, across, down)
     if not (offered := grids(shown, across, down)):
@@ -277,7 +281,7 @@ def _check(arms: Sequence[ShownArm], *axes: str) -> None:
 
 
 def _across(arms: Sequence[ShownArm], axis: str) -> tuple[Axis, dict[Any, float]]:
-    """The axis, and each value's place on it. Values that are not numbers stand a step apart."""
+    """The x axis for a setting, and each value's position on it. Non-numbers are evenly spaced."""
     values = values_of(arms, axis)
     if are_numbers(values):
         log = values[0] > 0 and values[-1] >= _LOG_RATIO * values[0]
@@ -338,7 +342,7 @@ def _heat_panel(
 
 
 def training_chart(result: Result, arms: Chosen = None) -> Chart | None:
-    """Each training run's losses: the folds' mean, and their range."""
+    """A chart of each training run's losses by epoch: their mean and range over the folds."""
     runs = _runs(result, arms_of(result, arms))
     panels = [_loss_panel(result, name, arm) for name, arm in runs.items()]
     held = {column for arm in runs.values() for column in _losses(result, arm)}
@@ -354,7 +358,7 @@ def training_chart(result: Result, arms: Chosen = None) -> Chart | None:
 
 
 def epochs_chart(result: Result, arms: Chosen = None, attack: str | None = None) -> Chart | None:
-    """When to stop: utility and leakage against epochs, beside members' and non-members' loss."""
+    """A chart of utility and leakage against epochs, beside the loss on members and non-members."""
     every = arms_of(result, arms)
     lines = lines_along(every, "epochs").values()
     trained = [arm.name for line in lines if len(line) > 1 for arm in line]
@@ -375,7 +379,7 @@ def epochs_chart(result: Result, arms: Chosen = None, attack: str | None = None)
         panels.append(replace(_loss_panel(result, name, arm), x=x))
     caption = paragraph(
         f"Utility and leakage against epochs on {setting_line(result, shown)}, as means over the "
-        "folds with 95% intervals. Once utility is level, more training can only add to a leak.",
+        "folds with 95% intervals. Once utility levels off, more training can only add to a leak.",
         _PARTING if runs else "",
         f"Losses are drawn for {_MAX_RUNS} of {len(runs)} runs." if len(runs) > _MAX_RUNS else "",
         *cautions(result),
@@ -384,7 +388,7 @@ def epochs_chart(result: Result, arms: Chosen = None, attack: str | None = None)
 
 
 def _runs(result: Result, arms: Sequence[ShownArm]) -> dict[str, ShownArm]:
-    """For each training run, the arm with the most epochs, whose losses cover the others'."""
+    """Map each training run's name to its arm with the most epochs, which has every loss."""
     recorded = [arm for arm in arms if not arm.defended and _losses(result, arm)]
     return {name: line[-1] for name, line in lines_along(recorded, "epochs").items()}
 

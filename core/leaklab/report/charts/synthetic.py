@@ -21,15 +21,15 @@ from leaklab.utils.errors import InputError, raise_if_errors, unknown
 from leaklab.utils.phrases import listed
 
 MAX_COLUMNS = 6
-"""Panels in one chart of columns, unless the columns are chosen."""
-_MAX_PAIRED = 30  # Columns in the map of pairs.
-_MAX_VALUES = 12  # Bars of one column, unless the columns are chosen.
+"""How many columns `columns_chart` draws by default, with one panel each."""
+_MAX_PAIRED = 30  # The most columns in the heat map of `pairs_chart`.
+_MAX_VALUES = 12  # The most values drawn for one column, unless the user chose the columns.
 _MAX_GROUPS = 16
 _SHARE = Axis("Share of rows", percent=True)
 
 
 def synthetic_arms(result: Result, arms: Chosen = None) -> list[ShownArm]:
-    """One arm for each synthetic table: targets and defences share their generator's output."""
+    """One arm per distinct synthetic table. Arms that differ in target or defence share one."""
     tables: dict[tuple[object, ...], ShownArm] = {}
     for arm in arms_of(result, arms):
         if arm.synthetic and not rows_of(result, "columns", arm=arm.name).empty:
@@ -38,9 +38,9 @@ def synthetic_arms(result: Result, arms: Chosen = None) -> list[ShownArm]:
 
 
 def one_arm(result: Result, arms: Chosen) -> ShownArm:
-    """The one arm here with a synthetic table. Raises an `InputError` if there is not just one.
+    """The only chosen arm that has a synthetic table. Raises `InputError` unless there is one.
 
-    A control counts only if there is no other.
+    Controls are ignored unless no other arm has a synthetic table.
     """
     if result.manifest.kind not in ("study", "audit"):
         raise InputError("Only a study or an audit has a table of people.")
@@ -49,17 +49,20 @@ def one_arm(result: Result, arms: Chosen) -> ShownArm:
     if not made:
         raise InputError("There is no synthetic table among the chosen generators.")
     if len(made) > 1:
-        raise InputError(f"Choose one: {listed((arm.name for arm in made), 30)}.")
+        raise InputError(
+            "There are several synthetic tables. Choose one: "
+            f"{listed((arm.name for arm in made), 30)}."
+        )
     return made[0]
 
 
 def file_stems(arms: Sequence[ShownArm]) -> list[str]:
-    """For example "cart", or "cart-n-500" where N varies."""
+    """A distinct part of a file name for each arm, such as "cart", or "cart-n-500" if N varies."""
     return slugs(arm.code_label for arm in arms)
 
 
 def table_charts(result: Result, arms: Chosen = None) -> Iterator[Chart]:
-    """Each synthetic table's columns and pairs, named after its generator."""
+    """Yield `columns_chart` and `pairs_chart` for each synthetic table, named after its arm."""
     made = synthetic_arms(result, arms)
     for arm, stem in zip(made, file_stems(made), strict=True):
         for chart in filter(None, [columns_chart(result, arm), pairs_chart(result, arm)]):
@@ -116,12 +119,12 @@ def columns_chart(result: Result, arm: ShownArm, columns: Sequence[str] | None =
     )
     if not arm.audited:
         caption += " Bars are means over the folds, so a single table can be further off."
-    panels.sort(key=lambda panel: -len(panel.categories))  # Like heights then share a row.
+    panels.sort(key=lambda panel: -len(panel.categories))  # Rows get panels of similar height.
     return Chart("columns", panels, caption=caption, columns=3)
 
 
 def pairs_chart(result: Result, arm: ShownArm) -> Chart | None:
-    """How much of each pair's joint distribution the output gets wrong."""
+    """A heat map of how far each pair of columns is from its real joint distribution."""
     pairs = rows_of(result, "pairs", arm=arm.name)
     if pairs.empty or pairs["similarity"].isna().all():
         return None
@@ -180,7 +183,7 @@ def pair_chart(result: Result, arm: ShownArm, first: str, second: str) -> Chart:
 
 
 def groups_chart(result: Result, arms: Chosen = None) -> Chart | None:
-    """For each of the attribute's groups: its share of each output, and the utility inside it."""
+    """A chart of each sensitive group's share of the output, and the utility within the group."""
     shown = arms_of(result, arms)
     if two := [arm for arm in shown if "protected_share" in arm.summary]:
         return _two_groups(result, two)
@@ -240,7 +243,7 @@ def _two_groups(result: Result, arms: Sequence[ShownArm]) -> Chart:
 
 
 def _fewer_values(rows: pd.DataFrame) -> pd.DataFrame:
-    """The commonest values in their order, then all the others together."""
+    """Keep a column's commonest values in their order, and merge the rest into one last row."""
     if len(rows) <= _MAX_VALUES:
         return rows
     shares = rows[["real", "synthetic"]]

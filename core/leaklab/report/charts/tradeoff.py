@@ -14,7 +14,7 @@ from leaklab.report.measures import leakage_metric, leakage_title, unit_of
 from leaklab.report.sweeps import lines_along, main_setting
 from leaklab.report.words import in_sentence, paragraph
 
-_MAX_PRINTED = 24  # With more points, only the best and the ends of each line are labelled.
+_MAX_PRINTED = 24  # Above this many points, only the best and each line's ends get labels.
 
 
 def tradeoff_chart(
@@ -25,9 +25,11 @@ def tradeoff_chart(
     attack: str | None = None,
     utility_floor: float | None = None,
 ) -> Chart | None:
-    """Leakage is the AUC of `attack`, by default the strongest that ran against each arm.
+    """A chart of utility against leakage, or None if fewer than two arms have both scores.
 
-    Lines follow `axis` where a generator has it, and otherwise that generator's own setting.
+    Leakage is the AUC of `attack`, by default the strongest that ran against each arm. A
+    generator's points are joined along the setting `axis` if that varies, or else along its
+    `main_setting`.
     """
     shown = placed_arms(result, arms, attack)
     if len(shown) < 2:
@@ -47,7 +49,7 @@ def how_to_read(panels: Sequence[Panel]) -> str:
         "Each point is a mean over the folds, with 95% intervals in both directions.",
         "Lines join the settings of one generator." if "line+points" in drawn else "",
         "The top left is best.",
-        "A level dashed line marks real data's utility." if levelled else "",
+        "A horizontal dashed line marks real data's utility." if levelled else "",
         "Rings mark the best trade-offs: no other generator here is both more useful and less "
         "leaky."
         if "rings" in drawn

@@ -1,4 +1,4 @@
-"""A wiretap code in charts and words: what Bob gets against what Eve learns."""
+"""Charts and text for a wiretap code: receiver Bob's image quality against what Eve overhears."""
 
 from dataclasses import replace
 
@@ -62,7 +62,7 @@ def tradeoff_chart(result: Result) -> Chart:
     title = panel_title(result, "What Bob gets, and what Eve learns")
     caption = (
         f"Bob's image quality against the accuracy of the best fresh Eve, {_channel(result)}. Each "
-        "point is one code, and the first curve's are marked with their privacy weights."
+        "point is one code, and those on the first curve are labelled with their privacy weights."
     )
     return Chart(
         "tradeoff", [Panel(title, marks, Axis("Bob's PSNR (dB)"), _EVE, rules)], "", caption
@@ -89,7 +89,7 @@ def channels_chart(result: Result, loss: str) -> Chart:
 
 
 def proposition_chart(result: Result, loss: str) -> Chart | None:
-    """How often Eve picks the right image, and how often the image that she picks has its label."""
+    """Bars of how often Eve picks the right image, and how often one with the right label."""
     rows = rows_of(result, "tradeoff", loss=loss)
     if "image_right" not in rows:
         return None
@@ -109,7 +109,7 @@ def proposition_chart(result: Result, loss: str) -> Chart | None:
 
 
 def proposition_verdict(result: Result, point: int) -> str:
-    """The proposition as it was measured for one code, or nothing if it was not."""
+    """Sentences on how often Eve gets the image and the label right for one code, or ""."""
     row = rows_of(result, "tradeoff", point=point).iloc[0]
     if "image_right" not in row:
         return ""
@@ -138,7 +138,7 @@ def table(result: Result) -> pd.DataFrame:
 def verdict(result: Result) -> str:
     rows = result.frames["tradeoff"]
     ends = dict.fromkeys(rows["point"][[rows["weight"].idxmin(), rows["eve_accuracy"].idxmin()]])
-    floor = f"Sending nothing, Bob would get {result.manifest.data['mean_image_psnr_db']:.1f} dB."
+    floor = f"With no signal, Bob would get {result.manifest.data['mean_image_psnr_db']:.1f} dB."
     return " ".join([*(point_verdict(result, point) for point in ends), floor])
 
 

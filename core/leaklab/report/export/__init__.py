@@ -1,1 +1,1 @@
-"""A result as files for a paper, and back again."""
+"""Exporting a result as files for a paper, and reading an exported zip back."""

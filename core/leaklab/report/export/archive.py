@@ -16,7 +16,7 @@ from leaklab.storage.result_files import frame_file, read_manifest
 from leaklab.utils.errors import InputError
 
 MAX_BYTES = 200_000_000
-"""The most that a result's own files may unpack to. A large sweep needs about 5 MB."""
+"""The limit on a result's size once it is unpacked. A large sweep needs about 5 MB."""
 _MAX_CELLS = 50_000_000
 _TOO_LARGE = f"This result unpacks to more than {MAX_BYTES // 10**6} MB, so it was not opened."
 
@@ -73,7 +73,10 @@ def _unpack(archive: zipfile.ZipFile, folder: Path) -> None:
 
 
 def _parquet_size(path: Path) -> tuple[int, int]:
-    """The bytes and cells that a Parquet file declares. It compresses its own contents."""
+    """The uncompressed bytes and the number of cells that a Parquet file's metadata declares.
+
+    Parquet is itself compressed, so the size in the zip does not bound these.
+    """
     try:
         about = pq.read_metadata(path)
     except (pa.ArrowException, OSError):

@@ -1,4 +1,4 @@
-"""The files of an export: a saved result, and beside it what a paper needs."""
+"""Building an export: the saved result, plus the report, figures and tables for a paper."""
 
 import base64
 import io
@@ -31,7 +31,7 @@ from leaklab.utils.errors import InputError
 from leaklab.utils.paths import StoragePaths
 
 REPORT = "report.html"
-_KEYS = ["arm", "baseline"]  # These join the frames, so they must change in all of them or none.
+_KEYS = ["arm", "baseline"]  # Frames are joined on these, so every frame must escape them alike.
 _ALSO_IN_PAPER = ("tradeoff", "risks")
 
 
@@ -41,7 +41,10 @@ def _silent(fraction: float, step: str) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Export:
-    """An export, ready to write. `texts` has every file but the slow ones: report and charts."""
+    """An export that is ready to write.
+
+    `texts` holds every file except the report and the figures, which `files` renders.
+    """
 
     shown: Outline
     results: Sequence[Result]
@@ -61,7 +64,10 @@ class Export:
         return font_warning(*self.charts)
 
     def files(self, progress: Progress = _silent) -> dict[str, bytes]:
-        """Every file, by its path. `progress` is told the share that is drawn, and the step."""
+        """Render the figures and the report, and return every file's bytes by its path.
+
+        `progress` is called after each figure with the fraction done and a description.
+        """
         files: dict[str, bytes] = {}
         images = {}
         for chart, drawn in render_many(self.charts, list(FORMATS), self.preset):
@@ -98,7 +104,7 @@ def prepare(
 ) -> Export:
     """Build the export of a selection. `title` heads the main figure.
 
-    Individuals' records are included only if `all_paths` says which cache has each result's.
+    Individuals' records are included only if `all_paths` is given, with one cache for each result.
     """
     preset_named(preset)
     shown, results = outline(selection), selection.originals
@@ -127,7 +133,7 @@ def export_zip(
     paths: StoragePaths | None = None,
     progress: Progress = _silent,
 ) -> bytes:
-    """The export as a zip. That of one result opens again with `archive.read_archive`."""
+    """Return the export as a zip. `archive.read_archive` can reopen the zip of a single result."""
     selection = results if isinstance(results, Selection) else select(results)
     all_paths = [paths] * len(selection.results) if paths else []
     return prepare(selection, preset=preset, all_paths=all_paths).zipped(progress)
@@ -161,12 +167,14 @@ def _check_same_result(results: Sequence[Result], folder: Path) -> None:
 
 def _check_no_stray_records(names: Iterable[str], folder: Path) -> None:
     """Refuse to leave edited files of individuals' records inside an export that has none."""
-    there = {path.relative_to(folder).as_posix() for path in folder.glob(f"{RECORDS}/*-*.csv")}
-    wanted = any(name.startswith(f"{RECORDS}/") for name in names)
-    if not wanted and (folder / REPORT).exists() and there - untouched_files(folder):
+    if not (folder / REPORT).exists() or any(f"/{RECORDS}/" in f"/{name}" for name in names):
+        return
+    found = (folder.glob(f"{inside}{RECORDS}/*-*.csv") for inside in ("", "results/*/"))
+    there = {path.relative_to(folder).as_posix() for paths in found for path in paths}
+    if stray := there - untouched_files(folder):
         raise InputError(
-            f"'{folder / RECORDS}' holds individuals' records from an earlier export. Delete it, "
-            "or choose another folder."
+            f"'{(folder / min(stray)).parent}' holds individuals' records from an earlier export. "
+            "Delete it, or choose another folder."
         )
 
 
@@ -200,6 +208,6 @@ def _saved(result: Result) -> dict[str, bytes]:
 
 
 def _flat(frame: pd.DataFrame) -> bool:
-    """Whether its cells are numbers and text, and not images."""
+    """Whether the frame holds only numbers and text (no images), judging by its first row."""
     first = frame.head(1).to_numpy().ravel()
     return all(pd.api.types.is_scalar(cell) and not isinstance(cell, bytes) for cell in first)

@@ -1,4 +1,4 @@
-"""The HTML pages. They have no script and nothing to fetch, and every text is escaped."""
+"""Rendering the HTML pages. They have no scripts or external files, and all text is escaped."""
 
 import math
 from collections.abc import Sequence
@@ -19,9 +19,10 @@ ETHICS_PAGE = "ethics.html"
 _FILES = {"train": "Training", "holdout": "Holdout", "synthetic": "Synthetic"}
 _LONGEST, _MAX_ITEMS = 420, 6
 _SIZES = [tenths / 10 for tenths in range(100, 49, -1)]
-_WIDTH, _HEIGHT = 485, 700  # In points: what both A4 and Letter have room for, with some to spare.
-_CHARACTER, _LINE = 0.55, 1.38  # In font sizes, of DejaVu Sans: it is wider, and may replace Arial.
-_FIXED_LINES = 28  # The headings, the files, and the spaces between.
+_WIDTH, _HEIGHT = 485, 700  # The text area in points. It fits both A4 and Letter paper.
+# A character's width and a line's height, in font sizes, for Arial's wider fallback, DejaVu Sans.
+_CHARACTER, _LINE = 0.55, 1.38
+_FIXED_LINES = 28  # Lines taken by the headings, the list of files and the gaps between them.
 _TEMPLATES = Environment(
     loader=PackageLoader("leaklab.report.export"),
     autoescape=True,
@@ -37,7 +38,10 @@ def page(template: str, /, **values: Any) -> str:
 
 
 def ethics_page(result: Result) -> str:
-    """An audit on one printed page. To fit, long texts are cut and the type shrinks."""
+    """Render an audit as a one-page HTML summary for an ethics board.
+
+    To fit the page, long texts are cut and the font shrinks.
+    """
     result = pool_small_cells(result)
     if not (verdict := result.verdict):
         raise InputError(

@@ -1,4 +1,4 @@
-"""Text and tables as LaTeX. Whatever a name holds, it is printed and never run."""
+"""Text and tables as LaTeX. All text is escaped, so that no name can run as a command."""
 
 import re
 import textwrap
@@ -34,7 +34,7 @@ _SPECIAL = {character: f"\\{character}" for character in "#$%&_{}"} | {
 }
 _IN_EVERY_FONT = "ßæÆøØœŒłŁı¡¿§°±×µ²³½£€©–—‘’“”…†‡"
 _IN_T1_FONTS = "ąęįųĄĘĮŲðÐþÞđĐŋŊ«»„"
-_LONGEST = 36  # Lines down a page.
+_LONGEST = 36  # About how many table rows fit on a page.
 _BREAK = r"\\"
 _SHRINK = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"
 _MEAN_CI = (
@@ -48,7 +48,10 @@ def escape(text: str) -> str:
 
 
 def table(frame: pd.DataFrame, caption: str, name: str) -> str:
-    """A booktabs table of text cells, continued if it is long. Padded cells are indented."""
+    """A frame of text as a booktabs table, split into several if it is long.
+
+    A cell that starts with a space is indented.
+    """
     head, *rows = [[str(cell) for cell in row] for row in [frame.columns, *frame.to_numpy()]]
     align = "".join("r" if are_figures(column) else "l" for column in zip(*rows, strict=True))
     groups: list[list[str]] = []
@@ -61,7 +64,10 @@ def table(frame: pd.DataFrame, caption: str, name: str) -> str:
 
 
 def results_latex(results: ResultsTable, name: str = "results") -> str:
-    """One row per arm. Each interval stands under its mean, unless `\\meanci` is defined first."""
+    """The results table as LaTeX, with one row per arm.
+
+    Each interval is set under its mean. A document can change that by defining `\\meanci` first.
+    """
     head = ["Generator", *(_head(f"{column.title} {column.arrow}") for column in results.columns)]
     groups = []
     for title, rows in groupby(results.rows, lambda row: row.group):
@@ -141,7 +147,7 @@ def _character(character: str) -> str:
     accented = ord(character) < 0x180 and unicodedata.normalize("NFD", character)[0].isascii()
     if accented or character in _IN_EVERY_FONT:
         return character
-    # pdfLaTeX stops at other scripts, so it gets the code; XeLaTeX and LuaLaTeX get the letter.
+    # pdfLaTeX fails on other characters, so it prints the code point. XeLaTeX and LuaLaTeX do not.
     return f"{{\\ifdefined\\Uchar {character}\\else[U+{ord(character):04X}]\\fi}}"
 
 

@@ -24,7 +24,7 @@ class NotCached(InputError):
 
 
 def record_files(result: Result, paths: StoragePaths, arms: Chosen = None) -> dict[str, bytes]:
-    """Each arm's most exposed records and their twins, and each synthetic table, by path."""
+    """The per-person files by path: the files of `exposed_files`, and each synthetic table."""
     if result.manifest.kind not in ("study", "audit"):
         return {}
     files, remarks, found = exposed_files(result, paths, arms), [], []
@@ -56,7 +56,7 @@ def exposed_files(result: Result, paths: StoragePaths, arms: Chosen = None) -> d
 
 
 def exposed_section(result: Result, paths: StoragePaths, arms: Chosen = None) -> Section:
-    """For a report: in each synthetic table, the most exposed people above their twins."""
+    """A report section of the most exposed people, each above the closest synthetic row."""
     tables = []
     made = synthetic_arms(result, arms) if result.manifest.kind in ("study", "audit") else []
     for arm, stem in zip(made, file_stems(made), strict=True):
@@ -70,7 +70,7 @@ def exposed_section(result: Result, paths: StoragePaths, arms: Chosen = None) ->
             tables.append(TextTable(f"twins-{stem}", caption, cells))
     caution = (
         "These are real people's records: do not pass this report on. Somebody always ranks "
-        "highest, so being here is a sign of exposure only where a leak is found."
+        "highest, so a person listed here is at risk only if a leak is found."
     )
     return Section("people", "The most exposed people", [caution] if tables else [], [], tables)
 

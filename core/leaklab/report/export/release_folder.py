@@ -1,4 +1,4 @@
-"""The files that `leaklab synthesize` writes. Only those under `release/` are for handing on."""
+"""The files that `leaklab synthesize` writes. Only those under `release/` are meant for sharing."""
 
 import base64
 from pathlib import Path
@@ -27,7 +27,7 @@ TABLE, README, SPLIT = f"{RELEASE}/{RELEASE_FILE}", f"{RELEASE}/README.txt", f"{
 
 
 def check_release_folder(folder: Path, *, force: bool = False) -> None:
-    """Refuse a folder where a file could be lost, or could be handed on as if it were audited."""
+    """Refuse a folder where a file would be overwritten, or `release/` has unaudited files."""
     check_folder(folder, [TABLE, README, VERDICT, ETHICS_PAGE, REPORT, SPLIT], force=force)
     there = {path.relative_to(folder).as_posix() for path in folder.glob(f"{RELEASE}/*")}
     if strays := there - untouched_files(folder) - ({TABLE, README} if force else set()):
@@ -54,10 +54,10 @@ def release_files(result: Result) -> dict[str, bytes]:
 def write_release_folder(
     result: Result, folder: Path, records: StoragePaths | None = None, *, force: bool = False
 ) -> None:
-    """Write a search's release, audit and report into a folder.
+    """Write a search's release, audit and report into a folder: either every file or none.
 
-    All or nothing. An earlier release in the folder goes, even if this search has none.
-    With `records`, the store that keeps the real table, it also writes which row was in which part.
+    An earlier release in the folder is removed, even if this search released nothing. If `records`
+    gives the cache that holds the real table, a file of each real row's part in the split is added.
     """
     files = release_files(result)
     check_release_folder(folder, force=force and TABLE in files)

@@ -17,7 +17,7 @@ TABLE_FORMATS = {
     "parquet": ("Parquet", "application/vnd.apache.parquet"),
     "xlsx": ("Excel", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"),
 }
-"""The title and the media type of each kind of file, by its ending."""
+"""The title and the media type of each file format, by its extension."""
 EXCEL_ROWS = 1_048_575
 _EXCEL_FIRST_YEAR, _EXCEL_LARGEST_WHOLE = 1900, 10**15
 _NOT_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
@@ -38,7 +38,7 @@ def formats_for(table: SyntheticTable) -> list[str]:
 
 
 def table_remarks(table: SyntheticTable, form: str | None = None) -> list[str]:
-    """How the files, or that of one `form`, differ from the source."""
+    """Notes on how the exported table differs from the real one, in one format or in all."""
     remarks = list(table.remarks)
     columns = table.form.coded.table.schema.columns
     risky = [c.name for c in columns if any(map(is_formula, (c.name, *c.categories)))]
@@ -72,7 +72,7 @@ def _workbook(frame: pd.DataFrame) -> bytes:
         if not isinstance(value, str):
             return value
         text = WriteOnlyCell(sheet, _NOT_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", value))
-        text.data_type = "s"  # Not a formula or an error, whatever it starts with.
+        text.data_type = "s"  # Store it as text, even if it looks like a formula or an error.
         return text
 
     sheet.append(list(map(cell, frame.columns)))
@@ -83,9 +83,9 @@ def _workbook(frame: pd.DataFrame) -> bytes:
 
 
 def _plain(column: pd.Series) -> list[Any]:
-    """Python's own values, with None where one is missing, and no time on a plain date."""
+    """A column as Python values, with None for missing ones, and dates if no value has a time."""
     if column.dtype.kind == "M" and (column.dropna() == column.dropna().dt.normalize()).all():
         column = column.dt.date
     elif column.dtype == "float32":
-        column = column.astype(str).astype(float)  # 0.1, and not 0.10000000149.
+        column = column.astype(str).astype(float)  # This gives 0.1 instead of 0.10000000149.
     return column.astype(object).where(column.notna(), None).tolist()

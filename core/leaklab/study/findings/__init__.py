@@ -1,7 +1,7 @@
-"""Findings as data. Whether something leaks is decided here, for studies and audits alike.
+"""Decides from a result's numbers whether something leaks, for both studies and audits.
 
-`findings` reads nothing but a saved result. Verdicts, exit statuses, pages and reports are all read
-off what it returns, and decide nothing themselves.
+`findings` reads nothing but a saved result. Verdicts, exit statuses, pages and reports all use what
+it returns, and decide nothing themselves.
 """
 
 from collections.abc import Mapping, Sequence
@@ -50,9 +50,9 @@ State = Literal[
 ]
 Change = Literal["lower", "higher", "same", "unclear", "untested"]
 AT_CHANCE = 0.02
-"""A utility that is no further above chance than this shows that nothing was learnt."""
+"""A utility at most this far above chance means that the target model learnt nothing."""
 LARGE_GAP = 0.05
-"""Two figures that are further apart than this are never called about the same."""
+"""Two scores that differ by more than this are never reported as "about the same"."""
 _CHANGES: dict[str, Change] = {
     "lower": "lower",
     "higher": "higher",
@@ -68,13 +68,13 @@ class Part:
 
     Attributes:
         metric: The measure that is quoted. For membership it is the strongest attack's AUC.
-        own, real: Its figure with this generator, and with the baseline.
+        own, real: The metric's value with this generator, and with the baseline.
         state, real_state: What each figure means. A threat is a "leak" when it is shown to be above
             the tolerances, a "trace" when it is found but is not, and otherwise "none found".
             Any part can also be "running", "failed", "inconclusive" or "unmeasured": see `reason`.
         difference: The test between the two figures.
         tests: The rows of the `leaks` frame about this threat.
-        trigger: The gravest finding of a leak.
+        trigger: The most severe finding that reports a leak, if there is one.
     """
 
     topic: str
@@ -105,12 +105,12 @@ class Part:
 
     @property
     def borderline(self) -> bool:
-        """Whether no leak is found, though one test would find it if it were the only one."""
+        """Whether no leak is found, but a test is significant before multiple-test correction."""
         return self.state == "none found" and any(test["p"] < ALPHA for test in self.tests)
 
     @property
     def weak(self) -> bool:
-        """Whether the attack that combines all the others did not run."""
+        """Whether the quoted figure is not from the strongest attack, which combines the others."""
         strongest = strongest_of(ATTACKS)
         return not (strongest and self.own and self.own.attack == strongest.name)
 
@@ -119,7 +119,7 @@ class Part:
 class ArmFindings:
     """All that is concluded about one generator and its settings.
 
-    `findings` has the gravest first, and is empty while the work is `running`.
+    `findings` lists the most severe first, and is empty while the work is `running`.
     """
 
     arm: str
@@ -140,13 +140,14 @@ class ArmFindings:
 
 @per_result
 def findings(result: Result) -> dict[str, ArmFindings]:
-    """What a study or an audit found.
+    """Work out from a result's scores what each synthetic table loses and what it leaks.
 
     Args:
         result: A result of any format, finished or not.
 
     Returns:
-        The findings of each arm, by the arm's name. Real data has its own.
+        The findings for each generator and its settings, by the name in the result's `arm` column.
+        The real-data baseline has an entry too.
 
     Example:
         >>> found = findings(leaklab.load("original"))
@@ -164,9 +165,10 @@ def findings(result: Result) -> dict[str, ArmFindings]:
 
 
 def metric_state(result: Result, arm: str, metric: str) -> State:
-    """What one attack's measure shows of one arm, once all the arm's tests are allowed for.
+    """The state, such as "leak" or "none found", of one attack metric in one arm.
 
-    It is "borderline" where only that correction keeps the attack from finding a leak.
+    P-values are corrected for all of the arm's tests. The state is "borderline" if the metric is
+    significant only without that correction.
     """
     own = findings(result)[arm]
     part = own.attribute if describe(metric).threat == "attribute" else own.membership
@@ -192,7 +194,7 @@ def risk_state(result: Result, arm: str, row: Row) -> State:
 
 
 def can_arise(result: Result, threat: Threat) -> bool:
-    """Whether the settings chose an attack on this threat, and the table allows it."""
+    """Whether the settings include an attack on this threat, and the table allows that attack."""
     return _chosen(result.manifest, threat)
 
 
@@ -233,7 +235,11 @@ def _decide(
 
 
 def _is_running(arm: ArmScores, folds: int) -> bool:
-    """Whether the arm is unfinished. After a failure in a study, its count of folds decides."""
+    """Whether the arm is still being computed.
+
+    A study in which another arm failed is never marked complete, so there the number of finished
+    folds decides.
+    """
     manifest = arm.manifest
     decided = manifest.verdict or "checks" in manifest.data
     if manifest.complete or decided or arm.name in manifest.failures:
@@ -275,7 +281,7 @@ def _score_part(arm: ArmScores, metric: str, state: State, reasons: Mapping[str,
 def _utility_state(arm: ArmScores, real: ArmScores | None) -> State:
     """Whether an arm is "useful", has "learnt nothing" or is "unmeasured".
 
-    A wide interval alone does not put a utility at chance: its value must be low too.
+    An interval that reaches chance is not enough for "learnt nothing": the mean must be low too.
     """
     if (own := arm.figure("utility")) is None:
         return "unmeasured"

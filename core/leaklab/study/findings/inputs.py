@@ -1,4 +1,4 @@
-"""What findings are made from: one arm's numbers in a saved result, and an audit's own checks."""
+"""The inputs to the rules: one arm's numbers from a saved result, and an audit's extra checks."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from leaklab.study.scores import Row
 
 
 class Tolerances(NamedTuple):
-    """How large a leak may be. An audit has them as settings, and a study takes these."""
+    """How large a leak may be. An audit can change them, and a study uses these defaults."""
 
     max_auc: float = 0.55
     max_tpr: float = 0.02
@@ -27,7 +27,10 @@ class Tolerances(NamedTuple):
 
 
 class Matches(NamedTuple):
-    """How many synthetic rows match one real person or nobody, and the same for real people.
+    """Counts of the rows that match a real person, among synthetic rows and among real ones.
+
+    `copying` synthetic rows match one real person, and `new` ones match nobody. `real_matching` and
+    `real_new` are the same counts for real people, compared with each other.
 
     A generator that knew only the population would match people as often as they match each other.
     """
@@ -44,8 +47,8 @@ class Matches(NamedTuple):
         return Figure("", "", self.copying / (total or 1), low, high, self.real_matching / real)
 
     def beyond_chance(self, times: float, confidence: float = 0.9999) -> bool:
-        """Whether the odds of a match are surely this many times those among real people."""
-        # One imagined pair of twins keeps the odds above 0 where no two real people match.
+        """Whether a match's odds are above `times` those among real people, with `confidence`."""
+        # A pseudo-count of one matching pair keeps the odds above 0 if no two real people match.
         odds = times * (self.real_matching + 2) / max(1, self.real_new)
         lowest = share_interval(self.copying, self.copying + self.new, confidence)[0]
         return bool(lowest > odds / (1 + odds))
@@ -55,10 +58,13 @@ class CopyCounts(BaseModel):
     """The copies in a release, of single rows or of whole histories.
 
     Attributes:
-        matches: Of all synthetic rows; of the distinct ones with members; and of those with anyone.
-        repeated: The matches with members of the distinct rows that occur many times.
-        sure_people, sure_rows: The people whose copy chance cannot explain, and those copies.
-        changed_columns: Those in which the copies differ from the people. The counts ignore them.
+        matches: Three counts of matches: for all synthetic rows, for the distinct rows against the
+            members, and for the distinct rows against all real people.
+        repeated: The count against the members, for only the distinct rows that occur many times.
+        sure_people: How many people have a copy that chance cannot explain.
+        sure_rows: How many such copies there are.
+        changed_columns: The columns in which the copies differ from the real people. The counts
+            ignore these columns.
     """
 
     matches: list[Matches] = []
@@ -69,9 +75,10 @@ class CopyCounts(BaseModel):
 
 
 class BlindScore(BaseModel):
-    """How well members are told from the holdout with no synthetic table, and by which columns.
+    """The blind control's score: how well members and holdout are told apart without the release.
 
-    `rate` is the most that it picks out at 1% false positives.
+    `rate` is an upper estimate of its true-positive rate at 1% false positives. `columns` names the
+    columns in which the two differ.
     """
 
     auc: float
@@ -79,7 +86,7 @@ class BlindScore(BaseModel):
     columns: list[str]
 
     def explains(self, metric: str) -> float:
-        """How much of a measure's excess over chance can be due to the holdout."""
+        """How much of a metric's excess over chance may come from the holdout being different."""
         gain = max(0.0, self.auc - 0.5)
         if metric.endswith("_auc"):
             return gain
@@ -94,7 +101,7 @@ class AuditChecks(BaseModel):
         identifiers: For each real identifier `column` with values in the release: the released
             column that they are `found_in`, their `count`, whether that is `certain`, and whether
             only parts of them were found (`partial`).
-        in_order: The columns that repeat the members' values line by line.
+        in_order: The released columns that hold the members' real values, in the same row order.
         copied_columns: The set of columns that an attack found to be copied together.
         blind: The blind control's score, if it found that the holdout differs.
         histories_untested: Why whole histories were not attacked, where people have several rows.
@@ -129,7 +136,7 @@ class ArmScores:
 
     @property
     def audited(self) -> bool:
-        """Whether this is the release of an audit."""
+        """Whether this arm is the synthetic table of an audit, as opposed to its real baseline."""
         return self.manifest.kind == "audit" and not self.real
 
     @cached_property
@@ -164,14 +171,14 @@ class ArmScores:
         return sorted(filter(None, map(self.figure, names)), key=lambda one: -one.value)
 
     def found(self, threat: str) -> list[Row]:
-        """The tests that find a leak, the surest first."""
+        """The tests that find a leak of this kind, with the smallest corrected p-value first."""
         tests = [t for t in self.tests if t["kind"] == threat and t["p_corrected"] < ALPHA]
         return sorted(tests, key=lambda test: test["p_corrected"])
 
 
 def arm_scores(result: Result) -> Iterator[ArmScores]:
     manifest = result.manifest
-    # An audit has one verdict, so each further target is a further try.
+    # An audit gives one verdict for all its targets, so p-values are corrected for their number.
     tries = len(manifest.settings.get("targets", ())) if manifest.kind == "audit" else 1
     leaks, copies = (rows_by_arm(result, name) for name in ("leaks", "copies"))
     for name, rows in rows_by_arm(result, "summary").items():

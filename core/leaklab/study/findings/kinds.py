@@ -1,4 +1,4 @@
-"""The kinds of finding: how grave each one is, its one sentence, and what to do about it."""
+"""The kinds of finding: each one's severity, the sentence that reports it, and its advice."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,12 +11,12 @@ from leaklab.utils.phrases import counted, listed, share
 
 Gravity = Literal["fail", "review", "note"]
 GRAVITIES: tuple[Gravity, ...] = ("fail", "review", "note")
-"""From the gravest down. A note never stops an audit from passing."""
+"""The severities, from the highest down. A note never stops an audit from passing."""
 
 
 @dataclass(frozen=True)
 class Figure:
-    """A measured value with its 95% interval, and what it would be with nothing to find."""
+    """A measured value, its 95% interval, and its chance level."""
 
     metric: str
     attack: str = ""
@@ -33,8 +33,8 @@ class Finding:
     Attributes:
         kind: A key of `KINDS`.
         topic: "membership", "attribute" or "fidelity".
-        gravity: The verdict that it gives an audit, or "note".
-        leak: Whether it is a leak, and not a gap in the evidence.
+        gravity: Its severity: the audit verdict that it causes ("fail" or "review"), or "note".
+        leak: Whether it reports a leak, as opposed to a gap in the evidence or a remark.
         sentence, advice: What was found, and what to do about it.
         figure: Its size and interval, if it has one.
     """
@@ -124,7 +124,9 @@ KINDS = {
     "copied histories": Kind(
         "fail", True, f"The release copies whole histories: {HISTORY_COPIES}.", _WITHHOLD
     ),
-    "auc": Kind("fail", True, f"{_GIVES_AWAY}{AUC}, and {{tolerance:g}} is tolerated.", _WITHHOLD),
+    "auc": Kind(
+        "fail", True, f"{_GIVES_AWAY}{AUC}, and the tolerance is {{tolerance:g}}.", _WITHHOLD
+    ),
     "auc beyond blind": Kind(
         "fail",
         True,
@@ -133,7 +135,7 @@ KINDS = {
         _WITHHOLD,
     ),
     "rate": Kind(
-        "fail", True, f"{_GIVES_AWAY}{RATE}, and {{tolerance:share}} is tolerated.", _WITHHOLD
+        "fail", True, f"{_GIVES_AWAY}{RATE}, and the tolerance is {{tolerance:share}}.", _WITHHOLD
     ),
     "singling out": Kind(
         "fail",
@@ -249,14 +251,14 @@ KINDS = {
         "review",
         False,
         "No leak was found, but there are too few people to rule one out: the AUC of "
-        "{f.attack:attack} could be as high as {upper:.3f}, and {tolerance:g} is tolerated.",
+        "{f.attack:attack} could be as high as {upper:.3f}, and the tolerance is {tolerance:g}.",
         _MORE_PEOPLE,
     ),
     "detection limit": Kind(
         "review",
         False,
         "No leak was found, but one that affects under {limit:share} of the members could be "
-        "missed, and {tolerance:share} is tolerated.",
+        "missed, and the tolerance is {tolerance:share}.",
         _MORE_PEOPLE,
     ),
     "no detection limit": Kind(
@@ -286,7 +288,7 @@ KINDS = {
         "fidelity",
     ),
 }
-"""Within a gravity, the first kind that is found gives an audit's reason."""
+"""Every kind of finding. Among equally severe ones, the first listed gives an audit's reason."""
 
 EVIDENCE = {
     "auc": AUC,
@@ -297,7 +299,7 @@ EVIDENCE = {
     "score": "{f.attack:attack} scores {f.value:.3f}, where guessing gives {f.chance:.3f}",
     "": "{title} reaches {f.value:share} of members, against {f.chance:share} of non-members",
 }
-"""The clause that quotes a test for a leak, by the ending of its metric's name."""
+"""Templates for the clause that reports a leak test, keyed by the suffix of the metric's name."""
 COPIED_COLUMNS = "The leak is in the columns {columns:names}: remove, coarsen or remake them."
 
 
@@ -309,12 +311,15 @@ def finding(kind: str, figure: Figure | None = None, **values: Any) -> Finding:
 
 
 def worded(template: str, figure: Figure | None = None, **values: Any) -> str:
-    """A template of this module, filled in. It calls the figure `f`."""
+    """Fill in one of this module's templates, in which `f` stands for the figure."""
     return _Wording().format(template, f=figure, **values)
 
 
 class _Wording(Formatter):
-    """Adds the formats `share`, `names`, `attack`, `interval`, and a noun to count."""
+    """A formatter with the extra format specs `share`, `names`, `attack` and `interval`.
+
+    A noun from `_NOUNS` is a spec too: `{people:real person}` gives "3 real people".
+    """
 
     _NOUNS: Mapping[str, str] = {
         "real identifier": "real identifiers",

@@ -21,17 +21,20 @@ from leaklab.study.versions import AUDIT_STEPS
 from leaklab.utils.phrases import listed
 
 FAR_BEYOND = 10
-"""Copies are far beyond chance at this many times the odds with which real people match."""
+"""Copies are far beyond chance if their odds are this many times those of real people matching."""
 SUSPICIOUS = 4
-"""At this many times those odds, they keep an audit from passing."""
+"""Copies stop an audit from passing if their odds are this many times those of a chance match."""
 MANY_COPIES = 10
-"""This many synthetic rows that are each surely a real person are far beyond chance."""
+"""Copies are also far beyond chance if this many synthetic rows are each a sure copy of someone."""
 HOLDOUT_DIFFERS = "The holdout differs from the training table, so finding no leak means little."
 _ONE_SIDED = 1.645 / 1.96
 
 
 def apply_rules(arm: ArmScores, real: ArmScores | None) -> list[Finding]:
-    """All the findings of one arm, the gravest first. `real` is its baseline."""
+    """Apply every rule to one arm, and return its findings, the most severe first.
+
+    `real` is the arm's baseline.
+    """
     if arm.audited and (earlier := _earlier_verdict(arm)):
         return [earlier, *_attribute(arm, real)]
     found = [*_copies(arm), *_attacks(arm), *_attribute(arm, real)]
@@ -44,13 +47,13 @@ def apply_rules(arm: ArmScores, real: ArmScores | None) -> list[Finding]:
 
 
 def in_order(found: list[Finding]) -> list[Finding]:
-    """The gravest first."""
+    """Sort findings with the most severe first, and then in the order of `KINDS`."""
     order = list(KINDS)
     return sorted(found, key=lambda one: (GRAVITIES.index(one.gravity), order.index(one.kind)))
 
 
 def _earlier_verdict(arm: ArmScores) -> Finding | None:
-    """An audit that was decided by earlier rules keeps the verdict that it was given."""
+    """The saved verdict as a finding, if an older version of the rules gave it. Otherwise None."""
     given, versions = arm.manifest.verdict, arm.manifest.versions
     if not given or versions.get("verdict step") == AUDIT_STEPS["verdict"]:
         return None
@@ -62,7 +65,8 @@ def _earlier_verdict(arm: ArmScores) -> Finding | None:
 def over_tolerance(arm: ArmScores, figure: Figure) -> bool:
     """Whether the whole 95% interval of a leak is above its tolerance.
 
-    Where the holdout differs, the blind control's score is taken off first.
+    If the holdout differs from the training table, the part of the score that this difference
+    explains (see `BlindScore`) is subtracted first.
     """
     about, blind = describe(figure.metric), arm.checks.blind
     low = figure.low - (blind.explains(figure.metric) if blind else 0)
@@ -80,7 +84,11 @@ def upper_bound(figure: Figure) -> float:
 
 
 def _excess_over_tolerance(arm: ArmScores, figure: Figure, members: int, others: int) -> bool:
-    """The same for the excess of a share of members over that of non-members (Newcombe, 1998)."""
+    """Whether the members' share exceeds the non-members' by more than the tolerance `max_tpr`.
+
+    The lower end of the difference's 95% interval (Newcombe, 1998) must be above the tolerance. As
+    in `over_tolerance`, what a differing holdout explains is subtracted first.
+    """
     low = float(share_interval(figure.value * members, members)[0])
     high = float(share_interval(figure.chance * others, others)[1])
     excess = figure.value - figure.chance - math.hypot(figure.value - low, high - figure.chance)
@@ -89,7 +97,7 @@ def _excess_over_tolerance(arm: ArmScores, figure: Figure, members: int, others:
 
 
 def copies_of_people(arm: ArmScores) -> tuple[Figure, dict[str, str]]:
-    """The share of members with a copy, and the other words of a sentence about it."""
+    """The share of members with a copy, and the template values for a sentence about it."""
     assert arm.copies
     copied, members, matched, others = (
         int(arm.copies[key])
@@ -138,7 +146,7 @@ def _copies(arm: ArmScores) -> Iterator[Finding]:
 
 
 def _far_beyond_chance(copies: CopyCounts) -> Matches | None:
-    # A generator that collapses repeats likely rows, but those are not nearly all members'.
+    # Mode collapse also repeats rows, so repeats count only if nearly all of them match members.
     repeated = copies.repeated.figure.value >= 0.9 and copies.repeated.beyond_chance(2, 0.998)
     many = repeated or copies.sure_rows >= MANY_COPIES
     return next((one for one in copies.matches if many or one.beyond_chance(FAR_BEYOND)), None)
@@ -151,7 +159,7 @@ def _near_copies(near: Matches | None) -> Iterator[Finding]:
 
 
 def _attacks(arm: ArmScores) -> list[Finding]:
-    """At most one finding: the gravest that the attacks and the three risks give."""
+    """The most severe membership finding from the attacks and an audit's risk tests, if any."""
     tests = [test for test in arm.found("membership") if test["metric"] != "copies_members"]
     if not tests:
         return []
@@ -177,8 +185,8 @@ def _large_leaks(arm: ArmScores, tests: list[Row]) -> Iterator[Finding]:
 def _smaller_leak(arm: ArmScores, tests: list[Row]) -> Finding:
     """The finding for a leak that is not shown to be over the tolerances.
 
-    It counts as small only if the strongest attack, and each that found it, are shown to be within
-    them.
+    The leak counts as small only if the upper bounds of the strongest attack, and of every attack
+    that found it, are within the tolerances.
     """
     attacks = {test["attack"] for test in tests} | {one.attack for one in [arm.strongest] if one}
 
@@ -189,7 +197,7 @@ def _smaller_leak(arm: ArmScores, tests: list[Row]) -> Finding:
     figure, evidence = _figure_of(arm, quoted), _evidence(arm, quoted)
     aucs, rates, tolerances = theirs("auc"), theirs("tpr_1pct"), arm.tolerances
     for test in tests:
-        # A risk with an excess of e tells members apart with an AUC of 0.5 + e / 2.
+        # A yes-or-no test whose rate is higher by e for members has an AUC of 0.5 + e / 2.
         if not test["attack"] and 0.5 + (test["value"] - test["chance"]) / 2 > tolerances.max_auc:
             return finding("unsure leak", _figure_of(arm, test), evidence=_evidence(arm, test))
     if (
@@ -243,7 +251,7 @@ def _attribute(arm: ArmScores, real: ArmScores | None) -> Iterator[Finding]:
 
 
 def _real_values(arm: ArmScores) -> Iterator[Finding]:
-    """The findings on real identifiers, and on real columns that were released in their order."""
+    """The findings on released real identifiers, and on real columns kept in their row order."""
     for one in arm.checks.identifiers:
         where = "" if one["found_in"] == one["column"] else f", in its column '{one['found_in']}'"
         kind = "identifiers" if one["certain"] else "possible identifiers"
@@ -253,7 +261,7 @@ def _real_values(arm: ArmScores) -> Iterator[Finding]:
 
 
 def _gaps(arm: ArmScores) -> Iterator[Finding]:
-    """What an audit did not look at, or cannot rely on."""
+    """The findings on gaps in an audit: what it did not examine, and what makes it unreliable."""
     checks, manifest = arm.checks, arm.manifest
     for reason in manifest.voiding:
         if reason != HOLDOUT_DIFFERS:
@@ -277,7 +285,11 @@ def _gaps(arm: ArmScores) -> Iterator[Finding]:
 
 
 def detection_limit(arm: ArmScores, exact: bool = False) -> float | None:
-    """The limit from planted copies, raised to the share of copies that the audit counted."""
+    """The smallest share of copied members that the audit would catch, or None if it has none.
+
+    It is measured by planting copies: `exact` ones, or ones with a few changes. It is never below
+    the excess share of copied members that the audit counted in the release.
+    """
     planted = arm.checks.exact_limit if exact else arm.checks.limit
     if planted is None or not arm.copies:
         return planted
@@ -286,7 +298,7 @@ def detection_limit(arm: ArmScores, exact: bool = False) -> float | None:
 
 
 def _power(arm: ArmScores) -> Iterator[Finding]:
-    """Where no leak is found, whether the audit had the statistical power to find one."""
+    """For an audit that found no leak, the findings on whether it had the power to find one."""
     manifest, tolerances, strongest = arm.manifest, arm.tolerances, arm.strongest
     if manifest.voiding or manifest.failures or "checks" not in manifest.data:
         return
@@ -306,6 +318,6 @@ def _power(arm: ArmScores) -> Iterator[Finding]:
 def _useless(arm: ArmScores) -> Iterator[Finding]:
     """A finding if quality is no better than that of shuffled columns, and real rows do better."""
     quality, holdout = arm.figure("quality"), arm.checks.holdout_quality
-    # Shuffled columns score a little above or below their floor, by chance.
+    # The margins allow for noise: shuffled columns score a little above or below chance level.
     if quality and holdout and quality.value < quality.chance + 0.005 < holdout - 0.01:
         yield finding("useless", quality)
