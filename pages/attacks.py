@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from leaklab.attacks import ATTACKS
 from leaklab.execution.results import Result
 from leaklab.report import tables
 from leaklab.report.charts import attacks
@@ -18,6 +19,8 @@ def membership(result: Result, arms: list[str]) -> None:
     answers.show_section(answers.section(result, "findings", arms))
     charts.show(once(attacks.rates_chart, result, arms))
     answers.show_tables(answers.section(result, "attacks", arms), "attacks")
+    ran = (ATTACKS[name] for name in scored_attacks(result, arms) if name in ATTACKS)
+    text.small(" ".join(dict.fromkeys(attack.caveat for attack in ran if attack.caveat)))
 
 
 def exposed(result: Result, arms: list[str]) -> None:

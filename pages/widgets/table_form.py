@@ -8,8 +8,9 @@ import streamlit as st
 
 from leaklab.data.census.survey import TASKS
 from leaklab.data.classes import MAX_CLASSES, default_class, default_label_kind, present_values
-from leaklab.data.dataset import MISSING, Dataset, as_text
+from leaklab.data.dataset import Dataset, as_text
 from leaklab.data.inspection import columns_table, first_rows, inspect_table
+from leaklab.data.schema import MISSING
 from leaklab.data.sources import fetch, load_dataset
 from leaklab.data.spec import (
     ALL,

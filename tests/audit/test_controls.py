@@ -146,3 +146,14 @@ def test_singling_out_on_paper():
     fold = Fold(table, np.arange(5), np.arange(5, 50), 5)
     synthetic = {"rows": table.values[[0, 1, 3, 5]], "counts": np.array([1, 1, 2, 1])}
     assert risks.single_out(fold, [0], synthetic, quiet)["counts"].tolist() == [[1, 5, 1, 45]]
+
+
+def test_the_holdouts_quality_is_for_as_many_rows_as_the_release_has():
+    table = coded(people(2000))
+    fold, columns = Fold(table, np.arange(1000), np.arange(1000, 2000), 1000), [0, 1, 2]
+
+    def quality(counts):
+        made = {"rows": table.values[: len(counts)], "counts": np.array(counts)}
+        return blind_control.holdout_quality(fold, columns, made, quiet)["quality"]
+
+    assert quality([100] * 10) == quality([1] * 1000) > quality([1] * 10)

@@ -135,6 +135,13 @@ def test_what_is_truly_ambiguous_is_asked_and_not_guessed():
     assert list(first) == [1125, pd.Timestamp("2024-01-02")]
 
 
+def test_an_impossible_time_is_not_read_as_a_later_day():
+    days = [f"2024-01-{day:02} 09:30" for day in range(1, 29)] * 5
+    seen = read("seen,k\n" + "".join(f"{day},a\n" for day in [*days, "2024-01-01 99:99"])).frame
+    assert seen["seen"].iloc[0] == pd.Timestamp("2024-01-01 09:30")
+    assert pd.isna(seen["seen"].iloc[-1])
+
+
 def test_duplicate_names_are_kept_apart_with_a_note():
     dataset = read("a,a,b\n" + "1,2,x\n3,4,y\n" * 5)
     assert len(dataset.kinds) == 3 and list(dataset.frame.iloc[0]) == [1, 2, "x"] and dataset.notes

@@ -27,6 +27,12 @@ def test_a_few_whole_numbers_are_classes_unless_the_user_says_not():
     assert len(label("age", label_kind="classes", merge_rare=True).categories) > 45
 
 
+@pytest.mark.parametrize("rule", [">=3", "≥3"])
+def test_a_threshold_picks_among_categories_that_are_numbers(rule):
+    table = coded(FRAME, label="stage", positive=rule, categorical="stage")
+    assert table.labels.sum() == (FRAME["stage"] >= 3).sum()
+
+
 def test_a_label_of_two_values_needs_no_positive_one():
     np.testing.assert_array_equal(coded(FRAME, positive=()).values, coded(FRAME).values)
 

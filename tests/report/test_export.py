@@ -57,6 +57,15 @@ def test_the_users_own_and_edited_files_are_never_replaced(tmp_path):
         SMALL.export(tmp_path)
 
 
+@pytest.mark.parametrize("inside", ["", "results/one/"])
+def test_edited_records_do_not_stay_in_an_export_that_has_none(tmp_path, inside):
+    SMALL.export(tmp_path)
+    (tmp_path / inside / "records").mkdir(parents=True)
+    (tmp_path / inside / "records/exposed-cart.csv").write_text("name\nAda")
+    with pytest.raises(InputError, match="holds individuals' records"):
+        SMALL.export(tmp_path)
+
+
 def test_another_saved_result_is_not_exported_over(tmp_path):
     save_result(made(arm("identity", mia=0.8), name="A week's work"), tmp_path)
     with pytest.raises(InputError, match="holds another result, 'A week's work'"):

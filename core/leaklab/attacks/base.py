@@ -103,7 +103,7 @@ class Attack(Entry):
     threat: what it infers, "membership" or "attribute".
     own_metrics: the metrics that its evaluator reports besides the standard `ranking_metrics`.
     risk: the risk that it measures in an audit, if any (see `audit.risks`).
-    caveat: a warning to show with its results when it finds no leak.
+    caveat: what to bear in mind when reading its scores. The Attacks page shows it.
     """
 
     score: Callable[[AttackInput, Progress], Output]

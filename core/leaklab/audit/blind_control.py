@@ -87,9 +87,9 @@ def holdout_quality(
 ) -> Output:
     """Measure the quality score of real holdout rows, which a perfect generator would reach.
 
-    The sample has at most as many rows as the synthetic table has distinct rows.
+    The sample has at most as many rows as the synthetic table.
     """
-    sample = np.random.default_rng(0).permutation(fold.test)[: len(synthetic["rows"])]
+    sample = np.random.default_rng(0).permutation(fold.test)[: synthetic["counts"].sum()]
     rows, counts = distinct(fold.table.values[sample])
     found = measure_chance(fold, columns, {"rows": rows, "counts": counts}, progress)
     return {"quality": found["score:quality_shuffled"][0, ...]}

@@ -10,13 +10,15 @@ import numpy as np
 import pandas as pd
 
 from leaklab.data.column_format import ColumnFormat
-from leaklab.data.dataset import MISSING, Dataset, as_categories
+from leaklab.data.dataset import Dataset, as_categories
 from leaklab.data.levels import MIN_PEOPLE
+from leaklab.data.schema import MISSING
 from leaklab.data.spec import ALL, DataSpec
 from leaklab.utils.arrays import Array
 from leaklab.utils.errors import InputError, raise_if_errors, unknown
 from leaklab.utils.phrases import counted, listed, listing
 
+_SIGNS = ("<", ">", "≤", "≥")
 _THRESHOLD = re.compile(r"(>=|<=|>|<|=)?\s*(.*)", re.DOTALL)
 _COMPARE = {
     ">=": operator.ge,
@@ -75,7 +77,7 @@ def binarize(
         # Name the class by its threshold: listing its values could reveal ones that few people
         # have.
         by_threshold = dataset.origin == "own" and any(
-            text[:1] in "<>" and text not in chosen for text in typed
+            text.startswith(_SIGNS) and text not in chosen for text in typed
         )
         names = _names([*typed, *missing] if by_threshold and len(inside) > 1 else inside, outside)
         return Binarization(column, names, frozenset(inside))
@@ -148,7 +150,7 @@ def _categories(dataset: Dataset, column: str, typed: list[str]) -> set[str]:
         typed = typed[next(n for n in range(1, len(typed) + 1) if _spans(typed[:n], text)) :]
         if text in names or match_key(text) in known:
             chosen.add(text if text in names else known[match_key(text)])
-        elif text[:1] in ("<", ">") and set(numbers.dropna().index) >= set(names):
+        elif text.startswith(_SIGNS) and set(numbers.dropna().index) >= set(names):
             sign, bound = _rule(text, column, ColumnFormat(), dates=False)
             chosen |= set(numbers.index[_COMPARE[sign](numbers, bound)])
         else:

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from leaklab.data.cautions import with_cautions
-from leaklab.data.dataset import MISSING, Dataset, as_categories, as_numbers
+from leaklab.data.dataset import Dataset, as_categories, as_numbers
 from leaklab.data.domains import code_declared
 from leaklab.data.roles import Roles, assign_roles
-from leaklab.data.schema import Column, Schema, Table
+from leaklab.data.schema import MISSING, Column, Schema, Table
 from leaklab.data.spec import EACH_ROW, IDENTICAL_ROWS, DataSpec
 from leaklab.utils.arrays import Array
 from leaklab.utils.errors import InputError, collecting, raise_if_errors
@@ -99,7 +99,9 @@ def with_people(table: Table, frame: pd.DataFrame, person: str | None) -> Table:
     else:
         people = number_people(frame[person])
         if nameless := int(frame[person].isna().sum()):
-            notes.append(f"{counted(nameless, 'row')} with no '{person}' count as a person each.")
+            notes.append(
+                f"Each row with no '{person}' is its own person ({counted(nameless, 'row')})."
+            )
     headcount = int(people.max()) + 1
     by = "being identical" if person == IDENTICAL_ROWS else f"'{person}'"
     notes.append(

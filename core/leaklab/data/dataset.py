@@ -17,7 +17,6 @@ from leaklab.utils.paths import StoragePaths
 from leaklab.utils.phrases import listed
 
 ReadKind = Literal["numeric", "categorical", "date", "identifier"]
-MISSING = "(missing)"
 WHOLE = "whole"
 """The word in a declared domain for numbers with no decimals, or dates with no time of day."""
 DAY = 86_400

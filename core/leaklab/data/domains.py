@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 
 from leaklab.data.classes import category_positions
-from leaklab.data.dataset import MISSING, WHOLE, Dataset, ReadKind, as_categories, as_numbers
+from leaklab.data.dataset import WHOLE, Dataset, ReadKind, as_categories, as_numbers
 from leaklab.data.reading.kinds import retype
-from leaklab.data.schema import Column, Kind
+from leaklab.data.schema import MISSING, Column, Kind
 from leaklab.data.spec import DataSpec
 from leaklab.utils.arrays import Array
 from leaklab.utils.errors import InputError, collecting, raise_if_errors

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from leaklab.data.schema import Column, Table
+from leaklab.data.schema import MISSING, Column, Table
 from leaklab.utils.arrays import Array
 from leaklab.utils.memo import memo
 
@@ -59,7 +59,7 @@ def people_by_code(codes: Array, people: Array, size: int = 0) -> Array:
 
 def range_count(names: Sequence[str]) -> int:
     """Count the level names that are ranges, apart from "(missing)". It is 0 for categories."""
-    names = names[:-1] if names[-1] == "(missing)" else names
+    names = names[:-1] if names[-1] == MISSING else names
     inner = all(" to <" in name or re.fullmatch(r"-?[\d,]+", name) for name in names[1:-1])
     return len(names) if inner and names[0][:1] == "<" and names[-1][:1] == "≥" else 0
 
@@ -106,4 +106,4 @@ def _ranges(column: Column, values: Array) -> Levels:
         single = column.integer and column.kind != "date" and step == 1
         inner = words[:-1] if single else [f"{a} to <{b}" for a, b in pairwise(words)]
         names = [f"<{words[0]}", *inner, f"≥{words[-1]}"]
-    return Levels(column, names + ["(missing)"] * column.has_missing, edges)
+    return Levels(column, names + [MISSING] * column.has_missing, edges)

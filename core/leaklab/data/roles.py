@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from leaklab.data.classes import Classes, Grouper, Grouping
-from leaklab.data.dataset import MISSING, Dataset
+from leaklab.data.dataset import Dataset
 from leaklab.data.domains import declare, published
 from leaklab.data.reading.kinds import retype
+from leaklab.data.schema import MISSING
 from leaklab.data.spec import NO_PERSON_COLUMN, NONE, ROLES, DataSpec, given
 from leaklab.utils.errors import InputError, collecting, raise_if_errors
 from leaklab.utils.phrases import listed

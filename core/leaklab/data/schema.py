@@ -13,6 +13,7 @@ if TYPE_CHECKING:  # Workers seldom need pandas, and start sooner without it.
     import pandas as pd
 
 Kind = Literal["numeric", "categorical", "date"]
+MISSING = "(missing)"
 NO_CLASS = -1
 WITHHELD = 0.25
 """The placeholder for a categorical column in which a DP generator could release no category.

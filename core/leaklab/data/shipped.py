@@ -9,8 +9,8 @@ import pandas as pd
 
 from leaklab.data.census.survey import task_dataset
 from leaklab.data.coding import code_table
-from leaklab.data.dataset import MISSING, WHOLE, Dataset
-from leaklab.data.schema import Table
+from leaklab.data.dataset import WHOLE, Dataset
+from leaklab.data.schema import MISSING, Table
 from leaklab.data.spec import DataSpec
 from leaklab.utils.errors import InputError, unknown
 from leaklab.utils.memo import memo

@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from leaklab.data.coding import CodedTable
 from leaklab.data.column_format import ColumnFormat, decimals_needed
-from leaklab.data.dataset import DAY, MISSING, as_categories, as_dates, as_numbers
-from leaklab.data.schema import WITHHELD
+from leaklab.data.dataset import DAY, as_categories, as_dates, as_numbers
+from leaklab.data.schema import MISSING, WITHHELD
 from leaklab.utils.arrays import Array
 from leaklab.utils.phrases import listed
 

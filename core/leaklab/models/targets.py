@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from leaklab.data.features import Ranks, Scaling
+from leaklab.data.features import Scaling
 from leaklab.data.schema import Column, Table, distinct, row_numbers
 from leaklab.metrics.labels import Classes, Label, label_of
 from leaklab.models.forest import LIBRARIES, SCIKIT_LEARN, TREES
@@ -35,10 +35,6 @@ class Examples:
     @cached_property
     def scaling(self) -> Scaling:
         return Scaling(self.columns, self.inputs)
-
-    def ranks(self, rows: Array) -> Array:
-        """Return `rows`, replacing by its ranks any column that would lose precision in float32."""
-        return Ranks(self.inputs).where_needed(rows)
 
     @cached_property
     def label_unit(self) -> tuple[float, float]:

@@ -19,8 +19,7 @@ import numpy as np
 import pandas as pd
 
 from leaklab.data.classes import category_positions
-from leaklab.data.dataset import MISSING
-from leaklab.data.schema import Column, Schema
+from leaklab.data.schema import MISSING, Column, Schema
 from leaklab.generators import GENERATORS, neural
 from leaklab.generators.base import GENERATOR_AXES, Generator, Training, preparing_seconds
 from leaklab.generators.neural import chosen_device, device_notes

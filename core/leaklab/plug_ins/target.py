@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BeforeValidator
 
-from leaklab.data.dataset import MISSING
-from leaklab.data.schema import Column
+from leaklab.data.schema import MISSING, Column
 from leaklab.models.targets import TARGETS, Examples, Target
 from leaklab.plug_ins.base import (
     SEEDS,

@@ -86,6 +86,7 @@ def launch(job: Job) -> None:
             _busy.add(runner)
             threading.Thread(target=_await_end, args=(runner, reusable), daemon=True).start()
             return
+    job.write_report("failed", reason=f"The background process did not start. See jobs/{_LOG}.")
 
 
 def warm_up(paths: StoragePaths) -> None:

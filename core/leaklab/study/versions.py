@@ -25,7 +25,7 @@ Raise one whenever a change alters that step's output, so that cached outputs ar
 """
 AUDIT_STEPS = {
     "detection": 2,
-    "blind control": 2,
+    "blind control": 3,
     "risks": 3,
     "carriers": 1,
     "near copies": 1,

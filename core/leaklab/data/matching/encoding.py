@@ -12,10 +12,10 @@ import pandas as pd
 
 from leaklab.data.cautions import with_cautions
 from leaklab.data.coding import MAX_CATEGORIES, code_rows, complete_rows, role_values
-from leaklab.data.dataset import MISSING, Dataset
+from leaklab.data.dataset import Dataset
 from leaklab.data.matching.columns import plain
 from leaklab.data.roles import Roles
-from leaklab.data.schema import NO_CLASS, ClassMap, Table
+from leaklab.data.schema import MISSING, NO_CLASS, ClassMap, Table
 from leaklab.utils.arrays import Array
 from leaklab.utils.errors import InputError
 from leaklab.utils.phrases import counted

@@ -186,8 +186,8 @@ def methods(result: Result) -> str:
         f"attacking and ranking the candidates, and {people['confirm']:,} for one audit of the "
         "winner. Candidates were tried from the quickest to the slowest, and a generator was "
         "dropped once it leaked. The winner is the most useful one that passed with room to spare "
-        f"(an AUC within {tight['max_auc']:g}, where {settings['max_auc']:g} is tolerated), or one "
-        "with a stronger formal guarantee whose score is within the noise of that."
+        f"(an AUC within {tight['max_auc']:g}, where the tolerance is {settings['max_auc']:g}), "
+        "or one with a stronger formal guarantee whose score is within the noise of that."
     )
 
 
