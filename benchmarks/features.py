@@ -29,7 +29,7 @@ from leaklab.models.targets import TARGETS
 from leaklab.study.planner import build_study_plan
 from leaklab.utils.paths import StoragePaths
 
-SIZES = {"small": 1_500, "large": 20_000}
+SIZES = {"small": 2_000, "large": 20_000}
 ROLES = "--label=ill --sensitive=sex"
 COMMANDS = {
     "inspect": "inspect {train}",

@@ -161,7 +161,7 @@ def audit() -> None:
     frame.store().warm_up()
 
 
-st.title("Data", anchor=False)
+st.title("Data and audits", anchor=False)
 if frame.classroom():
     text.notice("In a classroom only the shipped tables can be used.")
     tables()

@@ -34,7 +34,7 @@ _PAGES = {
         "synthetic": "Synthetic data",
         "learn": "Learn",
         "search": "Make a safe table",
-        "data": "Data",
+        "data": "Data and audits",
         "studies": "Studies",
     },
     "PPAN and wiretap": {"release": "Release", "wiretap": "Wiretap"},

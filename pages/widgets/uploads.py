@@ -125,7 +125,7 @@ def title(table: KeptTable) -> str:
 def where() -> str:
     return (
         f"LeakLab keeps its own copy of each imported table in {frame.store().paths.tables}, which "
-        "only your account can read. Delete it on the Data page, under Kept tables."
+        "only your account can read. Delete it under Data and audits, Kept tables."
     )
 
 

@@ -181,7 +181,7 @@ def test_a_run_shows_its_boxes_on_the_way_and_on_every_page_and_can_be_resumed(p
     shows(page, "no verdict yet")
     reached = percent()
     assert reached > 0
-    top_bar(page, "Data")
+    top_bar(page, "Data and audits")
     page.get_by_role("link", name=re.compile(r"Running \d+%")).click()
     cancel(page)
     shows(page, "This run was cancelled")

@@ -163,7 +163,7 @@ def locate(spec: DataSpec, paths: StoragePaths) -> Location:
         if path := local_file(survey, paths):
             return Location("census", name, path, _stamp(path))
         raise InputError(
-            f"{survey.title} has not been downloaded yet. The Data page and 'leaklab run' download "
+            f"{survey.title} has not been downloaded yet. The dashboard and 'leaklab run' download "
             f"it. {by_hand(survey, paths)}"
         )
     try:

@@ -38,7 +38,7 @@ def point_charts(result: Result, point: int) -> list[Chart]:
         f"with the {row['loss']} loss at privacy weight {row['weight']:g}."
     )
     return [
-        pictures_chart(result, point, ("Alice sent", "Bob sees"), caption, "Eve"),
+        pictures_chart(result, point, ("Alice sent", "Bob, try"), caption, "Eve"),
         confusion_chart(result, point, "Eve"),
     ]
 
