@@ -70,8 +70,8 @@ class Agreement:
             for reach in [*(_reach(known, wanted, width) for width in self._near[j]), 0]:
                 first = np.searchsorted(values, wanted - reach)
                 past = np.searchsorted(values, wanted + reach, "right")
-                low.append(first[of_row])
-                high.append(past[of_row])
+                low.append(first.astype(np.int32)[of_row])
+                high.append(past.astype(np.int32)[of_row])
                 share.append((below[past] - below[first])[of_row])
         return Windows(np.transpose(low), np.transpose(high), np.transpose(share))
 

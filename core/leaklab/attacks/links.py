@@ -204,19 +204,23 @@ class Linker:
 
         No value counts as rarer than `RAREST`, so one shared value alone earns little.
         """
-        windows = self.agreement.windows(rows)
-        windows = windows._replace(share=np.maximum(windows.share, RAREST))
-        real = self._neighbours(windows)
-        return -np.sort(-self._earned(windows, real, [SEARCH])[0], axis=1)
+        found = []
+        for part in self._parts(np.arange(len(rows))):
+            windows = self.agreement.windows(rows[part])
+            windows = windows._replace(share=np.maximum(windows.share, RAREST))
+            found.append(self._earned(windows, self._neighbours(windows), [SEARCH])[0])
+        return -np.sort(-np.concatenate(found), axis=1)
 
     def link(self, synthetic: Array) -> Iterator[tuple[Array, Links]]:
         """Link the synthetic rows in batches, and yield each batch's row indices and `Links`."""
         varied_first = np.argsort(-self.agreement.codes.max(axis=1).astype(int), kind="stable")
-        order = np.lexsort(synthetic.T[varied_first])
-        size = max(_MIN_ROWS, _CELLS // max(NEIGHBOURS, len(self.agreement.column)))
-        for start in range(0, len(order), size):
-            part = order[start : start + size]
+        for part in self._parts(np.lexsort(synthetic.T[varied_first])):
             yield part, self._links(synthetic[part].astype(float))
+
+    def _parts(self, order: Array) -> list[Array]:
+        """Cut these row numbers into parts that are small enough to link at once."""
+        size = max(_MIN_ROWS, _CELLS // max(NEIGHBOURS, len(self.agreement.column)))
+        return [order[start : start + size] for start in range(0, len(order), size)]
 
     def _links(self, rows: Array) -> Links:
         agreement, windows = self.agreement, self.agreement.windows(rows)
