@@ -71,7 +71,7 @@ def lesson(source: Path, pages: tuple[str, ...]) -> tuple[Times, list[str], list
 
     def visit(number: int) -> None:
         address = f"ws://{place}/_stcore/stream"
-        with connect(address, max_size=None, proxy=None, open_timeout=60) as line:
+        with connect(address, max_size=None, max_queue=None, proxy=None, open_timeout=60) as line:
             visitor = Visitor(line, times, errors)
             together.wait()
             visitor.ask("Opening Compare")
@@ -81,8 +81,8 @@ def lesson(source: Path, pages: tuple[str, ...]) -> tuple[Times, list[str], list
             if number < RUNNERS:
                 visitor.ask("Pressing Run", query=FORM, press="Run")
             for page in pages:
-                together.wait()
                 visitor.ask(f"Opening {page}", page=page)
+                together.wait()
 
     with (
         tempfile.TemporaryDirectory() as cache,

@@ -9,6 +9,7 @@ from leaklab.report.charts.diagrams import mechanism_chart
 from leaklab.report.words import number
 from pages.widgets import charts, controls, opened, running, text, training_form
 from pages.widgets.fields import Form
+from pages.widgets.frame import once
 
 _SOURCES = {"digits": "Digits", "gaussian": "Correlated Gaussians", "pair": "A symmetric pair"}
 _OWN = {"digits": ("wiring", "loss"), "gaussian": ("correlation",), "pair": ("symbols", "mismatch")}
@@ -28,24 +29,24 @@ def ask(form: Form) -> list[str]:
 
 def digits(result: Result) -> None:
     """Show the digits' trade-off curves, and then the released images at one chosen point."""
-    curves = release.curves(result)
+    curves = once(release.curves, result)
     ranking = st.container()
     st.header("Look at one point", anchor=False)
     titles = {name: curve.title for name, curve in curves.items()}
     name = controls.pick("Mechanism", "mechanism", titles, kind="buttons")
-    rows = release.points(result, name)
+    rows = once(release.points, result, name)
     places = dict(zip(rows["point"].tolist(), map(number, rows["distortion"]), strict=True))
     middle = list(places)[len(places) // 2]
     point = controls.pick("Distortion", f"point.{name}", places, middle, kind="slider")
     with ranking:
         left, right = st.columns([3, 2], gap="large")
         with left:
-            charts.show(release.tradeoff_chart(result, point), height=440, width=620)
+            charts.show(once(release.tradeoff_chart, result, point), height=440, width=620)
         with right:
-            text.points("Whose curve is which", release.whose_curves(result))
-            text.points("What they show", release.comparisons(result))
-    text.say(release.point_verdict(result, point))
-    pictures, confusion = release.point_charts(result, point)
+            text.points("Whose curve is which", once(release.whose_curves, result))
+            text.points("What they show", once(release.comparisons, result))
+    text.say(once(release.point_verdict, result, point))
+    pictures, confusion = once(release.point_charts, result, point)
     left, right = st.columns([3, 2], gap="large")
     with left:
         charts.show(pictures, width=560)
@@ -53,7 +54,7 @@ def digits(result: Result) -> None:
         charts.show(confusion, width=420, height=320)
     st.header("What the noise does", anchor=False)
     digit = controls.pick("Digit", "digit", {k: str(k) for k in range(10)}, 3, kind="buttons")
-    charts.show(release.noise_chart(result, point, digit))
+    charts.show(once(release.noise_chart, result, point, digit))
 
 
 shown = opened.open_result("Release", "release-digits", ("release",))
@@ -67,14 +68,14 @@ if result := shown.result:
     if release.has_digits(result):
         digits(result)
     else:
-        text.notice(release.verdict(result))
-        charts.show(release.tradeoff_chart(result), height=420)
+        text.notice(once(release.verdict, result))
+        charts.show(once(release.tradeoff_chart, result), height=420)
     st.header("How it works", anchor=False)
-    charts.show(mechanism_chart(result))
+    charts.show(once(mechanism_chart, result))
     opened.alerts(result)
     text.footnotes(result.manifest.notes)
     with st.expander("Every point, and the method"):
-        text.table(release.table(result))
+        text.table(once(release.table, result))
         text.small(release.methods(result))
 if training_form.sidebar(Release, shown, ask):
     running.differs(mismatch)

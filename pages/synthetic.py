@@ -10,16 +10,16 @@ from pages.widgets.frame import once
 
 
 def columns(result: Result, arm: ShownArm) -> None:
-    names = list(synthetic.column_scores(result, arm.name).index)
+    names = list(once(synthetic.column_scores, result, arm.name).index)
     options = text.column_titles(names, result.manifest.data.get("descriptions", {}))
     default = names[: synthetic.MAX_COLUMNS]
     if chosen := controls.several("Columns, the least similar first", "columns", options, default):
-        charts.show(synthetic.columns_chart(result, arm, chosen))
+        charts.show(once(synthetic.columns_chart, result, arm, chosen))
 
 
 def pairs(result: Result, arm: ShownArm) -> None:
-    charts.show(synthetic.pairs_chart(result, arm))
-    if scores := synthetic.pair_scores(result, arm.name):
+    charts.show(once(synthetic.pairs_chart, result, arm))
+    if scores := once(synthetic.pair_scores, result, arm.name):
         meanings = result.manifest.data.get("descriptions", {})
         ids = {" and ".join(pair): pair for pair in scores}
         options = {
@@ -27,7 +27,7 @@ def pairs(result: Result, arm: ShownArm) -> None:
             for name, pair in ids.items()
         }
         pair = ids[controls.pick("One pair, the least similar first", "pair", options, width=520)]
-        charts.show(synthetic.pair_chart(result, arm, *pair))
+        charts.show(once(synthetic.pair_chart, result, arm, *pair))
 
 
 def rows(result: Result, arm: ShownArm) -> None:
@@ -41,7 +41,7 @@ if result := shown.result:
     with (bar := selection.bar()):
         view = controls.tabs(["Columns", "Pairs", "Protected group", "Training", "The rows"])
         group = selection.choose_group(result, kind="menu", **selection.compact("groups", 300))
-    made = {arm.name: arm for arm in synthetic.synthetic_arms(result, group)}
+    made = {arm.name: arm for arm in once(synthetic.synthetic_arms, result, group)}
     if view == "Protected group":
         chart = once(synthetic.groups_chart, result, group)
         charts.show(chart) if chart else text.notice("There is no sensitive attribute here.")

@@ -9,6 +9,7 @@ from leaklab.report.charts.diagrams import wiretap_chart
 from leaklab.report.frames import rows_of
 from pages.widgets import charts, controls, opened, running, text, training_form
 from pages.widgets.fields import Form
+from pages.widgets.frame import once
 
 _LOSSES = {"cross-entropy": "Cross-entropy", "equalise": "Equalise"}
 
@@ -30,16 +31,16 @@ def codes(result: Result) -> None:
     with right:
         weights, middle = {w: f"{w:g}" for w in points}, list(points)[len(points) // 2]
         point = points[controls.pick("Privacy weight", "weight", weights, middle, kind="slider")]
-    text.say(wiretap.point_verdict(result, point))
-    pictures, confusion = wiretap.point_charts(result, point)
+    text.say(once(wiretap.point_verdict, result, point))
+    pictures, confusion = once(wiretap.point_charts, result, point)
     left, right = st.columns([3, 2], gap="large")
     with left:
         charts.show(pictures, width=560)
     with right:
         charts.show(confusion, width=420, height=320)
     st.header("What privacy costs Bob", anchor=False)
-    text.say(wiretap.verdict(result))
-    drawn = [wiretap.tradeoff_chart(result), wiretap.channels_chart(result, loss)]
+    text.say(once(wiretap.verdict, result))
+    drawn = [once(wiretap.tradeoff_chart, result), once(wiretap.channels_chart, result, loss)]
     for cell, chart in zip(charts.grid("point", 2), drawn, strict=True):
         with cell:
             charts.show(chart, width=charts.WIDTH // 2, height=360)
@@ -48,8 +49,8 @@ def codes(result: Result) -> None:
         f"{wiretap.PROPOSITION} Many wrong images have the right label as well. So a channel that "
         "is too poor for pictures can still give the secret away."
     )
-    if measured := wiretap.proposition_chart(result, loss):
-        text.say(wiretap.proposition_verdict(result, point))
+    if measured := once(wiretap.proposition_chart, result, loss):
+        text.say(once(wiretap.proposition_verdict, result, point))
         charts.show(measured, height=300)
 
 
@@ -60,12 +61,12 @@ text.say(
     "the image. Eve hears them through noise of her own, and only wants to know which digit it was."
 )
 if result := shown.result:
-    charts.show(wiretap_chart(result))
+    charts.show(once(wiretap_chart, result))
     codes(result)
     opened.alerts(result)
     text.footnotes(result.manifest.notes)
     with st.expander("Every code, and the method"):
-        text.table(wiretap.table(result))
+        text.table(once(wiretap.table, result))
         text.small(wiretap.methods(result))
 if training_form.sidebar(Wiretap, shown, ask):
     running.differs(mismatch)

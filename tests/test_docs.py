@@ -9,10 +9,12 @@ from pathlib import Path
 
 import pytest
 
+from leaklab import Study
 from leaklab.report.arms import arms_of
 from leaklab.storage import precomputed_grid as grid
 from leaklab.storage.folders import result_in
 from leaklab.study.findings.kinds import Figure, finding
+from tests.tables import compute
 
 ROOT = Path(__file__).parents[1]
 README, RESULTS, LESSON = "README.md", "docs/results.md", "docs/teaching.md"
@@ -162,6 +164,22 @@ def test_eve_with_a_better_channel():
 def test_a_private_table_hides_membership_but_not_the_attribute(name):
     findings = arm_named(DIAL, name).findings
     assert findings.membership.state == "none found" and findings.attribute.found
+
+
+def test_exercise_10_the_largest_leaves_hide_the_leak_only_from_the_loss_attack(paths):
+    sizes, options = {"n": 500, "m": 5_000}, {"cart": {"leaf": 400}}
+    result = compute(Study(**sizes, options=options, attacks=["mia", "strongest"]), paths)
+    p = (
+        result.frames["leaks"]
+        .query("arm.str.startswith('cart')")
+        .set_index("metric")["p_corrected"]
+    )
+    assert p["strongest_auc"] < 0.01 < p["mia"]
+
+
+def test_exercise_11_tracing_finds_a_leak_in_shuffled_columns(paths):
+    result = compute(Study(n=1_000, generators="independent", attacks="tracing"), paths)
+    assert arms_of(result)[-1].findings.membership.found
 
 
 def test_the_readmes_audit_has_the_verdicts_own_words():
