@@ -192,7 +192,8 @@ def _ask_sizes(
     form = Form(Study, {"n": counts, "m": rows})
     _number_or_list(form, "n", lists, 500 if counts and counts[-1] >= DEFAULT_N else 10)
     default = not values["m"] and not form.changes(["m"])
-    both = own and controls.toggle(f"M = N and M = {STRESS} N", STRESS_TEST, default, help=_WHY)
+    label = f"Run with each person once and {STRESS} times"
+    both = own and controls.toggle(label, STRESS_TEST, default, help=_WHY)
     if not both:
         _number_or_list(form, "m", lists, 10_000 if rows[-1] >= DEFAULT_M else 100)
     chosen = {"n": form.value("n"), "m": [] if both else form.value("m")}

@@ -189,5 +189,5 @@ def test_release_and_wiretap(command, tmp_path):
     columns = list(pd.read_csv(tmp_path / "pair" / "tradeoff.csv"))
     assert columns[:5] == ["mechanism", "sees", "weight", "distortion", "leakage"]
     brief = ["--weights=0", "--steps=10", "--fresh-steps=10"]
-    assert "a fresh Eve reads" in command("wiretap", *brief, "--eve-snr=2", "--out", tmp_path).out
+    assert "trained Eve reads" in command("wiretap", *brief, "--eve-snr=2", "--out", tmp_path).out
     assert set(pd.read_csv(tmp_path / "tradeoff.csv")["eve_snr_db"]) == {2}

@@ -23,7 +23,7 @@ def gaussian_optimum(distortion: float, correlation: float, sees: str) -> float:
 
 
 def pair_optimum(distortion: float, symbols: int, mismatch: float, sees: str) -> float:
-    """The least leakage at a Hamming distortion, for the U and S of `pair_distribution`."""
+    """The least leakage of the secret, if the useful symbol is wrong with chance `distortion`."""
     independent = 1 - 1 / symbols
     slope = 1 - mismatch / independent if sees == "useful" else 1
     wrong = mismatch + distortion * slope

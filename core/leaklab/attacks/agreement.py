@@ -1,8 +1,8 @@
 """The weight of evidence when a real row agrees with a synthetic one (Fellegi and Sunter, 1969).
 
-Agreeing in a column earns ln(1 + k / ((1 - k) f)), where f is the share of real rows that agree and
-k the chance that the generator kept the value. A number also agrees by being near: within one of
-several windows, which are as wide as it takes to hold a given share of the real rows.
+Each matching column adds ln(1 + k / ((1 - k) f)) to the weight, where f is the share of real rows
+that also match and k the chance that the generator kept the value. Numbers also match if they are
+close. Several window widths define "close", each holding a given share of the real rows.
 """
 
 from collections.abc import Sequence

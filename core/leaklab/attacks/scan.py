@@ -8,7 +8,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from leaklab.models.forest.compiled import inlined, kernel
+from leaklab.models.forest.compiled import OPTIONS, inlined, kernel
 from leaklab.utils.arrays import Array
 
 TILE = 4_096
@@ -17,7 +17,7 @@ STRIP = 256
 """The rows in a sub-batch, which is skipped if its categories alone put every row too far away."""
 _REACH = 20
 """The density's cut-off: rows over this many bandwidths farther than the closest are ignored."""
-_vectorised: Any = numba.njit(fastmath=True, error_model="numpy", _nrt=False)
+_vectorised: Any = numba.njit(fastmath=True, **OPTIONS)
 """A Numba decorator that lets floats be added or compared in any order, so loops vectorise."""
 
 

@@ -13,8 +13,8 @@ from leaklab.metrics.roc import tail_shares
 from leaklab.utils.arrays import Array, Output, Progress
 
 CAVEAT = (
-    "The combination learns from true membership, so it estimates what a well-informed attacker "
-    "could do. It is scored only on people whom it did not learn from."
+    "This attack combines the others, and learns from people whose membership it is told. So it "
+    "estimates what a well-informed attacker could do. It is scored only on other people."
 )
 
 

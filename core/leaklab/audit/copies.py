@@ -41,9 +41,9 @@ NEAR_QUANTILE = 0.99
 
 
 def count(fold: Fold, columns: list[int], synthetic: Output, progress: Progress) -> Output:
-    """Count the copies as a study does, leaving out columns that were changed in every copy.
+    """Count synthetic copies of real rows, ignoring columns that were changed in every copy.
 
-    The output also has parts that start with `rows:` and `histories:`, which `copy_counts` reads.
+    Returns the output of `count_copies`, plus `rows:*` and `histories:*` keys for `copy_counts`.
     """
     table, positions = fold.table, np.array(columns, dtype=int)
     real, made = table.values[:, columns], synthetic["rows"][:, columns]

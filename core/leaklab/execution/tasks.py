@@ -105,9 +105,9 @@ class Plan:
     memory: the bytes that one worker may need.
     title: what to call the work until it has a result or a name.
     versions: what its result will record as `Manifest.versions`.
-    rounds: for work that decides what to do next from what it has found. It yields each `Round`,
-        and is sent its `RoundEnd`. `goals` are then only those of the first round.
-    budget: the seconds that all rounds may take, from which progress is reported.
+    rounds: a generator function, for work whose next tasks depend on earlier outputs. It yields a
+        `Round` and receives its `RoundEnd`. `goals` then holds only the first round's tasks.
+    budget: the time limit for all rounds, in seconds. Progress is measured against it.
     first: the goals that the first charts need. If a page is watching, a partial result is saved as
         soon as they end.
     served: named groups of tasks whose outputs may later be read from the cache and shown with the

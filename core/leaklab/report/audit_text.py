@@ -32,9 +32,9 @@ _EXCESS = {
 }
 _NO_VERDICT = "This audit cannot say whether that is a leak."
 _QUALITY = {
-    "above floor": "That is above the {} scored by shuffling each real column.",
-    "at floor": "That is about level with the {} scored by shuffling each real column.",
-    "below floor": "That is below the {} scored by shuffling each real column.",
+    "above floor": "That is above {}, the score of real data with each column shuffled.",
+    "at floor": "That is about level with {}, the score of real data with each column shuffled.",
+    "below floor": "That is below {}, the score of real data with each column shuffled.",
 }
 
 

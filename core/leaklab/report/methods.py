@@ -222,9 +222,9 @@ def _measures(result: Result) -> Iterator[str]:
         reads = "with" if settings["sensitive_as_input"] else "without"
         attribute = "" if data["sensitive"] is None else f" {reads} the sensitive attribute"
         yield (
-            f"The target, {_targets(settings)}, was trained on each output{attribute}. Utility is "
-            f"its {in_sentence(unit_of(result, 'utility'))} on the real held-out rows (the "
-            "non-members)."
+            f"The target model, {_targets(settings)}, was trained on each generator's output"
+            f"{attribute}. Utility is its {in_sentence(unit_of(result, 'utility'))} on the real "
+            "held-out rows (the non-members)."
         )
     yield "Quality is the SDMetrics score of the output against the members, without subsampling."
 

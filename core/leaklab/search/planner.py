@@ -228,7 +228,7 @@ class _Search:
         return as_good or (self.seconds > 0 and self._spare_seconds() <= 0)
 
     def _spare_seconds(self) -> float:
-        """The seconds left in the budget, after reserving one more audit and the confirming one."""
+        """The seconds left to search, less time to audit one more candidate and then the winner."""
         return 60 * self.search.minutes - self.seconds - 2 * self.audit_seconds
 
     def _in(self, *states: str) -> list[Candidate]:

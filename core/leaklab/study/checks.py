@@ -28,7 +28,7 @@ _LONGEST_TITLE = 200
 
 
 def sizes(study: Study, table: Table) -> list[tuple[int, int]]:
-    """Each (N, M) to run. Where the study gives none, they are chosen to fit the table."""
+    """Each (N people, M rows once repeated) to train on. The defaults depend on the table."""
     halved = _spare_users(study) or any(map(needs_other_people, study.attacks))
     people = training_people(table.headcount) // (2 if halved else 1)
     counts = study.n or (max(MIN_MEMBERS, min(DEFAULT_N, people, *study.m)),)

@@ -105,7 +105,10 @@ def changed_values(settings: Settings, mode: str = "python") -> dict[str, Any]:
 
 
 def without_defaults(model: type[Settings], given: Mapping[str, Any]) -> dict[str, Any]:
-    """The given settings as JSON, without the defaults. Every combination must be valid."""
+    """The given settings that differ from their defaults, as JSON values.
+
+    A setting may hold a list of values to try. Every combination of those values is validated.
+    """
     lists = swept(model, given)
     if empty := [name for name, values in lists.items() if not values]:
         raise InputError(*(f"Give at least one value for {name}." for name in empty))

@@ -175,8 +175,8 @@ def arrange(columns: list[pa.ChunkedArray], spec: DataSpec, name: str) -> Cells:
     if len(body) and (blank := int((per_row[body[0] : body[-1]] == 0).sum())):
         notes.append(f"Skipped {counted(blank, 'blank row')}.")
     body = _without_footers(columns, per_row, body, top.typical, notes)
-    below = np.setdiff1d(rows[start + has_header :], body, assume_unique=True)
-    skipped = _texts(columns, np.append(rows[:start], below))
+    not_data = np.setdiff1d(rows[start + has_header :], body, assume_unique=True)
+    skipped = _texts(columns, np.append(rows[:start], not_data))
     if has_header and not "".join(names).isdecimal():  # Rows of data may equal 1, 2, 3.
         body = _without_repeats(columns, rows[start], body, notes)
     if not len(body):

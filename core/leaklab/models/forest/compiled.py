@@ -16,9 +16,9 @@ from numba import njit, types
 from numba.extending import intrinsic
 
 Pointer = Any
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _INLINED: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
-inlined: Any = njit(**_OPTIONS, **_INLINED)
+inlined: Any = njit(**OPTIONS, **_INLINED)
 
 
 def kernel(function: Callable[..., None]) -> Any:
@@ -27,9 +27,9 @@ def kernel(function: Callable[..., None]) -> Any:
     The cache is beside the source file, or else in the user's cache folder.
     """
     try:
-        return njit(cache=True, nogil=True, **_OPTIONS)(function)
+        return njit(cache=True, nogil=True, **OPTIONS)(function)
     except RuntimeError:  # No cache folder is writable, so each process compiles it again.
-        return njit(nogil=True, **_OPTIONS)(function)
+        return njit(nogil=True, **OPTIONS)(function)
 
 
 def _pointer(typing: Any, array: Any) -> Any:

@@ -125,8 +125,8 @@ def rates_chart(result: Result, arms: Chosen = None) -> Chart | None:
         panels.append(replace(panel, empty="Too few non-members", all_zero=zero, note=note))
     grids = any(panel.picture for panel in panels)
     caption = paragraph(
-        "The share of members that each attack picks out while mistaking few non-members, and the "
-        f"lower bound on ε that it proves, on {setting_line(result, shown)}.",
+        "The share of members that each attack picks out while mistaking few non-members, on "
+        f"{setting_line(result, shown)}. That gives a lower bound on the privacy loss, ε.",
         "" if grids else "Whiskers are 95% intervals.",
         "A bound of 0 does not prove privacy.",
         *cautions(result),

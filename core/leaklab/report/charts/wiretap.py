@@ -148,7 +148,7 @@ def point_verdict(result: Result, point: int) -> str:
         f"At weight {row['weight']:g} ({row['loss']})" if row["weight"] else "With no privacy term"
     )
     return (
-        f"{how}, Bob gets {row['bob_psnr_db']:.1f} dB and a fresh Eve reads "
+        f"{how}, Bob's image quality is {row['bob_psnr_db']:.1f} dB and a newly trained Eve reads "
         f"{number(row['eve_accuracy'], percent=True)} of the labels."
     )
 
