@@ -83,7 +83,18 @@ CASES = [
     (SMALL, "pass", "small leak", "AUC of 0.520 (95% interval 0.510 to 0.530"),
     (SMALL | {"limit": None}, "pass", "small leak", "within the tolerances"),
     (AUC | {"strongest_auc": (0.54, 0.52, 0.56, 0.5)}, "review", "unsure leak", "AUC of 0.540"),
-    (SMALL | {"strongest_tpr_1pct": (0.018, 0.014, 0.022, 0.01)}, "review", "unsure leak", "0.520"),
+    (
+        AUC | {"strongest_auc": (0.54, 0.52, 0.56, 0.5)},
+        "review",
+        "unsure leak",
+        "could be as high as 0.557, and the tolerance is 0.55.",
+    ),
+    (
+        SMALL | {"strongest_tpr_1pct": (0.018, 0.014, 0.022, 0.01)},
+        "review",
+        "unsure leak",
+        "could pick out up to 2.1% of the members, and the tolerance is 2%.",
+    ),
     (
         SMALL | {"strongest_tpr_01pct": (0.004, 0.003, 0.005, 0.001)},
         "review",

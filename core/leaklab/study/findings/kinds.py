@@ -176,7 +176,7 @@ KINDS = {
     "unsure leak": Kind(
         "review",
         True,
-        "A leak is found, and it may be over the tolerances: {evidence}.",
+        "A leak is found, and it may be over the tolerances: {evidence}.{bound}",
         _LOOK,
     ),
     "exposed few": Kind(
@@ -300,6 +300,13 @@ EVIDENCE = {
     "": "{title} reaches {f.value:share} of members, against {f.chance:share} of non-members",
 }
 """Templates for the clause that reports a leak test, keyed by the suffix of the metric's name."""
+BOUNDS = {
+    "auc": " The AUC of {f.attack:attack} could be as high as {upper:.3f}, and the tolerance is "
+    "{tolerance:g}.",
+    "tpr_1pct": " While mistaking at most 1% of other people, {f.attack:attack} could pick out up "
+    "to {upper:share} of the members, and the tolerance is {tolerance:share}.",
+}
+"""Templates for the sentence that says which tolerance a leak may be over."""
 COPIED_COLUMNS = "The leak is in the columns {columns:names}: remove, coarsen or remake them."
 
 

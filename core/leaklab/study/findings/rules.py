@@ -7,6 +7,7 @@ from leaklab.metrics.registry import describe
 from leaklab.metrics.statistics import share_interval
 from leaklab.study.findings.inputs import ArmScores, CopyCounts, Matches
 from leaklab.study.findings.kinds import (
+    BOUNDS,
     EVIDENCE,
     GRAVITIES,
     KINDS,
@@ -195,17 +196,19 @@ def _smaller_leak(arm: ArmScores, tests: list[Row]) -> Finding:
 
     quoted = next((test for test in tests if test["metric"] in arm.summary), tests[0])
     figure, evidence = _figure_of(arm, quoted), _evidence(arm, quoted)
-    aucs, rates, tolerances = theirs("auc"), theirs("tpr_1pct"), arm.tolerances
+    tolerances = arm.tolerances
     for test in tests:
         # A yes-or-no test whose rate is higher by e for members has an AUC of 0.5 + e / 2.
         if not test["attack"] and 0.5 + (test["value"] - test["chance"]) / 2 > tolerances.max_auc:
-            return finding("unsure leak", _figure_of(arm, test), evidence=_evidence(arm, test))
-    if (
-        not rates
-        or any(upper_bound(one) > tolerances.max_auc for one in aucs)
-        or any(upper_bound(one) > tolerances.max_tpr for one in rates)
-    ):
-        return finding("unsure leak", figure, evidence=evidence)
+            figure, evidence = _figure_of(arm, test), _evidence(arm, test)
+            return finding("unsure leak", figure, evidence=evidence, bound="")
+    for ending, tolerance in ("auc", tolerances.max_auc), ("tpr_1pct", tolerances.max_tpr):
+        worst = max(theirs(ending), key=upper_bound, default=None)
+        if worst and (upper := upper_bound(worst)) > tolerance:
+            bound = worded(BOUNDS[ending], worst, upper=min(1, upper), tolerance=tolerance)
+            return finding("unsure leak", figure, evidence=evidence, bound=bound)
+    if not theirs("tpr_1pct"):
+        return finding("unsure leak", figure, evidence=evidence, bound="")
     for rate in theirs("tpr_01pct"):
         if rate.low > 2 * rate.chance:
             return finding("exposed few", rate)
