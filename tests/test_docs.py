@@ -93,6 +93,10 @@ QUOTED = [
         ]
         for name in names
     ),
+    *(
+        ("docs/release.md", "| # | # |", "defence", [REAL + defence], ["utility", "aia_strong"])
+        for defence in ("", " defence=ppan", " defence=ppan-score", " defence=quantile")
+    ),
     (RESULTS, "from a utility of # to #", "along-epochs", EPOCHS, ["utility"]),
     (RESULTS, "from an AUC of # to #", "along-epochs", EPOCHS, [AUC]),
     *(
@@ -130,7 +134,8 @@ QUOTED = [
             ("earn # for quality", grid.SHUFFLED, [f"independent {FULL}"], "quality"),
             ("and # for utility", grid.SHUFFLED, [f"independent {FULL}"], "utility"),
             ("Attribute inference falls from # to #", "defence", [REAL, PPAN], "aia_strong"),
-            ("and utility goes from # to #", "defence", [REAL, PPAN], "utility"),
+            ("and utility stays near #", "defence", [REAL], "utility"),
+            ("and utility stays near #", "defence", [PPAN], "utility"),
         ]
     ),
 ]

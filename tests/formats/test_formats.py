@@ -187,15 +187,8 @@ def test_the_examples_are_small_and_drawable(store):
     assert sum(path.stat().st_size for path in examples_dir().rglob("*")) < 10_000_000
 
 
-OUTDATED = {
-    *("original", "original-sweep", "hundred-people", "every-generator"),
-    *("census-generators", "adult-generators", "along-epochs", "tree-sweep"),
-}
-"""Examples that an earlier version made, as docs/results.md says. Remaking them takes hours."""
-
-
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_an_example_is_found_by_its_settings(name, store):
     assert store.find(type(EXAMPLES[name])(**load(name).manifest.settings)) == name
-    assert bool(store.status(name).outdated) == (name in OUTDATED)
-    assert name in OUTDATED or store.find(EXAMPLES[name]) == name
+    assert not store.status(name).outdated
+    assert store.find(EXAMPLES[name]) == name

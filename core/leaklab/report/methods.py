@@ -153,7 +153,7 @@ def _targets(settings: dict[str, Any]) -> str:
             return name
         fields = TARGETS[name].settings.model_fields
         values = {key: field.default for key, field in fields.items()}
-        values |= settings["options"].get(name, {})
+        values |= settings.get("options", {}).get(name, {})
         return Template(TARGETS[name].phrase).safe_substitute(
             {key: _values(value) for key, value in values.items()}
         )
