@@ -122,10 +122,11 @@ def _tile(lines: Mapping[str, Tile], baseline: str, absent: Sequence[str]) -> st
     before = f"<p><b>{escape(first.before)}</b><small>{escape(baseline)}</small></p><i>→</i>"
     units = " or ".join(dict.fromkeys(one.unit for one in lines.values() if one.unit))
     units += "; 0.5 is guessing" * (first.topic == "membership" and bool(units))
+    ranges = ' class="ranges"' * (len(rows) == 1 and "–" in first.after)
     return (
         f'<section class="lab-tile" aria-label="{first.title}: the answer"><p class="lab-title">'
         f"<b>{first.title}</b> <small>{escape(units)}</small></p>"
-        f"<div>{before if first.before else ''}<div>{after}</div></div></section>"
+        f"<div>{before if first.before else ''}<div{ranges}>{after}</div></div></section>"
     )
 
 

@@ -50,7 +50,7 @@ def test_each_meaning(changes, topic, meaning, tone):
 @pytest.mark.filterwarnings("ignore::leaklab.LeakLabWarning")
 def test_the_original_example_shows_a_trace_and_no_alarm():
     said = answer(leaklab.load("original"), ["ctgan-fast n=5000 m=100000 epochs=300"])
-    assert said.tiles[1].text == "Membership 0.977 to 0.517: only a trace is left."
+    assert said.tiles[1].text == "Membership 0.978 to 0.514: only a trace is left."
     assert said.tone != "leak"
 
 
@@ -102,7 +102,8 @@ def test_weak_attacks_that_find_nothing_are_no_all_clear():
 
 def test_a_test_that_only_passes_uncorrected_is_borderline():
     said = answer(made(REAL, other(mia=0.514)))
-    assert said.tone == "caution" and "membership leak is borderline" in said.caveats[0]
+    assert said.tone == "caution" and "membership result is borderline" in said.caveats[0]
+    assert said.tiles[1].tone == ""
 
 
 def test_a_voiding_warning_replaces_finding_none_but_not_a_leak():

@@ -43,7 +43,7 @@ def cart(manifest=(), **scores):
     ],
 )
 def test_the_membership_panel(result, heading):
-    assert brief(result, "mia", [CART]) == f"{heading}: sequential trees."
+    assert brief(result, "mia", [CART]) == f"{heading} for sequential trees."
     assert verdict(result, "mia", [CART]).startswith(f"{heading}: sequential trees")
 
 
@@ -54,7 +54,7 @@ def test_a_panel_names_few_generators_and_counts_many():
     many = made(REAL, *(arm("cart", mia=0.5, leaf=leaf) for leaf in (1, 2, 3)))
     assert (
         brief(many, "mia")
-        == "A leak: real data. This attack found nothing: every box but real data."
+        == "A leak for real data. This attack found nothing in every box except real data."
     )
 
 
@@ -66,13 +66,13 @@ def test_a_panel_names_few_generators_and_counts_many():
         (0.8, 0.8, "No clear difference from real data"),
         (0.8, 0.5, "At chance"),
         ([0.8] * 5, [0.8] * 5, "The same as real data"),
-        ([0.8] * 5, [0.7] * 5, "Too little variation to test"),
+        ([0.8] * 5, [0.7] * 5, "Too little variation to compare"),
         (WIDE, [0.68, 0.731, 0.78, 0.829, 0.88], "The ANOVA and the paired test disagree"),
     ],
 )
 def test_a_difference_from_real_data(real, own, heading):
     result = made(arm("identity", utility=real), arm("cart", utility=own))
-    assert brief(result, "utility") == f"{heading}: sequential trees."
+    assert brief(result, "utility") == f"{heading} for sequential trees."
     disputed = "disagree: ANOVA p = 0.70, paired p < 0.001." in verdict(result, "utility")
     assert disputed == ("disagree" in heading)
 
@@ -81,8 +81,8 @@ def test_one_of_many_comparisons_is_corrected_for_their_number():
     shifted = [0.8 - 0.018 + step for step in (-0.009, -0.005, 0, 0.005, 0.009)]
     rest = [arm("cart", utility=0.8, leaf=leaf) for leaf in range(1, 6)]
     alone, among = (made(REAL, arm("tvae", utility=shifted), *more) for more in ([], rest))
-    assert brief(alone, "utility") == "Lower than real data: TVAE (SDV)."
-    assert "(with so many comparisons, it could be chance): TVAE" in brief(among, "utility")
+    assert brief(alone, "utility") == "Lower than real data for TVAE (SDV)."
+    assert "(with so many comparisons, it could be chance) for TVAE" in brief(among, "utility")
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,7 @@ def test_one_of_many_comparisons_is_corrected_for_their_number():
 )
 def test_quality_is_read_against_shuffled_columns(quality, heading):
     result = cart({"chance": {"shuffled": 0.91}}, quality=quality)
-    assert brief(result, "quality") == f"{heading} shuffled columns: sequential trees."
+    assert brief(result, "quality") == f"{heading} shuffled columns for sequential trees."
 
 
 @pytest.mark.parametrize(

@@ -209,7 +209,7 @@ def _notes(uses: Sequence[GeneratorUse]) -> Iterator[str]:
 
 ENTRY = Generator(
     name="dp-supervised",
-    title="Private, for one label",
+    title="Private label model",
     explanation="Spends its privacy budget on how the label depends on the other columns, with "
     "(ε, δ)-differential privacy. Its table is made for predicting that one label.",
     phrase="noisy marginals and a regression of the label, with (ε, δ)-differential privacy "

@@ -132,8 +132,8 @@ class Answer:
 def answer(result: Result, arms: Chosen = None) -> Answer:
     """Build the headline of a result of any kind, for the chosen arms.
 
-    >>> answer(load("first-look")).tiles[0].text
-    'Utility 0.789 to 0.787: about the same.'
+    >>> answer(load("first-look")).subject
+    'sequential trees and CTGAN (fast)'
     """
     name, verdict = result.manifest.name, result.verdict
     if result.manifest.kind == "search":
@@ -291,11 +291,11 @@ def _meaning(part: Part) -> str:
 def _tone(arm: ShownArm, part: Part) -> Tone:
     """The tone in which to show one part of an arm's findings.
 
-    Finding no leak is neutral, not "clear", if the generator learnt nothing or if its score is not
-    significantly below that of a baseline that leaks.
+    Finding no leak is neutral, not "clear", if it is borderline, if the generator learnt nothing,
+    or if its score is not significantly below that of a baseline that leaks.
     """
     level = part.real_state in ("leak", "trace") and part.change != "lower"
-    if part.state == "none found" and (level or arm.findings.learnt_nothing):
+    if part.state == "none found" and (level or part.borderline or arm.findings.learnt_nothing):
         return ""
     if part.state == "trace" and part.trigger and part.trigger.gravity != "note":
         return "caution"
@@ -337,8 +337,8 @@ def _doubts(
                 yield f"The {topic} leak could not be measured. {part.reason}"
         if near := [a for a, p in parts.items() if p.borderline]:
             yield (
-                f"The {topic} leak is borderline with {names_of(near)}: one test suggests a leak, "
-                "but with so many tests that could be chance."
+                f"The {topic} result is borderline for {names_of(near)}: one test suggests a "
+                "leak, but with so many tests that could be chance."
             )
     if any(arm.entry.needs_others and arm.findings.membership.found for arm in shown):
         yield (

@@ -48,7 +48,7 @@ _HEADINGS = {
     "equal": "The same as {baseline}",
     "uncorrected": "Borderline (with so many comparisons, it could be chance)",
     "disputed": "The ANOVA and the paired test disagree",
-    "untested": "Too little variation to test",
+    "untested": "Too little variation to compare",
     "learnt nothing": "At chance",
     "inconclusive": "No verdict",
     "failed": "Failed",
@@ -100,20 +100,20 @@ def names_of(arms: Sequence[ShownArm]) -> str:
 
 
 def brief(result: Result, metric: str, arms: Chosen = None) -> str:
-    """One short line under a panel, such as "A leak: real data. Only a trace: CTGAN."."""
+    """One short line under a panel, such as "A leak for real data. Only a trace for CTGAN."."""
     shown = arms_of(result, arms)
 
     def named(group: list[ShownArm]) -> str:
         if len(group) <= 2:
-            return names_of(group)
+            return f"for {names_of(group)}"
         if len(group) == len(shown):
-            return "every box"
+            return "in every box"
         if group == [arm for arm in shown if not arm.real]:
-            return "every box but real data"
-        return f"{len(group)} of the {len(shown)} boxes"
+            return "in every box except real data"
+        return f"in {len(group)} of the {len(shown)} boxes"
 
     groups = _by_heading(result, shown, metric)
-    return paragraph(*(f"{heading}: {named(group)}." for heading, group in groups.items()))
+    return paragraph(*(f"{heading} {named(group)}." for heading, group in groups.items()))
 
 
 def verdict(result: Result, metric: str, arms: Chosen = None) -> str:
