@@ -4,6 +4,7 @@ import pytest
 
 import leaklab
 from leaklab.report.answer import answer, tiles_of
+from leaklab.report.arms import arms_of
 from tests.report.made import CART, OVERLAP, QUIET, REAL, arm, made, other, sweep
 
 
@@ -104,6 +105,19 @@ def test_a_test_that_only_passes_uncorrected_is_borderline():
     said = answer(made(REAL, other(mia=0.514)))
     assert said.tone == "caution" and "membership result is borderline" in said.caveats[0]
     assert said.tiles[1].tone == ""
+
+
+def test_a_warning_names_its_generator_plainly_and_is_hidden_with_it():
+    warnings = [f"{CART} has one label.", f"{CART} target=logistic is odd.", "Too few."]
+    arms = other(), other(target="logistic"), other("tvae")
+    result = made(REAL, *arms, warnings=warnings)
+    *_, cart, logistic, tvae = arms_of(result)
+    assert answer(result, [tvae.name]).caveats == ["Too few."]
+    assert answer(result, [cart.name]).caveats == [
+        f"{cart.prose_name()} has one label.",
+        "Too few.",
+    ]
+    assert answer(result, [logistic.name]).caveats[0] == f"{logistic.prose_name()} is odd."
 
 
 def test_a_voiding_warning_replaces_finding_none_but_not_a_leak():

@@ -209,11 +209,11 @@ def _notes(uses: Sequence[GeneratorUse]) -> Iterator[str]:
 
 ENTRY = Generator(
     name="dp-supervised",
-    title="Private label model",
+    title="Private regression",
     explanation="Spends its privacy budget on how the label depends on the other columns, with "
     "(ε, δ)-differential privacy. Its table is made for predicting that one label.",
-    phrase="noisy marginals and a regression of the label, with (ε, δ)-differential privacy "
-    "through OpenDP",
+    phrase="noisy marginals and a private regression of the label, with (ε, δ)-differential "
+    "privacy through OpenDP",
     colour="lime",
     generate=generate,
     seconds=lambda work: (

@@ -5,6 +5,7 @@ score with real data, the score with the generator, and what the change means. A
 its verdict.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib import import_module
@@ -206,7 +207,7 @@ def _study_answer(
         tiles,
         advice=paragraph(best.text, best.caveat) if best else "",
         evidence=[why(part) for part in leaks if part.found],
-        caveats=_warnings(result, doubts, text),
+        caveats=_warnings(result, doubts, text, shown),
         weak_only=bool(weak),
     )
 
@@ -347,12 +348,25 @@ def _doubts(
         )
 
 
-def _warnings(result: Result, own: Sequence[str], stated: str = "") -> list[str]:
+def _warnings(
+    result: Result, own: Sequence[str], stated: str = "", shown: Sequence[ShownArm] = ()
+) -> list[str]:
     """The `own` warnings and the result's, without repeats or any that the text `stated` holds."""
     manifest, kept = result.manifest, []
     outdated = outdated_warning(manifest, "This result")
-    for text in [*own, outdated, *manifest.voiding, *manifest.warnings, *failures(result)]:
+    saved = _warnings_about(result, shown) if shown else manifest.warnings
+    for text in [*own, outdated, *manifest.voiding, *saved, *failures(result)]:
         if text not in stated:
             kept.append(text)
             stated += f" {text}"
     return kept
+
+
+def _warnings_about(result: Result, shown: Sequence[ShownArm]) -> Iterator[str]:
+    """The result's warnings, with readable names, less those that only concern hidden arms."""
+    titles = {arm.name: arm.prose_name() for arm in arms_of(result)}
+    longest_first = map(re.escape, sorted(titles, key=len, reverse=True))
+    names = re.compile(rf"(?<![\w-])(?:{'|'.join(longest_first)})(?!\w| \w+=)")
+    for text in result.manifest.warnings:
+        if not (named := names.findall(text)) or any(arm.name in named for arm in shown):
+            yield names.sub(lambda name: titles[name[0]], text)
