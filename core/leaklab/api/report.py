@@ -11,8 +11,6 @@ import pandas as pd
 
 from leaklab.execution import results as stored
 from leaklab.plots.presets import DEFAULT_PRESET
-from leaklab.report.export import bundle
-from leaklab.report.export.html import page
 from leaklab.report.outline import answers, chart_named, check_labels, main_table, name_of, outline
 from leaklab.report.selection import Selection, select
 from leaklab.storage.migrations import outdated_warning
@@ -116,6 +114,8 @@ class ReportMixin:
         self, *, arms: Arms = None, baseline: str | None = None, labels: Labels = None
     ) -> str:
         """The table of scores as LaTeX, with a caption. It needs the booktabs package."""
+        from leaklab.report.export import bundle
+
         shown = check_labels(self._select(arms=arms, baseline=baseline, labels=labels))
         return bundle.table_latex(main_table(shown))
 
@@ -165,6 +165,8 @@ class ReportMixin:
         `records` adds individuals' records. `force` also replaces files that LeakLab did not write,
         or that were edited since.
         """
+        from leaklab.report.export import bundle
+
         shown = self._select(
             arms=arms, baseline=baseline, attack=attack, attribute=attribute, labels=labels
         )
@@ -175,6 +177,8 @@ class ReportMixin:
         return folder / bundle.REPORT
 
     def _repr_html_(self) -> str:
+        from leaklab.report.export.html import page
+
         shown = self._select()
         return page("notebook", name=name_of(shown), tops=answers(shown), table=main_table(shown))
 

@@ -9,7 +9,6 @@ import pandas as pd
 from leaklab.api.progress import run_with_progress, working_paths
 from leaklab.api.result import Result
 from leaklab.report.charts import search
-from leaklab.report.export.release_folder import check_release_folder, write_release_folder
 from leaklab.search.settings import Search
 from leaklab.storage.store import Store
 from leaklab.utils.errors import InputError
@@ -74,6 +73,8 @@ def synthesize(
         found = leaklab.synthesize("patients.csv", label="outcome", out="safe")
         print(found.answer)
     """
+    from leaklab.report.export.release_folder import check_release_folder, write_release_folder
+
     work, paths = Search(data=data, **settings), StoragePaths.locate(cache)
     folder = Path(out).expanduser() if out else None
     if folder:

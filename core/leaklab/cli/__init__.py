@@ -59,7 +59,7 @@ def parser(arguments: Collection[str]) -> typer.Typer:
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # Imports make many objects and little garbage.
+    gc.set_threshold(400_000)  # Imports make many objects and little garbage.
     atexit.register(gc.freeze)  # Skip garbage collection at exit, to quit sooner.
     tolerate_any_encoding()
     try:

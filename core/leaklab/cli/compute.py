@@ -82,17 +82,10 @@ def run_and_report(
     """
     from leaklab.api.progress import where_kept, working_paths
     from leaklab.cli import printing
-    from leaklab.report.export.html import ETHICS_PAGE
-    from leaklab.report.export.release_folder import check_release_folder
-    from leaklab.storage.folders import check_destination
-    from leaklab.storage.kinds import kind_of
     from leaklab.utils.paths import StoragePaths
 
-    if running.out and kind_of(work) == "search":
-        check_release_folder(running.out, force=running.force)
-    elif running.out:
-        also = (ETHICS_PAGE,) if kind_of(work) == "audit" else ()
-        check_destination(running.out, kind_of(work), also, force=running.force)
+    if running.out:
+        _check_out(work, running.out, force=running.force)
     with working_paths(StoragePaths.locate(running.cache), work, running.keep_nothing) as paths:
         result = compute(work, paths, running.jobs, running.scheduler)
         if as_json:
@@ -108,6 +101,19 @@ def run_and_report(
         raise typer.Exit(NO_PASS)
     if not result.manifest.complete:
         raise typer.Exit(FAILED)
+
+
+def _check_out(work: "Settings", folder: Path, *, force: bool) -> None:
+    """Refuse a folder where saving could lose files, before any work is done."""
+    from leaklab.report.export.html import ETHICS_PAGE
+    from leaklab.report.export.release_folder import check_release_folder
+    from leaklab.storage.folders import check_destination
+    from leaklab.storage.kinds import kind_of
+
+    if (kind := kind_of(work)) == "search":
+        check_release_folder(folder, force=force)
+    else:
+        check_destination(folder, kind, (ETHICS_PAGE,) if kind == "audit" else (), force=force)
 
 
 def compute(

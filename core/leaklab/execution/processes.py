@@ -35,6 +35,12 @@ _ONE_THREAD = dict.fromkeys(
     ],
     "1",
 )
+# glibc's allocator then reuses freed arrays instead of mapping new pages, which saves about 5%.
+_REUSE_MEMORY = {
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+    "MALLOC_TOP_PAD_": str(16 << 20),
+}
 
 
 @cache
@@ -80,7 +86,7 @@ class Worker:
             python_command("leaklab.execution.worker_main"),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | _ONE_THREAD,
+            env=_REUSE_MEMORY | os.environ | _ONE_THREAD,
         )
 
     @property
