@@ -42,7 +42,8 @@ def dragging(page: Page) -> Iterator[Image.Image]:
     yield picture(page)
     for label, key, steps in DRAGS:
         for _ in range(steps):
-            page.get_by_role("slider", name=label).press(key)
+            (slider := page.get_by_role("slider", name=label)).press(key)
+            slider.blur()
             yield picture(page)
 
 

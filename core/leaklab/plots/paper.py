@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import matplotlib
@@ -17,7 +18,7 @@ from matplotlib.transforms import offset_copy
 from leaklab.plots import fonts, geometry, labelling, paper_marks
 from leaklab.plots.chart import Chart, Heatmap
 from leaklab.plots.palette import LIGHT
-from leaklab.plots.paper_layout import TIER, TITLE, Frame, Layout, lay_out
+from leaklab.plots.paper_layout import TIER, TITLE, Frame, Layout, lay_out, share_of
 from leaklab.plots.presets import DEFAULT_PRESET, DPI, FORMATS, Preset, preset_named
 from leaklab.utils.arrays import Output, Progress
 from leaklab.utils.errors import raise_if_errors, unknown
@@ -218,22 +219,22 @@ def _annotations(axes: Axes, frame: Frame) -> None:
     def category(place: float, length: float, margin: float) -> float:
         return length * (place + margin) / (len(panel.categories) - 1 + 2 * margin)
 
-    level_rules, upright_rules = 0, frame.first_tier
+    for rule, x, tier in frame.upright_rules:
+        axes.axvline(rule.value, dashes=(5, 3), **line)
+        write_above(rule.label, x, (0.4 + TIER * tier) * small)
+    crossings, level_rules = sorted(x for _, x, _ in frame.upright_rules), 0
     for rule in panel.rules:
-        span = geometry.span(panel, rule.axis)
-        share = geometry.shares(getattr(panel, rule.axis), span, [rule.value])[0]
-        if not 0 <= share <= 1:
-            continue
-        if (rule.axis == "x") != panel.horizontal:
-            axes.axvline(rule.value, dashes=(5, 3), **line)
-            write_above(rule.label, share * frame.width, (0.4 + TIER * upright_rules) * small)
-            upright_rules += bool(rule.label)
+        if (rule.axis == "x") != panel.horizontal or (share := share_of(panel, rule)) is None:
             continue
         axes.axhline(rule.value, dashes=(5, 3), **line)
         level, level_rules = share * frame.height, level_rules + bool(rule.label)
-        x, side = (0.4 * small, "left") if level_rules % 2 else (frame.width, "right")
         label = fonts.fitted(rule.label, frame.width - small, small, 1)
-        write(label, x, level + (-1.05 if level > 1.3 * small else 0.4) * small, ha=side)
+        # Labels take turns at the left and the right, in the first gap between vertical lines.
+        width = fonts.text_width(label, small) + 0.8 * small
+        gaps = [gap for gap in pairwise([0, *crossings, frame.width]) if gap[1] - gap[0] >= width]
+        gaps = gaps or [(0, frame.width)]
+        x = gaps[0][0] if level_rules % 2 else gaps[-1][1] - width
+        write(label, x + 0.4 * small, level + (-1.05 if level > 1.3 * small else 0.4) * small)
     for bracket, tier in zip(panel.brackets, geometry.bracket_levels(panel), strict=True):
         rise, ends = (TIER * tier + 0.3) * small, [bracket.left, bracket.right]
         raised = offset_copy(axes.get_xaxis_transform(), axes.get_figure(True), 0, rise, "points")

@@ -5,8 +5,9 @@ Matplotlib's constrained layout. Lengths are in points.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import count
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from leaklab.plots.chart import (
     Histogram,
     Images,
     Panel,
+    Rule,
     Series,
     panel_letter,
 )
@@ -39,7 +41,7 @@ class Frame:
 
     font, small: the size of titles and axis labels, and that of all other text.
     least_height: the smallest height at which the labels beside the axes do not overlap.
-    first_tier: 1 if a reference line's label is wider than the axes, and so is drawn a line higher.
+    upright_rules: each vertical reference line, its x in points, and the tier (line) of its label.
     key: the ticks of a heat map's colour bar, if it has one.
     """
 
@@ -59,7 +61,7 @@ class Frame:
     title_shift: float = 0
     note: str = ""
     headroom: float = 0
-    first_tier: int = 0
+    upright_rules: Sequence[tuple[Rule, float, int]] = ()
     x_label: str = ""
     y_label: str = ""
     x_ticks: Ticks = ((), ())
@@ -295,16 +297,36 @@ def _measure_above(frame: Frame, letter: str) -> None:
     frame.title_shift = float(np.clip(longest - room, 0, frame.left - 0.5 * font))
     frame.title = fitted(title, room + frame.title_shift + 0.01, font, 3, bold=True)
     frame.note = fitted(panel.note, room + frame.title_shift + 0.01, small, 3)
-    upright = [
-        rule for rule in panel.rules if rule.label and (rule.axis == "x") != panel.horizontal
-    ]
-    frame.first_tier = int(frame.widest([rule.label for rule in upright]) > frame.width)
-    frame.headroom = max(geometry.headroom(panel), frame.first_tier + len(upright)) * TIER * small
+    frame.upright_rules = list(_upright_rules(frame))
+    tiers = (tier + 1 for rule, _, tier in frame.upright_rules if rule.label)
+    frame.headroom = max([geometry.headroom(panel), *tiers]) * TIER * small
     if not (panel.horizontal or panel.brackets) and any(box.note for box in panel.boxes):
         widest = frame.widest([box.note for box in panel.boxes], bold=True)
         crowded = widest + 1 > frame.width / len(panel.boxes)
         frame.notes_rotation = 90 * crowded
         frame.headroom = widest + small * 0.5 if crowded else TIER * small
+
+
+def _upright_rules(frame: Frame) -> Iterator[tuple[Rule, float, int]]:
+    """Place the vertical reference lines. A label goes a line higher if it would meet another."""
+    panel, taken = frame.panel, list[tuple[int, float, float]]()
+    for rule in panel.rules:
+        if (rule.axis == "x") == panel.horizontal or (share := share_of(panel, rule)) is None:
+            continue
+        width, x = text_width(rule.label, frame.small), share * frame.width
+        left = min(max(x - width / 2, 0), frame.width - width)
+        right = left + width + frame.small
+        met = {tier for tier, start, end in taken if start < right and left < end}
+        tier = next(k for k in count(int(width > frame.width)) if k not in met)
+        taken += [(tier, left, right)] * bool(rule.label)
+        yield rule, x, tier
+
+
+def share_of(panel: Panel, rule: Rule) -> float | None:
+    """How far along its axis a reference line is, from 0 to 1, or None if it is out of range."""
+    span = geometry.span(panel, rule.axis)
+    share = geometry.shares(getattr(panel, rule.axis), span, [rule.value])[0]
+    return float(share) if 0 <= share <= 1 else None
 
 
 def _number_ticks(frame: Frame, which: geometry.Which, length: float, across: bool) -> Ticks:
