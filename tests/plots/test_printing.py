@@ -14,7 +14,7 @@ from PIL import Image
 
 import leaklab
 from leaklab.plots import batch, fonts, paper
-from leaklab.plots.chart import Axis, Bars, Box, Chart, Panel
+from leaklab.plots.chart import Axis, Bars, Box, Chart, Panel, Rule, Series
 from leaklab.plots.presets import PRESETS
 from leaklab.report.outline import outline
 from leaklab.report.selection import select
@@ -101,6 +101,17 @@ def test_every_figure_of_a_shipped_result_fits_one_column_whole(name):
     cases += [(charts[0], "two-columns"), (charts[0], "slide")]
     found = {(chart.name, preset): list(faults(chart, preset)) for chart, preset in cases}
     assert {case: problems for case, problems in found.items() if problems} == {}
+
+
+@pytest.mark.parametrize(("second", "level"), [(10, True), (0.2, False)])
+def test_the_labels_of_reference_lines_avoid_each_other_and_the_lines(second, level):
+    rules = [Rule(0, "first", "x"), Rule(second, "second", "x"), Rule(1, "low"), Rule(2, "high")]
+    chart = Chart("rules", [Panel("Rules", [Series("", [0, 10], [0, 3])], rules=rules)])
+    figure = paper.to_figure(chart)
+    at = {text.get_text(): box for text, box in drawn_texts(figure).items()}
+    assert (abs(at["first"].y0 - at["second"].y0) < 1) == level
+    lines = figure.axes[0].transData.transform([(0, 0), (second, 0)])[:, 0]
+    assert not any(at[name].containsx(x) for name in ("low", "high") for x in lines)
 
 
 def boxes(count, **panel):
