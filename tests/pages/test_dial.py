@@ -151,7 +151,7 @@ def test_the_twenty_people_are_scored_as_the_attack_scored_them():
 @pytest.mark.parametrize(
     ("view", "switch", "misleading", "honest"),
     [
-        ("A weak attacker", "weak", (0.53, 0.545), (0.71, 0.73)),
+        ("A weak attacker", "weak", (0.52, 0.525), (0.825, 0.83)),
         ("An average", "average", (0.71, 0.73), (5.5, 5.9)),
         ("A quality score", "quality", (0.89, 0.93), (0.48, 0.55)),
         ("An ANOVA", "anova", (10, 60), (0, 6)),

@@ -122,7 +122,7 @@ def test_records_wait_for_a_click_and_a_download_says_what_was_found(visit, stor
 
 def test_export_of_a_study_that_was_deleted_elsewhere_is_refused(visit, saved, store):
     name, _ = saved(Study(data=people(200), **ROLES, **SMALL, attacks="mia"), name="Mine")
-    assert "Mine\nOne zip" in visit(study=name).press("Export").text
+    assert "Mine\nThe zip holds" in visit(study=name).press("Export").text
     visitor = visit(study=name)
     store.delete(name)
     assert "it was deleted" in visitor.press("Export").errors[0]

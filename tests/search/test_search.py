@@ -252,7 +252,7 @@ def test_no_rare_category_or_outlier_of_a_member_is_released(paths):
     assert table["skill"].max() < 5 and table["age"].min() > -10
     assert sorted(table["skill"])[:-1] == sorted(frame["skill"])[:-1]
     assert "replaced by commoner ones in 'age', 'skill' and 'town'" in candidate.notes[-2]
-    assert "Text of 'group' that a spreadsheet" in candidate.notes[-1]
+    assert "In 'group', an apostrophe was put" in candidate.notes[-1]
 
 
 def test_a_label_that_is_scored_as_two_classes_is_released_with_all_its_values(paths):

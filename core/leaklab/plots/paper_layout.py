@@ -121,6 +121,9 @@ def lay_out(chart: Chart, preset: Preset) -> Layout:
             tried.append(layout := _arranged(chart, preset.width * 72, font, even))
             if layout.total(0.8) <= page:
                 return _stacked(layout, page, preset.fixed)
+    if not roomy and all(layout.total(0) > page for layout in tried):
+        # Narrow panels are better than a figure that runs off the page.
+        tried.append(_arranged(chart, preset.width * 72, preset.fonts[-1], room + 1))
     fitting = (layout for layout in tried if layout.total(0) <= page)
     return _stacked(next(fitting, min(tried, key=lambda one: one.total(0))), page, preset.fixed)
 
