@@ -99,6 +99,13 @@ def test_the_most_useful_table_that_passes_is_delivered_as_it_was_audited(plante
     private.frames["candidates"]["epsilon"] = 1.0
     assert "does not cover choosing this table" in " ".join(words.readme(private).split())
 
+    blurred = private.frames["candidates"]["generator"] == "blurred"
+    refused = "leaks", 0.5, "The sensitive attribute leaks: an attacker scores 0.9."
+    private.frames["candidates"].loc[blurred, ["state", "auc", "reason"]] = refused
+    why = words.table(private).set_index("Outcome")["Why"]
+    assert sorted(why["Leaks"]) == ["", "The sensitive attribute leaks"]
+    assert why["Released"] == "" and "no luck" in why["Failed"]
+
     nothing = search_in_process(Search(data=source, generators="copier", **QUICK), paths)
     assert words.verdict(nothing).startswith("Nothing is released: of 1 candidate")
     assert "More people would help" in words.advice(nothing) and "'skill'" in words.advice(nothing)

@@ -48,8 +48,9 @@ def spread(values: Sequence[float], metric: str) -> str:
 
 
 def are_figures(cells: Collection[str]) -> bool:
-    """Whether a table's column is mostly numbers, which are set flush right."""
-    return sum(bool(re.match(r"[-+−–<\d]|$", cell)) for cell in cells) > len(cells) / 2
+    """Whether most of a column's filled cells are numbers, which are set flush right."""
+    filled = [cell for cell in cells if cell]
+    return sum(bool(re.match(r"[-+−–<\d]", cell)) for cell in filled) > len(filled) / 2
 
 
 def out_of(part: float, whole: float) -> str:

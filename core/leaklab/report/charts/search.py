@@ -162,18 +162,26 @@ def table(result: Result) -> pd.DataFrame:
     rows = result.frames["candidates"].sort_values("score", ascending=False).to_dict("records")
     score = result.manifest.data["search"]["metric"].capitalize()
     chosen = "Failed its confirming audit" if release_file(result) is None else "Released"
+    tolerance = result.manifest.settings["max_auc"]
     cells = [
         (
             _name(row),
             number(row["score"]),
             number(row["auc"]),
             chosen if row["winner"] else _STATES[row["state"]],
-            row["reason"] if row["state"] == "failed" else "",
+            _why(row, tolerance),
         )
         for row in rows
     ]
     shown = pd.DataFrame(cells, columns=["Candidate", score, "Best attack: AUC", "Outcome", "Why"])
     return shown if shown["Why"].any() else shown.drop(columns="Why")
+
+
+def _why(row: Mapping[Any, Any], tolerance: float) -> str:
+    """Why a candidate was turned down, unless its AUC shows that. An audit's figures are cut."""
+    if row["state"] == "passes" or row["auc"] > tolerance:
+        return ""
+    return str(row["reason"] if row["state"] == "failed" else row["reason"].partition(": ")[0])
 
 
 def methods(result: Result) -> str:

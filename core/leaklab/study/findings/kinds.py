@@ -282,8 +282,8 @@ KINDS = {
     "useless": Kind(
         "note",
         False,
-        "The table is useless: it resembles the real one no better than shuffled columns "
-        "do ({f.value:.3f} against {f.chance:.3f}).",
+        "The table is useless as a likeness: it resembles the real one no better than shuffled "
+        "columns do ({f.value:.3f} against {f.chance:.3f}).",
         KEEP,
         "fidelity",
     ),
