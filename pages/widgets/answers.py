@@ -21,7 +21,7 @@ from leaklab.report.answer import Answer, Tile, answer, tiles_of
 from leaklab.report.arms import Chosen, ShownArm, arms_of, baseline_name
 from leaklab.report.choice import Choice
 from leaklab.report.sections import Section
-from leaklab.report.words import paragraph
+from leaklab.report.words import ABSENT, paragraph
 from leaklab.storage.jobs import Status
 from leaklab.storage.migrations import outdated_warning
 from leaklab.study.arms import as_word
@@ -122,7 +122,7 @@ def _tile(lines: Mapping[str, Tile], baseline: str, absent: Sequence[str]) -> st
     before = f"<p><b>{escape(first.before)}</b><small>{escape(baseline)}</small></p><i>→</i>"
     units = " or ".join(dict.fromkeys(one.unit for one in lines.values() if one.unit))
     units += "; 0.5 is guessing" * (first.topic == "membership" and bool(units))
-    ranges = ' class="ranges"' * (len(rows) == 1 and "–" in first.after)
+    ranges = ' class="ranges"' * (len(rows) == 1 and first.after != ABSENT and "–" in first.after)
     return (
         f'<section class="lab-tile" aria-label="{first.title}: the answer"><p class="lab-title">'
         f"<b>{first.title}</b> <small>{escape(units)}</small></p>"
