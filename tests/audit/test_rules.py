@@ -83,6 +83,7 @@ CASES = [
     (SMALL, "pass", "small leak", "AUC of 0.520 (95% interval 0.510 to 0.530"),
     (SMALL | {"limit": None}, "pass", "small leak", "within the tolerances"),
     (AUC | {"strongest_auc": (0.54, 0.52, 0.56, 0.5)}, "review", "unsure leak", "AUC of 0.540"),
+    (SMALL | {"strongest_tpr_1pct": (0.018, 0.014, 0.022, 0.01)}, "review", "unsure leak", "0.520"),
     (
         AUC | {"strongest_auc": (0.54, 0.52, 0.56, 0.5)},
         "review",

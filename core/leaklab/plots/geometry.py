@@ -16,6 +16,7 @@ from leaklab.plots.chart import (
     Histogram,
     Images,
     Panel,
+    Rule,
     Series,
     finite,
     floats,
@@ -65,6 +66,16 @@ def shares(axis: Axis, ends: tuple[float, float], values: Any) -> Floats:
     if axis.log:
         low, high, places = np.log(low), np.log(high), np.log(np.where(places > 0, places, np.nan))
     return (places - low) / (high - low)
+
+
+def rules_in_range(panel: Panel, *, upright: bool) -> list[tuple[Rule, float]]:
+    """The vertical or horizontal reference lines that show, each with its position from 0 to 1."""
+    placed = (
+        (rule, float(shares(getattr(panel, rule.axis), span(panel, rule.axis), [rule.value])[0]))
+        for rule in panel.rules
+        if ((rule.axis == "x") != panel.horizontal) == upright
+    )
+    return [(rule, share) for rule, share in placed if 0 <= share <= 1]
 
 
 def ticks(axis: Axis, low: float, high: float, most: int = 6) -> tuple[list[float], list[str]]:

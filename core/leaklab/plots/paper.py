@@ -18,7 +18,7 @@ from matplotlib.transforms import offset_copy
 from leaklab.plots import fonts, geometry, labelling, paper_marks
 from leaklab.plots.chart import Chart, Heatmap
 from leaklab.plots.palette import LIGHT
-from leaklab.plots.paper_layout import TIER, TITLE, Frame, Layout, lay_out, share_of
+from leaklab.plots.paper_layout import TIER, TITLE, Frame, Layout, lay_out
 from leaklab.plots.presets import DEFAULT_PRESET, DPI, FORMATS, Preset, preset_named
 from leaklab.utils.arrays import Output, Progress
 from leaklab.utils.errors import raise_if_errors, unknown
@@ -223,9 +223,7 @@ def _annotations(axes: Axes, frame: Frame) -> None:
         axes.axvline(rule.value, dashes=(5, 3), **line)
         write_above(rule.label, x, (0.4 + TIER * tier) * small)
     crossings, level_rules = sorted(x for _, x, _ in frame.upright_rules), 0
-    for rule in panel.rules:
-        if (rule.axis == "x") != panel.horizontal or (share := share_of(panel, rule)) is None:
-            continue
+    for rule, share in geometry.rules_in_range(panel, upright=False):
         axes.axhline(rule.value, dashes=(5, 3), **line)
         level, level_rules = share * frame.height, level_rules + bool(rule.label)
         label = fonts.fitted(rule.label, frame.width - small, small, 1)

@@ -312,10 +312,8 @@ def _measure_above(frame: Frame, letter: str) -> None:
 
 def _upright_rules(frame: Frame) -> Iterator[tuple[Rule, float, int]]:
     """Place the vertical reference lines. A label goes a line higher if it would meet another."""
-    panel, taken = frame.panel, list[tuple[int, float, float]]()
-    for rule in panel.rules:
-        if (rule.axis == "x") == panel.horizontal or (share := share_of(panel, rule)) is None:
-            continue
+    taken: list[tuple[int, float, float]] = []
+    for rule, share in geometry.rules_in_range(frame.panel, upright=True):
         width, x = text_width(rule.label, frame.small), share * frame.width
         left = min(max(x - width / 2, 0), frame.width - width)
         right = left + width + frame.small
@@ -323,13 +321,6 @@ def _upright_rules(frame: Frame) -> Iterator[tuple[Rule, float, int]]:
         tier = next(k for k in count(int(width > frame.width)) if k not in met)
         taken += [(tier, left, right)] * bool(rule.label)
         yield rule, x, tier
-
-
-def share_of(panel: Panel, rule: Rule) -> float | None:
-    """How far along its axis a reference line is, from 0 to 1, or None if it is out of range."""
-    span = geometry.span(panel, rule.axis)
-    share = geometry.shares(getattr(panel, rule.axis), span, [rule.value])[0]
-    return float(share) if 0 <= share <= 1 else None
 
 
 def _number_ticks(frame: Frame, which: geometry.Which, length: float, across: bool) -> Ticks:

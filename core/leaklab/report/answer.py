@@ -6,7 +6,7 @@ its verdict.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from types import ModuleType
@@ -354,7 +354,9 @@ def _warnings(
     """The `own` warnings and the result's, without repeats or any that the text `stated` holds."""
     manifest, kept = result.manifest, []
     outdated = outdated_warning(manifest, "This result")
-    saved = _warnings_about(result, shown) if shown else manifest.warnings
+    saved: Iterable[str] = manifest.warnings
+    if shown and saved:
+        saved = _warnings_about(result, shown)
     for text in [*own, outdated, *manifest.voiding, *saved, *failures(result)]:
         if text not in stated:
             kept.append(text)
