@@ -78,22 +78,10 @@ def _oversample(
     if categorical.all():
         sampler = SMOTEN(**options)
     elif categorical.any():
-        sampler = _dense(SMOTENC)(np.flatnonzero(categorical).tolist(), **options)
+        sampler = SMOTENC(np.flatnonzero(categorical).tolist(), **options)
     else:
         sampler = SMOTE(**options)
     return sampler.fit_resample(inputs, chosen.astype(int))[0][len(inputs) :].astype(float)
-
-
-def _dense(sampler: Any) -> Any:
-    """A subclass of the sampler that builds the same rows more quickly, in a dense matrix."""
-    from scipy.sparse import csr_matrix
-
-    class Dense(sampler):
-        def _generate_samples(self, rows: Any, neighbours: Any, *rest: Any) -> Any:
-            made = super()._generate_samples(rows.toarray(), neighbours.toarray(), *rest)
-            return csr_matrix(made)
-
-    return Dense
 
 
 def _notes(uses: Sequence[GeneratorUse]) -> Iterator[str]:
@@ -112,7 +100,7 @@ ENTRY = Generator(
     phrase="imbalanced-learn's SMOTE, keeping only the new rows",
     colour="brown",
     generate=generate,
-    seconds=lambda work: 1 + 3e-6 * work.rows * work.columns + 1.5e-8 * work.members**2,
+    seconds=lambda work: 1 + 6e-6 * work.rows * work.columns + 1.5e-8 * work.members**2,
     memory=lambda work: 5e8 + 64 * work.width * min(work.rows, ROWS_PER_CALL),
     settings=SmoteSettings,
     slow=True,
