@@ -145,14 +145,15 @@ def main_table(table: ResultsTable) -> None:
             lines.append(f'<tr><th colspan="{len(table.columns) + 1}">{escape(group)}</th></tr>')
         lines.append(f"<tr><td>{escape(row.label)}</td>{''.join(map(_cell, row.cells))}</tr>")
     st.html(f'<div class="lab-table" tabindex="0"><table>{"".join(lines)}</table></div>')
-    text.small(table.caption)
+    text.small(table.caption + " Bold marks the best generator." * table.marks_best)
     if (drawer := controls.drawer("This table in LaTeX", "latex")).open:
         drawer.code(results_latex(table), "latex")
 
 
 def _cell(cell: Cell) -> str:
     mean = f"<b>{escape(cell.mean)}</b>" if cell.best else escape(cell.mean)
-    return f"<td>{mean}{'*' if cell.leak else ''}<small>{escape(cell.interval)}</small></td>"
+    interval = f"({escape(cell.interval)})" if cell.interval else ""
+    return f"<td>{mean}{cell.marks}<small>{interval}</small></td>"
 
 
 def explain(result: Result, arms: Chosen) -> None:

@@ -62,6 +62,15 @@ def test_any_generator_is_the_baseline_with_nothing_run(visit, saved, submitted)
     assert not submitted
 
 
+def test_the_main_table_has_every_mark_that_its_caption_explains(visit, store):
+    trees = next(arm for arm in store.result("first-look").summary["arm"] if "cart" in arm)
+    lines = visit(study="first-look", view="Numbers").set("Baseline", trees).text.splitlines()
+    table = next(line for line in lines if line.startswith("Generator Utility"))
+    caption = lines[lines.index(table) + 1]
+    assert "‡ marks a significant difference" in caption and "*‡ (0." in table
+    assert caption.endswith("Bold marks the best generator.")
+
+
 def test_one_click_runs_the_strongest_attack_with_room_for_it(visit, saved, submitted):
     name, _ = saved(study(n=240, m=240, attacks=("mia", "aia")))
     visitor = visit(study=name)
