@@ -12,12 +12,12 @@ from scipy.optimize import minimize
 from leaklab import InputError, Study
 from leaklab.adversarial import codebook, optima, plan, wiretap
 from leaklab.adversarial.gaussian import estimate_leakage
-from leaklab.adversarial.networks import seeded
 from leaklab.adversarial.settings import Release, Wiretap
-from leaklab.adversarial.trainer import Batch
+from leaklab.adversarial.trainer import Batch, seeded
 from leaklab.data.digits import IDX_FILES, as_arrays, fetch_openml, read_idx_folder, shipped_digits
 from leaklab.report.charts import release as figures
 from leaklab.report.outline import outline
+from leaklab.storage.kinds import plan_work
 from tests.tables import ROLES, compute, mean, people, quiet
 
 
@@ -67,6 +67,15 @@ def test_learned_mechanisms_reach_the_optimum(paths, source):
     assert list(rows["distortion"]) == pytest.approx([0.3, 0.3], abs=0.03)
     assert list(rows["leakage"]) == pytest.approx(list(rows["optimum"]), abs=0.03)
     assert "of the known optimum" in outline(result).answers[0].text
+
+
+@pytest.mark.parametrize("kind", [Release, Wiretap])
+def test_a_new_point_or_name_retrains_no_other_point(kind, paths):
+    def keys(**settings):
+        return {task.key for task in plan_work(kind(**settings), paths).goals}
+
+    assert keys(weights=1) < keys(weights=(1, 2), name="More")
+    assert keys(weights=1) != keys(weights=1, adversary_steps=2)
 
 
 def test_the_gaussian_estimator_sees_a_non_linear_leak():

@@ -1,6 +1,6 @@
 """Build a result from a trade-off curve's finished points. docs/release.md describes its tables."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +18,9 @@ ORIGINALS = -1
 
 _NUMBERS = ["weight", "budget", "setting", "distortion", "leakage", "co_trained"]
 Row = dict[str, Any]
+Frames = dict[str, pd.DataFrame]
+Done = Mapping[int, Output]
+"""The output of each finished point, by the point's number."""
 
 
 @dataclass(frozen=True)
@@ -32,19 +35,51 @@ class Point:
     facts: Row
     index: int | None = None
 
+    def output_in(self, output: Output) -> Output:
+        """This point's part of its task's output."""
+        return output if self.index is None else {k: v[self.index] for k, v in output.items()}
 
-def assemble_release(
-    settings: Release,
+
+def assemble(
+    settings: Release | Wiretap,
     data: Row,
     points: Sequence[Point],
     outputs: Mapping[str, Output],
     failures: Mapping[str, str],
 ) -> Result | None:
-    done = _finished(points, outputs)
+    """The result of the points that have finished. `data` describes the source in the manifest."""
+    done = {
+        number: point.output_in(outputs[point.task.key])
+        for number, point in enumerate(points)
+        if point.task.key in outputs
+    }
     if not done:
         return None
+    if isinstance(settings, Release):
+        kind, frames = "release", _release_frames(settings, points, done)
+        warnings = _missed_budgets(frames["tradeoff"])
+    else:
+        kind, frames, warnings = "wiretap", _wiretap_frames(settings, points, done), []
+        any_point = next(iter(done.values()))  # The mean image scores the same for all of them.
+        data = data | {"mean_image_psnr_db": float(any_point["mean_image_psnr_db"])}
+    if settings.fresh_steps < Training.model_fields["fresh_steps"].default:
+        warnings.append("The fresh adversaries trained briefly, and may understate leakage.")
+    tasks = [point.task for point in points]
+    manifest = Manifest(
+        kind=kind,
+        name=settings.name or f"{kind.capitalize()}: {data['title']}",
+        settings=settings.model_dump(mode="json"),
+        data=data,
+        libraries=library_versions(["leaklab", "numpy", *(n for t in tasks for n in t.libraries)]),
+        warnings=warnings,
+        failures={task.stage: failures[task.key] for task in tasks if task.key in failures},
+    )
+    return Result(manifest, frames)
+
+
+def _release_frames(settings: Release, points: Sequence[Point], done: Done) -> Frames:
     rows = [
-        {"point": number, **points[number].facts, **_best(output, "leakage")}
+        {"point": number, **points[number].facts, **_best_adversary(output, "leakage")}
         | {name: float(output[name]) for name in _NUMBERS if name in output}
         for number, output in done.items()
     ]
@@ -53,72 +88,57 @@ def assemble_release(
     tradeoff = tradeoff.astype(dict.fromkeys(_NUMBERS, float))
     frames = {"tradeoff": tradeoff, "adversaries": _adversaries(done)}
     if settings.source == "digits":
-        frames |= _digit_frames(done)
-    else:
-        tradeoff["optimum"] = [
-            _optimum(settings, row.distortion, row.sees) for row in tradeoff.itertuples()
-        ]
-        frames["optimum"] = pd.DataFrame(_optimal_curves(settings))
-    warnings = [
+        return frames | _digit_frames(done)
+
+    def optimum(distortion: float, sees: str) -> float:
+        if settings.source == "gaussian":
+            return gaussian_optimum(distortion, settings.correlation, sees)
+        return pair_optimum(distortion, settings.symbols, settings.mismatch, sees)
+
+    tradeoff["optimum"] = [optimum(row.distortion, row.sees) for row in tradeoff.itertuples()]
+    # The grid is squared to put more points near zero distortion, where the curves are steepest.
+    grid = np.linspace(0, 1, 61) ** 2 * settings.private_distortion("useful")
+    curves = [(sees, at, optimum(at, sees)) for sees in settings.views for at in grid]
+    return frames | {"optimum": pd.DataFrame(curves, columns=["sees", "distortion", "leakage"])}
+
+
+def _missed_budgets(tradeoff: pd.DataFrame) -> list[str]:
+    return [
         f"The budget of {row.budget:g} was not met: the distortion is {row.distortion:.3f}. It may "
         "be out of the mechanism's reach, or need more steps."
         for row in tradeoff.itertuples()
         if row.distortion > 1.05 * row.budget + 0.002
     ]
-    manifest = _manifest("release", settings, data, points, failures, warnings)
-    return Result(manifest, frames)
 
 
-def assemble_wiretap(
-    settings: Wiretap,
-    data: Row,
-    points: Sequence[Point],
-    outputs: Mapping[str, Output],
-    failures: Mapping[str, str],
-) -> Result | None:
-    done = _finished(points, outputs)
-    if not done:
-        return None
-    rows, channels = [], []
-    for number, output in done.items():
-        best = _best(output, "eve_accuracy")
-        rows.append(
-            points[number].facts
-            | {"bob_snr_db": float(settings.bob_snr_db), "eve_snr_db": float(settings.eve_snr_db)}
-            | {"bob_psnr_db": float(output["psnr_db"]), **best}
-            | {"co_trained": float(output["co_trained"]), "point": number}
-            | {name: float(output[name]) for name in ("image_right", "label_right")}
-        )
-        snrs = [settings.eve_snr_db, *points[number].task.arguments["other_snrs_db"]]
-        accuracies = [best["eve_accuracy"], *output["other_leakages"]]
-        channels += [(number, *pair) for pair in sorted(zip(snrs, accuracies, strict=True))]
-    frames = _digit_frames(done) | {
+def _wiretap_frames(settings: Wiretap, points: Sequence[Point], done: Done) -> Frames:
+    rows = [
+        points[number].facts
+        | {"bob_snr_db": float(settings.bob_snr_db), "eve_snr_db": float(settings.eve_snr_db)}
+        | {"bob_psnr_db": float(output["psnr_db"]), **_best_adversary(output, "eve_accuracy")}
+        | {"co_trained": float(output["co_trained"]), "point": number}
+        | {name: float(output[name]) for name in ("image_right", "label_right")}
+        for number, output in done.items()
+    ]
+    channels = [
+        (number, *channel)
+        for number, output in done.items()
+        for channel in sorted(zip(output["snrs_db"], output["leakage_by_snr"], strict=True))
+    ]
+    return _digit_frames(done) | {
         "tradeoff": pd.DataFrame(rows),
         "adversaries": _adversaries(done),
         "channels": pd.DataFrame(channels, columns=["point", "eve_snr_db", "eve_accuracy"]),
     }
-    any_point = next(iter(done.values()))  # The mean image scores the same for all of them.
-    data = data | {"mean_image_psnr_db": float(any_point["mean_image_psnr_db"])}
-    return Result(_manifest("wiretap", settings, data, points, failures, []), frames)
 
 
-def _finished(points: Sequence[Point], outputs: Mapping[str, Output]) -> dict[int, Output]:
-    return {
-        number: {
-            name: values if point.index is None else values[point.index]
-            for name, values in outputs[point.task.key].items()
-        }
-        for number, point in enumerate(points)
-        if point.task.key in outputs
-    }
-
-
-def _best(output: Output, column: str) -> Row:
+def _best_adversary(output: Output, column: str) -> Row:
+    """The best fresh adversary's name, and its leakage under the name `column`."""
     best = output["leakages"].argmax()
     return {column: float(output["leakages"][best]), "adversary": str(output["adversaries"][best])}
 
 
-def _adversaries(done: Mapping[int, Output]) -> pd.DataFrame:
+def _adversaries(done: Done) -> pd.DataFrame:
     rows = [
         (number, str(name), float(leakage))
         for number, output in done.items()
@@ -127,7 +147,7 @@ def _adversaries(done: Mapping[int, Output]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["point", "adversary", "leakage"])
 
 
-def _digit_frames(done: Mapping[int, Output]) -> dict[str, pd.DataFrame]:
+def _digit_frames(done: Done) -> Frames:
     originals = next(iter(done.values()))["originals"]
     pictures = [(ORIGINALS, 0, digit, digit, row.tobytes()) for digit, row in enumerate(originals)]
     confusion = []
@@ -140,39 +160,3 @@ def _digit_frames(done: Mapping[int, Output]) -> dict[str, pd.DataFrame]:
         "pictures": pd.DataFrame(pictures, columns=["point", "draw", "digit", "guess", "pixels"]),
         "confusion": pd.DataFrame(confusion, columns=["point", "digit", "guess", "share"]),
     }
-
-
-def _optimum(settings: Release, distortion: float, sees: str) -> float:
-    if settings.source == "gaussian":
-        return gaussian_optimum(distortion, settings.correlation, sees)
-    return pair_optimum(distortion, settings.symbols, settings.mismatch, sees)
-
-
-def _optimal_curves(settings: Release) -> Iterator[Row]:
-    # The grid is squared to put more points near zero distortion, where the curves are steepest.
-    for sees in settings.views:
-        for distortion in np.linspace(0, 1, 61) ** 2 * settings.private_distortion("useful"):
-            leakage = _optimum(settings, distortion, sees)
-            yield {"sees": sees, "distortion": distortion, "leakage": leakage}
-
-
-def _manifest(
-    kind: str,
-    settings: Training,
-    data: Row,
-    points: Sequence[Point],
-    failures: Mapping[str, str],
-    warnings: list[str],
-) -> Manifest:
-    tasks = [point.task for point in points]
-    if settings.fresh_steps < Training.model_fields["fresh_steps"].default:
-        warnings = [*warnings, "The fresh adversaries trained briefly, and may understate leakage."]
-    return Manifest(
-        kind=kind,
-        name=settings.name or f"{kind.capitalize()}: {data['title']}",
-        settings=settings.model_dump(mode="json"),
-        data=data,
-        libraries=library_versions(["leaklab", "numpy", *(n for t in tasks for n in t.libraries)]),
-        warnings=warnings,
-        failures={task.stage: failures[task.key] for task in tasks if task.key in failures},
-    )

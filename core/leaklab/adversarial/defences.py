@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -48,6 +49,7 @@ def fit_quantiles(scores: Array, sensitive: Array, labels: Array, seed: int) -> 
     return release
 
 
+_fit_ppan = LazyImport("leaklab.adversarial.discrete:fit_defence")
 NO_DEFENCE = "none"
 DEFENCES = Registry(
     "defence",
@@ -58,7 +60,7 @@ DEFENCES = Registry(
             explanation="A randomised mechanism, trained against an adversary, replaces each "
             "probability. It needs each person's sensitive attribute at prediction time.",
             needs_attribute=True,
-            fit=LazyImport("leaklab.adversarial.discrete:fit_with_attribute"),
+            fit=partial(_fit_ppan, sees="both"),
             libraries=("torch",),
             seconds=2.0,
         ),
@@ -68,7 +70,7 @@ DEFENCES = Registry(
             explanation="The same mechanism, given the probability alone. It does not need the "
             "attribute at prediction time, and gives up more utility for the same protection.",
             needs_attribute=False,
-            fit=LazyImport("leaklab.adversarial.discrete:fit_score_only"),
+            fit=partial(_fit_ppan, sees="useful"),
             libraries=("torch",),
             seconds=2.0,
         ),

@@ -3,50 +3,142 @@
 Each task function returns points on the trade-off curve between distortion and leakage.
 """
 
+import math
+from functools import partial
+
 import numpy as np
 import torch
 from torch import Generator, Tensor, nn
-from torch.nn.functional import binary_cross_entropy, binary_cross_entropy_with_logits
+from torch.nn.functional import binary_cross_entropy, binary_cross_entropy_with_logits, one_hot
 
 from leaklab.adversarial import fresh_adversaries
-from leaklab.adversarial.fresh_adversaries import BATCH, CLASSES, Releases
-from leaklab.adversarial.networks import (
-    NOISE,
-    WIDTH,
-    BottleneckMechanism,
-    FreeMechanism,
-    Images,
+from leaklab.adversarial.fresh_adversaries import BATCH, CLASSES, Releases, network_guesses
+from leaklab.adversarial.settings import Goal, Release
+from leaklab.adversarial.trainer import (
+    Adversary,
+    Batch,
+    DistortionPenalty,
     Shift,
+    dense,
     mlp,
-    pick,
+    play_round,
+    random_rows,
     seeded,
+    train,
+    up_to,
 )
-from leaklab.adversarial.trainer import Adversary, Batch, Weighted, objective, part, train
-from leaklab.utils.arrays import Output, Progress
+from leaklab.utils.arrays import Array, Output, Progress
+
+NOISE, WIDTH = 20, 1000
+"""The paper's number of noise inputs, and the width of its hidden layers."""
+DRAWS = 8
+"""How often each image is released when leakage is measured, since a release is random."""
+_ENOUGH_KNOWN = 32_000
+"""A training image is released fewer times, if that gives fresh adversaries this many releases."""
 
 
-def learn_digits(
-    *,
-    digits: Output,
-    sees: str,
-    weight: float | None,
-    budget: float | None,
-    wiring: str,
-    loss: str,
-    steps: int,
-    adversary_steps: int,
-    fresh_steps: int,
-    seed: int,
-    progress: Progress,
-) -> Output:
-    """Train one PPAN mechanism on the digits, and measure its distortion and leakage.
+class Images:
+    """The digits as tensors, of which the first `training` are for training.
 
-    `wiring` chooses the network: "free" for the paper's, or "bottleneck" for a noisy bottleneck.
+    rows: the row numbers of the images to release when leakage is measured, each several times.
+    truth: the digit of each of `rows.held_out`.
+    shown: the positions in `rows.held_out` to display: each draw of the first image of each digit.
     """
-    rng, images = seeded(seed), Images(digits)
-    observed = images.observed(sees)
-    kind = BottleneckMechanism if wiring == "bottleneck" else FreeMechanism
-    mechanism = kind(observed[: images.training].mean(dim=0), images.mean, rng)
+
+    def __init__(self, digits: Output) -> None:
+        self.pixels = torch.tensor(digits["pixels"]).float().div_(255)
+        self.labels = torch.tensor(digits["labels"]).long()
+        self.training = int(digits["training"])
+        self.mean = self.pixels[: self.training].mean(dim=0).clamp(1e-4, 1 - 1e-4)
+
+        tests = len(self.labels) - self.training
+        known_draws = min(DRAWS, math.ceil(_ENOUGH_KNOWN / self.training))
+        known = torch.arange(self.training).repeat(known_draws)
+        held_out = self.training + torch.arange(tests).repeat(DRAWS)
+        self.rows, self.truth = Releases(known, self.labels[known], held_out), self.labels[held_out]
+        first = torch.stack([(self.truth == digit).int().argmax() for digit in range(CLASSES)])
+        self.shown = first + tests * torch.arange(DRAWS)[:, None]
+
+    def observed(self, sees: str) -> Tensor:
+        """The mechanism's input: each image, and its digit too if it `sees` "both"."""
+        secret = [one_hot(self.labels, CLASSES)] if sees == "both" else []
+        return torch.cat([self.pixels, *secret], dim=1)
+
+    def distortion(self, released: Tensor) -> float:
+        """The mean cross-entropy per pixel between the held-out images and their releases."""
+        useful = self.pixels[self.rows.held_out]
+        return binary_cross_entropy(released.expand_as(useful), useful).item()
+
+    def accuracy(self, guesses: Tensor) -> float:
+        """The share of held-out releases whose digit was guessed."""
+        return (guesses == self.truth).double().mean().item()
+
+    def evaluate(self, released: Tensor, guesses: dict[str, Tensor]) -> Output:
+        """Each adversary's accuracy, the best one's confusion matrix, and some pictures to show."""
+        best = max(guesses.values(), key=self.accuracy)
+        confusion = torch.bincount(self.truth * CLASSES + best, minlength=CLASSES**2)
+        return {
+            "adversaries": np.array(list(guesses)),
+            "leakages": np.array([self.accuracy(one) for one in guesses.values()]),
+            "confusion": confusion.reshape(CLASSES, CLASSES).numpy(),
+            "originals": _grey_levels(self.pixels[self.rows.held_out[self.shown[0]]]),
+            "pictures": _grey_levels(released[self.shown]),
+            "guesses": best[self.shown].numpy(),
+        }
+
+    def measure(self, released: Tensor, guesses: dict[str, Tensor]) -> Output:
+        """One point of the trade-off curve: what `evaluate` gives, and the distortion."""
+        distortion = np.array(self.distortion(released))
+        return self.evaluate(released, guesses) | {"distortion": distortion}
+
+
+def _grey_levels(pixels: Tensor) -> Array:
+    return (pixels * 255).round().to(torch.uint8).numpy()
+
+
+class FreeMechanism(nn.Module):
+    """The paper's network, in which every weight trains freely. It tends to ignore its noise."""
+
+    def __init__(self, inputs: int, mean_image: Tensor, rng: Generator) -> None:
+        super().__init__()
+        widths = inputs + NOISE, WIDTH, WIDTH, len(mean_image)
+        self.layers = mlp(*widths, rng=rng, activation=nn.Tanh)
+        self.decode = Shift(mean_image.logit())
+
+    def forward(self, observed: Tensor, noise: Tensor) -> Tensor:
+        return self.layers(torch.cat([observed, noise], dim=1))
+
+
+class BottleneckMechanism(nn.Module):
+    """`FreeMechanism`'s layers, constrained so that all information passes through a noisy code.
+
+    Twenty units of the first layer each carry one noise value, and the other 980 read the input.
+    The second layer's matrix has rank 20: it reads only a code, which is the sum of a projection of
+    the 980 units and the 20 noise units. A faint trace of the secret is then lost in the noise,
+    which hides it from every adversary and not only from the current one.
+    """
+
+    def __init__(self, inputs: int, mean_image: Tensor, rng: Generator) -> None:
+        super().__init__()
+        self.read = dense(inputs, WIDTH - NOISE, rng)
+        self.project = dense(WIDTH - NOISE, NOISE, rng)
+        self.decode = nn.Sequential(
+            mlp(NOISE, WIDTH, len(mean_image), rng=rng, activation=nn.Tanh),
+            Shift(mean_image.logit()),
+        )
+
+    def forward(self, observed: Tensor, noise: Tensor) -> Tensor:
+        """Return the noisy bottleneck code, which `decode` turns into the release's logits."""
+        return self.project(self.read(observed).tanh()) + noise.tanh()
+
+
+def learn_digits(digits: Output, settings: Release, goal: Goal, progress: Progress) -> Output:
+    """Train a PPAN mechanism with the "free" or the "bottleneck" wiring, and measure it."""
+    rng, images, bottleneck = seeded(settings.seed), Images(digits), goal.wiring == "bottleneck"
+    observed = images.observed(goal.sees)
+    observed -= observed[: images.training].mean(dim=0)
+    kind = BottleneckMechanism if bottleneck else FreeMechanism
+    mechanism = kind(observed.shape[1], images.mean, rng)
 
     def encode(rows: Tensor) -> Tensor:
         return mechanism(observed[rows], 2 * torch.rand(len(rows), NOISE, generator=rng) - 1)
@@ -55,7 +147,7 @@ def learn_digits(
         return mechanism.decode(code).sigmoid()
 
     def draw() -> Batch:
-        rows = pick(images.training, BATCH, rng)
+        rows = random_rows(images.training, BATCH, rng)
         code = encode(rows)
         return Batch(
             code,
@@ -63,62 +155,56 @@ def learn_digits(
             lambda: binary_cross_entropy_with_logits(mechanism.decode(code), images.pixels[rows]),
         )
 
-    outsider = Adversary(_wide_network(images, rng), rate=5e-4, steps=adversary_steps, view=release)
-    adversaries = [outsider]
-    if wiring == "bottleneck":
+    steps = 1 if bottleneck else settings.adversary_steps
+    adversaries = [Adversary(_wide_network(images, rng), rate=5e-4, steps=steps, view=release)]
+    if bottleneck:
         # Any leak must pass through the bottleneck code, so a small, fast adversary reads that too.
-        outsider.steps = 1
-        insider = fresh_adversaries.small_network(NOISE, rng)
-        adversaries.append(Adversary(insider, rate=3e-3, steps=adversary_steps))
-    goal = objective(weight, budget, scale=distortion(images.mean, images))
-    watch = part(progress, 0, 0.8)
-    train(mechanism, draw, adversaries, goal, steps=steps, rate=1e-3, loss=loss, progress=watch)
+        small = fresh_adversaries.small_network(NOISE, rng)
+        adversaries.append(Adversary(small, rate=3e-3, steps=settings.adversary_steps))
+    penalty = DistortionPenalty(goal.weight, goal.budget, scale=images.distortion(images.mean))
+    next_loss = partial(play_round, draw, adversaries, penalty, settings.loss)
+    train(mechanism, next_loss, settings.training_steps, 1e-3, up_to(0.8, progress))
 
     progress(0.8, "training fresh adversaries")
-    codes = row_numbers(images).through(encode)
-    releases = codes.through(release)
-    guesses = fresh_guesses(releases, images, rng, fresh_steps)
-    if wiring == "bottleneck":
-        guesses["network on the code"] = fresh_adversaries.network_guesses(
-            codes, rng, 3 * fresh_steps
-        )
+    codes = images.rows.map(encode)
+    releases = codes.map(release)
+    guesses = fresh_guesses(releases, images, rng, settings.fresh_steps)
+    if bottleneck:
+        guesses["network on the code"] = network_guesses(codes, rng, settings.fresh_steps)
     with torch.no_grad():
-        co_trained = outsider.network(releases.held_out).argmax(dim=1)
-    return measure(releases.held_out, guesses, images) | {
-        "weight": np.array(goal.weight),
-        "co_trained": np.array(fresh_adversaries.accuracy(co_trained, images.truth)),
+        co_trained = adversaries[0].network(releases.held_out).argmax(dim=1)
+    return images.measure(releases.held_out, guesses) | {
+        "weight": np.array(penalty.weight),
+        "co_trained": np.array(images.accuracy(co_trained)),
     }
 
 
 def add_noise(
-    *, digits: Output, deviation: float, fresh_steps: int, seed: int, progress: Progress
+    digits: Output, deviation: float, fresh_steps: int, seed: int, progress: Progress
 ) -> Output:
     """Measure a baseline that adds Gaussian noise to each pixel, then rescales to distort least.
 
     Without the rescaling, one confidently wrong pixel would make the cross-entropy unbounded.
     """
     rng, images = seeded(seed), Images(digits)
-    rescale = nn.ParameterList([torch.zeros_like(images.mean), images.mean.logit()])
+    scale, shift = rescale = nn.ParameterList([torch.zeros_like(images.mean), images.mean.logit()])
 
     def logits(rows: Tensor) -> Tensor:
         noise = torch.randn(len(rows), len(images.mean), generator=rng)
-        return rescale[0] * (images.pixels[rows] + deviation * noise) + rescale[1]
+        return scale * (images.pixels[rows] + deviation * noise) + shift
 
-    def draw() -> Batch:
-        rows = pick(images.training, BATCH, rng)
-        output, useful = logits(rows), images.pixels[rows]
-        return Batch(
-            output, images.labels[rows], lambda: binary_cross_entropy_with_logits(output, useful)
-        )
+    def next_loss() -> Tensor:
+        rows = random_rows(images.training, BATCH, rng)
+        return binary_cross_entropy_with_logits(logits(rows), images.pixels[rows])
 
-    train(rescale, draw, [], Weighted(1), steps=fresh_steps, rate=0.1)
+    train(rescale, next_loss, fresh_steps, 0.1)
     progress(0.1, "training fresh adversaries")
-    releases = row_numbers(images).through(lambda rows: logits(rows).sigmoid())
-    return measure(releases.held_out, fresh_guesses(releases, images, rng, fresh_steps), images)
+    releases = images.rows.map(lambda rows: logits(rows).sigmoid())
+    return images.measure(releases.held_out, fresh_guesses(releases, images, rng, fresh_steps))
 
 
 def copy_or_mean(
-    *, digits: Output, shares: list[float], fresh_steps: int, seed: int, progress: Progress
+    digits: Output, shares: list[float], fresh_steps: int, seed: int, progress: Progress
 ) -> Output:
     """Measure a baseline that releases the true image with some probability, else the mean image.
 
@@ -129,63 +215,41 @@ def copy_or_mean(
     """
     rng, images = seeded(seed), Images(digits)
     progress(0, "training fresh adversaries")
-    releases = row_numbers(images).through(lambda rows: images.pixels[rows])
+    releases = images.rows.map(lambda rows: images.pixels[rows])
     guesses = fresh_guesses(releases, images, rng, fresh_steps)
+    copy = images.measure(releases.held_out, guesses)
     commonest = images.labels[: images.training].mode().values.expand_as(images.truth)
-    copy = measure(releases.held_out, guesses, images)
-    mean = measure(
-        images.mean.expand_as(releases.held_out), dict.fromkeys(guesses, commonest), images
-    )
+    mean_images = images.mean.expand_as(releases.held_out)
+    mean = images.measure(mean_images, dict.fromkeys(guesses, commonest))
     coins = torch.rand(images.shown.shape, generator=rng).numpy()
-    points = [
-        copy
-        | {
-            name: share * copy[name] + (1 - share) * mean[name]
-            for name in ("distortion", "leakages", "confusion")
-        }
-        | {
-            "pictures": np.where(coins[..., None] < share, copy["pictures"], mean["pictures"]),
-            "guesses": np.where(coins < share, copy["guesses"], mean["guesses"]),
-        }
-        for share in shares
-    ]
+
+    points = []
+    for share in shares:
+        point = dict(copy)
+        for name in ("distortion", "leakages", "confusion"):
+            point[name] = share * copy[name] + (1 - share) * mean[name]
+        point["pictures"] = np.where(coins[..., None] < share, copy["pictures"], mean["pictures"])
+        point["guesses"] = np.where(coins < share, copy["guesses"], mean["guesses"])
+        points.append(point)
     return {name: np.stack([point[name] for point in points]) for name in copy}
-
-
-def _wide_network(images: Images, rng: Generator) -> nn.Module:
-    layers = mlp(len(images.mean), WIDTH, WIDTH, CLASSES, rng=rng, activation=nn.Tanh)
-    return nn.Sequential(Shift(-images.mean), layers)
-
-
-def row_numbers(images: Images) -> Releases:
-    """The images to release when leakage is measured, by their row numbers."""
-    return Releases(images.known, images.labels[images.known], images.held_out)
 
 
 def fresh_guesses(
     releases: Releases, images: Images, rng: Generator, steps: int
 ) -> dict[str, Tensor]:
     """Train three fresh adversaries, and return each one's guesses for the held-out releases."""
-    wide = fresh_adversaries.fit(_wide_network(images, rng), releases, rng, steps=steps, rate=2e-3)
+    wide = _wide_network(images, rng)
+    logits = fresh_adversaries.fit_predict(wide, releases, rng, steps=steps, rate=2e-3)
     return {
-        "wide network": wide.argmax(dim=1),
-        "whitened network": fresh_adversaries.network_guesses(
-            releases.components(64, whiten=True), rng, 3 * steps
-        ),
+        "wide network": logits.argmax(dim=1),
+        "whitened network": network_guesses(releases.components(64, whiten=True), rng, steps),
         "nearest neighbours": fresh_adversaries.neighbour_guesses(
             releases.components(32, whiten=False)
         ),
     }
 
 
-def distortion(releases: Tensor, images: Images) -> float:
-    """The mean cross-entropy per pixel between the held-out images and their releases."""
-    useful = images.pixels[images.held_out]
-    return binary_cross_entropy(releases.expand_as(useful), useful).item()
-
-
-def measure(releases: Tensor, guesses: dict[str, Tensor], images: Images) -> Output:
-    """A point's output: its distortion, each adversary's accuracy, and some pictures."""
-    scores, best = fresh_adversaries.evaluate(guesses, images.truth)
-    mean = np.array(distortion(releases, images))
-    return scores | images.pictures(releases, best) | {"distortion": mean}
+def _wide_network(images: Images, rng: Generator) -> nn.Module:
+    """The paper's adversary, which reads an image."""
+    layers = mlp(len(images.mean), WIDTH, WIDTH, CLASSES, rng=rng, activation=nn.Tanh)
+    return nn.Sequential(Shift(-images.mean), layers)

@@ -6,7 +6,7 @@ are binned into bands, and the mechanism learns the probability of releasing eac
 band. Both groups share the released values, so no fine detail can tell them apart.
 """
 
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -14,32 +14,28 @@ from torch import nn
 
 from leaklab.adversarial.defences import Mechanism
 from leaklab.adversarial.optima import mutual_information, pair_distribution
-from leaklab.adversarial.trainer import Adversary, Batch, Budget, Weighted, objective, train
+from leaklab.adversarial.settings import Goal, Release
+from leaklab.adversarial.trainer import Adversary, Batch, DistortionPenalty, play_round, train
 from leaklab.utils.arrays import Array, Output, Progress
 
-
-@dataclass(frozen=True)
-class Table:
-    """A learned P(X | U, S), indexed [u, s, x], and the co-trained adversary's ln P(S | X)."""
-
-    channel: Array
-    beliefs: Array
+_DEFENCE_WEIGHT = 0.1
+"""In a defence, the nats of leakage that one unit of distortion is worth."""
 
 
 def learn_table(
     joint: Array,
     cost: Array,
-    goal: Weighted | Budget,
-    *,
+    penalty: DistortionPenalty,
     sees: str,
     steps: int,
     adversary_steps: int,
     progress: Progress | None = None,
-) -> Table:
+) -> tuple[Array, Array]:
     """Train a mechanism against an adversary. Each is one softmax layer on a one-hot input.
 
     `joint[u, s]` is a probability, and `cost[u, s, x]` is that outcome's share of the distortion if
-    it is always released as x.
+    it is always released as x. Returns P(X | U, S), indexed [u, s, x], and the adversary's
+    ln P(S | X), indexed [x, s].
     """
     inputs, secrets, outputs = cost.shape
     mass, costs = torch.tensor(joint)[..., None], torch.tensor(cost)
@@ -54,59 +50,32 @@ def learn_table(
         return Batch(signal, secret, lambda: (costs * channel).sum(), outcomes)
 
     adversary = Adversary(beliefs, rate=0.03, steps=adversary_steps)
-    train(mechanism, draw, [adversary], goal, steps=steps, rate=0.04, progress=progress)
+    train(mechanism, partial(play_round, draw, [adversary], penalty), steps, 0.04, progress)
     with torch.no_grad():
         channel = mechanism[0].softmax(dim=2).expand(cost.shape)
-        return Table(channel.numpy(), beliefs.weight.log_softmax(dim=1).numpy())
+        return channel.numpy(), beliefs.weight.log_softmax(dim=1).numpy()
 
 
-def learn_pair(
-    *,
-    symbols: int,
-    mismatch: float,
-    sees: str,
-    weight: float | None,
-    budget: float | None,
-    steps: int,
-    adversary_steps: int,
-    progress: Progress,
-) -> Output:
+def learn_pair(settings: Release, goal: Goal, progress: Progress) -> Output:
     """Train a mechanism for the "pair" source, and compute its distortion and leakage exactly."""
-    joint = pair_distribution(symbols, mismatch)
+    symbols, steps = settings.symbols, settings.training_steps
+    joint = pair_distribution(symbols, settings.mismatch)
     cost = joint[..., None] * (1 - np.eye(symbols))[:, None, :]
-    goal = objective(weight, budget, scale=1 - 1 / symbols)
-    table = learn_table(
-        joint,
-        cost,
-        goal,
-        sees=sees,
-        steps=steps,
-        adversary_steps=adversary_steps,
-        progress=progress,
+    penalty = DistortionPenalty(goal.weight, goal.budget, scale=1 - 1 / symbols)
+    channel, beliefs = learn_table(
+        joint, cost, penalty, goal.sees, steps, settings.adversary_steps, progress
     )
-    secret_and_release = np.einsum("us,usx->sx", joint, table.channel)
+    secret_and_release = np.einsum("us,usx->sx", joint, channel)
     return {
-        "weight": np.array(goal.weight),
-        "distortion": np.array((cost * table.channel).sum()),
+        "weight": np.array(penalty.weight),
+        "distortion": np.array((cost * channel).sum()),
         "adversaries": np.array(["exact"]),
         "leakages": np.array([mutual_information(secret_and_release)]),
-        "co_trained": np.array(np.log(symbols) + (secret_and_release * table.beliefs.T).sum()),
+        "co_trained": np.array(np.log(symbols) + (secret_and_release * beliefs.T).sum()),
     }
 
 
-_DEFENCE_WEIGHT = 0.1
-"""Nats of leakage that one unit of distortion is worth."""
-
-
-def fit_with_attribute(scores: Array, sensitive: Array, labels: Array, seed: int) -> Mechanism:
-    return _fit_defence(scores, sensitive, labels, sees="both")
-
-
-def fit_score_only(scores: Array, sensitive: Array, labels: Array, seed: int) -> Mechanism:
-    return _fit_defence(scores, sensitive, labels, sees="useful")
-
-
-def _fit_defence(scores: Array, sensitive: Array, labels: Array, sees: str) -> Mechanism:
+def fit_defence(scores: Array, sensitive: Array, labels: Array, seed: int, sees: str) -> Mechanism:
     """Train a PPAN defence on the target's probabilities, and return the function that applies it.
 
     Distortion is the squared error, plus the class-balanced share of correct decisions that are
@@ -122,23 +91,24 @@ def _fit_defence(scores: Array, sensitive: Array, labels: Array, sees: str) -> M
     levels = np.where(sizes > 0, means, middles)
 
     def total(values: Array) -> Array:
+        """The sum of the people's `values` in each band and group."""
         return np.bincount(2 * bands + groups, values, 2 * len(levels)).reshape(-1, 2)
 
     def balanced(classes: Array) -> Array:
+        """A weight for each person that gives every class the same total."""
         return 1 / np.bincount(classes)[classes] / len(np.unique(classes))
 
     # A pseudo-count of one per group, spread over the bands, keeps unseen cases near their score.
     share = total(np.full(len(scores), 1 / len(scores))) + 1 / (len(scores) * len(levels))
     right = total(balanced(labels) * ((scores > 0.5) == labels))
     error = (levels[:, None, None] - levels) ** 2
-    overturned = (levels[:, None, None] > 0.5) != (levels > 0.5)
-    cost = share[..., None] * error + right[..., None] * overturned
+    flipped = (levels[:, None, None] > 0.5) != (levels > 0.5)
+    cost = share[..., None] * error + right[..., None] * flipped
     # The groups count equally, as they do in the attack's balanced accuracy.
     joint = total(balanced(groups))
-    table = learn_table(
-        joint, cost, Weighted(_DEFENCE_WEIGHT), sees=sees, steps=600, adversary_steps=3
-    )
-    cumulative = table.channel.cumsum(axis=2)[..., :-1]
+    penalty = DistortionPenalty(_DEFENCE_WEIGHT)
+    channel, _ = learn_table(joint, cost, penalty, sees, steps=600, adversary_steps=3)
+    cumulative = channel.cumsum(axis=2)[..., :-1]
 
     def release(scores: Array, sensitive: Array, rng: np.random.Generator) -> Array:
         group = sensitive.astype(int) if sees == "both" else 0

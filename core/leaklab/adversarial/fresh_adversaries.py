@@ -7,30 +7,29 @@ one network. Fresh adversaries know the mechanism and the labelled training imag
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 from torch import Generator, Tensor, nn
 
-from leaklab.adversarial.networks import Shift, mlp, pick
-from leaklab.adversarial.trainer import Batch, LogLoss, Weighted, class_log_loss, train
-from leaklab.utils.arrays import Output
+from leaklab.adversarial.trainer import LogLoss, Shift, class_log_loss, mlp, random_rows, train
 
 CLASSES = 10
 BATCH = 128
+NEIGHBOURS = 25
 
 
 @dataclass(frozen=True)
 class Releases:
-    """Releases with known secrets to learn from, and held-out releases to guess."""
+    """A mechanism's outputs: `known` ones with their `secrets`, and `held_out` ones to guess."""
 
     known: Tensor
     secrets: Tensor
     held_out: Tensor
 
-    def through(self, view: Callable[[Tensor], Tensor]) -> "Releases":
+    def map(self, function: Callable[[Tensor], Tensor]) -> "Releases":
+        """Apply `function` to the known rows and then to the held-out ones, in batches."""
         with torch.no_grad():
             known, held_out = (
-                torch.cat([view(chunk) for chunk in rows.split(2000)])
+                torch.cat([function(batch) for batch in rows.split(2000)])
                 for rows in (self.known, self.held_out)
             )
         return Releases(known, self.secrets, held_out)
@@ -43,10 +42,10 @@ class Releases:
         if whiten:
             axes = axes / (variances + 1e-9 * variances[-1] + 1e-20).sqrt()
         centre, basis = sample.mean(dim=0).float(), axes.float()
-        return self.through(lambda rows: (rows - centre) @ basis)
+        return self.map(lambda rows: (rows - centre) @ basis)
 
 
-def fit(
+def fit_predict(
     network: nn.Module,
     releases: Releases,
     rng: Generator,
@@ -62,12 +61,11 @@ def fit(
     `noise` is applied afresh to each training batch, to simulate a noisy channel on clean rows.
     """
 
-    def draw() -> Batch:
-        rows = pick(len(releases.known), batch, rng)
-        seen, secret = noise(releases.known[rows]), releases.secrets[rows]
-        return Batch(seen, secret, lambda: log_loss(network(seen), secret).mean())
+    def next_loss() -> Tensor:
+        rows = random_rows(len(releases.known), batch, rng)
+        return log_loss(network(noise(releases.known[rows])), releases.secrets[rows]).mean()
 
-    train(network, draw, [], Weighted(1), steps=steps, rate=rate)
+    train(network, next_loss, steps, rate)
     with torch.no_grad():
         return network(releases.held_out)
 
@@ -82,44 +80,29 @@ def network_guesses(
     steps: int,
     noise: Callable[[Tensor], Tensor] = lambda rows: rows,
 ) -> Tensor:
-    network = nn.Sequential(
-        Shift(-releases.known.mean(dim=0)), small_network(releases.known.shape[1], rng)
-    )
-    output = fit(network, releases, rng, steps=steps, rate=0.01, batch=2 * BATCH, noise=noise)
-    return output.argmax(dim=1)
+    """Guess the held-out secrets with a small network, trained for three times `steps`."""
+    centre = Shift(-releases.known.mean(dim=0))
+    network = nn.Sequential(centre, small_network(releases.known.shape[1], rng))
+    return fit_predict(
+        network, releases, rng, steps=3 * steps, rate=0.01, batch=2 * BATCH, noise=noise
+    ).argmax(dim=1)
 
 
 def likelihood_guesses(releases: Releases, deviation: float) -> Tensor:
     """Guess secrets by Bayes' rule, taking a held-out row to be a known row plus Gaussian noise."""
-    members = nn.functional.one_hot(releases.secrets, CLASSES).float()
-    votes = []
+    classes = nn.functional.one_hot(releases.secrets, CLASSES).float()
+    guesses = []
     for rows in releases.held_out.split(500):
-        closeness = -torch.cdist(rows, releases.known).square() / (2 * deviation**2)
-        votes.append((closeness.softmax(dim=1) @ members).argmax(dim=1))
-    return torch.cat(votes)
+        log_likelihoods = -torch.cdist(rows, releases.known).square() / (2 * deviation**2)
+        guesses.append((log_likelihoods.softmax(dim=1) @ classes).argmax(dim=1))
+    return torch.cat(guesses)
 
 
-def neighbour_guesses(releases: Releases, neighbours: int = 25) -> Tensor:
+def neighbour_guesses(releases: Releases) -> Tensor:
     """Guess each held-out secret by majority vote among the nearest known releases."""
     known = releases.known[:16_000]
-    votes = []
+    guesses = []
     for rows in releases.held_out.split(500):
-        nearest = torch.cdist(rows, known).topk(min(neighbours, len(known)), largest=False).indices
-        votes.append(releases.secrets[nearest].mode(dim=1).values)
-    return torch.cat(votes)
-
-
-def accuracy(guesses: Tensor, truth: Tensor) -> float:
-    return (guesses == truth).double().mean().item()
-
-
-def evaluate(guesses: dict[str, Tensor], truth: Tensor) -> tuple[Output, Tensor]:
-    """Return (every adversary's accuracy and the best one's confusion matrix, its guesses)."""
-    scores = [accuracy(guess, truth) for guess in guesses.values()]
-    best = list(guesses.values())[int(np.argmax(scores))]
-    counts = torch.bincount(truth * CLASSES + best, minlength=CLASSES**2)
-    return {
-        "adversaries": np.array(list(guesses)),
-        "leakages": np.array(scores),
-        "confusion": counts.reshape(CLASSES, CLASSES).numpy(),
-    }, best
+        nearest = torch.cdist(rows, known).topk(min(NEIGHBOURS, len(known)), largest=False).indices
+        guesses.append(releases.secrets[nearest].mode(dim=1).values)
+    return torch.cat(guesses)

@@ -1,57 +1,54 @@
 """Train and measure a PPAN mechanism for two correlated unit Gaussians, with squared error."""
 
 import math
+from functools import partial
 
 import numpy as np
 import torch
 from sklearn.feature_selection import mutual_info_regression
 from torch import Generator, Tensor
 
-from leaklab.adversarial import fresh_adversaries
-from leaklab.adversarial.networks import mlp, seeded
-from leaklab.adversarial.trainer import Adversary, Batch, objective, part, train
+from leaklab.adversarial.fresh_adversaries import Releases, fit_predict
+from leaklab.adversarial.settings import Goal, Release
+from leaklab.adversarial.trainer import (
+    Adversary,
+    Batch,
+    DistortionPenalty,
+    mlp,
+    play_round,
+    seeded,
+    train,
+    up_to,
+)
 from leaklab.utils.arrays import Output, Progress
 
 _BATCH, _ROWS, _WIDTH = 512, 50_000, 16
 
 
-def learn_gaussian(
-    *,
-    correlation: float,
-    sees: str,
-    weight: float | None,
-    budget: float | None,
-    steps: int,
-    adversary_steps: int,
-    fresh_steps: int,
-    seed: int,
-    progress: Progress,
-) -> Output:
-    rng = seeded(seed)
-    mechanism = mlp(3 if sees == "both" else 2, _WIDTH, 1, rng=rng)
+def learn_gaussian(settings: Release, goal: Goal, progress: Progress) -> Output:
+    rng, correlation = seeded(settings.seed), settings.correlation
+    mechanism = mlp(3 if goal.sees == "both" else 2, _WIDTH, 1, rng=rng)
 
     def draw(rows: int = _BATCH) -> Batch:
         useful, other, noise = torch.randn(3, rows, 1, generator=rng)
         secret = correlation * useful + math.sqrt(1 - correlation**2) * other
-        observed = [useful, secret] if sees == "both" else [useful]
+        observed = [useful, secret] if goal.sees == "both" else [useful]
         released = mechanism(torch.cat([*observed, noise], dim=1))
         return Batch(released, secret[:, 0], lambda: (released - useful).square().mean())
 
-    adversary = Adversary(
-        mlp(1, _WIDTH, 2, rng=rng), rate=0.01, steps=adversary_steps, log_loss=_gaussian_log_loss
-    )
-    goal = objective(weight, budget, scale=1)
-    train(
-        mechanism, draw, [adversary], goal, steps=steps, rate=0.01, progress=part(progress, 0, 0.7)
-    )
+    network, steps = mlp(1, _WIDTH, 2, rng=rng), settings.adversary_steps
+    adversary = Adversary(network, rate=0.01, steps=steps, log_loss=_gaussian_log_loss)
+    penalty = DistortionPenalty(goal.weight, goal.budget)
+    next_loss = partial(play_round, draw, [adversary], penalty)
+    train(mechanism, next_loss, settings.training_steps, 0.01, up_to(0.7, progress))
 
     progress(0.7, "estimating the leakage")
     with torch.no_grad():
         known, held_out = draw(_ROWS), draw(_ROWS)
-        co_trained = _gain(adversary.network(held_out.signal), held_out.secret)
-    leakages = estimate_leakage(known, held_out, rng, fresh_steps)
+        co_trained = _log_likelihood_gain(network(held_out.signal), held_out.secret)
+    leakages = estimate_leakage(known, held_out, rng, settings.fresh_steps)
     return {
-        "weight": np.array(goal.weight),
+        "weight": np.array(penalty.weight),
         "distortion": np.array(held_out.distortion().item()),
         "adversaries": np.array(list(leakages)),
         "leakages": np.array(list(leakages.values())),
@@ -65,10 +62,10 @@ def estimate_leakage(known: Batch, held_out: Batch, rng: Generator, steps: int) 
     The estimate from correlation sees only a linear leak. The other two see a leak of any shape.
     """
     centre, spread = known.signal.mean(), known.signal.std() + 1e-12
-    releases = fresh_adversaries.Releases(known.signal, known.secret, held_out.signal)
-    releases = releases.through(lambda released: (released - centre) / spread)
+    releases = Releases(known.signal, known.secret, held_out.signal)
+    releases = releases.map(lambda released: (released - centre) / spread)
     network = mlp(1, 32, 32, 2, rng=rng)
-    output = fresh_adversaries.fit(
+    output = fit_predict(
         network, releases, rng, steps=steps, rate=0.01, log_loss=_gaussian_log_loss
     )
     released, secret = releases.held_out.double(), held_out.secret.double()
@@ -78,7 +75,7 @@ def estimate_leakage(known: Batch, held_out: Batch, rng: Generator, steps: int) 
     )
     return {
         "correlation": -math.log(max(1 - linear**2, 1e-12)) / 2,
-        "network": max(0.0, _gain(output, held_out.secret)),
+        "network": max(0.0, _log_likelihood_gain(output, held_out.secret)),
         "nearest neighbours": float(neighbours[0]),
     }
 
@@ -89,6 +86,6 @@ def _gaussian_log_loss(output: Tensor, secret: Tensor) -> Tensor:
     return (log_variance + (secret - mean).square() * (-log_variance).exp()) / 2
 
 
-def _gain(output: Tensor, secret: Tensor) -> float:
+def _log_likelihood_gain(output: Tensor, secret: Tensor) -> float:
     """How much `output` raises the secret's mean log-likelihood over its prior's, in nats."""
     return (secret.square() / 2 - _gaussian_log_loss(output, secret)).mean().item()

@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from leaklab.adversarial.assemble import Point, assemble_release, assemble_wiretap
-from leaklab.adversarial.settings import VERSIONS, Release, Sees, Training, Wiretap, Wiring
+from leaklab.adversarial.assemble import Point, assemble
+from leaklab.adversarial.settings import VERSIONS, Goal, Release, Training, Wiretap
 from leaklab.data.digits import OPENML_ID, openml_address, read_idx_folder, shipped_digits
 from leaklab.execution.tasks import Plan, Task, digest
 from leaklab.utils.errors import InputError
@@ -17,124 +17,114 @@ from leaklab.utils.seeds import derive_seed
 
 _COPY_SHARES = (0.0, 0.25, 0.5, 0.75, 1.0)
 _CODEBOOK_SHARES = (0.0, 0.12, 0.22, 0.35, 0.55, 0.8)
-_STEP_SECONDS = {"bottleneck": (0.06, 0.005), "free": (0.06, 0.035), "discrete": (0.012, 0.004)}
-"""For each wiring, the estimated seconds of one mechanism step and of one adversary step."""
+"""The shares of true images that the mean-image and the codebook mechanisms release."""
 _NOISE_DEVIATIONS = (0.3, 0.7, 1.5)
 _OTHER_CHANNELS_DB = (-10, -5, 5, 15)
-_TORCH = ("torch",)
+"""Fresh Eves are also trained on channels that differ from Eve's own by this much."""
+_STEP_SECONDS = {"bottleneck": (0.06, 0.005), "free": (0.06, 0.035), "discrete": (0.012, 0.004)}
+"""For each wiring, the estimated seconds of one mechanism step and of one adversary step."""
+_NOT_FOR_TASKS = {"name", "digits", "wiring", "sees", "weights", "budgets", "losses"}
+"""The settings that are kept out of the cache keys, so that a new point retrains no other."""
+_WITH_SKLEARN = ("torch", "scikit-learn")
 
 
 def plan_release(settings: Release, paths: StoragePaths) -> Plan:
     if settings.source == "digits":
         digits, data = _digits(settings, paths)
-        needs, rivals = {"digits": digits}, _rivals(settings, digits)
+        needs, baselines = {"digits": digits}, _baselines(settings, digits)
     else:
-        data, needs, rivals = _formula(settings), {}, []
-    points = [
-        _learned(settings, wiring, sees, weight, budget, needs)
+        data, needs, baselines = _distribution(settings), {}, []
+    learned = [
+        _ppan(settings, goal, needs)
         for wiring in dict.fromkeys(settings.wiring)
         for sees in settings.views
-        for weight, budget in settings.goals(sees)
+        for goal in settings.goals(wiring, sees)
     ]
     # Run one baseline first, so that the first learned point has something to be compared with.
-    order = [point.task for point in (*rivals[:1], *points, *rivals)]
-    assemble = partial(assemble_release, settings, data, [*points, *rivals])
-    return Plan(
-        list(dict.fromkeys(order)),
-        assemble,
-        data["fingerprint"],
-        _notes(settings),
-        versions=VERSIONS,
-    )
+    return _plan(settings, data, learned + baselines, first=baselines[:1])
 
 
 def plan_wiretap(settings: Wiretap, paths: StoragePaths) -> Plan:
     digits, data = _digits(settings, paths)
-    others = [settings.eve_snr_db + change for change in _OTHER_CHANNELS_DB]
-    shared = _some(settings, "uses bob_snr_db eve_snr_db steps adversary_steps fresh_steps")
-    size = 1 + settings.uses / 400
+    snrs_db = [settings.eve_snr_db + change for change in (0, *_OTHER_CHANNELS_DB)]
+    shared = {"settings": _for_tasks(settings, "wiretap"), "snrs_db": snrs_db}
     step = 0.0075 + 0.0027 * settings.adversary_steps
-    seconds = size * (settings.steps * step + 0.024 * settings.fresh_steps)
+    seconds = (1 + settings.uses / 400) * (settings.steps * step + 0.024 * settings.fresh_steps)
 
-    def task(loss: str, weight: float) -> Task:
-        return Task(
-            "leaklab.adversarial.wiretap:learn_code",
-            shared
-            | {"weight": weight, "loss": loss if weight else "cross-entropy"}
-            | {"other_snrs_db": others, "seed": derive_seed(settings.seed, "wiretap")},
-            stage=f"Training the code at weight {weight:g}" + f", {loss}" * bool(weight),
-            cost=("wiretap", seconds),
-            needs={"digits": digits},
-            version=digest(VERSIONS),
-            libraries=_TORCH,
-        )
+    def point(loss: str, weight: float) -> Point:
+        # At weight 0 the loss makes no difference, so all the curves share one task.
+        arguments = shared | {"weight": weight, "loss": loss if weight else "cross-entropy"}
+        stage = f"Training the code at weight {weight:g}" + (f", {loss}" if weight else "")
+        cost, needs = ("wiretap", seconds), {"digits": digits}
+        task = _task("wiretap:learn_code", arguments, stage, cost, needs)
+        return Point(task, {"loss": loss, "weight": weight})
 
-    points = [
-        Point(task(loss, weight), {"loss": loss, "weight": weight})
-        for loss in dict.fromkeys(settings.losses)
-        for weight in sorted({float(weight) for weight in settings.weights})
-    ]
-    goals = list({point.task.key: point.task for point in points}.values())
-    assemble = partial(assemble_wiretap, settings, data, points)
-    return Plan(goals, assemble, data["fingerprint"], _notes(settings), versions=VERSIONS)
+    weights = sorted({float(weight) for weight in settings.weights})
+    points = [point(loss, weight) for loss in dict.fromkeys(settings.losses) for weight in weights]
+    return _plan(settings, data, points, first=[])
 
 
-def _learned(
-    settings: Release,
-    wiring: Wiring,
-    sees: Sees,
-    weight: float | None,
-    budget: float | None,
+def _plan(
+    settings: Release | Wiretap, data: dict[str, Any], points: list[Point], first: list[Point]
+) -> Plan:
+    tasks = {point.task.key: point.task for point in first + points}
+    download = "MNIST is downloaded from OpenML (about 130 MB) unless it is in the cache."
+    notes = [download] if settings.digits == "openml" else []
+    build = partial(assemble, settings, data, points)
+    return Plan(list(tasks.values()), build, data["fingerprint"], notes, versions=VERSIONS)
+
+
+def _task(
+    function: str,
+    arguments: dict[str, Any],
+    stage: str,
+    cost: tuple[str, float],
     needs: dict[str, Task],
-) -> Point:
-    steps, turns, libraries = settings.training_steps, settings.adversary_steps, [*_TORCH]
-    facts: dict[str, Any] = {"sees": sees, "weight": weight, "budget": budget}
-    arguments = facts | {"steps": steps, "adversary_steps": turns}
-    seed = {"seed": derive_seed(settings.seed, "release")}
+    libraries: tuple[str, ...] = ("torch",),
+) -> Task:
+    """A task that calls `function`, given as "module:name" within this package."""
+    path = f"leaklab.adversarial.{function}"
+    return Task(path, arguments, stage, cost, needs, version=digest(VERSIONS), libraries=libraries)
+
+
+def _for_tasks(settings: Training, stage: str) -> Training:
+    """The settings that a curve's tasks share, with the seed of this `stage`."""
+    shared = settings.model_dump(exclude=_NOT_FOR_TASKS)
+    return type(settings)(**shared | {"seed": derive_seed(settings.seed, stage)})
+
+
+def _ppan(settings: Release, goal: Goal, needs: dict[str, Task]) -> Point:
+    steps, adversary_steps = settings.training_steps, settings.adversary_steps
+    facts = {"mechanism": "ppan", "sees": goal.sees, "budget": goal.budget}
+    libraries: tuple[str, ...] = ("torch",)
     if settings.source == "digits":
-        function = "codebook:learn_discrete" if wiring == "discrete" else "digits:learn_digits"
-        arguments |= _some(settings, "loss fresh_steps") | seed
-        arguments |= {} if wiring == "discrete" else {"wiring": wiring}
-        facts["wiring"] = wiring
-        step, turn = _STEP_SECONDS[wiring]
-        seconds = steps * (step + turn * turns) + 8 + 0.035 * settings.fresh_steps
+        function = "codebook:learn_discrete" if goal.wiring == "discrete" else "digits:learn_digits"
+        facts["wiring"] = goal.wiring
+        step, adversary_step = _STEP_SECONDS[goal.wiring]
+        seconds = steps * (step + adversary_step * adversary_steps) + 8
+        seconds += 0.035 * settings.fresh_steps
     elif settings.source == "gaussian":
-        function = "gaussian:learn_gaussian"
-        arguments |= _some(settings, "correlation fresh_steps") | seed
-        seconds = steps * 0.0008 * (1 + turns) + 0.7 + 0.001 * settings.fresh_steps
-        libraries.append("scikit-learn")
+        function, libraries = "gaussian:learn_gaussian", _WITH_SKLEARN
+        seconds = steps * 0.0008 * (1 + adversary_steps) + 0.7 + 0.001 * settings.fresh_steps
     else:
         function = "discrete:learn_pair"
-        arguments |= _some(settings, "symbols mismatch")
-        seconds = steps * 0.0005 * (1 + turns) * (1 + (settings.symbols / 35) ** 3)
-    goal = f"weight {weight:g}" if budget is None else f"budget {budget:g}"
-    goal += f", {wiring} wiring" if settings.wiring[1:] else ""
-    task = Task(
-        f"leaklab.adversarial.{function}",
-        arguments,
-        stage=f"Training PPAN at {goal}{', seeing the secret' if sees == 'both' else ''}",
-        cost=(f"release {settings.source}", seconds),
-        needs=needs,
-        version=digest(VERSIONS),
-        libraries=tuple(libraries),
-    )
-    return Point(task, {"mechanism": "ppan", **facts})
+        seconds = steps * 0.0005 * (1 + adversary_steps) * (1 + (settings.symbols / 35) ** 3)
+    stage = "Training PPAN at "
+    stage += f"weight {goal.weight:g}" if goal.budget is None else f"budget {goal.budget:g}"
+    stage += f", {goal.wiring} wiring" if len(settings.wiring) > 1 else ""
+    stage += ", seeing the secret" if goal.sees == "both" else ""
+    arguments = {"settings": _for_tasks(settings, "release"), "goal": goal}
+    cost = f"release {settings.source}", seconds
+    return Point(_task(function, arguments, stage, cost, needs, libraries), facts)
 
 
-def _rivals(settings: Release, digits: Task) -> list[Point]:
-    """Plan the baselines, which need no adversary: mean image, added noise and codebook."""
+def _baselines(settings: Release, digits: Task) -> list[Point]:
+    """Plan the mechanisms that need no adversary: mean image, added noise and codebook."""
     shared = {"fresh_steps": settings.fresh_steps, "seed": derive_seed(settings.seed, "rival")}
+    cost = "release rival", 5 + 0.03 * settings.fresh_steps
 
     def task(function: str, stage: str, arguments: dict[str, Any], **needs: Task) -> Task:
-        return Task(
-            f"leaklab.adversarial.{function}",
-            arguments,
-            stage=stage,
-            cost=("release rival", 5 + 0.03 * settings.fresh_steps),
-            needs={"digits": digits, **needs},
-            version=digest(VERSIONS),
-            libraries=(*_TORCH, "scikit-learn"),
-        )
+        return _task(function, arguments, stage, cost, {"digits": digits, **needs}, _WITH_SKLEARN)
 
     def point(mechanism: str, setting: float, made: Task, index: int | None = None) -> Point:
         return Point(made, {"mechanism": mechanism, "sees": "useful", "setting": setting}, index)
@@ -177,19 +167,11 @@ def _digits(settings: Training, paths: StoragePaths) -> tuple[Task, dict[str, An
     }
 
 
-def _formula(settings: Release) -> dict[str, Any]:
+def _distribution(settings: Release) -> dict[str, Any]:
+    """The facts about the "gaussian" or the "pair" source, for the manifest."""
     title = (
         f"unit Gaussians with correlation {settings.correlation:g}"
         if settings.source == "gaussian"
         else f"a symmetric pair on {settings.symbols} symbols with mismatch {settings.mismatch:g}"
     )
     return {"name": settings.source, "title": title, "fingerprint": digest(title)}
-
-
-def _notes(settings: Training) -> list[str]:
-    download = "MNIST is downloaded from OpenML (about 130 MB) unless it is in the cache."
-    return [download] if settings.digits == "openml" else []
-
-
-def _some(settings: Training, names: str) -> dict[str, Any]:
-    return settings.model_dump(mode="json", include=set(names.split()))

@@ -1,6 +1,6 @@
 """The settings of an adversarial release and of a wiretap code."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
@@ -24,6 +24,7 @@ Weights alone leave a gap in the middle of the trade-off curve, which the budget
 """
 _STEPS = {"digits": 1000, "gaussian": 600, "pair": 600}
 _BUDGET_SHARES = (0.1, 0.25, 0.4, 0.55, 0.7, 0.85)
+"""The other sources' default budgets, as shares of the distortion at which nothing leaks."""
 _ONLY_FOR = {
     "digits": "digits",
     "wiring": "digits",
@@ -32,6 +33,15 @@ _ONLY_FOR = {
     "symbols": "pair",
     "mismatch": "pair",
 }
+
+
+class Goal(NamedTuple):
+    """What one PPAN mechanism is trained for. With a `budget`, `weight` is only where it starts."""
+
+    wiring: Wiring
+    sees: Sees
+    weight: float = 0.0
+    budget: float | None = None
 
 
 class Training(Settings):
@@ -158,18 +168,18 @@ class Release(Training):
         default: tuple[Sees, ...] = ("useful",) if self.source == "digits" else ("useful", "both")
         return tuple(dict.fromkeys(self.sees)) or default
 
-    def goals(self, sees: Sees) -> list[tuple[float | None, float | None]]:
-        """The (weight, budget) of each point on one curve. One of the two is None."""
+    def goals(self, wiring: Wiring, sees: Sees) -> list[Goal]:
+        """The points of one curve: one for each weight, and one for each budget."""
         weights, budgets = self.weights, self.budgets
         if not weights and not budgets:
             if self.source == "digits":
                 weights, budgets = _DIGIT_CURVE
             else:
-                reach = max(self.private_distortion(sees), 0.01)
-                budgets = tuple(float(f"{share * reach:.2g}") for share in _BUDGET_SHARES)
+                private = max(self.private_distortion(sees), 0.01)
+                budgets = tuple(float(f"{share * private:.2g}") for share in _BUDGET_SHARES)
         return [
-            *((weight, None) for weight in sorted(set(weights))),
-            *((None, budget) for budget in sorted(set(budgets))),
+            *(Goal(wiring, sees, weight=weight) for weight in sorted(set(weights))),
+            *(Goal(wiring, sees, budget=budget) for budget in sorted(set(budgets))),
         ]
 
     def private_distortion(self, sees: Sees) -> float:

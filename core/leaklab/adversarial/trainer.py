@@ -1,4 +1,4 @@
-"""The adversarial training loop, in which a mechanism and its adversaries take steps in turn.
+"""Small dense networks, and the loop that trains a mechanism and its adversaries in turn.
 
 An adversary minimises its cross-entropy on the secret. The mechanism minimises
 `weight * distortion - cross-entropy` (Tripathy, Wang and Ishwar, Privacy-Preserving Adversarial
@@ -6,11 +6,12 @@ Networks), or pushes the adversary's output towards the uniform distribution (Ma
 """
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import torch
-from torch import Tensor, nn
+from torch import Generator, Tensor, nn
 
 from leaklab.utils.arrays import Progress
 
@@ -18,21 +19,57 @@ LogLoss = Callable[[Tensor, Tensor], Tensor]
 """Gives each row's negative log-likelihood, from an adversary's output and the secret."""
 
 
+def seeded(seed: int) -> Generator:
+    return Generator().manual_seed(seed)
+
+
+def random_rows(rows: int, count: int, rng: Generator) -> Tensor:
+    """Draw `count` row numbers below `rows`, with replacement."""
+    return torch.randint(rows, (count,), generator=rng)
+
+
+def dense(inputs: int, outputs: int, rng: Generator) -> nn.Linear:
+    """An `nn.Linear` that is initialised from `rng`, and not from torch's global generator."""
+    layer = nn.utils.skip_init(nn.Linear, inputs, outputs)
+    for values in layer.parameters():
+        nn.init.uniform_(values, -(inputs**-0.5), inputs**-0.5, generator=rng)
+    return layer
+
+
+def mlp(
+    *widths: int, rng: Generator, activation: Callable[[], nn.Module] = nn.ReLU
+) -> nn.Sequential:
+    """Dense layers of the given widths, with no activation after the last."""
+    layers = [part for pair in pairwise(widths) for part in (dense(*pair, rng), activation())]
+    return nn.Sequential(*layers[:-1])
+
+
+class Shift(nn.Module):
+    """Adds a constant: to centre an input, or to start an output at the mean image."""
+
+    def __init__(self, by: Tensor) -> None:
+        super().__init__()
+        self.by = by
+
+    def forward(self, values: Tensor) -> Tensor:
+        return values + self.by
+
+
 @dataclass(frozen=True)
 class Batch:
     """The mechanism's output (`signal`) on one batch, with each row's `secret`.
 
     distortion: computes the batch's distortion. It is lazy, as an adversary's step does not use it.
-    mass: each row's probability, when the batch lists every outcome instead of sampling some.
+    probabilities: of each row, when the batch lists every outcome instead of sampling some.
     """
 
     signal: Tensor
     secret: Tensor
     distortion: Callable[[], Tensor]
-    mass: Tensor | None = None
+    probabilities: Tensor | None = None
 
     def mean(self, values: Tensor) -> Tensor:
-        return values.mean() if self.mass is None else values @ self.mass
+        return values.mean() if self.probabilities is None else values @ self.probabilities
 
 
 def class_log_loss(logits: Tensor, secret: Tensor) -> Tensor:
@@ -40,19 +77,19 @@ def class_log_loss(logits: Tensor, secret: Tensor) -> Tensor:
 
 
 class Adversary:
-    """A network that learns the secret from `view(signal)`, `steps` times a round."""
+    """A network that learns the secret from `view(signal)`, with `steps` steps in each round."""
 
     def __init__(
         self,
         network: nn.Module,
         *,
         rate: float,
-        steps: int = 1,
+        steps: int,
         view: Callable[[Tensor], Tensor] = lambda signal: signal,
         log_loss: LogLoss = class_log_loss,
     ) -> None:
         self.network, self.steps, self.view, self.log_loss = network, steps, view, log_loss
-        self.optimiser = _adam(network.parameters(), rate)
+        self.optimiser = _adam(network, rate)
         self.recent_loss = 0.0
 
     def learn(self, draw: Callable[[], Batch]) -> None:
@@ -73,81 +110,77 @@ class Adversary:
 
 
 @dataclass
-class Weighted:
-    """An objective in which each unit of distortion costs `weight` nats of leakage."""
+class DistortionPenalty:
+    """The distortion term of the mechanism's loss: each unit costs `weight` nats of leakage.
 
-    weight: float
-
-    def charge(self, distortion: Tensor) -> Tensor:
-        return self.weight * distortion
-
-
-@dataclass
-class Budget:
-    """A quadratic penalty on exceeding `limit`, with a weight that adapts until the limit holds.
-
-    This is the augmented Lagrangian method: a fixed penalty would always settle above the limit.
-    `scale` is the distortion of releasing nothing, which makes the constants fit any source.
+    With a `budget`, the weight adapts until the distortion stays within it. This is the augmented
+    Lagrangian method: a fixed quadratic penalty would always settle above the budget. `scale` is
+    the distortion of releasing nothing, which makes the constants fit any source.
     """
 
-    limit: float
-    scale: float
-    weight: float = 0.0
+    weight: float
+    budget: float | None = None
+    scale: float = 1.0
 
-    def charge(self, distortion: Tensor) -> Tensor:
-        slope = 10 * (distortion.item() - self.limit) / self.scale**2
-        price = max(0.0, self.weight + slope)
-        # Early on the limit is far away. Uncapped, the weight would wind up and overshoot.
-        self.weight = max(0.0, self.weight + 0.03 * min(slope, 1 / self.scale))
-        return price * distortion
+    def __call__(self, distortion: Tensor) -> Tensor:
+        if self.budget is None:
+            return self.weight * distortion
+        excess = 10 * (distortion.item() - self.budget) / self.scale**2
+        multiplier = max(0.0, self.weight + excess)
+        # Early on the budget is far away. Uncapped, the weight would wind up and overshoot.
+        self.weight = max(0.0, self.weight + 0.03 * min(excess, 1 / self.scale))
+        return multiplier * distortion
 
 
-def objective(weight: float | None, budget: float | None, scale: float) -> Weighted | Budget:
-    return Weighted(weight or 0.0) if budget is None else Budget(budget, scale)
+def play_round(
+    draw: Callable[[], Batch],
+    adversaries: Sequence[Adversary],
+    penalty: DistortionPenalty,
+    loss: str = "cross-entropy",
+    privacy_weight: float = 1.0,
+) -> Tensor:
+    """Train the adversaries for a round, and return the mechanism's loss against the best one."""
+    for adversary in adversaries:
+        adversary.learn(draw)
+    batch = draw()
+    total = penalty(batch.distortion())
+    if not privacy_weight:
+        return total
+    best = min(adversaries, key=lambda adversary: adversary.recent_loss)
+    return total + privacy_weight * best.privacy_loss(batch, loss)
 
 
 def train(
-    mechanism: nn.Module,
-    draw: Callable[[], Batch],
-    adversaries: Sequence[Adversary],
-    goal: Weighted | Budget,
-    *,
+    model: nn.Module,
+    next_loss: Callable[[], Tensor],
     steps: int,
     rate: float,
-    loss: str = "cross-entropy",
-    privacy: float = 1.0,
     progress: Progress | None = None,
 ) -> None:
-    """Train `mechanism` in place, each step against the adversary that is doing best.
+    """Train `model` in place with Adam. For a mechanism, `next_loss` calls `play_round`.
 
     The learning rate falls to zero over the second half, so that the game settles and does not
     end on a swing that happens to fool the adversary.
     """
-    optimiser = _adam(mechanism.parameters(), rate)
+    optimiser = _adam(model, rate)
     for step in range(steps):
         if progress and step % 20 == 0:
             progress(step / steps, f"step {step:,} of {steps:,}")
-        for adversary in adversaries:
-            adversary.learn(draw)
-        batch = draw()
-        total = goal.charge(batch.distortion())
-        if adversaries and privacy:
-            leader = min(adversaries, key=lambda adversary: adversary.recent_loss)
-            total = total + privacy * leader.privacy_loss(batch, loss)
-        if not math.isfinite(total.item()):
+        loss = next_loss()
+        if not math.isfinite(loss.item()):
             raise FloatingPointError("Training diverged. Try a less extreme weight or budget.")
         optimiser.param_groups[0]["lr"] = rate * min(1.0, 2 * (1 - step / steps))
-        _descend(optimiser, total)
+        _descend(optimiser, loss)
 
 
-def part(progress: Progress, start: float, end: float) -> Progress:
-    """A progress callback for the stretch of a task from the fraction `start` to `end`."""
-    return lambda done, words: progress(start + done * (end - start), words)
+def up_to(share: float, progress: Progress) -> Progress:
+    """A progress callback for the first `share` of a task."""
+    return lambda done, text: progress(share * done, text)
 
 
-def _adam(parameters: Iterable[nn.Parameter], rate: float) -> torch.optim.Adam:
+def _adam(model: nn.Module, rate: float) -> torch.optim.Adam:
     # Use low momentum, because each network's objective shifts as its opponent learns.
-    return torch.optim.Adam(parameters, rate, betas=(0.5, 0.99), fused=True)
+    return torch.optim.Adam(model.parameters(), rate, betas=(0.5, 0.99), fused=True)
 
 
 def _descend(optimiser: torch.optim.Adam, loss: Tensor) -> None:

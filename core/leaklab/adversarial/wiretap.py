@@ -1,6 +1,11 @@
-"""A joint source-channel code for images, trained against an eavesdropper (after Marchioro)."""
+"""A joint source-channel code for images, trained against an eavesdropper (after Marchioro).
+
+Alice encodes an image. Bob decodes it from one noisy channel, and Eve guesses its digit from
+another.
+"""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -8,10 +13,22 @@ from torch import Generator, Tensor, nn
 from torch.nn.functional import mse_loss, normalize
 
 from leaklab.adversarial import fresh_adversaries
+from leaklab.adversarial.digits import Images
 from leaklab.adversarial.fresh_adversaries import BATCH, Releases
-from leaklab.adversarial.networks import Images, Shift, mlp, pick, seeded
-from leaklab.adversarial.trainer import Adversary, Batch, Weighted, part, train
-from leaklab.utils.arrays import Output, Progress
+from leaklab.adversarial.settings import Wiretap
+from leaklab.adversarial.trainer import (
+    Adversary,
+    Batch,
+    DistortionPenalty,
+    Shift,
+    mlp,
+    play_round,
+    random_rows,
+    seeded,
+    train,
+    up_to,
+)
+from leaklab.utils.arrays import Array, Output, Progress
 
 _WIDTH = 256
 
@@ -39,77 +56,54 @@ class Code(nn.Module):
 
 
 def learn_code(
-    *,
     digits: Output,
+    settings: Wiretap,
     weight: float,
     loss: str,
-    uses: int,
-    bob_snr_db: float,
-    eve_snr_db: float,
-    other_snrs_db: list[float],
-    steps: int,
-    adversary_steps: int,
-    fresh_steps: int,
-    seed: int,
+    snrs_db: list[float],
     progress: Progress,
 ) -> Output:
-    """Train an encoder and decoder against an eavesdropper (Eve), and measure what leaks.
+    """Train a code against Eve with this privacy `weight` and `loss`, and measure what leaks.
 
-    Leakage is measured by newly trained eavesdroppers, at `eve_snr_db` and at each of
-    `other_snrs_db`.
+    Leakage is measured by newly trained eavesdroppers at each of `snrs_db`. The first is that of
+    Eve's own channel.
     """
-    rng, images = seeded(seed), Images(digits)
-    code = Code(images.mean, uses, rng)
+    rng, images = seeded(settings.seed), Images(digits)
+    code = Code(images.mean, settings.uses, rng)
 
     def bob(symbols: Tensor) -> Tensor:
-        return code.decode(channel(symbols, bob_snr_db, rng))
+        return code.decode(channel(symbols, settings.bob_snr_db, rng))
 
     def draw() -> Batch:
-        rows = pick(images.training, BATCH, rng)
+        rows = random_rows(images.training, BATCH, rng)
         useful = images.pixels[rows]
         symbols = code.encode(useful)
         return Batch(symbols, images.labels[rows], lambda: mse_loss(bob(symbols), useful))
 
-    eve = Adversary(
-        fresh_adversaries.small_network(uses, rng),
-        rate=3e-3,
-        steps=adversary_steps,
-        view=lambda symbols: channel(symbols, eve_snr_db, rng),
-    )
-    train(
-        code,
-        draw,
-        [eve],
-        Weighted(1),
-        steps=steps,
-        rate=2e-3,
-        loss=loss,
-        privacy=weight,
-        progress=part(progress, 0, 0.65),
-    )
+    overhear = partial(channel, snr_db=settings.eve_snr_db, rng=rng)
+    network = fresh_adversaries.small_network(settings.uses, rng)
+    eve = Adversary(network, rate=3e-3, steps=settings.adversary_steps, view=overhear)
+    next_loss = partial(play_round, draw, [eve], DistortionPenalty(1), loss, weight)
+    train(code, next_loss, settings.steps, 2e-3, up_to(0.65, progress))
 
-    rows = Releases(
-        torch.arange(images.training), images.labels[: images.training], images.held_out
-    )
-    sent = rows.through(lambda chosen: code.encode(images.pixels[chosen]))
-    attempts = []
-    for done, snr_db in enumerate([eve_snr_db, *other_snrs_db]):
-        progress(0.65 + 0.35 * done / (1 + len(other_snrs_db)), f"fresh Eves at {snr_db:g} dB")
-        attempts.append(
-            fresh_adversaries.evaluate(_eavesdrop(sent, snr_db, rng, 3 * fresh_steps), images.truth)
-        )
-    (scores, guesses), *others = attempts
+    known = torch.arange(images.training)  # Once each, as the encoder is not random.
+    rows = Releases(known, images.labels[known], images.rows.held_out)
+    sent = rows.map(lambda batch: code.encode(images.pixels[batch]))
+    guesses = []
+    for done, snr_db in enumerate(snrs_db):
+        progress(0.65 + 0.35 * done / len(snrs_db), f"fresh Eves at {snr_db:g} dB")
+        guesses.append(_eavesdrop(sent, snr_db, rng, settings.fresh_steps))
     with torch.no_grad():
         decoded = bob(sent.held_out)
-        co_trained = eve.network(eve.view(sent.held_out)).argmax(dim=1)
+        co_trained = network(overhear(sent.held_out)).argmax(dim=1)
     return {
-        **scores,
-        **images.pictures(decoded, guesses),
+        **images.evaluate(decoded, guesses[0]),
         "psnr_db": _psnr(decoded, images),
         "mean_image_psnr_db": _psnr(images.mean.expand_as(decoded), images),
-        "co_trained": np.array(fresh_adversaries.accuracy(co_trained, images.truth)),
-        **_pick_image(sent.held_out, images, eve_snr_db, rng),
-        "other_leakages": np.array([other["leakages"].max() for other, _ in others]),
+        "co_trained": np.array(images.accuracy(co_trained)),
+        **_identify_image(sent.held_out, overhear(sent.held_out), images),
+        "snrs_db": np.array(snrs_db),
+        "leakage_by_snr": np.array([max(map(images.accuracy, one.values())) for one in guesses]),
     }
 
 
@@ -118,30 +112,29 @@ def _eavesdrop(sent: Releases, snr_db: float, rng: Generator, steps: int) -> dic
 
     Eve knows the code, so she has the training images' symbols before any noise is added.
     """
-    heard = replace(sent, held_out=channel(sent.held_out, snr_db, rng))
+    overhear = partial(channel, snr_db=snr_db, rng=rng)
+    heard = replace(sent, held_out=overhear(sent.held_out))
     return {
-        "network": fresh_adversaries.network_guesses(
-            heard, rng, steps, lambda rows: channel(rows, snr_db, rng)
-        ),
+        "network": fresh_adversaries.network_guesses(heard, rng, steps, overhear),
         "likelihood": fresh_adversaries.likelihood_guesses(heard, 10 ** (-snr_db / 20)),
     }
 
 
-def _pick_image(symbols: Tensor, images: Images, snr_db: float, rng: Generator) -> Output:
+def _identify_image(sent: Tensor, heard: Tensor, images: Images) -> Output:
     """Measure how often Eve, given every held-out image, picks the one sent, or one of its digit.
 
     She picks the image whose symbols are nearest to what she heard, which is the likeliest one
     under Gaussian noise.
     """
-    heard, offered = channel(symbols, snr_db, rng), symbols[: len(images.labels) - images.training]
-    picks = torch.cat([torch.cdist(some, offered).argmin(dim=1) for some in heard.split(2000)])
-    picked = images.training + picks
+    each_once = sent[: len(images.labels) - images.training]
+    nearest = [torch.cdist(batch, each_once).argmin(dim=1) for batch in heard.split(2000)]
+    picked = images.training + torch.cat(nearest)
     return {
-        "image_right": np.array(fresh_adversaries.accuracy(picked, images.held_out)),
-        "label_right": np.array(fresh_adversaries.accuracy(images.labels[picked], images.truth)),
+        "image_right": (picked == images.rows.held_out).double().mean().numpy(),
+        "label_right": np.array(images.accuracy(images.labels[picked])),
     }
 
 
-def _psnr(decoded: Tensor, images: Images) -> np.ndarray:
+def _psnr(decoded: Tensor, images: Images) -> Array:
     """The peak signal-to-noise ratio in dB over all held-out pixels, whose peak is 1."""
-    return np.array(-10 * mse_loss(decoded, images.pixels[images.held_out]).log10().item())
+    return np.array(-10 * mse_loss(decoded, images.pixels[images.rows.held_out]).log10().item())
