@@ -12,7 +12,7 @@ import pytest
 from leaklab import Study, register_generator
 from leaklab.generators import GENERATORS
 from leaklab.plug_ins.base import renew
-from leaklab.plug_ins.fingerprint import code_of
+from leaklab.plug_ins.fingerprint import fingerprint_of
 from leaklab.storage.kinds import plan_work
 from leaklab.study.planner import build_study_plan
 from tests.generators.making import fold_of, make
@@ -65,8 +65,9 @@ def test_an_edit_changes_the_version_and_nothing_else_does(kind):
 
 def test_every_process_gives_the_same_code_the_same_version():
     script = SCRIPTS["object"].replace("EDIT", "len({'a', 'b', 'c'} & TOWNS)") + (
-        "\nTOWNS = {'north', 'south', 'east'}\nfrom leaklab.plug_ins.fingerprint import code_of"
-        "\nprint(code_of(mine).fingerprint, code_of(mine).fingerprint)"
+        "\nTOWNS = {'north', 'south', 'east'}"
+        "\nfrom leaklab.plug_ins.fingerprint import fingerprint_of"
+        "\nprint(fingerprint_of(mine).digest, fingerprint_of(mine).digest)"
     )
     printed = [
         subprocess.check_output([sys.executable, "-c", script], env=os.environ | hashing).split()
@@ -77,7 +78,7 @@ def test_every_process_gives_the_same_code_the_same_version():
 
 def test_what_cannot_be_pickled_is_never_taken_for_unchanged():
     unsendable = (row for row in ())
-    assert code_of(unsendable).fingerprint != code_of(unsendable).fingerprint
+    assert fingerprint_of(unsendable).digest != fingerprint_of(unsendable).digest
 
 
 def test_a_constant_that_changes_after_registering_renews_the_tasks(paths):
@@ -135,7 +136,7 @@ def test_an_edit_that_python_would_miss_is_run_and_no_file_is_deleted(own_folder
     compiled, written = Path(py_compile.compile(source)), source.stat().st_mtime_ns
     source.write_text("SIZE = 2")
     os.utime(source, ns=(written, written))
-    code = code_of(defined("def mine():\n import helper")["mine"])
+    code = fingerprint_of(defined("def mine():\n import helper")["mine"])
     worker = "import pickle, sys; pickle.load(sys.stdin.buffer); import helper; print(helper.SIZE)"
     printed = subprocess.check_output([sys.executable, "-c", worker], input=pickle.dumps(code))
     assert printed.strip() == b"2" and compiled.exists()

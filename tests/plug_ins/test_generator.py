@@ -45,6 +45,7 @@ def test_rows_that_come_back_unchanged_are_the_members():
     register_generator("mine", older)
     assert np.array_equal(make("mine", FOLD)["rows"], make("identity", FOLD)["rows"], True)
     assert GENERATORS["mine"].explanation == "Everyone, some years on."
+    assert GENERATORS["mine"].origin == "the file test_generator.py"
 
 
 @pytest.mark.parametrize(

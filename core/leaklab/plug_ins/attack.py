@@ -1,6 +1,5 @@
 """The user's own membership attack: a function that gives each candidate a score."""
 
-from inspect import Parameter
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from leaklab.plug_ins.base import (
     check_name,
     parameters_of,
     renew,
+    required,
     seed_libraries,
     settings_of,
 )
@@ -31,7 +31,8 @@ _NEEDS: dict[str, Need] = {
     "predictions": "target",
     "losses": "target",
 }
-_ON_REQUEST = ("candidates", *_NEEDS, *SEEDS)
+"""What the attack needs, if its function has a parameter of this name."""
+_FILLED_IN = ("candidates", *_NEEDS, *SEEDS)
 _STEPS = ("chance", "copies", "blind", "holdout", "carriers", "detection", "inference")
 """The names of a fold's other outputs, which an attack's name must not clash with."""
 
@@ -61,63 +62,60 @@ def register_attack(name: str, score: Any, *, version: int | str = 1) -> None:
         leaklab.register_attack("verbatim", verbatim)
         leaklab.run(leaklab.Study(attacks=["mia", "verbatim"]))
     """
-    add_attack(name, score, caller_origin(), version)
-
-
-def add_attack(name: str, given: Any, origin: str, version: int | str = 1) -> None:
     check_name(name, ATTACKS)
     if name in METRICS or name in _STEPS:
         raise InputError(f"'{name}' is a built-in measure. Choose another name.")
-    own = OwnAttack(name, given, version)
+    attack = UserAttack(name, score, version)
     entry = Attack(
         name=name,
         title=name,
         phrase=f"the attack '{name}'",
-        explanation=own.summary or "An attack of your own.",
-        needs=tuple(dict.fromkeys(_NEEDS[one] for one in own.asked if one in _NEEDS)),
+        explanation=attack.summary or "An attack of your own.",
+        score=attack,
+        needs=tuple(dict.fromkeys(_NEEDS[one] for one in attack.inputs if one in _NEEDS)),
         seconds=lambda work: 0.2 + 1e-5 * (work.candidates + work.synthetic),
-        settings=settings_of(one for one in parameters_of(given) if one.name not in own.asked),
-        origin=origin,
-        **own.entry_fields("score"),
+        settings=settings_of(one for one in parameters_of(score) if one.name not in _FILLED_IN),
+        origin=caller_origin(),
     )
     attacks.register(entry)
     renew([name])
 
 
-class OwnAttack(UserCode):
+class UserAttack(UserCode):
     """The user's attack function, callable as an `Attack.score`.
 
-    `asked` holds the names of the function's parameters that the study fills in.
+    `inputs` holds the names of the function's parameters that the study fills in.
     """
 
-    def __init__(self, name: str, given: Any, version: int | str) -> None:
-        super().__init__(given, version)
-        parameters = parameters_of(given) if callable(given) else []
-        self.name, self.asked = name, [one.name for one in parameters if one.name in _ON_REQUEST]
-        required = [one.name for one in parameters if one.default is Parameter.empty]
+    def __init__(self, name: str, score: Any, version: int | str) -> None:
+        super().__init__(score, version)
+        parameters = parameters_of(score) if callable(score) else []
+        self.name, self.inputs = name, [one.name for one in parameters if one.name in _FILLED_IN]
         offered = listing(("candidates", *_NEEDS, "seed"))
-        if unknown := [one for one in required if one not in _ON_REQUEST]:
+        if unfilled := [one for one in required(parameters) if one not in _FILLED_IN]:
             raise InputError(
-                f"The attack '{name}' needs a default for {listing(unknown)}. A study can only "
+                f"The attack '{name}' needs a default for {listing(unfilled)}. A study can only "
                 f"fill in {offered}. An attack is never told who is a member."
             )
-        if not self.asked:
+        if not self.inputs:
             raise InputError(f"The attack '{name}' must be a function taking any of {offered}.")
 
     def __call__(self, given: AttackInput, progress: Progress, /, **chosen: Any) -> Output:
         seed_libraries(given.seed)
-        found = self.given(**{name: _argument(name, given) for name in self.asked}, **chosen)
+        found = self.wrapped(**{name: _argument(name, given) for name in self.inputs}, **chosen)
         self.check_unedited()
         return {"scores": self._checked(found, len(given.candidates))}
 
     def _checked(self, found: Any, count: int) -> Array:
+        """What the function returned, as `count` finite numbers."""
         if isinstance(found, pd.Series) and set(found.index) == set(range(count)):
             found = found.sort_index()  # Sorting or grouping the candidates keeps their index.
         wanted = f"the attack '{self.name}' must return a number for each of {count:,} candidates"
         try:
             scores = pd.DataFrame(found).to_numpy(float, na_value=np.nan)
         except (TypeError, ValueError):
-            raise ValueError(f"{wanted}, but returned {_described(found)}") from None
+            got = "a single value" if np.isscalar(found) else "values that are not numbers"
+            raise ValueError(f"{wanted}, but returned {got}") from None
         if scores.shape != (count, 1):
             length = " by ".join(f"{size:,}" for size in np.shape(found)) or "nothing"
             raise ValueError(f"{wanted}, but returned {length}")
@@ -126,11 +124,8 @@ class OwnAttack(UserCode):
         return scores[:, 0]
 
 
-def _described(found: Any) -> str:
-    return "a single value" if np.isscalar(found) else "values that are not numbers"
-
-
 def _argument(name: str, given: AttackInput) -> Any:
+    """The value for a parameter whose name is in `_FILLED_IN`."""
     decode = Schema(tuple(given.columns), None).decode
     match name:
         case "candidates":

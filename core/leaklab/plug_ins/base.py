@@ -9,8 +9,8 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from inspect import Parameter
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -20,16 +20,16 @@ from pydantic import PydanticUserError, TypeAdapter, ValidationError, create_mod
 from leaklab.attacks import ATTACKS
 from leaklab.generators import AUDITED, GENERATORS
 from leaklab.models.targets import TARGETS
-from leaklab.plug_ins.fingerprint import Code, code_of
+from leaklab.plug_ins.fingerprint import Fingerprint, fingerprint_of
 from leaklab.utils.errors import InputError
 from leaklab.utils.registry import Entry, Registry
 from leaklab.utils.settings import Settings, Several
 
 REGISTRIES: tuple[Registry[Any], ...] = (GENERATORS, TARGETS, ATTACKS)
 """The registries that take plug-ins. No name is in two, so a name identifies an entry."""
-PLAIN = (bool, int, float, str)
 SEEDS = ("seed", "random_state")
 """A plug-in's parameter with one of these names is passed the fold's seed."""
+_SCALARS = (bool, int, float, str)
 
 
 def all_entries() -> dict[str, Entry]:
@@ -59,51 +59,58 @@ def check_name(name: str, registry: Registry[Any]) -> None:
             raise InputError(f"'{name}' is {whose} {other.noun}. Choose another name.")
 
 
-def renew(names: Iterable[str]) -> None:
-    """Hash the code of these plug-ins again, and update their versions in the registries."""
-    for name in names:
-        for registry in REGISTRIES:
-            if name in registry:
-                registry[name] = registry[name].renew(registry[name])
-
-
 def caller_origin() -> str:
     """Describe where a `register_` function was called from, such as "the file mine.py".
 
     The text is saved in results that may be shared, so it names no folder outside the working
     directory.
     """
-    if not (file := sys._getframe(2).f_globals.get("__file__")):
+    frame = inspect.currentframe()
+    assert frame and frame.f_back and frame.f_back.f_back
+    if not (file := frame.f_back.f_back.f_globals.get("__file__")):
         return "a notebook or an interactive session"
     path, here = Path(os.path.abspath(file)), Path.cwd()  # noqa: PTH100 - links keep their names.
     return f"the file {path.relative_to(here).as_posix() if here in path.parents else path.name}"
 
 
 class UserCode:
-    """Wraps the function or object `given` by the user, to be called like a built-in entry's."""
+    """Wraps the user's function or object, so that it can be called like a built-in entry's."""
 
-    def __init__(self, given: Any, version: int | str) -> None:
-        self.code = Code()  # First, so that a worker unpickles it before it imports `given`.
-        self.given, self.version = given, version
+    def __init__(self, wrapped: Any, version: int | str) -> None:
+        # Set first, so that a worker unpickles it before it imports any module of the user's.
+        self.source = Fingerprint()
+        self.wrapped, self.version = wrapped, version
 
     @property
     def summary(self) -> str:
         """The first line of the docstring of the user's function or object."""
-        return (getattr(self.given, "func", self.given).__doc__ or "").strip().partition("\n")[0]
-
-    def entry_fields(self, field: str) -> dict[str, Any]:
-        """Fields for a registry entry: this wrapper as `field`, and a `renew` that rehashes it."""
-        return {field: self, "renew": partial(self._renewed, field)}
+        return (unwrap_partial(self.wrapped).__doc__ or "").strip().partition("\n")[0]
 
     def check_unedited(self) -> None:
-        if edited := self.code.edited():
+        if edited := self.source.edited():
             raise ValueError(f"{edited[0].name} was edited while the study ran. Run it again")
 
-    def _renewed(self, field: str, entry: Entry) -> Entry:
-        now = copy.copy(self)
-        now.code = code_of(self.given)
-        changes: dict[str, Any] = {field: now, "version": f"{now.version}/{now.code.fingerprint}"}
-        return replace(entry, **changes)
+
+def renew(names: Iterable[str]) -> None:
+    """Hash the code of these plug-ins again, and update their versions in the registries."""
+    for name, registry in product(names, REGISTRIES):
+        if name in registry:
+            registry[name] = _rehashed(registry[name])
+
+
+def _rehashed(entry: Entry) -> Entry:
+    """The entry with a version that covers its user's code as it is now."""
+    for field, value in vars(entry).items():
+        if isinstance(value, UserCode):
+            code = copy.copy(value)  # Tasks that are already planned keep the earlier hash.
+            code.source = fingerprint_of(code.wrapped)
+            changes: dict[str, Any] = {field: code}
+            return replace(entry, **changes, version=f"{code.version}/{code.source.digest}")
+    return entry
+
+
+def unwrap_partial(value: Any) -> Any:
+    return getattr(value, "func", value)
 
 
 def seed_libraries(seed: int) -> None:
@@ -126,6 +133,11 @@ def parameters_of(function: Any) -> list[Parameter]:
     return [one for one in signature.parameters.values() if one.kind not in unnamed]
 
 
+def required(parameters: Iterable[Parameter]) -> list[str]:
+    """The names of the parameters that have no default and are not a seed."""
+    return [one.name for one in parameters if one.default is one.empty and one.name not in SEEDS]
+
+
 def settings_of(parameters: Iterable[Parameter], untyped: Any = None) -> type[Settings]:
     """Build a settings class with a field for each parameter whose default fits in a study file.
 
@@ -142,12 +154,13 @@ def settings_of(parameters: Iterable[Parameter], untyped: Any = None) -> type[Se
 
 
 def _type_of(parameter: Parameter, untyped: Any) -> Any:
+    """The type of the parameter's setting, or None if it cannot be a setting."""
     default, annotation = parameter.default, parameter.annotation
     if type(default) in (tuple, list):
         kinds = {type(one) for one in default}
         kinds = {float} if kinds == {int, float} else kinds
-        return Several[kinds.pop()] if len(kinds) == 1 and kinds <= {*PLAIN} else None  # type: ignore[misc]
-    if default is not None and type(default) not in PLAIN:
+        return Several[kinds.pop()] if len(kinds) == 1 and kinds <= {*_SCALARS} else None  # type: ignore[misc]
+    if default is not None and type(default) not in _SCALARS:
         return None
     if type(default) is float and not np.isfinite(default):
         return None

@@ -27,16 +27,18 @@ IMPORTERS = {"import_module", "__import__"}
 """The dynamic import functions. In code that calls one, every string is a possible module name."""
 _INSTALLED = [*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib")]
 _own_files: set[Path] = set()
+"""The user's modules that `_SourceOnly` imports."""
 
 
 @dataclass(frozen=True)
-class Code:
-    """The fingerprint of all the code that a plug-in can run.
+class Fingerprint:
+    """`digest` hashes all the code that a plug-in can run, and `files` each of the user's modules.
 
-    `files` has the hash of each of the user's own modules.
+    From the moment that one is made or unpickled, this process imports those modules from their
+    source, so that what runs is what was hashed.
     """
 
-    fingerprint: str = ""
+    digest: str = ""
     files: dict[Path, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -45,15 +47,15 @@ class Code:
         _own_files.update(self.files)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Code, (self.fingerprint, self.files)  # So that a worker runs `__post_init__` too.
+        return Fingerprint, (self.digest, self.files)  # So that unpickling runs `__post_init__`.
 
     def edited(self) -> list[Path]:
         """The files that have changed since they were hashed. On a cluster they may be absent."""
-        return [path for path, was in self.files.items() if path.exists() and _hash(path) != was]
+        return [path for path, old in self.files.items() if path.exists() and _hash(path) != old]
 
 
 class _SourceOnly(machinery.SourceFileLoader):
-    """Imports the user's modules from their source, so that what runs is what was hashed.
+    """An import hook that loads the user's modules from their source, never from a .pyc file.
 
     Python's cached .pyc file misses an edit that keeps the length and falls in the same second.
     """
@@ -70,34 +72,37 @@ class _SourceOnly(machinery.SourceFileLoader):
         raise OSError("Without the file's date, importlib neither reads nor writes a .pyc file.")
 
 
-def code_of(value: Any) -> Code:
+def fingerprint_of(value: Any) -> Fingerprint:
+    """Hash a function, class or object, and every module that it may import."""
     invalidate_caches()
     hasher = _Hasher()
     try:
         hasher.dump(value)
     except Exception:  # It cannot be pickled. Sending it to a worker will fail, and say why.
-        return Code(uuid.uuid4().hex)
-    files, dates = _follow(hasher.modules)
-    hasher.dump([sorted(files.values()), sorted(dates)])
-    return Code(hasher.fingerprint, files)
+        return Fingerprint(uuid.uuid4().hex)
+    files, modified = _follow_imports(hasher.modules)
+    hasher.dump([sorted(files.values()), sorted(modified)])
+    return Fingerprint(hasher.digest(), files)
 
 
-def code_in(path: Path) -> Code:
+def fingerprint_of_file(path: Path) -> Fingerprint:
     """Hash a file, and the user's own modules that it imports."""
     invalidate_caches()
-    return Code(files={path: _hash(path), **_follow(set(_imported_in(path)))[0]})
+    return Fingerprint(files={path: _hash(path), **_follow_imports(set(_imported_in(path)))[0]})
 
 
 class _Hasher(cloudpickle.Pickler):
-    """A pickler that leaves out whatever differs between two processes with the same code."""
+    """A pickler that leaves out whatever differs between two processes with the same code.
+
+    `modules` collects the names of the modules that the pickled value may import.
+    """
 
     def __init__(self) -> None:
         self._pickled, self._texts = io.BytesIO(), hashlib.sha256()
         super().__init__(self._pickled)
         self.modules: set[str] = set()
 
-    @property
-    def fingerprint(self) -> str:
+    def digest(self) -> str:
         return hashlib.sha256(self._pickled.getvalue() + self._texts.digest()).hexdigest()[:24]
 
     def persistent_id(self, value: Any) -> int | None:
@@ -112,6 +117,7 @@ class _Hasher(cloudpickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, types.CodeType):
             self.modules.update(_names_in(value))
+            # Moving a function within its file, or to another, is no edit.
             unplaced = value.replace(co_filename="", co_firstlineno=1, co_linetable=b"")
             return self.dispatch_table[types.CodeType](unplaced)
         reduced = super().reducer_override(value)
@@ -145,39 +151,39 @@ def _imported_in(path: Path) -> Iterator[str]:
                 yield node.value
 
 
-def _follow(modules: set[str]) -> tuple[dict[Path, str], set[int]]:
+def _follow_imports(modules: set[str]) -> tuple[dict[Path, str], set[int]]:
     """Follow the imports of these modules through the user's own code.
 
     Returns the hash of each of the user's files, and the modification times of the installed
     packages that were reached.
     """
     files: dict[Path, str] = {}
-    dates: set[int] = set()
+    modified: set[int] = set()
     waiting, seen = list(modules), {"leaklab", "__main__", *sys.stdlib_module_names}
     while waiting:
         name = waiting.pop().partition(".")[0]
         if name in seen or not name.isidentifier():
             continue
         seen.add(name)
-        for place in _places(name):
-            sources = sorted(place.rglob("*.py")) if place.is_dir() else [place]
-            if any(place.is_relative_to(folder) for folder in _INSTALLED):
-                dates.add(max((path.stat().st_mtime_ns for path in sources), default=0))
+        for location in _locations(name):
+            sources = sorted(location.rglob("*.py")) if location.is_dir() else [location]
+            if any(location.is_relative_to(folder) for folder in _INSTALLED):
+                modified.add(max((path.stat().st_mtime_ns for path in sources), default=0))
                 continue
             for path in filter(Path.is_file, sources):
                 files[path] = _hash(path)
                 waiting += _imported_in(path)
-    return files, dates
+    return files, modified
 
 
-def _places(name: str) -> list[Path]:
+def _locations(name: str) -> list[Path]:
     """A top-level module's file, or a package's folders. Nothing is imported."""
     try:
         spec = util.find_spec(name)
     except ValueError:  # The module was made in memory, so it is pickled by value.
         return []
-    places = (spec.submodule_search_locations or [spec.origin or ""]) if spec else []
-    return [Path(place) for place in places if place and Path(place).exists()]
+    locations = (spec.submodule_search_locations or [spec.origin or ""]) if spec else []
+    return [Path(location) for location in locations if location and Path(location).exists()]
 
 
 def _hash(path: Path) -> str:

@@ -6,7 +6,6 @@ SDV's settings are read from its source, because importing it would load torch i
 import ast
 import copy
 import inspect
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
@@ -30,18 +29,21 @@ from leaklab.plug_ins.base import (
     check_name,
     parameters_of,
     renew,
+    required,
     seed_libraries,
     settings_of,
+    unwrap_partial,
 )
 from leaklab.utils.arrays import Array, Output, Progress
 from leaklab.utils.errors import InputError, unknown
 from leaklab.utils.phrases import counted, listing
 from leaklab.utils.settings import Settings
 
-ON_REQUEST = ("columns", *GENERATOR_AXES)
+_FILLED_IN = ("columns", *GENERATOR_AXES)
 """The study fills in a generator's parameter that has one of these names and no default."""
 SDV_ENDING = "Synthesizer"
 _SET_BY_THE_STUDY = ("epochs", "enable_gpu", "verbose")
+"""The parameters of an SDV synthesizer that are not among its settings."""
 
 
 def register_generator(
@@ -68,79 +70,76 @@ def register_generator(
         leaklab.register_generator("resample", lambda real, rows, seed: real.sample(rows))
         leaklab.run(leaklab.Study(generators=["resample"]))
     """
-    add_generator(name, function, caller_origin(), version, cheap)
-
-
-def add_generator(
-    name: str, given: Any, origin: str, version: int | str = 1, cheap: bool = False
-) -> None:
     check_name(name, GENERATORS)
-    if isinstance(given, type) and given.__module__.startswith("sdv."):
-        given = given.__name__
-    if isinstance(given, str):
-        entry = replace(sdv_entry(given), version=f"{version}/{given}")
+    if isinstance(function, type) and function.__module__.startswith("sdv."):
+        function = function.__name__
+    if isinstance(function, str):
+        entry = _sdv_entry(function, version)
     else:
-        own = OwnGenerator(name, given, version)
+        generate = UserGenerator(name, function, version)
         entry = Generator(
             name=name,
             title=name,
-            explanation=own.summary or "A generator of your own.",
-            settings=settings_of(one for call in own.calls.values() for one in call),
-            axes=own.axes,
-            **own.entry_fields("generate"),
+            explanation=generate.summary or "A generator of your own.",
+            generate=generate,
+            settings=settings_of(generate.parameters),
+            axes=tuple(axis for axis in GENERATOR_AXES if axis in required(generate.parameters)),
         )
-    GENERATORS[name] = replace(entry, name=name, title=name, slow=not cheap, origin=origin)
+    GENERATORS[name] = replace(entry, name=name, title=name, slow=not cheap, origin=caller_origin())
     renew([name])
 
 
-class OwnGenerator(UserCode):
+class UserGenerator(UserCode):
     """The user's generator, callable as a `Generator.generate`.
 
     `calls` maps each call that LeakLab makes ("function", or "new", "fit" and "sample") to the
-    parameters that can be passed to it by name.
+    parameters that can be passed to it by name. `parameters` lists all of those.
     """
 
-    def __init__(self, name: str, given: Any, version: int | str) -> None:
-        super().__init__(given, version)
-        inner = getattr(given, "func", given)  # Unwrap a `functools.partial`.
+    def __init__(self, name: str, generator: Any, version: int | str) -> None:
+        super().__init__(generator, version)
+        inner = unwrap_partial(generator)
         is_class = inspect.isclass(inner)
         if all(callable(getattr(inner, method, None)) for method in ("fit", "sample")):
-            self.calls = {"new": parameters_of(given)} if is_class else {}
-            for method in ("fit", "sample"):
-                self.calls[method] = parameters_of(getattr(inner, method))[1 + is_class :]
-        elif callable(given) and not is_class and _takes_three(given):
-            self.calls = {"function": parameters_of(given)[3:]}
+            self.calls = {"new": parameters_of(generator)} if is_class else {}
+            for method in ("fit", "sample"):  # Skip `self`, and then `real` or `rows`.
+                self.calls[method] = parameters_of(getattr(inner, method))[is_class + 1 :]
+        elif callable(generator) and not is_class and _takes_three(generator):
+            self.calls = {"function": parameters_of(generator)[3:]}
         else:
             raise InputError(
                 f"The generator '{name}' must be a function of (real, rows, seed), or have the "
                 "methods fit(real) and sample(rows)."
             )
-        named = [one for call in self.calls.values() for one in call if one.name not in SEEDS]
-        required = {one.name for one in named if one.default is Parameter.empty}
-        if unknown := sorted(required.difference(ON_REQUEST)):
+        self.parameters = [one for call in self.calls.values() for one in call]
+        if unfilled := sorted(set(required(self.parameters)) - set(_FILLED_IN)):
             raise InputError(
-                f"The generator '{name}' needs a default for {listing(unknown)}. A study can only "
-                f"fill in {listing(ON_REQUEST)}."
+                f"The generator '{name}' needs a default for {listing(unfilled)}. A study can only "
+                f"fill in {listing(_FILLED_IN)}."
             )
-        self.axes = tuple(axis for axis in GENERATOR_AXES if axis in required)
 
     def __call__(
         self, training: Training, settings: Settings, seed: int, progress: Progress, **axes: Any
     ) -> Output:
         real = training.schema.decode(training.repeated(np.random.default_rng(seed)))
-        asked = {"columns": describe_columns(training.schema), **axes}
-        given = settings.model_dump(exclude_defaults=True) | dict.fromkeys(SEEDS, seed)
-        named = {call: _arguments(self.calls[call], given, asked) for call in self.calls}
+        chosen = settings.model_dump(exclude_defaults=True) | dict.fromkeys(SEEDS, seed)
+        values = {"columns": describe_columns(training.schema), **axes, **chosen}
+
+        def arguments(call: str) -> dict[str, Any]:
+            passed = (p for p in self.calls[call] if p.name in chosen or p.default is p.empty)
+            return {one.name: values[one.name] for one in passed}
+
         seed_libraries(seed)
-        if "function" in named:
-            made = self.given(real, training.size, seed, **named["function"])
+        if "function" in self.calls:
+            made = self.wrapped(real, training.size, seed, **arguments("function"))
         else:
-            model = self.given(**named["new"]) if "new" in named else copy.deepcopy(self.given)
-            model.fit(real, **named["fit"])
+            is_class = "new" in self.calls
+            model = self.wrapped(**arguments("new")) if is_class else copy.deepcopy(self.wrapped)
+            model.fit(real, **arguments("fit"))
             progress(0.9, "sampling")
-            made = model.sample(training.size, **named["sample"])
+            made = model.sample(training.size, **arguments("sample"))
         self.check_unedited()
-        return {"rows": encode(training.schema, made)}
+        return {"rows": _encode(training.schema, made)}
 
 
 def _takes_three(function: Any) -> bool:
@@ -149,17 +148,6 @@ def _takes_three(function: Any) -> bool:
     except TypeError:
         return False
     return True
-
-
-def _arguments(
-    parameters: Sequence[Parameter], given: Mapping[str, Any], asked: Mapping[str, Any]
-) -> dict[str, Any]:
-    offered = {one.name: asked[one.name] for one in parameters if _asks(one)}
-    return offered | {one.name: given[one.name] for one in parameters if one.name in given}
-
-
-def _asks(parameter: Parameter) -> bool:
-    return parameter.name in ON_REQUEST and parameter.default is Parameter.empty
 
 
 def describe_columns(schema: Schema) -> dict[str, dict[str, Any]]:
@@ -178,7 +166,8 @@ def _domain(column: Column) -> dict[str, Any]:
     return {"low": low, "high": high, "whole": column.integer, "missing": column.has_missing}
 
 
-def encode(schema: Schema, made: Any) -> Array:
+def _encode(schema: Schema, made: Any) -> Array:
+    """Code the generator's data frame as numbers. A `ValueError` says what is wrong with it."""
     if not isinstance(made, pd.DataFrame) or made.empty:
         got = "an empty one" if isinstance(made, pd.DataFrame) else type(made).__name__
         raise ValueError(f"the generator must return a data frame with rows (got {got})")
@@ -224,16 +213,16 @@ def _codes(column: Column, cells: pd.Series) -> Array:
     return codes.astype(float)
 
 
-def sdv_entry(name: str) -> Generator:
+def _sdv_entry(name: str, version: int | str) -> Generator:
     if name not in _synthesizers():
         raise InputError(unknown("SDV synthesizer", name, _synthesizers()))
     defaults = _synthesizers()[name]
-    own = [
+    parameters = [
         Parameter(setting, Parameter.KEYWORD_ONLY, default=default)
         for setting, default in defaults.items()
         if setting not in _SET_BY_THE_STUDY
     ]
-    in_torch: dict[str, Any] = {
+    neural_fields: dict[str, Any] = {
         "axes": ("epochs",),
         "loss_names": neural.GAN_LOSSES if "discriminator_dim" in defaults else ("training_loss",),
         "device": chosen_device,
@@ -247,9 +236,10 @@ def sdv_entry(name: str) -> Generator:
         generate=partial(neural.sdv_generate, name),
         seconds=lambda work: preparing_seconds(work) + neural.training_seconds(work, 0.09),
         memory=neural.sdv_memory,
-        settings=settings_of(own),
+        settings=settings_of(parameters),
+        version=f"{version}/{name}",
         libraries=(*neural.SDV_LIBRARIES, "copulas"),
-        **(in_torch if "epochs" in defaults else {}),
+        **(neural_fields if "epochs" in defaults else {}),
     )
 
 
@@ -267,6 +257,7 @@ def _synthesizers() -> dict[str, dict[str, Any]]:
 
 
 def _defaults(declared: ast.ClassDef) -> dict[str, Any]:
+    """The literal defaults of a class's `__init__`."""
     defaults = {}
     for method in declared.body:
         if isinstance(method, ast.FunctionDef) and method.name == "__init__":

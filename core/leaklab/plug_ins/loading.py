@@ -11,30 +11,33 @@ import threading
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 from leaklab.generators import GENERATORS
-from leaklab.plug_ins.attack import add_attack
+from leaklab.plug_ins.attack import register_attack
 from leaklab.plug_ins.base import REGISTRIES, all_entries, renew
-from leaklab.plug_ins.fingerprint import Code, code_in
-from leaklab.plug_ins.generator import SDV_ENDING, add_generator
-from leaklab.plug_ins.target import add_target
+from leaklab.plug_ins.fingerprint import Fingerprint, fingerprint_of_file
+from leaklab.plug_ins.generator import SDV_ENDING, register_generator
+from leaklab.plug_ins.target import register_target
 from leaklab.utils.errors import InputError, raise_if_errors
+from leaklab.utils.registry import Registry
 
 VARIABLE = "LEAKLAB_PLUG_INS"
 """The environment variable that lists the plug-ins named at start-up, for child processes."""
-_KINDS: dict[str, Callable[..., None]] = {
-    "generator": add_generator,
-    "target": add_target,
-    "attack": add_attack,
+_REGISTER: dict[str, Callable[[str, Any], None]] = {
+    "generator": register_generator,
+    "target": register_target,
+    "attack": register_attack,
 }
-"""How to register each kind. Packages use the entry point groups `leaklab.generators` and so on."""
 
 _lock = threading.RLock()
-_loaded: dict[Path, tuple[Code, list[str]]] = {}
-"""For each file, its code as it was loaded, and the names that it registered."""
-_reading: list[Path] = []
+_loaded: dict[Path, tuple[Fingerprint, list[str]]] = {}
+"""For each file, its fingerprint when it was loaded, and the names that it registered."""
+_running: list[Path] = []
+"""The plug-in files that are being run right now."""
 
 
 class _ReachedStudy(BaseException):
@@ -58,7 +61,7 @@ def load_all() -> list[str]:
 def find(names: Iterable[str]) -> None:
     """Load any of these names that are plug-ins, and reload files that have been edited."""
     with _lock:
-        if _reading:
+        if _running:
             raise _ReachedStudy
         known = all_entries()
         wanted = [name for name in names if name not in known or known[name].plug_in]
@@ -108,35 +111,43 @@ def _load_named() -> None:
 
 def _load_sdv(name: str) -> None:
     if name not in GENERATORS:
-        add_generator(name, name, "the package sdv")
+        _register_from("the package sdv", GENERATORS, name, name)
+
+
+def _register_from(origin: str, registry: Registry[Any], name: str, plug_in: Any) -> None:
+    _REGISTER[registry.noun](name, plug_in)
+    registry[name] = replace(registry[name], origin=origin)
 
 
 def _load_installed(names: Sequence[str] | None) -> Iterator[str]:
-    """Load these entry points, or all if `names` is None. Yield a message for each that fails."""
-    for noun, add in _KINDS.items():
-        for point in metadata.entry_points(group=f"leaklab.{noun}s"):
+    """Load these entry points, or all if `names` is None. Yield a message for each that fails.
+
+    The groups are `leaklab.generators`, `leaklab.targets` and `leaklab.attacks`.
+    """
+    for registry in REGISTRIES:
+        for point in metadata.entry_points(group=f"leaklab.{registry.noun}s"):
             if point.name in all_entries() or not (names is None or point.name in names):
                 continue
             origin = f"the package {point.dist.name if point.dist else point.module}"
             try:
-                add(point.name, point.load(), origin)
+                _register_from(origin, registry, point.name, point.load())
             except (Exception, SystemExit) as error:
-                whose = f"The {noun} '{point.name}', from {origin}"
+                whose = f"The {registry.noun} '{point.name}', from {origin}"
                 yield f"{whose}, cannot be loaded: {_reason(error)}"
 
 
 def _load_file(path: Path) -> None:
     """Load a plug-in file, unless neither it nor a module that it imports has changed."""
-    was, names = _loaded.get(path, (Code(), []))
-    if names and all_entries().keys() >= set(names) and not was.edited():
+    earlier, names = _loaded.get(path, (Fingerprint(), []))
+    if names and all_entries().keys() >= set(names) and not earlier.edited():
         return
     if str(path.parent) not in sys.path:
         sys.path.append(str(path.parent))
     try:
-        code = code_in(path)
+        fingerprint = fingerprint_of_file(path)
     except OSError as error:
         raise InputError(f"Cannot read the plug-in '{path}': {error.strerror}.") from None
-    _forget_modules(set(was.files))
+    _forget_modules(set(earlier.files))
     before = all_entries()
     _run(path)
     registered = [name for name, entry in all_entries().items() if before.get(name) is not entry]
@@ -148,13 +159,13 @@ def _load_file(path: Path) -> None:
             f"The plug-in '{path}' registers nothing. It must call register_generator, "
             "register_target or register_attack when it is imported, before it makes any study."
         )
-    _loaded[path] = code, registered
+    _loaded[path] = fingerprint, registered
     renew(registered)
 
 
 def _run(path: Path) -> None:
     """Run the file under a name that cannot be imported, so that its code is pickled by value."""
-    _reading.append(path)
+    _running.append(path)
     try:
         with suppress(_ReachedStudy):
             runpy.run_path(str(path), run_name="leaklab plug-in")
@@ -165,10 +176,11 @@ def _run(path: Path) -> None:
             f"The plug-in '{path}' cannot be loaded{''.join(lines[-1:])}: {_reason(error)}"
         ) from None
     finally:
-        _reading.pop()
+        _running.pop()
 
 
 def _forget_modules(files: set[Path]) -> None:
+    """Drop these files' modules from `sys.modules`, so that they are imported afresh."""
     for name, module in list(sys.modules.items()):
         if Path(getattr(module, "__dict__", {}).get("__file__") or "") in files:
             del sys.modules[name]

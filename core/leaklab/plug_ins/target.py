@@ -19,6 +19,7 @@ from leaklab.plug_ins.base import (
     check_name,
     parameters_of,
     renew,
+    required,
     seed_libraries,
     settings_of,
 )
@@ -27,10 +28,11 @@ from leaklab.utils.errors import InputError
 from leaklab.utils.phrases import listing
 
 _NOT_SETTINGS = ("random_state", "n_jobs", "verbose")
-_READ_COLUMNS = ("FunctionTransformer", "OneHotEncoder", "OrdinalEncoder", "TargetEncoder")
+_FRAME_TRANSFORMERS = ("FunctionTransformer", "OneHotEncoder", "OrdinalEncoder", "TargetEncoder")
+"""A pipeline that starts with one of these is given a data frame."""
 
 
-def _plain(value: Any) -> Any:
+def _python_scalar(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
@@ -39,7 +41,7 @@ def _from_text(value: Any) -> Any:
     if isinstance(value, str):
         with suppress(ValueError, SyntaxError):
             return ast.literal_eval(value.capitalize())
-    return _plain(value)
+    return _python_scalar(value)
 
 
 _ANY_VALUE = Annotated[str | int | float | bool | None, BeforeValidator(_from_text)]
@@ -70,62 +72,57 @@ def register_target(
         leaklab.register_target("tree", DecisionTreeClassifier())
         leaklab.run(leaklab.Study(targets=["tree"], options={"tree": {"max_depth": [2, 30]}}))
     """
-    add_target(name, estimator, caller_origin(), version, frame)
-
-
-def add_target(
-    name: str, given: Any, origin: str, version: int | str = 1, frame: bool | None = None
-) -> None:
     check_name(name, TARGETS)
-    own = OwnTarget(name, given, version, frame)
-    example = own.build(0, {})
+    predict = UserTarget(name, estimator, version, frame)
+    example = predict.build(0, {})
     if not _is_estimator(example):
         raise InputError(
             f"The target '{name}' must be a scikit-learn estimator, with fit and predict, or a "
             "function that returns one."
         )
     parameters = [
-        Parameter(key, Parameter.KEYWORD_ONLY, default=_plain(value))
+        Parameter(key, Parameter.KEYWORD_ONLY, default=_python_scalar(value))
         for key, value in _parameters(example).items()
         if key.isidentifier() and key.rpartition("__")[2] not in _NOT_SETTINGS
     ]
     steps = [type(step).__name__ for _, step in getattr(example, "steps", [("", example)])]
+    summary = predict.summary if inspect.isfunction(estimator) else ""
     TARGETS[name] = Target(
         name=name,
         title=name,
-        explanation=(inspect.isfunction(given) and own.summary) or f"Your own {listing(steps)}.",
+        explanation=summary or f"Your own {listing(steps)}.",
         phrase=f"the model '{name}' ({', '.join(steps)})",
+        predict=predict,
         seconds=lambda rows, total: 0.2 + 2e-5 * total,
         reads_vectors=True,
-        settings=settings_of([*parameters, *own.parameters], _ANY_VALUE),
-        origin=origin,
-        **own.entry_fields("predict"),
+        settings=settings_of([*parameters, *predict.parameters], _ANY_VALUE),
+        origin=caller_origin(),
     )
     renew([name])
 
 
-class OwnTarget(UserCode):
+class UserTarget(UserCode):
     """The user's model, callable as a `Target.predict`.
 
     `parameters` are those of the function that returns the estimator, if there is one.
     """
 
-    def __init__(self, name: str, given: Any, version: int | str, frame: bool | None) -> None:
-        is_function = callable(given) and not _is_estimator(given)
-        frozen = given if is_function else _clone(given)
-        super().__init__(frozen, version if frame is None else f"{version}/{frame}")
+    def __init__(self, name: str, estimator: Any, version: int | str, frame: bool | None) -> None:
+        is_function = callable(estimator) and not _is_estimator(estimator)
+        # Keep a clone, so that fitting or changing the user's estimator later has no effect.
+        wrapped = estimator if is_function else _clone(estimator)
+        super().__init__(wrapped, version if frame is None else f"{version}/{frame}")
         self.name, self.frame, self.is_function = name, frame, is_function
-        self.parameters = parameters_of(given) if self.is_function else []
-        required = [p.name for p in self.parameters if p.default is p.empty and p.name not in SEEDS]
-        if required:
-            raise InputError(f"The target '{name}' needs a default for {listing(required)}.")
+        self.parameters = parameters_of(estimator) if is_function else []
+        if unfilled := required(self.parameters):
+            raise InputError(f"The target '{name}' needs a default for {listing(unfilled)}.")
 
     def build(self, seed: int, chosen: dict[str, Any]) -> Any:
-        """A new, seeded estimator with the chosen settings."""
+        """A new, seeded estimator. Settings go to the user's function, or else to `set_params`."""
         own = {one.name for one in self.parameters}
         values = chosen | dict.fromkeys(SEEDS, seed)
         arguments = {key: value for key, value in values.items() if key in own}
-        model = _clone(self.given(**arguments) if self.is_function else self.given)
+        model = _clone(self.wrapped(**arguments) if self.is_function else self.wrapped)
         changes = {key: seed for key in _parameters(model) if key.endswith("random_state")}
         changes |= {key: value for key, value in chosen.items() if key not in own}
         if changes:
@@ -135,10 +132,10 @@ class OwnTarget(UserCode):
     def __call__(self, examples: Examples, queries: Array, seed: int, /, **chosen: Any) -> Array:
         seed_libraries(seed)
         model = self.build(seed, chosen)
-        self._check_suits(model, examples)
+        self._check_suits_label(model, examples)
         rows, labels = examples.repeated(examples.inputs)
         order = np.random.default_rng(seed).permutation(len(rows))
-        as_frame = _reads_columns(model) if self.frame is None else self.frame
+        as_frame = _wants_frame(model) if self.frame is None else self.frame
 
         def prepared(coded: Array) -> Any:
             if not as_frame:
@@ -154,7 +151,7 @@ class OwnTarget(UserCode):
             raise ValueError(f"the target '{self.name}' predicted values that are not numbers")
         return prediction
 
-    def _check_suits(self, model: Any, examples: Examples) -> None:
+    def _check_suits_label(self, model: Any, examples: Examples) -> None:
         from sklearn.base import BaseEstimator, is_classifier, is_regressor
 
         known, label = isinstance(model, BaseEstimator), examples.label_column.name
@@ -186,7 +183,7 @@ def _parameters(estimator: Any) -> dict[str, Any]:
     return estimator.get_params(deep=True) if hasattr(estimator, "get_params") else {}
 
 
-def _reads_columns(model: Any) -> bool:
+def _wants_frame(model: Any) -> bool:
     """Whether a pipeline was written for the source's columns, and not for a numeric matrix."""
     from sklearn.compose import ColumnTransformer
 
@@ -196,8 +193,8 @@ def _reads_columns(model: Any) -> bool:
     while hasattr(first, "steps"):
         first = first.steps[0][1]
     kind = type(first)
-    foreign = not kind.__module__.startswith("sklearn.") and hasattr(first, "transform")
-    return first is not model and (foreign or kind.__name__ in _READ_COLUMNS)
+    custom = not kind.__module__.startswith("sklearn.") and hasattr(first, "transform")
+    return first is not model and (custom or kind.__name__ in _FRAME_TRANSFORMERS)
 
 
 def _values(column: Column, coded: Array) -> pd.Series:
