@@ -29,7 +29,7 @@ def rng():
 
 
 def leaves(weights):
-    return [part.clone().requires_grad_() for part in weights.parts]
+    return [part.clone().requires_grad_() for part in weights.matrices]
 
 
 def plain_critic(parts, packs, masks):
@@ -58,7 +58,7 @@ def test_the_critics_gradients_equal_autograds(hidden, rng):
     expected = torch.autograd.grad(loss, parts, retain_graph=True)
     torch.testing.assert_close(critic.weights.gradients, list(expected))
     fakes = slice(PAC * PACKS, None)
-    _, own = critic.score_and_slope(rows.detach()[fakes], conditions[fakes], list(thirds[1]))
+    _, own = critic.score_and_gradient(rows.detach()[fakes], conditions[fakes], list(thirds[1]))
     torch.testing.assert_close(own, torch.autograd.grad(scores[1].mean(), rows)[0][fakes])
 
 
@@ -100,7 +100,7 @@ def test_the_activations_are_a_tanh_and_gumbel_softmaxes_with_their_gradients(rn
     plain = torch.cat([leaf[:, :1].tanh(), *(s.softmax(1) for s in noisy.split(widths, 1))], 1)
     torch.testing.assert_close(rows, plain)
     [expected] = torch.autograd.grad(plain, leaf, slope)
-    torch.testing.assert_close(activation.error(rows, slope), expected)
+    torch.testing.assert_close(activation.backward(rows, slope), expected)
     parts = leaf[:, 1:].split(widths, 1)
     entropy = sum(cross_entropy(parts[segment[i]][i], position[i]) for i in range(4)) / 4
     torch.testing.assert_close(loss, entropy)
@@ -115,7 +115,7 @@ def test_conditions_come_by_log_frequency_and_with_rows_that_match():
     assert drawn.bincount().tolist() == [600, 200, 800]  # log 8 against log 2, in one half.
     assert conditions.as_real(even).bincount().tolist() == [700, 100, 800]
     rows = conditions.matching_rows(drawn, even)
-    assert (places[rows, conditions.segment[drawn]] == conditions.place[drawn].numpy()).all()
+    assert (places[rows, conditions.segment[drawn]] == conditions.position[drawn].numpy()).all()
 
 
 @pytest.mark.filterwarnings("ignore:.*did not converge")

@@ -10,9 +10,14 @@ from pydantic import Field
 
 from leaklab.generators import mst
 from leaklab.generators.base import Generator, Training
-from leaklab.generators.private import PrivateSettings, binned_table, privacy_notes
+from leaklab.generators.private import (
+    MIN_SAMPLE,
+    SELECTION_SHARE,
+    BinnedTable,
+    PrivateSettings,
+    privacy_notes,
+)
 from leaklab.generators.private.graphical_model import JunctionTree
-from leaklab.generators.private.marginals import MIN_SAMPLE, SELECTION_SHARE
 from leaklab.utils.arrays import Output, Progress
 
 MAX_CELLS = 65_536
@@ -35,10 +40,11 @@ class AimSettings(PrivateSettings):
 def generate(
     training: Training, settings: AimSettings, seed: int, progress: Progress, epsilon: float
 ) -> Output:
-    table = binned_table(training, settings, seed, epsilon)
+    table = BinnedTable(training, settings, seed, epsilon)
     accountant, sizes = table.accountant, np.array(table.sizes)
     table.measure_columns(mst.COLUMNS_SHARE * accountant.left)
     allowed = np.triu(np.outer(sizes > 1, sizes > 1), 1)
+    # Each round spends this share of the budget, and the last one spends all that is left.
     share = accountant.left / (settings.rounds * len(sizes))
     model = table.fit(ROUND_ITERATIONS)
     while accountant.left > 1e-9 and allowed.any():
@@ -58,8 +64,7 @@ def generate(
         # If the measurement moved the model by less than its noise, halve the noise of later ones.
         if np.abs(model.shares(pair) - before).mean() <= np.sqrt(2 / np.pi) * measured.deviation:
             share *= 4
-    drawn = table.fit().sample(accountant.people * training.repeats, table.rng)
-    return {"rows": table.decode(drawn)}
+    return {"rows": table.sample(table.fit(), table.output_size)}
 
 
 ENTRY = Generator(

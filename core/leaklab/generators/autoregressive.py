@@ -50,7 +50,7 @@ class Levels:
             self.count = len(column.categories)
             return
         distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-        first = np.ones(len(distinct), dtype=bool)
+        first = np.ones(len(distinct), dtype=bool)  # Whether each value starts a bin.
         if len(distinct) > bins:  # A very common value, such as an income of 0, gets its own bin.
             quantile = (np.cumsum(counts) - counts) * bins // counts.sum()
             first[1:] = (np.diff(quantile) > 0) | (counts[1:] * bins >= counts.sum())
@@ -85,7 +85,8 @@ class Network:
 
     Its inputs are each column's one-hot level, each column's rank, and a constant. A hidden unit of
     degree d sees the columns before d, and helps to predict those from d on. The first unit is a
-    constant, whose outgoing weights are the biases.
+    constant, whose outgoing weights are the biases. `inner` and `outer`, the matrices into and out
+    of the hidden layer, are views of the one vector `weights`.
     """
 
     def __init__(self, training: Training, settings: AutoregressiveSettings, seed: int) -> None:
@@ -97,17 +98,19 @@ class Network:
         self.ranks = np.concatenate([levels.rank() for levels in self.levels], dtype=np.float32)
         self.members = self.encode(training.members)
 
-        owner = np.repeat(np.arange(len(counts)), counts)
+        column_of_level = np.repeat(np.arange(len(counts)), counts)
         spread = 1 + np.arange(settings.hidden) * (len(counts) - 1) // settings.hidden
         self.degrees = np.append(0, spread)
-        sees = self.degrees[:, None] > np.concatenate([owner, np.arange(len(counts)), [0]])
-        feeds = owner[:, None] >= self.degrees
-        self._shapes = sees.shape, feeds.shape
-        self.mask = np.concatenate([sees.ravel(), feeds.ravel()], dtype=np.float32)
+        column_of_input = np.concatenate([column_of_level, np.arange(len(counts)), [0]])
+        inner_mask = self.degrees[:, None] > column_of_input
+        outer_mask = column_of_level[:, None] >= self.degrees
+        self._shapes = inner_mask.shape, outer_mask.shape
+        self.mask = np.concatenate([inner_mask.ravel(), outer_mask.ravel()], dtype=np.float32)
         self.weights = np.random.default_rng(seed).uniform(-0.1, 0.1, len(self.mask)) * self.mask
         self.weights = self.weights.astype(np.float32)
         self.inner, self.outer = self._split(self.weights)
-        self.outer[:, 0] = np.log(np.bincount(self.members.ravel(), minlength=len(owner)) + 0.1)
+        frequencies = np.bincount(self.members.ravel(), minlength=sum(counts))
+        self.outer[:, 0] = np.log(frequencies + 0.1)
 
     def encode(self, rows: Array) -> Array:
         """Each cell's index in the one-hot vector of all columns, with shape (columns, rows)."""
@@ -116,8 +119,8 @@ class Network:
 
     def loss(self, rows: Array) -> float:
         """The mean negative log-likelihood of encoded rows."""
-        chances = np.take_along_axis(self._forward(rows)[2], rows, axis=0)
-        return float(-np.log(chances).sum(axis=0).mean())
+        probabilities = np.take_along_axis(self._forward(rows)[2], rows, axis=0)
+        return float(-np.log(probabilities).sum(axis=0).mean())
 
     def gradient(self, rows: Array, shares: Array) -> Array:
         """The gradient of the loss, in which each encoded row is weighted by its share."""
@@ -161,10 +164,10 @@ class Network:
         hidden = self.inner @ inputs
         np.maximum(hidden, 0, out=hidden)
         hidden[0] = 1
-        chances = self.outer @ hidden
+        probabilities = self.outer @ hidden
         for block in self.blocks:
-            _softmax(chances[block])
-        return inputs, hidden, chances
+            _softmax(probabilities[block])
+        return inputs, hidden, probabilities
 
     def _split(self, vector: Array) -> tuple[Array, Array]:
         inner, outer = np.split(vector, [np.prod(self._shapes[0])])
@@ -198,7 +201,7 @@ def train(
     if checkpoint:
         network.weights[:], moments[:] = checkpoint["weights"], checkpoint["moments"]
         losses = checkpoint["losses"].tolist()
-    measured = [network.encode(rows) for rows in training.measured()]
+    measured = [network.encode(rows) for rows in training.rows_for_loss()]
     first, starts = len(losses), range(0, training.size, settings.batch_size)
     for epoch in range(first, epochs):
         progress((epoch - first) / (epochs - first), f"epoch {epoch + 1}")

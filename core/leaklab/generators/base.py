@@ -14,9 +14,10 @@ from leaklab.utils.settings import Settings
 
 GENERATOR_AXES = ("epochs", "epsilon")
 """The study's settings that a generator receives if it lists them among its `axes`."""
-MAX_MEASURED = 2_000
+MAX_LOSS_ROWS = 2_000
 """The most members' rows, and the most non-members' rows, used for each epoch's recorded loss."""
 HELD_OUT_LOSSES = ("members_loss", "non_members_loss")
+"""The `loss_names` of a generator that records its loss on `Training.rows_for_loss`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,10 +46,10 @@ class Training:
         """The repeated table, shuffled."""
         return self.members[rng.permutation(self.size) % len(self.members)]
 
-    def measured(self) -> tuple[Array, Array]:
+    def rows_for_loss(self) -> tuple[Array, Array]:
         """The members' and the non-members' rows whose loss is recorded after each epoch."""
         members, held_out = (
-            rows[:: math.ceil(len(rows) / MAX_MEASURED) or 1]
+            rows[:: math.ceil(len(rows) / MAX_LOSS_ROWS) or 1]
             for rows in (self.members, self.held_out)
         )
         return members, held_out
@@ -77,14 +78,17 @@ class GeneratorUse:
 
 
 def copying_seconds(work: Workload) -> float:
+    """The estimated time to return real rows as they are."""
     return 0.02 + 5e-8 * work.members * work.columns
 
 
 def shuffling_seconds(work: Workload) -> float:
+    """The estimated time to draw each cell of the output at random."""
     return 0.3 + 9e-8 * work.rows * work.columns
 
 
 def preparing_seconds(work: Workload) -> float:
+    """The estimated time for a library to convert the table, before any training."""
     return 1 + 1e-5 * work.rows * work.columns
 
 
@@ -104,7 +108,7 @@ class Generator(Entry):
     axes: the settings of the study itself that it takes, such as `epochs`.
     loss_names: what its `losses` are called in the `training` frame.
     device: for a torch generator, returns the `device` to pass to `generate` and `train`.
-    private: it is differentially private, and so unseeded. It makes N x `repeats` rows.
+    private: it is differentially private, and so unseeded. It makes `repeats` rows for each person.
     slow: it is too slow for an attack's reference models, which use `cart` instead.
     real_rows: its output is real rows, repeated.
     needs_others: it reads `Training.others`.

@@ -37,11 +37,11 @@ def generate(training: Training, settings: CartSettings, seed: int, progress: Pr
     cells[:, :count] = members.T
     for i, column in enumerate(columns):
         progress(i / len(columns), "")
-        found = np.zeros(cells.shape[1], np.intp)
+        found = np.zeros(cells.shape[1], np.intp)  # Each row's leaf. The first column has only one.
         if i:
             target = members[:, i] if column.categorical else _regression_target(members[:, i])
-            tree = int(rng.integers(2**63)), column.categorical, leaf
-            found = leaves(bins[:, :i], values[:i], target, cells[:i], *tree)
+            tree_seed, inputs = int(rng.integers(2**63)), (bins[:, :i], values[:i])
+            found = leaves(*inputs, target, cells[:i], tree_seed, column.categorical, leaf)
         cells[i, count:] = cells[i, _same_leaf(found[:count], found[count:], rng)]
     return {"rows": cells[:, count:].T}
 
@@ -63,13 +63,12 @@ def _same_leaf(member_leaves: Array, leaves: Array, rng: np.random.Generator) ->
 
 def _notes(uses: Sequence[GeneratorUse]) -> Iterator[str]:
     for leaf in sorted({use.settings.leaf for use in uses}):
-        copying = sorted({u.n for u in uses if u.settings.leaf == leaf and u.repeats >= leaf})
-        if copying:
+        own = [use for use in uses if use.settings.leaf == leaf]
+        if copying := sorted({use.n for use in own if use.repeats >= leaf}):
             yield (
                 f"At N = {'; '.join(f'{n:,}' for n in copying)}, a person's repeats fill one of "
                 f"cart's leaves ({counted(leaf, 'row')}), so cart only copies members."
             )
-        own = (use for use in uses if use.settings.leaf == leaf)
         if unsplit := sorted({u.n for u in own if 2 * math.ceil(leaf / u.repeats) > u.n}):
             yield (
                 f"At N = {'; '.join(f'{n:,}' for n in unsplit)}, the table is too small for two of "

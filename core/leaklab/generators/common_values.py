@@ -9,6 +9,7 @@ from leaklab.data.schema import Schema
 from leaklab.utils.arrays import Array
 
 MIN_SHARE, MIN_COUNT = 0.1, 10
+"""A value is common if it has at least this share of the rows, and at least this many."""
 MAX_DISTINCT, MIN_MEAN_COUNT = 10, 5
 """A column with at most this many values, each this frequent on average, has only common values."""
 

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from leaklab.generators.base import Generator, Training, shuffling_seconds
-from leaklab.generators.private import PrivateSettings, binned_table, privacy_notes
+from leaklab.generators.private import BinnedTable, PrivateSettings, privacy_notes
 from leaklab.generators.private.graphical_model import Clique
 from leaklab.utils.arrays import Array, Output, Progress
 
@@ -18,18 +18,18 @@ class DpSettings(PrivateSettings):
 def generate(
     training: Training, settings: DpSettings, seed: int, progress: Progress, epsilon: float
 ) -> Output:
-    table = binned_table(training, settings, seed, epsilon)
-    accountant, rng, label = table.accountant, table.rng, len(table.sizes) - 1
+    table = BinnedTable(training, settings, seed, epsilon)
+    rng, label = table.rng, len(table.sizes) - 1
     pairs: list[Clique] = [(i, label) for i in range(label)] or [(label,)]
-    joints = [np.atleast_2d(one.shares) for one in table.measure(pairs, accountant.left)]
+    joints = [np.atleast_2d(one.shares) for one in table.measure(pairs, table.accountant.left)]
     shares = label_shares(joints)
-    drawn = np.empty((accountant.people * training.repeats, label + 1), dtype=int)
+    drawn = np.empty((table.output_size, label + 1), dtype=int)
     drawn[:, label] = rng.choice(len(shares), len(drawn), p=shares)
     for value in np.flatnonzero(shares):
         chosen = np.flatnonzero(drawn[:, label] == value)
         for i, joint in enumerate(joints[:label]):
-            given = nearest_distribution(joint[:, value] / shares[value])
-            drawn[chosen, i] = rng.choice(len(given), len(chosen), p=given)
+            conditional = nearest_distribution(joint[:, value] / shares[value])
+            drawn[chosen, i] = rng.choice(len(conditional), len(chosen), p=conditional)
     return {"rows": table.decode(drawn)}
 
 

@@ -15,16 +15,21 @@ from pydantic import Field
 
 from leaklab.generators import mst
 from leaklab.generators.base import Generator, GeneratorUse, Training
-from leaklab.generators.private import PrivateSettings, binned_table, privacy_notes
+from leaklab.generators.private import (
+    MIN_SAMPLE,
+    BinnedTable,
+    PrivateSettings,
+    cached_for_rows,
+    privacy_notes,
+)
 from leaklab.generators.private.graphical_model import GraphicalModel
-from leaklab.generators.private.marginals import MIN_SAMPLE, BinnedTable, once_per_table
 from leaklab.utils.arrays import Array, Output, Progress
 
-BUMPS = 5
-"""A numeric column becomes this many overlapping triangular features, spread over its quantiles."""
+KNOTS = 5
+"""A numeric column becomes a linear spline of its quantile, with this many hat functions."""
 MIN_DEVIATIONS = 2
 """A value gets a feature only if its count exceeds this many standard deviations of the noise."""
-LENGTH = 5.0
+ROW_NORM = 5.0
 """Features are scaled so that a typical row has this L2 norm. Gradients are clipped to norm 1."""
 MAX_RATE, MOMENTUM = 2.0, 0.8
 MAX_STEP_NOISE = 0.025
@@ -50,33 +55,34 @@ class Features:
     def __init__(self, table: BinnedTable, model: GraphicalModel) -> None:
         self._bins = table.bins[:-1]
         self._shares = [model.shares((i,)) for i in range(len(self._bins))]
-        self._least = MIN_DEVIATIONS * table.marginals[0].deviation
-        sample = self._raw(table.decode(model.sample(MIN_SAMPLE, table.rng)))
+        self._min_share = MIN_DEVIATIONS * table.marginals[0].deviation
+        sample = self._unscaled(table.sample(model, MIN_SAMPLE))
         self._centre = sample.mean(axis=0)
         self.width = len(self._centre)
-        self._scale = LENGTH / (np.sqrt(sample.var(axis=0).sum()) or 1)
+        self._scale = ROW_NORM / (np.sqrt(sample.var(axis=0).sum()) or 1)
 
-    def of(self, rows: Array) -> Array:
+    def transform(self, rows: Array) -> Array:
         """The feature vectors of `rows`. The last feature is a constant, for the intercept."""
-        vectors = (self._raw(rows) - self._centre) * self._scale
-        return np.column_stack([vectors, np.full(len(rows), LENGTH / 3)])
+        vectors = (self._unscaled(rows) - self._centre) * self._scale
+        return np.column_stack([vectors, np.full(len(rows), ROW_NORM / 3)])
 
     def predict(self, rows: Array, weights: Array) -> Array:
         batches = np.array_split(rows, len(rows) // ROWS_AT_ONCE + 1)
-        return np.concatenate([self.of(batch) @ weights for batch in batches])
+        return np.concatenate([self.transform(batch) @ weights for batch in batches])
 
-    def _raw(self, rows: Array) -> Array:
+    def _unscaled(self, rows: Array) -> Array:
+        """An indicator for each frequent single value, and a spline for each column's ranges."""
         blocks = []
         for bins, shares, values in zip(self._bins, self._shares, rows.T, strict=False):
             found, singles = bins.encode(values), len(bins.values)
-            blocks.append(found[:, None] == np.flatnonzero(shares[:singles] > self._least))
-            if (ranges := shares[singles : bins.known]).sum() > self._least:
+            blocks.append(found[:, None] == np.flatnonzero(shares[:singles] > self._min_share))
+            if (ranges := shares[singles : bins.known]).sum() > self._min_share:
                 quantiles = (
                     np.interp(values, bins.edges, np.append(0, ranges.cumsum())) / ranges.sum()
                 )
-                bumps = 1 - np.abs((BUMPS - 1) * quantiles[:, None] - np.arange(BUMPS))
+                hats = 1 - np.abs((KNOTS - 1) * quantiles[:, None] - np.arange(KNOTS))
                 in_range = (found >= singles) & (found < bins.known)
-                blocks.append(np.where(in_range[:, None], bumps.clip(min=0), 0))
+                blocks.append(np.where(in_range[:, None], hats.clip(min=0), 0))
         return np.concatenate(blocks, axis=1, dtype=float)
 
 
@@ -93,7 +99,8 @@ def draw_classes(table: BinnedTable, features: Features, rows: Array, steps: int
     def errors(logits: Array, labels: Array) -> Array:
         return _softmax(logits) - (labels[:, None] == classes)
 
-    weights, rate = _descend(table, features, errors, len(classes), steps, table.accountant.left)
+    budget = table.accountant.left
+    weights, rate = _noisy_descent(table, features, errors, len(classes), steps, budget)
     # A lower rate leaves smaller weights, which would blur the labels for no reason.
     logits = features.predict(rows, weights) * (MAX_RATE / rate)
     sample, intercepts = logits[:MIN_SAMPLE], np.zeros(len(classes))
@@ -115,7 +122,7 @@ def draw_numbers(table: BinnedTable, features: Features, rows: Array, steps: int
     def errors(predicted: Array, labels: Array) -> Array:
         return (predicted - standard(labels)[:, None]) / 2
 
-    weights, _ = _descend(table, features, errors, 1, steps, FIT_SHARE * accountant.left)
+    weights, _ = _noisy_descent(table, features, errors, 1, steps, FIT_SHARE * accountant.left)
 
     def squared_error(members: Array) -> Array:
         squares = (2 * errors(features.predict(members, weights), members[:, -1])) ** 2
@@ -127,7 +134,7 @@ def draw_numbers(table: BinnedTable, features: Features, rows: Array, steps: int
     return ordered[drawn.argsort().argsort()]
 
 
-def _descend(
+def _noisy_descent(
     table: BinnedTable,
     features: Features,
     errors: Callable[[Array, Array], Array],
@@ -140,28 +147,29 @@ def _descend(
     `errors(predictions, labels)` is each person's loss gradient with respect to their predictions.
     Returns the mean weights of the last half of the steps, and the learning rate.
     """
-    accountant, vectors = table.accountant, once_per_table(features.of)
-    lengths = once_per_table(lambda members: np.linalg.norm(vectors(members), axis=1))
+    accountant, vectors = table.accountant, cached_for_rows(features.transform)
+    norms = cached_for_rows(lambda members: np.linalg.norm(vectors(members), axis=1))
 
     def gradient(weights: Array, members: Array) -> Array:
         error = errors(vectors(members) @ weights, members[:, -1])
-        error /= np.maximum(1, lengths(members) * np.linalg.norm(error, axis=1))[:, None]
+        error /= np.maximum(1, norms(members) * np.linalg.norm(error, axis=1))[:, None]
         return (vectors(members).T @ error).ravel()
 
     # A gradient's sensitivity, 2, is that of two histograms.
     noise = accountant.deviation(2, share / steps) / accountant.people
     rate = min(MAX_RATE, MAX_STEP_NOISE / noise)
     velocity = np.zeros((features.width + 1, outputs))
-    path = [velocity]
+    iterates = [velocity]
     for _ in range(steps):
         # Replacing a person takes one gradient of length 1 out of the sum, and puts another in.
-        noisy = accountant.vector(partial(gradient, path[-1]), path[-1].size, 2, share / steps)
+        noisy = accountant.vector(partial(gradient, iterates[-1]), velocity.size, 2, share / steps)
         velocity = MOMENTUM * velocity + noisy.reshape(-1, outputs) / accountant.people
-        path.append(path[-1] - rate * velocity)
-    return np.mean(path[steps // 2 + 1 :], axis=0), rate
+        iterates.append(iterates[-1] - rate * velocity)
+    return np.mean(iterates[steps // 2 + 1 :], axis=0), rate
 
 
 def _softmax(logits: Array) -> Array:
+    """Unlike SciPy's, it never gives 0, which `draw_classes` would divide by."""
     odds = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -50))
     return odds / odds.sum(axis=1, keepdims=True)
 
@@ -180,7 +188,7 @@ class SupervisedSettings(PrivateSettings):
 def generate(
     training: Training, settings: SupervisedSettings, seed: int, progress: Progress, epsilon: float
 ) -> Output:
-    table = binned_table(training, settings, seed, epsilon)
+    table = BinnedTable(training, settings, seed, epsilon)
     accountant, label, budget = table.accountant, len(table.sizes) - 1, table.accountant.left
     table.measure_columns(COLUMNS_SHARE * budget)
     inputs = [i for i in range(label) if table.sizes[i] > 1]
@@ -188,7 +196,7 @@ def generate(
     pairs = min(len(inputs) - 1, int((MAX_PAIR_NOISE / noise) ** 2))
     table.measure_forest(inputs, pairs, PAIRS_SHARE * budget)
     model = table.fit()
-    rows = table.decode(model.sample(accountant.people * training.repeats, table.rng))
+    rows = table.sample(model, table.output_size)
 
     progress(0.5, "training the model of the label")
     features = Features(table, model)

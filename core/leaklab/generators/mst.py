@@ -6,7 +6,7 @@ Pairs are scored as in AIM, which penalises a pair with many bins, as noise woul
 from functools import partial
 
 from leaklab.generators.base import Generator, Training
-from leaklab.generators.private import PrivateSettings, binned_table, privacy_notes
+from leaklab.generators.private import BinnedTable, PrivateSettings, privacy_notes
 from leaklab.utils.arrays import Output, Progress
 
 COLUMNS_SHARE = 0.25
@@ -16,15 +16,13 @@ COLUMNS_SHARE = 0.25
 def generate(
     training: Training, settings: PrivateSettings, seed: int, progress: Progress, epsilon: float
 ) -> Output:
-    table = binned_table(training, settings, seed, epsilon)
-    accountant = table.accountant
-    table.measure_columns(COLUMNS_SHARE * accountant.left)
+    table = BinnedTable(training, settings, seed, epsilon)
+    table.measure_columns(COLUMNS_SHARE * table.accountant.left)
     progress(0.2, "selecting pairs of columns")
     varying = [i for i, size in enumerate(table.sizes) if size > 1]
-    table.measure_forest(varying, len(varying) - 1, accountant.left)
+    table.measure_forest(varying, len(varying) - 1, table.accountant.left)
     progress(0.6, "fitting the marginals")
-    drawn = table.fit().sample(accountant.people * training.repeats, table.rng)
-    return {"rows": table.decode(drawn)}
+    return {"rows": table.sample(table.fit(), table.output_size)}
 
 
 ENTRY = Generator(

@@ -18,6 +18,7 @@ from leaklab.utils.arrays import Array, Output, Progress
 from leaklab.utils.seeds import derive_seed
 
 AVERAGING = 0.999
+"""The decay of the exponential moving average of the weights."""
 
 
 def torch_device(name: str) -> torch.device:
@@ -43,18 +44,19 @@ class Weights:
     """A network's weights in one vector, with Adam's state, so that an update is one operation.
 
     shapes: each matrix's rows, columns and fan-in. Each is initialised like `torch.nn.Linear`.
-    parts, gradients: the matrices and their gradients, in the `dtype` used for computing.
+    values: the vector, in at least float32.
+    matrices, gradients: views of the working copy of it and of `gradient`, both in `dtype`.
     """
 
     def __init__(
         self,
         shapes: Sequence[tuple[int, int, int]],
-        noise: torch.Generator,
+        rng: torch.Generator,
         dtype: torch.dtype = torch.float32,
     ) -> None:
         self._shapes = [shape[:2] for shape in shapes]
         drawn = [
-            (torch.rand(rows * columns, generator=noise, device=noise.device) * 2 - 1) / fan_in**0.5
+            (torch.rand(rows * columns, generator=rng, device=rng.device) * 2 - 1) / fan_in**0.5
             for rows, columns, fan_in in shapes
         ]
         self.values = torch.cat(drawn).to(torch.promote_types(dtype, torch.float32))
@@ -67,17 +69,18 @@ class Weights:
         self._working = self.values.to(dtype)
         self.gradient = torch.zeros_like(self._working)
         self._exact_gradient = self.gradient.to(self.values.dtype)
-        self.parts, self.gradients = self.split(self._working), self.split(self.gradient)
+        self.matrices, self.gradients = self.split(self._working), self.split(self.gradient)
 
     def split(self, vector: Tensor) -> list[Tensor]:
         pieces = vector.split([math.prod(shape) for shape in self._shapes])
         return [piece.view(shape) for piece, shape in zip(pieces, self._shapes, strict=True)]
 
     def use(self, values: Tensor) -> None:
-        """Make `parts` hold these weights, such as their running average."""
+        """Make `matrices` hold these weights, such as their moving average."""
         self._working.copy_(values)
 
     def update(self, rate: float, betas: tuple[float, float], decay: float = 0.0) -> None:
+        # Making a `torch.optim.Adam` imports torch's compiler, which costs each worker 0.8 s.
         mean, square, steps = ([self.state[name]] for name in ("mean", "square", "steps"))
         adam(
             [self.values],
@@ -99,10 +102,11 @@ class Weights:
         self.use(self.values)
 
 
-class Fit(ABC):
+class Trainer(ABC):
     """A resumable training loop, which a model subclasses.
 
-    A checkpoint holds the `networks` by name, and `average`: a running mean of the first one.
+    A checkpoint holds the `networks` by name, and `average`: a moving average of the first one.
+    The subclass makes its networks, and then passes them to `start`.
     """
 
     networks: dict[str, Weights]
@@ -110,7 +114,7 @@ class Fit(ABC):
 
     def __init__(self, seed: int, device: str) -> None:
         self.seed, self.device = seed, torch_device(device)
-        self.noise = torch.Generator(self.device)
+        self.torch_rng = torch.Generator(self.device)
         self.losses: list[list[float]] = []
         self.reseed("start")
 
@@ -141,20 +145,20 @@ class Fit(ABC):
         return self._saved() | {"losses": np.array(self.losses)}
 
     def update_average(self) -> None:
-        """Update the running mean of the weights, with a shorter memory in the first steps."""
+        """Update the moving average of the weights, with a shorter memory in the first steps."""
         share = (9 / (9 + self._averaged.state["steps"])).clamp_(min=1 - AVERAGING)
         self.average.lerp_(self._averaged.values, share)
 
     def reseed(self, *stage: str | int) -> None:
         seed = derive_seed(self.seed, *stage)
-        self.noise.manual_seed(seed)
+        self.torch_rng.manual_seed(seed)
         self.rng = np.random.default_rng(seed)
 
     def uniform(self, *shape: int) -> Tensor:
-        return torch.rand(shape, generator=self.noise, device=self.device)
+        return torch.rand(shape, generator=self.torch_rng, device=self.device)
 
     def normal(self, *shape: int) -> Tensor:
-        return torch.randn(shape, generator=self.noise, device=self.device)
+        return torch.randn(shape, generator=self.torch_rng, device=self.device)
 
     def tensor(self, array: Array) -> Tensor:
         """The array as a tensor on the device, in float32 or int64."""
@@ -169,7 +173,7 @@ class Fit(ABC):
         """
         before, graph = self._saved(), torch.cuda.CUDAGraph()
         self.step()
-        graph.register_generator_state(self.noise)
+        graph.register_generator_state(self.torch_rng)
         with torch.cuda.graph(graph):
             self.step()
         self._restore(before)

@@ -18,20 +18,22 @@ from leaklab.generators.base import Training
 from leaklab.generators.common_values import common_values
 from leaklab.generators.ctgan import CtganSettings
 from leaklab.generators.ctgan_fast import FastCtganSettings
-from leaklab.generators.ctgan_fast.network import Activation, Critic, Pass, RowGenerator
+from leaklab.generators.ctgan_fast.network import Activation, Critic, ForwardPass, RowGenerator
 from leaklab.generators.neural import BFLOAT16
-from leaklab.generators.torch_fit import Fit
+from leaklab.generators.torch_fit import Trainer
 from leaklab.utils.arrays import Array, Output, Progress
 
 CONCENTRATION = 1e-3
+"""The concentration of the Dirichlet process prior. A low one favours few modes."""
 ITERATIONS = 100
 MIN_VARIANCE = 1e-6
 MAX_MODES = 10
 MIN_WEIGHT = 0.005
-SPREAD = 4
+"""A mode with a smaller weight in the mixture is dropped."""
+SCALAR_DEVIATIONS = 4
 """A scalar of 1 stands for this many standard deviations above its mode's mean."""
 BETAS = 0.5, 0.9
-DECAY = 1e-6
+WEIGHT_DECAY = 1e-6
 ROWS_AT_ONCE = 10_000
 
 
@@ -44,23 +46,24 @@ def fit_mixture(values: Array, counts: Array, clusters: Array) -> tuple[Array, A
     """
     centre = np.average(values, weights=counts)
     spread = counts @ (values - centre) ** 2 / (counts.sum() - 1)
-    shares = np.eye(clusters.max() + 1)[clusters]
+    responsibilities = np.eye(clusters.max() + 1)[clusters]
     for _ in range(ITERATIONS + 1):
-        held = shares * counts[:, None]
-        size = held.sum(axis=0) + 1e-14
-        own_mean = values @ held / size
-        scatter = (held * (values[:, None] - own_mean) ** 2).sum(axis=0) + MIN_VARIANCE * size
+        weighted = responsibilities * counts[:, None]
+        size = weighted.sum(axis=0) + 1e-14
+        own_mean = values @ weighted / size
+        scatter = (weighted * (values[:, None] - own_mean) ** 2).sum(axis=0) + MIN_VARIANCE * size
         # The prior counts as one more value, at the centre and with the whole column's spread.
-        belief = 1 + size
-        mean = (centre + size * own_mean) / belief
-        variance = (spread + scatter + size / belief * (own_mean - centre) ** 2) / belief
+        precision = 1 + size
+        mean = (centre + size * own_mean) / precision
+        variance = (spread + scatter + size / precision * (own_mean - centre) ** 2) / precision
         # Stick-breaking: each component takes its weight from what the earlier ones left.
         rest = CONCENTRATION + size.sum() - size.cumsum()
-        taken, left = (digamma(part) - digamma(belief + rest) for part in (belief, rest))
+        taken, left = (digamma(part) - digamma(precision + rest) for part in (precision, rest))
         log_weight = taken + left.cumsum() - left
-        log_scale = digamma(belief / 2) - np.log(variance * belief) - 1 / belief
-        shares = softmax(log_weight + (log_scale - (values[:, None] - mean) ** 2 / variance) / 2, 1)
-    share = belief / (belief + rest)
+        log_scale = digamma(precision / 2) - np.log(variance * precision) - 1 / precision
+        log_density = (log_scale - (values[:, None] - mean) ** 2 / variance) / 2
+        responsibilities = softmax(log_weight + log_density, axis=1)
+    share = precision / (precision + rest)
     weight = share * np.append(1, np.cumprod(1 - share)[:-1])
     return mean, np.sqrt(variance), weight / weight.sum()
 
@@ -132,19 +135,21 @@ class Coding:
             log_density[np.isnan(rows[:, [i]]) & np.isnan(mean)] = 0
             mode = (log_density + rng.gumbel(size=z.shape)).argmax(axis=1)
             choices[:, i] = mode
-            scalars[:, k] = np.nan_to_num(z[np.arange(len(z)), mode] / SPREAD).clip(-0.99, 0.99)
-        return scalars, choices
+            scalars[:, k] = np.nan_to_num(z[np.arange(len(z)), mode] / SCALAR_DEVIATIONS)
+        return scalars.clip(-0.99, 0.99), choices
 
     def decode(self, scalars: Array, choices: Array) -> Array:
         rows = np.empty((len(choices), len(self.training.schema.columns)))
         for i, levels in self.levels.items():
             rows[:, i] = levels[choices[:, i]]
         for k, (i, (mean, deviation, _)) in enumerate(self.modes.items()):
-            values = mean[choices[:, i]] + SPREAD * deviation[choices[:, i]] * scalars[:, k]
+            mode = choices[:, i]
+            values = mean[mode] + SCALAR_DEVIATIONS * deviation[mode] * scalars[:, k]
+            # Keep ordinary values within the range of the ordinary values that were seen.
             seen = self.training.members[:, i]
             if len(seen := seen[~np.isin(seen, mean[deviation == 0])]):
                 inside = values.clip(np.fmin.reduce(seen), np.fmax.reduce(seen))
-                values = np.where(deviation[choices[:, i]], inside, values)
+                values = np.where(deviation[mode], inside, values)
             rows[:, i] = values.round() if self.training.schema.columns[i].integer else values
         return rows
 
@@ -152,39 +157,42 @@ class Coding:
 class Conditions:
     """Samples CTGAN's conditions from uniform numbers. A condition is one category of one column.
 
-    For each condition, `segment` gives its segment, and `place` its index in the one-hot vector of
-    all segments.
+    For each condition, `segment` gives its segment, and `position` its index in the one-hot vector
+    of all segments. `positions` has those indices for each training row.
     """
 
     def __init__(
         self,
-        places: Array,
+        positions: Array,
         segments: list[int],
         log_frequency: bool,
         tensor: Callable[[Array], Tensor],
     ) -> None:
-        found = [np.unique(places[:, i], return_counts=True) for i in segments]
+        found = [np.unique(positions[:, i], return_counts=True) for i in segments]
         counts = [times for _, times in found]
         self.segment = tensor(np.repeat(segments, [len(c) for c in counts]))
-        self.place = tensor(np.concatenate([place for place, _ in found]))
+        self.position = tensor(np.concatenate([position for position, _ in found]))
         self._counts = tensor(np.concatenate(counts))
         self._starts = self._counts.cumsum(0) - self._counts
-        order = [np.argsort(places[:, i], kind="stable") for i in segments]
+        order = [np.argsort(positions[:, i], kind="stable") for i in segments]
         self._rows = tensor(np.concatenate(order))
-        self._natural = tensor(_boundaries(counts))
-        self._trained = tensor(_boundaries([np.log1p(c) if log_frequency else c for c in counts]))
+        self._real_cuts = tensor(_boundaries(counts))
+        weights = [np.log1p(c) for c in counts] if log_frequency else counts
+        self._training_cuts = tensor(_boundaries(weights))
 
     def __len__(self) -> int:
         return len(self._counts)
 
     def for_training(self, uniform: Tensor) -> Tensor:
-        return torch.searchsorted(self._trained, uniform)
+        """Draw conditions as training does: with `log_frequency`, rare ones are favoured."""
+        return torch.searchsorted(self._training_cuts, uniform)
 
     def as_real(self, uniform: Tensor) -> Tensor:
         """Draw conditions at their real frequencies, so the output keeps the table's marginals."""
-        return torch.searchsorted(self._natural, uniform)
+        return torch.searchsorted(self._real_cuts, uniform)
 
     def matching_rows(self, conditions: Tensor, uniform: Tensor) -> Tensor:
+        """Draw the number of a training row that meets each condition."""
         counts = self._counts[conditions]
         return self._rows[self._starts[conditions] + (uniform * counts).long() % counts]
 
@@ -221,15 +229,18 @@ def generate(
     if settings.average_weights:
         model.generator.weights.use(model.average)
     model.reseed("sample")
-    draw, like = model.conditions.for_training, None
-    if settings.real_frequencies:  # Batch norm still uses the statistics of a training-like batch.
-        draw, like = model.conditions.as_real, model.forward(draw(model.uniform(ROWS_AT_ONCE)))
+    draw, statistics_of = model.conditions.for_training, None
+    if settings.real_frequencies:  # Batch norm still uses the statistics of a training batch.
+        statistics_of = model.forward(draw(model.uniform(ROWS_AT_ONCE)))
+        draw = model.conditions.as_real
     sizes = np.diff([*range(0, training.size, ROWS_AT_ONCE), training.size])
-    rows = [model.sample(int(size), draw, like) for size in sizes]
+    rows = [model.sample(int(size), draw, statistics_of) for size in sizes]
     return {"rows": np.concatenate(rows), "losses": checkpoint["losses"]}
 
 
-class Model(Fit):
+class Model(Trainer):
+    """The generator and the critic, with the encoded training rows on their device."""
+
     def __init__(
         self,
         training: Training,
@@ -244,88 +255,89 @@ class Model(Fit):
         self.steps = max(1, training.size // settings.batch_size)
         scalars, choices = self.coding.encode(training.repeated(self.rng), self.rng)
         widths = np.array(self.coding.widths)
-        places = choices + np.cumsum(widths) - widths
-        self.scalars, self.places = self.tensor(scalars), self.tensor(places)
+        positions = choices + np.cumsum(widths) - widths
+        self.scalars, self.positions = self.tensor(scalars), self.tensor(positions)
         self.conditions = Conditions(
-            places, self.coding.categorical, settings.log_frequency, self.tensor
+            positions, self.coding.categorical, settings.log_frequency, self.tensor
         )
         segments = self.tensor(np.repeat(np.eye(len(widths)), widths, axis=1))
         self.activation = Activation(scalars.shape[1], segments)
-        self.hot_width, self.totals = int(widths.sum()), self.tensor(np.zeros(2))
+        self.hot_width, self.loss_sums = int(widths.sum()), self.tensor(np.zeros(2))
 
         conditions, width = len(self.conditions), scalars.shape[1] + self.hot_width
         dtype = torch.bfloat16 if device == BFLOAT16 else torch.float32
         self.generator = RowGenerator(
-            conditions, settings.embedding_dim, settings.generator_dim, width, self.noise, dtype
+            conditions, settings.embedding_dim, settings.generator_dim, width, self.torch_rng, dtype
         )
         self.critic = Critic(
-            width, conditions, settings.pac, settings.discriminator_dim, self.noise, dtype
+            width, conditions, settings.pac, settings.discriminator_dim, self.torch_rng, dtype
         )
         self.start(checkpoint, generator=self.generator.weights, critic=self.critic.weights)
 
     def train_epoch(self, step: Callable[[], None]) -> list[float]:
-        self.totals.zero_()
+        self.loss_sums.zero_()
         for _ in range(self.steps):
             step()
-        return (self.totals / self.steps).tolist()
+        return (self.loss_sums / self.steps).tolist()
 
     def step(self) -> None:
         for _ in range(self.settings.discriminator_steps):
             critic_loss = self._critic_step()
-        self.totals += torch.stack([self._generator_step(), critic_loss])
+        self.loss_sums += torch.stack([self._generator_step(), critic_loss])
         self.update_average()
 
-    def forward(self, conditions: Tensor, like: Pass | None = None) -> Pass:
+    def forward(self, conditions: Tensor, statistics_of: ForwardPass | None = None) -> ForwardPass:
         noise = self.normal(len(conditions), self.settings.embedding_dim)
-        return self.generator.forward(noise, conditions, like)
+        return self.generator.forward(noise, conditions, statistics_of)
 
     def shuffled(self, conditions: Tensor) -> Tensor:
         """The conditions in random order, so that the gradient penalty mixes unrelated rows."""
         return conditions[self.uniform(len(conditions)).argsort(stable=True)]
 
-    def sample(self, size: int, draw: Callable[[Tensor], Tensor], like: Pass | None) -> Array:
+    def sample(
+        self, size: int, draw: Callable[[Tensor], Tensor], statistics_of: ForwardPass | None
+    ) -> Array:
         """Sample in whole batches, because batch normalisation uses each batch's own statistics."""
         batch = self.settings.batch_size
-        passes = (self.forward(draw(self.uniform(batch)), like) for _ in range(0, size, batch))
-        logits = torch.cat([one.logits for one in passes])[:size]
-        gumbel_odds = self.activation.gumbel_odds(logits, self.uniform(size, self.hot_width))
-        choices = torch.stack(
-            [part.argmax(1) for part in gumbel_odds.split(self.coding.widths, 1)], 1
-        )
+        batches = (draw(self.uniform(batch)) for _ in range(0, size, batch))
+        logits = torch.cat([self.forward(one, statistics_of).logits for one in batches])[:size]
+        odds = self.activation.gumbel_odds(logits, self.uniform(size, self.hot_width))
+        choices = torch.stack([part.argmax(1) for part in odds.split(self.coding.widths, 1)], 1)
         scalars = logits[:, : self.activation.scalars].tanh()
         return self.coding.decode(scalars.cpu().numpy(), choices.cpu().numpy())
 
-    def _fake_batch(self) -> tuple[Pass, Tensor]:
+    def _fake_batch(self) -> tuple[ForwardPass, Tensor]:
         size = self.settings.batch_size
-        done = self.forward(self.conditions.for_training(self.uniform(size)))
-        return done, self.activation.rows(done.logits, self.uniform(size, self.hot_width))
+        forward = self.forward(self.conditions.for_training(self.uniform(size)))
+        return forward, self.activation.rows(forward.logits, self.uniform(size, self.hot_width))
 
     def _real_batch(self, conditions: Tensor) -> Tensor:
         rows = self.conditions.matching_rows(conditions, self.uniform(len(conditions)))
         hot = self.scalars.new_zeros(len(rows), self.hot_width)
-        hot.scatter_(1, self.places.index_select(0, rows), 1.0)
+        hot.scatter_(1, self.positions.index_select(0, rows), 1.0)
         return torch.cat([self.scalars.index_select(0, rows), hot], dim=1)
 
     def _critic_step(self) -> Tensor:
-        done, fake = self._fake_batch()
-        conditions, packs = self.shuffled(done.conditions), len(fake) // self.settings.pac
+        forward, fake = self._fake_batch()
+        conditions, packs = self.shuffled(forward.conditions), len(fake) // self.settings.pac
         loss = self.critic.set_gradients(
             torch.cat([self._real_batch(conditions), fake]),
-            torch.cat([conditions, done.conditions]),
+            torch.cat([conditions, forward.conditions]),
             self.uniform(packs, 1),
-            self.critic.dropout_masks(3 * packs, self.noise),
+            self.critic.dropout_masks(3 * packs, self.torch_rng),
         )
-        self.critic.weights.update(self.settings.discriminator_lr, BETAS, DECAY)
+        self.critic.weights.update(self.settings.discriminator_lr, BETAS, WEIGHT_DECAY)
         return loss
 
     def _generator_step(self) -> Tensor:
-        done, fake = self._fake_batch()
-        masks = self.critic.dropout_masks(len(fake) // self.settings.pac, self.noise)
-        score, slope = self.critic.score_and_slope(fake, done.conditions, masks)
-        wanted = self.conditions.segment[done.conditions], self.conditions.place[done.conditions]
-        condition_loss, correction = self.activation.condition_loss(done.logits, *wanted)
-        error = self.activation.error(fake, slope.neg_())
+        forward, fake = self._fake_batch()
+        masks = self.critic.dropout_masks(len(fake) // self.settings.pac, self.torch_rng)
+        score, gradient = self.critic.score_and_gradient(fake, forward.conditions, masks)
+        segment = self.conditions.segment[forward.conditions]
+        position = self.conditions.position[forward.conditions]
+        loss, correction = self.activation.condition_loss(forward.logits, segment, position)
+        error = self.activation.backward(fake, gradient.neg_())
         error[:, self.activation.scalars :].add_(correction)
-        self.generator.set_gradients(done, error)
-        self.generator.weights.update(self.settings.generator_lr, BETAS, DECAY)
-        return condition_loss - score
+        self.generator.set_gradients(forward, error)
+        self.generator.weights.update(self.settings.generator_lr, BETAS, WEIGHT_DECAY)
+        return loss - score

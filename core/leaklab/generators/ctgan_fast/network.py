@@ -17,10 +17,10 @@ from torch import Tensor
 
 from leaklab.generators.torch_fit import Weights, add_to_rows
 
-SHARPNESS = 5
-"""One over the Gumbel-softmax's temperature."""
+INVERSE_TEMPERATURE = 5
+"""The Gumbel-softmax's temperature is 0.2, as in the paper."""
 MAX_LOGIT = 60.0
-EPSILON = 1e-5
+BATCH_NORM_EPSILON = 1e-5
 NEGATIVE_SLOPE = 0.2
 GRADIENT_PENALTY = 10.0
 LANES = 8
@@ -37,7 +37,9 @@ class Layer(NamedTuple):
     inverse_deviation: Tensor
 
 
-class Pass(NamedTuple):
+class ForwardPass(NamedTuple):
+    """What the generator computed for one batch. `inputs` are those of its output layer."""
+
     conditions: Tensor
     layers: list[Layer]
     inputs: Tensor
@@ -55,55 +57,59 @@ class RowGenerator:
     def __init__(
         self,
         conditions: int,
-        noise: int,
+        noise_size: int,
         hidden: Sequence[int],
         width: int,
         rng: torch.Generator,
         dtype: torch.dtype,
     ) -> None:
-        self.noise, self.width, self.dtype = noise, width, dtype
+        self.noise_size, self.width, self.dtype = noise_size, width, dtype
         self.padding = -width % LANES
-        sizes = zip(accumulate([noise, *hidden]), [*hidden, width + self.padding], strict=True)
+        sizes = zip(accumulate([noise_size, *hidden]), [*hidden, width + self.padding], strict=True)
         shapes = [
-            (lines, outputs, conditions + inputs)
+            (rows, outputs, conditions + inputs)
             for k, (inputs, outputs) in enumerate(sizes)
-            for lines in (conditions, inputs, 2 if k < len(hidden) else 1)
+            for rows in (conditions, inputs, 2 if k < len(hidden) else 1)
         ]
         self.weights = Weights(shapes, rng, dtype)
         for scale, shift in self.weights.split(self.weights.values)[2:-1:3]:
             scale.fill_(1)
             shift.zero_()
         self.weights.use(self.weights.values)
-        self._parts, self._gradients = (
+        self._matrices, self._gradients = (
             [matrices[k : k + 3] for k in range(0, len(shapes), 3)]
-            for matrices in (self.weights.parts, self.weights.gradients)
+            for matrices in (self.weights.matrices, self.weights.gradients)
         )
 
-    def forward(self, noise: Tensor, conditions: Tensor, like: Pass | None = None) -> Pass:
-        """Run the network. Batch norm uses this batch's statistics, or those of the pass `like`."""
+    def forward(
+        self, noise: Tensor, conditions: Tensor, statistics_of: ForwardPass | None = None
+    ) -> ForwardPass:
+        """Run the network. Batch norm uses this batch's statistics, or those of an earlier pass."""
         inputs, layers = noise.to(self.dtype), []
-        for k, (lines, weight, (scale, shift)) in enumerate(self._parts[:-1]):
-            sums = lines.index_select(0, conditions).addmm_(inputs, weight)
-            variance, mean = torch.var_mean(like.layers[k].sums, 0) if like else (None, None)
+        for k, (embedding, weight, (scale, shift)) in enumerate(self._matrices[:-1]):
+            sums = embedding.index_select(0, conditions).addmm_(inputs, weight)
+            variance = mean = None
+            if statistics_of:
+                variance, mean = torch.var_mean(statistics_of.layers[k].sums, 0)
             outputs, *statistics = torch.native_batch_norm(
-                sums, scale, shift, mean, variance, like is None, 0.0, EPSILON
+                sums, scale, shift, mean, variance, mean is None, 0.0, BATCH_NORM_EPSILON
             )
             layers.append(Layer(inputs, sums, outputs.relu_(), *statistics))
             inputs = torch.cat([inputs, outputs], dim=1)
-        lines, weight, bias = self._parts[-1]
-        logits = (lines + bias).index_select(0, conditions).addmm_(inputs, weight)
+        embedding, weight, bias = self._matrices[-1]
+        logits = (embedding + bias).index_select(0, conditions).addmm_(inputs, weight)
         exact = logits[:, : self.width].to(self.weights.values.dtype)
-        return Pass(conditions, layers, inputs, exact)
+        return ForwardPass(conditions, layers, inputs, exact)
 
-    def set_gradients(self, done: Pass, error: Tensor) -> None:
+    def set_gradients(self, forward: ForwardPass, error: Tensor) -> None:
         """Backpropagate `error`, the loss's gradient with respect to the logits."""
         error = torch.nn.functional.pad(error.to(self.dtype), (0, self.padding))
-        self._dense_gradients(-1, done.conditions, done.inputs, error)
+        self._dense_gradients(-1, forward.conditions, forward.inputs, error)
         torch.sum(error, 0, keepdim=True, out=self._gradients[-1][2])
-        back = error @ self._parts[-1][1][self.noise :].T
-        for k, layer in reversed(list(enumerate(done.layers))):
-            _, weight, (scale, _) = self._parts[k]
-            back, own = back.tensor_split([len(weight) - self.noise], dim=1)
+        back = error @ self._matrices[-1][1][self.noise_size :].T
+        for k, layer in reversed(list(enumerate(forward.layers))):
+            _, weight, (scale, _) = self._matrices[k]
+            back, own = back.tensor_split([len(weight) - self.noise_size], dim=1)
             error, *scale_and_shift = torch.ops.aten.native_batch_norm_backward(
                 torch.ops.aten.threshold_backward(own, layer.outputs, 0),
                 layer.sums,
@@ -113,17 +119,17 @@ class RowGenerator:
                 save_mean=layer.mean,
                 save_invstd=layer.inverse_deviation,
                 train=True,
-                eps=EPSILON,
+                eps=BATCH_NORM_EPSILON,
                 output_mask=[True] * 3,
             )
             self._gradients[k][2].copy_(torch.stack(scale_and_shift))
-            self._dense_gradients(k, done.conditions, layer.inputs, error)
+            self._dense_gradients(k, forward.conditions, layer.inputs, error)
             if k:
-                back.addmm_(error, weight[self.noise :].T)
+                back.addmm_(error, weight[self.noise_size :].T)
 
     def _dense_gradients(self, k: int, conditions: Tensor, inputs: Tensor, error: Tensor) -> None:
-        lines, weight, _ = self._gradients[k]
-        add_to_rows(lines.zero_(), conditions, error)
+        embedding, weight, _ = self._gradients[k]
+        add_to_rows(embedding.zero_(), conditions, error)
         torch.mm(inputs.T, error, out=weight)
 
 
@@ -137,6 +143,7 @@ class Activation:
         self.scalars, self.segments = scalars, segments
 
     def odds(self, logits: Tensor) -> Tensor:
+        """exp(logit) for the segments: probabilities that are not yet normalised."""
         return logits[:, self.scalars :].clamp(-MAX_LOGIT, MAX_LOGIT).exp_()
 
     def gumbel_odds(self, logits: Tensor, uniform: Tensor) -> Tensor:
@@ -144,32 +151,33 @@ class Activation:
         return self.odds(logits).div_(uniform.clamp(min=1e-20).log_().neg_())
 
     def rows(self, logits: Tensor, uniform: Tensor) -> Tensor:
-        # Normalise before raising to the power SHARPNESS, to avoid overflow. The clamp avoids
-        # denormal numbers, which are slow.
-        shares = self._shares(self.gumbel_odds(logits, uniform)).clamp_(min=1e-5)
+        # Normalise before raising to the fifth power (the inverse temperature), to avoid overflow.
+        # The clamp avoids denormal numbers, which are slow.
+        shares = self._normalised(self.gumbel_odds(logits, uniform)).clamp_(min=1e-5)
         powers = shares.square().square_().mul_(shares)
-        return torch.cat([logits[:, : self.scalars].tanh(), self._shares(powers)], dim=1)
+        return torch.cat([logits[:, : self.scalars].tanh(), self._normalised(powers)], dim=1)
 
-    def error(self, rows: Tensor, slope: Tensor) -> Tensor:
+    def backward(self, rows: Tensor, gradient: Tensor) -> Tensor:
         """Turn a gradient with respect to the rows into one with respect to the logits."""
-        (scalars, soft), (first, rest) = (x.tensor_split([self.scalars], 1) for x in (rows, slope))
-        rest = (rest - self._totals(rest * soft)).mul_(soft).mul_(SHARPNESS)
+        scalars, soft = rows.tensor_split([self.scalars], 1)
+        first, rest = gradient.tensor_split([self.scalars], 1)
+        rest = (rest - self._segment_totals(rest * soft)).mul_(soft).mul_(INVERSE_TEMPERATURE)
         return torch.cat([first * (1 - scalars.square()), rest], dim=1)
 
     def condition_loss(
-        self, logits: Tensor, segment: Tensor, place: Tensor
+        self, logits: Tensor, segment: Tensor, position: Tensor
     ) -> tuple[Tensor, Tensor]:
         """The mean cross-entropy of each row's condition, and its gradient for the segments."""
-        chances = self.odds(logits).mul_(self.segments.index_select(0, segment))
-        chances /= chances.sum(1, keepdim=True)
-        right = chances.gather(1, place[:, None])
-        error = chances.scatter_(1, place[:, None], right - 1).div_(len(logits))
+        probabilities = self.odds(logits).mul_(self.segments.index_select(0, segment))
+        probabilities /= probabilities.sum(1, keepdim=True)
+        right = probabilities.gather(1, position[:, None])
+        error = probabilities.scatter_(1, position[:, None], right - 1).div_(len(logits))
         return -right.clamp_(min=1e-30).log_().mean(), error
 
-    def _shares(self, values: Tensor) -> Tensor:
-        return values.div_(self._totals(values))
+    def _normalised(self, values: Tensor) -> Tensor:
+        return values.div_(self._segment_totals(values))
 
-    def _totals(self, values: Tensor) -> Tensor:
+    def _segment_totals(self, values: Tensor) -> Tensor:
         """Replace each value by the sum of the values in its segment."""
         return values @ self.segments.T @ self.segments
 
@@ -192,9 +200,10 @@ class Critic:
         self.pac, self.dtype, self.row_inputs = pac, dtype, pac * width
         self._offsets = conditions * torch.arange(pac, device=rng.device)
         sizes = [pac * (width + conditions), *hidden, 1]
-        shapes = [(lines, b, a) for a, b in pairwise(sizes) for lines in (a, 1)]
+        shapes = [(rows, b, a) for a, b in pairwise(sizes) for rows in (a, 1)]
         self.weights = Weights(shapes[:-1], rng, dtype)
-        self.matrices, self.biases = self.weights.parts[::2], self.weights.parts[1::2]
+        self.matrices, self.biases = self.weights.matrices[::2], self.weights.matrices[1::2]
+        # Row b holds the bits of the byte b, doubled to make up for the dropped units.
         bytes_, bits = (torch.arange(size, device=rng.device) for size in (256, 8))
         self._bits = (2 * (bytes_[:, None] >> bits & 1)).to(dtype)
 
@@ -207,12 +216,13 @@ class Critic:
             masks.append(self._bits.index_select(0, drawn).view(-1)[:units].view(packs, -1))
         return masks
 
-    def score_and_slope(
+    def score_and_gradient(
         self, rows: Tensor, conditions: Tensor, masks: list[Tensor]
     ) -> tuple[Tensor, Tensor]:
         """The mean score of the rows' packs, and its gradient with respect to the rows."""
         packs = rows.to(self.dtype).view(-1, self.row_inputs)
-        scores, _, _, slopes = self._sweep(self._entry(packs, self._places(conditions)), masks)
+        sums = self._first_layer(packs, self._positions(conditions))
+        scores, _, _, slopes = self._forward_backward(sums, masks)
         slope = slopes[0] / len(scores) @ self.matrices[0][: self.row_inputs].T
         return scores.to(rows.dtype).mean(), slope.view_as(rows).to(rows.dtype)
 
@@ -225,44 +235,44 @@ class Critic:
         real pack's share in its mixture. `masks` cover the real, the fake and the mixed packs.
         """
         packs, seen = len(mix), 2 * len(mix)
-        both, places = rows.to(self.dtype).view(seen, -1), self._places(conditions)
-        entry = self._entry(both, places)
+        both, positions = rows.to(self.dtype).view(seen, -1), self._positions(conditions)
+        sums = self._first_layer(both, positions)
         # The first layer is linear, so mixing its outputs equals mixing its inputs.
-        entry = torch.cat([entry, entry[packs:].lerp(entry[:packs], mix.to(self.dtype))])
-        scores, outputs, gates, slopes = self._sweep(entry, masks)
+        sums = torch.cat([sums, sums[packs:].lerp(sums[:packs], mix.to(self.dtype))])
+        scores, outputs, gates, slopes = self._forward_backward(sums, masks)
 
         sign = torch.full_like(scores[:seen], 1 / packs)
         sign[:packs].neg_()
-        # `pull` is the penalty's gradient with respect to the slope at each layer's input.
-        pull = slopes[0][seen:] @ self.matrices[0].T
-        length = pull.norm(dim=1, keepdim=True, dtype=rows.dtype).clamp_(min=1e-12)
-        pull *= (2 * GRADIENT_PENALTY / packs * (length - 1) / length).to(self.dtype)
+        # The penalty's gradient with respect to the slope at each layer's input, in turn.
+        penalty_gradient = slopes[0][seen:] @ self.matrices[0].T
+        length = penalty_gradient.norm(dim=1, keepdim=True, dtype=rows.dtype).clamp_(min=1e-12)
+        penalty_gradient *= (2 * GRADIENT_PENALTY / packs * (length - 1) / length).to(self.dtype)
         gradients = self.weights.gradients
         for k, matrix in enumerate(self.matrices):
             error = slopes[k][:seen] * sign
-            gradient = torch.mm(pull.T, slopes[k][seen:], out=gradients[2 * k])
+            gradient = torch.mm(penalty_gradient.T, slopes[k][seen:], out=gradients[2 * k])
             if k == 0:
                 gradient[: self.row_inputs].addmm_(both.T, error)
                 for_each_row = error[:, None].expand(-1, self.pac, -1).flatten(0, 1)
-                add_to_rows(gradient[self.row_inputs :], places.view(-1), for_each_row)
+                add_to_rows(gradient[self.row_inputs :], positions.view(-1), for_each_row)
             else:
                 gradient.addmm_(outputs[k - 1][:seen].T, error)
             if k < len(gates):
                 torch.sum(error, 0, keepdim=True, out=gradients[2 * k + 1])
-                pull = (pull @ matrix).mul_(gates[k][seen:])
+                penalty_gradient = (penalty_gradient @ matrix).mul_(gates[k][seen:])
         return (scores[:seen] * sign).sum(dtype=rows.dtype)
 
-    def _places(self, conditions: Tensor) -> Tensor:
+    def _positions(self, conditions: Tensor) -> Tensor:
         """For each pack, the indices of the 1s in its concatenated one-hot conditions."""
         return conditions.view(-1, self.pac) + self._offsets
 
-    def _entry(self, packs: Tensor, places: Tensor) -> Tensor:
+    def _first_layer(self, packs: Tensor, positions: Tensor) -> Tensor:
         """The first layer's pre-activations, from the packed rows and their conditions."""
         of_rows, of_conditions = self.matrices[0].tensor_split([self.row_inputs])
-        sums = torch.nn.functional.embedding_bag(places, of_conditions, mode="sum")
+        sums = torch.nn.functional.embedding_bag(positions, of_conditions, mode="sum")
         return sums.add_(self.biases[0]).addmm_(packs, of_rows)
 
-    def _sweep(
+    def _forward_backward(
         self, value: Tensor, masks: list[Tensor]
     ) -> tuple[Tensor, list[Tensor], list[Tensor], list[Tensor]]:
         """Run the critic forwards and backwards, from the first layer's pre-activations `value`.

@@ -18,11 +18,11 @@ from torch import Tensor
 from leaklab.generators.base import Training
 from leaklab.generators.common_values import common_values
 from leaklab.generators.diffusion import DenoiserSettings, DiffusionSettings
-from leaklab.generators.torch_fit import Fit, Weights
+from leaklab.generators.torch_fit import Trainer, Weights
 from leaklab.utils.arrays import Array, Output, Progress
 
-QUARTER = math.pi / 2
-WAVES = 8
+END_TIME = math.pi / 2
+TIME_FEATURES = 8
 """The number of cosine features in the time embedding."""
 MAX_LOGIT = 30.0
 SAMPLING_BATCH = {"cpu": 1_000, "cuda": 50_000, "mps": 10_000}
@@ -34,8 +34,8 @@ Rows = tuple[Tensor, ...]
 class Coding:
     """Translates between table rows and the model's variables: quantiles and categories.
 
-    The categorical variables are a "missing" flag for each numeric column with gaps, and then the
-    categorical columns, so a class label is the last. `sizes` counts the values of each.
+    The categorical variables are a "missing" flag for each numeric column that needs one, and then
+    the categorical columns, so a class label is the last. `sizes` counts the values of each.
     """
 
     def __init__(self, training: Training) -> None:
@@ -69,13 +69,13 @@ class Coding:
         rows[:, self.categorical] = categories[:, len(self.flagged) :]
         for k, (i, known) in enumerate(self.sorted.items()):
             if len(known):
-                places = (np.arange(len(known)) + 0.5) / len(known)
-                values = np.interp(quantiles[:, k], places, known)
+                positions = (np.arange(len(known)) + 0.5) / len(known)
+                values = np.interp(quantiles[:, k], positions, known)
                 nearest = known[(quantiles[:, k] * len(known)).astype(int).clip(max=len(known) - 1)]
                 values = np.where(np.isin(nearest, self.common[i]), nearest, values)
                 rows[:, i] = values.round() if self.columns[i].integer else values
-        gaps = categories[:, : len(self.flagged)] == 1
-        rows[:, self.flagged] = np.where(gaps, np.nan, rows[:, self.flagged])
+        missing = categories[:, : len(self.flagged)] == 1
+        rows[:, self.flagged] = np.where(missing, np.nan, rows[:, self.flagged])
         return rows
 
 
@@ -108,8 +108,13 @@ def generate(
     return {"rows": np.concatenate(batches), "losses": checkpoint["losses"]}
 
 
-class Model(Fit):
-    """The denoiser, a dense network, with its loss and its sampler."""
+class Model(Trainer):
+    """The denoiser, a dense network, with its loss and its sampler.
+
+    The categorical variables are one-hot, side by side in a vector of length `width`, from the
+    positions `starts`. `variable_of` is a 0/1 matrix that says whose each position is. `noised` is
+    1 for each variable but a class label.
+    """
 
     def __init__(
         self,
@@ -121,24 +126,24 @@ class Model(Fit):
     ) -> None:
         super().__init__(seed, device)
         self.settings, self.size, self.coding = settings, training.size, Coding(training)
-        self.members, *self.measured = (
+        self.members, *self.rows_for_loss = (
             tuple(map(self.tensor, self.coding.encode(rows)))
-            for rows in (training.members, *training.measured())
+            for rows in (training.members, *training.rows_for_loss())
         )
         sizes = self.coding.sizes
-        self.numbers, self.width = len(self.coding.sorted), int(sizes.sum())
+        self.numeric_count, self.width = len(self.coding.sorted), int(sizes.sum())
         self.sizes, self.starts = self.tensor(sizes), self.tensor(np.cumsum(sizes) - sizes)
-        self.membership = self.tensor(np.repeat(np.eye(len(sizes)), sizes, axis=0))
+        self.variable_of = self.tensor(np.repeat(np.eye(len(sizes)), sizes, axis=0))
         noised = np.ones(len(sizes))
         noised[len(sizes) - training.schema.columns[-1].categorical :] = 0
         self.noised = self.tensor(noised)
-        self.waves = self.tensor(np.arange(1.0, WAVES + 1) * 2)
+        self.frequencies = self.tensor(np.arange(1.0, TIME_FEATURES + 1) * 2)
         self.batch = self.tensor(np.zeros(min(settings.batch_size, self.size), dtype=int))
 
-        row = self.numbers + self.width
-        layers = pairwise([row + WAVES, *settings.layers, row])
+        row = self.numeric_count + self.width
+        layers = pairwise([row + TIME_FEATURES, *settings.layers, row])
         shapes = [shape for a, b in layers for shape in ((a, b, a), (1, b, a))]
-        self.weights = Weights(shapes, self.noise)
+        self.weights = Weights(shapes, self.torch_rng)
         self.start(checkpoint, denoiser=self.weights)
 
     def train_epoch(self, step: Callable[[], None]) -> list[float]:
@@ -148,41 +153,41 @@ class Model(Fit):
             self.batch.copy_(batch)
             step()
         losses = []
-        for rows in self.measured:  # The same noise each time, so that the curves are smooth.
+        for rows in self.rows_for_loss:  # The same noise each time, so that the curves are smooth.
             self.reseed("measure")
             losses.append(self.loss(self.weights.split(self.average), rows).item())
         return losses
 
     def step(self) -> None:
         rows = tuple(part.index_select(0, self.batch) for part in self.members)
-        parts = [part.detach().requires_grad_() for part in self.weights.parts]
-        found = torch.autograd.grad(self.loss(parts, rows), parts)
+        matrices = [matrix.detach().requires_grad_() for matrix in self.weights.matrices]
+        found = torch.autograd.grad(self.loss(matrices, rows), matrices)
         torch.cat([gradient.reshape(-1) for gradient in found], out=self.weights.gradient)
         self.weights.update(self.settings.learning_rate, (0.9, 0.99))
         self.update_average()
 
-    def loss(self, parts: list[Tensor], rows: Rows) -> Tensor:
+    def loss(self, matrices: list[Tensor], rows: Rows) -> Tensor:
         """The loss at a random time for each row, summed over columns and averaged over rows."""
         low, high, categories = rows
         quantiles = low.lerp(high, self.uniform(*low.shape)).clamp_(1e-5, 1 - 1e-5)
         numbers, noise = torch.erfinv(2 * quantiles - 1) * math.sqrt(2), self.normal(*low.shape)
-        angle = self.uniform(len(low), 1).clamp_(min=1e-3) * QUARTER
+        angle = self.uniform(len(low), 1).clamp_(min=1e-3) * END_TIME
         cos, sin = angle.cos(), angle.sin()
         replaced = self.uniform(*categories.shape) < sin**2 * self.noised
-        noisy = torch.where(replaced, self._any_categories(len(low)), categories)
-        velocity, odds = self._denoise(parts, cos * numbers + sin * noise, noisy, angle)
-        chances = odds.gather(1, categories + self.starts) / (odds @ self.membership)
+        noisy = torch.where(replaced, self._uniform_categories(len(low)), categories)
+        velocity, odds = self._denoise(matrices, cos * numbers + sin * noise, noisy, angle)
+        probabilities = odds.gather(1, categories + self.starts) / (odds @ self.variable_of)
         squares = (velocity - (cos * noise - sin * numbers)).square().sum()
-        return (squares - (chances.log() * self.noised).sum()) / len(low)
+        return (squares - (probabilities.log() * self.noised).sum()) / len(low)
 
     def sample(self, size: int, steps: int) -> Array:
-        parts, known = self.weights.split(self.average), self.members[2]
+        matrices, known = self.weights.split(self.average), self.members[2]
         labels = known[self.tensor(self.rng.integers(len(known), size=size))]
-        categories = torch.where(self.noised > 0, self._any_categories(size), labels)
-        numbers = self.normal(size, self.numbers)
-        for now, then in pairwise(np.linspace(QUARTER, 0, steps + 1).tolist()):
+        categories = torch.where(self.noised > 0, self._uniform_categories(size), labels)
+        numbers = self.normal(size, self.numeric_count)
+        for now, then in pairwise(np.linspace(END_TIME, 0, steps + 1).tolist()):
             angle = numbers.new_full((size, 1), now)
-            velocity, odds = self._denoise(parts, numbers, categories, angle)
+            velocity, odds = self._denoise(matrices, numbers, categories, angle)
             numbers = numbers - (now - then) * velocity
             earlier = self._earlier_categories(categories, self._draw(odds), now, then)
             categories = torch.where(self.noised > 0, earlier, categories)
@@ -190,28 +195,33 @@ class Model(Fit):
         return self.coding.decode(quantiles.cpu().numpy(), categories.cpu().numpy())
 
     def _denoise(
-        self, parts: list[Tensor], numbers: Tensor, categories: Tensor, angle: Tensor
+        self, matrices: list[Tensor], numbers: Tensor, categories: Tensor, angle: Tensor
     ) -> tuple[Tensor, Tensor]:
         """Predict the numbers' velocity, and each category's odds of being the true one."""
-        places = categories + self.starts
-        hot = numbers.new_zeros(len(numbers), self.width).scatter_(1, places, 1.0)
-        value = torch.cat([numbers, hot, (angle * self.waves).cos()], dim=1)
-        for weight, bias in zip(parts[:-2:2], parts[1:-2:2], strict=True):
+        positions = categories + self.starts
+        hot = numbers.new_zeros(len(numbers), self.width).scatter_(1, positions, 1.0)
+        value = torch.cat([numbers, hot, (angle * self.frequencies).cos()], dim=1)
+        for weight, bias in zip(matrices[:-2:2], matrices[1:-2:2], strict=True):
             value = torch.addmm(bias, value, weight).relu_()
-        velocity, logits = torch.addmm(parts[-1], value, parts[-2]).split(
-            [self.numbers, self.width], dim=1
+        velocity, logits = torch.addmm(matrices[-1], value, matrices[-2]).split(
+            [self.numeric_count, self.width], dim=1
         )
         likelihood = 1 + self.sizes * (angle.cos() / angle.sin()).square()
         odds = logits.clamp(-MAX_LOGIT, MAX_LOGIT).exp()
-        return velocity, odds * torch.ones_like(hot).scatter_(1, places, likelihood)
+        return velocity, odds * torch.ones_like(hot).scatter_(1, positions, likelihood)
 
     def _earlier_categories(self, noisy: Tensor, true: Tensor, now: float, then: float) -> Tensor:
-        """Sample the categories at the earlier time: each stays, reverts or is drawn afresh."""
-        left = math.cos(then) ** 2
-        kept = math.cos(now) ** 2 / left
+        """Sample the categories at the earlier time `then`, from their posterior given `true`.
+
+        Each stays as it is, reverts to `true`, or is drawn uniformly.
+        """
+        left = math.cos(then) ** 2  # The paper's cumulative alpha at `then`.
+        kept = math.cos(now) ** 2 / left  # Its alpha, for the step from `then` to `now`.
         stay = kept * (left * self.sizes * (noisy == true) + (1 - left))
         drawn = self.uniform(*noisy.shape) * (stay + 1 - kept) - stay
-        changed = torch.where(drawn <= (1 - kept) * left, true, self._any_categories(len(noisy)))
+        changed = torch.where(
+            drawn <= (1 - kept) * left, true, self._uniform_categories(len(noisy))
+        )
         return torch.where(drawn < 0, noisy, changed)
 
     def _draw(self, odds: Tensor) -> Tensor:
@@ -219,10 +229,10 @@ class Model(Fit):
 
         One cumulative sum serves all columns: column k's probabilities span k to k + 1.
         """
-        totals = (odds / (odds @ self.membership @ self.membership.T)).cumsum(dim=1)
+        totals = (odds / (odds @ self.variable_of @ self.variable_of.T)).cumsum(dim=1)
         columns = torch.arange(len(self.sizes), device=self.device)
         found = torch.searchsorted(totals, self.uniform(len(odds), len(columns)) + columns)
         return (found - self.starts).clamp_(min=0).minimum(self.sizes - 1)
 
-    def _any_categories(self, rows: int) -> Tensor:
+    def _uniform_categories(self, rows: int) -> Tensor:
         return (self.uniform(rows, len(self.sizes)) * self.sizes).long().minimum(self.sizes - 1)

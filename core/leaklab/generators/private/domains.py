@@ -39,6 +39,7 @@ MIN_RANGE_DEVIATIONS = 14
 With fewer, the noise would decide the column's scale.
 """
 WIDTHS = 2.0 ** np.arange(-130, 110)
+"""The candidates for a column's scale."""
 GRID = np.linspace(-12, 12, 481)
 """A range's ends are `location + width * sinh(t)`, for t on this grid."""
 
@@ -47,24 +48,24 @@ GRID = np.linspace(-12, 12, 481)
 class Bins:
     """One column's bins: single `values`, then the ranges between `edges`, then one for the rest.
 
-    The last exists only if some values may have no bin (`partial`). No value is drawn from it.
-    `blank` is the column's output if it has no other bin.
+    The last exists only if some values may have no bin (`has_rest`), and no value is drawn from it.
+    `blank` is the column's output if it has no other bin. With `integer`, whole numbers are drawn.
     """
 
     values: Array
     edges: Array = field(default_factory=lambda: np.zeros(0))
-    whole: bool = False
-    partial: bool = False
+    integer: bool = False
+    has_rest: bool = False
     blank: float = np.nan
 
     @property
     def known(self) -> int:
-        """The number of bins, not counting the last one for unknown values."""
+        """The number of bins, not counting the one for the rest."""
         return len(self.values) + len(self.edges[1:])
 
     @property
     def size(self) -> int:
-        return self.known + self.partial
+        return self.known + self.has_rest
 
     def encode(self, column: Array) -> Array:
         """Each value's bin. A number beyond the edges is in the nearest range."""
@@ -86,7 +87,7 @@ class Bins:
             np.append(self.values, ends)[bins] for ends in (self.edges[:-1], self.edges[1:])
         )
         drawn = low + rng.random(len(bins)) * (high - low)
-        if self.whole:
+        if self.integer:
             drawn = np.floor(drawn)
         elif len(self.edges) and (narrowest := np.diff(self.edges).min()):
             drawn = drawn.round(2 - int(np.floor(np.log10(narrowest)))).clip(low, high)
@@ -108,7 +109,8 @@ def choose_bins(schema: Schema, accountant: "Accountant", count: int) -> list[Bi
     undeclared = undeclared_columns(schema)
     found = _private_bins(schema, undeclared, accountant, count) if undeclared else {}
     declared = {i: _declared_bins(c, count) for i, c in enumerate(schema.columns) if i not in found}
-    coarse = [i for i, bins in declared.items() if (np.diff(bins.edges) > bins.whole).any()]
+    # A very common value would be blurred by a range that holds other values too.
+    coarse = [i for i, bins in declared.items() if (np.diff(bins.edges) > bins.integer).any()]
     for i in coarse:
         common = _common_value(schema.columns[i], i, accountant, COMMON_VALUE_SHARE / len(coarse))
         declared[i] = replace(declared[i], values=np.append(common, declared[i].values))
@@ -154,10 +156,10 @@ def _private_bins(
     share of the budget.
     """
     people = accountant.people
-    numeric = ranged = [i for i in positions if not schema.columns[i].categorical]
-    queries = len(positions) + 4 * len(ranged)
+    numeric = need_range = [i for i in positions if not schema.columns[i].categorical]
+    queries = len(positions) + 4 * len(need_range)
     if people < MIN_RANGE_DEVIATIONS * accountant.deviation(queries, MAX_SHARE):
-        ranged, queries = [], len(positions)
+        need_range, queries = [], len(positions)
     needed = (THRESHOLD_DEVIATIONS * accountant.deviation(queries, 1) / (0.01 * people)) ** 2
     share = float(np.clip(needed, MIN_SHARE, MAX_SHARE)) / queries
     frequent = accountant.frequent_values(
@@ -170,10 +172,10 @@ def _private_bins(
             counts = {v: n for v, n in counts.items() if n >= MIN_COMMON * people or np.isnan(v)}
             # A model cannot be trained on missing labels.
             blank = 0.0 if schema.labelled and i == len(schema.columns) - 1 else np.nan
-        found[i] = Bins(np.sort(list(counts)), partial=True, blank=blank)
-        others = people - sum(counts.values())
-        if i in ranged and others >= MIN_RANGE_DEVIATIONS * accountant.deviation(1, share):
-            remaining[i] = others
+        found[i] = Bins(np.sort(list(counts)), has_rest=True, blank=blank)
+        unbinned = people - sum(counts.values())
+        if i in need_range and unbinned >= MIN_RANGE_DEVIATIONS * accountant.deviation(1, share):
+            remaining[i] = unbinned
     return found | _with_ranges(found, remaining, accountant, share, count) if remaining else found
 
 
@@ -190,15 +192,16 @@ def _with_ranges(
     whose range could be located are returned.
     """
 
-    def others(i: int, rows: Array) -> Array:
+    def unbinned(i: int, rows: Array) -> Array:
+        """Column `i`, with NaN in place of the values that already have a bin."""
         return np.where(np.isin(rows[:, i], found[i].values), np.nan, rows[:, i])
 
     def intervals(rows: Array) -> Array:
         """Each value's interval number times two, plus 1 if the value is not whole."""
-        values = np.column_stack([others(i, rows) for i in remaining])
+        values = np.column_stack([unbinned(i, rows) for i in remaining])
         return 2 * np.floor(values / widths) + (values % 1 > 0)
 
-    scores = (partial(_width_scores, partial(others, i)) for i in remaining)
+    scores = (partial(_width_scores, partial(unbinned, i)) for i in remaining)
     widths = WIDTHS[[accountant.best(one, 1, share) for one in scores]]
     located = accountant.frequent_values(intervals, len(widths), share * len(widths))
     ranged = {}
@@ -206,22 +209,22 @@ def _with_ranges(
         if keys := [key for key in counts if not np.isnan(key)]:
             location = (max(keys, key=counts.__getitem__) // 2 + 0.5) * width
             tail = float(np.clip(4 * accountant.deviation(1, share) / remaining[i], 0.002, 0.25))
-            ends = _quantiles(partial(others, i), location, width, tail, accountant, share)
+            ends = _quantiles(partial(unbinned, i), location, width, tail, accountant, share)
             edges = _edges(ends, location, width, tail, count)
-            if whole := not any(key % 2 for key in keys):
+            if integer := not any(key % 2 for key in keys):
                 edges = np.unique(np.ceil([*edges[:-1], max(edges[-1], edges[0] + 1)]))
-            ranged[i] = replace(found[i], edges=edges, whole=whole)
+            ranged[i] = replace(found[i], edges=edges, integer=integer)
     return ranged
 
 
 def _width_scores(column: "Statistic", rows: Array) -> Array:
     """Score each of `WIDTHS`. The narrowest interval that holds half the values scores best."""
-    values = _sorted(column(rows))
-    held = [
+    values = _sorted_present(column(rows))
+    fullest_counts = [
         (values.searchsorted(values + width, "right") - np.arange(len(values))).max(initial=0)
         for width in WIDTHS
     ]
-    beyond_half = np.array([0, *held]) - len(values) / 2
+    beyond_half = np.array([0, *fullest_counts]) - len(values) / 2
     return np.minimum(beyond_half[1:], -beyond_half[:-1])
 
 
@@ -239,23 +242,23 @@ def _quantiles(
     penalty = accountant.deviation(1, share) * np.abs(GRID)
 
     def scores(quantile: float, rows: Array) -> Array:
-        values = _sorted(column(rows))
+        values = _sorted_present(column(rows))
         excess = np.append(0, values.searchsorted(candidates, "right")) - quantile * len(values)
         return np.minimum(excess[1:], -excess[:-1]) - penalty
 
     return sorted(GRID[accountant.best(partial(scores, q), 1, share)] for q in (tail, 1 - tail))
 
 
-def _sorted(values: Array) -> Array:
+def _sorted_present(values: Array) -> Array:
     return np.sort(values[~np.isnan(values)])
 
 
 def _edges(ends: list[float], location: float, width: float, tail: float, count: int) -> Array:
     """Bin edges whose spacing grows away from `location`, reaching a little beyond the `ends`."""
     low, high = ends[0] - (GRID[1] - GRID[0]), ends[1]
-    room = (high - low) * tail / (1 - 2 * tail)
-    lowest = low - room
+    margin = (high - low) * tail / (1 - 2 * tail)
+    lowest = low - margin
     if location + width * np.sinh(ends[0]) >= 0:  # An amount or an age does not turn negative.
         lowest = max(lowest, np.arcsinh(-location / width))
-    edges = location + width * np.sinh(np.linspace(lowest, high + room, count + 1))
-    return (edges if lowest == low - room else np.append(0, edges[1:])).clip(-1e36, 1e36)
+    edges = location + width * np.sinh(np.linspace(lowest, high + margin, count + 1))
+    return (edges if lowest == low - margin else np.append(0, edges[1:])).clip(-1e36, 1e36)

@@ -113,6 +113,7 @@ class GraphicalModel:
     def __init__(
         self, sizes: Sequence[int], marginals: Sequence[Marginal], iterations: int = 200
     ) -> None:
+        # A clique that was measured several times gets the weighted mean of its measurements.
         observed: Tables = {}
         weights: dict[Clique, float] = {}
         for clique, shares, deviation in marginals:
@@ -120,25 +121,25 @@ class GraphicalModel:
             weights[clique] = weights.get(clique, 0) + 1 / deviation**2
         observed = {clique: table / weights[clique] for clique, table in observed.items()}
         self.tree = tree = JunctionTree(sizes, observed)
-        heaviest = max(weights.values())
+        max_weight = max(weights.values())
 
-        def error(potentials: Tables) -> tuple[float, Tables]:
+        def loss_and_gradients(potentials: Tables) -> tuple[float, Tables]:
             beliefs = tree.propagate(potentials)[1]
-            gaps = {c: tree.marginal(beliefs, c) - table for c, table in observed.items()}
-            slopes = {c: gap * (weights[c] / heaviest) for c, gap in gaps.items()}
-            return sum(np.vdot(gaps[c], slopes[c]) for c in gaps), slopes
+            residuals = {c: tree.marginal(beliefs, c) - table for c, table in observed.items()}
+            gradients = {c: residuals[c] * (weights[c] / max_weight) for c in residuals}
+            return sum(np.vdot(residuals[c], gradients[c]) for c in residuals), gradients
 
         potentials = {clique: np.zeros(table.shape) for clique, table in observed.items()}
-        (loss, slopes), rate = error(potentials), 1.0
-        moves: dict[Clique, Array | float] = dict.fromkeys(potentials, 0.0)
+        (loss, gradients), rate = loss_and_gradients(potentials), 1.0
+        velocity: dict[Clique, Array | float] = dict.fromkeys(potentials, 0.0)
         for _ in range(iterations):
-            moves = {c: 0.9 * moves[c] - rate * slopes[c] for c in potentials}
-            tried = {c: potentials[c] + moves[c] for c in potentials}
-            new_loss, new_slopes = error(tried)
+            velocity = {c: 0.9 * velocity[c] - rate * gradients[c] for c in potentials}
+            tried = {c: potentials[c] + velocity[c] for c in potentials}
+            new_loss, new_gradients = loss_and_gradients(tried)
             if new_loss <= loss:
-                potentials, loss, slopes, rate = tried, new_loss, new_slopes, 1.1 * rate
+                potentials, loss, gradients, rate = tried, new_loss, new_gradients, 1.1 * rate
             else:
-                moves, rate = dict.fromkeys(potentials, 0.0), rate / 2
+                velocity, rate = dict.fromkeys(potentials, 0.0), rate / 2
         self._conditionals, self._beliefs = tree.propagate(potentials)
 
     def shares(self, clique: Clique) -> Array:
