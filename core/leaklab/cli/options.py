@@ -8,12 +8,12 @@ import functools
 import inspect
 from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin
 
 from rich.markup import escape
 from typer import Option
 
-from leaklab.execution.worker_main import resolve
 from leaklab.utils.errors import InputError
 
 if TYPE_CHECKING:
@@ -97,7 +97,7 @@ def with_all_flags(command: Command, explained: bool) -> Command:
     if command not in _MODELS:
         return command
     path, without = _MODELS[command]
-    model = resolve(path)
+    model = resolve_name(path)
     fields = {name: field for name, field in model.model_fields.items() if name not in without}
 
     @functools.wraps(command)

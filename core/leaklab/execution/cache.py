@@ -1,4 +1,4 @@
-"""The disk cache of task outputs (stages). A missing or damaged one is simply computed again."""
+"""The disk cache of task outputs ("stages"). A missing or damaged one is computed again."""
 
 import hashlib
 import io
@@ -64,6 +64,7 @@ class StageCache:
         return self._checksums.get(task.key, "")
 
     def joint_checksum(self, tasks: Sequence[Task]) -> str:
+        """One checksum for the cached outputs of all these tasks."""
         return digest(list(map(self.checksum, tasks)))[:16]
 
     def load(self, task: Task) -> Output | None:
@@ -140,4 +141,5 @@ def _checksum(output: Output) -> str:
 
 
 def _tag(table: str) -> str:
+    """What stands for a table in the name of a cache folder."""
     return digest(table)[:12]

@@ -5,14 +5,22 @@ import logging
 import time
 import uuid
 import warnings
+from abc import ABC, abstractmethod
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
-from typing import Any, Protocol
+from functools import partial
+from typing import Any
 
 import cloudpickle
 
 from leaklab.data.schema import Table
-from leaklab.execution.processes import WORKER_DIED, Worker, release_worker, take_worker
+from leaklab.execution.processes import (
+    WORKER_DIED,
+    PickledCall,
+    Worker,
+    release_worker,
+    take_worker,
+)
 from leaklab.execution.tasks import Task, library_versions
 from leaklab.execution.worker_main import PROTOCOL, Outcome
 from leaklab.utils.errors import InputError
@@ -21,31 +29,50 @@ _DASK_LOGGERS = ("distributed", "tornado.application")
 _SCHEDULER_LOST = "The connection to the Dask scheduler was lost."
 
 
-class Executor(Protocol):
-    progress: dict[str, tuple[float, str]]
-    """The fraction done and the status text that each task last reported, by task key."""
+class Executor(ABC):
+    """Runs tasks in other processes.
 
-    @property
-    def slots(self) -> int:
-        """How many tasks can run at once."""
+    warm: reuse idle workers from earlier studies, and keep these workers for later ones. That is
+        only safe for LeakLab's own code: a plug-in may be edited after a worker has imported it.
+    progress: the fraction done and the status text that each task last reported, by task key.
+    """
 
-    def start(self, task: Task, arguments: dict[str, Any]) -> None: ...
+    def __init__(self, warm: bool) -> None:
+        self.warm = warm
+        self.progress: dict[str, tuple[float, str]] = {}
+        self._pickled: dict[Table, bytes] = {}
+        self._unsent: dict[str, Outcome] = {}
+
+    def start(self, task: Task, arguments: dict[str, Any]) -> None:
+        try:
+            call = self._pickle(task.function, arguments)
+        except Exception as error:  # A plug-in may hold objects that cannot be pickled.
+            reason = f"It cannot be sent to a worker process: {error}"
+            self._unsent[task.key] = Outcome(failure=reason[:600])
+        else:
+            self._submit(task, call)
 
     def finished(self, timeout: float) -> dict[str, Outcome]:
         """Wait up to `timeout` seconds for a task to end, and return new outcomes by task key."""
+        unsent, self._unsent = self._unsent, {}
+        return unsent or self._wait(timeout)
 
+    @abstractmethod
+    def slots(self) -> int:
+        """How many tasks can run at once."""
+
+    @abstractmethod
     def close(self) -> None:
         """Stop at once, abandoning what still runs."""
 
+    @abstractmethod
+    def _submit(self, task: Task, call: PickledCall) -> None: ...
 
-class Packer:
-    """Pickles a call separately from its tables, which are large and shared by many tasks."""
+    @abstractmethod
+    def _wait(self, timeout: float) -> dict[str, Outcome]: ...
 
-    def __init__(self) -> None:
-        self._pickled: dict[Table, bytes] = {}
-
-    def pack(self, function: str, arguments: dict[str, Any]) -> tuple[bytes, dict[int, bytes]]:
-        """Pickle a call, and return it with the pickled tables that it refers to, keyed by id."""
+    def _pickle(self, function: str, arguments: dict[str, Any]) -> PickledCall:
+        """Pickle a call separately from its tables, which are large and shared by many tasks."""
         file, pickled, tables = io.BytesIO(), self._pickled, {}
 
         class Pickler(cloudpickle.Pickler):
@@ -58,41 +85,29 @@ class Packer:
                 return id(value)
 
         Pickler(file, PROTOCOL).dump((function, arguments))
-        return file.getvalue(), tables
+        return PickledCall(file.getvalue(), tables)
 
 
-def unsendable(error: Exception) -> Outcome:
-    return Outcome(failure=f"It cannot be sent to a worker process: {error}"[:600])
+class LocalExecutor(Executor):
+    """Runs tasks on this machine, in up to `workers` processes."""
 
-
-class LocalExecutor:
-    """Runs tasks on this machine, in up to `slots` worker processes.
-
-    warm: reuse idle workers from earlier studies, and keep these workers for later ones. That is
-        only safe for LeakLab's own code: a plug-in may be edited after a worker has imported it.
-    """
-
-    def __init__(self, slots: int, *, warm: bool = True) -> None:
-        self.slots, self._warm = slots, warm
-        self.progress: dict[str, tuple[float, str]] = {}
+    def __init__(self, workers: int, *, warm: bool = True) -> None:
+        super().__init__(warm)
+        self._workers, self._threads = workers, ThreadPoolExecutor(workers)
         self._idle: list[Worker] = []
         self._busy: dict[Future[Outcome], tuple[str, Worker]] = {}
-        self._threads, self._packer = ThreadPoolExecutor(slots), Packer()
 
-    def start(self, task: Task, arguments: dict[str, Any]) -> None:
+    def slots(self) -> int:
+        return self._workers
+
+    def _submit(self, task: Task, call: PickledCall) -> None:
         def progress(done: float, text: str) -> None:
             self.progress[task.key] = done, text
 
         worker = self._worker()
-        try:
-            call, tables = self._packer.pack(task.function, arguments)
-        except Exception as error:  # A plug-in may hold objects that cannot be pickled.
-            future = self._threads.submit(unsendable, error)
-        else:
-            future = self._threads.submit(worker.run, call, tables, progress)
-        self._busy[future] = task.key, worker
+        self._busy[self._threads.submit(worker.run, call, progress)] = task.key, worker
 
-    def finished(self, timeout: float) -> dict[str, Outcome]:
+    def _wait(self, timeout: float) -> dict[str, Outcome]:
         outcomes = {}
         for future in wait(self._busy, timeout, FIRST_COMPLETED).done:
             key, worker = self._busy.pop(future)
@@ -104,7 +119,7 @@ class LocalExecutor:
         for _, worker in self._busy.values():
             worker.close()
         for worker in self._idle:
-            release_worker(worker, self._warm)
+            release_worker(worker, self.warm)
         self._idle, self._busy = [], {}
         self._threads.shutdown()
 
@@ -113,16 +128,14 @@ class LocalExecutor:
             if (worker := self._idle.pop()).alive:
                 return worker
             worker.close()
-        return take_worker() if self._warm else Worker()
+        return take_worker() if self.warm else Worker()
 
 
-class DaskExecutor:
-    """Runs tasks on a Dask cluster. Inputs and outputs are sent with them, so no disk is shared.
-
-    `warm` has the same meaning as in `LocalExecutor`.
-    """
+class DaskExecutor(Executor):
+    """Runs tasks on a Dask cluster. Inputs and outputs travel with them, so no disk is shared."""
 
     def __init__(self, address: str, *, warm: bool = True) -> None:
+        super().__init__(warm)
         try:
             from distributed import Client
         except ImportError:
@@ -139,32 +152,25 @@ class DaskExecutor:
             raise InputError(
                 f"No Dask scheduler answers at '{address}'. An address looks like tcp://host:8786."
             ) from None
-        self.progress: dict[str, tuple[float, str]] = {}
         self._futures: dict[str, Any] = {}
-        self._unsent: dict[str, Outcome] = {}
-        self._warm, self._packer = warm, Packer()
         self._topic = f"leaklab-{uuid.uuid4().hex}"
         self._client.subscribe_topic(self._topic, self._note_progress)
 
-    @property
     def slots(self) -> int:
         with suppress(OSError, CancelledError):
             if self._client.status == "running":
                 return len(self._client.nthreads())
         raise ConnectionError(_SCHEDULER_LOST)
 
-    def start(self, task: Task, arguments: dict[str, Any]) -> None:
-        try:
-            packed = self._packer.pack(task.function, arguments)
-        except Exception as error:  # A plug-in may hold objects that cannot be pickled.
-            self._unsent[task.key] = unsendable(error)
-            return
-        call = _DaskCall(self._topic, task, packed, self._warm)
+    def _submit(self, task: Task, call: PickledCall) -> None:
+        versions = library_versions(("leaklab", "numpy", *task.libraries))
+        # As a partial, because Dask would search separate arguments for its own keys and futures.
+        run = partial(_run_on_dask_worker, call, self._topic, task.key, versions, self.warm)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            self._futures[task.key] = self._client.submit(call, key=f"{self._topic}-{task.key}")
+            self._futures[task.key] = self._client.submit(run, key=f"{self._topic}-{task.key}")
 
-    def finished(self, timeout: float) -> dict[str, Outcome]:
+    def _wait(self, timeout: float) -> dict[str, Outcome]:
         from distributed import KilledWorker
 
         deadline = time.monotonic() + timeout
@@ -172,7 +178,7 @@ class DaskExecutor:
             if time.monotonic() > deadline:
                 break
             time.sleep(0.02)
-        outcomes, self._unsent = self._unsent, {}
+        outcomes = {}
         for key in done:
             future = self._futures[key]
             if future.cancelled():
@@ -201,36 +207,26 @@ class DaskExecutor:
         self.progress[key] = done, text
 
 
-class _DaskCall:
-    """A pickled call, which a Dask worker runs in a child process so that it can be killed.
+def _run_on_dask_worker(
+    call: PickledCall, topic: str, key: str, versions: dict[str, str], warm: bool
+) -> Outcome:
+    """Run a call in a child process of the Dask worker, so that it can be killed.
 
     Dask itself cannot stop a running thread, and some training code never checks for cancellation.
     Unless `warm`, the child process serves only this run's tasks.
     """
+    from distributed import get_worker
 
-    def __init__(
-        self, topic: str, task: Task, packed: tuple[bytes, dict[int, bytes]], warm: bool
-    ) -> None:
-        self.topic, self.key, self.packed, self.warm = topic, task.key, packed, warm
-        self.versions = library_versions(("leaklab", "numpy", *task.libraries))
-
-    def __call__(self) -> Outcome:
-        from distributed import get_worker
-
-        here = library_versions(self.versions)
-        for name, wanted in self.versions.items():
-            if here[name].partition("+")[0] != wanted.partition("+")[0]:
-                return Outcome(failure=f"A Dask worker has {name} {here[name]}, not {wanted}.")
-        host, process = get_worker(), take_worker("" if self.warm else self.topic)
-
-        def progress(done: float, text: str) -> None:
-            host.log_event(self.topic, [self.key, done, text])
-
-        with ThreadPoolExecutor(1) as thread:
-            running = thread.submit(process.run, *self.packed, progress)
-            while not wait([running], timeout=0.2).done:
-                state = host.state.tasks.get(f"{self.topic}-{self.key}")
-                if state is None or state.state == "cancelled":
-                    process.close()
-        release_worker(process)
-        return running.result()
+    here = library_versions(versions)
+    for name, wanted in versions.items():
+        if here[name].partition("+")[0] != wanted.partition("+")[0]:
+            return Outcome(failure=f"A Dask worker has {name} {here[name]}, not {wanted}.")
+    host, child = get_worker(), take_worker("" if warm else topic)
+    with ThreadPoolExecutor(1) as thread:
+        running = thread.submit(child.run, call, lambda *now: host.log_event(topic, [key, *now]))
+        while not wait([running], timeout=0.2).done:
+            state = host.state.tasks.get(f"{topic}-{key}")
+            if state is None or state.state == "cancelled":
+                child.close()
+    release_worker(child)
+    return running.result()

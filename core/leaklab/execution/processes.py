@@ -1,4 +1,4 @@
-"""Starting worker processes, and keeping idle ones warm. This module imports nothing heavy."""
+"""Starting child processes, and keeping idle ones for reuse. This module imports nothing heavy."""
 
 import atexit
 import os
@@ -7,18 +7,18 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import psutil
 
 from leaklab.execution.worker_main import PROTOCOL, Outcome
 
 IDLE_SECONDS = 300.0
-"""How long an idle process is kept, with its imports done, for the next study."""
+"""How long an idle process is kept "warm", that is, with its imports done, for the next study."""
 WORKER_DIED = "Its worker process was killed, perhaps for lack of memory."
 FOR_SCORING = ("leaklab.study.steps", "leaklab.models.forest.preload")
 """Modules that workers import early, because the first tasks would wait for them."""
@@ -64,87 +64,105 @@ def _cores() -> int:
     return int(min(cpu_count(), psutil.cpu_count(logical=False) or os.cpu_count() or 1))
 
 
-def python_command(module: str) -> list[str]:
-    """The command line for a Python process that has this `sys.path` and calls `module.serve()`."""
-    code = f"import sys; sys.path[:] = sys.argv[1:]; from {module} import serve; serve()"
-    return [sys.executable, "-c", code, *map(str, sys.path)]
-
-
 def inherited_context() -> object:
     """The state that a child process inherits. An idle child is reused only if it matches."""
     own = {name: value for name, value in os.environ.items() if name.startswith("LEAKLAB_")}
     return os.getpid(), os.path.realpath("."), list(sys.path), own
 
 
-class Worker:
-    """One process that runs one task at a time, so that its death fails that task only."""
+class ChildProcess:
+    """A Python process with this `sys.path` that runs `module.serve()`, using a `ParentPipe`.
 
-    def __init__(self, context: object = None) -> None:
+    `context` says what it may be reused for; see `WarmPool.take`. `options` go to `Popen`.
+    """
+
+    def __init__(self, module: str, context: object, **options: Any) -> None:
+        code = f"import sys; sys.path[:] = sys.argv[1:]; from {module} import serve; serve()"
         self.context = context
-        self._tables: set[int] = set()
-        self._process: Any = subprocess.Popen(
-            python_command("leaklab.execution.worker_main"),
+        self.process: Any = subprocess.Popen(
+            [sys.executable, "-c", code, *map(str, sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=_REUSE_MEMORY | os.environ | _ONE_THREAD,
+            **options,
         )
 
     @property
     def alive(self) -> bool:
-        return self._process.poll() is None
+        return self.process.poll() is None
+
+    def send(self, message: object) -> None:
+        with suppress(OSError, ValueError):  # If the process has died, `receive` will notice.
+            pickle.dump(message, self.process.stdin, PROTOCOL)
+            self.process.stdin.flush()
+
+    def receive(self) -> Any:
+        """Wait for the process's next message. Returns None if it has died."""
+        try:
+            return pickle.load(self.process.stdout)
+        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+            return None
+
+    def close(self) -> None:
+        """Close the pipes, which tells the process to exit. This does not wait for it."""
+        for pipe in (self.process.stdin, self.process.stdout):
+            with suppress(OSError):
+                pipe.close()
+        if self.alive:
+            threading.Thread(target=self.process.wait, daemon=True).start()
+
+
+class PickledCall(NamedTuple):
+    """A task's function and arguments, and separately the tables that they refer to, by id."""
+
+    call: bytes
+    tables: dict[int, bytes]
+
+
+class Worker(ChildProcess):
+    """One process that runs one task at a time, so that its death fails that task only."""
+
+    def __init__(self, context: object = None) -> None:
+        environment = _REUSE_MEMORY | os.environ | _ONE_THREAD
+        super().__init__("leaklab.execution.worker_main", context, env=environment)
+        self._tables: set[int] = set()
 
     @property
     def memory(self) -> int:
         try:
-            return int(psutil.Process(self._process.pid).memory_info().rss)
+            return int(psutil.Process(self.process.pid).memory_info().rss)
         except psutil.Error:
             return 0
 
-    def run(
-        self, call: bytes, tables: Mapping[int, bytes], progress: Callable[[float, str], object]
-    ) -> Outcome:
-        """Send a pickled call and wait for its outcome. A worker gets each table only once."""
-        self._tell(
-            "call", (call, {k: table for k, table in tables.items() if k not in self._tables})
-        )
-        self._tables |= tables.keys()
-        try:
-            while not isinstance(message := pickle.load(self._process.stdout), Outcome):
-                progress(*message)
-        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
-            with suppress(subprocess.TimeoutExpired):
-                self._process.wait(timeout=2)
-            self.close()
-            return Outcome(failure=_cause_of_death(self._process.returncode))
-        return message
-
-    def preload(self, modules: Iterable[str]) -> None:
-        self._tell("import", list(modules))
+    def run(self, pickled: PickledCall, progress: Callable[[float, str], object]) -> Outcome:
+        """Send a call and wait for its outcome. A worker gets each table only once."""
+        new_tables = {k: table for k, table in pickled.tables.items() if k not in self._tables}
+        self.send(("call", (pickled.call, new_tables)))
+        self._tables |= new_tables.keys()
+        while message := self.receive():
+            if isinstance(message, Outcome):
+                return message
+            progress(*message)
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(timeout=2)
+        self.close()
+        return Outcome(failure=_cause_of_death(self.process.returncode))
 
     def forget(self) -> None:
         """Drop the tables of the study that has ended."""
         self._tables.clear()
-        self._tell("forget", None)
+        self.send(("forget", None))
 
     def close(self) -> None:
         """Kill the worker at once, with any process that its task started."""
+        children = []
         if self.alive:
             with suppress(psutil.Error):
-                children = psutil.Process(self._process.pid).children(recursive=True)
-                self._process.kill()
-                for child in children:
-                    with suppress(psutil.Error):
-                        child.kill()
-            self._process.kill()
-        self._process.wait()
-        for pipe in (self._process.stdin, self._process.stdout):
-            with suppress(OSError):
-                pipe.close()
-
-    def _tell(self, what: str, content: object) -> None:
-        with suppress(OSError, ValueError):  # If the worker has died, `run` will notice.
-            pickle.dump((what, content), self._process.stdin, PROTOCOL)
-            self._process.stdin.flush()
+                children = psutil.Process(self.process.pid).children(recursive=True)
+        for process in (self.process, *children):
+            with suppress(psutil.Error):
+                process.kill()
+        self.process.wait()
+        super().close()
 
 
 def _cause_of_death(status: int) -> str:
@@ -155,16 +173,7 @@ def _cause_of_death(status: int) -> str:
     return f"Its worker process was ended by a signal: {signal.strsignal(-status)}."
 
 
-class Process(Protocol):
-    context: object
-
-    @property
-    def alive(self) -> bool: ...
-
-    def close(self) -> None: ...
-
-
-P = TypeVar("P", bound=Process)
+P = TypeVar("P", bound=ChildProcess)
 
 
 class WarmPool(Generic[P]):
@@ -230,7 +239,7 @@ def start_workers(modules: Iterable[str], cores_in_use: int = 0) -> None:
     """Start workers that import `modules` on the other cores, while the caller plans."""
     count = min(worker_count(None, 0) - cores_in_use, _MAX_STARTED_EARLY)
     for worker in [take_worker() for _ in range(count)]:
-        worker.preload(modules)
+        worker.send(("import", list(modules)))
         release_worker(worker)
 
 

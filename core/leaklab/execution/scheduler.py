@@ -16,11 +16,14 @@ from leaklab.utils.arrays import Output
 from leaklab.utils.files import read_json, write_json
 from leaklab.utils.paths import StoragePaths
 
-START_UP = 2.5
+_START_UP_SECONDS = 2.5
 """The seconds that workers take to start on the reference machine."""
 _PROBE_SECONDS = 0.012
+"""The seconds that the sort in `_probe` takes on the reference machine."""
 _PRIOR_SECONDS = 20.0
+"""The least weight of `_probe` against real timings, in seconds of measured work."""
 _RECENT_BYTES = 64 * 1024**2
+"""How much of the latest outputs stays in memory, so that the next tasks need not read it back."""
 
 
 class Timings:
@@ -59,20 +62,22 @@ class Timings:
         return reference * (measured + weight * self._pace(reference)) / (expected + weight)
 
     def start_up(self) -> float:
-        return START_UP * self._pace(START_UP)
+        return _START_UP_SECONDS * self._pace(_START_UP_SECONDS)
 
     def remaining(self, tasks: Sequence[Task], workers: int, done: Mapping[str, float]) -> float:
         """Estimate the wall time that `workers` need for these tasks, given in dependency order.
 
-        `done` holds the fraction already done of any that are running, by task key.
+        It is at least the time of the critical path. `done` holds the fraction already done of any
+        tasks that are running, by task key.
         """
         total = 0.0
-        chain: dict[str, float] = {}
+        path_seconds: dict[str, float] = {}
         for task in tasks:
             left = self.seconds(task) * (1 - done.get(task.key, 0))
             total += left
-            chain[task.key] = left + max((chain.get(p.key, 0) for p in task.parents), default=0)
-        return max([total / max(workers, 1), *chain.values()])
+            before = max((path_seconds.get(parent.key, 0) for parent in task.parents), default=0)
+            path_seconds[task.key] = before + left
+        return max([total / max(workers, 1), *path_seconds.values()])
 
     def _pace(self, reference: float) -> float:
         """How many seconds this machine takes for one reference second, over all kinds of task."""
@@ -140,6 +145,7 @@ class Execution:
         ]
 
     def step(self, timeout: float) -> None:
+        """Start the tasks that are ready, and wait up to `timeout` seconds for one to end."""
         self._start_ready()
         for key, outcome in self._executor.finished(timeout).items():
             task = self._running.pop(key)
@@ -148,7 +154,7 @@ class Execution:
             if outcome.output is None:
                 self._todo.pop(key, None)
                 self.failures[key] = outcome.failure
-                self._spread_failures()
+                self._fail_dependents()
             else:
                 self._cache.save(task, outcome.output)
                 self._finish(task, outcome.output)
@@ -156,8 +162,8 @@ class Execution:
         self._start_ready()  # No worker waits while the caller reports or saves.
 
     def _start_ready(self) -> None:
-        self._slots = self._executor.slots
-        while len(self._running) < self._slots and (task := self._next()):
+        self._slots = self._executor.slots()
+        while len(self._running) < self._slots and (task := self._next_ready()):
             if self._cache.has(task):  # Its recomputed inputs match those of a cached output.
                 if (output := self._cache.load(task)) is not None:
                     self._finish(task, output)
@@ -181,21 +187,23 @@ class Execution:
         wanted = [goal for key, goal in self._goals.items() if key not in self.outputs]
         tasks = [*self._cache.missing(wanted), *wanted]  # Another process may just have cached one.
         self._todo = {task.key: task for task in tasks if task.key not in self.failures}
-        self._spread_failures()
+        self._fail_dependents()
 
-    def _spread_failures(self) -> None:
+    def _fail_dependents(self) -> None:
+        """Fail each task that needs a failed one, with the same reason."""
         for key, task in list(self._todo.items()):
             if failed := [parent.key for parent in task.parents if parent.key in self.failures]:
                 self.failures[key] = self.failures[failed[0]]
                 del self._todo[key]
 
-    def _next(self) -> Task | None:
+    def _next_ready(self) -> Task | None:
         for key, task in self._todo.items():
             if key not in self._running and not any(p.key in self._todo for p in task.parents):
                 return task
         return None
 
     def _arguments(self, task: Task) -> dict[str, Any] | None:
+        """The task's arguments with its inputs loaded, or None if an input has been lost."""
         cache, recent = self._cache, self._recent
         loaded = {p.key: recent.get(cache.checksum(p)) or cache.load(p) for p in task.parents}
         if any(output is None for output in loaded.values()) or not cache.path(task):

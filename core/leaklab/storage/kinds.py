@@ -1,10 +1,10 @@
 """The kinds of work, such as studies and audits. Each one's settings and planner load lazily."""
 
+from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 from leaklab.execution.results import Manifest
 from leaklab.execution.tasks import Plan
-from leaklab.execution.worker_main import resolve
 from leaklab.plug_ins.base import entry_named, renew
 from leaklab.plug_ins.loading import require
 from leaklab.study.settings import entries_named
@@ -14,6 +14,8 @@ from leaklab.utils.settings import Settings
 
 
 class Kind(NamedTuple):
+    """A kind of work's settings class and planning function, each as "module:name"."""
+
     settings: str
     planner: str
 
@@ -32,8 +34,9 @@ KINDS = {
 
 
 def kind_of(work: Settings) -> str:
+    """The key in `KINDS` for these settings. Anything else raises an `InputError`."""
     for name, kind in KINDS.items():
-        if isinstance(work, resolve(kind.settings)):
+        if isinstance(work, resolve_name(kind.settings)):
             return name
     raise InputError(f"Expected a Study or an Audit, but got {type(work).__name__}.")
 
@@ -48,7 +51,7 @@ def work_from(kind: str, settings: dict[str, Any]) -> Settings:
     """Build the settings object, such as a `Study`, from a job's or a result's stored settings."""
     if kind not in KINDS:
         raise InputError(unknown("kind of work", kind, KINDS))
-    return resolve(KINDS[kind].settings)(**settings)
+    return resolve_name(KINDS[kind].settings)(**settings)
 
 
 def work_of(manifest: Manifest) -> Settings:
@@ -61,8 +64,9 @@ def work_of(manifest: Manifest) -> Settings:
 
 
 def plan_work(work: Settings, paths: StoragePaths) -> Plan:
+    """Plan the work, with its plug-ins' versions updated in case they have been edited."""
     renew(plug_ins_of(work))
-    return resolve(KINDS[kind_of(work)].planner)(work, paths)
+    return resolve_name(KINDS[kind_of(work)].planner)(work, paths)
 
 
 def plug_ins_of(work: Settings) -> dict[str, str]:

@@ -54,7 +54,7 @@ def run_job(
         raise
 
 
-def prepare(paths: StoragePaths) -> None:
+def preload(paths: StoragePaths) -> None:
     """Warm up: import what the default study needs, here and in the workers, and read its table."""
     plan = plan_work(work_from("study", {}), paths)
     steps = dict.fromkeys(task.function.partition(":")[0] for task in in_order(plan.goals))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from importlib import import_module
+from pkgutil import resolve_name
 from typing import Any, Generic, Self, TypeVar
 
 from leaklab.utils.errors import unknown
@@ -81,5 +82,4 @@ class LazyImport:
     path: str
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
-        module, _, name = self.path.partition(":")
-        return getattr(import_module(module), name)(*arguments, **named)
+        return resolve_name(self.path)(*arguments, **named)
