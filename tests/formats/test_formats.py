@@ -189,6 +189,6 @@ def test_the_examples_are_small_and_drawable(store):
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_an_example_is_found_by_its_settings(name, store):
-    assert store.find(type(EXAMPLES[name])(**load(name).manifest.settings)) == name
+    assert store.estimate(type(EXAMPLES[name])(**load(name).manifest.settings)).id == name
     assert not store.status(name).outdated
-    assert store.find(EXAMPLES[name]) == name
+    assert store.estimate(EXAMPLES[name]).id == name

@@ -6,7 +6,7 @@ import pytest
 from leaklab import Audit, InputError, Study, load
 from leaklab.adversarial.settings import Release
 from leaklab.data.sources import available_tables, pin
-from leaklab.storage import classroom
+from leaklab.storage import requests
 from leaklab.storage.store import Store
 from leaklab.utils.paths import StoragePaths
 from tests.tables import ROLES, people, wait_for
@@ -49,7 +49,7 @@ def test_nothing_can_be_changed_and_cost_is_capped(room):
 
 
 def test_the_queue_is_capped_and_nobody_cancels_anothers_run(room, monkeypatch):
-    monkeypatch.setattr(classroom, "MAX_QUEUED", 3)
+    monkeypatch.setattr(requests, "MAX_QUEUED", 3)
     started = {room.submit(Study(seed=k), owner): owner for k, owner in enumerate("aab", 1)}
     first = next(iter(started))
     try:

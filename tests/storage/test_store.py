@@ -95,7 +95,7 @@ def test_an_outdated_result_says_so_and_is_recomputed_but_kept(store, done, monk
     monkeypatch.setitem(STEPS, "statistics", 99)
     assert store.status(done).outdated == ("the statistics step",)
     assert "the statistics step changed" in outdated_warning(store.result(done).manifest)
-    assert store.estimate(TINY).seconds > 0 and store.find(TINY) == done
+    assert store.estimate(TINY).seconds > 0
     fresh = store.run(TINY, jobs=1).manifest
     assert fresh.versions["statistics step"] == 99 and not outdated_warning(fresh)
     assert sorted((e.id == done, bool(e.outdated)) for e in store.entries()) == [
@@ -127,12 +127,11 @@ def test_an_example_is_found_on_any_machine_and_after_a_new_setting(
     assert store.estimate(Later(**dict(TINY.replace(name="Renamed")))).id == done
     assert store.estimate(Later(**dict(TINY), patience=4)).id != done
     shutil.move(store.paths.results / done, tmp_path / "examples" / "tiny")
-    for module in ("requests", "saved", "store"):
-        monkeypatch.setattr(f"leaklab.storage.{module}.examples_dir", lambda: tmp_path / "examples")
+    monkeypatch.setattr("leaklab.storage.saved.examples_dir", lambda: tmp_path / "examples")
     later = Later(**dict(TINY))
     assert (store.submit(later), store.estimate(later).seconds) == ("tiny", 0)
     assert store.run(later).manifest.complete and not store.entries()
-    assert store.find(TINY.replace(seed=1)) is None
+    assert store.estimate(TINY.replace(seed=1)).seconds > 0
 
 
 def test_a_damaged_result_is_named_and_recomputed(store, done, first_run):

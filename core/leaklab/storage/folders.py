@@ -40,7 +40,7 @@ def save_result(
     files = {**(also or {}), **result_files(result)}
     there = result_in(folder)
     same = there is not None and content_id(there) == content_id(result)
-    write_folder(folder, files, force=force, beside=same)
+    write_folder(folder, files, force=force, keep_earlier=same)
 
 
 def result_in(folder: Path) -> Result | None:
@@ -78,9 +78,9 @@ def check_folder(folder: Path, names: Iterable[str], *, force: bool = False) -> 
 
 
 def write_folder(
-    folder: Path, files: Mapping[str, bytes], *, force: bool = False, beside: bool = False
+    folder: Path, files: Mapping[str, bytes], *, force: bool = False, keep_earlier: bool = False
 ) -> None:
-    """Write `files`, and remove the files that LeakLab wrote there before unless `beside` is set.
+    """Write `files`, and remove the files that LeakLab wrote there before, unless `keep_earlier`.
 
     The user's own files stay, and so do LeakLab's files that the user has edited.
     """
@@ -88,7 +88,7 @@ def write_folder(
     changed = [name for name in files if file_checksum(folder / name) != checksums[name]]
     check_folder(folder, changed, force=force)
     earlier = untouched_files(folder)
-    staying = {name: file_checksum(folder / name) for name in earlier} if beside else {}
+    staying = {name: file_checksum(folder / name) for name in earlier} if keep_earlier else {}
     try:
         folder.mkdir(parents=True, exist_ok=True)
         ledger = {LEDGER: json_bytes(staying | checksums)}
@@ -153,6 +153,7 @@ def replace_files(
 
 
 def _inside(name: str) -> bool:
+    """Whether a recorded path stays inside its folder."""
     path = PureWindowsPath(name)  # A Windows path understands both slashes, and drive letters.
     return not path.anchor and ".." not in path.parts
 

@@ -60,14 +60,20 @@ class Status:
 
 
 def liveness_lock(paths: StoragePaths) -> Any:
-    """Acquire the global lock that must be held to check or change which jobs are alive."""
+    """Acquire the global lock that must be held to check or change which jobs are alive.
+
+    A check briefly takes the job's own lock, so a second check at that moment would be misled.
+    """
     lock = FileLock(private_folder(paths.jobs) / "gate.lock", mode=OWNER_ONLY)
     return lock.acquire(poll_interval=0.005)
 
 
 @dataclass(frozen=True)
 class Job:
-    """A folder with the request (`job.json`) and the runner's last report (`status.json`)."""
+    """A folder with the request (`job.json`) and the runner's last report (`status.json`).
+
+    `RunRequest.enqueue` lists what a request holds. Its `ticket` is its place in the queue.
+    """
 
     paths: StoragePaths
     id: str
@@ -83,8 +89,9 @@ class Job:
         A job with a damaged file is resumed by submitting the same work again.
         """
         request = read_json(self.folder / "job.json")
-        whole = checksum_matches(request) or not request.keys() & {"checksum", "format_version"}
-        return request if whole and request.keys() >= _REQUEST_KEYS else {}
+        in_format_1 = not request.keys() & {"checksum", "format_version"}
+        intact = in_format_1 or checksum_matches(request)
+        return request if intact and request.keys() >= _REQUEST_KEYS else {}
 
     @property
     def report(self) -> dict[str, Any]:

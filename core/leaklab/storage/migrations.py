@@ -37,9 +37,11 @@ from leaklab.utils.phrases import listing
 from leaklab.utils.settings import Settings
 
 Key = tuple[str, str]
+"""An arm and a metric."""
 _CRITICAL_PHRASES = ("hides a leak", "a real leak can score as chance")
 """Phrases that identify the critical warnings in format 1, which did not mark them as critical."""
 _COPYING_SECONDS = 1.0
+"""How much newer than its manifest an unedited file may be, because its folder was copied."""
 _OPEN_TO_OTHERS = 0o077
 _AUDIT_ATTACKS = "mia aia lira rmia dcr domias linkage marginals strongest_model strongest"
 _EARLIER_DEFAULTS: list[tuple[int, tuple[str, ...], dict[str, Any]]] = [
@@ -56,14 +58,28 @@ def open_result(folder: Path) -> Result:
     manifest = result.manifest
     if manifest.format_version == 1:
         try:
-            raise_if_errors(damaged(name, folder) for name in _cut_short(result))
+            raise_if_errors(damaged(name, folder) for name in _truncated_files(result))
             result = _from_format_1(result)
         except InputError:
             raise
         except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError):
             raise InputError(damaged("One of the files", folder)) from None
-    settings = upgrade_settings(manifest.kind, manifest.settings, manifest.format_version)
-    return result.amend(format_version=FORMAT_VERSION, settings=settings)
+    return result.amend(format_version=FORMAT_VERSION, settings=_settings_of(manifest))
+
+
+def open_manifest(folder: Path) -> Manifest:
+    """Read only a result's manifest, with its settings upgraded. Never write it back."""
+    manifest = read_manifest(folder)
+    return manifest.model_copy(update={"settings": _settings_of(manifest)})
+
+
+def _settings_of(manifest: Manifest) -> dict[str, Any]:
+    return upgrade_settings(manifest.kind, manifest.settings, manifest.format_version)
+
+
+def job_settings(request: dict[str, Any]) -> dict[str, Any]:
+    """The upgraded settings of a `job.json`, which has no `format_version` in format 1."""
+    return upgrade_settings(request["kind"], request["settings"], request.get("format_version", 1))
 
 
 def upgrade_settings(kind: str, settings: dict[str, Any], format_version: int) -> dict[str, Any]:
@@ -109,8 +125,8 @@ def untouched_in_format_1(folder: Path) -> set[str]:
     found = {MANIFEST}
     for name, frame in read_result(folder).frames.items():
         path = folder / frame_file(name)
-        respelt = path.suffix == ".csv" and path.read_bytes() != frame_bytes(name, frame)
-        if path.stat().st_mtime <= latest and not respelt:
+        rewritten = path.suffix == ".csv" and path.read_bytes() != frame_bytes(name, frame)
+        if path.stat().st_mtime <= latest and not rewritten:
             found.add(path.name)
     return found
 
@@ -143,7 +159,7 @@ def make_private(paths: StoragePaths) -> None:
             path.chmod(path.stat().st_mode & ~_OPEN_TO_OTHERS)
 
 
-def _cut_short(result: Result) -> Iterator[str]:
+def _truncated_files(result: Result) -> Iterator[str]:
     """Yield the names of a format 1 result's files that have lost rows.
 
     That format has no checksums, so its tables are checked against each other.
@@ -185,7 +201,7 @@ def _from_format_1(result: Result) -> Result:
     copies = copies_frame(totals)
     chances = {key: _chance(key, rows, totals) for key in rows}
     frames = {
-        name: result.frames[name].assign(chance=_keyed(result.frames[name], chances))
+        name: result.frames[name].assign(chance=_for_rows(result.frames[name], chances))
         for name in ("scores", "summary")
     }
     redone = {key: row["leak_p"] for key, row in rows.items()}
@@ -196,7 +212,7 @@ def _from_format_1(result: Result) -> Result:
             redone[key] = rate_p(hits, members, limit, non_members, rows[key]["folds"])
     if audit:  # Drop its attribute test: it compared with guessing, which any real rows beat too.
         redone |= {key: NAN for key in rows if describe(key[1]).threat == "attribute"}
-    tested = frames["summary"].assign(leak_p=_keyed(summary, redone))
+    tested = frames["summary"].assign(leak_p=_for_rows(summary, redone))
     if audit:  # Format 1 has no test of the top-ranked people, so its rates are tested instead.
         tested = tested.assign(folds=np.inf)
     frames |= {"copies": copies, "leaks": leaks_frame(summary_tests(tested, totals, audit=False))}
@@ -208,11 +224,13 @@ def _from_format_1(result: Result) -> Result:
     )
 
 
-def _keyed(frame: pd.DataFrame, values: dict[Key, float]) -> list[float]:
+def _for_rows(frame: pd.DataFrame, values: dict[Key, float]) -> list[float]:
+    """The value for each row of the frame, by its arm and metric."""
     return [values.get(key, NAN) for key in zip(frame["arm"], frame["metric"], strict=True)]
 
 
 def _rate_counts(result: Result) -> dict[Key, Array]:
+    """The true positives, members and non-members behind each true-positive rate."""
     endings = {limit: ending for ending, limit in LIMITS.items()}
     return {
         (row.arm, f"{row.attack}_{endings[row.limit]}"): np.array(

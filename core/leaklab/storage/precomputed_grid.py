@@ -18,6 +18,7 @@ import pandas as pd
 
 from leaklab.execution.results import MANIFEST, Manifest, Result
 from leaklab.storage.jobs import Status
+from leaklab.storage.saved import finished_status
 from leaklab.study.versions import outdated
 from leaklab.utils.errors import InputError
 from leaklab.utils.files import atomic_file
@@ -83,9 +84,7 @@ def load(name: str) -> Result:
 
 def status(name: str) -> Status:
     """The status of a shipped study, as the store gives it for a saved one."""
-    manifest = read(name).manifest
-    facts = manifest.model_dump(include={"kind", "name", "created", "settings"})
-    return Status(name, "finished", example=True, outdated=tuple(outdated(manifest)), **facts)
+    return finished_status(name, read(name).manifest, example=True)
 
 
 def versions_of(result: Result, arm: str) -> dict[str, int | str]:

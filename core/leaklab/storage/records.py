@@ -78,23 +78,28 @@ class FoldData(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class _Fold:
+    """One fold of one arm of a result, planned again so that its cached outputs can be found."""
+
     arm_fold: ArmFold
     cache: StageCache
     settings: Study | Audit
     paths: StoragePaths
     checksums: dict[str, str]
 
-    def holds(self, part: Literal["table", "scores"]) -> bool:
+    def is_cached(self, part: Literal["table", "scores"]) -> bool:
         """Whether the cached table, or scores, are exactly those that the result came from."""
         name, tasks = self.arm_fold.served(part)
         return self.checksums.get(name) == self.cache.joint_checksum(tasks)
 
-    def attacked(self, attack: str) -> Output | None:
-        known = attack in self.arm_fold.goals and self.holds("scores")
-        return self.cache.load(self.arm_fold.goals[attack]) if known else None
+    def ranking(self, attack: str) -> Output | None:
+        """The attack's evaluation, if it is cached and lists the members whom it ranks highest."""
+        known = attack in self.arm_fold.goals and self.is_cached("scores")
+        output = self.cache.load(self.arm_fold.goals[attack]) if known else None
+        return output if output and "top_rows" in output else None
 
-    def made(self) -> Output | None:
-        return self.cache.load(self.arm_fold.synthetic) if self.holds("table") else None
+    def generated(self) -> Output | None:
+        """The generator's output, if it is cached."""
+        return self.cache.load(self.arm_fold.synthetic) if self.is_cached("table") else None
 
     def shuffled(self, made: Output) -> SyntheticTable:
         rows = np.repeat(made["rows"], made["counts"], axis=0)
@@ -108,7 +113,7 @@ class _Fold:
 def most_exposed(result: Result, paths: StoragePaths, arm: str, attack: str) -> pd.DataFrame | None:
     """The members whom the attack ranks highest, with their source row numbers and values."""
     fold = _first_fold(result, paths, arm)
-    if fold is None or (found := fold.attacked(attack)) is None or "top_rows" not in found:
+    if fold is None or (found := fold.ranking(attack)) is None:
         return None
     people = fold.form().own_rows(found["top_rows"])
     ranks = {"Attack score": found["top_scores"], "Non-members as high": found["top_rivals"]}
@@ -124,9 +129,9 @@ def twins(
     each in order of time.
     """
     fold = _first_fold(result, paths, arm)
-    if fold is None or (found := fold.attacked(attack)) is None or "top_rows" not in found:
+    if fold is None or (found := fold.ranking(attack)) is None:
         return None
-    if (made := fold.made()) is None:
+    if (made := fold.generated()) is None:
         return None
     table, form, rows = fold.arm_fold.fold.table, fold.form(), found["top_rows"][:most]
     if "people" in made:
@@ -148,8 +153,9 @@ def twins(
 
 
 def synthetic_table(result: Result, paths: StoragePaths, arm: str) -> SyntheticTable | None:
+    """The synthetic table of the arm's first fold."""
     fold = _first_fold(result, paths, arm)
-    if fold is None or (made := fold.made()) is None:
+    if fold is None or (made := fold.generated()) is None:
         return None
     return fold.shuffled(made)
 
@@ -169,11 +175,10 @@ def fold_data(
     }
     attacks = [goal.parents[0] for goal in ranking.values()]
     wanted = [arm_fold.synthetic, *arm_fold.goals.values(), *attacks]
-    if (
-        fold.holds("table") or not arm_fold.arm.generator.private
-    ):  # A private generator would draw new noise, and so make a different table.
+    # A private generator would draw new noise, and so make a different table.
+    if fold.is_cached("table") or not arm_fold.arm.generator.private:
         refill_cache(wanted, cache, paths)
-    if (made := fold.made()) is None or not fold.holds("scores"):
+    if (made := fold.generated()) is None or not fold.is_cached("scores"):
         raise InputError(
             "The cache no longer holds this fold, and computing it again gives different data "
             "from what was scored: the generator is unseeded, or some code has changed. Call "
@@ -242,14 +247,14 @@ def _open_fold(
         raise InputError("Only a study or an audit has a table of people.")
     if planned.table.fingerprint != manifest.data.get("fingerprint"):
         raise InputError("The table here is not the one that this result was computed from.")
-    arm_folds = [
-        arm_fold
-        for arm_fold in planned.arm_folds
-        if arm_fold.arm.name == arm and seed in (None, arm_fold.seed)
-    ]
-    if not (chosen := [arm_fold for arm_fold in arm_folds if arm_fold.number == number]):
+    matching = (
+        one
+        for one in planned.arm_folds
+        if one.arm.name == arm and one.number == number and seed in (None, one.seed)
+    )
+    if (chosen := next(matching, None)) is None:
         numbers = listing(sorted({arm_fold.number for arm_fold in planned.arm_folds}))
         seeds = listing(sorted({arm_fold.seed for arm_fold in planned.arm_folds}))
         raise InputError(f"This result has no such fold. It has fold {numbers}, of seed {seeds}.")
     cache = StageCache.of(paths, manifest.settings)
-    return _Fold(chosen[0], cache, settings, paths, manifest.stage_checksums)
+    return _Fold(chosen, cache, settings, paths, manifest.stage_checksums)

@@ -53,16 +53,18 @@ def result_files(result: Result) -> dict[str, bytes]:
 
 
 def content_id(result: Result) -> str:
-    """A hash of a result's settings, code versions, data and scores, whatever its name."""
+    """A hash of a result's settings, code versions, data and scores, whatever its name.
+
+    Two results count as the same result if their hashes are equal.
+    """
     facts = result.manifest.model_dump(mode="json", include={"kind", "settings", "versions"})
     facts["settings"].pop("name", None)
     # Only the numbers count, because an export escapes the texts for spreadsheets.
     scores = result.frames.get("scores", result.frames.get("tradeoff", pd.DataFrame()))
     numbers = scores.select_dtypes("number").astype(float).dropna(axis=1, how="all")
     figures = numbers.get("value", numbers)
-    return digest([facts, result.manifest.data.get("fingerprint"), figures.to_csv(index=False)])[
-        :12
-    ]
+    fingerprint = result.manifest.data.get("fingerprint")
+    return digest([facts, fingerprint, figures.to_csv(index=False)])[:12]
 
 
 def read_result(folder: Path) -> Result:

@@ -6,13 +6,15 @@ import shutil
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
 from leaklab.execution.results import MANIFEST, Manifest, Result
 from leaklab.execution.tasks import digest
 from leaklab.storage.folders import DRAFT, LEDGER, replace_files
-from leaklab.storage.migrations import open_result
+from leaklab.storage.jobs import Status
+from leaklab.storage.migrations import open_manifest, open_result
 from leaklab.storage.result_files import (
     FRAMES,
     VERDICT,
@@ -23,6 +25,7 @@ from leaklab.storage.result_files import (
     read_manifest,
     result_files,
 )
+from leaklab.study.versions import outdated
 from leaklab.utils.errors import InputError, raise_if_errors
 from leaklab.utils.files import (
     atomic_file,
@@ -39,7 +42,8 @@ T = TypeVar("T")
 _Stamp = tuple[object, ...]
 """The names, sizes and dates of a folder's files. It changes whenever they do."""
 _NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,63}")
-_OWN_NAME = re.compile(r"[0-9a-f]{12}")
+_HASHED_NAME = re.compile(r"[0-9a-f]{12}")
+"""The name of a folder that LeakLab made, even if its manifest can no longer be read."""
 
 
 def is_id(name: str) -> bool:
@@ -68,6 +72,10 @@ def names_in(folder: Path) -> list[str]:
         return []
 
 
+def example_folders() -> list[Path]:
+    return [examples_dir() / name for name in names_in(examples_dir())]
+
+
 def own_files(folder: Path) -> set[str]:
     """The names of the files that belong to the result in a folder.
 
@@ -76,7 +84,7 @@ def own_files(folder: Path) -> set[str]:
     try:
         return files_named(read_manifest(folder))
     except InputError as error:
-        if not (isinstance(error, NewerFormat) or _OWN_NAME.fullmatch(folder.name)):
+        if not (isinstance(error, NewerFormat) or _HASHED_NAME.fullmatch(folder.name)):
             return set()
         frames = {frame_file(name) for names in FRAMES.values() for name in names}
         return {MANIFEST, VERDICT, *frames}
@@ -112,17 +120,17 @@ def rename_result(folder: Path, title: str) -> None:
 
 def fetch(folder: Path) -> Result | None:
     """Read the result in a folder into a new object, or return None if there is no result."""
-    return _read_steadily(folder, lambda folder, _: open_result(folder))
+    return _read_consistently(folder, lambda folder, _: open_result(folder))
 
 
 def fetch_shared(folder: Path) -> Result | None:
     """Read the result in a folder into a cached object that callers share and must not change."""
-    return _read_steadily(folder, _shared_result)
+    return _read_consistently(folder, _shared_result)
 
 
 def checked_manifest(folder: Path) -> Manifest | None:
     """A result's manifest, after checking all its files. Damage raises an `InputError`."""
-    return _read_steadily(folder, _checked_manifest)
+    return _read_consistently(folder, _checked_manifest)
 
 
 def listed_manifest(folder: Path) -> Manifest | None:
@@ -134,7 +142,33 @@ def listed_manifest(folder: Path) -> Manifest | None:
         return checked_manifest(folder)
 
 
-def _read_steadily(folder: Path, read: Callable[[Path, _Stamp], T]) -> T | None:
+def finished_status(name: str, manifest: Manifest, *, example: bool) -> Status:
+    facts = manifest.model_dump(include={"kind", "name", "created", "settings"})
+    changes = tuple(outdated(manifest))
+    return Status(name, "finished", fraction=1.0, example=example, outdated=changes, **facts)
+
+
+def saved_status(folder: Path, *, checked: bool = False) -> tuple[Status, bool]:
+    """The status of the result in a folder, and whether it is complete and undamaged.
+
+    Unless `checked`, only its manifest is read.
+    """
+    status = Status(folder.name, "absent", example=folder.parent == examples_dir())
+    try:
+        if (manifest := listed_manifest(folder)) is None:
+            return status, False
+        status = finished_status(folder.name, manifest, example=status.example)
+        if checked:
+            checked_manifest(folder)
+    except InputError as error:
+        if not own_files(folder):
+            return status, False
+        name = status.name or folder.name
+        return replace(status, state="failed", name=name, reason=str(error), damaged=True), False
+    return status, manifest.complete
+
+
+def _read_consistently(folder: Path, read: Callable[[Path, _Stamp], T]) -> T | None:
     """Call `read`, and again if the folder changed meanwhile. None if it holds no result."""
     for _ in range(50):
         if stamp := _stamp(folder):
@@ -177,12 +211,12 @@ def _shared_result(folder: Path, _stamp: _Stamp) -> Result:
 
 @memo(1024)
 def _manifest(folder: Path, _stamp: _Stamp) -> Manifest:
-    return read_manifest(folder)
+    return open_manifest(folder)
 
 
 @memo(256)
 def _checked_manifest(folder: Path, stamp: _Stamp) -> Manifest:
-    manifest = read_manifest(folder)
+    manifest = open_manifest(folder)
     if not manifest.checksums:  # Without checksums, the only check is to read the whole result.
         _shared_result(folder, stamp)
     changed = (

@@ -11,6 +11,7 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock
 
+from leaklab.utils.errors import InputError
 from leaklab.utils.files import private_folder
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -32,7 +33,8 @@ class StoragePaths:
     """The folders of a store, where LeakLab saves tables, results and cached work.
 
     `kept` holds what must never be lost, and `disposable` what can be computed again. `public`
-    holds the census downloads, if they are not in `kept`.
+    holds the census downloads, if they are not in `kept`. A `classroom` store is shared by the
+    visitors of a dashboard, and has limits.
     """
 
     kept: Path
@@ -58,6 +60,10 @@ class StoragePaths:
         if classroom:
             kept, disposable = kept / "classroom", disposable / "classroom"
         return cls(kept, disposable, classroom)
+
+    def forbid_in_classroom(self, action: str) -> None:
+        if self.classroom:
+            raise InputError(f"{action} is switched off in the classroom.")
 
     @contextmanager
     def temporary(self, tables: Iterable[str] = ()) -> Iterator["StoragePaths"]:
