@@ -74,6 +74,7 @@ def test_keep_nothing_cleans_up_after_a_signal(number, tmp_path):
     ) as running:
         wait_for(lambda: list(scratch.glob("*/jobs/*/job.json")))
         workers = wait_for(psutil.Process(running.pid).children)
+        wait_for(lambda: workers[0].cpu_times().user > 0.05)  # It is past being spawned.
         running.send_signal(number)
     assert running.returncode == -number and not list(scratch.iterdir())
     assert not any(worker.is_running() for worker in workers)

@@ -93,12 +93,13 @@ class LocalExecutor(Executor):
 
     def __init__(self, workers: int, *, warm: bool = True) -> None:
         super().__init__(warm)
-        self._workers, self._threads = workers, ThreadPoolExecutor(workers)
+        self._slots, self._threads = workers, ThreadPoolExecutor(workers)
+        self._workers: list[Worker] = []
         self._idle: list[Worker] = []
         self._busy: dict[Future[Outcome], tuple[str, Worker]] = {}
 
     def slots(self) -> int:
-        return self._workers
+        return self._slots
 
     def _submit(self, task: Task, call: PickledCall) -> None:
         def progress(done: float, text: str) -> None:
@@ -116,11 +117,10 @@ class LocalExecutor(Executor):
         return outcomes
 
     def close(self) -> None:
-        for _, worker in self._busy.values():
-            worker.close()
-        for worker in self._idle:
-            release_worker(worker, self.warm)
-        self._idle, self._busy = [], {}
+        # Not by `_busy`: Ctrl+C may come after a worker is given a task and before it is listed.
+        for worker in self._workers:
+            release_worker(worker, self.warm and worker in self._idle)
+        self._workers, self._idle, self._busy = [], [], {}
         self._threads.shutdown()
 
     def _worker(self) -> Worker:
@@ -128,7 +128,8 @@ class LocalExecutor(Executor):
             if (worker := self._idle.pop()).alive:
                 return worker
             worker.close()
-        return take_worker() if self.warm else Worker()
+        self._workers.append(take_worker() if self.warm else Worker())
+        return self._workers[-1]
 
 
 class DaskExecutor(Executor):

@@ -81,7 +81,11 @@ class Result:
         return self.manifest.verdict
 
     def amend(self, **changes: Any) -> Self:
-        """A copy with some of the manifest's fields changed."""
+        """Return a copy with the manifest's fields in `changes` changed.
+
+        Example:
+            result.amend(name="Pilot").save("pilot")
+        """
         return replace(self, manifest=self.manifest.model_copy(update=changes))
 
     def __repr__(self) -> str:
