@@ -7,10 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from leaklab.api import combine, load, run
+    from leaklab.api import combine, load, run, synthesize
     from leaklab.api.report import LeakLabWarning
     from leaklab.api.result import Result
-    from leaklab.api.synthesis import synthesize
     from leaklab.audit.settings import Audit
     from leaklab.plug_ins.attack import register_attack
     from leaklab.plug_ins.generator import register_generator
@@ -44,7 +43,7 @@ _MODULES = {
     "register_generator": "plug_ins.generator",
     "register_target": "plug_ins.target",
     "run": "api",
-    "synthesize": "api.synthesis",
+    "synthesize": "api",
 }
 
 

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from types import SimpleNamespace
-from typing import Literal
+from typing import Annotated, Literal
 
 import pytest
 import typer
@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 from leaklab import Audit, InputError, Study
 from leaklab.adversarial.settings import Release, Wiretap
 from leaklab.cli import compute, parser
-from leaklab.cli.options import with_all_flags, with_settings
+from leaklab.cli.options import FieldsOf, with_all_flags
 from leaklab.execution import processes
 from leaklab.generators import DEFAULT, GENERATORS
 from leaklab.utils.settings import Several
@@ -113,8 +113,7 @@ def test_a_new_field_and_a_new_entry_appear_unasked(monkeypatch):
     monkeypatch.setitem(GENERATORS, "toy", replace(DEFAULT, name="toy"))
     seen, app = [], typer.Typer()
 
-    @with_settings("wider:Wider")
-    def wider(settings):
+    def wider(settings: Annotated[dict, FieldsOf("wider:Wider")]):
         seen.append(Wider(**settings))
 
     monkeypatch.setitem(sys.modules, "wider", SimpleNamespace(Wider=Wider))

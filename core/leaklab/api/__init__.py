@@ -1,15 +1,19 @@
-"""The Python interface: run a study or an audit, reopen a result, and combine several."""
+"""The Python interface: run a study, an audit or a search, and reopen or combine results."""
 
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
+
+import pandas as pd
 
 from leaklab.api.progress import run_with_progress, where_kept, working_paths
 from leaklab.api.report import Combined, warn_of
-from leaklab.api.result import Result
+from leaklab.api.result import Result, SearchResult
 from leaklab.audit.settings import Audit
 from leaklab.execution.results import MANIFEST
 from leaklab.execution.results import Result as Saved
+from leaklab.search.settings import Search
 from leaklab.storage.migrations import open_result
 from leaklab.storage.store import Store
 from leaklab.study.settings import Study
@@ -30,7 +34,7 @@ def run(
     """Run a study or an audit, or load its result if it is saved. The dashboard lists it too.
 
     Args:
-        study: what to compute.
+        study: a `Study` or an `Audit`.
         cache: the folder for results, tables and intermediate outputs, in place of the default one.
         jobs: how many worker processes. By default, one for each core.
         scheduler: the address of a Dask scheduler to compute on, such as "tcp://host:8786".
@@ -49,11 +53,61 @@ def run(
     """
     paths = StoragePaths.locate(cache)
     with working_paths(paths, study, keep_nothing) as working:
-        saved = run_with_progress(Store(working), study, jobs, scheduler, shown=progress)
+        saved = run_with_progress(working, study, jobs, scheduler, shown=progress)
     if progress and isinstance(study, Audit) and not keep_nothing:
         print(printable(where_kept(saved, paths, "keep_nothing=True")), file=sys.stderr)
     warn_of(saved)
     return Result(saved.manifest, saved.frames, paths)
+
+
+def synthesize(
+    data: str | Path | pd.DataFrame,
+    *,
+    out: str | Path | None = None,
+    records: bool = False,
+    force: bool = False,
+    cache: str | Path | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: bool = True,
+    keep_nothing: bool = False,
+    **settings: Any,
+) -> SearchResult:
+    """Search for the most useful synthetic table that passes an audit.
+
+    Args:
+        data: the real table, as a file, a data frame or the name of an imported table.
+        out: a folder for the release, its audit and the report.
+        records: also write to `out` whether each real row served for training, for ranking the
+            candidates or for the final audit.
+        force: replace files in `out` that LeakLab did not write.
+        cache, jobs, scheduler, progress, keep_nothing: as for `run`.
+        settings: the flags of `leaklab synthesize`, such as `label`, `minutes`, `epsilon`, `rows`.
+
+    Returns:
+        A result that also has `release`, `candidates` and `audit`. Its `release` is None if no
+        table passed.
+
+    Raises:
+        InputError: If the settings are wrong, or the table has too few people to be shown safe.
+
+    Example:
+        found = leaklab.synthesize("patients.csv", label="outcome", out="safe")
+        print(found.answer)
+    """
+    from leaklab.report.export.release_folder import check_release_folder, write_release_folder
+
+    work, paths = Search(data=data, **settings), StoragePaths.locate(cache)
+    folder = Path(out).expanduser() if out else None
+    if folder:
+        check_release_folder(folder, force=force)
+    elif records:
+        raise InputError("records=True needs out, the folder to save them in.")
+    with working_paths(paths, work, keep_nothing) as working:
+        saved = run_with_progress(working, work, jobs, scheduler, shown=progress)
+        if folder:
+            write_release_folder(saved, folder, working if records else None, force=force)
+    return SearchResult(saved.manifest, saved.frames, paths)
 
 
 def load(source: str | Path, *, cache: str | Path | None = None) -> Result:
@@ -65,6 +119,9 @@ def load(source: str | Path, *, cache: str | Path | None = None) -> Result:
 
     Returns:
         The result. A `LeakLabWarning` is issued if this version would compute it differently.
+
+    Raises:
+        InputError: If there is no such result, or it is damaged or from a newer LeakLab.
 
     Example:
         leaklab.load("first-look").summary

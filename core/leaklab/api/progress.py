@@ -63,7 +63,7 @@ def where_kept(result: Result, paths: StoragePaths, option: str) -> str:
 
 
 def run_with_progress(
-    store: Store,
+    paths: StoragePaths,
     work: Settings,
     jobs: int | None,
     scheduler: str | None,
@@ -71,6 +71,8 @@ def run_with_progress(
     shown: bool = True,
     again: bool = False,
 ) -> Result:
+    """Call `Store.run`, with a progress display that suits where this program is running."""
+    store = Store(paths)
     if not shown:
         return store.run(work, jobs, scheduler, again=again)
     screen = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
@@ -84,7 +86,7 @@ def run_with_progress(
 
     with display(screen) as show:
         if isinstance(work, DataSpec):
-            work = pin(work, store.paths, show)
+            work = pin(work, paths, show)
         return store.run(
             work, jobs, scheduler, lambda now: show(now.fraction, _words(now)), again, announce
         )

@@ -2,10 +2,10 @@
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from traceback import extract_stack
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
@@ -15,19 +15,29 @@ from leaklab.report.outline import answers, chart_named, check_labels, main_tabl
 from leaklab.report.selection import Selection, select
 from leaklab.storage.migrations import outdated_warning
 from leaklab.study.arms import as_word
-from leaklab.study.comparisons import with_baseline
 from leaklab.study.small_cells import pool_small_cells
 from leaklab.utils.errors import InputError
-from leaklab.utils.paths import StoragePaths
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from leaklab.api.result import Result
+
+Arms = str | Iterable[str] | None
+Labels = Mapping[str, str] | None
 _PACKAGE = Path(__file__).parents[1]
 
 
 class LeakLabWarning(UserWarning):
-    """A warning about the data, a figure, a generator that failed, or an outdated result."""
+    """A warning about the data, a figure, a generator that failed, or an outdated result.
+
+    Example:
+        warnings.simplefilter("error", leaklab.LeakLabWarning)  # Stop at the first one.
+    """
 
 
 def warn_of(result: stored.Result) -> None:
+    """Issue a result's warnings: that it is outdated, its cautions and its failures."""
     manifest = pool_small_cells(result).manifest
     failed = (f"'{name}' failed: {reason}" for name, reason in manifest.failures.items())
     warn(outdated_warning(manifest), *manifest.warnings, *failed)
@@ -41,33 +51,10 @@ def warn(*texts: str) -> None:
         warnings.warn(text, LeakLabWarning, stacklevel=level)
 
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-Arms = str | Iterable[str] | None
-Labels = Mapping[str, str] | None
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class LocatedResult(stored.Result):
-    """A result with the `paths` of the cache, where its per-person data is stored separately."""
-
-    paths: StoragePaths = field(default_factory=StoragePaths.locate)
-
-
 class ReportMixin:
-    """The methods that show and export results. They share these arguments.
+    """The methods that show and export one result or several."""
 
-    arms: the generators and settings to show, in order, such as ["identity", "ctgan epochs=300"].
-        A setting alone, such as "n=500", narrows every generator that has it.
-    baseline: the arm or generator to compare the others with, in place of real data.
-    attack: the membership attack to draw in figures that show only one.
-    attribute: the attribute inference attack to draw: "aia_strong" (the default), or "aia", which
-        is the original study's.
-    labels: replacements for texts in figures and tables, such as {"cart": "Trees"}.
-    """
-
-    def _results(self) -> Sequence[LocatedResult]:
+    def _results(self) -> Sequence["Result"]:
         raise NotImplementedError
 
     def _select(self, **choices: Any) -> Selection:
@@ -77,14 +64,14 @@ class ReportMixin:
         """Return a view of only some generators and settings. Nothing is computed again.
 
         Args:
-            generators: The generators to keep. By default, all.
-            settings: For each setting, the value or the list of values to keep.
+            generators: the generators to keep. By default, all.
+            settings: for each setting, the value or the list of values to keep.
 
         Returns:
             A view with the same `answer`, `table`, `plot` and `export`.
 
         Example:
-            >>> leaklab.load("original").narrow("identity", "ctgan-fast", epochs=300).plot()
+            leaklab.load("original").narrow("identity", "ctgan-fast", epochs=300).plot()
         """
         values = {key: v if isinstance(v, list) else [v] for key, v in settings.items()}
         words = (f"{key}={as_word(value)}" for key in values for value in values[key])
@@ -105,7 +92,17 @@ class ReportMixin:
     ) -> pd.DataFrame:
         """The scores as text: a row per generator and setting, and a column per measure.
 
-        A dagger (†) marks the best score.
+        Args:
+            arms: the generators and settings to show, in order, such as "ctgan epochs=300". A
+                setting alone, such as "n=500", narrows every generator that has it.
+            baseline: the arm or generator to compare the others with, in place of real data.
+            labels: replacements for texts, as {old: new}.
+
+        Returns:
+            A data frame of means with 95% intervals. A dagger (†) marks the best score.
+
+        Example:
+            result.table(arms=["identity", "cart"], labels={"cart": "Trees"})
         """
         shown = check_labels(self._select(arms=arms, baseline=baseline, labels=labels))
         return main_table(shown).frame()
@@ -113,7 +110,17 @@ class ReportMixin:
     def to_latex(
         self, *, arms: Arms = None, baseline: str | None = None, labels: Labels = None
     ) -> str:
-        """The table of scores as LaTeX, with a caption. It needs the booktabs package."""
+        """The table of scores as LaTeX.
+
+        Args:
+            arms, baseline, labels: as for `table`.
+
+        Returns:
+            The source of a table with a caption. It needs the booktabs package.
+
+        Example:
+            print(result.to_latex(baseline="cart"))
+        """
         from leaklab.report.export import bundle
 
         shown = check_labels(self._select(arms=arms, baseline=baseline, labels=labels))
@@ -132,9 +139,23 @@ class ReportMixin:
         title: str | None = None,
         preset: str = DEFAULT_PRESET,
     ) -> "Figure":
-        """Draw one of the `figures`, by default the main one, and return a Matplotlib figure.
+        """Draw one of the `figures`.
 
-        `columns` names the table's columns to draw in the figures "columns" and "pair".
+        Args:
+            name: the figure's name or its first word, such as "sweep". By default, the main one.
+            arms, baseline, labels: as for `table`.
+            attack: the membership attack to draw in figures that show only one.
+            attribute: the attribute inference attack to draw: "aia_strong" (the default), or
+                "aia", which is the original study's.
+            columns: the table's columns to draw in the figures "columns" and "pair".
+            title: a title for the figure.
+            preset: its size: "one-column", "two-columns" or "slide".
+
+        Returns:
+            A Matplotlib figure.
+
+        Example:
+            result.plot("tradeoff", preset="one-column").savefig("tradeoff.pdf")
         """
         from leaklab.plots import fonts, paper
 
@@ -160,10 +181,20 @@ class ReportMixin:
         records: bool = False,
         force: bool = False,
     ) -> Path:
-        """Write the same files as `leaklab export`, and return the path of the HTML report.
+        """Write the same files as `leaklab export`: figures, tables, a report and the result.
 
-        `records` adds individuals' records. `force` also replaces files that LeakLab did not write,
-        or that were edited since.
+        Args:
+            folder: where to write. It is created if needed.
+            arms, baseline, attack, attribute, labels, preset: as for `plot`.
+            title: a title for the main figure.
+            records: add the most exposed people's records and the synthetic tables.
+            force: also replace files that LeakLab did not write, or that were edited since.
+
+        Returns:
+            The path of the HTML report.
+
+        Example:
+            result.export("paper", arms=["identity", "cart"])
         """
         from leaklab.report.export import bundle
 
@@ -184,17 +215,30 @@ class ReportMixin:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Narrowed(ReportMixin):
-    """A view of some generators and settings. Its export still saves each result in full."""
+class Combined(ReportMixin):
+    """Several results shown together, with one table and a figure that has a panel for each."""
 
-    results: Sequence[LocatedResult]
-    arms: Sequence[str]
+    results: Sequence["Result"]
 
     def __post_init__(self) -> None:
-        self._select()
+        self._select()  # Raises an `InputError` if they cannot be shown.
 
-    def _results(self) -> Sequence[LocatedResult]:
+    def _results(self) -> Sequence["Result"]:
         return self.results
+
+    def with_baseline(self, baseline: str) -> Self:
+        """Return this view after `Result.with_baseline` on each of its results."""
+        return replace(self, results=[result.with_baseline(baseline) for result in self.results])
+
+    def __repr__(self) -> str:
+        return f"<Combined {name_of(self._select())!r}>"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Narrowed(Combined):
+    """A view of some generators and settings. Its export still saves each result in full."""
+
+    arms: Sequence[str]
 
     def _select(self, **choices: Any) -> Selection:
         kept = select(self.results, arms=self.arms).arms
@@ -213,22 +257,3 @@ class Narrowed(ReportMixin):
 
     def __repr__(self) -> str:
         return f"<Narrowed {name_of(self._select())!r}: {', '.join(self.arms)}>"
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Combined(ReportMixin):
-    """Several results shown together, with one table and a figure that has a panel for each."""
-
-    results: Sequence[LocatedResult]
-
-    def __post_init__(self) -> None:
-        self._select()
-
-    def _results(self) -> Sequence[LocatedResult]:
-        return self.results
-
-    def with_baseline(self, baseline: str) -> "Combined":
-        return Combined([with_baseline(result, baseline) for result in self.results])
-
-    def __repr__(self) -> str:
-        return f"<Combined {name_of(self._select())!r}>"

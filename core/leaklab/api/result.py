@@ -1,27 +1,44 @@
-"""The `Result` that `leaklab.run` and `leaklab.load` return."""
+"""The results that `leaklab.run`, `leaklab.load` and `leaklab.synthesize` return."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
 
 from leaklab.api.progress import run_with_progress
-from leaklab.api.report import LocatedResult, ReportMixin, warn_of
+from leaklab.api.report import ReportMixin, warn_of
+from leaklab.execution import results as stored
 from leaklab.report.arms import arms_of
+from leaklab.report.charts import search
 from leaklab.report.export import people
 from leaklab.storage.folders import save_result
 from leaklab.storage.kinds import work_of
 from leaklab.storage.records import FoldData, fold_data
-from leaklab.storage.store import Store
 from leaklab.study.comparisons import with_baseline
 from leaklab.utils.errors import InputError
+from leaklab.utils.paths import StoragePaths
 from leaklab.utils.phrases import listed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result(ReportMixin, LocatedResult):
-    """What a study or an audit found. In a notebook it shows its answer and its table."""
+class Result(ReportMixin, stored.Result):
+    """What a study or an audit found. In a notebook it shows its answer and its table.
+
+    Get one from `leaklab.run` or `leaklab.load`.
+
+    Attributes:
+        manifest: the contents of `study.json`, such as its `name`, `settings` and `warnings`.
+        frames: every table by name. `scores`, `summary` and `tests` are the main ones.
+        paths: the cache that holds its per-person data, which is never part of the result.
+
+    Example:
+        result = leaklab.load("first-look")
+        print(result.answer)
+        result.summary.query("metric == 'utility'")
+    """
+
+    paths: StoragePaths = field(default_factory=StoragePaths.locate)
 
     def _results(self) -> Sequence["Result"]:
         return [self]
@@ -31,6 +48,9 @@ class Result(ReportMixin, LocatedResult):
 
         Args:
             baseline: a generator's name, or a name in the `arm` column of `scores`.
+
+        Returns:
+            A copy whose `tests`, tables and figures compare with the baseline.
 
         Example:
             result.with_baseline("cart").tests
@@ -42,6 +62,9 @@ class Result(ReportMixin, LocatedResult):
 
         Args:
             arm: the generator and its settings, such as "cart" or "cart n=500". See `fold`.
+
+        Returns:
+            The rows that were scored, in shuffled order.
 
         Raises:
             InputError: If the cache does not hold the table that was scored. See `recompute`.
@@ -103,22 +126,53 @@ class Result(ReportMixin, LocatedResult):
         Args:
             folder: where to write. It is created if needed, and other files in it are kept.
             force: also replace files that LeakLab did not write, or that were edited since.
+
+        Raises:
+            InputError: If the folder cannot be written, or such a file is in the way.
+
+        Example:
+            result.save("my-result")
         """
         save_result(self, Path(folder).expanduser(), force=force)
 
     def recompute(self, *, jobs: int | None = None, progress: bool = True) -> "Result":
-        """Run the same settings again, and return a result whose per-person records are cached.
-
-        An unseeded generator produces different tables, so the new result has different scores.
-        The old result is unchanged, and never returns the new tables as its own.
+        """Run the same settings again, to bring the per-person records back into the cache.
 
         Args:
             jobs, progress: as for `leaklab.run`.
+
+        Returns:
+            The new result. An unseeded generator produces different tables, and so different
+            scores. The old result is unchanged, and never returns the new tables as its own.
 
         Example:
             result = result.recompute()
         """
         work = work_of(self.manifest)
-        again = run_with_progress(Store(self.paths), work, jobs, None, shown=progress, again=True)
+        again = run_with_progress(self.paths, work, jobs, None, shown=progress, again=True)
         warn_of(again)
         return replace(self, manifest=again.manifest, frames=again.frames)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SearchResult(Result):
+    """The result of `synthesize`. `answer` says which table was chosen and how useful it is.
+
+    `verdict` is the verdict of the chosen table's final (confirming) audit.
+    """
+
+    @property
+    def release(self) -> pd.DataFrame | None:
+        """The table that passed its confirming audit, or None if nothing is released."""
+        return self.frames.get("release")
+
+    @property
+    def candidates(self) -> pd.DataFrame:
+        """Every table that was tried, with its `score`, its best attack's `auc` and its `state`."""
+        return self.frames["candidates"]
+
+    @property
+    def audit(self) -> Result | None:
+        """The final audit of the chosen table, or None if no candidate was chosen."""
+        found = search.confirming_audit(self)
+        return Result(found.manifest, found.frames, self.paths) if found else None

@@ -12,9 +12,9 @@ from typing import Annotated
 
 import typer
 
-from leaklab.cli import app, compute, export, tables
+from leaklab.cli import app, compute, tables
 from leaklab.cli.options import with_all_flags
-from leaklab.cli.terminal import say, tolerate_any_encoding
+from leaklab.cli.printing import say, tolerate_any_encoding
 from leaklab.utils.errors import InputError
 
 BAD_INPUT = 2
@@ -24,7 +24,7 @@ COMMANDS = (
     tables.inspect,
     compute.audit,
     compute.synthesize,
-    export.export,
+    compute.export,
     tables.tables,
     compute.release,
     compute.wiretap,

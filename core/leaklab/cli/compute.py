@@ -1,29 +1,15 @@
-"""The commands that compute, from their flags to their printed result and exit status."""
+"""The commands that compute and export results, from their flags to their exit status."""
 
-import functools
-import inspect
-from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from leaklab.cli.options import (
-    RUNNING,
-    VERDICT,
-    Cache,
-    Force,
-    PlugIns,
-    Scheduler,
-    add_flags,
-    flag,
-    load_plug_ins,
-    overridden,
-    with_settings,
-)
-from leaklab.cli.terminal import say
-from leaklab.utils.errors import InputError
+from leaklab.cli import options
+from leaklab.cli.options import VERDICT, FieldsOf, PlugIns, RunOptions, flag, load_plug_ins
+from leaklab.cli.printing import print_result, print_verdict_json, say
+from leaklab.plots.presets import DEFAULT_PRESET, PRESETS
+from leaklab.utils.errors import InputError, raise_if_errors
 
 if TYPE_CHECKING:
     from leaklab.execution.results import Result
@@ -32,39 +18,15 @@ if TYPE_CHECKING:
 
 FAILED, NO_PASS, INTERRUPTED = 1, 3, 130
 """Exit statuses."""
+_RESULTS = "A result's folder or zip, or an example's name. Several make one figure and one table."
 
 
-@dataclass(frozen=True)
-class RunOptions:
-    """The flags of every command that computes."""
+def _start_workers(running: RunOptions, plug_ins: list[str] | None = None) -> None:
+    """Start the default local workers early, so that their imports overlap with this process's."""
+    from leaklab.execution.processes import FOR_SCORING, start_workers
 
-    jobs: Annotated[int | None, flag(RUNNING, "Processes to run. Default: one per core.")] = None
-    scheduler: Scheduler = None
-    cache: Cache = None
-    out: Annotated[Path | None, flag(RUNNING, "Also save the result in this folder.")] = None
-    force: Force = False
-    keep_nothing: Annotated[
-        bool,
-        flag(RUNNING, "Keep no table, result or cached work, except in --out.", "--keep-nothing"),
-    ] = False
-
-
-def with_run_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the flags of `RunOptions` to a command, which receives them as its `running` argument."""
-    flags = inspect.signature(RunOptions).parameters
-
-    @functools.wraps(command)
-    def wrapped(**values: Any) -> None:
-        from leaklab.execution.processes import FOR_SCORING, start_workers
-
-        running = RunOptions(**{name: values.pop(name) for name in flags})
-        if not running.scheduler and running.jobs is None and not values.get("plug_in"):
-            # Start the workers early, so that their imports overlap with this process's.
-            start_workers(FOR_SCORING, cores_in_use=1)
-        command(running=running, **values)
-
-    add_flags(wrapped, list(flags.values()), instead_of="running")
-    return wrapped
+    if not running.scheduler and running.jobs is None and not plug_ins:
+        start_workers(FOR_SCORING, cores_in_use=1)
 
 
 def run_and_report(
@@ -81,18 +43,18 @@ def run_and_report(
     failed. The parts that finished are still shown and saved.
     """
     from leaklab.api.progress import where_kept, working_paths
-    from leaklab.cli import printing
     from leaklab.utils.paths import StoragePaths
 
     if running.out:
         _check_out(work, running.out, force=running.force)
     with working_paths(StoragePaths.locate(running.cache), work, running.keep_nothing) as paths:
-        result = compute(work, paths, running.jobs, running.scheduler)
+        result = _compute(work, paths, running.jobs, running.scheduler)
         if as_json:
-            printing.print_verdict_json(result)
+            print_verdict_json(result)
         else:
-            printing.print_result(result)
-        printing.print_failures(result)
+            print_result(result)
+        for part, reason in result.manifest.failures.items():
+            say(f"Failed: {part}. {reason}", "red")
         if running.out:
             _save(result, running.out, paths if records else None, force=running.force)
         if not running.keep_nothing and (kept := where_kept(result, paths, "--keep-nothing")):
@@ -116,7 +78,7 @@ def _check_out(work: "Settings", folder: Path, *, force: bool) -> None:
         check_destination(folder, kind, (ETHICS_PAGE,) if kind == "audit" else (), force=force)
 
 
-def compute(
+def _compute(
     work: "Settings",
     paths: "StoragePaths",
     jobs: int | None,
@@ -124,10 +86,10 @@ def compute(
     again: bool = False,
 ) -> "Result":
     from leaklab.api.progress import run_with_progress
-    from leaklab.storage.store import Store, Unfinished
+    from leaklab.storage.store import Unfinished
 
     try:
-        return run_with_progress(Store(paths), work, jobs, scheduler, again=again)
+        return run_with_progress(paths, work, jobs, scheduler, again=again)
     except Unfinished as error:
         say(str(error), "red")
         raise typer.Exit(FAILED) from None
@@ -161,8 +123,6 @@ def _save(result: "Result", folder: Path, records: "StoragePaths | None", *, for
         )
 
 
-@with_settings("leaklab.study.settings:Study")
-@with_run_options
 def run(
     study: Annotated[
         Path | None, typer.Argument(metavar="[STUDY.toml]", show_default=False)
@@ -172,10 +132,11 @@ def run(
     ] = None,
     plug_in: PlugIns = None,
     *,
-    settings: dict[str, Any],
+    settings: Annotated[dict, FieldsOf("leaklab.study.settings:Study")],
     running: RunOptions,
 ) -> None:
     """Compare generators with real data. Flags override the study file, which overrides presets."""
+    _start_workers(running, plug_in)
     from leaklab.storage import study_file
     from leaklab.storage.kinds import kind_in, work_from
 
@@ -184,17 +145,15 @@ def run(
     start |= study_file.read_study(study) if study else {}
     if settings:  # A changed study must not keep the name of the one it started from.
         start.pop("name", None)
-    values = overridden(start, settings)
+    values = options.overridden(start, settings)
     run_and_report(work_from(kind_in(values), values), running)
 
 
-@with_settings("leaklab.audit.settings:Audit", without=["data"])
-@with_run_options
 def audit(
     train: Annotated[str, flag(None, "The real rows that the generator saw.", metavar="FILE")],
     plug_in: PlugIns = None,
     *,
-    settings: dict[str, Any],
+    settings: Annotated[dict, FieldsOf("leaklab.audit.settings:Audit", without=["data"])],
     gate: Annotated[
         bool, flag(VERDICT, "Exit with status 3 unless the verdict is pass.", "--gate")
     ] = False,
@@ -214,21 +173,23 @@ def audit(
 
     if records and not running.out:
         raise InputError("--records needs --out, the folder to save them in.")
+    _start_workers(running, plug_in)
     load_plug_ins(plug_in)
     work = Audit(data=train, **settings)
     run_and_report(work, running, as_json=as_json, gate=gate, records=records)
 
 
-@with_settings(
-    "leaklab.search.settings:Search",
-    without=["data", "attacks", "forest", "mia_model", "references"],
-)
-@with_run_options
 def synthesize(
     file: Annotated[str, typer.Argument(metavar="FILE", help="The real table.")],
     plug_in: PlugIns = None,
     *,
-    settings: dict[str, Any],
+    settings: Annotated[
+        dict,
+        FieldsOf(
+            "leaklab.search.settings:Search",
+            without=["data", "attacks", "forest", "mia_model", "references"],
+        ),
+    ],
     records: Annotated[
         bool,
         flag(
@@ -244,28 +205,100 @@ def synthesize(
 
     if not running.out:
         raise InputError("Name the folder for the release and its report with --out.")
+    _start_workers(running, plug_in)
     load_plug_ins(plug_in)
     run_and_report(Search(data=file, **settings), running, gate=True, records=records)
 
 
-@with_settings("leaklab.adversarial.settings:Release", without=["source"])
-@with_run_options
 def release(
     source: Annotated[str, typer.Argument(metavar="digits|gaussian|pair")],
     *,
-    settings: dict[str, Any],
+    settings: Annotated[dict, FieldsOf("leaklab.adversarial.settings:Release", without=["source"])],
     running: RunOptions,
 ) -> None:
     """Train adversarial release mechanisms (PPAN), and measure leakage against distortion."""
     from leaklab.adversarial.settings import Release
 
+    _start_workers(running)
     run_and_report(Release(source=source, **settings), running)
 
 
-@with_settings("leaklab.adversarial.settings:Wiretap")
-@with_run_options
-def wiretap(*, settings: dict[str, Any], running: RunOptions) -> None:
+def wiretap(
+    *,
+    settings: Annotated[dict, FieldsOf("leaklab.adversarial.settings:Wiretap")],
+    running: RunOptions,
+) -> None:
     """Train codes that send a digit image to Bob but hide its label from the eavesdropper, Eve."""
     from leaklab.adversarial.settings import Wiretap
 
+    _start_workers(running)
     run_and_report(Wiretap(**settings), running)
+
+
+def export(
+    results: Annotated[list[str], typer.Argument(metavar="RESULT...", help=_RESULTS)],
+    out: Annotated[Path, flag(None, "The folder to write to.")],
+    preset: Annotated[
+        str, typer.Option(help=f"The figures' size and style: {', '.join(PRESETS)}.")
+    ] = DEFAULT_PRESET,
+    arms: Annotated[
+        str | None,
+        flag(None, "Show only these generators and settings, such as identity,ctgan,epochs=300."),
+    ] = None,
+    baseline: Annotated[
+        str | None, flag(None, "The generator to compare with, in place of real data.")
+    ] = None,
+    attack: Annotated[
+        str | None, flag(None, "The membership attack to draw in figures that show only one.")
+    ] = None,
+    attribute: Annotated[
+        str | None,
+        flag(None, "The attribute attack to draw: aia_strong, or the original study's aia."),
+    ] = None,
+    title: Annotated[str | None, flag(None, "A title for the main figure.")] = None,
+    relabel: Annotated[
+        list[str] | None, flag(None, "Replace a text in figures and tables.", metavar="OLD=>NEW")
+    ] = None,
+    records: Annotated[
+        bool, flag(None, "Add the most exposed records and the synthetic tables.", "--records")
+    ] = False,
+    recompute: Annotated[
+        bool, flag(None, "First recompute each result with the installed code.", "--recompute")
+    ] = False,
+    plug_in: PlugIns = None,
+    force: options.Force = False,
+    cache: options.Cache = None,
+) -> None:
+    """Write figures, LaTeX and CSV tables, a methods paragraph and an offline report."""
+    from leaklab.execution.processes import FOR_DRAWING, start_workers
+
+    start_workers(FOR_DRAWING)  # Early, so that the workers' imports overlap with those below.
+    from leaklab.api import find
+    from leaklab.report.export import bundle
+    from leaklab.report.selection import select
+    from leaklab.storage.kinds import work_of
+    from leaklab.storage.migrations import outdated_warning
+    from leaklab.utils.paths import StoragePaths
+
+    raise_if_errors(
+        f"--relabel takes OLD=>NEW (got '{one}')." for one in relabel or [] if "=>" not in one
+    )
+    load_plug_ins(plug_in)
+    paths = StoragePaths.locate(cache)
+    found = [find(result, paths) for result in results]
+    if recompute:
+        found = [_compute(work_of(one.manifest), paths, None, None, again=True) for one in found]
+    shown = select(
+        found,
+        arms=options.split(arms) if arms else None,
+        attack=attack,
+        attribute=attribute,
+        baseline=baseline,
+        labels=dict(one.split("=>", 1) for one in relabel or []),
+    )
+    all_paths = [paths] * len(found) if records else []
+    made = bundle.prepare(shown, preset=preset, title=title, all_paths=all_paths)
+    made.write(out, force=force)
+    for warning in filter(None, [*(outdated_warning(one.manifest) for one in found), made.warning]):
+        say(f"Warning: {warning}", "yellow")
+    say(f"Wrote {len(made.names)} files. Start with {out / bundle.REPORT}", stderr=False)

@@ -4,9 +4,9 @@ Values reach the model as text, so that it can report every problem at once.
 """
 
 import csv
-import functools
 import inspect
 from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin
@@ -30,10 +30,10 @@ _SPELLINGS = {
     "options": ("--set",),
 }
 """The flags that are not spelt as their fields are."""
-_MODELS: dict[Command, tuple[str, Collection[str]]] = {}
 
 
 def flag(panel: str | None, text: str, *names: str, metavar: str | None = None) -> Any:
+    """A Typer option with this help `text`, listed under the heading `panel`."""
     return Option(
         *names, help=escape(text), rich_help_panel=panel, show_default=False, metavar=metavar
     )
@@ -62,54 +62,71 @@ Force = Annotated[
 ]
 
 
+@dataclass(frozen=True)
+class RunOptions:
+    """The flags of every command that computes. They reach it as its `running` argument."""
+
+    jobs: Annotated[int | None, flag(RUNNING, "Processes to run. Default: one per core.")] = None
+    scheduler: Scheduler = None
+    cache: Cache = None
+    out: Annotated[Path | None, flag(RUNNING, "Also save the result in this folder.")] = None
+    force: Force = False
+    keep_nothing: Annotated[
+        bool,
+        flag(RUNNING, "Keep no table, result or cached work, except in --out.", "--keep-nothing"),
+    ] = False
+
+
+@dataclass(frozen=True)
+class FieldsOf:
+    """Annotates a command's `settings` argument, which receives the flags that the user gave.
+
+    There is a flag for each field of `model`, given as "module:Name", but for those in `without`.
+    """
+
+    model: str
+    without: Collection[str] = ()
+
+
 def split(text: str) -> list[str]:
     """Split a comma-separated list. An item that holds a comma must be in double quotes."""
     items = next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True), [])
     return [item.strip() for item in items if item.strip()]
 
 
-def add_flags(command: Callable[..., Any], added: list[inspect.Parameter], instead_of: str) -> None:
-    """In the signature that Typer reads, replace the parameter `instead_of` with `added`."""
-    shown = []
-    for own in inspect.signature(command).parameters.values():
-        shown += added if own.name == instead_of else [own]
-    by_name = [parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in shown]
-    vars(command)["__signature__"] = inspect.Signature(by_name)
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in by_name}
-
-
-def with_settings(model: str, without: Collection[str] = ()) -> Callable[[Command], Command]:
-    """Return a decorator that marks a command as taking the fields of "module:Name" as flags."""
-
-    def mark(command: Command) -> Command:
-        _MODELS[command] = model, without
-        return command
-
-    return mark
-
-
 def with_all_flags(command: Command, explained: bool) -> Command:
-    """Wrap the command so that it has a flag for each field of its settings model.
+    """Wrap a command so that Typer sees flags in place of its `settings` and `running` arguments.
 
-    The flags that the user gave reach the command as its `settings` argument. Their help text is
-    built only if `explained` is true, because it needs the registries, which load slowly.
+    The settings' help text is built only if `explained`, because the registries load slowly.
     """
-    if command not in _MODELS:
+    own = inspect.signature(command).parameters
+    if "settings" not in own:
         return command
-    path, without = _MODELS[command]
-    model = resolve_name(path)
-    fields = {name: field for name, field in model.model_fields.items() if name not in without}
+    _, source = get_args(own["settings"].annotation)
+    model = resolve_name(source.model)
+    fields = {name: f for name, f in model.model_fields.items() if name not in source.without}
+    run_flags = inspect.signature(RunOptions).parameters
 
-    @functools.wraps(command)
     def wrapped(**values: Any) -> None:
         typed = {name: values.pop(name) for name in fields}
         used = {name: value for name, value in typed.items() if value is not None}
-        settings = {name: _parse(name, fields[name], value) for name, value in used.items()}
-        command(settings=settings, **values)
+        values["settings"] = {name: _parse(name, fields[name], used[name]) for name in used}
+        if "running" in own:
+            values["running"] = RunOptions(**{name: values.pop(name) for name in run_flags})
+        command(**values)
 
-    own_first = sorted(fields, key=lambda name: name not in model.__annotations__)
-    parameters = [_parameter(name, fields[name], explained) for name in own_first]
-    add_flags(wrapped, parameters, instead_of="settings")
+    inherited_last = sorted(fields, key=lambda name: name not in model.__annotations__)
+    groups = {
+        "settings": [_parameter(name, fields[name], explained) for name in inherited_last],
+        "running": list(run_flags.values()),
+    }
+    parameters = [
+        parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+        for name in own
+        for parameter in groups.get(name, [own[name]])
+    ]
+    vars(wrapped)["__signature__"] = inspect.Signature(parameters)
+    wrapped.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return wrapped
 
 
@@ -132,6 +149,7 @@ def overridden(settings: Mapping[str, Any], flags: Mapping[str, Any]) -> dict[st
 
 
 def _parameter(name: str, field: "FieldInfo", explained: bool) -> inspect.Parameter:
+    """The flag for one field, as a parameter in the signature that Typer reads."""
     names, parts = _spellings(name), list(_parts(field.annotation))
     kind: Any = str
     if dict in parts:
@@ -191,6 +209,7 @@ def _help(name: str, field: "FieldInfo") -> str:
 
 
 def _parse(name: str, field: "FieldInfo", typed: Any) -> Any:
+    """Split what the user typed into the list or dictionary that the field takes, if any."""
     parts = list(_parts(field.annotation))
     if dict in parts:
         return _assignments(name, typed, parts)

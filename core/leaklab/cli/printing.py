@@ -1,24 +1,83 @@
-"""Printing a result in the terminal: first its conclusion and caveats, then the evidence."""
+"""Printing text, tables and results. Users' text is never taken as markup or control sequences."""
 
+import codecs
+import io
 import json
 import shlex
 import sys
+from typing import TYPE_CHECKING, Literal
 
 import typer
+from rich import box
+from rich.console import Console
+from rich.table import Table
 
-from leaklab.cli.terminal import print_paragraph, print_table, say
-from leaklab.execution.results import Result
-from leaklab.report.answer import Answer
-from leaklab.report.outline import outline
-from leaklab.report.results_table import ResultsTable
-from leaklab.report.sentences import STAR
-from leaklab.study.small_cells import pool_small_cells
+from leaklab.utils.phrases import printable
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from leaklab.execution.results import Result
+    from leaklab.report.answer import Answer
 
 _STYLES = {"leak": "bold red", "caution": "bold yellow", "clear": "bold green", "": "bold"}
+_IN_ASCII = {"−": "-", "–": "-", "≥": ">=", "≤": "<=", "≈": "~", "×": "x", "ε": "epsilon"}
+_IN_ASCII |= {"∞": "inf", "↑": "(higher is better)", "↓": "(lower is better)", "…": "...", "²": "2"}
 
 
-def print_result(result: Result) -> None:
+def tolerate_any_encoding() -> None:
+    """Make stdout and stderr spell out characters that they cannot encode, such as "≥" as ">=".
+
+    Otherwise a minus sign could be printed as "?".
+    """
+
+    def spell(error: UnicodeError) -> tuple[str, int]:
+        assert isinstance(error, UnicodeEncodeError)
+        lacking = error.object[error.start : error.end]
+        return "".join(_IN_ASCII.get(c) or ascii(c)[1:-1] for c in lacking), error.end
+
+    codecs.register_error("leaklab-spell", spell)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="leaklab-spell")
+
+
+def console(*, stderr: bool = False) -> Console:
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def say(text: str, style: str | None = None, *, stderr: bool = True) -> None:
+    console(stderr=stderr).print(printable(text), style=style, soft_wrap=True)
+
+
+def print_paragraph(text: str, style: str | None = None) -> None:
+    """Print text, wrapped in a terminal but on one line in a file or pipe, so grep can find it."""
+    screen = console()
+    screen.print(printable(text), style=style, soft_wrap=not screen.is_terminal)
+
+
+def print_table(cells: "pd.DataFrame") -> None:
+    from leaklab.report.words import are_figures
+
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    for name, column in cells.items():
+        side: Literal["left", "right"] = "right" if are_figures(column.astype(str)) else "left"
+        table.add_column(printable(name), justify=side, overflow="fold")
+    for row in cells.to_numpy():
+        table.add_row(*(printable(str(cell)) for cell in row))
+    screen = console()
+    if not screen.is_terminal:
+        screen.width = 200
+    screen.print(table)
+
+
+def print_result(result: "Result") -> None:
     """Print a result's conclusion, main table, brief sections and notes."""
+    from leaklab.report.outline import outline
+    from leaklab.report.results_table import ResultsTable
+    from leaklab.report.sentences import STAR
+    from leaklab.study.small_cells import pool_small_cells
+
     result = pool_small_cells(result)
     shown = outline(result, brief=True)
     _print_answer(shown.answers[0])
@@ -42,18 +101,15 @@ def print_result(result: Result) -> None:
         _print_warnings(result)
 
 
-def print_verdict_json(result: Result) -> None:
+def print_verdict_json(result: "Result") -> None:
+    from leaklab.study.small_cells import pool_small_cells
+
     result = pool_small_cells(result)
     typer.echo(json.dumps(result.manifest.model_dump(mode="json")["verdict"], indent=2))
     _print_warnings(result)
 
 
-def print_failures(result: Result) -> None:
-    for part, reason in result.manifest.failures.items():
-        say(f"Failed: {part}. {reason}", "red")
-
-
-def _search_command(result: Result) -> str:
+def _search_command(result: "Result") -> str:
     """The `leaklab synthesize` command to suggest after this result.
 
     It keeps the columns' roles, so that no dropped column is released and no person's rows are
@@ -69,7 +125,7 @@ def _search_command(result: Result) -> str:
     return shlex.join(["leaklab", "synthesize", table, *flags, "--out", "safe"])
 
 
-def _print_answer(top: Answer) -> None:
+def _print_answer(top: "Answer") -> None:
     if top.verdict:
         print_paragraph(f"{top.verdict.upper()}: {top.text}", _STYLES[top.tone])
         print_paragraph(f"\nWhat to do: {top.advice}")
@@ -88,6 +144,6 @@ def _print_answer(top: Answer) -> None:
         print_paragraph(f"- {sentence}")
 
 
-def _print_warnings(result: Result) -> None:
+def _print_warnings(result: "Result") -> None:
     for warning in result.manifest.warnings:
         say(f"Warning: {warning}", "yellow")

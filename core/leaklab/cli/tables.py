@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from leaklab.cli import options
-from leaklab.cli.options import flag, split, with_settings
-from leaklab.cli.terminal import console, print_table, say
+from leaklab.cli.options import FieldsOf, flag, split
+from leaklab.cli.printing import console, print_table, say
 from leaklab.utils.errors import InputError, raise_if_errors, unknown
 from leaklab.utils.phrases import counted, listed, printable
 
@@ -17,13 +17,12 @@ if TYPE_CHECKING:
     from leaklab.utils.paths import StoragePaths
 
 
-@with_settings("leaklab.data.spec:DataSpec", without=["data"])
 def inspect(
     data: Annotated[str, typer.Argument(metavar="FILE", help="A file, or a table's name.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON for a program.")] = False,
     cache: options.Cache = None,
     *,
-    settings: dict[str, Any],
+    settings: Annotated[dict, FieldsOf("leaklab.data.spec:DataSpec", without=["data"])],
 ) -> None:
     """Show how a table is read. With a label and an attribute, check that it suits a study."""
     from leaklab.data.inspection import inspect_table

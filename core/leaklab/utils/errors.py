@@ -6,7 +6,17 @@ from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """Bad input. `problems` lists every cause found, each a sentence in the user's terms."""
+    """Bad settings, data or files.
+
+    Attributes:
+        problems: every cause that was found, each a sentence in the user's terms.
+
+    Example:
+        try:
+            leaklab.Study(n="lots", generators="cert")
+        except leaklab.InputError as error:
+            print(len(error.problems))  # 2
+    """
 
     def __init__(self, *problems: str) -> None:
         super().__init__(*problems)

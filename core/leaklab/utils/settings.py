@@ -54,7 +54,11 @@ class Settings(BaseModel):
             raise InputError(*dict.fromkeys(problems)) from None
 
     def replace(self, **changes: Any) -> Self:
-        """A validated copy with some settings changed."""
+        """Return a validated copy with the settings in `changes` changed.
+
+        Example:
+            leaklab.Study(n=500).replace(seed=1)
+        """
         return type(self)(**{**dict(self), **changes})
 
     @classmethod
