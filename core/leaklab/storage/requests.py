@@ -93,6 +93,7 @@ class RunRequest:
         return None
 
     def estimate(self, jobs: int | None, again: bool) -> Estimate:
+        """Estimate the time on `jobs` workers. With `again`, a saved result does not count."""
         notes = tuple(self.plan.notes)
         if not again and (name := self.saved_as()):
             return Estimate(name, 0.0, notes)

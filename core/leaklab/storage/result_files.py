@@ -95,7 +95,8 @@ def read_manifest(folder: Path) -> Manifest:
         raise InputError(f"Cannot read {MANIFEST} in '{folder.name}': {error.strerror}.") from None
     except (json.JSONDecodeError, UnicodeError, ValidationError, KeyError, TypeError):
         raise broken from None
-    if (manifest.format_version != 1 or "checksum" in raw) and not checksum_matches(raw):
+    has_checksum = manifest.format_version != 1 or "checksum" in raw
+    if has_checksum and not checksum_matches(raw):
         raise broken
     stems = [*manifest.frames, *(name.rpartition(".")[0] for name in manifest.checksums)]
     if not all(stem.isidentifier() for stem in stems):
@@ -109,6 +110,7 @@ def files_named(manifest: Manifest) -> set[str]:
 
 
 def damaged(file: str, folder: Path) -> str:
+    """The error message for a file that cannot be trusted."""
     return f"{file} in '{folder.name}' is missing, damaged or was edited."
 
 
