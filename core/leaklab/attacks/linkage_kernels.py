@@ -6,7 +6,7 @@ Importing this module loads Numba, so only worker processes import it.
 import numba
 import numpy as np
 
-from leaklab.models.forest.compiled import inlined
+from leaklab.models.jit import inlined
 from leaklab.utils.arrays import Array
 
 _BLOCK = 128

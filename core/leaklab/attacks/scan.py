@@ -8,7 +8,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from leaklab.models.forest.compiled import OPTIONS, inlined, kernel
+from leaklab.models.jit import OPTIONS, inlined, kernel
 from leaklab.utils.arrays import Array
 
 TILE = 4_096

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from leaklab.models.forest import TREES, round_votes
-from leaklab.models.forest.tree_kernel import AT_ONCE, NODE, Scratch, Training, add_tree
+from leaklab.models.forest.tree_kernel import AT_ONCE, NODE_SIZE, Scratch, Training, add_tree
 from leaklab.utils.arrays import Array
 
 _MAX_CELLS = 2**24
@@ -111,7 +111,7 @@ def _scratch(data: Training, queries: int) -> Scratch:
     return Scratch(
         weight=np.zeros(rows, np.int32),
         rows=np.zeros(rows + 1, np.int32),
-        asked=np.zeros(queries, np.int32),
+        queries=np.zeros(queries, np.int32),
         spare=np.zeros(max(rows, queries), np.int32),
         columns=np.zeros(columns + AT_ONCE, np.int64),
         histograms=np.zeros((min(AT_ONCE, _MAX_CELLS // room + 1), room)),
@@ -119,5 +119,5 @@ def _scratch(data: Training, queries: int) -> Scratch:
         marks=np.zeros(bins // 64 + 1, np.int64),
         marked_words=np.zeros(bins // 2048 + 1, np.int64),
         sums=np.zeros(2 * data.classes + 2),
-        stack=np.zeros(NODE * (min(rows, queries) + 2), np.int64),
+        stack=np.zeros(NODE_SIZE * (min(rows, queries) + 2), np.int64),
     )

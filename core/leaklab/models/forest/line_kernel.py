@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from leaklab.models.forest.compiled import (
+from leaklab.models.jit import (
     Pointer,
     bootstrap,
     halfway,

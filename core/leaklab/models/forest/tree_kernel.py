@@ -1,19 +1,19 @@
-"""One tree, with splits found from histograms.
+"""The Numba kernel that grows one decision tree, with splits found from histograms.
 
 A histogram has a bin for every distinct value of its column, so no split point is approximate. A
 bin has a cell for each class's weight or, in regression, for the weight and the weighted label sum.
 A split maximises the sum of (total squared / weight) over its two sides, which minimises Gini
 impurity or squared error.
 
-No tree is kept. The queries go down it as it grows, and a branch that no query takes is not grown.
-Each node has its own seed, so the tree is the same whichever branches those are.
+No tree is kept. The queries (the rows to predict) go down it as it grows, and a branch that no
+query takes is not grown. Each node has its own seed, so the tree is the same whatever the queries.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from leaklab.models.forest.compiled import (
+from leaklab.models.jit import (
     Pointer,
     below,
     bootstrap,
@@ -29,8 +29,6 @@ from leaklab.utils.arrays import Array
 
 AT_ONCE = 4
 """The most columns whose histograms are filled in one pass over a node's rows."""
-NODE = 7
-"""How many integers describe one node on the stack (see `_push`)."""
 
 
 class Training(NamedTuple):
@@ -38,11 +36,12 @@ class Training(NamedTuple):
 
     Splits keep that order, so a node is pure if its first and last labels are equal.
 
-    cells: for each row and column, (its value's bin << shift) + its class.
+    cells: for each row and column, its histogram cell: (its value's bin << shift) + its class.
     values: every column's sorted distinct values, concatenated. Each column's last is NaN.
     first_value: where each column begins in `values`, and where the last column ends.
     repeated: each row's number, as often as the row occurs. If it is empty, there is no bootstrap,
         and a query gets the number of its leaf in place of a prediction.
+    shift: the base-2 logarithm of the number of cells in a bin.
     classes: the number of classes, or 0 for regression.
     tried: how many columns a node tries.
     leaf: the least weight in a leaf.
@@ -62,11 +61,19 @@ class Training(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """Work buffers. `histograms`, `marks` and `marked_words` start and end each tree at zero."""
+    """Work buffers. `histograms`, `marks` and `marked_words` start and end each tree at zero.
+
+    weight: how often the bootstrap drew each row.
+    rows, queries: their numbers, in an order in which each node's lie together.
+    columns: the columns that a node has yet to try, followed by the batch that it is trying.
+    bins: the non-empty bins of one histogram.
+    marks, marked_words: a bit for each non-empty bin, and a bit for each non-zero word of those.
+    sums: a node's total for each cell of a bin, followed by the totals left of a split.
+    """
 
     weight: Array
     rows: Array
-    asked: Array
+    queries: Array
     spare: Array
     columns: Array
     histograms: Array
@@ -77,219 +84,202 @@ class Scratch(NamedTuple):
     stack: Array
 
 
+class Node(NamedTuple):
+    """A node's ranges of `Scratch.rows` and `Scratch.queries`.
+
+    `constant` has a bit set for each of the first 63 columns that is known not to vary in the node.
+    """
+
+    start: int
+    end: int
+    query_start: int
+    query_end: int
+    seed: int
+    constant: int
+    depth: int
+
+
+NODE_SIZE = len(Node._fields)
+
+
+class Histogram(NamedTuple):
+    """One column's histogram in one node.
+
+    bins: the `size` bins that are not empty, in order.
+    lowest, highest: the first and last cell of a bin that the node's rows can be in.
+    """
+
+    cells: Pointer
+    bins: Pointer
+    size: int
+    shift: int
+    lowest: int
+    highest: int
+
+
+class Split(NamedTuple):
+    """A split of `column` between the bins `low` and `high`. A negative `gain` means no split.
+
+    `missing_side` is 1 if missing values go left, -1 if they go right, and 0 if the node has none.
+    """
+
+    gain: float
+    column: int
+    low: int
+    high: int
+    missing_side: int
+
+
 @kernel
 def add_tree(data: Training, scratch: Scratch, queries: Array, seed: int, votes: Array) -> None:
     """Grow a tree, and add its predictions to `votes`. `queries` has shape (columns, queries)."""
-    cells, labels, first_value = (
-        pointer(data.cells),
-        pointer(data.labels),
-        pointer(data.first_value),
-    )
-    weight, rows, asked = pointer(scratch.weight), pointer(scratch.rows), pointer(scratch.asked)
-    spare, columns, bins = pointer(scratch.spare), pointer(scratch.columns), pointer(scratch.bins)
-    marks, words = pointer(scratch.marks), pointer(scratch.marked_words)
-    histograms, sums = pointer(scratch.histograms), pointer(scratch.sums)
-    stack, values, tally = pointer(scratch.stack), pointer(data.values), pointer(votes)
-    size, width = data.cells.shape
-    shift, classes = data.shift, data.classes
-    at_once, room = scratch.histograms.shape
-    questions, outputs = votes.shape
-
+    weight, rows, stack = pointer(scratch.weight), pointer(scratch.rows), pointer(scratch.stack)
+    order, size, only_leaves = pointer(scratch.queries), len(data.labels), data.repeated.size == 0
     bootstrap(weight, size, pointer(data.repeated), data.repeated.size, random(seed, 0))
-    drawn, only_leaves = 0, data.repeated.size == 0
+    drawn = 0
     for k in range(size):
         rows[drawn] = k
         weight[k] += only_leaves
         drawn += weight[k] > 0
-    for k in range(questions):
-        asked[k] = k
-    top = _push(stack, 0, 0, drawn, 0, questions, random(seed, 1), 0, 0)
+    for k in range(len(votes)):
+        order[k] = k
+
+    top = _push(stack, 0, Node(0, drawn, 0, len(votes), random(seed, 1), 0, 0))
     while top:
-        top -= NODE
-        start, end, first, last = stack[top], stack[top + 1], stack[top + 2], stack[top + 3]
-        seed, constant, depth = stack[top + 4], stack[top + 5], stack[top + 6]
-        node, count = offset(rows, start), end - start
-        least, greatest = labels[node[0]], labels[node[count - 1]]
-        lowest, highest = (int(least), int(greatest)) if classes else (0, 1)
-
-        # As in scikit-learn, constant columns count as tried, but one that varies must be found.
-        best, chosen, low, high, missing_side = -1.0, 0, 0, 0, 0
-        seen, varied = 0 if least < greatest and depth < data.max_depth else width, False
-        while seen < width and (seen < data.tried or not varied):
-            if not seen:
-                for k in range(width):
-                    columns[k] = k
-            picked, group = 0, offset(columns, width)
-            while True:
-                k = seen + below(width - seen, random(seed, seen + 2))
-                column, columns[k] = columns[k], columns[seen]
-                group[picked] = column
-                picked += (column > 62) | (constant >> (column & 63) & 1 == 0)
-                seen += 1
-                if picked == at_once or seen >= data.tried:
-                    break
-            if not picked:
-                continue
-            _fill(
-                histograms, room, group, picked, cells, width, node, count, weight, labels, classes
-            )
-            for k in range(picked):
-                column, histogram = group[k], offset(histograms, k * room)
-                missing = first_value[column + 1] - first_value[column] - 1
-                if missing < count:
-                    found = _scan_bins(bins, histogram, missing + 1, shift, lowest, highest)
-                else:
-                    found = _mark_bins(
-                        bins, offset(cells, column), width, node, count, shift, marks, words
-                    )
-                if found > 1:
-                    if not varied:
-                        _add_up(sums, histogram, bins, found, shift, lowest, highest)
-                    varied = True
-                    sides = 2 if bins[found - 1] == missing else 1
-                    for side in range(sides):  # Missing values go right, and then left.
-                        cuts, also = found - 1 - side, missing if side else -1
-                        gain, at = _best_cut(
-                            histogram,
-                            bins,
-                            cuts,
-                            also,
-                            shift,
-                            sums,
-                            lowest,
-                            highest,
-                            classes,
-                            data.leaf,
-                        )
-                        if gain > best:
-                            best, chosen, low, high = gain, column, bins[at], bins[at + 1]
-                            missing_side = 2 * side - 1 if sides == 2 else 0
-                elif column <= 62:
-                    constant |= 1 << column
-                _clear(histogram, bins, found, shift, lowest, highest)
-
-        if best < 0 and only_leaves:
-            for k in range(first, last):
-                tally[asked[k]] = start
-            continue
-        if best < 0:
-            _vote(
-                tally,
-                outputs,
-                offset(asked, first),
-                last - first,
-                node,
-                count,
-                weight,
-                labels,
-                sums,
-            )
-            continue
-        missing = first_value[chosen + 1] - first_value[chosen] - 1
-        also = missing if missing_side > 0 else -1
-        middle = start + _divide_rows(
-            node, count, spare, offset(cells, chosen), width, shift, low, also
-        )
-        # If the node's rows had no missing value, queries with one go to the larger child.
-        missing_left = missing_side > 0 if missing_side else middle - start > end - middle
-        known = offset(values, first_value[chosen])
-        cut = np.inf if high == missing else halfway(known[low], known[high])
-        question = offset(pointer(queries), chosen * questions)
-        between = first + _divide_queries(
-            offset(asked, first), last - first, spare, question, cut, missing_left
-        )
-        top = _push(stack, top, middle, end, between, last, random(seed, 0), constant, depth + 1)
-        top = _push(stack, top, start, middle, first, between, random(seed, 1), constant, depth + 1)
+        top -= NODE_SIZE
+        at = offset(stack, top)
+        node = Node(at[0], at[1], at[2], at[3], at[4], at[5], at[6])
+        split, constant = _best_split(data, scratch, node)
+        if split.gain >= 0:
+            left, right = _children(data, scratch, node, split, constant, queries)
+            top = _push(stack, _push(stack, top, right), left)
+        elif only_leaves:
+            for k in range(node.query_start, node.query_end):
+                pointer(votes)[order[k]] = node.start
+        else:
+            _vote(data, scratch, node, votes)
 
 
 @inlined
-def _push(
-    stack: Pointer,
-    top: int,
-    start: int,
-    end: int,
-    first: int,
-    last: int,
-    seed: int,
-    constant: int,
-    depth: int,
-) -> int:
-    """Push a node onto the stack, unless no query reaches it, and return the new top.
+def _push(stack: Pointer, top: int, node: Node) -> int:
+    """Push a node onto the stack, unless no query reaches it, and return the new top."""
+    for k in range(NODE_SIZE):
+        stack[top + k] = node[k]
+    return top + NODE_SIZE * (node.query_end > node.query_start)
 
-    A node is its rows, its queries, its seed, a bit for each constant column, and its depth.
-    """
-    stack[top], stack[top + 1], stack[top + 2] = start, end, first
-    stack[top + 3], stack[top + 4], stack[top + 5], stack[top + 6] = last, seed, constant, depth
-    return top + NODE * (last > first)
+
+@inlined
+def _best_split(data: Training, scratch: Scratch, node: Node) -> tuple[Split, int]:
+    """Try random columns. Return the best split, and the updated bits of constant columns."""
+    rows, count = offset(pointer(scratch.rows), node.start), node.end - node.start
+    least, greatest = pointer(data.labels)[rows[0]], pointer(data.labels)[rows[count - 1]]
+    best, constant = Split(-1.0, 0, 0, 0, 0), node.constant
+    if least == greatest or node.depth >= data.max_depth:
+        return best, constant
+    lowest, highest = (int(least), int(greatest)) if data.classes else (0, 1)
+    columns, bins, sums = pointer(scratch.columns), pointer(scratch.bins), pointer(scratch.sums)
+    width, (at_once, stride) = data.cells.shape[1], scratch.histograms.shape
+    for k in range(width):
+        columns[k] = k
+
+    # As in scikit-learn, constant columns count as tried, but one that varies must be found.
+    tried, varied, batch = 0, False, offset(columns, width)
+    while tried < width and (tried < data.tried or not varied):
+        picked = 0
+        while True:  # Draw columns without replacement, and keep those that may vary.
+            k = tried + below(width - tried, random(node.seed, tried + 2))
+            column, columns[k] = columns[k], columns[tried]
+            batch[picked] = column
+            picked += (column > 62) | (constant >> (column & 63) & 1 == 0)
+            tried += 1
+            if picked == at_once or tried >= data.tried:
+                break
+        if picked:
+            _fill(data, scratch, rows, count, batch, picked)
+        for k in range(picked):
+            column, cells = batch[k], offset(pointer(scratch.histograms), k * stride)
+            missing = _missing_bin(data.first_value, column)
+            if missing < count:
+                size = _scan_bins(bins, cells, missing + 1, data.shift, lowest, highest)
+            else:
+                size = _mark_bins(data, scratch, rows, count, column)
+            histogram = Histogram(cells, bins, size, data.shift, lowest, highest)
+            if size > 1:
+                if not varied:
+                    _add_up(histogram, sums)
+                varied = True
+                sides = 2 if bins[size - 1] == missing else 1
+                for left in range(sides):  # Missing values go right, and then left.
+                    gain, at = _best_cut(histogram, sums, left, data.classes, data.leaf)
+                    if gain > best.gain:
+                        side = 2 * left - 1 if sides == 2 else 0
+                        best = Split(gain, column, bins[at], bins[at + 1], side)
+            elif column <= 62:
+                constant |= 1 << column
+            _clear(histogram)
+    return best, constant
+
+
+@inlined
+def _missing_bin(first_value: Array, column: int) -> int:
+    """A column's last bin, which holds its missing values."""
+    return pointer(first_value)[column + 1] - pointer(first_value)[column] - 1
 
 
 @inlined
 def _fill(
-    histograms: Pointer,
-    room: int,
-    group: Pointer,
-    picked: int,
-    cells: Pointer,
-    width: int,
-    node: Pointer,
-    count: int,
-    weight: Pointer,
-    labels: Pointer,
-    classes: int,
+    data: Training, scratch: Scratch, rows: Pointer, count: int, batch: Pointer, picked: int
 ) -> None:
-    if not classes:
-        origin = labels[node[0]]  # Sums stay precise where labels are large and differ little.
+    """Add `count` rows to the histograms of the first `picked` columns of `batch`."""
+    cells, labels, weight = pointer(data.cells), pointer(data.labels), pointer(scratch.weight)
+    histograms, stride = pointer(scratch.histograms), scratch.histograms.shape[1]
+    width = data.cells.shape[1]
+    if not data.classes:
+        origin = labels[rows[0]]  # Sums stay precise where labels are large and differ little.
         for i in range(count):
-            row = node[i]
+            row = rows[i]
             amount = weight[row] * (labels[row] - origin)  # Never negative.
             for k in range(picked):
-                cell = k * room + cells[row * width + group[k]]
+                cell = k * stride + cells[row * width + batch[k]]
                 histograms[cell] += weight[row]
                 histograms[cell + 1] += amount
         return
-    a, b, c, d = group[0], group[1], group[2], group[3]
+    a, b, c, d = batch[0], batch[1], batch[2], batch[3]
     for i in range(count):
-        row, amount = offset(cells, node[i] * width), float(weight[node[i]])
+        row, amount = offset(cells, rows[i] * width), float(weight[rows[i]])
         histograms[row[a]] += amount
         if picked > 1:
-            histograms[room + row[b]] += amount
+            histograms[stride + row[b]] += amount
         if picked > 2:
-            histograms[2 * room + row[c]] += amount
+            histograms[2 * stride + row[c]] += amount
         if picked > 3:
-            histograms[3 * room + row[d]] += amount
+            histograms[3 * stride + row[d]] += amount
 
 
 @inlined
 def _scan_bins(
-    bins: Pointer, histogram: Pointer, size: int, shift: int, lowest: int, highest: int
+    bins: Pointer, cells: Pointer, total: int, shift: int, lowest: int, highest: int
 ) -> int:
-    """List the bins that hold a row, by looking at every bin."""
-    found = 0
-    for k in range(size):
-        here = offset(histogram, k << shift)
+    """List the non-empty bins in `bins` by looking at all `total` of them, and count them."""
+    size = 0
+    for k in range(total):
+        here = offset(cells, k << shift)
         used = here[lowest] + here[highest]
         for c in range(lowest + 1, highest):
             used += here[c]
-        bins[found] = k
-        found += used > 0
-    return found
+        bins[size] = k
+        size += used > 0
+    return size
 
 
 @inlined
-def _mark_bins(
-    bins: Pointer,
-    cells: Pointer,
-    width: int,
-    node: Pointer,
-    count: int,
-    shift: int,
-    marks: Pointer,
-    words: Pointer,
-) -> int:
-    """List the bins that hold a row, using a bit set. For nodes with fewer rows than bins."""
-    found, blocks = 0, 0
+def _mark_bins(data: Training, scratch: Scratch, rows: Pointer, count: int, column: int) -> int:
+    """Do what `_scan_bins` does with a bit set, which is faster for fewer rows than bins."""
+    cells, width = offset(pointer(data.cells), column), data.cells.shape[1]
+    bins, marks = pointer(scratch.bins), pointer(scratch.marks)
+    words, size, blocks = pointer(scratch.marked_words), 0, 0
     for i in range(count):
-        k = cells[node[i] * width] >> shift
+        k = cells[rows[i] * width] >> data.shift
         marks[k >> 6] |= 1 << (k & 63)
         words[k >> 12] |= 1 << (k >> 6 & 63)
         blocks |= k >> 12
@@ -299,54 +289,42 @@ def _mark_bins(
             word = 64 * block + lowest_bit(marked)
             bits, marks[word] = marks[word], 0
             while bits:
-                bins[found] = 64 * word + lowest_bit(bits)
-                found += 1
+                bins[size] = 64 * word + lowest_bit(bits)
+                size += 1
                 bits &= bits - 1
             marked &= marked - 1
-    return found
+    return size
 
 
 @inlined
-def _add_up(
-    sums: Pointer,
-    histogram: Pointer,
-    bins: Pointer,
-    found: int,
-    shift: int,
-    lowest: int,
-    highest: int,
-) -> None:
+def _add_up(histogram: Histogram, sums: Pointer) -> None:
+    cells, bins, size, shift, lowest, highest = histogram
     for c in range(lowest, highest + 1):
         total = 0.0
-        for k in range(found):
-            total += histogram[(bins[k] << shift) + c]
+        for k in range(size):
+            total += cells[(bins[k] << shift) + c]
         sums[c] = total
 
 
 @inlined
 def _best_cut(
-    histogram: Pointer,
-    bins: Pointer,
-    cuts: int,
-    also: int,
-    shift: int,
-    sums: Pointer,
-    lowest: int,
-    highest: int,
-    classes: int,
-    leaf: float,
+    histogram: Histogram, sums: Pointer, missing_left: int, classes: int, leaf: float
 ) -> tuple[float, int]:
     """Find a column's best split. Return its gain, and the index in `bins` of its last left bin.
 
-    Unless `also` is -1, that bin (the missing values') goes left too.
+    If `missing_left` is 1, the last bin holds missing values, and they go left too.
     """
-    best, at, extra = -1.0, 0, offset(histogram, also << shift)
+    cells, bins, size, shift, lowest, highest = histogram
+    best, at, cuts = -1.0, 0, size - 1 - missing_left
+    missing = offset(cells, bins[size - 1] << shift)
     if shift == 1:  # Regression, or two classes treated as regression on a 0/1 label.
-        both = 1.0 if classes else 0.0
+        both = 1.0 if classes else 0.0  # With classes, a bin's weight is the sum of both cells.
         total, whole = sums[0] + both * sums[1], sums[1]
-        weight, amount = (extra[0] + both * extra[1], extra[1]) if also >= 0 else (0.0, 0.0)
+        weight, amount = 0.0, 0.0
+        if missing_left:
+            weight, amount = missing[0] + both * missing[1], missing[1]
         for k in range(cuts):
-            here = offset(histogram, 2 * bins[k])
+            here = offset(cells, 2 * bins[k])
             weight += here[0] + both * here[1]
             amount += here[1]
             rest, other = total - weight, whole - amount
@@ -356,10 +334,10 @@ def _best_cut(
         return best, at
     left, total = offset(sums, classes), 0.0
     for c in range(lowest, highest + 1):
-        left[c] = extra[c] if also >= 0 else 0.0
+        left[c] = missing[c] if missing_left else 0.0
         total += sums[c]
     for k in range(cuts):
-        here, weight, squares, others = offset(histogram, bins[k] << shift), 0.0, 0.0, 0.0
+        here, weight, squares, others = offset(cells, bins[k] << shift), 0.0, 0.0, 0.0
         for c in range(lowest, highest + 1):
             amount = left[c] + here[c]
             left[c] = amount
@@ -373,71 +351,59 @@ def _best_cut(
 
 
 @inlined
-def _clear(
-    histogram: Pointer, bins: Pointer, found: int, shift: int, lowest: int, highest: int
-) -> None:
-    for k in range(found):
-        here = offset(histogram, bins[k] << shift)
+def _clear(histogram: Histogram) -> None:
+    cells, bins, size, shift, lowest, highest = histogram
+    for k in range(size):
+        here = offset(cells, bins[k] << shift)
         here[lowest] = here[highest] = 0
         for c in range(lowest + 1, highest):
             here[c] = 0
 
 
 @inlined
-def _divide_rows(
-    node: Pointer,
-    count: int,
-    spare: Pointer,
-    cells: Pointer,
-    width: int,
-    shift: int,
-    low: int,
-    also: int,
-) -> int:
-    """Move the rows in bins up to `low`, or in bin `also`, to the front, and count them.
+def _children(
+    data: Training, scratch: Scratch, node: Node, split: Split, constant: int, queries: Array
+) -> tuple[Node, Node]:
+    """Partition a node's rows and queries, keeping their order, and return its two children."""
+    start, end, query_start, query_end, seed, _, depth = node
+    spare, missing = pointer(scratch.spare), _missing_bin(data.first_value, split.column)
 
-    Both sides keep their order.
-    """
-    left = 0
-    for i in range(count):
-        row = node[i]
-        k = cells[row * width] >> shift
-        node[left] = spare[i - left] = row
-        left += (k <= low) | (k == also)
-    for i in range(count - left):
-        node[left + i] = spare[i]
-    return left
+    rows, cells = offset(pointer(scratch.rows), start), offset(pointer(data.cells), split.column)
+    left, extra_bin = 0, missing if split.missing_side > 0 else -1
+    for i in range(end - start):
+        row = rows[i]
+        k = cells[row * data.cells.shape[1]] >> data.shift
+        rows[left] = spare[i - left] = row
+        left += (k <= split.low) | (k == extra_bin)
+    for i in range(end - start - left):
+        rows[left + i] = spare[i]
+    middle = start + left
 
-
-@inlined
-def _divide_queries(
-    asked: Pointer, count: int, spare: Pointer, values: Pointer, cut: float, missing_left: bool
-) -> int:
-    left = 0
-    for i in range(count):
-        query = asked[i]
+    # If the node's rows had no missing value, queries with one go to the larger child.
+    missing_left = split.missing_side > 0 if split.missing_side else left > end - middle
+    known = offset(pointer(data.values), pointer(data.first_value)[split.column])
+    cut = np.inf if split.high == missing else halfway(known[split.low], known[split.high])
+    values = offset(pointer(queries), split.column * queries.shape[1])
+    order, left = offset(pointer(scratch.queries), query_start), 0
+    for i in range(query_end - query_start):
+        query = order[i]
         value = values[query]
-        asked[left] = spare[i - left] = query
+        order[left] = spare[i - left] = query
         left += (not value > cut) if missing_left else value <= cut
-    for i in range(count - left):
-        asked[left + i] = spare[i]
-    return left
+    for i in range(query_end - query_start - left):
+        order[left + i] = spare[i]
+    return (
+        Node(start, middle, query_start, query_start + left, random(seed, 1), constant, depth + 1),
+        Node(middle, end, query_start + left, query_end, random(seed, 0), constant, depth + 1),
+    )
 
 
 @inlined
-def _vote(
-    votes: Pointer,
-    outputs: int,
-    asked: Pointer,
-    questions: int,
-    node: Pointer,
-    count: int,
-    weight: Pointer,
-    labels: Pointer,
-    sums: Pointer,
-) -> None:
+def _vote(data: Training, scratch: Scratch, leaf: Node, votes: Array) -> None:
     """Add a leaf's mean label, or its class proportions, to the votes of the queries in it."""
-    least, greatest = labels[node[0]], labels[node[count - 1]]
+    rows, labels, weight = pointer(scratch.rows), pointer(data.labels), pointer(scratch.weight)
+    order, sums, outputs = pointer(scratch.queries), pointer(scratch.sums), votes.shape[1]
+    least, greatest = labels[rows[leaf.start]], labels[rows[leaf.end - 1]]
     lowest, highest = (int(least), int(greatest)) if outputs > 1 else (0, 0)
     if least == greatest:
         total, sums[lowest] = 1.0, 1.0 if outputs > 1 else least
@@ -445,8 +411,8 @@ def _vote(
         total = 0.0
         for c in range(lowest, highest + 1):
             sums[c] = 0
-        for i in range(count):
-            row = node[i]
+        for i in range(leaf.start, leaf.end):
+            row = rows[i]
             total += weight[row]
             if outputs > 1:
                 sums[int(labels[row])] += weight[row]
@@ -454,5 +420,5 @@ def _vote(
                 sums[0] += weight[row] * labels[row]
     for c in range(lowest, highest + 1):
         share = sums[c] / total
-        for i in range(questions):
-            votes[asked[i] * outputs + c] += share
+        for i in range(leaf.query_start, leaf.query_end):
+            pointer(votes)[order[i] * outputs + c] += share
