@@ -10,9 +10,9 @@ Importing this module loads Numba, so only worker processes import it.
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
+from leaklab.models.jit import compiled
 from leaklab.utils.arrays import Array
 
 _SCATTER = np.uint64(0x9E3779B97F4A7C15)
@@ -32,7 +32,7 @@ class Cells(NamedTuple):
     made: Array
 
 
-@numba.njit(cache=True)
+@compiled
 def count_cells(first: Array, second: Array, weights: Array) -> Cells:
     """Cross-tabulate two arrays of uint32 codes. `weights` has a value for each synthetic row."""
     size, width = len(first) - len(weights), _code_count(second)
@@ -69,7 +69,7 @@ def count_cells(first: Array, second: Array, weights: Array) -> Cells:
     return Cells(cell, real, made)
 
 
-@numba.njit(cache=True)
+@compiled
 def _code_count(codes: Array) -> np.uint64:
     """One more than the largest code. Unlike Numba's `max`, this loop is vectorised."""
     largest = np.uint32(0)
@@ -78,14 +78,14 @@ def _code_count(codes: Array) -> np.uint64:
     return np.uint64(largest + 1)
 
 
-@numba.njit(cache=True)
+@compiled
 def add_by_cell(totals: Array, values: Array, cell: Array) -> None:
     """`totals += values[cell]` for the candidates' rows, without the temporary array."""
     for i in range(len(totals)):
         totals[i] += values[cell[i]]
 
 
-@numba.njit(cache=True)
+@compiled
 def correlations(first: Array, codes: Array, weights: Array, membership: Array) -> Array:
     """Cross-tabulate `first` with each row of `codes`, and rate how well each predicts membership.
 

@@ -3,10 +3,9 @@
 Importing this module loads Numba, so only worker processes import it.
 """
 
-import numba
 import numpy as np
 
-from leaklab.models.jit import inlined
+from leaklab.models.jit import compiled, inlined
 from leaklab.utils.arrays import Array
 
 _BLOCK = 128
@@ -18,7 +17,7 @@ STRAY = 0.1
 """The chance that a row of a copied history does not come from the person at all."""
 
 
-@numba.njit(cache=True)
+@compiled
 def best_rows(
     codes: Array, order: Array, starts: Array, column: Array, windows: Array, best: Array
 ) -> None:
@@ -56,7 +55,7 @@ def best_rows(
         _select(points, peaks, leading, best[row])
 
 
-@numba.njit(cache=True)
+@compiled
 def earned(codes: Array, column: Array, windows: Array, weights: Array, real: Array) -> Array:
     """Sum the weights of the windows that each neighbouring real row lies in.
 
@@ -129,7 +128,7 @@ def _insert(leading: Array, best: Array, value: int, position: int) -> None:
     leading[k], best[k] = value, position
 
 
-@numba.njit(cache=True)
+@compiled
 def likelihoods(
     windows: Array,
     gains: Array,
@@ -159,7 +158,7 @@ def likelihoods(
     return found
 
 
-@numba.njit(cache=True)
+@compiled
 def _levels(windows: Array, codes: Array, columns: Array) -> Array:
     """Count the windows that hold each real value. Shape (synthetic rows, columns, real rows)."""
     levels = np.zeros((len(windows), len(columns), len(codes)), np.uint8)
@@ -172,7 +171,7 @@ def _levels(windows: Array, codes: Array, columns: Array) -> Array:
     return levels
 
 
-@numba.njit(cache=True)
+@compiled
 def _aligned(levels: Array, gains: Array, columns: Array) -> float:
     """Align a synthetic history with a real one, and return the log likelihood ratio of a copy.
 

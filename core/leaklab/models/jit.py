@@ -21,15 +21,20 @@ _INLINED: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
 inlined: Any = njit(**OPTIONS, **_INLINED)
 
 
-def kernel(function: Callable[..., None]) -> Any:
+def compiled(function: Callable[..., Any], **options: Any) -> Any:
     """Decorate a function so that Numba compiles it on first use and caches it on disk.
 
     The cache is beside the source file, or else in the user's cache folder.
     """
     try:
-        return njit(cache=True, nogil=True, **OPTIONS)(function)
+        return njit(cache=True, **options)(function)
     except RuntimeError:  # No cache folder is writable, so each process compiles it again.
-        return njit(nogil=True, **OPTIONS)(function)
+        return njit(**options)(function)
+
+
+def kernel(function: Callable[..., None]) -> Any:
+    """Like `compiled`, but faster, for a function that allocates no arrays."""
+    return compiled(function, nogil=True, **OPTIONS)
 
 
 def _pointer(typing: Any, array: Any) -> Any:
