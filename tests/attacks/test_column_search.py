@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from leaklab.attacks import ATTACKS
 from leaklab.attacks.base import UNKNOWN
-from leaklab.attacks.counting import count_cells
+from leaklab.attacks.kernels import count_cells
 from leaklab.data.folds import Fold
 from leaklab.data.schema import Schema, Table
 from leaklab.metrics.candidates import Candidates
@@ -67,4 +67,4 @@ def test_cells_are_counted_alike_with_few_values_and_with_many(values):
     cells = count_cells(*np.ascontiguousarray(codes), weights)
     equal = (codes[:, :100, None] == codes[:, None]).all(axis=0)
     assert list(cells.real[cells.of_row[:100]]) == list(equal[:, :100].sum(axis=1))
-    assert cells.made[cells.of_row[:100]] == pytest.approx(equal[:, 100:] @ weights)
+    assert cells.synthetic[cells.of_row[:100]] == pytest.approx(equal[:, 100:] @ weights)

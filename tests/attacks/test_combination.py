@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from leaklab.attacks.evaluators.combination import cross_fit, evaluate
+from leaklab.attacks.evaluators.combination import cross_fit, evaluate_ensemble
 from leaklab.data.folds import outer_folds
 from leaklab.metrics.bootstrap import NO_BOOTSTRAP
 from leaklab.metrics.candidates import Candidates
@@ -55,6 +55,6 @@ def test_many_useless_attacks_raise_no_more_alarms_than_one():
         noise = np.random.default_rng(seed).normal(size=(200, 12))
         attack = {"scores": noise[:, 0], "inputs": noise[:, 1:7], "signals": noise[:, 7:]}
         attack |= dict.fromkeys(("learnt", "half"), noise[:, :0])
-        found = evaluate("all", candidates, attack, NO_BOOTSTRAP, quiet)
+        found = evaluate_ensemble("all", candidates, attack, NO_BOOTSTRAP, quiet)
         p.append([found["p:all_auc"], found["top"][2], found["p:all_tpr_1pct"]])
     assert (np.array(p) < 0.1).mean(axis=0).max() <= 0.1

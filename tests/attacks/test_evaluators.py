@@ -1,10 +1,12 @@
-"""Judges, on scores that are set by hand."""
+"""Evaluators, on scores that are set by hand."""
 
 import numpy as np
 import pytest
 from pytest import approx
 
-from leaklab.attacks.evaluators import attribute, ranking, threshold
+from leaklab.attacks.evaluators import threshold
+from leaklab.attacks.evaluators.attribute import evaluate_attribute
+from leaklab.attacks.evaluators.ranking import evaluate_ranking
 from leaklab.data.folds import Fold
 from leaklab.metrics.bootstrap import NO_BOOTSTRAP, Bootstrap
 from leaklab.metrics.candidates import Candidates
@@ -25,7 +27,7 @@ SCORES = np.concatenate([np.arange(100) * 2.0 + 100.5, np.arange(200.0)])
 
 
 def test_a_ranking_on_paper():
-    found = ranking.evaluate("a", CANDIDATES, {"scores": SCORES}, NO_BOOTSTRAP, quiet)
+    found = evaluate_ranking("a", CANDIDATES, {"scores": SCORES}, NO_BOOTSTRAP, quiet)
     assert found["score:a_auc"] == approx(0.875) and found["p:a_auc"] < 1e-20
     assert found["score:a_tpr_1pct"] == approx(0.51)
     assert found["counts:a_tpr_1pct"].tolist() == [51, 100, 200]
@@ -38,7 +40,7 @@ def test_a_ranking_on_paper():
 
 
 def test_the_most_exposed_and_their_groups_on_paper():
-    found = ranking.evaluate("a", CANDIDATES, {"scores": SCORES}, NO_BOOTSTRAP, quiet)
+    found = evaluate_ranking("a", CANDIDATES, {"scores": SCORES}, NO_BOOTSTRAP, quiet)
     assert found["top_rows"].tolist() == list(range(99, 49, -1))
     assert (found["top_scores"][0], found["top_rivals"].max()) == (298.5, 0)
     protected, positive = TABLE.sensitive[:100] == 1, TABLE.labels[:100] == 1
@@ -48,12 +50,12 @@ def test_the_most_exposed_and_their_groups_on_paper():
 
 def test_a_score_that_is_no_number_is_refused():
     with pytest.raises(ValueError, match="the attack a gave a score that is not a number"):
-        ranking.evaluate("a", CANDIDATES, {"scores": SCORES * np.nan}, NO_BOOTSTRAP, quiet)
+        evaluate_ranking("a", CANDIDATES, {"scores": SCORES * np.nan}, NO_BOOTSTRAP, quiet)
 
 
 def test_resamples_spread_as_theory_says():
     scores = np.random.default_rng(0).random(300)
-    found = ranking.evaluate("a", CANDIDATES, {"scores": scores}, Bootstrap(300, 0), quiet)
+    found = evaluate_ranking("a", CANDIDATES, {"scores": scores}, Bootstrap(300, 0), quiet)
     assert found["resampled:a_auc"].std() == approx((301 / (12 * 100 * 200)) ** 0.5, rel=0.1)
     assert found["resampled:a_tpr_1pct"].mean() < 0.05
 
@@ -87,7 +89,7 @@ def test_only_the_forest_finds_members_in_the_middle_of_the_losses():
 
 def inferred(table, prediction):
     attack = {"scores": prediction[:, None]}
-    return attribute.evaluate(
+    return evaluate_attribute(
         "aia", candidates_of(table, 100), attack, NO_BOOTSTRAP, quiet, "leaklab"
     )
 

@@ -21,7 +21,7 @@ def test_the_auc_gets_the_mann_whitney_test():
 
 
 def test_the_weighted_count_has_the_distribution_of_every_order():
-    weights, tail = leak_test._weights(9, 5), leak_test._lower_tail(9, 5)
+    weights, tail = leak_test._rank_weights(9, 5), leak_test._lower_tail(9, 5)
     sums = np.array([weights[list(ranks)].sum() for ranks in combinations(range(14), 5)])
     assert tail == pytest.approx([(sums <= most).mean() for most in range(len(tail))])
 

@@ -18,7 +18,6 @@ def test_a_curve_on_paper():
     assert list(curve.true_positives) == [0, 1, 3, 4]
     assert list(curve.false_positives) == [0, 0, 2, 4]
     assert curve.auc() == 11 / 16
-    assert [ranking.cut(position) for position in (1, 2, 3)] == [2.5, 1.5, -np.inf]
 
 
 def test_ties_are_never_split():
@@ -48,3 +47,4 @@ def test_the_auc_is_scikit_learns_with_any_ties_and_weights(people):
 def test_the_best_threshold_balances_the_two_sides():
     scores, members = np.array([5, 4, 3, 2, 1, 0]), np.array([0, 1, 0, 0, 0, 0])
     assert best_threshold(scores, members) == 3.5
+    assert best_threshold(SCORES, MEMBERS) == 2.5

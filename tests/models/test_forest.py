@@ -135,9 +135,9 @@ def test_a_read_only_installation_compiles_once(tmp_path):
     shutil.copytree(Path(leaklab.__file__).parent, copy, ignore=shutil.ignore_patterns("__pyc*"))
     (copy / "models" / "forest" / "__pycache__").touch()  # No account can write in a file.
     code = (
-        "import numpy as np; from leaklab.models.forest import line;"
-        "x = np.arange(2); line.predict(x, x, x, 0, 0, np.ones(2));"
-        "print(len(line.add_tree.stats.cache_hits))"
+        "import numpy as np; from leaklab.models.forest import one_feature;"
+        "x = np.arange(2); one_feature.predict(x, x, x, 0, 0, np.ones(2));"
+        "print(len(one_feature.add_tree.stats.cache_hits))"
     )
     env = os.environ | {"PYTHONPATH": str(copy.parent), "XDG_CACHE_HOME": str(tmp_path / "user")}
     env.pop("NUMBA_CACHE_DIR", None)

@@ -8,8 +8,7 @@ from leaklab.attacks import (
     histories,
     linkage,
     marginals,
-    original,
-    reference_models,
+    on_model,
     strongest,
     tracing,
 )
@@ -18,7 +17,7 @@ from leaklab.metrics.registry import METRICS
 from leaklab.utils.registry import Registry
 
 ATTACKS: Registry[Attack] = Registry("attack", [])
-ORIGINAL = (original.MIA.name, original.AIA.name)
+ORIGINAL = (on_model.MIA.name, on_model.AIA.name)
 """The original study's attacks."""
 DEFAULT = (*ORIGINAL, linkage.LINKAGE.name)
 """The default attacks: the original study's, and the best cheap one on the synthetic table."""
@@ -32,10 +31,10 @@ def register(*entries: Attack) -> None:
 
 
 register(
-    original.MIA,
-    original.AIA,
-    reference_models.LIRA,
-    reference_models.RMIA,
+    on_model.MIA,
+    on_model.AIA,
+    on_model.LIRA,
+    on_model.RMIA,
     distances.DCR,
     distances.DOMIAS,
     linkage.LINKAGE,
@@ -90,13 +89,13 @@ def references_used(names: Iterable[str], offered: int) -> int:
     least two): they take most of the run time, and add little to the attacks on the synthetic
     table.
     """
-    on_model = [name for name in names if "synthetic" not in needs_of([name])]
-    return offered if "references" in needs_of(on_model) else max(2, offered // 4)
+    model_only = [name for name in names if "synthetic" not in needs_of([name])]
+    return offered if "references" in needs_of(model_only) else max(2, offered // 4)
 
 
 def needed_for_a_pass() -> tuple[str, ...]:
     """The attacks that an audit must run to pass. Together they test for every kind of leak."""
-    return strongest.STRONGEST.name, original.AIA.name
+    return strongest.STRONGEST.name, on_model.AIA.name
 
 
 def strongest_of(names: Iterable[str]) -> Attack | None:

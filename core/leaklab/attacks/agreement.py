@@ -58,8 +58,8 @@ class Agreement:
         self._values, codes = zip(*(np.unique(v, return_inverse=True) for v in real.T), strict=True)
         self.codes = np.array(codes, dtype=np.uint16 if len(real) < 2**16 else np.uint32)
         self._counts = [np.bincount(code, counts).astype(np.int64) for code in codes]
-        self._near = [() if column.categorical else WIDTHS for column in columns]
-        self.column = np.repeat(np.arange(len(columns)), [len(near) + 1 for near in self._near])
+        self._widths = [() if column.categorical else WIDTHS for column in columns]
+        self.column = np.repeat(np.arange(len(columns)), [len(own) + 1 for own in self._widths])
 
     def windows(self, rows: Array) -> Windows:
         low, high, share = [], [], []
@@ -67,9 +67,9 @@ class Agreement:
             wanted, of_row = np.unique(rows[:, j], return_inverse=True)
             below = np.append(0, np.cumsum(counts)) / self.people
             known = np.repeat(values, counts * ~np.isnan(values))
-            for reach in [*(_reach(known, wanted, width) for width in self._near[j]), 0]:
-                first = np.searchsorted(values, wanted - reach)
-                past = np.searchsorted(values, wanted + reach, "right")
+            for radius in [*(_radius(known, wanted, width) for width in self._widths[j]), 0]:
+                first = np.searchsorted(values, wanted - radius)
+                past = np.searchsorted(values, wanted + radius, "right")
                 low.append(first.astype(np.int32)[of_row])
                 high.append(past.astype(np.int32)[of_row])
                 share.append((below[past] - below[first])[of_row])
@@ -78,9 +78,9 @@ class Agreement:
     def weights(self, windows: Windows, copying: Copying) -> Array:
         """The weight of agreeing within each window. Windows are nested, so weights add up."""
         odds, weights, k = copying.kept / (1 - copying.kept), np.zeros(windows.share.shape), 0
-        for near in self._near:
+        for widths in self._widths:
             ratio = np.ones(len(weights))
-            for chance in (*copying.nearness, 1 - sum(copying.nearness)) if near else (1,):
+            for chance in (*copying.nearness, 1 - sum(copying.nearness)) if widths else (1,):
                 gain = odds * chance / np.maximum(windows.share[:, k], 1 / self.people)
                 weights[:, k] = np.log1p(gain / ratio)
                 ratio, k = ratio + gain, k + 1
@@ -92,15 +92,15 @@ class Agreement:
         return (codes >= windows.low[:, k, None]) & (codes < windows.high[:, k, None])
 
 
-def _reach(known: Array, wanted: Array, width: float) -> Array | float:
+def _radius(known: Array, wanted: Array, width: float) -> Array | float:
     """For each wanted number, the radius that covers a share `width` of the sorted `known`."""
     if not len(known):
         return 0.0
     size = max(1, int(width * len(known)))
     first = np.searchsorted(known[:-size] / 2 + known[size:] / 2, wanted)
-    reach = np.maximum(np.abs(wanted - known[first]), np.abs(known[first + size - 1] - wanted))
+    radius = np.maximum(np.abs(wanted - known[first]), np.abs(known[first + size - 1] - wanted))
     # Widen the radius slightly, so that rounding errors cannot exclude the farthest value.
-    return np.where(np.isfinite(reach), reach * (1 + 1e-9), 0)
+    return np.where(np.isfinite(radius), radius * (1 + 1e-9), 0)
 
 
 def closest_twins(columns: Sequence[Column], people: Array, synthetic: Array) -> Array:
@@ -109,8 +109,8 @@ def closest_twins(columns: Sequence[Column], people: Array, synthetic: Array) ->
     windows = agreement.windows(people.astype(float))
     closest = []
     for low, high, weights in zip(*windows[:2], agreement.weights(windows, SEARCH), strict=True):
-        earned = np.zeros(len(synthetic))
+        total = np.zeros(len(synthetic))
         for k, j in enumerate(agreement.column):
-            earned += weights[k] * ((agreement.codes[j] >= low[k]) & (agreement.codes[j] < high[k]))
-        closest.append(earned.argmax())
+            total += weights[k] * ((agreement.codes[j] >= low[k]) & (agreement.codes[j] < high[k]))
+        closest.append(total.argmax())
     return synthetic[closest].astype(float)

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from leaklab.attacks.evaluators import ranking
+from leaklab.attacks.evaluators.ranking import evaluate_ranking
 from leaklab.data.features import Scaling
 from leaklab.data.schema import Column
 from leaklab.metrics.base import Metric, Threat
@@ -114,7 +114,7 @@ class Attack(Entry):
     seconds: Callable[[Workload], float] = lambda work: 0.02 + 1e-6 * work.candidates
     memory: Callable[[Workload], float] = lambda work: 0
     combines: "Callable[[Attack], bool] | None" = None
-    evaluate: Callable[..., Output] = ranking.evaluate
+    evaluate: Callable[..., Output] = evaluate_ranking
     evaluator_options: tuple[str, ...] = ()
     evaluation_seconds: Callable[[Workload], float] = lambda work: 0.03 + 2e-6 * work.candidates
     threat: Threat = "membership"

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from leaklab.attacks.base import COLUMNS, UNKNOWN, Attack, AttackInput, Workload
-from leaklab.attacks.marginals import codings
+from leaklab.attacks.marginals import encode
 from leaklab.metrics.roc import percentile_ranks
 from leaklab.utils.arrays import Array, Output, Progress
 
@@ -32,12 +32,12 @@ MAX_ROWS = 2_500
 class ColumnSet(NamedTuple):
     """A set of columns that the search tried.
 
-    merit: how well the set predicts membership, as a correlation.
-    lines: the set's columns, as row indices into the `codes` given to `Search`.
+    correlation: how well the set predicts membership (see `kernels.correlations`).
+    codings: the set's columns, as row indices into the `codes` given to `BeamSearch`.
     """
 
-    merit: float
-    lines: tuple[int, ...]
+    correlation: float
+    codings: tuple[int, ...]
 
 
 def score(given: AttackInput, progress: Progress) -> Output:
@@ -46,33 +46,30 @@ def score(given: AttackInput, progress: Progress) -> Output:
     A row's score is the percentile rank of the log ratio of synthetic to real rows that share its
     values in those columns. Rows of known membership get 0.5.
     """
-    from leaklab.attacks.counting import count_cells
+    from leaklab.attacks.kernels import count_cells
 
     size, rng = len(given.candidates), np.random.default_rng(given.seed)
-    views = [
-        codings(column, given.candidates[:, j], given.synthetic[:, j], BINS)
-        for j, column in enumerate(given.columns)
-    ]
-    column = np.repeat(np.arange(len(views)), [len(view) for view in views])
-    codes = np.array([coding for view in views for coding in view])
+    by_column = encode(given.columns, given.candidates, given.synthetic, BINS)
+    column = np.repeat(np.arange(len(by_column)), list(map(len, by_column)))
+    codes = np.array([coding for codings in by_column for coding in codings])
     sides = [rng.permutation(np.flatnonzero(given.known == side))[:MAX_ROWS] for side in (1, 0)]
     known, scores = np.concatenate(sides), np.full(size, 0.5)
     if not all(map(len, sides)):
         return {"scores": scores, COLUMNS: np.zeros(0, int)}
     rows = np.append(known, np.arange(size, codes.shape[1]))
-    search = Search(codes.take(rows, axis=1), column, given.counts, given.known[known])
+    search = BeamSearch(codes.take(rows, axis=1), column, given.counts, given.known[known])
     best = search.best(progress)
 
-    weights, cell = given.counts * (size / given.counts.sum()), codes[best.lines[0]]
-    for line in best.lines:
-        cell, real, made = count_cells(cell, codes[line], weights)
-    asked = np.flatnonzero(given.known == UNKNOWN)
-    ratio = np.log((made + 0.5) / (real + 0.5))[cell[asked]].round(10)
-    scores[asked] = percentile_ranks(ratio)
-    return {"scores": scores, COLUMNS: np.unique(column[search.completed(best)])}
+    weights, cell = given.counts * (size / given.counts.sum()), codes[best.codings[0]]
+    for coding in best.codings:
+        cell, real, synthetic = count_cells(cell, codes[coding], weights)
+    held_out = np.flatnonzero(given.known == UNKNOWN)
+    ratio = np.log((synthetic + 0.5) / (real + 0.5))[cell[held_out]].round(10)
+    scores[held_out] = percentile_ranks(ratio)
+    return {"scores": scores, COLUMNS: np.unique(column[search.with_copied_columns(best)])}
 
 
-class Search:
+class BeamSearch:
     """The beam search over sets of columns.
 
     codes: a row for each coding (exact or binned) of a column. It holds the codes of the candidates
@@ -89,43 +86,44 @@ class Search:
     def best(self, progress: Progress) -> ColumnSet:
         beam = self._extended([()], len(self._codes) if self._column[-1] < ALL_PAIRS else BEAM)
         best = beam[0]
-        while len(beam[0].lines) < min(MAX_SIZE, len(best.lines) + PATIENCE):
-            progress(len(beam[0].lines) / MAX_SIZE, "")
-            width = BEAM if len(beam[0].lines) < WIDE_UNTIL else BEAM // 4
-            if not (beam := self._extended([one.lines for one in beam], width)):
+        while len(beam[0].codings) < min(MAX_SIZE, len(best.codings) + PATIENCE):
+            progress(len(beam[0].codings) / MAX_SIZE, "")
+            width = BEAM if len(beam[0].codings) < WIDE_UNTIL else BEAM // 4
+            if not (beam := self._extended([one.codings for one in beam], width)):
                 break
-            best = max(best, beam[0], key=lambda one: one.merit)
+            best = max(best, beam[0], key=lambda one: one.correlation)
         return best
 
-    def completed(self, best: ColumnSet) -> list[int]:
-        """Return `best.lines`, plus the indices of other columns that were copied along with them.
+    def with_copied_columns(self, best: ColumnSet) -> list[int]:
+        """Return `best.codings`, plus those of other columns that were copied along with them.
 
-        Once a set tells everyone apart, adding another copied column leaves its merit unchanged.
-        Adding a column that was not copied breaks some matches, and so lowers the merit.
+        Once a set tells everyone apart, adding another copied column changes nothing.
+        Adding a column that was not copied breaks some matches, and so lowers the correlation.
         """
         size = len(self._membership)
+        # For each coding, the chance that two people differ in it.
         differs = 1 - np.array([((np.bincount(c[:size]) / size) ** 2).sum() for c in self._codes])
-        kept = self._merits(best.lines) >= best.merit * (1 - differs / 4)
-        return [*best.lines, *np.flatnonzero(kept & (differs > 0.01))]
+        kept = self._correlations(best.codings) >= best.correlation * (1 - differs / 4)
+        return [*best.codings, *np.flatnonzero(kept & (differs > 0.01))]
 
     def _extended(self, sets: list[tuple[int, ...]], count: int) -> list[ColumnSet]:
         """Extend each of `sets` by one column in every way, and return the `count` best results."""
-        found = {}
-        for lines in sets:
-            merits = self._merits(lines).round(10)
-            new = np.flatnonzero(~np.isin(self._column, self._column[list(lines)]))
-            for line in new[np.argsort(-merits[new], kind="stable")[:count]].tolist():
-                found[tuple(sorted((*lines, line)))] = merits[line]
-        ranked = sorted(found, key=lambda lines: (-found[lines], lines))
-        return [ColumnSet(found[lines], lines) for lines in ranked[:count]]
+        tried = {}
+        for codings in sets:
+            found = self._correlations(codings).round(10)
+            new = np.flatnonzero(~np.isin(self._column, self._column[list(codings)]))
+            for coding in new[np.argsort(-found[new], kind="stable")[:count]].tolist():
+                tried[tuple(sorted((*codings, coding)))] = found[coding]
+        ranked = sorted(tried, key=lambda codings: (-tried[codings], codings))
+        return [ColumnSet(tried[codings], codings) for codings in ranked[:count]]
 
-    def _merits(self, lines: tuple[int, ...]) -> Array:
-        """For each row of `codes`, the merit of the set `lines` with that row added."""
-        from leaklab.attacks.counting import correlations, count_cells
+    def _correlations(self, codings: tuple[int, ...]) -> Array:
+        """For each row of `codes`, the correlation of the set `codings` with that row added."""
+        from leaklab.attacks.kernels import correlations, count_cells
 
         cell = np.ones(self._codes.shape[1], np.uint32)
-        for line in lines:
-            cell = count_cells(cell, self._codes[line], self._weights).of_row
+        for coding in codings:
+            cell = count_cells(cell, self._codes[coding], self._weights).of_row
         # A synthetic row that matches no one on this set will match no one on a larger set.
         rows, size = np.flatnonzero(cell), len(self._membership)
         codes = self._codes if len(rows) == len(cell) else self._codes.take(rows, axis=1)

@@ -25,26 +25,28 @@ NEAR = 0.5
 
 A numeric column is left out unless at least half of the candidates' values have one that near.
 """
-POPULATION = 20_000
+MAX_POPULATION = 20_000
 BANDWIDTH = 0.1
 """The Gaussian kernel's bandwidth, in units in which one differing category is a distance of 1."""
+TILE = 4_096
+"""How many rows are compared with every point in one batch, small enough for the CPU cache."""
 
 
 def dcr(given: AttackInput, progress: Progress) -> Output:
     """Score each candidate by the negated distance to the closest synthetic record."""
-    found = Space(given).nearness(given.synthetic, given.counts)
+    found = Distances(given).to(given.synthetic, given.counts)
     return {"scores": -np.sqrt(found.closest).round(5)}
 
 
 def domias(given: AttackInput, progress: Progress) -> Output:
     """Score candidates by log(synthetic / population density) (van Breugel et al., 2023)."""
-    space = Space(given)
-    made = space.nearness(given.synthetic, given.counts, BANDWIDTH)
+    distances = Distances(given)
+    synthetic = distances.to(given.synthetic, given.counts, BANDWIDTH)
     progress(0.7, "")
-    real = space.nearness(*distinct(given.population[-POPULATION:]), BANDWIDTH)
-    closer = np.sqrt(real.closest) - np.sqrt(made.closest)
+    real = distances.to(*distinct(given.population[-MAX_POPULATION:]), BANDWIDTH)
+    closer = np.sqrt(real.closest) - np.sqrt(synthetic.closest)
     return {
-        "scores": made.log_density - real.log_density,
+        "scores": synthetic.log_density - real.log_density,
         "signals": np.column_stack([closer, real.closest]).astype(np.float32),
     }
 
@@ -64,7 +66,7 @@ class Nearness(NamedTuple):
     log_density: Array
 
 
-class Space:
+class Distances:
     """Measures distances from the candidates to other rows, over the `_usable_columns`.
 
     A distance is half the squared Euclidean distance with categories one-hot encoded, so one
@@ -83,7 +85,7 @@ class Space:
         self._code = np.min_scalar_type(max(*sizes, len(sizes)))
         self._points = self._encode(given.candidates[first])
 
-    def nearness(self, rows: Array, counts: Array, bandwidth: float = 0.0) -> Nearness:
+    def to(self, rows: Array, counts: Array, bandwidth: float = 0.0) -> Nearness:
         """Each candidate's distance to the closest of `rows`, and the log density there.
 
         Each row counts as often as `counts` says. The density is NaN if the bandwidth is 0.
@@ -126,7 +128,7 @@ def _scan(
 
     The result is cached, because all the generators of a fold share one population.
     """
-    from leaklab.attacks.scan import STRIP, TILE, scan_tile
+    from leaklab.attacks.kernels import STRIP, scan_tile
 
     closest, mass = np.full(len(points[0]), np.inf), np.zeros(len(points[0]))
     alike_together = np.lexsort([np.arange(len(shares)), *rows[0].T])
@@ -145,9 +147,9 @@ def _usable_columns(columns: Sequence[Column], real: Array, synthetic: Array) ->
     """
     used = []
     for j, column in enumerate(columns):
-        made, known = np.unique(synthetic[:, j]), real[~np.isnan(real[:, j]), j]
-        reached = np.searchsorted(made, known + NEAR) > np.searchsorted(made, known - NEAR)
-        if len(made) > 1 and (column.categorical or 2 * reached.sum() >= len(known)):
+        released, known = np.unique(synthetic[:, j]), real[~np.isnan(real[:, j]), j]
+        reached = np.searchsorted(released, known + NEAR) > np.searchsorted(released, known - NEAR)
+        if len(released) > 1 and (column.categorical or 2 * reached.sum() >= len(known)):
             used.append(j)
     return used or list(range(len(columns)))
 

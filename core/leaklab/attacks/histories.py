@@ -97,7 +97,7 @@ class HistoryLinker:
         return real, evidence
 
     def _link(self, rows: Array, person: Array) -> tuple[Array, Array]:
-        from leaklab.attacks.linkage_kernels import likelihoods
+        from leaklab.attacks.kernels import history_log_ratios
 
         lengths, shortlists = np.bincount(person), self._shortlists(rows, person)
         drawn = np.lexsort((np.random.default_rng(0).random(len(rows)), person))
@@ -106,25 +106,28 @@ class HistoryLinker:
         codes = np.ascontiguousarray(self._agreement.codes.T, np.int32)
         sizes = lengths.clip(max=MAX_ROWS), self._lengths
         own, theirs = (np.append(0, np.cumsum(size)) for size in sizes)
-        as_long = np.bincount(self._lengths)[self._lengths] / self.headcount
+        length_share = np.bincount(self._lengths)[self._lengths] / self.headcount
         evidence = []
         for subset, real in zip(self._subsets, shortlists, strict=True):
-            fit = likelihoods(windows, gains, codes, np.flatnonzero(subset), own, theirs, real)
-            fit += np.log(0.3 + 0.7 * (self._lengths[real] == lengths[:, None]) / as_long[real])
-            evidence.append(_evidence(fit, np.log(self.headcount), subset.sum()))
+            columns = np.flatnonzero(subset)
+            fit = history_log_ratios(windows, gains, codes, columns, own, theirs, real)
+            # A copy usually has as many rows as the original, which says more if that is rare.
+            same_length = self._lengths[real] == lengths[:, None]
+            fit += np.log(0.3 + 0.7 * same_length / length_share[real])
+            evidence.append(_evidence(fit, np.log(self.headcount), len(columns)))
         return np.hstack(shortlists), np.hstack(evidence)
 
     def _shortlists(self, rows: Array, person: Array) -> list[Array]:
         """For each subset of columns, shortlist the real people most like each synthetic person."""
         totals = np.zeros((len(self._subsets), person[-1] + 1, self.headcount), np.float32)
         pairs = zip(self._histograms_of(rows, person), self._histograms, strict=True)
-        for j, (made, real) in enumerate(pairs):
-            alike = made @ real.T
+        for j, (synthetic, real) in enumerate(pairs):
+            alike = synthetic @ real.T
             alike -= alike.mean(axis=1, keepdims=True)
             alike /= np.sqrt(np.einsum("ij,ij->i", alike, alike) / self.headcount)[:, None] + 1e-3
             alike = alike.clip(0, 5, out=alike) ** 2  # A redrawn column then adds little.
             for total, subset in zip(totals, self._subsets, strict=True):
-                if j == len(subset) or subset[j]:
+                if j == len(subset) or subset[j]:  # The last histogram is of the row count.
                     total += alike
         size = min(SHORTLIST, self.headcount)
         return [np.argpartition(-total, size - 1)[:, :size].copy() for total in totals]
@@ -156,15 +159,14 @@ class HistoryLinker:
         for j in range(rows.shape[1]):
             own = np.flatnonzero(agreement.column == j)
             windows[:, j, : len(own)] = np.stack([found.low[:, own], found.high[:, own]], axis=2)
-            earned = np.pad(weights[:, :, own].cumsum(axis=2), ((0, 0), (0, 0), (1, 0)))
-            ratio = (earned + missed[:, None, None]).transpose(1, 0, 2)
+            totals = np.pad(weights[:, :, own].cumsum(axis=2), ((0, 0), (0, 0), (1, 0)))
+            ratio = (totals + missed[:, None, None]).transpose(1, 0, 2)
             # Discount a value that repeats in a person's rows, such as their sex: matching it
             # again is not independent evidence.
             value = person * (len(self._rows) + 1) + found.low[:, own[-1]]
             _, which, repeats = np.unique(value, return_inverse=True, return_counts=True)
-            gains[:, j, :, : len(own) + 1] = np.minimum(
-                ratio, ratio / repeats[which, None, None] ** 0.25
-            )
+            discounted = ratio / repeats[which, None, None] ** 0.25
+            gains[:, j, :, : len(own) + 1] = np.minimum(ratio, discounted)
         return windows, gains
 
 
@@ -175,12 +177,13 @@ def closest_histories(
 
     Both are sorted by time, if the table has a time column.
     """
-    columns, person, made = table.schema.columns, table.person_of_row, synthetic.astype(float)
-    time, linker = time_column(columns, table.values, person), HistoryLinker(columns, made, people)
+    columns, person, synthetic = table.schema.columns, table.person_of_row, synthetic.astype(float)
+    time = time_column(columns, table.values, person)
+    linker = HistoryLinker(columns, synthetic, people)
     for row in rows:
         own = np.flatnonzero(person == person[row])
         linked, evidence = linker.link(table.values[own], person[own])
-        twin = made[linker.number == np.bincount(linked[0], evidence[0]).argmax()]
+        twin = synthetic[linker.number == np.bincount(linked[0], evidence[0]).argmax()]
         if time is not None:
             own, twin = own[table.values[own, time].argsort()], twin[twin[:, time].argsort()]
         yield own, twin

@@ -7,7 +7,7 @@ synthetic row says nothing, and sharing a rare one says much, unless someone els
 import numpy as np
 
 from leaklab.attacks.base import Attack, AttackInput, Workload
-from leaklab.attacks.links import NEIGHBOURS, Linker, Links
+from leaklab.attacks.links import NEIGHBOURS, Linker
 from leaklab.utils.arrays import Array, Output, Progress
 
 ROUNDS = 5
@@ -27,7 +27,9 @@ def score(given: AttackInput, progress: Progress) -> Output:
         counts = given.counts[rows]
         layers = [links.evidence, *np.log1p(links.odds), *links.share, *links.claim]
         sums = sums + np.array([_total(links.real, layer, counts, size) for layer in layers])
-        _note_twins(links, rows, best, twin)
+        np.maximum.at(best, links.real, links.evidence)
+        row, neighbour = np.nonzero(links.evidence == best[links.real])
+        twin[links.real[row, neighbour]] = rows[row]
         shares.append(links.share.mean(axis=0, dtype=np.float32))
         neighbours.append(links.real.astype(np.int32))
         repeats.append(counts)
@@ -45,12 +47,6 @@ def score(given: AttackInput, progress: Progress) -> Output:
 def _total(real: Array, values: Array, counts: Array, size: int) -> Array:
     """For each real row, the sum of `values` over its links, weighted by `counts`."""
     return np.bincount(real.ravel(), (values * counts[:, None]).ravel(), size)
-
-
-def _note_twins(links: Links, rows: Array, best: Array, twin: Array) -> None:
-    np.maximum.at(best, links.real, links.evidence)
-    row, neighbour = np.nonzero(links.evidence == best[links.real])
-    twin[links.real[row, neighbour]] = rows[row]
 
 
 def _mixture_weights(

@@ -16,18 +16,22 @@ from leaklab.data.schema import Column, row_numbers
 from leaklab.metrics.similarity import associations
 from leaklab.utils.arrays import Array
 
-LEVELS = 24
+MAX_LEVELS = 24
 """A column is coarsened to at most this many levels. Rarer categories share the last."""
 BINS = 12
-PARENTS = 3
+"""The quantile bins of a numeric column that has more distinct values than that."""
+MAX_PARENTS = 3
 PRIOR = 15
 """The pseudo-counts that smooth a conditional distribution towards that with one parent fewer."""
-ORDERS = 2
+NETWORKS = 2
 _SAMPLE = 4_000
+"""The most rows from which a network's structure is learnt."""
 _SHORTLIST = 6
+"""Once a column has a parent, further ones come from this many best options."""
 _MAX_OPTIONS, _SCREENED = 63, 12
 """If a column has over `_MAX_OPTIONS` possible parents, only the most related are tried."""
 _MAX_CELLS = 50_000
+"""The largest table of a conditional distribution."""
 MOSTLY_KEPT = Copying(0.75, (0.05, 0.05, 0.05))
 COPYINGS = (
     Copying(0.3, (0, 0, 0)),
@@ -36,14 +40,14 @@ COPYINGS = (
 )
 """Three models of copying: a few values kept, most kept, and nearly all kept but shifted."""
 NEIGHBOURS = 24
-POPULATION = 3
+POPULATION_WEIGHT = 3
 """The weight of the hypothesis that a synthetic row comes from the population's fitted density.
 
 The hypothesis that it copies one of the real rows has weight 1.
 """
 SURE_ODDS, SURE_WEIGHT = math.exp(2), 5
 """The odds above which a link is probably a copy, and the weight of the bonus that it then gets."""
-RAREST = 0.02
+MIN_SHARE = 0.02
 _MAX_LOG = 690
 """The largest argument given to `exp`, which keeps it from overflowing."""
 _CELLS, _MIN_ROWS = 100_000, 500
@@ -71,14 +75,14 @@ class Density:
         related = associations(sample) if len(columns) > _MAX_OPTIONS + 1 else None
         self._networks = [
             [self._factor(coarse, family) for family in self._families(sample, order, related)]
-            for order in (rng.permutation(len(columns)).tolist() for _ in range(ORDERS))
+            for order in (rng.permutation(len(columns)).tolist() for _ in range(NETWORKS))
         ]
 
     def log_ratio(self, rows: Array) -> Array:
         """Each row's log density, minus its log density if the columns were independent."""
         coarse = self._coarsen(rows)
         each = [sum(f.table[tuple(coarse[f.columns])] for f in net) for net in self._networks]
-        return np.logaddexp.reduce(each) - np.log(ORDERS)
+        return np.logaddexp.reduce(each) - np.log(NETWORKS)
 
     def _coarsen(self, rows: Array) -> Array:
         """Each value's bin, shape (columns, rows). An unseen value counts as the next one up."""
@@ -102,17 +106,18 @@ class Density:
             if related is not None:
                 closest = np.argsort(-related[child, options], kind="stable")[:_SCREENED]
                 options = [options[k] for k in closest]
-            belief = np.bincount(sample[child])[sample[child]] / sample.shape[1]
-            while options and len(family) <= PARENTS:
-                tried = {p: self._left_out(sample, [p, *family], belief) for p in options}
+            chance = np.bincount(sample[child])[sample[child]] / sample.shape[1]
+            while options and len(family) <= MAX_PARENTS:
+                tried = {p: self._leave_one_out(sample, [p, *family], chance) for p in options}
                 fit = {p: _log_product(found) for p, found in tried.items()}
                 best, *options = sorted(fit, key=lambda p: -fit[p])[:_SHORTLIST]
-                if fit[best] <= _log_product(belief):
+                if fit[best] <= _log_product(chance):
                     break
-                family, belief = [best, *family], tried[best]
+                family, chance = [best, *family], tried[best]
             yield family
 
-    def _left_out(self, sample: Array, family: list[int], simpler: Array) -> Array:
+    def _leave_one_out(self, sample: Array, family: list[int], simpler: Array) -> Array:
+        """Each row's leave-one-out p(child | parents), smoothed towards `simpler`."""
         shape = [self._sizes[j] for j in family]
         if math.prod(shape) > _MAX_CELLS:
             return simpler
@@ -127,11 +132,11 @@ class Density:
         shape = [self._sizes[j] for j in family]
         cell = np.ravel_multi_index(tuple(coarse[family]), shape)
         counts = np.bincount(cell, minlength=int(np.prod(shape))).reshape(shape)
-        belief = alone = counts.reshape(-1, shape[-1]).sum(axis=0) / len(cell)
+        chance = marginal = counts.reshape(-1, shape[-1]).sum(axis=0) / len(cell)
         for unused in reversed(range(len(family) - 1)):
             seen = counts.sum(axis=tuple(range(unused)))
-            belief = (seen + PRIOR * belief) / (seen.sum(axis=-1, keepdims=True) + PRIOR)
-        return Factor(family, np.log(belief / alone))
+            chance = (seen + PRIOR * chance) / (seen.sum(axis=-1, keepdims=True) + PRIOR)
+        return Factor(family, np.log(chance / marginal))
 
 
 def _log_product(chances: Array) -> float:
@@ -145,8 +150,8 @@ def _log_product(chances: Array) -> float:
 def _levels(column: Column, real: Array) -> tuple[Array, Array]:
     """A column's distinct values, and the coarse bin (level) of each. No level is empty."""
     values, counts = np.unique(real, return_counts=True)
-    if column.categorical or len(values) <= LEVELS:
-        return values, np.argsort(np.argsort(-counts, kind="stable")).clip(max=LEVELS - 1)
+    if column.categorical or len(values) <= MAX_LEVELS:
+        return values, np.argsort(np.argsort(-counts, kind="stable")).clip(max=MAX_LEVELS - 1)
     middle = (np.cumsum(counts) - counts / 2) / len(real)
     bins = np.where(np.isnan(values), BINS, np.floor(middle * BINS))
     return values, np.unique(bins, return_inverse=True)[1]
@@ -192,8 +197,9 @@ class Linker:
         self._order = np.argsort(codes, axis=1, kind="stable").astype(np.uint32)
         sizes = [np.bincount(code, minlength=int(codes.max()) + 1) for code in codes]
         self._starts = np.pad(np.cumsum(sizes, axis=1), ((0, 0), (1, 0)))
+        # The search sums weights as 16-bit integers. This scale keeps the largest sum in range.
         most = len(columns) * np.log(len(real) / (1 - SEARCH.kept))
-        self._points = min(16, 30_000 / most)
+        self._point_scale = min(16, 30_000 / most)
 
     @cached_property
     def _density(self) -> Density:
@@ -202,39 +208,39 @@ class Linker:
     def agreements(self, rows: Array) -> Array:
         """For each row, its neighbours' agreement weights, from the highest down.
 
-        No value counts as rarer than `RAREST`, so one shared value alone earns little.
+        No value counts as rarer than `MIN_SHARE`, so one shared value alone earns little.
         """
         found = []
-        for part in self._parts(np.arange(len(rows))):
-            windows = self.agreement.windows(rows[part])
-            windows = windows._replace(share=np.maximum(windows.share, RAREST))
-            found.append(self._earned(windows, self._neighbours(windows), [SEARCH])[0])
+        for batch in self._batches(np.arange(len(rows))):
+            windows = self.agreement.windows(rows[batch])
+            windows = windows._replace(share=np.maximum(windows.share, MIN_SHARE))
+            found.append(self._weights(windows, self._neighbours(windows), [SEARCH])[0])
         return -np.sort(-np.concatenate(found), axis=1)
 
     def link(self, synthetic: Array) -> Iterator[tuple[Array, Links]]:
         """Link the synthetic rows in batches, and yield each batch's row indices and `Links`."""
         varied_first = np.argsort(-self.agreement.codes.max(axis=1).astype(int), kind="stable")
-        for part in self._parts(np.lexsort(synthetic.T[varied_first])):
-            yield part, self._links(synthetic[part].astype(float))
+        for batch in self._batches(np.lexsort(synthetic.T[varied_first])):
+            yield batch, self._links(synthetic[batch].astype(float))
 
-    def _parts(self, order: Array) -> list[Array]:
-        """Cut these row numbers into parts that are small enough to link at once."""
+    def _batches(self, order: Array) -> list[Array]:
+        """Cut these row numbers into batches that are small enough to link at once."""
         size = max(_MIN_ROWS, _CELLS // max(NEIGHBOURS, len(self.agreement.column)))
         return [order[start : start + size] for start in range(0, len(order), size)]
 
     def _links(self, rows: Array) -> Links:
         agreement, windows = self.agreement, self.agreement.windows(rows)
         real = self._neighbours(windows)
-        earned = self._earned(windows, real, COPYINGS)
+        weights = self._weights(windows, real, COPYINGS)
         # The row's likelihood as a copy of each neighbour, relative to independent columns.
         changed = rows.shape[1] * np.log([1 - copying.kept for copying in COPYINGS])
-        best, counts = earned.max(axis=2, keepdims=True), self.counts[real].astype(float)
+        best, counts = weights.max(axis=2, keepdims=True), self.counts[real].astype(float)
         top = best + (changed - np.log(agreement.people))[:, None, None]
-        own = np.exp(np.subtract(earned, best, dtype=float))
+        own = np.exp(np.subtract(weights, best, dtype=float))
         everyone = np.einsum("crn,rn->cr", own, counts)[..., None]
         # Approximate everyone outside the neighbours by a few copies of the weakest neighbour.
         rivals = everyone - own + NEIGHBOURS / 3 * own.min(axis=2, keepdims=True)
-        by_chance = np.log(POPULATION) + self._density.log_ratio(rows)[:, None] - top
+        by_chance = np.log(POPULATION_WEIGHT) + self._density.log_ratio(rows)[:, None] - top
         odds = own / (rivals + np.exp(by_chance.clip(-_MAX_LOG, _MAX_LOG)))
         share = own / everyone
         claim = share**2 * counts
@@ -242,20 +248,21 @@ class Linker:
         sure = np.log1p(odds[COPYINGS.index(MOSTLY_KEPT)] / SURE_ODDS)
         return Links(real, odds, share, claim, likelihood + claim.mean(axis=0) + SURE_WEIGHT * sure)
 
-    def _earned(self, windows: Windows, real: Array, copyings: Sequence[Copying]) -> Array:
+    def _weights(self, windows: Windows, real: Array, copyings: Sequence[Copying]) -> Array:
         """Each neighbour's total agreement weight, shape (copyings, synthetic rows, neighbours)."""
-        from leaklab.attacks.linkage_kernels import earned
+        from leaklab.attacks.kernels import neighbour_weights
 
         agreement = self.agreement
         weights = np.array([agreement.weights(windows, one) for one in copyings], "f4")
         ends = np.stack([windows.low, windows.high], axis=2).astype(np.int32, order="C")
-        return earned(agreement.codes, agreement.column, ends, weights, real)
+        return neighbour_weights(agreement.codes, agreement.column, ends, weights, real)
 
     def _neighbours(self, windows: Windows) -> Array:
-        from leaklab.attacks.linkage_kernels import best_rows
+        """For each synthetic row, the real rows that agree with it most, best first."""
+        from leaklab.attacks.kernels import best_rows
 
         agreement = self.agreement
-        points = agreement.weights(windows, SEARCH) * self._points
+        points = agreement.weights(windows, SEARCH) * self._point_scale
         packed = np.stack([windows.low, windows.high, points], axis=2).astype(np.int32, order="C")
         best = np.zeros((len(packed), min(NEIGHBOURS, len(self.counts))), np.intp)
         best_rows(agreement.codes, self._order, self._starts, agreement.column, packed, best)

@@ -5,17 +5,14 @@ that the combined attacks need. The evaluator learns how to weigh them by five-f
 on the candidates' true membership.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
-from leaklab.attacks.base import Attack, AttackInput, Workload
-from leaklab.attacks.evaluators import combination
+from leaklab.attacks.base import Attack, AttackInput
+from leaklab.attacks.evaluators.combination import evaluate_ensemble
 from leaklab.metrics.roc import tail_shares
 from leaklab.utils.arrays import Array, Output, Progress
-
-CAVEAT = (
-    "This attack combines the others, and learns from people whose membership it is told. So it "
-    "estimates what a well-informed attacker could do. It is scored only on other people."
-)
 
 
 def score(given: AttackInput, progress: Progress) -> Output:
@@ -43,25 +40,6 @@ def score(given: AttackInput, progress: Progress) -> Output:
     }
 
 
-def seconds(work: Workload) -> float:
-    return 0.5 + 1e-4 * work.candidates
-
-
-ON_MODEL = Attack(
-    name="strongest_model",
-    title="Strongest attack on the model",
-    phrase="the strongest attack on the model",
-    explanation="Combines the membership attacks that need only the trained model. It is what a "
-    "well-informed attacker could do if the table stayed private.",
-    score=score,
-    needs=("target",),
-    combines=lambda attack: "synthetic" not in attack.needs,
-    evaluate=combination.evaluate,
-    evaluation_seconds=seconds,
-    libraries=("scikit-learn",),
-    caveat=CAVEAT,
-    version=4,
-)
 STRONGEST = Attack(
     name="strongest",
     title="Strongest attack",
@@ -70,9 +48,20 @@ STRONGEST = Attack(
     "what a well-informed attacker could do if the table were published.",
     score=score,
     combines=lambda attack: True,
-    evaluate=combination.evaluate,
-    evaluation_seconds=seconds,
+    evaluate=evaluate_ensemble,
+    evaluation_seconds=lambda work: 0.5 + 1e-4 * work.candidates,
     libraries=("scikit-learn",),
-    caveat=CAVEAT,
+    caveat="This attack combines the others, and learns from people whose membership it is told. "
+    "So it estimates what a well-informed attacker could do. It is scored only on other people.",
     version=4,
+)
+ON_MODEL = replace(
+    STRONGEST,
+    name="strongest_model",
+    title="Strongest attack on the model",
+    phrase="the strongest attack on the model",
+    explanation="Combines the membership attacks that need only the trained model. It is what a "
+    "well-informed attacker could do if the table stayed private.",
+    needs=("target",),
+    combines=lambda attack: "synthetic" not in attack.needs,
 )

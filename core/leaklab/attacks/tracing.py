@@ -16,7 +16,7 @@ import numpy as np
 import scipy
 
 from leaklab.attacks.base import COORDINATES, Attack, AttackInput, Workload
-from leaklab.attacks.marginals import codings
+from leaklab.attacks.marginals import encode
 from leaklab.utils.arrays import Array, Output, Progress
 
 BINS = (256, 64, 16, 4)
@@ -46,29 +46,27 @@ def score(given: AttackInput, progress: Progress) -> Output:
     frequencies that were used, and the number of training rows.
     """
     shares = Shares(given)
-    views = [
-        codings(column, shares.real[:, j], given.synthetic[:, j], BINS)
-        for j, column in enumerate(given.columns)
-    ]
-    fitting = (next(filter(shares.fit, map(_folded, view)), None) for view in views)
-    single, free = np.zeros(shares.size), 0
-    for block in _blocks([codes for codes in fitting if codes is not None]):
-        found, rank = shares.trace(block)
-        single, free = single + found, free + rank
+    usable = []
+    for codings in encode(given.columns, shares.real, given.synthetic, BINS):
+        folded = ((codes - 1) % MAX_VALUES for codes in codings)
+        if (finest := next(filter(shares.is_unbiased, folded), None)) is not None:
+            usable.append(finest)
+    single, freedom = np.zeros(shares.size), 0
+    for block in _blocks(usable):
+        found, rank = shares.score_columns(block)
+        single, freedom = single + found, freedom + rank
     progress(0.5, "")
 
-    coarse = [
-        _commonest(codings(c, shares.real[:, j], given.synthetic[:, j], [PAIR_BINS])[-1], shares)
-        for j, c in enumerate(given.columns)
-    ]
+    binned = encode(given.columns, shares.real, given.synthetic, [PAIR_BINS])
+    coarse = [_commonest(codings[-1], shares) for codings in binned]
     paired = np.zeros(shares.size)
     for first, second in _pairs(len(coarse), np.random.default_rng(given.seed)):
-        added, rank = shares.trace_pair(coarse[first], coarse[second])
-        paired, free = paired + added, free + rank
+        added, rank = shares.score_pair(coarse[first], coarse[second])
+        paired, freedom = paired + added, freedom + rank
     return {
         "scores": (single + paired).round(8),
         "signals": np.column_stack([single, paired]).astype(np.float32),
-        COORDINATES: np.array([free, given.training_size]),
+        COORDINATES: np.array([freedom, given.training_size]),
     }
 
 
@@ -85,9 +83,9 @@ class Shares:
     def __init__(self, given: AttackInput) -> None:
         self.size, self._members = len(given.candidates), given.training_size
         others = given.population[-MAX_REFERENCE:]
-        apart = len(others) >= min(self._members, MAX_REFERENCE)
-        self.real = np.vstack([given.candidates, others]) if apart else given.candidates
-        self._reference = slice(self.size if apart else 0, len(self.real))
+        has_reference = len(others) >= min(self._members, MAX_REFERENCE)
+        self.real = np.vstack([given.candidates, others]) if has_reference else given.candidates
+        self._reference = slice(self.size if has_reference else 0, len(self.real))
         self._weights = given.counts / given.counts.sum()
         self._noise = self._members / given.counts.sum()
         self._ridge = RIDGE / self._members
@@ -100,12 +98,12 @@ class Shares:
         real = np.bincount(reference, minlength=width) / len(reference)
         return real, np.bincount(codes[len(self.real) :], self._weights, width)
 
-    def fit(self, codes: Array) -> bool:
+    def is_unbiased(self, codes: Array) -> bool:
         """Whether sampling explains the difference between the two tables' shares."""
-        real, made = self.of(codes)
-        return self._explained(made - real, real, int(np.count_nonzero(real)) - 1)
+        real, synthetic = self.of(codes)
+        return self._within_sampling_error(synthetic - real, real, int(np.count_nonzero(real)) - 1)
 
-    def trace(self, columns: list[Array]) -> tuple[Array, int]:
+    def score_columns(self, columns: list[Array]) -> tuple[Array, int]:
         """The candidates' scores on these columns, and the rank of their covariance."""
         starts = np.cumsum([0, *(int(codes.max()) + 1 for codes in columns)])
         places = np.column_stack([codes[: len(self.real)] for codes in columns]) + starts[:-1]
@@ -120,7 +118,7 @@ class Shares:
         rank = int(scipy.linalg.lapack.dpstrf(covariance, tol=1e-10)[2])  # Pivoted Cholesky.
         return (x[: self.size] @ direction - mu @ direction), rank
 
-    def trace_pair(self, first: Array, second: Array) -> tuple[Array | float, int]:
+    def score_pair(self, first: Array, second: Array) -> tuple[Array | float, int]:
         """Score the candidates on two columns' joint frequencies, beyond their separate ones.
 
         Returns the scores and their degrees of freedom. Both are 0 if the generator did not
@@ -128,21 +126,21 @@ class Shares:
         """
         shape = (int(first.max()) + 1, int(second.max()) + 1)
         cells = first * shape[1] + second
-        real, made = (shares.reshape(shape) for shares in self.of(cells, shape[0] * shape[1]))
-        free = int(np.prod([np.count_nonzero(real.sum(axis=axis)) - 1 for axis in (0, 1)]))
+        real, synthetic = (shares.reshape(shape) for shares in self.of(cells, shape[0] * shape[1]))
+        freedom = int(np.prod([np.count_nonzero(real.sum(axis=axis)) - 1 for axis in (0, 1)]))
         # Skip the pair if its synthetic dependence is under half of that expected among members.
-        own = _dependence(made, self._ridge) - free * self._noise / self._members
-        if own < (_dependence(real, self._ridge) + free / self._members) / 2:
+        own = _dependence(synthetic, self._ridge) - freedom * self._noise / self._members
+        if own < (_dependence(real, self._ridge) + freedom / self._members) / 2:
             return 0.0, 0
-        difference = made - _raked(real, made)
-        if not self._explained(difference, real, free):
+        difference = synthetic - _raked(real, synthetic)
+        if not self._within_sampling_error(difference, real, freedom):
             return 0.0, 0
         weight = difference / (real * (1 + self._noise) + self._ridge)
-        return weight.ravel()[cells[: self.size]], free
+        return weight.ravel()[cells[: self.size]], freedom
 
-    def _explained(self, difference: Array, real: Array, free: int) -> bool:
+    def _within_sampling_error(self, difference: Array, real: Array, freedom: int) -> bool:
         chi_square = (difference**2 / (real + self._ridge)).sum() / self._variance
-        return bool(free > 0 and scipy.special.chdtrc(free, chi_square) >= BIAS_P)
+        return bool(freedom > 0 and scipy.special.chdtrc(freedom, chi_square) >= BIAS_P)
 
 
 def _dependence(shares: Array, ridge: float) -> float:
@@ -159,16 +157,14 @@ def _raked(table: Array, target: Array) -> Array:
     return table
 
 
-def _folded(codes: Array) -> Array:
-    return (codes - 1) % MAX_VALUES
-
-
 def _commonest(codes: Array, shares: Shares) -> Array:
+    """Renumber the codes from the commonest down. All but the first `PAIR_BINS` share one."""
     order = np.argsort(-shares.of(codes)[0], kind="stable")
     return np.argsort(order).clip(max=PAIR_BINS)[codes]
 
 
 def _blocks(columns: list[Array]) -> Iterator[list[Array]]:
+    """Yield all columns at once if they have under `BLOCK` codes, or else in smaller groups."""
     ends = np.cumsum([codes.max() + 1 for codes in columns])
     block = ends // (BLOCK if ends.max(initial=0) < BLOCK else BLOCK // 4)
     for number in np.unique(block):

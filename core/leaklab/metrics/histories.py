@@ -21,15 +21,15 @@ def time_column(columns: Sequence[Column], rows: Array, people: Array) -> int | 
     """
     by_person = np.argsort(people, kind="stable")
     same = np.diff(people[by_person]) == 0
-    merits = np.zeros(len(columns))
+    evidence = np.zeros(len(columns))
     for j, column in enumerate(columns):
         if not column.categorical and same.any():
             rank = np.unique(rows[:, j], return_inverse=True)[1]
             steps = np.diff(rank[np.lexsort((rank, people))])[same]
             rising = np.mean(np.diff(rank[by_person])[same] > 0)
             dated = np.mean(steps > 0) if column.kind == "date" else 0
-            merits[j] = max(np.mean(steps == 1), dated, rising if rising > 0.95 else 0)
-    return int(merits.argmax()) if merits.max() > 0.5 else None
+            evidence[j] = max(np.mean(steps == 1), dated, rising if rising > 0.95 else 0)
+    return int(evidence.argmax()) if evidence.max() > 0.5 else None
 
 
 def rows_per_person(given: MetricInput) -> float:
@@ -37,8 +37,8 @@ def rows_per_person(given: MetricInput) -> float:
     from scipy.stats import ks_2samp
 
     sides = (given.member_people, given.synthetic_people)
-    real, made = (np.unique(people, return_counts=True)[1] for people in sides)
-    return 1 - float(ks_2samp(real, made, method="asymp").statistic)
+    real, synthetic = (np.unique(people, return_counts=True)[1] for people in sides)
+    return 1 - float(ks_2samp(real, synthetic, method="asymp").statistic)
 
 
 def transitions(given: MetricInput) -> float:
@@ -47,25 +47,18 @@ def transitions(given: MetricInput) -> float:
     Returns NaN if no column orders the rows in time.
     """
     columns = [given.schema.columns[j] for j in given.columns]
-    real, made = given.members[:, given.columns], given.synthetic[:, given.columns]
+    real, synthetic = given.members[:, given.columns], given.synthetic[:, given.columns]
     time = time_column(columns, real, given.member_people)
     if time is None or len(columns) < 2:
         return NAN
-    steps = (
-        _steps(real[:, time], given.member_people),
-        _steps(made[:, time], given.synthetic_people),
-    )
-    if not steps[1].size:
+    real_steps = _steps(real[:, time], given.member_people)
+    synthetic_steps = _steps(synthetic[:, time], given.synthetic_people)
+    if not synthetic_steps.size:
         return 0.0
     overlaps = []
     for j in np.delete(np.arange(len(columns)), time):
-        shares = [
-            np.bincount(state[before] * (STATES + 1) + state[after], minlength=(STATES + 1) ** 2)
-            / len(before)
-            for state, (before, after) in zip(
-                _states(columns[j], real[:, j], made[:, j]), steps, strict=True
-            )
-        ]
+        states = _states(columns[j], real[:, j], synthetic[:, j])
+        shares = map(_transition_shares, states, (real_steps, synthetic_steps))
         overlaps.append(np.minimum(*shares).sum())
     return float(np.mean(overlaps))
 
@@ -76,15 +69,21 @@ def _steps(time: Array, people: Array) -> Array:
     return np.array([order[:-1], order[1:]])[:, np.diff(people[order]) == 0]
 
 
-def _states(column: Column, real: Array, made: Array) -> list[Array]:
+def _transition_shares(states: Array, steps: Array) -> Array:
+    """The share of the steps that go from each state to each state."""
+    before, after = states[steps]
+    return np.bincount(before * (STATES + 1) + after, minlength=(STATES + 1) ** 2) / len(before)
+
+
+def _states(column: Column, real: Array, synthetic: Array) -> list[Array]:
     """Each value's state, from 0 to `STATES`, in the real rows and in the synthetic ones."""
     if column.categorical or np.isnan(real).all():
         import pandas as pd  # Every worker imports this module, and few need pandas.
 
         commonest = pd.Series(real).value_counts().index[:STATES]
-        return [commonest.get_indexer(pd.Index(values)) + 1 for values in (real, made)]
+        return [commonest.get_indexer(pd.Index(values)) + 1 for values in (real, synthetic)]
     edges = np.nanquantile(real, np.arange(1, STATES) / STATES, method="lower")
-    return [np.where(np.isnan(v), STATES, np.searchsorted(edges, v)) for v in (real, made)]
+    return [np.where(np.isnan(v), STATES, np.searchsorted(edges, v)) for v in (real, synthetic)]
 
 
 ROWS_PER_PERSON = Metric(

@@ -33,7 +33,7 @@ def top_of_ranking(scores: Array, is_member: Array, seed: int) -> Top:
     """Test for too many members among the top scores, at several sizes and weighted by rank."""
     members = int(np.count_nonzero(is_member))
     others = len(scores) - members
-    sizes, weights = _sizes(members, others), _weights(members, others)
+    sizes, weights = _sizes_to_test(members, others), _rank_weights(members, others)
     leading = is_member[_highest(scores, max(*sizes, len(weights)), seed)]
     found = np.cumsum(leading, dtype=np.int64)
     tails = [excess_p(int(found[k - 1]), members, k - int(found[k - 1]), others) for k in sizes]
@@ -53,14 +53,14 @@ def _highest(scores: Array, count: int, seed: int) -> Array:
 
 
 @lru_cache(maxsize=64)
-def _sizes(members: int, others: int) -> list[int]:
+def _sizes_to_test(members: int, others: int) -> list[int]:
     """The numbers of top-ranked people to test, without any that could never be significant."""
     useful = [k for k in SIZES if k <= members / 2 and excess_p(k, members, 0, others) < 1e-3]
     return useful or [members]
 
 
 @lru_cache(maxsize=64)
-def _weights(members: int, others: int) -> Array:
+def _rank_weights(members: int, others: int) -> Array:
     """Whole-number weights for the top ranks, down to the last one that is not 0."""
     knee = RIVALS * (members + others) / others
     weights = np.round(5 * np.log1p((knee / np.arange(1, members + others + 1)) ** 2))
@@ -74,7 +74,7 @@ def _lower_tail(members: int, others: int) -> Array:
     Each rank is first treated as a non-member's independently of the others. The result is then
     conditioned on there being exactly `others` non-members.
     """
-    weights, everyone = _weights(members, others), members + others
+    weights, everyone = _rank_weights(members, others), members + others
     share = others / everyone
 
     def binomial(k: Array | int, n: int) -> Array:
@@ -96,8 +96,8 @@ def leak_p(scores: Array, is_member: Array, seed: int) -> float:
     """One p-value for a membership leak: the AUC and top-of-ranking tests, Bonferroni-corrected."""
     if is_member.all() or not is_member.any():
         return 1.0
-    whole = auc_p(Ranking(scores, is_member).curve())
-    return min(1.0, 2 * whole, 2 * top_of_ranking(scores, is_member, seed).p)
+    p_auc = auc_p(Ranking(scores, is_member).curve())
+    return min(1.0, 2 * p_auc, 2 * top_of_ranking(scores, is_member, seed).p)
 
 
 def auc_p(curve: Curve) -> float:

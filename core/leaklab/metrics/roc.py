@@ -53,27 +53,23 @@ class Ranking:
 
     def __init__(self, scores: Array, is_member: Array) -> None:
         levels, rank = np.unique(-scores, return_inverse=True)
+        # Two cells for each threshold, the members' first. The infinite threshold's stay empty.
         self._cell = 2 * (rank + 1) + (is_member == 0)
         self.thresholds = np.append(np.inf, -levels)
 
     def curve(self, weights: Array | None = None) -> Curve:
         """The ROC curve, in which each candidate counts as often as `weights` says."""
-        counts = np.bincount(self._cell, weights, 2 * len(self.thresholds)).astype(
-            float, copy=False
-        )
-        return Curve(counts[::2].cumsum(), counts[1::2].cumsum())
+        counts = np.bincount(self._cell, weights, 2 * len(self.thresholds))
+        return Curve(counts[::2].cumsum(dtype=float), counts[1::2].cumsum(dtype=float))
 
     def threshold_at(self, limit: float) -> float:
         """The lowest threshold whose false-positive rate is within the limit."""
         return float(self.thresholds[self.curve().within(limit)])
 
-    def cut(self, position: int) -> float:
-        """A threshold for new rows, halfway between the score at `position` and the next lower."""
-        return float(np.append(self.thresholds, -np.inf)[position : position + 2].mean())
-
 
 def tail_shares(values: Array) -> Array:
     """For each value, the fraction of its column that is higher. Ties count half."""
+    # `scipy.stats.rankdata` would do, but is slow to import (see `statistics`).
     shares = np.zeros(values.shape)
     for j, column in enumerate(values.T):
         _, level, counts = np.unique(-column, return_inverse=True, return_counts=True)
@@ -120,6 +116,7 @@ def _counts(curve: Curve, at: Array) -> Array:
 
 
 def _log_ratio(counts: Array, confidence: float) -> Array:
+    """A lower confidence bound on ln(true-positive rate / false-positive rate)."""
     lowest = share_interval(counts[0], counts[1], confidence)[0]
     highest = share_interval(counts[2], counts[3], confidence)[1]
     return np.log(np.maximum(lowest, 1e-300) / highest)

@@ -49,7 +49,9 @@ class Similarity:
         return _mean(np.array([self.shapes, self.trends]))
 
 
-class _Sample:
+class _WeightedRows:
+    """Rows that occur `counts` times each, which `scipy.stats`' tests cannot take into account."""
+
     def __init__(self, schema: Schema, rows: Array, counts: Array) -> None:
         self.values = np.ascontiguousarray(rows.T, dtype=float)
         self.counts = counts.astype(float)
@@ -60,6 +62,7 @@ class _Sample:
         self.sizes = [c.width if c.categorical else 12 for c in schema.columns]
 
     def shares(self, i: int, j: int | None = None) -> Array:
+        """The share of rows in each cell of column `i`, or of its cross-tabulation with `j`."""
         cells, size = self.cells[i], self.sizes[i]
         if j is not None:
             cells, size = cells * self.sizes[j] + self.cells[j], size * self.sizes[j]
@@ -76,6 +79,7 @@ class _Sample:
         return float(weights @ (x * y) / np.sqrt(weights @ x**2 * (weights @ y**2)))
 
     def cumulative(self, i: int, at: Array) -> Array:
+        """Column `i`'s empirical distribution function, without its missing values."""
         order = np.argsort(self.values[i])[: np.count_nonzero(~np.isnan(self.values[i]))]
         running = np.append(0, np.cumsum(self.counts[order]))
         return running[np.searchsorted(self.values[i][order], at, "right")] / running[-1]
@@ -95,15 +99,15 @@ def similarity(
     every_pair: if false, pairs that do not count towards the score may be left as NaN.
     """
     used = set(range(len(schema.columns)) if columns is None else columns)
-    real = _Sample(schema, real_rows, np.ones(len(real_rows)))
-    made = _Sample(schema, rows, counts)
+    real = _WeightedRows(schema, real_rows, np.ones(len(real_rows)))
+    synthetic = _WeightedRows(schema, rows, counts)
     categorical = [column.categorical for column in schema.columns]
     shapes = np.full(len(categorical), np.nan)
     for i in used:
         if categorical[i]:
-            shapes[i] = _overlap(real.shares(i), made.shares(i))
+            shapes[i] = _overlap(real.shares(i), synthetic.shares(i))
         else:
-            shapes[i] = _kolmogorov(real, made, i)
+            shapes[i] = _kolmogorov(real, synthetic, i)
     pairs, related = [], []
     positions = _chosen_pairs(real.cells)
     for i, j in positions.tolist():
@@ -114,10 +118,10 @@ def similarity(
             shares = real.shares(i, j)
             related.append(_cramers_v(shares) > MIN_ASSOCIATION)
             wanted = every_pair or related[-1]
-            pairs.append(_overlap(shares, made.shares(i, j)) if wanted else np.nan)
+            pairs.append(_overlap(shares, synthetic.shares(i, j)) if wanted else np.nan)
         else:
             correlation = real.correlation(i, j)
-            pairs.append(1 - abs(correlation - made.correlation(i, j)) / 2)
+            pairs.append(1 - abs(correlation - synthetic.correlation(i, j)) / 2)
             related.append(abs(correlation) > MIN_CORRELATION)
     return Similarity(np.round(shapes, 12), positions, np.round(pairs, 12), np.array(related, bool))
 
@@ -165,21 +169,21 @@ def _ten_bins(values: Array) -> Array:
     return np.digitize(values, np.histogram_bin_edges(values[~np.isnan(values)]))
 
 
-def _overlap(real: Array, made: Array) -> float:
-    return float(1 - np.abs(real - made).sum() / 2)
+def _overlap(real: Array, synthetic: Array) -> float:
+    return float(1 - np.abs(real - synthetic).sum() / 2)
 
 
-def _kolmogorov(real: _Sample, made: _Sample, i: int) -> float:
+def _kolmogorov(real: _WeightedRows, synthetic: _WeightedRows, i: int) -> float:
     """One minus the Kolmogorov-Smirnov distance, and 0 for a column that came back empty.
 
     SDMetrics leaves such a column out, which would reward losing it.
     """
     if np.isnan(real.values[i]).all():
         return float("nan")
-    if np.isnan(made.values[i]).all():
+    if np.isnan(synthetic.values[i]).all():
         return 0.0
-    at = np.unique(np.concatenate([real.values[i], made.values[i]]))
-    return float(1 - np.abs(real.cumulative(i, at) - made.cumulative(i, at)).max())
+    at = np.unique(np.concatenate([real.values[i], synthetic.values[i]]))
+    return float(1 - np.abs(real.cumulative(i, at) - synthetic.cumulative(i, at)).max())
 
 
 def _cramers_v(shares: Array) -> float:
@@ -204,10 +208,10 @@ def broken_date_orders(
     Returns a row of (earlier column, later column, share of synthetic rows) for each such order.
     """
     dates = [i for i in columns if schema.columns[i].kind == "date"]
-    lines = [
+    orders = [
         (first, second, np.average(synthetic[:, second] < synthetic[:, first], weights=counts))
         for first, second in permutations(dates, 2)
         if not (real[:, second] < real[:, first]).any()
         and (real[:, second] > real[:, first]).sum() >= MIN_ORDERED_ROWS
     ]
-    return np.array(lines, dtype=float).reshape(-1, 3)
+    return np.array(orders, dtype=float).reshape(-1, 3)

@@ -1,8 +1,8 @@
-"""Helpers for the forests' kernels: Numba decorators, pointers and random numbers.
+"""Helpers for compiled code: Numba decorators, pointers and random numbers.
 
-The kernels index plain pointers. That compiles several times faster than arrays do, and runs
-without a test for a negative index. There are no bounds checks, so the caller must pass arrays of
-the right sizes.
+The forest's kernels index plain pointers. That compiles several times faster than arrays do, and
+runs without a test for a negative index. There are no bounds checks, so the caller must pass arrays
+of the right sizes.
 
 Numba recompiles a cached kernel only when the kernel's own file changes, so delete `__pycache__`
 after editing this file.
@@ -17,6 +17,7 @@ from numba.extending import intrinsic
 
 Pointer = Any
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+"""`_nrt` is Numba's private switch for reference counting, which slows the forest by a third."""
 _INLINED: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
 inlined: Any = njit(**OPTIONS, **_INLINED)
 
@@ -38,6 +39,8 @@ def kernel(function: Callable[..., None]) -> Any:
 
 
 def _pointer(typing: Any, array: Any) -> Any:
+    """`pointer(array)`: the address of a C-contiguous array's first item."""
+
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return context.make_array(array)(context, builder, arguments[0]).data
 
@@ -45,6 +48,8 @@ def _pointer(typing: Any, array: Any) -> Any:
 
 
 def _offset(typing: Any, start: Any, items: Any) -> Any:
+    """`offset(start, items)`: the address that is `items` items past `start`."""
+
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.gep(arguments[0], [arguments[1]])
 
@@ -52,6 +57,8 @@ def _offset(typing: Any, start: Any, items: Any) -> Any:
 
 
 def _lowest_bit(typing: Any, word: Any) -> Any:
+    """`lowest_bit(word)`: the position of an integer's lowest set bit."""
+
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.cttz(arguments[0], context.get_constant(types.boolean, False))
 
@@ -79,12 +86,12 @@ def below(limit: int, bits: int) -> int:
 
 
 @inlined
-def bootstrap(drawn: Pointer, kinds: int, repeated: Pointer, size: int, seed: int) -> None:
+def bootstrap(drawn: Pointer, distinct: int, repeated: Pointer, size: int, seed: int) -> None:
     """Resample the `size` items of `repeated` with replacement, and count each value in `drawn`.
 
-    The values are integers below `kinds`.
+    The values are integers below `distinct`.
     """
-    for k in range(kinds):
+    for k in range(distinct):
         drawn[k] = 0
     for k in range(0, size, 2):
         bits = random(seed, k)

@@ -51,6 +51,7 @@ class Examples:
         return isinstance(self.label, Classes)
 
     def repeated(self, inputs: Array) -> tuple[Array, Array]:
+        """`inputs`, which has a row for each example, and the labels, repeated by `counts`."""
         return np.repeat(inputs, self.counts, axis=0), np.repeat(self.labels, self.counts)
 
     def prediction(self, model: Any, queries: Array) -> Array:
@@ -87,10 +88,10 @@ def _forest(examples: Examples, queries: Array, seed: int, forest: str, **chosen
     else:
         from leaklab.models.forest.histogram import predict
     classes = examples.label.count if isinstance(examples.label, Classes) else 0
-    origin, unit = examples.label_unit
-    training = examples.inputs, (examples.labels - origin) / unit, examples.counts
+    offset, scale = examples.label_unit
+    training = examples.inputs, (examples.labels - offset) / scale, examples.counts
     found = predict(*training, queries, seed, classes, **dict(ForestSettings(**chosen)))
-    return origin + unit * found
+    return offset + scale * found
 
 
 class LogisticSettings(Settings):
@@ -104,10 +105,10 @@ def _logistic(examples: Examples, queries: Array, seed: int, **chosen: Any) -> A
 
     c = LogisticSettings(**chosen).C
     model = LogisticRegression(C=c, max_iter=500) if examples.has_classes else Ridge(1 / c)
-    origin, unit = examples.label_unit
-    labels = (examples.labels - origin) / unit
+    offset, scale = examples.label_unit
+    labels = (examples.labels - offset) / scale
     model.fit(examples.scaling.vectors(examples.inputs), labels, examples.counts)
-    return origin + unit * examples.prediction(model, examples.scaling.vectors(queries))
+    return offset + scale * examples.prediction(model, examples.scaling.vectors(queries))
 
 
 class BoostingSettings(Settings):
@@ -135,9 +136,9 @@ def _boosting(examples: Examples, queries: Array, seed: int, **chosen: Any) -> A
     )
     seen = ~np.isnan(examples.inputs).all(axis=0)  # It cannot bin a column with no value at all.
     inputs, labels = examples.repeated(np.where(seen, examples.inputs, 0))
-    origin, unit = examples.label_unit
-    model.fit(inputs, (labels - origin) / unit)
-    return origin + unit * examples.prediction(model, queries)
+    offset, scale = examples.label_unit
+    model.fit(inputs, (labels - offset) / scale)
+    return offset + scale * examples.prediction(model, queries)
 
 
 class NetworkSettings(Settings):

@@ -12,12 +12,13 @@ from leaklab.utils.arrays import Array, Output, Progress
 from leaklab.utils.seeds import derive_seed
 
 LEAVES = (200, 20, 1)
+"""The leaf sizes among which the tuned attack chooses. The original attack uses 1."""
 GUESS_EDGES = np.linspace(0, 1, 101)
 MIN_PEOPLE = FOLDS
 """The fewest non-members that a group needs to be scored: one for each cross-validation fold."""
 
 
-def evaluate(
+def evaluate_attribute(
     name: str,
     candidates: Candidates,
     attack: Output,
@@ -42,29 +43,28 @@ def evaluate(
     values, rows = attack["scores"][len(candidates.members) :][kept], rows[kept]
     truth, people = np.searchsorted(groups, table.sensitive[rows]), table.person_of_row[rows]
     parts = candidates.splits(truth, people)
-    plain, strong = np.zeros((2, len(rows)), dtype=np.intp)
-    belief = np.zeros(len(rows))
+    original, tuned = np.zeros((2, len(rows)), dtype=np.intp)
+    probability = np.zeros(len(rows))
     for k in range(FOLDS):
         progress(k / FOLDS, "")
         seed = derive_seed(candidates.seed, name, k)
-        asked, checked = parts == k, parts == (k + 1) % FOLDS
+        test, valid = parts == k, parts == (k + 1) % FOLDS
         trials = (
-            _guess(forest, values, truth, ~asked & ~checked, leaf, seed, trial=True)
-            for leaf in LEAVES
+            _guess(forest, values, truth, ~test & ~valid, leaf, seed, trial=True) for leaf in LEAVES
         )
-        validation = [balanced_accuracy(truth[checked], guess[checked]) for guess, _ in trials]
+        validation = [balanced_accuracy(truth[valid], guess[valid]) for guess, _ in trials]
         chosen = LEAVES[np.nan_to_num(validation).argmax()]
-        fitted = {leaf: _guess(forest, values, truth, ~asked, leaf, seed) for leaf in {1, chosen}}
-        plain[asked] = fitted[1][0][asked]
-        strong[asked], belief[asked] = (found[asked] for found in fitted[chosen])
+        fitted = {leaf: _guess(forest, values, truth, ~test, leaf, seed) for leaf in {1, chosen}}
+        original[test] = fitted[1][0][test]
+        tuned[test], probability[test] = (found[test] for found in fitted[chosen])
     output = {
-        **bootstrap.accuracy(name, truth, plain, people, parts),
-        **bootstrap.accuracy(f"{name}_strong", truth, strong, people, parts),
+        **bootstrap.accuracy(name, truth, original, people, parts),
+        **bootstrap.accuracy(f"{name}_strong", truth, tuned, people, parts),
         "groups": groups,
-        "recalls": np.bincount(truth, strong == truth) / np.bincount(truth),
+        "recalls": np.bincount(truth, tuned == truth) / np.bincount(truth),
     }
     if len(table.schema.attribute.categories) == 2:
-        sides = (belief[truth == side].clip(0, 1) for side in (1, 0))
+        sides = (probability[truth == side].clip(0, 1) for side in (1, 0))
         output["guess_counts"] = np.array([np.histogram(side, GUESS_EDGES)[0] for side in sides])
     return output
 
@@ -79,25 +79,24 @@ def _guess(
     forest: str,
     values: Array,
     truth: Array,
-    known: Array,
+    train: Array,
     leaf: int,
     seed: int,
     trial: bool = False,
 ) -> tuple[Array, Array]:
-    """Fit on the `known` rows. Return every row's guessed group and probability of the last group.
+    """Fit on the `train` rows. Return every row's guessed group and probability of the last group.
 
-    With two groups, the threshold is the point of the known rows' ROC curve that is nearest to the
-    top-left corner. With more, the guess is the group whose probability is highest relative to its
-    frequency.
+    With two groups, the threshold is the point of the training ROC curve that is nearest to the
+    top-left corner. With more, the guess is the group that is likeliest relative to its frequency.
     """
-    beliefs = attacker.class_probabilities(
-        forest, values[known], truth[known], values, seed, leaf, trial=trial
+    probabilities = attacker.class_probabilities(
+        forest, values[train], truth[train], values, seed, leaf, trial=trial
     )
     if truth.max() > 1:
-        return (beliefs / np.bincount(truth[known])).argmax(axis=1), beliefs[:, -1]
-    belief = beliefs[:, -1]
-    ranking = Ranking(belief[known], truth[known])
+        return (probabilities / np.bincount(truth[train])).argmax(axis=1), probabilities[:, -1]
+    probability = probabilities[:, -1]
+    ranking = Ranking(probability[train], truth[train])
     curve = ranking.curve()
     missed = 1 - curve.true_positives / curve.members
     nearest = np.argmin(missed**2 + (curve.false_positives / curve.non_members) ** 2)
-    return belief >= ranking.thresholds[nearest], belief
+    return probability >= ranking.thresholds[nearest], probability

@@ -46,8 +46,8 @@ Bonferroni p-value below `PROMOTION_P` on the training folds.
 """
 
 
-def stack(tails: Array, features: Array, is_member: Array, known: Array, seed: int) -> Array:
-    """Fit the stacked model on the `known` people, and return everyone's log odds of membership.
+def stack(tails: Array, features: Array, is_member: Array, train: Array, seed: int) -> Array:
+    """Fit the stacked model on the `train` people, and return everyone's log odds of membership.
 
     `tails` holds, for each score, the share of people who score higher. A logistic regression is
     fitted on `features`. Boosted trees are then fitted on its output and `tails`, and the two
@@ -56,10 +56,10 @@ def stack(tails: Array, features: Array, is_member: Array, known: Array, seed: i
     from sklearn.ensemble import HistGradientBoostingClassifier
     from sklearn.linear_model import LogisticRegression
 
-    known = _downsampled(known, is_member, seed)
+    train = _downsampled(train, is_member, seed)
     linear = LogisticRegression(C=1 / RIDGE, solver="newton-cholesky", tol=1e-3)
-    odds = linear.fit(features[known], is_member[known]).decision_function(features).astype(float)
-    if np.bincount(is_member[known], minlength=2).min() < MIN_FOR_TREES:
+    odds = linear.fit(features[train], is_member[train]).decision_function(features).astype(float)
+    if np.bincount(is_member[train], minlength=2).min() < MIN_FOR_TREES:
         return odds
     trees = HistGradientBoostingClassifier(
         learning_rate=0.22,
@@ -76,37 +76,38 @@ def stack(tails: Array, features: Array, is_member: Array, known: Array, seed: i
     weights = np.abs(linear.coef_).reshape(2, -1).sum(axis=0)
     heaviest = np.argsort(-weights, kind="stable")[:MAX_TREE_INPUTS]
     seen = np.floor(BINS * np.column_stack([tails[:, heaviest], 1 - percentile_ranks(odds)]))
-    chosen = np.random.default_rng(seed).permutation(np.flatnonzero(known))[:MAX_PEOPLE]
+    chosen = np.random.default_rng(seed).permutation(np.flatnonzero(train))[:MAX_PEOPLE]
     return (odds + trees.fit(seen[chosen], is_member[chosen]).decision_function(seen)) / 2
 
 
-def _downsampled(known: Array, is_member: Array, seed: int) -> Array:
-    """The `known` mask, with the majority class downsampled as `MAX_RATIO` and `MIN_KEPT` say."""
-    smaller, larger = sorted((np.flatnonzero(known & (is_member == k)) for k in (0, 1)), key=len)
+def _downsampled(train: Array, is_member: Array, seed: int) -> Array:
+    """The `train` mask, with the majority class downsampled as `MAX_RATIO` and `MIN_KEPT` say."""
+    smaller, larger = sorted((np.flatnonzero(train & (is_member == k)) for k in (0, 1)), key=len)
     spare = np.random.default_rng(seed).permutation(larger)
-    kept = known.copy()
+    kept = train.copy()
     kept[spare[max(MAX_RATIO * len(smaller), MIN_KEPT) :]] = False
     return kept
 
 
-def evaluate(
+def evaluate_ensemble(
     name: str, candidates: Candidates, attack: Output, bootstrap: Bootstrap, progress: Progress
 ) -> Output:
+    """Evaluate the cross-validated combination of the attacks that `strongest.score` gathered."""
     is_member, seed = candidates.is_member, candidates.seed
-    plain, signals = _columns(candidates, attack)
+    inputs, signals = _inputs_and_signals(candidates, attack)
     parts = candidates.splits(is_member)
-    scores = cross_fit(plain, signals, is_member, parts, seed, progress)
+    scores = cross_fit(inputs, signals, is_member, parts, seed, progress)
     output = evaluate_people(name, candidates, scores, bootstrap)
 
     # Each fold's scores depend on the other folds' membership, so ordinary p-values are too small.
     # Exact tests use only untrained scores, or the scores within one held-out fold or half.
     halves = _by_person(candidates, attack["half"])
-    fixed = plain.shape[1] - halves.shape[1]
-    single = [(column, is_member) for column in plain.T[1:fixed]]
-    for column, half in zip(plain.T[fixed:], halves.T, strict=True):
+    untrained = inputs.shape[1] - halves.shape[1]
+    single = [(column, is_member) for column in inputs.T[1:untrained]]
+    for column, half in zip(inputs.T[untrained:], halves.T, strict=True):
         single += [(column[half == k], is_member[half == k]) for k in (0, 1)]
     families = [
-        (0.4, [(plain[:, 0], is_member)]),
+        (0.4, [(inputs[:, 0], is_member)]),
         (0.4, single),
         (0.1, [(column, is_member) for column in signals.T]),
         (0.1, [(scores[parts == k], is_member[parts == k]) for k in range(FOLDS)]),
@@ -115,25 +116,25 @@ def evaluate(
 
 
 def combined_scores(candidates: Candidates, attack: Output) -> Array:
-    """Each candidate's cross-validated combined score, the same one that `evaluate` reports on."""
-    is_member, columns = candidates.is_member, _columns(candidates, attack)
+    """Each candidate's cross-validated combined score, which `evaluate_ensemble` reports on."""
+    is_member, columns = candidates.is_member, _inputs_and_signals(candidates, attack)
     parts = candidates.splits(is_member)
     return cross_fit(*columns, is_member, parts, candidates.seed, lambda *_: None)
 
 
 def cross_fit(
-    plain: Array, signals: Array, is_member: Array, parts: Array, seed: int, progress: Progress
+    inputs: Array, signals: Array, is_member: Array, parts: Array, seed: int, progress: Progress
 ) -> Array:
     """Combine the attacks' scores, using only the other folds' membership for each fold (`parts`).
 
-    plain: a column for each score that may be used unchanged. The first wins a tie.
+    inputs: a column for each score that may be used unchanged. The first wins a tie.
     signals: extra feature columns, which only the stacked model reads.
 
     Returns ranks from 0 to 1, so that folds that chose different methods can be pooled. People who
     are promoted to the top (see `TOP`) get 1 more.
     """
-    tails = tail_shares(np.column_stack([plain, signals]))
-    ranks = 1 - tails[:, : plain.shape[1]].T
+    tails = tail_shares(np.column_stack([inputs, signals]))
+    ranks = 1 - tails[:, : inputs.shape[1]].T
     rankings = [Ranking(column, is_member) for column in ranks]
 
     @cache
@@ -145,38 +146,38 @@ def cross_fit(
     def stacked(j: int) -> Array:
         return stack(tails, features(), is_member, ~np.isin(parts, [j, (j + 1) % FOLDS]), seed)
 
-    scores = np.zeros(len(plain))
+    scores = np.zeros(len(inputs))
     for k in np.unique(parts).tolist():
         progress(k / FOLDS, "")
-        asked, known = parts == k, parts != k
-        curves = [ranking.curve(known) for ranking in rankings]
-        best = int(np.argmax([_merit(curve) for curve in curves]))
-        scores[asked] = ranks[best, asked]
+        test, train = parts == k, parts != k
+        curves = [ranking.curve(train) for ranking in rankings]
+        best = int(np.argmax([_objective(curve) for curve in curves]))
+        scores[test] = ranks[best, test]
         # Stacked model j is trained without folds j and j + 1. So two models have not seen fold k,
         # and each can be validated on the other fold that it has not seen.
         before, after = (k - 1) % FOLDS, (k + 1) % FOLDS
-        checked = np.isin(parts, [before, after])
-        chosen = ranks[best, checked]
-        if _any_signal(tails[known], is_member[known]):
-            tried = np.where(parts == before, stacked(before), stacked(k))[checked]
-            if _gain(tried, chosen, is_member[checked]) > -STACKING_MARGIN:
-                chosen, scores[asked] = (
-                    percentile_ranks(tried),
-                    percentile_ranks((stacked(before) + stacked(k))[asked]),
-                )
+        valid = np.isin(parts, [before, after])
+        chosen = ranks[best, valid]
+        if _any_signal(tails[train], is_member[train]):
+            tried = np.where(parts == before, stacked(before), stacked(k))[valid]
+            if _gain(tried, chosen, is_member[valid]) > -STACKING_MARGIN:
+                chosen = percentile_ranks(tried)
+                scores[test] = percentile_ranks((stacked(before) + stacked(k))[test])
+        # Promote the top of the attack that finds most members at a false-positive rate of `TOP`.
         j = int(np.argmax([curve.rate(TOP) for curve in curves]))
-        sure = ranks[j] >= _sure_threshold(rankings[j], curves[j], len(curves))
-        promoted = np.where(sure[checked], 1 + ranks[j, checked], chosen)
-        if _gain(promoted, chosen, is_member[checked]) > 0:
-            scores[asked & sure] = 1 + ranks[j, asked & sure]
+        top = ranks[j] >= _promotion_threshold(rankings[j], curves[j], len(curves))
+        promoted = np.where(top[valid], 1 + ranks[j, valid], chosen)
+        if _gain(promoted, chosen, is_member[valid]) > 0:
+            scores[test & top] = 1 + ranks[j, test & top]
     return scores
 
 
 def _gain(scores: Array, rival: Array, is_member: Array) -> float:
-    return _merit(Ranking(scores, is_member).curve()) - _merit(Ranking(rival, is_member).curve())
+    ours, theirs = (_objective(Ranking(one, is_member).curve()) for one in (scores, rival))
+    return ours - theirs
 
 
-def _sure_threshold(ranking: Ranking, curve: Curve, tried: int) -> float:
+def _promotion_threshold(ranking: Ranking, curve: Curve, tried: int) -> float:
     """The score at a false-positive rate of `TOP`, if significantly many above it are members.
 
     Otherwise it returns infinity. The test is corrected for the number of attacks `tried`.
@@ -187,12 +188,11 @@ def _sure_threshold(ranking: Ranking, curve: Curve, tried: int) -> float:
     return ranking.thresholds[at] if p < PROMOTION_P else np.inf
 
 
-def _columns(candidates: Candidates, attack: Output) -> tuple[Array, Array]:
-    plain = _by_person(
-        candidates, np.column_stack([attack[k] for k in ("scores", "inputs", "learnt")])
-    )
-    signals = _by_person(candidates, attack["signals"])
-    return plain, signals[:, np.ptp(signals, axis=0) > 0]
+def _inputs_and_signals(candidates: Candidates, attack: Output) -> tuple[Array, Array]:
+    """The two tables that `cross_fit` takes. Constant signals are dropped."""
+    scores = np.column_stack([attack["scores"], attack["inputs"], attack["learnt"]])
+    inputs, signals = _by_person(candidates, scores), _by_person(candidates, attack["signals"])
+    return inputs, signals[:, np.ptp(signals, axis=0) > 0]
 
 
 def _by_person(candidates: Candidates, values: Array) -> Array:
@@ -200,7 +200,7 @@ def _by_person(candidates: Candidates, values: Array) -> Array:
     return np.reshape(means, (-1, len(candidates.is_member))).T.round(10)
 
 
-def _merit(curve: Curve) -> float:
+def _objective(curve: Curve) -> float:
     return float(np.nan_to_num(curve.auc() + TPR_WEIGHT * curve.rate(0.01)))
 
 

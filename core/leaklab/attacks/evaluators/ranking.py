@@ -13,9 +13,10 @@ CERTAIN = 1e-30
 """Once the p-values are below this, further tests are skipped: they could change nothing."""
 
 
-def evaluate(
+def evaluate_ranking(
     name: str, candidates: Candidates, attack: Output, bootstrap: Bootstrap, progress: Progress
 ) -> Output:
+    """The default evaluator, for an attack whose higher scores mean likelier members."""
     scores = candidates.mean_of_rows(attack["scores"])
     output = evaluate_people(name, candidates, scores, bootstrap)
     if "half" not in attack:
@@ -34,24 +35,25 @@ def exact_tests(
     Each family is a weight and a list of (scores, is_member) pairs. A weighted Bonferroni
     correction divides the family's weight equally among its pairs.
     """
-    whole = top = 1.0
+    p_auc = p_top = 1.0
     for weight, family in families:
         for scores, truth in family:
-            if max(whole, top) > CERTAIN and truth.any() and not truth.all():
-                whole = min(whole, auc_p(Ranking(scores, truth).curve()) * len(family) / weight)
-                top = min(top, top_of_ranking(scores, truth, seed).p * len(family) / weight)
-    return whole, top
+            if max(p_auc, p_top) > CERTAIN and truth.any() and not truth.all():
+                p_auc = min(p_auc, auc_p(Ranking(scores, truth).curve()) * len(family) / weight)
+                top = top_of_ranking(scores, truth, seed)
+                p_top = min(p_top, top.p * len(family) / weight)
+    return p_auc, p_top
 
 
-def with_exact_p_values(output: Output, name: str, whole: float, top: float) -> Output:
+def with_exact_p_values(output: Output, name: str, p_auc: float, p_top: float) -> Output:
     """The output with its p-values raised to at least those of `exact_tests`."""
-    output = output | p_value(f"{name}_auc", max(float(output[f"p:{name}_auc"]), whole))
-    output["top"] = np.append(output["top"][:2], max(output["top"][2], top))
-    for ending, limit in LIMITS.items():
-        if (counted := output.get(f"counts:{name}_{ending}")) is not None:
+    output = output | p_value(f"{name}_auc", max(float(output[f"p:{name}_auc"]), p_auc))
+    output["top"] = np.append(output["top"][:2], max(output["top"][2], p_top))
+    for suffix, limit in LIMITS.items():
+        if (counted := output.get(f"counts:{name}_{suffix}")) is not None:
             hits, members, non_members = counted
             p = rate_p(hits, members, limit, non_members)
-            output |= p_value(f"{name}_{ending}", max(p, min(1.0, 2 * whole, 2 * top)))
+            output |= p_value(f"{name}_{suffix}", max(p, min(1.0, 2 * p_auc, 2 * p_top)))
     return output
 
 
@@ -69,7 +71,7 @@ def evaluate_people(
     ranking = Ranking(scores, is_member)
     held_out = held_out_counts(scores, is_member, candidates.seed)
     return {
-        **_curve(name, ranking, len(scores), bootstrap),
+        **_curve_metrics(name, ranking, len(scores), bootstrap),
         **score(f"{name}_epsilon", epsilon_bound(held_out)),
         **counts(f"{name}_epsilon", *held_out),
         **_exposure(candidates, scores, ranking),
@@ -77,12 +79,17 @@ def evaluate_people(
     }
 
 
-def _curve(name: str, ranking: Ranking, people: int, bootstrap: Bootstrap) -> Output:
+def _curve_metrics(name: str, ranking: Ranking, people: int, bootstrap: Bootstrap) -> Output:
+    """The AUC, the true-positive rates and the ROC curve.
+
+    `rates` has a row for each of `LIMITS`: true positives, members, false positives, non-members,
+    and whether there are enough non-members to measure that rate.
+    """
     curve, auc = ranking.curve(), f"{name}_auc"
     output = score(auc, curve.auc()) | p_value(auc, auc_p(curve))
     rates, limits = [], {}
-    for ending, limit in LIMITS.items():
-        metric, at = f"{name}_{ending}", curve.within(limit)
+    for suffix, limit in LIMITS.items():
+        metric, at = f"{name}_{suffix}", curve.within(limit)
         found, enough = curve.true_positives[at], curve.non_members * limit >= 1
         rates.append([found, curve.members, curve.false_positives[at], curve.non_members, enough])
         if enough:

@@ -27,16 +27,16 @@ def evaluate(
     scores, is_member = candidates.mean_of_rows(attack["scores"]).round(10), candidates.is_member
     parts, guess = candidates.splits(is_member), np.zeros(len(scores), dtype=bool)
     for k in range(FOLDS):
-        known, asked = parts != k, parts == k
+        train, test = parts != k, parts == k
         if mia_model == "forest":
             seed = derive_seed(candidates.seed, name, k)
             losses = -scores[:, None]
-            beliefs = attacker.class_probabilities(
-                forest, losses[known], is_member[known], losses[asked], seed, balanced=True
+            probabilities = attacker.class_probabilities(
+                forest, losses[train], is_member[train], losses[test], seed, balanced=True
             )
-            guess[asked] = beliefs[:, 1] > 0.5
+            guess[test] = probabilities[:, 1] > 0.5
         else:
-            guess[asked] = scores[asked] >= best_threshold(scores[known], is_member[known])
+            guess[test] = scores[test] >= best_threshold(scores[train], is_member[train])
     loss = np.minimum(-scores, LOSS_EDGES[-1])
     histogram = [np.histogram(loss[is_member == side], LOSS_EDGES)[0] for side in (1, 0)]
     return {
@@ -52,7 +52,8 @@ def best_threshold(scores: Array, is_member: Array) -> float:
     ranking = Ranking(scores, is_member)
     curve = ranking.curve()
     gain = curve.true_positives / curve.members - curve.false_positives / curve.non_members
-    return ranking.cut(int(np.argmax(gain)))
+    at = int(np.argmax(gain))
+    return float(np.append(ranking.thresholds, -np.inf)[at : at + 2].mean())
 
 
 def _accuracy_p(is_member: Array, guess: Array) -> float:

@@ -1,7 +1,7 @@
 """Random forests of 100 fully grown trees, as scikit-learn defines them.
 
-`histogram` and `line` are LeakLab's own, compiled by Numba. `scikit` is scikit-learn's. They are
-imported on use, so that a process loads only the library that it needs.
+`histogram` and `one_feature` are LeakLab's own, compiled by Numba. `scikit` is scikit-learn's. They
+are imported on use, so that a process loads only the library that it needs.
 """
 
 import numpy as np

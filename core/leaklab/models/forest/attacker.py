@@ -27,17 +27,17 @@ def class_probabilities(
     balanced: weigh the classes equally. It applies only where there is a single input feature.
     trial: the fit is only for comparing settings, so LeakLab's forest grows fewer trees.
     """
-    sizes = np.bincount(truth)
     if forest == SCIKIT_LEARN:
         from leaklab.models.forest import scikit
 
         return scikit.class_probabilities(values, truth, queries, seed, leaf, balanced)
-    from leaklab.models.forest import histogram, line
+    from leaklab.models.forest import histogram, one_feature
 
-    draws, trees = leaf / DRAWN if leaf > 1 else 0, TRIAL_TREES if trial else TREES
+    sizes, trees = np.bincount(truth), TRIAL_TREES if trial else TREES
+    draws = leaf / DRAWN if leaf > 1 else 0
     if values.shape[1] == 1:
         weights = sizes.mean() / sizes if balanced else np.ones(len(sizes))
-        return line.predict(values[:, 0], truth, queries[:, 0], seed, draws, weights, trees)
+        return one_feature.predict(values[:, 0], truth, queries[:, 0], seed, draws, weights, trees)
     once = np.ones(len(truth))
     found = histogram.predict(values, truth, once, queries, seed, len(sizes), draws, trees)
     return found if len(sizes) > 2 else np.column_stack([1 - found, found])

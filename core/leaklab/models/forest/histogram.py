@@ -107,14 +107,14 @@ def _training(
 
 def _scratch(data: Training, queries: int) -> Scratch:
     (rows, columns), bins = data.cells.shape, int(np.diff(data.first_value).max())
-    room = bins << data.shift
+    cells = bins << data.shift
     return Scratch(
         weight=np.zeros(rows, np.int32),
         rows=np.zeros(rows + 1, np.int32),
         queries=np.zeros(queries, np.int32),
         spare=np.zeros(max(rows, queries), np.int32),
         columns=np.zeros(columns + AT_ONCE, np.int64),
-        histograms=np.zeros((min(AT_ONCE, _MAX_CELLS // room + 1), room)),
+        histograms=np.zeros((min(AT_ONCE, _MAX_CELLS // cells + 1), cells)),
         bins=np.zeros(bins + 1, np.int64),
         marks=np.zeros(bins // 64 + 1, np.int64),
         marked_words=np.zeros(bins // 2048 + 1, np.int64),

@@ -42,9 +42,8 @@ def predict(
             part[:, model.classes_.astype(np.intp)] = model.predict_proba(queries)
         else:
             part[:, 0] = model.predict(queries)
-    return round_votes(
-        np.average(parts, axis=0, weights=sizes)[:, -1 if classes == 2 else 0 :], classes
-    )
+    mean = np.average(parts, axis=0, weights=sizes)
+    return round_votes(mean[:, 1:] if classes == 2 else mean, classes)
 
 
 def class_probabilities(
@@ -53,7 +52,7 @@ def class_probabilities(
     """Fit scikit-learn's forest for an attacker. See `attacker.class_probabilities`."""
     values, queries = _for_single_precision(values, queries)
     if values.shape[1] == 1 and truth.max() == 1:
-        second = _on_a_line(values[:, 0], truth, queries[:, 0], seed, leaf, balanced)
+        second = _on_one_feature(values[:, 0], truth, queries[:, 0], seed, leaf, balanced)
         return np.column_stack([1 - second, second])
     forest = RandomForestClassifier(TREES, min_samples_leaf=leaf, random_state=seed)
     return forest.fit(values, truth).predict_proba(queries)
@@ -65,7 +64,7 @@ def _for_single_precision(inputs: Array, queries: Array) -> list[Array]:
     return [ranks.where_needed(rows).clip(-1e30, 1e30) for rows in (inputs, queries)]
 
 
-def _on_a_line(
+def _on_one_feature(
     values: Array, truth: Array, queries: Array, seed: int, leaf: int, balanced: bool
 ) -> Array:
     """Fit a two-class forest on one feature, and return each query's probability of class 1.
@@ -84,9 +83,8 @@ def _on_a_line(
     total = np.zeros(len(asked))
     with sklearn.config_context(skip_parameter_validation=True):
         for _ in range(TREES):
-            drawn = np.bincount(
-                cell[rng.integers(len(cell), size=len(cell))], minlength=2 * len(known)
-            )
+            resample = cell[rng.integers(len(cell), size=len(cell))]
+            drawn = np.bincount(resample, minlength=2 * len(known))
             zeros, ones = drawn[::2] * class_weight[0], drawn[1::2] * class_weight[1]
             seen = np.flatnonzero(zeros + ones)
             weight = zeros[seen] + ones[seen]
