@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from leaklab.audit.verdict import verdict
+from leaklab.audit.assembly import verdict
 from leaklab.execution.results import Manifest, Result
 from leaklab.study.findings import findings
 from leaklab.study.findings.kinds import KINDS

@@ -50,10 +50,7 @@ def control(candidates: Candidates, progress: Progress) -> Output:
         by_column[j] = len(varying) * _column_p(values[:, j], categorical[j], is_member, first)
     progress(0.3, "")
     features = np.column_stack(
-        [
-            _coarse(v, kind) if kind else _ranks(v)
-            for v, kind in zip(values.T, categorical, strict=True)
-        ]
+        [_coarse(v, True) if categorical[j] else _ranks(v) for j, v in enumerate(values.T)]
     )
     halves = [
         Ranking(_model(features, categorical, is_member, known, seed), is_member[~known]).curve()
@@ -123,9 +120,10 @@ def _column_p(values: Array, categorical: bool, is_member: Array, first: Array) 
     if not categorical:
         tests += [auc_p(Ranking(s * _ranks(values), is_member).curve()) for s in (1, -1)]
     levels, code = np.unique(values, return_inverse=True)
-    for known in (first, ~first) if len(levels) > 2 * BINS else ():
-        lean = np.bincount(code[known], is_member[known] - is_member[known].mean(), len(levels))
-        tests.append(auc_p(Ranking(lean[code[~known]].round(9), is_member[~known]).curve()))
+    if len(levels) > 2 * BINS:
+        for known in (first, ~first):  # Learn each value's excess of members on one half.
+            lean = np.bincount(code[known], is_member[known] - is_member[known].mean(), len(levels))
+            tests.append(auc_p(Ranking(lean[code[~known]].round(9), is_member[~known]).curve()))
     return len(tests) * min(tests)
 
 

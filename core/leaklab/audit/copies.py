@@ -15,7 +15,7 @@ import pandas as pd
 
 from leaklab.attacks.links import Linker
 from leaklab.data.folds import Fold
-from leaklab.data.schema import Schema, row_numbers
+from leaklab.data.schema import Schema, Table, row_numbers
 from leaklab.study.findings.inputs import CopyCounts, Matches
 from leaklab.study.findings.rules import FAR_BEYOND
 from leaklab.study.steps import count_copies
@@ -25,6 +25,7 @@ from leaklab.utils.seeds import derive_seed
 CHANCE = 0.001
 """A match counts as a sure copy if chance would produce it with at most this probability."""
 MAX_CHANGED = 3
+"""The search finds up to this many columns that were changed in every copy."""
 _SEARCH_BUDGET = 20_000_000
 """Sets of several changed columns are tried while sets times rows stay below this."""
 REPEATED = 10
@@ -79,6 +80,14 @@ def copy_counts(output: Output, unit: str, schema: Schema) -> CopyCounts | None:
         sure_rows=rows,
         changed_columns=[schema.names[j] for j in output[f"{unit}:changed"]],
     )
+
+
+def has_histories(table: Table) -> bool:
+    """Whether anyone has several different rows."""
+    if table.headcount == len(table.values):
+        return False
+    rows = np.column_stack([table.person_of_row, table.values])
+    return len(row_numbers(rows)[0]) > table.headcount
 
 
 def histories(rows: Array, people: Array) -> Array:
@@ -214,6 +223,7 @@ class CopySearch:
         return any(self._holders(self._without(keys)).max() > 1 for keys in self._near_keys())
 
     def _near_keys(self) -> list[tuple[int, ...]]:
+        """The sets of columns in which a copy may differ: the `changed` ones, and any one more."""
         rest = (j for j in range(len(self._codes)) if j not in self.changed)
         return [self.changed, *((*self.changed, j) for j in rest)]
 
@@ -235,7 +245,9 @@ class CopySearch:
     def _evidence(self, first: Array, second: Array) -> Array:
         """For each pair of rows, the rarity of all the values that they share."""
         total = np.zeros(len(first))
-        for codes, rarity in zip(self._codes, self._rarity, strict=True) if len(first) else ():
+        if not len(first):  # This saves computing `_rarity`.
+            return total
+        for codes, rarity in zip(self._codes, self._rarity, strict=True):
             total += np.where(codes[first] == codes[second], rarity[codes[first]], 0)
         return total
 

@@ -23,6 +23,7 @@ SHARES = (0.001, 0.002, 0.005, 0.01, 0.015, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0
 CHANGED = 0.2
 """The fraction of a changed (inexact) copy's values that are replaced by other people's."""
 CAUGHT = 0.9
+"""A leak counts as detectable if this share of the trials catch it."""
 TRIALS = 100
 FIRST_TRIALS, MIN_CAUGHT = 20, 15
 """Trials of a leak's size stop after `FIRST_TRIALS` if fewer than `MIN_CAUGHT` caught it."""
@@ -117,6 +118,7 @@ class LinkedUnits:
         self._linked, self.count = 0, int(unit[-1]) + 1
 
     def link_first(self, count: int) -> None:
+        """Make sure that the first `count` units are linked."""
         if count <= self._linked:
             return
         part = slice(*np.searchsorted(self._unit, [self._linked, count]))
@@ -157,10 +159,8 @@ class LeakSimulator:
         self.candidates, self._scores = candidates, scores
         self._rng = rng = np.random.default_rng(derive_seed(candidates.seed, "planting"))
         table = candidates.fold.table
-        real, coding = (
-            table.values[candidates.rows][:, columns],
-            [table.schema.columns[j] for j in columns],
-        )
+        real = table.values[candidates.rows][:, columns]
+        coding = [table.schema.columns[j] for j in columns]
         linker = (
             HistoryLinker(coding, real, candidates.of_row) if histories else Linker(coding, real)
         )
@@ -175,6 +175,7 @@ class LeakSimulator:
         versions = np.array([change_cells(members, members, rng) for _ in range(layers)])
         self._copies = [LinkedUnits(linker, rows, unit) for rows in (members[None], versions)]
 
+        # The release's units in random order too. Planted copies take the place of the first ones.
         if histories:
             person = np.unique(synthetic["people"], return_inverse=True)[1]
             person = rng.permutation(person.max() + 1)[person]

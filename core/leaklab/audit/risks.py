@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from leaklab.attacks import ATTACKS
+from leaklab.attacks.base import COLUMNS
 from leaklab.audit.copies import histories
 from leaklab.data.folds import Fold
 from leaklab.data.schema import Column, Schema, row_numbers
@@ -18,13 +19,10 @@ from leaklab.metrics.candidates import Candidates
 from leaklab.metrics.leak_test import rate_p
 from leaklab.metrics.roc import LIMITS
 from leaklab.metrics.statistics import NAN, excess_p, holm
-from leaklab.study.plan import Goals
-from leaklab.study.scores import Row
+from leaklab.study.scores import HISTORIES, LINKING, Goals, LeakTest, Row
 from leaklab.utils.arrays import Array, Output, Progress
 from leaklab.utils.seeds import derive_seed
 
-LINKING, HISTORIES = "linking", "histories"
-"""The values of `Attack.risk` for linking single rows and whole histories."""
 WHOLE_HISTORIES = "whole histories"
 NEAR = 0.05
 """A numeric value counts as inferred if the guess is within this many standard deviations."""
@@ -32,7 +30,8 @@ MAX_INPUTS = 40
 """In a wider table, each column is inferred from this many: those most correlated with it."""
 MAX_ROWS = 100_000
 """The trees in `infer_columns` learn from a random sample of at most this many synthetic rows."""
-_TREES, _ALL_TREES = 5, 200
+_MAX_TREES, _TREE_BUDGET = 5, 200
+"""The most trees for one column, and about how many for all columns together."""
 _MAX_CLASSES = 100
 _METRICS = {"singling out": "singling_out", "inference": "inference"}
 _COUNTS = ["members_found", "members_total", "non_members_found", "non_members_total"]
@@ -75,7 +74,7 @@ def single_out(
 
 
 def _copied_columns(search: Output | None) -> list[int]:
-    return [] if search is None else list(map(int, search["found:columns"]))
+    return [] if search is None else list(map(int, search[COLUMNS]))
 
 
 def _replicated_uniques(real: Array, people: Array, made: Array, counts: Array) -> Array:
@@ -102,6 +101,8 @@ def infer_columns(
     """
     from leaklab.models.forest.histogram import binned, leaves
 
+    if len(columns) < 2:
+        return {"counts": np.zeros((0, 4), int), "columns": np.zeros(0, int)}
     table, is_member = candidates.fold.table, candidates.is_member == 1
     rng = np.random.default_rng(derive_seed(candidates.seed, "inference"))
     made = synthetic["rows"][rng.permutation(len(synthetic["rows"]))[:MAX_ROWS]]
@@ -109,24 +110,24 @@ def infer_columns(
     bins, levels = binned(both)
     by_column = np.ascontiguousarray(both.T, float)
     copied = [columns.index(j) for j in _copied_columns(search)]
-    trees = int(np.clip(_ALL_TREES // max(1, len(columns)), 1, _TREES))
-    asked, lines = columns if len(columns) > 1 else [], []
-    for place, inputs in enumerate(_inputs(bins[: len(made)], copied) if asked else ()):
-        progress(place / len(asked), "")
-        column, values = table.schema.columns[asked[place]], both[:, place]
+    trees = int(np.clip(_TREE_BUDGET // len(columns), 1, _MAX_TREES))
+    lines = []
+    for place, inputs in enumerate(_inputs(bins[: len(made)], copied)):
+        progress(place / len(columns), "")
+        column, values = table.schema.columns[columns[place]], both[:, place]
         values = values if column.categorical else _standardised(values, values[len(made) :])
-        taught, truth = np.split(values, [len(made)])
+        training, truth = np.split(values, [len(made)])
         classes = column.categorical and len(column.categories) <= _MAX_CLASSES
-        known = bins[: len(made), inputs], [levels[j] for j in inputs], taught
+        known = bins[: len(made), inputs], [levels[j] for j in inputs], training
         found = (
             leaves(*known, by_column[inputs], seed, classes, tried=math.isqrt(len(inputs)))
             for seed in rng.integers(2**63, size=trees).tolist()
         )
-        right = np.abs(_guess(column, taught, found) - truth) <= NEAR
+        right = np.abs(_guess(column, training, found) - truth) <= NEAR
         lines.append(
             [n for side in (is_member, ~is_member) for n in (right[side].sum(), side.sum())]
         )
-    return {"counts": np.array(lines, dtype=int).reshape(-1, 4), "columns": np.array(asked, int)}
+    return {"counts": np.array(lines, dtype=int), "columns": np.array(columns, int)}
 
 
 def _inputs(ranks: Array, copied: list[int]) -> Iterator[list[int]]:
@@ -185,12 +186,12 @@ def risks_frame(goals: Goals, schema: Schema) -> pd.DataFrame:
         lines += [_line("singling out", unit, counts) for unit, counts in units]
     for name, output in goals.items():
         risk = ATTACKS[name].risk if name in ATTACKS else ""
-        if risk in (LINKING, HISTORIES) and output["rates"][0, 4]:
-            counts = output["rates"][0, :4]
-            p = rate_p(counts[0], counts[1], LIMITS["tpr_1pct"], counts[3])
-            lines.append(
-                _line(LINKING, "" if risk == LINKING else WHOLE_HISTORIES, counts) | {"p": p}
-            )
+        if risk in (LINKING, HISTORIES):
+            *counts, enough = output["rates"][0]
+            if enough:
+                p = rate_p(counts[0], counts[1], LIMITS["tpr_1pct"], counts[3])
+                unit = "" if risk == LINKING else WHOLE_HISTORIES
+                lines.append(_line(LINKING, unit, counts) | {"p": p})
     if inferred := goals.get("inference"):
         pairs = zip(inferred["columns"], inferred["counts"], strict=True)
         lines += [_line("inference", schema.names[i], counts) for i, counts in pairs]
@@ -199,27 +200,19 @@ def risks_frame(goals: Goals, schema: Schema) -> pd.DataFrame:
     return frame.assign(p=corrected.astype(float))
 
 
-def risk_tests(risks: pd.DataFrame) -> Iterator[Row]:
+def risk_tests(risks: pd.DataFrame) -> Iterator[LeakTest]:
     """Yield the most significant test of singling out and of inference, for the verdict.
 
-    Linking is left out, because its attack's own tests cover it.
+    Their `arm` is left empty. Linking is left out, because its attack's own tests cover it.
     """
     for risk, metric in _METRICS.items():
         lines = risks[(risks["risk"] == risk) & risks["p"].notna()]
         for line in lines.nsmallest(1, "p").itertuples():
-            yield {
-                "kind": "membership",
-                "attack": "",
-                "metric": metric,
-                "value": line.members,
-                "chance": line.non_members,
-                "hits": line.members_found,
-                "total": line.members_total,
-                "p": line.p,
-            }
+            figures = line.members, line.non_members, line.members_found, line.members_total, line.p
+            yield LeakTest("", "membership", "", metric, *figures)
 
 
-def _line(risk: str, column: str, counts: np.ndarray) -> Row:
+def _line(risk: str, column: str, counts: Iterable[float]) -> Row:
     found, members, matched, others = map(int, counts)
     return {
         "risk": risk,

@@ -1,10 +1,13 @@
 """An audit's settings: a synthetic table made by any tool, with the real tables around it."""
 
+from collections.abc import Iterator
+
 from pydantic import Field
 
 from leaklab.attacks import ATTACKS, needed_for_a_pass
 from leaklab.data.spec import TableName
-from leaklab.study.findings import Tolerances
+from leaklab.generators import GENERATORS
+from leaklab.study.findings.inputs import Tolerances
 from leaklab.study.settings import EvaluationConfig, Seed
 from leaklab.utils.settings import Several
 
@@ -77,3 +80,11 @@ class Audit(AuditConfig):
         description="Real rows that the generator never saw. Without them no attack can be scored.",
     )
     synthetic: TableName = Field(title="Synthetic table", description="The generator's output.")
+
+    def _problems(self) -> Iterator[str]:
+        yield from super()._problems()
+        for name in self.options:
+            if name in GENERATORS:
+                yield f"An audit runs no generator, so it takes no settings for {name}."
+            for setting in self.swept_settings(name):
+                yield f"An audit takes one value for {name}.{setting}. Only a study takes a list."

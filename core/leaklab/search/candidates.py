@@ -21,10 +21,10 @@ from leaklab.data.sources import read_dataset
 from leaklab.data.spec import NO_PERSON_COLUMN, NONE, DataSpec
 from leaklab.execution.tasks import Task, in_order
 from leaklab.generators import GENERATORS
-from leaklab.generators.base import Generator, GeneratorUse
+from leaklab.generators.base import Generator
 from leaklab.search.settings import Search
 from leaklab.study.arms import Arm, as_word, expand
-from leaklab.study.checks import too_large, worker_bytes
+from leaklab.study.checks import memory_problems, worker_bytes
 from leaklab.study.planner import Synthesis
 from leaklab.study.settings import Study
 from leaklab.utils.arrays import Array, Output
@@ -157,7 +157,11 @@ class Members:
 
     @cached_property
     def coded(self) -> CodedTable:
-        """The members coded with no values merged, so that the release can have all of them."""
+        """The members coded with no values merged, so that the release can have all of them.
+
+        If the label as given groups several values into one class, it is tried ungrouped, then as
+        classes, then as a number. If none of those works, it is coded as an ordinary column.
+        """
         plain = self.search.replace(sensitive=NONE, protected=(), merge_rare=False)
         as_they_are = [{"positive": (), "label_kind": kind} for kind in (None, "classes", "number")]
         for change in ({}, *as_they_are):
@@ -199,7 +203,8 @@ class Members:
             )
             arms = expand(study, [(fold.n, fold.n * repeats)])
             for arm in reversed(arms) if entry.larger_is_safer else arms:
-                if arm.generator is entry and not any(too_large(worker_bytes(table, [arm], []))):
+                fits = not any(memory_problems(worker_bytes(table, [arm], [])))
+                if arm.generator is entry and fits:
                     seed = derive_seed(search.seed, "search", entry.name)
                     own = arm.settings_of(entry, study)
                     yield Candidate(arm, Synthesis(arm, fold, own, seed, entry.name).task())
@@ -224,7 +229,7 @@ class Members:
         person, notes = self.coded.roles.person, list(form.remarks)
         # Looking at the members again would void a private generator's guarantee.
         if self.source.origin == "own" and not generator.private:
-            rows, changed = without_rare_values(rows, self.coded.table, rng)
+            rows, changed = _without_rare_values(rows, self.coded.table, rng)
             notes += [_RARE_VALUES.format(listed(changed, 30))] if changed else []
         text, table = form.text(rows), form.typed(rows)
         if blank := [name for name in text if (text[name] == "").all()]:
@@ -236,10 +241,8 @@ class Members:
             for frame in (text, table):
                 frame.insert(place, person, np.arange(1, len(text) + 1))
             notes.append(f"'{person}' only numbers the rows: each row is a made-up person.")
-        arm, settings = candidate.arm, candidate.task.arguments["settings"]
-        use = GeneratorUse(
-            self.coded.table.schema, settings, arm["n"], arm.repeats, arm.get("epsilon")
-        )
+        settings = candidate.task.arguments["settings"]
+        use = candidate.arm.generator_use(self.coded.table.schema, settings)
         candidate.file, candidate.table = to_csv(text, form.delimiter), table
         candidate.notes = [*generator.notes([use]), *notes]
 
@@ -257,7 +260,7 @@ class Members:
         return read_dataset(Upload(RELEASE_FILE, candidate.file), spec)
 
 
-def without_rare_values(
+def _without_rare_values(
     rows: Array, members: Table, rng: np.random.Generator
 ) -> tuple[Array, list[str]]:
     """Remove values that under ten members have. Return the rows and the changed columns' names.

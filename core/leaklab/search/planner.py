@@ -12,11 +12,10 @@ from typing import Any
 import pandas as pd
 
 from leaklab.attacks import ATTACKS, DEFAULT
-from leaklab.audit.assembly import assemble_audit
+from leaklab.audit.assembly import AuditPlan, assemble_audit
 from leaklab.audit.planner import attack_for, build_plan_for_tables
-from leaklab.audit.risks import LINKING
 from leaklab.data.coding import code_dataset
-from leaklab.data.matching.tables import AuditTables, code_audit_tables
+from leaklab.data.matching.tables import code_audit_tables
 from leaklab.data.sources import load_dataset
 from leaklab.execution.results import Manifest, Result
 from leaklab.execution.tasks import Plan, Round, Rounds, Task, library_versions
@@ -25,7 +24,9 @@ from leaklab.search.candidates import PARTS, Candidate, Members, Split, split_pe
 from leaklab.search.settings import Search
 from leaklab.study.assembly import assemble
 from leaklab.study.checks import worker_bytes
-from leaklab.study.plan import StudyPlan
+from leaklab.study.findings.inputs import arm_scores
+from leaklab.study.findings.kinds import Figure
+from leaklab.study.scores import LINKING
 from leaklab.study.versions import versions_of
 from leaklab.utils.arrays import Output
 from leaklab.utils.errors import InputError
@@ -63,34 +64,25 @@ def plan_search(search: Search, paths: StoragePaths) -> Plan:
     )
 
 
-@dataclass(frozen=True, eq=False)
-class _Audit:
-    """The plan and tables for auditing one candidate against the members and one holdout."""
-
-    plan: StudyPlan
-    tables: AuditTables
-
-    @property
-    def quick_goals(self) -> list[Task]:
-        """The screening tasks (utility, quality, quick attacks), which the full audit reuses."""
-        attacks = [name for name in DEFAULT if "synthetic" in ATTACKS[name].needs]
-        attacks.append(attack_for(LINKING).name)
-        return [
-            arm_fold.goals[name]
-            for arm_fold in self.plan.arm_folds
-            for name in (
-                "utility",
-                "quality",
-                "chance",
-                *attacks * (arm_fold.arm.generator is AUDITED),
-            )
-            if name in arm_fold.goals
-        ]
+def _screening_goals(audit: AuditPlan) -> list[Task]:
+    """The quick part of an audit: utility, quality and cheap attacks. The full audit reuses it."""
+    attacks = [name for name in DEFAULT if "synthetic" in ATTACKS[name].needs]
+    goals = []
+    for arm_fold in audit.arm_folds:
+        names = ["utility", "quality", "chance"]
+        if arm_fold.arm.generator is AUDITED:
+            names += [*attacks, attack_for(LINKING).name]
+        goals += [arm_fold.goals[name] for name in names if name in arm_fold.goals]
+    return goals
 
 
 @dataclass(eq=False)
 class _Search:
-    """A search's state. `real` and `chance` are the scores of real data and of chance."""
+    """A search's state.
+
+    real, chance: the scores of real data and of chance.
+    seconds, audit_seconds: the time spent so far, and the longest that an audit has taken.
+    """
 
     search: Search
     split: Split
@@ -101,7 +93,7 @@ class _Search:
     winner: Candidate | None = None
     confirmation: Result | None = None
     finished: bool = False
-    _audits: dict[Candidate, _Audit] = field(default_factory=dict)
+    _audits: dict[Candidate, AuditPlan] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.title = f"A safe table from {self.split.source.title}"
@@ -126,8 +118,8 @@ class _Search:
         self.winner = self._preferred(self._in("passes"))
         if self.winner:
             audit = self._audit(self.winner, "confirm")
-            ended = yield Round(audit.plan.goals, "Confirming the winner")
-            self.confirmation = assemble_audit(audit.plan, audit.tables, *ended[:2])
+            ended = yield Round(audit.goals, "Confirming the winner")
+            self.confirmation = assemble_audit(audit, ended.outputs, ended.failures)
         self.finished = True
 
     def next_candidates(self, allowance: float) -> list[Candidate]:
@@ -159,38 +151,38 @@ class _Search:
                     candidate.reason = " ".join(error.problems)
 
     def _screen(self, batch: Sequence[Candidate]) -> Rounds:
-        goals = [task for one in batch for task in self._audits[one].quick_goals]
-        ended = yield Round(goals, "Scoring candidates")
+        goals = {one: _screening_goals(self._audits[one]) for one in batch}
+        ended = yield Round([task for own in goals.values() for task in own], "Scoring candidates")
         self.seconds = ended.seconds
-        for candidate in batch:
-            audit = self._audits[candidate]
-            if failed := [
-                ended.failures[t.key] for t in audit.quick_goals if t.key in ended.failures
-            ]:
+        for candidate, tasks in goals.items():
+            if failed := [ended.failures[t.key] for t in tasks if t.key in ended.failures]:
                 candidate.state, candidate.reason = "failed", failed[0]
-            elif result := assemble(audit.plan, ended.outputs, {}):
-                self._rate(candidate, result.summary, audit)
+            elif result := assemble(self._audits[candidate], ended.outputs, {}):
+                self._rate(candidate, result)
             if candidate.state != "screened":
                 del self._audits[candidate]
 
-    def _rate(self, candidate: Candidate, summary: pd.DataFrame, audit: _Audit) -> None:
-        rows = summary.drop_duplicates(["generator", "metric"]).set_index(["generator", "metric"])
-        own, real = rows.loc[AUDITED.name], rows.drop(index=AUDITED.name).droplevel("generator")
-        if self.metric not in real.index:  # Its label is blank, or nothing like the real one.
-            candidate.state = "learnt nothing"
+    def _rate(self, candidate: Candidate, screening: Result) -> None:
+        """Score a candidate, and drop it if it is plainly useless or leaks.
+
+        This only saves the time of a full audit, which alone can clear a candidate.
+        """
+        baseline, own, *_ = arm_scores(screening)  # The two arms of the first target model.
+        if not (real := baseline.figure(self.metric)):
+            candidate.state = "learnt nothing"  # Its label is blank, or nothing like the real one.
             return
         # Quality covers only the columns that could be compared, so count the others as 0.
-        tables, score = audit.tables, own.reindex([self.metric]).iloc[0]
+        tables, score = self._audits[candidate].tables, own.figure(self.metric) or Figure("")
         kept = len(tables.compared) / len(tables.roles.columns) if self.metric == "quality" else 1
         if kept == 1 or math.isnan(self.real):
-            self.real, self.chance = real.loc[self.metric, ["mean", "chance"]]
-        candidate.score = kept * score["mean"]
-        candidate.noise = (score["ci_high"] - score["ci_low"]) / (2 * 1.96)
-        candidate.auc = own["mean"][own.index.str.endswith("_auc")].max()
-        learnable = self.metric == "utility" and real.loc["utility", "ci_low"] > self.chance
-        if candidate.auc > dict(audit.plan.settings)["max_auc"]:
+            self.real, self.chance = real.value, real.chance
+        candidate.score = kept * score.value
+        candidate.noise = (score.high - score.low) / (2 * 1.96)
+        candidate.auc = max((auc.value for auc in own.figures("auc")), default=math.nan)
+        learnable = self.metric == "utility" and real.low > self.chance
+        if candidate.auc > own.tolerances.max_auc:
             candidate.state = "leaks"
-        elif math.isnan(candidate.score) or (learnable and score["ci_low"] <= self.chance):
+        elif math.isnan(candidate.score) or (learnable and score.low <= self.chance):
             candidate.state = "learnt nothing"
         else:
             candidate.state = "screened"
@@ -201,8 +193,8 @@ class _Search:
             if self.audit_seconds and self._spare_seconds() < 0:
                 return
             audit = self._audits.pop(best)
-            ended = yield Round(audit.plan.goals, f"Auditing {best.generator.title}")
-            result = assemble_audit(audit.plan, audit.tables, *ended[:2])
+            ended = yield Round(audit.goals, f"Auditing {best.generator.title}")
+            result = assemble_audit(audit, ended.outputs, ended.failures)
             self.audit_seconds = max(self.audit_seconds, ended.seconds - self.seconds)
             self.seconds = ended.seconds
             if not result or not (verdict := result.verdict):
@@ -234,18 +226,13 @@ class _Search:
     def _in(self, *states: str) -> list[Candidate]:
         return [one for one in self.candidates if one.state in states]
 
-    def _audit(self, candidate: Candidate, part: str) -> _Audit:
+    def _audit(self, candidate: Candidate, part: str) -> AuditPlan:
+        """Plan the audit of a candidate's file against the members and one of the holdouts."""
         audit = self.search.audit(PARTS[part], with_room=part == "search")
         released, holdout = self.members.read(candidate), self.split.table(part)
         tables = code_audit_tables(audit, self.members.source, released, holdout, random_split=True)
         tables = replace(tables, independent_rows=True)
-        plan = build_plan_for_tables(audit, tables)
-        # The holdouts were drawn at random, so the blind control could only give a false alarm.
-        arm_folds = [
-            replace(one, goals={name: task for name, task in one.goals.items() if name != "blind"})
-            for one in plan.arm_folds
-        ]
-        return _Audit(replace(plan, arm_folds=arm_folds), tables)
+        return build_plan_for_tables(audit, tables, random_split=True)
 
     def result(self, outputs: Mapping[str, Output], failures: Mapping[str, str]) -> Result:
         """Build the result: the candidates so far and, at the end, the final audit and release."""
@@ -257,11 +244,15 @@ class _Search:
             if one.state not in ("waiting", "made")
         ]
         frames = {"candidates": pd.DataFrame(rows, columns=["generator", *columns, "winner"])}
-        facts: dict[str, Any] = {"metric": self.metric, "people": self.split.people}
-        facts["label"] = self.members.coded.roles.label
-        facts["learnt_from"] = self.members.coded.table.headcount  # Those who have a label.
-        detail = self.members.coded.source.frame[self.members.coded.roles.columns].nunique()
-        facts["detailed_columns"] = list(detail.nlargest(3).index)
+        coded = self.members.coded
+        values = coded.source.frame[coded.roles.columns].nunique()
+        facts: dict[str, Any] = {
+            "metric": self.metric,
+            "people": self.split.people,
+            "label": coded.roles.label,
+            "learnt_from": coded.table.headcount,  # The members who have a label.
+            "detailed_columns": list(values.nlargest(3).index),
+        }
         facts |= {"real": self.real, "chance": self.chance} if math.isfinite(self.real) else {}
         manifest = Manifest(
             kind="search",

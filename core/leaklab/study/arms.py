@@ -7,8 +7,9 @@ from itertools import product
 from typing import Any
 
 from leaklab.adversarial.defences import NO_DEFENCE
+from leaklab.data.schema import Schema
 from leaklab.generators import BASELINE, GENERATORS, describe_generator
-from leaklab.generators.base import Generator
+from leaklab.generators.base import Generator, GeneratorUse
 from leaklab.models.targets import FOREST
 from leaklab.plug_ins.base import entry_named
 from leaklab.study.settings import EvaluationConfig, Study
@@ -19,8 +20,7 @@ from leaklab.utils.settings import Settings, check_count
 
 ARM_COLUMNS = ["arm", "generator", "n", "m", "rows", "epochs", "epsilon", "target", "defence"]
 """The first columns of every frame of scores. Columns for any other swept settings come last."""
-SHARED = ("n", "m", "target")
-"""The choices that every arm shares with its baseline."""
+_SHARED = ("n", "m", "target")
 _LEFT_OUT_OF_NAMES = {"target": FOREST.name, "defence": NO_DEFENCE}
 
 
@@ -41,13 +41,13 @@ class Choice:
         return f"{self.short} = {text}" if self.short else text
 
 
-_CHOICES = [
-    Choice("n", "N, the number of members", "N"),
-    Choice("m", "M, the rows after repeating", "M"),
-    Choice("epochs", "Epochs", "epochs"),
-    Choice("epsilon", "Privacy budget ε", "ε"),
-    Choice("target", "Target model", ""),
-]
+_CHOICES = {
+    "n": Choice("n", "N, the number of members", "N"),
+    "m": Choice("m", "M, the rows after repeating", "M"),
+    "epochs": Choice("epochs", "Epochs", "epochs"),
+    "epsilon": Choice("epsilon", "Privacy budget ε", "ε"),
+    "target": Choice("target", "Target model", ""),
+}
 
 
 def describe_choice(name: str) -> Choice:
@@ -55,18 +55,17 @@ def describe_choice(name: str) -> Choice:
     owner, _, setting = name.partition(".")
     declared = entry.settings.model_fields.get(setting) if (entry := entry_named(owner)) else None
     title = f"{declared.title} ({name})" if declared and declared.title else name
-    return next((c for c in _CHOICES if c.name == name), Choice(name, title, setting or name))
+    return _CHOICES.get(name, Choice(name, title, setting or name))
 
 
 def choice_columns(columns: Iterable[str]) -> list[str]:
     """The columns that hold a setting in which arms can differ, except generator and defence."""
-    known = {choice.name for choice in _CHOICES}
-    return [name for name in columns if name in known or "." in name]
+    return [name for name in columns if name in _CHOICES or "." in name]
 
 
 def shared_choices(choices: Iterable[str], generators: Collection[str]) -> list[str]:
     """The choices shared with the baseline: N, M, and the target's and attacks' settings."""
-    return [c for c in choices if c in SHARED or ("." in c and c.split(".")[0] not in generators)]
+    return [c for c in choices if c in _SHARED or ("." in c and c.split(".")[0] not in generators)]
 
 
 class Arm(Mapping[str, Any]):
@@ -120,6 +119,9 @@ class Arm(Mapping[str, Any]):
         shared = shared_choices(self, [self["generator"]])
         return Arm(BASELINE.name, **{choice: self[choice] for choice in shared})
 
+    def generator_use(self, schema: Schema, settings: Settings) -> GeneratorUse:
+        return GeneratorUse(schema, settings, self["n"], self.repeats, self.get("epsilon"))
+
     def settings_of(self, entry: Entry, config: EvaluationConfig) -> Settings:
         """The settings of a generator, a target or an attack in this arm.
 
@@ -130,9 +132,6 @@ class Arm(Mapping[str, Any]):
             chosen = as_word(self.get(f"{entry.name}.{key}", swept[0]))
             values[key] = next(value for value in swept if as_word(value) == chosen)
         return entry.settings(**values)
-
-    def replace(self, **changes: Any) -> "Arm":
-        return Arm(**{**self, **changes})
 
 
 def as_word(value: Any) -> str:
@@ -147,19 +146,19 @@ def expand(study: Study, sizes: list[tuple[int, int]]) -> list[Arm]:
 
     A generator gets an arm for each value of `epochs` or `epsilon` only if it takes that setting.
     """
-    groups = []
+    grids: list[dict[str, Any]] = []
     for (n, m), target, name in product(sizes, study.targets, study.generators):
-        axes = {axis: getattr(study, axis) for axis in GENERATORS[name].axes}
+        grid: dict[str, Any] = {"generator": [name], "n": [n], "m": [m], "target": [target]}
+        grid |= {axis: getattr(study, axis) for axis in GENERATORS[name].axes}
         for owner in (name, target, *study.attacks):
             for key, values in study.swept_settings(owner).items():
-                axes[f"{owner}.{key}"] = _as_choices(f"{owner}.{key}", values)
-        axes["defence"] = (NO_DEFENCE, *study.defences)
-        groups.append((Arm(name, n, m, target=target), axes))
-    check_count(len(study.seeds) * sum(math.prod(map(len, axes.values())) for _, axes in groups))
+                grid[f"{owner}.{key}"] = _as_choices(f"{owner}.{key}", values)
+        grids.append(grid | {"defence": (NO_DEFENCE, *study.defences)})
+    check_count(len(study.seeds) * sum(math.prod(map(len, grid.values())) for grid in grids))
     return [
-        arm.replace(**dict(zip(axes, values, strict=True)))
-        for arm, axes in groups
-        for values in product(*axes.values())
+        Arm(**dict(zip(grid, values, strict=True)))
+        for grid in grids
+        for values in product(*grid.values())
     ]
 
 

@@ -24,24 +24,24 @@ def attack(entry: Attack, candidates: Candidates, progress: Progress, **inputs: 
 
     Each array has an entry for each table row in `rows`, except for arrays whose names start with
     `FOUND`, which describe the whole table. A combined attack also passes on the `FOUND` arrays of
-    the attacks that it combines. `inputs` are passed to `gather_input`.
+    the attacks that it combines. `inputs` are passed to `_attack_input`.
     """
     rng = np.random.default_rng(derive_seed(candidates.seed, "order"))
     order = rng.permutation(len(candidates.rows))
-    given = gather_input(entry, candidates, order, **inputs)
+    given = _attack_input(entry, candidates, order, **inputs)
     if entry.learns:
         output = _cross_fitted(entry, candidates, order, given, progress)
     else:
         output = entry.score(given, progress, **entry.chosen)
-    found, lines = _split(output)
-    if wrong := [name for name, values in lines.items() if len(values) != len(order)]:
+    found, per_row = _split(output)
+    if wrong := [name for name, values in per_row.items() if len(values) != len(order)]:
         raise ValueError(f"the attack {entry.name} must give {wrong[0]} for each candidate")
     if COLUMNS in found:  # From positions among the compared columns to positions in the table.
         found[COLUMNS] = np.array(inputs["columns"])[found[COLUMNS]]
     for other in inputs.get("others", ()):
         found |= _split(other)[0]
     back = np.argsort(order)
-    return {name: v[back] for name, v in lines.items()} | found | {"rows": candidates.rows}
+    return {name: v[back] for name, v in per_row.items()} | found | {"rows": candidates.rows}
 
 
 def _split(output: Output) -> tuple[Output, Output]:
@@ -64,8 +64,8 @@ def _cross_fitted(
     scores, runs = np.zeros(len(order)), []
     for k in (0, 1):
         known = np.where(half == k, UNKNOWN, is_member)[person]
-        found, lines = _split(entry.score(replace(given, known=known), progress))
-        scores[known == UNKNOWN] = lines["scores"][known == UNKNOWN]
+        found, per_row = _split(entry.score(replace(given, known=known), progress))
+        scores[known == UNKNOWN] = per_row["scores"][known == UNKNOWN]
         held_out = candidates.mean_of_rows(scores[np.argsort(order)])[half == k]
         runs.append((leak_p(held_out.round(10), is_member[half == k], candidates.seed), found))
     p, found = min(runs, key=lambda run: run[0])
@@ -73,7 +73,7 @@ def _cross_fitted(
     return {"scores": scores, "half": half[person]} | confirmed
 
 
-def gather_input(
+def _attack_input(
     entry: Attack,
     candidates: Candidates,
     order: Array,
@@ -120,7 +120,7 @@ def gather_input(
         population=values[fold.spare if has_population else fold.spare[:0]],
         scaling=scaling,
         seed=seed,
-        others={name: _at(one, rows) for name, one in zip(combined, others, strict=True)},
+        others={name: _select_rows(one, rows) for name, one in zip(combined, others, strict=True)},
         **parts,
     )
 
@@ -133,15 +133,16 @@ def _compared(table: Table, columns: tuple[int, ...]) -> tuple[list[Column], Arr
     return compared, values, Scaling(compared, values)
 
 
-def _at(output: Output, rows: Array) -> Output:
+def _select_rows(output: Output, rows: Array) -> Output:
     """Select these table rows from another attack's output. Rows that it lacks get the median."""
     order = np.argsort(output["rows"])
     places = order[np.searchsorted(output["rows"], rows, sorter=order).clip(max=len(order) - 1)]
     skipped = output["rows"][places] != rows
-    lines = {name: values[places] for name, values in _split(output)[1].items() if name != "rows"}
-    for name, values in lines.items() if skipped.any() else ():
-        values[skipped] = np.median(output[name], axis=0)
-    return lines
+    per_row = {name: values[places] for name, values in _split(output)[1].items() if name != "rows"}
+    if skipped.any():
+        for name, values in per_row.items():
+            values[skipped] = np.median(output[name], axis=0)
+    return per_row
 
 
 def evaluate(

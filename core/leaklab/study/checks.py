@@ -13,7 +13,7 @@ from leaklab.data.schema import Table
 from leaklab.data.spec import NONE, DataSpec
 from leaklab.execution.processes import memory_limit
 from leaklab.generators import BASELINE, DEFAULT, GENERATORS
-from leaklab.generators.base import Generator, GeneratorUse, Workload
+from leaklab.generators.base import Generator, Workload
 from leaklab.models.targets import TARGETS
 from leaklab.study.arms import Arm, as_word, describe_choice
 from leaklab.study.settings import MAX_ROWS, MIN_MEMBERS, EvaluationConfig, Study
@@ -29,7 +29,7 @@ _LONGEST_TITLE = 200
 
 def sizes(study: Study, table: Table) -> list[tuple[int, int]]:
     """Each (N people, M rows once repeated) to train on. The defaults depend on the table."""
-    halved = _spare_users(study) or any(map(needs_other_people, study.attacks))
+    halved = _needing_non_members(study) or any(map(needs_other_people, study.attacks))
     people = training_people(table.headcount) // (2 if halved else 1)
     counts = study.n or (max(MIN_MEMBERS, min(DEFAULT_N, people, *study.m)),)
     if study.m:
@@ -60,12 +60,13 @@ def has_others(study: Study, table: Table, n: int) -> bool:
 
 
 def problems(study: Study, table: Table, arms: Sequence[Arm]) -> Iterator[str]:
+    """Yield a message for each reason why the study cannot run on this table."""
     if not table.schema.labelled:
         yield "A study needs a label. Choose one with --label."
         return
     yield from _defence_problems(study, table)
     people, largest = training_people(table.headcount), max(arm["n"] for arm in arms)
-    users = _spare_users(study)
+    users = _needing_non_members(study)
     if people < MIN_MEMBERS:
         yield (
             f"The table has {table.headcount:,} people, and a study needs at least "
@@ -87,10 +88,11 @@ def problems(study: Study, table: Table, arms: Sequence[Arm]) -> Iterator[str]:
             f"N = {largest:,} leaves too few other people for {', '.join(users)}, which need "
             f"another N people who are not members. With them, N can be at most {people // 2:,}."
         )
-    yield from too_large(worker_bytes(table, arms, study.attacks))
+    yield from memory_problems(worker_bytes(table, arms, study.attacks))
 
 
-def too_large(needed: int) -> Iterator[str]:
+def memory_problems(needed: int) -> Iterator[str]:
+    """Yield a message if this many bytes do not fit in the machine's memory."""
     if needed > 0.8 * memory_limit():
         yield (
             f"This needs about {needed / 1e9:,.0f} GB of memory, and the machine has "
@@ -133,7 +135,7 @@ def _defence_problems(study: Study, table: Table) -> Iterator[str]:
             )
 
 
-def _spare_users(study: Study) -> list[str]:
+def _needing_non_members(study: Study) -> list[str]:
     """The attacks, controls and defences that need training rows of people who are not members."""
     attacks = [name for name in study.attacks if needs_other_people(name, others=False)]
     controls = [name for name in study.generators if GENERATORS[name].needs_others]
@@ -155,9 +157,9 @@ def reference_generator(study: Study, generator: Generator) -> Generator:
 def study_title(study: Study, table: Table) -> str:
     """A default name for a study, which lists every setting that differs from the defaults."""
     made = ", ".join(study.generators[1:]) or BASELINE.name
-    sizes = [_values(name, getattr(study, name)) for name in ("n", "m") if getattr(study, name)]
+    sizes = [_name_and_values(*size) for size in (("n", study.n), ("m", study.m)) if size[1]]
     options = [
-        f"{owner}.{name} = {_words(value)}"
+        f"{owner}.{name} = {_joined(value)}"
         for owner, values in study.options.items()
         for name, value in values.items()
     ]
@@ -174,25 +176,26 @@ def changed_settings(settings: EvaluationConfig, stated: Sequence[str]) -> list[
     """A short phrase for each setting that differs from its default, except those in `stated`."""
     about_reading = DataSpec.model_fields.keys() - {"label", "sensitive", "person", "drop"}
     changed = settings.model_dump(exclude={"name", *stated, *about_reading}, exclude_defaults=True)
-    return [_setting(name, value) for name, value in changed.items()]
+    return [_setting_phrase(name, value) for name, value in changed.items()]
 
 
-def _setting(name: str, value: Any) -> str:
+def _setting_phrase(name: str, value: Any) -> str:
     if value == NONE:
         return "no attribute" if name == "sensitive" else f"no {name}"
-    return name.replace("_", " ") if value is True else _values(name, value)
+    return name.replace("_", " ") if value is True else _name_and_values(name, value)
 
 
-def _values(name: str, value: Any) -> str:
-    return f"{describe_choice(name).short.replace('_', ' ')} = {_words(value)}"
+def _name_and_values(name: str, value: Any) -> str:
+    return f"{describe_choice(name).short.replace('_', ' ')} = {_joined(value)}"
 
 
-def _words(value: Any) -> str:
+def _joined(value: Any) -> str:
     values = value if isinstance(value, list | tuple) else [value]
     return "; ".join(f"{v:,}" if type(v) is int else as_word(v) for v in values) or "none"
 
 
 def study_notes(study: Study, table: Table, arms: Sequence[Arm]) -> Iterator[str]:
+    """Yield what the user should know about how this study is run."""
     if table.origin == "own" and not study.m:
         yield (
             "The verdict depends on M, so two values are run: M = N is normal training, with each "
@@ -204,23 +207,16 @@ def study_notes(study: Study, table: Table, arms: Sequence[Arm]) -> Iterator[str
             "a person gets the mean of their rows' scores. An audit also attacks whole histories."
         )
     for name in study.generators:
-        uses = [
-            GeneratorUse(
-                table.schema,
-                a.settings_of(GENERATORS[name], study),
-                a["n"],
-                a.repeats,
-                a.get("epsilon"),
-            )
-            for a in arms
-            if a["generator"] == name
-        ]
-        yield from GENERATORS[name].notes(uses)
+        entry = GENERATORS[name]
+        own = (arm for arm in arms if arm["generator"] == name)
+        yield from entry.notes(
+            [arm.generator_use(table.schema, arm.settings_of(entry, study)) for arm in own]
+        )
     counts = sorted({arm["n"] for arm in arms})
     crowded = [n for n in counts if not has_others(study, table, n)]
     if "references" in needs_of(study.attacks, others=len(crowded) < len(counts)):
-        yield from _stand_ins(study)
-    yield from _weakened(study, crowded)
+        yield from _stand_in_notes(study)
+    yield from _missing_input_notes(study, crowded)
     for name in study.defences:
         if DEFENCES[name].needs_attribute:
             yield f"The {name} defence needs each person's sensitive attribute at prediction time."
@@ -239,7 +235,7 @@ def study_notes(study: Study, table: Table, arms: Sequence[Arm]) -> Iterator[str
         )
 
 
-def _weakened(study: Study, crowded: Sequence[int]) -> Iterator[str]:
+def _missing_input_notes(study: Study, crowded: Sequence[int]) -> Iterator[str]:
     """Yield a note for each combined attack that must do without some of its input attacks.
 
     `crowded` lists the values of N that leave too few other people for those attacks.
@@ -249,12 +245,12 @@ def _weakened(study: Study, crowded: Sequence[int]) -> Iterator[str]:
         lost = [one.prose_name for one in inputs_of(attack) if not (one in kept or one.plug_in)]
         if crowded and lost:
             yield (
-                f"At N = {_words(crowded)}, too few other people are left for {listing(lost)}, so "
-                f"{attack.prose_name} does without them."
+                f"At N = {_joined(crowded)}, too few other people are left for {listing(lost)}, "
+                f"so {attack.prose_name} does without them."
             )
 
 
-def _stand_ins(study: Study) -> Iterator[str]:
+def _stand_in_notes(study: Study) -> Iterator[str]:
     replaced = defaultdict(list)
     for name in study.generators:
         used = reference_generator(study, GENERATORS[name])

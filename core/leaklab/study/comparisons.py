@@ -38,6 +38,9 @@ class Difference:
 
     Attributes:
         row: Its row of the `tests` frame.
+        size: The arm's score less the baseline's.
+        p, corrected_p: The p-value of `test`, before and after Holm's correction for all the arms
+            that are compared with this baseline.
         test: The test that decides significance. A study with one seed uses the original study's
             ANOVA, with the paired test as a cross-check. A study with several seeds uses the paired
             test, which allows for the seeds sharing people. An audit has no folds, so it uses a
@@ -47,41 +50,25 @@ class Difference:
     """
 
     row: Row
+    baseline: str
+    size: float
+    p: float
+    corrected_p: float
+    paired_p: float
     test: Test
-    chosen: bool = False
-
-    @property
-    def baseline(self) -> str:
-        return str(self.row["baseline"])
-
-    @property
-    def size(self) -> float:
-        return float(self.row["difference"])
-
-    @property
-    def p(self) -> float:
-        return float(self.row[self._column])
-
-    @property
-    def corrected_p(self) -> float:
-        """The p-value after Holm's correction for all the arms compared with this baseline."""
-        return float(self.row[f"{self._column}_holm"])
+    chosen: bool
 
     @property
     def shown_p(self) -> float:
         return self.corrected_p if self.chosen else self.p
 
     @property
-    def paired_p(self) -> float:
-        return float(self.row["paired_p"])
-
-    @property
-    def interval(self) -> tuple[float, float]:
-        """The difference's 99% interval. It contains 0 unless the paired test is significant."""
-        return self.row.get("ci99_low", math.nan), self.row.get("ci99_high", math.nan)
-
-    @property
     def outcome(self) -> Outcome:
+        """What the tests say.
+
+        It is "disputed" if the ANOVA and the paired test disagree, "uncorrected" if the difference
+        is significant only before Holm's correction, and "equal" if it is exactly 0.
+        """
         if math.isnan(self.p):
             return "equal" if self.size == 0 else "untested"
         significant = self.p < ALPHA
@@ -92,10 +79,6 @@ class Difference:
         if self.corrected_p >= ALPHA:
             return "uncorrected"
         return "lower" if self.size < 0 else "higher"
-
-    @property
-    def _column(self) -> str:
-        return "anova_p" if self.test == "ANOVA" else "paired_p"
 
 
 def difference(result: Result, arm: str, metric: str) -> Difference | None:
@@ -123,8 +106,18 @@ def _differences(result: Result) -> dict[tuple[str, str], Difference]:
     scored = set(zip(enough["arm"], enough["metric"], strict=True))
     undefended = summary[summary["defence"] == NO_DEFENCE]
     real = set(undefended["arm"][undefended["generator"] == BASELINE.name])
+    p = "anova_p" if test == "ANOVA" else "paired_p"
     return {
-        (row["arm"], row["metric"]): Difference(row, test, chosen=row["baseline"] not in real)
+        (row["arm"], row["metric"]): Difference(
+            row=row,
+            baseline=row["baseline"],
+            size=row["difference"],
+            p=row[p],
+            corrected_p=row[f"{p}_holm"],
+            paired_p=row["paired_p"],
+            test=test,
+            chosen=row["baseline"] not in real,
+        )
         for row in result.tests.to_dict("records")
         if {(row["arm"], row["metric"]), (row["baseline"], row["metric"])} <= scored
     }
@@ -198,6 +191,7 @@ def _by_fold(scores: pd.DataFrame) -> dict[tuple[str, str], Folds]:
 
 
 def _test(groups: list[list[Array]], draws: list[Array | None]) -> tuple[Any, ...]:
+    """The `_NUMBERS`, note and 99% interval, from an arm's and its baseline's values by fold."""
     gaps = np.array([own.mean() - other.mean() for own, other in zip(*groups, strict=True)])
     gap = Estimate.from_folds(gaps)
     if draws[0] is not None and draws[1] is not None:
@@ -228,6 +222,7 @@ def _tests_frame(rows: list[tuple[Any, ...]], scores: pd.DataFrame) -> pd.DataFr
 
 
 def _overall(families: dict[tuple[str, str], list[Folds]]) -> pd.DataFrame:
+    """One ANOVA for each family: the arms that have the same baseline and metric."""
     rows = []
     for (baseline, metric), family in families.items():
         common = sorted(set.intersection(*map(set, family)))

@@ -24,6 +24,7 @@ from leaklab.utils.arrays import Array, Output
 from leaklab.utils.seeds import derive_seed
 
 EACH_SIDE = 10
+_IMPLEMENTATION = Study().forest
 
 
 def people_frames(plan: StudyPlan, output_of: Callable[[Task], Output]) -> dict[str, pd.DataFrame]:
@@ -42,7 +43,8 @@ def people_frames(plan: StudyPlan, output_of: Callable[[Task], Output]) -> dict[
     people = plan.table.schema.decode(plan.table.values[rows])
     suspicions = [
         pd.DataFrame(
-            {"arm": arm_fold.arm.name, "attack": name} | _seen(arm_fold, name, rows, output_of)
+            {"arm": arm_fold.arm.name, "attack": name}
+            | _suspicions(arm_fold, name, rows, output_of)
         )
         for arm_fold in arm_folds
         for name in plan.settings.attacks
@@ -54,7 +56,7 @@ def people_frames(plan: StudyPlan, output_of: Callable[[Task], Output]) -> dict[
     }
 
 
-def _seen(
+def _suspicions(
     arm_fold: ArmFold, attack: str, rows: Array, output_of: Callable[[Task], Output]
 ) -> dict[str, Any]:
     evaluating = arm_fold.goals[attack]
@@ -69,9 +71,6 @@ def _seen(
     return {"person": np.arange(len(rows)), "score": own, "rank": lower / (2 * len(strangers))}
 
 
-_FOREST = Study().forest
-
-
 def redrawn_members(table: Table, n: int, repeats: int, draws: int) -> pd.DataFrame:
     """Show how often each significance test finds a difference where there is none.
 
@@ -80,13 +79,13 @@ def redrawn_members(table: Table, n: int, repeats: int, draws: int) -> pd.DataFr
     """
     folds = outer_folds(table, n, seed=0)
 
-    def arm(draw: int) -> Array:
+    def scores(draw: int) -> Array:
         drawn = [fold.shadow(derive_seed(draw, k, "redrawn")) for k, fold in enumerate(folds)]
         return np.array([_threshold_attack(*_losses(one, one.members, repeats)) for one in drawn])
 
     tests = [
         (anova([a.ravel(), b.ravel()])[1], Estimate.from_folds((a - b).mean(axis=1)).p_not_zero())
-        for a, b in combinations(map(arm, range(draws)), 2)
+        for a, b in combinations(map(scores, range(draws)), 2)
     ]
     facts = {"n": n, "repeats": repeats, "draws": draws}
     return pd.DataFrame(tests, columns=["anova_p", "paired_p"]).assign(**facts)
@@ -113,7 +112,7 @@ def repeated_members(table: Table, n: int, repeats: int) -> pd.DataFrame:
 def _losses(fold: Fold, learnt: Array, repeats: int) -> tuple[Array, Array]:
     """Train a target on the rows `learnt`, and return each candidate's loss and membership."""
     table, rows = fold.table, np.concatenate([fold.members, fold.test])
-    model = Model(FOREST, derive_seed(0, fold.fingerprint), False, {"forest": _FOREST})
+    model = Model(FOREST, derive_seed(0, fold.fingerprint), False, {"forest": _IMPLEMENTATION})
     counts = np.full(len(learnt), repeats)
     prediction = model.predict(table, table.values[learnt], counts, table.values[rows])
     is_member = (np.arange(len(rows)) < len(fold.members)).astype(np.int8)
@@ -137,7 +136,9 @@ def _threshold_attack(loss: Array, is_member: Array) -> list[float]:
 def _forest_attack(loss: Array, is_member: Array) -> list[float]:
     def guess(asked: Array) -> Array:
         known = loss[~asked, None], is_member[~asked]
-        found = class_probabilities(_FOREST, *known, loss[asked, None], seed=0, balanced=True)
+        found = class_probabilities(
+            _IMPLEMENTATION, *known, loss[asked, None], seed=0, balanced=True
+        )
         return found[:, 1] > 0.5
 
     return [balanced_accuracy(is_member[asked], guess(asked)) for asked in _splits(is_member)]

@@ -1,8 +1,9 @@
 """Turns a study's settings into tasks, including those that train a generator in chunks."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
+from itertools import product
 from typing import Any
 
 from leaklab.attacks import ATTACKS, needs_of
@@ -16,11 +17,16 @@ from leaklab.generators import FLOOR, GENERATORS
 from leaklab.generators.base import GENERATOR_AXES, Generator, Workload
 from leaklab.metrics.candidates import Candidates
 from leaklab.study import checks
-from leaklab.study.arms import Arm, expand, shared_choices
+from leaklab.study.arms import Arm, expand
 from leaklab.study.assembly import assemble
-from leaklab.study.checks import reference_generator, study_notes, study_title
-from leaklab.study.fold_tasks import CandidateSets, FoldTaskBuilder, chance_task, step_version
-from leaklab.study.plan import ArmFold, StudyPlan
+from leaklab.study.plan import (
+    ArmFold,
+    CandidateSets,
+    FoldTaskBuilder,
+    StudyPlan,
+    chance_task,
+    step_version,
+)
 from leaklab.study.settings import Study
 from leaklab.study.versions import STEPS
 from leaklab.utils.errors import raise_if_errors
@@ -36,7 +42,8 @@ ROWS_PER_CHUNK = 1_000_000
 class Synthesis:
     """Builds the tasks that train an arm's generator and make its synthetic table, in one fold.
 
-    wanted: every epoch count in the study. A checkpoint is kept at each.
+    stage: the start of the tasks' progress text.
+    checkpoints: every epoch count in the study. A checkpoint is kept at each.
     cached: whether a task's output is on disk, so that a longer fit can continue from it.
     """
 
@@ -45,7 +52,7 @@ class Synthesis:
     settings: Settings
     seed: int
     stage: str
-    wanted: tuple[int, ...] = ()
+    checkpoints: tuple[int, ...] = ()
     cached: Callable[[Task], bool] = lambda task: False
 
     @property
@@ -58,6 +65,7 @@ class Synthesis:
 
     @cached_property
     def _train_settings(self) -> Settings:
+        """The settings that affect training. Arms that differ only in others share checkpoints."""
         model = self.generator.train_settings or self.generator.settings
         return model(**self.settings.model_dump(include=set(model.model_fields)))
 
@@ -80,23 +88,22 @@ class Synthesis:
         """Chain training tasks up to `epochs`, and return the last one.
 
         Each resumes from the checkpoint of the one before. There is a checkpoint after every chunk
-        of rows, at every `wanted` epoch count, and wherever one is already cached.
+        of rows, at each of `checkpoints`, and wherever one is already cached.
         """
         chunk = max(1, ROWS_PER_CHUNK // self.rows)
-        pauses = {*range(chunk, epochs, chunk), *self.wanted}
+        pauses = {*range(chunk, epochs, chunk), *self.checkpoints}
         done, latest = 0, None
         for epoch in range(1, epochs):
             task = self._chunk(epoch, done, latest)
             if epoch in pauses or self.cached(task):
-                done, latest = epoch, replace(task, transient=epoch not in self.wanted)
+                done, latest = epoch, replace(task, transient=epoch not in self.checkpoints)
         return self._chunk(epochs, done, latest)
 
     def _chunk(self, epochs: int, done: int, resumes: Task | None) -> Task:
         generator = self.generator
-        arguments = self._arguments(self._train_settings)
         return Task(
             "leaklab.study.steps:train",
-            arguments | {"epochs": epochs},
+            self._arguments(self._train_settings) | {"epochs": epochs},
             f"{self.stage}: training",
             (f"{generator.name} training", self._seconds(epochs - done) - self._seconds(0) / 2),
             version=STEPS["generation"],
@@ -121,9 +128,10 @@ class Synthesis:
 
 
 def plan_study(study: Study, paths: StoragePaths) -> Plan:
+    """Check a study against its table, and return the `Plan` that runs it."""
     planned = build_study_plan(study, paths)
     arms = list(dict.fromkeys(arm_fold.arm for arm_fold in planned.arm_folds))
-    first, goals = _in_order_of_showing(planned.arm_folds)
+    first, goals = _run_order(planned.arm_folds)
     return Plan(
         goals=goals,
         first=first,
@@ -138,44 +146,38 @@ def plan_study(study: Study, paths: StoragePaths) -> Plan:
     )
 
 
-def _in_order_of_showing(arm_folds: Sequence[ArmFold]) -> tuple[list[Task], list[Task]]:
+def _run_order(arm_folds: Sequence[ArmFold]) -> tuple[list[Task], list[Task]]:
     """The tasks that the first charts need, and all goals in the order in which to run them.
 
     The first fold of every arm comes first, and fast generators go before slow ones. Within the
     first list real data comes last, because its short tasks can fill the gaps between the
     generators' tasks.
     """
-    opening = min((arm_fold.seed, arm_fold.number) for arm_fold in arm_folds)
-    arm_folds = sorted(
-        arm_folds,
-        key=lambda c: ((c.seed, c.number) > opening, c.arm.generator.slow, c.seed, c.number),
-    )
+    opening = min(one.key for one in arm_folds)
+    ordered = sorted(arm_folds, key=lambda a: (a.key > opening, a.arm.generator.slow, a.key))
     first = [
         task
-        for arm_fold in sorted(arm_folds, key=lambda c: c.arm.generator.role == "baseline")
-        if (arm_fold.seed, arm_fold.number) == opening and not arm_fold.arm.generator.slow
-        for name, task in arm_fold.goals.items()
+        for one in sorted(ordered, key=lambda one: one.arm.generator.role == "baseline")
+        if one.key == opening and not one.arm.generator.slow
+        for name, task in one.goals.items()
         if name not in ATTACKS or needs_of([name]) <= {"target"}
     ]
-    return first, list(dict.fromkeys([*first, *(t for c in arm_folds for t in c.goals.values())]))
+    goals = (task for one in ordered for task in one.goals.values())
+    return first, list(dict.fromkeys([*first, *goals]))
 
 
 def build_study_plan(study: Study, paths: StoragePaths) -> StudyPlan:
+    """Check a study against its table, and return its tasks by arm and fold."""
     table = load_table(study, paths)
     study = study.replace(attacks=checks.possible_attacks(study, table))
     sizes = checks.sizes(study, table)
     arms = expand(study, sizes)
     raise_if_errors(checks.problems(study, table, arms))
-    resolved, cached = (
-        _resolved(study, table, sizes),
-        StageCache.of(paths, {"data": study.data}).has,
-    )
-    planners = [_Planner(resolved, table, seed, cached) for seed in study.seeds]
-    arm_folds = [
-        planner.arm_fold(arm, k) for arm in arms for planner in planners for k in range(FOLDS)
-    ]
-    notes = list(study_notes(study, table, arms))
-    return StudyPlan("study", resolved, table, arm_folds, study_title(resolved, table), notes)
+    notes = list(checks.study_notes(study, table, arms))
+    study = _resolved(study, table, sizes)
+    cached = StageCache.of(paths, {"data": study.data}).has
+    arm_folds = list(_arm_folds(study, table, arms, cached))
+    return StudyPlan("study", study, table, arm_folds, checks.study_title(study, table), notes)
 
 
 def _resolved(study: Study, table: Table, sizes: list[tuple[int, int]]) -> Study:
@@ -195,90 +197,69 @@ def _resolved(study: Study, table: Table, sizes: list[tuple[int, int]]) -> Study
     )
 
 
-def _controlled(made: Task, arm: Arm, seed: int) -> Task:
-    """The task that draws N rows of a generator's output and repeats them (overfitting control)."""
-    return Task(
-        "leaklab.study.steps:control_output",
-        {"fold": made.arguments["fold"], "repeats": arm.repeats, "seed": seed},
-        made.stage,
-        ("overfitting control", 0.02),
-        {"made": made},
-    )
+def _arm_folds(
+    study: Study, table: Table, arms: Sequence[Arm], cached: Callable[[Task], bool]
+) -> Iterator[ArmFold]:
+    """Build the tasks of every arm, seed and fold. Arms share folds and tables where they can."""
+
+    @cache
+    def candidate_sets(seed: int, n: int) -> list[CandidateSets]:
+        whole, columns = study.members == "training", list(range(table.values.shape[1]))
+        folds = enumerate(outer_folds(table, n, seed))
+        everyone = (Candidates(fold, derive_seed(seed, k, "attacks"), whole) for k, fold in folds)
+        has_others = checks.has_others(study, table, n)
+        return [CandidateSets(each, each, columns, has_others=has_others) for each in everyone]
+
+    @cache
+    def own_table(arm: Arm, seed: int, number: int) -> Task:
+        fold = candidate_sets(seed, arm["n"])[number].everyone.fold
+        seeds = [derive_seed(seed, number, stage) for stage in ("generator", "output")]
+        return make_table(arm, fold, seeds, f"fold {number + 1}", transient=False)
+
+    @cache
+    def reference_fold(seed: int, n: int, number: int, k: int) -> Fold:
+        fold = candidate_sets(seed, n)[number].everyone.fold
+        return fold.shadow(derive_seed(seed, number, "reference", k))
+
+    @cache
+    def reference_table(arm: Arm, seed: int, number: int, k: int) -> Task:
+        fold = reference_fold(seed, arm["n"], number, k)
+        seeds = [derive_seed(seed, number, "reference", k, stage) for stage in ("made", "output")]
+        return make_table(arm, fold, seeds, f"fold {number + 1}, for references", transient=True)
+
+    def make_table(arm: Arm, fold: Fold, seeds: list[int], stage: str, transient: bool) -> Task:
+        """`seeds` holds one seed for the generator, and one for the overfitting control."""
+        settings, stage = arm.settings_of(arm.generator, study), f"{arm['generator']}, {stage}"
+        task = Synthesis(arm, fold, settings, seeds[0], stage, study.epochs, cached).task()
+        if study.control_output and not arm.generator.real_rows:
+            task = Task(
+                "leaklab.study.steps:control_output",
+                {"fold": fold, "repeats": arm.repeats, "seed": seeds[1]},
+                task.stage,
+                ("overfitting control", 0.02),
+                {"made": replace(task, transient=transient)},
+            )
+        return replace(task, transient=transient)
+
+    for arm in arms:
+        # Its own table, its reference models' tables, and the shuffled one for quality's floor.
+        generators = arm.generator, checks.reference_generator(study, arm.generator), FLOOR
+        own, stand_in, floor = (_with_generator(study, arm, one) for one in generators)
+        for seed, number in product(study.seeds, range(FOLDS)):
+            scored = candidate_sets(seed, arm["n"])[number]
+            fold, synthetic = scored.everyone.fold, own_table(own, seed, number)
+            needs = needs_of(study.attacks, others=scored.has_others)
+            count = study.references if "references" in needs else 0
+            references = [reference_table(stand_in, seed, number, k) for k in range(count)]
+            builder = FoldTaskBuilder(study, arm, seed, number, scored, synthetic, references)
+            shuffled = own_table(floor, seed, number)
+            shuffled = replace(shuffled, transient=FLOOR.name not in study.generators)
+            goals = builder.goals(study.attacks) | {"chance": chance_task(fold, shuffled)}
+            yield ArmFold(arm, seed, number, fold, synthetic, goals)
 
 
-@dataclass
-class _Planner:
-    """Builds the tasks for one seed. Arms share their folds and synthetic tables where they can."""
-
-    study: Study
-    table: Table
-    seed: int
-    cached: Callable[[Task], bool]
-    _scored: dict[int, list[CandidateSets]] = field(default_factory=dict)
-    _shadows: dict[tuple[int, int, int], Fold] = field(default_factory=dict)
-    _tables: dict[tuple[Arm, int, int | None], Task] = field(default_factory=dict)
-
-    def arm_fold(self, arm: Arm, number: int) -> ArmFold:
-        study, scored = self.study, self._folds(arm["n"])[number]
-        fold, synthetic = scored.everyone.fold, self._synthetic(arm, number)
-        references = []
-        if "references" in needs_of(study.attacks, others=scored.others):
-            stand_in = self._with_generator(arm, reference_generator(study, arm.generator))
-            references = [self._synthetic(stand_in, number, k) for k in range(study.references)]
-        builder = FoldTaskBuilder(study, arm, self.seed, number, scored, synthetic, references)
-        shuffled = self._synthetic(self._with_generator(arm, FLOOR), number)
-        shuffled = replace(shuffled, transient=FLOOR.name not in study.generators)
-        goals = builder.goals(study.attacks) | {"chance": chance_task(fold, shuffled)}
-        return ArmFold(arm, self.seed, number, fold, synthetic, goals)
-
-    def _folds(self, n: int) -> list[CandidateSets]:
-        if n not in self._scored:
-            whole, columns = self.study.members == "training", range(self.table.values.shape[1])
-            everyone = [
-                Candidates(fold, derive_seed(self.seed, k, "attacks"), whole)
-                for k, fold in enumerate(outer_folds(self.table, n, self.seed))
-            ]
-            others = checks.has_others(self.study, self.table, n)
-            self._scored[n] = [
-                CandidateSets(each, each, list(columns), others=others) for each in everyone
-            ]
-        return self._scored[n]
-
-    def _fold(self, n: int, number: int, reference: int | None) -> Fold:
-        fold = self._folds(n)[number].everyone.fold
-        if reference is None:
-            return fold
-        if (n, number, reference) not in self._shadows:
-            seed = derive_seed(self.seed, number, "reference", reference)
-            self._shadows[n, number, reference] = fold.shadow(seed)
-        return self._shadows[n, number, reference]
-
-    def _synthetic(self, arm: Arm, number: int, reference: int | None = None) -> Task:
-        shared = shared_choices(arm, [arm["generator"]])
-        made = {c: v for c, v in arm.items() if c in ("n", "m") or c not in (*shared, "defence")}
-        key = Arm(**made), number, reference
-        if key not in self._tables:
-            name, seed = arm["generator"], partial(derive_seed, self.seed, number)
-            own = reference is None
-            task = Synthesis(
-                arm,
-                self._fold(arm["n"], number, reference),
-                arm.settings_of(arm.generator, self.study),
-                seed("generator") if reference is None else seed("reference", reference, "made"),
-                f"{name}, fold {number + 1}" + ("" if own else ", for references"),
-                self.study.epochs,
-                self.cached,
-            ).task()
-            if self.study.control_output and not arm.generator.real_rows:
-                drawing = (
-                    seed("output") if reference is None else seed("reference", reference, "output")
-                )
-                task = _controlled(replace(task, transient=not own), arm, drawing)
-            self._tables[key] = replace(task, transient=not own)
-        return self._tables[key]
-
-    def _with_generator(self, arm: Arm, generator: Generator) -> Arm:
-        if generator.name == arm["generator"]:
-            return arm
-        axes = {axis: arm.get(axis, getattr(self.study, axis)[-1]) for axis in generator.axes}
-        return Arm(generator.name, arm["n"], arm["m"], **axes)
+def _with_generator(study: Study, arm: Arm, generator: Generator) -> Arm:
+    """The arm's N and M with this generator, and only the choices that affect its table."""
+    axes = {axis: arm.get(axis, getattr(study, axis)[-1]) for axis in generator.axes}
+    swept = {name: value for name, value in arm.items() if name.startswith(f"{generator.name}.")}
+    return Arm(generator.name, arm["n"], arm["m"], **axes, **swept)

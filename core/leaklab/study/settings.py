@@ -79,7 +79,6 @@ class EvaluationConfig(DataSpec):
         description="How many reference models to train in each fold. They learn from other "
         "people, and some attacks compare the target model with them.",
     )
-
     options: dict[str, dict[str, Any]] = Field(
         default_factory=dict,
         title="Generator, target and attack settings",
@@ -98,10 +97,11 @@ class EvaluationConfig(DataSpec):
         from leaklab.plug_ins import loading
 
         loading.find(entries_named(values))
-        default, own = cls.model_fields["attacks"].default, []
-        if set(default) >= {name for name, attack in ATTACKS.items() if not attack.plug_in}:
-            own = [name for name, attack in ATTACKS.items() if attack.plug_in]
-        return {"attacks": (*default, *own), **values} if own else values
+        default = cls.model_fields["attacks"].default
+        plug_ins = [name for name, attack in ATTACKS.items() if attack.plug_in]
+        if plug_ins and ATTACKS.keys() <= {*default, *plug_ins}:
+            return {"attacks": (*default, *plug_ins), **values}
+        return values
 
     @field_validator("options")
     @classmethod
@@ -125,9 +125,8 @@ class EvaluationConfig(DataSpec):
         """The settings of the named generator, target or attack that were given several values."""
         from leaklab.plug_ins.base import all_entries
 
-        return (
-            swept(all_entries()[name].settings, self.options[name]) if name in self.options else {}
-        )
+        options = self.options.get(name)
+        return swept(all_entries()[name].settings, options) if options else {}
 
     @field_validator("attacks", "targets")
     @classmethod
@@ -140,19 +139,17 @@ class EvaluationConfig(DataSpec):
         return self
 
     def _problems(self) -> Iterator[str]:
+        """Yield a message for each thing that is wrong. Subclasses add their own checks."""
         known = registries()
         yield from known["attacks"].problems(self.attacks)
         yield from known["targets"].problems(self.targets)
         if not self.targets:
             yield f"Choose at least one target: {', '.join(known['targets'])}."
-        for name in () if isinstance(self, Study) else self.options:
-            if name in known["generators"]:
-                yield f"An audit runs no generator, so it takes no settings for {name}."
-            for setting in self.swept_settings(name):
-                yield f"An audit takes one value for {name}.{setting}. Only a study takes a list."
 
 
 class _Seeds(Settings):
+    """Validates `Study.seed`, which may be one seed or several."""
+
     seed: Several[Seed] = Field(min_length=1, max_length=MAX_SEEDS)
 
 

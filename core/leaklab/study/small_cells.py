@@ -47,12 +47,13 @@ def pool_small_cells(result: R) -> R:
     Example:
         >>> pool_small_cells(leaklab.load("results/staff")).frames["columns"]  # doctest: +SKIP
     """
-    is_private = result.manifest.data.get("origin") == "own" and "summary" in result.frames
-    return (is_private and _pooled(result)) or result  # type: ignore[return-value]
+    if result.manifest.data.get("origin") != "own" or "summary" not in result.frames:
+        return result
+    return _pooled(result) or result
 
 
 @per_result
-def _pooled(result: Result) -> Result | None:
+def _pooled(result: R) -> R | None:
     """A copy of the result with its small cells merged or hidden. None if nothing has to change."""
     manifest, frames = result.manifest, dict(result.frames)
     arms = result.summary.groupby("arm", sort=False).agg(
@@ -65,20 +66,19 @@ def _pooled(result: Result) -> Result | None:
     rules: dict[str, Callable[[pd.DataFrame, pd.Series], pd.DataFrame]] = {
         "losses": lambda rows, arm: _pool_bins(rows, [rows.members / arm.folds + rows.non_members]),
         "guesses": lambda rows, arm: _pool_bins(rows, [rows.protected, rows.others], arm.folds / 5),
-        "groups": lambda rows, arm: _large_groups(rows, arm, levels, data),
-        "exposure": lambda rows, arm: _large_exposures(rows, arm, levels, data),
+        "groups": lambda rows, arm: _safe_groups(rows, arm, levels, data),
+        "exposure": lambda rows, arm: _safe_exposures(rows, arm, levels, data),
     }
     for name in rules.keys() & frames.keys():
         by_arm = frames[name].groupby("arm", sort=False, observed=True)
-        frames[name] = _joined(frames[name], [rules[name](own, arms.loc[a]) for a, own in by_arm])
+        parts = [rules[name](rows, arms.loc[arm]) for arm, rows in by_arm]
+        frames[name] = pd.concat([*filter(len, parts)] or [frames[name][:0]], ignore_index=True)
     if "carriers" in frames:
-        frames["carriers"] = _large_attributions(frames["carriers"], arms.iloc[0], levels)
+        frames["carriers"] = _safe_attributions(frames["carriers"], arms.iloc[0], levels)
 
     texts = _reworded(manifest.model_dump(include={"notes", "warnings", "voiding", "verdict"}))
-    for role, keys in {
-        "label": ["positive"],
-        "sensitive": ["protected", "protected_share"],
-    }.items():
+    # If a class of the label or the attribute is tiny, nothing may name it or give its share.
+    for role, keys in ("label", ["positive"]), ("sensitive", ["protected", "protected_share"]):
         if any(text.startswith(TINY_CLASS.format(data.get(role))) for text in texts["warnings"]):
             data |= dict.fromkeys(keys)
             texts["notes"] = [
@@ -94,17 +94,15 @@ def _pooled(result: Result) -> Result | None:
 
 
 def _reworded(value: Any) -> Any:
+    """Apply `_OLD_SENTENCES` to all the text in a JSON value."""
     if isinstance(value, dict):
         return {key: _reworded(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_reworded(item) for item in value]
-    for old, new in _OLD_SENTENCES.items() if isinstance(value, str) else ():
-        value = re.sub(old, new, value)
+    if isinstance(value, str):
+        for old, new in _OLD_SENTENCES.items():
+            value = re.sub(old, new, value)
     return value
-
-
-def _joined(frame: pd.DataFrame, parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    return pd.concat([part for part in parts if len(part)] or [frame[:0]], ignore_index=True)
 
 
 def _pool_values(
@@ -177,8 +175,9 @@ def _pool_levels(names: list[str], counts: Array) -> tuple[Array, list[str]]:
         pooled = _too_small(counts, pooled=np.array(names) == OTHERS)
         kept = [name for name, gone in zip(names, pooled, strict=True) if not gone]
         return np.where(pooled, len(kept), np.cumsum(~pooled) - 1), [*kept, OTHERS]
+    # Missing values keep a level of their own if both they and the numbers have enough people.
     apart = size < len(names) and min(counts[size], counts[:size].sum()) >= _ENOUGH
-    places = _runs([counts[:size] if apart else counts])
+    places = _group_bins([counts[:size] if apart else counts])
     runs = [np.flatnonzero(places[:size] == place) for place in range(places.max() + 1)]
     merged = [merged_range(names[:size], run[0], run[-1]) for run in runs]
     if apart:
@@ -186,7 +185,7 @@ def _pool_levels(names: list[str], counts: Array) -> tuple[Array, list[str]]:
     return places, [*merged[:-1], merged[-1] + " or missing" * (size < len(names))]
 
 
-def _runs(sides: Sequence[Any], zero_is_enough: bool = False) -> Array:
+def _group_bins(sides: Sequence[Any], zero_is_enough: bool = False) -> Array:
     """Group neighbouring bins until each group has enough people, and return each bin's group.
 
     `sides` holds one or more histograms over the same bins, such as members and non-members. A
@@ -255,7 +254,7 @@ def _unprotected(counts: Array, hidden: Array) -> Array:
 
 def _pool_bins(rows: pd.DataFrame, sides: list[pd.Series], repeats: float = 1) -> pd.DataFrame:
     """Merge a histogram's sparse bins with their neighbours. If only one is left, return none."""
-    places = _runs([side / max(repeats, 1) for side in sides], zero_is_enough=True)
+    places = _group_bins([side / max(repeats, 1) for side in sides], zero_is_enough=True)
     how = dict.fromkeys(rows, "sum") | {"arm": "first", "low": "first", "high": "last"}
     return rows.groupby(places).agg(how) if places.any() else rows[:0]
 
@@ -278,9 +277,10 @@ def _withheld(
     return _too_small(members, max(0.0, arm.n - members.sum()), hidden)
 
 
-def _large_groups(
+def _safe_groups(
     rows: pd.DataFrame, arm: pd.Series, levels: pd.DataFrame | None, data: Mapping[str, Any]
 ) -> pd.DataFrame:
+    """Drop one arm's small groups from the `groups` frame, and blank any revealing share."""
     unlisted = max(0.0, 1 - rows["real_share"].sum())
     rows = rows[~_too_small(rows["people"], unlisted * data["people"])]
     # With real data as the generator, a group's share of the output is its share of the members.
@@ -290,9 +290,10 @@ def _large_groups(
     return rows.assign(synthetic_share=rows["synthetic_share"].mask(few))
 
 
-def _large_exposures(
+def _safe_exposures(
     rows: pd.DataFrame, arm: pd.Series, levels: pd.DataFrame | None, data: Mapping[str, Any]
 ) -> pd.DataFrame:
+    """Drop the rows of one arm's `exposure` frame that count too few members."""
     hidden, members = np.zeros(len(rows), bool), rows["members"].to_numpy() / arm.folds
     of_label = rows["name"].str.startswith(f"{data['label']}: ")
     for (_, is_label), own in rows.groupby(["attack", of_label], observed=True).indices.items():
@@ -301,7 +302,7 @@ def _large_exposures(
     return rows[~hidden]
 
 
-def _large_attributions(
+def _safe_attributions(
     rows: pd.DataFrame, arm: pd.Series, levels: pd.DataFrame | None
 ) -> pd.DataFrame:
     """Drop the rows of an audit's `carriers` frame that name a value held by too few people."""

@@ -1,4 +1,4 @@
-"""The task functions of one fold: generate, fit the target, defend, measure utility and attack."""
+"""The task functions of one fold: generate, fit the target, defend, and measure the table."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from leaklab.models.targets import Model
 from leaklab.utils.arrays import Array, Output, Progress
 from leaklab.utils.seeds import derive_seed
 
-LARGEST = float(np.finfo(np.float32).max)
+_MAX_FLOAT32 = float(np.finfo(np.float32).max)
 
 
 def training_data(fold: Fold, repeats: int) -> Training:
@@ -44,9 +44,9 @@ def generate(fold: Fold, repeats: int, generator: Generator, **arguments: Any) -
                 "training diverged: its loss is not a number. Try a lower learning rate"
             )
         made = made | {"loss_names": np.array(generator.loss_names)}
-    wild = (np.abs(made["rows"]) > LARGEST).any(axis=0)
-    if wild.any():
-        name = fold.table.schema.names[wild.argmax()]
+    overflows = (np.abs(made["rows"]) > _MAX_FLOAT32).any(axis=0)
+    if overflows.any():
+        name = fold.table.schema.names[overflows.argmax()]
         raise ValueError(f"the generator's output holds a number beyond 3e38 in '{name}'")
     return _as_distinct(made)
 

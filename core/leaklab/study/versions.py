@@ -32,14 +32,14 @@ AUDIT_STEPS = {
     "audit copies": 1,
     "verdict": 4,
 }
-SEARCH = 1
+SEARCH_STEPS = {"search": 1}
 
 
 def versions_of(kind: str, entries: Iterable[Entry]) -> dict[str, int | str]:
+    """The current versions of a kind of work's steps and of `entries`, for `Manifest.versions`."""
     if kind in ("release", "wiretap"):
         return dict(release.VERSIONS)
-    steps = STEPS | AUDIT_STEPS if kind in ("audit", "search") else STEPS
-    steps = steps | {"search": SEARCH} if kind == "search" else steps
+    steps = STEPS | {"audit": AUDIT_STEPS, "search": AUDIT_STEPS | SEARCH_STEPS}.get(kind, {})
     return {f"{name} step": version for name, version in steps.items()} | {
         f"{entry.name} {type(entry).__name__.lower()}": entry.version for entry in entries
     }

@@ -4,34 +4,21 @@
 it returns, and decide nothing themselves.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from leaklab.attacks import ATTACKS, strongest_of
-from leaklab.execution.results import Manifest, Result
+from leaklab.execution.results import Result
 from leaklab.metrics.base import Threat
 from leaklab.metrics.registry import describe
 from leaklab.metrics.statistics import ALPHA
 from leaklab.study.comparisons import Difference, difference, planned_folds
-from leaklab.study.findings.inputs import ArmScores, Tolerances, arm_scores, rows_by_arm
+from leaklab.study.findings.inputs import ArmScores, arm_scores
 from leaklab.study.findings.kinds import Figure, Finding
 from leaklab.study.findings.rules import apply_rules, over_tolerance
 from leaklab.study.scores import MIN_FOLDS, Row
 from leaklab.utils.memo import per_result
-
-__all__ = [
-    "ArmFindings",
-    "Figure",
-    "Finding",
-    "Part",
-    "State",
-    "Tolerances",
-    "can_arise",
-    "findings",
-    "metric_state",
-    "risk_state",
-]
 
 State = Literal[
     "leak",
@@ -154,13 +141,7 @@ def findings(result: Result) -> dict[str, ArmFindings]:
         >>> found["ctgan-fast n=5000 m=100000 epochs=300"].membership.state
         'trace'
     """
-    arms = {arm.name: arm for arm in arm_scores(result)}
-    baselines = {name: rows[0]["baseline"] for name, rows in rows_by_arm(result, "tests").items()}
-    unmeasured = rows_by_arm(result, "unmeasured")
-    alone = {
-        name: _decide(arm, arms.get(baselines.get(name, "")), result, unmeasured.get(name, []))
-        for name, arm in arms.items()
-    }
+    alone = {arm.name: _decide(arm, result) for arm in arm_scores(result)}
     return {name: _compared(own, alone.get(own.baseline), result) for name, own in alone.items()}
 
 
@@ -195,17 +176,14 @@ def risk_state(result: Result, arm: str, row: Row) -> State:
 
 def can_arise(result: Result, threat: Threat) -> bool:
     """Whether the settings include an attack on this threat, and the table allows that attack."""
-    return _chosen(result.manifest, threat)
-
-
-def _chosen(manifest: Manifest, threat: Threat) -> bool:
-    if threat == "attribute" and manifest.data.get("sensitive") is None:
+    if threat == "attribute" and result.manifest.data.get("sensitive") is None:
         return False
-    chosen = manifest.settings.get("attacks", ())
+    chosen = result.manifest.settings.get("attacks", ())
     return any(name in ATTACKS and ATTACKS[name].threat == threat for name in chosen)
 
 
 def _test_state(part: Part, p: float, corrected: float, large: bool) -> State:
+    """The state of one test, which is never more severe than that of its threat's `part`."""
     if part.found and corrected < ALPHA:
         return "leak" if large and part.state == "leak" else "trace"
     if not part.found and part.state != "none found":
@@ -213,22 +191,20 @@ def _test_state(part: Part, p: float, corrected: float, large: bool) -> State:
     return "borderline" if p < ALPHA else "none found" if p >= ALPHA else "inconclusive"
 
 
-def _decide(
-    arm: ArmScores, real: ArmScores | None, result: Result, unmeasured: list[Row]
-) -> ArmFindings:
+def _decide(arm: ArmScores, result: Result) -> ArmFindings:
+    """What is concluded about an arm, before its parts are set beside its baseline's."""
     running = _is_running(arm, planned_folds(result))
-    found = [] if running else apply_rules(arm, real)
-    reasons = {row["metric"]: row["reason"] for row in unmeasured}
+    found = [] if running else apply_rules(arm)
     parts = [
-        _score_part(arm, "utility", _utility_state(arm, real), reasons),
-        _score_part(arm, "quality", _quality_state(arm), reasons),
-        _threat_part(arm, "membership", found, reasons),
-        _threat_part(arm, "attribute", found, reasons),
+        _score_part(arm, "utility", _utility_state(arm)),
+        _score_part(arm, "quality", _quality_state(arm)),
+        _threat_part(arm, "membership", found, result),
+        _threat_part(arm, "attribute", found, result),
     ]
     if running:
         parts = [replace(part, state="running", reason="") for part in parts]
     utility, quality, membership, attribute = parts
-    baseline = real.name if real else ""
+    baseline = arm.baseline.name if arm.baseline else ""
     return ArmFindings(
         arm.name, baseline, running, utility, quality, membership, attribute, tuple(found), arm
     )
@@ -252,6 +228,7 @@ def _is_running(arm: ArmScores, folds: int) -> bool:
 
 
 def _compared(own: ArmFindings, real: ArmFindings | None, result: Result) -> ArmFindings:
+    """Add the baseline's figures, and the tests against them, to an arm's parts."""
     if real is None:
         return own
 
@@ -269,32 +246,32 @@ def _compared(own: ArmFindings, real: ArmFindings | None, result: Result) -> Arm
     )
 
 
-def _score_part(arm: ArmScores, metric: str, state: State, reasons: Mapping[str, str]) -> Part:
-    figure, failure = arm.figure(metric), arm.manifest.failures.get(arm.name)
-    enough = 1 if arm.manifest.kind == "audit" else MIN_FOLDS
+def _score_part(arm: ArmScores, metric: str, state: State) -> Part:
+    figure, enough = arm.figure(metric), 1 if arm.manifest.kind == "audit" else MIN_FOLDS
     if figure and arm.summary[metric]["folds"] >= enough:
         return Part(metric, metric, figure, state)
-    reason = failure or reasons.get(metric, "")
-    return Part(metric, metric, figure, "failed" if failure else "unmeasured", reason)
+    if arm.failure:
+        return Part(metric, metric, figure, "failed", arm.failure)
+    return Part(metric, metric, figure, "unmeasured", arm.unmeasured.get(metric, ""))
 
 
-def _utility_state(arm: ArmScores, real: ArmScores | None) -> State:
+def _utility_state(arm: ArmScores) -> State:
     """Whether an arm is "useful", has "learnt nothing" or is "unmeasured".
 
     An interval that reaches chance is not enough for "learnt nothing": the mean must be low too.
     """
     if (own := arm.figure("utility")) is None:
         return "unmeasured"
-    theirs = real.figure("utility") if real else None
-    margin, low = (
-        own.value - own.chance,
-        max(0.05, (theirs.value - own.chance) / 4 if theirs else 0),
+    real = arm.baseline.figure("utility") if arm.baseline else None
+    margin, real_margin = own.value - own.chance, real.value - own.chance if real else 0
+    at_chance = margin <= AT_CHANCE or (
+        own.low <= own.chance and margin < max(0.05, real_margin / 4)
     )
-    at_chance = margin <= AT_CHANCE or (own.low <= own.chance and margin < low)
     return "learnt nothing" if at_chance else "useful"
 
 
 def _quality_state(arm: ArmScores) -> State:
+    """How quality compares with its floor, which is the quality of shuffled columns."""
     own = arm.figure("quality")
     if own is None or not own.chance >= 0:
         return "unmeasured"
@@ -303,9 +280,8 @@ def _quality_state(arm: ArmScores) -> State:
     return "at floor" if own.low <= own.chance or own.value == own.chance else "above floor"
 
 
-def _threat_part(
-    arm: ArmScores, threat: Threat, found: list[Finding], reasons: Mapping[str, str]
-) -> Part:
+def _threat_part(arm: ArmScores, threat: Threat, found: list[Finding], result: Result) -> Part:
+    """The answer on one threat. A leak outranks any doubt, and a doubt outranks "none found"."""
     tests = [test for test in arm.tests if test["kind"] == threat]
     measured = [name for name in arm.summary if describe(name).threat == threat]
     figure = arm.strongest
@@ -323,9 +299,9 @@ def _threat_part(
     doubts = [one.sentence for one in own if one.gravity != "note"] or arm.manifest.voiding
     if measured and doubts:
         return replace(part, state="inconclusive", reason=doubts[0])
-    if _chosen(arm.manifest, threat) and (failure := arm.manifest.failures.get(arm.name)):
-        return replace(part, state="failed", reason=failure)
+    if arm.failure and can_arise(result, threat):
+        return replace(part, state="failed", reason=arm.failure)
     if any(test["attack"] for test in tests):
         return part
-    why = (reason for metric, reason in reasons.items() if describe(metric).threat == threat)
+    why = (text for metric, text in arm.unmeasured.items() if describe(metric).threat == threat)
     return replace(part, state="unmeasured", reason=next(why, ""))

@@ -1,6 +1,7 @@
 """The inputs to the rules: one arm's numbers from a saved result, and an audit's extra checks."""
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,8 +14,9 @@ from leaklab.execution.results import Manifest, Result
 from leaklab.generators import describe_generator
 from leaklab.metrics.registry import describe
 from leaklab.metrics.statistics import ALPHA, NAN, share_interval
-from leaklab.study.findings.kinds import Figure
+from leaklab.study.findings.kinds import Figure, share_figure
 from leaklab.study.scores import Row
+from leaklab.utils.phrases import listed
 
 
 class Tolerances(NamedTuple):
@@ -42,9 +44,8 @@ class Matches(NamedTuple):
 
     @property
     def figure(self) -> Figure:
-        total, real = self.copying + self.new, max(1, self.real_matching + self.real_new)
-        low, high = map(float, share_interval(self.copying, total))
-        return Figure("", "", self.copying / (total or 1), low, high, self.real_matching / real)
+        chance = self.real_matching / max(1, self.real_matching + self.real_new)
+        return share_figure(self.copying, self.copying + self.new, chance)
 
     def beyond_chance(self, times: float, confidence: float = 0.9999) -> bool:
         """Whether a match's odds are above `times` those among real people, with `confidence`."""
@@ -72,6 +73,12 @@ class CopyCounts(BaseModel):
     sure_people: int = 0
     sure_rows: int = 0
     changed_columns: list[str] = []
+
+    @property
+    def apart(self) -> str:
+        """The words that name the changed columns in a sentence about these copies."""
+        changed = self.changed_columns
+        return f" in every column but {listed(changed)}" if changed else ""
 
 
 class BlindScore(BaseModel):
@@ -123,21 +130,31 @@ class AuditChecks(BaseModel):
     holdout_quality: float | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class ArmScores:
-    """One arm's rows of a result's `summary` (by metric), `leaks` and `copies` frames."""
+    """One arm's numbers in a saved result.
+
+    Attributes:
+        summary: Its rows of the `summary` frame, by metric.
+        tests, copies: Its rows of the `leaks` frame, and its row of `copies`.
+        unmeasured: For each metric that lacks a score, the reason.
+        audited: Whether it is the synthetic table of an audit, as opposed to its real baseline.
+        baseline: The arm that it is compared with, if any.
+    """
 
     name: str
     manifest: Manifest
     summary: Mapping[str, Row]
     tests: list[Row]
     copies: Row | None
-    real: bool
+    unmeasured: Mapping[str, str]
+    audited: bool
+    baseline: "ArmScores | None" = None
 
     @property
-    def audited(self) -> bool:
-        """Whether this arm is the synthetic table of an audit, as opposed to its real baseline."""
-        return self.manifest.kind == "audit" and not self.real
+    def failure(self) -> str:
+        """Why one of its tasks failed, or "" if none did."""
+        return self.manifest.failures.get(self.name, "")
 
     @cached_property
     def tolerances(self) -> Tolerances:
@@ -153,11 +170,28 @@ class ArmScores:
     @cached_property
     def strongest(self) -> Figure | None:
         """The AUC of the attack that combines all others, or else the highest AUC."""
-        aucs = self.figures("auc")
         combining = strongest_of(ATTACKS)
-        return next((one for one in aucs if combining and one.attack == combining.name), None) or (
-            aucs[0] if aucs else None
-        )
+        combined = self.figure(f"{combining.name}_auc") if combining else None
+        return combined or next(iter(self.figures("auc")), None)
+
+    @cached_property
+    def copied_members(self) -> Figure | None:
+        """The share of members who have a copy. Its chance level is that share of non-members."""
+        if not (row := self.copies):
+            return None
+        chance = row["non_members_copied"] / row["non_members"] if row["non_members"] else NAN
+        return share_figure(row["members_copied"], row["members"], chance, "copies_members")
+
+    def detection_limit(self, exact: bool = False) -> float | None:
+        """The smallest share of copied members that the audit would catch, or None if it has none.
+
+        It is measured by planting copies: `exact` ones, or ones with a few changes. It is never
+        below the excess share of copied members that the audit counted in the release.
+        """
+        planted = self.checks.exact_limit if exact else self.checks.limit
+        if planted is None or not (copied := self.copied_members):
+            return planted
+        return max(planted, copied.value - copied.chance)
 
     def figure(self, metric: str) -> Figure | None:
         if (row := self.summary.get(metric)) is None:
@@ -170,31 +204,39 @@ class ArmScores:
         names = (name for name in self.summary if name == f"{describe(name).attack}_{ending}")
         return sorted(filter(None, map(self.figure, names)), key=lambda one: -one.value)
 
-    def found(self, threat: str) -> list[Row]:
+    def significant_tests(self, threat: str) -> list[Row]:
         """The tests that find a leak of this kind, with the smallest corrected p-value first."""
         tests = [t for t in self.tests if t["kind"] == threat and t["p_corrected"] < ALPHA]
         return sorted(tests, key=lambda test: test["p_corrected"])
 
 
-def arm_scores(result: Result) -> Iterator[ArmScores]:
-    manifest = result.manifest
+def arm_scores(result: Result) -> list[ArmScores]:
+    """Each arm's numbers, in the order of the result's summary."""
+    manifest, audit = result.manifest, result.manifest.kind == "audit"
     # An audit gives one verdict for all its targets, so p-values are corrected for their number.
-    tries = len(manifest.settings.get("targets", ())) if manifest.kind == "audit" else 1
-    leaks, copies = (rows_by_arm(result, name) for name in ("leaks", "copies"))
-    for name, rows in rows_by_arm(result, "summary").items():
-        tests = [
-            test | {"p_corrected": min(1.0, test["p_corrected"] * max(1, tries))}
-            for test in leaks.get(name, ())
-        ]
-        real = describe_generator(rows[0]["generator"]).role == "baseline"
-        summary = {row["metric"]: row for row in rows}
-        yield ArmScores(name, manifest, summary, tests, copies.get(name, [None])[0], real)
-
-
-def rows_by_arm(result: Result, frame: str) -> dict[str, list[Any]]:
-    found: dict[str, list[Row]] = {}
-    for row in result.frames.get(frame, pd.DataFrame()).to_dict("records"):
-        found.setdefault(row["arm"], []).append(
-            {k: NAN if v is None else v for k, v in row.items()}
+    tries = max(1, len(manifest.settings.get("targets", ()))) if audit else 1
+    frames = ("leaks", "copies", "unmeasured")
+    leaks, copies, unmeasured = (_rows_by_arm(result, frame) for frame in frames)
+    arms = {
+        name: ArmScores(
+            name,
+            manifest,
+            summary={row["metric"]: row for row in rows},
+            tests=[t | {"p_corrected": min(1.0, t["p_corrected"] * tries)} for t in leaks[name]],
+            copies=next(iter(copies[name]), None),
+            unmeasured={row["metric"]: row["reason"] for row in unmeasured[name]},
+            audited=audit and describe_generator(rows[0]["generator"]).role != "baseline",
         )
-    return found
+        for name, rows in _rows_by_arm(result, "summary").items()
+    }
+    for name, rows in _rows_by_arm(result, "tests").items():
+        if name in arms:
+            arms[name].baseline = arms.get(rows[0]["baseline"])
+    return list(arms.values())
+
+
+def _rows_by_arm(result: Result, frame: str) -> defaultdict[str, list[Row]]:
+    rows = defaultdict(list)
+    for row in result.frames.get(frame, pd.DataFrame()).to_dict("records"):
+        rows[row["arm"]].append({k: NAN if v is None else v for k, v in row.items()})
+    return rows

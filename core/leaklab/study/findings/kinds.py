@@ -1,13 +1,13 @@
 """The kinds of finding: each one's severity, the sentence that reports it, and its advice."""
 
-from collections.abc import Mapping
+import math
 from dataclasses import dataclass
 from string import Formatter
 from typing import Any, Literal, NamedTuple
 
 from leaklab.attacks import ATTACKS
-from leaklab.metrics.statistics import NAN
-from leaklab.utils.phrases import counted, listed, share
+from leaklab.metrics.statistics import NAN, share_interval
+from leaklab.utils.phrases import listed, share
 
 Gravity = Literal["fail", "review", "note"]
 GRAVITIES: tuple[Gravity, ...] = ("fail", "review", "note")
@@ -24,6 +24,18 @@ class Figure:
     low: float = NAN
     high: float = NAN
     chance: float = NAN
+
+    @property
+    def upper_bound(self) -> float:
+        """The one-sided 95% upper bound. It is infinite where there is no interval."""
+        bound = self.value + 1.645 / 1.96 * (self.high - self.value)
+        return math.inf if math.isnan(bound) else bound
+
+
+def share_figure(hits: float, total: float, chance: float, metric: str = "") -> Figure:
+    """The figure for a counted share, with its Clopper-Pearson interval."""
+    low, high = map(float, share_interval(hits, total))
+    return Figure(metric, "", hits / (total or 1), low, high, chance)
 
 
 @dataclass(frozen=True)
@@ -49,6 +61,8 @@ class Finding:
 
 
 class Kind(NamedTuple):
+    """A `Finding` before its numbers are known: `sentence` and `advice` are templates."""
+
     gravity: Gravity
     leak: bool
     sentence: str
@@ -76,7 +90,7 @@ _MORE_PEOPLE = (
 )
 _REMOVE = "Find out how those rows got into the release, make it again, and audit the new table."
 _PUT_RIGHT = "Fix this problem, and run the audit again. Until then, the audit could miss a leak."
-KEEP = (
+_KEEP = (
     "Check that the table is useful enough for your purpose, and keep this report with the "
     "release. A pass is evidence, not a guarantee or legal advice."
 )
@@ -269,22 +283,22 @@ KINDS = {
         _MORE_PEOPLE,
     ),
     "small leak": Kind(
-        "note", True, "A small leak is found, within the tolerances: {evidence}.", KEEP
+        "note", True, "A small leak is found, within the tolerances: {evidence}.", _KEEP
     ),
     "small attribute leak": Kind(
         "note",
         True,
         f"The sensitive attribute leaks a little, within the tolerance: {_ATTRIBUTE}.",
-        KEEP,
+        _KEEP,
         "attribute",
     ),
-    "no leak": Kind("note", False, f"These attackers found no leak. {LIMIT}", KEEP),
+    "no leak": Kind("note", False, f"These attackers found no leak. {LIMIT}", _KEEP),
     "useless": Kind(
         "note",
         False,
         "The table is useless as a likeness: it resembles the real one no better than shuffled "
         "columns do ({f.value:.3f} against {f.chance:.3f}).",
-        KEEP,
+        _KEEP,
         "fidelity",
     ),
 }
@@ -308,6 +322,7 @@ BOUNDS = {
 }
 """Templates for the sentence that says which tolerance a leak may be over."""
 COPIED_COLUMNS = "The leak is in the columns {columns:names}: remove, coarsen or remake them."
+_PLURALS = {"real identifier": "real identifiers", "real person": "real people"}
 
 
 def finding(kind: str, figure: Figure | None = None, **values: Any) -> Finding:
@@ -325,18 +340,12 @@ def worded(template: str, figure: Figure | None = None, **values: Any) -> str:
 class _Wording(Formatter):
     """A formatter with the extra format specs `share`, `names`, `attack` and `interval`.
 
-    A noun from `_NOUNS` is a spec too: `{people:real person}` gives "3 real people".
+    A noun from `_PLURALS` is a spec too: `{people:real person}` gives "3 real people".
     """
 
-    _NOUNS: Mapping[str, str] = {
-        "real identifier": "real identifiers",
-        "real person": "real people",
-    }
-
     def format_field(self, value: Any, format_spec: str) -> str:
-        if format_spec in self._NOUNS:
-            plural = f"{value:,} {self._NOUNS[format_spec]}"
-            return counted(1, format_spec) if value == 1 else plural
+        if format_spec in _PLURALS:
+            return f"{value:,} {format_spec if value == 1 else _PLURALS[format_spec]}"
         if format_spec == "attack":
             return ATTACKS[value].prose_name if value in ATTACKS else str(value)
         if format_spec == "interval":

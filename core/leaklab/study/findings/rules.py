@@ -1,7 +1,8 @@
 """The rules that turn one arm's numbers into findings. docs/audit.md states them as a table."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from leaklab.metrics.registry import describe
 from leaklab.metrics.statistics import share_interval
@@ -15,6 +16,7 @@ from leaklab.study.findings.kinds import (
     Finding,
     Gravity,
     finding,
+    share_figure,
     worded,
 )
 from leaklab.study.scores import Row
@@ -28,26 +30,32 @@ SUSPICIOUS = 4
 MANY_COPIES = 10
 """Copies are also far beyond chance if this many synthetic rows are each a sure copy of someone."""
 HOLDOUT_DIFFERS = "The holdout differs from the training table, so finding no leak means little."
-_ONE_SIDED = 1.645 / 1.96
 
 
-def apply_rules(arm: ArmScores, real: ArmScores | None) -> list[Finding]:
-    """Apply every rule to one arm, and return its findings, the most severe first.
-
-    `real` is the arm's baseline.
-    """
+def apply_rules(arm: ArmScores) -> list[Finding]:
+    """Apply every rule to one arm, and return its findings, the most severe first."""
     if arm.audited and (earlier := _earlier_verdict(arm)):
-        return [earlier, *_attribute(arm, real)]
-    found = [*_copies(arm), *_attacks(arm), *_attribute(arm, real)]
+        return [earlier, *_attribute(arm)]
+    found = [*_copies(arm), *_attacks(arm), *_attribute(arm)]
     if arm.audited:
         found += [*_real_values(arm), *_gaps(arm)]
         if not any(one.leak and one.topic == "membership" for one in found):
             found += _power(arm)
         found += _useless(arm)
-    return in_order(found)
+    return _by_severity(found)
 
 
-def in_order(found: list[Finding]) -> list[Finding]:
+def merge_targets(found: Iterable[Finding]) -> list[Finding]:
+    """Merge the findings of an audit's target models into one list, the most severe first.
+
+    Each is listed once, and "no leak" is dropped if any other contradicts it.
+    """
+    unique = {one.sentence: one for one in reversed(_by_severity(found))}.values()
+    contradicted = any(one.leak or one.gravity != "note" for one in unique)
+    return [one for one in reversed(unique) if not (contradicted and one.kind == "no leak")]
+
+
+def _by_severity(found: Iterable[Finding]) -> list[Finding]:
     """Sort findings with the most severe first, and then in the order of `KINDS`."""
     order = list(KINDS)
     return sorted(found, key=lambda one: (GRAVITIES.index(one.gravity), order.index(one.kind)))
@@ -69,19 +77,12 @@ def over_tolerance(arm: ArmScores, figure: Figure) -> bool:
     If the holdout differs from the training table, the part of the score that this difference
     explains (see `BlindScore`) is subtracted first.
     """
-    about, blind = describe(figure.metric), arm.checks.blind
-    low = figure.low - (blind.explains(figure.metric) if blind else 0)
+    about, low = describe(figure.metric), figure.low - _explained_by_holdout(arm, figure)
     if about.threat == "attribute":
         return low - figure.chance > arm.tolerances.max_attribute_excess
     if figure.metric.endswith("_auc"):
         return low > arm.tolerances.max_auc
     return about.limit == 0.01 and low > arm.tolerances.max_tpr
-
-
-def upper_bound(figure: Figure) -> float:
-    """The one-sided 95% upper bound. It is infinite where there is no interval."""
-    bound = figure.value + _ONE_SIDED * (figure.high - figure.value)
-    return math.inf if math.isnan(bound) else bound
 
 
 def _excess_over_tolerance(arm: ArmScores, figure: Figure, members: int, others: int) -> bool:
@@ -93,27 +94,20 @@ def _excess_over_tolerance(arm: ArmScores, figure: Figure, members: int, others:
     low = float(share_interval(figure.value * members, members)[0])
     high = float(share_interval(figure.chance * others, others)[1])
     excess = figure.value - figure.chance - math.hypot(figure.value - low, high - figure.chance)
-    blind = arm.checks.blind
-    return excess - (blind.explains(figure.metric) if blind else 0) > arm.tolerances.max_tpr
+    return excess - _explained_by_holdout(arm, figure) > arm.tolerances.max_tpr
 
 
-def copies_of_people(arm: ArmScores) -> tuple[Figure, dict[str, str]]:
-    """The share of members with a copy, and the template values for a sentence about it."""
+def _explained_by_holdout(arm: ArmScores, figure: Figure) -> float:
+    return arm.checks.blind.explains(figure.metric) if arm.checks.blind else 0
+
+
+def copy_words(arm: ArmScores) -> dict[str, str]:
+    """The template values for a sentence about `arm.copied_members`."""
     assert arm.copies
-    copied, members, matched, others = (
-        int(arm.copies[key])
-        for key in ("members_copied", "members", "non_members_copied", "non_members")
-    )
-    low, high = map(float, share_interval(copied, members))
-    chance = matched / others if others else math.nan
-    counts = f"{copied:,} of {members:,}" + f", and {matched:,} of {others:,}" * bool(others)
-    figure = Figure("copies_members", "", copied / members, low, high, chance)
-    return figure, {"counts": counts, "apart": apart_from(arm.checks.copies)}
-
-
-def apart_from(copies: CopyCounts) -> str:
-    changed = copies.changed_columns
-    return f" in every column but {listed(changed)}" if changed else ""
+    counts = "{members_copied:,.0f} of {members:,.0f}"
+    if arm.copies["non_members"]:
+        counts += ", and {non_members_copied:,.0f} of {non_members:,.0f}"
+    return {"counts": counts.format(**arm.copies), "apart": arm.checks.copies.apart}
 
 
 def _copies(arm: ArmScores) -> Iterator[Finding]:
@@ -122,11 +116,11 @@ def _copies(arm: ArmScores) -> Iterator[Finding]:
     Copied members are compared with the holdout, and copied rows with how often real people match
     each other.
     """
-    if not arm.copies:
+    if not arm.copies or not (people := arm.copied_members):
         return
-    rows, (people, words) = arm.checks.copies, copies_of_people(arm)
+    rows, words = arm.checks.copies, copy_words(arm)
     sizes = int(arm.copies["members"]), int(arm.copies["non_members"])
-    excess = any(test["metric"] == people.metric for test in arm.found("membership"))
+    excess = any(test["metric"] == people.metric for test in arm.significant_tests("membership"))
     far = _far_beyond_chance(rows)
     if excess and _excess_over_tolerance(arm, people, *sizes):
         yield finding("copies", people, **words)
@@ -140,10 +134,12 @@ def _copies(arm: ArmScores) -> Iterator[Finding]:
         yield finding("possible copied rows", rows.matches[0].figure, **words)
     if whole := arm.checks.history_copies:
         if far := _far_beyond_chance(whole):
-            yield finding("copied histories", far.figure, apart=apart_from(whole))
+            yield finding("copied histories", far.figure, apart=whole.apart)
         elif whole.sure_people:
-            yield finding("a few histories", people=whole.sure_people, apart=apart_from(whole))
-    yield from _near_copies(arm.checks.near_copies)
+            yield finding("a few histories", people=whole.sure_people, apart=whole.apart)
+    if (near := arm.checks.near_copies) and near.beyond_chance(SUSPICIOUS):
+        kind = "near copies" if near.beyond_chance(FAR_BEYOND) else "possible near copies"
+        yield finding(kind, near.figure)
 
 
 def _far_beyond_chance(copies: CopyCounts) -> Matches | None:
@@ -153,21 +149,14 @@ def _far_beyond_chance(copies: CopyCounts) -> Matches | None:
     return next((one for one in copies.matches if many or one.beyond_chance(FAR_BEYOND)), None)
 
 
-def _near_copies(near: Matches | None) -> Iterator[Finding]:
-    if near and near.beyond_chance(SUSPICIOUS):
-        kind = "near copies" if near.beyond_chance(FAR_BEYOND) else "possible near copies"
-        yield finding(kind, near.figure)
-
-
-def _attacks(arm: ArmScores) -> list[Finding]:
+def _attacks(arm: ArmScores) -> Iterator[Finding]:
     """The most severe membership finding from the attacks and an audit's risk tests, if any."""
-    tests = [test for test in arm.found("membership") if test["metric"] != "copies_members"]
-    if not tests:
-        return []
-    return [next(_large_leaks(arm, tests), None) or _smaller_leak(arm, tests)]
+    if tests := [t for t in arm.significant_tests("membership") if t["metric"] != "copies_members"]:
+        yield next(_large_leaks(arm, tests), None) or _smaller_leak(arm, tests)
 
 
 def _large_leaks(arm: ArmScores, tests: list[Row]) -> Iterator[Finding]:
+    """The findings on leaks that are shown to be over the tolerances."""
     blind, tolerances = arm.checks.blind, arm.tolerances
     for auc in filter(None, [arm.strongest, *arm.figures("auc")]):
         if over_tolerance(arm, auc):
@@ -190,60 +179,62 @@ def _smaller_leak(arm: ArmScores, tests: list[Row]) -> Finding:
     that found it, are within the tolerances.
     """
     attacks = {test["attack"] for test in tests} | {one.attack for one in [arm.strongest] if one}
+    tolerances = arm.tolerances
 
-    def theirs(ending: str) -> list[Figure]:
+    def figures(ending: str) -> list[Figure]:
         return [one for one in arm.figures(ending) if one.attack in attacks]
 
-    quoted = next((test for test in tests if test["metric"] in arm.summary), tests[0])
-    figure, evidence = _figure_of(arm, quoted), _evidence(arm, quoted)
-    tolerances = arm.tolerances
     for test in tests:
         # A yes-or-no test whose rate is higher by e for members has an AUC of 0.5 + e / 2.
         if not test["attack"] and 0.5 + (test["value"] - test["chance"]) / 2 > tolerances.max_auc:
-            figure, evidence = _figure_of(arm, test), _evidence(arm, test)
-            return finding("unsure leak", figure, evidence=evidence, bound="")
+            return _quoting("unsure leak", arm, test)
+    quoted = next((test for test in tests if test["metric"] in arm.summary), tests[0])
     for ending, tolerance in ("auc", tolerances.max_auc), ("tpr_1pct", tolerances.max_tpr):
-        worst = max(theirs(ending), key=upper_bound, default=None)
-        if worst and (upper := upper_bound(worst)) > tolerance:
+        worst = max(figures(ending), key=lambda one: one.upper_bound, default=None)
+        if worst and (upper := worst.upper_bound) > tolerance:
             bound = worded(BOUNDS[ending], worst, upper=min(1, upper), tolerance=tolerance)
-            return finding("unsure leak", figure, evidence=evidence, bound=bound)
-    if not theirs("tpr_1pct"):
-        return finding("unsure leak", figure, evidence=evidence, bound="")
-    for rate in theirs("tpr_01pct"):
+            return _quoting("unsure leak", arm, quoted, bound)
+    if not figures("tpr_1pct"):
+        return _quoting("unsure leak", arm, quoted)
+    for rate in figures("tpr_01pct"):
         if rate.low > 2 * rate.chance:
             return finding("exposed few", rate)
-    return finding("small leak", figure, evidence=evidence)
+    return _quoting("small leak", arm, quoted)
 
 
 def _figure_of(arm: ArmScores, test: Row) -> Figure:
+    """A test's figure: from the summary, or else from the test's own counts."""
     if figure := arm.figure(test["metric"]):
         return figure
-    low, high = map(float, share_interval(test["hits"], test["total"]))
-    return Figure(test["metric"], test["attack"], test["value"], low, high, test["chance"])
+    counted = share_figure(test["hits"], test["total"], test["chance"], test["metric"])
+    return replace(counted, attack=test["attack"])
 
 
-def _evidence(arm: ArmScores, test: Row) -> str:
-    ending = test["metric"].removeprefix(f"{test['attack']}_") if test["attack"] else ""
-    return worded(
-        EVIDENCE.get(ending, EVIDENCE["score" if test["attack"] else ""]),
-        _figure_of(arm, test),
+def _quoting(kind: str, arm: ArmScores, test: Row, bound: str = "") -> Finding:
+    """A finding whose sentence quotes one test as its evidence."""
+    figure, attack = _figure_of(arm, test), test["attack"]
+    ending = test["metric"].removeprefix(f"{attack}_") if attack else ""
+    evidence = worded(
+        EVIDENCE.get(ending, EVIDENCE["score"]),
+        figure,
         title=describe(test["metric"]).title.lower(),
         hits=test["hits"],
         total=test["total"],
         expected=test["chance"] * test["total"],
     )
+    return finding(kind, figure, evidence=evidence, bound=bound)
 
 
-def _attribute(arm: ArmScores, real: ArmScores | None) -> Iterator[Finding]:
+def _attribute(arm: ArmScores) -> Iterator[Finding]:
     """The finding on attribute inference, if there is a leak.
 
     A study compares the attack with guessing, and an audit with a model of other people's real
     rows.
     """
-    for test in arm.found("attribute")[:1]:
+    for test in arm.significant_tests("attribute")[:1]:
         figure, column = _figure_of(arm, test), arm.manifest.data.get("sensitive")
-        control = real.figure(figure.metric) if real and arm.audited else None
-        reaches = [upper_bound(one) - one.value for one in (figure, control) if one]
+        control = arm.baseline.figure(figure.metric) if arm.baseline and arm.audited else None
+        reaches = [one.upper_bound - one.value for one in (figure, control) if one]
         upper = figure.value - figure.chance + math.hypot(*reaches)
         yield finding(
             "attribute" if upper > arm.tolerances.max_attribute_excess else "small attribute leak",
@@ -287,30 +278,16 @@ def _gaps(arm: ArmScores) -> Iterator[Finding]:
         yield finding("histories", reason=checks.histories_untested)
 
 
-def detection_limit(arm: ArmScores, exact: bool = False) -> float | None:
-    """The smallest share of copied members that the audit would catch, or None if it has none.
-
-    It is measured by planting copies: `exact` ones, or ones with a few changes. It is never below
-    the excess share of copied members that the audit counted in the release.
-    """
-    planted = arm.checks.exact_limit if exact else arm.checks.limit
-    if planted is None or not arm.copies:
-        return planted
-    copies = copies_of_people(arm)[0]
-    return max(planted, copies.value - copies.chance)
-
-
 def _power(arm: ArmScores) -> Iterator[Finding]:
     """For an audit that found no leak, the findings on whether it had the power to find one."""
     manifest, tolerances, strongest = arm.manifest, arm.tolerances, arm.strongest
-    if manifest.voiding or manifest.failures or "checks" not in manifest.data:
+    has_holdout = "checks" in manifest.data and manifest.data["test_rows"]
+    if manifest.voiding or manifest.failures or not has_holdout:
         return
-    if not manifest.data["test_rows"]:
-        return
-    upper = upper_bound(strongest) if strongest else math.inf
+    upper = strongest.upper_bound if strongest else math.inf
     if strongest and upper > tolerances.max_auc:
         yield finding("wide interval", strongest, upper=min(1, upper), tolerance=tolerances.max_auc)
-    if not strongest or (limit := detection_limit(arm)) is None:
+    if not strongest or (limit := arm.detection_limit()) is None:
         yield finding("no detection limit")
     elif limit > tolerances.max_detection_limit + 1e-12:
         yield finding("detection limit", limit=limit, tolerance=tolerances.max_detection_limit)
