@@ -1,5 +1,6 @@
 """What a plug-in may be, what it is given, and what is said when its output is wrong."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, Literal
 
@@ -10,8 +11,8 @@ from pydantic import Field
 
 from leaklab import InputError, Study, register_generator
 from leaklab.generators import GENERATORS
-from tests.generators.making import fold_of, make
-from tests.tables import ROLES, compute, mean, messy, people
+from tests.generators.making import everyone, fold_of, make
+from tests.tables import ROLES, coded, compute, mean, messy, people
 
 pytestmark = pytest.mark.usefixtures("own_folder")
 FOLD = fold_of(messy(300), 100)
@@ -109,6 +110,21 @@ def test_it_can_ask_for_the_columns_and_the_studys_epochs():
     assert told["hired"] == {"kind": "categorical", "role": "label", "categories": ["no", "yes"]}
     assert told["group"]["role"] == "sensitive" and told["skill"]["missing"]
     assert told["joined"]["low"] == messy(300)["joined"].min()
+
+
+def test_the_last_column_of_a_table_with_no_label_is_an_ordinary_one():
+    roles = []
+
+    def mine(real, rows, seed, columns):
+        roles.extend(column["role"] for column in columns.values())
+        return real
+
+    table = coded(people(50), label="skill", positive=())
+    table = replace(table, schema=replace(table.schema, labelled=False))
+    table.values[:3, -1] = np.nan
+    register_generator("mine", mine)
+    assert np.isnan(make("mine", everyone(table), repeats=1)["rows"][:, -1]).sum() == 3
+    assert "label" not in roles
 
 
 def test_one_that_takes_no_seed_is_seeded_all_the_same():

@@ -152,7 +152,9 @@ def _takes_three(function: Any) -> bool:
 
 def describe_columns(schema: Schema) -> dict[str, dict[str, Any]]:
     """Each column's kind, role, and categories or range, keyed by the column's name."""
-    roles = {schema.sensitive: "sensitive", len(schema.columns) - 1: "label"}
+    roles = {schema.sensitive: "sensitive"}
+    if schema.labelled:
+        roles[len(schema.columns) - 1] = "label"
     return {
         column.name: {"kind": column.kind, "role": roles.get(i), **_domain(column)}
         for i, column in enumerate(schema.columns)
@@ -176,7 +178,7 @@ def _encode(schema: Schema, made: Any) -> Array:
     if twice := [name for name in schema.names if list(made).count(name) > 1]:
         raise ValueError(f"the generator's output has these columns twice: {', '.join(twice)}")
     label = schema.names[-1]
-    if unlabelled := int(made[label].isna().sum()):
+    if schema.labelled and (unlabelled := int(made[label].isna().sum())):
         raise ValueError(
             f"the generator left the label '{label}' missing in {counted(unlabelled, 'row')}"
         )
