@@ -21,6 +21,7 @@ from leaklab.metrics.statistics import NAN
 from leaklab.models.targets import TARGETS
 from leaklab.plots.palette import Style, distinct, generator_style
 from leaklab.report.frames import records_of
+from leaklab.report.words import with_details
 from leaklab.study import comparisons
 from leaklab.study.arms import as_word, choice_columns, describe_choice, shared_choices
 from leaklab.study.checks import STRESS
@@ -127,9 +128,7 @@ class ShownArm:
         default = title[0].lower() + title[1:] if is_common_noun else title
         name = self._with_defence(self._new_title or default)
         details = ", ".join(text for key, text in self.details.items() if key not in without)
-        if not details:
-            return name
-        return f"{name[:-1]}, {details})" if name.endswith(")") else f"{name} ({details})"
+        return with_details(name, details)
 
     def marked(self, metric: str) -> str:
         """Its label, with a mark such as "2/5 folds" where this measure is incomplete."""

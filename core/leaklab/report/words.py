@@ -69,6 +69,13 @@ def in_sentence(title: str) -> str:
     return title[0].lower() + title[1:] if is_word else title
 
 
+def with_details(name: str, details: str) -> str:
+    """A name with details in brackets, which join any that it ends with: "MST (private, ε 1)"."""
+    if not details:
+        return name
+    return f"{name[:-1]}, {details})" if name.endswith(")") else f"{name} ({details})"
+
+
 def paragraph(*sentences: str) -> str:
     return " ".join(filter(None, sentences))
 

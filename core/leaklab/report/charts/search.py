@@ -11,11 +11,14 @@ from leaklab.execution.results import Result
 from leaklab.generators import describe_generator
 from leaklab.plots import palette
 from leaklab.plots.chart import Axis, Chart, Panel, Rule, Series
-from leaklab.report.words import number
+from leaklab.report.words import number, paragraph, with_details
 from leaklab.search.settings import tightened
 from leaklab.utils.phrases import counted, listed
 
-_STATES = {
+_OUTCOMES = {
+    "released": "Released",
+    "confirming": "In its confirming audit",
+    "not confirmed": "Failed its confirming audit",
     "passes": "Passed with room to spare",
     "screened": "Not audited in full",
     "leaks": "Leaks",
@@ -24,6 +27,8 @@ _STATES = {
     "failed": "Failed",
     "out of time": "Ran out of time",
 }
+_NOT_TURNED_DOWN = ("released", "confirming", "passes", "screened")
+_CROSS = palette.Style(palette.FOCUS.colour, "x", hollow=True)
 _NOT_PROMISED = (
     "A pass is evidence that these attacks found no leak beyond the tolerances. It is not a "
     "guarantee, and not legal advice.",
@@ -133,14 +138,17 @@ def charts(result: Result) -> list[Chart]:
     rows, facts = result.frames["candidates"].dropna(subset="auc"), result.manifest.data["search"]
     if rows.empty:
         return []
+    rows = rows.assign(outcome=[_outcome(result, row) for row in rows.to_dict("records")])
     marks = []
     for name, own in rows.groupby("generator", sort=False):
         title, style = describe_generator(name).title, palette.generator_style(name)
-        labels = [f"{_name(row)}: {_STATES[row['state']]}" for row in own.to_dict("records")]
+        labels = [f"{_name(row)}: {_OUTCOMES[row['outcome']]}" for row in own.to_dict("records")]
         printed = list(own["setting"])
         marks.append(Series(title, own["auc"], own["score"], style, labels=labels, printed=printed))
     if not (won := rows[rows["winner"]]).empty:
         marks.append(Series("Chosen", won["auc"], won["score"], palette.RING, "rings"))
+    if not (refused := rows[~rows["outcome"].isin(_NOT_TURNED_DOWN)]).empty:
+        marks.append(Series("Turned down", refused["auc"], refused["score"], _CROSS, "rings"))
     utility = facts["metric"] == "utility"
     rules = [
         Rule(result.manifest.settings["max_auc"], "tolerance", "x"),
@@ -149,10 +157,15 @@ def charts(result: Result) -> list[Chart]:
     ]
     x = Axis("Leakage: AUC of the best attack (0.5 is guessing)", include=(0.5,))
     panel = Panel("Every candidate", marks, x, Axis(facts["metric"].capitalize()), rules)
-    caption = (
+    caption = paragraph(
         "Each point is one synthetic table, measured on the people set aside for ranking the "
-        "tables. Upper left is best. The quick attacks ran on every table, and the full audit ran "
-        "on the most useful ones."
+        "tables. The quick attacks ran on every table, and the full audit ran on the most useful "
+        "ones.",
+        "Upper left is best."
+        if refused.empty
+        else "A cross marks a table that was turned down, which can be for a reason that this "
+        "chart does not show, such as a leak of the sensitive attribute. Among the others, upper "
+        "left is best.",
     )
     return [Chart("candidates", [panel], caption=caption)]
 
@@ -161,14 +174,13 @@ def table(result: Result) -> pd.DataFrame:
     """A text table of every candidate's scores and outcome, the most useful first."""
     rows = result.frames["candidates"].sort_values("score", ascending=False).to_dict("records")
     score = result.manifest.data["search"]["metric"].capitalize()
-    chosen = "Failed its confirming audit" if release_file(result) is None else "Released"
     tolerance = result.manifest.settings["max_auc"]
     cells = [
         (
             _name(row),
             number(row["score"]),
             number(row["auc"]),
-            chosen if row["winner"] else _STATES[row["state"]],
+            _OUTCOMES[_outcome(result, row)],
             _why(row, tolerance),
         )
         for row in rows
@@ -205,8 +217,16 @@ def _winner(result: Result) -> dict[str, Any]:
 
 
 def _name(row: Mapping[str, Any]) -> str:
-    title = describe_generator(row["generator"]).title
-    return f"{title} ({row['setting']})" if row["setting"] else title
+    return with_details(describe_generator(row["generator"]).title, row["setting"])
+
+
+def _outcome(result: Result, row: Mapping[str, Any]) -> str:
+    """What became of a candidate, as a key of `_OUTCOMES`."""
+    if not row["winner"]:
+        return str(row["state"])
+    if not result.manifest.complete:
+        return "confirming"
+    return "not confirmed" if release_file(result) is None else "released"
 
 
 def _notes(result: Result) -> list[str]:

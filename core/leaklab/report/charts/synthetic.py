@@ -112,11 +112,12 @@ def columns_chart(result: Result, arm: ShownArm, columns: Sequence[str] | None =
         ]
         title = f"{column_title(result, column)} ({number(scores[column])})"
         panels.append(Panel(title, bars, y=_SHARE, horizontal=True))
-    which = "" if len(panels) == len(scores) else f" ({len(panels)} of {len(scores)} columns)"
     caption = (
-        f"Each column among the real members and in the output of {arm.prose_name()}{which}, on "
+        f"Each column among the real members and in the output of {arm.prose_name()}, on "
         f"{setting_line(result, [arm])}. Titles give SDMetrics' similarity; 1 is a perfect match."
     )
+    if len(panels) < len(scores):
+        caption += f" The figure shows {len(panels)} of the {len(scores)} columns."
     if not arm.audited:
         caption += " Bars are means over the folds, so a single table can be further off."
     panels.sort(key=lambda panel: -len(panel.categories))  # Rows get panels of similar height.
