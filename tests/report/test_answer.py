@@ -84,7 +84,7 @@ def test_a_generator_at_chance_has_learnt_nothing_and_that_comes_first():
 def test_a_running_study_gives_no_verdict(folds):
     said = answer(made(REAL, other(strongest_auc=0.7, folds=folds), complete=False))
     assert said.text == "Not everything has finished, so there is no verdict yet."
-    assert (said.running, said.tiles, said.tone) == (True, (), "")
+    assert (said.tiles, said.tone) == ((), "")
 
 
 def test_any_attack_that_ran_can_find_the_leak():

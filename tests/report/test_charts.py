@@ -13,7 +13,8 @@ from leaklab.report.charts.side_by_side import combined_chart, differences_table
 from leaklab.report.charts.sweep import epochs_chart
 from leaklab.report.charts.synthetic import groups_chart
 from leaklab.report.charts.tradeoff import tradeoff_chart
-from leaklab.report.outline import outline
+from leaklab.report.outline import chart_named, outline
+from leaklab.report.selection import select
 from tests.report.made import arm, made, sweep
 
 REAL = arm("identity", utility=0.8, mia=0.8, dcr_auc=0.99)
@@ -23,6 +24,10 @@ DEPTH = "forest.max_depth"
 
 def mia_panel(result):
     return compare_chart(result, metrics=["mia"]).panels[0]
+
+
+def main_chart(result, **choices):
+    return chart_named(select(result, **choices), "compare")
 
 
 def chance_lines(chart):
@@ -41,7 +46,7 @@ def test_a_panel_has_points_a_chance_line_and_a_p_value():
 
 
 def test_the_membership_panel_follows_the_chosen_attack():
-    default, chosen = (compare_chart(made(REAL, CART), attack=a).panels[1] for a in (None, "dcr"))
+    default, chosen = (main_chart(made(REAL, CART), attack=a).panels[1] for a in (None, "dcr"))
     assert (default.title, chosen.title) == (
         "Membership inference (MIA)",
         "Closest record (DCR): AUC",
@@ -51,7 +56,7 @@ def test_the_membership_panel_follows_the_chosen_attack():
 
 def test_the_aia_panel_shows_either_attack_and_says_which():
     result = made(*(arm(name, aia=0.55, aia_strong=0.6) for name in ("identity", "cart")))
-    tuned, original = (compare_chart(result, attribute=one).panels[0] for one in (None, "aia"))
+    tuned, original = (main_chart(result, attribute=one).panels[0] for one in (None, "aia"))
     assert tuned.note.startswith("Tuned attack") and original.note.startswith(
         "The original study's"
     )
@@ -223,7 +228,7 @@ def test_several_results_get_a_panel_each_and_list_what_differs():
     assert list(table.columns) == ["Setting", "A: One", "B: Two"]
     assert table.values.tolist() == [["Seed", "1", "2"]]
     assert [p.title for p in combined_chart([first, second]).panels] == ["staff.csv", "other.csv"]
-    panel = side_by_side_chart([first, second], [None, [REAL[0].name]], ["mia"]).panels[0]
+    panel = side_by_side_chart([first, second], [None, [REAL[0].name]]).panels[1]
     assert panel.categories == ["A: Real data", "A: Sequential trees", "B: Real data"]
 
 

@@ -18,7 +18,7 @@ def test_the_most_useful_setting_with_no_leak_found():
         "The most useful setting with no leak found is sequential trees (leaf = 100): utility "
         "0.770, attack AUC 0.500."
     )
-    assert (best.arm, best.caveat) == (f"{CART} cart.leaf=100", choice.FLATTERY)
+    assert (best.arm, best.caveat) == (f"{CART} cart.leaf=100", choice.SELECTION_BIAS)
 
 
 @pytest.mark.parametrize(

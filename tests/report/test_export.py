@@ -38,7 +38,7 @@ def test_an_export_opens_again_as_a_folder_and_as_a_zip(tmp_path):
     assert leaklab.load(tmp_path).answer.startswith("From real data to sequential trees")
     for name in ("table.tex", "table.csv", "tables/summary.tex"):
         assert "Ours" in (tmp_path / name).read_text("utf-8")
-    for again in (leaklab.load(tmp_path), read_archive(bundle.export_zip(SMALL))):
+    for again in (leaklab.load(tmp_path), read_archive(bundle.export_zip(select(SMALL)))):
         assert list(again.summary["mean"]) == list(SMALL.summary["mean"])
 
 

@@ -6,19 +6,24 @@ its verdict.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from importlib import import_module
-from types import ModuleType
 from typing import Literal
 
 from leaklab.execution.results import Result
 from leaklab.report.arms import Chosen, ShownArm, arms_of, baseline_name, baselines
-from leaklab.report.charts import search
+from leaklab.report.charts import module_for_kind, search
 from leaklab.report.choice import best_setting
-from leaklab.report.measures import attack_prose_name, unit_of
-from leaklab.report.sentences import failures, names_of, test_result, why
-from leaklab.report.words import ABSENT, figure, paragraph, spread
+from leaklab.report.measures import describe_attack, unit_of
+from leaklab.report.sentences import (
+    BORDERLINE,
+    explain,
+    failures,
+    names_of,
+    test_result,
+    weakly_attacked,
+)
+from leaklab.report.words import ABSENT, paragraph, score_range, score_text
 from leaklab.storage.migrations import outdated_warning
 from leaklab.study.findings import Part, can_arise
 from leaklab.utils.phrases import listing
@@ -54,6 +59,7 @@ _OTHER_MEANINGS = {
     "running": "still running",
     "unmeasured": "not measured",
 }
+"""The phrase for each state whose meaning does not depend on the baseline."""
 _BEST_FIRST = ["a gain", "about the same", "no clear change", "a small loss", "a large loss"]
 _BEST_FIRST += [_OTHER_MEANINGS["learnt nothing"]]
 _GRAVEST_FIRST = ["leak", *_OTHER_MEANINGS, "trace", "none found", "useful"]
@@ -127,7 +133,6 @@ class Answer:
     evidence: Sequence[str] = ()
     caveats: Sequence[str] = ()
     weak_only: bool = False
-    running: bool = False
 
 
 def answer(result: Result, arms: Chosen = None) -> Answer:
@@ -136,18 +141,18 @@ def answer(result: Result, arms: Chosen = None) -> Answer:
     >>> answer(load("first-look")).subject
     'sequential trees and CTGAN (fast)'
     """
-    name, verdict = result.manifest.name, result.verdict
+    name = result.manifest.name
     if result.manifest.kind == "search":
-        text, tone = search.verdict(result), search.tone(result)
+        text, advice = search.verdict(result), search.advice(result)
         return Answer(
-            name, text, tone, advice=search.advice(result), evidence=search.evidence(result)
+            name, text, search.tone(result), advice=advice, evidence=search.evidence(result)
         )
-    if own := module_for_kind(result):
-        return Answer(name, own.verdict(result), caveats=_warnings(result, []))
+    if module := module_for_kind(result):
+        return Answer(name, module.verdict(result), caveats=_caveats(result))
     shown = arms_of(result, arms)
     subjects = _subjects(result, shown)
-    weak = [arm for arm in subjects if _only_weakly_attacked(arm)]
-    if verdict:
+    if verdict := result.verdict:
+        weak = _weak_attack_caveat(subjects)
         return Answer(
             name,
             verdict["reason"],
@@ -155,15 +160,15 @@ def answer(result: Result, arms: Chosen = None) -> Answer:
             verdict=verdict["verdict"],
             advice=verdict["advice"],
             evidence=verdict["evidence"],
-            caveats=_warnings(result, [*verdict.get("also", ()), *_weak(weak)], verdict["reason"]),
+            caveats=_caveats(result, [*verdict.get("also", ()), *weak], verdict["reason"]),
             weak_only=bool(weak),
         )
     if any(arm.findings.running for arm in subjects):
         text = "Not everything has finished, so there is no verdict yet."
-        return Answer(name, text, caveats=_warnings(result, []), running=True)
+        return Answer(name, text, caveats=_caveats(result))
     if not subjects:
-        return Answer(name, "Nothing has been measured.", "caution", caveats=_warnings(result, []))
-    return _study_answer(result, shown, subjects, weak)
+        return Answer(name, "Nothing has been measured.", "caution", caveats=_caveats(result))
+    return _study_answer(result, shown, subjects)
 
 
 def tiles_of(result: Result, arms: Sequence[str]) -> list[Tile]:
@@ -174,18 +179,9 @@ def tiles_of(result: Result, arms: Sequence[str]) -> list[Tile]:
     return _tiles(result, arms_of(result, arms))
 
 
-def module_for_kind(result: Result) -> ModuleType | None:
-    """The module that presents a release, wiretap or search result. None for other kinds."""
-    kind = result.manifest.kind
-    has_own = kind in ("release", "wiretap", "search")
-    return import_module(f"leaklab.report.charts.{kind}") if has_own else None
-
-
-def _study_answer(
-    result: Result, shown: Sequence[ShownArm], subjects: Sequence[ShownArm], weak: list[ShownArm]
-) -> Answer:
-    tiles, first = _tiles(result, subjects), subjects[0]
-    subject = first.prose_name() if len(subjects) == 1 else _families(subjects)
+def _study_answer(result: Result, shown: list[ShownArm], subjects: list[ShownArm]) -> Answer:
+    tiles, first, weak = _tiles(result, subjects), subjects[0], _weak_attack_caveat(subjects)
+    subject = first.prose_name() if len(subjects) == 1 else _joint_name(subjects)
     compared = any(arm.findings.baseline for arm in subjects)
     lead = f"From {baseline_name(result)} to {subject}." if compared else f"With {subject}."
     if useless := [arm for arm in subjects if arm.findings.learnt_nothing and arm.synthetic]:
@@ -193,7 +189,7 @@ def _study_answer(
     if voiding := result.manifest.voiding:
         lead = paragraph(f"Finding no leak means nothing here. {voiding[0]}", lead)
     text = paragraph(lead, *(tile.text for tile in tiles))
-    doubts = [*_doubts(shown, subjects, tiles), *_weak(weak), *failures(result)]
+    doubts = [*_doubts(shown, subjects, tiles), *weak, *failures(result)]
     tones = {tile.tone for tile in tiles if tile.topic != "utility" or tile.tone}
     tone = _gravest_tone(tones | {"caution"} if doubts or voiding else tones)
     best = best_setting(result, [arm.name for arm in shown]) if len(subjects) > 1 else None
@@ -206,20 +202,20 @@ def _study_answer(
         subject,
         tiles,
         advice=paragraph(best.text, best.caveat) if best else "",
-        evidence=[why(part) for part in leaks if part.found],
-        caveats=_warnings(result, doubts, text, shown),
+        evidence=[explain(part) for part in leaks if part.found],
+        caveats=_caveats(result, doubts, text, shown),
         weak_only=bool(weak),
     )
 
 
 def _subjects(result: Result, shown: Sequence[ShownArm]) -> list[ShownArm]:
     """The arms that the answer is about. Controls and baselines count only if they are alone."""
-    yardsticks = {arm.name for arm in baselines(result)}
-    others = [arm for arm in shown if arm.name not in yardsticks and not arm.real]
+    baseline_names = {arm.name for arm in baselines(result)}
+    others = [arm for arm in shown if arm.name not in baseline_names and not arm.real]
     return [arm for arm in others if arm.contender] or others or list(shown)
 
 
-def _families(arms: Sequence[ShownArm]) -> str:
+def _joint_name(arms: Sequence[ShownArm]) -> str:
     """Name several arms briefly, such as "CTGAN, at 4 settings" or "6 generators"."""
     names = dict.fromkeys(arm.prose_name(without=arm.details) for arm in arms)
     kind = "generators" if all(arm.synthetic for arm in arms) else "alternatives"
@@ -238,23 +234,21 @@ def _tiles(result: Result, arms: Sequence[ShownArm]) -> list[Tile]:
 
 def _tile(result: Result, arms: Sequence[ShownArm], topic: str) -> Tile:
     parts: dict[ShownArm, Part] = {arm: getattr(arm.findings, topic) for arm in arms}
-    own = {arm: part.own for arm, part in parts.items() if part.own}
-    metric = next((one.metric for one in own.values()), topic)
+    scores = {arm: part.own for arm, part in parts.items() if part.own}
+    metric = next((one.metric for one in scores.values()), topic)
     before = [p.real.value for arm, p in parts.items() if p.real and arm.findings.baseline]
     difference = parts[arms[0]].difference if len(arms) == 1 else None
-    most = ""
-    if len(own) > 1 and topic == "membership":
-        highest = max(own, key=lambda arm: own[arm].value)
-        most = f"{highest.prose_name()}: {figure(own[highest].value, metric)}"
-    unit = unit_of(result, metric) if own else ""
-    if topic == "membership" and own:
-        attacks = {one.attack for one in own.values()}
-        which = attack_prose_name(*attacks) if len(attacks) == 1 else "the best attack that ran"
-        unit = f"AUC of {which}"
+    unit, most = unit_of(result, metric) if scores else "", ""
+    if topic == "membership" and scores:
+        attacks = {describe_attack(one.attack).prose_name for one in scores.values()}
+        unit = f"AUC of {attacks.pop() if len(attacks) == 1 else 'the best attack that ran'}"
+        if len(scores) > 1:
+            highest = max(scores, key=lambda arm: scores[arm].value)
+            most = f"{highest.prose_name()}: {score_text(scores[highest].value, metric)}"
     return Tile(
         topic,
-        spread(before, metric) if before else "",
-        spread([one.value for one in own.values()], metric) if own else ABSENT,
+        score_range(before, metric) if before else "",
+        score_range([one.value for one in scores.values()], metric) if scores else ABSENT,
         _joint_meaning(list(parts.values())),
         _gravest_tone({_tone(arm, part) for arm, part in parts.items()}),
         unit,
@@ -295,8 +289,8 @@ def _tone(arm: ShownArm, part: Part) -> Tone:
     Finding no leak is neutral, not "clear", if it is borderline, if the generator learnt nothing,
     or if its score is not significantly below that of a baseline that leaks.
     """
-    level = part.real_state in ("leak", "trace") and part.change != "lower"
-    if part.state == "none found" and (level or part.borderline or arm.findings.learnt_nothing):
+    no_safer = part.real_state in ("leak", "trace") and part.change != "lower"
+    if part.state == "none found" and (no_safer or part.borderline or arm.findings.learnt_nothing):
         return ""
     if part.state == "trace" and part.trigger and part.trigger.gravity != "note":
         return "caution"
@@ -309,23 +303,19 @@ def _gravest_tone(tones: set[Tone]) -> Tone:
 
 
 def _learnt_nothing(arms: Sequence[ShownArm]) -> str:
-    cure = "Train it for more epochs." if all("epochs" in arm.settings for arm in arms) else ""
-    scores = spread([arm.mean("utility") for arm in arms], "utility")
-    return paragraph(
+    cure = " Train it for more epochs." if all("epochs" in arm.settings for arm in arms) else ""
+    scores = score_range([arm.mean("utility") for arm in arms], "utility")
+    return (
         f"Nothing useful was learnt with {names_of(arms)}: utility is at chance ({scores}), so low "
-        "leakage there is not a success.",
-        cure,
+        f"leakage there is not a success.{cure}"
     )
 
 
-def _only_weakly_attacked(arm: ShownArm) -> bool:
-    part = arm.findings.membership
-    return part.weak and part.state in ("trace", "none found") and not arm.findings.learnt_nothing
-
-
-def _weak(arms: Sequence[ShownArm]) -> list[str]:
-    text = f"The strongest attack has not run against {names_of(arms)}, and may find more."
-    return [text] if arms else []
+def _weak_attack_caveat(arms: Sequence[ShownArm]) -> list[str]:
+    useful = [arm for arm in arms if not arm.findings.learnt_nothing]
+    if weak := [arm for arm in useful if weakly_attacked(arm.findings.membership)]:
+        return [f"The strongest attack has not run against {names_of(weak)}, and may find more."]
+    return []
 
 
 def _doubts(
@@ -336,11 +326,8 @@ def _doubts(
         for part in parts.values():
             if part.state == "unmeasured" and part.reason:
                 yield f"The {topic} leak could not be measured. {part.reason}"
-        if near := [a for a, p in parts.items() if p.borderline]:
-            yield (
-                f"The {topic} result is borderline for {names_of(near)}: one test suggests a "
-                "leak, but with so many tests that could be chance."
-            )
+        if borderline := [arm for arm, part in parts.items() if part.borderline]:
+            yield f"The {topic} result is borderline for {names_of(borderline)}: {BORDERLINE}."
     if any(arm.entry.needs_others and arm.findings.membership.found for arm in shown):
         yield (
             "A leak is also found with the control that never saw the members. That is a false "
@@ -348,16 +335,14 @@ def _doubts(
         )
 
 
-def _warnings(
-    result: Result, own: Sequence[str], stated: str = "", shown: Sequence[ShownArm] = ()
+def _caveats(
+    result: Result, doubts: Sequence[str] = (), stated: str = "", shown: Sequence[ShownArm] = ()
 ) -> list[str]:
-    """The `own` warnings and the result's, without repeats or any that the text `stated` holds."""
+    """The `doubts` and the result's warnings, without repeats or any that `stated` includes."""
     manifest, kept = result.manifest, []
     outdated = outdated_warning(manifest, "This result")
-    saved: Iterable[str] = manifest.warnings
-    if shown and saved:
-        saved = _warnings_about(result, shown)
-    for text in [*own, outdated, *manifest.voiding, *saved, *failures(result)]:
+    warnings = _warnings_about(result, shown) if shown and manifest.warnings else manifest.warnings
+    for text in [*doubts, outdated, *manifest.voiding, *warnings, *failures(result)]:
         if text not in stated:
             kept.append(text)
             stated += f" {text}"

@@ -17,11 +17,12 @@ from leaklab.adversarial.defences import DEFENCES, NO_DEFENCE
 from leaklab.execution.results import Result
 from leaklab.generators import AUDITED, describe_generator
 from leaklab.generators.base import Generator
+from leaklab.metrics.registry import describe
 from leaklab.metrics.statistics import NAN
 from leaklab.models.targets import TARGETS
 from leaklab.plots.palette import Style, distinct, generator_style
 from leaklab.report.frames import records_of
-from leaklab.report.words import with_details
+from leaklab.report.words import interval, score_text, with_details
 from leaklab.study import comparisons
 from leaklab.study.arms import as_word, choice_columns, describe_choice, shared_choices
 from leaklab.study.checks import STRESS
@@ -36,6 +37,7 @@ Chosen = Sequence[str] | None
 """Arms by name, in the order to show them. None means all."""
 
 ORIGINAL_SIZES = {"n": 5_000, "m": 100_000}
+"""The original study's N (members) and M (rows, once the members are repeated)."""
 NEW_TITLES = "generator_titles"
 """The key in `manifest.data` under which a result holds the user's names for its generators."""
 _PURPOSES = {1: "as you would train", STRESS: "stress test"}
@@ -48,8 +50,7 @@ class ShownArm:
 
     settings: its choices other than the generator and the defence.
     details: a text such as "20 epochs" for each setting that differs among the arms shown.
-    purpose: "as you would train" or "stress test", if the study has both default values of M (the
-        number of rows once the members are repeated). Otherwise empty.
+    purpose: "as you would train" or "stress test", if the study has both default values of M.
     summary: its rows of the `summary` frame, by metric.
     """
 
@@ -95,13 +96,11 @@ class ShownArm:
         return {k: self.settings[k] for k in shared_choices(self.settings, [self.generator])}
 
     @property
-    def output(self) -> tuple[Any, ...]:
+    def table_key(self) -> tuple[Any, ...]:
         """A key for this arm's synthetic table, shared by arms that differ in target or defence."""
         of_target = self.shared.keys() - ORIGINAL_SIZES.keys()
-        return (
-            self.generator,
-            *(pair for pair in self.settings.items() if pair[0] not in of_target),
-        )
+        settings = (pair for pair in self.settings.items() if pair[0] not in of_target)
+        return self.generator, *settings
 
     @property
     def family(self) -> str:
@@ -130,11 +129,11 @@ class ShownArm:
         details = ", ".join(text for key, text in self.details.items() if key not in without)
         return with_details(name, details)
 
-    def marked(self, metric: str) -> str:
+    def status_label(self, metric: str) -> str:
         """Its label, with a mark such as "2/5 folds" where this measure is incomplete."""
         folds, planned = self.score(metric)["folds"], comparisons.planned_folds(self.result)
-        absent_for_good = not folds and (self.result.manifest.complete or self.audited)
-        progress = "" if folds >= planned or absent_for_good else f"{folds}/{planned} folds"
+        never_measured = not folds and (self.result.manifest.complete or self.audited)
+        progress = "" if folds >= planned or never_measured else f"{folds}/{planned} folds"
         return ", ".join(filter(None, [self.label, progress, self.failure and "partly failed"]))
 
     def score(self, metric: str) -> Row:
@@ -147,11 +146,17 @@ class ShownArm:
     def mean(self, metric: str) -> float:
         return float(self.score(metric)["mean"])
 
-    def drawn(self, metric: str) -> tuple[float, float, float]:
-        """(mean, low, high) for a chart. The interval is NaN if too few folds have finished."""
+    def estimate(self, metric: str) -> tuple[float, float, float]:
+        """(mean, low, high) to show. The 95% interval is NaN if too few folds have finished."""
         score = self.score(metric)
         ends = score if self.audited or score["folds"] >= MIN_FOLDS else _UNMEASURED
         return score["mean"], ends["ci_low"], ends["ci_high"]
+
+    def mean_text(self, metric: str) -> str:
+        return score_text(self.mean(metric), metric)
+
+    def interval_text(self, metric: str) -> str:
+        return interval(*self.estimate(metric)[1:], percent=describe(metric).percent)
 
     @property
     def failure(self) -> str:
@@ -175,12 +180,6 @@ class ShownArm:
         figure = self.findings.membership.own
         return (figure.attack or None) if figure else None
 
-    @cached_property
-    def baseline(self) -> "ShownArm | None":
-        """The arm that it is compared with, if any."""
-        name = self.findings.baseline
-        return arms_of(self.result, [name])[0] if name else None
-
     @property
     def _new_title(self) -> str:
         return str(self.result.manifest.data.get(NEW_TITLES, {}).get(self.entry.title, ""))
@@ -194,12 +193,13 @@ class ShownArm:
 
 def arms_of(result: Result, chosen: Chosen = None) -> list[ShownArm]:
     """The chosen arms as `ShownArm`s, whose labels leave out the settings that they all share."""
-    summaries, every = _summaries(result), _choices(result)
+    summaries, every = _summaries_by_arm(result), _settings_by_arm(result)
     names = list(every if chosen is None else dict.fromkeys(chosen))
     raise_if_errors(unknown("generator", name, every) for name in names if name not in every)
     audited = result.manifest.kind == "audit"
-    taken = Counter(key for key, _ in {pair for name in names for pair in every[name].items()})
-    varying = {key for key in taken if taken[key] > 1 and not (audited and key in ORIGINAL_SIZES)}
+    distinct_pairs = {pair for name in names for pair in every[name].items()}
+    varying = {key for key, count in Counter(key for key, _ in distinct_pairs).items() if count > 1}
+    varying -= ORIGINAL_SIZES.keys() if audited else set()
     sizes = set() if audited else {(own["n"], own["m"]) for own in every.values()}
     arms = []
     for name in names:
@@ -226,11 +226,9 @@ def matching_arms(result: Result, wanted: Iterable[str]) -> list[str]:
     ['identity n=5000 m=100000', 'ctgan-fast n=5000 m=100000 epochs=300']
     """
     arms, items = arms_of(result), [item.split() for item in wanted if item.strip()]
-    alone = [word for item in items if "=" in item[0] for word in item]
-    for key, values in grouped(alone, lambda word: word.partition("=")[0]).items():
-        having = (arm for arm in arms if any(w.startswith(f"{key}=") for w in selectors(arm)))
-        unwanted = [arm for arm in having if selectors(arm).isdisjoint(values)]
-        arms = [arm for arm in arms if arm not in unwanted]
+    settings = [word for item in items if "=" in item[0] for word in item]
+    for key, allowed in grouped(settings, lambda word: word.partition("=")[0]).items():
+        arms = [a for a in arms if key not in _terms(a) or _terms(a)[key] in allowed]
     names: list[str] = []
     for item in [item for item in items if "=" not in item[0]] or [[]]:
         exact = [arm.name for arm in arms if arm.name.split() == item]
@@ -240,8 +238,7 @@ def matching_arms(result: Result, wanted: Iterable[str]) -> list[str]:
 
 def selectors(arm: ShownArm) -> set[str]:
     """The filter terms that match this arm: its generator, and each "setting=value"."""
-    choices = arm.settings | {"defence": arm.defence}
-    return {arm.generator, *(f"{key}={as_word(value)}" for key, value in choices.items())}
+    return {arm.generator, *_terms(arm).values()}
 
 
 def arm_groups(result: Result) -> dict[str, list[str]]:
@@ -271,7 +268,7 @@ def main_group(result: Result, chosen: Chosen = None) -> str:
 
 def lost_arms(result: Result) -> list[str]:
     """The names of the arms that failed before they had any score."""
-    return [name for name in result.manifest.failures if name not in _choices(result)]
+    return [name for name in result.manifest.failures if name not in _settings_by_arm(result)]
 
 
 def baselines(result: Result) -> list[ShownArm]:
@@ -292,6 +289,16 @@ def choice_text(key: str, value: Any) -> str:
     return describe_choice(key).worded(value)
 
 
+def values_of(arms: Sequence[ShownArm], axis: str) -> list[Any]:
+    """A setting's distinct values: sorted if they are numbers, or else in order of appearance."""
+    values = list(dict.fromkeys(arm.settings[axis] for arm in arms if axis in arm.settings))
+    return sorted(values) if are_numbers(values) else values
+
+
+def are_numbers(values: Sequence[Any]) -> bool:
+    return all(isinstance(value, int | float) and not isinstance(value, bool) for value in values)
+
+
 def styles_of(arms: Sequence[ShownArm]) -> list[Style]:
     """Each arm's style. One generator's arms go from light to dark as their settings rise."""
 
@@ -304,6 +311,7 @@ def styles_of(arms: Sequence[ShownArm]) -> list[Style]:
 
 
 def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    """The items by their key, with keys and items in order of appearance."""
     groups: dict[K, list[T]] = {}
     for item in items:
         groups.setdefault(key(item), []).append(item)
@@ -311,7 +319,7 @@ def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
 
 
 @per_result
-def _summaries(result: Result) -> dict[str, dict[str, Row]]:
+def _summaries_by_arm(result: Result) -> dict[str, dict[str, Row]]:
     found: dict[str, dict[str, Row]] = {}
     for row in records_of(result, "summary"):
         cells = {key: NAN if value is None else value for key, value in row.items()}
@@ -320,10 +328,15 @@ def _summaries(result: Result) -> dict[str, dict[str, Row]]:
 
 
 @per_result
-def _choices(result: Result) -> dict[str, Row]:
+def _settings_by_arm(result: Result) -> dict[str, Row]:
     columns = choice_columns(result.summary.columns)
     rows = result.summary.drop_duplicates("arm").to_dict("records")
     return {row["arm"]: {key: row[key] for key in columns if pd.notna(row[key])} for row in rows}
+
+
+def _terms(arm: ShownArm) -> dict[str, str]:
+    choices = arm.settings | {"defence": arm.defence}
+    return {key: f"{key}={as_word(value)}" for key, value in choices.items()}
 
 
 def _purpose(settings: Row, sizes: set[tuple[int, int]]) -> str:

@@ -8,12 +8,12 @@ import pandas as pd
 from leaklab.execution.results import Result
 from leaklab.report.arms import Chosen, ShownArm, arms_of, grouped
 from leaklab.report.measures import leakage_metric
-from leaklab.report.sentences import WEAK, label, names_of, why
-from leaklab.report.words import figure, number, paragraph
+from leaklab.report.sentences import BORDERLINE, WEAK, explain, label, names_of
+from leaklab.report.words import number, paragraph
 
 FLOOR = 0.7
 """The lowest utility and quality that the original study accepted as useful (its "floor")."""
-FLATTERY = (
+SELECTION_BIAS = (
     "The best of several settings may owe part of its score to luck. Confirm it with a new seed."
 )
 _TO_PUBLISH = "To publish: which setting is useful and does not leak?"
@@ -33,9 +33,7 @@ class Choice:
 
 def best_setting(result: Result, arms: Chosen = None) -> Choice:
     """The most useful generator and setting with no membership leak found, or else with a trace."""
-    return _to_publish(
-        [arm for arm in _contenders(result, arms) if _is_useful(arm)], "beats chance"
-    )
+    return _to_publish(_useful(arms_of(result, arms)), "beats chance")
 
 
 def sweep_answers(
@@ -48,9 +46,9 @@ def sweep_answers(
     """
     floor = default_floor(result) if floor is None else floor
     floors = floor, floor if fidelity is None else fidelity
-    useful = [arm for arm in _contenders(result, arms) if _is_useful(arm) and _passes(arm, *floors)]
-    bar = f"reaches the floor of {floor:g}"
-    return [_to_demonstrate(useful, bar), _to_publish(useful, bar)]
+    useful = [arm for arm in _useful(arms_of(result, arms)) if _passes(arm, *floors)]
+    condition = f"reaches the floor of {floor:g}"
+    return [_to_demonstrate(useful, condition), _to_publish(useful, condition)]
 
 
 def best_tradeoffs(arms: Sequence[ShownArm], attack: str | None = None) -> list[ShownArm]:
@@ -58,18 +56,17 @@ def best_tradeoffs(arms: Sequence[ShownArm], attack: str | None = None) -> list[
 
     Leakage below chance counts as chance.
     """
-    places = {}
-    for arm in arms:
-        leakage, decided = arm.score(leakage_metric(arm, attack)), _state(arm) in _DECIDED
-        if arm.contender and decided and not arm.failure and leakage["folds"] and _is_useful(arm):
-            places[arm] = (arm.mean("utility"), -max(leakage["mean"], leakage["chance"]))
-    return [
-        arm
-        for arm, own in places.items()
-        if not any(
-            other != own and other[0] >= own[0] and other[1] >= own[1] for other in places.values()
-        )
-    ]
+    points = {}
+    for arm in _useful(arms):
+        leakage = arm.score(leakage_metric(arm, attack))
+        if _state(arm) in _DECIDED and leakage["folds"] and not arm.failure:
+            points[arm] = arm.mean("utility"), max(leakage["mean"], leakage["chance"])
+
+    def beaten(utility: float, leakage: float) -> bool:
+        others = (point for point in points.values() if point != (utility, leakage))
+        return any(theirs >= utility and leaked <= leakage for theirs, leaked in others)
+
+    return [arm for arm, point in points.items() if not beaten(*point)]
 
 
 def floor_range(result: Result) -> tuple[float, float]:
@@ -90,7 +87,7 @@ def floors_table(
     """A table of which arms reach the minimum utility and label fidelity, and which leak."""
     rows = [
         (
-            arm.marked("utility"),
+            arm.status_label("utility"),
             *(number(arm.mean(m)) for m in ("utility", "label_fidelity", leakage_metric(arm))),
             {True: "yes", False: "no", None: "not measured"}[_passes(arm, utility, fidelity)],
             label(arm.findings.membership),
@@ -101,61 +98,51 @@ def floors_table(
     return pd.DataFrame(rows, columns=[*columns, "Reaches the floors", "Membership leak"])
 
 
-def _to_demonstrate(useful: Sequence[ShownArm], bar: str) -> Choice:
+def _to_demonstrate(useful: Sequence[ShownArm], condition: str) -> Choice:
     if not (leaking := [arm for arm in useful if _state(arm) == "leak"]):
-        return Choice(_TO_DEMONSTRATE, f"No setting that {bar} shows a leak.", _undecided(useful))
+        text = f"No setting that {condition} shows a leak."
+        return Choice(_TO_DEMONSTRATE, text, _undecided(useful))
     most = max(leaking, key=lambda arm: arm.mean(leakage_metric(arm)))
-    others = [arm for arm in leaking if arm is not most]
-    text = (
-        f"The largest leak among the useful settings is with {most.prose_name()}: {_figures(most)}."
-    )
-    also = f"Also useful and leaking: {names_of(others)}." if others else ""
-    return Choice(_TO_DEMONSTRATE, paragraph(text, also), arm=most.name)
+    text = f"The largest leak among the useful settings is with {_with_scores(most)}."
+    if others := [arm for arm in leaking if arm is not most]:
+        text += f" Also useful and leaking: {names_of(others)}."
+    return Choice(_TO_DEMONSTRATE, text, arm=most.name)
 
 
-def _to_publish(useful: Sequence[ShownArm], bar: str) -> Choice:
+def _to_publish(useful: Sequence[ShownArm], condition: str) -> Choice:
+    if not useful:
+        return Choice(_TO_PUBLISH, f"No setting {condition}.")
     states = grouped(useful, _state)
-    if not (quiet := states.get("none found") or states.get("trace")):
-        text = (
-            f"No setting that {bar} passed the membership attacks."
-            if useful
-            else f"No setting {bar}."
-        )
+    if not (passing := states.get("none found") or states.get("trace")):
+        text = f"No setting that {condition} passed the membership attacks."
         return Choice(_TO_PUBLISH, text, _undecided(useful))
-    best = max(quiet, key=lambda arm: arm.mean("utility"))
-    found, part = best.findings, best.findings.membership
+    best = max(passing, key=lambda arm: arm.mean("utility"))
+    part = best.findings.membership
     leak = "no more than a trace" if part.state == "trace" else "no leak found"
     caveats = {
-        why(part): part.trigger and part.trigger.gravity != "note",
+        explain(part): part.trigger and part.trigger.gravity != "note",
         WEAK: part.weak,
-        "The result is borderline: one test suggests a leak, but with so many tests that could be "
-        "chance.": part.borderline,
-        "It still leaks the sensitive attribute.": found.attribute.state == "leak",
-        FLATTERY: len(useful) > 1,
+        f"The result is borderline: {BORDERLINE}.": part.borderline,
+        "It still leaks the sensitive attribute.": best.findings.attribute.state == "leak",
+        SELECTION_BIAS: len(useful) > 1,
     }
-    return Choice(
-        _TO_PUBLISH,
-        f"The most useful setting with {leak} is {best.prose_name()}: {_figures(best)}.",
-        paragraph(*(text for text, applies in caveats.items() if applies), _undecided(useful)),
-        best.name,
-    )
+    caveat = paragraph(*(text for text, applies in caveats.items() if applies), _undecided(useful))
+    text = f"The most useful setting with {leak} is {_with_scores(best)}."
+    return Choice(_TO_PUBLISH, text, caveat, best.name)
 
 
-def _contenders(result: Result, arms: Chosen) -> list[ShownArm]:
-    return [arm for arm in arms_of(result, arms) if arm.contender]
+def _useful(arms: Sequence[ShownArm]) -> list[ShownArm]:
+    """The generators and defences whose utility beats chance."""
+    return [arm for arm in arms if arm.contender and arm.findings.utility.state == "useful"]
 
 
 def _state(arm: ShownArm) -> str:
     return arm.findings.membership.state
 
 
-def _is_useful(arm: ShownArm) -> bool:
-    return arm.findings.utility.state == "useful"
-
-
-def _figures(arm: ShownArm) -> str:
-    auc = number(arm.mean(leakage_metric(arm)))
-    return f"utility {figure(arm.mean('utility'), 'utility')}, attack AUC {auc}"
+def _with_scores(arm: ShownArm) -> str:
+    utility, auc = arm.mean_text("utility"), number(arm.mean(leakage_metric(arm)))
+    return f"{arm.prose_name()}: utility {utility}, attack AUC {auc}"
 
 
 def _undecided(arms: Sequence[ShownArm]) -> str:

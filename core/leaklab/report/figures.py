@@ -9,9 +9,16 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from leaklab.execution.results import Result
+from leaklab.metrics.registry import describe
 from leaklab.plots.chart import Chart
 from leaklab.report.charts import attacks, audit, compare, diagrams, sweep, synthetic, tradeoff
-from leaklab.report.measures import report_metrics, scored_attacks, sharpest_attack
+from leaklab.report.measures import (
+    membership_metric,
+    panel_metrics,
+    scored_attacks,
+    sharpest_attack,
+    strongest_attack,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +39,11 @@ class View:
 
     @property
     def metrics(self) -> list[str]:
-        """The measures that get a panel."""
-        return report_metrics(self.result, self.attack, self.attribute)
+        """The measures that get a panel, with the strongest attack unless another is chosen."""
+        metrics = panel_metrics(self.result, self.attack, self.attribute)
+        if self.attack is None and (strongest := strongest_attack(self.result)):
+            metrics.append(membership_metric(self.result, strongest))
+        return sorted(dict.fromkeys(metrics), key=lambda name: describe(name).threat == "attribute")
 
     @property
     def ranking_attack(self) -> str | None:
@@ -42,7 +52,7 @@ class View:
         return self.attack if chosen else sharpest_attack(self.result, self.arms)
 
 
-Draw = Callable[[View], Chart | Iterable[Chart | None] | None]
+Draw = Callable[[View], Chart | Iterable[Chart] | None]
 
 FIGURES: list[tuple[str, Draw]] = [
     ("sweep", lambda v: sweep.sweep_charts(v.result, v.arms, v.metrics)),
@@ -71,8 +81,7 @@ FIGURES: list[tuple[str, Draw]] = [
 
 
 def charts_of(section: str, view: View) -> Iterator[Chart]:
-    """The figures of one section, without those that have nothing to show."""
+    """The figures of one section."""
     for key, draw in FIGURES:
         if key == section and (drawn := draw(view)):
-            charts = [drawn] if isinstance(drawn, Chart) else drawn
-            yield from (chart for chart in charts if chart and not chart.blank)
+            yield from [drawn] if isinstance(drawn, Chart) else drawn

@@ -14,27 +14,28 @@ def rows_of(result: Result, frame: str, **equal: Any) -> pd.DataFrame:
     rows = result.frames.get(frame)
     if rows is None or rows.empty:
         return pd.DataFrame()
-    return rows.iloc[_positions(result, frame, rows, equal)] if equal else rows
+    return rows.iloc[_positions(result, frame, equal)] if equal else rows
 
 
 def records_of(result: Result, frame: str, **equal: Any) -> list[Row]:
     """The rows that `rows_of` selects, as cached dictionaries: faster for repeated lookups."""
     if (rows := rows_of(result, frame)).empty:
         return []
-    if frame not in (kept := _lookups(result)):
-        kept[frame] = rows.to_dict("records")
-    places = _positions(result, frame, rows, equal) if equal else range(len(rows))
-    return [kept[frame][place] for place in places]
+    if frame not in (cache := _frame_cache(result)):
+        cache[frame] = rows.to_dict("records")
+    places = _positions(result, frame, equal) if equal else range(len(rows))
+    return [cache[frame][place] for place in places]
 
 
-def _positions(result: Result, frame: str, rows: pd.DataFrame, equal: Row) -> Any:
-    if (key := (frame, *equal)) not in (kept := _lookups(result)):
-        found = rows.groupby(list(equal), sort=False, observed=True).indices.items()
-        kept[key] = {values if key[2:] else (values,): places for values, places in found}
-    return kept[key].get(tuple(equal.values()), [])
+def _positions(result: Result, frame: str, equal: Row) -> Any:
+    """The positions of the matching rows, from an index of the frame that is built once."""
+    if (key := (frame, *equal)) not in (cache := _frame_cache(result)):
+        cache[key] = result.frames[frame].groupby(list(equal), sort=False, observed=True).indices
+    values = tuple(equal.values())
+    return cache[key].get(values if len(values) > 1 else values[0], [])
 
 
 @per_result
-def _lookups(result: Result) -> dict[Any, Any]:
-    """A cache, one per result, that `records_of` and `_positions` fill as they are called."""
+def _frame_cache(result: Result) -> dict[Any, Any]:
+    """A result's records by frame, and its indexes by (frame, *columns), filled in on use."""
     return {}

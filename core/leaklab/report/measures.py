@@ -14,7 +14,7 @@ from leaklab.study.findings import can_arise
 from leaklab.utils.errors import raise_if_errors, unknown
 
 
-def measures(result: Result) -> list[str]:
+def held_metrics(result: Result) -> list[str]:
     """The metrics that the result holds."""
     return list(dict.fromkeys(metric for arm in arms_of(result) for metric in arm.summary))
 
@@ -34,10 +34,6 @@ def attack_title(attack: str) -> str:
     return describe_attack(attack).title
 
 
-def attack_prose_name(attack: str) -> str:
-    return describe_attack(attack).prose_name
-
-
 def scored_attacks(result: Result, arms: Chosen = None) -> list[str]:
     """The membership attacks that have scored the chosen arms."""
     shown = arms_of(result, arms)
@@ -53,9 +49,8 @@ def strongest_attack(result: Result, arms: Chosen = None) -> str | None:
     def mean_auc(attack: str) -> float:
         return fmean(arm.mean(auc) for arm in scored if (auc := f"{attack}_auc") in arm.summary)
 
-    return max(
-        sorted({arm.strongest for arm in scored if arm.strongest}), key=mean_auc, default=None
-    )
+    winners = sorted({arm.strongest for arm in scored if arm.strongest})
+    return max(winners, key=mean_auc, default=None)
 
 
 def sharpest_attack(result: Result, arms: Chosen = None) -> str | None:
@@ -63,12 +58,12 @@ def sharpest_attack(result: Result, arms: Chosen = None) -> str | None:
     shown = arms_of(result, arms)
     shown = [arm for arm in shown if arm.contender and arm.strongest] or shown
 
-    def reach(attack: str) -> list[float]:
+    def totals(attack: str) -> list[float]:
         means = [[arm.mean(f"{attack}_{m}") for arm in shown] for m in ("tpr_1pct", "auc")]
         return list(np.nansum(means, axis=1))
 
     ran = scored_attacks(result, [arm.name for arm in shown])
-    return max(reversed(ran), key=reach, default=None)  # A tie goes to the attack listed last.
+    return max(reversed(ran), key=totals, default=None)  # A tie goes to the attack listed last.
 
 
 def leakage_metric(arm: ShownArm, attack: str | None = None) -> str:
@@ -82,8 +77,8 @@ def membership_metric(result: Result, attack: str | None = None) -> str:
     The default is the loss attack, or the strongest attack if the loss attack was not run.
     """
     if attack is None:
-        default = next(name for name in PANELS if describe(name).threat == "membership")
-        if default in measures(result) or awaited(result, default):
+        default = default_metric("membership")
+        if available(result, [default]):
             return default
         chosen = result.manifest.settings.get("attacks", ())
         waiting = (name for name in chosen if name in ATTACKS and ATTACKS[name].ranks_people)
@@ -96,7 +91,7 @@ def membership_metric(result: Result, attack: str | None = None) -> str:
 
 def attribute_choices(result: Result) -> dict[str, str]:
     """Map each attribute inference metric in the result to its title. The default comes first."""
-    scored = (describe(metric) for metric in measures(result))
+    scored = (describe(metric) for metric in held_metrics(result))
     return {
         metric.name: "Tuned attack" if metric.in_verdict else "The original study's attack"
         for metric in sorted(scored, key=lambda metric: metric.name not in PANELS)
@@ -104,8 +99,9 @@ def attribute_choices(result: Result) -> dict[str, str]:
     }
 
 
-def attribute_metric() -> str:
-    return next(name for name in PANELS if describe(name).threat == "attribute")
+def default_metric(threat: str) -> str:
+    """The metric that the panel on this threat, "membership" or "attribute", shows by default."""
+    return next(name for name in PANELS if describe(name).threat == threat)
 
 
 def panel_metrics(
@@ -116,26 +112,16 @@ def panel_metrics(
     `attack` chooses the membership panel, and `attribute` one of the `attribute_choices`.
     """
     chosen = {"membership": membership_metric(result, attack), "attribute": attribute}
-    return present(result, (chosen.get(describe(name).threat or "") or name for name in PANELS))
+    return available(result, (chosen.get(describe(name).threat or "") or name for name in PANELS))
 
 
-def report_metrics(
-    result: Result, attack: str | None = None, attribute: str | None = None
-) -> list[str]:
-    """The panels of a report: `panel_metrics`, and the strongest attack unless one is chosen."""
-    metrics = panel_metrics(result, attack, attribute)
-    if attack is None and (strongest := strongest_attack(result)):
-        metrics.append(membership_metric(result, strongest))
-    return sorted(dict.fromkeys(metrics), key=lambda name: describe(name).threat == "attribute")
-
-
-def present(result: Result, metrics: Iterable[str]) -> list[str]:
+def available(result: Result, metrics: Iterable[str]) -> list[str]:
     """Filter `metrics` to those that the result holds, or that an unfinished run may still add."""
-    held = measures(result)
-    return [metric for metric in metrics if metric in held or awaited(result, metric)]
+    held = held_metrics(result)
+    return [metric for metric in metrics if metric in held or is_pending(result, metric)]
 
 
-def awaited(result: Result, metric: str) -> bool:
+def is_pending(result: Result, metric: str) -> bool:
     """Whether a missing measure may still be computed, because the run has not finished."""
     manifest, about = result.manifest, describe(metric)
     needs_label = about.follows_label or "target" in getattr(ATTACKS.get(about.attack), "needs", ())

@@ -1,6 +1,6 @@
 """A methods paragraph from a result's settings, and how they differ from the original study's."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from string import Template
 from typing import Any
 
@@ -13,12 +13,10 @@ from leaklab.generators import ORIGINAL_GENERATOR
 from leaklab.metrics.registry import describe
 from leaklab.metrics.statistics import ALPHA
 from leaklab.models.targets import FOREST, TARGETS
-from leaklab.report.arms import ORIGINAL_SIZES, Chosen, ShownArm, arms_of
-from leaklab.report.captions import cautions, comparison_line, table_title
+from leaklab.report.arms import ORIGINAL_SIZES, Chosen, ShownArm, arms_of, values_of
 from leaklab.report.frames import rows_of
-from leaklab.report.measures import measures, unit_of
-from leaklab.report.sentences import privacy_lines
-from leaklab.report.sweeps import values_of
+from leaklab.report.measures import held_metrics, unit_of
+from leaklab.report.sentences import cautions, comparison_phrase, privacy_lines, table_title
 from leaklab.report.words import in_sentence, number, paragraph
 from leaklab.study.arms import describe_choice
 from leaklab.study.comparisons import deciding_test
@@ -28,85 +26,53 @@ from leaklab.utils.phrases import listing, share
 _ORIGINAL_TABLE = "acs-al-2018"
 _ORIGINAL_EPOCHS = 300
 _PUBLISHED_MIA = 0.54
-_CHOICES = (
-    "The protocol follows J. Aalmoes's thesis. Three details that the thesis leaves open were "
-    "settled as follows: overfitting control (OVR CTRL) ran {}; quality is the SDMetrics score; "
-    "and the attribute attack reads predictions, since a forest has no logits."
-)
 
 
 def methods(result: Result) -> str:
-    manifest, arms = result.manifest, arms_of(result)
-    audit, seed = manifest.kind == "audit", manifest.settings["seed"]
-    sentences = [*_table(result), *([_audit(result, arms)] if audit else _design(result, arms))]
-    sentences += [*_measures(result), *_attacks(result), *_tests(result)]
-    if not audit:
-        twice = manifest.settings.get("control_output")
-        when = "before the generator and on its output" if twice else "once, before the generator"
-        sentences.append(_CHOICES.format(when))
-        if changed := departures(result):
-            sentences.append(f"This study departs from the original in: {'; '.join(changed)}.")
-    sentences += [] if manifest.complete else ["The result is partial: some parts did not finish."]
+    """The methods paragraph of a study or an audit."""
+    manifest, audit = result.manifest, result.manifest.kind == "audit"
     versions = listing(f"{name} {version}" for name, version in manifest.libraries.items())
+    seed = manifest.settings["seed"]
     seeds = (
         f"seeds were {listing(map(str, seed))}" if isinstance(seed, list) else f"seed was {seed}"
     )
-    return paragraph(*sentences, *cautions(result), f"The {seeds}, and the software {versions}.")
-
-
-def departures(result: Result) -> list[str]:
-    """Phrases for each way a study differs from the original (CTGAN, Alabama 2018, N = 5,000)."""
-    settings, data, arms = result.manifest.settings, result.manifest.data, arms_of(result)
-    made = list(dict.fromkeys(arm.entry.title for arm in arms if arm.synthetic))
-    found = []
-    if data["name"] != _ORIGINAL_TABLE:
-        found.append(f"the table ({table_title(result)}, not Alabama 2018)")
-    elif any(settings.get(role) for role in ("label", "sensitive", "protected", "drop", "person")):
-        found.append("the choice of columns")
-    if made != [ORIGINAL_GENERATOR.title]:
-        had = f"where it had {ORIGINAL_GENERATOR.title} alone"
-        found.append(f"the generators ({listing(made) or 'none'}, {had})")
-    for key, default in (ORIGINAL_SIZES | {"epochs": _ORIGINAL_EPOCHS}).items():
-        if (values := values_of(arms, key)) and values != [default]:
-            found.append(
-                f"{describe_choice(key).short} ({listing(values)}, where it had {default:,})"
-            )
-    for generator, options in settings["options"].items():
-        found += [f"{generator}.{key} = {_values(value)}" for key, value in options.items()]
-    switches = {
-        f"the target ({_targets(settings)})": settings["targets"] != [FOREST.name],
-        "the attribute being an input of the target": settings["sensitive_as_input"],
-        "the whole training part counting as members": settings["members"] == "training",
-        "a forest as the membership model": settings["mia_model"] == "forest",
-        "the defences": settings["defences"],
-        "the further membership attacks": set(settings["attacks"]) - set(ORIGINAL),
-    }
-    return found + [text for text, used in switches.items() if used]
+    return paragraph(
+        *_data(result),
+        *(_audit_design(result) if audit else _study_design(result)),
+        *_measures(result),
+        *_attacks(result),
+        *_tests(result),
+        *([] if audit else _protocol(result)),
+        "" if manifest.complete else "The result is partial: some parts did not finish.",
+        *cautions(result),
+        f"The {seeds}, and the software {versions}.",
+    )
 
 
 def beside_original(result: Result, arms: Chosen = None) -> list[str]:
     """Sentences that compare the original study's scores with ours, if this study repeats it."""
-    if not (repeats := _repeating_original(result, arms)):
+    if not (arm := _replication(result, arms)):
         return []
-    arm = repeats[-1]
-    low, high = (number(end) for end in arm.drawn("mia")[1:])
-    scores = (number(arm.mean(metric)) for metric in ("utility", "quality", "mia"))
-    lines = [
+    utility, quality, mia = map(arm.mean_text, ("utility", "quality", "mia"))
+    low, high = map(number, arm.estimate("mia")[1:])
+    published = (
         "Published, for CTGAN at N = 5,000: utility and quality above 0.7, and membership "
-        f"inference (MIA) of {_PUBLISHED_MIA}.",
-        "We find, with {}: utility {}, quality {}, and MIA {}".format(arm.prose_name(), *scores)
-        + f" (95% interval {low} to {high}), where 0.5 is guessing.",
-    ]
-    if (part := arm.findings.membership).own and part.own.attack != describe("mia").attack:
-        lines[1] += f" A stronger attack reaches an AUC of {number(part.own.value)}."
-    return lines
+        f"inference (MIA) of {_PUBLISHED_MIA}."
+    )
+    ours = (
+        f"We find, with {arm.prose_name()}: utility {utility}, quality {quality}, and MIA {mia} "
+        f"(95% interval {low} to {high}), where 0.5 is guessing."
+    )
+    if (strongest := arm.findings.membership.own) and strongest.attack != describe("mia").attack:
+        ours += f" A stronger attack reaches an AUC of {number(strongest.value)}."
+    return [published, ours]
 
 
 def setups_table(result: Result, arms: Chosen = None) -> pd.DataFrame:
     """The original study's set-up beside this one's, if it repeats that study."""
-    if not (repeats := _repeating_original(result, arms)):
+    if not (arm := _replication(result, arms)):
         return pd.DataFrame()
-    arm, settings = repeats[-1], result.manifest.settings
+    settings = result.manifest.settings
     members = {
         "drawn": "The N people whom the generator saw",
         "training": "The whole training part",
@@ -121,23 +87,59 @@ def setups_table(result: Result, arms: Chosen = None) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["Set-up", "The original", "This study"])
 
 
-def _repeating_original(result: Result, arms: Chosen) -> list[ShownArm]:
-    """The finished CTGAN arms of a census study at the original N and M, by rising epochs."""
-    shown = arms_of(result, arms)
-    others = [
-        arm
-        for arm in shown
-        if arm.synthetic and not arm.generator.startswith(ORIGINAL_GENERATOR.name)
-    ]
-    if others or not str(result.manifest.data["name"]).startswith("acs-"):
-        return []
-    repeats = [
-        arm
-        for arm in shown
-        if arm.synthetic and not arm.defended and not arm.findings.running
-        if "mia" in arm.summary and ORIGINAL_SIZES.items() <= arm.settings.items()
-    ]
-    return sorted(repeats, key=lambda arm: arm.settings["epochs"])
+def _protocol(result: Result) -> Iterator[str]:
+    twice = result.manifest.settings.get("control_output")
+    when = "before the generator and on its output" if twice else "once, before the generator"
+    yield (
+        "The protocol follows J. Aalmoes's thesis. Three details that the thesis leaves open were "
+        f"settled as follows: overfitting control (OVR CTRL) ran {when}; quality is the SDMetrics "
+        "score; and the attribute attack reads predictions, since a forest has no logits."
+    )
+    if changed := _departures(result):
+        yield f"This study departs from the original in: {'; '.join(changed)}."
+
+
+def _departures(result: Result) -> list[str]:
+    """Phrases for each way a study differs from the original (CTGAN, Alabama 2018, N = 5,000)."""
+    settings, data, arms = result.manifest.settings, result.manifest.data, arms_of(result)
+    made = list(dict.fromkeys(arm.entry.title for arm in arms if arm.synthetic))
+    found = []
+    if data["name"] != _ORIGINAL_TABLE:
+        found.append(f"the table ({table_title(result)}, not Alabama 2018)")
+    elif any(settings.get(role) for role in ("label", "sensitive", "protected", "drop", "person")):
+        found.append("the choice of columns")
+    if made != [ORIGINAL_GENERATOR.title]:
+        had = f"where it had {ORIGINAL_GENERATOR.title} alone"
+        found.append(f"the generators ({listing(made) or 'none'}, {had})")
+    for key, default in (ORIGINAL_SIZES | {"epochs": _ORIGINAL_EPOCHS}).items():
+        if (values := values_of(arms, key)) and values != [default]:
+            name = describe_choice(key).short
+            found.append(f"{name} ({listing(values)}, where it had {default:,})")
+    for generator, options in settings["options"].items():
+        found += [f"{generator}.{key} = {_values(value)}" for key, value in options.items()]
+    switches = {
+        f"the target ({_targets(settings)})": settings["targets"] != [FOREST.name],
+        "the attribute being an input of the target": settings["sensitive_as_input"],
+        "the whole training part counting as members": settings["members"] == "training",
+        "a forest as the membership model": settings["mia_model"] == "forest",
+        "the defences": settings["defences"],
+        "the further membership attacks": set(settings["attacks"]) - set(ORIGINAL),
+    }
+    return found + [text for text, used in switches.items() if used]
+
+
+def _replication(result: Result, arms: Chosen) -> ShownArm | None:
+    """The arm that repeats the original study: the longest-trained CTGAN at its N and M.
+
+    There is none unless the table is a census, and CTGAN is the only generator shown.
+    """
+    made = [arm for arm in arms_of(result, arms) if arm.synthetic]
+    only_ctgan = all(arm.generator.startswith(ORIGINAL_GENERATOR.name) for arm in made)
+    if not only_ctgan or not str(result.manifest.data["name"]).startswith("acs-"):
+        return None
+    finished = [a for a in made if not a.defended and not a.findings.running and "mia" in a.summary]
+    repeats = [arm for arm in finished if ORIGINAL_SIZES.items() <= arm.settings.items()]
+    return max(reversed(repeats), key=lambda arm: arm.settings["epochs"], default=None)
 
 
 def _values(value: Any) -> str:
@@ -152,16 +154,14 @@ def _targets(settings: dict[str, Any]) -> str:
         if name not in TARGETS:
             return name
         fields = TARGETS[name].settings.model_fields
-        values = {key: field.default for key, field in fields.items()}
-        values |= settings.get("options", {}).get(name, {})
-        return Template(TARGETS[name].phrase).safe_substitute(
-            {key: _values(value) for key, value in values.items()}
-        )
+        chosen = settings.get("options", {}).get(name, {})
+        texts = {key: _values(chosen.get(key, field.default)) for key, field in fields.items()}
+        return Template(TARGETS[name].phrase).safe_substitute(texts)
 
     return listing(map(described, settings["targets"]), "or")
 
 
-def _table(result: Result) -> Iterator[str]:
+def _data(result: Result) -> Iterator[str]:
     data = result.manifest.data
     people = f" of {data['people']:,} people" if data["people"] != data["rows"] else ""
     size = f"{data['rows']:,} rows{people} and {len(data['columns'])} columns"
@@ -183,17 +183,18 @@ def _table(result: Result) -> Iterator[str]:
         yield f"The sensitive attribute was {data['sensitive']} ({protected})."
 
 
-def _audit(result: Result, arms: Sequence[ShownArm]) -> str:
+def _audit_design(result: Result) -> Iterator[str]:
+    members = arms_of(result)[0].settings["n"]
     holdout = " and a holdout of real people (the non-members)"
-    return (
-        f"A synthetic table made elsewhere was audited against the {arms[0].settings['n']:,} "
-        "people it was trained on (the members)"
+    yield (
+        f"A synthetic table made elsewhere was audited against the {members:,} people "
+        "it was trained on (the members)"
         f"{holdout if result.manifest.data['test_rows'] else ', with no holdout'}."
     )
 
 
-def _design(result: Result, arms: Sequence[ShownArm]) -> Iterator[str]:
-    by_quantile = result.manifest.data.get("label_kind") == "number"
+def _study_design(result: Result) -> Iterator[str]:
+    arms, by_quantile = arms_of(result), result.manifest.data.get("label_kind") == "number"
     strata = "the label's quantiles" if by_quantile else "label"
     yield (
         f"In each of five folds, stratified by {strata}, N = {_values(values_of(arms, 'n'))} "
@@ -218,7 +219,7 @@ def _design(result: Result, arms: Sequence[ShownArm]) -> Iterator[str]:
 
 def _measures(result: Result) -> Iterator[str]:
     settings, data = result.manifest.settings, result.manifest.data
-    if "utility" in measures(result):
+    if "utility" in held_metrics(result):
         reads = "with" if settings["sensitive_as_input"] else "without"
         attribute = "" if data["sensitive"] is None else f" {reads} the sensitive attribute"
         yield (
@@ -231,7 +232,7 @@ def _measures(result: Result) -> Iterator[str]:
 
 def _attacks(result: Result) -> Iterator[str]:
     """A sentence for each attack that gave a score."""
-    settings, scored = result.manifest.settings, {describe(m).attack for m in measures(result)}
+    settings, scored = result.manifest.settings, {describe(m).attack for m in held_metrics(result)}
     ran = [attack for name, attack in ATTACKS.items() if name in scored]
     if not ran:
         yield "No attack was scored."
@@ -269,7 +270,8 @@ def _tests(result: Result) -> Iterator[str]:
             "ANOVA": "and by a paired t-test and a 95% interval on the five fold means",
             "paired": "on the fold means of all seeds (Nadeau and Bengio, 2003)",
         }
-        yield f"Scores were compared by {comparison_line(result)}, {checks[test]}, at p < {ALPHA}."
+        comparison = comparison_phrase(result)
+        yield f"Scores were compared by {comparison}, {checks[test]}, at p < {ALPHA}."
     yield (
         "A leak is found when any one-sided test against chance is significant after Bonferroni's "
         f"correction, to {share(ALPHA)} false alarms for each generator, setting and threat. "

@@ -9,20 +9,20 @@ from dataclasses import dataclass, replace
 
 from leaklab.execution.results import Result
 from leaklab.plots.chart import Chart, label_parts, relabelled
-from leaklab.report.answer import Answer, answer, module_for_kind
+from leaklab.report.answer import Answer, answer
 from leaklab.report.arms import Chosen, arm_groups, arms_of, main_group
-from leaklab.report.captions import result_names, table_title
-from leaklab.report.charts import side_by_side, synthetic
+from leaklab.report.charts import module_for_kind, side_by_side, synthetic
 from leaklab.report.figures import View
 from leaklab.report.methods import methods
 from leaklab.report.results_table import ResultsTable, results_table
 from leaklab.report.sections import Section, TextTable, build
 from leaklab.report.selection import Selection, select
+from leaklab.report.sentences import result_names, table_title
 from leaklab.report.words import slugs
 from leaklab.utils.errors import InputError, raise_if_errors, unknown
 
-_AUDIT = ["evidence", "detection", "risks", "carriers", "fidelity", "columns"]
-_AUDIT_SCORES = ["compare", "attacks", "synthetic", "untested", "files"]
+_VERDICT_SECTIONS = ["evidence", "detection", "risks", "carriers", "fidelity", "columns"]
+_SCORE_SECTIONS = ["compare", "attacks", "synthetic", "untested", "files"]
 _MAX_GROUPS = 2  # With more values of N and M than this, only the main one is shown in detail.
 
 
@@ -65,15 +65,9 @@ def outline(shown: Result | Selection, *, brief: bool = False) -> Outline:
     )
 
 
-def section(
-    result: Result,
-    key: str,
-    arms: Chosen = None,
-    attack: str | None = None,
-    attribute: str | None = None,
-) -> Section:
-    """One section of a study or an audit, by its key in `sections.SECTIONS`."""
-    return build(key, View(result, [arm.name for arm in arms_of(result, arms)], attack, attribute))
+def section(result: Result, key: str, arms: Chosen = None, attack: str | None = None) -> Section:
+    """One section of a study or an audit, by its key in `SECTIONS`."""
+    return build(key, View(result, [arm.name for arm in arms_of(result, arms)], attack))
 
 
 def name_of(shown: Selection) -> str:
@@ -88,8 +82,8 @@ def answers(shown: Selection) -> list[Answer]:
 
 def main_table(shown: Selection) -> ResultsTable | TextTable:
     first = shown.results[0]
-    if own := module_for_kind(first):
-        return TextTable("results", f"{first.manifest.name}.", own.table(first))
+    if module := module_for_kind(first):
+        return TextTable("results", f"{first.manifest.name}.", module.table(first))
     return results_table(shown.results, shown.arms, labels=shown.labels)
 
 
@@ -121,31 +115,32 @@ def chart_named(shown: Selection, name: str | None, columns: Sequence[str] = ())
 
 
 def _methods(result: Result) -> str:
-    own = module_for_kind(result)
-    return own.methods(result) if own else methods(result)
+    module = module_for_kind(result)
+    return module.methods(result) if module else methods(result)
 
 
 def _sections(shown: Selection, brief: bool = False) -> Iterator[Section]:
     first = shown.results[0]
-    if own := module_for_kind(first):
-        yield Section("results", "Results", charts=[] if brief else own.charts(first))
+    if module := module_for_kind(first):
+        yield Section("results", "Results", [], [] if brief else module.charts(first), [])
     elif len(shown.results) > 1:
         yield _side_by_side(shown)
     else:
         names = [arm.name for arm in arms_of(first, shown.arms[0])]
         view = View(first, names, shown.attack, shown.attribute, brief)
         if first.manifest.kind == "study":
-            yield from _study(view)
+            yield from _study_sections(view)
         else:
-            yield from (build(key, view) for key in _AUDIT * bool(first.verdict) + _AUDIT_SCORES)
+            keys = _VERDICT_SECTIONS + _SCORE_SECTIONS if first.verdict else _SCORE_SECTIONS
+            yield from (build(key, view) for key in keys)
 
 
-def _study(view: View) -> Iterator[Section]:
+def _study_sections(view: View) -> Iterator[Section]:
     """A study's sections. Generators are compared within groups that share N, M and the target."""
     main = main_group(view.result, view.arms)
     every = sorted(arm_groups(view.result).items(), key=lambda pair: pair[0] != main)
     groups = {title: kept for title, own in every if (kept := [a for a in view.arms if a in own])}
-    endings = dict(zip(groups, slugs(re.sub(r" \(.*?\)", "", t) for t in groups), strict=True))
+    suffixes = dict(zip(groups, slugs(re.sub(r" \(.*?\)", "", t) for t in groups), strict=True))
     detailed = list(groups) if len(groups) <= _MAX_GROUPS else [main]
 
     def within(key: str, group: str) -> Section:
@@ -155,8 +150,8 @@ def _study(view: View) -> Iterator[Section]:
         return replace(
             part,
             title=f"{part.title}: {group}",
-            charts=[replace(one, name=f"{one.name}-{endings[group]}") for one in part.charts],
-            tables=[replace(one, name=f"{one.name}-{endings[group]}") for one in part.tables],
+            charts=[replace(one, name=f"{one.name}-{suffixes[group]}") for one in part.charts],
+            tables=[replace(one, name=f"{one.name}-{suffixes[group]}") for one in part.tables],
         )
 
     yield from (build(key, view) for key in ("original", "findings", "sweep"))
@@ -167,19 +162,13 @@ def _study(view: View) -> Iterator[Section]:
 
 
 def _side_by_side(shown: Selection) -> Section:
-    charts = [
-        draw(shown.results, shown.arms, attack=shown.attack)
-        for draw in (side_by_side.combined_chart, side_by_side.side_by_side_chart)
-    ]
-    cells = side_by_side.differences_table(shown.results)
-    return Section(
-        "side-by-side",
-        "Side by side",
-        charts=[chart for chart in charts if chart and not chart.blank],
-        tables=[]
-        if cells.empty
-        else [TextTable("differences", "The settings that differ.", cells)],
+    results, cells = shown.results, side_by_side.differences_table(shown.results)
+    items = (
+        side_by_side.combined_chart(results, shown.arms, attack=shown.attack),
+        side_by_side.side_by_side_chart(results, shown.arms, attack=shown.attack),
+        TextTable("differences", "The settings that differ.", cells),
     )
+    return Section.of("side-by-side", "Side by side", items)
 
 
 def _check_labels(shown: Selection, sections: Sequence[Section]) -> None:

@@ -9,20 +9,26 @@ from leaklab.execution.results import Result
 from leaklab.metrics.registry import PANELS, describe
 from leaklab.metrics.statistics import ALPHA
 from leaklab.plots.chart import relabelled
-from leaklab.report import captions
-from leaklab.report.arms import Chosen, ShownArm, arms_of, baselines, lost_arms
+from leaklab.report.arms import Chosen, ShownArm, arms_of, baselines, grouped, lost_arms
 from leaklab.report.measures import (
     attack_title,
+    held_metrics,
     leakage_metric,
     leakage_title,
-    measures,
     scored_attacks,
     short_name,
     unit_of,
 )
-from leaklab.report.sentences import LABELS, STAR, label
-from leaklab.report.tables import interval_text, mean_text
-from leaklab.report.words import ABSENT, figure, in_sentence, paragraph
+from leaklab.report.sentences import (
+    LABELS,
+    STAR,
+    cautions,
+    comparison_phrase,
+    label,
+    result_names,
+    setup_phrase,
+)
+from leaklab.report.words import ABSENT, in_sentence, paragraph, score_text
 from leaklab.utils.phrases import listing
 
 _ARROWS = {"higher": "↑", "lower": "↓", None: ""}
@@ -58,8 +64,8 @@ class Cell:
         return "*" * self.leak + "‡" * self.differs
 
     def text(self, with_interval: bool = True) -> str:
-        reach = f" ({self.interval})" if self.interval and with_interval else ""
-        return self.mean + self.marks + "†" * self.best + reach
+        ends = f" ({self.interval})" if self.interval and with_interval else ""
+        return self.mean + self.marks + "†" * self.best + ends
 
 
 @dataclass(frozen=True)
@@ -114,30 +120,31 @@ def results_table(
     choices = choices or [None] * len(several)
     shown = [arms_of(*pair) for pair in zip(several, choices, strict=True)]
     labels, metrics = labels or {}, _metrics(several)
-    winners = {arm.strongest for group in shown for arm in group if arm.strongest}
-    columns = [_column(metric, [arm for group in shown for arm in group]) for metric in metrics]
-    columns += [Column("Attack")] if _STRONGEST in metrics and len(winners) > 1 else []
+    every = [arm for group in shown for arm in group]
+    names_attack = _STRONGEST in metrics and len({arm.strongest for arm in every} - {None}) > 1
+    columns = [_column(metric, every) for metric in metrics]
+    columns += [Column("Attack")] if names_attack else []
     columns.append(Column("Membership leak"))
     rows = []
-    for place, (name, group) in enumerate(zip(captions.result_names(several), shown, strict=True)):
+    for place, (name, group) in enumerate(zip(result_names(several), shown, strict=True)):
         heading = labels.get(name, name) if len(several) > 1 else ""
         best = {metric: _best(group, metric) for metric in metrics}
         for arm in group:
             cells = [_cell(arm, metric, arm in best[metric]) for metric in metrics]
-            if Column("Attack") in columns:
+            if names_attack:
                 cells.append(Cell(attack_title(arm.strongest) if arm.strongest else ABSENT))
             cells.append(Cell(label(arm.findings.membership)))
-            rows.append(ResultRow(heading, relabelled(arm.marked("utility"), labels), cells))
-        lost = [Cell(ABSENT)] * (len(columns) - 1) + [Cell(LABELS["failed"])]
+            rows.append(ResultRow(heading, relabelled(arm.status_label("utility"), labels), cells))
         if choices[place] is None:
-            rows += [ResultRow(heading, arm, lost) for arm in lost_arms(several[place])]
+            failed = [Cell(ABSENT)] * (len(columns) - 1) + [Cell(LABELS["failed"])]
+            rows += [ResultRow(heading, arm, failed) for arm in lost_arms(several[place])]
     columns = [Column(labels.get(column.title, column.title), column.arrow) for column in columns]
     return ResultsTable(paragraph(*_caption(several, shown, metrics)), columns, rows)
 
 
 def _metrics(results: Sequence[Result]) -> list[str]:
     """The metrics for the table: the original study's, then the strongest attack if others ran."""
-    held = {metric for result in results for metric in measures(result)}
+    held = {metric for result in results for metric in held_metrics(result)}
     metrics = [metric for metric in PANELS if metric in held]
     ran = {attack for result in results for attack in scored_attacks(result)}
     return [*metrics, _STRONGEST] if ran - {describe(m).attack for m in metrics} else metrics
@@ -151,43 +158,41 @@ def _column(metric: str, arms: Sequence[ShownArm]) -> Column:
 
 def _cell(arm: ShownArm, metric: str, best: bool) -> Cell:
     metric = metric or leakage_metric(arm)
-    reach = interval_text(arm, metric)
-    reach = "" if reach == ABSENT else reach
+    ends = arm.interval_text(metric).replace(ABSENT, "")
     found = arm.difference(metric)
     differs = bool(found and found.chosen and found.outcome in ("lower", "higher"))
     leak = bool(describe(metric).threat) and arm.state(metric) in ("leak", "trace")
-    return Cell(mean_text(arm, metric), reach, best, leak, differs)
+    return Cell(arm.mean_text(metric), ends, best, leak, differs)
 
 
 def _best(arms: Sequence[ShownArm], metric: str) -> set[ShownArm]:
-    """The arms to mark as best: all that tie as printed, unless every arm ties.
+    """The best arms of each group that shares a baseline: all that tie, unless every arm does."""
+    best: set[ShownArm] = set()
+    for group in grouped(arms, lambda arm: tuple(arm.shared.items())).values():
+        found = {arm: _merit(arm, metric or leakage_metric(arm)) for arm in group}
+        merits = {arm: merit for arm, merit in found.items() if merit is not None}
+        best |= {a for a in merits if merits[a] == max(merits.values()) > min(merits.values())}
+    return best
+
+
+def _merit(arm: ShownArm, metric: str) -> float | None:
+    """A score as printed, signed so that higher is better. None if the arm cannot be the best.
 
     Leakage below chance counts as chance.
     """
-    rivals: dict[tuple[object, ...], dict[ShownArm, float]] = {}
-    for arm in arms:
-        own = metric or leakage_metric(arm)
-        about, score = describe(own), arm.score(own)
-        found = arm.findings
-        # A low score of an attack is no merit if it is inconclusive, or if nothing was learnt.
-        no_merit = about.threat and (arm.state(own) == "inconclusive" or found.learnt_nothing)
-        if arm.contender and own in arm.summary and not (found.running or arm.failure or no_merit):
-            merit = (
-                score["mean"] if about.better == "higher" else -max(score["mean"], score["chance"])
-            )
-            rivals.setdefault(tuple(arm.shared.items()), {})[arm] = round(merit, 3)
-    return {
-        arm
-        for merits in rivals.values()
-        for arm, merit in merits.items()
-        if merit == max(merits.values()) > min(merits.values())
-    }
+    about, score, found = describe(metric), arm.score(metric), arm.findings
+    if not arm.contender or metric not in arm.summary or found.running or arm.failure:
+        return None
+    if about.threat and (arm.state(metric) == "inconclusive" or found.learnt_nothing):
+        return None
+    merit = score["mean"] if about.better == "higher" else -max(score["mean"], score["chance"])
+    return float(round(merit, 3))
 
 
 def _caption(
     results: Sequence[Result], shown: Sequence[Sequence[ShownArm]], metrics: Sequence[str]
 ) -> Iterator[str]:
-    lines = dict.fromkeys(captions.setting_line(*pair) for pair in zip(results, shown, strict=True))
+    lines = dict.fromkeys(setup_phrase(*pair) for pair in zip(results, shown, strict=True))
     yield f"Scores on {'; and on '.join(lines)}."
     sources = {"study": "from the fold means", "audit": "from a bootstrap over people"}
     kinds = dict.fromkeys(sources[result.manifest.kind] for result in results)
@@ -195,14 +200,14 @@ def _caption(
     if "utility" in metrics:
         units = dict.fromkeys(unit_of(result, "utility") for result in results)
         levels = (arm.score("utility")["chance"] for group in shown for arm in group)
-        chances = dict.fromkeys(figure(level, "utility") for level in levels if pd.notna(level))
+        chances = dict.fromkeys(score_text(level, "utility") for level in levels if pd.notna(level))
         names = map(in_sentence, units)
         yield f"Utility is {listing(names, 'or')}, with chance at {listing(chances, 'or')}."
     if _STRONGEST in metrics:
         yield "The AUC is that of the strongest membership attack that ran against each generator."
     yield STAR
     rebased = (result for result in results if not all(arm.real for arm in baselines(result)))
-    for line in dict.fromkeys(map(captions.comparison_line, rebased)):
+    for line in dict.fromkeys(map(comparison_phrase, rebased)):
         yield f"‡ marks a significant difference (p < {ALPHA}) in {line}."
     yield "The last column combines every attack that ran. Other attacks may find more."
-    yield from dict.fromkeys(text for result in results for text in captions.cautions(result))
+    yield from cautions(*results)

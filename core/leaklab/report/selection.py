@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from leaklab.execution.results import Result
-from leaklab.report.answer import module_for_kind
 from leaklab.report.arms import NEW_TITLES, Chosen, arms_of, matching_arms, selectors
-from leaklab.report.captions import table_title
+from leaklab.report.charts import module_for_kind
 from leaklab.report.measures import attribute_choices, scored_attacks
+from leaklab.report.sentences import table_title
 from leaklab.storage.kinds import KINDS
 from leaklab.study.comparisons import with_baseline
 from leaklab.study.small_cells import pool_small_cells
@@ -63,19 +63,20 @@ def select(
     ):
         known = dict.fromkeys(name for result in several for name in offered(result))
         raise_if_errors([unknown(noun, chosen, known)] if chosen and chosen not in known else [])
+    # A table or a generator is renamed in the result itself, so that sentences use the name too.
     new, titles = _by_title(several, labels or {}), {table_title(one) for one in several}
     titles |= {arm.entry.title for result in several for arm in arms_of(result)}
     retitled = [_retitled(result, new) for result in several]
     rest = {old: text for old, text in new.items() if old not in titles}
-    return Selection(retitled, several, _chosen(several, arms), attack, attribute, rest)
+    return Selection(retitled, several, _chosen_arms(several, arms), attack, attribute, rest)
 
 
-def _problems(result: Result, among: int) -> Iterator[str]:
+def _problems(result: Result, count: int) -> Iterator[str]:
     kind, name = result.manifest.kind, result.manifest.name
     if kind not in KINDS:
         yield unknown("kind of result", kind, KINDS)
     elif module_for_kind(result):
-        if among > 1:
+        if count > 1:
             yield f"'{name}' is a {kind} result. Only studies and audits can be combined."
     elif not arms_of(result):
         yield f"'{name}' has no finished fold to show."
@@ -99,7 +100,7 @@ def _retitled(result: Result, labels: Mapping[str, str]) -> Result:
     return result.amend(data=result.manifest.data | {"title": title, NEW_TITLES: dict(labels)})
 
 
-def _chosen(results: Sequence[Result], names: str | Iterable[str] | None) -> list[Chosen]:
+def _chosen_arms(results: Sequence[Result], names: str | Iterable[str] | None) -> list[Chosen]:
     if names is None:
         return [None] * len(results)
     wanted = names.split(",") if isinstance(names, str) else list(names)

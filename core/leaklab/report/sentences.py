@@ -1,4 +1,4 @@
-"""The fixed sentences that put a result's findings into words.
+"""The fixed sentences on a result's findings, and the phrases that captions share.
 
 Nothing here decides whether something leaks: each sentence is looked up by a state from
 `study.findings`. Finding no leak is only said of the attacks that ran, and is never called safe.
@@ -11,13 +11,21 @@ from collections.abc import Sequence
 from leaklab.execution.results import Result
 from leaklab.metrics.registry import describe
 from leaklab.metrics.statistics import ALPHA
-from leaklab.report.arms import Chosen, ShownArm, arms_of, baseline_name, grouped
-from leaklab.report.captions import column_title
+from leaklab.report.arms import (
+    Chosen,
+    ShownArm,
+    arms_of,
+    baseline_name,
+    baselines,
+    choice_text,
+    grouped,
+    values_of,
+)
 from leaklab.report.frames import records_of
-from leaklab.report.words import figure, p_value, paragraph, sentence
-from leaklab.study.comparisons import Difference
+from leaklab.report.words import p_value, paragraph, sentence
+from leaklab.study.comparisons import Difference, deciding_test
 from leaklab.study.findings import Part
-from leaklab.utils.phrases import listed, listing, share
+from leaklab.utils.phrases import counted, listed, listing, share
 
 LABELS = {
     "leak": "leak found",
@@ -33,6 +41,8 @@ LABELS = {
 TESTED = ("leak", "trace", "borderline", "none found")
 """The states that a finished test gives, the gravest first."""
 STAR = f"A star marks a score that beats chance (p < {ALPHA}, corrected for the number of tests)."
+WEAK = "The strongest attack has not run, and may find more."
+BORDERLINE = "one test suggests a leak, but with so many tests that could be chance"
 
 _HEADINGS = {
     "leak": "A leak",
@@ -65,8 +75,13 @@ _ABOUT_TABLE = {
     "running": "The attacks on this table have not finished. Treat it as personal data.",
     "unmeasured": "This table was not attacked. Treat it as personal data.",
 }
-WEAK = "The strongest attack has not run, and may find more."
-_TESTS = {"ANOVA": "ANOVA", "paired": "Paired", "bootstrap": "Bootstrap"}
+_GRAVEST_FIRST = ["leak", "inconclusive", "failed", "running", "trace", "none found", "unmeasured"]
+_TEST_PHRASES = {
+    "ANOVA": "a one-way ANOVA",
+    "paired": "the corrected resampled t-test",
+    "bootstrap": "a bootstrap over people",
+}
+_TEST_NAMES = {"ANOVA": "ANOVA", "paired": "Paired", "bootstrap": "Bootstrap"}
 _MAX_NAMED = 4
 
 
@@ -84,7 +99,7 @@ def attack_state(arm: ShownArm, attack: str) -> str:
 
 def test_name(difference: Difference) -> str:
     """The test's name, such as "ANOVA", with "(Holm)" added if the user chose the baseline."""
-    return _TESTS[difference.test] + (" (Holm)" if difference.chosen else "")
+    return _TEST_NAMES[difference.test] + (" (Holm)" if difference.chosen else "")
 
 
 def test_result(difference: Difference) -> str:
@@ -120,7 +135,7 @@ def verdict(result: Result, metric: str, arms: Chosen = None) -> str:
     """Sentences on one measure: the arms' scores grouped by finding, and why any is missing."""
     shown = arms_of(result, arms)
     lines = [
-        f"{heading}: {', '.join(_score(arm, metric) for arm in group)}."
+        f"{heading}: {', '.join(_name_and_score(arm, metric) for arm in group)}."
         for heading, group in _by_heading(result, shown, metric).items()
     ]
     unmeasured = records_of(result, "unmeasured", metric=metric)
@@ -167,15 +182,19 @@ def about_table(result: Result, arm: str) -> str:
     if own.entry.real_rows:
         return "These are real people's rows. Treat this table as personal data."
     if result.verdict:
-        return f"The audit's verdict is {result.verdict['verdict']}. {result.verdict['reason']}"
+        return _audit_verdict(result)
     # Every target and defence reads the same table, so the gravest of their findings counts.
-    sharing = (other for other in arms_of(result) if other.output == own.output)
-    order = ["leak", "inconclusive", "failed", "running", "trace", "none found", "unmeasured"]
-    part = min((other.findings.membership for other in sharing), key=lambda p: order.index(p.state))
-    weak = part.weak and part.state in ("trace", "none found")
+    parts = (a.findings.membership for a in arms_of(result) if a.table_key == own.table_key)
+    part = min(parts, key=lambda one: _GRAVEST_FIRST.index(one.state))
+    weak = WEAK if weakly_attacked(part) else ""
     return paragraph(
-        _ABOUT_TABLE[part.state], why(part), WEAK if weak else "", *privacy_lines(result, [arm])[:2]
+        _ABOUT_TABLE[part.state], explain(part), weak, *privacy_lines(result, [arm])[:2]
     )
+
+
+def weakly_attacked(part: Part) -> bool:
+    """Whether at most a trace was found, but the strongest attack has not run."""
+    return part.weak and part.state in ("trace", "none found")
 
 
 def privacy_lines(result: Result, arms: Chosen = None) -> list[str]:
@@ -184,7 +203,7 @@ def privacy_lines(result: Result, arms: Chosen = None) -> list[str]:
     return [note for note in result.manifest.notes if names & set(re.split(r"[ ,]", note))]
 
 
-def why(part: Part) -> str:
+def explain(part: Part) -> str:
     """A sentence on the finding that decided a threat's state, or on why it has no verdict."""
     return part.trigger.sentence if part.trigger else sentence(part.reason)
 
@@ -198,12 +217,71 @@ def failures(result: Result) -> list[str]:
     ]
 
 
+def table_title(result: Result) -> str:
+    """The table's name. A data frame has none, so it is described by its size and label."""
+    data = result.manifest.data
+    title = str(data.get("title") or data.get("name") or "")
+    if title.lower() not in ("", "data frame"):
+        return title
+    label = f" with the label {data['label']}" if data.get("label") else ""
+    return f"a table of {data['rows']:,} rows{label}"
+
+
+def setup_phrase(result: Result, arms: Sequence[ShownArm]) -> str:
+    """A caption's phrase for the table and the arms' shared settings: "Adult, with N = 500"."""
+    keys = dict.fromkeys(key for arm in arms if not arm.audited for key in arm.settings)
+    shared = [
+        choice_text(key, values[0])
+        for key in keys
+        if key != "target" and len(values := values_of(arms, key)) == 1
+    ]
+    line = table_title(result) + (f", with {listing(shared)}" if shared else "")
+    return line if result.manifest.complete else f"{line} (a partial result)"
+
+
+def comparison_phrase(result: Result) -> str:
+    """A phrase for the test and the baseline, such as "a one-way ANOVA against real data"."""
+    line = f"{_TEST_PHRASES[deciding_test(result)]} against {baseline_name(result)}"
+    if all(arm.real for arm in baselines(result)):
+        return line
+    return f"{line}, with Holm's correction for the number of comparisons"
+
+
+def cautions(*results: Result) -> list[str]:
+    """Warnings to end the caption of a figure or table of leakage, so that it can stand alone."""
+    lines = []
+    for result in results:
+        stated = _audit_verdict(result)
+        lines += [stated, *(text for text in result.manifest.voiding if text not in stated)]
+        if failed := len(result.manifest.failures):
+            lines.append(f"{counted(failed, 'generator')} failed, in whole or in part.")
+    return list(dict.fromkeys(filter(None, lines)))
+
+
+def result_names(results: Sequence[Result]) -> list[str]:
+    """A distinct name for each result: its table's title if those all differ, or else its name."""
+    for names in ([table_title(r) for r in results], [r.manifest.name for r in results]):
+        if len(set(names)) == len(names):
+            return names
+    return [f"{name} ({place})" for place, name in enumerate(names, 1)]
+
+
+def column_title(result: Result, column: str) -> str:
+    """A column's description, such as "Education" for SCHL, or its name if it has none."""
+    return str(result.manifest.data.get("descriptions", {}).get(column, column))
+
+
+def _audit_verdict(result: Result) -> str:
+    found = result.verdict
+    return f"The audit's verdict is {found['verdict']}. {found['reason']}" if found else ""
+
+
 def _by_heading(result: Result, arms: Sequence[ShownArm], metric: str) -> dict[str, list[ShownArm]]:
     """Group the arms under headings such as "A leak", by what their score on `metric` shows.
 
     An arm with no finding, such as real data for utility, is left out unless no arm has one.
     """
-    groups = grouped(arms, lambda arm: _reading(arm, metric))
+    groups = grouped(arms, lambda arm: _heading_key(arm, metric))
     if len(groups) > 1:
         groups.pop("", None)
     baseline = baseline_name(result)
@@ -212,7 +290,7 @@ def _by_heading(result: Result, arms: Sequence[ShownArm], metric: str) -> dict[s
     }
 
 
-def _reading(arm: ShownArm, metric: str) -> str:
+def _heading_key(arm: ShownArm, metric: str) -> str:
     """What one arm's score on one measure shows, such as "leak", as a key of `_HEADINGS`."""
     found, about = arm.findings, describe(metric)
     if about.threat == "membership" and about.attack:
@@ -228,6 +306,5 @@ def _reading(arm: ShownArm, metric: str) -> str:
     return difference.outcome if (difference := arm.difference(metric)) else ""
 
 
-def _score(arm: ShownArm, metric: str) -> str:
-    score = f" {figure(arm.mean(metric), metric)}" if metric in arm.summary else ""
-    return arm.prose_name() + score
+def _name_and_score(arm: ShownArm, metric: str) -> str:
+    return paragraph(arm.prose_name(), arm.mean_text(metric) if metric in arm.summary else "")

@@ -1,6 +1,7 @@
 """A result's numbers as tables of plain text, for the terminal, the pages and print."""
 
 from collections.abc import Sequence
+from itertools import product
 
 import pandas as pd
 
@@ -11,44 +12,17 @@ from leaklab.report.arms import Chosen, ShownArm, arm_groups, arms_of
 from leaklab.report.frames import records_of, rows_of
 from leaklab.report.measures import (
     attack_title,
-    measures,
+    held_metrics,
     scored_attacks,
     short_name,
     strongest_attack,
 )
-from leaklab.report.sentences import LABELS, TESTED, attack_state, label, why
-from leaklab.report.words import ABSENT, figure, interval, number, out_of, p_number
+from leaklab.report.sentences import LABELS, TESTED, attack_state, explain, label
+from leaklab.report.words import ABSENT, interval, number, out_of, p_number, score_text
 from leaklab.study.comparisons import deciding_test
 from leaklab.study.findings import can_arise
 from leaklab.study.scores import Row
 from leaklab.utils.phrases import share
-
-
-def main_metrics(result: Result) -> list[str]:
-    """The main measures that the result holds, with the strongest attack that ran."""
-    own = [metric for attack in ATTACKS.values() for metric in attack.own_metrics]
-    membership = [metric.name for metric in own if metric.threat == "membership"]
-    strongest = strongest_attack(result)
-    if strongest and strongest not in {metric.attack for metric in own}:
-        membership.append(f"{strongest}_auc")
-    attribute = [metric.name for metric in own if metric.threat == "attribute"]
-    held = measures(result)
-    fidelity = ["utility", "quality", "label_fidelity", *(m for m in held if describe(m).measure)]
-    return [metric for metric in (*fidelity, *membership, *attribute) if metric in held]
-
-
-def mean_text(arm: ShownArm, metric: str) -> str:
-    return figure(arm.mean(metric), metric)
-
-
-def interval_text(arm: ShownArm, metric: str) -> str:
-    return interval(*arm.drawn(metric)[1:], percent=describe(metric).percent)
-
-
-def estimate(arm: ShownArm, metric: str) -> str:
-    """A mean with its 95% interval, such as "0.788 (0.781 to 0.795)"."""
-    mean, reach = mean_text(arm, metric), interval_text(arm, metric)
-    return mean if reach == ABSENT else f"{mean} ({reach})"
 
 
 def leaks_table(result: Result, arms: Chosen = None) -> pd.DataFrame:
@@ -56,24 +30,22 @@ def leaks_table(result: Result, arms: Chosen = None) -> pd.DataFrame:
     shown = arms_of(result, arms)
     parts = [(arm, arm.findings.membership) for arm in shown]
     parts += [(arm, arm.findings.attribute) for arm in shown if can_arise(result, "attribute")]
-    rows = [(part.topic.capitalize(), arm.label, label(part), why(part)) for arm, part in parts]
+    rows = [(part.topic.capitalize(), arm.label, label(part), explain(part)) for arm, part in parts]
     return pd.DataFrame(rows, columns=["Threat", "Generator", "Verdict", "Why"])
 
 
-def summary_table(
-    result: Result, arms: Chosen = None, metrics: Sequence[str] | None = None
-) -> pd.DataFrame:
+def summary_table(result: Result, arms: Chosen = None) -> pd.DataFrame:
     """One row per measure and arm: the mean, its interval, chance and, for attacks, their test."""
     shown, rows = arms_of(result, arms), []
-    for metric in metrics or main_metrics(result):
+    for metric in _main_metrics(result):
         for arm in (arm for arm in shown if metric in arm.summary):
             score, tested = arm.score(metric), ("", "")
             if describe(metric).threat:
                 state = arm.state(metric)
                 tested = p_number(score["leak_p"]) if state in TESTED else ABSENT, LABELS[state]
-            figures = mean_text(arm, metric), interval_text(arm, metric)
-            chance = figure(score["chance"], metric)
-            rows.append((short_name(metric), arm.marked(metric), *figures, chance, *tested))
+            mean = arm.mean_text(metric), arm.interval_text(metric)
+            chance = score_text(score["chance"], metric)
+            rows.append((short_name(metric), arm.status_label(metric), *mean, chance, *tested))
     columns = ["Measure", "Generator", "Mean", "95% interval", "Chance", "p against chance", "Leak"]
     return pd.DataFrame(rows, columns=columns)
 
@@ -85,21 +57,15 @@ def tests_table(
     paired = "Bootstrap p" if deciding_test(result) == "bootstrap" else "Paired p"
     tests = {"ANOVA p": "anova_p", "ANOVA p (Holm)": "anova_p_holm"}
     tests |= {paired: "paired_p", f"{paired} (Holm)": "paired_p_holm"}
-    shown, rows = arms_of(result, arms), []
-    for metric in metrics or main_metrics(result):
-        for arm in shown:
-            if difference := arm.difference(metric):
-                row, percent = difference.row, describe(metric).percent
-                rows.append(
-                    (
-                        short_name(metric),
-                        arm.marked(metric),
-                        figure(difference.size, metric, signed=True),
-                        interval(row["ci_low"], row["ci_high"], percent=percent, signed=True),
-                        *(p_number(row[key]) for key in tests.values()),
-                        row["note"] if isinstance(row["note"], str) else "",
-                    )
-                )
+    rows = []
+    for metric, arm in product(metrics or _main_metrics(result), arms_of(result, arms)):
+        if difference := arm.difference(metric):
+            row, percent = difference.row, describe(metric).percent
+            size = score_text(difference.size, metric, signed=True)
+            ends = interval(row["ci_low"], row["ci_high"], percent=percent, signed=True)
+            p_values = (p_number(row[key]) for key in tests.values())
+            note = row["note"] if isinstance(row["note"], str) else ""
+            rows.append((short_name(metric), arm.status_label(metric), size, ends, *p_values, note))
     columns = ["Measure", "Generator", "Difference", "95% interval", *tests, "Note"]
     table = pd.DataFrame(rows, columns=columns)
     needless = {name for name in columns[4:] if table[name].isin(["", ABSENT]).all()}
@@ -108,11 +74,9 @@ def tests_table(
     return table.drop(columns=list(needless))
 
 
-def overall_table(
-    result: Result, arms: Chosen = None, metrics: Sequence[str] | None = None
-) -> pd.DataFrame:
+def overall_table(result: Result, arms: Chosen = None) -> pd.DataFrame:
     """One ANOVA across all arms of the same N, M and target. Empty with fewer than three arms."""
-    baselines = {arm.baseline.name for arm in arms_of(result, arms) if arm.baseline}
+    baselines = {arm.findings.baseline for arm in arms_of(result, arms)}
     groups = {name: group for group, names in arm_groups(result).items() for name in names}
     rows = [
         (
@@ -122,7 +86,7 @@ def overall_table(
             ABSENT if pd.isna(row["anova_f"]) else f"{row['anova_f']:,.1f}",
             p_number(row["anova_p"]),
         )
-        for metric in metrics or main_metrics(result)
+        for metric in _main_metrics(result)
         for row in records_of(result, "overall", metric=metric)
         if row["baseline"] in baselines
     ]
@@ -152,8 +116,8 @@ def attacks_table(result: Result, arms: Chosen = None) -> pd.DataFrame:
     rows = [
         (
             attack_title(attack),
-            arm.marked(f"{attack}_auc"),
-            estimate(arm, f"{attack}_auc"),
+            arm.status_label(f"{attack}_auc"),
+            _with_interval(arm, f"{attack}_auc"),
             LABELS[attack_state(arm, attack)],
             ABSENT if result.manifest.voiding else number(arm.mean(f"{attack}_epsilon")),
         )
@@ -171,7 +135,7 @@ def rates_table(result: Result, arms: Chosen = None) -> pd.DataFrame:
     rates = rows_of(result, "rates")
     limits = {} if rates.empty else rates.groupby("limit", sort=False)["enough"].any().to_dict()
     rows = [
-        (attack_title(attack), arm.marked(f"{attack}_auc"), *_rate_cells(rate))
+        (attack_title(attack), arm.status_label(f"{attack}_auc"), *_rate_cells(rate))
         for attack, arm in _attacks_and_arms(result, arms)
         for rate in records_of(result, "rates", arm=arm.name, attack=attack)
         if limits[rate["limit"]]
@@ -192,9 +156,27 @@ def exposure_table(result: Result, attack: str, arms: Chosen = None) -> pd.DataF
         for arm in arms_of(result, arms)
         for group in records_of(result, "exposure", arm=arm.name, attack=attack)
     ]
-    return pd.DataFrame(
-        rows, columns=["Generator", "Group", "Members picked out", "AUC in the group"]
-    )
+    columns = ["Generator", "Group", "Members picked out", "AUC in the group"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def _main_metrics(result: Result) -> list[str]:
+    """The main measures that the result holds, with the strongest attack that ran."""
+    own = [metric for attack in ATTACKS.values() for metric in attack.own_metrics]
+    membership = [metric.name for metric in own if metric.threat == "membership"]
+    strongest = strongest_attack(result)
+    if strongest and strongest not in {metric.attack for metric in own}:
+        membership.append(f"{strongest}_auc")
+    attribute = [metric.name for metric in own if metric.threat == "attribute"]
+    held = held_metrics(result)
+    fidelity = ["utility", "quality", "label_fidelity", *(m for m in held if describe(m).measure)]
+    return [metric for metric in (*fidelity, *membership, *attribute) if metric in held]
+
+
+def _with_interval(arm: ShownArm, metric: str) -> str:
+    """A mean with its 95% interval, such as "0.788 (0.781 to 0.795)"."""
+    mean, ends = arm.mean_text(metric), arm.interval_text(metric)
+    return mean if ends == ABSENT else f"{mean} ({ends})"
 
 
 def _attacks_and_arms(result: Result, arms: Chosen) -> list[tuple[str, ShownArm]]:

@@ -23,12 +23,12 @@ def number(value: float, *, percent: bool = False, signed: bool = False) -> str:
     if percent and 0 < value < 0.00005:
         return "< 0.01%"
     scale, places = (100, 2 if 0 < abs(value) < 0.01 else 1) if percent else (1, 3)
-    rounded = round(value * scale, places) + 0.0
+    rounded = round(value * scale, places) + 0.0  # Adding 0.0 turns -0.0 into 0.0.
     text = f"{rounded:{'+' if signed and rounded else ''}.{places}f}".replace("-", "−")
     return f"{text}%" if percent else text
 
 
-def figure(value: float, metric: str, *, signed: bool = False) -> str:
+def score_text(value: float, metric: str, *, signed: bool = False) -> str:
     """Format a value of this metric, as a percentage or to three decimals as it requires."""
     return number(value, percent=describe(metric).percent, signed=signed)
 
@@ -42,9 +42,9 @@ def interval(low: float, high: float, *, percent: bool = False, signed: bool = F
     return ABSENT if first == last or ABSENT in (first, last) else f"{first} to {last}"
 
 
-def spread(values: Sequence[float], metric: str) -> str:
+def score_range(values: Sequence[float], metric: str) -> str:
     """The range of the values as "low-high", or one number if both ends print the same."""
-    return "–".join(dict.fromkeys(figure(end, metric) for end in (min(values), max(values))))
+    return "–".join(dict.fromkeys(score_text(end, metric) for end in (min(values), max(values))))
 
 
 def are_figures(cells: Collection[str]) -> bool:
@@ -77,6 +77,7 @@ def with_details(name: str, details: str) -> str:
 
 
 def paragraph(*sentences: str) -> str:
+    """Join the sentences that are not empty."""
     return " ".join(filter(None, sentences))
 
 

@@ -14,65 +14,60 @@ from leaklab.plots.chart import Axis, Bars, Chart, Histogram, Panel, Rule, Serie
 from leaklab.plots.geometry import short_number
 from leaklab.plots.palette import FOCUS, REST, Style
 from leaklab.report.arms import Chosen, ShownArm, arms_of, styles_of
-from leaklab.report.captions import cautions, setting_line
 from leaklab.report.charts.panels import (
     bars_panel,
     chance_rules,
     estimate_bars,
     grid_columns,
     leak_note,
+    paired_bars,
     panel_title,
     value_axis,
 )
 from leaklab.report.frames import records_of, rows_of
-from leaklab.report.measures import attack_prose_name, attack_title, scored_attacks
+from leaklab.report.measures import attack_title, describe_attack, scored_attacks
+from leaklab.report.sentences import cautions, setup_phrase
 from leaklab.report.words import paragraph
 from leaklab.utils.phrases import share
 
 _MIN_FALSE_POSITIVES = 5  # With fewer, a ROC curve rises above the diagonal even with no leak.
 _CHANCE = replace(REST, dash="dash")
 _MAX_GROUPS = 16
+_GROUPS = {
+    "losses": {"members": "Members", "non_members": "Non-members"},
+    "guesses": {"protected": "Protected group", "others": "Everyone else"},
+}
+"""For each frame of histograms, its two columns of counts and their titles."""
 DOZEN = 12
 """The number of people in the teaching example that `draw` makes."""
 
 
 def loss_chart(result: Result, arms: Chosen = None) -> Chart | None:
     """For each arm, histograms of the target model's loss on members and on non-members."""
-    panels, shown = [], arms_of(result, arms)
-    for arm in shown:
-        if (bins := rows_of(result, "losses", arm=arm.name)).empty:
-            continue
-        bins, tops = _unpooled(bins, LOSS_EDGES), LOSS_EDGES[1:]
-        edges = np.concatenate([[tops[0] ** 2 / tops[1]], tops])  # A log axis has no 0.
-        zero = float(np.sqrt(edges[0] * edges[1]))
-        powers = [10.0**power for power in range(-6, 2) if edges[1] <= 10.0**power <= edges[-1]]
-        texts = ("≈ 0", *map(short_number, powers))
-        x = Axis("Loss (log scale)", log=True, ticks=(zero, *powers), tick_texts=texts)
-        groups = {"Members": bins["members"], "Non-members": bins["non_members"]}
-        panels.append(_overlap(panel_title(result, arm.label), edges, groups, x))
+    shown, tops = arms_of(result, arms), LOSS_EDGES[1:]
+    edges = np.concatenate([[tops[0] ** 2 / tops[1]], tops])  # A log axis has no 0.
+    zero = float(np.sqrt(edges[0] * edges[1]))
+    powers = [10.0**power for power in range(-6, 2) if edges[1] <= 10.0**power <= edges[-1]]
+    texts = ("≈ 0", *map(short_number, powers))
+    x = Axis("Loss (log scale)", log=True, ticks=(zero, *powers), tick_texts=texts)
+    panels = _histogram_panels(shown, "losses", edges, x)
     caption = (
-        f"The target's loss on members and on non-members, on {setting_line(result, shown)}. "
+        f"The target's loss on members and on non-members, on {setup_phrase(result, shown)}. "
         "The more the two distributions differ, the easier membership is to infer."
     )
-    return _same_heights("losses", panels, caption)
+    return Chart("losses", panels, "", caption, grid_columns(panels)) if panels else None
 
 
 def guesses_chart(result: Result, arms: Chosen = None) -> Chart | None:
     """For each arm, histograms of the attribute attacker's probabilities, by true group."""
-    panels, shown = [], arms_of(result, arms)
-    for arm in shown:
-        if (bins := rows_of(result, "guesses", arm=arm.name)).empty:
-            continue
-        bins, edges = _unpooled(bins, GUESS_EDGES), GUESS_EDGES
-        groups = {"Protected group": bins["protected"], "Everyone else": bins["others"]}
-        x = Axis("Attacker's probability of 'protected'")
-        panels.append(_overlap(panel_title(result, arm.label), edges, groups, x))
+    shown, x = arms_of(result, arms), Axis("Attacker's probability of 'protected'")
+    panels = _histogram_panels(shown, "guesses", GUESS_EDGES, x)
     caption = (
         "The probability that the attribute attacker gives to held-out people of being in the "
-        f"protected group, on {setting_line(result, shown)}. Where the two distributions differ, "
+        f"protected group, on {setup_phrase(result, shown)}. Where the two distributions differ, "
         "the target's prediction gives the attribute away."
     )
-    return _same_heights("attribute-guesses", panels, caption)
+    return Chart("attribute-guesses", panels, "", caption, grid_columns(panels)) if panels else None
 
 
 def roc_chart(result: Result, arms: Chosen = None) -> Chart | None:
@@ -88,7 +83,7 @@ def roc_chart(result: Result, arms: Chosen = None) -> Chart | None:
         y = Axis("True-positive rate", log=True, limits=(start / 2, 1.1), percent=True)
         panels.append(Panel(panel_title(result, attack_title(attack)), [*curves, chance], x, y))
     caption = paragraph(
-        f"ROC curves of the membership attacks, on log scales, on {setting_line(result, shown)}. "
+        f"ROC curves of the membership attacks, on log scales, on {setup_phrase(result, shown)}. "
         "Each step is the best true-positive rate within a limit on false positives, without "
         "interpolation. A curve above the diagonal at the left means that some members are picked "
         "out with confidence. Curves start where there are enough non-members to measure them.",
@@ -112,26 +107,22 @@ def rates_chart(result: Result, arms: Chosen = None) -> Chart | None:
             if any(metric in arm.summary for metric in metrics)
         ]
         y, rules = Axis("ε", include=(1,)), []
+        zero = "All bounds are 0, which does not prove privacy"
         if ending in LIMITS:
             y = replace(value_axis(result, shown, metrics[0]), label="Members picked out")
-            rules = chance_rules(shown, metrics[0])
+            rules, zero = chance_rules(shown, metrics[0]), "No member is picked out"
         panel = bars_panel(panel_title(result, title), bars, y, rules)
-        zero = (
-            "No member is picked out"
-            if ending in LIMITS
-            else "All bounds are 0, which does not prove privacy"
-        )
         note = leak_note(result) or panel.note
         panels.append(replace(panel, empty="Too few non-members", all_zero=zero, note=note))
-    grids = any(panel.picture for panel in panels)
+    heat_maps = any(panel.picture for panel in panels)
     caption = paragraph(
         "The share of members that each attack picks out while mistaking few non-members, on "
-        f"{setting_line(result, shown)}. That gives a lower bound on the privacy loss, ε.",
-        "" if grids else "Whiskers are 95% intervals.",
+        f"{setup_phrase(result, shown)}. That gives a lower bound on the privacy loss, ε.",
+        "" if heat_maps else "Whiskers are 95% intervals.",
         "A bound of 0 does not prove privacy.",
         *cautions(result),
     )
-    return Chart("rates", panels, caption=caption, columns=1 if grids else 3)
+    return Chart("rates", panels, caption=caption, columns=1 if heat_maps else 3)
 
 
 def exposure_chart(result: Result, attack: str | None, arms: Chosen = None) -> Chart | None:
@@ -150,9 +141,9 @@ def exposure_chart(result: Result, attack: str | None, arms: Chosen = None) -> C
         if arm.name in kept
     ]
     caption = paragraph(
-        f"The share of each group's members that {attack_prose_name(attack)} picks out, on "
-        f"{setting_line(result, shown)}. One threshold serves everyone and mistakes at most 1% of "
-        "all non-members, so the false-positive rate within a group may be higher or lower.",
+        f"The share of each group's members that {describe_attack(attack).prose_name} picks out, "
+        f"on {setup_phrase(result, shown)}. One threshold serves everyone and mistakes at most 1% "
+        "of all non-members, so the false-positive rate within a group may be higher or lower.",
         f"These are the most exposed of {len(shares)} groups." if len(kept) < len(shares) else "",
         *cautions(result),
     )
@@ -169,19 +160,16 @@ def copies_chart(result: Result, arms: Chosen = None) -> Chart | None:
     shown = [arm for arm in shown if not arm.defended] or shown
     if not shown:
         return None
-    names = [arm.marked("copies_members") for arm in shown]
-    groups = {"Members": ("copies_members", FOCUS), "Non-members": ("copies_non_members", REST)}
-    bars = [
-        estimate_bars(name, names, [(arm, metric) for arm in shown], style)
-        for name, (metric, style) in groups.items()
-        if any(metric in arm.summary for arm in shown)
-    ]
+    names = [arm.status_label("copies_members") for arm in shown]
+    groups = {"Members": "copies_members", "Non-members": "copies_non_members"}
+    has_holdout = any("copies_non_members" in arm.summary for arm in shown)
+    bars = paired_bars(shown, names, groups)[: 2 if has_holdout else 1]
     y = Axis(describe("copies_members").unit, include=(0.01,), percent=True)
     caption = paragraph(
         "The share of people with an exact copy in the generator's output, on "
-        f"{setting_line(result, shown)}, with 95% intervals.",
+        f"{setup_phrase(result, shown)}, with 95% intervals.",
         "Non-members match by coincidence, so only the gap between the two bars is a leak."
-        if len(bars) > 1
+        if has_holdout
         else "Without a holdout, how many would match by coincidence is not known.",
         *cautions(result),
     )
@@ -196,44 +184,32 @@ def _curve(arm: ShownArm, attack: str, style: Style) -> Series | None:
     if (points := rows_of(arm.result, "roc", **asked)).empty:
         return None
     fpr, tpr = points["fpr"].to_numpy(), points["tpr"].to_numpy()
-    non_members = max(
-        (r["non_members"] for r in records_of(arm.result, "rates", **asked)), default=np.inf
-    )
-    kept = fpr * non_members / max(arm.score(f"{attack}_auc")["folds"], 1) >= _MIN_FALSE_POSITIVES
-    order = np.argsort(fpr[kept])
-    return (
-        Series(arm.label, fpr[kept][order], tpr[kept][order], style, "steps")
-        if kept.any()
-        else None
-    )
-
-
-def _unpooled(bins: pd.DataFrame, edges: np.ndarray) -> pd.DataFrame:
-    """A count for each bin of `edges`. A pooled bin's count is spread evenly over its parts."""
-    places = np.searchsorted(bins["high"], (edges[:-1] + edges[1:]) / 2).clip(max=len(bins) - 1)
-    counts = bins.drop(columns=["arm", "low", "high"]).iloc[places]
-    return counts.div(np.bincount(places)[places], axis=0)
-
-
-def _overlap(title: str, edges: np.ndarray, groups: dict[str, pd.Series], x: Axis) -> Panel:
-    marks = [
-        Histogram(name, edges, counts / max(counts.sum(), 1), style)
-        for (name, counts), style in zip(groups.items(), (FOCUS, REST), strict=True)
-    ]
-    return Panel(title, marks, x, Axis("Share of group", percent=True))
-
-
-def _same_heights(name: str, panels: list[Panel], caption: str) -> Chart | None:
-    """A chart whose histogram panels share one y range, or None if there are no panels.
-
-    Separate ranges would make a small difference look like a large one.
-    """
-    if not panels:
+    counts = (row["non_members"] for row in records_of(arm.result, "rates", **asked))
+    non_members, folds = max(counts, default=np.inf), max(arm.score(f"{attack}_auc")["folds"], 1)
+    if not (kept := fpr * non_members / folds >= _MIN_FALSE_POSITIVES).any():
         return None
-    marks = [mark for panel in panels for mark in panel.marks if isinstance(mark, Histogram)]
-    top = max(float(np.max(mark.heights)) for mark in marks)
-    scaled = [replace(panel, y=replace(panel.y, include=(top,))) for panel in panels]
-    return Chart(name, scaled, caption=caption, columns=grid_columns(panels))
+    order = np.argsort(fpr[kept])
+    return Series(arm.label, fpr[kept][order], tpr[kept][order], style, "steps")
+
+
+def _histogram_panels(arms: list[ShownArm], frame: str, edges: np.ndarray, x: Axis) -> list[Panel]:
+    """A panel for each arm in the frame, with the overlapping histograms of its two groups.
+
+    All panels share one y range: separate ranges would make a small difference look large.
+    """
+    histograms: dict[ShownArm, list[Histogram]] = {}
+    for arm in arms:
+        if (bins := rows_of(arm.result, frame, arm=arm.name)).empty:
+            continue
+        # A stored bin may pool several of those in `edges`. Spread its count evenly over them.
+        places = np.searchsorted(bins["high"], (edges[:-1] + edges[1:]) / 2).clip(max=len(bins) - 1)
+        for (column, name), style in zip(_GROUPS[frame].items(), (FOCUS, REST), strict=True):
+            counts = bins[column].iloc[places] / np.bincount(places)[places]
+            shares = counts / max(counts.sum(), 1)
+            histograms.setdefault(arm, []).append(Histogram(name, edges, shares, style))
+    tops = (float(np.max(one.heights)) for pair in histograms.values() for one in pair)
+    y = Axis("Share of group", include=(max(tops, default=0),), percent=True)
+    return [Panel(panel_title(a.result, a.label), pair, x, y) for a, pair in histograms.items()]
 
 
 def draw(n: int, m: int) -> tuple[list[int], list[int], list[int]]:
@@ -272,19 +248,19 @@ def loss_thresholds(result: Result, arm: str) -> list[float]:
 def cut_losses(result: Result, arm: str, threshold: float) -> Cut:
     """Score the attack that guesses "member" for a loss below the threshold."""
     bins = rows_of(result, "losses", arm=arm)
-    shares = bins[["members", "non_members"]].pipe(lambda counts: counts / counts.sum())
-    found, mistaken = shares[bins["high"] <= threshold].sum()
-    return Cut(found, mistaken, _ruled(loss_chart(result, [arm]), threshold))
+    counts = bins[list(_GROUPS["losses"])]
+    return _cut(counts, bins["high"] <= threshold, loss_chart(result, [arm]), threshold)
 
 
 def cut_guesses(result: Result, arm: str, threshold: float) -> Cut:
     """Score the attack that guesses "protected" for a probability at or above the threshold."""
     bins = rows_of(result, "guesses", arm=arm)
-    shares = bins[["protected", "others"]].pipe(lambda counts: counts / counts.sum())
-    found, mistaken = shares[bins["low"] >= threshold - 1e-9].sum()
-    return Cut(found, mistaken, _ruled(guesses_chart(result, [arm]), threshold))
+    counts = bins[list(_GROUPS["guesses"])]
+    return _cut(counts, bins["low"] >= threshold - 1e-9, guesses_chart(result, [arm]), threshold)
 
 
-def _ruled(chart: Chart | None, threshold: float) -> Chart | None:
+def _cut(counts: pd.DataFrame, flagged: pd.Series, chart: Chart | None, threshold: float) -> Cut:
+    found, mistaken = (counts / counts.sum())[flagged].sum()
     rules = [Rule(threshold, "threshold", "x")]
-    return chart and replace(chart, panels=[replace(panel, rules=rules) for panel in chart.panels])
+    marked = chart and replace(chart, panels=[replace(p, rules=rules) for p in chart.panels])
+    return Cut(found, mistaken, marked)

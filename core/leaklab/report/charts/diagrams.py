@@ -9,7 +9,7 @@ from leaklab.generators import describe_generator
 from leaklab.models.targets import TARGETS
 from leaklab.plots.chart import Chart, Diagram, Node, Panel
 from leaklab.plots.palette import BLUE, FOCUS, GREEN, ORANGE, REST
-from leaklab.report.captions import column_title
+from leaklab.report.sentences import column_title
 from leaklab.report.words import in_sentence
 from leaklab.utils.phrases import counted, listing
 
@@ -37,54 +37,34 @@ def overfitting_control_chart(result: Result) -> Chart:
 
 def data_flow_chart(result: Result) -> Chart:
     """A diagram of the study's protocol, from the real table to the scores that were measured."""
-    data, (n, rows, repeats) = result.manifest.data, _sizes(result)
+    data, settings = result.manifest.data, result.manifest.settings
+    n, rows, repeats = _sizes(result)
     values = result.scores.groupby(["metric", "arm"]).size().groupby("metric").max().to_dict()
     folds = int(result.summary["folds"].max())
     seeds = f", for each of {folds // FOLDS} seeds" if folds > FOLDS else ""
-    tests, attribute = f"{data['test_rows']:,}", data.get("sensitive") or ""
-    attribute = column_title(result, attribute)
-    rule = (
-        "fit a forest" if result.manifest.settings["mia_model"] == "forest" else "choose a cut-off"
-    )
-    whole = result.manifest.settings.get("members") == "training"
-    members = f"{data['training_rows']:,} rows: the whole training part" if whole else f"{n} people"
+    training = f"{data['training_rows']:,} rows"
+    whole = settings.get("members") == "training"
+    members = f"{training}: the whole training part" if whole else f"{n} people"
+    each_fold = f"Everything below runs once in each fold{seeds}"
+    control = f"Draw N = {n}, repeat {repeats}, shuffle"
+    scored = f"{rows} rows. Quality, and each attack on the table: {counted(folds, 'value')}"
+    learns = f"It learns '{data['label']}' from that table, then predicts it for real people"
     nodes = {
         "table": Node(data["title"], f"{data['rows']:,} rows", 0, 0, span=3),
-        "split": Node(
-            f"Split into {FOLDS} folds",
-            f"Everything below runs once in each fold{seeds}",
-            1,
-            0,
-            step=True,
-            span=3,
-        ),
-        "training": Node("Training part", f"{data['training_rows']:,} rows", 2, 0),
-        "others": Node("Non-members", f"The test part: {tests} rows", 2, 2),
-        "control": Node(
-            "Overfitting control", f"Draw N = {n}, repeat {repeats}, shuffle", 3, 0, FOCUS, True
-        ),
+        "split": Node(f"Split into {FOLDS} folds", each_fold, 1, 0, step=True, span=3),
+        "training": Node("Training part", training, 2, 0),
+        "others": Node("Non-members", f"The test part: {data['test_rows']:,} rows", 2, 2),
+        "control": Node("Overfitting control", control, 3, 0, FOCUS, step=True),
         "members": Node("Members", members, 3, 1, FOCUS),
         "generator": Node("Generator", _generators(result), 4, 0, ORANGE, step=True),
-        "synthetic": Node(
-            "Synthetic table",
-            f"{rows} rows. Quality, and each attack on the table: {counted(folds, 'value')}",
-            5,
-            0,
-            ORANGE,
-        ),
-        "target": Node(
-            f"Target: {_targets(result)}",
-            f"It learns '{data['label']}' from that table, then predicts it for real people",
-            6,
-            0,
-            BLUE,
-            step=True,
-            span=3,
-        ),
+        "synthetic": Node("Synthetic table", scored, 5, 0, ORANGE),
+        "target": Node(f"Target: {_targets(result)}", learns, 6, 0, BLUE, step=True, span=3),
     }
     arrows = [*pairwise(["table", "split", "training", "control", "generator", "synthetic"])]
     arrows += [("split", "others"), ("control", "members")]
     arrows += [(name, "target") for name in ("synthetic", "members", "others")]
+    attribute = column_title(result, data.get("sensitive") or "")
+    rule = "fit a forest" if settings["mia_model"] == "forest" else "choose a cut-off"
     branches = {
         "mia": (
             ("MIA dataset", "Each member's and non-member's loss, and which they are"),
@@ -105,14 +85,12 @@ def data_flow_chart(result: Result) -> Chart:
     ran = [metric for metric in branches if metric in values]
     for column, metric in enumerate(ran, 3 - len(ran)):
         dataset, step, title = branches[metric]
-        each = (
-            f"{folds} folds × {FOLDS} splits =" if values[metric] > folds else "One in each fold:"
-        )
-        total = f"{each} {counted(values[metric], 'value')}"
+        count = values[metric]
+        each = f"{folds} folds × {FOLDS} splits =" if count > folds else "One in each fold:"
         branch = {
             f"{metric} data": Node(*dataset, 7, column, BLUE),
             f"{metric} step": Node(*step, 8, column, BLUE, step=True),
-            metric: Node(title, total, 9, column, GREEN),
+            metric: Node(title, f"{each} {counted(count, 'value')}", 9, column, GREEN),
         }
         nodes |= branch
         arrows += pairwise(["target", *branch])
@@ -152,12 +130,11 @@ def wiretap_chart(result: Result) -> Chart:
     sent = f"Encodes an image as {settings['uses']} symbols"
     nodes = {"alice": Node("Alice", sent, 0, 0, BLUE, step=True)}
     arrows: list[tuple[str, str]] = []
-    for row, (name, task, score, style) in enumerate(
-        [
-            ("Bob", "Rebuilds the image", ("PSNR", "Higher is a better image"), BLUE),
-            ("Eve", "Guesses the digit", ("Accuracy", "10% is guessing"), FOCUS),
-        ]
-    ):
+    listeners = [
+        ("Bob", "Rebuilds the image", ("PSNR", "Higher is a better image"), BLUE),
+        ("Eve", "Guesses the digit", ("Accuracy", "10% is guessing"), FOCUS),
+    ]
+    for row, (name, task, score, style) in enumerate(listeners):
         snr = f"Signal-to-noise ratio {settings[f'{name.lower()}_snr_db']:g} dB"
         branch = {
             f"{name}'s channel": Node("Noise", snr, row, 1, REST),
@@ -181,11 +158,8 @@ def _sizes(result: Result) -> tuple[str, str, str]:
     """Texts for N, the number of rows and the number of repeats, each a number or a range."""
     sizes = result.summary[["n", "m", "rows"]].drop_duplicates()
     repeats = _range(sizes["m"] // sizes["n"])
-    return (
-        _range(sizes["n"]),
-        _range(sizes["rows"].fillna(sizes["m"] // sizes["n"] * sizes["n"])),
-        "once" if repeats == "1" else f"{repeats} times",
-    )
+    rows = _range(sizes["rows"].fillna(sizes["m"] // sizes["n"] * sizes["n"]))
+    return _range(sizes["n"]), rows, "once" if repeats == "1" else f"{repeats} times"
 
 
 def _range(values: Iterable[int]) -> str:

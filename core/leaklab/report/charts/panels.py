@@ -1,6 +1,6 @@
 """Helpers shared by chart panels: titles, axes, chance lines, bars and grids of numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,17 +9,18 @@ from numpy.typing import ArrayLike
 from leaklab.execution.results import Result
 from leaklab.metrics.registry import PANELS, describe
 from leaklab.plots.chart import Axis, Bars, Heatmap, Panel, Rule, floats
-from leaklab.plots.palette import Style
+from leaklab.plots.palette import FOCUS, REST, Style
 from leaklab.report.arms import ShownArm
 from leaklab.report.measures import attack_title, attribute_choices, unit_of
 from leaklab.report.words import number
 
 MAX_BARS = 30
 """A panel with more bars than this is drawn as a heat map of numbers, so that it fits a page."""
-_LEAST_REACH = 0.1
+_MIN_ABOVE_CHANCE = 0.1  # An axis of leakage reaches at least this far above chance.
 
 
 def panel_title(result: Result, name: str) -> str:
+    """A panel's title, which says so if the result is unfinished."""
     return name if result.manifest.complete else f"{name}, partial"
 
 
@@ -51,6 +52,7 @@ def chance_name(arms: Sequence[ShownArm], metric: str) -> str:
 
 
 def chance_varies(arms: Sequence[ShownArm], metric: str) -> bool:
+    """Whether these arms' chance levels are too far apart for one line."""
     levels = np.array([arm.score(metric)["chance"] for arm in arms], dtype=float)
     known = levels[~np.isnan(levels)]
     return bool(len(known) and np.ptp(known) > 0.005)
@@ -69,15 +71,31 @@ def value_axis(result: Result, arms: Sequence[ShownArm], metric: str) -> Axis:
     axis = Axis(unit_of(result, metric), percent=about.percent)
     if chance is None or about.better != "lower":
         return axis
-    return replace(axis, include=(2 * chance if about.limit else chance + _LEAST_REACH,))
+    return replace(axis, include=(2 * chance if about.limit else chance + _MIN_ABOVE_CHANCE,))
 
 
 def estimate_bars(
     name: str, categories: Sequence[str], cells: Sequence[tuple[ShownArm, str]], style: Style
 ) -> Bars:
     """A bar for each arm and metric, with its interval."""
-    mean, low, high = np.array([arm.drawn(metric) for arm, metric in cells]).reshape(-1, 3).T
+    mean, low, high = np.array([arm.estimate(metric) for arm, metric in cells]).reshape(-1, 3).T
     return Bars(name, categories, mean, style, low, high)
+
+
+def paired_bars(
+    arms: Sequence[ShownArm], names: Sequence[str], metrics: Mapping[str, str]
+) -> list[Bars]:
+    """Two bars for each arm, for two groups of people. `metrics` has each group's metric."""
+    return [
+        estimate_bars(group, names, [(arm, metric) for arm in arms], style)
+        for (group, metric), style in zip(metrics.items(), (FOCUS, REST), strict=True)
+    ]
+
+
+def utility_panel(result: Result, title: str, arms: Sequence[ShownArm], bars: list[Bars]) -> Panel:
+    """A panel of horizontal bars of utility, with its chance line."""
+    y, rules = Axis(unit_of(result, "utility"), include=(1,)), chance_rules(arms, "utility")
+    return Panel(panel_title(result, title), bars, y=y, rules=rules, horizontal=True)
 
 
 def bars_panel(title: str, bars: Sequence[Bars], y: Axis, rules: Sequence[Rule] = ()) -> Panel:
@@ -88,23 +106,19 @@ def bars_panel(title: str, bars: Sequence[Bars], y: Axis, rules: Sequence[Rule] 
     values = np.array([floats(one.values) for one in bars])
     if len(categories) > len(names):
         names, categories, values = categories, names, values.T
-    limits = (
-        min(0.0, np.nanmin(values, initial=0)),
-        np.nanmax(values, initial=max(y.include or [0])),
-    )
-    grid = figures_grid(y.label, names, categories, values, limits, percent=y.percent)
+    limits = np.nanmin(values, initial=0), np.nanmax(values, initial=max(y.include or [0]))
+    grid = annotated_heatmap(y.label, names, categories, values, limits, y.percent)
     levels = (f"{rule.label}: {number(rule.value, percent=y.percent)}" for rule in rules)
     return Panel(title, [grid], note=", ".join(levels))
 
 
-def figures_grid(
+def annotated_heatmap(
     name: str,
     rows: Sequence[str],
     columns: Sequence[str],
     values: ArrayLike,
     limits: tuple[float, float],
-    *,
-    percent: bool = False,
+    percent: bool,
 ) -> Heatmap:
     """A heat map with each cell's value written in it."""
     texts = [

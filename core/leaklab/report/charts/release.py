@@ -1,4 +1,8 @@
-"""An adversarial release in charts and words: its trade-off curve and its released digits."""
+"""An adversarial release in charts and words: its trade-off curve and its released digits.
+
+A "fresh" adversary is trained anew against the finished mechanism. The "co-trained" one is the one
+that the mechanism trained against.
+"""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -69,6 +73,7 @@ _SIDE, _GRID_DRAWS, _SHOWN_DIGIT = 28, 3, 3
 _DIGITS = [str(digit) for digit in range(10)]
 _NOISE = 0.03
 """With 1,000 held-out digits, a smaller difference in accuracy may be chance."""
+_ADVERSARY = "the best fresh adversary"
 _MARKS = "Under each is what {} guesses: ✓ where that is right, which is a leak, and ✗ where not."
 
 
@@ -107,19 +112,14 @@ def charts(result: Result) -> list[Chart]:
 
 
 def point_charts(result: Result, point: int) -> list[Chart]:
-    """Two charts for one point of a curve: sample outputs, and an adversary's confusion matrix.
-
-    The adversary is the best of those trained afresh against the frozen mechanism.
-    """
-    row, who = _point(result, point), "the best fresh adversary"
+    """Two charts for one point of a curve: sample outputs, and an adversary's confusion matrix."""
+    row = _point(result, point)
     caption = (
         f"Held-out digits, and random releases of each ({CURVES[row['curve']].title}, distortion "
         f"{number(row['distortion'])})."
     )
-    return [
-        pictures_chart(result, point, ("Original", "Release"), caption, who),
-        confusion_chart(result, point, who),
-    ]
+    pictures = pictures_chart(result, point, ("Original", "Release"), caption, _ADVERSARY)
+    return [pictures, confusion_chart(result, point, _ADVERSARY)]
 
 
 def pictures_chart(
@@ -150,7 +150,7 @@ def noise_chart(result: Result, point: int, digit: int = _SHOWN_DIGIT) -> Chart:
     caption = (
         f"What the noise does: one held-out {digit}, on the left, and several releases of it by "
         "each mechanism, whose distortion is in brackets. A row of equal images is a mechanism "
-        f"that ignores its noise. {_MARKS.format('the best fresh adversary')}"
+        f"that ignores its noise. {_MARKS.format(_ADVERSARY)}"
     )
     return Chart("noise", [_pictures(rows)], caption=caption)
 
@@ -167,6 +167,7 @@ def _pictures(rows: dict[str, pd.DataFrame]) -> Panel:
 
 
 def confusion_chart(result: Result, point: int, who: str) -> Chart:
+    """The confusion matrix of the adversary `who` at one point of a curve."""
     shares = rows_of(result, "confusion", point=point)
     values = shares.pivot(index="digit", columns="guess", values="share")
     heatmap = Heatmap("Share", _DIGITS, _DIGITS, values, (0, 1), percent=True)
@@ -257,10 +258,10 @@ def verdict(result: Result) -> str:
 def comparisons(result: Result) -> list[str]:
     """Sentences that compare each learned mechanism with the trivial baselines, the best first."""
     rows = points(result)
-    rows["gain"] = [_best_rival(result, at) for at in rows["distortion"]] - rows["leakage"]
+    rows["gain"] = [_best_baseline(result, at) for at in rows["distortion"]] - rows["leakage"]
     gains = rows.dropna(subset="gain").groupby("curve")["gain"]
     sentences = [
-        _against_rivals(CURVES[name].title, gains.get_group(name))
+        _against_baselines(CURVES[name].title, gains.get_group(name))
         for name in gains.mean().sort_values(ascending=False).index
         if not CURVES[name].trivial
     ]
@@ -276,7 +277,7 @@ def comparisons(result: Result) -> list[str]:
     return sentences
 
 
-def _against_rivals(title: str, gains: pd.Series) -> str:
+def _against_baselines(title: str, gains: pd.Series) -> str:
     won, lost = gains[gains > _NOISE], gains[gains < -_NOISE]
     parts = [
         f"{word} at {len(some)} of its {counted(len(gains), 'setting')}, by up to "
@@ -298,7 +299,7 @@ def point_verdict(result: Result, point: int) -> str:
     )
     if pd.notna(row["co_trained"]):
         text += f" The co-trained one reads {number(row['co_trained'], percent=True)}."
-    if CURVES[row["curve"]].trivial or np.isnan(rival := _best_rival(result, row["distortion"])):
+    if CURVES[row["curve"]].trivial or np.isnan(rival := _best_baseline(result, row["distortion"])):
         return text
     return f"{text} The better trivial rival leaks {number(rival, percent=True)} there."
 
@@ -344,7 +345,7 @@ def _setting(row: dict[str, Any]) -> str:
     return f"{_SETTINGS.get(row['mechanism'], key)} {row[key]:g}"
 
 
-def _best_rival(result: Result, distortion: float) -> float:
+def _best_baseline(result: Result, distortion: float) -> float:
     """The lowest leakage of any trivial baseline at this distortion, by interpolation."""
     rivals = [points(result, name) for name, curve in curves(result).items() if curve.trivial]
     reach = [np.interp(distortion, c["distortion"], c["leakage"], left=np.nan) for c in rivals]

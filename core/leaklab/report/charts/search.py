@@ -50,9 +50,8 @@ def confirming_audit(result: Result) -> Result | None:
     """The chosen table's final audit, as an audit result, or None if there was none."""
     if not result.verdict:
         return None
-    frames = {
-        k: v for k, v in result.frames.items() if k not in ("candidates", "release", "release_file")
-    }
+    of_search = ("candidates", "release", "release_file")
+    frames = {name: frame for name, frame in result.frames.items() if name not in of_search}
     facts = result.manifest.data["search"]
     return Result(result.manifest, frames).amend(kind="audit", settings=facts["audit"])
 
@@ -174,26 +173,12 @@ def table(result: Result) -> pd.DataFrame:
     """A text table of every candidate's scores and outcome, the most useful first."""
     rows = result.frames["candidates"].sort_values("score", ascending=False).to_dict("records")
     score = result.manifest.data["search"]["metric"].capitalize()
-    tolerance = result.manifest.settings["max_auc"]
-    cells = [
-        (
-            _name(row),
-            number(row["score"]),
-            number(row["auc"]),
-            _OUTCOMES[_outcome(result, row)],
-            _why(row, tolerance),
-        )
-        for row in rows
-    ]
+    cells = []
+    for row in rows:
+        outcome, why = _OUTCOMES[_outcome(result, row)], _why(result, row)
+        cells.append((_name(row), number(row["score"]), number(row["auc"]), outcome, why))
     shown = pd.DataFrame(cells, columns=["Candidate", score, "Best attack: AUC", "Outcome", "Why"])
     return shown if shown["Why"].any() else shown.drop(columns="Why")
-
-
-def _why(row: Mapping[Any, Any], tolerance: float) -> str:
-    """Why a candidate was turned down, unless its AUC shows that. An audit's figures are cut."""
-    if row["state"] == "passes" or row["auc"] > tolerance:
-        return ""
-    return str(row["reason"] if row["state"] == "failed" else row["reason"].partition(": ")[0])
 
 
 def methods(result: Result) -> str:
@@ -229,6 +214,13 @@ def _outcome(result: Result, row: Mapping[str, Any]) -> str:
     return "not confirmed" if release_file(result) is None else "released"
 
 
+def _why(result: Result, row: Mapping[str, Any]) -> str:
+    """Why a candidate was turned down, without figures. Empty if its AUC shows the reason."""
+    if row["state"] == "passes" or row["auc"] > result.manifest.settings["max_auc"]:
+        return ""
+    return str(row["reason"] if row["state"] == "failed" else row["reason"].partition(": ")[0])
+
+
 def _notes(result: Result) -> list[str]:
     private = math.isfinite(_winner(result)["epsilon"])
     return [*result.manifest.data["search"]["notes"], *[_CHOICE_NOT_PRIVATE] * private]
@@ -243,15 +235,13 @@ def _usefulness(result: Result) -> str:
         columns = result.manifest.data["checks"]["columns"]
         compared = {one["column"] for one in columns if one["status"] == "compared"}
         lacking = [name for name in result.manifest.data["columns"] if name not in compared]
-        apart = (
-            f" The score leaves out {listed(lacking)}, which the synthetic table does not keep."
-            if lacking
-            else ""
-        )
-        return (
+        return paragraph(
             f"Its likeness to the real table scores {number(own)}, where real data scores 1 and "
-            f"shuffled columns {number(chance)}.{apart}"
-            + (" So it is of little use." if own < chance else "")
+            f"shuffled columns {number(chance)}.",
+            f"The score leaves out {listed(lacking)}, which the synthetic table does not keep."
+            if lacking
+            else "",
+            "So it is of little use." if own < chance else "",
         )
     kept = f", so it keeps {(own - chance) / (real - chance):.0%} of real data's margin over chance"
     return (

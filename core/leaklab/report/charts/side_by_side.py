@@ -11,8 +11,7 @@ from leaklab.execution.results import Result
 from leaklab.metrics.registry import PANELS, describe
 from leaklab.plots.chart import Chart, Panel, Rule, Series
 from leaklab.plots.palette import distinct
-from leaklab.report.arms import Chosen, ShownArm, arms_of
-from leaklab.report.captions import cautions, comparison_line, result_names, setting_line
+from leaklab.report.arms import Chosen, ShownArm, arms_of, grouped
 from leaklab.report.charts.compare import box_panel
 from leaklab.report.charts.panels import (
     chance_rules,
@@ -21,8 +20,9 @@ from leaklab.report.charts.panels import (
     panel_title,
     value_axis,
 )
-from leaklab.report.charts.tradeoff import how_to_read, placed_arms, tradeoff_panel
+from leaklab.report.charts.tradeoff import how_to_read, plottable_arms, tradeoff_panel
 from leaklab.report.measures import panel_metrics, unit_of
+from leaklab.report.sentences import cautions, comparison_phrase, result_names, setup_phrase
 from leaklab.report.words import ABSENT, paragraph
 from leaklab.utils.errors import raise_if_errors
 
@@ -30,30 +30,25 @@ _SETTING_NAMES = {"data": "Table", "n": "N", "m": "M", "mia_model": "MIA model"}
 
 
 def side_by_side_chart(
-    results: Sequence[Result],
-    arms: Sequence[Chosen] | None = None,
-    metrics: Sequence[str] | None = None,
-    *,
-    attack: str | None = None,
+    results: Sequence[Result], arms: Sequence[Chosen] | None = None, *, attack: str | None = None
 ) -> Chart:
     """Boxplots of several results' arms, with each row marked by a letter for its result.
 
     `arms` holds one selection of arms for each result.
     """
-    _check(results)
+    _check_comparable(results)
     shown = [arms_of(r, c) for r, c in zip(results, arms or [None] * len(results), strict=True)]
-    if metrics is None:
-        held = dict.fromkeys(m for result in results for m in panel_metrics(result, attack))
-        threats = [describe(metric).threat for metric in PANELS]
-        metrics = sorted(held, key=lambda metric: threats.index(describe(metric).threat))
-    panels = [_lettered(results, shown, metric) for metric in metrics]
-    tests = dict.fromkeys(comparison_line(r) for r in results if r.manifest.kind == "study")
+    held = dict.fromkeys(metric for result in results for metric in panel_metrics(result, attack))
+    threats = [describe(metric).threat for metric in PANELS]
+    metrics = sorted(held, key=lambda metric: threats.index(describe(metric).threat))
+    panels = [_lettered_panel(results, shown, metric) for metric in metrics]
+    tests = dict.fromkeys(comparison_phrase(r) for r in results if r.manifest.kind == "study")
     caption = paragraph(
-        f"{'; '.join(_titles(results))}.",
+        f"{'; '.join(_lettered_names(results))}.",
         f"Each p-value is from {', or '.join(tests)}, in the same study." if tests else "",
         "Results are not tested against each other. Dashed lines mark chance. Where chance differs "
         "between results, each line has its result's letter.",
-        *dict.fromkeys(text for result in results for text in cautions(result)),
+        *cautions(*results),
     )
     return Chart("side-by-side", panels, caption=caption, columns=grid_columns(panels))
 
@@ -62,18 +57,18 @@ def combined_chart(
     results: Sequence[Result], arms: Sequence[Chosen] | None = None, *, attack: str | None = None
 ) -> Chart | None:
     """Utility against leakage, with a panel for each result that has both."""
-    _check(results)
+    _check_comparable(results)
     panels, lines = [], []
     choices = arms or [None] * len(results)
     for result, chosen, name in zip(results, choices, result_names(results), strict=True):
-        if shown := placed_arms(result, chosen, attack):
+        if shown := plottable_arms(result, chosen, attack):
             panel = tradeoff_panel(result, shown, None, attack)
             panels.append(replace(panel, title=panel_title(result, name)))
-            lines.append(setting_line(result, shown))
+            lines.append(setup_phrase(result, shown))
     caption = paragraph(
         f"Utility against the leak of membership on {'; and on '.join(dict.fromkeys(lines))}.",
         how_to_read(panels),
-        *dict.fromkeys(text for result in results for text in cautions(result)),
+        *cautions(*results),
     )
     return Chart("combined", _one_legend(panels), caption=caption) if panels else None
 
@@ -90,27 +85,26 @@ def _one_legend(panels: Sequence[Panel]) -> list[Panel]:
     ]
 
 
-def _lettered(results: Sequence[Result], shown: Sequence[Sequence[ShownArm]], metric: str) -> Panel:
+def _lettered_panel(
+    results: Sequence[Result], shown: Sequence[Sequence[ShownArm]], metric: str
+) -> Panel:
     """One measure's boxplots for all results, with each box marked by its result's letter.
 
     Where chance levels differ, each gets its own line.
     """
-    parts = [box_panel(r, arms, metric, True) for r, arms in zip(results, shown, strict=True)]
-    boxes = [
-        replace(box, name=f"{letter}: {box.name}")
-        for letter, part in zip(ascii_uppercase, parts, strict=False)
-        for box in part.marks
-    ]
+    parts = {
+        letter: box_panel(result, arms, metric, True)
+        for letter, result, arms in zip(ascii_uppercase, results, shown, strict=False)
+    }
+    boxes = [replace(box, name=f"{k}: {box.name}") for k in parts for box in parts[k].marks]
     every = [arm for arms in shown for arm in arms]
     rules = chance_rules(every, metric)
     if chance_varies(every, metric):
-        lettered = zip(ascii_uppercase, parts, strict=False)
-        levels: dict[float, list[str]] = {}
-        for letter, rule in ((letter, rule) for letter, part in lettered for rule in part.rules):
-            levels.setdefault(round(rule.value, 2), []).append(letter)
-        rules = [Rule(level, ", ".join(letters)) for level, letters in levels.items()]
+        levels = {k: round(rule.value, 2) for k in parts for rule in parts[k].rules}
+        sharing = grouped(levels, levels.__getitem__)
+        rules = [Rule(level, ", ".join(letters)) for level, letters in sharing.items()]
     units = " or ".join(dict.fromkeys(unit_of(result, metric) for result in results))
-    headings = {part.notes_title for part in parts} - {""}
+    headings = {part.notes_title for part in parts.values()} - {""}
     return Panel(
         describe(metric).title,
         boxes,
@@ -118,23 +112,23 @@ def _lettered(results: Sequence[Result], shown: Sequence[Sequence[ShownArm]], me
         rules=rules,
         horizontal=True,
         notes_title="p" if len(headings) > 1 else max(headings, default=""),
-        note=max(part.note for part in parts),
+        note=max(part.note for part in parts.values()),
     )
 
 
 def differences_table(results: Sequence[Result]) -> pd.DataFrame:
     """The settings in which the results differ, with a column for each result."""
-    _check(results)
-    facts = [_facts(result) for result in results]
+    _check_comparable(results)
+    facts = [_setting_texts(result) for result in results]
     rows = [
         [name, *cells]
         for name in dict.fromkeys(name for found in facts for name in found)
         if len(set(cells := [found.get(name, ABSENT) for found in facts])) > 1
     ]
-    return pd.DataFrame(rows, columns=["Setting", *_titles(results)])
+    return pd.DataFrame(rows, columns=["Setting", *_lettered_names(results)])
 
 
-def _check(results: Sequence[Result]) -> None:
+def _check_comparable(results: Sequence[Result]) -> None:
     problems = [
         f"'{result.manifest.name}' is a {result.manifest.kind} result. Only studies and audits "
         "can be put side by side."
@@ -146,14 +140,14 @@ def _check(results: Sequence[Result]) -> None:
     raise_if_errors(problems)
 
 
-def _titles(results: Sequence[Result]) -> list[str]:
+def _lettered_names(results: Sequence[Result]) -> list[str]:
     return [
         f"{letter}: {result.manifest.name}{'' if result.manifest.complete else ' (partial)'}"
         for letter, result in zip(ascii_uppercase, results, strict=False)
     ]
 
 
-def _facts(result: Result) -> dict[str, str]:
+def _setting_texts(result: Result) -> dict[str, str]:
     manifest = result.manifest
     settings = {key: value for key, value in manifest.settings.items() if key != "name"}
     if manifest.kind == "study" and not settings.get("m"):
@@ -163,16 +157,16 @@ def _facts(result: Result) -> dict[str, str]:
     facts = {"Kind": manifest.kind}
     for key, value in settings.items():
         name = key if ": " in key else key.replace("_", " ").capitalize()
-        facts[_SETTING_NAMES.get(key, name)] = _text(value, grouped=key != "seed")
+        facts[_SETTING_NAMES.get(key, name)] = _setting_text(value, commas=key != "seed")
     facts["Table's fingerprint"] = str(manifest.data.get("fingerprint", ABSENT))[:12]
     return facts | {f"Version of {name}": v for name, v in manifest.libraries.items()}
 
 
-def _text(value: Any, grouped: bool) -> str:
+def _setting_text(value: Any, commas: bool) -> str:
     if isinstance(value, list | tuple):
-        return "; ".join(_text(item, grouped) for item in value) or ABSENT
+        return "; ".join(_setting_text(item, commas) for item in value) or ABSENT
     if isinstance(value, bool):
         return "yes" if value else "no"
-    if isinstance(value, int) and grouped:
+    if isinstance(value, int) and commas:
         return f"{value:,}"
     return ABSENT if value is None else str(value)

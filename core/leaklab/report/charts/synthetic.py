@@ -10,12 +10,18 @@ from leaklab.data.levels import OTHERS
 from leaklab.execution.results import Result
 from leaklab.generators import BASELINE
 from leaklab.plots.chart import Axis, Bars, Box, Chart, Heatmap, Panel, Rule
-from leaklab.plots.palette import FOCUS, REST, generator_style
+from leaklab.plots.palette import generator_style
 from leaklab.report.arms import Chosen, ShownArm, arms_of, styles_of
-from leaklab.report.captions import column_title, setting_line
-from leaklab.report.charts.panels import bars_panel, chance_rules, estimate_bars, panel_title
+from leaklab.report.charts.panels import (
+    bars_panel,
+    chance_rules,
+    paired_bars,
+    panel_title,
+    utility_panel,
+)
 from leaklab.report.frames import rows_of
-from leaklab.report.measures import attribute_metric, unit_of
+from leaklab.report.measures import default_metric, unit_of
+from leaklab.report.sentences import column_title, setup_phrase
 from leaklab.report.words import number, paragraph, slugs
 from leaklab.utils.errors import InputError, raise_if_errors, unknown
 from leaklab.utils.phrases import listed
@@ -33,7 +39,7 @@ def synthetic_arms(result: Result, arms: Chosen = None) -> list[ShownArm]:
     tables: dict[tuple[object, ...], ShownArm] = {}
     for arm in arms_of(result, arms):
         if arm.synthetic and not rows_of(result, "columns", arm=arm.name).empty:
-            tables.setdefault(arm.output, arm)
+            tables.setdefault(arm.table_key, arm)
     return list(tables.values())
 
 
@@ -49,22 +55,19 @@ def one_arm(result: Result, arms: Chosen) -> ShownArm:
     if not made:
         raise InputError("There is no synthetic table among the chosen generators.")
     if len(made) > 1:
-        raise InputError(
-            "There are several synthetic tables. Choose one: "
-            f"{listed((arm.name for arm in made), 30)}."
-        )
+        names = listed((arm.name for arm in made), 30)
+        raise InputError(f"There are several synthetic tables. Choose one: {names}.")
     return made[0]
 
 
-def file_stems(arms: Sequence[ShownArm]) -> list[str]:
-    """A distinct part of a file name for each arm, such as "cart", or "cart-n-500" if N varies."""
-    return slugs(arm.code_label for arm in arms)
+def by_file_stem(arms: Sequence[ShownArm]) -> dict[str, ShownArm]:
+    """The arms by distinct parts of file names, such as "cart", or "cart-n-500" if N varies."""
+    return dict(zip(slugs(arm.code_label for arm in arms), arms, strict=True))
 
 
 def table_charts(result: Result, arms: Chosen = None) -> Iterator[Chart]:
     """Yield `columns_chart` and `pairs_chart` for each synthetic table, named after its arm."""
-    made = synthetic_arms(result, arms)
-    for arm, stem in zip(made, file_stems(made), strict=True):
+    for stem, arm in by_file_stem(synthetic_arms(result, arms)).items():
         for chart in filter(None, [columns_chart(result, arm), pairs_chart(result, arm)]):
             yield replace(chart, name=f"{chart.name}-{stem}")
 
@@ -114,7 +117,7 @@ def columns_chart(result: Result, arm: ShownArm, columns: Sequence[str] | None =
         panels.append(Panel(title, bars, y=_SHARE, horizontal=True))
     caption = (
         f"Each column among the real members and in the output of {arm.prose_name()}, on "
-        f"{setting_line(result, [arm])}. Titles give SDMetrics' similarity; 1 is a perfect match."
+        f"{setup_phrase(result, [arm])}. Titles give SDMetrics' similarity; 1 is a perfect match."
     )
     if len(panels) < len(scores):
         caption += f" The figure shows {len(panels)} of the {len(scores)} columns."
@@ -140,7 +143,7 @@ def pairs_chart(result: Result, arm: ShownArm) -> Chart | None:
     heatmap = Heatmap("1 − similarity", titles[1:], titles[:-1], values[1:, :-1], (0, top))
     caption = (
         f"How far each pair of columns in the output of {arm.prose_name()} is from the real "
-        f"members' (1 minus SDMetrics' similarity), on {setting_line(result, [arm])}. Pairs that "
+        f"members' (1 minus SDMetrics' similarity), on {setup_phrase(result, [arm])}. Pairs that "
         "SDMetrics does not score are blank."
     )
     if len(names) < len(gaps):
@@ -156,8 +159,8 @@ def pair_chart(result: Result, arm: ShownArm, first: str, second: str) -> Chart:
         list(rows_of(result, "columns", arm=arm.name, column=name).sort_values("position")["value"])
         for name in (first, second)
     )
-    own = result.manifest.data.get("origin") == "own"
-    real, made = np.full((2, len(down), len(across)), np.nan if own else 0.0)
+    hides_cells = result.manifest.data.get("origin") == "own"
+    real, made = np.full((2, len(down), len(across)), np.nan if hides_cells else 0.0)
     places = cells["first_position"].to_numpy(int), cells["second_position"].to_numpy(int)
     real[places], made[places] = cells["real"], cells["synthetic"]
     top = float(np.nanmax([real, made], initial=0))
@@ -172,14 +175,12 @@ def pair_chart(result: Result, arm: ShownArm, first: str, second: str) -> Chart:
     }
     first, second = column_title(result, first), column_title(result, second)
     panels = [Panel(title, [heatmap], Axis(second), Axis(first)) for title, heatmap in maps.items()]
-    caption = (
+    hidden = "Blank cells have fewer than ten people, or are hidden to protect those that do."
+    caption = paragraph(
         f"{first} against {second} among the real members and in the output of {arm.prose_name()}, "
-        f"on {setting_line(result, [arm])}{'' if arm.audited else ', in the first fold'}."
+        f"on {setup_phrase(result, [arm])}{'' if arm.audited else ', in the first fold'}.",
+        hidden if hides_cells else "",
     )
-    if own:
-        caption += (
-            " Blank cells have fewer than ten people, or are hidden to protect those that do."
-        )
     return Chart("pair", panels, caption=caption)
 
 
@@ -187,18 +188,18 @@ def groups_chart(result: Result, arms: Chosen = None) -> Chart | None:
     """A chart of each sensitive group's share of the output, and the utility within the group."""
     shown = arms_of(result, arms)
     if two := [arm for arm in shown if "protected_share" in arm.summary]:
-        return _two_groups(result, two)
+        return _two_groups_chart(result, two)
     rows = {arm: rows_of(result, "groups", arm=arm.name) for arm in shown}
     if not (shown := [arm for arm in shown if not rows[arm].empty]):
         return None
     every = rows[shown[0]]
     names = list(every.nlargest(_MAX_GROUPS, "people")["group"])
     figures = {
-        "synthetic_share": ("Share of the output", Axis("Share of rows", percent=True)),
+        "synthetic_share": ("Share of the output", _SHARE),
         "utility": ("Utility by group", Axis(unit_of(result, "utility"), include=(1,))),
         "recall": ("Attribute guessed", Axis("Share of the group", include=(1,), percent=True)),
     }
-    panels, measures = [], {"utility": "utility", "recall": attribute_metric()}
+    panels, measures = [], {"utility": "utility", "recall": default_metric("attribute")}
     for column, (title, y) in figures.items():
         bars = [
             Bars(arm.label, names, rows[arm].set_index("group")[column].reindex(names), style)
@@ -209,36 +210,29 @@ def groups_chart(result: Result, arms: Chosen = None) -> Chart | None:
     caption = paragraph(
         "Each group's share of each generator's output, the target's utility on real people in "
         "that group, and how many of them the attribute attack guesses rightly, on "
-        f"{setting_line(result, shown)}. Each is a mean over the folds.",
+        f"{setup_phrase(result, shown)}. Each is a mean over the folds.",
         f"These are the largest of {len(every)} groups." if len(names) < len(every) else "",
     )
     return Chart("groups", [panel for panel in panels if not panel.blank], "", caption, 3)
 
 
-def _two_groups(result: Result, arms: Sequence[ShownArm]) -> Chart:
+def _two_groups_chart(result: Result, arms: Sequence[ShownArm]) -> Chart:
     dots = []
     for arm, style in zip(arms, styles_of(arms), strict=True):
-        mean, low, high = arm.drawn("protected_share")
+        mean, low, high = arm.estimate("protected_share")
         dots.append(Box(arm.label, [mean], style, interval=(low, high)))
     share = result.manifest.data.get("protected_share")
     rules = [] if share is None else [Rule(share, "whole real table")]
     y = Axis("Share of the output", include=(0,), percent=True)
     title = panel_title(result, "Protected group's share")
     panels = [Panel(title, dots, y=y, rules=rules, horizontal=True)]
-    groups = {"Protected group": ("protected", FOCUS), "Everyone else": ("others", REST)}
-    bars = [
-        estimate_bars(name, [a.label for a in arms], [(a, f"utility_{key}") for a in arms], style)
-        for name, (key, style) in groups.items()
-    ]
-    y, title = (
-        Axis(unit_of(result, "utility"), include=(1,)),
-        panel_title(result, "Utility by group"),
-    )
-    utility = Panel(title, bars, y=y, rules=chance_rules(arms, "utility"), horizontal=True)
+    groups = {"Protected group": "utility_protected", "Everyone else": "utility_others"}
+    bars = paired_bars(arms, [arm.label for arm in arms], groups)
+    utility = utility_panel(result, "Utility by group", arms, bars)
     inside = ", and the target's utility on real people inside and outside that group,"
     caption = (
         f"The protected group's share of each generator's output{'' if utility.blank else inside} "
-        f"on {setting_line(result, arms)}. Whiskers are 95% intervals."
+        f"on {setup_phrase(result, arms)}. Whiskers are 95% intervals."
     )
     return Chart("groups", panels if utility.blank else [*panels, utility], caption=caption)
 

@@ -23,10 +23,10 @@ _CHANCE = Rule(0.1, "chance")
 
 
 def charts(result: Result) -> list[Chart]:
-    rows = result.frames["tradeoff"]
-    own = rows[rows["loss"] == rows["loss"].iloc[0]]
-    middle = int(own["point"].iloc[len(own) // 2])
-    loss = own["loss"].iloc[0]
+    """Every figure of a wiretap result. Sample images come from the first loss's middle code."""
+    loss = result.frames["tradeoff"]["loss"].iloc[0]
+    points = rows_of(result, "tradeoff", loss=loss)["point"]
+    middle = int(points.iloc[len(points) // 2])
     drawn = [tradeoff_chart(result), channels_chart(result, loss), *point_charts(result, middle)]
     return [*drawn, *filter(None, [proposition_chart(result, loss)]), wiretap_chart(result)]
 
@@ -48,25 +48,16 @@ def tradeoff_chart(result: Result) -> Chart:
     losses = result.frames["tradeoff"].groupby("loss", sort=False)
     for (loss, own), style in zip(losses, palette.SERIES, strict=False):
         labels = [f"{weight:g}" for weight in own["weight"]]
-        marks.append(
-            Series(
-                f"{loss} loss",
-                own.bob_psnr_db,
-                own.eve_accuracy,
-                style,
-                labels=labels,
-                printed=() if marks else labels,
-            )
-        )
+        curve = Series(f"{loss} loss", own.bob_psnr_db, own.eve_accuracy, style, labels=labels)
+        marks.append(curve if marks else replace(curve, printed=labels))
     rules = [_CHANCE, Rule(result.manifest.data["mean_image_psnr_db"], "mean image", "x")]
     title = panel_title(result, "What Bob gets, and what Eve learns")
     caption = (
         f"Bob's image quality against the accuracy of the best fresh Eve, {_channel(result)}. Each "
         "point is one code, and those on the first curve are labelled with their privacy weights."
     )
-    return Chart(
-        "tradeoff", [Panel(title, marks, Axis("Bob's PSNR (dB)"), _EVE, rules)], "", caption
-    )
+    panel = Panel(title, marks, Axis("Bob's PSNR (dB)"), _EVE, rules)
+    return Chart("tradeoff", [panel], caption=caption)
 
 
 def channels_chart(result: Result, loss: str) -> Chart:
@@ -74,13 +65,11 @@ def channels_chart(result: Result, loss: str) -> Chart:
     for k, row in enumerate(rows_of(result, "tradeoff", loss=loss).to_dict("records")):
         heard = rows_of(result, "channels", point=row["point"])
         style = replace(palette.SERIES[(k + 2) % len(palette.SERIES)], dash="solid")
-        marks.append(
-            Series(f"weight {row['weight']:g}", heard.eve_snr_db, heard.eve_accuracy, style)
-        )
+        name = f"weight {row['weight']:g}"
+        marks.append(Series(name, heard.eve_snr_db, heard.eve_accuracy, style))
     rules = [_CHANCE, Rule(result.manifest.settings["eve_snr_db"], "trained for", "x")]
-    panel = Panel(
-        panel_title(result, "Eve on other channels"), marks, Axis("Eve's SNR (dB)"), _EVE, rules
-    )
+    title = panel_title(result, "Eve on other channels")
+    panel = Panel(title, marks, Axis("Eve's SNR (dB)"), _EVE, rules)
     caption = (
         "Eve's accuracy when she is retrained on a channel with less or more noise than the codes "
         f"({loss} loss) were trained for, {_channel(result)}."
@@ -136,6 +125,7 @@ def table(result: Result) -> pd.DataFrame:
 
 
 def verdict(result: Result) -> str:
+    """Sentences on the code with the lowest privacy weight, and on the one that leaks least."""
     rows = result.frames["tradeoff"]
     ends = dict.fromkeys(rows["point"][[rows["weight"].idxmin(), rows["eve_accuracy"].idxmin()]])
     floor = f"With no signal, Bob would get {result.manifest.data['mean_image_psnr_db']:.1f} dB."
@@ -144,9 +134,8 @@ def verdict(result: Result) -> str:
 
 def point_verdict(result: Result, point: int) -> str:
     row = rows_of(result, "tradeoff", point=point).iloc[0]
-    how = (
-        f"At weight {row['weight']:g} ({row['loss']})" if row["weight"] else "With no privacy term"
-    )
+    weight = row["weight"]
+    how = f"At weight {weight:g} ({row['loss']})" if weight else "With no privacy term"
     return (
         f"{how}, Bob's image quality is {row['bob_psnr_db']:.1f} dB and a newly trained Eve reads "
         f"{number(row['eve_accuracy'], percent=True)} of the labels."

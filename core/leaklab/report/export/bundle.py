@@ -13,26 +13,24 @@ from leaklab.execution.results import Result
 from leaklab.plots.batch import render_many
 from leaklab.plots.chart import Chart
 from leaklab.plots.presets import DEFAULT_PRESET, FORMATS, preset_named
-from leaklab.report.captions import result_names
-from leaklab.report.export import latex, sheets
 from leaklab.report.export.html import ETHICS_PAGE, ethics_page, page
+from leaklab.report.export.latex import document, table_latex
 from leaklab.report.export.people import RECORDS, exposed_section, record_files
 from leaklab.report.outline import Outline, outline
-from leaklab.report.results_table import ResultsTable
-from leaklab.report.sections import TextTable
-from leaklab.report.selection import Selection, select
+from leaklab.report.selection import Selection
+from leaklab.report.sentences import result_names
 from leaklab.report.words import slugs
 from leaklab.storage.folders import check_folder, result_in, untouched_files, write_folder
 from leaklab.storage.result_files import content_id, frame_file, result_files
 from leaklab.storage.study_file import dump_study
 from leaklab.utils.arrays import Progress
-from leaklab.utils.csv_files import escape_formula, escape_formulas
+from leaklab.utils.csv_files import escape_formula, escape_formulas, to_csv
 from leaklab.utils.errors import InputError
 from leaklab.utils.paths import StoragePaths
 
 REPORT = "report.html"
 _KEYS = ["arm", "baseline"]  # Frames are joined on these, so every frame must escape them alike.
-_ALSO_IN_PAPER = ("tradeoff", "risks")
+_ALSO_IN_PAPER = ("tradeoff", "risks")  # The figures that `paper.tex` has after the main one.
 
 
 def _silent(fraction: float, step: str) -> None:
@@ -110,39 +108,29 @@ def prepare(
     shown, results = outline(selection), selection.originals
     charts = [c.edit(title=None if place else title) for place, c in enumerate(shown.charts)]
     texts = {name: text.encode() for name, text in _texts(shown).items()}
-    texts["table.csv"] = sheets.to_csv(shown.table.frame())
-    stems = slugs(result_names(results)) if results[1:] else []
+    texts["table.csv"] = to_csv(shown.table.frame())
+    stems = slugs(result_names(results)) if len(results) > 1 else []
     for place, result in enumerate(results):
         own = record_files(result, all_paths[place], selection.arms[place]) if all_paths else {}
         own |= {"study.toml": _study_file(result).encode(), **_saved(result)}
         inside = f"results/{stems[place]}/" if stems else ""
         texts |= {inside + name: content for name, content in own.items()}
-    if (
-        all_paths
-        and not results[1:]
-        and (people := exposed_section(results[0], all_paths[0], selection.arms[0]))
-    ):
-        shown = replace(shown, sections=[*shown.sections, people])
+    if all_paths and len(results) == 1:
+        people = exposed_section(results[0], all_paths[0], selection.arms[0])
+        shown = replace(shown, sections=[*shown.sections, people]) if people else shown
     return Export(shown, results, charts, preset, texts)
 
 
 def export_zip(
-    results: Result | Sequence[Result] | Selection,
+    selection: Selection,
     *,
     preset: str = DEFAULT_PRESET,
     paths: StoragePaths | None = None,
     progress: Progress = _silent,
 ) -> bytes:
-    """Return the export as a zip. `archive.read_archive` can reopen the zip of a single result."""
-    selection = results if isinstance(results, Selection) else select(results)
+    """Return the export as a zip. `read_archive` can reopen the zip of a single result."""
     all_paths = [paths] * len(selection.results) if paths else []
     return prepare(selection, preset=preset, all_paths=all_paths).zipped(progress)
-
-
-def table_latex(table: ResultsTable | TextTable) -> str:
-    if isinstance(table, ResultsTable):
-        return latex.results_latex(table)
-    return latex.table(table.cells, table.caption, table.name)
 
 
 def _figure_file(chart: Chart, form: str) -> str:
@@ -156,9 +144,7 @@ def _study_file(result: Result) -> str:
 def _check_same_result(results: Sequence[Result], folder: Path) -> None:
     """Refuse a folder with another saved result, which may be the only copy of a long run."""
     there = None if (folder / REPORT).exists() else result_in(folder)
-    if there is None:
-        return
-    if results[1:] or content_id(there) != content_id(results[0]):
+    if there and (len(results) > 1 or content_id(there) != content_id(results[0])):
         raise InputError(
             f"'{folder}' holds another result, '{there.manifest.name}'. Choose another folder, "
             "or replace it with --force (force=True in Python)."
@@ -187,7 +173,7 @@ def _texts(shown: Outline) -> dict[str, str]:
         "table.tex": table_latex(shown.table),
         "captions.txt": "\n".join(f"{chart.name}\n{chart.caption}\n" for chart in charts),
         "methods.txt": shown.methods + "\n",
-        "paper.tex": latex.document(shown.name, shown.methods, captions),
+        "paper.tex": document(shown.name, shown.methods, captions),
     }
 
 
@@ -201,7 +187,7 @@ def _saved(result: Result) -> dict[str, bytes]:
         keys = frame.columns.intersection(_KEYS)
         frames[name] = frame.assign(**{key: frame[key].map(escape_formula) for key in keys})
         if _flat(frame):
-            files[f"data/{name}.csv"] = sheets.to_csv(frame)
+            files[f"data/{name}.csv"] = to_csv(frame)
     if result.verdict:
         files[ETHICS_PAGE] = ethics_page(result).encode()
     return files | result_files(replace(result, frames=frames))

@@ -7,8 +7,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from leaklab.execution.results import Result
-from leaklab.report import audit_text
 from leaklab.report.answer import answer
+from leaklab.report.charts.audit import columns_sentences
 from leaklab.report.figures import View
 from leaklab.report.results_table import ResultsTable
 from leaklab.report.sections import build
@@ -17,8 +17,8 @@ from leaklab.utils.errors import InputError
 
 ETHICS_PAGE = "ethics.html"
 _FILES = {"train": "Training", "holdout": "Holdout", "synthetic": "Synthetic"}
-_LONGEST, _MAX_ITEMS = 420, 6
-_SIZES = [tenths / 10 for tenths in range(100, 49, -1)]
+_MAX_CHARACTERS, _MAX_ITEMS = 420, 6  # For each text and each list of the ethics page.
+_FONT_SIZES = [tenths / 10 for tenths in range(100, 49, -1)]
 _WIDTH, _HEIGHT = 485, 700  # The text area in points. It fits both A4 and Letter paper.
 # A character's width and a line's height, in font sizes, for Arial's wider fallback, DejaVu Sans.
 _CHARACTER, _LINE = 0.55, 1.38
@@ -50,12 +50,14 @@ def ethics_page(result: Result) -> str:
     top, manifest = answer(result), result.manifest
     view = View(result, [], brief=True)
     lists = {
-        "caveats": _bounded(top.caveats, 4),
-        "evidence": _bounded(top.evidence),
-        "columns": _bounded(audit_text.columns_sentences(result)),
-        **{key: _bounded(build(key, view).sentences) for key in ("risks", "fidelity", "untested")},
+        "caveats": _shortened(top.caveats, 4),
+        "evidence": _shortened(top.evidence),
+        "columns": _shortened(columns_sentences(result)),
+        **{
+            key: _shortened(build(key, view).sentences) for key in ("risks", "fidelity", "untested")
+        },
     }
-    reason, advice = _bounded([top.text, top.advice])
+    reason, advice = _shortened([top.text, top.advice])
     texts = [reason, advice, *(text for items in lists.values() for text in items)]
     files = manifest.data.get("files", {})
     return page(
@@ -68,7 +70,7 @@ def ethics_page(result: Result) -> str:
         files={title: files.get(part) for part, title in _FILES.items()},
         tolerances=verdict["tolerances"],
         seed=manifest.settings.get("seed"),
-        size=next((size for size in _SIZES if _fits(texts, size)), _SIZES[-1]),
+        size=next((size for size in _FONT_SIZES if _fits(texts, size)), _FONT_SIZES[-1]),
         cut=_cut,
         **lists,
     )
@@ -79,8 +81,9 @@ def _fits(texts: Sequence[str], size: float) -> bool:
     return (lines + _FIXED_LINES) * _LINE * size <= _HEIGHT
 
 
-def _bounded(texts: Sequence[str], most: int = _MAX_ITEMS) -> list[str]:
-    kept = [_cut(text, _LONGEST) for text in texts]
+def _shortened(texts: Sequence[str], most: int = _MAX_ITEMS) -> list[str]:
+    """At most `most` texts, each cut in the middle if it is long."""
+    kept = [_cut(text, _MAX_CHARACTERS) for text in texts]
     if len(kept) > most:
         kept[most - 1 :] = [f"And {len(kept) - most + 1} more, which the full report lists."]
     return kept

@@ -5,11 +5,9 @@ import textwrap
 import unicodedata
 from collections.abc import Iterable, Mapping
 from functools import cache
-from itertools import groupby
-
-import pandas as pd
 
 from leaklab.report.results_table import Cell, ResultsTable
+from leaklab.report.sections import TextTable
 from leaklab.report.words import are_figures
 
 _SPECIAL = {character: f"\\{character}" for character in "#$%&_{}"} | {
@@ -34,7 +32,7 @@ _SPECIAL = {character: f"\\{character}" for character in "#$%&_{}"} | {
 }
 _IN_EVERY_FONT = "ßæÆøØœŒłŁı¡¿§°±×µ²³½£€©–—‘’“”…†‡"
 _IN_T1_FONTS = "ąęįųĄĘĮŲðÐþÞđĐŋŊ«»„"
-_LONGEST = 36  # About how many table rows fit on a page.
+_PAGE_ROWS = 36  # About how many table rows fit on a page.
 _BREAK = r"\\"
 _SHRINK = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"
 _MEAN_CI = (
@@ -47,38 +45,32 @@ def escape(text: str) -> str:
     return re.sub("-(?=-)", "-{}", "".join(map(_character, plain)))
 
 
-def table(frame: pd.DataFrame, caption: str, name: str) -> str:
-    """A frame of text as a booktabs table, split into several if it is long.
-
-    A cell that starts with a space is indented.
-    """
-    head, *rows = [[str(cell) for cell in row] for row in [frame.columns, *frame.to_numpy()]]
+def table_latex(table: ResultsTable | TextTable) -> str:
+    """A table in booktabs style, split into several if it is long."""
+    if isinstance(table, ResultsTable):
+        return results_latex(table)
+    head, *rows = [list(map(str, row)) for row in [table.cells.columns, *table.cells.to_numpy()]]
     align = "".join("r" if are_figures(column) else "l" for column in zip(*rows, strict=True))
-    groups: list[list[str]] = []
-    for row in rows:  # An indented row stays with the row above it.
-        if not (row[0].startswith(" ") and groups):
-            groups.append([])
-        indented = (rf"\quad {escape(c)}" if c.startswith(" ") else escape(c) for c in row)
-        groups[-1].append(_row(indented))
-    return _floats(align, _row(map(escape, head)), groups, _LONGEST, caption, name)
+    lines = [_row(map(escape, row)) for row in [head, *rows]]
+    return _paged(align, lines, table.caption, table.name)
 
 
-def results_latex(results: ResultsTable, name: str = "results") -> str:
+def results_latex(results: ResultsTable) -> str:
     """The results table as LaTeX, with one row per arm.
 
     Each interval is set under its mean. A document can change that by defining `\\meanci` first.
     """
     head = ["Generator", *(_head(f"{column.title} {column.arrow}") for column in results.columns)]
-    groups = []
-    for title, rows in groupby(results.rows, lambda row: row.group):
-        own = [[_row([escape(row.label), *map(_cell, row.cells)])] for row in rows]
-        if title:
-            heading = rf"\multicolumn{{{len(head)}}}{{l}}{{\emph{{{escape(title)}}}}}"
-            own[0].insert(0, _row([heading]))
-        groups += own
+    lines, group = [_row(head)], ""
+    for row in results.rows:
+        line = _row([escape(row.label), *map(_cell, row.cells)])
+        if row.group and row.group != group:  # A result's heading stays with its first row.
+            heading = rf"\multicolumn{{{len(head)}}}{{l}}{{\emph{{{escape(row.group)}}}}}"
+            line, group = f"{_row([heading])}\n{line}", row.group
+        lines.append(line)
     caption = results.caption + (" Bold marks the best generator." if results.marks_best else "")
     align = "l" + "c" * len(results.columns)
-    return _floats(align, _row(head), groups, _LONGEST // 2, caption, name, _MEAN_CI)
+    return _paged(align, lines, caption, "results", tall=True)
 
 
 def document(title: str, methods: str, figures: Mapping[str, str]) -> str:
@@ -95,30 +87,25 @@ def document(title: str, methods: str, figures: Mapping[str, str]) -> str:
     return "\n".join([*lines, r"\end{document}", ""])
 
 
-def _floats(
-    align: str,
-    head: str,
-    groups: list[list[str]],
-    longest: int,
-    caption: str,
-    name: str,
-    *more: str,
-) -> str:
-    """LaTeX tables of about `longest` rows each. A group of rows is never split."""
-    pages: list[list[list[str]]] = [[]]
-    for group in groups:
-        if sum(map(len, pages[-1])) >= longest:
+def _paged(align: str, rows: list[str], caption: str, name: str, *, tall: bool = False) -> str:
+    """A `table` environment for each page of rows. The first row is the heading of every page.
+
+    `tall` rows have an interval under each mean, so half as many fit.
+    """
+    head, *body = rows
+    pages: list[list[str]] = [[]]
+    for row in body:
+        if sum(one.count("\n") + 1 for one in pages[-1]) >= _PAGE_ROWS // (2 if tall else 1):
             pages.append([])
-        pages[-1].append(group)
-    gap = "\n\\addlinespace\n" if more or any(len(group) > 1 for group in groups) else "\n"
+        pages[-1].append(row)
+    gap, macros = ("\n\\addlinespace\n", [_MEAN_CI]) if tall else ("\n", [])
     lines = [r"% Needs \usepackage{booktabs}, and graphicx to fit the page."]
     for number, page in enumerate(pages):
         lines += [r"\begin{table}[htbp]", r"\centering\footnotesize\setlength{\tabcolsep}{4pt}"]
         lines += [r"\caption{Continued.}" if number else _caption(caption, f"tab:{name}")]
-        lines += [r"\smallskip", r"\providecommand{\resizebox}[3]{#3}", *more, f"{_SHRINK}{{%"]
+        lines += [r"\smallskip", r"\providecommand{\resizebox}[3]{#3}", *macros, f"{_SHRINK}{{%"]
         lines += [rf"\begin{{tabular}}{{{align}}}", r"\toprule", head, r"\midrule"]
-        lines += [gap.join("\n".join(group) for group in page)]
-        lines += [r"\bottomrule", r"\end{tabular}}", r"\end{table}"]
+        lines += [gap.join(page), r"\bottomrule", r"\end{tabular}}", r"\end{table}"]
     return "\n".join(lines) + "\n"
 
 

@@ -6,12 +6,13 @@ import pandas as pd
 
 from leaklab.execution.results import Result
 from leaklab.report.arms import Chosen, arms_of
-from leaklab.report.charts.synthetic import file_stems, one_arm, synthetic_arms
+from leaklab.report.charts.synthetic import by_file_stem, one_arm, synthetic_arms
 from leaklab.report.export import sheets
-from leaklab.report.measures import attack_prose_name, sharpest_attack
+from leaklab.report.measures import describe_attack, sharpest_attack
 from leaklab.report.sections import Section, TextTable
 from leaklab.report.sentences import about_table
 from leaklab.storage import records
+from leaklab.utils.csv_files import to_csv
 from leaklab.utils.errors import InputError
 from leaklab.utils.paths import StoragePaths
 
@@ -27,44 +28,41 @@ def record_files(result: Result, paths: StoragePaths, arms: Chosen = None) -> di
     """The per-person files by path: the files of `exposed_files`, and each synthetic table."""
     if result.manifest.kind not in ("study", "audit"):
         return {}
-    files, remarks, found = exposed_files(result, paths, arms), [], []
-    made = synthetic_arms(result, arms)
-    for arm, stem in zip(made, file_stems(made), strict=True):
+    files, lines, remarks = exposed_files(result, paths, arms), [], []
+    for stem, arm in by_file_stem(synthetic_arms(result, arms)).items():
         table = synthetic_table(result, paths, [arm.name])
         files[f"{RECORDS}/synthetic-{stem}.csv"] = sheets.table_file(table, "csv")
         remarks += sheets.table_remarks(table, "csv")
-        found.append(f"synthetic-{stem}.csv: {about_table(result, arm.name)}")
-    lines = [
-        *found,
-        *(["", "How they differ from the source:"] * bool(remarks)),
-        *dict.fromkeys(remarks),
-    ]
+        lines.append(f"synthetic-{stem}.csv: {about_table(result, arm.name)}")
+    if remarks:
+        lines += ["", "How they differ from the source:", *dict.fromkeys(remarks)]
     if lines:
         files[f"{RECORDS}/remarks.txt"] = "".join(f"{line}\n" for line in lines).encode()
     return files
 
 
 def exposed_files(result: Result, paths: StoragePaths, arms: Chosen = None) -> dict[str, bytes]:
-    shown, tables = arms_of(result, arms), {}
-    for arm, stem in zip(shown, file_stems(shown), strict=True):
+    """For each arm, files of its most exposed people and of their closest synthetic rows."""
+    tables = {}
+    for stem, arm in by_file_stem(arms_of(result, arms)).items():
         if attack := sharpest_attack(result, [arm.name]):
             asked = result, paths, arm.name, attack
             tables[f"exposed-{attack}-{stem}"] = records.most_exposed(*asked)
             if arm.synthetic:
                 tables[f"twins-{attack}-{stem}"] = records.twins(*asked)
-    return {f"{RECORDS}/{name}.csv": sheets.to_csv(_cached(t)) for name, t in tables.items()}
+    return {f"{RECORDS}/{name}.csv": to_csv(_cached(t)) for name, t in tables.items()}
 
 
 def exposed_section(result: Result, paths: StoragePaths, arms: Chosen = None) -> Section:
     """A report section of the most exposed people, each above the closest synthetic row."""
     tables = []
     made = synthetic_arms(result, arms) if result.manifest.kind in ("study", "audit") else []
-    for arm, stem in zip(made, file_stems(made), strict=True):
+    for stem, arm in by_file_stem(made).items():
         if attack := sharpest_attack(result, [arm.name]):
             caption = (
-                f"The people whom {attack_prose_name(attack)} most confidently identifies as "
-                f"members, with {arm.prose_name()}. Below each is the synthetic row that is most "
-                "like them."
+                f"The people whom {describe_attack(attack).prose_name} most confidently identifies "
+                f"as members, with {arm.prose_name()}. Below each is the synthetic row that is "
+                "most like them."
             )
             cells = twins(result, paths, [arm.name], attack)
             tables.append(TextTable(f"twins-{stem}", caption, cells))
@@ -88,6 +86,7 @@ def twins(
     attack: str | None = None,
     most: int = 10,
 ) -> pd.DataFrame:
+    """The `most` most exposed members, each above the synthetic row that is most like them."""
     name = one_arm(result, arms).name
     if (attack := attack or sharpest_attack(result, [name])) is None:
         raise InputError("No membership attack was scored, so nobody is ranked by exposure.")

@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 from leaklab import InputError
-from leaklab.report import audit_text
 from leaklab.report.answer import answer
 from leaklab.report.charts import audit
 from leaklab.report.export.html import ethics_page
@@ -54,10 +53,10 @@ def test_an_audit_that_cannot_tell_never_says_that_none_was_found(real, name):
 def test_finding_none_shows_the_detection_curve(real):
     result = real("fresh")
     panel = audit.detection_chart(result).panels[0]
-    assert [line.name for line in panel.marks] == list(audit_text.PLANTED.values())
+    assert [line.name for line in panel.marks] == list(audit.PLANTED.values())
     assert [rule.value for rule in panel.rules] == [0.9, result.verdict["detection_limit"]]
     assert outline(result).charts[0].name == "detection"
-    assert audit_text.detection_table(result).iloc[0].tolist() == ["0.5%", "0 of 20", "0 of 20"]
+    assert audit.detection_table(result).iloc[0].tolist() == ["0.5%", "0 of 20", "0 of 20"]
     assert audit.detection_chart(real("shifted")) is None
 
 
@@ -76,43 +75,43 @@ def test_finding_none_shows_the_detection_curve(real):
     ],
 )
 def test_the_three_risks(real, name, singling, linking):
-    said = audit_text.risks_sentences(real(name))
+    said = audit.risks_sentences(real(name))
     assert [text.split()[0].strip(":") for text in said] == ["Singling", "Linking", "Inference"]
     assert said[0].endswith(singling) and said[1].endswith(linking) and linking in said[2]
 
 
 def test_inference_says_in_how_many_columns(real):
-    assert audit_text.risks_sentences(real("copied"))[2].endswith("the worst of 5 columns.")
-    table = audit_text.risks_table(real("copied")).set_index("Risk")
+    assert audit.risks_sentences(real("copied"))[2].endswith("the worst of 5 columns.")
+    table = audit.risks_table(real("copied")).set_index("Risk")
     assert table.loc["Singling out", "Members"] == "99.8% (399 of 400)"
 
 
 def test_carriers_are_only_named_where_a_leak_is_found(real):
-    assert "comes from 'skill', 'age' and" in audit_text.attribution_sentence(real("copied"))
+    assert "comes from 'skill', 'age' and" in audit.attribution_sentence(real("copied"))
     assert audit.attribution_chart(real("copied")).panels[0].categories[0] == "skill"
-    assert audit_text.attribution_table(real("copied"))["Column"][0] == "skill"
+    assert audit.attribution_table(real("copied"))["Column"][0] == "skill"
     for name in ("fresh", "identifiers", "shifted", "no holdout"):
-        assert audit_text.attribution_sentence(real(name)).startswith("No column")
+        assert audit.attribution_sentence(real(name)) == ""
         assert audit.attribution_chart(real(name)) is None
-        assert audit_text.attribution_table(real(name)).empty
+        assert audit.attribution_table(real(name)).empty
 
 
 def test_only_the_excess_over_strangers_counts_as_an_attribute_leak(real):
     fresh = real("fresh")
-    assert audit_text.attribute_sentence(fresh).endswith("This test found nothing.")
+    assert audit.attribute_sentence(fresh).endswith("This test found nothing.")
     assert audit.attribute_chart(fresh).panels[0].categories[0] == "Strangers' rows"
-    assert audit_text.attribute_sentence(real("shifted")) == ""
+    assert audit.attribute_sentence(real("shifted")) == ""
     tests = fresh.frames["leaks"]
     found = tests.assign(p_corrected=tests["p_corrected"].mask(tests["kind"] == "attribute", 0))
     leaky = type(fresh)(fresh.manifest, {**fresh.frames, "leaks": found})
-    assert audit_text.attribute_sentence(leaky).endswith("That difference is a small leak.")
+    assert audit.attribute_sentence(leaky).endswith("That difference is a small leak.")
 
 
 def test_fidelity(real):
-    likeness, utility = audit_text.fidelity_sentences(real("copied"))
+    likeness, utility = audit.fidelity_sentences(real("copied"))
     assert "scores 1.000" in likeness and "That is above" in likeness
     assert re.search(r"score of (0\.\d+) .* The real table gives \1", utility)
-    likeness, utility = audit_text.fidelity_sentences(real("no holdout"))
+    likeness, utility = audit.fidelity_sentences(real("no holdout"))
     assert "That is below" in likeness
     assert utility == "Utility was not measured: it needs a label and a holdout."
 
@@ -154,16 +153,16 @@ def test_the_ethics_page_prints_on_one_sheet(real, tmp_path, wordy):
     assert "<b>wide" not in ethics_page(result)
 
 
-def test_rare_values_are_named_and_so_is_their_absence(real):
+def test_rare_values_are_named_only_if_they_carry_the_leak(real):
     result = real("copied")
 
     def said(**changes):
         attribution = result.frames["carriers"].head(1).assign(**changes)
         changed = type(result)(result.manifest, {**result.frames, "carriers": attribution})
-        return audit_text.attribution_sentence(changed)
+        return audit.attribution_sentence(changed)
 
     assert said(value="over 3") == "People are most exposed by rare values of 'skill' (over 3)."
-    assert said(share=0) == "No column or rare value is named as carrying a leak."
+    assert said(share=0) == ""
 
 
 def test_risks_of_whole_histories_are_not_drawn_as_inferred_columns():
