@@ -5,6 +5,9 @@ import pandas as pd
 import pytest
 
 from leaklab import InputError, Study
+from leaklab.data.coding import code_table
+from leaklab.data.sources import read_dataset
+from leaklab.data.spec import DataSpec
 from tests.tables import ROLES, SHARED, coded, compute, mean, needs_shared, people
 
 FRAME = people(600).assign(
@@ -115,3 +118,14 @@ def test_reference_values_of_independent_scripts(paths, name, roles, n, utility,
     # Another seed moves utility on tables this small by more than the margin.
     assert utility[0] - 0.015 <= mean(result, "utility", generator="identity") <= utility[1] + 0.015
     assert mia[0] <= mean(result, "mia", generator="identity") <= mia[1]
+
+
+def test_declared_columns_stay_with_their_rows_in_a_part_of_a_table():
+    frame, kept = people(600).assign(code=10**7 + np.arange(600) * 977), np.arange(600) % 3 > 0
+    part = read_dataset(frame, DataSpec()).only(kept)
+    assert part.kinds["code"] == "identifier"
+    domains = {"town": ["north", "south", "east", "west", "(missing)"], "code": [0, 10**8]}
+    table = code_table(part, DataSpec(label="hired", domains=domains))
+    rows = table.schema.decode(table.values)
+    assert list(rows["town"]) == list(frame["town"][kept])
+    assert list(rows["code"]) == list(frame["code"][kept])

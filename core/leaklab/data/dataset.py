@@ -143,7 +143,10 @@ class Dataset:
         return digest.hexdigest()
 
     def only(self, kept: Array) -> "Dataset":
-        """The dataset with only the rows where the mask `kept` is true."""
+        """The dataset with only the rows where the mask `kept` is true.
+
+        The rows keep their index, so assign a new column as an array: pandas would align a series.
+        """
         if kept.all():
             return self
         frame = self.frame[kept]

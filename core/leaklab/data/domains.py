@@ -111,12 +111,12 @@ def _bounds(domain: Sequence[str], *, dates: bool) -> tuple[float, float] | None
     return float(bounds[0]), float(bounds[1])
 
 
-def _within(name: str, values: pd.Series, domain: Sequence[str]) -> pd.Series:
+def _within(name: str, values: pd.Series, domain: Sequence[str]) -> pd.Categorical:
     """Convert the values to the domain's categories. Raises `InputError` if any is outside it."""
     categories = [category for category in dict.fromkeys(domain) if category != MISSING]
     codes = np.append(category_positions(values.cat.categories, categories), -1)[values.cat.codes]
     _require_inside(name, (codes < 0) & values.notna().to_numpy())
-    return pd.Series(pd.Categorical.from_codes(codes, pd.Index(categories, dtype=object)))
+    return pd.Categorical.from_codes(codes, pd.Index(categories, dtype=object))
 
 
 def _require_inside(name: str, outside: Array) -> None:

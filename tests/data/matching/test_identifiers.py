@@ -248,3 +248,12 @@ def test_the_text_around_the_table_is_searched(layout):
         f"Like the one who joined on {row.joined:%F}, earns {row.pay}, at {row.skill}."
     )
     assert "rare values of one real row" in quoting.table.critical_warnings[0]
+
+
+def test_a_holdout_cut_from_a_larger_table_keeps_its_identifiers():
+    whole = pd.concat([TRAIN, HOLDOUT], ignore_index=True).assign(id=REAL["email"][:600])
+    real, is_member = read_dataset(whole, DataSpec()), np.arange(600) % 2 == 0
+    release = read_dataset(FRESH.assign(id=REAL["email"][1:600:2].to_numpy()), DataSpec())
+    tables = code_audit_tables(DataSpec(), real.only(is_member), release, real.only(~is_member))
+    (one,) = tables.identifiers
+    assert (one.non_members, one.non_members_copied) == (300, 300)

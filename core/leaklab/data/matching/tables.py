@@ -274,7 +274,7 @@ def _real_rows(
     raise_if_errors(in_table("holdout", problems))
     for name in (name for name in names if name not in needed):
         if train.frame[name].dtype == "category":
-            matched.frame[name] = as_categories(holdout.frame[names[name]])
+            matched.frame[name] = as_categories(holdout.frame[names[name]]).array
     frame, size = stacked([train.frame, matched.frame]), len(train.frame)
     for name, values in frame.select_dtypes("category").items():
         # Sort the categories. If those found only in the holdout came last, a high code alone would

@@ -78,7 +78,7 @@ def retype(dataset: Dataset, wanted: Mapping[str, ReadKind], spec: DataSpec) -> 
     readings = _read_all(columns, changed, spec, None)
     frame = dataset.frame.copy(deep=False)
     for name, reading in readings.items():
-        frame[name] = reading.values
+        frame[name] = reading.values.array
     unsettled = {**dataset.unsettled, **{name: r.unsettled for name, r in readings.items()}}
     return replace(
         dataset,
