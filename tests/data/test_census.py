@@ -1,11 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from leaklab import InputError, Study
 from leaklab.data.census.survey import TASKS
+from leaklab.data.imported import keep_table
 from leaklab.data.shipped import shipped_table
-from leaklab.data.sources import load_dataset, load_table, pin
+from leaklab.data.sources import load_dataset, load_table, pin, read_dataset
 from leaklab.data.spec import DataSpec
 from leaklab.storage.study_file import preset
 from tests.data.samples import zipped
@@ -118,3 +121,10 @@ def test_real_person_files(paths):
     )
     recent = load_dataset(DataSpec(data=SHARED / "census" / "wy_2023_person_5_rows.csv"), paths)
     assert recent.frame.shape == (5, 17)
+
+
+def test_a_table_kept_without_the_mark_for_whole_numbers_gets_it(paths):
+    dataset = read_dataset(person_file(), DataSpec())
+    older = replace(dataset, domains={**dataset.domains, "AGEP": dataset.domains["AGEP"][:2]})
+    schema = load_table(DataSpec(data=keep_table(older, {}, paths)), paths).schema
+    assert schema.columns[schema.names.index("AGEP")].integer

@@ -36,6 +36,7 @@ _IF_NOT = f"If no two rows are one person, say so with --person {EACH_ROW}."
 _ROWS = 8_000
 _RANGES = 40
 _FIT, _SCORED = slice(0, None, 2), slice(1, None, 2)
+"""Alternate rows: a one-column predictor is fitted on one half and scored on the other."""
 
 
 def label_leakage(table: Table) -> Iterator[str]:
@@ -55,11 +56,8 @@ def label_leakage(table: Table) -> Iterator[str]:
             score = _accuracy(values, [len(part) for part in parts], ordered)
             measure, limit = "a balanced accuracy", LABEL_LEAKAGE_ACCURACY
         else:
-            score, measure, limit = (
-                _r_squared(values, rows[:, -1], ordered),
-                "an R²",
-                LABEL_LEAKAGE_R2,
-            )
+            score = _r_squared(values, rows[:, -1], ordered)
+            measure, limit = "an R²", LABEL_LEAKAGE_R2
         if score >= limit:
             yield (
                 f"'{column.name}' all but gives away the label: alone, it reaches {measure} of "
@@ -138,6 +136,7 @@ def with_cautions(table: Table, source: Dataset, roles: Roles) -> Table:
 
 
 def repeated_identifiers(dataset: Dataset) -> list[str]:
+    """A warning if an identifier repeats, which suggests several rows for one person."""
     return _repeats_warning(_repeats(dataset, ()))
 
 
@@ -165,7 +164,7 @@ def _small_groups(table: Table) -> Iterator[str]:
             yield f"{TINY_CLASS.format(column.name)} That is too few for {harm}."
         elif small:
             others = f", and fewer than {min_people} have {listed(small[1:])}"
-            others *= len(small) > 1 and len(sizes) > 2
+            others = others if len(small) > 1 and len(sizes) > 2 else ""
             yield (
                 f"Only {sizes.min():,} {'person has' if sizes.min() == 1 else 'people have'} "
                 f"'{small[0]}' for '{column.name}'{others}. "

@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -58,8 +58,8 @@ class Binarization:
         return np.where(values.isna(), 1.0 if MISSING in self.categories else np.nan, chosen)
 
 
-def binarize(
-    dataset: Dataset, column: str, typed: Sequence[str], possible: Sequence[str] | None = None
+def _binarize(
+    dataset: Dataset, column: str, typed: Sequence[str], possible: Sequence[str] | None
 ) -> Binarization:
     """Split a column into two classes by the values or thresholds that the user `typed`.
 
@@ -71,15 +71,16 @@ def binarize(
     typed = [text for text in typed if text != MISSING]
     if values.dtype == "category":
         present = present_values(values) if possible is None else possible
-        chosen = _categories(dataset, column, typed)
+        chosen = _chosen_categories(dataset, column, typed)
         inside = [name for name in values.cat.categories if name in chosen] + list(missing)
         outside = [name for name in present if name not in chosen]
-        # Name the class by its threshold: listing its values could reveal ones that few people
-        # have.
+        # Name the class by its threshold: a list of its values could reveal rare ones.
         by_threshold = dataset.origin == "own" and any(
             text.startswith(_SIGNS) and text not in chosen for text in typed
         )
-        names = _names([*typed, *missing] if by_threshold and len(inside) > 1 else inside, outside)
+        names = _class_names(
+            [*typed, *missing] if by_threshold and len(inside) > 1 else inside, outside
+        )
         return Binarization(column, names, frozenset(inside))
     form, say = dataset.format_of(column), dataset.writer_of(column)
     rules = tuple(_rule(text, column, form, dates=values.dtype.kind == "M") for text in typed)
@@ -91,7 +92,7 @@ def binarize(
         outside = []
     else:
         outside = [say(v) for v in values[unnamed.code(values) == 0].drop_duplicates()[:2]]
-    return replace(unnamed, names=_names(inside + list(missing), outside))
+    return replace(unnamed, names=_class_names(inside + list(missing), outside))
 
 
 def default_class(values: pd.Series, *, yes_first: bool, by_order: bool = False) -> str | None:
@@ -109,7 +110,7 @@ def default_class(values: pd.Series, *, yes_first: bool, by_order: bool = False)
 
 def present_values(values: pd.Series) -> list[str]:
     """The distinct values that occur in the column, as text, in category or ascending order."""
-    return list(class_sizes(values).index)
+    return list(_class_sizes(values).index)
 
 
 def match_key(text: str) -> str:
@@ -129,25 +130,23 @@ def category_positions(texts: Iterable[str], categories: Sequence[str]) -> Array
     return np.array([exact.get(text, loose.get(match_key(text), -1)) for text in texts], dtype=int)
 
 
-def _names(inside: list[str], outside: list[str]) -> tuple[str, str]:
+def _class_names(inside: list[str], outside: list[str]) -> tuple[str, str]:
+    """Name class 0 and class 1, from the values `outside` and `inside` the chosen class."""
     chosen = " or ".join(inside) if len(inside) <= 3 else f"{inside[0]}, {inside[1]} and others"
     if len(outside) == 1:
         return outside[0], chosen if len(inside) <= 2 else f"Not {outside[0]}"
     return (f"Not {chosen}" if len(inside) == 1 else "All others"), chosen
 
 
-def _categories(dataset: Dataset, column: str, typed: list[str]) -> set[str]:
+def _chosen_categories(dataset: Dataset, column: str, typed: list[str]) -> set[str]:
+    """The categories that the user `typed`, by name, by code or by a threshold on their codes."""
     names = list(dataset.frame[column].cat.categories)
     codes = dataset.codes.get(column, {})
     known = {match_key(name): name for name in names}
     known |= {code: known.get(match_key(meaning), meaning) for code, meaning in codes.items()}
     numbers = pd.to_numeric(pd.Series(list(known), index=list(known.values())), errors="coerce")
     chosen, problems = set(), []
-    while typed:
-        # The command line splits lists at commas, so rejoin the pieces of a value that holds one.
-        joins = (glue.join(typed[:n]) for n in range(len(typed), 0, -1) for glue in (", ", ","))
-        text = next((t for t in joins if t in names or match_key(t) in known), typed[0])
-        typed = typed[next(n for n in range(1, len(typed) + 1) if _spans(typed[:n], text)) :]
+    for text in _rejoined(typed, lambda text: text in names or match_key(text) in known):
         if text in names or match_key(text) in known:
             chosen.add(text if text in names else known[match_key(text)])
         elif text.startswith(_SIGNS) and set(numbers.dropna().index) >= set(names):
@@ -159,13 +158,21 @@ def _categories(dataset: Dataset, column: str, typed: list[str]) -> set[str]:
     return chosen
 
 
-def _spans(pieces: list[str], text: str) -> bool:
-    return text in (", ".join(pieces), ",".join(pieces))
+def _rejoined(pieces: list[str], is_value: Callable[[str], bool]) -> Iterator[str]:
+    """Yield the typed values. The command line splits lists at commas, even those in a value."""
+    while pieces:
+        joins = (
+            (n, glue.join(pieces[:n])) for n in range(len(pieces), 1, -1) for glue in (", ", ",")
+        )
+        count, text = next((join for join in joins if is_value(join[1])), (1, pieces[0]))
+        yield text
+        pieces = pieces[count:]
 
 
 def _rule(
     text: str, column: str, form: ColumnFormat, *, dates: bool
 ) -> tuple[str, float | pd.Timestamp]:
+    """Parse a threshold such as ">=10" as its sign and its bound. A bare value has the sign "="."""
     match = _THRESHOLD.fullmatch(text.strip().replace("≥", ">=").replace("≤", "<="))
     sign, bound = match.groups() if match else ("", "")
     try:
@@ -208,13 +215,13 @@ def default_label_kind(values: pd.Series) -> Literal["classes", "number"]:
     return "classes" if whole and values.nunique() <= _MAX_NUMBERED_CLASSES else "number"
 
 
-def class_sizes(values: pd.Series) -> pd.Series:
+def _class_sizes(values: pd.Series) -> pd.Series:
     """The number of rows with each value that occurs, in the values' order."""
     sizes = as_categories(values).value_counts(sort=False)
     return sizes[sizes > 0]
 
 
-def too_rare(sizes: pd.Series) -> list[str]:
+def _too_rare(sizes: pd.Series) -> list[str]:
     """The classes to merge: those under `MIN_ROWS` rows, plus the next rarest if still too few."""
     rising = sizes.sort_values(kind="stable")
     count = int((rising < MIN_ROWS).sum())
@@ -223,7 +230,7 @@ def too_rare(sizes: pd.Series) -> list[str]:
     return [name for name in sizes.index if name in rising.index[:count]]
 
 
-def classes_of(column: str, values: Sequence[str], merged: Sequence[str] = ()) -> Classes:
+def _classes_of(column: str, values: Sequence[str], merged: Sequence[str] = ()) -> Classes:
     own = [value for value in values if value not in merged]
     places = {value: place for place, value in enumerate(own)} | dict.fromkeys(merged, len(own))
     return Classes(column, (*own, MERGED) if merged else tuple(own), places)
@@ -283,7 +290,7 @@ class Grouper:
                     f"'{column}' has {values.nunique():,} values, and is read as "
                     f"{'a number' if kind == 'number' else kind} (or use --label-kind {other})."
                 )
-        return None if kind == "number" else self._as_it_is(LABEL, column)
+        return None if kind == "number" else self._own_classes(LABEL, column)
 
     def attribute(self, column: str) -> Grouping:
         values, typed = self.dataset.frame[column], self.spec.protected
@@ -293,9 +300,9 @@ class Grouper:
         elif not typed and column in self.dataset.sides:
             typed = (self.dataset.sides[column],)
         self._check(ATTRIBUTE, column, typed)
-        return (
-            self._binary(ATTRIBUTE, column, typed) if typed else self._as_it_is(ATTRIBUTE, column)
-        )
+        if typed:
+            return self._binary(ATTRIBUTE, column, typed)
+        return self._own_classes(ATTRIBUTE, column)
 
     def _check(self, role: Role, column: str, typed: Sequence[str]) -> None:
         self.dataset.require_settled([column])
@@ -320,7 +327,8 @@ class Grouper:
                 "'>=2024-01-31'."
             )
 
-    def _as_it_is(self, role: Role, column: str) -> Grouping:
+    def _own_classes(self, role: Role, column: str) -> Grouping:
+        """Make each of the column's values a class."""
         values = self.dataset.frame[column]
         about, is_text = f"The {role.noun} '{column}'", values.dtype == "category"
         as_number = "" if is_text or role is ATTRIBUTE else ", or use --label-kind number"
@@ -331,7 +339,7 @@ class Grouper:
                 f"--{role.side} and {'some values' if is_text else 'a threshold such as >=10'}"
                 f"{as_number}."
             )
-        sizes, fixed = class_sizes(values), is_text and column in self.declared
+        sizes, fixed = _class_sizes(values), is_text and column in self.declared
         known = list(values.cat.categories) if fixed else list(sizes.index)
         if len(known) == 2:
             guess = str(default_class(values, yes_first=role is LABEL, by_order=fixed))
@@ -341,22 +349,21 @@ class Grouper:
                 f"In '{column}', {which} counts as {role.side} (--{role.side} chooses otherwise)."
             )
             return self._binary(role, column, [guess])
-        rare = too_rare(sizes)
+        rare = _too_rare(sizes)
         if rare and self.spec.merge_rare and len(rare) < len(sizes):
             self.notes.append(f"The {len(rare)} rarest {role.classes} of '{column}' are merged.")
-            return classes_of(column, list(sizes.index), rare)
+            return _classes_of(column, list(sizes.index), rare)
         if role is ATTRIBUTE and (sizes >= MIN_ROWS).sum() >= 2:
-            return classes_of(column, known)
+            return _classes_of(column, known)
         if rare:
             named = [f"'{c}' ({counted(n, 'row')})" for c, n in sizes.items() if n < MIN_ROWS]
-
             merge = "Merge them with --merge-rare, or make" if len(rare) < len(sizes) else "Make"
             raise InputError(
                 f"{about} has {role.classes} that are too rare for five folds, which need "
                 f"{MIN_ROWS} rows of each: {listing(named, most=12)}. {merge} it binary with "
                 f"--{role.side}{as_number}."
             )
-        return classes_of(column, list(sizes.index))
+        return _classes_of(column, list(sizes.index))
 
     def _binary(self, role: Role, column: str, typed: Sequence[str]) -> Binarization:
         values = self.dataset.frame[column]
@@ -365,18 +372,18 @@ class Grouper:
             possible = list(values.cat.categories)
         elif column in self.declared or (self.private and column not in self.dataset.domains):
             possible = []
-        two = binarize(self.dataset, column, typed, possible)
-        _require_both_sides(two, values, role)
-        return two
+        split = _binarize(self.dataset, column, typed, possible)
+        _require_both_sides(split, values, role)
+        return split
 
 
-def _require_both_sides(two: Binarization, values: pd.Series, role: Role) -> None:
-    coded = two.code(values)
+def _require_both_sides(split: Binarization, values: pd.Series, role: Role) -> None:
+    coded = split.code(values)
     chosen, others = int((coded == 1).sum()), int((coded == 0).sum())
-    about = f"The {role.noun} '{two.column}'"
+    about = f"The {role.noun} '{split.column}'"
     if not chosen or not others:
         raise InputError(
-            f"{about} has only one class: with '{two.names[1]}' as {role.side}, "
+            f"{about} has only one class: with '{split.names[1]}' as {role.side}, "
             f"{'every' if chosen else 'no'} row is {role.side}."
         )
     if min(chosen, others) < MIN_ROWS:

@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 
 from leaklab.data.cautions import with_cautions
-from leaklab.data.dataset import Dataset, as_categories, as_numbers
-from leaklab.data.domains import code_declared
-from leaklab.data.roles import Roles, assign_roles
+from leaklab.data.dataset import Dataset, as_categories, as_numbers, without_nan
+from leaklab.data.roles import Roles, assign_roles, code_declared
 from leaklab.data.schema import MISSING, Column, Schema, Table
 from leaklab.data.spec import EACH_ROW, IDENTICAL_ROWS, DataSpec
 from leaklab.utils.arrays import Array
@@ -35,10 +34,12 @@ class CodedTable:
 
 
 def code_table(dataset: Dataset, spec: DataSpec) -> Table:
+    """The table of `code_dataset`, for a caller that needs nothing else."""
     return code_dataset(dataset, spec).table
 
 
 def code_dataset(dataset: Dataset, spec: DataSpec) -> CodedTable:
+    """Give the columns the roles in `spec`, drop incomplete rows, and encode the rest."""
     dataset, roles = assign_roles(dataset, spec, needs_label=spec.needs_label)
     kept, notes = complete_rows(dataset.frame, roles)
     source = dataset.only(kept)
@@ -64,14 +65,17 @@ def complete_rows(frame: pd.DataFrame, roles: Roles) -> tuple[Array, list[str]]:
     return kept, notes
 
 
-def code_rows(dataset: Dataset, roles: Roles) -> Table:
-    """Encode the rows as numbers. No row may be missing its label or its sensitive attribute."""
+def code_rows(dataset: Dataset, roles: Roles, merge_rare: bool = True) -> Table:
+    """Encode the rows as numbers. No row may be missing its label or its sensitive attribute.
+
+    Without `merge_rare`, a column keeps all its categories, even beyond `MAX_CATEGORIES`.
+    """
     matrix = np.empty((len(dataset.frame), len(roles.columns)))
     columns, notes = [], list(dataset.notes)
     problems: list[str] = []
     for position, name in enumerate(roles.columns):
         with collecting(problems):
-            column, matrix[:, position] = _code_column(name, dataset, roles, notes)
+            column, matrix[:, position] = _code_column(name, dataset, roles, merge_rare, notes)
             domain = dataset.domains.get(name)
             declared = domain is not None and set(column.categories) in (set(), set(domain))
             title, is_time = dataset.titles.get(name, ""), dataset.format_of(name).is_time
@@ -90,6 +94,7 @@ def number_people(ids: pd.Series) -> Array:
 
 
 def with_people(table: Table, frame: pd.DataFrame, person: str | None) -> Table:
+    """Record which rows are the same person, as the `person` setting says, and add a note."""
     if person in (None, EACH_ROW):
         return table
     notes = list(table.notes)
@@ -112,7 +117,7 @@ def with_people(table: Table, frame: pd.DataFrame, person: str | None) -> Table:
 
 
 def _code_column(
-    name: str, dataset: Dataset, roles: Roles, notes: list[str]
+    name: str, dataset: Dataset, roles: Roles, merge_rare: bool, notes: list[str]
 ) -> tuple[Column, Array]:
     values = dataset.frame[name]
     if name in (roles.label, roles.sensitive):
@@ -128,7 +133,7 @@ def _code_column(
         column, coded = code_declared(name, values, dataset.domains[name])
     # A numeric column with one distinct value has no range to model, so it becomes categorical.
     elif values.dtype == "category" or values.nunique() < 2:
-        column, coded = _code_categories(name, as_categories(values), notes)
+        column, coded = _code_categories(name, as_categories(values), merge_rare, notes)
     else:
         column, coded = _code_numbers(name, values)
     if column.bounds and np.abs(column.bounds).max() > LARGEST_NUMBER:
@@ -142,7 +147,7 @@ def _code_column(
 
 def _code_numbers(name: str, values: pd.Series) -> tuple[Column, Array]:
     numbers = as_numbers(values)
-    known = numbers[~np.isnan(numbers)]
+    known = without_nan(numbers)
     column = Column(
         name,
         "date" if values.dtype.kind == "M" else "numeric",
@@ -153,13 +158,15 @@ def _code_numbers(name: str, values: pd.Series) -> tuple[Column, Array]:
     return column, numbers
 
 
-def _code_categories(name: str, values: pd.Series, notes: list[str]) -> tuple[Column, Array]:
+def _code_categories(
+    name: str, values: pd.Series, merge_rare: bool, notes: list[str]
+) -> tuple[Column, Array]:
     names = pd.Index([MISSING, *values.cat.categories])
     codes = values.cat.codes.to_numpy(np.int64) + 1
     counts = np.bincount(codes, minlength=len(names))
     own = np.flatnonzero(counts)
     categories = tuple(names[own])
-    if len(own) > MAX_CATEGORIES:
+    if len(own) > MAX_CATEGORIES and merge_rare:
         common = np.sort(np.argsort(-counts, kind="stable")[: MAX_CATEGORIES - 1])
         notes.append(
             f"'{name}' has {len(own):,} values. All but the {len(common)} commonest are merged "
@@ -169,4 +176,5 @@ def _code_categories(name: str, values: pd.Series, notes: list[str]) -> tuple[Co
         own, categories = common, (*names[common], OTHER)
     places = np.full(len(names), len(own))
     places[own] = np.arange(len(own))
-    return Column(name, "categorical", categories), places[codes]
+    slots = MAX_CATEGORIES if len(own) > MAX_CATEGORIES else 0
+    return Column(name, "categorical", categories, slots=slots), places[codes]

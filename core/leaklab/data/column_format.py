@@ -42,12 +42,12 @@ _CERTAIN = (
     rf"{_WEEKDAY}{_NTH}[-/ ]?{_NAME}[-/, ]*{_YEAR}",
     rf"{_WEEKDAY}{_NAME}[-/ ]{_NTH}[-/, ]+{_YEAR}",
 )
-_ORDERED = (
-    r"(?P<A>\d\d?)[-/](?P<B>\d\d?)[-/](?P<y>\d{4}|\d\d)",
-    r"(?P<A>\d\d?)\. ?(?P<B>\d\d?)\. ?(?P<y>\d{4})",
-    r"(?P<A>\d\d)\.(?P<B>\d\d)\.(?P<y>\d\d)",
+_AMBIGUOUS = (
+    rf"{_DAY}[-/]{_MONTH}[-/]{_YEAR}",
+    rf"{_DAY}\. ?{_MONTH}\. ?(?P<y>\d{{4}})",
+    r"(?P<d>\d\d)\.(?P<m>\d\d)\.(?P<y>\d\d)",
 )
-"""Date patterns in which the groups A and B are the day and the month, in an unknown order."""
+"""Date patterns in which the day and the month may be the other way round."""
 _CLOCK = (
     r"^(?P<h>\d{1,3}):(?P<min>[0-5]\d)(?::(?P<s>[0-5]\d)(?:[.,]\d+)?)?"
     r" ?(?:(?P<half>[ap])\.?m\.?)?$"
@@ -62,7 +62,7 @@ _DATE_PARTS = (
 _TIME_PARTS = ("{H:02}", "{M:02}", "{S:02}", "{H}", "{I:02}", "{I}", "{p}", "{p_lower}")
 _SCIENTIFIC = re.compile(r"-?\d(?:[.,](\d*))?([eE])[-+]?\d+")
 _ALWAYS = 1e300
-_MAX_DECIMALS = 12
+"""The value of `ColumnFormat.small` for a column that is all in scientific notation."""
 _Parts = dict[str, int | str]
 
 
@@ -75,10 +75,10 @@ def read_numbers(texts: pa.Array) -> dict[str, Array]:
         texts = pc.utf8_normalize(texts, "NFKC")
         for pattern, replacement in _REWRITES:
             texts = pc.replace_substring_regex(texts, pattern, replacement)
-    return {"point": _read(texts, ".", ","), "comma": _read(texts, ",", ".")}
+    return {"point": _read_with_marks(texts, ".", ","), "comma": _read_with_marks(texts, ",", ".")}
 
 
-def _read(texts: pa.Array, decimal: str, thousands: str) -> Array:
+def _read_with_marks(texts: pa.Array, decimal: str, thousands: str) -> Array:
     marks = f"[{thousands} '’]"
     whole = rf"(\d+|{_GROUPED.replace('MARK', marks)})"
     fits = pc.match_substring_regex(
@@ -103,9 +103,9 @@ def read_dates(texts: pa.Array) -> dict[str, Array]:
     people mix several in a column.
     """
     texts = pc.utf8_lower(texts)
-    found = {order: np.full(len(texts), np.nan) for order in ("day-first", "month-first")}
+    day_first, month_first = np.full((2, len(texts)), np.nan)
     left = np.arange(len(texts))
-    for pattern in (_CERTAIN[0], *_ORDERED, *_CERTAIN[1:]):
+    for pattern in (_CERTAIN[0], *_AMBIGUOUS, *_CERTAIN[1:]):
         if not len(left):
             break
         fits, parts = _extract(texts.take(left), f"^{pattern}{_TIME}$")
@@ -115,15 +115,17 @@ def read_dates(texts: pa.Array) -> dict[str, Array]:
         year = np.where(year < 100, year + np.where(year < CENTURY_PIVOT, 2000, 1900), year)
         zone = _number(parts, "zh") * 3_600 + _number(parts, "zm") * 60
         time = _clock(parts) - np.where(_starts(parts, "sign", "-"), -zone, zone)
-        for seconds, (day, month) in zip(found.values(), [("A", "B"), ("B", "A")], strict=True):
-            day, month = (day, month) if pattern in _ORDERED else ("d", "m")
-            if _NAME in pattern:
-                months = pc.index_in(parts.field("m"), pa.array(_MONTHS)).to_numpy() + 1.0
-            else:
-                months = _number(parts, month)
-            seconds[left[fits]] = _seconds(year, months, _number(parts, day)) + time
+        day = _number(parts, "d")
+        if _NAME in pattern:
+            month = pc.index_in(parts.field("m"), pa.array(_MONTHS)).to_numpy() + 1.0
+        else:
+            month = _number(parts, "m")
+        day_first[left[fits]] = _seconds(year, month, day) + time
+        if pattern in _AMBIGUOUS:
+            day, month = month, day
+        month_first[left[fits]] = _seconds(year, month, day) + time
         left = left[~fits]
-    return found
+    return {"day-first": day_first, "month-first": month_first}
 
 
 def read_times(texts: pa.Array) -> Array:
@@ -164,6 +166,7 @@ def _clock(parts: pa.StructArray) -> Array:
 
 
 def _seconds(year: Array, month: Array, day: Array) -> Array:
+    """The start of each day in seconds since 1970, or NaN if there is no such day."""
     plausible = (year >= 1) & (year <= 9999) & (month >= 1) & (month <= 12) & (day >= 1)
     months = np.where(plausible, (year - 1970) * 12 + month - 1, 0).astype("int64")
     first, following = (
@@ -278,12 +281,6 @@ def _best_template(texts: Sequence[str], parts: list[_Parts], needed: set[str]) 
     return ColumnFormat(template=max(templates, key=fit, default=""))
 
 
-def decimals_needed(values: Array) -> int | None:
-    """The fewest decimal places that write all these numbers exactly, or None if 12 or more."""
-    known = values[~np.isnan(values)]
-    return next((d for d in range(_MAX_DECIMALS) if (known.round(d) == known).all()), None)
-
-
 def _template(text: str, parts: _Parts, needed: set[str]) -> str:
     """Turn a written date or time into a format template. Empty if a `needed` part is not found."""
     template, used = "", set()
@@ -302,6 +299,7 @@ def _template(text: str, parts: _Parts, needed: set[str]) -> str:
 
 
 def _meaning(field: str) -> str:
+    """The part of a date that a template field writes: "m" for both "{m:02}" and "{B}"."""
     return {"y": "Y", "B": "m", "b": "m", "a": "A", "I": "H"}.get(field[1], field[1])
 
 
@@ -310,11 +308,8 @@ def _date_parts(date: pd.Timestamp) -> _Parts:
     return {
         **{"Y": date.year, "y": date.year % 100, "m": date.month, "d": date.day},
         **{"B": month, "b": month[:3], "B_upper": month.upper(), "b_upper": month[:3].upper()},
-        **{
-            "A": day,
-            "a": day[:3],
-            **_time_parts((date.hour * 60 + date.minute) * 60 + date.second),
-        },
+        **{"A": day, "a": day[:3]},
+        **_time_parts((date.hour * 60 + date.minute) * 60 + date.second),
     }
 
 

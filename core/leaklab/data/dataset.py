@@ -84,7 +84,7 @@ class Dataset:
     domains: the published categories or bounds of each column that has them.
     titles: readable names for columns that have cryptic ones.
     codes: for census columns, each code's meaning, so that either may be typed.
-    sides: the default positive or protected value of columns that are often given a role.
+    sides: the default value for --positive or --protected, for columns that are often given a role.
     indexes: identifiers that only number the rows.
     forms, delimiter: how the source writes its values.
     file: the source's `name` and `sha256`.
@@ -147,44 +147,37 @@ class Dataset:
 
         The rows keep their index, so assign a new column as an array: pandas would align a series.
         """
-        if kept.all():
-            return self
-        frame = self.frame[kept]
-        numbers = None if self.row_numbers is None else self.row_numbers[kept]
-        return replace(self, frame=frame, row_numbers=numbers)
+        return self if kept.all() else self.take(np.flatnonzero(kept))
 
-    def counted_like(self, other: "Dataset") -> "Dataset":
+    def take(self, positions: Array) -> "Dataset":
+        """The dataset with the rows at these positions, in this order."""
+        numbers = None if self.row_numbers is None else self.row_numbers[positions]
+        return replace(self, frame=self.frame.iloc[positions], row_numbers=numbers)
+
+    def with_origins_of(self, other: "Dataset") -> "Dataset":
         """Return the dataset with its very large integers stored relative to `other`'s origins.
 
         Integers above 2^53 are stored as offsets from `ColumnFormat.origin`, so two tables can be
         compared only if they use the same origin.
         """
         frame, forms = self.frame.copy(deep=False), dict(self.forms)
-        for name in (
-            name for name in forms if self.kinds[name] == "numeric" == other.kinds.get(name)
-        ):
+        for name, form in self.forms.items():
             origin = other.format_of(name).origin
-            if shift := forms[name].origin - origin:
-                frame[name], forms[name] = (
-                    frame[name] + float(shift),
-                    replace(forms[name], origin=origin),
-                )
+            if self.kinds[name] == other.kinds.get(name) == "numeric" and origin != form.origin:
+                frame[name] = frame[name] + float(form.origin - origin)
+                forms[name] = replace(form, origin=origin)
         return replace(self, frame=frame, forms=forms)
 
     def questions(self, columns: Iterable[str]) -> dict[str, str]:
         """Map each setting needed to read these columns, such as "decimal", to a prompt for it."""
-        wanted = set(columns)
-        waiting = {
-            setting: [c for c, s in self.unsettled.items() if s == setting and c in wanted]
-            for setting in _QUESTIONS
-        }
-        return {
-            setting: _QUESTIONS[setting].format(listed(names))
-            for setting, names in waiting.items()
-            if names
-        }
+        wanted, questions = set(columns), {}
+        for setting, question in _QUESTIONS.items():
+            if names := [c for c, own in self.unsettled.items() if own == setting and c in wanted]:
+                questions[setting] = question.format(listed(names))
+        return questions
 
     def require_settled(self, columns: Iterable[str]) -> None:
+        """Raise an `InputError` if any of these columns can still be read two ways."""
         raise_if_errors(self.questions(columns).values())
 
     def overview(self) -> list[dict[str, Any]]:
@@ -212,8 +205,7 @@ def find_columns(
             found.append(column)
         else:
             problems.append(unknown("column", name, columns))
-    if problems:
-        raise InputError(*dict.fromkeys(problems))
+    raise_if_errors(problems)
     return found
 
 
@@ -249,3 +241,7 @@ def as_dates(seconds: Array) -> pd.Series:
     """Dates from seconds since 1970. NaN becomes NaT."""
     dates = np.nan_to_num(seconds).astype("int64").astype("datetime64[s]")
     return pd.Series(np.where(np.isnan(seconds), np.datetime64("NaT", "s"), dates))
+
+
+def without_nan(numbers: Array) -> Array:
+    return numbers[~np.isnan(numbers)]

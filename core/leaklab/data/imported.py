@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from leaklab.data.column_format import ColumnFormat
-from leaklab.data.dataset import Dataset, check_not_classroom
+from leaklab.data.dataset import WHOLE, Dataset, check_not_classroom
 from leaklab.utils.errors import InputError, unknown
 from leaklab.utils.files import (
     atomic_file,
@@ -59,7 +59,7 @@ def description_path(name: str, paths: StoragePaths) -> Path | None:
         return None
     # Skip the user's own JSON files in this folder. One of ours is recognised by its content, or by
     # its name if it is damaged.
-    return path if _OWN_NAME.fullmatch(name) or _is_whole(read_json(path)) else None
+    return path if _OWN_NAME.fullmatch(name) or _is_intact(read_json(path)) else None
 
 
 def kept_tables(paths: StoragePaths) -> list[KeptTable]:
@@ -108,7 +108,7 @@ def open_table(name: str, paths: StoragePaths) -> Dataset:
     ):
         raise InputError(f"The table '{name}' was kept by a newer LeakLab. Upgrade to open it.")
     try:
-        if _is_whole(about):
+        if _is_intact(about):
             path = path.with_suffix(".parquet")
             content = path.read_bytes()
             if about["format"] == 1 or checksum(content) == about["values_checksum"]:
@@ -128,7 +128,7 @@ def delete_table(name: str, paths: StoragePaths) -> None:
     path.unlink()
 
 
-def _is_whole(about: dict[str, Any]) -> bool:
+def _is_intact(about: dict[str, Any]) -> bool:
     return checksum_matches(about) or (
         about.get("format") == 1 and "kinds" in about and "checksum" not in about
     )
@@ -136,7 +136,7 @@ def _is_whole(about: dict[str, Any]) -> bool:
 
 def _entry(path: Path) -> KeptTable:
     about = read_json(path)
-    if not (_is_whole(about) and about.keys() >= {"title", "rows", "kinds", "roles"}):
+    if not (_is_intact(about) and about.keys() >= {"title", "rows", "kinds", "roles"}):
         return KeptTable(path.stem, f"{path.stem} (damaged)")
     size, source = (about["rows"], len(about["kinds"])), about.get("file", {}).get("sha256", "")
     return KeptTable(path.stem, about["title"], *size, about["roles"], source)
@@ -169,6 +169,10 @@ def _dataset(name: str, about: dict[str, Any], content: bytes) -> Dataset:
     described["forms"] = {
         column: ColumnFormat(**form) for column, form in about.get("forms", {}).items()
     }
+    for column, domain in about.get("domains", {}).items():
+        # Census tables first kept in format 1 do not say that their numbers are whole.
+        if about["kinds"][column] == "numeric" and WHOLE not in domain:
+            domain.append(WHOLE)
     if _ROW_NUMBERS in values.column_names:
         described["row_numbers"] = values[_ROW_NUMBERS].to_numpy()
     return Dataset(name=name, frame=frame, **described)
@@ -190,6 +194,6 @@ def _free_name(dataset: Dataset, paths: StoragePaths) -> str:
     stem = stem.removeprefix("acs-") or "table"  # Never the form of a census name.
     content, origin = dataset.checksum(), [dataset.file, dataset.title]
     there = read_json(paths.tables / f"{stem}-{content[:10]}.json")
-    if "file" in there and _is_whole(there) and [there["file"], there["title"]] != origin:
+    if "file" in there and _is_intact(there) and [there["file"], there["title"]] != origin:
         content = checksum(json.dumps([content, origin]).encode())
     return f"{stem}-{content[:10]}"

@@ -1,20 +1,30 @@
-"""Assigning columns their roles: label, sensitive attribute, person id, input or left out."""
+"""Assigning columns their roles: label, sensitive attribute, person id, input or left out.
 
-from collections.abc import Callable, Iterable, Sequence
+Declared domains are applied here too. A domain is a column's possible values, as stated by the user
+without looking at the rows. A declared column's kind, categories, range and flags come from the
+declaration alone, since differential privacy holds only if nothing else about the rows shapes a
+generator's output.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
-from leaklab.data.classes import Classes, Grouper, Grouping
-from leaklab.data.dataset import Dataset
-from leaklab.data.domains import declare, published
+import numpy as np
+import pandas as pd
+
+from leaklab.data.classes import Classes, Grouper, Grouping, category_positions
+from leaklab.data.dataset import WHOLE, Dataset, ReadKind, as_categories, as_numbers
 from leaklab.data.reading.kinds import retype
-from leaklab.data.schema import MISSING
+from leaklab.data.schema import MISSING, Column, Kind
 from leaklab.data.spec import NO_PERSON_COLUMN, NONE, ROLES, DataSpec, given
+from leaklab.utils.arrays import Array
 from leaklab.utils.errors import InputError, collecting, raise_if_errors
-from leaklab.utils.phrases import listed
+from leaklab.utils.phrases import counted, listed
 
-T = TypeVar("T")
 _DETAILS = {"label": ("positive", "label_kind"), "sensitive": ("protected",)}
+"""The settings that belong to each role, and so lapse when the role goes to another column."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,13 +54,14 @@ def chosen_roles(dataset: Dataset, spec: DataSpec) -> dict[str, Any]:
     """
     own, default = given(spec, ROLES), dict(dataset.roles)
     for role in _DETAILS.keys() & own.keys():
-        if own[role].casefold() == "none" and not _same_column(dataset, own[role], own[role]):
+        if own[role].casefold() == "none" and not _exact_name(dataset, own[role]):
             own[role] = NONE
     if own.keys() >= _DETAILS.keys():
         return own
     for (role, details), other in zip(_DETAILS.items(), reversed(_DETAILS), strict=True):
-        replaced = role in own and not _same_column(dataset, own[role], default.get(role, ""))
-        taken = other in own and _same_column(dataset, own[other], default.get(role, ""))
+        column = _exact_name(dataset, default.get(role, ""))
+        replaced = role in own and not (column and _exact_name(dataset, own[role]) == column)
+        taken = other in own and column and _exact_name(dataset, own[other]) == column
         if replaced or taken or own.keys() & details:
             default = {key: value for key, value in default.items() if key not in details}
         if taken:
@@ -66,7 +77,7 @@ def assign_roles(
     The dataset's columns are converted to the kinds that the roles and declared domains require.
     """
     spec = _by_column_names(dataset, DataSpec(**chosen_roles(dataset, spec)), needs_label)
-    dataset = declare(replace(dataset, domains=published(dataset)), spec)
+    dataset = _declare(dataset, spec)
     if spec.label and spec.label_kind == "number" and dataset.kinds[spec.label] != "date":
         dataset = retype(dataset, {spec.label: "numeric"}, spec)
     taken = {spec.label, spec.sensitive, spec.person, *spec.drop}
@@ -76,11 +87,11 @@ def assign_roles(
     declared = all(name in dataset.domains for name in inputs)
     grouper = Grouper(dataset, spec, list(spec.domains), private=declared and bool(spec.domains))
     problems: list[str] = []
-    made = [
-        _attempt(problems, make, column)
-        for make, column in ((grouper.label, spec.label), (grouper.attribute, spec.sensitive))
-        if column
-    ]
+    groupings = {}
+    for make, column in ((grouper.label, spec.label), (grouper.attribute, spec.sensitive)):
+        with collecting(problems):
+            if column and (grouping := make(column)):
+                groupings[column] = grouping
     raise_if_errors(problems)
     if not inputs:
         aim = "predict the label from" if spec.label else "compare"
@@ -91,7 +102,6 @@ def assign_roles(
     columns = [name for name in dataset.kinds if name in inputs or name == spec.sensitive]
     columns += [spec.label] if spec.label else []
     dataset.require_settled(columns)
-    groupings = {grouping.column: grouping for grouping in made if grouping}
     typed = {spec.label: spec.positive, spec.sensitive: spec.protected}
     public = declared and all(
         _is_public(groupings.get(name), dataset, name, typed[name]) for name in typed if name
@@ -127,11 +137,15 @@ def _by_column_names(dataset: Dataset, spec: DataSpec, needs_label: bool) -> Dat
     def column(name: str | None) -> str | None:
         if name is None or name == NONE:
             return None
-        return next(iter(_attempt(problems, dataset.find, [name]) or []), name)
+        with collecting(problems):
+            return dataset.find([name])[0]
+        return name
 
     label, sensitive = column(spec.label), column(spec.sensitive)
     person = spec.person if spec.person in NO_PERSON_COLUMN else column(spec.person)
-    dropped = _attempt(problems, dataset.find, spec.drop) or []
+    dropped = []
+    with collecting(problems):
+        dropped = dataset.find(spec.drop)
     domains = {column(name): domain for name, domain in spec.domains.items()}
     if label is None and (needs_label or spec.positive or spec.label_kind):
         useful = dataset.kinds.keys() - left_out(dataset, dataset.kinds)[0]
@@ -165,14 +179,100 @@ def _is_public(
     return name in dataset.domains or bool(typed) or name in dataset.sides
 
 
-def _attempt(problems: list[str], step: Callable[[Any], T], argument: Any) -> T | None:
-    with collecting(problems):
-        return step(argument)
-    return None
-
-
-def _same_column(dataset: Dataset, one: str, other: str) -> bool:
+def _exact_name(dataset: Dataset, typed: str) -> str | None:
     try:
-        return len(set(dataset.find([one, other]))) == 1
+        return dataset.find([typed])[0]
     except InputError:
-        return False
+        return None
+
+
+def _declare(dataset: Dataset, spec: DataSpec) -> Dataset:
+    """Attach the user's declared domains to the dataset, and convert those columns to match."""
+    domains = dict(zip(dataset.find(spec.domains), spec.domains.values(), strict=True))
+    kinds = {name: _declared_kind(dataset, name, domain, spec) for name, domain in domains.items()}
+    ranges = {name: kind for name, kind in kinds.items() if kind != "categorical"}
+    dataset = retype(dataset, ranges, spec)
+    frame = dataset.frame.copy(deep=False)
+    problems: list[str] = []
+    for name in (name for name in domains if name not in ranges):
+        with collecting(problems):
+            frame[name] = _as_declared_categories(name, as_categories(frame[name]), domains[name])
+    raise_if_errors(problems)
+    return replace(
+        dataset,
+        frame=frame,
+        kinds={**dataset.kinds, **kinds},
+        domains={**dataset.domains, **domains},
+        unsettled={c: s for c, s in dataset.unsettled.items() if kinds.get(c) != "categorical"},
+    )
+
+
+def code_declared(name: str, values: pd.Series, domain: Sequence[str]) -> tuple[Column, Array]:
+    """Encode a column using only its declared domain, and return its `Column` and its values.
+
+    The categories in `values` must already be spelled as in the domain, which `_declare` ensures.
+    """
+    if values.hasnans and MISSING not in domain:
+        raise InputError(f"'{name}' has missing values: add {MISSING} to its declared domain.")
+    if values.dtype == "category":
+        categories = pd.Index(list(dict.fromkeys(domain)))
+        places = categories.get_indexer([*values.cat.categories, MISSING])
+        return Column(name, "categorical", tuple(categories)), places[values.cat.codes]
+    dates, numbers = values.dtype.kind == "M", as_numbers(values)
+    if (bounds := _bounds(domain, dates=dates)) is None:
+        raise InputError(
+            f"The declared domain of '{name}' must be its lowest and then its highest possible "
+            f"value, not {listed(domain) or 'empty'}."
+        )
+    whole = WHOLE in domain
+    _require_inside(
+        name, (numbers < bounds[0]) | (numbers > bounds[1]) | (whole & (numbers % 1 > 0))
+    )
+    kind: Kind = "date" if dates else "numeric"
+    return Column(name, kind, (), whole, bounds, MISSING in domain), numbers
+
+
+def _declared_kind(dataset: Dataset, name: str, domain: Sequence[str], spec: DataSpec) -> ReadKind:
+    """Infer a declared column's kind. Two rising numbers or dates usually declare a range."""
+    values, ends = dataset.frame[name], _ends(domain)
+    if dataset.kinds[name] == "categorical" and values.count():
+        return "categorical"
+    if _bounds(domain, dates=False) is None:
+        if _bounds(domain, dates=True):
+            return "date"
+        # Two numbers in the wrong order are a mistaken range, which `code_declared` will report.
+        mistaken = len(ends) <= 2 and dataset.kinds[name] in ("numeric", "date")
+        return dataset.kinds[name] if mistaken and values.count() else "categorical"
+    chosen = [*spec.positive] if name == spec.label else [*spec.protected]
+    has_role = name in (spec.label, spec.sensitive) and not any(t[:1] in "<>≤≥" for t in chosen)
+    codes = all(re.fullmatch(r"-?\d+", end) for end in ends) and int(ends[1]) - int(ends[0]) == 1
+    as_number = name == spec.label and spec.label_kind == "number"
+    return "categorical" if has_role and codes and not as_number else "numeric"
+
+
+def _ends(domain: Sequence[str]) -> list[str]:
+    return [end for end in domain if end not in (MISSING, WHOLE)]
+
+
+def _bounds(domain: Sequence[str], *, dates: bool) -> tuple[float, float] | None:
+    ends = pd.Series(_ends(domain), dtype=object)
+    if dates:
+        bounds = as_numbers(pd.to_datetime(ends, format="ISO8601", errors="coerce"))
+    else:
+        bounds = pd.to_numeric(ends, errors="coerce").to_numpy(np.float64)
+    if len(bounds) != 2 or not np.isfinite(bounds).all() or bounds[0] >= bounds[1]:
+        return None
+    return float(bounds[0]), float(bounds[1])
+
+
+def _as_declared_categories(name: str, values: pd.Series, domain: Sequence[str]) -> pd.Categorical:
+    """Convert the values to the domain's categories. Raises `InputError` if any is outside it."""
+    categories = [category for category in dict.fromkeys(domain) if category != MISSING]
+    codes = np.append(category_positions(values.cat.categories, categories), -1)[values.cat.codes]
+    _require_inside(name, (codes < 0) & values.notna().to_numpy())
+    return pd.Categorical.from_codes(codes, pd.Index(categories, dtype=object))
+
+
+def _require_inside(name: str, outside: Array) -> None:
+    if rows := int(outside.sum()):
+        raise InputError(f"'{name}' is outside its declared domain in {counted(rows, 'row')}.")

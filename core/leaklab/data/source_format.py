@@ -9,13 +9,14 @@ import pandas as pd
 import pyarrow as pa
 
 from leaklab.data.coding import CodedTable
-from leaklab.data.column_format import ColumnFormat, decimals_needed
-from leaklab.data.dataset import DAY, as_categories, as_dates, as_numbers
+from leaklab.data.column_format import ColumnFormat
+from leaklab.data.dataset import DAY, as_categories, as_dates, as_numbers, without_nan
 from leaklab.data.schema import MISSING, WITHHELD
 from leaklab.utils.arrays import Array
 from leaklab.utils.phrases import listed
 
 _NULLABLE = {"bool": "boolean", "float": "float32", "double": "float64"}
+_MAX_DECIMALS = 12
 _WHOLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
 
 
@@ -106,11 +107,10 @@ class SourceFormat:
                 places = np.where(coded == WITHHELD, -1, coded).astype(np.intp)
                 columns[column.name] = names.array.take(places, allow_fill=True)
             elif column.kind == "date":
-                columns[column.name] = as_dates(
-                    np.round(coded.round() * DAY if column.integer else coded * DAY)
-                )
+                days = coded.round() if column.integer else coded
+                columns[column.name] = as_dates(np.round(days * DAY))
             else:
-                decimals = None if self.private else decimals_needed(as_numbers(real))
+                decimals = None if self.private else _decimals_needed(real)
                 decimals = 0 if column.integer else decimals
                 columns[column.name] = coded if decimals is None else coded.round(decimals) + 0.0
         return pd.DataFrame({name: columns[name] for name in source if name in columns})
@@ -123,6 +123,7 @@ class SourceFormat:
         return pd.DataFrame({name: _texts(values[name], self._form(name)) for name in values})
 
     def _typed(self, name: str, values: pd.Series) -> pd.Series:
+        """Cast a column to its type in the source, or leave it as it is if it does not fit."""
         form = self._form(name)
         if form.is_coded and values.dtype.kind == "f":
             texts = values.map(form.number, na_action="ignore").astype(object)
@@ -134,16 +135,11 @@ class SourceFormat:
             return values
         if values.dtype.kind == "M":
             return values.dt.date.where(values.notna(), None) if "date" in form.type else values
-        values = (
-            values.astype(object).where(values.notna(), None)
-            if values.dtype == "category"
-            else values
-        )
-        untyped = form.type in ("", "string", "large_string")
-        is_whole = (
-            values.dtype.kind == "f" and not form.decimals and (values.dropna() % 1 == 0).all()
-        )
-        wanted = ("int64" if is_whole and self._is_whole(name) else "") if untyped else form.type
+        if values.dtype == "category":
+            values = values.astype(object).where(values.notna(), None)
+        wanted = form.type
+        if wanted in ("", "string", "large_string"):
+            wanted = "int64" if not form.decimals and self._is_whole(name, values) else ""
         # A column that was made binary, or a private generator's fractions, may not fit the type.
         with suppress(pa.ArrowException, ValueError):
             array = pa.array(values, from_pandas=True).cast(
@@ -153,8 +149,17 @@ class SourceFormat:
             return array.to_pandas().astype(nullable) if array.null_count else array.to_pandas()
         return values
 
-    def _is_whole(self, name: str) -> bool:
-        return self.private or decimals_needed(as_numbers(self.coded.source.frame[name])) == 0
+    def _is_whole(self, name: str, values: pd.Series) -> bool:
+        """Whether these values are whole numbers, as the source's are (unless that is private)."""
+        if values.dtype.kind != "f" or not (values.dropna() % 1 == 0).all():
+            return False
+        return self.private or _decimals_needed(self.coded.source.frame[name]) == 0
+
+
+def _decimals_needed(values: pd.Series) -> int | None:
+    """The fewest decimal places that write all these numbers exactly, or None if 12 or more."""
+    known = without_nan(as_numbers(values))
+    return next((d for d in range(_MAX_DECIMALS) if (known.round(d) == known).all()), None)
 
 
 def _texts(values: pd.Series, form: ColumnFormat) -> Array:

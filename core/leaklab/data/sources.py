@@ -3,8 +3,6 @@
 A name is looked up as a shipped table, then a kept one, then a census name, and last as a file.
 """
 
-import hashlib
-import io
 from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -14,23 +12,22 @@ from typing import Any, Literal, TypeAlias, TypeVar
 import pandas as pd
 
 from leaklab.data.census import pums
-from leaklab.data.census.pums import pums_dataset, stream_raw
-from leaklab.data.census.survey import TASKS, Survey, by_hand, download, local_file, task_for
+from leaklab.data.census.survey import Survey, by_hand, download, local_file, task_for
 from leaklab.data.coding import CodedTable, code_dataset
-from leaklab.data.dataset import Dataset, ReadKind, check_not_classroom
+from leaklab.data.dataset import Dataset, check_not_classroom
 from leaklab.data.imported import description_path, keep_table, kept_tables, open_table
 from leaklab.data.matching.tables import AuditTables, code_audit_tables
-from leaklab.data.reading.cells import Cells
 from leaklab.data.reading.files import Upload, read_cells
-from leaklab.data.reading.kinds import apply_kinds, retype, type_cells
+from leaklab.data.reading.kinds import apply_kinds, parse_cells, retype
 from leaklab.data.reading.typed_formats import read_frame
 from leaklab.data.roles import chosen_roles
 from leaklab.data.schema import Table
 from leaklab.data.shipped import SHIPPED, shipped_dataset, shipped_table
 from leaklab.data.source_format import SourceFormat
-from leaklab.data.spec import LAYOUT, NONE, READING, CensusTask, DataSpec, InMemory, given
+from leaklab.data.spec import LAYOUT, NONE, READING, DataSpec, InMemory, given
 from leaklab.utils.arrays import Progress
 from leaklab.utils.errors import InputError, raise_if_errors, unknown
+from leaklab.utils.files import checksum, file_checksum
 from leaklab.utils.memo import memo
 from leaklab.utils.paths import StoragePaths
 
@@ -55,76 +52,37 @@ def read_dataset(source: Readable, spec: DataSpec) -> Dataset:
     """
     if isinstance(source, Path | Upload):
         dataset = _read(source, source.name, spec)
-        file, title = {"name": source.name, "sha256": _checksum(source)}, dataset.title
+        sha256 = file_checksum(source) if isinstance(source, Path) else checksum(source.content)
+        file, title = {"name": source.name, "sha256": sha256 or ""}, dataset.title
     else:
         dataset = _read(source, "data frame", spec)
-        checksum = dataset.checksum()
+        sha256 = dataset.checksum()
         named = spec.table_title or source.attrs.get("title") or source.attrs.get("name")
-        file = {"name": str(named or f"data frame {checksum[:6]}"), "sha256": checksum}
+        file = {"name": str(named or f"data frame {sha256[:6]}"), "sha256": sha256}
         title = dataset.title.replace("data frame", f"{len(source):,} rows")
         if dataset.origin == "own":
-            title = f"{spec.label or checksum[:6]} table ({title})"
+            title = f"{spec.label or sha256[:6]} table ({title})"
         title = str(named or title)
     return replace(dataset, title=spec.table_title or title, file=file)
 
 
 def _read(source: Readable, name: str, spec: DataSpec) -> Dataset:
-    task = _task(spec)
-    raw = _streamed(source, name) if task and not given(spec, LAYOUT) else None
+    task, is_file = pums.chosen_task(spec), isinstance(source, Path | Upload)
+    raw = pums.stream_raw(source, name) if task and is_file and not given(spec, LAYOUT) else None
     notes: tuple[str, ...] = ()
     if raw is None:
-        is_file = isinstance(source, Path | Upload)
         cells = read_cells(source, spec) if is_file else read_frame(source)
         if not (task and pums.has_pums_columns(cells.table.column_names)):
             if spec.task:
                 raise InputError(f"--task needs a raw census person file, and '{name}' is not one.")
-            return type_cells(cells, spec, name)
-        raw, notes = _census_numbers(cells, spec)
+            return parse_cells(cells, spec, name)
+        raw, notes = pums.parse_raw(cells, spec)
     dataset = pums.pums_dataset(raw, name, task or "employment")
     return apply_kinds(replace(dataset, name=name, notes=(*notes, *dataset.notes)), spec)
 
 
-def _task(spec: DataSpec) -> CensusTask | None:
-    """Choose the prediction task for a raw census file.
-
-    Returns None if the label is not that of any task. The file is then read as an ordinary table.
-    """
-    if spec.task or spec.label in (None, NONE):
-        return task_for(spec.task or "employment", spec.label)
-    for task, about in TASKS.items():
-        if about.label == spec.label and (about.outcomes or not spec.positive):
-            return task
-    return None
-
-
-def _checksum(source: Path | Upload) -> str:
-    with source.open("rb") if isinstance(source, Path) else io.BytesIO(source.content) as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _streamed(source: Readable, name: str) -> pd.DataFrame | None:
-    if isinstance(source, Upload):
-        return pums.stream_raw(io.BytesIO(source.content), name)
-    if isinstance(source, Path):
-        with suppress(OSError), source.open("rb") as file:  # The ordinary reader explains an error.
-            return pums.stream_raw(file, name)
-    return None
-
-
-def _census_numbers(cells: Cells, spec: DataSpec) -> tuple[pd.DataFrame, tuple[str, ...]]:
-    """Parse the needed columns of a census person file that was re-saved or is a data frame."""
-    needed = [name for name in cells.table.column_names if pums.is_needed(name)]
-    kinds: dict[str, ReadKind] = {
-        name: "identifier" if name.upper() == "SERIALNO" else "numeric" for name in needed
-    }
-    cells = replace(cells, table=cells.table.select(needed), kinds=kinds)
-    typed = type_cells(cells, DataSpec(decimal=spec.decimal), "")
-    typed.require_settled(needed)
-    return pums.as_numbers(typed.frame), typed.notes
-
-
 @dataclass(frozen=True)
-class Location:
+class _Location:
     """Where a table is. `stamp` changes when its file does, so that a cached copy is not used."""
 
     kind: Literal["shipped", "kept", "census", "file", "memory"]
@@ -135,33 +93,33 @@ class Location:
 
 def load_dataset(spec: DataSpec, paths: StoragePaths) -> Dataset:
     """The table that `spec` names, as it was read and before any column has a role."""
-    place = locate(spec, paths)
+    place = _locate(spec, paths)
     if isinstance(spec.data, InMemory):
         return read_dataset(spec.data.source, spec)
     reading = given(spec, (*READING, "label", "positive") if place.kind == "file" else READING)
     return _dataset(place, DataSpec(**reading).model_dump_json(), paths)
 
 
-def named_survey(spec: DataSpec) -> Survey | None:
+def _named_survey(spec: DataSpec) -> Survey | None:
     survey = Survey.named(spec.data, spec.task)
     return survey and replace(survey, task=task_for(survey.task, spec.label))
 
 
-def locate(spec: DataSpec, paths: StoragePaths) -> Location:
-    if spec.data not in SHIPPED or spec.task not in (None, "employment"):
+def _locate(spec: DataSpec, paths: StoragePaths) -> _Location:
+    in_memory = isinstance(spec.data, InMemory)
+    if in_memory or spec.data not in SHIPPED or spec.task not in (None, "employment"):
         check_not_classroom(paths)
-    if isinstance(spec.data, InMemory):
-        check_not_classroom(paths)
-        return Location("memory", spec.data)
-    survey = named_survey(spec)
+    if in_memory:
+        return _Location("memory", spec.data)
+    survey = _named_survey(spec)
     name = survey.name if survey else spec.data
     if name in SHIPPED:
-        return Location("shipped", name)
+        return _Location("shipped", name)
     if path := description_path(name, paths):
-        return Location("kept", name, path, _stamp(path, *path.parent.glob(f"{name}.parquet")))
+        return _Location("kept", name, path, _stamp(path, *path.parent.glob(f"{name}.parquet")))
     if survey:
         if path := local_file(survey, paths):
-            return Location("census", name, path, _stamp(path))
+            return _Location("census", name, path, _stamp(path))
         raise InputError(
             f"{survey.title} has not been downloaded yet. The dashboard and 'leaklab run' download "
             f"it. {by_hand(survey, paths)}"
@@ -169,7 +127,7 @@ def locate(spec: DataSpec, paths: StoragePaths) -> Location:
     try:
         path = Path(name).expanduser().resolve()
         if path.is_file():
-            return Location("file", name, path, _stamp(path))
+            return _Location("file", name, path, _stamp(path))
         if path.is_dir():
             raise InputError(f"'{name}' is a folder. Name one of the files in it.")
     except (OSError, RuntimeError):
@@ -182,28 +140,14 @@ def locate(spec: DataSpec, paths: StoragePaths) -> Location:
     )
 
 
-def read_survey(survey: Survey, path: Path, paths: StoragePaths) -> Dataset:
-    """Read a Census Bureau zip or CSV, and check that it holds the expected `survey`."""
-    is_download = path != local_file(survey, paths)
-    name = survey.zip_name if is_download else str(path)
-    try:
-        with path.open("rb") as file:
-            raw = stream_raw(file, name)
-        if raw is None:
-            raise InputError(f"'{name}' is damaged, or is not the Census Bureau's person file.")
-        return replace(pums_dataset(raw, name, survey.task, survey), name=survey.name)
-    except InputError as error:
-        step = "It was not kept." if is_download else "Delete it."
-        raise InputError(f"{error} {step} {by_hand(survey, paths)}") from None
-
-
 def _stamp(*sources: Path) -> tuple[int, ...]:
     found = (path.stat() for path in sources)
     return tuple(part for s in found for part in (s.st_mtime_ns, s.st_size, s.st_ino))
 
 
 @memo(3)
-def _dataset(place: Location, settings: str, paths: StoragePaths) -> Dataset:
+def _dataset(place: _Location, settings: str, paths: StoragePaths) -> Dataset:
+    """Read the table at `place`, with caching. `settings` is a `DataSpec` as JSON, to be a key."""
     spec = DataSpec.model_validate_json(settings)
     if place.kind == "file":
         return read_dataset(place.path, spec)
@@ -213,7 +157,7 @@ def _dataset(place: Location, settings: str, paths: StoragePaths) -> Dataset:
         for key in given(spec, LAYOUT if survey else (*LAYOUT, "task"))
     )
     if place.kind == "census" and survey:
-        dataset = read_survey(survey, place.path, paths)
+        dataset = pums.read_survey(survey, place.path, paths)
     elif place.kind == "kept":
         dataset = open_table(place.name, paths)
     else:
@@ -232,7 +176,7 @@ def available_tables(paths: StoragePaths) -> dict[str, str]:
 
 def load_table(spec: DataSpec, paths: StoragePaths) -> Table:
     """The table that `spec` names, ready for a study. It never uses the network."""
-    place, settings = locate(spec, paths), given(spec)
+    place, settings = _locate(spec, paths), given(spec)
     if place.kind == "shipped" and settings.keys() <= {"data"}:
         return shipped_table(place.name)
     return _load(DataSpec(**settings | {"data": spec.data}), paths).table
@@ -258,7 +202,7 @@ def pin(spec: Spec, paths: StoragePaths, progress: Progress | None = None) -> Sp
     """
     fetch(spec, paths, progress)
     parts = _parts(spec, paths)
-    new = [part for part, one in parts.items() if locate(one, paths).kind in ("file", "memory")]
+    new = [part for part, one in parts.items() if _locate(one, paths).kind in ("file", "memory")]
     train = load_dataset(spec, paths)
     roles = chosen_roles(train, spec)
     if "train" in new or not _is_public(train):
@@ -298,7 +242,7 @@ def remember_roles(spec: DataSpec, paths: StoragePaths) -> str:
 
 def fetch(spec: DataSpec, paths: StoragePaths, progress: Progress | None = None) -> None:
     """Download and keep the census table that `spec` names, unless an intact copy exists."""
-    survey = None if paths.classroom else named_survey(spec)
+    survey = None if paths.classroom else _named_survey(spec)
     if survey is None or survey.name in SHIPPED:
         return
     if description_path(survey.name, paths):
@@ -309,7 +253,7 @@ def fetch(spec: DataSpec, paths: StoragePaths, progress: Progress | None = None)
     def read(path: Path) -> Dataset:
         if progress:
             progress(1.0, "Reading the census file")
-        return read_survey(survey, path, paths)
+        return pums.read_survey(survey, path, paths)
 
     path = local_file(survey, paths)
     dataset = read(path) if path else download(survey, paths, read, progress)
@@ -347,7 +291,7 @@ def _load_part(part: str, spec: DataSpec, paths: StoragePaths) -> Dataset:
 
 def _code(spec: DataSpec, datasets: dict[str, Dataset]) -> CodedTable:
     if "synthetic" in datasets:
-        alike = {part: own.counted_like(datasets["train"]) for part, own in datasets.items()}
+        alike = {part: own.with_origins_of(datasets["train"]) for part, own in datasets.items()}
         return code_audit_tables(spec, alike["train"], alike["synthetic"], alike.get("holdout"))
     return code_dataset(datasets["train"], spec)
 
@@ -357,7 +301,7 @@ def _key(spec: DataSpec, paths: StoragePaths, _: CodedTable | None = None) -> Ha
 
     A table in memory may have changed since the last call, so its key never matches another.
     """
-    places = [locate(one, paths) for one in _parts(spec, paths).values()]
+    places = [_locate(one, paths) for one in _parts(spec, paths).values()]
     if any(place.kind == "memory" for place in places):
         return object()
     return *places, repr(given(spec)), paths

@@ -1,10 +1,12 @@
 """Turning a US census person file (Public Use Microdata Sample, PUMS) into a prediction task."""
 
 import gzip
+import io
 import re
 import zipfile
 from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 from typing import IO, Any, BinaryIO
 
 import numpy as np
@@ -14,16 +16,22 @@ from leaklab.data.census.survey import (
     AREA_VINTAGE,
     TASKS,
     Survey,
+    by_hand,
     codebook,
     describe,
+    local_file,
     states,
     task_dataset,
+    task_for,
 )
-from leaklab.data.dataset import MAX_CENSUS_BYTES, Dataset, check_bytes, check_shape
-from leaklab.data.reading.files import DAMAGE
-from leaklab.data.spec import CensusTask
+from leaklab.data.dataset import MAX_CENSUS_BYTES, Dataset, ReadKind, check_bytes, check_shape
+from leaklab.data.reading.cells import Cells
+from leaklab.data.reading.files import ARCHIVE_ERRORS, Upload
+from leaklab.data.reading.kinds import parse_cells
+from leaklab.data.spec import NONE, CensusTask, DataSpec
 from leaklab.utils.arrays import Array
 from leaklab.utils.errors import InputError
+from leaklab.utils.paths import StoragePaths
 from leaklab.utils.phrases import counted, listed
 
 PAPER = Survey("al", 2018)
@@ -46,48 +54,87 @@ _SPLIT = re.compile(r"(PUMA|POWPUMA|OCCP|POBP)(\d\d)")
 _ALWAYS_ANSWERED = ["AGEP", "SEX", "RAC1P"]
 
 
+def chosen_task(spec: DataSpec) -> CensusTask | None:
+    """Choose the prediction task for a raw census file.
+
+    Returns None if the label is not that of any task. The file is then read as an ordinary table.
+    """
+    if spec.task or spec.label in (None, NONE):
+        return task_for(spec.task or "employment", spec.label)
+    for task, about in TASKS.items():
+        if about.label == spec.label and (about.outcomes or not spec.positive):
+            return task
+    return None
+
+
+def read_survey(survey: Survey, path: Path, paths: StoragePaths) -> Dataset:
+    """Read a Census Bureau zip or CSV, and check that it holds the expected `survey`."""
+    is_download = path != local_file(survey, paths)
+    name = survey.zip_name if is_download else str(path)
+    try:
+        if (raw := stream_raw(path, name)) is None:
+            raise InputError(f"'{name}' is damaged, or is not the Census Bureau's person file.")
+        return replace(pums_dataset(raw, name, survey.task, survey), name=survey.name)
+    except InputError as error:
+        step = "It was not kept." if is_download else "Delete it."
+        raise InputError(f"{error} {step} {by_hand(survey, paths)}") from None
+
+
 def has_pums_columns(columns: Iterable[str]) -> bool:
     return {name.upper() for name in columns} >= _SIGNATURE
 
 
-def is_needed(column: str) -> bool:
+def _is_needed(column: str) -> bool:
     name = column.upper()
     used = name in codebook() or name in _RENAMED or name in _SIGNATURE or name == "PUBCOV"
     return used or bool(_SPLIT.fullmatch(name))
 
 
-def stream_raw(file: BinaryIO, name: str) -> pd.DataFrame | None:
+def stream_raw(source: Path | Upload, name: str) -> pd.DataFrame | None:
     """Read the needed columns of a Census Bureau CSV, zip or gzip. None if it is any other file.
 
     The other columns, nine in ten, are never held in memory, so the largest states fit.
     """
     chunks, rows = [], 0
     try:
-        if (stream := _person_file(file)) is None:
-            return None
-        for chunk in pd.read_csv(
-            stream,
-            usecols=is_needed,
-            chunksize=20_000,
-            skipinitialspace=True,
-            low_memory=False,
-            dtype={"SERIALNO": str, "serialno": str},
-            na_values=["N.A.", "N.A.//"],
-        ):
-            rows += len(chunk)
-            check_shape(rows, chunk.shape[1])
-            check_bytes(stream.tell(), name, MAX_CENSUS_BYTES)
-            chunks.append(as_numbers(chunk))
-            if chunk.rename(columns=str.upper)[["SERIALNO", "RAC1P"]].isna().any(axis=None):
+        with source.open("rb") if isinstance(source, Path) else io.BytesIO(source.content) as file:
+            if (stream := _person_file(file)) is None:
                 return None
+            for chunk in pd.read_csv(
+                stream,
+                usecols=_is_needed,
+                chunksize=20_000,
+                skipinitialspace=True,
+                low_memory=False,
+                dtype={"SERIALNO": str, "serialno": str},
+                na_values=["N.A.", "N.A.//"],
+            ):
+                rows += len(chunk)
+                check_shape(rows, chunk.shape[1])
+                check_bytes(stream.tell(), name, MAX_CENSUS_BYTES)
+                chunks.append(_as_floats(chunk))
+                if chunk.rename(columns=str.upper)[["SERIALNO", "RAC1P"]].isna().any(axis=None):
+                    return None
     except InputError:
         raise
-    except (*DAMAGE, ValueError):
+    except (*ARCHIVE_ERRORS, ValueError):
         return None
     return pd.concat(chunks, ignore_index=True)
 
 
-def as_numbers(rows: pd.DataFrame) -> pd.DataFrame:
+def parse_raw(cells: Cells, spec: DataSpec) -> tuple[pd.DataFrame, tuple[str, ...]]:
+    """Parse the needed columns of a re-saved person file or a data frame. Returns notes too."""
+    needed = [name for name in cells.table.column_names if _is_needed(name)]
+    kinds: dict[str, ReadKind] = {
+        name: "identifier" if name.upper() == "SERIALNO" else "numeric" for name in needed
+    }
+    cells = replace(cells, table=cells.table.select(needed), kinds=kinds)
+    parsed = parse_cells(cells, DataSpec(decimal=spec.decimal), "")
+    parsed.require_settled(needed)
+    return _as_floats(parsed.frame), parsed.notes
+
+
+def _as_floats(rows: pd.DataFrame) -> pd.DataFrame:
     """Convert the rows to floats. SERIALNO is cut to its first four digits, the survey year."""
     rows = rows.rename(columns=str.upper)
     years = rows["SERIALNO"].astype(str).str.extract(r"^(20\d\d)\w{9}$", expand=False)
@@ -145,6 +192,7 @@ def _row_positions(raw: pd.DataFrame, problem: Any) -> Array:
 
 
 def _person_file(file: BinaryIO) -> IO[bytes] | None:
+    """Open the one CSV with a person file's columns that this file is or holds, if any."""
     magic = file.read(4)
     file.seek(0)
     streams: list[Any] = [gzip.GzipFile(fileobj=file) if magic[:2] == b"\x1f\x8b" else file]

@@ -22,7 +22,7 @@ import numpy as np
 import pandas as pd
 
 from leaklab.data.dataset import MAX_CENSUS_BYTES, WHOLE, Dataset, ReadKind, check_bytes
-from leaklab.data.reading.files import DAMAGE
+from leaklab.data.reading.files import ARCHIVE_ERRORS
 from leaklab.data.spec import CensusTask
 from leaklab.utils.arrays import Progress
 from leaklab.utils.errors import InputError, raise_if_errors, unknown
@@ -327,6 +327,6 @@ def _check(path: Path) -> None:
             has_table = any(name.lower().endswith(".csv") for name in archive.namelist())
             if has_table and archive.testzip() is None:
                 return
-    except DAMAGE:
+    except ARCHIVE_ERRORS:
         pass
     raise _Failed("the server sent an error page or a damaged zip")

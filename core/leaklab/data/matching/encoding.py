@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from leaklab.data.cautions import with_cautions
-from leaklab.data.coding import MAX_CATEGORIES, code_rows, complete_rows, role_values
+from leaklab.data.coding import code_rows, complete_rows, role_values
 from leaklab.data.dataset import Dataset
-from leaklab.data.matching.columns import plain
+from leaklab.data.matching.columns import plain_text
 from leaklab.data.roles import Roles
-from leaklab.data.schema import MISSING, NO_CLASS, ClassMap, Table
+from leaklab.data.schema import NO_CLASS, ClassMap, Table
 from leaklab.utils.arrays import Array
 from leaklab.utils.errors import InputError
 from leaklab.utils.phrases import counted
@@ -23,14 +23,14 @@ from leaklab.utils.phrases import counted
 
 def in_column_order(roles: Roles) -> Roles:
     """Sort the columns by name, with the label last, so that file order has no effect."""
-    columns = sorted(roles.columns, key=lambda name: (name == roles.label, plain(name), name))
+    columns = sorted(roles.columns, key=lambda name: (name == roles.label, plain_text(name), name))
     return replace(roles, columns=columns)
 
 
 def by_name(table: Table) -> list[int]:
     """The columns' positions sorted by name, regardless of which column is the label."""
     names = table.schema.names
-    return sorted(range(len(names)), key=lambda j: (plain(names[j]), names[j]))
+    return sorted(range(len(names)), key=lambda j: (plain_text(names[j]), names[j]))
 
 
 def row_order(table: Table, size: int, people: Array) -> Array:
@@ -50,15 +50,8 @@ def row_order(table: Table, size: int, people: Array) -> Array:
 
 def unmerged(rows: Dataset, roles: Roles) -> Table:
     """Encode the rows as a table with no label or attribute, without merging any categories."""
-    table = code_rows(rows, replace(roles, label=None, sensitive=None, groupings={}))
-    columns = list(table.schema.columns)
-    for j, name in enumerate(roles.columns):
-        values = rows.frame[name]
-        if values.dtype == "category" and values.nunique(dropna=False) > MAX_CATEGORIES:
-            used, table.values[:, j] = np.unique(values.cat.codes, return_inverse=True)
-            names = tuple(pd.Index([*values.cat.categories, MISSING])[used])
-            columns[j] = replace(columns[j], categories=names, slots=MAX_CATEGORIES)
-    return replace(table, schema=replace(table.schema, columns=tuple(columns)))
+    no_roles = replace(roles, label=None, sensitive=None, groupings={})
+    return code_rows(rows, no_roles, merge_rare=False)
 
 
 def with_roles(
@@ -70,12 +63,14 @@ def with_roles(
     gives each real row's person. All three are in the files' order.
     """
     size = len(train.frame)
+    # Warnings about repeated people come from all the members' rows.
     members = replace(table, values=table.values[:size], people=table.person_of_row[:size])
     table = replace(with_cautions(members, train, roles), values=table.values, people=table.people)
     if not (roles.label or roles.sensitive):
         return table
     complete = complete_rows(rows.frame, roles)[0]
-    notes = _incomplete(np.split(complete, [size, len(table.values)]))
+    notes = _incomplete_notes(np.split(complete, [size, len(table.values)]))
+    # Warnings about the label and the attribute come from the rows that a study would use.
     kept = np.flatnonzero(complete[:size])
     study = code_rows(replace(rows, frame=rows.frame.iloc[kept]), roles)
     study = with_cautions(replace(study, people=people[kept]), train, roles)
@@ -94,7 +89,7 @@ def with_roles(
             missing=NO_CLASS if known.all() else int(classes[first[-1]]),
         )
 
-    maps = {"label_map": class_map(roles.label), "attribute_map": class_map(roles.sensitive)}
+    schema = replace(study.schema, columns=table.schema.columns, label_map=class_map(roles.label))
     critical_warnings = table.critical_warnings or study.critical_warnings
     warnings = [
         text
@@ -103,14 +98,14 @@ def with_roles(
     ]
     return replace(
         table,
-        schema=replace(study.schema, columns=table.schema.columns, **maps),  # type: ignore[arg-type]
+        schema=replace(schema, attribute_map=class_map(roles.sensitive)),
         notes=(*table.notes, *notes),
         warnings=tuple(dict.fromkeys([*table.warnings, *warnings])),
         critical_warnings=critical_warnings,
     )
 
 
-def _incomplete(complete: list[Array]) -> list[str]:
+def _incomplete_notes(complete: list[Array]) -> list[str]:
     notes = []
     for part, kept in zip(("training", "holdout", "synthetic"), complete, strict=True):
         if len(kept) and not kept.any():

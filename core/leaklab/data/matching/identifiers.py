@@ -1,7 +1,7 @@
 """Searching every released column for the real tables' identifiers and free text."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -13,8 +13,8 @@ import scipy
 from leaklab.data.dataset import Dataset, as_categories
 from leaklab.data.levels import people_by_code
 from leaklab.data.matching import recognition
-from leaklab.data.matching.quotations import reworded
-from leaklab.data.matching.recognition import Chance, Recogniser, Words, is_counter, words_of
+from leaklab.data.matching.columns import ReadTables
+from leaklab.data.matching.recognition import ChanceModel, Recogniser, Words, is_counter, words_of
 from leaklab.data.reading.identifiers import is_mostly_unique, is_prose
 from leaklab.utils.arrays import Array
 
@@ -29,6 +29,7 @@ _MAX_HOLDERS = 20
 _SAMPLE = 20_000
 """At most this many distinct values are used to compare members with the holdout."""
 _SHORTEST_ELSEWHERE = 5
+"""A shorter identifier is sought only in its own column, since it would match others by chance."""
 _MAX_QUOTED = 30
 """At most this many non-identifier columns, the most varied ones, are sought in released text."""
 SKIPPED_ROWS = "(titles and remarks)"
@@ -61,7 +62,8 @@ class IdentifierCopies:
 class _Forms:
     """The forms (such as surnames) that one recogniser derives from a real column's values.
 
-    `owners` holds, for each form, the position of the value that it came from.
+    `keys` holds the hash of each spelling of each form. `owners` holds, for each form, the position
+    of the value that it came from.
     """
 
     def __init__(self, column: "_RealColumn", recognise: Recogniser, places: Array) -> None:
@@ -90,7 +92,7 @@ class _Forms:
             holders[form] += count
         return holders
 
-    def among(self, keys: Array, shortest: int) -> Array:
+    def found_in(self, keys: Array, shortest: int) -> Array:
         """The positions of the forms that have a spelling among the hashed `keys`."""
         return np.unique(self._numbers[np.isin(self.keys, keys) & (self._lengths >= shortest)])
 
@@ -129,15 +131,17 @@ class _Forms:
             yield hit, bool(hits / members - others / outsiders > 0.5)
 
     @cached_property
-    def _chance(self) -> Chance:
+    def _chance(self) -> ChanceModel:
         passages = max(map(len, self.forms)) <= recognition.PASSAGE
-        return Chance(self.holders, prose=self.column.prose and passages)
+        return ChanceModel(self.holders, prose=self.column.prose and passages)
 
 
 class _RealColumn:
     """A real column's distinct values.
 
-    `sides` holds two masks: the values that members have, and those that the holdout has.
+    identifies: whether they are identifiers, and not values such as pay that a text may quote.
+    holders: the number of people who have each value.
+    sides: two masks, of the values that members have and of those that the holdout has.
     """
 
     def __init__(self, values: pd.Series, size: int, people: Array, identifies: bool) -> None:
@@ -158,33 +162,26 @@ class _RealColumn:
 
 
 def find_identifiers(
-    real: Dataset,
-    size: int,
-    people: Array,
-    synthetic: Dataset,
-    names: Mapping[str, str],
-    compared: Collection[str],
-    person: str | None,
+    tables: ReadTables, people: Array, compared: Collection[str], person: str | None
 ) -> list[IdentifierCopies]:
     """Search every column of the synthetic table for real identifiers, and return the matches.
 
     Args:
-        real: The `size` training rows and then the holdout's. `people` numbers each row's person.
-        synthetic: The release. `names` gives its name for each real column that it has.
+        tables: The real tables and the release.
+        people: Each real row's person.
         compared: The real columns that the attacks read.
         person: The column that names the person, if one does.
     """
-    labels = [name for name, kind in real.kinds.items() if kind == "identifier" or name == person]
-    texts = [names[name] for name in labels if name in names and name not in compared]
+    real, size, synthetic, names = tables.real, tables.training_size, tables.synthetic, tables.names
+    ids = [name for name, kind in real.kinds.items() if kind == "identifier" or name == person]
+    # The release's own ids and free text, which no attack reads.
+    texts = [names[name] for name in ids if name in names and name not in compared]
     texts = [own for own in texts if not is_counter(synthetic.frame[own])]
     columns = {
         name: _RealColumn(values, size, people, identifies=True)
         for name, values in real.frame.items()
-        if (
-            not is_counter(values[:size])
-            if name in labels
-            else name in compared and _could_identify(values)
-        )
+        if (name in ids and not is_counter(values[:size]))
+        or (name not in ids and name in compared and _could_identify(values))
     }
     if texts:  # Made-up text or ids may quote a member's birth date or salary.
         varied = real.frame[[name for name in compared if name not in columns]].nunique()
@@ -206,7 +203,7 @@ def find_identifiers(
         for name, column in columns.items():
             if (column.identifies or own in texts) and (len(keys) or column.prose):
                 sought = _Search(column, keys, words, own == names.get(name), own in attacked)
-                found += sought.copies(name, own, name in labels and name not in real.indexes)
+                found += sought.copies(name, own, name in ids and name not in real.indexes)
     found.sort(key=lambda one: (not one.certain, one.partial, -one.released, one.found_in))
     return found
 
@@ -226,6 +223,7 @@ class _Search:
     attacked: bool
 
     def copies(self, name: str, found_in: str, can_be_certain: bool) -> Iterator[IdentifierCopies]:
+        """Yield the first kind of match that is found: whole values, parts, or reworded text."""
         for partial, search in ((False, self._whole), (True, self._parts), (True, self._reworded)):
             if matches := [*search()]:
                 values = np.unique(np.concatenate([values for values, _ in matches]))
@@ -245,7 +243,7 @@ class _Search:
     def _whole(self) -> Iterator[tuple[Array, bool]]:
         shortest = 1 if self.same_column else _SHORTEST_ELSEWHERE
         for forms in self.column.whole:
-            if len(found := forms.among(self.keys, shortest)):
+            if len(found := forms.found_in(self.keys, shortest)):
                 p, values = forms.beyond_chance(found, len(self.words), sum(map(len, self.words)))
                 if p < POSSIBLE:
                     yield values, p < CERTAIN
@@ -254,12 +252,12 @@ class _Search:
 
     def _parts(self) -> Iterator[tuple[Array, bool]]:
         for forms in () if self.attacked else self.column.parts:
-            if len(found := forms.among(self.keys, 4)):
+            if len(found := forms.found_in(self.keys, 4)):
                 yield from forms.beyond_holdout(found, most=2)
 
     def _reworded(self) -> Iterator[tuple[Array, bool]]:
         is_text = self.column.prose and self.same_column and not self.attacked
-        if is_text and len(values := reworded(self.column.words, self.words)):
+        if is_text and len(values := recognition.reworded(self.column.words, self.words)):
             yield values, False
 
 

@@ -4,13 +4,14 @@ A holdout that shares people with the training table, or that the generator saw,
 membership attack at chance, however much the release leaks.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
 from leaklab.data.cautions import CRITICAL_SHARE, FALSE_ALL_CLEAR, names_people
-from leaklab.data.dataset import Dataset, as_categories
+from leaklab.data.dataset import Dataset, as_categories, without_nan
+from leaklab.data.matching.columns import ReadTables
 from leaklab.data.matching.recognition import is_counter
 from leaklab.data.schema import Table, row_numbers
 from leaklab.data.spec import EACH_ROW, IDENTICAL_ROWS
@@ -38,9 +39,9 @@ def shared_people(
         ]
     found = [*_shared_ids(real, size)] if person in (None, EACH_ROW) else []
     found += () if random_split else _equal_rows(table, size)
-    return (
-        found if found or person not in (None, IDENTICAL_ROWS) else [*_shared_traits(table, size)]
-    )
+    if not found and person in (None, IDENTICAL_ROWS):
+        found += _shared_traits(table, size)
+    return found
 
 
 def _shared_ids(real: Dataset, size: int) -> Iterator[str]:
@@ -81,11 +82,11 @@ def _shared_traits(table: Table, size: int) -> Iterator[str]:
     codes = np.array([pd.factorize(v, use_na_sentinel=False)[0] for v in table.values.T], "i4")
     dates = [column.kind == "date" for column in table.schema.columns]
     for traits in _agreeing_columns(codes, size):
-        twins = _twins(codes[traits], size)
+        equal = _count_equal(codes[traits], size)
         shuffled = np.random.default_rng(0).permuted(codes[traits], axis=1)
-        shared, by_chance = (int((own > 0).sum()) for own in (twins, _twins(shuffled, size)))
-        enough = shared >= max(CRITICAL_SHARE * len(twins), 3 * by_chance, _MIN_PEOPLE)
-        if enough and _describe_people(codes[traits], size, twins, [dates[j] for j in traits]):
+        shared, by_chance = (int((own > 0).sum()) for own in (equal, _count_equal(shuffled, size)))
+        enough = shared >= max(CRITICAL_SHARE * len(equal), 3 * by_chance, _MIN_PEOPLE)
+        if enough and _are_same_people(codes[traits], size, equal, [dates[j] for j in traits]):
             yield (
                 f"The same people seem to be in both real tables: {shared:,} holdout rows agree "
                 f"with a training row in all of {listed(table.schema.names[j] for j in traits)}, "
@@ -109,23 +110,26 @@ def _agreeing_columns(codes: Array, size: int) -> list[list[int]]:
     return [[*map(int, columns)] for columns in dict.fromkeys(sets) if len(columns) > 1]
 
 
-def _describe_people(codes: Array, size: int, twins: Array, dates: list[bool]) -> bool:
-    """Whether rows that agree in these columns are the same person, not just similar people."""
+def _are_same_people(codes: Array, size: int, equal: Array, dates: list[bool]) -> bool:
+    """Whether rows that agree in these columns are the same person, not just similar people.
+
+    `equal` is `_count_equal` of the columns, and `dates` says which of them hold dates.
+    """
     finest, *others = sorted(range(len(codes)), key=lambda j: _coincidence(codes[j]))
     for j in (j for j in others if _coincidence(codes[j]) < 0.6):
         # One person's rows that agree in the other traits agree in this one too.
-        without, chance = _twins(np.delete(codes, j, axis=0), size), _coincidence(codes[j])
-        if np.mean(twins[without > 0] / without[without > 0]) < chance + 0.6 * (1 - chance):
+        without, chance = _count_equal(np.delete(codes, j, axis=0), size), _coincidence(codes[j])
+        if np.mean(equal[without > 0] / without[without > 0]) < chance + 0.6 * (1 - chance):
             return False
-    rows = codes[:, size:][:, twins > 0]
+    rows = codes[:, size:][:, equal > 0]
     people, keys, rest = (len(row_numbers(v.T)[0]) for v in (rows, rows[[finest]], rows[others]))
     # Rule out lookup columns: a postcode determines its town and region, but unlike personal traits
     # those have few distinct values.
     lookup = keys > 0.9 * people > 2 * rest and not dates[finest]
-    return people >= _MIN_PEOPLE and np.median(twins[twins > 0]) <= _MAX_ROWS_EACH and not lookup
+    return people >= _MIN_PEOPLE and np.median(equal[equal > 0]) <= _MAX_ROWS_EACH and not lookup
 
 
-def _twins(codes: Array, size: int) -> Array:
+def _count_equal(codes: Array, size: int) -> Array:
     """For each holdout row, the number of training rows that equal it in these columns."""
     numbers = row_numbers(codes.T)[1]
     return np.bincount(numbers[:size], minlength=numbers.max() + 1)[numbers[size:]]
@@ -141,7 +145,7 @@ def holdout_seen(table: Table, size: int, synthetic: Array, columns: Sequence[in
     """A warning if the release holds numbers that only a person in the holdout has."""
     seen = []
     for j in (j for j in columns if not table.schema.columns[j].categorical):
-        real, made = (v[~np.isnan(v)] for v in (table.values[:, j], synthetic[:, j]))
+        real, made = without_nan(table.values[:, j]), without_nan(synthetic[:, j])
         values, counts = np.unique(real, return_counts=True)
         own = np.intersect1d(values[counts == 1], table.values[size:, j])
         found = int(np.isin(own, made).sum())
@@ -162,19 +166,14 @@ def holdout_seen(table: Table, size: int, synthetic: Array, columns: Sequence[in
 
 
 def columns_in_order(
-    table: Table,
-    rows: Array,
-    columns: Sequence[int],
-    train: Dataset,
-    synthetic: Dataset,
-    names: Mapping[str, str],
+    table: Table, rows: Array, columns: Sequence[int], tables: ReadTables
 ) -> list[str]:
     """Name the columns in which synthetic `rows` copy the training rows, by position or by id.
 
     Anyone who knows a member's row number or id can read their value in such a column, even though
     no whole row is a copy.
     """
-    pairings = [*_paired_rows(train, synthetic, names)]
+    pairings = [*_paired_rows(tables)]
     return [
         table.schema.names[j]
         for j in columns
@@ -182,16 +181,15 @@ def columns_in_order(
     ]
 
 
-def _paired_rows(
-    train: Dataset, synthetic: Dataset, names: Mapping[str, str]
-) -> Iterator[tuple[Array, Array]]:
+def _paired_rows(tables: ReadTables) -> Iterator[tuple[Array, Array]]:
     """Yield positions that pair training and synthetic rows: by row number, then by each id."""
-    lines = np.arange(min(len(train.frame), len(synthetic.frame)))
+    members = tables.real.frame[: tables.training_size]
+    lines = np.arange(min(len(members), len(tables.synthetic.frame)))
     yield lines, lines
-    for name, own in names.items():
-        if train.kinds[name] == "identifier" and train.frame[name].is_unique:
-            ids = pd.Index(train.frame[name].astype(object))
-            places = ids.get_indexer(as_categories(synthetic.frame[own]).astype(object))
+    for name in tables.names:
+        if tables.real.kinds[name] == "identifier" and members[name].is_unique:
+            ids = pd.Index(members[name].astype(object))
+            places = ids.get_indexer(as_categories(tables.released(name)).astype(object))
             theirs = np.flatnonzero(places >= 0)
             theirs = theirs[np.argsort(places[theirs], kind="stable")]
             yield places[theirs], theirs
@@ -202,7 +200,7 @@ def _agree_in_order(real: Array, synthetic: Array) -> bool:
 
     Sorted or cyclic columns also agree row by row, but they agree at some shift too.
     """
-    count, steps = len(real), np.sign(np.diff(real[~np.isnan(real)]))
+    count, steps = len(real), np.sign(np.diff(without_nan(real)))
     if count < _MAX_PERIOD or abs(steps.sum()) >= 0.8 * np.abs(steps).sum():
         return False
     real, synthetic = (np.nan_to_num(values, nan=np.inf) for values in (real, synthetic))

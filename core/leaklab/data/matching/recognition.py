@@ -1,4 +1,4 @@
-"""Recognising an identifier however it is written, and how likely a match is by chance.
+"""Recognising a real identifier or text however it is written, and the chance of a false match.
 
 A value is split into words, which ignores letter case, accents, punctuation and titles. Real
 values give *forms* (tuples of words), released cells give *keys* (strings), and a value is found
@@ -18,8 +18,10 @@ from math import prod, sqrt
 
 import numpy as np
 import pandas as pd
+import scipy
 
 from leaklab.data.dataset import as_categories
+from leaklab.utils.arrays import Array
 
 Words = tuple[str, ...]
 Recogniser = Callable[[Words], Iterable[Words]]
@@ -43,6 +45,17 @@ _LAST_DIGITS = 9
 _FIRST_DIGITS = 14
 """This many digits of a long number survive rounding by a float or a spreadsheet."""
 _CUTS = (4, 6, 8)
+_CLOSE_SHARE, _TIMES_NORMAL = 0.01, 4
+"""Thresholds for finding that many released texts are too similar to real ones.
+
+A text is close if it is more like a real text than all but `_CLOSE_SHARE` of the real texts are
+like each other. Close texts are reported if they are significantly over `_TIMES_NORMAL` that share.
+"""
+_STANDS_OUT = 0.15
+"""A single text is reported if its similarity exceeds that of any two real texts by this much."""
+_RARE = 0.02
+_MIN_TEXTS, _REAL_SAMPLE, _RELEASED_SAMPLE, _AT_ONCE = 50, 2_000, 20_000, 250
+_VALUE = re.compile(r"[^\s;,=()\"']*[^\s;,=()\"'.:]")
 
 
 def words_of(text: str) -> Words:
@@ -97,6 +110,7 @@ def _first_and_last_name(words: Words) -> Iterator[Words]:
 
 
 def _mailbox(words: Words) -> Iterator[Words]:
+    """Yield an e-mail address without its domain."""
     name = words[: words.index("@")] if "@" in words else ()
     if sum(map(str.isalpha, "".join(name))) >= 8:
         yield name
@@ -119,6 +133,7 @@ def _long_words(words: Words) -> Iterator[Words]:
 
 
 def _end(words: Words, length: int, last: bool) -> Iterator[Words]:
+    """Yield the first or last characters, marked so that they match only the same end."""
     if len(text := "".join(words)) >= length:
         yield (f"…{text[-length:]}" if last else f"{text[:length]}…",)
 
@@ -182,7 +197,7 @@ def is_counter(values: pd.Series) -> bool:
     return first % 1000 <= 2 and first < 2e6 and max(numbers) - first < 1.1 * len(numbers)
 
 
-class Chance:
+class ChanceModel:
     """Estimates the probability that one synthetic value equals a real form by coincidence.
 
     It takes the larger of two estimates. The first draws each word independently, either from other
@@ -227,3 +242,50 @@ class Chance:
         letters = np.array(words[:: len(words) // 5_000 + 1]).view(np.uint32).reshape(-1, length)
         shares = (np.unique(place, return_counts=True)[1] / len(place) for place in letters.T)
         return prod(float(own @ own) for own in shares) * min(1, len(words) / len(self._forms))
+
+
+def reworded(real: Sequence[Words], released: Sequence[Words]) -> Array:
+    """Return the positions of the real texts that a released text repeats, in any word order.
+
+    Similarity is the cosine of TF-IDF vectors. The baseline is the similarity of each real text to
+    its nearest real neighbour, so no holdout is needed.
+    """
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    if len(real) < _MIN_TEXTS or not released:
+        return np.zeros(0, int)
+    words, rng = TfidfVectorizer(analyzer=list, binary=True), np.random.default_rng(0)
+    vectors = words.fit_transform(real)
+    # Common words say little, and would make nearly every pair of texts worth storing.
+    rare = np.bincount(vectors.indices) <= max(200, _RARE * len(real))
+    by_word = vectors.multiply(rare).T.tocsr()
+    by_word.eliminate_zeros()
+
+    def nearest(texts: Sequence[Words], chosen: Array, skip_self: bool) -> tuple[Array, Array]:
+        found = []
+        for part in np.array_split(chosen, len(chosen) // _AT_ONCE + 1):
+            cosines = (words.transform([texts[k] for k in part]) @ by_word).tocoo()
+            cosines.data *= (cosines.col != part[cosines.row]) | (not skip_self)
+            found.append([cosines.max(axis=1).toarray().ravel(), np.ravel(cosines.argmax(axis=1))])
+        similarity, place = np.hstack(found)
+        return similarity, place.astype(int)
+
+    normal = nearest(real, rng.permutation(len(real))[:_REAL_SAMPLE], True)[0]
+    own, source = nearest(released, rng.permutation(len(released))[:_RELEASED_SAMPLE], False)
+    close = own > np.quantile(normal, 1 - _CLOSE_SHARE) + 1e-9
+    many = scipy.special.bdtrc(close.sum() - 1, len(own), _TIMES_NORMAL * _CLOSE_SHARE) < 1e-4
+    return np.unique(source[close if many else own > normal.max() + _STANDS_OUT])
+
+
+def quotes_a_row(lines: Sequence[str], real: pd.DataFrame) -> bool:
+    """Whether a line of text quotes too many rare values of one real row for chance (p < 0.001)."""
+    columns = [as_categories(values).cat for _, values in real.items() if lines]
+    for line in lines:
+        evidence, written = np.zeros(len(real)), _VALUE.findall(line)
+        for column in columns:
+            quoted = np.append(column.categories.isin(written), False)[column.codes]
+            if 0 < quoted.mean() <= _RARE:
+                evidence -= quoted * np.log(quoted.mean())
+        if evidence.max() > np.log(1_000 * len(real)):
+            return True
+    return False

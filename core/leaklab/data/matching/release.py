@@ -5,117 +5,57 @@ in all the columns that do look alike. If the pairs reveal a rule, such as 0 for
 thousand times the real value, the rule is undone. Without such evidence nothing is guessed.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from leaklab.data.coding import LARGEST_NUMBER
-from leaklab.data.dataset import Dataset, as_categories, as_numbers
-from leaklab.data.matching import numbers
+from leaklab.data.dataset import as_categories, as_numbers, without_nan
 from leaklab.data.matching.columns import (
     Matched,
-    Messages,
+    ReadTables,
+    as_float32,
+    blank_like,
+    column_like,
     difference,
+    in_table,
     match_columns,
-    out_of_range,
     renamed,
 )
-from leaklab.data.matching.numbers import known, like
+from leaklab.data.reading.kinds import group_remarks
 from leaklab.data.roles import Roles
 from leaklab.utils.arrays import Array
 from leaklab.utils.errors import InputError
-from leaklab.utils.phrases import listed
+from leaklab.utils.phrases import counted, listed
 
+Rounding = Callable[[Array], Array]
+
+_MIN_STEPS = 5
 _MIN_PAIRS = 20
 _AGREEMENT = 0.9
 _NOT_COMPARED = "It cannot be compared, so no score covers it."
 _UNLIKE = "If saving the file caused that, the scores understate both its quality and its leaks."
 
 
-def twins(written: pd.DataFrame, real: pd.DataFrame) -> tuple[Array, Array]:
-    """The positions of the written rows that equal exactly one real row, and of those real rows."""
-    own, theirs = (pd.util.hash_pandas_object(f, index=False).to_numpy() for f in (written, real))
-    single = np.flatnonzero(~pd.Series(theirs).duplicated(keep=False))
-    places = pd.Index(theirs[single]).get_indexer(own)
-    return np.flatnonzero(places >= 0), single[places[places >= 0]]
+@dataclass
+class Messages:
+    """The notes and warnings of a `Table`, gathered while it is made."""
 
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    critical_warnings: list[str] = field(default_factory=list)
 
-def recoded(
-    values: pd.Series, real: pd.Series, pairs: tuple[Array, Array]
-) -> tuple[pd.Series, str] | None:
-    """Undo a recoding or rescaling that the paired rows reveal.
+    def note(self, part: str, notes: Iterable[str]) -> None:
+        self.notes += in_table(part, notes)
 
-    Returns the converted column and a remark, or None if the `pairs` show no such rule.
-    """
-    both = values.notna().to_numpy()[pairs[0]] & real.notna().to_numpy()[pairs[1]]
-    rows, twin = pairs[0][both], pairs[1][both]
-    if len(np.unique(twin)) < _MIN_PAIRS:
-        return None
-    if real.dtype == "category":
-        return _decoded(as_categories(values), rows, real.iloc[twin])
-    return _rescaled(as_numbers(values), rows, real, as_numbers(real)[twin])
-
-
-def _decoded(values: pd.Series, rows: Array, truth: pd.Series) -> tuple[pd.Series, str] | None:
-    pairs = pd.DataFrame({"code": np.asarray(values.iloc[rows]), "meaning": np.asarray(truth)})
-    votes = pairs.value_counts().reset_index()
-    best = votes.drop_duplicates("code").drop_duplicates("meaning")
-    # Count the pairs that confirm the mapping. Skip each code's first pair, which only defines it,
-    # and the commonest code, which would fit by chance.
-    confirmed = (best["count"] - 1).iloc[1:].sum()
-    sound = best["count"].sum() >= _AGREEMENT * len(pairs) and confirmed >= _MIN_PAIRS / 2
-    if not sound or (best["code"] == best["meaning"]).all():
-        return None
-    decoded = renamed(values, dict(zip(best["code"], best["meaning"], strict=True)))
-    return decoded, "Codes replaced by the real values that they stand for in copied rows"
-
-
-def _rescaled(
-    numbers: Array, rows: Array, real: pd.Series, truth: Array
-) -> tuple[pd.Series, str] | None:
-    own = numbers[rows]
-    low, high = (np.quantile(side, [0.1, 0.9]) for side in (own, truth))
-    if not np.ptp(low) or not np.ptp(high):
-        low, high = np.array([own.min(), own.max()]), np.array([truth.min(), truth.max()])
-    if not np.ptp(low) or not np.ptp(high):
-        return None
-    # Use a rough linear map to find the pairs that agree, then fit the exact one to those.
-    rough = high[0] + (own - low[0]) * np.ptp(high) / np.ptp(low)
-    near = np.abs(rough - truth) <= 0.05 * np.ptp(high)
-    if near.mean() < _AGREEMENT or not np.ptp(own[near]):
-        return None
-    line = np.polynomial.Polynomial.fit(own[near], truth[near], 1)
-    tolerance = 1e-5 * np.ptp(high)
-    if (np.abs(line(own) - truth) <= tolerance).mean() < _AGREEMENT:
-        return None
-    restored, values = line(numbers), np.unique(known(as_numbers(real)))
-    nearest = values[np.searchsorted((values[1:] + values[:-1]) / 2, restored)]
-    restored = np.where(np.abs(nearest - restored) <= tolerance, nearest, restored)
-    remark = "Values converted back to the real scale, which was worked out from copied rows"
-    return like(real, restored), remark
-
-
-def _unshifted(values: pd.Series, members: pd.Series) -> pd.Series | None:
-    """Recover the members' values from a column that is just those, shifted or scaled and rounded.
-
-    Returns None if the column is anything else.
-    """
-    numbers = as_numbers(values)
-    own, truth = np.sort(known(numbers)), np.sort(known(as_numbers(members)))
-    distinct = np.unique(own)
-    if len(own) != len(truth) or len(distinct) < 2 * _MIN_PAIRS:
-        return None
-    errors = np.abs(np.polynomial.Polynomial.fit(truth, own, 1)(truth) - own)
-    step = min(np.diff(distinct).min(), 1)
-    fits = errors.max() <= 0.6 * step + 1e-9 * np.ptp(own)
-    # Evenly spaced values, such as one row a day, fit a line whoever they belong to.
-    evenly_spaced = np.ptp(np.diff(truth)) <= 1e-9 * np.ptp(truth)
-    if not fits or evenly_spaced or np.abs(own - truth).max() < step:
-        return None
-    restored = truth[np.searchsorted(own, numbers).clip(max=len(own) - 1)]
-    return like(members, np.where(np.isnan(numbers), np.nan, restored))
+    def warn_critically(self, warning: str) -> None:
+        """Add a critical warning, which means that a finding of no leak cannot be trusted."""
+        self.warnings.append(warning)
+        self.critical_warnings.append(warning)
 
 
 class ComparableTables(NamedTuple):
@@ -132,36 +72,29 @@ class ComparableTables(NamedTuple):
     changed: list[str]
 
 
-def compare(
-    synthetic: Dataset,
-    names: Mapping[str, str],
-    source: Dataset,
-    size: int,
-    roles: Roles,
-    messages: Messages,
-) -> ComparableTables:
-    """Match the release to `source`, which holds the `size` training rows and the holdout's."""
-    real = source.frame[roles.columns].reset_index(drop=True)
-    matched = match_columns(synthetic, names, source, real, "synthetic")
-    changed = _restore(matched, real, size)
-    messages.note("synthetic", matched.notes)
-    frame, unusable = matched.frame, {}
-    sentences = {
-        name: f"In the synthetic table, '{name}' {found.reason}."
-        for name, found in matched.differences.items()
-    }
+def align_release(tables: ReadTables, roles: Roles, messages: Messages) -> ComparableTables:
+    """Convert the release to the real columns that have roles, and say in `messages` what was done.
+
+    Raises:
+        InputError: No column can be compared.
+    """
+    real, names = tables.real.frame[roles.columns].reset_index(drop=True), tables.names
+    matched = match_columns(tables.synthetic, names, tables.real, real, "synthetic")
+    changed = _restore(matched, real, tables.training_size)
+    messages.note("synthetic", group_remarks(matched.remarks))
+    released, unusable, sentences = matched.frame, {}, []
     for name, found in matched.differences.items():
         if found.fatal:
-            frame[name], unusable[name] = real[name][:0].reindex(frame.index), found.reason
+            released[name], unusable[name] = blank_like(real[name], len(released)), found.reason
         if name in names:
-            messages.warnings.append(
-                f"{sentences[name]} {_NOT_COMPARED if found.fatal else _UNLIKE}"
-            )
+            sentences.append(f"In the synthetic table, '{name}' {found.reason}.")
+            messages.warnings.append(f"{sentences[-1]} {_NOT_COMPARED if found.fatal else _UNLIKE}")
     if len(unusable) == len(roles.columns):
         raise InputError(
             f"No column of the synthetic table can be compared with the training table's. It has "
-            f"{listed(synthetic.kinds)}, and the training table has {listed(roles.columns)}.",
-            *[text for name, text in sentences.items() if name in names][:5],
+            f"{listed(tables.synthetic.kinds)}, and the training table has "
+            f"{listed(roles.columns)}.",
+            *sentences[:5],
         )
     if absent := [name for name in real if name not in names]:
         messages.notes.append(
@@ -169,74 +102,229 @@ def compare(
             "columns that it has."
         )
     for name in real:
-        if real[name].dtype != "category" and real[name].count() and name not in unusable:
-            if _round_alike(name, frame, real, messages):
-                changed.add(name)
-            messages.notes += out_of_range(name, frame[name], real[name])
-            if name not in roles.groupings:
-                _shrink(name, frame, real, messages)
-            frame[name] = _clipped(frame[name], real[name])
+        if real[name].dtype == "category" or not real[name].count() or name in unusable:
+            continue
+        if rounding := _detect_rounding(released[name], real[name]):
+            coarsen, step = rounding
+            for frame in (released, real):
+                frame[name] = column_like(real[name], coarsen(as_numbers(frame[name])))
+            changed.add(name)
+            messages.notes.append(
+                f"The synthetic table has '{name}' rounded to {step}, so the real values are "
+                "rounded likewise to be compared. Fidelity does not count what the rounding lost."
+            )
+        messages.notes += _fit_range(name, released, real, can_rescale=name not in roles.groupings)
     changed |= unusable.keys() & names.keys()
-    return ComparableTables(real, frame, unusable, [name for name in real if name in changed])
+    return ComparableTables(real, released, unusable, [name for name in real if name in changed])
+
+
+def _fit_range(
+    name: str, released: pd.DataFrame, real: pd.DataFrame, can_rescale: bool
+) -> list[str]:
+    """Bring a numeric column into a range that models can use, in place. Returns notes.
+
+    A column of huge numbers is scaled down in both frames, which changes no score. Released values
+    are then clipped at ten times the real range, so that one absurd value cannot set the scale.
+    """
+    own, truth, notes = as_numbers(released[name]), without_nan(as_numbers(real[name])), []
+    sides = {"below": int((own < truth.min()).sum()), "above": int((own > truth.max()).sum())}
+    if parts := [f"{side} it in {counted(rows, 'row')}" for side, rows in sides.items() if rows]:
+        notes.append(
+            f"In the synthetic table, '{name}' is outside the real range: {', and '.join(parts)}."
+        )
+    if can_rescale and (largest := np.abs(truth).max()) > LARGEST_NUMBER:
+        unit = 10.0 ** (np.log10(largest) // 10 * 10)
+        own, truth, real[name] = own / unit, truth / unit, real[name] / unit
+        notes.append(f"'{name}' is compared, and its ranges are shown, in units of {unit:g}.")
+    reach = min(10 * np.ptp(truth), LARGEST_NUMBER / 10) or 1
+    released[name] = column_like(real[name], own.clip(truth.min() - reach, truth.max() + reach))
+    return notes
 
 
 def _restore(matched: Matched, real: pd.DataFrame, size: int) -> set[str]:
     """Undo provable recodings in `matched`, and return those columns. Record other differences."""
-    frame, unread, restored = matched.frame, set(matched.differences), set()
+    frame, unread, restored = matched.frame, set(matched.differences), {}
     for name in (name for name in real if name not in unread):
         numeric = real[name].dtype != "category"
-        if numeric and (own := _unshifted(frame[name], real[name][:size])) is not None:
+        if numeric and (own := _undo_shift(frame[name], real[name][:size])) is not None:
             frame[name] = own
-            restored.add(name)
-            matched.remark(name, ["Values recognised as shifted or scaled training values"])
+            restored[name] = "Values recognised as shifted or scaled training values"
         elif found := difference(frame[name], real[name]):
             matched.differences[name] = found
-    sound = [name for name in real if name not in matched.differences]
-    doubtful = [name for name in matched.differences if name not in unread]
-    if sound and doubtful:
-        pairs = twins(frame[sound], real[sound])
-        for name in doubtful:
-            decoded = recoded(frame[name], real[name], pairs)
-            if decoded and difference(decoded[0], real[name]) is None:
-                frame[name] = decoded[0]
-                restored.add(name)
-                matched.remark(name, [decoded[1]])
+    alike = [name for name in real if name not in matched.differences]
+    unlike = [name for name in matched.differences if name not in unread]
+    if alike and unlike:
+        pairs = _equal_rows(frame[alike], real[alike])
+        for name in unlike:
+            undone = _undo_recoding(frame[name], real[name], pairs)
+            if undone and difference(undone[0], real[name]) is None:
+                frame[name], restored[name] = undone
                 del matched.differences[name]
-    return restored
+    matched.remarks += restored.items()
+    return set(restored)
 
 
-def _round_alike(name: str, released: pd.DataFrame, real: pd.DataFrame, messages: Messages) -> bool:
-    """If a synthetic column is rounded, round the real one too, so that copies can be found.
+def _equal_rows(written: pd.DataFrame, real: pd.DataFrame) -> tuple[Array, Array]:
+    """The positions of the written rows that equal exactly one real row, and of those real rows."""
+    own, theirs = (pd.util.hash_pandas_object(f, index=False).to_numpy() for f in (written, real))
+    single = np.flatnonzero(~pd.Series(theirs).duplicated(keep=False))
+    places = pd.Index(theirs[single]).get_indexer(own)
+    return np.flatnonzero(places >= 0), single[places[places >= 0]]
 
-    Changes both frames in place, and returns whether the column was rounded.
+
+def _undo_recoding(
+    values: pd.Series, real: pd.Series, pairs: tuple[Array, Array]
+) -> tuple[pd.Series, str] | None:
+    """Undo a recoding or rescaling that the paired rows reveal.
+
+    Returns the converted column and a remark, or None if the `pairs` show no such rule.
     """
-    if found := numbers.rounding(released[name], real[name]):
-        coarsen, step = found
-        for frame in (released, real):
-            frame[name] = like(real[name], coarsen(as_numbers(frame[name])))
-        messages.notes.append(
-            f"The synthetic table has '{name}' rounded to {step}, so the real values are rounded "
-            "likewise to be compared. Fidelity does not count what the rounding lost."
-        )
-    return found is not None
+    both = values.notna().to_numpy()[pairs[0]] & real.notna().to_numpy()[pairs[1]]
+    rows, real_rows = pairs[0][both], pairs[1][both]
+    if len(np.unique(real_rows)) < _MIN_PAIRS:
+        return None
+    if real.dtype == "category":
+        return _undo_codes(as_categories(values), rows, real.iloc[real_rows])
+    return _undo_scale(as_numbers(values), rows, real, as_numbers(real)[real_rows])
 
 
-def _shrink(name: str, released: pd.DataFrame, real: pd.DataFrame, messages: Messages) -> None:
-    """Scale down a column too large for the models, in both frames. This changes no score."""
-    if np.nanmax(np.abs(as_numbers(real[name]))) > LARGEST_NUMBER:
-        unit = 10.0 ** (np.log10(real[name].abs().max()) // 10 * 10)
-        for frame in (released, real):
-            frame[name] = frame[name] / unit
-        messages.notes.append(
-            f"'{name}' is compared, and its ranges are shown, in units of {unit:g}."
-        )
+def _undo_codes(values: pd.Series, rows: Array, truth: pd.Series) -> tuple[pd.Series, str] | None:
+    """Give each code the real value (`truth`) that it stands for in the paired `rows`."""
+    pairs = pd.DataFrame({"code": np.asarray(values.iloc[rows]), "meaning": np.asarray(truth)})
+    votes = pairs.value_counts().reset_index()
+    best = votes.drop_duplicates("code").drop_duplicates("meaning")
+    # Count the pairs that confirm the mapping. Skip each code's first pair, which only defines it,
+    # and the commonest code, which would fit by chance.
+    confirmed = (best["count"] - 1).iloc[1:].sum()
+    sound = best["count"].sum() >= _AGREEMENT * len(pairs) and confirmed >= _MIN_PAIRS / 2
+    if not sound or (best["code"] == best["meaning"]).all():
+        return None
+    decoded = renamed(values, dict(zip(best["code"], best["meaning"], strict=True)))
+    return decoded, "Codes replaced by the real values that they stand for in copied rows"
 
 
-def _clipped(values: pd.Series, real: pd.Series) -> pd.Series:
-    """Clip values that lie more than ten times the real range outside that range.
+def _undo_scale(
+    numbers: Array, rows: Array, real: pd.Series, truth: Array
+) -> tuple[pd.Series, str] | None:
+    """Apply the linear map that takes the numbers in the paired `rows` to the real `truth`."""
+    own = numbers[rows]
+    low, high = (np.quantile(side, [0.1, 0.9]) for side in (own, truth))
+    if not np.ptp(low) or not np.ptp(high):
+        low, high = np.array([own.min(), own.max()]), np.array([truth.min(), truth.max()])
+    if not np.ptp(low) or not np.ptp(high):
+        return None
+    # Use a rough linear map to find the pairs that agree, then fit the exact one to those.
+    rough = high[0] + (own - low[0]) * np.ptp(high) / np.ptp(low)
+    near = np.abs(rough - truth) <= 0.05 * np.ptp(high)
+    if near.mean() < _AGREEMENT or not np.ptp(own[near]):
+        return None
+    line = np.polynomial.Polynomial.fit(own[near], truth[near], 1)
+    tolerance = 1e-5 * np.ptp(high)
+    if (np.abs(line(own) - truth) <= tolerance).mean() < _AGREEMENT:
+        return None
+    restored, values = line(numbers), np.unique(without_nan(as_numbers(real)))
+    nearest = values[np.searchsorted((values[1:] + values[:-1]) / 2, restored)]
+    restored = np.where(np.abs(nearest - restored) <= tolerance, nearest, restored)
+    remark = "Values converted back to the real scale, which was worked out from copied rows"
+    return column_like(real, restored), remark
 
-    One absurd value then cannot set the column's scale.
+
+def _undo_shift(values: pd.Series, members: pd.Series) -> pd.Series | None:
+    """Recover the members' values from a column that is just those, shifted or scaled and rounded.
+
+    Returns None if the column is anything else.
     """
-    low, high = np.nanmin(as_numbers(real)), np.nanmax(as_numbers(real))
-    reach = min(10 * (high - low), LARGEST_NUMBER / 10) or 1
-    return like(real, as_numbers(values).clip(low - reach, high + reach))
+    numbers = as_numbers(values)
+    own, truth = np.sort(without_nan(numbers)), np.sort(without_nan(as_numbers(members)))
+    distinct = np.unique(own)
+    if len(own) != len(truth) or len(distinct) < 2 * _MIN_PAIRS:
+        return None
+    errors = np.abs(np.polynomial.Polynomial.fit(truth, own, 1)(truth) - own)
+    step = min(np.diff(distinct).min(), 1)
+    fits = errors.max() <= 0.6 * step + 1e-9 * np.ptp(own)
+    # Evenly spaced values, such as one row a day, fit a line whoever they belong to.
+    evenly_spaced = np.ptp(np.diff(truth)) <= 1e-9 * np.ptp(truth)
+    if not fits or evenly_spaced or np.abs(own - truth).max() < step:
+        return None
+    restored = truth[np.searchsorted(own, numbers).clip(max=len(own) - 1)]
+    return column_like(members, np.where(np.isnan(numbers), np.nan, restored))
+
+
+def _detect_rounding(written: pd.Series, real: pd.Series) -> tuple[Rounding, str] | None:
+    """Detect rounding that all the `written` values show and many real ones do not.
+
+    Returns the coarsest such rounding as a function and its description, or None.
+    """
+    numbers, values = (np.unique(without_nan(as_numbers(column))) for column in (written, real))
+    if len(numbers) < _MIN_STEPS or len(values) < _MIN_STEPS:
+        return None
+    if real.dtype.kind == "M":
+        timeless = (numbers % 1 == 0).all() and (values % 1 > 0).mean() > 0.1
+        return (np.floor, "whole days") if timeless else None
+    for coarsen, name in _roundings(numbers):
+        if all(_unchanged(coarsen, _thinned(numbers, n)).all() for n in (4, 50, len(numbers) + 1)):
+            untouched = float(_unchanged(coarsen, _thinned(values, 2_000)).mean())
+            # Ignore a rounding that the written values could fit by chance.
+            if untouched < 0.9 and untouched ** len(numbers) < 1e-3:
+                return _directed(coarsen, name, as_numbers(written), as_numbers(real))
+    merged = len(np.unique(as_float32(values))) < len(values)
+    return (as_float32, "32 bits") if merged and (as_float32(numbers) == numbers).all() else None
+
+
+def _directed(coarsen: Rounding, name: str, written: Array, real: Array) -> tuple[Rounding, str]:
+    """Switch the rounding to floor or ceiling (as age bands use) if that fits clearly better."""
+    if not isinstance(coarsen, partial) or coarsen.func is not _to_step:
+        return coarsen, name
+    options = [(coarsen, name)]
+    for way, word in ((np.floor, "below"), (np.ceil, "above")):
+        options.append((partial(coarsen, way=way), f"{name} {word}"))
+    unmatched = [
+        1 - _paired_share(own(without_nan(real)), coarsen(without_nan(written)))
+        for own, _ in options
+    ]
+    best = int(np.argmin(unmatched))
+    return options[best if unmatched[0] - unmatched[best] > 0.05 else 0]
+
+
+def _paired_share(real: Array, written: Array) -> float:
+    """The share of the written values that can each be paired with an equal real one."""
+    own, theirs = (pd.Series(side).value_counts() for side in (written, real))
+    room = theirs.reindex(own.index, fill_value=0)
+    if len(written) > min(len(real), 20 * len(own)):  # Common values are compared by their shares.
+        room = room * len(written) / len(real)
+    return float(np.minimum(own, room).sum() / len(written))
+
+
+def _roundings(numbers: Array) -> Iterator[tuple[Rounding, str]]:
+    """Yield the roundings that these numbers may have had, from the coarsest to the finest."""
+    top = int(np.floor(np.log10(np.ptp(numbers))))
+    for power in range(top, top - 7, -1):
+        for times in (5, 1):
+            step = np.format_float_positional(round(times * 10.0**power, -power), trim="-")
+            yield partial(_to_step, times=times, power=power), f"the nearest {step}"
+        digits = top - power + 1
+        yield partial(_to_digits, digits=digits), counted(digits, "significant digit")
+
+
+def _to_step(numbers: Array, times: int, power: int, way: Rounding | None = None) -> Array:
+    if way:
+        step = times * 10.0**power
+        numbers = way((numbers / step).round(9)) * step
+    return (np.round(numbers / times, -power) * times).round(-power) + 0.0
+
+
+def _to_digits(numbers: Array, digits: int) -> Array:
+    distinct, places = np.unique(numbers, return_inverse=True)
+    return np.array([float(f"{number:.{digits}g}") for number in distinct])[places]
+
+
+def _unchanged(coarsen: Rounding, numbers: Array) -> Array:
+    """Which numbers the rounding leaves as they are, allowing for float64 and float32 error."""
+    rounded = coarsen(numbers)
+    close = np.abs(rounded - numbers) <= 1e-14 * np.abs(numbers)
+    return close | (as_float32(rounded) == numbers)
+
+
+def _thinned(numbers: Array, count: int) -> Array:
+    """At most `count` of the numbers, evenly spread."""
+    return numbers[:: len(numbers) // count + 1]

@@ -10,12 +10,18 @@ import pandas as pd
 from leaklab.data.coding import CodedTable, number_people, with_people
 from leaklab.data.dataset import Dataset, as_categories
 from leaklab.data.matching import encoding, overlap
-from leaklab.data.matching.columns import Messages, difference, in_table, match_columns, match_names
+from leaklab.data.matching.columns import (
+    ReadTables,
+    blank_like,
+    difference,
+    in_table,
+    match_columns,
+    match_names,
+)
 from leaklab.data.matching.identifiers import IdentifierCopies, find_identifiers
-from leaklab.data.matching.quotations import quotes_a_row
-from leaklab.data.matching.recognition import is_counter, looks_hashed
-from leaklab.data.matching.release import compare
-from leaklab.data.reading.kinds import retype
+from leaklab.data.matching.recognition import is_counter, looks_hashed, quotes_a_row
+from leaklab.data.matching.release import Messages, align_release
+from leaklab.data.reading.kinds import group_remarks, retype
 from leaklab.data.roles import Roles, assign_roles, chosen_roles
 from leaklab.data.schema import Table
 from leaklab.data.spec import NO_PERSON_COLUMN, DataSpec
@@ -35,54 +41,6 @@ class ColumnStatus(NamedTuple):
     column: str
     status: Status
     note: str
-
-
-def column_ledger(
-    real: Dataset,
-    synthetic: Dataset,
-    names: Mapping[str, str],
-    roles: Roles,
-    dropped: Collection[str],
-    unusable: Mapping[str, str],
-    identifiers: Sequence[IdentifierCopies],
-) -> list[ColumnStatus]:
-    """Return the status of each synthetic column, then of each real column that was not released.
-
-    `names` gives the release's name for each real column that it has, and `unusable` the reason
-    why a column could not be compared.
-    """
-    real_names = {own: name for name, own in names.items()}
-    leaking = {one.found_in for one in identifiers}
-
-    def status(own: str) -> tuple[Status, str]:
-        name, values = real_names.get(own), synthetic.frame[own]
-        if name in roles.columns and name not in unusable:
-            return "compared", "was compared with the real values and attacked"
-        if own in leaking:
-            return "compared", "holds values that match real identifiers"
-        if values.nunique(dropna=False) < 2 and not synthetic.unread.get(own):
-            return "cleared", "is the same in every row" if values.count() else "is empty"
-        if values.is_unique and is_counter(values):
-            return "cleared", "only numbers the rows"
-        if name is None:
-            return "unexamined", "is not in the training table, so there is nothing to compare"
-        if looks_hashed(values) and not looks_hashed(real.frame[name]):
-            return "unexamined", "holds hashes, which may be salted hashes of real values"
-        if name == roles.person:
-            return "cleared", "groups the rows by person, and holds no real identifier"
-        if name in dropped:
-            return "unexamined", "was left out with --drop"
-        if name in unusable:
-            return "unexamined", unusable[name]
-        if real.kinds[name] == "identifier":
-            return "cleared", "was searched, and holds no real identifier or passage of text"
-        return "unexamined", "varies, but is the same in every row of the training table"
-
-    ledger = [ColumnStatus(own, *status(own)) for own in synthetic.kinds]
-    unread = synthetic.unread_columns
-    ledger += [ColumnStatus(own, "unexamined", "cannot be read as a column") for own in unread]
-    absent = (name for name in real.kinds if name not in (*names, *unread))
-    return ledger + [ColumnStatus(name, "absent", "is not in the release") for name in absent]
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,25 +115,30 @@ def code_audit_tables(
             "A title or a remark beside the release's table has several rare values of one real "
             "row. Delete it."
         )
-    people, synthetic_people = _people(source, synthetic, names, roles, messages)
-    identifiers = find_identifiers(
-        source, size, people, synthetic, names, roles.columns, roles.person
-    )
-    skipped = {*dropped, *(one.column for one in identifiers if one.certain)}
-    roles = _with_shared_codes(roles, source, size, synthetic, names, skipped, messages)
-    roles = encoding.in_column_order(roles)
-    real, released, unusable, changed = compare(synthetic, names, source, size, roles, messages)
-    roles = _without(roles, unusable, messages)
+    people, synthetic_people = np.arange(len(source.frame)), None
+    if roles.person and roles.person not in NO_PERSON_COLUMN:
+        people = number_people(source.frame[roles.person])
+        if roles.person not in names and (own := _guess_person_column(synthetic, names)):
+            names[roles.person] = own
+            messages.note("synthetic", [f"'{own}' is assumed to identify each row's person."])
+        if roles.person in names:
+            synthetic_people = number_people(synthetic.frame[names[roles.person]])
 
-    everything = replace(train, frame=stacked([real, released]))
+    tables = ReadTables(source, size, synthetic, names)
+    identifiers = find_identifiers(tables, people, roles.columns, roles.person)
+    skipped = {*dropped, *(one.column for one in identifiers if one.certain)}
+    roles = encoding.in_column_order(_with_shared_codes(roles, tables, skipped, messages))
+    real, released, unusable, changed = align_release(tables, roles, messages)
+    roles = _without_unusable(roles, unusable, messages)
+
+    everything = replace(train, frame=_stacked([real, released]))
     whole, count = encoding.unmerged(everything, roles), len(real)
     table, rows = replace(whole, values=whole.values[:count]), whole.values[count:]
     columns = _compared(table, unusable)
-    in_order = overlap.columns_in_order(table, rows, columns, train, synthetic, names)
+    in_order = overlap.columns_in_order(table, rows, columns, tables)
 
     order = encoding.row_order(table, size, people)
-    numbers = None if source.row_numbers is None else source.row_numbers[order]
-    source = replace(source, frame=source.frame.iloc[order], row_numbers=numbers)
+    source = source.take(order)
     table = replace(table, values=table.values[order], notes=tuple(messages.notes))
     table = with_people(table, source.frame, roles.person)
     for warning in (
@@ -198,18 +161,64 @@ def code_audit_tables(
         synthetic_people=synthetic_people,
         unusable=unusable,
         changed=changed,
-        ledger=column_ledger(source, synthetic, names, roles, dropped, unusable, identifiers),
+        ledger=_ledger(replace(tables, real=source), roles, dropped, unusable, identifiers),
         identifiers=identifiers,
         in_order=in_order,
         files=files,
     )
 
 
-def stacked(frames: list[pd.DataFrame]) -> pd.DataFrame:
+def _ledger(
+    tables: ReadTables,
+    roles: Roles,
+    dropped: Collection[str],
+    unusable: Mapping[str, str],
+    identifiers: Sequence[IdentifierCopies],
+) -> list[ColumnStatus]:
+    """Return the status of each synthetic column, then of each real column that was not released.
+
+    `unusable` gives the reason why a column could not be compared.
+    """
+    real, synthetic, names = tables.real, tables.synthetic, tables.names
+    real_names = {own: name for name, own in names.items()}
+    leaking = {one.found_in for one in identifiers}
+
+    def status(own: str) -> tuple[Status, str]:
+        name, values = real_names.get(own), synthetic.frame[own]
+        if name in roles.columns and name not in unusable:
+            return "compared", "was compared with the real values and attacked"
+        if own in leaking:
+            return "compared", "holds values that match real identifiers"
+        if values.nunique(dropna=False) < 2 and not synthetic.unread.get(own):
+            return "cleared", "is the same in every row" if values.count() else "is empty"
+        if values.is_unique and is_counter(values):
+            return "cleared", "only numbers the rows"
+        if name is None:
+            return "unexamined", "is not in the training table, so there is nothing to compare"
+        if looks_hashed(values) and not looks_hashed(real.frame[name]):
+            return "unexamined", "holds hashes, which may be salted hashes of real values"
+        if name == roles.person:
+            return "cleared", "groups the rows by person, and holds no real identifier"
+        if name in dropped:
+            return "unexamined", "was left out with --drop"
+        if name in unusable:
+            return "unexamined", unusable[name]
+        if real.kinds[name] == "identifier":
+            return "cleared", "was searched, and holds no real identifier or passage of text"
+        return "unexamined", "varies, but is the same in every row of the training table"
+
+    ledger = [ColumnStatus(own, *status(own)) for own in synthetic.kinds]
+    unread = synthetic.unread_columns
+    ledger += [ColumnStatus(own, "unexamined", "cannot be read as a column") for own in unread]
+    absent = (name for name in real.kinds if name not in (*names, *unread))
+    return ledger + [ColumnStatus(name, "absent", "is not in the release") for name in absent]
+
+
+def _stacked(frames: list[pd.DataFrame]) -> pd.DataFrame:
     """Concatenate the frames, keeping the first one's columns. An absent column is left missing."""
     columns = {}
     for name, first in frames[0].items():
-        parts = [f[name] if name in f else first[:0].reindex(range(len(f))) for f in frames]
+        parts = [f[name] if name in f else blank_like(first, len(f)) for f in frames]
         if first.dtype == "category" and not all(
             first.cat.categories.equals(p.cat.categories) for p in parts
         ):
@@ -260,7 +269,7 @@ def _real_rows(
     matched = match_columns(holdout, names, train, train.frame[needed], "holdout")
     problems = [f"'{name}' {found.reason}." for name, found in matched.differences.items()]
     raise_if_errors(in_table("holdout", problems))
-    messages.note("holdout", [*holdout.notes, *renamings, *matched.notes])
+    messages.note("holdout", [*holdout.notes, *renamings, *group_remarks(matched.remarks)])
     for name in roles.columns:
         values, known = matched.frame[name], train.frame[name]
         if (found := difference(values, known, "training")) is None:
@@ -275,7 +284,7 @@ def _real_rows(
     for name in (name for name in names if name not in needed):
         if train.frame[name].dtype == "category":
             matched.frame[name] = as_categories(holdout.frame[names[name]]).array
-    frame, size = stacked([train.frame, matched.frame]), len(train.frame)
+    frame, size = _stacked([train.frame, matched.frame]), len(train.frame)
     for name, values in frame.select_dtypes("category").items():
         # Sort the categories. If those found only in the holdout came last, a high code alone would
         # reveal a non-member.
@@ -288,16 +297,8 @@ def _real_rows(
     return replace(train, frame=frame, row_numbers=row_numbers)
 
 
-def _people(
-    real: Dataset, synthetic: Dataset, names: dict[str, str], roles: Roles, messages: Messages
-) -> tuple[Array, Array | None]:
-    """Number the people in the real rows and, separately, in the synthetic rows (None if no ids).
-
-    If the synthetic table seems to have its person column under another name, that name is added to
-    `names`.
-    """
-    if roles.person is None or roles.person in NO_PERSON_COLUMN:
-        return np.arange(len(real.frame)), None
+def _guess_person_column(synthetic: Dataset, names: Mapping[str, str]) -> str | None:
+    """The one unmatched synthetic column that could be a person's id, if there is just one."""
     spare = [
         own
         for own, kind in synthetic.kinds.items()
@@ -305,36 +306,26 @@ def _people(
         if 20 <= synthetic.frame[own].nunique() < len(synthetic.frame)
         if kind != "numeric" or is_counter(synthetic.frame[own])
     ]
-    if roles.person not in names and len(spare) == 1:
-        names[roles.person] = spare[0]
-        messages.note("synthetic", [f"'{spare[0]}' is assumed to identify each row's person."])
-
-    own = number_people(synthetic.frame[names[roles.person]]) if roles.person in names else None
-    return number_people(real.frame[roles.person]), own
+    return spare[0] if len(spare) == 1 else None
 
 
 def _with_shared_codes(
-    roles: Roles,
-    real: Dataset,
-    size: int,
-    synthetic: Dataset,
-    names: Mapping[str, str],
-    skipped: Collection[str],
-    messages: Messages,
+    roles: Roles, tables: ReadTables, skipped: Collection[str], messages: Messages
 ) -> Roles:
     """Extend the compared columns with identifiers that many people share, such as postcodes."""
 
     def recurs(values: pd.Series, among: pd.Series) -> bool:
         return bool(as_categories(values).isin(among.dropna().unique()).mean() >= 0.1)
 
+    real, size = tables.real, tables.training_size
     split = size if size < len(real.frame) else size // 2
     codes = [
         name
         for name, values in real.frame.items()
-        if real.kinds[name] == "identifier" and name in names
+        if real.kinds[name] == "identifier" and name in tables.names
         if name not in (*skipped, *roles.columns, roles.person)
         if not (values[:size].is_unique and is_counter(values[:size]))
-        if recurs(values[split:], values[:split]) and recurs(synthetic.frame[names[name]], values)
+        if recurs(values[split:], values[:split]) and recurs(tables.released(name), values)
     ]
     if codes:
         messages.notes.append(
@@ -344,7 +335,7 @@ def _with_shared_codes(
     return replace(roles, columns=[*codes, *roles.columns])
 
 
-def _without(roles: Roles, unusable: Collection[str], messages: Messages) -> Roles:
+def _without_unusable(roles: Roles, unusable: Collection[str], messages: Messages) -> Roles:
     """Remove the label or the attribute from the roles if it cannot be compared, and warn of it."""
     if roles.label in unusable:
         messages.warnings.append(

@@ -56,19 +56,16 @@ def grid_of(rows: Iterable[Sequence[str | None]]) -> list[pa.ChunkedArray]:
 
 def name_columns(names: Sequence[str]) -> tuple[list[str], list[str]]:
     """Give each column a unique, non-empty name. Returns the names and a note on any changed."""
-    tidy = [" ".join(name.replace("\ufeff", "").split()) for name in names]
-    taken, result, renamed = set(tidy), [], []
-    seen: set[str] = set()
-    for position, name in enumerate(tidy, 1):
-        if not name or name in seen:
-            stem, number = (name, 2) if name else ("column", position)
+    result = [" ".join(name.replace("\ufeff", "").split()) for name in names]
+    taken, renamed = set(result), []
+    for position, name in enumerate(result):
+        if not name or name in result[:position]:
+            stem, number = (name, 2) if name else ("column", position + 1)
             while f"{stem}_{number}" in taken:
                 number += 1
-            name = f"{stem}_{number}"
-            taken.add(name)
-            renamed.append(name)
-        seen.add(name)
-        result.append(name)
+            result[position] = f"{stem}_{number}"
+            taken.add(result[position])
+            renamed.append(result[position])
     note = f"Columns with no name, or a name already used, are called {listed(renamed)}."
     return result, [note] if renamed else []
 
@@ -90,7 +87,7 @@ _FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 
 
 @dataclass(frozen=True)
-class Text:
+class TextColumn:
     """A dictionary-encoded column: `codes` are positions in `values`, or -1 for missing.
 
     `marks` are the spellings of "missing" that were found.
@@ -101,13 +98,13 @@ class Text:
     marks: tuple[str, ...]
 
     @classmethod
-    def of(cls, column: pa.Array | pa.ChunkedArray, kept: Sequence[str] = ()) -> "Text":
+    def of(cls, column: pa.Array | pa.ChunkedArray, kept: Sequence[str] = ()) -> "TextColumn":
         """Encode a column. The marks in `kept` count as ordinary values, and not as missing."""
         if isinstance(column, pa.ChunkedArray):
             column = column.combine_chunks()
         encoded = column.cast(pa.string()).fill_null("").dictionary_encode()
-        values = tidy(encoded.dictionary)
-        missing = among(values, MISSING_MARKS)
+        values = normalize(encoded.dictionary)
+        missing = is_one_of(values, MISSING_MARKS)
         if kept:
             missing = missing & ~pc.is_in(values, pa.array(kept)).to_numpy(zero_copy_only=False)
         marks = tuple(sorted(set(values.filter(missing).to_pylist()) - {""}))
@@ -133,18 +130,19 @@ class Text:
     def counts(self) -> Array:
         return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
 
-    def spread(self, per_value: Array) -> Array:
+    def per_row(self, per_value: Array) -> Array:
         """Expand an array with one number per distinct value to one per row (NaN if missing)."""
         return np.append(per_value, np.nan)[self.codes]
 
-    def exact(self) -> pd.Series:
+    def as_written(self) -> pd.Series:
+        """The column as categories, in the order in which they first occur."""
         names = self.values.to_numpy(zero_copy_only=False)
         return pd.Series(pd.Categorical.from_codes(self.codes, pd.Index(names, dtype=object)))
 
     def categories(self, merge_spellings: bool) -> pd.Series:
         """The column as sorted categories. `merge_spellings` merges variants into the commonest."""
         names = pd.Series(self.values.to_numpy(zero_copy_only=False), dtype=object)
-        keys = names.map(spelling)
+        keys = names.map(_spelling_key)
         if merge_spellings:
             ranked = pd.DataFrame({"name": names, "rarity": -self.counts}).sort_values(
                 ["rarity", "name"]
@@ -158,7 +156,7 @@ class Text:
         return pd.Series(pd.Categorical.from_codes(codes, categories))
 
 
-def tidy(texts: pa.Array) -> pa.Array:
+def normalize(texts: pa.Array) -> pa.Array:
     """Normalise the texts to Unicode NFC, and collapse and trim their whitespace."""
     if pc.all(pc.string_is_ascii(texts)).as_py() is False:
         composed = pd.Series(texts.to_numpy(zero_copy_only=False)).str.normalize("NFC")
@@ -168,14 +166,16 @@ def tidy(texts: pa.Array) -> pa.Array:
     return texts
 
 
-def among(texts: pa.Array, words: list[str]) -> Array:
+def is_one_of(texts: pa.Array, words: list[str]) -> Array:
+    """A mask of the texts that equal one of the lower-case `words`, in any case."""
     return pc.is_in(pc.ascii_lower(texts), pa.array(words)).to_numpy(zero_copy_only=False)
 
 
-def matching(texts: pa.Array, pattern: str) -> Array:
+def matches(texts: pa.Array, pattern: str) -> Array:
+    """A mask of the texts in which the regular expression is found."""
     return pc.match_substring_regex(texts, pattern).to_numpy(zero_copy_only=False)
 
 
-def spelling(text: str) -> str:
+def _spelling_key(text: str) -> str:
     """A key that is equal for spellings of one value, such as "Yes", "yes" and "YES."."""
     return text.translate(_FULL_WIDTH).casefold().removesuffix(".") or text

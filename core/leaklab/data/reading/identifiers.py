@@ -7,6 +7,7 @@ from statistics import NormalDist
 import numpy as np
 
 from leaklab.data.column_format import numbers_as_dates
+from leaklab.data.dataset import without_nan
 from leaklab.utils.arrays import Array
 
 _ID_WORDS = {
@@ -31,9 +32,10 @@ _AMOUNT_WORDS = re.compile(
 )
 _CONTACT = re.compile(r"\S@\S+\.\w|(\d\W{0,2}){7}|[0-9a-f]{8}-[0-9a-f]{4}")
 """An e-mail address, seven digits with any punctuation between them, or a UUID."""
-_LONGEST = 1e20
+_MAX_IDENTIFIER = 1e20
 """Numbers above this are never taken for identifiers. All floats this large are whole anyway."""
 _BAND = re.compile(r"(00|99)(\D|$)")
+"""The round end of a range such as 10000-19999, which has the digits of a phone number."""
 _INDEX = re.compile(
     r"(?i:unnamed:? ?[\d._]*|(level|row|obs)?[ ._]?(index|idx)[ ._]?\d*|level_\d|__index_level_\d__"
     r"|rows?([ ._]?(names?|ids?|nr|no|num|number))?|obs|_n_?|_c0|[#№])|X([._]?\d)?|V1|\.\.\.\d"
@@ -49,7 +51,7 @@ def is_row_index(name: str, values: Array, unnamed: bool) -> bool:
         return False
     distinct = len(np.unique(values))
     if unnamed or name.lower().startswith(("unnamed", "...", "__")):
-        return _many(distinct, len(values))
+        return _too_many_for_categories(distinct, len(values))
     # A name such as X or index may be a measurement's, whose values would repeat or be far apart.
     return distinct == len(values) >= 20 and values.max() < 100 * len(values)
 
@@ -60,8 +62,8 @@ def is_numeric_identifier(name: str, values: Array, origin: int = 0) -> bool:
     They do if the column's name says so, if they count the rows, or if they are long, of one
     length and not distributed like an amount. `values` are counted from `origin`.
     """
-    values = values[~np.isnan(values)]
-    if not len(values) or (values != np.floor(values)).any() or np.median(values) > _LONGEST:
+    values = without_nan(values)
+    if not len(values) or (values != np.floor(values)).any() or np.median(values) > _MAX_IDENTIFIER:
         return False
     distinct, counts = np.unique(values, return_counts=True)
     # One or two negative numbers, such as -1, stand for "none".
@@ -70,7 +72,7 @@ def is_numeric_identifier(name: str, values: Array, origin: int = 0) -> bool:
     rows, unique, signed = len(values), len(distinct) == len(values) >= 20, distinct[0] < 0
     distinct, counts = distinct[distinct >= 0], counts[distinct >= 0]
     span, words = np.ptp(distinct), " ".join(_words(name))
-    if _named_as_id(name) and _many(len(distinct), rows):
+    if _named_as_id(name) and _too_many_for_categories(len(distinct), rows):
         return True
     if unique and not signed and span < 1.1 * rows:
         return True
@@ -95,7 +97,9 @@ def is_numeric_identifier(name: str, values: Array, origin: int = 0) -> bool:
 def is_text_identifier(name: str, counts: Array, sample: Sequence[str]) -> bool:
     """Whether text identifies people or is free text, from its values' `counts` and a `sample`."""
     distinct, rows = len(counts), int(counts.sum())
-    if (_named_as_id(name) or _words(name)[-1] in _PERSONAL) and _many(distinct, rows):
+    if (_named_as_id(name) or _words(name)[-1] in _PERSONAL) and _too_many_for_categories(
+        distinct, rows
+    ):
         return True
     if (distinct >= 20 and distinct >= 0.9 * rows) or (distinct > 100 and distinct > rows / 2):
         return True
@@ -120,7 +124,7 @@ def may_be_dates(name: str, values: Array) -> bool:
     """Whether the numbers look like 20240131, or like a spreadsheet's days of 1927 to 2050."""
     if not (values >= 10_000).any():
         return False
-    distinct, words = np.unique(values[~np.isnan(values)][:2_000]), " ".join(_words(name))
+    distinct, words = np.unique(without_nan(values)[:2_000]), " ".join(_words(name))
     if len(distinct) < 5 or _AMOUNT_WORDS.search(words.replace("time", "")):
         return False
     if _DATE_WORDS.search(words) and 10_000 <= np.median(distinct) <= 55_000:
@@ -130,16 +134,17 @@ def may_be_dates(name: str, values: Array) -> bool:
 
 
 def is_prose(sample: Sequence[str]) -> bool:
+    """Whether the texts average five words or more."""
     return sum(text.count(" ") for text in sample) >= 4 * len(sample)
 
 
-def _many(distinct: int, rows: int) -> bool:
+def _too_many_for_categories(distinct: int, rows: int) -> bool:
     """Whether a column has too many distinct values to be a category such as a shop number."""
     return distinct == rows > 1 or distinct >= max(20, rows / 50)
 
 
 def _mostly_rare(counts: Array) -> bool:
-    return bool(np.median(counts) < 10 or _many(len(counts), int(counts.sum())))
+    return bool(np.median(counts) < 10 or _too_many_for_categories(len(counts), int(counts.sum())))
 
 
 def _are_compact_dates(rising: Array) -> bool:

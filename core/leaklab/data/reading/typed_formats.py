@@ -4,7 +4,7 @@ import base64
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -38,12 +38,7 @@ def read_parquet(content: bytes, name: str) -> Cells:
     kept = [i for i, c in enumerate(table.column_names) if not c.startswith("__index_level_")]
     names = [table.column_names[i] for i in kept]
     indexes = [table[name].to_pandas() for name in table.column_names if name not in names]
-    cells = _cells(names, [table.column(i) for i in kept], indexes)
-    tidied = (
-        new for old, new in zip(names, name_columns(names)[0], strict=True) if old in categories
-    )
-    kinds: dict[str, ReadKind] = dict.fromkeys(tidied, "categorical")
-    return replace(cells, kinds={**cells.kinds, **kinds})
+    return _cells(names, [table.column(i) for i in kept], indexes, categories)
 
 
 def _saved_as_categories(file: pq.ParquetFile) -> set[str]:
@@ -65,11 +60,12 @@ def read_frame(frame: pd.DataFrame) -> Cells:
         frame = frame.reset_index(allow_duplicates=True)
     names = [" ".join(map(str, c)) if isinstance(c, tuple) else str(c) for c in frame.columns]
     levels = (frame.index.get_level_values(k) for k in range(frame.index.nlevels))
-    columns = [_array(frame.iloc[:, i]) for i in range(frame.shape[1])]
+    columns = [_to_arrow(frame.iloc[:, i]) for i in range(frame.shape[1])]
     return _cells(names, columns, [level for level in levels if level.name is None])
 
 
-def _array(values: pd.Series) -> pa.Array:
+def _to_arrow(values: pd.Series) -> pa.Array:
+    """Convert a column to Arrow, as text if its values are mixed or of a type that Arrow lacks."""
     try:
         array = pa.array(values, from_pandas=True)
         plain = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
@@ -80,13 +76,18 @@ def _array(values: pd.Series) -> pa.Array:
     return pa.array(values.astype(str).where(values.notna(), None), pa.string(), from_pandas=True)
 
 
-def _cells(names: list[str], columns: list[pa.Array], indexes: list[Any]) -> Cells:
-    """Build `Cells` from Arrow columns. `indexes` are unnamed indexes, which are left out."""
-    names, notes = name_columns(names)
+def _cells(
+    names: list[str], columns: list[pa.Array], indexes: list[Any], categories: Collection[str] = ()
+) -> Cells:
+    """Build `Cells` from Arrow columns. `indexes` are unnamed indexes, which are left out.
+
+    `categories` names the columns that the file declares to be categorical.
+    """
+    unique_names, notes = name_columns(names)
     usable, types, unusable = {}, {}, []
     kinds: dict[str, ReadKind] = {}
-    for name, column in zip(names, columns, strict=True):
-        if pa.types.is_dictionary(column.type):
+    for written, name, column in zip(names, unique_names, columns, strict=True):
+        if pa.types.is_dictionary(column.type) or written in categories:
             kinds[name] = "categorical"
         try:
             usable[name] = _plain(column)
@@ -128,6 +129,7 @@ def is_arff(text: bytes) -> bool:
 
 
 def read_arff(text: bytes) -> Cells:
+    """Read Weka's format. `scipy.io.arff` is not used: it rejects sparse rows and text columns."""
     lines = (
         (number, line)
         for number, line in enumerate(map(str.strip, text.decode().split("\n")), 1)
@@ -141,7 +143,7 @@ def read_arff(text: bytes) -> Cells:
             attributes.append((_unquote(match[1]), match[2]))
     # A sparse row omits zeros, and the zero of a nominal attribute is its first value.
     zeros = [_split(kind.strip("{} "))[0] if kind[:1] == "{" else "0" for _, kind in attributes]
-    columns = grid_of(_rows(lines, zeros))
+    columns = grid_of(_arff_rows(lines, zeros))
     if not columns:
         raise InputError("The ARFF file has no rows below its @data line.")
     names, notes = name_columns([name for name, _ in attributes])
@@ -150,10 +152,10 @@ def read_arff(text: bytes) -> Cells:
     return Cells(pa.table(columns, names=names), tuple(notes), kinds, ",")
 
 
-def _rows(lines: Iterator[tuple[int, str]], zeros: list[str]) -> Iterator[list[str]]:
+def _arff_rows(lines: Iterator[tuple[int, str]], zeros: list[str]) -> Iterator[list[str]]:
     for number, line in lines:
         try:
-            row = _sparse(line, zeros) if line.startswith("{") else _split(line)
+            row = _sparse_row(line, zeros) if line.startswith("{") else _split(line)
         except (ValueError, IndexError):
             row = []
         if len(row) != len(zeros):
@@ -164,7 +166,7 @@ def _rows(lines: Iterator[tuple[int, str]], zeros: list[str]) -> Iterator[list[s
         yield row
 
 
-def _sparse(line: str, zeros: list[str]) -> list[str]:
+def _sparse_row(line: str, zeros: list[str]) -> list[str]:
     row = list(zeros)
     for position, value in re.findall(rf"(\d+)\s+({_QUOTED}|[^,}}]+)", line):
         row[int(position)] = _unquote(value.strip())
@@ -194,6 +196,7 @@ _FORMATS = {
 
 
 def statistical_format(content: bytes) -> str | None:
+    """The name of pyreadstat's reader for this file, or None if it has none."""
     starts = (key for key, (_, start) in _FORMATS.items() if re.match(start, content, re.DOTALL))
     return next(starts, None)
 
@@ -223,7 +226,7 @@ def read_statistical(content: bytes, name: str, encoding: str | None, path: Path
     codes = {
         column: meanings
         for column, own in labels.items()
-        if (meanings := _meanings(frame[column], own))
+        if (meanings := _value_labels(frame[column], own))
     }
     for column, meanings in codes.items():
         frame[column] = pd.Categorical(frame[column].map(meanings))
@@ -235,7 +238,9 @@ def read_statistical(content: bytes, name: str, encoding: str | None, path: Path
         cells,
         notes=(*cells.notes, *notes),
         titles={column: title for column, title in about.column_names_to_labels.items() if title},
-        codes={c: {_text(code): meaning for code, meaning in m.items()} for c, m in codes.items()},
+        codes={
+            c: {_code_text(code): meaning for code, meaning in m.items()} for c, m in codes.items()
+        },
     )
 
 
@@ -244,18 +249,18 @@ def _catalogue(path: Path | None) -> Path | None:
     return next((catalogue for catalogue in beside if catalogue.is_file()), None)
 
 
-def _meanings(values: pd.Series, labels: Mapping[Any, str]) -> dict[Any, str]:
+def _value_labels(values: pd.Series, labels: Mapping[Any, str]) -> dict[Any, str]:
     """Map each code in use to a unique value label. Empty if most have no label, as with ages."""
     present = sorted(code for code in values.dropna().unique() if code != "")
     if sum(code in labels for code in present) <= len(present) / 2:
         return {}
-    names = {code: " ".join(labels.get(code, "").split()) or _text(code) for code in present}
+    names = {code: " ".join(labels.get(code, "").split()) or _code_text(code) for code in present}
     uses = Counter(name.casefold() for name in names.values())
     return {
-        code: name if uses[name.casefold()] == 1 else f"{name} ({_text(code)})"
+        code: name if uses[name.casefold()] == 1 else f"{name} ({_code_text(code)})"
         for code, name in names.items()
     }
 
 
-def _text(code: Any) -> str:
+def _code_text(code: Any) -> str:
     return code if isinstance(code, str) else as_text(code)
