@@ -6,36 +6,40 @@ It opens on "the dial": sliders for N, M and epochs that step through precompute
 import streamlit as st
 
 from leaklab.storage import precomputed_grid
-from pages.widgets import audit_view, dial, opened, running, state, study_form, study_view
+from pages.widgets import dial, opened, result_view, run_forms, state
 
 page = state.current()
-positions = {place.name for place in precomputed_grid.places()}
+places = {place.name: place for place in precomputed_grid.places()}
 
 
 def back_to_the_dial() -> None:
     if st.button("The dial", icon=":material/speed:", help="Explore precomputed results."):
-        page.go(**dial.address(next((name for name in state.opened() if name in positions), "")))
+        visited = (places[name] for name in state.recent_results() if name in places)
+        page.go(**next(visited, precomputed_grid.ORIGINAL)._asdict())
         st.rerun()
 
 
-def result() -> None:
+def show_result() -> None:
     shown = opened.open_result("Compare", "first-look", opened.STUDIES, back_to_the_dial)
-    mismatch, audited = st.empty(), shown.status.kind == "audit"
-    if shown.result:
-        (audit_view if audited else study_view).show(shown.result, shown.status)
-    if audit_view.sidebar(shown.status) if audited else study_form.sidebar(shown, lists=False):
-        running.differs(mismatch)
+    if shown.status.kind == "audit":
+        if shown.result:
+            result_view.show_audit(shown.result, shown.status)
+        run_forms.audit_sidebar(shown)
+    else:
+        if shown.result:
+            result_view.show_study(shown.result, shown.status)
+        run_forms.study_sidebar(shown, lists=False)
 
 
-if "study" in page or opened.latest_study() not in positions:
-    opened.follow()
-if page.get("study") in positions:
-    page.go(**dial.address(page.get("study")))
+if "study" in page or opened.latest_study() not in places:
+    opened.keep_latest_open()
+if place := places.get(page.get("study")):  # The dial shows its own studies.
+    page.go(**place._asdict())
 if "study" in page:
-    result()
-elif not study_form.is_new() and (position := dial.position(page)):
+    show_result()
+elif not run_forms.is_new_study() and (position := dial.position(page)):
     dial.show(position)
 else:
-    with opened.head("Compare", opened.NOTHING, opened.STUDIES):
+    with opened.heading("Compare", opened.STUDIES):
         back_to_the_dial()
-    study_form.welcome(lists=False)
+    run_forms.new_study(lists=False)

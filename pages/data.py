@@ -12,24 +12,15 @@ from leaklab.data.reading.files import FORMATS
 from leaklab.data.shipped import SHIPPED
 from leaklab.data.sources import remember_roles
 from leaklab.data.spec import ROLES, DataSpec, given
-from leaklab.storage.study_file import PRESETS, preset
-from pages.widgets import (
-    audit_view,
-    charts,
-    controls,
-    frame,
-    running,
-    state,
-    table_form,
-    text,
-    uploads,
-)
-from pages.widgets.fields import Form
+from leaklab.storage.study_file import preset
+from pages.widgets import backend, controls, files, run_forms, running, state, table_form, text
+from pages.widgets.controls import Form
 
-store = frame.store()
+store = backend.store()
 
 
-def offer(settings: dict[str, Any], prefix: str, file: uploads.File | None = None) -> None:
+def offer(settings: dict[str, Any], prefix: str, file: files.File | None = None) -> None:
+    """Preview a table, ask for its roles, and offer to study it or to remember those roles."""
     _, ready = table_form.prepare(settings, file, prefix)
     if not ready:
         return
@@ -42,7 +33,7 @@ def offer(settings: dict[str, Any], prefix: str, file: uploads.File | None = Non
         name = spec.data if public else remember_roles(spec, store.paths)
         if study:
             choices = given(spec, (*ROLES, *table_form.KINDS)) if public else {}
-            state.send("compare", data=name, **choices)
+            state.switch_page("compare", data=name, **choices)
         start_afresh(prefix)
         state.current().set("table", name)
         st.toast("These column roles are saved as the table's defaults.")
@@ -55,8 +46,8 @@ def start_afresh(prefix: str) -> None:
 
 
 def own_file() -> None:
-    if file := uploads.hold(f"{FORMATS}; also zipped, or a raw census file", "file"):
-        offer({"data": file.table, **table_form.reading("file.")}, "file.", file)
+    if file := files.upload(f"{FORMATS}; also zipped, or a raw census file", "file"):
+        offer({"data": file.table, **table_form.ask_reading("file.")}, "file.", file)
     else:
         text.points(
             "What happens next",
@@ -79,52 +70,63 @@ def census() -> None:
             "and M = 100,000. This downloads the table and sets the controls. It runs for hours."
         )
         buttons = st.container(horizontal=True)
-        for name, (label, page) in zip(
-            PRESETS, [("study", "compare"), ("sweep", "sweep")], strict=True
-        ):
-            if buttons.button(f"Set up the original {label}") and table_form.download(
-                preset(name)["data"]
-            ):
-                state.send(page, preset=name)
+        for name, label, page in (("paper", "study", "compare"), ("paper-sweep", "sweep", "sweep")):
+            pressed = buttons.button(f"Set up the original {label}")
+            if pressed and table_form.download(preset(name)["data"]):
+                state.switch_page(page, preset=name)
     default = Survey.named(DataSpec().data)
     assert default
+    names = {code: about[1] for code, about in states().items()}
+    years = {year: str(year) for year in range(FIRST_YEAR, last_year() + 1)}
+    tasks = {name: task.title for name, task in TASKS.items()}
     with st.container(horizontal=True):
         survey = Survey(
-            controls.pick("State", "state", {c: s[1] for c, s in states().items()}, default.state),
-            controls.pick(
-                "Year",
-                "year",
-                {y: str(y) for y in range(FIRST_YEAR, last_year() + 1)},
-                default.year,
-            ),
+            controls.pick("State", "state", names, default.state),
+            controls.pick("Year", "year", years, default.year),
             controls.pick("Horizon", "horizon", {n: f"{n}-year sample" for n in (1, 5)}),
-            controls.pick(
-                "Task",
-                "task",
-                {name: task.title for name, task in TASKS.items()},
-                then=lambda: start_afresh("census."),
-            ),
+            controls.pick("Task", "task", tasks, on_change=lambda: start_afresh("census.")),
         )
     if survey.name in {*SHIPPED, *(table.name for table in kept_tables(store.paths))}:
         offer({"data": survey.name}, "census.")
-    elif st.button("Download from the Census Bureau", type="primary") and table_form.download(
-        survey.name
-    ):
+        return
+    pressed = st.button("Download from the Census Bureau", type="primary")
+    if pressed and table_form.download(survey.name):
         st.rerun()
 
 
 def tables() -> None:
-    own = {table.name: uploads.title(table) for table in kept_tables(store.paths)}
+    own = {table.name: files.table_title(table) for table in kept_tables(store.paths)}
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = controls.pick(
-            "Table", "table", own | SHIPPED, then=lambda: start_afresh("kept."), width=480
+            "Table", "table", own | SHIPPED, on_change=lambda: start_afresh("kept."), width=480
         )
         if name in own and st.button("Delete", icon=":material/delete:"):
-            uploads.delete(name)
+            delete(name)
     if name in own:
-        frame.depends_on(lambda: description_path(name, store.paths) is not None)
+        backend.depends_on(lambda: description_path(name, store.paths) is not None)
         text.small(f"Its copy is in {store.paths.tables}, which only your account can read.")
     offer({"data": name}, "kept.")
+
+
+@st.dialog("Delete this table?")
+@text.showing_problems()
+def delete(name: str) -> None:
+    """List what deleting a kept table removes and what it leaves, and delete it on confirmation."""
+    alone, whole = store.removal(name), store.removal(name, related=True)
+    going = [f"The table {files.table_title(one)}, and its cached stages" for one in alone.tables]
+    text.points("Gone for good", [*going, *(f"The result '{one.name}'" for one in alone.results)])
+    staying = [f"The table {files.table_title(one)} ({one.name})" for one in alone.staying]
+    staying += [f"The result '{one.name}'" for one in whole.results if one not in alone.results]
+    text.points("Related items, kept unless you press 'Delete it all'", staying)
+    text.small("Your own files, and anything that you exported, are not touched.")
+    with st.container(horizontal=True):
+        only = st.button("Delete it", type="secondary" if staying else "primary")
+        everything = bool(staying) and st.button("Delete it all", type="primary")
+    if only or everything:
+        store.forget_table(name, related=everything)
+        # Clear the chosen roles from the URL, because they can quote the deleted table's values.
+        state.current().go(view=state.current().get("view"))
+        st.rerun()
 
 
 def audit() -> None:
@@ -138,31 +140,29 @@ def audit() -> None:
         "holdout": ("Holdout table (if you have one)", "Real rows that the generator never saw."),
         "synthetic": ("Synthetic table", "The rows that the generator made."),
     }
-    files = {}
-    for cell, (part, (label, meaning)) in zip(
-        charts.grid("files", 3, 3), parts.items(), strict=True
-    ):
+    uploaded, cells = {}, controls.grid("files", 3, 3)
+    for cell, (part, (label, meaning)) in zip(cells, parts.items(), strict=True):
         with cell:
-            files[part] = uploads.hold(label, f"audit {part}", help=meaning)
-    if not (training := files.pop("data")):
+            uploaded[part] = files.upload(label, f"audit {part}", help=meaning)
+    if not (training := uploaded.pop("data")):
         return
-    settings = {"data": training.table, **table_form.reading("audit.")}
+    settings = {"data": training.table, **table_form.ask_reading("audit.")}
     dataset, ready = table_form.prepare(settings, training, "audit.", labelled=False)
     st.subheader("What to tolerate", anchor=False)
-    own = audit_view.ask(
+    own = run_forms.ask_audit(
         Form(Audit, prefix="audit."), text.column_titles(dataset.kinds, dataset.titles)
     )
-    text.small(uploads.where())
-    if not files["synthetic"]:
+    text.small(files.where_kept())
+    if not uploaded["synthetic"]:
         text.notice("Add the synthetic table.")
-    elif ready and st.button("Run the audit", type="primary", icon=":material/play_arrow:"):
-        others = {part: file.table for part, file in files.items() if file}
-        state.send("compare", study=running.submit(Audit(**ready, **own, **others)))
-    frame.store().warm_up()
+    elif ready and st.button("Run the audit", type="primary", icon=running.PLAY):
+        others = {part: file.table for part, file in uploaded.items() if file}
+        state.switch_page("compare", study=running.submit(Audit(**ready, **own, **others)))
+    store.warm_up()
 
 
 st.title("Data and audits", anchor=False)
-if frame.classroom():
+if backend.classroom():
     text.notice("In a classroom only the shipped tables can be used.")
     tables()
 else:

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages.widgets import controls, frame, state
+from pages.widgets import controls, state
 from pages.widgets.learn import method, people, pitfalls
 
 CHAPTERS = {
@@ -31,16 +31,17 @@ with st.container(key="reading"):
             {name: name for name in CHAPTERS},
             chapter,
             kind="buttons",
-            then=open_chapter,
+            on_change=open_chapter,
             label_visibility="collapsed",
         )
     view = controls.tabs(list(CHAPTERS[chapter]))
     link = CHAPTERS[chapter][view]()
     with st.container(horizontal=True, vertical_alignment="center"):
-        for following in views[views.index(view) + 1 :][:1]:
+        if view != views[-1]:
+            following = views[views.index(view) + 1]
             st.button("Next step", type="primary", on_click=page.set, args=("view", following))
         st.page_link(
-            frame.path(link.page),
+            state.path(link.page),
             label=f"Try it: {link.invitation}",
             icon=":material/science:",
             query_params=link.choices,

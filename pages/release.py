@@ -7,17 +7,17 @@ from leaklab.execution.results import Result
 from leaklab.report.charts import release
 from leaklab.report.charts.diagrams import mechanism_chart
 from leaklab.report.words import number
-from pages.widgets import charts, controls, opened, running, text, training_form
-from pages.widgets.fields import Form
-from pages.widgets.frame import once
+from pages.widgets import charts, controls, opened, run_forms, text
+from pages.widgets.backend import cached
+from pages.widgets.controls import Form
 
 _SOURCES = {"digits": "Digits", "gaussian": "Correlated Gaussians", "pair": "A symmetric pair"}
 _OWN = {"digits": ("wiring", "loss"), "gaussian": ("correlation",), "pair": ("symbols", "mismatch")}
 
 
 def ask(form: Form) -> list[str]:
-    source = form.pick("source", _SOURCES)
-    form.several("sees", {"useful": "The useful data", "both": "The secret too"}, kind="buttons")
+    source = form.choose("source", _SOURCES)
+    form.choose("sees", {"useful": "The useful data", "both": "The secret too"}, kind="buttons")
     form.ask("weights", "budgets")
     text.small(
         "Each weight or budget gives one point on the curve. Leave them empty to use the defaults."
@@ -29,36 +29,30 @@ def ask(form: Form) -> list[str]:
 
 def digits(result: Result) -> None:
     """Show the digits' trade-off curves, and then the released images at one chosen point."""
-    curves = once(release.curves, result)
+    curves = cached(release.curves, result)
     ranking = st.container()
     st.header("Look at one point", anchor=False)
     titles = {name: curve.title for name, curve in curves.items()}
     name = controls.pick("Mechanism", "mechanism", titles, kind="buttons")
-    rows = once(release.points, result, name)
+    rows = cached(release.points, result, name)
     places = dict(zip(rows["point"].tolist(), map(number, rows["distortion"]), strict=True))
     middle = list(places)[len(places) // 2]
     point = controls.pick("Distortion", f"point.{name}", places, middle, kind="slider")
     with ranking:
         left, right = st.columns([3, 2], gap="large")
         with left:
-            charts.show(once(release.tradeoff_chart, result, point), height=440, width=620)
+            charts.show(cached(release.tradeoff_chart, result, point), height=440, width=620)
         with right:
-            text.points("Whose curve is which", once(release.whose_curves, result))
-            text.points("What they show", once(release.comparisons, result))
-    text.say(once(release.point_verdict, result, point))
-    pictures, confusion = once(release.point_charts, result, point)
-    left, right = st.columns([3, 2], gap="large")
-    with left:
-        charts.show(pictures, width=560)
-    with right:
-        charts.show(confusion, width=420, height=320)
+            text.points("Whose curve is which", cached(release.whose_curves, result))
+            text.points("What they show", cached(release.comparisons, result))
+    text.say(cached(release.point_verdict, result, point))
+    charts.show_digits(*cached(release.point_charts, result, point))
     st.header("What the noise does", anchor=False)
     digit = controls.pick("Digit", "digit", {k: str(k) for k in range(10)}, 3, kind="buttons")
-    charts.show(once(release.noise_chart, result, point, digit))
+    charts.show(cached(release.noise_chart, result, point, digit))
 
 
 shown = opened.open_result("Release", "release-digits", ("release",))
-mismatch = st.empty()
 text.say(
     "Can an image be released without giving its digit away? A mechanism changes each image as "
     "little as it can, while an adversary tries to read the digit from the result. The Gaussian "
@@ -68,14 +62,9 @@ if result := shown.result:
     if release.has_digits(result):
         digits(result)
     else:
-        text.notice(once(release.verdict, result))
-        charts.show(once(release.tradeoff_chart, result), height=420)
+        text.notice(cached(release.verdict, result))
+        charts.show(cached(release.tradeoff_chart, result), height=420)
     st.header("How it works", anchor=False)
-    charts.show(once(mechanism_chart, result))
-    opened.alerts(result)
-    text.footnotes(result.manifest.notes)
-    with st.expander("Every point, and the method"):
-        text.table(once(release.table, result))
-        text.small(release.methods(result))
-if training_form.sidebar(Release, shown, ask):
-    running.differs(mismatch)
+    charts.show(cached(mechanism_chart, result))
+    opened.details(result, "Every point, and the method")
+run_forms.training_sidebar(Release, shown, ask)

@@ -1,5 +1,7 @@
 """Make a safe table: from a user's file to a synthetic one that passes its audit."""
 
+from typing import Any
+
 import streamlit as st
 
 from leaklab.data.imported import description_path, kept_tables
@@ -8,20 +10,9 @@ from leaklab.execution.results import Result
 from leaklab.report.charts import search
 from leaklab.search.candidates import RELEASE_FILE
 from leaklab.search.settings import Search
-from leaklab.utils.errors import InputError, unknown
-from pages.widgets import (
-    charts,
-    controls,
-    downloads,
-    frame,
-    opened,
-    running,
-    state,
-    table_form,
-    text,
-    uploads,
-)
-from pages.widgets.fields import Form
+from leaklab.utils.errors import unknown
+from pages.widgets import backend, charts, controls, files, opened, running, state, table_form, text
+from pages.widgets.controls import Form
 
 TITLE = "Make a safe table"
 _OUTCOMES = {"clear": ("pass", "A table passed"), "caution": ("review", "No table passed")}
@@ -42,47 +33,37 @@ def ask() -> None:
         "the most useful one that passes an audit. It takes a few minutes, and the table needs "
         "about 1,600 people or more."
     )
-    page, file, named = state.current(), None, ""
-    if not page.address:  # Fill the URL, as an empty one would restore the last choices.
-        page.set("data", "")
+    state.current().fill_empty_url(data="")
     left, right = st.columns([3, 2], gap="large")
-    if not frame.classroom():
-        with left:
-            file = uploads.hold("Your real table", "search")
-    if not file:
-        with right if not frame.classroom() else left:
-            named = _choose_table()
-        if not named:
-            text.points("What happens next", _STEPS)
-            return
-    settings = {"data": file.table, **table_form.reading("search.")} if file else {"data": named}
+    with left:
+        file = None if backend.classroom() else files.upload("Your real table", "search")
+    with left if backend.classroom() else right:
+        named = "" if file else _choose_table()
+    if not (file or named):
+        text.points("What happens next", _STEPS)
+        return
+    reading = table_form.ask_reading("search.") if file else {}
+    settings = {"data": file.table if file else named, **reading}
     _, ready = table_form.prepare(settings, file, "search.", labelled=False)
     form = Form(Search, prefix="search.")
-    if (drawer := controls.drawer("Time, privacy budget and tolerances", "options")).open:
-        with drawer:
-            for cell, name in zip(charts.grid("options", len(_OPTIONS), 4), _OPTIONS, strict=True):
-                with cell:
-                    form.ask(name)
+    form.ask_in_drawer("Time, privacy budget and tolerances", "options", _OPTIONS, across=4)
     if file:
-        text.small(uploads.where())
+        text.small(files.where_kept())
     if ready and st.button("Make a safe table", type="primary", icon=running.PLAY):
-        try:
-            running.show(running.submit(Search(**ready, **form.changes(_OPTIONS))))
-        except InputError as error:
-            text.problems(error)
+        running.start(Search(**ready, **form.changes(_OPTIONS)))
 
 
 def _choose_table() -> str:
     """Let the visitor pick a shipped or kept table. A link cannot name a file to read."""
-    page, paths = state.current(), frame.store().paths
-    tables = {"": "None"} | {one.name: uploads.title(one) for one in kept_tables(paths)} | SHIPPED
+    page, paths = state.current(), backend.store().paths
+    kept = {one.name: files.table_title(one) for one in kept_tables(paths)}
+    tables = {"": "None", **kept, **SHIPPED}
     if page.get("data") not in tables:
         text.notice(unknown("table", page.get("data"), filter(None, tables)), "error")
-    named = controls.pick(
-        "Or a table already in LeakLab", "data", tables, then=lambda: page.go(data=page.get("data"))
-    )
+    label = "Or a table already in LeakLab"
+    named = controls.pick(label, "data", tables, on_change=lambda: page.go(data=page.get("data")))
     if named and named not in SHIPPED:
-        frame.depends_on(lambda: description_path(named, paths) is not None)
+        backend.depends_on(lambda: description_path(named, paths) is not None)
     return named
 
 
@@ -100,19 +81,20 @@ def show(result: Result) -> None:
 
 
 def _downloads(result: Result) -> None:
-    from leaklab.report.export import release_folder as files
+    from leaklab.report.export import release_folder as folder
 
-    offered = {files.REPORT: ("Report", "text/html")}
-    if result.verdict:
-        offered = {files.ETHICS_PAGE: ("Ethics page", "text/html"), **offered}
-    if search.release_file(result) is not None:
-        offered = {files.README: ("Its README", "text/plain"), **offered}
-        offered = {files.TABLE: (RELEASE_FILE, "text/csv"), **offered}
+    passed = search.release_file(result) is not None
+    offered = [
+        (passed, RELEASE_FILE, folder.TABLE, "text/csv"),
+        (passed, "Its README", folder.README, "text/plain"),
+        (result.verdict, "Ethics page", folder.ETHICS_PAGE, "text/html"),
+        (True, "Report", folder.REPORT, "text/html"),
+    ]
     with st.container(horizontal=True):
-        for path, (label, media) in offered.items():
-            kind = "primary" if path == files.TABLE else "secondary"
-            if st.button(label, icon=downloads.ICON, type=kind):  # type: ignore[arg-type]
-                downloads.deliver(files.release_files(result)[path], path.split("/")[-1], media)
+        for exists, label, path, media in offered:
+            kind: Any = "primary" if path == folder.TABLE else "secondary"
+            if exists and st.button(label, icon=files.ICON, type=kind):
+                files.download(folder.release_files(result)[path], path.split("/")[-1], media)
 
 
 def another() -> None:

@@ -15,19 +15,18 @@ from leaklab.storage.jobs import Status
 from leaklab.study.comparisons import with_baseline
 from leaklab.utils.errors import InputError
 from pages.widgets import (
+    backend,
     charts,
     controls,
-    downloads,
-    frame,
+    files,
     opened,
+    result_view,
     running,
     selection,
     state,
-    study_view,
     text,
-    uploads,
 )
-from pages.widgets.frame import once
+from pages.widgets.backend import cached
 
 EXAMPLES = {
     "original": "The original study: real data against CTGAN, trained for up to 300 epochs.",
@@ -54,8 +53,8 @@ _ORDERS = {
     "membership": "Largest membership leak first",
     "attribute": "Largest attribute leak first",
 }
-_PAGE, _MAX_SIDE_BY_SIDE = 20, 6
-store, page = frame.store(), state.current()
+_MAX_ROWS, _MAX_SIDE_BY_SIDE = 20, 6
+store, page = backend.store(), state.current()
 
 
 @st.dialog("Rename")
@@ -78,19 +77,12 @@ def delete(status: Status) -> None:
         st.rerun()
 
 
-@st.fragment(run_every=1)
-def watch(name: str, phase: tuple[str, bool]) -> None:
-    if running.phase(status := store.status(name)) != phase:
-        st.rerun()
-    running.progress(status)
-
-
 def stamp(status: Status) -> str:
     """The creation time and id as text, to tell apart results that have the same name."""
     return f"{status.created.replace('T', ' ')[:16]} UTC, {status.id}"
 
 
-def finished(status: Status) -> Result | None:
+def listed_result(status: Status) -> Result | None:
     """Load the result whose scores a list row shows. None if it is unfinished or damaged.
 
     It is also None for an example that is not a study or audit, whose row has only a description.
@@ -99,14 +91,14 @@ def finished(status: Status) -> Result | None:
         listed = status.state == "finished" and (
             status.kind in opened.STUDIES or not status.example
         )
-        return frame.result(status.id) if listed else None
+        return backend.result(status.id) if listed else None
     except InputError:  # Its own page says what is damaged.
         return None
 
 
 def highest(status: Status, topic: str) -> float:
     """The highest score among a study's generators on `topic`, such as "utility". -1 if none."""
-    result = finished(status) if status.kind in opened.STUDIES else None
+    result = listed_result(status) if status.kind in opened.STUDIES else None
     arms = arms_of(result) if result else []
     parts = (getattr(arm.findings, topic) for arm in [a for a in arms if a.contender] or arms)
     return max((part.own.value for part in parts if part.own), default=-1.0)
@@ -131,53 +123,50 @@ def headline(found: Answer) -> None:
 
 
 def row(status: Status) -> None:
-    frame.depends_on_result(status)
+    backend.depends_on_result(status)
     with st.container(border=True, key=f"study-{status.id}", gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="center"):
-            running.describe(status, "" if status.example else stamp(status))
-            st.page_link(
-                frame.page_for(status),
-                label="Open",
-                icon=":material/open_in_new:",
-                query_params={"study": status.id},
-            )
-            if not (status.example or frame.classroom()):
+            running.badge(status, "" if status.example else stamp(status))
+            running.link(status, "Open", ":material/open_in_new:")
+            if not (status.example or backend.classroom()):
                 for label, icon, act in (("Rename", "edit", rename), ("Delete", "delete", delete)):
                     key = f"{icon}-{status.id}"
                     if st.button(label, key, type="tertiary", icon=f":material/{icon}:"):
                         act(status)
         if status.example and status.id in EXAMPLES:
             text.say(EXAMPLES[status.id])
-        if result := finished(status):
-            headline(once(answer, result))
+        if result := listed_result(status):
+            headline(cached(answer, result))
         if status.active:
-            watch(status.id, running.phase(status))
+            running.progress(status, 1)
         elif not status.example and running.offer_again(status):
             page.set("view", "Your studies")
             st.rerun()
 
 
+def matches(status: Status, words: list[str]) -> bool:
+    """Whether each word is in the result's id, name, kind, state, description or settings."""
+    about = [status.id, status.name, status.kind, status.state, EXAMPLES.get(status.id)]
+    searched = " ".join(str(one) for one in [*about, *(status.settings or {}).values()] if one)
+    return all(word in searched.lower() for word in words)
+
+
 def show_list(entries: list[Status], first_order: str) -> None:
-    """Draw the search box, the sort menu and the matching studies, at first only `_PAGE`."""
+    """Draw the search box, the sort menu and the matching studies, at first only `_MAX_ROWS`."""
     with bar:
-        looks = selection.compact("search", 260)
-        words = controls.line("Search", "search", placeholder="Search", **looks).lower().split()
+        small = selection.compact("search", 260)
+        words = (
+            controls.text_input("Search", "search", placeholder="Search", **small).lower().split()
+        )
         orders = _ORDERS | {"": first_order}
         order = controls.pick("Order", "order", orders, **selection.compact("sort", 270))
-    about = {
-        one.id: " ".join(
-            map(str, [one.id, one.name, one.kind, one.state, EXAMPLES.get(one.id, "")])
-        )
-        + " ".join(f" {value}" for value in (one.settings or {}).values() if value)
-        for one in entries
-    }
-    entries = [one for one in entries if all(word in about[one.id].lower() for word in words)]
+    entries = [one for one in entries if matches(one, words)]
     if order == "name":
         entries.sort(key=lambda one: one.name.lower())
     elif order:
         entries.sort(key=lambda one: -highest(one, order))
-    everything = page.get("_all") or len(entries) <= _PAGE
-    for entry in entries if everything else entries[:_PAGE]:
+    everything = page.get("_all") or len(entries) <= _MAX_ROWS
+    for entry in entries if everything else entries[:_MAX_ROWS]:
         row(entry)
     if not everything:
         st.button(f"Show all {len(entries)}", on_click=page.set, args=("_all", True))
@@ -204,19 +193,18 @@ def examples() -> None:
 
 def side_by_side() -> None:
     """Draw the view that compares several results, even of different tables, in shared figures."""
-    listed = [one for one in (*store.entries(), *store.examples()) if one.kind in opened.STUDIES]
-    titles = opened.titles(listed)
+    titles = opened.titles(opened.STUDIES)
     with (line := st.container(horizontal=True, vertical_alignment="bottom")):
         chosen = controls.several("Studies", "studies", titles, placeholder="Choose two or more")
     if len(chosen) > _MAX_SIDE_BY_SIDE:
         text.notice(f"Only the first {_MAX_SIDE_BY_SIDE} fit in one figure.", "warning")
     found = {}
     for name in chosen[:_MAX_SIDE_BY_SIDE]:
-        frame.depends_on_result(frame.status(name))
-        if result := frame.result(name):
+        backend.depends_on_result(backend.status(name))
+        if result := backend.result(name):
             found[name] = result
         warnings = result.manifest.voiding if result else ["It has no result yet."]
-        text.remarks((f"{titles[name]}: {warning}" for warning in warnings), ())
+        text.warnings(f"{titles[name]}: {warning}" for warning in warnings)
     if len(results := list(found.values())) < 2:
         text.small("Choose two or more studies to see them together. Their tables may differ.")
         return
@@ -228,18 +216,18 @@ def side_by_side() -> None:
         attack = common_attack(results)
         results = with_common_baseline(results, shown)
     with line:
-        downloads.export_button(list(found), results, list(shown))
-    charts.show(once(side_by_side_chart, results, shown, attack=attack))
+        opened.export_button(list(found), results, shown)
+    charts.show(cached(side_by_side_chart, results, shown, attack=attack))
     st.subheader("Utility against leakage", anchor=False)
-    charts.show(once(combined_chart, results, shown), height=360)
-    study_view.main_table(once(results_table, results, shown))
+    charts.show(cached(combined_chart, results, shown), height=360)
+    result_view.main_table(cached(results_table, results, shown))
     st.subheader("Where their settings differ", anchor=False)
-    text.table(once(differences_table, results))
+    text.table(cached(differences_table, results))
 
 
 def common_attack(results: list[Result]) -> str | None:
     """Let the visitor pick a membership attack that ran in all results. None if fewer than two."""
-    lists = [once(scored_attacks, result) for result in results]
+    lists = [cached(scored_attacks, result) for result in results]
     common = {name: attack_title(name) for name in lists[0] if all(name in one for one in lists)}
     return controls.pick("Attack", "attack", common, width=240) if len(common) > 1 else None
 
@@ -249,7 +237,7 @@ def with_common_baseline(results: list[Result], shown: list[list[str]]) -> list[
     if any(result.manifest.kind != "study" for result in results):
         return results
     lists = [
-        {arm.label: arm for arm in once(arms_of, result, group)}
+        {arm.label: arm for arm in cached(arms_of, result, group)}
         for result, group in zip(results, shown, strict=True)
     ]
     common = {arm.name: label for label, arm in lists[0].items() if all(label in o for o in lists)}
@@ -257,24 +245,24 @@ def with_common_baseline(results: list[Result], shown: list[list[str]]) -> list[
         return results
     chosen = controls.pick("Baseline", "baseline", common, help=selection.BASELINE_HELP, width=240)
     return [
-        result if (arm := own[common[chosen]]).real else once(with_baseline, result, arm.name)
+        result if (arm := own[common[chosen]]).real else cached(with_baseline, result, arm.name)
         for result, own in zip(results, lists, strict=True)
     ]
 
 
-def bring_in() -> None:
+def import_zip() -> None:
     from leaklab.report.export.archive import read_archive
 
     held = page.held
     imported = held.setdefault("imported", [])
 
-    def add(file: uploads.File) -> None:
+    def add(file: files.File) -> None:
         try:
             imported.insert(0, store.add(read_archive(file.content)))
         except InputError as error:
             held["refused"] = error
 
-    uploads.receive("A zip that LeakLab exported, here or elsewhere", "zip", add, type="zip")
+    files.receive("A zip that LeakLab exported, here or elsewhere", "zip", add, type="zip")
     if refused := held.pop("refused", None):
         text.problems(refused)
     for status in map(store.status, dict.fromkeys(imported)):
@@ -282,7 +270,7 @@ def bring_in() -> None:
             row(status)
 
 
-def machine() -> None:
+def cache_and_cluster() -> None:
     st.subheader("Cache", anchor=False)
     if st.button("Clear the cache", icon=":material/mop:"):
         store.clear_cache()
@@ -293,7 +281,7 @@ def machine() -> None:
     st.subheader("Cluster", anchor=False)
     st.session_state["scheduler"] = st.text_input(
         "Dask scheduler",
-        st.session_state.setdefault("first scheduler", frame.scheduler() or ""),
+        st.session_state.setdefault("first scheduler", backend.scheduler() or ""),
         key="scheduler box",
         persist_state="session",
         placeholder="tcp://host:8786",
@@ -305,8 +293,8 @@ def machine() -> None:
 
 st.title("Studies", anchor=False)
 views = {"Your studies": own, "Examples": examples, "Side by side": side_by_side}
-if not frame.classroom():
-    views |= {"Import": bring_in, "Cache and cluster": machine}
+if not backend.classroom():
+    views |= {"Import": import_zip, "Cache and cluster": cache_and_cluster}
 with (bar := selection.bar()):
     view = controls.tabs(list(views))
 views[view]()

@@ -7,9 +7,9 @@ from leaklab.execution.results import Result
 from leaklab.report.charts import wiretap
 from leaklab.report.charts.diagrams import wiretap_chart
 from leaklab.report.frames import rows_of
-from pages.widgets import charts, controls, opened, running, text, training_form
-from pages.widgets.fields import Form
-from pages.widgets.frame import once
+from pages.widgets import charts, controls, opened, run_forms, text
+from pages.widgets.backend import cached
+from pages.widgets.controls import Form
 
 _LOSSES = {"cross-entropy": "Cross-entropy", "equalise": "Equalise"}
 
@@ -17,13 +17,13 @@ _LOSSES = {"cross-entropy": "Cross-entropy", "equalise": "Equalise"}
 def ask(form: Form) -> list[str]:
     names = ["bob_snr_db", "eve_snr_db", "uses", "weights"]
     form.ask(*names)
-    form.several("losses", _LOSSES, kind="buttons")
+    form.choose("losses", _LOSSES, kind="buttons")
     return [*names, "losses", "digits"]
 
 
 def codes(result: Result) -> None:
     losses = {name: _LOSSES[name] for name in result.frames["tradeoff"]["loss"]}
-    left, right = charts.grid("choice", 2)
+    left, right = controls.grid("choice", 2)
     with left:
         loss = controls.pick("Privacy loss", "loss", losses, kind="buttons")
     rows = rows_of(result, "tradeoff", loss=loss)
@@ -31,17 +31,12 @@ def codes(result: Result) -> None:
     with right:
         weights, middle = {w: f"{w:g}" for w in points}, list(points)[len(points) // 2]
         point = points[controls.pick("Privacy weight", "weight", weights, middle, kind="slider")]
-    text.say(once(wiretap.point_verdict, result, point))
-    pictures, confusion = once(wiretap.point_charts, result, point)
-    left, right = st.columns([3, 2], gap="large")
-    with left:
-        charts.show(pictures, width=560)
-    with right:
-        charts.show(confusion, width=420, height=320)
+    text.say(cached(wiretap.point_verdict, result, point))
+    charts.show_digits(*cached(wiretap.point_charts, result, point))
     st.header("What privacy costs Bob", anchor=False)
-    text.say(once(wiretap.verdict, result))
-    drawn = [once(wiretap.tradeoff_chart, result), once(wiretap.channels_chart, result, loss)]
-    for cell, chart in zip(charts.grid("point", 2), drawn, strict=True):
+    text.say(cached(wiretap.verdict, result))
+    drawn = [cached(wiretap.tradeoff_chart, result), cached(wiretap.channels_chart, result, loss)]
+    for cell, chart in zip(controls.grid("point", 2), drawn, strict=True):
         with cell:
             charts.show(chart, width=charts.WIDTH // 2, height=360)
     st.header("Why a label is easier to steal than an image", anchor=False)
@@ -49,24 +44,18 @@ def codes(result: Result) -> None:
         f"{wiretap.PROPOSITION} Many wrong images have the right label as well. So a channel that "
         "is too poor for pictures can still give the secret away."
     )
-    if measured := once(wiretap.proposition_chart, result, loss):
-        text.say(once(wiretap.proposition_verdict, result, point))
+    if measured := cached(wiretap.proposition_chart, result, loss):
+        text.say(cached(wiretap.proposition_verdict, result, point))
         charts.show(measured, height=300)
 
 
 shown = opened.open_result("Wiretap", "wiretap", ("wiretap",))
-mismatch = st.empty()
 text.say(
     "Alice encodes a digit into a few channel symbols. Bob hears them through noise and rebuilds "
     "the image. Eve hears them through noise of her own, and only wants to know which digit it was."
 )
 if result := shown.result:
-    charts.show(once(wiretap_chart, result))
+    charts.show(cached(wiretap_chart, result))
     codes(result)
-    opened.alerts(result)
-    text.footnotes(result.manifest.notes)
-    with st.expander("Every code, and the method"):
-        text.table(once(wiretap.table, result))
-        text.small(wiretap.methods(result))
-if training_form.sidebar(Wiretap, shown, ask):
-    running.differs(mismatch)
+    opened.details(result, "Every code, and the method")
+run_forms.training_sidebar(Wiretap, shown, ask)

@@ -1,7 +1,6 @@
 """Draws a result's headline answer, its report sections, and buttons for follow-up runs.
 
-The wording and the verdicts all come from `leaklab.report`. Nothing is decided here. An arm is one
-generator with one combination of settings.
+The wording and the verdicts all come from `leaklab.report`. Nothing is decided here.
 """
 
 from collections.abc import Mapping, Sequence
@@ -20,18 +19,17 @@ from leaklab.report import outline
 from leaklab.report.answer import Answer, Tile, answer, tiles_of
 from leaklab.report.arms import Chosen, ShownArm, arms_of, baseline_name
 from leaklab.report.choice import Choice
-from leaklab.report.sections import Section
 from leaklab.report.words import ABSENT, paragraph
 from leaklab.storage.jobs import Status
 from leaklab.storage.migrations import outdated_warning
 from leaklab.study.arms import as_word
 from leaklab.study.settings import Study
-from leaklab.utils.errors import InputError
-from pages.widgets import charts, frame, running, text
-from pages.widgets.frame import once
+from leaklab.utils.settings import Settings
+from pages.widgets import charts, running, state, text
+from pages.widgets.backend import cached
 
 _MAX_LINES = 4  # With more generators, a tile gives the range of their scores.
-_ROOM = (
+_STRONGEST_HELP = (
     "This attack needs as many non-members as members. On a small table, the number of members (N) "
     "is lowered so that enough people are left over."
 )
@@ -39,45 +37,30 @@ _ROOM = (
 
 def show(result: Result, status: Status, arms: Chosen = None) -> None:
     """Draw an audit's verdict or a study's three score tiles, then caveats and next steps."""
-    found = once(answer, result, arms)
+    found = cached(answer, result, arms)
     if found.verdict:
         text.verdict(found.verdict, found.text, found.advice)
     elif found.tiles:
-        st.html(f'<div class="lab-picture">{once(tiles, result, arms)}</div>')
+        st.html(f'<div class="lab-picture">{cached(tiles, result, arms)}</div>')
     else:
         text.notice(found.text)
-    warnings, strongest, leaks = caveats(result, found), strongest_of(ATTACKS), found.tone == "leak"
+    warnings, leaks = caveats(result, found), found.tone == "leak"
     if not (warnings or leaks):
         return
     with st.container(horizontal=True, vertical_alignment="center", key="caveats"):
-        text.remarks(warnings, ())
-        offered = found.weak_only and status.settings and not status.active
-        pressed = offered and st.button("Run the strongest attack", icon=running.PLAY, help=_ROOM)
+        text.warnings(warnings)
+        label = "Run the strongest attack"
+        pressed = found.weak_only and _rerun_button(status, label, _STRONGEST_HELP)
         if leaks:
             st.page_link(
-                frame.path("search"),
+                state.path("search"),
                 label="Next step: make a table that passes an audit",
                 icon=":material/arrow_forward:",
-                query_params=_search_address(result.manifest.settings),
+                query_params=_search_parameters(result.manifest.settings),
             )
-    if pressed and strongest:
-        settings = status.settings or {}
-        changes: dict[str, Any] = {"attacks": [*settings["attacks"], strongest.name]}
-        if status.kind == "study":
-            most = training_people(result.manifest.data["people"]) // 2
-            changes["n"] = [min(n, most) for n in settings["n"]]
-        _start(status, changes)
-
-
-def _search_address(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """The query parameters that open the search page on this table.
-
-    They keep the columns' roles, so that no dropped column is released and no person's rows are
-    split up.
-    """
-    roles = (name for name in ROLES if name != "domains")  # An address cannot hold domains.
-    kept = {f"search.{name}": settings[name] for name in roles if settings.get(name)}
-    return {"data": settings["data"], **kept}
+    if pressed:
+        with text.showing_problems():
+            running.start(_with_strongest_attack(running.work_of(status), result))
 
 
 def caveats(result: Result, found: Answer) -> list[str]:
@@ -95,16 +78,16 @@ def tiles(result: Result, arms: Chosen, absent: Sequence[str] = (), question: st
     subjects = [arm for arm in shown if arm.findings.baseline] or shown
     lines = {found.subject: list(found.tiles)}
     if len(subjects) <= _MAX_LINES:
-        lines = {named(arm): tiles_of(result, [arm.name]) for arm in subjects}
+        lines = {_label(arm): tiles_of(result, [arm.name]) for arm in subjects}
     cards = (
         _tile({name: own[k] for name, own in lines.items()}, baseline_name(result), absent)
         for k in range(len(found.tiles))
     )
-    lead = f'<p class="lab-lead" role="status">{text.worded(paragraph(question, found.lead))}</p>'
+    lead = f'<p class="lab-lead" role="status">{text.as_html(paragraph(question, found.lead))}</p>'
     return f'{lead}<div class="lab-tiles">{"".join(cards)}</div>'
 
 
-def named(arm: ShownArm) -> str:
+def _label(arm: ShownArm) -> str:
     """An arm's label, which states its epochs even where no other arm has any."""
     epochs = arm.settings.get("epochs") if "epochs" not in arm.details else None
     return f"{arm.label}, {epochs} epoch{'s' * (epochs != 1)}" if epochs else arm.label
@@ -130,36 +113,36 @@ def _tile(lines: Mapping[str, Tile], baseline: str, absent: Sequence[str]) -> st
     )
 
 
-def section(result: Result, key: str, arms: Chosen = None, attack: str | None = None) -> Section:
-    """Return one section of the result's report, cached for all visitors."""
-    return once(outline.section, result, key, arms, attack)
+def show_sections(
+    result: Result, keys: Sequence[str], arms: Chosen = None, *, first_title: bool = True
+) -> bool:
+    """Draw those of the report's sections that are not empty. Returns whether there were any."""
+    parts = list(filter(None, (cached(outline.section, result, key, arms) for key in keys)))
+    for part in parts:
+        if first_title or part is not parts[0]:
+            st.subheader(text.literal(part.title), anchor=False)
+        for sentence in part.sentences:
+            text.say(sentence)
+        for chart in part.charts:
+            charts.show(chart)
+        for table in part.tables:
+            text.small(table.caption)
+            text.table(table.cells)
+    return bool(parts)
 
 
-def show_section(part: Section, *, titled: bool = True, width: int = charts.WIDTH) -> None:
-    """Draw a section's sentences, figures and tables. An empty section draws nothing."""
-    if part and titled:
-        st.subheader(text.literal(part.title), anchor=False)
-    for sentence in part.sentences:
-        text.say(sentence)
-    for chart in part.charts:
-        charts.show(chart, width=width)
-    for table in part.tables:
-        text.small(table.caption)
-        text.table(table.cells)
-
-
-def show_tables(part: Section, opened: str) -> None:
+def show_tables(result: Result, key: str, arms: Chosen, opened: str) -> None:
     """Draw each of a section's tables in an expander. Only the one named `opened` starts open."""
-    for table in part.tables:
+    for table in cached(outline.section, result, key, arms).tables:
         with st.expander(text.literal(table.caption), table.name == opened):
             text.table(table.cells)
 
 
 def original_card(result: Result, arms: Chosen) -> None:
     """If the study repeats the original one, draw the published scores beside this study's."""
-    if part := section(result, "original", arms):
+    if cached(outline.section, result, "original", arms):
         with st.container(key="original"):
-            show_section(part)
+            show_sections(result, ["original"], arms)
 
 
 def show_choice(result: Result, status: Status, choice: Choice, *, confirm: bool = True) -> None:
@@ -169,14 +152,42 @@ def show_choice(result: Result, status: Status, choice: Choice, *, confirm: bool
         text.say(choice.text)
         if choice.caveat:
             text.small(choice.caveat)
-        offered = confirm and status.settings and not status.active
-        if offered and choice.arm and st.button("Confirm with a new seed", icon=running.PLAY):
-            study = Study(**status.settings or {})
-            _start(status, _alone(study, arms_of(result, [choice.arm])[0]))
+        if confirm and choice.arm and _rerun_button(status, "Confirm with a new seed"):
+            with text.showing_problems():
+                study = Study(**status.settings or {})
+                running.start(_on_new_seed(study, arms_of(result, [choice.arm])[0]))
 
 
-def _alone(study: Study, arm: ShownArm) -> dict[str, Any]:
-    """The settings that run only this arm and its baseline, on a seed that has not been used."""
+def _rerun_button(status: Status, label: str, why: str | None = None) -> bool:
+    """Draw a button, unless the result's settings are unknown or it is still running."""
+    possible = bool(status.settings) and not status.active
+    return possible and st.button(label, icon=running.PLAY, help=why)
+
+
+def _search_parameters(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The query parameters that open the search page on this table.
+
+    They keep the columns' roles, so that no dropped column is released and no person's rows are
+    split up.
+    """
+    roles = (name for name in ROLES if name != "domains")  # A URL cannot hold domains.
+    kept = {f"search.{name}": settings[name] for name in roles if settings.get(name)}
+    return {"data": settings["data"], **kept}
+
+
+def _with_strongest_attack(work: Any, result: Result) -> Settings:
+    """The same study or audit with the strongest attack added, and N lowered to suit it."""
+    strongest = strongest_of(ATTACKS)
+    assert strongest
+    changes: dict[str, Any] = {"attacks": [*work.attacks, strongest.name]}
+    if isinstance(work, Study):
+        most = training_people(result.manifest.data["people"]) // 2
+        changes["n"] = [min(n, most) for n in work.n]
+    return work.replace(**changes)
+
+
+def _on_new_seed(study: Study, arm: ShownArm) -> Study:
+    """The study of only this arm and its baseline, on a seed that has not been used."""
     options = {}
     for entry in study.options.keys() & {arm.generator, arm.settings["target"], *study.attacks}:
         chosen = {
@@ -185,18 +196,12 @@ def _alone(study: Study, arm: ShownArm) -> dict[str, Any]:
             if (own := arm.settings.get(f"{entry}.{name}")) is not None
         }
         options[entry] = study.options[entry] | chosen
-    return {
+    return study.replace(
         **{key: arm.settings[key] for key in ("n", "m", *GENERATOR_AXES) if key in arm.settings},
-        "generators": [BASELINE.name, arm.generator],
-        "targets": arm.settings["target"],
-        "defences": arm.defence,
-        "options": options,
-        "seed": max(study.seeds) + 1,
-    }
-
-
-def _start(status: Status, changes: dict[str, Any]) -> None:
-    try:
-        running.show(running.submit(running.work_of(status).replace(**changes)))
-    except InputError as error:
-        text.problems(error)
+        name="",
+        generators=[BASELINE.name, arm.generator],
+        targets=arm.settings["target"],
+        defences=arm.defence,
+        options=options,
+        seed=max(study.seeds) + 1,
+    )

@@ -1,4 +1,4 @@
-// Shows one of the HTML frames that live_slider.py sent, and turns to another as its controls move.
+// Shows one of the HTML frames that live_html.py sent, and switches to another as its controls move.
 
 const PAUSE = 150; // Milliseconds of rest before the server hears of a frame that is already shown.
 
@@ -20,53 +20,52 @@ function morph(shown, wanted) {
   old.slice(fresh.length).forEach((node) => node.remove());
 }
 
-function chosenBy(input, book) {
+function chosenBy(input, root) {
   if (input.type === "range") return input.dataset.values.split(" ")[input.value];
-  const ticked = book.querySelectorAll(`[name="${input.name}"]:checked`);
+  const ticked = root.querySelectorAll(`[name="${input.name}"]:checked`);
   return [...ticked].map((one) => one.value).join(".");
 }
 
 const selectAll = ({ target }) => target.type === "text" && target.select();
 
 export default function ({ data, parentElement, setStateValue }) {
-  const book = parentElement.querySelector(".lab-live-slider");
+  const root = parentElement.querySelector(".lab-live-slider");
 
-  function turn() {
-    const frame = data.frames[keyOf(book.position)];
-    book.ariaBusy = !frame;
+  function showFrame() {
+    const frame = data.frames[keyOf(root.position)];
+    root.ariaBusy = !frame;
     if (!frame) return false;
-    const wanted = book.cloneNode(false);
-    wanted.innerHTML = frame.html;
-    morph(book, wanted);
-    book.position = frame.position;
+    const wanted = root.cloneNode(false);
+    wanted.innerHTML = frame;
+    morph(root, wanted);
     return true;
   }
 
   function move(changes) {
-    book.position = { ...book.position, ...changes };
-    book.moved = Date.now();
-    clearTimeout(book.timer);
-    const tell = () => setStateValue("move", { position: book.position, time: book.moved });
-    book.timer = setTimeout(tell, turn() ? PAUSE : 0);
+    root.position = { ...root.position, ...changes };
+    root.moved = Date.now();
+    clearTimeout(root.timer);
+    const tell = () => setStateValue("move", { position: root.position, time: root.moved });
+    root.timer = setTimeout(tell, showFrame() ? PAUSE : 0);
   }
 
-  book.oninput = ({ target }) => {
+  root.oninput = ({ target }) => {
     if (target.type === "text") target.typing = true;
-    else move({ [target.name]: chosenBy(target, book) });
+    else move({ [target.name]: chosenBy(target, root) });
   };
-  book.onchange = ({ target }) => {
+  root.onchange = ({ target }) => {
     if (target.type !== "text") return;
     const digits = target.value.replace(/[,.\s'](?=\d{3}(\D|$))/g, "").trim();
     target.typing = false;
     if (/^[1-9]\d*$/.test(digits)) move({ [target.name]: digits });
-    else turn();
+    else showFrame();
   };
-  book.addEventListener("focusin", selectAll);
-  book.onclick = ({ target }) => {
+  root.addEventListener("focusin", selectAll);
+  root.onclick = ({ target }) => {
     const button = target.closest("[data-move]");
     if (button) move(JSON.parse(button.dataset.move));
   };
   // An answer to an earlier move must not pull the controls back.
-  if (!book.moved || book.moved === data.time) book.position = data.position;
-  turn();
+  if (!root.moved || root.moved === data.time) root.position = data.position;
+  showFrame();
 }

@@ -1,14 +1,10 @@
-"""Widgets that choose which part of a result to show: generators, settings, attacks, baseline.
-
-An arm is one generator with one combination of settings.
-"""
+"""Widgets that choose which part of a result to show: generators, settings, attacks, baseline."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import streamlit as st
 
-from leaklab.attacks import ORIGINAL
 from leaklab.execution.results import Result
 from leaklab.metrics.registry import describe
 from leaklab.report import measures
@@ -24,14 +20,13 @@ from leaklab.report.arms import (
 from leaklab.study.arms import as_word, describe_choice
 from leaklab.study.comparisons import with_baseline
 from pages.widgets import controls, state
-from pages.widgets.fields import meanings
-from pages.widgets.frame import once
+from pages.widgets.backend import cached
 
 BASELINE_HELP = (
     "The generator that the others are tested against. You can choose any, and nothing is run "
     "again."
 )
-ONLY = "only."
+_ONLY = "only."
 """The prefix of the query parameters that filter a result by a setting, as in `only.epochs`."""
 _MAX_BUTTONS = 60  # If the labels have more characters in total, a menu replaces the buttons.
 
@@ -41,50 +36,50 @@ def bar() -> Any:
     return st.container(horizontal=True, vertical_alignment="center", key="views")
 
 
-def compact(icon: str, width: int = 190) -> dict[str, Any]:
+def compact(icon: str, width: int) -> dict[str, Any]:
     """The widget arguments for a small menu that shares a line with tabs."""
     return {"label_visibility": "collapsed", "icon": f":material/{icon}:", "width": width}
 
 
-def choose_group(result: Result, name: str = "setting", **looks: Any) -> list[str]:
+def choose_group(
+    result: Result, name: str = "setting", label: str = "Setting", **kwargs: Any
+) -> list[str]:
     """Let the visitor pick one combination of N, M and target, and return its arms' names."""
-    groups, labels = once(arm_groups, result), once(group_labels, result)
+    groups, labels = cached(arm_groups, result), cached(group_labels, result)
     ids = {group: arms[0].partition(" ")[2].replace(" ", ",") for group, arms in groups.items()}
-    default = once(main_group, result)
+    default = cached(main_group, result)
     if len(groups) < 2:
         return list(groups.get(default, []))
     options = {ids[group]: labels[group] for group in groups}
-    few = sum(map(len, options.values())) <= _MAX_BUTTONS
-    about: dict[str, Any] = {"label": "Setting", "kind": "buttons"}
-    if not few:
-        about |= {"kind": "menu", "width": 300}
-    chosen = controls.pick(name=name, options=options, default=ids[default], **about | looks)
+    many = sum(map(len, options.values())) > _MAX_BUTTONS
+    kwargs = ({"kind": "menu", "width": 300} if many else {"kind": "buttons"}) | kwargs
+    chosen = controls.pick(label, name, options, ids[default], **kwargs)
     return next(list(arms) for group, arms in groups.items() if ids[group] == chosen)
 
 
-def narrowed(result: Result, generators: Sequence[str] = ()) -> list[str] | None:
-    """The arms that the visitor has narrowed a result to, or None for all.
+def filtered_arms(result: Result, generators: Sequence[str] = ()) -> list[str] | None:
+    """The arms that pass the visitor's filters, or None for all.
 
     `generators` is the default filter, used until the visitor chooses generators.
     """
     page = state.current()
     wanted = page.get_all("arms", generators) + [
-        f"{name.removeprefix(ONLY)}={word}"
+        f"{name.removeprefix(_ONLY)}={word}"
         for name in page.choices
-        if name.startswith(ONLY)
+        if name.startswith(_ONLY)
         for word in page.get_all(name)
     ]
     if not wanted or "summary" not in result.frames:
         return None
-    return once(matching_arms, result, wanted) or None
+    return cached(matching_arms, result, wanted) or None
 
 
-def narrow(result: Result, among: Sequence[str] | None = None, most: int = 0) -> list[str]:
+def filter_arms(result: Result, among: Sequence[str] | None = None, most: int = 0) -> list[str]:
     """Draw a menu that filters the arms by generator and setting, and return the names kept.
 
     With more generators than `most`, it starts with only the first few and one control.
     """
-    shown = once(arms_of, result, among)
+    shown = cached(arms_of, result, among)
     titles = {arm.generator: arm.entry.title for arm in shown}
     first = []
     if 0 < most < len(titles):
@@ -98,7 +93,7 @@ def narrow(result: Result, among: Sequence[str] | None = None, most: int = 0) ->
         if any(other.defended for other in shown):
             said = arm.family.partition(" + ")[2] or "No defence"
             settings.setdefault("defence", {})[arm.defence] = said
-    kept = narrowed(result, first)
+    kept = filtered_arms(result, first)
     names = [arm.name for arm in shown if arm.name in (kept or ())] or [arm.name for arm in shown]
     if len(shown) > 2:
         count = "all" if len(names) == len(shown) else f"{len(names)} of {len(shown)}"
@@ -106,33 +101,30 @@ def narrow(result: Result, among: Sequence[str] | None = None, most: int = 0) ->
             controls.several("Only these generators", "arms", titles, first, kind="buttons")
             for key, values in settings.items():
                 label = f"Only these settings: {describe_choice(key).title}"
-                controls.several(label, ONLY + key, values, kind="buttons")
+                controls.several(label, _ONLY + key, values, kind="buttons")
     return names
 
 
-def choose_arm(result: Result, arms: list[str], **looks: Any) -> str:
+def choose_arm(result: Result, arms: list[str], **kwargs: Any) -> str:
     """Let the visitor pick one of `arms`. The default is a generator, a plug-in if possible."""
-    shown = once(arms_of, result, arms)
+    shown = cached(arms_of, result, arms)
     default = min(shown, key=lambda arm: (arm.entry.role != "generator", not arm.entry.plug_in))
     labels = {arm.name: arm.label for arm in shown}
-    looks.setdefault("width", 320)
-    return controls.pick("Generator", "arm", labels, default.name, **looks)
+    return controls.pick("Generator", "arm", labels, default.name, **kwargs)
 
 
-def choose_attack(
-    result: Result, arms: list[str] | None, default: str | None = None, **looks: Any
-) -> str | None:
+def choose_attack(result: Result, arms: list[str], **kwargs: Any) -> str | None:
     """Let the visitor pick a membership attack that ran, and return it, or None if none did.
 
-    The menu starts on `default`, or else on the loss attack.
+    The menu starts on the attack that picks out the most members.
     """
-    scored = once(measures.scored_attacks, result, arms)
+    scored = cached(measures.scored_attacks, result, arms)
     if len(scored) < 2:
         return next(iter(scored), None)
     titles = {name: measures.attack_title(name) for name in scored}
-    default = next((name for name in (default, *ORIGINAL) if name in scored), scored[0])
-    about: dict[str, Any] = {"help": meanings(map(measures.describe_attack, scored)), "width": 240}
-    return controls.pick("Attack", "attack", titles, default, **about | looks)
+    default = cached(measures.sharpest_attack, result, arms)
+    explained = controls.entries_help(map(measures.describe_attack, scored))
+    return controls.pick("Attack", "attack", titles, default, help=explained, **kwargs)
 
 
 def choose_panels(result: Result, added: Sequence[str] = ()) -> list[str]:
@@ -142,19 +134,19 @@ def choose_panels(result: Result, added: Sequence[str] = ()) -> list[str]:
     start selected. The tuned attribute attack always has a panel, so the one on offer is the
     original study's version.
     """
-    four = once(measures.panel_metrics, result)
-    ranking = once(measures.scored_attacks, result)
-    further = {name: measures.membership_metric(result, name) for name in ranking}
-    further |= {metric: metric for metric in once(measures.attribute_choices, result)}
-    further = {name: metric for name, metric in further.items() if metric not in four}
+    four = cached(measures.panel_metrics, result)
+    membership = cached(measures.scored_attacks, result)
+    further = {name: measures.membership_metric(result, name) for name in membership}
+    further |= {metric: metric for metric in cached(measures.attribute_choices, result)}
     titles = {
-        name: measures.attack_title(name) if name in ranking else "The original's AIA attack"
-        for name in further
+        name: measures.attack_title(name) if name in membership else "The original's AIA attack"
+        for name, metric in further.items()
+        if metric not in four
     }
     chosen = []
     if titles:
         with st.popover("Add an attack", icon=":material/target:"):
-            about = meanings(map(measures.describe_attack, titles))
+            about = controls.entries_help(map(measures.describe_attack, titles))
             label = "Each attack that you add gets its own panel"
             chosen = controls.several(label, "attack", titles, added, kind="buttons", help=about)
     metrics = [*four, *(further[name] for name in chosen)]
@@ -169,24 +161,23 @@ def choose_fit() -> bool:
     return controls.toggle("Fit axes", "fit", True, help=why)
 
 
-def choose_baseline(result: Result, arms: list[str], **looks: Any) -> Result:
+def choose_baseline(result: Result, arms: list[str], width: int) -> Result:
     """Let the visitor pick a baseline arm, and return the result tested against it."""
-    shown = once(arms_of, result, arms)
+    shown = cached(arms_of, result, arms)
     if result.manifest.kind != "study" or len(shown) < 2:
         return result
-    options = {arm.name: f"Against {arm.prose_name()}" for arm in shown}
-    real = next(
-        (arm.name for arm in once(arms_of, result) if arm.real and arm.shared == shown[0].shared),
-        "",
-    )
-    options = {real: "Against real data"} | options if real else options
-    about: dict[str, Any] = {"help": BASELINE_HELP, "width": 240}
+    matching = (arm for arm in cached(arms_of, result) if arm.shared == shown[0].shared)
+    real = next((arm.name for arm in matching if arm.real), "")
+    options = {real: "Against real data"} if real else {}
+    options |= {arm.name: f"Against {arm.prose_name()}" for arm in shown}
     # If the baseline was chosen at another N or M, select the matching arm at this one.
     now = {arm.name for arm in baselines(against_baseline(result))}
     default = next((name for name in options if name in now), real)
     if state.current().get("baseline", default) != default:
         state.current().set("baseline", default)
-    controls.pick("Baseline", "baseline", options, real, **about | looks)
+    controls.pick(
+        "Baseline", "baseline", options, real, help=BASELINE_HELP, **compact("balance", width)
+    )
     return against_baseline(result)
 
 
@@ -195,5 +186,5 @@ def against_baseline(result: Result) -> Result:
     chosen = state.current().get("baseline")
     if result.manifest.kind != "study" or not chosen:
         return result
-    known = any(arm.name == chosen and not arm.real for arm in once(arms_of, result))
-    return once(with_baseline, result, chosen) if known else result
+    known = any(arm.name == chosen and not arm.real for arm in cached(arms_of, result))
+    return cached(with_baseline, result, chosen) if known else result

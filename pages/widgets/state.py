@@ -1,8 +1,7 @@
 """Holds a visitor's choices on each page, and mirrors them in the URL's query parameters.
 
 Widgets only show and edit this state (see `controls`), so a choice outlives its widget, a reload
-and a visit to another page. In the code, an `address` is a query string, and `words` are its
-values.
+and a visit to another page.
 
 Streamlit's `bind="query-params"` cannot do this job. In version 1.69 it puts an option's label in
 the URL and not its id, so the link `?generators=cart` opens with the default generators. It also
@@ -10,7 +9,7 @@ silently drops a wrong value such as `?n=many`, which must be reported.
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlencode
@@ -21,7 +20,7 @@ Choices = dict[str, list[str]]
 UNSHARED = "_"
 """The prefix of choices that stay out of the URL, and that no link can set."""
 ARRIVAL = "arrival"
-"""A session key that is present once `frame.tell_browser` has run for the current page."""
+"""A session key that is present once `arrival.js` has been sent for the current page."""
 
 
 @dataclass
@@ -30,124 +29,138 @@ class State:
 
     choices: the values that differ from the page's defaults, by name, as lists of strings.
     held: what no URL can carry, such as uploaded files.
-    epoch: counts the times that the choices were replaced as a whole. Widgets then start afresh.
+    revision: counts the times that all choices were replaced. It is part of each widget's key, so
+        that widgets then start afresh.
     from_top_bar: whether the visitor has just come from another page, by a URL with no choices.
     """
 
     page: str
     choices: Choices = field(default_factory=dict)
     held: dict[str, Any] = field(default_factory=dict)
-    epoch: int = 0
+    revision: int = 0
     from_top_bar: bool = False
-    _mirrored: set[str] = field(default_factory=set)
+    _written: set[str] = field(default_factory=set)  # The query strings of this revision.
 
     def __contains__(self, name: str) -> bool:
         return name in self.choices
+
+    @property
+    def query_string(self) -> str:
+        return _query_string(self.choices)
 
     def get(self, name: str, default: str = "") -> str:
         return self.choices[name][-1] if name in self else default
 
     def get_all(self, name: str, default: Iterable[str] = ()) -> list[str]:
-        return [word for word in self.choices.get(name, default) if word]
+        return [value for value in self.choices.get(name, default) if value]
 
     def set(self, name: str, value: Any) -> None:
-        self.choices[name] = words(value)
-        self.mirror()
+        self.choices[name] = as_strings(value)
+        self._write_url()
 
     def forget(self, *names: str) -> None:
         self.choices = {name: kept for name, kept in self.choices.items() if name not in names}
-        self.mirror()
+        self._write_url()
 
     def go(self, **choices: Any) -> None:
         """Replace every choice. Changing `study` adds an entry to the browser's history."""
-        self._adopt({name: words(value) for name, value in choices.items()})
-        self.mirror()
+        self._replace(choices)
+        self._write_url()
 
-    @property
-    def address(self) -> str:
-        return _address(self.choices)
+    def fill_empty_url(self, **choices: Any) -> None:
+        """Set these choices if the URL has none, because an empty URL restores the last choices."""
+        if not self.query_string:
+            for name, value in choices.items():
+                self.set(name, value)
 
-    def mirror(self) -> None:
-        """Write the choices into the URL. On arrival, `frame.tell_browser` does so instead."""
-        self._mirrored.add(self.address)
-        if ARRIVAL in st.session_state and _address(_query()) != self.address:
+    def _write_url(self) -> None:
+        """Write the choices into the URL. On arrival at a page, `arrival.js` does so instead."""
+        self._written.add(self.query_string)
+        if ARRIVAL in st.session_state and _query_string(_in_url()) != self.query_string:
             st.query_params.from_dict(_shared(self.choices))
 
-    def _adopt(self, choices: Choices) -> None:
-        self.choices, self.epoch, self._mirrored = choices, self.epoch + 1, set()
+    def _replace(self, choices: dict[str, Any]) -> None:
+        self.choices = {name: as_strings(value) for name, value in choices.items()}
+        self.revision += 1
+        self._written.clear()
         if "study" in self:
             # Published links may name a precomputed study "atlas-..." instead of "grid-...".
-            choices["study"] = [re.sub("^atlas-", "grid-", self.get("study"))]
-            remember(self.get("study"))
+            self.choices["study"] = [re.sub("^atlas-", "grid-", self.get("study"))]
+            remember_result(self.get("study"))
 
 
-def words(value: Any) -> list[str]:
-    """A value as the strings that a URL holds. None or an empty list is one empty string."""
-    if isinstance(value, list | tuple):
-        return [word for one in value for word in words(one)] or [""]
+def as_string(value: Any) -> str:
+    """One value as a URL holds it. None is the empty string."""
     if isinstance(value, bool):
-        return [str(value).lower()]
+        return str(value).lower()
     if isinstance(value, float):
-        return [repr(value).removesuffix(".0")]
-    return ["" if value is None else str(value)]
+        return repr(value).removesuffix(".0")
+    return "" if value is None else str(value)
 
 
-def begin(page: str) -> None:
+def as_strings(value: Any) -> list[str]:
+    """A value or a list of values as a URL holds it. An empty list is one empty string."""
+    if isinstance(value, list | tuple):
+        return [string for one in value for string in as_strings(one)] or [""]
+    return [as_string(value)]
+
+
+def load(page: str) -> None:
     """Load the state of `page` at the start of a script run.
 
     Query parameters from a link, Back or a reload replace its choices. A URL with none keeps them.
     """
-    state, asked = _of(page), _shared(_query())
-    arrived = st.session_state.get("page") != page
-    if arrived:
-        _arrive(page)
+    asked, arrived = _in_url(), st.session_state.get("page") != page
+    state = _arrive(page) if arrived else current()
     # Ignore a URL that this page wrote itself: a quick second click can still carry an older one.
-    if asked and (arrived or _address(asked) not in state._mirrored):
-        state._adopt(asked)
+    if asked and (arrived or _query_string(asked) not in state._written):
+        state._replace(asked)
     elif arrived:
-        state.epoch += 1
+        state.revision += 1
     state.from_top_bar = arrived and not asked
-    state.mirror()
+    state._write_url()
 
 
 def current() -> State:
-    return _of(st.session_state["page"])
-
-
-def opened() -> list[str]:
-    """The results that this visitor has asked for, the latest first."""
-    return list(st.session_state.get("opened", []))
-
-
-def remember(name: str) -> None:
-    """Put a result first in the list that `opened` returns."""
-    st.session_state["opened"] = list(dict.fromkeys([name, *opened()]))[:10]
-
-
-def send(page: str, **choices: Any) -> None:
-    """Go to another page, with these choices."""
-    _of(page)._adopt({name: words(value) for name, value in choices.items()})
-    _arrive(page)
-    st.switch_page(f"pages/{page}.py")
-
-
-def _arrive(page: str) -> None:
-    st.session_state["page"] = page
-    st.session_state.pop(ARRIVAL, None)
-
-
-def _of(page: str) -> State:
+    """This visitor's state on the page that they are on."""
+    page = st.session_state["page"]
     states: dict[str, State] = st.session_state.setdefault("states", {})
     return states.setdefault(page, State(page))
 
 
-def _query() -> Choices:
-    return {name: st.query_params.get_all(name) for name in st.query_params}
+def recent_results() -> list[str]:
+    """The ids of the results that this visitor has opened, the latest first."""
+    return list(st.session_state.get("recent results", []))
 
 
-def _shared(choices: Mapping[str, list[str]]) -> Choices:
+def remember_result(name: str) -> None:
+    st.session_state["recent results"] = list(dict.fromkeys([name, *recent_results()]))[:10]
+
+
+def path(page: str) -> str:
+    """The file of a page, by which Streamlit knows it."""
+    return f"pages/{page}.py"
+
+
+def switch_page(page: str, **choices: Any) -> None:
+    """Go to another page, with these choices."""
+    _arrive(page)._replace(choices)
+    st.switch_page(path(page))
+
+
+def _arrive(page: str) -> State:
+    st.session_state["page"] = page
+    st.session_state.pop(ARRIVAL, None)
+    return current()
+
+
+def _in_url() -> Choices:
+    return _shared({name: st.query_params.get_all(name) for name in st.query_params})
+
+
+def _shared(choices: Choices) -> Choices:
     return {name: kept for name, kept in choices.items() if not name.startswith(UNSHARED)}
 
 
-def _address(choices: Choices) -> str:
+def _query_string(choices: Choices) -> str:
     return urlencode(_shared(choices), doseq=True)

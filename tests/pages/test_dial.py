@@ -77,14 +77,14 @@ def test_the_first_screen_is_the_original_study(visit):
 
 def test_each_frame_within_reach_shows_its_own_study(visit):
     visitor = visit(n="500", m="20000", epochs="5", generators="autoregressive")
-    frames = visitor.live_slider["frames"].values()
+    frames = visitor.live_slider["frames"]
     assert len(frames) == 7 + 3 + 3 - 2
-    for frame in frames:
-        n, m, epochs = (int(frame["position"][name]) for name in ("n", "m", "epochs"))
+    for position, frame in frames.items():
+        n, m, epochs = map(int, position.split("|"))
         score = mean(
             grid.read(grid.Place(n, m).name), "mia", generator="autoregressive", epochs=epochs
         )
-        panel = plain(frame["html"].partition(MIA)[2]).partition("Attribute")[0]
+        panel = plain(frame.partition(MIA)[2]).partition("Attribute")[0]
         assert f"Autoregressive network {number(score)}" in panel
 
 

@@ -6,7 +6,7 @@ from leaklab import Audit, Study
 from leaklab.storage.saved import names_in
 from leaklab.utils.paths import examples_dir
 from leaklab.utils.serving import CLASSROOM
-from pages.widgets import downloads
+from pages.widgets import files
 from tests.tables import ROLES, people
 
 SMALL = {"n": 60, "m": 240}
@@ -106,7 +106,7 @@ def test_an_unknown_study_in_the_address(visit):
 
 
 def test_records_wait_for_a_click_and_a_download_says_what_was_found(visit, store, monkeypatch):
-    monkeypatch.setattr(downloads, "_WAITING", files := {})
+    monkeypatch.setattr(files, "_WAITING", waiting := {})
     store.run(Study(data=people(200), **ROLES, n=60, m=6000, attacks="dcr"), jobs=1)
     [status] = store.entries()
     visitor = visit("attacks", study=status.id, view="Who is exposed")
@@ -117,7 +117,7 @@ def test_records_wait_for_a_click_and_a_download_says_what_was_found(visit, stor
     assert "Treat it as personal data" in visitor.errors[0]
     assert "<table" not in "".join(visitor.markup)
     visitor.press("CSV")
-    assert [len(file.body.splitlines()) for file in files.values()] == [6001]
+    assert [len(file.body.splitlines()) for file in waiting.values()] == [6001]
 
 
 def test_export_of_a_study_that_was_deleted_elsewhere_is_refused(visit, saved, store):

@@ -4,7 +4,7 @@ import leaklab
 from benchmarks.synthesize_leaks import search_in_process
 from leaklab.report.charts.search import release_file
 from leaklab.search.settings import Search
-from pages.widgets import downloads
+from pages.widgets import files
 from tests.plug_ins.conftest import own_folder as own_folder
 from tests.tables import any_attacks_suffice, people
 
@@ -30,7 +30,7 @@ def test_a_link_cannot_name_a_file(visit, tmp_path):
 
 
 def test_the_table_that_passed_is_the_one_downloaded(visit, store, own_folder, monkeypatch):
-    monkeypatch.setattr(downloads, "_WAITING", files := {})
+    monkeypatch.setattr(files, "_WAITING", waiting := {})
     any_attacks_suffice(monkeypatch)
     leaklab.register_generator("fresh", fresh)
     result = search_in_process(
@@ -39,7 +39,7 @@ def test_the_table_that_passed_is_the_one_downloaded(visit, store, own_folder, m
     visitor = visit("search", study=store.add(result))
     assert "A table passed" in visitor.text and visitor.charts == ["Every candidate"]
     visitor.press("synthetic.csv")
-    assert [file.body for file in files.values()] == [release_file(result)]
+    assert [file.body for file in waiting.values()] == [release_file(result)]
     assert "What happens next" in visitor.press("Another table").text
 
 

@@ -75,15 +75,15 @@ class Visitor:
     @property
     def live_slider(self):
         """Its `position`, and its `frames` by position."""
-        books = [json.loads(one.proto.json) for one in self.app.get("bidi_component")]
-        return next(iter(books), None)
+        sliders = [json.loads(one.proto.json) for one in self.app.get("bidi_component")]
+        return next(iter(sliders), None)
 
     @property
     def markup(self):
         """Each piece of HTML, then the frame that the live_slider shows."""
         pieces = [one.value for one in self.app.html if not re.match("<(script|style)", one.value)]
-        if book := self.live_slider:
-            pieces.append(book["frames"]["|".join(book["position"].values())]["html"])
+        if slider := self.live_slider:
+            pieces.append(slider["frames"]["|".join(slider["position"].values())])
         return pieces
 
     @property

@@ -14,8 +14,8 @@ from leaklab.report.charts import attacks, diagrams
 from leaklab.report.charts.compare import compare_chart
 from leaklab.report.words import number
 from leaklab.utils.errors import InputError
-from pages.widgets import charts, controls, frame, text
-from pages.widgets.frame import once
+from pages.widgets import backend, charts, controls, text
+from pages.widgets.backend import cached
 from pages.widgets.learn import Link, Step
 
 _EXAMPLE, _WIDTH = "first-look", 860
@@ -50,7 +50,7 @@ def repeating() -> Link:
     with left:
         text.table(rows.assign(Copies=copies))
     with right:
-        charts.show(once(diagrams.overfitting_control_chart, result))
+        charts.show(cached(diagrams.overfitting_control_chart, result))
     return Link("500 people, 200 times each", "compare", {"n": 500})
 
 
@@ -60,7 +60,7 @@ def flow() -> Link:
         "target. With no generator at all the target learns from the real rows, which gives "
         "the baseline. This is one of five folds; each holds out a different fifth of the table."
     )
-    charts.show(once(diagrams.data_flow_chart, _example()))
+    charts.show(cached(diagrams.data_flow_chart, _example()))
     return Link(
         "add a control that never saw the members",
         "compare",
@@ -80,7 +80,7 @@ def membership() -> Link:
     places = {place: f"{edge:.3g}" for place, edge in enumerate(edges)}
     place = controls.pick("Loss threshold", "loss", places, len(edges) * 2 // 3, kind="slider")
     threshold = edges[place]
-    _score(attacks.cut_losses(result, arm.name, threshold), "Members found", "False positives")
+    _score(attacks.cut_losses(result, arm.name, threshold), "Members found")
     text.say(
         f"The study's attacker chooses its threshold on other people, and scores "
         f"{number(arm.score('mia')['mean'])} here. Guessing scores 0.5. An average hides who is "
@@ -100,11 +100,7 @@ def attribute() -> Link:
     )
     arm = _choose_arm(result, "attribute")
     threshold = controls.slider("Probability threshold", "probability", 0.01, 0.6, 0.5, step=0.01)
-    _score(
-        attacks.cut_guesses(result, arm.name, threshold),
-        "Protected people found",
-        "False positives",
-    )
+    _score(attacks.cut_guesses(result, arm.name, threshold), "Protected people found")
     text.say(
         "The leak was there all along. Synthetic data does little against it, because a good "
         "generator keeps the very correlations that the attacker uses."
@@ -145,7 +141,7 @@ STEPS: dict[str, Step] = {
 
 
 def _example() -> Result:
-    result = frame.result(_EXAMPLE)
+    result = backend.result(_EXAMPLE)
     if result is None:
         raise InputError(f"The example '{_EXAMPLE}' is missing. Install LeakLab again.")
     return result
@@ -167,9 +163,9 @@ def _choose_arm(result: Result, step: str) -> ShownArm:
     return arms[controls.pick("Generator", f"{step}.generator", titles, kind="buttons")]
 
 
-def _score(cut: attacks.Cut, found: str, alarms: str) -> None:
+def _score(cut: attacks.Cut, found: str) -> None:
     cells = st.columns(3)
     cells[0].metric(found, number(cut.found, percent=True))
-    cells[1].metric(alarms, number(cut.mistaken, percent=True))
+    cells[1].metric("False positives", number(cut.mistaken, percent=True))
     cells[2].metric("Balanced accuracy", number(cut.accuracy))
     charts.show(cut.chart, width=_WIDTH, height=270)

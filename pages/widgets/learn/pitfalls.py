@@ -18,10 +18,9 @@ from leaklab.report.charts.compare import box_panel
 from leaklab.report.words import in_sentence, number, p_value
 from leaklab.storage import precomputed_grid
 from leaklab.utils.phrases import share
-from pages.widgets import controls, strips, text
-from pages.widgets.learn import Link, Step, ask
-from pages.widgets.learn.scene import arms, lesson, repeats
-from pages.widgets.strips import Scale
+from pages.widgets import controls, live_html, text
+from pages.widgets.learn import Link, Step, arms, ask, lesson, repeats
+from pages.widgets.live_html import Scale
 
 _LOSS = ORIGINAL[0]
 _ORIGINAL_MIA = 0.54  # The original study's membership attack score, with CTGAN on Alabama.
@@ -39,7 +38,9 @@ class Side(NamedTuple):
 def weak_attacker() -> Link:
     metric = f"{_LOSS}_auc"
     quiet = [
-        arm for arm in _made() if not {arm.state(metric), arm.state(_LOSS)} & {"leak", "trace"}
+        arm
+        for arm in _synthetic_arms()
+        if not {arm.state(metric), arm.state(_LOSS)} & {"leak", "trace"}
     ]
     arm = max(quiet, key=lambda one: one.mean(f"{one.strongest}_auc"))
     best, scale = f"{arm.strongest}_auc", Scale(0.44, 1.02)
@@ -67,7 +68,7 @@ def weak_attacker() -> Link:
 
 
 def average() -> Link:
-    modest = [arm for arm in _made() if arm.mean(f"{arm.strongest}_auc") < 0.8]
+    modest = [arm for arm in _synthetic_arms() if arm.mean(f"{arm.strongest}_auc") < 0.8]
     arm = max(modest, key=lambda one: one.mean(f"{one.strongest}_tpr_1pct"))
     auc, rate = f"{arm.strongest}_auc", arm.score(f"{arm.strongest}_tpr_1pct")
     ask("On average the attacker is often wrong. Is everyone fairly safe?", _setting(arm))
@@ -168,7 +169,9 @@ def repeated_members() -> Link:
     def side(times: int, name: str, conclusion: str) -> Side:
         values: pd.Series = scores.loc[scores["listed"] == times, "value"]
         box = Box(name, values, FOCUS if times > 1 else REST)
-        picture = strips.boxes(Panel(marks=[box], rules=[Rule(0.5, "chance")]), Scale(0.46, 0.62))
+        picture = live_html.boxes(
+            Panel(marks=[box], rules=[Rule(0.5, "chance")]), Scale(0.46, 0.62)
+        )
         return Side(number(values.mean()), "The attack's balanced accuracy", conclusion, picture)
 
     _compare(
@@ -193,7 +196,7 @@ STEPS: dict[str, Step] = {
 }
 
 
-def _made() -> list[ShownArm]:
+def _synthetic_arms() -> list[ShownArm]:
     return [arm for arm in arms().values() if arm.synthetic]
 
 
@@ -209,7 +212,7 @@ def _boxes(shown: list[ShownArm], metric: str, scale: Scale, ruled: bool = True)
     result = shown[0].result
     drawn = box_panel(result, arms_of(result, [arm.name for arm in shown]), metric, False)
     boxes = [Box(box.name, box.values, box.style) for box in drawn.marks if isinstance(box, Box)]
-    return strips.boxes(Panel(marks=boxes, rules=drawn.rules if ruled else ()), scale)
+    return live_html.boxes(Panel(marks=boxes, rules=drawn.rules if ruled else ()), scale)
 
 
 def _dots(marked: Iterable[bool]) -> str:
@@ -218,6 +221,7 @@ def _dots(marked: Iterable[bool]) -> str:
 
 
 def _compare(name: str, switch: str, misleading: Side, honest: Side, moral: str) -> None:
+    """Draw the misleading side, and a switch that adds the honest side and the moral."""
     shown = controls.toggle(switch, f"honest.{name}")
     hidden = '<section class="lab-side hidden"><b>?</b>Make a guess, then use the switch.</section>'
     second = _side("honest", "The honest figure", honest) if shown else hidden

@@ -1,12 +1,21 @@
-"""Boxplots as plain HTML, for the Compare page's sliders and for the Learn page.
+"""Controls and plots in plain HTML, so that the picture changes during a drag.
 
-Plotly, which draws the other charts, is too slow to follow a drag. A strip is one labelled row of a
-plot. A mark holds only its position on the axis, so CSS can lay it out vertically or horizontally.
+Streamlit's own sliders report only on release, and Plotly is too slow to follow them. So a page
+renders each position of the controls as one frame of HTML, controls included. The browser gets the
+current frame and all that moving a single slider can reach. It switches between them without the
+server (see `live_slider.js`), and reports the final position.
+
+A strip is one labelled row of a plot. A mark holds only its position on the axis, so CSS can lay it
+out vertically or horizontally.
 """
 
-from collections.abc import Iterable, Sequence
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
+from typing import Any
+
+import streamlit as st
 
 from leaklab.metrics.registry import describe
 from leaklab.plots import geometry
@@ -15,6 +24,96 @@ from leaklab.plots.screen_marks import point_texts
 from leaklab.report.arms import ShownArm, styles_of
 from leaklab.report.measures import unit_of
 from leaklab.report.words import in_sentence, number
+from pages.widgets import asset, state
+
+Position = dict[str, str]
+"""The value of each control as text, by the control's name in the page's state."""
+
+
+def show(
+    name: str,
+    position: Position,
+    draw: Callable[[Position], str],
+    reach: Mapping[str, Iterable[Any]],
+) -> None:
+    """Show the controls and their picture, which `draw` gives as HTML for any position.
+
+    `reach` lists, for each control, the values that are drawn in advance, so that the browser can
+    show them without asking the server.
+    """
+    page = state.current()
+    key = f"{page.page}-{name}-{page.revision}"
+    nearby = [position | {control: str(v)} for control, values in reach.items() for v in values]
+    frames = {"|".join(one.values()): draw(one) for one in (position, *nearby)}
+
+    def last_move() -> dict[str, Any]:
+        return dict(st.session_state.get(key, {}).get("move") or {})
+
+    def moved() -> None:
+        asked = last_move().get("position", {})
+        for control, before in position.items():
+            if (value := str(asked.get(control, before))) != before or control in page:
+                page.set(control, value)
+
+    component = st.components.v2.component(
+        "live_slider",
+        html='<div class="lab-live-slider lab-picture"></div>',
+        js=asset("live_slider.js"),
+        isolate_styles=False,
+    )
+    data = {"position": position, "frames": frames, "time": last_move().get("time")}
+    component(key=key, data=data, on_move_change=moved)
+
+
+def slider(
+    label: str,
+    name: str,
+    options: Mapping[Any, str],
+    chosen: Any,
+    hint: str = "",
+    typed: bool = False,
+) -> str:
+    """HTML for a slider over `options`, {value: label}. `typed` adds a box for any other number."""
+    said, label = escape(options[chosen]), escape(label)
+    place, last = list(options).index(chosen), len(options) - 1
+    value = f"<b>{said}</b>"
+    if typed:
+        value = f'<input type="text" name="{name}" value="{said}" inputmode="numeric" '
+        value += f'aria-label="{label}">'
+    return (
+        f'<div class="lab-slider"><span>{label}</span>{value}'
+        f'<input type="range" name="{name}" min="0" max="{last}" '
+        f'value="{place}" style="--at:{place / (last or 1):.3f}" '
+        f'data-values="{escape(" ".join(map(str, options)))}" aria-label="{label}" '
+        f'aria-valuetext="{said}"><small>{escape(hint)}</small></div>'
+    )
+
+
+def choice(label: str, name: str, options: Mapping[str, str], chosen: str) -> str:
+    """HTML for a row of radio buttons, with `chosen` selected."""
+    buttons = "".join(
+        f'<label><input type="radio" name="{name}" value="{escape(value)}"'
+        f"{' checked' if value == chosen else ''}>{escape(said)}</label>"
+        for value, said in options.items()
+    )
+    return (
+        f'<div class="lab-choice" role="radiogroup" aria-label="{escape(label)}">'
+        f"<span>{escape(label)}</span>{buttons}</div>"
+    )
+
+
+def checkbox(name: str, value: str, ticked: bool) -> str:
+    """HTML for a checkbox. A position holds this name's ticked values, joined by full stops."""
+    return f'<input type="checkbox" name="{name}" value="{value}"{" checked" if ticked else ""}>'
+
+
+def button(label: str, **changes: Any) -> str:
+    return f'<button class="lab-button" {moves(**changes)}>{escape(label)}</button>'
+
+
+def moves(**changes: Any) -> str:
+    """The HTML attribute that makes a button set the named controls to these values."""
+    return f"data-move='{json.dumps({name: str(value) for name, value in changes.items()})}'"
 
 
 @dataclass(frozen=True)
@@ -69,7 +168,7 @@ def boxes(drawn: Panel, scale: Scale, up: bool = False) -> str:
     return plot(scale, (_box(box, scale) for box in drawn.boxes), drawn.rules, up)
 
 
-def gap(arms: Sequence[ShownArm], scale: Scale) -> str:
+def gap_panel(arms: Sequence[ShownArm], scale: Scale) -> str:
     """HTML for the overfitting panel: each model's utility on non-members and on members."""
     rows = []
     for arm, style in zip(arms, styles_of(arms), strict=True):
@@ -83,7 +182,7 @@ def gap(arms: Sequence[ShownArm], scale: Scale) -> str:
     return panel(about.title, unit, plot(scale, rows), line, about.explanation)
 
 
-def figures(*pairs: tuple[str, str]) -> str:
+def big_numbers(*pairs: tuple[str, str]) -> str:
     """HTML for large numbers, each above its explanation."""
     cells = (f"<p><b>{escape(big)}</b><small>{escape(said)}</small></p>" for big, said in pairs)
     return f'<div class="lab-figures" role="status">{"".join(cells)}</div>'

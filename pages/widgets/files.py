@@ -1,14 +1,20 @@
-"""Holds uploaded files in memory, deletes kept tables, and erases deleted ones from memory."""
+"""Files that pass between browser and server: uploads held in memory, and one-time downloads."""
 
 import gc
+import secrets
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
+from urllib.parse import quote
 from weakref import WeakSet
 
 import streamlit as st
+from cachetools import LRUCache, TTLCache
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from leaklab.data.dataset import Dataset
@@ -20,8 +26,9 @@ from leaklab.utils.errors import InputError
 from leaklab.utils.files import checksum
 from leaklab.utils.memo import clear_memos
 from leaklab.utils.phrases import counted
-from pages.widgets import frame, state, text
+from pages.widgets import backend, run_script, state, text
 
+ICON = ":material/download:"
 _MAX_READINGS = 2
 
 
@@ -32,7 +39,7 @@ class File:
     name: str
     content: bytes
     erased: bool = False
-    _readings: dict[str, Dataset] = field(default_factory=dict)
+    _readings: LRUCache[str, Dataset] = field(default_factory=lambda: LRUCache(_MAX_READINGS))
 
     @property
     def table(self) -> InMemory:
@@ -42,27 +49,28 @@ class File:
     def sha256(self) -> str:
         return checksum(self.content)
 
-    def read(self, settings: dict[str, Any]) -> Dataset:
+    def read(self, spec: DataSpec) -> Dataset:
         """The file as a table. It is read again only when the settings change."""
-        spec = DataSpec(**settings)
         if (key := spec.model_dump_json()) not in self._readings:
             with st.spinner("Reading the table"):
-                self._readings[key] = load_dataset(spec, frame.store().paths)
-            self._readings = dict(list(self._readings.items())[-_MAX_READINGS:])
+                self._readings[key] = load_dataset(spec, backend.store().paths)
         return self._readings[key]
 
     def erase(self) -> None:
-        self.content, self._readings, self.erased = b"", {}, True
+        self.content, self.erased = b"", True
+        self._readings.clear()
 
 
 _HELD: WeakSet[File] = WeakSet()
 """The uploads of every open tab."""
 _KEPT: dict[str, str] = {}
 """Each kept table's name and the checksum of its file, as they were last seen."""
-_LOCK = threading.Lock()
+_WAITING: TTLCache[str, Response] = TTLCache(maxsize=256, ttl=120)
+"""The downloads that no browser has fetched yet, by the token in their URL."""
+_LOCK, _WAITING_LOCK = threading.Lock(), threading.Lock()
 
 
-def receive(label: str, name: str, take: Callable[[File], None], **looks: Any) -> None:
+def receive(label: str, name: str, take: Callable[[File], None], **kwargs: Any) -> None:
     """Draw a file uploader that passes each file to `take` once, and then empties itself."""
     held = state.current().held
     count = held.setdefault(f"{name} uploads", 0)
@@ -76,10 +84,10 @@ def receive(label: str, name: str, take: Callable[[File], None], **looks: Any) -
             session: Any = get_script_run_ctx()
             session.uploaded_file_mgr.remove_file(session.session_id, file.file_id)
 
-    st.file_uploader(label, key=key, on_change=arrived, **looks)
+    st.file_uploader(label, key=key, on_change=arrived, **kwargs)
 
 
-def hold(label: str, name: str, **looks: Any) -> File | None:
+def upload(label: str, name: str, **kwargs: Any) -> File | None:
     """Draw a file uploader, and return the latest file uploaded under `name`, or None.
 
     The file is kept while the visitor is on other tabs or pages.
@@ -91,11 +99,11 @@ def hold(label: str, name: str, **looks: Any) -> File | None:
         with _LOCK:
             _HELD.add(file)
 
-    receive(label, name, take, **looks)
+    receive(label, name, take, **kwargs)
     file: File | None = held.get(name)
     if file is None or file.erased:
         return None
-    frame.depends_on(lambda: not file.erased)
+    backend.depends_on(lambda: not file.erased)
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         text.badged("In use", "finished", file.name, f"{len(file.content) / 1e3:,.0f} kB")
         st.button(
@@ -107,7 +115,7 @@ def hold(label: str, name: str, **looks: Any) -> File | None:
 def forget_deleted() -> None:
     """Erase from memory the uploads and cached data of any kept table that has been deleted."""
     with _LOCK:
-        now = {table.name: table.source for table in kept_tables(frame.store().paths)}
+        now = {table.name: table.source for table in kept_tables(backend.store().paths)}
         gone = {source for name, source in _KEPT.items() if name not in now}
         _KEPT.clear()
         _KEPT.update(now)
@@ -118,37 +126,40 @@ def forget_deleted() -> None:
             gc.collect()
 
 
-def title(table: KeptTable) -> str:
+def table_title(table: KeptTable) -> str:
     return f"{table.title}, {counted(table.rows, 'row')}"
 
 
-def where() -> str:
+def where_kept() -> str:
     return (
-        f"LeakLab keeps its own copy of each imported table in {frame.store().paths.tables}, which "
-        "only your account can read. Delete it under Data and audits, Kept tables."
+        f"LeakLab keeps its own copy of each imported table in {backend.store().paths.tables}, "
+        "which only your account can read. Delete it under Data and audits, Kept tables."
     )
 
 
-@st.dialog("Delete this table?")
-def delete(name: str) -> None:
-    """List what deleting a kept table removes and what it leaves, and delete it on confirmation."""
-    store = frame.store()
-    try:
-        alone, whole = store.removal(name), store.removal(name, related=True)
-    except InputError as error:
-        return text.problems(error)
-    going = [f"The table {title(table)}, and its cached stages" for table in alone.tables]
-    text.points("Gone for good", [*going, *(f"The result '{one.name}'" for one in alone.results)])
-    staying = [f"The table {title(table)} ({table.name})" for table in alone.staying]
-    staying += [f"The result '{one.name}'" for one in whole.results if one not in alone.results]
-    text.points("Related items, kept unless you press 'Delete it all'", staying)
-    text.small("Your own files, and anything that you exported, are not touched.")
-    with st.container(horizontal=True):
-        only = st.button("Delete it", type="secondary" if staying else "primary")
-        everything = bool(staying) and st.button("Delete it all", type="primary")
-    if only or everything:
-        store.forget_table(name, related=everything)
-        # Clear the chosen roles from the URL, because they can quote the deleted table's values.
-        state.current().go(view=state.current().get("view"))
-        st.rerun()
-    return None
+def download(content: bytes, name: str, media: str) -> None:
+    """Make the browser download `content`, from a URL that works only once.
+
+    `st.download_button` is not used, because it loses clicks on a busy server: Streamlit can drop
+    the file before the browser has fetched it. It would also miss a title that was typed without
+    pressing Enter.
+    """
+    refuse_if_deleted()
+    token = secrets.token_urlsafe(16)
+    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}"}
+    with _WAITING_LOCK:
+        _WAITING[token] = Response(content, 200, headers | {"Cache-Control": "no-store"}, media)
+    run_script("download", f"download/{token}")
+
+
+def refuse_if_deleted() -> None:
+    if backend.was_deleted():
+        raise InputError("This result has been deleted, so there is nothing to download.")
+
+
+def _serve_download(request: Request) -> Response:
+    with _WAITING_LOCK:
+        return _WAITING.pop(request.path_params["token"], None) or Response(status_code=404)
+
+
+DOWNLOAD_ROUTE = Route("/download/{token}", _serve_download)
