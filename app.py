@@ -12,7 +12,7 @@ from streamlit import net_util
 
 from leaklab.plug_ins.loading import load_all
 from leaklab.study.settings import Study
-from leaklab.utils.errors import InputError
+from leaklab.utils.messages import InputError
 from pages.widgets import FOLDER, asset, backend, dial, files, run_script, running, state, text
 
 # Stop Streamlit from asking an outside service for this machine's IP address.

@@ -20,7 +20,7 @@ from benchmarks.in_process import compute
 from benchmarks.measuring import ROOT, report
 from leaklab import Audit
 from leaklab.data.folds import Fold
-from leaklab.data.shipped import shipped_table
+from leaklab.data.stored import shipped_table
 from leaklab.generators import DEFAULT
 from leaklab.study.steps import training_data
 from leaklab.utils.files import checksum

@@ -21,7 +21,7 @@ from benchmarks.measuring import (
     report,
 )
 from leaklab.data.folds import Fold
-from leaklab.data.shipped import shipped_table
+from leaklab.data.stored import shipped_table
 from leaklab.generators import DEFAULT
 from leaklab.study.steps import training_data
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.measuring import cold_study, compile_forests, report
-from leaklab.data.shipped import shipped_dataset
+from leaklab.data.stored import shipped_dataset
 
 FLAGS = ("--label=age", "--sensitive=RAC1P", "--protected=Black", "--n=5000", "--m=100000")
 

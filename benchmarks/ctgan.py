@@ -14,10 +14,10 @@ import torch
 from benchmarks.measuring import report
 from leaklab import load
 from leaklab.data.folds import outer_folds
-from leaklab.data.shipped import shipped_table
+from leaklab.data.stored import shipped_table
+from leaklab.generators.base import chosen_device
 from leaklab.generators.ctgan import CtganSettings
 from leaklab.generators.ctgan_fast.model import Model, fit_modes
-from leaklab.generators.neural import chosen_device
 from leaklab.generators.sdv_wrapper import to_frame
 from leaklab.metrics.statistics import Estimate
 from leaklab.study.steps import training_data

@@ -10,10 +10,10 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from benchmarks.measuring import report
 from leaklab.data.folds import outer_folds
-from leaklab.data.shipped import shipped_table
+from leaklab.data.stored import shipped_table
+from leaklab.generators.base import BFLOAT16
 from leaklab.generators.ctgan import CtganSettings
 from leaklab.generators.ctgan_fast.model import Model, fit_modes
-from leaklab.generators.neural import BFLOAT16
 from leaklab.metrics.similarity import similarity
 from leaklab.study.steps import training_data
 

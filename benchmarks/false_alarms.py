@@ -6,13 +6,12 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from benchmarks.measuring import report
-from leaklab.attacks.evaluators import threshold
+from leaklab.attacks import evaluators
 from leaklab.data.folds import Fold, outer_folds
-from leaklab.data.shipped import shipped_table
-from leaklab.metrics.bootstrap import NO_BOOTSTRAP
+from leaklab.data.stored import shipped_table
 from leaklab.metrics.candidates import Candidates
 from leaklab.metrics.labels import label_of
-from leaklab.metrics.statistics import ALPHA, Estimate, anova
+from leaklab.metrics.statistics import ALPHA, NO_BOOTSTRAP, Estimate, anova
 from leaklab.models.targets import FOREST, Model
 from leaklab.utils.arrays import Array
 
@@ -42,6 +41,8 @@ def _arm(folds: list[Fold], seed: int, shared: bool) -> Array:
         model = Model(FOREST, own_seed, False, {"forest": "leaklab"})
         prediction = model.predict(table, members, np.full(N, REPEATS), asked)
         attack = {"scores": -label_of(table).loss(asked[:, -1], prediction)}
-        evaluated = threshold.evaluate("mia", candidates, attack, NO_BOOTSTRAP, lambda *_: None)
+        evaluated = evaluators.evaluate_loss(
+            "mia", candidates, attack, NO_BOOTSTRAP, lambda *_: None
+        )
         scores.append(evaluated["score:mia"])
     return np.array(scores)

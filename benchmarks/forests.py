@@ -12,7 +12,7 @@ from scipy import stats
 
 from benchmarks.measuring import compile_forests, report
 from benchmarks.one_fold import one_fold
-from leaklab.data.shipped import SHIPPED, shipped_table
+from leaklab.data.stored import SHIPPED, shipped_table
 from leaklab.models.forest import SCIKIT_LEARN
 from leaklab.models.targets import FOREST, Model
 

@@ -16,7 +16,7 @@ from sklearn.model_selection import StratifiedKFold, train_test_split
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from benchmarks.measuring import cold_study, compile_forests, faster, python, report
-from leaklab.data.shipped import shipped_table
+from leaklab.data.stored import shipped_table
 
 N, REPEATS, LABEL, SENSITIVE, NUMERIC = 5000, 20, "employed", "RAC1P", "AGEP"
 SPLITS = StratifiedKFold(5, shuffle=True, random_state=0)

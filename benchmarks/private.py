@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.measuring import report
 from benchmarks.one_fold import one_fold
 from leaklab.data.folds import Fold, outer_folds
-from leaklab.data.shipped import SHIPPED, shipped_table
+from leaklab.data.stored import SHIPPED, shipped_table
 from leaklab.generators import BASELINE, GENERATORS
 from leaklab.generators.base import Generator
 from leaklab.metrics.labels import label_of

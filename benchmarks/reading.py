@@ -9,9 +9,9 @@ import numpy as np
 import psutil
 
 from benchmarks.measuring import python, report
-from leaklab.data.shipped import shipped_dataset
 from leaklab.data.sources import read_dataset
 from leaklab.data.spec import DataSpec
+from leaklab.data.stored import shipped_dataset
 
 
 def main() -> None:

@@ -10,8 +10,8 @@ import pandas as pd
 
 from benchmarks.measuring import python, report
 from leaklab import Study
-from leaklab.data.shipped import shipped_dataset
 from leaklab.data.sources import pin
+from leaklab.data.stored import shipped_dataset
 from leaklab.execution.cache import StageCache
 from leaklab.execution.executors import LocalExecutor
 from leaklab.execution.scheduler import Execution, Timings

@@ -10,8 +10,8 @@ from benchmarks.in_process import Outputs
 from benchmarks.measuring import report
 from leaklab import Study
 from leaklab.attacks import ATTACKS
-from leaklab.data.shipped import shipped_table
 from leaklab.data.sources import pin
+from leaklab.data.stored import shipped_table
 from leaklab.metrics.statistics import ALPHA
 from leaklab.study.assembly import assemble
 from leaklab.study.planner import build_study_plan

@@ -7,7 +7,7 @@ import pandas as pd
 
 import leaklab
 from benchmarks.measuring import ROOT, compile_forests, python, report
-from leaklab.data.shipped import shipped_dataset
+from leaklab.data.stored import shipped_dataset
 
 ROWS, UNSEEN = 8_000, 4_000
 BANK = ROOT.parent / "shared" / "data" / "classic" / "bank.csv"

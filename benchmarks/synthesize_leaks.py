@@ -9,8 +9,8 @@ import pandas as pd
 import leaklab
 from benchmarks.in_process import Outputs
 from benchmarks.measuring import report
-from leaklab.data.shipped import shipped_dataset
 from leaklab.data.sources import pin
+from leaklab.data.stored import shipped_dataset
 from leaklab.execution.results import Result
 from leaklab.execution.tasks import RoundEnd
 from leaklab.search.settings import Search

@@ -6,7 +6,7 @@ from leaklab.attacks import ATTACKS
 from leaklab.execution.results import Result
 from leaklab.report import tables
 from leaklab.report.charts import attacks
-from leaklab.report.measures import scored_attacks
+from leaklab.report.selection import scored_attacks
 from leaklab.report.sentences import copies_verdict
 from pages.widgets import answers, charts, controls, opened, result_view, selection, text
 from pages.widgets.backend import cached

@@ -7,11 +7,10 @@ import streamlit as st
 from leaklab.audit.settings import Audit
 from leaklab.data.census.survey import FIRST_YEAR, TASKS, Survey, last_year, states
 from leaklab.data.dataset import MAX_BYTES, MAX_COLUMNS, MAX_ROWS
-from leaklab.data.imported import description_path, kept_tables
 from leaklab.data.reading.files import FORMATS
-from leaklab.data.shipped import SHIPPED
 from leaklab.data.sources import remember_roles
 from leaklab.data.spec import ROLES, DataSpec, given
+from leaklab.data.stored import SHIPPED, description_path, kept_tables
 from leaklab.storage.study_file import preset
 from pages.widgets import backend, controls, files, run_forms, running, state, table_form, text
 from pages.widgets.controls import Form

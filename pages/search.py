@@ -4,13 +4,12 @@ from typing import Any
 
 import streamlit as st
 
-from leaklab.data.imported import description_path, kept_tables
-from leaklab.data.shipped import SHIPPED
+from leaklab.data.stored import SHIPPED, description_path, kept_tables
 from leaklab.execution.results import Result
 from leaklab.report.charts import search
 from leaklab.search.candidates import RELEASE_FILE
 from leaklab.search.settings import Search
-from leaklab.utils.errors import unknown
+from leaklab.utils.messages import unknown
 from pages.widgets import backend, charts, controls, files, opened, running, state, table_form, text
 from pages.widgets.controls import Form
 

@@ -8,12 +8,12 @@ import streamlit as st
 from leaklab.execution.results import Result
 from leaklab.report.answer import Answer, answer
 from leaklab.report.arms import arms_of
-from leaklab.report.charts.side_by_side import combined_chart, differences_table, side_by_side_chart
-from leaklab.report.measures import attack_title, scored_attacks
-from leaklab.report.results_table import results_table
+from leaklab.report.charts.compare import combined_chart, differences_table, side_by_side_chart
+from leaklab.report.selection import attack_title, scored_attacks
+from leaklab.report.tables import results_table
 from leaklab.storage.jobs import Status
 from leaklab.study.comparisons import with_baseline
-from leaklab.utils.errors import InputError
+from leaklab.utils.messages import InputError
 from pages.widgets import (
     backend,
     charts,
@@ -251,7 +251,7 @@ def with_common_baseline(results: list[Result], shown: list[list[str]]) -> list[
 
 
 def import_zip() -> None:
-    from leaklab.report.export.archive import read_archive
+    from leaklab.report.export.bundle import read_archive
 
     held = page.held
     imported = held.setdefault("imported", [])

@@ -5,10 +5,10 @@ from typing import Any
 import streamlit as st
 
 from leaklab.execution.results import Result
-from leaklab.report import choice, sweeps
+from leaklab.report import sweeps
 from leaklab.report.charts import sweep
-from leaklab.report.charts.tradeoff import tradeoff_chart
-from leaklab.report.measures import strongest_attack
+from leaklab.report.charts.compare import tradeoff_chart
+from leaklab.report.selection import strongest_attack
 from leaklab.storage.jobs import Status
 from leaklab.study.arms import describe_choice
 from pages.widgets import (
@@ -77,7 +77,7 @@ def floors(result: Result, arms: list[str]) -> tuple[float, float]:
     """
     st.header("What counts as useful", anchor=False)
     left, right = controls.grid("floors", 2)
-    ends, default = cached(choice.floor_range, result), cached(choice.default_floor, result)
+    ends, default = cached(sweeps.floor_range, result), cached(sweeps.default_floor, result)
     why = (
         "Label fidelity is used here instead of quality, because even shuffled columns get a high "
         "SDMetrics quality score."
@@ -87,7 +87,7 @@ def floors(result: Result, arms: list[str]) -> tuple[float, float]:
     with right:
         label = "Label fidelity floor"
         fidelity = controls.slider(label, "fidelity_floor", *ends, default, step=0.01, help=why)
-    text.table(cached(choice.floors_table, result, utility, fidelity, arms))
+    text.table(cached(sweeps.floors_table, result, utility, fidelity, arms))
     return utility, fidelity
 
 
@@ -107,7 +107,7 @@ def show(result: Result, status: Status) -> None:
     utility, fidelity = floors(result, arms)
     with top:
         if result.manifest.complete:
-            both = cached(choice.sweep_answers, result, utility, arms, fidelity)
+            both = cached(sweeps.sweep_answers, result, utility, arms, fidelity)
             for cell, one in zip(controls.grid("answers", 2), both, strict=True):
                 with cell:
                     answers.show_choice(result, status, one, confirm=one is both[-1])

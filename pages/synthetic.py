@@ -43,7 +43,7 @@ def pairs(result: Result, arm: ShownArm) -> None:
 
 
 def rows(result: Result, arm: ShownArm) -> None:
-    from leaklab.report.export import sheets
+    from leaklab.report.export import people
 
     if (table := records.synthetic_table(result, backend.store().paths, arm.name)) is None:
         running.offer_records(shown.status)
@@ -52,12 +52,12 @@ def rows(result: Result, arm: ShownArm) -> None:
     text.notice(cached(about_table, result, arm.name), kind)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.html(f"Download all {table.size:,} rows:", width="content")
-        for form in sheets.formats_for(table):
-            title, media = sheets.TABLE_FORMATS[form]
+        for form in people.formats_for(table):
+            title, media = people.TABLE_FORMATS[form]
             if st.button(title, icon=files.ICON):
                 name = f"synthetic-{arm.generator}.{form}"
-                files.download(sheets.table_file(table, form), name, media)
-    text.points("How it differs from the source", sheets.table_remarks(table))
+                files.download(people.table_file(table, form), name, media)
+    text.points("How it differs from the source", people.table_remarks(table))
     label = "Show the first rows, which can be copies of real people"
     if controls.reveal(label, shown.status.id + arm.name):
         text.table(table.text(_PREVIEW))

@@ -4,9 +4,9 @@ import streamlit as st
 
 from leaklab.adversarial.settings import Wiretap
 from leaklab.execution.results import Result
+from leaklab.report.arms import rows_of
 from leaklab.report.charts import wiretap
 from leaklab.report.charts.diagrams import wiretap_chart
-from leaklab.report.frames import rows_of
 from pages.widgets import charts, controls, opened, run_forms, text
 from pages.widgets.backend import cached
 from pages.widgets.controls import Form

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from leaklab.plug_ins.generator import register_generator
     from leaklab.plug_ins.target import register_target
     from leaklab.study.settings import Study
-    from leaklab.utils.errors import InputError
+    from leaklab.utils.messages import InputError
 
 __all__ = [
     "Audit",
@@ -33,7 +33,7 @@ __all__ = [
 ]
 _MODULES = {
     "Audit": "audit.settings",
-    "InputError": "utils.errors",
+    "InputError": "utils.messages",
     "LeakLabWarning": "api.report",
     "Result": "api.result",
     "Study": "study.settings",

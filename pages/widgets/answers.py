@@ -18,7 +18,7 @@ from leaklab.generators.base import GENERATOR_AXES
 from leaklab.report import outline
 from leaklab.report.answer import Answer, Tile, answer, tiles_of
 from leaklab.report.arms import Chosen, ShownArm, arms_of, baseline_name
-from leaklab.report.choice import Choice
+from leaklab.report.sweeps import Choice
 from leaklab.report.words import ABSENT, paragraph
 from leaklab.storage.jobs import Status
 from leaklab.storage.migrations import outdated_warning

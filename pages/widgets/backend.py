@@ -12,8 +12,8 @@ from leaklab.execution.results import Result
 from leaklab.storage import precomputed_grid
 from leaklab.storage.jobs import Status
 from leaklab.storage.store import Store
-from leaklab.utils.errors import InputError
 from leaklab.utils.memo import memo
+from leaklab.utils.messages import InputError
 from leaklab.utils.paths import StoragePaths
 from leaklab.utils.serving import CLASSROOM, SCHEDULER
 

@@ -16,8 +16,7 @@ from typing import Annotated, Any, Literal, NamedTuple, TypeVar, Union, get_args
 import streamlit as st
 
 from leaklab.study.arms import as_word
-from leaklab.utils.registry import Entry
-from leaklab.utils.settings import Settings, swept
+from leaklab.utils.settings import Entry, Settings, swept
 from pages.widgets import state, text
 from pages.widgets.state import as_string, as_strings
 

@@ -22,15 +22,14 @@ from leaklab.plots.palette import REST
 from leaklab.report.answer import answer
 from leaklab.report.arms import ShownArm, arms_of, choice_text
 from leaklab.report.charts.compare import box_panel
-from leaklab.report.measures import leakage_metric, panel_metrics
+from leaklab.report.selection import leakage_metric, panel_metrics
 from leaklab.report.sentences import brief, label
 from leaklab.report.words import duration, number, paragraph
 from leaklab.storage import precomputed_grid as grid
 from leaklab.storage.jobs import Status
 from leaklab.study.settings import Study
-from leaklab.utils.errors import InputError
 from leaklab.utils.memo import memo
-from leaklab.utils.phrases import listing
+from leaklab.utils.messages import InputError, listing
 from pages.widgets import (
     answers,
     backend,

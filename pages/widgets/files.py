@@ -18,14 +18,13 @@ from starlette.routing import Route
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from leaklab.data.dataset import Dataset
-from leaklab.data.imported import KeptTable, kept_tables
 from leaklab.data.reading.files import Upload
 from leaklab.data.sources import load_dataset
 from leaklab.data.spec import DataSpec, InMemory
-from leaklab.utils.errors import InputError
+from leaklab.data.stored import KeptTable, kept_tables
 from leaklab.utils.files import checksum
 from leaklab.utils.memo import clear_memos
-from leaklab.utils.phrases import counted
+from leaklab.utils.messages import InputError, counted
 from pages.widgets import backend, run_script, state, text
 
 ICON = ":material/download:"

@@ -22,7 +22,7 @@ from leaklab.plots import geometry
 from leaklab.plots.chart import Axis, Box, Panel, Rule, finite
 from leaklab.plots.screen_marks import point_texts
 from leaklab.report.arms import ShownArm, styles_of
-from leaklab.report.measures import unit_of
+from leaklab.report.selection import unit_of
 from leaklab.report.words import in_sentence, number
 from pages.widgets import asset, state
 

@@ -15,13 +15,12 @@ from leaklab.metrics.registry import describe
 from leaklab.plots.chart import Chart, Panel, finite
 from leaklab.report.answer import answer
 from leaklab.report.arms import Chosen, arms_of
-from leaklab.report.charts.compare import compare_chart, gap_chart
+from leaklab.report.charts.compare import compare_chart, gap_chart, tradeoff_chart
 from leaklab.report.charts.sweep import epochs_chart
-from leaklab.report.charts.tradeoff import tradeoff_chart
-from leaklab.report.choice import best_setting
-from leaklab.report.measures import panel_metrics, strongest_attack
-from leaklab.report.results_table import Cell, ResultsTable, results_table
+from leaklab.report.selection import panel_metrics, strongest_attack
 from leaklab.report.sentences import brief, verdict
+from leaklab.report.sweeps import best_setting
+from leaklab.report.tables import Cell, ResultsTable, results_table
 from leaklab.storage import records
 from leaklab.storage.jobs import Status
 from pages.widgets import answers, backend, charts, controls, files, running, selection, state, text

@@ -12,11 +12,10 @@ from leaklab.attacks import ATTACKS, can_run
 from leaklab.audit.settings import Audit
 from leaklab.data.census.survey import Survey
 from leaklab.data.dataset import Dataset
-from leaklab.data.imported import kept_tables
 from leaklab.data.roles import chosen_roles
-from leaklab.data.shipped import SHIPPED
 from leaklab.data.sources import available_tables, load_dataset, load_table
 from leaklab.data.spec import READING, ROLES, DataSpec, given
+from leaklab.data.stored import SHIPPED, kept_tables
 from leaklab.generators import GENERATORS
 from leaklab.generators.base import GENERATOR_AXES
 from leaklab.report.words import duration
@@ -25,9 +24,8 @@ from leaklab.storage.study_file import PRESETS, preset
 from leaklab.study.arms import as_word
 from leaklab.study.checks import DEFAULT_M, DEFAULT_N, STRESS, sizes
 from leaklab.study.settings import MIN_MEMBERS, EvaluationConfig, Study, registries
-from leaklab.utils.errors import InputError, raise_if_errors, unknown
-from leaklab.utils.phrases import listing
-from leaklab.utils.registry import Entry
+from leaklab.utils.messages import InputError, listing, raise_if_errors, unknown
+from leaklab.utils.settings import Entry
 from pages.widgets import backend, controls, files, running, state, table_form, text
 from pages.widgets.controls import Form
 from pages.widgets.opened import NOTHING, Opened

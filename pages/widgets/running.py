@@ -13,8 +13,7 @@ from leaklab.storage import precomputed_grid
 from leaklab.storage.jobs import Status, all_jobs
 from leaklab.storage.kinds import work_from
 from leaklab.storage.store import Estimate
-from leaklab.utils.errors import InputError
-from leaklab.utils.phrases import counted, listing
+from leaklab.utils.messages import InputError, counted, listing
 from leaklab.utils.settings import Settings
 from pages.widgets import backend, files, state, text
 

@@ -7,7 +7,7 @@ import streamlit as st
 
 from leaklab.execution.results import Result
 from leaklab.metrics.registry import describe
-from leaklab.report import measures
+from leaklab.report import selection
 from leaklab.report.arms import (
     arm_groups,
     arms_of,
@@ -118,12 +118,12 @@ def choose_attack(result: Result, arms: list[str], **kwargs: Any) -> str | None:
 
     The menu starts on the attack that picks out the most members.
     """
-    scored = cached(measures.scored_attacks, result, arms)
+    scored = cached(selection.scored_attacks, result, arms)
     if len(scored) < 2:
         return next(iter(scored), None)
-    titles = {name: measures.attack_title(name) for name in scored}
-    default = cached(measures.sharpest_attack, result, arms)
-    explained = controls.entries_help(map(measures.describe_attack, scored))
+    titles = {name: selection.attack_title(name) for name in scored}
+    default = cached(selection.sharpest_attack, result, arms)
+    explained = controls.entries_help(map(selection.describe_attack, scored))
     return controls.pick("Attack", "attack", titles, default, help=explained, **kwargs)
 
 
@@ -134,19 +134,19 @@ def choose_panels(result: Result, added: Sequence[str] = ()) -> list[str]:
     start selected. The tuned attribute attack always has a panel, so the one on offer is the
     original study's version.
     """
-    four = cached(measures.panel_metrics, result)
-    membership = cached(measures.scored_attacks, result)
-    further = {name: measures.membership_metric(result, name) for name in membership}
-    further |= {metric: metric for metric in cached(measures.attribute_choices, result)}
+    four = cached(selection.panel_metrics, result)
+    membership = cached(selection.scored_attacks, result)
+    further = {name: selection.membership_metric(result, name) for name in membership}
+    further |= {metric: metric for metric in cached(selection.attribute_choices, result)}
     titles = {
-        name: measures.attack_title(name) if name in membership else "The original's AIA attack"
+        name: selection.attack_title(name) if name in membership else "The original's AIA attack"
         for name, metric in further.items()
         if metric not in four
     }
     chosen = []
     if titles:
         with st.popover("Add an attack", icon=":material/target:"):
-            about = controls.entries_help(map(measures.describe_attack, titles))
+            about = controls.entries_help(map(selection.describe_attack, titles))
             label = "Each attack that you add gets its own panel"
             chosen = controls.several(label, "attack", titles, added, kind="buttons", help=about)
     metrics = [*four, *(further[name] for name in chosen)]

@@ -23,7 +23,7 @@ from leaklab.data.spec import (
     ROLES,
     DataSpec,
 )
-from leaklab.utils.errors import InputError, unknown
+from leaklab.utils.messages import InputError, unknown
 from pages.widgets import backend, controls, state, text
 from pages.widgets.controls import Form
 from pages.widgets.files import File

@@ -11,7 +11,7 @@ import streamlit as st
 
 from leaklab.audit.settings import Audit
 from leaklab.study.settings import Study
-from leaklab.utils.errors import InputError
+from leaklab.utils.messages import InputError
 
 Severity = Literal["info", "warning", "error"]
 _LONGEST_CELL = 60

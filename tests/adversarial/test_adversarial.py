@@ -13,7 +13,7 @@ from leaklab import InputError, Study
 from leaklab.adversarial import codebook, optima, plan, wiretap
 from leaklab.adversarial.gaussian import estimate_leakage
 from leaklab.adversarial.settings import Release, Wiretap
-from leaklab.adversarial.trainer import Batch, seeded
+from leaklab.adversarial.training import Batch, seeded
 from leaklab.data.digits import IDX_FILES, as_arrays, fetch_openml, read_idx_folder, shipped_digits
 from leaklab.report.charts import release as figures
 from leaklab.report.outline import outline

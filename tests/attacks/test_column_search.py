@@ -12,7 +12,7 @@ from leaklab.attacks.kernels import count_cells
 from leaklab.data.folds import Fold
 from leaklab.data.schema import Schema, Table
 from leaklab.metrics.candidates import Candidates
-from leaklab.study.attack_steps import attack
+from leaklab.study.steps import run_attack
 from tests.attacks.inputs import LETTER, NUMBER
 from tests.tables import quiet
 
@@ -32,7 +32,7 @@ def searched(width, copied, numbers=False, share=1.0, entry=SEARCH):
         "columns": list(range(1, width)),
         "synthetic": {"rows": release, "counts": np.ones(500)},
     }
-    return attack(entry, Candidates(fold, 0), quiet, **inputs)
+    return run_attack(entry, Candidates(fold, 0), quiet, **inputs)
 
 
 @pytest.mark.parametrize(("width", "numbers"), [(44, False), (20, True), (150, False)])

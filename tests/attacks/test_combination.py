@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from leaklab.attacks.evaluators.combination import cross_fit, evaluate_ensemble
+from leaklab.attacks.strongest import cross_fit, evaluate_ensemble
 from leaklab.data.folds import outer_folds
-from leaklab.metrics.bootstrap import NO_BOOTSTRAP
 from leaklab.metrics.candidates import Candidates
 from leaklab.metrics.roc import tail_shares
+from leaklab.metrics.statistics import NO_BOOTSTRAP
 from tests.tables import coded, people, quiet
 
 IS_MEMBER, PARTS = np.arange(2000) % 2, np.arange(2000) // 2 % 5

@@ -4,13 +4,12 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from leaklab.attacks.evaluators import threshold
-from leaklab.attacks.evaluators.attribute import evaluate_attribute
-from leaklab.attacks.evaluators.ranking import evaluate_ranking
+from leaklab.attacks import evaluators
+from leaklab.attacks.evaluators import evaluate_attribute, evaluate_ranking
 from leaklab.data.folds import Fold
-from leaklab.metrics.bootstrap import NO_BOOTSTRAP, Bootstrap
 from leaklab.metrics.candidates import Candidates
 from leaklab.metrics.roc import GRID
+from leaklab.metrics.statistics import NO_BOOTSTRAP, Bootstrap
 from tests.tables import coded, people, quiet
 
 
@@ -72,7 +71,7 @@ def test_a_person_with_several_rows_is_one_candidate_and_a_cap_takes_whole_peopl
 
 def test_the_loss_threshold_on_paper():
     loss = np.concatenate([np.zeros(100), np.arange(200) % 2 * 50.0])
-    found = threshold.evaluate("mia", CANDIDATES, {"scores": -loss}, NO_BOOTSTRAP, quiet)
+    found = evaluators.evaluate_loss("mia", CANDIDATES, {"scores": -loss}, NO_BOOTSTRAP, quiet)
     assert found["score:mia"].mean() == approx(0.75) and len(found["score:mia"]) == 5
     assert np.log(found["p:mia"]) == approx(-2 * 0.5**2 * 100 * 200 / 300)
     assert found["loss_counts"][:, [0, -1]].tolist() == [[100, 0], [100, 100]]
@@ -81,7 +80,7 @@ def test_the_loss_threshold_on_paper():
 def test_only_the_forest_finds_members_in_the_middle_of_the_losses():
     loss = np.concatenate([np.ones(100), np.arange(200) % 2 * 2.0])
     accuracies = [
-        threshold.evaluate("mia", CANDIDATES, {"scores": -loss}, NO_BOOTSTRAP, quiet, model)
+        evaluators.evaluate_loss("mia", CANDIDATES, {"scores": -loss}, NO_BOOTSTRAP, quiet, model)
         for model in ("threshold", "forest")
     ]
     assert [found["score:mia"].mean() for found in accuracies] == approx([0.75, 1])

@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 from leaklab import Audit, Study
 from leaklab.attacks import ATTACKS, can_run
 from leaklab.attacks.base import UNKNOWN
-from leaklab.data.shipped import shipped_table
+from leaklab.data.stored import shipped_table
 from leaklab.study.planner import plan_study
 from tests.attacks.inputs import output
 from tests.tables import ROLES, coded, compute, mean, messy, people

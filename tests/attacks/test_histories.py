@@ -9,7 +9,7 @@ from leaklab import Audit, Study, run
 from leaklab.attacks.histories import HistoryLinker, closest_histories
 from leaklab.data.schema import Schema, Table
 from leaklab.report.export.people import twins
-from leaklab.utils.errors import InputError
+from leaklab.utils.messages import InputError
 from tests.attacks.inputs import CAREER, careers, output
 from tests.tables import ROLES, compute, people
 

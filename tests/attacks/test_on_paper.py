@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 
 from leaklab.attacks.agreement import Agreement, Copying, closest_twins
-from leaklab.attacks.links import NEIGHBOURS, Density, Linker
+from leaklab.attacks.linkage import NEIGHBOURS, Density, Linker
 from leaklab.data.schema import distinct
 from tests.attacks.inputs import LETTER, NUMBER, output
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from leaklab import Audit, InputError
-from leaklab.data.shipped import shipped_table
+from leaklab.data.stored import shipped_table
 from tests.tables import ROLES, any_attacks_suffice, compute, mean, people
 
 TRAIN, HOLDOUT, FRESH = (people(400, seed) for seed in range(3))

@@ -10,8 +10,7 @@ from leaklab.audit import blind_control, detection_limit, leak_attribution, risk
 from leaklab.data.folds import Fold
 from leaklab.data.schema import distinct
 from leaklab.metrics.candidates import Candidates
-from leaklab.study.attack_steps import attack
-from leaklab.study.steps import GivenRows, take
+from leaklab.study.steps import GivenRows, run_attack, take
 from tests.tables import coded, people, quiet
 
 COLUMNS = list(range(5))
@@ -24,7 +23,7 @@ def candidates_of(frame, members=500):
 
 def linked(candidates, rows):
     synthetic = dict(zip(("rows", "counts"), distinct(rows), strict=True))
-    found = attack(ATTACKS["linkage"], candidates, quiet, columns=COLUMNS, synthetic=synthetic)
+    found = run_attack(ATTACKS["linkage"], candidates, quiet, columns=COLUMNS, synthetic=synthetic)
     return {"synthetic": synthetic, "linked": found, "progress": quiet}
 
 
@@ -62,7 +61,7 @@ def test_planting_whole_people_gives_the_scores_of_attacking_their_histories():
     def attacked(rows):
         synthetic = take(GivenRows(rows, "", np.arange(500) // 5), quiet)
         inputs = {"columns": COLUMNS, "synthetic": synthetic}
-        return synthetic, attack(ATTACKS["histories"], candidates, quiet, **inputs)["scores"]
+        return synthetic, run_attack(ATTACKS["histories"], candidates, quiet, **inputs)["scores"]
 
     simulator = detection_limit.LeakSimulator(
         candidates, COLUMNS, *attacked(table.values[1000:]), True

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from leaklab.audit.copies import CopySearch, histories
 from leaklab.data.schema import distinct
-from leaklab.data.shipped import shipped_table
+from leaklab.data.stored import shipped_table
 
 VARIED = (60, 2, 8, 6, 40_000, 150, 9, 4_000, 1_800)
 """How many values each column has. No two of a few thousand people come close."""

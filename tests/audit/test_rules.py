@@ -8,7 +8,7 @@ from leaklab.execution.results import Manifest, Result
 from leaklab.study.findings import findings
 from leaklab.study.findings.kinds import KINDS
 from leaklab.study.findings.rules import HOLDOUT_DIFFERS
-from leaklab.utils.phrases import share
+from leaklab.utils.messages import share
 
 SCORES = {
     "strongest_auc": (0.501, 0.48, 0.522, 0.5),

@@ -6,10 +6,9 @@ import pytest
 
 from leaklab import InputError, Study
 from leaklab.data.census.survey import TASKS
-from leaklab.data.imported import keep_table
-from leaklab.data.shipped import shipped_table
 from leaklab.data.sources import load_dataset, load_table, pin, read_dataset
 from leaklab.data.spec import DataSpec
+from leaklab.data.stored import keep_table, shipped_table
 from leaklab.storage.study_file import preset
 from tests.data.samples import zipped
 from tests.tables import SHARED, needs_shared

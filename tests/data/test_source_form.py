@@ -10,7 +10,7 @@ from leaklab import Audit
 from leaklab.data.schema import distinct
 from leaklab.data.sources import load_audit_tables, load_source_format, pin
 from leaklab.data.spec import DataSpec
-from leaklab.report.export.sheets import table_file
+from leaklab.report.export.people import table_file
 from leaklab.storage.records import SyntheticTable
 from tests.tables import SHARED, needs_shared
 

@@ -14,10 +14,10 @@ from leaklab import Audit, InputError, Study, load
 from leaklab.adversarial import settings as release_settings
 from leaklab.attacks import DEFAULT
 from leaklab.audit.planner import build_audit_plan
-from leaklab.data.imported import open_table
 from leaklab.data.sources import load_table
+from leaklab.data.stored import open_table
 from leaklab.execution.results import FORMAT_VERSION
-from leaklab.report.export.archive import read_archive
+from leaklab.report.export.bundle import read_archive
 from leaklab.report.outline import outline
 from leaklab.storage import background
 from leaklab.storage.kinds import kind_in, work_from

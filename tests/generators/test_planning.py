@@ -10,7 +10,7 @@ from numpy._core._multiarray_umath import __cpu_features__ as features
 from leaklab import InputError, Study
 from leaklab.execution.tasks import in_order
 from leaklab.generators import GENERATORS
-from leaklab.generators.neural import chosen_device
+from leaklab.generators.base import chosen_device
 from leaklab.storage.kinds import plan_work
 from leaklab.study.steps import training_data
 from tests.generators.making import fold_of

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import r2_score
 
-from leaklab.metrics.bootstrap import Bootstrap, balanced_accuracy
 from leaklab.metrics.labels import Classes, Number
+from leaklab.metrics.statistics import Bootstrap, balanced_accuracy
 
 
 def test_two_classes_on_paper():

@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from leaklab.metrics import leak_test
-from leaklab.metrics.leak_test import auc_p, leak_p, top_of_ranking
-from leaklab.metrics.roc import Ranking
+from leaklab.metrics import roc
+from leaklab.metrics.roc import Ranking, auc_p, leak_p, top_of_ranking
 
 MEMBERS = np.arange(2000) % 2
 
@@ -21,7 +20,7 @@ def test_the_auc_gets_the_mann_whitney_test():
 
 
 def test_the_weighted_count_has_the_distribution_of_every_order():
-    weights, tail = leak_test._rank_weights(9, 5), leak_test._lower_tail(9, 5)
+    weights, tail = roc._rank_weights(9, 5), roc._lower_tail(9, 5)
     sums = np.array([weights[list(ranks)].sum() for ranks in combinations(range(14), 5)])
     assert tail == pytest.approx([(sums <= most).mean() for most in range(len(tail))])
 

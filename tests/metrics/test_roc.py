@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
-from leaklab.attacks.evaluators.threshold import best_threshold
+from leaklab.attacks.evaluators import best_threshold
 from leaklab.metrics.roc import Ranking
 
 SCORES = np.array([3, 2, 2, 2, 2, 1, 1, 1])

@@ -5,7 +5,7 @@ import pytest
 
 from leaklab.data.folds import outer_folds
 from leaklab.data.schema import Schema, distinct
-from leaklab.data.shipped import shipped_table
+from leaklab.data.stored import shipped_table
 from leaklab.generators import cart
 from leaklab.generators.cart import CartSettings
 from leaklab.metrics.similarity import MAX_PAIRS, similarity, wide_table_notes

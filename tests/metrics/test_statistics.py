@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from leaklab.metrics.leak_test import rate_chance, rate_p
+from leaklab.metrics.roc import rate_chance, rate_p
 from leaklab.metrics.statistics import Estimate, anova, excess_p, holm, share_interval
 
 FIVE = np.array([0.52, 0.55, 0.51, 0.56, 0.53])

@@ -9,7 +9,7 @@ import pytest
 from leaklab import Study
 from leaklab.report.words import number
 from leaklab.storage import precomputed_grid as grid
-from leaklab.utils.errors import InputError
+from leaklab.utils.messages import InputError
 from scripts import make_grid
 from tests.pages.visitor import plain
 from tests.tables import compute, mean

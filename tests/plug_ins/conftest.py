@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from leaklab.metrics.registry import METRICS
-from leaklab.plug_ins.base import REGISTRIES
+from leaklab.plug_ins import REGISTRIES
 from leaklab.plug_ins.loading import VARIABLE
 
 

@@ -11,7 +11,7 @@ import pytest
 
 from leaklab import Study, register_generator
 from leaklab.generators import GENERATORS
-from leaklab.plug_ins.base import renew
+from leaklab.plug_ins import renew
 from leaklab.plug_ins.fingerprint import fingerprint_of
 from leaklab.storage.kinds import plan_work
 from leaklab.study.planner import build_study_plan

@@ -8,11 +8,15 @@ from leaklab import InputError
 from leaklab.report.arms import arm_groups, group_labels, main_group
 from leaklab.report.charts import sweep as sweeps
 from leaklab.report.charts.attacks import guesses_chart
-from leaklab.report.charts.compare import compare_chart
-from leaklab.report.charts.side_by_side import combined_chart, differences_table, side_by_side_chart
+from leaklab.report.charts.compare import (
+    combined_chart,
+    compare_chart,
+    differences_table,
+    side_by_side_chart,
+    tradeoff_chart,
+)
 from leaklab.report.charts.sweep import epochs_chart
 from leaklab.report.charts.synthetic import groups_chart
-from leaklab.report.charts.tradeoff import tradeoff_chart
 from leaklab.report.outline import chart_named, outline
 from leaklab.report.selection import select
 from tests.report.made import arm, made, sweep

@@ -13,8 +13,8 @@ import pytest
 import leaklab
 from leaklab import InputError
 from leaklab.plots.paper import render
-from leaklab.report.export import bundle, people, sheets
-from leaklab.report.export.archive import read_archive
+from leaklab.report.export import bundle, people
+from leaklab.report.export.bundle import read_archive
 from leaklab.report.selection import select
 from leaklab.storage.folders import save_result, write_folder
 from leaklab.storage.store import Store
@@ -143,14 +143,14 @@ def handed_on(tmp_path_factory):
 def test_the_synthetic_table_has_the_form_of_its_source(handed_on):
     result, source = handed_on
     table = people.synthetic_table(result, result.paths)
-    files = {form: io.BytesIO(sheets.table_file(table, form)) for form in sheets.formats_for(table)}
+    files = {form: io.BytesIO(people.table_file(table, form)) for form in people.formats_for(table)}
     text = pd.read_csv(files["csv"], sep=";", dtype=str, keep_default_na=False)
     assert list(text) == list(source) and len(text) == 2000
     assert set(text["town"]) == {"-", "'=1+1", "", "west"}
     for column in source.columns.drop("town"):
         assert set(text[column]) <= set(source[column])
-    assert "apostrophe" in sheets.table_remarks(table, "csv")[0]
-    assert sheets.table_remarks(table, "xlsx") == []
+    assert "apostrophe" in people.table_remarks(table, "csv")[0]
+    assert people.table_remarks(table, "xlsx") == []
 
     typed = pd.read_parquet(files["parquet"])
     pd.testing.assert_frame_equal(typed, result.synthetic(), check_dtype=False)

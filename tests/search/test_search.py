@@ -15,8 +15,8 @@ import leaklab
 from benchmarks.in_process import Outputs
 from benchmarks.synthesize_leaks import search_in_process
 from leaklab.cli import parser
-from leaklab.data.shipped import shipped_dataset
 from leaklab.data.sources import load_dataset
+from leaklab.data.stored import shipped_dataset
 from leaklab.report.charts import search as words
 from leaklab.report.export.release_folder import check_release_folder, write_release_folder
 from leaklab.search import planner

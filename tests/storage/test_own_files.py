@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from leaklab import InputError, Study
-from leaklab.data.imported import kept_tables
+from leaklab.data.stored import kept_tables
 from leaklab.storage import background
 from leaklab.storage.store import Store
 from leaklab.utils.paths import StoragePaths

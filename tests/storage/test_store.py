@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 from leaklab import Audit, InputError, Study, register_generator, run
-from leaklab.data.imported import kept_tables
 from leaklab.data.sources import pin
+from leaklab.data.stored import kept_tables
 from leaklab.execution import tasks
 from leaklab.execution.cache import StageCache
 from leaklab.execution.results import Manifest, Result

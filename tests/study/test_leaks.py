@@ -9,9 +9,8 @@ from leaklab.attacks import ATTACKS
 from leaklab.attacks.base import Attack
 from leaklab.data.folds import outer_folds
 from leaklab.metrics.candidates import Candidates
-from leaklab.study.attack_steps import attack
 from leaklab.study.scores import leaks_frame
-from leaklab.study.steps import count_copies
+from leaklab.study.steps import count_copies, run_attack
 from tests.tables import ROLES, coded, compute, people, quiet
 
 
@@ -89,7 +88,7 @@ def test_an_attack_cannot_tell_members_by_their_place():
 
     entry = Attack(name="place", title="", explanation="", score=by_place)
     candidates = Candidates(outer_folds(coded(people(2000)), 400, 0)[0], 0)
-    output = attack(entry, candidates, quiet, columns=[0])
+    output = run_attack(entry, candidates, quiet, columns=[0])
     assert abs(np.corrcoef(output["scores"], candidates.is_member)[0, 1]) < 0.1
     assert list(output["first"]) == list(candidates.fold.table.values[candidates.rows, 0])
     assert "place" not in ATTACKS

@@ -16,12 +16,13 @@ from torch import Generator, Tensor, nn
 from torch.nn.functional import binary_cross_entropy, one_hot
 
 from leaklab.adversarial.digits import Images, fresh_guesses
-from leaklab.adversarial.fresh_adversaries import CLASSES, Releases
 from leaklab.adversarial.settings import Goal, Release
-from leaklab.adversarial.trainer import (
+from leaklab.adversarial.training import (
+    CLASSES,
     Adversary,
     Batch,
     DistortionPenalty,
+    Releases,
     Shift,
     mlp,
     play_round,

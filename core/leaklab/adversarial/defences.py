@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from leaklab.utils.arrays import Array
-from leaklab.utils.registry import Entry, LazyImport, Registry
+from leaklab.utils.settings import Entry, LazyImport, Registry
 
 Mechanism = Callable[[Array, Array, np.random.Generator], Array]
 """A fitted defence: maps (probabilities, 0/1 sensitive attributes, rng) to what is released."""

@@ -11,16 +11,19 @@ import torch
 from torch import Generator, Tensor, nn
 from torch.nn.functional import binary_cross_entropy, binary_cross_entropy_with_logits, one_hot
 
-from leaklab.adversarial import fresh_adversaries
-from leaklab.adversarial.fresh_adversaries import BATCH, CLASSES, Releases, network_guesses
+from leaklab.adversarial import training
 from leaklab.adversarial.settings import Goal, Release
-from leaklab.adversarial.trainer import (
+from leaklab.adversarial.training import (
+    BATCH,
+    CLASSES,
     Adversary,
     Batch,
     DistortionPenalty,
+    Releases,
     Shift,
     dense,
     mlp,
+    network_guesses,
     play_round,
     random_rows,
     seeded,
@@ -159,7 +162,7 @@ def learn_digits(digits: Output, settings: Release, goal: Goal, progress: Progre
     adversaries = [Adversary(_wide_network(images, rng), rate=5e-4, steps=steps, view=release)]
     if bottleneck:
         # Any leak must pass through the bottleneck code, so a small, fast adversary reads that too.
-        small = fresh_adversaries.small_network(NOISE, rng)
+        small = training.small_network(NOISE, rng)
         adversaries.append(Adversary(small, rate=3e-3, steps=settings.adversary_steps))
     penalty = DistortionPenalty(goal.weight, goal.budget, scale=images.distortion(images.mean))
     next_loss = partial(play_round, draw, adversaries, penalty, settings.loss)
@@ -239,13 +242,11 @@ def fresh_guesses(
 ) -> dict[str, Tensor]:
     """Train three fresh adversaries, and return each one's guesses for the held-out releases."""
     wide = _wide_network(images, rng)
-    logits = fresh_adversaries.fit_predict(wide, releases, rng, steps=steps, rate=2e-3)
+    logits = training.fit_predict(wide, releases, rng, steps=steps, rate=2e-3)
     return {
         "wide network": logits.argmax(dim=1),
         "whitened network": network_guesses(releases.components(64, whiten=True), rng, steps),
-        "nearest neighbours": fresh_adversaries.neighbour_guesses(
-            releases.components(32, whiten=False)
-        ),
+        "nearest neighbours": training.neighbour_guesses(releases.components(32, whiten=False)),
     }
 
 

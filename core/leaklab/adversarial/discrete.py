@@ -15,7 +15,7 @@ from torch import nn
 from leaklab.adversarial.defences import Mechanism
 from leaklab.adversarial.optima import mutual_information, pair_distribution
 from leaklab.adversarial.settings import Goal, Release
-from leaklab.adversarial.trainer import Adversary, Batch, DistortionPenalty, play_round, train
+from leaklab.adversarial.training import Adversary, Batch, DistortionPenalty, play_round, train
 from leaklab.utils.arrays import Array, Output, Progress
 
 _DEFENCE_WEIGHT = 0.1

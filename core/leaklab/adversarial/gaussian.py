@@ -8,12 +8,13 @@ import torch
 from sklearn.feature_selection import mutual_info_regression
 from torch import Generator, Tensor
 
-from leaklab.adversarial.fresh_adversaries import Releases, fit_predict
 from leaklab.adversarial.settings import Goal, Release
-from leaklab.adversarial.trainer import (
+from leaklab.adversarial.training import (
     Adversary,
     Batch,
     DistortionPenalty,
+    Releases,
+    fit_predict,
     mlp,
     play_round,
     seeded,

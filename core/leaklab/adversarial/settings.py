@@ -4,7 +4,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from leaklab.utils.errors import raise_if_errors
+from leaklab.utils.messages import raise_if_errors
 from leaklab.utils.settings import Settings, Several
 
 Source = Literal["digits", "gaussian", "pair"]

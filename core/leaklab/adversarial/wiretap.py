@@ -12,14 +12,15 @@ import torch
 from torch import Generator, Tensor, nn
 from torch.nn.functional import mse_loss, normalize
 
-from leaklab.adversarial import fresh_adversaries
+from leaklab.adversarial import training
 from leaklab.adversarial.digits import Images
-from leaklab.adversarial.fresh_adversaries import BATCH, Releases
 from leaklab.adversarial.settings import Wiretap
-from leaklab.adversarial.trainer import (
+from leaklab.adversarial.training import (
+    BATCH,
     Adversary,
     Batch,
     DistortionPenalty,
+    Releases,
     Shift,
     mlp,
     play_round,
@@ -81,7 +82,7 @@ def learn_code(
         return Batch(symbols, images.labels[rows], lambda: mse_loss(bob(symbols), useful))
 
     overhear = partial(channel, snr_db=settings.eve_snr_db, rng=rng)
-    network = fresh_adversaries.small_network(settings.uses, rng)
+    network = training.small_network(settings.uses, rng)
     eve = Adversary(network, rate=3e-3, steps=settings.adversary_steps, view=overhear)
     next_loss = partial(play_round, draw, [eve], DistortionPenalty(1), loss, weight)
     train(code, next_loss, settings.steps, 2e-3, up_to(0.65, progress))
@@ -115,8 +116,8 @@ def _eavesdrop(sent: Releases, snr_db: float, rng: Generator, steps: int) -> dic
     overhear = partial(channel, snr_db=snr_db, rng=rng)
     heard = replace(sent, held_out=overhear(sent.held_out))
     return {
-        "network": fresh_adversaries.network_guesses(heard, rng, steps, overhear),
-        "likelihood": fresh_adversaries.likelihood_guesses(heard, 10 ** (-snr_db / 20)),
+        "network": training.network_guesses(heard, rng, steps, overhear),
+        "likelihood": training.likelihood_guesses(heard, 10 ** (-snr_db / 20)),
     }
 
 

@@ -17,9 +17,8 @@ from leaklab.search.settings import Search
 from leaklab.storage.migrations import open_result
 from leaklab.storage.store import Store
 from leaklab.study.settings import Study
-from leaklab.utils.errors import InputError
+from leaklab.utils.messages import InputError, printable
 from leaklab.utils.paths import StoragePaths
-from leaklab.utils.phrases import printable
 
 
 def run(
@@ -154,7 +153,7 @@ def find(source: str | Path, paths: StoragePaths) -> Saved:
     """Open the result in a folder or a zip, or the saved study or example with this name."""
     path = Path(source).expanduser()
     if path.is_file() and path.name != MANIFEST:
-        from leaklab.report.export.archive import read_archive
+        from leaklab.report.export.bundle import read_archive
 
         return read_archive(path.read_bytes())
     if path.exists():

@@ -9,9 +9,9 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from leaklab.data.census.survey import Survey
-from leaklab.data.imported import kept_tables
 from leaklab.data.sources import pin
 from leaklab.data.spec import DataSpec
+from leaklab.data.stored import kept_tables
 from leaklab.execution.cache import tables_of
 from leaklab.execution.processes import IDLE_WORKERS, clean_exit_on_signals
 from leaklab.execution.results import Result
@@ -20,8 +20,8 @@ from leaklab.storage.jobs import Status
 from leaklab.storage.kinds import kind_of
 from leaklab.storage.store import Estimate, Store
 from leaklab.utils.memo import clear_memos
+from leaklab.utils.messages import listed, printable
 from leaklab.utils.paths import StoragePaths
-from leaklab.utils.phrases import listed, printable
 from leaklab.utils.settings import Settings
 
 Show = Callable[[float, str], None]

@@ -16,7 +16,7 @@ from leaklab.report.selection import Selection, select
 from leaklab.storage.migrations import outdated_warning
 from leaklab.study.arms import as_word
 from leaklab.study.small_cells import pool_small_cells
-from leaklab.utils.errors import InputError
+from leaklab.utils.messages import InputError
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -16,9 +16,8 @@ from leaklab.storage.folders import save_result
 from leaklab.storage.kinds import work_of
 from leaklab.storage.records import FoldData, fold_data
 from leaklab.study.comparisons import with_baseline
-from leaklab.utils.errors import InputError
+from leaklab.utils.messages import InputError, listed
 from leaklab.utils.paths import StoragePaths
-from leaklab.utils.phrases import listed
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -14,7 +14,7 @@ from leaklab.attacks import (
 )
 from leaklab.attacks.base import Attack, Need
 from leaklab.metrics.registry import METRICS
-from leaklab.utils.registry import Registry
+from leaklab.utils.settings import Registry
 
 ATTACKS: Registry[Attack] = Registry("attack", [])
 ORIGINAL = (on_model.MIA.name, on_model.AIA.name)

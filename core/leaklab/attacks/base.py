@@ -6,14 +6,14 @@ from typing import Literal
 
 import numpy as np
 
-from leaklab.attacks.evaluators.ranking import evaluate_ranking
+from leaklab.attacks.evaluators import evaluate_ranking
 from leaklab.data.features import Scaling
 from leaklab.data.schema import Column
 from leaklab.metrics.base import Metric, Threat
 from leaklab.metrics.labels import Classes, Label
 from leaklab.metrics.registry import ranking_metrics
 from leaklab.utils.arrays import Array, Output, Progress
-from leaklab.utils.registry import Entry
+from leaklab.utils.settings import Entry
 
 Need = Literal["target", "references", "synthetic", "population", "histories"]
 FOUND = "found:"

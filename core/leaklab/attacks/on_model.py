@@ -16,9 +16,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from leaklab.attacks import evaluators
 from leaklab.attacks.base import Attack, AttackInput
-from leaklab.attacks.evaluators import threshold
-from leaklab.attacks.evaluators.attribute import evaluate_attribute
+from leaklab.attacks.evaluators import evaluate_attribute
 from leaklab.metrics.base import Metric
 from leaklab.metrics.registry import ACCURACY
 from leaklab.models.forest import LIBRARIES
@@ -58,7 +58,7 @@ MIA = Attack(
     explanation="Guesses that a person was a member when the target's loss on them is low.",
     score=lambda given, progress: {"scores": -given.label.loss(given.truth, given.prediction)},
     needs=("target",),
-    evaluate=threshold.evaluate,
+    evaluate=evaluators.evaluate_loss,
     evaluator_options=("mia_model", "forest"),
     own_metrics=(
         Metric(

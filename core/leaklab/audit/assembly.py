@@ -35,7 +35,7 @@ from leaklab.study.scores import (
     score_in,
 )
 from leaklab.utils.arrays import Output
-from leaklab.utils.phrases import listed, share
+from leaklab.utils.messages import listed, share
 
 NOT_A_GUARANTEE = (
     "Attackers who hold other data, the generator's code or its weights, or who have methods not "

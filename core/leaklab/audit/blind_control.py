@@ -11,10 +11,9 @@ import scipy
 from leaklab.data.folds import Fold
 from leaklab.data.schema import Schema, distinct, row_numbers
 from leaklab.metrics.candidates import Candidates
-from leaklab.metrics.leak_test import auc_p
-from leaklab.metrics.roc import Curve, Ranking
+from leaklab.metrics.roc import Curve, Ranking, auc_p
 from leaklab.study.findings.inputs import BlindScore
-from leaklab.study.quality import measure_chance
+from leaklab.study.steps import measure_chance
 from leaklab.utils.arrays import Array, Output, Progress
 from leaklab.utils.seeds import derive_seed
 

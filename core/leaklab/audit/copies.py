@@ -13,7 +13,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from leaklab.attacks.links import Linker
+from leaklab.attacks.linkage import Linker
 from leaklab.data.folds import Fold
 from leaklab.data.schema import Schema, Table, row_numbers
 from leaklab.study.findings.inputs import CopyCounts, Matches

@@ -13,9 +13,9 @@ import pandas as pd
 import scipy
 
 from leaklab.attacks.histories import HistoryLinker
-from leaklab.attacks.links import Linker
+from leaklab.attacks.linkage import Linker
 from leaklab.metrics.candidates import Candidates
-from leaklab.metrics.leak_test import Top, top_of_ranking
+from leaklab.metrics.roc import Top, top_of_ranking
 from leaklab.utils.arrays import Array, Output, Progress
 from leaklab.utils.seeds import derive_seed
 

@@ -10,7 +10,7 @@ import pandas as pd
 import scipy
 
 from leaklab.attacks.agreement import SEARCH, Agreement
-from leaklab.data.levels import MIN_PEOPLE
+from leaklab.data.features import MIN_PEOPLE
 from leaklab.data.schema import Column, Schema
 from leaklab.metrics.candidates import Candidates
 from leaklab.metrics.roc import Ranking

@@ -20,9 +20,8 @@ from leaklab.data.sources import load_audit_tables
 from leaklab.execution.tasks import Plan, Task, digest
 from leaklab.generators import AUDITED, BASELINE, FLOOR
 from leaklab.generators.base import Generator
-from leaklab.metrics.bootstrap import Bootstrap
 from leaklab.metrics.candidates import Candidates
-from leaklab.metrics.statistics import ALPHA
+from leaklab.metrics.statistics import ALPHA, Bootstrap
 from leaklab.study import checks
 from leaklab.study.arms import Arm
 from leaklab.study.plan import ArmFold, CandidateSets, FoldTaskBuilder, StudyPlan, chance_task
@@ -32,7 +31,7 @@ from leaklab.study.settings import MIN_MEMBERS
 from leaklab.study.steps import GivenRows
 from leaklab.study.versions import AUDIT_STEPS
 from leaklab.utils.arrays import Array
-from leaklab.utils.errors import InputError, raise_if_errors
+from leaklab.utils.messages import InputError, raise_if_errors
 from leaklab.utils.paths import StoragePaths
 from leaklab.utils.seeds import derive_seed
 

@@ -16,8 +16,7 @@ from leaklab.audit.copies import histories
 from leaklab.data.folds import Fold
 from leaklab.data.schema import Column, Schema, row_numbers
 from leaklab.metrics.candidates import Candidates
-from leaklab.metrics.leak_test import rate_p
-from leaklab.metrics.roc import LIMITS
+from leaklab.metrics.roc import LIMITS, rate_p
 from leaklab.metrics.statistics import NAN, excess_p, holm
 from leaklab.study.scores import HISTORIES, LINKING, Goals, LeakTest, Row
 from leaklab.utils.arrays import Array, Output, Progress

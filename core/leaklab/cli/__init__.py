@@ -15,7 +15,7 @@ import typer
 from leaklab.cli import app, compute, tables
 from leaklab.cli.options import with_all_flags
 from leaklab.cli.printing import say, tolerate_any_encoding
-from leaklab.utils.errors import InputError
+from leaklab.utils.messages import InputError
 
 BAD_INPUT = 2
 COMMANDS = (

@@ -15,7 +15,7 @@ import typer
 from leaklab.cli import options
 from leaklab.cli.options import flag
 from leaklab.cli.printing import say
-from leaklab.utils.errors import InputError
+from leaklab.utils.messages import InputError
 from leaklab.utils.serving import CLASSROOM, OPEN_TO_ALL, SCHEDULER, is_loopback
 
 DEFAULT_PORT = 8501

@@ -9,7 +9,7 @@ from leaklab.cli import options
 from leaklab.cli.options import VERDICT, FieldsOf, PlugIns, RunOptions, flag, load_plug_ins
 from leaklab.cli.printing import print_result, print_verdict_json, say
 from leaklab.plots.presets import DEFAULT_PRESET, PRESETS
-from leaklab.utils.errors import InputError, raise_if_errors
+from leaklab.utils.messages import InputError, raise_if_errors
 
 if TYPE_CHECKING:
     from leaklab.execution.results import Result

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin
 from rich.markup import escape
 from typer import Option
 
-from leaklab.utils.errors import InputError
+from leaklab.utils.messages import InputError
 
 if TYPE_CHECKING:
     from pydantic.fields import FieldInfo
@@ -188,7 +188,7 @@ def _parts(annotation: Any) -> Iterator[Any]:
 
 
 def _help(name: str, field: "FieldInfo") -> str:
-    from leaklab.plug_ins.base import all_entries
+    from leaklab.plug_ins import all_entries
     from leaklab.study.settings import registries
 
     parts = list(_parts(field.annotation))

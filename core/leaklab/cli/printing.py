@@ -12,7 +12,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from leaklab.utils.phrases import printable
+from leaklab.utils.messages import printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -74,8 +74,8 @@ def print_table(cells: "pd.DataFrame") -> None:
 def print_result(result: "Result") -> None:
     """Print a result's conclusion, main table, brief sections and notes."""
     from leaklab.report.outline import outline
-    from leaklab.report.results_table import ResultsTable
     from leaklab.report.sentences import STAR
+    from leaklab.report.tables import ResultsTable
     from leaklab.study.small_cells import pool_small_cells
 
     result = pool_small_cells(result)

@@ -9,8 +9,7 @@ import typer
 from leaklab.cli import options
 from leaklab.cli.options import FieldsOf, flag, split
 from leaklab.cli.printing import console, print_table, say
-from leaklab.utils.errors import InputError, raise_if_errors, unknown
-from leaklab.utils.phrases import counted, listed, printable
+from leaklab.utils.messages import InputError, counted, listed, printable, raise_if_errors, unknown
 
 if TYPE_CHECKING:
     from leaklab.data.dataset import Dataset
@@ -92,7 +91,7 @@ def tables(
 def _list(paths: "StoragePaths", as_json: bool) -> None:
     import pandas as pd
 
-    from leaklab.data.imported import kept_tables
+    from leaklab.data.stored import kept_tables
 
     kept = kept_tables(paths)
     if as_json:
@@ -105,7 +104,7 @@ def _list(paths: "StoragePaths", as_json: bool) -> None:
 
 
 def _delete(paths: "StoragePaths", names: list[str], related: bool) -> None:
-    from leaklab.data.imported import description_path, kept_tables
+    from leaklab.data.stored import description_path, kept_tables
     from leaklab.storage.store import Store
 
     kept = [table.name for table in kept_tables(paths)]

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from leaklab.data.dataset import Dataset
-from leaklab.data.levels import MIN_PEOPLE, people_by_code
+from leaklab.data.features import MIN_PEOPLE, people_by_code
 from leaklab.data.reading.identifiers import is_mostly_unique, is_prose
 from leaklab.data.roles import Roles
 from leaklab.data.schema import Table
 from leaklab.data.spec import EACH_ROW, IDENTICAL_ROWS
 from leaklab.utils.arrays import Array
-from leaklab.utils.phrases import counted, listed
+from leaklab.utils.messages import counted, listed
 
 LABEL_LEAKAGE_ACCURACY = 0.9
 """Warn if one column alone predicts the label with at least this balanced accuracy."""

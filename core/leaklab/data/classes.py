@@ -11,12 +11,11 @@ import pandas as pd
 
 from leaklab.data.column_format import ColumnFormat
 from leaklab.data.dataset import Dataset, as_categories
-from leaklab.data.levels import MIN_PEOPLE
+from leaklab.data.features import MIN_PEOPLE
 from leaklab.data.schema import MISSING
 from leaklab.data.spec import ALL, DataSpec
 from leaklab.utils.arrays import Array
-from leaklab.utils.errors import InputError, raise_if_errors, unknown
-from leaklab.utils.phrases import counted, listed, listing
+from leaklab.utils.messages import InputError, counted, listed, listing, raise_if_errors, unknown
 
 _SIGNS = ("<", ">", "≤", "≥")
 _THRESHOLD = re.compile(r"(>=|<=|>|<|=)?\s*(.*)", re.DOTALL)

@@ -11,8 +11,7 @@ from leaklab.data.roles import Roles, assign_roles, code_declared
 from leaklab.data.schema import MISSING, Column, Schema, Table
 from leaklab.data.spec import EACH_ROW, IDENTICAL_ROWS, DataSpec
 from leaklab.utils.arrays import Array
-from leaklab.utils.errors import InputError, collecting, raise_if_errors
-from leaklab.utils.phrases import counted
+from leaklab.utils.messages import InputError, collecting, counted, raise_if_errors
 
 MAX_CATEGORIES = 600
 """The most categories that a column may have. Beyond that, the rarest are merged into `OTHER`.

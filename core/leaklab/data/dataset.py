@@ -12,9 +12,8 @@ import psutil
 
 from leaklab.data.column_format import ColumnFormat
 from leaklab.utils.arrays import Array
-from leaklab.utils.errors import InputError, raise_if_errors, unknown
+from leaklab.utils.messages import InputError, listed, raise_if_errors, unknown
 from leaklab.utils.paths import StoragePaths
-from leaklab.utils.phrases import listed
 
 ReadKind = Literal["numeric", "categorical", "date", "identifier"]
 WHOLE = "whole"

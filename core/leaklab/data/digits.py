@@ -15,7 +15,7 @@ import pandas as pd
 import requests
 
 from leaklab.utils.arrays import Array, Output, Progress
-from leaklab.utils.errors import InputError, collecting, raise_if_errors
+from leaklab.utils.messages import InputError, collecting, raise_if_errors
 
 SHIPPED_FILE = Path(__file__).parent / "images" / "digits.npz"
 SIDE = 28

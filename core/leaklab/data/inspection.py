@@ -12,13 +12,12 @@ import pandas as pd
 from leaklab.data.cautions import names_people, repeated_identifiers
 from leaklab.data.coding import code_table, number_people
 from leaklab.data.dataset import Dataset, as_numbers
-from leaklab.data.levels import MIN_PEOPLE, people_by_code
+from leaklab.data.features import MIN_PEOPLE, people_by_code
 from leaklab.data.roles import chosen_roles, left_out
 from leaklab.data.schema import Column, Table
 from leaklab.data.spec import NO_PERSON_COLUMN, ROLES, DataSpec, given
 from leaklab.utils.arrays import Array
-from leaklab.utils.errors import InputError
-from leaklab.utils.phrases import counted
+from leaklab.utils.messages import InputError, counted
 
 
 def inspect_table(dataset: Dataset, spec: DataSpec) -> dict[str, Any]:

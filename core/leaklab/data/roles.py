@@ -20,8 +20,7 @@ from leaklab.data.reading.kinds import retype
 from leaklab.data.schema import MISSING, Column, Kind
 from leaklab.data.spec import NO_PERSON_COLUMN, NONE, ROLES, DataSpec, given
 from leaklab.utils.arrays import Array
-from leaklab.utils.errors import InputError, collecting, raise_if_errors
-from leaklab.utils.phrases import counted, listed
+from leaklab.utils.messages import InputError, collecting, counted, listed, raise_if_errors
 
 _DETAILS = {"label": ("positive", "label_kind"), "sensitive": ("protected",)}
 """The settings that belong to each role, and so lapse when the role goes to another column."""

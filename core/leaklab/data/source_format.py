@@ -13,7 +13,7 @@ from leaklab.data.column_format import ColumnFormat
 from leaklab.data.dataset import DAY, as_categories, as_dates, as_numbers, without_nan
 from leaklab.data.schema import MISSING, WITHHELD
 from leaklab.utils.arrays import Array
-from leaklab.utils.phrases import listed
+from leaklab.utils.messages import listed
 
 _NULLABLE = {"bool": "boolean", "float": "float32", "double": "float64"}
 _MAX_DECIMALS = 12

@@ -15,20 +15,27 @@ from leaklab.data.census import pums
 from leaklab.data.census.survey import Survey, by_hand, download, local_file, task_for
 from leaklab.data.coding import CodedTable, code_dataset
 from leaklab.data.dataset import Dataset, check_not_classroom
-from leaklab.data.imported import description_path, keep_table, kept_tables, open_table
 from leaklab.data.matching.tables import AuditTables, code_audit_tables
 from leaklab.data.reading.files import Upload, read_cells
 from leaklab.data.reading.kinds import apply_kinds, parse_cells, retype
 from leaklab.data.reading.typed_formats import read_frame
 from leaklab.data.roles import chosen_roles
 from leaklab.data.schema import Table
-from leaklab.data.shipped import SHIPPED, shipped_dataset, shipped_table
 from leaklab.data.source_format import SourceFormat
 from leaklab.data.spec import LAYOUT, NONE, READING, DataSpec, InMemory, given
+from leaklab.data.stored import (
+    SHIPPED,
+    description_path,
+    keep_table,
+    kept_tables,
+    open_table,
+    shipped_dataset,
+    shipped_table,
+)
 from leaklab.utils.arrays import Progress
-from leaklab.utils.errors import InputError, raise_if_errors, unknown
 from leaklab.utils.files import checksum, file_checksum
 from leaklab.utils.memo import memo
+from leaklab.utils.messages import InputError, raise_if_errors, unknown
 from leaklab.utils.paths import StoragePaths
 
 Readable: TypeAlias = Path | Upload | pd.DataFrame

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, WrapValidator, field_validator
 
-from leaklab.utils.errors import InputError
+from leaklab.utils.messages import InputError
 from leaklab.utils.settings import Settings, Several
 
 CensusTask = Literal["employment", "income", "coverage", "mobility", "travel", "dollars"]

@@ -23,7 +23,7 @@ from leaklab.execution.processes import (
 )
 from leaklab.execution.tasks import Task, library_versions
 from leaklab.execution.worker_main import PROTOCOL, Outcome
-from leaklab.utils.errors import InputError
+from leaklab.utils.messages import InputError
 
 _DASK_LOGGERS = ("distributed", "tornado.application")
 _SCHEDULER_LOST = "The connection to the Dask scheduler was lost."

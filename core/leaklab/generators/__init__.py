@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from leaklab.generators.base import Generator
-from leaklab.utils.registry import Registry, entries_of
+from leaklab.utils.settings import Registry, entries_of
 
 _MODULES = [
     "identity",

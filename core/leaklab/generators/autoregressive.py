@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import Field
 
 from leaklab.data.schema import Column
-from leaklab.generators import neural
+from leaklab.generators import base
 from leaklab.generators.base import HELD_OUT_LOSSES, Generator, Training
 from leaklab.utils.arrays import Array, Output, Progress
 from leaklab.utils.seeds import derive_seed
@@ -29,8 +29,8 @@ class AutoregressiveSettings(Settings):
         title="Hidden units",
         description="A wider network fits better, and memorises sooner.",
     )
-    batch_size: neural.Batch = 500
-    learning_rate: neural.Rate = Field(default=0.005, title="Learning rate")
+    batch_size: base.Batch = 500
+    learning_rate: base.Rate = Field(default=0.005, title="Learning rate")
     bins: int = Field(
         default=100,
         ge=2,
@@ -248,7 +248,7 @@ ENTRY = Generator(
     generate=generate,
     train=train,
     seconds=lambda work: (
-        0.05 + 3e-7 * work.rows * work.columns + neural.training_seconds(work, 0.005)
+        0.05 + 3e-7 * work.rows * work.columns + base.training_seconds(work, 0.005)
     ),
     memory=lambda work: 2e7 + 1e5 * work.width,
     settings=AutoregressiveSettings,

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from leaklab.generators.base import Generator, GeneratorUse, Training
 from leaklab.utils.arrays import Array, Output, Progress
-from leaklab.utils.phrases import counted
+from leaklab.utils.messages import counted
 from leaklab.utils.settings import Settings
 
 

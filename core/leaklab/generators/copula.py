@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from leaklab.generators import neural
+from leaklab.generators import base
 from leaklab.generators.base import Generator, preparing_seconds
 
 ENTRY = Generator(
@@ -12,7 +12,7 @@ ENTRY = Generator(
     "correlation matrix.",
     phrase="SDV's Gaussian copula",
     colour="sky",
-    generate=partial(neural.sdv_generate, "GaussianCopulaSynthesizer"),
+    generate=partial(base.sdv_generate, "GaussianCopulaSynthesizer"),
     seconds=lambda work: 2 * preparing_seconds(work),
     slow=True,
     version=2,

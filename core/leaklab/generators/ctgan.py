@@ -5,15 +5,14 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from leaklab.generators import neural
-from leaklab.generators.base import Generator, preparing_seconds
-from leaklab.generators.neural import chosen_device, device_notes
-from leaklab.utils.errors import InputError
+from leaklab.generators import base
+from leaklab.generators.base import Generator, chosen_device, device_notes, preparing_seconds
+from leaklab.utils.messages import InputError
 from leaklab.utils.settings import Settings
 
 
 class CtganSettings(Settings):
-    batch_size: neural.Batch = 500
+    batch_size: base.Batch = 500
     pac: int = Field(
         default=10,
         ge=1,
@@ -21,11 +20,11 @@ class CtganSettings(Settings):
         title="Rows per pack",
         description="How many rows the critic (the GAN's discriminator) scores together.",
     )
-    embedding_dim: neural.Noise = 128
-    generator_dim: neural.Layers = Field(default=(256, 256), title="Generator layers")
-    discriminator_dim: neural.Layers = Field(default=(256, 256), title="Critic layers")
-    generator_lr: neural.Rate = Field(default=2e-4, title="Generator learning rate")
-    discriminator_lr: neural.Rate = Field(default=2e-4, title="Critic learning rate")
+    embedding_dim: base.Noise = 128
+    generator_dim: base.Layers = Field(default=(256, 256), title="Generator layers")
+    discriminator_dim: base.Layers = Field(default=(256, 256), title="Critic layers")
+    generator_lr: base.Rate = Field(default=2e-4, title="Generator learning rate")
+    discriminator_lr: base.Rate = Field(default=2e-4, title="Critic learning rate")
     discriminator_steps: int = Field(
         default=1, ge=1, le=20, title="Critic steps per generator step"
     )
@@ -51,15 +50,15 @@ ENTRY = Generator(
     explanation="The original study's generator: SDV's own conditional GAN. It is slow.",
     phrase="SDV's CTGAN",
     colour="green",
-    generate=partial(neural.sdv_generate, "CTGANSynthesizer"),
-    seconds=lambda work: preparing_seconds(work) + neural.training_seconds(work, 0.09),
-    memory=neural.sdv_memory,
+    generate=partial(base.sdv_generate, "CTGANSynthesizer"),
+    seconds=lambda work: preparing_seconds(work) + base.training_seconds(work, 0.09),
+    memory=base.sdv_memory,
     settings=CtganSettings,
     axes=("epochs",),
-    loss_names=neural.GAN_LOSSES,
+    loss_names=base.GAN_LOSSES,
     device=chosen_device,
     slow=True,
     notes=device_notes("ctgan"),
     version=2,
-    libraries=neural.SDV_LIBRARIES,
+    libraries=base.SDV_LIBRARIES,
 )

@@ -19,7 +19,7 @@ from leaklab.generators.base import Training
 from leaklab.generators.common_values import CommonValueCodes
 from leaklab.generators.torch_fit import torch_device
 from leaklab.utils.arrays import Array, Output, Progress
-from leaklab.utils.errors import unknown
+from leaklab.utils.messages import unknown
 from leaklab.utils.settings import Settings
 
 TABLE = "members"

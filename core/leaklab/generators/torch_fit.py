@@ -22,7 +22,7 @@ AVERAGING = 0.999
 
 
 def torch_device(name: str) -> torch.device:
-    """The torch device for a name that `neural.chosen_device` gave."""
+    """The torch device for a name that `chosen_device` gave."""
     device = torch.device(name.partition("-")[0])
     if not torch.get_device_module(device).is_available():
         raise ValueError(f"LEAKLAB_DEVICE is {name}, but torch finds no such device here")

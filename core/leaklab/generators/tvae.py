@@ -4,17 +4,16 @@ from functools import partial
 
 from pydantic import Field
 
-from leaklab.generators import neural
-from leaklab.generators.base import Generator, preparing_seconds
-from leaklab.generators.neural import chosen_device, device_notes
+from leaklab.generators import base
+from leaklab.generators.base import Generator, chosen_device, device_notes, preparing_seconds
 from leaklab.utils.settings import Settings
 
 
 class TvaeSettings(Settings):
-    batch_size: neural.Batch = 500
-    embedding_dim: neural.Noise = 128
-    compress_dims: neural.Layers = Field(default=(128, 128), title="Encoder layers")
-    decompress_dims: neural.Layers = Field(default=(128, 128), title="Decoder layers")
+    batch_size: base.Batch = 500
+    embedding_dim: base.Noise = 128
+    compress_dims: base.Layers = Field(default=(128, 128), title="Encoder layers")
+    decompress_dims: base.Layers = Field(default=(128, 128), title="Decoder layers")
 
 
 ENTRY = Generator(
@@ -23,9 +22,9 @@ ENTRY = Generator(
     explanation="SDV's variational autoencoder. It tends to make rare categories rarer.",
     phrase="SDV's TVAE",
     colour="red",
-    generate=partial(neural.sdv_generate, "TVAESynthesizer"),
-    seconds=lambda work: preparing_seconds(work) + neural.training_seconds(work, 0.02),
-    memory=neural.sdv_memory,
+    generate=partial(base.sdv_generate, "TVAESynthesizer"),
+    seconds=lambda work: preparing_seconds(work) + base.training_seconds(work, 0.02),
+    memory=base.sdv_memory,
     settings=TvaeSettings,
     axes=("epochs",),
     loss_names=("training_loss",),
@@ -33,5 +32,5 @@ ENTRY = Generator(
     slow=True,
     notes=device_notes("tvae"),
     version=2,
-    libraries=neural.SDV_LIBRARIES,
+    libraries=base.SDV_LIBRARIES,
 )

@@ -7,7 +7,7 @@ from typing import Literal
 from leaklab.data.schema import Schema
 from leaklab.metrics.statistics import NAN
 from leaklab.utils.arrays import Array
-from leaklab.utils.registry import Entry
+from leaklab.utils.settings import Entry
 
 Threat = Literal["membership", "attribute"]
 

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
+from leaklab.data.features import MIN_PEOPLE
 from leaklab.data.folds import Fold, stratified_parts
-from leaklab.data.levels import MIN_PEOPLE
 from leaklab.data.schema import Column, Table
 from leaklab.execution.tasks import digest
 from leaklab.utils.arrays import Array

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from leaklab.data.schema import Table
-from leaklab.metrics.bootstrap import balanced_accuracy
+from leaklab.metrics.statistics import balanced_accuracy
 from leaklab.utils.arrays import Array
 
 CLIP = 1e-6

@@ -4,9 +4,8 @@ import math
 
 from leaklab.metrics import histories
 from leaklab.metrics.base import Metric
-from leaklab.metrics.leak_test import rate_chance
-from leaklab.metrics.roc import LIMITS
-from leaklab.utils.registry import Registry
+from leaklab.metrics.roc import LIMITS, rate_chance
+from leaklab.utils.settings import Registry
 
 ACCURACY = "Balanced accuracy"
 PANELS = ("utility", "quality", "mia", "aia_strong")

@@ -14,8 +14,7 @@ from leaklab.data.schema import Column, Table, distinct, row_numbers
 from leaklab.metrics.labels import Classes, Label, label_of
 from leaklab.models.forest import LIBRARIES, SCIKIT_LEARN, TREES
 from leaklab.utils.arrays import Array
-from leaklab.utils.registry import Entry, Registry
-from leaklab.utils.settings import Settings
+from leaklab.utils.settings import Entry, Registry, Settings
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from leaklab.plots.palette import BLUE, REST, Style
 from leaklab.utils.arrays import Array
-from leaklab.utils.errors import raise_if_errors
+from leaklab.utils.messages import raise_if_errors
 
 _JOINS = re.compile(r"(, |: | \+ )")
 

@@ -21,7 +21,7 @@ from leaklab.plots.palette import LIGHT
 from leaklab.plots.paper_layout import TIER, TITLE, Frame, Layout, lay_out
 from leaklab.plots.presets import DEFAULT_PRESET, DPI, FORMATS, Preset, preset_named
 from leaklab.utils.arrays import Output, Progress
-from leaklab.utils.errors import raise_if_errors, unknown
+from leaklab.utils.messages import raise_if_errors, unknown
 
 _FILE_OPTIONS: dict[str, dict[str, Any]] = {
     "pdf": {"metadata": {"CreationDate": None}},

@@ -1,4 +1,4 @@
-"""A printed figure's grid: where each panel's axes go, and how its texts are wrapped.
+"""A printed figure's grid: where its panels and a diagram's boxes go, and how texts are wrapped.
 
 Margins are worked out from the widths of the texts, which is several times quicker than
 Matplotlib's constrained layout. Lengths are in points.
@@ -11,11 +11,12 @@ from itertools import count
 
 import numpy as np
 
-from leaklab.plots import diagrams, geometry
+from leaklab.plots import geometry
 from leaklab.plots.chart import (
     Axis,
     Bars,
     Chart,
+    Diagram,
     Heatmap,
     Histogram,
     Images,
@@ -33,6 +34,7 @@ TITLE = 1.15
 TIER = 1.45
 """The height of one level of significance brackets, in multiples of the small font size."""
 _SLANT = 40
+_COLUMN_GAP, _ROW_GAP, _PADDING = 1.5, 1.7, 0.45  # In font sizes.
 
 
 @dataclass
@@ -269,7 +271,7 @@ def _measure_below(frame: Frame) -> None:
     panel, font, small = frame.panel, frame.font, frame.small
     frame.below = font
     if panel.diagram:
-        placed = diagrams.place(panel.diagram, frame.width, font, small)
+        placed = place_nodes(panel.diagram, frame.width, font, small)
         frame.height = frame.least_height = max(node.bottom for node in placed.values())
     if panel.blank or panel.diagram:
         return
@@ -347,3 +349,67 @@ def _column_names(names: Sequence[str], pitch: float, size: float) -> tuple[list
         return texts, _SLANT
     stride = math.ceil(size / pitch)
     return ["" if place % stride else text for place, text in enumerate(texts)], 90
+
+
+@dataclass(frozen=True)
+class PlacedNode:
+    """A node's rectangle, and its texts as they are wrapped in it."""
+
+    left: float
+    top: float
+    width: float
+    height: float
+    title: str
+    detail: str
+    text_height: float
+
+    @property
+    def right(self) -> float:
+        return self.left + self.width
+
+    @property
+    def bottom(self) -> float:
+        return self.top + self.height
+
+    @property
+    def middle(self) -> float:
+        return self.left + self.width / 2
+
+
+def place_nodes(diagram: Diagram, width: float, font: float, small: float) -> dict[str, PlacedNode]:
+    """Lay out a diagram's nodes, and return each one's rectangle by name.
+
+    Columns are equally wide, and each row is as tall as its longest text.
+    """
+    nodes, gap, padding = diagram.nodes, _COLUMN_GAP * font, _PADDING * font
+    pitch = (width + gap) / max(node.column + node.span for node in nodes.values())
+    placed, top = {}, 0.0
+    for row in sorted({node.row for node in nodes.values()}):
+        texts = {}
+        for name, node in nodes.items():
+            if node.row == row:
+                room = pitch * node.span - gap - 2 * padding
+                title = fitted(node.title, room, font, 4, bold=True)
+                detail = "\n".join(
+                    fitted(line, room, small, 9) for line in node.detail.splitlines()
+                )
+                texts[name] = title, detail, text_height(title, font) + text_height(detail, small)
+        height = max(tall for *_, tall in texts.values()) + 2 * padding
+        for name, text in texts.items():
+            left, wide = pitch * nodes[name].column, pitch * nodes[name].span - gap
+            placed[name] = PlacedNode(left, top, wide, height, *text)
+        top += height + _ROW_GAP * font
+    return placed
+
+
+def route_arrow(start: PlacedNode, end: PlacedNode) -> list[tuple[float, float]]:
+    """The points of an arrow's path: along a row, straight down, or down and then across."""
+    if start.top == end.top:
+        level = start.top + start.height / 2
+        ends = (start.right, end.left) if start.left < end.left else (start.left, end.right)
+        return [(x, level) for x in ends]
+    left, right = max(start.left, end.left), min(start.right, end.right)
+    if left < right:
+        return [((left + right) / 2, start.bottom), ((left + right) / 2, end.top)]
+    level, side = end.top + end.height / 2, end.left if start.left < end.left else end.right
+    return [(start.middle, start.bottom), (start.middle, level), (side, level)]

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch, FancyBboxPatch, Rectangle
 from matplotlib.path import Path
 
-from leaklab.plots import diagrams, geometry
+from leaklab.plots import geometry, paper_layout
 from leaklab.plots.chart import (
     Bars,
     Box,
@@ -225,7 +225,10 @@ def _images(axes: Axes, images: Images, frame: Frame) -> None:
 
 def _diagram(axes: Axes, diagram: Diagram, frame: Frame) -> None:
     """Draw a diagram's boxes and arrows. Coordinates are in points from the upper left corner."""
-    font, placed = frame.font, diagrams.place(diagram, frame.width, frame.font, frame.small)
+    font, placed = (
+        frame.font,
+        paper_layout.place_nodes(diagram, frame.width, frame.font, frame.small),
+    )
     axes.set(xlim=(0, frame.width), ylim=(frame.height, 0))
     axes.set_axis_off()
     for name, box in placed.items():
@@ -241,7 +244,7 @@ def _diagram(axes: Axes, diagram: Diagram, frame: Frame) -> None:
             box.middle, top + text_height(box.title, font), box.detail, size=frame.small, **look
         )
     for start, end in diagram.arrows:
-        route = Path(diagrams.route(placed[start], placed[end]))
+        route = Path(paper_layout.route_arrow(placed[start], placed[end]))
         head = f"-|>,head_length={font * 0.45},head_width={font * 0.2}"
         line = {"color": LIGHT.muted, "linewidth": font * 0.09, "clip_on": False}
         axes.add_artist(FancyArrowPatch(path=route, arrowstyle=head, **line))  # type: ignore[arg-type]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from leaklab.utils.errors import InputError, unknown
+from leaklab.utils.messages import InputError, unknown
 
 
 @dataclass(frozen=True)

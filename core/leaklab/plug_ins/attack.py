@@ -10,7 +10,7 @@ from leaklab.attacks import ATTACKS
 from leaklab.attacks.base import Attack, AttackInput, Need
 from leaklab.data.schema import Schema
 from leaklab.metrics.registry import METRICS
-from leaklab.plug_ins.base import (
+from leaklab.plug_ins import (
     SEEDS,
     UserCode,
     caller_origin,
@@ -22,8 +22,7 @@ from leaklab.plug_ins.base import (
     settings_of,
 )
 from leaklab.utils.arrays import Array, Output, Progress
-from leaklab.utils.errors import InputError
-from leaklab.utils.phrases import counted, listing
+from leaklab.utils.messages import InputError, counted, listing
 
 _NEEDS: dict[str, Need] = {
     "synthetic": "synthetic",

@@ -19,10 +19,16 @@ import pandas as pd
 
 from leaklab.data.classes import category_positions
 from leaklab.data.schema import MISSING, Column, Schema
-from leaklab.generators import GENERATORS, neural
-from leaklab.generators.base import GENERATOR_AXES, Generator, Training, preparing_seconds
-from leaklab.generators.neural import chosen_device, device_notes
-from leaklab.plug_ins.base import (
+from leaklab.generators import GENERATORS, base
+from leaklab.generators.base import (
+    GENERATOR_AXES,
+    Generator,
+    Training,
+    chosen_device,
+    device_notes,
+    preparing_seconds,
+)
+from leaklab.plug_ins import (
     SEEDS,
     UserCode,
     caller_origin,
@@ -35,8 +41,7 @@ from leaklab.plug_ins.base import (
     unwrap_partial,
 )
 from leaklab.utils.arrays import Array, Output, Progress
-from leaklab.utils.errors import InputError, unknown
-from leaklab.utils.phrases import counted, listing
+from leaklab.utils.messages import InputError, counted, listing, unknown
 from leaklab.utils.settings import Settings
 
 _FILLED_IN = ("columns", *GENERATOR_AXES)
@@ -226,7 +231,7 @@ def _sdv_entry(name: str, version: int | str) -> Generator:
     ]
     neural_fields: dict[str, Any] = {
         "axes": ("epochs",),
-        "loss_names": neural.GAN_LOSSES if "discriminator_dim" in defaults else ("training_loss",),
+        "loss_names": base.GAN_LOSSES if "discriminator_dim" in defaults else ("training_loss",),
         "device": chosen_device,
         "notes": device_notes(name),
     }
@@ -235,12 +240,12 @@ def _sdv_entry(name: str, version: int | str) -> Generator:
         title=name,
         explanation=f"SDV's {name}.",
         phrase=f"SDV's {name}",
-        generate=partial(neural.sdv_generate, name),
-        seconds=lambda work: preparing_seconds(work) + neural.training_seconds(work, 0.09),
-        memory=neural.sdv_memory,
+        generate=partial(base.sdv_generate, name),
+        seconds=lambda work: preparing_seconds(work) + base.training_seconds(work, 0.09),
+        memory=base.sdv_memory,
         settings=settings_of(parameters),
         version=f"{version}/{name}",
-        libraries=(*neural.SDV_LIBRARIES, "copulas"),
+        libraries=(*base.SDV_LIBRARIES, "copulas"),
         **(neural_fields if "epochs" in defaults else {}),
     )
 

@@ -17,13 +17,13 @@ from pathlib import Path
 from typing import Any
 
 from leaklab.generators import GENERATORS
+from leaklab.plug_ins import REGISTRIES, all_entries, renew
 from leaklab.plug_ins.attack import register_attack
-from leaklab.plug_ins.base import REGISTRIES, all_entries, renew
 from leaklab.plug_ins.fingerprint import Fingerprint, fingerprint_of_file
 from leaklab.plug_ins.generator import SDV_ENDING, register_generator
 from leaklab.plug_ins.target import register_target
-from leaklab.utils.errors import InputError, raise_if_errors
-from leaklab.utils.registry import Registry
+from leaklab.utils.messages import InputError, raise_if_errors
+from leaklab.utils.settings import Registry
 
 VARIABLE = "LEAKLAB_PLUG_INS"
 """The environment variable that lists the plug-ins named at start-up, for child processes."""

@@ -12,7 +12,7 @@ from pydantic import BeforeValidator
 
 from leaklab.data.schema import MISSING, Column
 from leaklab.models.targets import TARGETS, Examples, Target
-from leaklab.plug_ins.base import (
+from leaklab.plug_ins import (
     SEEDS,
     UserCode,
     caller_origin,
@@ -24,8 +24,7 @@ from leaklab.plug_ins.base import (
     settings_of,
 )
 from leaklab.utils.arrays import Array
-from leaklab.utils.errors import InputError
-from leaklab.utils.phrases import listing
+from leaklab.utils.messages import InputError, listing
 
 _NOT_SETTINGS = ("random_state", "n_jobs", "verbose")
 _FRAME_TRANSFORMERS = ("FunctionTransformer", "OneHotEncoder", "OrdinalEncoder", "TargetEncoder")

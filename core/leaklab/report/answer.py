@@ -13,8 +13,7 @@ from typing import Literal
 from leaklab.execution.results import Result
 from leaklab.report.arms import Chosen, ShownArm, arms_of, baseline_name, baselines
 from leaklab.report.charts import module_for_kind, search
-from leaklab.report.choice import best_setting
-from leaklab.report.measures import describe_attack, unit_of
+from leaklab.report.selection import describe_attack, unit_of
 from leaklab.report.sentences import (
     BORDERLINE,
     explain,
@@ -23,10 +22,11 @@ from leaklab.report.sentences import (
     test_result,
     weakly_attacked,
 )
+from leaklab.report.sweeps import best_setting
 from leaklab.report.words import ABSENT, paragraph, score_range, score_text
 from leaklab.storage.migrations import outdated_warning
 from leaklab.study.findings import Part, can_arise
-from leaklab.utils.phrases import listing
+from leaklab.utils.messages import listing
 
 Tone = Literal["leak", "caution", "clear", ""]
 _VERDICT_TONES: dict[str, Tone] = {"fail": "leak", "review": "caution", "pass": "clear"}

@@ -1,4 +1,4 @@
-"""A result's arms as they are shown: which there are, what to call them, and what they scored.
+"""A result's arms as they are shown: their names, their scores and their rows of each frame.
 
 An arm is one generator with one value of each setting. Whether it leaks is not decided here:
 `ShownArm.findings` reads that from `study.findings`.
@@ -21,15 +21,14 @@ from leaklab.metrics.registry import describe
 from leaklab.metrics.statistics import NAN
 from leaklab.models.targets import TARGETS
 from leaklab.plots.palette import Style, distinct, generator_style
-from leaklab.report.frames import records_of
 from leaklab.report.words import interval, score_text, with_details
 from leaklab.study import comparisons
 from leaklab.study.arms import as_word, choice_columns, describe_choice, shared_choices
 from leaklab.study.checks import STRESS
 from leaklab.study.findings import ArmFindings, findings, metric_state
 from leaklab.study.scores import MIN_FOLDS, Row
-from leaklab.utils.errors import raise_if_errors, unknown
 from leaklab.utils.memo import per_result
+from leaklab.utils.messages import raise_if_errors, unknown
 
 K = TypeVar("K", bound=Hashable)
 T = TypeVar("T")
@@ -350,3 +349,35 @@ def _group_name(arm: ShownArm) -> str:
     sizes = ", ".join(choice_text(key, arm.settings[key]) for key in ORIGINAL_SIZES)
     target = (text for key, text in arm.details.items() if key in arm.shared.keys() - {"n", "m"})
     return ", ".join([f"{sizes} ({arm.purpose})" if arm.purpose else sizes, *target])
+
+
+def rows_of(result: Result, frame: str, **equal: Any) -> pd.DataFrame:
+    """The rows of a result's frame whose columns match `equal`. Empty if the frame is absent."""
+    rows = result.frames.get(frame)
+    if rows is None or rows.empty:
+        return pd.DataFrame()
+    return rows.iloc[_positions(result, frame, equal)] if equal else rows
+
+
+def records_of(result: Result, frame: str, **equal: Any) -> list[Row]:
+    """The rows that `rows_of` selects, as cached dictionaries: faster for repeated lookups."""
+    if (rows := rows_of(result, frame)).empty:
+        return []
+    if frame not in (cache := _frame_cache(result)):
+        cache[frame] = rows.to_dict("records")
+    places = _positions(result, frame, equal) if equal else range(len(rows))
+    return [cache[frame][place] for place in places]
+
+
+def _positions(result: Result, frame: str, equal: Row) -> Any:
+    """The positions of the matching rows, from an index of the frame that is built once."""
+    if (key := (frame, *equal)) not in (cache := _frame_cache(result)):
+        cache[key] = result.frames[frame].groupby(list(equal), sort=False, observed=True).indices
+    values = tuple(equal.values())
+    return cache[key].get(values if len(values) > 1 else values[0], [])
+
+
+@per_result
+def _frame_cache(result: Result) -> dict[Any, Any]:
+    """A result's records by frame, and its indexes by (frame, *columns), filled in on use."""
+    return {}

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from leaklab.execution.results import Result
 from leaklab.metrics.registry import describe
 from leaklab.plots.chart import Chart
-from leaklab.report.charts import attacks, audit, compare, diagrams, sweep, synthetic, tradeoff
-from leaklab.report.measures import (
+from leaklab.report.charts import attacks, audit, compare, diagrams, sweep, synthetic
+from leaklab.report.selection import (
     membership_metric,
     panel_metrics,
     scored_attacks,
@@ -59,7 +59,7 @@ FIGURES: list[tuple[str, Draw]] = [
     ("sweep", lambda v: sweep.heat_charts(v.result, v.arms, v.metrics)),
     ("sweep", lambda v: sweep.epochs_chart(v.result, v.arms, v.attack)),
     ("compare", lambda v: compare.compare_chart(v.result, v.arms, v.metrics)),
-    ("tradeoff", lambda v: tradeoff.tradeoff_chart(v.result, v.arms, attack=v.attack)),
+    ("tradeoff", lambda v: compare.tradeoff_chart(v.result, v.arms, attack=v.attack)),
     ("attacks", lambda v: attacks.loss_chart(v.result, v.arms)),
     ("attacks", lambda v: attacks.roc_chart(v.result, v.arms)),
     ("attacks", lambda v: attacks.rates_chart(v.result, v.arms)),
@@ -77,7 +77,7 @@ FIGURES: list[tuple[str, Draw]] = [
     ("risks", lambda v: audit.attribute_chart(v.result)),
     ("carriers", lambda v: audit.attribution_chart(v.result)),
 ]
-"""Each figure's section, by its key in `sections.SECTIONS`, and the function that draws it."""
+"""Each figure's section, by its key in `outline.SECTIONS`, and the function that draws it."""
 
 
 def charts_of(section: str, view: View) -> Iterator[Chart]:

@@ -13,15 +13,14 @@ from leaklab.generators import ORIGINAL_GENERATOR
 from leaklab.metrics.registry import describe
 from leaklab.metrics.statistics import ALPHA
 from leaklab.models.targets import FOREST, TARGETS
-from leaklab.report.arms import ORIGINAL_SIZES, Chosen, ShownArm, arms_of, values_of
-from leaklab.report.frames import rows_of
-from leaklab.report.measures import held_metrics, unit_of
+from leaklab.report.arms import ORIGINAL_SIZES, Chosen, ShownArm, arms_of, rows_of, values_of
+from leaklab.report.selection import held_metrics, unit_of
 from leaklab.report.sentences import cautions, comparison_phrase, privacy_lines, table_title
 from leaklab.report.words import in_sentence, number, paragraph
 from leaklab.study.arms import describe_choice
 from leaklab.study.comparisons import deciding_test
 from leaklab.study.settings import Study
-from leaklab.utils.phrases import listing, share
+from leaklab.utils.messages import listing, share
 
 _ORIGINAL_TABLE = "acs-al-2018"
 _ORIGINAL_EPOCHS = 300

@@ -4,26 +4,193 @@ It has the answer, the main table, and then sections of sentences, figures and t
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import pandas as pd
+
 from leaklab.execution.results import Result
+from leaklab.metrics.registry import describe
 from leaklab.plots.chart import Chart, label_parts, relabelled
+from leaklab.report import methods, sentences, sweeps, tables
 from leaklab.report.answer import Answer, answer
 from leaklab.report.arms import Chosen, arm_groups, arms_of, main_group
-from leaklab.report.charts import module_for_kind, side_by_side, synthetic
-from leaklab.report.figures import View
-from leaklab.report.methods import methods
-from leaklab.report.results_table import ResultsTable, results_table
-from leaklab.report.sections import Section, TextTable, build
-from leaklab.report.selection import Selection, select
+from leaklab.report.charts import audit, compare, module_for_kind, synthetic
+from leaklab.report.figures import View, charts_of
+from leaklab.report.selection import Selection, attack_title, select
 from leaklab.report.sentences import result_names, table_title
-from leaklab.report.words import slugs
-from leaklab.utils.errors import InputError, raise_if_errors, unknown
+from leaklab.report.sweeps import sweep_axes
+from leaklab.report.tables import ResultsTable, results_table
+from leaklab.report.words import paragraph, slugs
+from leaklab.utils.messages import InputError, raise_if_errors, unknown
 
 _VERDICT_SECTIONS = ["evidence", "detection", "risks", "carriers", "fidelity", "columns"]
 _SCORE_SECTIONS = ["compare", "attacks", "synthetic", "untested", "files"]
 _MAX_GROUPS = 2  # With more values of N and M than this, only the main one is shown in detail.
+
+
+@dataclass(frozen=True, eq=False)
+class TextTable:
+    """A table of text with its caption. `name` is the stem of its file in an export."""
+
+    name: str
+    caption: str
+    cells: pd.DataFrame
+
+    def frame(self) -> pd.DataFrame:
+        return self.cells
+
+
+@dataclass(frozen=True, eq=False)
+class Section:
+    """One section of a report. It is falsy if it has no sentences, charts or tables."""
+
+    key: str
+    title: str
+    sentences: Sequence[str]
+    charts: Sequence[Chart]
+    tables: Sequence[TextTable]
+
+    @classmethod
+    def of(cls, key: str, title: str, items: Iterable[str | Chart | TextTable | None]) -> "Section":
+        """A section of these sentences, charts and tables, less those that are empty."""
+        kept = [item for item in items if item]
+        texts = [item for item in kept if isinstance(item, str)]
+        charts = [item for item in kept if isinstance(item, Chart) and not item.blank]
+        filled = [item for item in kept if isinstance(item, TextTable) and not item.cells.empty]
+        return cls(key, title, texts, charts, filled)
+
+    def __bool__(self) -> bool:
+        return bool(self.sentences or self.charts or self.tables)
+
+
+def build_section(key: str, view: View) -> Section:
+    """Build the section with this key in `SECTIONS`."""
+    title, content = SECTIONS[key]
+    return Section.of(key, title, [*content(view), *([] if view.brief else charts_of(key, view))])
+
+
+Content = Iterator[str | TextTable]
+"""A section's sentences and tables, in order. A brief view leaves out the tables of detail."""
+
+
+def _findings(view: View) -> Content:
+    if not view.brief:
+        cells = tables.leaks_table(view.result, view.arms)
+        yield TextTable("leaks", "What all the attacks found together.", cells)
+
+
+def _original(view: View) -> Content:
+    result, arms = view.result, view.arms
+    yield from methods.beside_original(result, arms)
+    yield TextTable("original", "How the set-ups differ.", methods.setups_table(result, arms))
+
+
+def _sweep(view: View) -> Content:
+    result, arms, axes = view.result, view.arms, sweep_axes(view.result, view.arms)
+    if "n" in axes:
+        for one in sweeps.sweep_answers(result, arms=arms):
+            yield paragraph(one.question, one.text, one.caveat)
+    if axes and not view.brief:
+        floor = sweeps.default_floor(result)
+        cells = sweeps.floors_table(result, floor, floor, arms)
+        yield TextTable("floors", "Which settings are useful, and which leak.", cells)
+
+
+def _comparison(view: View) -> Content:
+    result, arms = view.result, view.arms
+    for metric in view.metrics:
+        yield f"{describe(metric).title}. {sentences.verdict(result, metric, arms)}"
+    caption = f"Differences, tested by {sentences.comparison_phrase(result)}."
+    if view.brief:
+        yield TextTable("tests", caption, tables.tests_table(result, arms, view.metrics))
+        return
+    summary, overall = tables.summary_table(result, arms), tables.overall_table(result, arms)
+    yield TextTable("summary", "Means, and tests against chance.", summary)
+    yield TextTable("tests", caption, tables.tests_table(result, arms))
+    yield TextTable("overall", "One ANOVA across all generators.", overall)
+
+
+def _attacks(view: View) -> Content:
+    result, arms = view.result, view.arms
+    if any("copies_members" in arm.summary for arm in arms_of(result, arms)):
+        yield sentences.copies_verdict(result, arms)
+    yield from sentences.copied_columns(result, arms)
+    caption = (
+        "The membership attacks. An AUC is the chance that the attack ranks a member above a "
+        "non-member, so 0.5 is guessing."
+    )
+    yield TextTable("attacks", caption, tables.attacks_table(result, arms))
+    if view.brief:
+        return
+    caption = (
+        "The members whom each attack picks out while mistaking few non-members (false positives). "
+        "Counts are summed over any folds."
+    )
+    yield TextTable("rates", caption, tables.rates_table(result, arms))
+    if attack := view.ranking_attack:
+        caption = f"Members picked out in each group ({attack_title(attack)})."
+        yield TextTable("exposure", caption, tables.exposure_table(result, attack, arms))
+
+
+def _synthetic(view: View) -> Content:
+    if not view.brief:
+        cells = tables.groups_table(view.result, view.arms)
+        yield TextTable("groups", "The sensitive attribute's groups.", cells)
+
+
+def _evidence(view: View) -> Content:
+    if not view.brief:
+        yield TextTable("findings", "All the findings.", audit.findings_table(view.result))
+
+
+def _detection(view: View) -> Content:
+    caption = "Leaks that were planted in this release, and how often they were caught."
+    yield TextTable("detection", caption, audit.detection_table(view.result))
+
+
+def _risks(view: View) -> Content:
+    yield from audit.risks_sentences(view.result)
+    yield audit.attribute_sentence(view.result)
+    if not view.brief:
+        yield TextTable("risks", "Risks to members and others.", audit.risks_table(view.result))
+
+
+def _attribution(view: View) -> Content:
+    yield audit.attribution_sentence(view.result)
+    if not view.brief:
+        yield TextTable("carriers", "What linking relies on.", audit.attribution_table(view.result))
+
+
+def _columns(view: View) -> Content:
+    cells = audit.columns_table(view.result)
+    yield TextTable("columns", "Whether each column was examined.", cells)
+
+
+def _files(view: View) -> Content:
+    if not view.brief:
+        yield TextTable("files", "What was audited.", audit.files_table(view.result))
+
+
+SECTIONS: dict[str, tuple[str, Callable[[View], Iterable[str | TextTable]]]] = {
+    "findings": ("Findings", _findings),
+    "original": ("Beside the original study", _original),
+    "sweep": ("Sweep", _sweep),
+    "compare": ("Comparison", _comparison),
+    "tradeoff": ("Utility against leakage", lambda view: ()),
+    "attacks": ("Attacks", _attacks),
+    "synthetic": ("Synthetic data", _synthetic),
+    "design": ("How the study works", lambda view: ()),
+    "evidence": ("Findings", _evidence),
+    "detection": ("What this audit would have caught", _detection),
+    "risks": ("The three risks", _risks),
+    "carriers": ("What carries the leak", _attribution),
+    "fidelity": ("Fidelity", lambda view: audit.fidelity_sentences(view.result)),
+    "columns": ("Columns", _columns),
+    "untested": ("Not tested", lambda view: (view.result.verdict or {}).get("not_tested", ())),
+    "files": ("Files", _files),
+}
+"""Each section's title, and what yields its sentences and tables. `FIGURES` has its figures."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +234,7 @@ def outline(shown: Result | Selection, *, brief: bool = False) -> Outline:
 
 def section(result: Result, key: str, arms: Chosen = None, attack: str | None = None) -> Section:
     """One section of a study or an audit, by its key in `SECTIONS`."""
-    return build(key, View(result, [arm.name for arm in arms_of(result, arms)], attack))
+    return build_section(key, View(result, [arm.name for arm in arms_of(result, arms)], attack))
 
 
 def name_of(shown: Selection) -> str:
@@ -116,7 +283,7 @@ def chart_named(shown: Selection, name: str | None, columns: Sequence[str] = ())
 
 def _methods(result: Result) -> str:
     module = module_for_kind(result)
-    return module.methods(result) if module else methods(result)
+    return module.methods(result) if module else methods.methods(result)
 
 
 def _sections(shown: Selection, brief: bool = False) -> Iterator[Section]:
@@ -132,7 +299,7 @@ def _sections(shown: Selection, brief: bool = False) -> Iterator[Section]:
             yield from _study_sections(view)
         else:
             keys = _VERDICT_SECTIONS + _SCORE_SECTIONS if first.verdict else _SCORE_SECTIONS
-            yield from (build(key, view) for key in keys)
+            yield from (build_section(key, view) for key in keys)
 
 
 def _study_sections(view: View) -> Iterator[Section]:
@@ -144,7 +311,7 @@ def _study_sections(view: View) -> Iterator[Section]:
     detailed = list(groups) if len(groups) <= _MAX_GROUPS else [main]
 
     def within(key: str, group: str) -> Section:
-        part = build(key, replace(view, arms=groups[group]))
+        part = build_section(key, replace(view, arms=groups[group]))
         if len(groups) == 1:
             return part
         return replace(
@@ -154,18 +321,18 @@ def _study_sections(view: View) -> Iterator[Section]:
             tables=[replace(one, name=f"{one.name}-{suffixes[group]}") for one in part.tables],
         )
 
-    yield from (build(key, view) for key in ("original", "findings", "sweep"))
+    yield from (build_section(key, view) for key in ("original", "findings", "sweep"))
     yield from (within("compare", group) for group in (detailed if view.brief else groups))
-    yield build("tradeoff", view)
+    yield build_section("tradeoff", view)
     yield from (within(key, group) for group in detailed for key in ("attacks", "synthetic"))
-    yield build("design", replace(view, arms=groups[main]))
+    yield build_section("design", replace(view, arms=groups[main]))
 
 
 def _side_by_side(shown: Selection) -> Section:
-    results, cells = shown.results, side_by_side.differences_table(shown.results)
+    results, cells = shown.results, compare.differences_table(shown.results)
     items = (
-        side_by_side.combined_chart(results, shown.arms, attack=shown.attack),
-        side_by_side.side_by_side_chart(results, shown.arms, attack=shown.attack),
+        compare.combined_chart(results, shown.arms, attack=shown.attack),
+        compare.side_by_side_chart(results, shown.arms, attack=shown.attack),
         TextTable("differences", "The settings that differ.", cells),
     )
     return Section.of("side-by-side", "Side by side", items)

@@ -19,13 +19,13 @@ from leaklab.report.arms import (
     baselines,
     choice_text,
     grouped,
+    records_of,
     values_of,
 )
-from leaklab.report.frames import records_of
 from leaklab.report.words import p_value, paragraph, sentence
 from leaklab.study.comparisons import Difference, deciding_test
 from leaklab.study.findings import Part
-from leaklab.utils.phrases import counted, listed, listing, share
+from leaklab.utils.messages import counted, listed, listing, share
 
 LABELS = {
     "leak": "leak found",

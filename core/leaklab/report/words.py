@@ -9,7 +9,7 @@ import pandas as pd
 
 from leaklab.metrics.registry import describe
 from leaklab.metrics.statistics import ALPHA
-from leaklab.utils.phrases import counted
+from leaklab.utils.messages import counted
 
 ABSENT = "–"
 

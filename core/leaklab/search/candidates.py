@@ -12,8 +12,8 @@ import pandas as pd
 from leaklab.data.cautions import repeated_identifiers
 from leaklab.data.coding import CodedTable, code_dataset
 from leaklab.data.dataset import Dataset
+from leaklab.data.features import MIN_PEOPLE, people_by_code
 from leaklab.data.folds import Fold
-from leaklab.data.levels import MIN_PEOPLE, people_by_code
 from leaklab.data.reading.files import Upload
 from leaklab.data.schema import WITHHELD, Table
 from leaklab.data.source_format import SourceFormat
@@ -29,8 +29,7 @@ from leaklab.study.planner import Synthesis
 from leaklab.study.settings import Study
 from leaklab.utils.arrays import Array, Output
 from leaklab.utils.csv_files import is_formula, to_csv
-from leaklab.utils.errors import InputError, raise_if_errors
-from leaklab.utils.phrases import listed
+from leaklab.utils.messages import InputError, listed, raise_if_errors
 from leaklab.utils.seeds import derive_seed
 
 PARTS = {"member": "members", "search": "search holdout", "confirm": "confirming holdout"}

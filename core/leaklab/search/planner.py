@@ -29,7 +29,7 @@ from leaklab.study.findings.kinds import Figure
 from leaklab.study.scores import LINKING
 from leaklab.study.versions import versions_of
 from leaklab.utils.arrays import Output
-from leaklab.utils.errors import InputError
+from leaklab.utils.messages import InputError
 from leaklab.utils.paths import StoragePaths
 
 FIRST_ALLOWANCE, GROWTH = 4.0, 4

@@ -8,7 +8,7 @@ from pydantic import Field, field_validator
 from leaklab.audit.settings import Audit, AuditConfig
 from leaklab.generators import GENERATORS
 from leaklab.study.settings import MAX_ROWS, MIN_MEMBERS
-from leaklab.utils.phrases import listed
+from leaklab.utils.messages import listed
 from leaklab.utils.settings import Several
 
 ROOM = 0.2

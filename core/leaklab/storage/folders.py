@@ -18,9 +18,8 @@ from leaklab.storage.result_files import (
     result_files,
 )
 from leaklab.study.small_cells import pool_small_cells
-from leaklab.utils.errors import InputError, raise_if_errors
 from leaklab.utils.files import checksum, file_checksum, json_bytes, move, private_file, read_json
-from leaklab.utils.phrases import listed
+from leaklab.utils.messages import InputError, listed, raise_if_errors
 
 LEDGER = ".leaklab-files.json"
 """The name of the hidden file that lists each file LeakLab wrote in a folder, with its checksum."""

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 from leaklab.execution.results import Manifest
 from leaklab.execution.tasks import Plan
-from leaklab.plug_ins.base import entry_named, renew
+from leaklab.plug_ins import entry_named, renew
 from leaklab.plug_ins.loading import require
 from leaklab.study.settings import entries_named
-from leaklab.utils.errors import InputError, unknown
+from leaklab.utils.messages import InputError, unknown
 from leaklab.utils.paths import StoragePaths
 from leaklab.utils.settings import Settings
 

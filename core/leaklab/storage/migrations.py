@@ -11,13 +11,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from leaklab.data.imported import kept_tables
+from leaklab.data.stored import kept_tables
 from leaklab.execution.cache import stage_files
 from leaklab.execution.results import FORMAT_VERSION, MANIFEST, Manifest, Result
 from leaklab.metrics.base import Conditions
-from leaklab.metrics.leak_test import rate_p
 from leaklab.metrics.registry import describe
-from leaklab.metrics.roc import LIMITS
+from leaklab.metrics.roc import LIMITS, rate_p
 from leaklab.metrics.statistics import NAN
 from leaklab.storage.jobs import JOB_FILES, all_jobs
 from leaklab.storage.result_files import (
@@ -31,9 +30,8 @@ from leaklab.storage.result_files import (
 from leaklab.study.scores import copies_frame, leaks_frame, summary_tests
 from leaklab.study.versions import outdated
 from leaklab.utils.arrays import Array
-from leaklab.utils.errors import InputError, raise_if_errors
+from leaklab.utils.messages import InputError, listing, raise_if_errors
 from leaklab.utils.paths import StoragePaths
-from leaklab.utils.phrases import listing
 from leaklab.utils.settings import Settings
 
 Key = tuple[str, str]

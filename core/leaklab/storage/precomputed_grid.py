@@ -20,9 +20,9 @@ from leaklab.execution.results import MANIFEST, Manifest, Result
 from leaklab.storage.jobs import Status
 from leaklab.storage.saved import finished_status
 from leaklab.study.versions import outdated
-from leaklab.utils.errors import InputError
 from leaklab.utils.files import atomic_file
 from leaklab.utils.memo import memo
+from leaklab.utils.messages import InputError
 from leaklab.utils.paths import app_root
 
 LESSON = "grid-lesson"

@@ -14,8 +14,8 @@ import pandas as pd
 
 from leaklab.attacks import ATTACKS
 from leaklab.attacks.agreement import closest_twins
-from leaklab.attacks.evaluators.combination import combined_scores
 from leaklab.attacks.histories import closest_histories
+from leaklab.attacks.strongest import combined_scores
 from leaklab.audit.planner import build_audit_plan
 from leaklab.audit.settings import Audit
 from leaklab.data.matching.tables import AuditTables
@@ -24,16 +24,15 @@ from leaklab.data.sources import load_source_format
 from leaklab.execution.cache import StageCache
 from leaklab.execution.results import Result
 from leaklab.execution.tasks import Task
-from leaklab.plug_ins.base import renew
+from leaklab.plug_ins import renew
 from leaklab.storage.kinds import plug_ins_of, work_of
 from leaklab.storage.runner import refill_cache
 from leaklab.study.plan import ArmFold
 from leaklab.study.planner import build_study_plan
 from leaklab.study.settings import Study
 from leaklab.utils.arrays import Array, Output
-from leaklab.utils.errors import InputError
+from leaklab.utils.messages import InputError, listing
 from leaklab.utils.paths import StoragePaths
-from leaklab.utils.phrases import listing
 
 MEMBER, TWIN = "Member", "Synthetic twin"
 

@@ -22,7 +22,7 @@ from leaklab.storage.migrations import identity_of
 from leaklab.storage.result_files import NewerFormat
 from leaklab.storage.saved import checked_manifest, example_folders, listed_manifest, set_aside
 from leaklab.study.versions import outdated
-from leaklab.utils.errors import InputError
+from leaklab.utils.messages import InputError
 from leaklab.utils.paths import StoragePaths
 from leaklab.utils.settings import Settings
 
@@ -164,7 +164,7 @@ def request_to_estimate(work: Settings, paths: StoragePaths) -> RunRequest:
     For a study of a shipped table without plug-ins, the request is cached and shared by all
     visitors.
     """
-    from leaklab.data.shipped import SHIPPED
+    from leaklab.data.stored import SHIPPED
 
     if kind_of(work) == "study" and dict(work)["data"] in SHIPPED and not plug_ins_of(work):
         return _shared_request(work, paths)

@@ -9,8 +9,8 @@ from pydantic import ValidationError
 
 from leaklab.execution.results import FORMAT_VERSION, MANIFEST, Manifest, Result
 from leaklab.execution.tasks import digest
-from leaklab.utils.errors import InputError
 from leaklab.utils.files import checksum, checksum_matches, file_checksum, json_bytes
+from leaklab.utils.messages import InputError
 
 VERDICT = "verdict.json"
 _CSV_FRAMES = {"scores", "summary", "tests", "tradeoff"}

@@ -18,7 +18,7 @@ from leaklab.storage.requests import check_classroom_cost
 from leaklab.storage.saved import checked_manifest, publish, set_aside
 from leaklab.study.small_cells import pool_small_cells
 from leaklab.utils.arrays import Output
-from leaklab.utils.errors import InputError
+from leaklab.utils.messages import InputError
 from leaklab.utils.paths import StoragePaths
 
 TICK = 0.25

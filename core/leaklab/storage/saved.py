@@ -26,7 +26,6 @@ from leaklab.storage.result_files import (
     result_files,
 )
 from leaklab.study.versions import outdated
-from leaklab.utils.errors import InputError, raise_if_errors
 from leaklab.utils.files import (
     atomic_file,
     checksum,
@@ -36,6 +35,7 @@ from leaklab.utils.files import (
     private_folder,
 )
 from leaklab.utils.memo import memo
+from leaklab.utils.messages import InputError, raise_if_errors
 from leaklab.utils.paths import StoragePaths, examples_dir
 
 T = TypeVar("T")

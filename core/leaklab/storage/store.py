@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from leaklab.data.imported import KeptTable, delete_table, kept_tables
+from leaklab.data.stored import KeptTable, delete_table, kept_tables
 from leaklab.execution.cache import erase_stages, stages_size, tables_of
 from leaklab.execution.processes import IDLE_WORKERS
 from leaklab.execution.results import MANIFEST, Result
@@ -15,8 +15,8 @@ from leaklab.storage.kinds import work_from
 from leaklab.storage.migrations import job_settings, make_private
 from leaklab.storage.requests import Estimate, RunRequest, request_to_estimate
 from leaklab.storage.result_files import content_id
-from leaklab.utils.errors import InputError, unknown
 from leaklab.utils.memo import clear_memos
+from leaklab.utils.messages import InputError, unknown
 from leaklab.utils.paths import StoragePaths
 from leaklab.utils.settings import Settings
 

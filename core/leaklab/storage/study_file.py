@@ -13,7 +13,7 @@ from leaklab.plug_ins import loading
 from leaklab.storage.kinds import kind_in
 from leaklab.storage.migrations import upgrade_settings
 from leaklab.study.settings import entries_named
-from leaklab.utils.errors import InputError, unknown
+from leaklab.utils.messages import InputError, unknown
 
 _PAPER = {
     "data": "acs-al-2018",

@@ -11,12 +11,10 @@ from leaklab.data.schema import Schema
 from leaklab.generators import BASELINE, GENERATORS, describe_generator
 from leaklab.generators.base import Generator, GeneratorUse
 from leaklab.models.targets import FOREST
-from leaklab.plug_ins.base import entry_named
+from leaklab.plug_ins import entry_named
 from leaklab.study.settings import EvaluationConfig, Study
-from leaklab.utils.errors import InputError
-from leaklab.utils.phrases import counted
-from leaklab.utils.registry import Entry
-from leaklab.utils.settings import Settings, check_count
+from leaklab.utils.messages import InputError, counted
+from leaklab.utils.settings import Entry, Settings, check_count
 
 ARM_COLUMNS = ["arm", "generator", "n", "m", "rows", "epochs", "epsilon", "target", "defence"]
 """The first columns of every frame of scores. Columns for any other swept settings come last."""

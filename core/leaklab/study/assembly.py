@@ -13,11 +13,10 @@ import pandas as pd
 
 from leaklab.attacks import ATTACKS
 from leaklab.attacks.base import COLUMNS, COORDINATES
-from leaklab.attacks.evaluators.attribute import GUESS_EDGES
-from leaklab.attacks.evaluators.threshold import LOSS_EDGES
+from leaklab.attacks.evaluators import GUESS_EDGES, LOSS_EDGES
 from leaklab.attacks.tracing import share_limit
+from leaklab.data.features import Levels, table_levels
 from leaklab.data.folds import Fold
-from leaklab.data.levels import Levels, table_levels
 from leaklab.data.schema import Schema, Table
 from leaklab.execution.results import Manifest, Result
 from leaklab.execution.tasks import library_versions
@@ -37,7 +36,7 @@ from leaklab.study.scores import (
     summary_tests,
 )
 from leaklab.utils.arrays import Array, Output
-from leaklab.utils.phrases import listed
+from leaklab.utils.messages import listed
 
 MAX_DATE_ORDERS = 3
 """An arm gets a warning for at most this many pairs of dates that are in the wrong order."""

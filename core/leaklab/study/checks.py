@@ -17,8 +17,7 @@ from leaklab.generators.base import Generator, Workload
 from leaklab.models.targets import TARGETS
 from leaklab.study.arms import Arm, as_word, describe_choice
 from leaklab.study.settings import MAX_ROWS, MIN_MEMBERS, EvaluationConfig, Study
-from leaklab.utils.errors import InputError
-from leaklab.utils.phrases import listing
+from leaklab.utils.messages import InputError, listing
 
 DEFAULT_N = 5_000
 DEFAULT_M = 100_000

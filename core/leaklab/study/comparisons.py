@@ -20,8 +20,8 @@ from leaklab.metrics.statistics import ALPHA, NAN, Estimate, anova, holm
 from leaklab.study.arms import ARM_COLUMNS, choice_columns, shared_choices
 from leaklab.study.scores import MIN_FOLDS, Row
 from leaklab.utils.arrays import Array
-from leaklab.utils.errors import InputError, unknown
 from leaklab.utils.memo import per_result
+from leaklab.utils.messages import InputError, unknown
 
 R = TypeVar("R", bound=Result)
 Folds = dict[Any, Array]

@@ -7,15 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from leaklab.attacks import ATTACKS
-from leaklab.attacks.evaluators import combination
-from leaklab.attacks.evaluators.threshold import best_threshold
+from leaklab.attacks import ATTACKS, strongest
+from leaklab.attacks.evaluators import best_threshold
 from leaklab.data.folds import FOLDS, Fold, outer_folds, stratified_parts
 from leaklab.data.schema import Table
 from leaklab.execution.tasks import Task
-from leaklab.metrics.bootstrap import balanced_accuracy
 from leaklab.metrics.labels import label_of
-from leaklab.metrics.statistics import Estimate, anova
+from leaklab.metrics.statistics import Estimate, anova, balanced_accuracy
 from leaklab.models.forest.attacker import class_probabilities
 from leaklab.models.targets import FOREST, Model
 from leaklab.study.plan import ArmFold, StudyPlan
@@ -62,7 +60,7 @@ def _suspicions(
     evaluating = arm_fold.goals[attack]
     candidates, output = evaluating.arguments["candidates"], output_of(evaluating.parents[0])
     if ATTACKS[attack].combines:
-        scores = combination.combined_scores(candidates, output)
+        scores = strongest.combined_scores(candidates, output)
     else:
         scores = candidates.mean_of_rows(output["scores"]).round(10)
     own = pd.Series(scores, candidates.first_rows)[rows].to_numpy()

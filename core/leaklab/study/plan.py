@@ -14,9 +14,9 @@ from leaklab.data.folds import Fold
 from leaklab.data.schema import Table
 from leaklab.execution.tasks import Task, digest
 from leaklab.metrics.base import Metric
-from leaklab.metrics.bootstrap import NO_BOOTSTRAP, Bootstrap
 from leaklab.metrics.candidates import Candidates
 from leaklab.metrics.registry import METRICS
+from leaklab.metrics.statistics import NO_BOOTSTRAP, Bootstrap
 from leaklab.models.targets import FOREST, TARGETS, Model, Target
 from leaklab.study.arms import Arm
 from leaklab.study.scores import FoldKey
@@ -24,8 +24,8 @@ from leaklab.study.scores import Measure as Measure
 from leaklab.study.settings import EvaluationConfig
 from leaklab.study.versions import STEPS, versions_of
 from leaklab.utils.arrays import Output
-from leaklab.utils.registry import E, Entry
 from leaklab.utils.seeds import derive_seed
+from leaklab.utils.settings import E, Entry
 
 _SIZE_SETTINGS = ("trees", "width", "n_estimators", "max_iter")
 """The endings of the names of a target's settings to which its training time is proportional."""
@@ -259,7 +259,7 @@ class FoldTaskBuilder:
     def _quality(self) -> Task:
         members, columns = len(self.fold.members), len(self.fold.table.schema.columns)
         return self.task(
-            "study.quality:measure_quality",
+            "study.steps:measure_quality",
             "measuring quality",
             ("quality", 0.03 + 1.5e-5 * members + self.distinct_rows * (2e-6 + 3e-9 * columns**2)),
             STEPS["quality"],
@@ -298,7 +298,7 @@ class FoldTaskBuilder:
         if "references" in entry.needs:
             needs["references"] = self._reference_models
         return self.task(
-            "study.attack_steps:attack",
+            "study.steps:run_attack",
             f"attacking ({entry.name})",
             (entry.name, entry.seconds(self._workload(entry))),
             step_version("attack", entry, self.fold.table),
@@ -316,7 +316,7 @@ class FoldTaskBuilder:
         work, bootstrap = self._workload(entry), self.scored.bootstrap
         seconds = entry.evaluation_seconds(work) + 5e-8 * work.candidates * bootstrap.resamples
         return self.task(
-            "study.attack_steps:evaluate",
+            "study.steps:evaluate_attack",
             f"evaluating the attack ({entry.name})",
             (f"evaluating {entry.name}", seconds),
             STEPS["judge"],
@@ -372,7 +372,7 @@ def chance_task(fold: Fold, shuffled: Task, columns: list[int] | None = None) ->
     columns: the positions of the columns to score. By default, all are scored.
     """
     return Task(
-        "leaklab.study.quality:measure_chance",
+        "leaklab.study.steps:measure_chance",
         {"fold": fold, "columns": columns},
         "measuring the quality of shuffled columns",
         ("chance", shuffled.cost[1] / 3),

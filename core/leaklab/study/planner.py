@@ -29,7 +29,7 @@ from leaklab.study.plan import (
 )
 from leaklab.study.settings import Study
 from leaklab.study.versions import STEPS
-from leaklab.utils.errors import raise_if_errors
+from leaklab.utils.messages import raise_if_errors
 from leaklab.utils.paths import StoragePaths
 from leaklab.utils.seeds import derive_seed
 from leaklab.utils.settings import Settings

@@ -12,9 +12,8 @@ from leaklab.attacks import ATTACKS, strongest_of
 from leaklab.data.schema import Table
 from leaklab.metrics.base import Conditions, Metric
 from leaklab.metrics.labels import label_of
-from leaklab.metrics.leak_test import rate_p
 from leaklab.metrics.registry import describe
-from leaklab.metrics.roc import epsilon_bound
+from leaklab.metrics.roc import epsilon_bound, rate_p
 from leaklab.metrics.statistics import NAN, Estimate, excess_p, share_interval
 from leaklab.study.arms import ARM_COLUMNS, Arm, as_word
 from leaklab.utils.arrays import Array, Output
@@ -42,7 +41,7 @@ class Measure:
     """The values of one metric in one arm, gathered over the folds.
 
     `splits`, `counts`, `resampled` and `p` hold the parts of a step's output that
-    `metrics.bootstrap` describes. An attack split that could not be scored is NaN in `splits`, and
+    `metrics.statistics` describes. An attack split that could not be scored is NaN in `splits`, and
     is left out of everything else. `smaller_group` is the number of members or of non-members that
     an attack ranked, whichever is smaller, summed over the folds.
     """

@@ -10,9 +10,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from leaklab.data.spec import DataSpec
-from leaklab.utils.errors import InputError, raise_if_errors, unknown
-from leaklab.utils.registry import Registry
-from leaklab.utils.settings import Settings, Several, swept, without_defaults
+from leaklab.utils.messages import InputError, raise_if_errors, unknown
+from leaklab.utils.settings import Registry, Settings, Several, swept, without_defaults
 
 MIN_MEMBERS = 10
 MAX_ROWS = 5_000_000
@@ -29,7 +28,7 @@ Seed = Annotated[int, Field(ge=0, lt=2**63)]
 def registries() -> dict[str, Registry[Any]]:
     """For each setting that takes names, such as `generators`, the registry of valid names."""
     from leaklab.adversarial.defences import DEFENCES
-    from leaklab.plug_ins.base import REGISTRIES
+    from leaklab.plug_ins import REGISTRIES
 
     generators, targets, attacks = REGISTRIES
     chosen = {"generators": generators, "reference_generator": generators, "attacks": attacks}
@@ -107,7 +106,7 @@ class EvaluationConfig(DataSpec):
     @classmethod
     def _changed_options(cls, options: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
         """Validate `options`, and keep only the values that differ from their defaults."""
-        from leaklab.plug_ins.base import all_entries
+        from leaklab.plug_ins import all_entries
 
         entries, problems, changed = all_entries(), [], {}
         for name in sorted(options):
@@ -123,7 +122,7 @@ class EvaluationConfig(DataSpec):
 
     def swept_settings(self, name: str) -> dict[str, list[Any]]:
         """The settings of the named generator, target or attack that were given several values."""
-        from leaklab.plug_ins.base import all_entries
+        from leaklab.plug_ins import all_entries
 
         options = self.options.get(name)
         return swept(all_entries()[name].settings, options) if options else {}

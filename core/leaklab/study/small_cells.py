@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from leaklab.data.cautions import TINY_CLASS
-from leaklab.data.levels import MIN_PEOPLE, OTHERS, merged_range, range_count
+from leaklab.data.features import MIN_PEOPLE, OTHERS, merged_range, range_count
 from leaklab.execution.results import Result
 from leaklab.generators import BASELINE, GENERATORS
 from leaklab.utils.arrays import Array

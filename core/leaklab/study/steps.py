@@ -1,25 +1,34 @@
-"""The task functions of one fold: generate, fit the target, defend, and measure the table."""
+"""The task functions of one fold: generate, fit the target, measure and attack.
+
+An attack is never shown who is a member: only its evaluator is.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from leaklab.adversarial.defences import Defence
+from leaklab.attacks.base import COLUMNS, FOUND, UNKNOWN, Attack, AttackInput
+from leaklab.data.features import Scaling, table_levels
 from leaklab.data.folds import Fold
-from leaklab.data.schema import compact, distinct, row_numbers
+from leaklab.data.schema import WITHHELD, Column, Table, compact, distinct, row_numbers
 from leaklab.generators.base import Generator, Training
 from leaklab.metrics.base import Metric, MetricInput
-from leaklab.metrics.bootstrap import Bootstrap, counts, score, unmeasured
-from leaklab.metrics.candidates import attribute_groups
+from leaklab.metrics.candidates import Candidates, attribute_groups
 from leaklab.metrics.labels import label_of
 from leaklab.metrics.registry import METRICS
+from leaklab.metrics.roc import leak_p
+from leaklab.metrics.similarity import broken_date_orders, similarity
+from leaklab.metrics.statistics import ALPHA, Bootstrap, counts, score, unmeasured
 from leaklab.models.targets import Model
 from leaklab.utils.arrays import Array, Output, Progress
+from leaklab.utils.memo import memo
 from leaklab.utils.seeds import derive_seed
 
 _MAX_FLOAT32 = float(np.finfo(np.float32).max)
+MAX_DRAWN_PAIRS = 150
 
 
 def training_data(fold: Fold, repeats: int) -> Training:
@@ -196,3 +205,237 @@ def count_copies(fold: Fold, columns: list[int], synthetic: Output, progress: Pr
         else:
             output |= unmeasured(metric, "There is no holdout.")
     return output
+
+
+def measure_quality(
+    fold: Fold,
+    columns: list[int],
+    model: Model,
+    with_pairs: bool,
+    synthetic: Output,
+    progress: Progress,
+) -> Output:
+    """Measure how closely the synthetic table resembles the members, in the given `columns`.
+
+    The output also has the label fidelity, measured with `model`, and the shares that charts draw.
+    """
+    table = fold.table
+    members, rows, counts = table.values[fold.members], synthetic["rows"], synthetic["counts"]
+    found = similarity(table.schema, members, rows, counts, columns)
+    progress(0.3, "")
+    output = {
+        **score("quality", found.overall),
+        **score("quality_shapes", found.shapes),
+        **score("quality_pairs", found.trends),
+        "column_similarity": found.columns,
+        "pair_similarity": found.pairs,
+        "pair_positions": found.positions,
+        "size": np.array(counts.sum()),
+        "date_orders": broken_date_orders(table.schema, table.values, rows, counts, columns),
+        "blank": (np.isnan(rows) | (rows == WITHHELD)).all(axis=0),
+    }
+    if table.schema.labelled:
+        output |= _label_fidelity(fold, model, rows, counts)
+    if table.schema.sensitive is not None:
+        groups, group = len(table.schema.attribute.categories), table.schema.groups_of(rows)
+        sizes = np.array([counts[group == code].sum() for code in range(groups)])
+        shares = sizes / max(1, sizes.sum())
+        output["group_shares"] = shares
+        if groups == 2:
+            output |= score("protected_share", shares[1])
+    shown = np.argsort(found.pairs, kind="stable")[: MAX_DRAWN_PAIRS if with_pairs else 0]
+    output |= _shares(fold, rows, counts, found.positions[np.sort(shown)])
+    return output | {
+        name: synthetic[name] for name in ("losses", "loss_names") if name in synthetic
+    }
+
+
+def _label_fidelity(fold: Fold, model: Model, rows: Array, counts: Array) -> Output:
+    label, members = label_of(fold.table), fold.table.values[fold.members]
+    labels = fold.table.schema.labels_of(rows)
+    rows, counts, labels = (values[~np.isnan(labels)] for values in (rows, counts, labels))
+    fidelity = np.nan
+    if len(rows):
+        prediction = model.predict(fold.table, members, np.ones(len(members)), rows)
+        fidelity = label.utility(labels, prediction, counts)
+    # Fidelity is undefined if the output has only one label value, so it is scored as chance.
+    return score("label_fidelity", label.chance if np.isnan(fidelity) else fidelity) | {
+        "one_class": np.array(np.isnan(fidelity))
+    }
+
+
+def measure_chance(
+    fold: Fold, columns: list[int] | None, synthetic: Output, progress: Progress
+) -> Output:
+    """Measure quality's chance level: the score of a table with each column shuffled."""
+    members = fold.table.values[fold.members]
+    rows, counts = synthetic["rows"], synthetic["counts"]
+    found = similarity(fold.table.schema, members, rows, counts, columns, every_pair=False)
+    return score("quality_shuffled", found.overall)
+
+
+def _shares(fold: Fold, rows: Array, counts: Array, pairs: Array) -> Output:
+    """The real and synthetic shares that charts draw.
+
+    `shares` has a row (real share, synthetic share) for each level of each column. `cells` has a
+    row (first column, second column, first level, second level, real share, synthetic share) for
+    each non-empty cell of the column `pairs`.
+    """
+    levels = table_levels(fold.table)
+    sizes = [len(level.names) for level in levels]
+    members = fold.table.values[fold.members]
+    samples = [
+        ([level.of(values) for level, values in zip(levels, sample.T, strict=True)], weights)
+        for sample, weights in ((members, np.ones(len(members))), (rows, counts))
+    ]
+    shares = [
+        np.column_stack([np.bincount(cells[i], w, size) / w.sum() for cells, w in samples])
+        for i, size in enumerate(sizes)
+    ]
+    lines = [np.zeros((0, 6))]
+    for i, j in pairs:
+        size = sizes[i] * sizes[j]
+        both = [np.bincount(c[i] * sizes[j] + c[j], w, size) / w.sum() for c, w in samples]
+        used = np.flatnonzero(both[0] + both[1])
+        where = np.broadcast_arrays(i, j, *np.divmod(used, sizes[j]))
+        lines.append(np.column_stack([*where, both[0][used], both[1][used]]))
+    return {"shares": np.concatenate(shares), "cells": np.concatenate(lines).astype(np.float32)}
+
+
+def run_attack(entry: Attack, candidates: Candidates, progress: Progress, **inputs: Any) -> Output:
+    """Run an attack on the shuffled candidates, and return its output in their original order.
+
+    Each array has an entry for each table row in `rows`, except for arrays whose names start with
+    `FOUND`, which describe the whole table. A combined attack also passes on the `FOUND` arrays of
+    the attacks that it combines. `inputs` are passed to `_attack_input`.
+    """
+    rng = np.random.default_rng(derive_seed(candidates.seed, "order"))
+    order = rng.permutation(len(candidates.rows))
+    given = _attack_input(entry, candidates, order, **inputs)
+    if entry.learns:
+        output = _cross_fitted(entry, candidates, order, given, progress)
+    else:
+        output = entry.score(given, progress, **entry.chosen)
+    found, per_row = _split(output)
+    if wrong := [name for name, values in per_row.items() if len(values) != len(order)]:
+        raise ValueError(f"the attack {entry.name} must give {wrong[0]} for each candidate")
+    if COLUMNS in found:  # From positions among the compared columns to positions in the table.
+        found[COLUMNS] = np.array(inputs["columns"])[found[COLUMNS]]
+    for other in inputs.get("others", ()):
+        found |= _split(other)[0]
+    back = np.argsort(order)
+    return {name: v[back] for name, v in per_row.items()} | found | {"rows": candidates.rows}
+
+
+def _split(output: Output) -> tuple[Output, Output]:
+    """Split an attack's output into the arrays about the whole table and the per-row arrays."""
+    found = {name: values for name, values in output.items() if name.startswith(FOUND)}
+    return found, {name: values for name, values in output.items() if name not in found}
+
+
+def _cross_fitted(
+    entry: Attack, candidates: Candidates, order: Array, given: AttackInput, progress: Progress
+) -> Output:
+    """Score each half of the candidates with a run that knows only the other half's membership.
+
+    In the output, `half` says which half each row is in. The whole-table (`FOUND`) arrays come from
+    the run with the smaller p-value. They are emptied unless that run's scores show a significant
+    leak in its held-out half.
+    """
+    is_member, person = candidates.is_member, candidates.of_row[order]
+    half = candidates.halves
+    scores, runs = np.zeros(len(order)), []
+    for k in (0, 1):
+        known = np.where(half == k, UNKNOWN, is_member)[person]
+        found, per_row = _split(entry.score(replace(given, known=known), progress))
+        scores[known == UNKNOWN] = per_row["scores"][known == UNKNOWN]
+        held_out = candidates.mean_of_rows(scores[np.argsort(order)])[half == k]
+        runs.append((leak_p(held_out.round(10), is_member[half == k], candidates.seed), found))
+    p, found = min(runs, key=lambda run: run[0])
+    confirmed = {name: values if p < ALPHA / 2 else values[:0] for name, values in found.items()}
+    return {"scores": scores, "half": half[person]} | confirmed
+
+
+def _attack_input(
+    entry: Attack,
+    candidates: Candidates,
+    order: Array,
+    columns: list[int],
+    combined: Sequence[str] = (),
+    synthetic: Output | None = None,
+    target: Output | None = None,
+    references: Sequence[Output] = (),
+    others: Sequence[Output] = (),
+) -> AttackInput:
+    """Build the `AttackInput`: all that the attacker may see, with the rows in the given `order`.
+
+    columns: the positions of the columns that can be compared with the synthetic table.
+    others: the outputs of the attacks that `combined` names.
+    """
+    fold, rows = candidates.fold, candidates.rows[order]
+    table = fold.table
+    compared, values, scaling = _compared(table, tuple(columns))
+    parts: dict[str, Any] = {}
+    if synthetic is not None:
+        parts["synthetic"] = synthetic["rows"][:, columns].astype(float)
+        parts["counts"] = synthetic["counts"]
+        if "histories" in entry.needs:
+            parts["histories"] = parts["synthetic"][synthetic["row_of"]]
+            parts["history_people"] = synthetic["people"]
+    if target is not None:
+        parts["label"], parts["truth"] = label_of(table), table.labels[rows]
+        parts["prediction"] = target["prediction"][rows]
+    if references:  # With a defence, one output holds every model's predictions, stacked.
+        stacks = [
+            one["prediction"].reshape(-1, *one["prediction"].shape[-2:]) for one in references
+        ]
+        parts["reference_predictions"] = np.concatenate([stack[:, rows] for stack in stacks])
+    seed = derive_seed(candidates.seed, entry.name, "attack")
+    # Members come first among the candidates, so renumber people at random to hide who they are.
+    numbers = np.random.default_rng(seed).permutation(len(candidates.is_member))
+    reads_table = "synthetic" in entry.needs or "population" in entry.needs
+    has_population = reads_table and not candidates.whole
+    return AttackInput(
+        columns=compared,
+        candidates=values[rows],
+        people=numbers[candidates.of_row[order]],
+        training_size=len(fold.members),
+        population=values[fold.spare if has_population else fold.spare[:0]],
+        scaling=scaling,
+        seed=seed,
+        others={name: _select_rows(one, rows) for name, one in zip(combined, others, strict=True)},
+        **parts,
+    )
+
+
+@memo(1)
+def _compared(table: Table, columns: tuple[int, ...]) -> tuple[list[Column], Array, Scaling]:
+    """The chosen columns, their values and their scaling, cached for all attacks on the table."""
+    compared, every = [table.schema.columns[i] for i in columns], range(table.values.shape[1])
+    values = table.values if columns == tuple(every) else table.values[:, list(columns)]
+    return compared, values, Scaling(compared, values)
+
+
+def _select_rows(output: Output, rows: Array) -> Output:
+    """Select these table rows from another attack's output. Rows that it lacks get the median."""
+    order = np.argsort(output["rows"])
+    places = order[np.searchsorted(output["rows"], rows, sorter=order).clip(max=len(order) - 1)]
+    skipped = output["rows"][places] != rows
+    per_row = {name: values[places] for name, values in _split(output)[1].items() if name != "rows"}
+    if skipped.any():
+        for name, values in per_row.items():
+            values[skipped] = np.median(output[name], axis=0)
+    return per_row
+
+
+def evaluate_attack(
+    entry: Attack,
+    candidates: Candidates,
+    bootstrap: Bootstrap,
+    options: dict[str, Any],
+    attack: Output,
+    progress: Progress,
+) -> Output:
+    """Score an attack against the truth, and return the metrics with its `FOUND` arrays."""
+    figures = entry.evaluate(entry.name, candidates, attack, bootstrap, progress, **options)
+    return figures | _split(attack)[0]

@@ -6,7 +6,7 @@ from leaklab.adversarial import settings as release
 from leaklab.execution.results import Manifest
 from leaklab.metrics.registry import METRICS
 from leaklab.study.settings import registries
-from leaklab.utils.registry import Entry
+from leaklab.utils.settings import Entry
 
 STEPS = {
     "generation": 1,

@@ -11,8 +11,8 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock
 
-from leaklab.utils.errors import InputError
 from leaklab.utils.files import private_folder
+from leaklab.utils.messages import InputError
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _TEMPORARY = "leaklab-keep-nothing-"

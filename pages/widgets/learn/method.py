@@ -6,14 +6,14 @@ from string import ascii_uppercase
 import pandas as pd
 import streamlit as st
 
-from leaklab.data.shipped import shipped_table
+from leaklab.data.stored import shipped_table
 from leaklab.execution.results import Result
 from leaklab.report import tables
 from leaklab.report.arms import ShownArm, arms_of
 from leaklab.report.charts import attacks, diagrams
 from leaklab.report.charts.compare import compare_chart
 from leaklab.report.words import number
-from leaklab.utils.errors import InputError
+from leaklab.utils.messages import InputError
 from pages.widgets import backend, charts, controls, text
 from pages.widgets.backend import cached
 from pages.widgets.learn import Link, Step

@@ -14,10 +14,9 @@ from leaklab.attacks import ATTACKS, ORIGINAL, strongest_of
 from leaklab.generators import BASELINE, DEFAULT
 from leaklab.metrics.registry import describe
 from leaklab.models.targets import FOREST, TARGETS
-from leaklab.report.arms import ShownArm, arms_of
+from leaklab.report.arms import ShownArm, arms_of, rows_of
 from leaklab.report.charts.compare import box_panel
-from leaklab.report.frames import rows_of
-from leaklab.report.measures import membership_metric
+from leaklab.report.selection import membership_metric
 from leaklab.report.sentences import brief
 from leaklab.report.words import in_sentence, number
 from leaklab.storage import precomputed_grid

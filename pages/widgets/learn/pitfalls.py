@@ -17,7 +17,7 @@ from leaklab.report.arms import ShownArm, arms_of
 from leaklab.report.charts.compare import box_panel
 from leaklab.report.words import in_sentence, number, p_value
 from leaklab.storage import precomputed_grid
-from leaklab.utils.phrases import share
+from leaklab.utils.messages import share
 from pages.widgets import controls, live_html, text
 from pages.widgets.learn import Link, Step, arms, ask, lesson, repeats
 from pages.widgets.live_html import Scale

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from leaklab.data.shipped import shipped_table
+from leaklab.data.stored import shipped_table
 from tests.data.matching.staff import COPY, FRESH, HOLDOUT, TRAIN, ledger, read
 
 

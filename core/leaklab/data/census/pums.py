@@ -30,9 +30,8 @@ from leaklab.data.reading.files import ARCHIVE_ERRORS, Upload
 from leaklab.data.reading.kinds import parse_cells
 from leaklab.data.spec import NONE, CensusTask, DataSpec
 from leaklab.utils.arrays import Array
-from leaklab.utils.errors import InputError
+from leaklab.utils.messages import InputError, counted, listed
 from leaklab.utils.paths import StoragePaths
-from leaklab.utils.phrases import counted, listed
 
 PAPER = Survey("al", 2018)
 PAPER_FIGURES = {"rows": 47_777, "employed": 19_575, "men": 22_972, "Black people": 10_115}

@@ -25,8 +25,8 @@ from leaklab.data.dataset import MAX_CENSUS_BYTES, WHOLE, Dataset, ReadKind, che
 from leaklab.data.reading.files import ARCHIVE_ERRORS
 from leaklab.data.spec import CensusTask
 from leaklab.utils.arrays import Progress
-from leaklab.utils.errors import InputError, raise_if_errors, unknown
 from leaklab.utils.files import atomic_file
+from leaklab.utils.messages import InputError, raise_if_errors, unknown
 from leaklab.utils.paths import StoragePaths
 
 AREA_VINTAGE = 100_000

@@ -24,8 +24,7 @@ from leaklab.data.reading.cells import NO_VALUE_MARKS
 from leaklab.data.reading.kinds import retype
 from leaklab.data.spec import DataSpec
 from leaklab.utils.arrays import Array
-from leaklab.utils.errors import InputError, raise_if_errors
-from leaklab.utils.phrases import counted, listing
+from leaklab.utils.messages import InputError, counted, listing, raise_if_errors
 
 _NUMBERED = re.compile(r"(column_?|V|X|_c)?\d+")
 _SHORTEST_CUT = 8

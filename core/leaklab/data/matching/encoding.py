@@ -17,8 +17,7 @@ from leaklab.data.matching.columns import plain_text
 from leaklab.data.roles import Roles
 from leaklab.data.schema import NO_CLASS, ClassMap, Table
 from leaklab.utils.arrays import Array
-from leaklab.utils.errors import InputError
-from leaklab.utils.phrases import counted
+from leaklab.utils.messages import InputError, counted
 
 
 def in_column_order(roles: Roles) -> Roles:

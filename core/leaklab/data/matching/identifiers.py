@@ -11,7 +11,7 @@ import pandas as pd
 import scipy
 
 from leaklab.data.dataset import Dataset, as_categories
-from leaklab.data.levels import people_by_code
+from leaklab.data.features import people_by_code
 from leaklab.data.matching import recognition
 from leaklab.data.matching.columns import ReadTables
 from leaklab.data.matching.recognition import ChanceModel, Recogniser, Words, is_counter, words_of

@@ -16,7 +16,7 @@ from leaklab.data.matching.recognition import is_counter
 from leaklab.data.schema import Table, row_numbers
 from leaklab.data.spec import EACH_ROW, IDENTICAL_ROWS
 from leaklab.utils.arrays import Array
-from leaklab.utils.phrases import counted, listed
+from leaklab.utils.messages import counted, listed
 
 _SHUFFLES = 199
 _MAX_COMPARISONS = 200_000_000

@@ -29,8 +29,7 @@ from leaklab.data.matching.columns import (
 from leaklab.data.reading.kinds import group_remarks
 from leaklab.data.roles import Roles
 from leaklab.utils.arrays import Array
-from leaklab.utils.errors import InputError
-from leaklab.utils.phrases import counted, listed
+from leaklab.utils.messages import InputError, counted, listed
 
 Rounding = Callable[[Array], Array]
 

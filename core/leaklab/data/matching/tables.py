@@ -26,8 +26,7 @@ from leaklab.data.roles import Roles, assign_roles, chosen_roles
 from leaklab.data.schema import Table
 from leaklab.data.spec import NO_PERSON_COLUMN, DataSpec
 from leaklab.utils.arrays import Array
-from leaklab.utils.errors import raise_if_errors
-from leaklab.utils.phrases import listed
+from leaklab.utils.messages import listed, raise_if_errors
 
 Status = Literal["compared", "cleared", "unexamined", "absent"]
 

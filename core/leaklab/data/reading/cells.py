@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from leaklab.data.dataset import ReadKind, check_shape
 from leaklab.utils.arrays import Array
-from leaklab.utils.phrases import listed
+from leaklab.utils.messages import listed
 
 _BATCH = 2_000
 

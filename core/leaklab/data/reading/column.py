@@ -24,8 +24,7 @@ from leaklab.data.dataset import EXACT_LIMIT, ReadKind, as_categories, as_dates
 from leaklab.data.reading.cells import NO_VALUE_MARKS, TextColumn, is_one_of, matches
 from leaklab.data.reading.identifiers import is_numeric_identifier, is_text_identifier, may_be_dates
 from leaklab.utils.arrays import Array
-from leaklab.utils.errors import InputError
-from leaklab.utils.phrases import counted, listed
+from leaklab.utils.messages import InputError, counted, listed
 
 _SAMPLE = 300
 _DATE_SAMPLE = 60

@@ -36,8 +36,7 @@ from leaklab.data.reading.typed_formats import (
     statistical_format,
 )
 from leaklab.data.spec import DELIMITERS, DataSpec
-from leaklab.utils.errors import InputError, raise_if_errors, unknown
-from leaklab.utils.phrases import listed
+from leaklab.utils.messages import InputError, listed, raise_if_errors, unknown
 
 ARCHIVE_ERRORS = (OSError, EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, RuntimeError)
 """What the standard library raises for a damaged, cut or encrypted archive."""

@@ -16,8 +16,7 @@ from leaklab.data.reading.cells import Cells, TextColumn, matches
 from leaklab.data.reading.column import ColumnParser, ParsedColumn
 from leaklab.data.reading.identifiers import is_row_index
 from leaklab.data.spec import DataSpec
-from leaklab.utils.errors import InputError, collecting, raise_if_errors
-from leaklab.utils.phrases import listed
+from leaklab.utils.messages import InputError, collecting, listed, raise_if_errors
 
 
 def parse_cells(cells: Cells, spec: DataSpec, title: str) -> Dataset:

@@ -17,8 +17,7 @@ from leaklab.data.reading.cells import (
 )
 from leaklab.data.spec import DataSpec
 from leaklab.utils.arrays import Array
-from leaklab.utils.errors import InputError
-from leaklab.utils.phrases import counted
+from leaklab.utils.messages import InputError, counted
 
 _SAMPLE_ROWS = 300
 _MAX_TITLES = 50

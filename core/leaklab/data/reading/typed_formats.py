@@ -15,8 +15,7 @@ import pyarrow.parquet as pq
 
 from leaklab.data.dataset import MAX_ROWS, ReadKind, as_text, check_bytes, check_shape
 from leaklab.data.reading.cells import Cells, grid_of, name_columns
-from leaklab.utils.errors import InputError
-from leaklab.utils.phrases import listed
+from leaklab.utils.messages import InputError, listed
 
 
 def read_parquet(content: bytes, name: str) -> Cells:

@@ -4,11 +4,10 @@ from functools import partial
 
 from pydantic import Field
 
-from leaklab.generators import neural
-from leaklab.generators.base import Generator
+from leaklab.generators import base
+from leaklab.generators.base import Generator, chosen_device, device_notes
 from leaklab.generators.ctgan import CtganSettings
-from leaklab.generators.neural import chosen_device, device_notes
-from leaklab.utils.registry import LazyImport
+from leaklab.utils.settings import LazyImport
 
 
 class FastCtganSettings(CtganSettings):
@@ -36,12 +35,12 @@ ENTRY = Generator(
     colour="pink",
     generate=LazyImport(f"{__name__}.model:generate"),
     train=LazyImport(f"{__name__}.model:train"),
-    seconds=lambda work: 0.3 + 1e-5 * work.rows + neural.training_seconds(work, 0.03),
-    memory=neural.network_memory,
+    seconds=lambda work: 0.3 + 1e-5 * work.rows + base.training_seconds(work, 0.03),
+    memory=base.network_memory,
     settings=FastCtganSettings,
     train_settings=CtganSettings,
     axes=("epochs",),
-    loss_names=neural.GAN_LOSSES,
+    loss_names=base.GAN_LOSSES,
     device=partial(chosen_device, bfloat16=True),
     slow=True,
     notes=device_notes("ctgan-fast", bfloat16=True),

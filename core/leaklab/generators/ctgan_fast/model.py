@@ -14,12 +14,11 @@ import torch
 from scipy.special import digamma, softmax
 from torch import Tensor
 
-from leaklab.generators.base import Training
+from leaklab.generators.base import BFLOAT16, Training
 from leaklab.generators.common_values import common_values
 from leaklab.generators.ctgan import CtganSettings
 from leaklab.generators.ctgan_fast import FastCtganSettings
 from leaklab.generators.ctgan_fast.network import Activation, Critic, ForwardPass, RowGenerator
-from leaklab.generators.neural import BFLOAT16
 from leaklab.generators.torch_fit import Trainer
 from leaklab.utils.arrays import Array, Output, Progress
 

@@ -2,17 +2,15 @@
 
 from pydantic import Field
 
-from leaklab.generators import neural
-from leaklab.generators.base import HELD_OUT_LOSSES, Generator
-from leaklab.generators.neural import chosen_device, device_notes
-from leaklab.utils.registry import LazyImport
-from leaklab.utils.settings import Settings
+from leaklab.generators import base
+from leaklab.generators.base import HELD_OUT_LOSSES, Generator, chosen_device, device_notes
+from leaklab.utils.settings import LazyImport, Settings
 
 
 class DenoiserSettings(Settings):
-    layers: neural.Layers = Field(default=(256, 256, 256), title="Layers")
-    batch_size: neural.Batch = 500
-    learning_rate: neural.Rate = Field(default=0.003, title="Learning rate")
+    layers: base.Layers = Field(default=(256, 256, 256), title="Layers")
+    batch_size: base.Batch = 500
+    learning_rate: base.Rate = Field(default=0.003, title="Learning rate")
 
 
 class DiffusionSettings(DenoiserSettings):
@@ -35,8 +33,8 @@ ENTRY = Generator(
     colour="purple",
     generate=LazyImport(f"{__name__}.model:generate"),
     train=LazyImport(f"{__name__}.model:train"),
-    seconds=lambda work: 2 + 1.6e-4 * work.rows + neural.training_seconds(work, 0.01),
-    memory=neural.network_memory,
+    seconds=lambda work: 2 + 1.6e-4 * work.rows + base.training_seconds(work, 0.01),
+    memory=base.network_memory,
     settings=DiffusionSettings,
     train_settings=DenoiserSettings,
     axes=("epochs",),

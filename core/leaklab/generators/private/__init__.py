@@ -15,7 +15,7 @@ from leaklab.generators.base import GeneratorUse, Training
 from leaklab.generators.private.domains import choose_bins, undeclared_columns
 from leaklab.generators.private.graphical_model import Clique, GraphicalModel, Marginal
 from leaklab.utils.arrays import Array
-from leaklab.utils.phrases import listed
+from leaklab.utils.messages import listed
 from leaklab.utils.settings import Settings
 
 SELECTION_SHARE = 0.1

@@ -9,7 +9,7 @@ from pathlib import Path
 from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
 
 from leaklab.plots.chart import Chart, Series
-from leaklab.utils.phrases import listed
+from leaklab.utils.messages import listed
 
 LOCK = threading.RLock()
 """Held while drawing, since Matplotlib's settings and font cache belong to the whole process."""

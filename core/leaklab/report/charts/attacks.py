@@ -5,15 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from leaklab.attacks.evaluators.attribute import GUESS_EDGES
-from leaklab.attacks.evaluators.threshold import LOSS_EDGES
+from leaklab.attacks.evaluators import GUESS_EDGES, LOSS_EDGES
 from leaklab.execution.results import Result
 from leaklab.metrics.registry import describe
 from leaklab.metrics.roc import LIMITS
 from leaklab.plots.chart import Axis, Bars, Chart, Histogram, Panel, Rule, Series
 from leaklab.plots.geometry import short_number
 from leaklab.plots.palette import FOCUS, REST, Style
-from leaklab.report.arms import Chosen, ShownArm, arms_of, styles_of
+from leaklab.report.arms import Chosen, ShownArm, arms_of, records_of, rows_of, styles_of
 from leaklab.report.charts.panels import (
     bars_panel,
     chance_rules,
@@ -24,11 +23,10 @@ from leaklab.report.charts.panels import (
     panel_title,
     value_axis,
 )
-from leaklab.report.frames import records_of, rows_of
-from leaklab.report.measures import attack_title, describe_attack, scored_attacks
+from leaklab.report.selection import attack_title, describe_attack, scored_attacks
 from leaklab.report.sentences import cautions, setup_phrase
 from leaklab.report.words import paragraph
-from leaklab.utils.phrases import share
+from leaklab.utils.messages import share
 
 _MIN_FALSE_POSITIVES = 5  # With fewer, a ROC curve rises above the diagonal even with no leak.
 _CHANCE = replace(REST, dash="dash")

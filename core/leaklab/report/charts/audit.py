@@ -12,16 +12,15 @@ from leaklab.metrics.registry import describe
 from leaklab.metrics.statistics import share_interval
 from leaklab.plots.chart import Axis, Bars, Chart, Panel, Rule, Series
 from leaklab.plots.palette import FOCUS, REST
-from leaklab.report.arms import ShownArm, arms_of
+from leaklab.report.arms import ShownArm, arms_of, records_of, rows_of
 from leaklab.report.charts.compare import box_panel
 from leaklab.report.charts.panels import leak_note
-from leaklab.report.frames import records_of, rows_of
-from leaklab.report.measures import default_metric, unit_of
+from leaklab.report.selection import default_metric, unit_of
 from leaklab.report.sentences import LABELS, cautions, column_title
 from leaklab.report.words import ABSENT, in_sentence, out_of, p_number, paragraph, score_text
 from leaklab.study.findings import can_arise, risk_state
 from leaklab.study.scores import Row
-from leaklab.utils.phrases import listed, listing, share
+from leaklab.utils.messages import listed, listing, share
 
 _RISKS = {
     "singling out": "are unique in the real table and appear exactly once in the synthetic one",

@@ -1,42 +1,58 @@
-"""The boxplots of each generator against its baseline, and the overfitting gap."""
+"""Charts that compare generators, within one result or across several."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from string import ascii_uppercase
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from leaklab.execution.results import Result
-from leaklab.metrics.registry import describe
+from leaklab.metrics.registry import PANELS, describe
 from leaklab.metrics.statistics import ALPHA
-from leaklab.plots.chart import Box, Bracket, Chart, Panel
-from leaklab.plots.palette import Style
-from leaklab.report.arms import Chosen, ShownArm, arms_of, styles_of
+from leaklab.plots.chart import Axis, Box, Bracket, Chart, Panel, Rule, Series
+from leaklab.plots.palette import RING, Style, distinct
+from leaklab.report.arms import Chosen, ShownArm, arms_of, grouped, records_of, styles_of
 from leaklab.report.charts.panels import (
     chance_level,
     chance_name,
     chance_rules,
+    chance_varies,
     grid_columns,
+    leak_note,
     metric_note,
     paired_bars,
     panel_title,
     utility_panel,
     value_axis,
 )
-from leaklab.report.frames import records_of
-from leaklab.report.measures import available, is_pending, membership_metric, panel_metrics
+from leaklab.report.selection import (
+    available,
+    is_pending,
+    leakage_metric,
+    leakage_title,
+    membership_metric,
+    panel_metrics,
+    unit_of,
+)
 from leaklab.report.sentences import (
     cautions,
     comparison_phrase,
+    result_names,
     setup_phrase,
     test_name,
     test_result,
 )
-from leaklab.report.words import in_sentence, paragraph, score_text, sentence
+from leaklab.report.sweeps import best_tradeoffs, lines_along, main_setting
+from leaklab.report.words import ABSENT, in_sentence, paragraph, score_text, sentence
 from leaklab.study.scores import Row
-from leaklab.utils.phrases import counted, listing
+from leaklab.utils.messages import counted, listing, raise_if_errors
 
 _MAX_UPRIGHT = 4  # More boxes than this lie on their side, with p-values in a column.
 _LONGEST_UPRIGHT = 36  # So do boxes with a longer label than this.
+_MAX_PRINTED = 24  # Above this many points, only the best and each line's ends get labels.
+_SETTING_NAMES = {"data": "Table", "n": "N", "m": "M", "mia_model": "MIA model"}
 
 
 def compare_chart(
@@ -142,3 +158,236 @@ def _compare_caption(
     if levels:
         yield f"Dashed lines mark {listing(levels, 'or')}."
     yield from cautions(result)
+
+
+def tradeoff_chart(
+    result: Result, arms: Chosen = None, *, axis: str | None = None, attack: str | None = None
+) -> Chart | None:
+    """A chart of utility against leakage, or None if fewer than two arms have both scores.
+
+    Leakage is the AUC of `attack`, by default the strongest that ran against each arm. A
+    generator's points are joined along the setting `axis` if that varies, or else along its
+    `main_setting`.
+    """
+    shown = plottable_arms(result, arms, attack)
+    if len(shown) < 2:
+        return None
+    panel = tradeoff_panel(result, shown, axis, attack)
+    opening = f"Utility against the leak of membership on {setup_phrase(result, shown)}."
+    caption = paragraph(opening, how_to_read([panel]), *cautions(result))
+    return Chart("tradeoff", [panel], caption=caption)
+
+
+def how_to_read(panels: Sequence[Panel]) -> str:
+    """The sentences of a caption that explain the marks in these trade-off panels."""
+    drawn = {mark.draw for panel in panels for mark in panel.marks if isinstance(mark, Series)}
+    has_real_line = any(not rule.label for panel in panels for rule in panel.rules)
+    return paragraph(
+        "Each point is a mean over the folds, with 95% intervals in both directions.",
+        "Lines join the settings of one generator." if "line+points" in drawn else "",
+        "The top left is best.",
+        "A horizontal dashed line marks real data's utility." if has_real_line else "",
+        "Rings mark the best trade-offs: no other generator here is both more useful and less "
+        "leaky."
+        if "rings" in drawn
+        else "",
+    )
+
+
+def plottable_arms(result: Result, arms: Chosen, attack: str | None) -> list[ShownArm]:
+    """The arms that can be drawn, because they have both a utility and a leakage."""
+    shown = arms_of(result, arms)
+    return [arm for arm in shown if {leakage_metric(arm, attack), "utility"} <= arm.summary.keys()]
+
+
+def tradeoff_panel(
+    result: Result, arms: Sequence[ShownArm], axis: str | None, attack: str | None
+) -> Panel:
+    """One result's panel for `tradeoff_chart`, which describes `axis` and `attack`."""
+    best = best_tradeoffs(arms, attack) if sum(arm.contender for arm in arms) > 1 else []
+    lines, printed = {}, {}
+    for family in grouped(arms, lambda arm: arm.family).values():
+        setting = axis if axis and axis in family[0].details else main_setting(family)
+        for name, line in lines_along(family, setting).items():
+            lines[name], printed[name] = line, _point_labels(line, setting, best, len(arms))
+    styles = styles_of([line[0] for line in lines.values()])
+    marks = [
+        _tradeoff_line(name, line, style, attack, printed[name])
+        for (name, line), style in zip(lines.items(), styles, strict=True)
+    ]
+    if best:
+        x = [arm.mean(leakage_metric(arm, attack)) for arm in best]
+        marks.append(Series("Best trade-offs", x, [a.mean("utility") for a in best], RING, "rings"))
+    first, real = leakage_metric(arms[0], attack), [arm for arm in arms if arm.real]
+    rules = [replace(rule, axis="x") for rule in chance_rules(arms, first)]
+    if len(real) == 1:
+        rules.append(Rule(real[0].mean("utility")))
+    x_label = f"{leakage_title(arms, attack)} (lower is safer)"
+    x_axis = replace(value_axis(result, arms, first), label=x_label)
+    y_axis = Axis(f"Utility: {in_sentence(unit_of(result, 'utility'))}")
+    title = panel_title(result, "Utility against leakage")
+    return Panel(title, marks, x_axis, y_axis, rules, note=leak_note(result))
+
+
+def _tradeoff_line(
+    name: str, line: Sequence[ShownArm], style: Style, attack: str | None, printed: Sequence[str]
+) -> Series:
+    leakages = (arm.estimate(leakage_metric(arm, attack)) for arm in line)
+    x, x_low, x_high = zip(*leakages, strict=True)
+    y, low, high = zip(*(arm.estimate("utility") for arm in line), strict=True)
+    labels = [arm.status_label("utility") for arm in line]
+    series = Series(name, x, y, style, "line+points", low, high, x_low, x_high, labels, printed)
+    return series if len(line) > 1 else replace(series, draw="points")
+
+
+def _point_labels(
+    line: Sequence[ShownArm], setting: str, best: Sequence[ShownArm], points: int
+) -> list[str]:
+    """The labels of a line's points: their settings, or the arm's name if there is only one."""
+    if len(line) == 1:
+        return [line[0].status_label("utility")]
+    kept = line if points <= _MAX_PRINTED else [line[0], line[-1], *best]
+    return [arm.details[setting] if arm in kept else "" for arm in line]
+
+
+def side_by_side_chart(
+    results: Sequence[Result], arms: Sequence[Chosen] | None = None, *, attack: str | None = None
+) -> Chart:
+    """Boxplots of several results' arms, with each row marked by a letter for its result.
+
+    `arms` holds one selection of arms for each result.
+    """
+    _check_comparable(results)
+    shown = [arms_of(r, c) for r, c in zip(results, arms or [None] * len(results), strict=True)]
+    held = dict.fromkeys(metric for result in results for metric in panel_metrics(result, attack))
+    threats = [describe(metric).threat for metric in PANELS]
+    metrics = sorted(held, key=lambda metric: threats.index(describe(metric).threat))
+    panels = [_lettered_panel(results, shown, metric) for metric in metrics]
+    tests = dict.fromkeys(comparison_phrase(r) for r in results if r.manifest.kind == "study")
+    caption = paragraph(
+        f"{'; '.join(_lettered_names(results))}.",
+        f"Each p-value is from {', or '.join(tests)}, in the same study." if tests else "",
+        "Results are not tested against each other. Dashed lines mark chance. Where chance differs "
+        "between results, each line has its result's letter.",
+        *cautions(*results),
+    )
+    return Chart("side-by-side", panels, caption=caption, columns=grid_columns(panels))
+
+
+def combined_chart(
+    results: Sequence[Result], arms: Sequence[Chosen] | None = None, *, attack: str | None = None
+) -> Chart | None:
+    """Utility against leakage, with a panel for each result that has both."""
+    _check_comparable(results)
+    panels, lines = [], []
+    choices = arms or [None] * len(results)
+    for result, chosen, name in zip(results, choices, result_names(results), strict=True):
+        if shown := plottable_arms(result, chosen, attack):
+            panel = tradeoff_panel(result, shown, None, attack)
+            panels.append(replace(panel, title=panel_title(result, name)))
+            lines.append(setup_phrase(result, shown))
+    caption = paragraph(
+        f"Utility against the leak of membership on {'; and on '.join(dict.fromkeys(lines))}.",
+        how_to_read(panels),
+        *cautions(*results),
+    )
+    return Chart("combined", _one_legend(panels), caption=caption) if panels else None
+
+
+def _one_legend(panels: Sequence[Panel]) -> list[Panel]:
+    """The panels, restyled so that each name has one style and no two names share one."""
+    marks = [mark for panel in panels for mark in panel.marks if isinstance(mark, Series)]
+    first = {mark.name: mark.style for mark in marks if mark.draw != "rings"}
+    styles = dict(zip(first, distinct(first.values()), strict=True))
+    changed = {mark: replace(mark, style=styles.get(mark.name, mark.style)) for mark in marks}
+    return [
+        replace(panel, marks=[changed[mark] for mark in panel.marks if isinstance(mark, Series)])
+        for panel in panels
+    ]
+
+
+def _lettered_panel(
+    results: Sequence[Result], shown: Sequence[Sequence[ShownArm]], metric: str
+) -> Panel:
+    """One measure's boxplots for all results, with each box marked by its result's letter.
+
+    Where chance levels differ, each gets its own line.
+    """
+    parts = {
+        letter: box_panel(result, arms, metric, True)
+        for letter, result, arms in zip(ascii_uppercase, results, shown, strict=False)
+    }
+    boxes = [replace(box, name=f"{k}: {box.name}") for k in parts for box in parts[k].marks]
+    every = [arm for arms in shown for arm in arms]
+    rules = chance_rules(every, metric)
+    if chance_varies(every, metric):
+        levels = {k: round(rule.value, 2) for k in parts for rule in parts[k].rules}
+        sharing = grouped(levels, levels.__getitem__)
+        rules = [Rule(level, ", ".join(letters)) for level, letters in sharing.items()]
+    units = " or ".join(dict.fromkeys(unit_of(result, metric) for result in results))
+    headings = {part.notes_title for part in parts.values()} - {""}
+    return Panel(
+        describe(metric).title,
+        boxes,
+        y=replace(value_axis(results[0], every, metric), label=units),
+        rules=rules,
+        horizontal=True,
+        notes_title="p" if len(headings) > 1 else max(headings, default=""),
+        note=max(part.note for part in parts.values()),
+    )
+
+
+def differences_table(results: Sequence[Result]) -> pd.DataFrame:
+    """The settings in which the results differ, with a column for each result."""
+    _check_comparable(results)
+    facts = [_setting_texts(result) for result in results]
+    rows = [
+        [name, *cells]
+        for name in dict.fromkeys(name for found in facts for name in found)
+        if len(set(cells := [found.get(name, ABSENT) for found in facts])) > 1
+    ]
+    return pd.DataFrame(rows, columns=["Setting", *_lettered_names(results)])
+
+
+def _check_comparable(results: Sequence[Result]) -> None:
+    problems = [
+        f"'{result.manifest.name}' is a {result.manifest.kind} result. Only studies and audits "
+        "can be put side by side."
+        for result in results
+        if result.manifest.kind not in ("study", "audit")
+    ]
+    if not 1 <= len(results) <= len(ascii_uppercase):
+        problems.append(f"Choose from 1 to {len(ascii_uppercase)} results.")
+    raise_if_errors(problems)
+
+
+def _lettered_names(results: Sequence[Result]) -> list[str]:
+    return [
+        f"{letter}: {result.manifest.name}{'' if result.manifest.complete else ' (partial)'}"
+        for letter, result in zip(ascii_uppercase, results, strict=False)
+    ]
+
+
+def _setting_texts(result: Result) -> dict[str, str]:
+    manifest = result.manifest
+    settings = {key: value for key, value in manifest.settings.items() if key != "name"}
+    if manifest.kind == "study" and not settings.get("m"):
+        settings["m"] = sorted({arm.settings["m"] for arm in arms_of(result)})
+    for generator, options in (settings.pop("options", None) or {}).items():
+        settings |= {f"{generator}: {key}": value for key, value in options.items()}
+    facts = {"Kind": manifest.kind}
+    for key, value in settings.items():
+        name = key if ": " in key else key.replace("_", " ").capitalize()
+        facts[_SETTING_NAMES.get(key, name)] = _setting_text(value, commas=key != "seed")
+    facts["Table's fingerprint"] = str(manifest.data.get("fingerprint", ABSENT))[:12]
+    return facts | {f"Version of {name}": v for name, v in manifest.libraries.items()}
+
+
+def _setting_text(value: Any, commas: bool) -> str:
+    if isinstance(value, list | tuple):
+        return "; ".join(_setting_text(item, commas) for item in value) or ABSENT
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int) and commas:
+        return f"{value:,}"
+    return ABSENT if value is None else str(value)

@@ -11,7 +11,7 @@ from leaklab.plots.chart import Chart, Diagram, Node, Panel
 from leaklab.plots.palette import BLUE, FOCUS, GREEN, ORANGE, REST
 from leaklab.report.sentences import column_title
 from leaklab.report.words import in_sentence
-from leaklab.utils.phrases import counted, listing
+from leaklab.utils.messages import counted, listing
 
 _MAX_NAMED = 3
 

@@ -11,7 +11,7 @@ from leaklab.metrics.registry import PANELS, describe
 from leaklab.plots.chart import Axis, Bars, Heatmap, Panel, Rule, floats
 from leaklab.plots.palette import FOCUS, REST, Style
 from leaklab.report.arms import ShownArm
-from leaklab.report.measures import attack_title, attribute_choices, unit_of
+from leaklab.report.selection import attack_title, attribute_choices, unit_of
 from leaklab.report.words import number
 
 MAX_BARS = 30

@@ -10,16 +10,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from leaklab.adversarial.assemble import ORIGINALS
+from leaklab.adversarial.plan import ORIGINALS
 from leaklab.adversarial.settings import Release
 from leaklab.execution.results import Result
 from leaklab.plots import palette
 from leaklab.plots.chart import Axis, Chart, Heatmap, Images, Panel, Rule, Series
+from leaklab.report.arms import rows_of
 from leaklab.report.charts.diagrams import mechanism_chart
 from leaklab.report.charts.panels import panel_title
-from leaklab.report.frames import rows_of
 from leaklab.report.words import number
-from leaklab.utils.phrases import counted
+from leaklab.utils.messages import counted
 
 
 class Curve(NamedTuple):

@@ -13,7 +13,7 @@ from leaklab.plots import palette
 from leaklab.plots.chart import Axis, Chart, Panel, Rule, Series
 from leaklab.report.words import number, paragraph, with_details
 from leaklab.search.settings import tightened
-from leaklab.utils.phrases import counted, listed
+from leaklab.utils.messages import counted, listed
 
 _OUTCOMES = {
     "released": "Released",

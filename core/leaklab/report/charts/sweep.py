@@ -17,6 +17,8 @@ from leaklab.report.arms import (
     are_numbers,
     arms_of,
     choice_text,
+    records_of,
+    rows_of,
     styles_of,
     values_of,
 )
@@ -32,9 +34,7 @@ from leaklab.report.charts.panels import (
     panel_title,
     value_axis,
 )
-from leaklab.report.choice import default_floor, sweep_answers
-from leaklab.report.frames import records_of, rows_of
-from leaklab.report.measures import (
+from leaklab.report.selection import (
     available,
     leakage_metric,
     leakage_title,
@@ -44,16 +44,18 @@ from leaklab.report.measures import (
 )
 from leaklab.report.sentences import cautions, setup_phrase
 from leaklab.report.sweeps import (
+    default_floor,
     grids,
     heat_axes,
     lines_along,
     sorted_along,
+    sweep_answers,
     sweep_axes,
     with_real_baselines,
 )
 from leaklab.report.words import paragraph
 from leaklab.study.arms import describe_choice
-from leaklab.utils.errors import raise_if_errors, unknown
+from leaklab.utils.messages import raise_if_errors, unknown
 
 _MAX_FLAT_LINES = 4  # With more arms that lack the setting, only real data gets a flat line.
 _LOG_RATIO = 4  # Values that span this factor go on a log scale.

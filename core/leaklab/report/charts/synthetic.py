@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from leaklab.data.levels import OTHERS
+from leaklab.data.features import OTHERS
 from leaklab.execution.results import Result
 from leaklab.generators import BASELINE
 from leaklab.plots.chart import Axis, Bars, Box, Chart, Heatmap, Panel, Rule
 from leaklab.plots.palette import generator_style
-from leaklab.report.arms import Chosen, ShownArm, arms_of, styles_of
+from leaklab.report.arms import Chosen, ShownArm, arms_of, rows_of, styles_of
 from leaklab.report.charts.panels import (
     bars_panel,
     chance_rules,
@@ -19,12 +19,10 @@ from leaklab.report.charts.panels import (
     panel_title,
     utility_panel,
 )
-from leaklab.report.frames import rows_of
-from leaklab.report.measures import default_metric, unit_of
+from leaklab.report.selection import default_metric, unit_of
 from leaklab.report.sentences import column_title, setup_phrase
 from leaklab.report.words import number, paragraph, slugs
-from leaklab.utils.errors import InputError, raise_if_errors, unknown
-from leaklab.utils.phrases import listed
+from leaklab.utils.messages import InputError, listed, raise_if_errors, unknown
 
 MAX_COLUMNS = 6
 """How many columns `columns_chart` draws by default, with one panel each."""

@@ -7,12 +7,12 @@ import pandas as pd
 from leaklab.execution.results import Result
 from leaklab.plots import palette
 from leaklab.plots.chart import Axis, Bars, Chart, Panel, Rule, Series
+from leaklab.report.arms import rows_of
 from leaklab.report.charts.diagrams import wiretap_chart
 from leaklab.report.charts.panels import panel_title
 from leaklab.report.charts.release import confusion_chart, pictures_chart
-from leaklab.report.frames import rows_of
 from leaklab.report.words import number
-from leaklab.utils.phrases import counted, listing
+from leaklab.utils.messages import counted, listing
 
 PROPOSITION = (
     "Guessing the secret succeeds at least as often as guessing the data, because the label is a "

@@ -10,10 +10,10 @@ from leaklab.execution.results import Result
 from leaklab.report.answer import answer
 from leaklab.report.charts.audit import columns_sentences
 from leaklab.report.figures import View
-from leaklab.report.results_table import ResultsTable
-from leaklab.report.sections import build
+from leaklab.report.outline import build_section
+from leaklab.report.tables import ResultsTable
 from leaklab.study.small_cells import pool_small_cells
-from leaklab.utils.errors import InputError
+from leaklab.utils.messages import InputError
 
 ETHICS_PAGE = "ethics.html"
 _FILES = {"train": "Training", "holdout": "Holdout", "synthetic": "Synthetic"}
@@ -54,7 +54,8 @@ def ethics_page(result: Result) -> str:
         "evidence": _shortened(top.evidence),
         "columns": _shortened(columns_sentences(result)),
         **{
-            key: _shortened(build(key, view).sentences) for key in ("risks", "fidelity", "untested")
+            key: _shortened(build_section(key, view).sentences)
+            for key in ("risks", "fidelity", "untested")
         },
     }
     reason, advice = _shortened([top.text, top.advice])

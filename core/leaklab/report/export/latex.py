@@ -6,8 +6,8 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from functools import cache
 
-from leaklab.report.results_table import Cell, ResultsTable
-from leaklab.report.sections import TextTable
+from leaklab.report.outline import TextTable
+from leaklab.report.tables import Cell, ResultsTable
 from leaklab.report.words import are_figures
 
 _SPECIAL = {character: f"\\{character}" for character in "#$%&_{}"} | {

@@ -17,10 +17,9 @@ from leaklab.search.settings import Search
 from leaklab.storage.folders import check_folder, untouched_files, write_folder
 from leaklab.storage.result_files import VERDICT
 from leaklab.utils.csv_files import to_csv
-from leaklab.utils.errors import InputError
 from leaklab.utils.files import json_bytes
+from leaklab.utils.messages import InputError, listed
 from leaklab.utils.paths import StoragePaths
-from leaklab.utils.phrases import listed
 
 RELEASE = "release"
 TABLE, README, SPLIT = f"{RELEASE}/{RELEASE_FILE}", f"{RELEASE}/README.txt", f"{RECORDS}/split.csv"

@@ -16,7 +16,7 @@ from leaklab.metrics.registry import describe
 from leaklab.metrics.statistics import ALPHA, NAN, share_interval
 from leaklab.study.findings.kinds import Figure, share_figure
 from leaklab.study.scores import Row
-from leaklab.utils.phrases import listed
+from leaklab.utils.messages import listed
 
 
 class Tolerances(NamedTuple):

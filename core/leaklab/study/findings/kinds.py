@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from leaklab.attacks import ATTACKS
 from leaklab.metrics.statistics import NAN, share_interval
-from leaklab.utils.phrases import listed, share
+from leaklab.utils.messages import listed, share
 
 Gravity = Literal["fail", "review", "note"]
 GRAVITIES: tuple[Gravity, ...] = ("fail", "review", "note")

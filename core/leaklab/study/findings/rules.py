@@ -21,7 +21,7 @@ from leaklab.study.findings.kinds import (
 )
 from leaklab.study.scores import Row
 from leaklab.study.versions import AUDIT_STEPS
-from leaklab.utils.phrases import listed
+from leaklab.utils.messages import listed
 
 FAR_BEYOND = 10
 """Copies are far beyond chance if their odds are this many times those of real people matching."""

@@ -1,7 +1,9 @@
-"""Storing and loading kept tables, which are LeakLab's own copies of imported data.
+"""The tables that LeakLab holds: the shipped ones, and kept tables (its copies of imported data).
 
-Each is a Parquet file of values and a JSON description, which is written last. The description
-holds the Parquet file's checksum and its own. Files in storage format 1 have neither checksum.
+The shipped tables' credits are in `tables/CREDITS.md`.
+
+A kept table is a Parquet file of values and a JSON description, which is written last. The
+description holds the Parquet file's checksum and its own. Files in format 1 have neither checksum.
 """
 
 import json
@@ -9,16 +11,21 @@ import re
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from leaklab.data.census.survey import task_dataset
+from leaklab.data.coding import code_table
 from leaklab.data.column_format import ColumnFormat
 from leaklab.data.dataset import WHOLE, Dataset, check_not_classroom
-from leaklab.utils.errors import InputError, unknown
+from leaklab.data.schema import MISSING, Table
+from leaklab.data.spec import DataSpec
 from leaklab.utils.files import (
     atomic_file,
     checksum,
@@ -27,14 +34,59 @@ from leaklab.utils.files import (
     with_checksum,
     write_json,
 )
+from leaklab.utils.memo import memo
+from leaklab.utils.messages import InputError, unknown
 from leaklab.utils.paths import StoragePaths
 
+SHIPPED = {"acs-ma-2018": "Employment, Massachusetts 2018", "adult": "Adult income (UCI, 1994)"}
+_ADULT_BOUNDS = {
+    "age": ["17", "90"],
+    "education-num": ["1", "16"],
+    "capital-gain": ["0", "99999"],
+    "capital-loss": ["0", "9999"],
+    "hours-per-week": ["1", "99"],
+}
 FORMAT = 2
 _NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,80}")
 _OWN_NAME = re.compile(r".+-[0-9a-f]{10}|acs-[a-z]{2}-[0-9]{4}.*")
 _DESCRIBED = [f.name for f in fields(Dataset) if f.name not in ("name", "frame", "row_numbers")]
 _ROW_NUMBERS = " row numbers"
 """The name of the Parquet column of row numbers. The leading space avoids a clash with any data."""
+
+
+@cache
+def shipped_dataset(name: str) -> Dataset:
+    if name not in SHIPPED:
+        raise InputError(unknown("table", name, SHIPPED))
+    frame = pd.read_parquet(Path(__file__).parent / "tables" / f"{name}.parquet")
+    if name == "adult":
+        dataset = _adult(frame)
+    else:
+        dataset = task_dataset(frame.iloc[:, :-1], frame["employed"], "employment", 2018)
+    return replace(dataset, name=name, title=SHIPPED[name], origin="shipped")
+
+
+@memo(len(SHIPPED))
+def shipped_table(name: str) -> Table:
+    """A shipped table with its default label and sensitive attribute."""
+    return code_table(shipped_dataset(name), DataSpec())
+
+
+def _adult(frame: pd.DataFrame) -> Dataset:
+    categories = {
+        name: [MISSING, *values.cat.categories] if values.hasnans else list(values.cat.categories)
+        for name, values in frame.drop(columns=list(_ADULT_BOUNDS)).items()
+    }
+    return Dataset(
+        name="",
+        title="",
+        origin="shipped",
+        frame=frame.astype(dict.fromkeys(_ADULT_BOUNDS, np.float64)),
+        kinds={name: "numeric" if name in _ADULT_BOUNDS else "categorical" for name in frame},
+        roles={"label": "income", "sensitive": "sex"},
+        domains=categories | {name: [*ends, WHOLE] for name, ends in _ADULT_BOUNDS.items()},
+        sides={"income": ">50K", "sex": "Female", "race": "Black"},
+    )
 
 
 @dataclass(frozen=True)
