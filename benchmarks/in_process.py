@@ -2,11 +2,11 @@
 
 import tempfile
 import time
+from pkgutil import resolve_name
 
 from leaklab.data.sources import pin
 from leaklab.execution.results import Result
 from leaklab.execution.tasks import Task
-from leaklab.execution.worker_main import resolve
 from leaklab.storage.kinds import plan_work
 from leaklab.study.settings import EvaluationConfig
 from leaklab.utils.arrays import Output
@@ -26,7 +26,7 @@ class Outputs:
                 name: self(need) if isinstance(need, Task) else list(map(self, need))
                 for name, need in task.inputs.items()
             }
-            start, function = time.process_time(), resolve(task.function)
+            start, function = time.process_time(), resolve_name(task.function)
             self._done[task.key] = function(progress=lambda *_: None, **task.arguments, **inputs)
             earlier = sum(self.seconds[parent.key] for parent in task.parents)
             self.seconds[task.key] = earlier + time.process_time() - start

@@ -2,6 +2,7 @@
 
 import time
 from pathlib import Path
+from pkgutil import resolve_name
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,6 @@ from leaklab.data.coding import code_table
 from leaklab.data.sources import pin, read_dataset
 from leaklab.data.spec import DataSpec
 from leaklab.execution.tasks import Task
-from leaklab.execution.worker_main import resolve
 from leaklab.storage.kinds import plan_work
 
 ROLES = {"label": "hired", "positive": "yes", "sensitive": "group", "protected": "b"}
@@ -64,7 +64,7 @@ def compute(work, paths, done=None):
                 name: output(need) if isinstance(need, Task) else list(map(output, need))
                 for name, need in task.inputs.items()
             }
-            done[task.key] = resolve(task.function)(progress=quiet, **task.arguments, **inputs)
+            done[task.key] = resolve_name(task.function)(progress=quiet, **task.arguments, **inputs)
         return done[task.key]
 
     return plan.assemble({goal.key: output(goal) for goal in plan.goals}, {})

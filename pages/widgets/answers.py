@@ -21,9 +21,9 @@ from leaklab.report.arms import Chosen, ShownArm, arms_of, baseline_name
 from leaklab.report.sweeps import Choice
 from leaklab.report.words import ABSENT, paragraph
 from leaklab.storage.jobs import Status
-from leaklab.storage.migrations import outdated_warning
 from leaklab.study.arms import as_word
 from leaklab.study.settings import Study
+from leaklab.study.versions import outdated_warning
 from leaklab.utils.settings import Settings
 from pages.widgets import charts, running, state, text
 from pages.widgets.backend import cached

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from html import escape
 from math import ceil
 from typing import Any
 
@@ -20,7 +19,7 @@ from leaklab.report.charts.sweep import epochs_chart
 from leaklab.report.selection import panel_metrics, strongest_attack
 from leaklab.report.sentences import brief, verdict
 from leaklab.report.sweeps import best_setting
-from leaklab.report.tables import Cell, ResultsTable, results_table
+from leaklab.report.tables import ResultsTable, results_table
 from leaklab.storage import records
 from leaklab.storage.jobs import Status
 from pages.widgets import answers, backend, charts, controls, files, running, selection, state, text
@@ -130,17 +129,11 @@ def fitted(panel: Panel, metric: str) -> Panel:
 
 def main_table(table: ResultsTable) -> None:
     """Draw the results table, with a row for each generator, and its LaTeX in an expander."""
+    from leaklab.report.export.html import table_rows
     from leaklab.report.export.latex import results_latex
 
-    head = "".join(f"<th>{escape(f'{one.title} {one.arrow}')}</th>" for one in table.columns)
-    lines, group = [f"<tr><th>Generator</th>{head}</tr>"], ""
-    for row in table.rows:
-        if row.group != group:
-            group = row.group
-            lines.append(f'<tr><th colspan="{len(table.columns) + 1}">{escape(group)}</th></tr>')
-        lines.append(f"<tr><td>{escape(row.label)}</td>{''.join(map(_cell, row.cells))}</tr>")
-    st.html(f'<div class="lab-table" tabindex="0"><table>{"".join(lines)}</table></div>')
-    text.small(table.caption + " Bold marks the best generator." * table.marks_best)
+    st.html(f'<div class="lab-table" tabindex="0"><table>{table_rows(table)}</table></div>')
+    text.small(table.caption_with_bold)
     if (drawer := controls.drawer("This table in LaTeX", "latex")).open:
         drawer.code(results_latex(table), "latex")
 
@@ -178,12 +171,6 @@ def exposed_records(
             "attack picks out that person without accusing any non-member."
         )
         text.table(members.round(3))
-
-
-def _cell(cell: Cell) -> str:
-    mean = f"<b>{escape(cell.mean)}</b>" if cell.best else escape(cell.mean)
-    interval = f"({escape(cell.interval)})" if cell.interval else ""
-    return f"<td>{mean}{cell.marks}<small>{interval}</small></td>"
 
 
 def _explain(result: Result, arms: Chosen) -> None:

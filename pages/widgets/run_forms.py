@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from leaklab.adversarial.settings import Training
+from leaklab.adversarial.settings import TrainingSettings
 from leaklab.attacks import ATTACKS, can_run
 from leaklab.audit.settings import Audit
 from leaklab.data.census.survey import Survey
@@ -134,7 +134,7 @@ def audit_sidebar(opened: Opened) -> None:
 
 
 def training_sidebar(
-    model: type[Training], opened: Opened, ask: Callable[[Form], Iterable[str]]
+    model: type[TrainingSettings], opened: Opened, ask: Callable[[Form], Iterable[str]]
 ) -> None:
     """Offer to train a release mechanism or a wiretap code, starting from the open result.
 

@@ -5,7 +5,6 @@ import subprocess
 import sys
 
 import pytest
-from numpy._core._multiarray_umath import __cpu_features__ as features
 
 from leaklab import InputError, Study
 from leaklab.execution.tasks import in_order
@@ -80,7 +79,7 @@ def test_bfloat16_is_used_where_it_is_offered_and_a_gpu_never_unasked(
     offered, expected, monkeypatch
 ):
     monkeypatch.delenv("LEAKLAB_DEVICE", raising=False)
-    monkeypatch.setitem(features, "AVX512BF16", offered)
+    monkeypatch.setattr("llvmlite.binding.get_host_cpu_features", lambda: {"avx512bf16": offered})
     assert (chosen_device(bfloat16=True), chosen_device()) == (expected, "cpu")
     monkeypatch.setenv("LEAKLAB_DEVICE", "gpu")
     with pytest.raises(InputError, match="LEAKLAB_DEVICE: Unknown device 'gpu'"):

@@ -11,7 +11,7 @@ import pytest
 
 from leaklab import Study, register_generator
 from leaklab.generators import GENERATORS
-from leaklab.plug_ins import renew
+from leaklab.plug_ins import refresh_versions
 from leaklab.plug_ins.fingerprint import fingerprint_of
 from leaklab.storage.kinds import plan_work
 from leaklab.study.planner import build_study_plan
@@ -120,13 +120,13 @@ def test_editing_a_module_that_it_imports_however_deeply_renews_it(script, own_f
     (own_folder / "deeper.py").write_text("SIZE = 1")
     before = version(defined(script)["mine"])
     (own_folder / "unrelated.py").write_text("SIZE = 2")
-    renew(["mine"])
+    refresh_versions(["mine"])
     assert GENERATORS["mine"].version == before
 
     (own_folder / "deeper.py").write_text("SIZE = 2")
     with pytest.raises(ValueError, match=r"deeper\.py was edited while the study ran"):
         make("mine", fold_of(people(100), 20))
-    renew(["mine"])
+    refresh_versions(["mine"])
     assert GENERATORS["mine"].version != before
 
 

@@ -65,7 +65,7 @@ def test_a_file_serves_the_command_line_and_its_study_file_names_it(file, own_fo
         InputError, match=r"'older', from the file mine\.py\. Add --plug-in mine\.py"
     ):
         read_study(saved)
-    loading.name_plug_ins(["mine.py"])
+    loading.load_sources(["mine.py"])
     assert Study(**read_study(saved)).swept_settings("older") == {"years": [0, 50]}
 
 
@@ -74,7 +74,7 @@ def test_a_file_serves_background_jobs_and_an_edit_is_noticed(file, store):
         small = {"m": 160, "attacks": (), "targets": "logistic"}
         return Study(data=people(200), **ROLES, **small, generators="older")
 
-    loading.name_plug_ins([str(file)])
+    loading.load_sources([str(file)])
     name = store.submit(study())
     wait_for(lambda: not store.status(name).active)
     assert mean(store.result(name), "copies_members", generator="older") == 1
@@ -111,7 +111,7 @@ def test_a_file_that_cannot_be_loaded_says_why(text, reason, own_folder):
     if text:
         (own_folder / "bad.py").write_text(text)
     with pytest.raises(InputError, match=reason):
-        loading.name_plug_ins(["bad.py"])
+        loading.load_sources(["bad.py"])
 
 
 def test_an_installed_package_needs_no_naming(own_folder):

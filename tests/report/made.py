@@ -13,8 +13,7 @@ from leaklab.metrics.base import Conditions
 from leaklab.metrics.registry import describe
 from leaklab.study.arms import Arm
 from leaklab.study.comparisons import comparison_frames
-from leaklab.study.plan import Measure
-from leaklab.study.scores import copies_frame, leaks_frame, score_frames, summary_tests
+from leaklab.study.scores import Measure, copies_frame, leaks_frame, score_frames, summary_tests
 from leaklab.study.versions import versions_of
 
 WOBBLE = np.array([-0.01, -0.005, 0, 0.005, 0.01])

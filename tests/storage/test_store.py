@@ -17,13 +17,12 @@ from leaklab.execution.cache import StageCache
 from leaklab.execution.results import Manifest, Result
 from leaklab.execution.scheduler import Timings
 from leaklab.generators import GENERATORS
-from leaklab.storage.migrations import outdated_warning
 from leaklab.storage.records import most_exposed, synthetic_table
 from leaklab.storage.requests import RunRequest
 from leaklab.storage.result_files import FRAMES, read_result
 from leaklab.storage.store import Store, Unfinished
 from leaklab.storage.study_file import dump_study
-from leaklab.study.versions import STEPS
+from leaklab.study.versions import STEPS, outdated_warning
 from leaklab.utils.paths import StoragePaths
 from tests.tables import ROLES, people
 

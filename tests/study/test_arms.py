@@ -1,12 +1,13 @@
 """Arms as sets of choices: any setting as an axis, several seeds, and any baseline."""
 
+from pkgutil import resolve_name
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
 from leaklab import InputError, Study
-from leaklab.execution.worker_main import resolve
 from leaklab.study.arms import ARM_COLUMNS, describe_choice, expand
 from leaklab.study.comparisons import with_baseline
 from leaklab.study.planner import build_study_plan, plan_study
@@ -101,5 +102,5 @@ def test_overfitting_control_can_run_on_the_output_too(paths):
     real, *_, made = (arm_fold.synthetic for arm_fold in build_study_plan(study, paths).arm_folds)
     assert real.key == build_study_plan(STUDY, paths).arm_folds[0].synthetic.key
     output = {"rows": np.arange(1000)[:, None], "counts": np.ones(1000, int)}
-    drawn = resolve(made.function)(**made.arguments, made=output, progress=None)
+    drawn = resolve_name(made.function)(**made.arguments, made=output, progress=None)
     assert list(drawn["counts"]) == [10] * 100 and len(np.unique(drawn["rows"])) == 100

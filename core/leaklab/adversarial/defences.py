@@ -15,18 +15,18 @@ Mechanism = Callable[[Array, Array, np.random.Generator], Array]
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Defence(Entry):
-    """A registry entry. `fit(scores, sensitive, labels, seed)` learns the mechanism.
+    """A registry entry. `fit(scores, sensitive, labels)` learns the mechanism.
 
     needs_attribute: the mechanism must be told each person's attribute at prediction time.
     seconds: the time that one fit takes on the reference machine.
     """
 
-    fit: Callable[[Array, Array, Array, int], Mechanism]
+    fit: Callable[[Array, Array, Array], Mechanism]
     needs_attribute: bool
     seconds: float = 0.1
 
 
-def fit_quantiles(scores: Array, sensitive: Array, labels: Array, seed: int) -> Mechanism:
+def fit_quantiles(scores: Array, sensitive: Array, labels: Array) -> Mechanism:
     """Fit a quantile mapping: a score's rank within its group picks that quantile of all scores.
 
     Ties are broken at random and the output is rounded to 0.01. Without both, each group would

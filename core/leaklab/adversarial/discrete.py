@@ -75,7 +75,7 @@ def learn_pair(settings: Release, goal: Goal, progress: Progress) -> Output:
     }
 
 
-def fit_defence(scores: Array, sensitive: Array, labels: Array, seed: int, sees: str) -> Mechanism:
+def fit_defence(scores: Array, sensitive: Array, labels: Array, sees: str) -> Mechanism:
     """Train a PPAN defence on the target's probabilities, and return the function that applies it.
 
     Distortion is the squared error, plus the class-balanced share of correct decisions that are

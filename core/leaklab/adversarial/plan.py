@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from leaklab.adversarial.optima import gaussian_optimum, pair_optimum
-from leaklab.adversarial.settings import VERSIONS, Goal, Release, Training, Wiretap
+from leaklab.adversarial.settings import VERSIONS, Goal, Release, TrainingSettings, Wiretap
 from leaklab.data.digits import OPENML_ID, openml_address, read_idx_folder, shipped_digits
 from leaklab.execution.results import Manifest, Result
 from leaklab.execution.tasks import Plan, Task, digest, library_versions
@@ -82,7 +82,7 @@ def assemble(
         kind, frames, warnings = "wiretap", _wiretap_frames(settings, points, done), []
         any_point = next(iter(done.values()))  # The mean image scores the same for all of them.
         data = data | {"mean_image_psnr_db": float(any_point["mean_image_psnr_db"])}
-    if settings.fresh_steps < Training.model_fields["fresh_steps"].default:
+    if settings.fresh_steps < TrainingSettings.model_fields["fresh_steps"].default:
         warnings.append("The fresh adversaries trained briefly, and may understate leakage.")
     tasks = [point.task for point in points]
     manifest = Manifest(
@@ -241,7 +241,7 @@ def _task(
     return Task(path, arguments, stage, cost, needs, version=digest(VERSIONS), libraries=libraries)
 
 
-def _for_tasks(settings: Training, stage: str) -> Training:
+def _for_tasks(settings: TrainingSettings, stage: str) -> TrainingSettings:
     """The settings that a curve's tasks share, with the seed of this `stage`."""
     shared = settings.model_dump(exclude=_NOT_FOR_TASKS)
     return type(settings)(**shared | {"seed": derive_seed(settings.seed, stage)})
@@ -298,7 +298,7 @@ def _baselines(settings: Release, digits: Task) -> list[Point]:
     return points
 
 
-def _digits(settings: Training, paths: StoragePaths) -> tuple[Task, dict[str, Any]]:
+def _digits(settings: TrainingSettings, paths: StoragePaths) -> tuple[Task, dict[str, Any]]:
     """The task that provides the digits, and the facts about them for the manifest."""
     if paths.classroom and settings.digits != "shipped":
         raise InputError("A classroom offers only the shipped digits.")

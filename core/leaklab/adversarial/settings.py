@@ -44,7 +44,7 @@ class Goal(NamedTuple):
     budget: float | None = None
 
 
-class Training(Settings):
+class TrainingSettings(Settings):
     """The training settings that `Release` and `Wiretap` share."""
 
     name: str = Field(default="", max_length=200, title="Name")
@@ -76,7 +76,7 @@ class Training(Settings):
     )
 
 
-class Release(Training):
+class Release(TrainingSettings):
     """Settings for an adversarial release, which trains a mechanism for each weight or budget."""
 
     source: Source = Field(default="digits", title="Source")
@@ -189,7 +189,7 @@ class Release(Training):
         return 1 - 1 / self.symbols - (self.mismatch if sees == "both" else 0)
 
 
-class Wiretap(Training):
+class Wiretap(TrainingSettings):
     """Settings for a wiretap experiment, which trains one code for each loss and privacy weight."""
 
     bob_snr_db: Decibels = Field(

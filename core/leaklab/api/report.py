@@ -13,9 +13,9 @@ from leaklab.execution import results as stored
 from leaklab.plots.presets import DEFAULT_PRESET
 from leaklab.report.outline import answers, chart_named, check_labels, main_table, name_of, outline
 from leaklab.report.selection import Selection, select
-from leaklab.storage.migrations import outdated_warning
 from leaklab.study.arms import as_word
 from leaklab.study.small_cells import pool_small_cells
+from leaklab.study.versions import outdated_warning
 from leaklab.utils.messages import InputError
 
 if TYPE_CHECKING:
@@ -121,10 +121,10 @@ class ReportMixin:
         Example:
             print(result.to_latex(baseline="cart"))
         """
-        from leaklab.report.export import bundle
+        from leaklab.report.export import latex
 
         shown = check_labels(self._select(arms=arms, baseline=baseline, labels=labels))
-        return bundle.table_latex(main_table(shown))
+        return latex.table_latex(main_table(shown))
 
     def plot(
         self,

@@ -70,12 +70,11 @@ class AttackInput:
 
 @dataclass(frozen=True)
 class Workload:
-    """The sizes that an attack's cost depends on. `width` is that of a row as a vector."""
+    """The sizes that an attack's cost depends on."""
 
     candidates: int
     synthetic: int
     columns: int
-    width: int
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -277,7 +277,7 @@ def export(
     from leaklab.report.export import bundle
     from leaklab.report.selection import select
     from leaklab.storage.kinds import work_of
-    from leaklab.storage.migrations import outdated_warning
+    from leaklab.study.versions import outdated_warning
     from leaklab.utils.paths import StoragePaths
 
     raise_if_errors(

@@ -40,9 +40,9 @@ def flag(panel: str | None, text: str, *names: str, metavar: str | None = None) 
 
 
 def load_plug_ins(sources: list[str] | None) -> None:
-    from leaklab.plug_ins.loading import name_plug_ins
+    from leaklab.plug_ins.loading import load_sources
 
-    name_plug_ins(sources or ())
+    load_sources(sources or ())
 
 
 PlugIns = Annotated[

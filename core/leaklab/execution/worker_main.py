@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
 PROTOCOL = 4
 """The pickle protocol. Protocol 5 would keep arrays read-only, unlike those from the cache."""
-resolve = resolve_name
 
 
 @dataclass(frozen=True)

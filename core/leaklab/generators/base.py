@@ -157,9 +157,9 @@ def chosen_device(bfloat16: bool = False) -> str:
     `bfloat16` says that the generator supports that type. It is then the default on a CPU that has
     it.
     """
-    from numpy._core._multiarray_umath import __cpu_features__ as features
+    from llvmlite.binding import get_host_cpu_features
 
-    offered = BFLOAT16 if features.get("AVX512BF16") else "cpu"
+    offered = BFLOAT16 if get_host_cpu_features().get("avx512bf16") else "cpu"
     name = os.environ.get("LEAKLAB_DEVICE", "").strip().lower() or offered
     if name not in _DEVICE_NOTES:
         raise InputError(f"LEAKLAB_DEVICE: {unknown('device', name, _DEVICE_NOTES)}")

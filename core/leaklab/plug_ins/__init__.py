@@ -90,7 +90,7 @@ class UserCode:
             raise ValueError(f"{edited[0].name} was edited while the study ran. Run it again")
 
 
-def renew(names: Iterable[str]) -> None:
+def refresh_versions(names: Iterable[str]) -> None:
     """Hash the code of these plug-ins again, and update their versions in the registries."""
     for name, registry in product(names, REGISTRIES):
         if name in registry:

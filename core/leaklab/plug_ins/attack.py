@@ -16,7 +16,7 @@ from leaklab.plug_ins import (
     caller_origin,
     check_name,
     parameters_of,
-    renew,
+    refresh_versions,
     required,
     seed_libraries,
     settings_of,
@@ -77,7 +77,7 @@ def register_attack(name: str, score: Any, *, version: int | str = 1) -> None:
         origin=caller_origin(),
     )
     attacks.register(entry)
-    renew([name])
+    refresh_versions([name])
 
 
 class UserAttack(UserCode):

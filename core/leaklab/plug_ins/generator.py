@@ -34,7 +34,7 @@ from leaklab.plug_ins import (
     caller_origin,
     check_name,
     parameters_of,
-    renew,
+    refresh_versions,
     required,
     seed_libraries,
     settings_of,
@@ -91,7 +91,7 @@ def register_generator(
             axes=tuple(axis for axis in GENERATOR_AXES if axis in required(generate.parameters)),
         )
     GENERATORS[name] = replace(entry, name=name, title=name, slow=not cheap, origin=caller_origin())
-    renew([name])
+    refresh_versions([name])
 
 
 class UserGenerator(UserCode):

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from leaklab.generators import GENERATORS
-from leaklab.plug_ins import REGISTRIES, all_entries, renew
+from leaklab.plug_ins import REGISTRIES, all_entries, refresh_versions
 from leaklab.plug_ins.attack import register_attack
 from leaklab.plug_ins.fingerprint import Fingerprint, fingerprint_of_file
 from leaklab.plug_ins.generator import SDV_ENDING, register_generator
@@ -44,7 +44,7 @@ class _ReachedStudy(BaseException):
     """Stops a plug-in script at its first study, so that loading it does not run that study."""
 
 
-def name_plug_ins(sources: Iterable[str]) -> None:
+def load_sources(sources: Iterable[str]) -> None:
     """Load these files or SDV synthesizers, here and in every process that this one starts."""
     named = [one if _is_sdv(one) else str(Path(one).expanduser().absolute()) for one in sources]
     if named:
@@ -160,7 +160,7 @@ def _load_file(path: Path) -> None:
             "register_target or register_attack when it is imported, before it makes any study."
         )
     _loaded[path] = fingerprint, registered
-    renew(registered)
+    refresh_versions(registered)
 
 
 def _run(path: Path) -> None:

@@ -18,7 +18,7 @@ from leaklab.plug_ins import (
     caller_origin,
     check_name,
     parameters_of,
-    renew,
+    refresh_versions,
     required,
     seed_libraries,
     settings_of,
@@ -97,7 +97,7 @@ def register_target(
         settings=settings_of([*parameters, *predict.parameters], _ANY_VALUE),
         origin=caller_origin(),
     )
-    renew([name])
+    refresh_versions([name])
 
 
 class UserTarget(UserCode):

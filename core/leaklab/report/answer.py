@@ -24,8 +24,8 @@ from leaklab.report.sentences import (
 )
 from leaklab.report.sweeps import best_setting
 from leaklab.report.words import ABSENT, paragraph, score_range, score_text
-from leaklab.storage.migrations import outdated_warning
 from leaklab.study.findings import Part, can_arise
+from leaklab.study.versions import outdated_warning
 from leaklab.utils.messages import listing
 
 Tone = Literal["leak", "caution", "clear", ""]
@@ -63,10 +63,6 @@ _OTHER_MEANINGS = {
 _BEST_FIRST = ["a gain", "about the same", "no clear change", "a small loss", "a large loss"]
 _BEST_FIRST += [_OTHER_MEANINGS["learnt nothing"]]
 _GRAVEST_FIRST = ["leak", *_OTHER_MEANINGS, "trace", "none found", "useful"]
-_ABOUT_THE_SAME = 0.03
-"""A non-significant difference up to this size is "about the same". A larger one is unclear."""
-_SMALL_LOSS = 0.25
-"""A loss of utility is called small up to this share of the baseline's margin over chance."""
 
 
 @dataclass(frozen=True)
@@ -275,12 +271,9 @@ def _joint_meaning(parts: Sequence[Part]) -> str:
 def _meaning(part: Part) -> str:
     if part.state in _OTHER_MEANINGS:
         return _OTHER_MEANINGS[part.state]
-    if (part.state, part.change) == ("useful", "lower") and part.own and part.real:
-        lost, margin = part.real.value - part.own.value, part.real.value - part.real.chance
-        return "a small loss" if lost <= _SMALL_LOSS * margin else "a large loss"
-    far = part.own and part.real and abs(part.own.value - part.real.value) > _ABOUT_THE_SAME
-    change = "unclear" if part.change == "same" and far else part.change
-    return _MEANINGS.get((part.state, change)) or _MEANINGS[part.state, "untested"]
+    if part.state == "useful" and part.large_loss:
+        return "a large loss"
+    return _MEANINGS.get((part.state, part.change)) or _MEANINGS[part.state, "untested"]
 
 
 def _tone(arm: ShownArm, part: Part) -> Tone:

@@ -180,7 +180,7 @@ def select(
     baseline: str | None = None,
     labels: Mapping[str, str] | None = None,
 ) -> Selection:
-    """Check a user's choices, and return a `Selection`. `api.report.ReportMixin` describes them.
+    """Check a user's choices, and return a `Selection`. `Result.plot` describes them.
 
     Raises:
         InputError: If a choice names something that the results do not have.

@@ -118,6 +118,11 @@ class ResultsTable:
     rows: Sequence[ResultRow]
 
     @property
+    def caption_with_bold(self) -> str:
+        """The caption for formats that print the best scores in bold."""
+        return self.caption + " Bold marks the best generator." * self.marks_best
+
+    @property
     def marks_best(self) -> bool:
         return any(cell.best for row in self.rows for cell in row.cells)
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from leaklab.execution.results import Manifest
 from leaklab.execution.tasks import Plan
-from leaklab.plug_ins import entry_named, renew
+from leaklab.plug_ins import entry_named, refresh_versions
 from leaklab.plug_ins.loading import require
 from leaklab.study.settings import entries_named
 from leaklab.utils.messages import InputError, unknown
@@ -65,7 +65,7 @@ def work_of(manifest: Manifest) -> Settings:
 
 def plan_work(work: Settings, paths: StoragePaths) -> Plan:
     """Plan the work, with its plug-ins' versions updated in case they have been edited."""
-    renew(plug_ins_of(work))
+    refresh_versions(plug_ins_of(work))
     return resolve_name(KINDS[kind_of(work)].planner)(work, paths)
 
 

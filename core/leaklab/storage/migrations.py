@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from leaklab.adversarial.settings import Release
 from leaklab.data.stored import kept_tables
 from leaklab.execution.cache import stage_files
 from leaklab.execution.results import FORMAT_VERSION, MANIFEST, Manifest, Result
@@ -28,9 +29,8 @@ from leaklab.storage.result_files import (
     read_result,
 )
 from leaklab.study.scores import copies_frame, leaks_frame, summary_tests
-from leaklab.study.versions import outdated
 from leaklab.utils.arrays import Array
-from leaklab.utils.messages import InputError, listing, raise_if_errors
+from leaklab.utils.messages import InputError, raise_if_errors
 from leaklab.utils.paths import StoragePaths
 from leaklab.utils.settings import Settings
 
@@ -62,7 +62,17 @@ def open_result(folder: Path) -> Result:
             raise
         except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError):
             raise InputError(damaged("One of the files", folder)) from None
+    if manifest.kind == "release" and "wiring" not in result.frames["tradeoff"]:
+        result = _with_wiring(result)
     return result.amend(format_version=FORMAT_VERSION, settings=_settings_of(manifest))
+
+
+def _with_wiring(result: Result) -> Result:
+    """Add the `wiring` column to a release from before format 3, whose PPANs all had one wiring."""
+    points, settings = result.frames["tradeoff"], Release(**result.manifest.settings)
+    has_wiring = (points["mechanism"] == "ppan") & (settings.source == "digits")
+    points = points.assign(wiring=has_wiring.map({True: settings.wiring[0]}))
+    return replace(result, frames={**result.frames, "tradeoff": points})
 
 
 def open_manifest(folder: Path) -> Manifest:
@@ -98,18 +108,6 @@ def identity_of(kind: str, work: Settings) -> dict[str, Any]:
     earlier = upgrade_settings(kind, {}, 2)
     changed |= work.model_dump(mode="json", include=set(earlier))
     return {name: value for name, value in changed.items() if (name, value) not in earlier.items()}
-
-
-def outdated_warning(manifest: Manifest, subject: str = "") -> str:
-    """The warning to show with an outdated result, or an empty string if the result is current."""
-    if not (changes := outdated(manifest)):
-        return ""
-    subject = subject or f"'{manifest.name}'"
-    return (
-        f"{subject} is outdated: since it was made, {listing(changes)} changed. Its "
-        "numbers are as they were saved. To recompute them, run it again, or press Recompute in "
-        "the dashboard."
-    )
 
 
 def untouched_in_format_1(folder: Path) -> set[str]:

@@ -24,7 +24,7 @@ from leaklab.data.sources import load_source_format
 from leaklab.execution.cache import StageCache
 from leaklab.execution.results import Result
 from leaklab.execution.tasks import Task
-from leaklab.plug_ins import renew
+from leaklab.plug_ins import refresh_versions
 from leaklab.storage.kinds import plug_ins_of, work_of
 from leaklab.storage.runner import refill_cache
 from leaklab.study.plan import ArmFold
@@ -237,7 +237,7 @@ def _open_fold(
 ) -> _Fold:
     manifest = result.manifest
     settings = work_of(manifest)
-    renew(plug_ins_of(settings))
+    refresh_versions(plug_ins_of(settings))
     if isinstance(settings, Audit):
         planned = build_audit_plan(settings, paths)
     elif isinstance(settings, Study):

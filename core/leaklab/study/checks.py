@@ -108,7 +108,7 @@ def worker_bytes(table: Table, arms: Sequence[Arm], attacks: Sequence[str]) -> i
     def needed(arm: Arm) -> float:
         members = round(arm["n"] * len(table.values) / table.headcount)
         rows, width = members * arm.repeats, vector_width(columns)
-        attacking = attacks_base.Workload(len(table.values), rows, len(columns), width)
+        attacking = attacks_base.Workload(len(table.values), rows, len(columns))
         steps = [
             arm.generator.memory(Workload(members, rows, len(columns), one_hot_width(columns), 0)),
             12 * width * rows if TARGETS[arm["target"]].reads_vectors else 0,

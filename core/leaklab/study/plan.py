@@ -9,7 +9,6 @@ from typing import Any, Literal
 from leaklab.adversarial.defences import DEFENCES
 from leaklab.attacks import ATTACKS, can_run, inputs_of, needs_other_people, references_used
 from leaklab.attacks.base import Attack, Workload
-from leaklab.data.features import vector_width
 from leaklab.data.folds import Fold
 from leaklab.data.schema import Table
 from leaklab.execution.tasks import Task, digest
@@ -20,7 +19,6 @@ from leaklab.metrics.statistics import NO_BOOTSTRAP, Bootstrap
 from leaklab.models.targets import FOREST, TARGETS, Model, Target
 from leaklab.study.arms import Arm
 from leaklab.study.scores import FoldKey
-from leaklab.study.scores import Measure as Measure
 from leaklab.study.settings import EvaluationConfig
 from leaklab.study.versions import STEPS, versions_of
 from leaklab.utils.arrays import Output
@@ -337,7 +335,7 @@ class FoldTaskBuilder:
 
     def _workload(self, entry: Attack) -> Workload:
         columns, scored = self.fold.table.schema.columns, len(self._candidates(entry).rows)
-        return Workload(scored, self.distinct_rows, len(columns), vector_width(columns))
+        return Workload(scored, self.distinct_rows, len(columns))
 
 
 def step_version(step: str, entry: Entry, table: Table) -> int | str:

@@ -128,7 +128,7 @@ def defend(
     # Skip the first spare rows, because a control such as `disjoint` trains its target on them.
     spare = fold.spare[min(len(fold.others), len(fold.spare) // 2) :]
     scores = target["prediction"][spare, 0]
-    mechanism = defence.fit(scores, table.sensitive[spare], table.labels[spare], seed)
+    mechanism = defence.fit(scores, table.sensitive[spare], table.labels[spare])
 
     def release(prediction: Array, *stage: str | int) -> Array:
         rows, released = ~np.isnan(prediction[:, 0]), prediction.copy()

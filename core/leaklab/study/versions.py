@@ -6,6 +6,7 @@ from leaklab.adversarial import settings as release
 from leaklab.execution.results import Manifest
 from leaklab.metrics.registry import METRICS
 from leaklab.study.settings import registries
+from leaklab.utils.messages import listing
 from leaklab.utils.settings import Entry
 
 STEPS = {
@@ -32,7 +33,7 @@ AUDIT_STEPS = {
     "audit copies": 1,
     "verdict": 4,
 }
-SEARCH_STEPS = {"search": 1}
+SEARCH_STEPS = {"search": 2}
 
 
 def versions_of(kind: str, entries: Iterable[Entry]) -> dict[str, int | str]:
@@ -55,3 +56,15 @@ def outdated(manifest: Manifest) -> list[str]:
     now = versions_of(manifest.kind, entries)
     then = manifest.versions or dict.fromkeys(versions_of(manifest.kind, []), 1)
     return [f"the {name}" for name, version in then.items() if now.get(name, version) != version]
+
+
+def outdated_warning(manifest: Manifest, subject: str = "") -> str:
+    """The warning to show with an outdated result, or an empty string if the result is current."""
+    if not (changes := outdated(manifest)):
+        return ""
+    subject = subject or f"'{manifest.name}'"
+    return (
+        f"{subject} is outdated: since it was made, {listing(changes)} changed. Its "
+        "numbers are as they were saved. To recompute them, run it again, or press Recompute in "
+        "the dashboard."
+    )

@@ -1,7 +1,7 @@
 """Frozen, validated settings, and the registries of entries, such as generators, that own them."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from itertools import product
@@ -158,7 +158,6 @@ class Entry:
     settings: its own settings. Each becomes a widget, a `--set` flag and an axis to sweep.
     chosen: for a target or an attack, the non-default settings of one configuration in a sweep.
     origin: for a plug-in, the file or the package that it comes from.
-    renew: for a plug-in, a function that returns the entry with its version recomputed.
     """
 
     name: str
@@ -169,7 +168,6 @@ class Entry:
     settings: type[Settings] = Settings
     chosen: Mapping[str, Any] = field(default_factory=dict)
     origin: str = ""
-    renew: Callable[[Any], Any] = lambda entry: entry
 
     @property
     def plug_in(self) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from string import ascii_uppercase
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
@@ -19,6 +20,7 @@ from pages.widgets.backend import cached
 from pages.widgets.learn import Link, Step
 
 _EXAMPLE, _WIDTH = "first-look", 860
+_DOZEN = 12
 
 
 def repeating() -> Link:
@@ -30,22 +32,22 @@ def repeating() -> Link:
     )
     left, right = st.columns(2, gap="large")
     with left:
-        n = controls.slider("N, distinct people", "n", 1, attacks.DOZEN, 4)
+        n = controls.slider("N, distinct people", "n", 1, _DOZEN, 4)
     with right:
-        m = controls.slider("M, rows after repetition", "m", attacks.DOZEN, 48, 20)
-    members, repeated, shuffled = attacks.draw(n, m)
-    _people(f"Draw {n} of the 12", range(attacks.DOZEN), members)
+        m = controls.slider("M, rows after repetition", "m", _DOZEN, 48, 20)
+    members, repeated, shuffled = _draw(n, m)
+    _people(f"Draw {n} of the 12", range(_DOZEN), members)
     _people(
         f"Repeat them floor({m} / {n}) = {m // n} times: {len(repeated)} rows", repeated, members
     )
     _people("Shuffle. This is all that the generator sees", shuffled, members)
     table = shipped_table(result.manifest.data["name"])
-    rows = table.schema.decode(table.values[:: len(table.values) // attacks.DOZEN][: attacks.DOZEN])
+    rows = table.schema.decode(table.values[:: len(table.values) // _DOZEN][:_DOZEN])
     rows = rows[["AGEP", "SEX", "SCHL", "employed"]].set_axis(
         ["Age", "Sex", "Schooling", "Label"], axis=1
     )
     copies = pd.Series(repeated).value_counts().reindex(rows.index, fill_value=0)
-    rows.insert(0, "Person", list(ascii_uppercase[: attacks.DOZEN]))
+    rows.insert(0, "Person", list(ascii_uppercase[:_DOZEN]))
     left, right = st.columns([5, 7], gap="large")
     with left:
         text.table(rows.assign(Copies=copies))
@@ -169,3 +171,14 @@ def _score(cut: attacks.Cut, found: str) -> None:
     cells[1].metric("False positives", number(cut.mistaken, percent=True))
     cells[2].metric("Balanced accuracy", number(cut.accuracy))
     charts.show(cut.chart, width=_WIDTH, height=270)
+
+
+def _draw(n: int, m: int) -> tuple[list[int], list[int], list[int]]:
+    """Make a teaching example of overfitting control: draw `n` of 12 people, and repeat them.
+
+    Returns the members, the members repeated `m // n` times, and those rows shuffled.
+    """
+    rng = np.random.default_rng(0)
+    members = np.sort(rng.permutation(_DOZEN)[:n])
+    repeated = np.tile(members, m // n)
+    return members.tolist(), repeated.tolist(), rng.permutation(repeated).tolist()

@@ -36,7 +36,6 @@ _GROUPS = {
     "guesses": {"protected": "Protected group", "others": "Everyone else"},
 }
 """For each frame of histograms, its two columns of counts and their titles."""
-DOZEN = 12
 """The number of people in the teaching example that `draw` makes."""
 
 
@@ -208,17 +207,6 @@ def _histogram_panels(arms: list[ShownArm], frame: str, edges: np.ndarray, x: Ax
     tops = (float(np.max(one.heights)) for pair in histograms.values() for one in pair)
     y = Axis("Share of group", include=(max(tops, default=0),), percent=True)
     return [Panel(panel_title(a.result, a.label), pair, x, y) for a, pair in histograms.items()]
-
-
-def draw(n: int, m: int) -> tuple[list[int], list[int], list[int]]:
-    """Make a teaching example of overfitting control: draw `n` of 12 people, and repeat them.
-
-    Returns the members, the members repeated `m // n` times, and those rows shuffled.
-    """
-    rng = np.random.default_rng(0)
-    members = np.sort(rng.permutation(DOZEN)[:n])
-    repeated = np.tile(members, m // n)
-    return members.tolist(), repeated.tolist(), rng.permutation(repeated).tolist()
 
 
 @dataclass(frozen=True)

@@ -84,9 +84,10 @@ def has_digits(result: Result) -> bool:
 def points(result: Result, curve: str | None = None) -> pd.DataFrame:
     """The points of one of the `CURVES`, or of all, from the least distortion to the most."""
     rows = result.frames["tradeoff"]
-    wiring = rows.get("wiring", Release(**result.manifest.settings).wiring[0])
     if has_digits(result):
-        rows = rows.assign(curve=rows["mechanism"].where(rows["mechanism"] != "ppan", wiring))
+        rows = rows.assign(
+            curve=rows["mechanism"].where(rows["mechanism"] != "ppan", rows["wiring"])
+        )
     return (rows[rows["curve"] == curve] if curve else rows).sort_values("distortion")
 
 

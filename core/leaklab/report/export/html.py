@@ -37,6 +37,12 @@ def page(template: str, /, **values: Any) -> str:
     return _TEMPLATES.get_template(f"{template}.html.jinja").render(**values)
 
 
+def table_rows(table: ResultsTable) -> str:
+    """The rows of the main table, as the report has them, for the dashboard."""
+    macros: Any = _TEMPLATES.get_template("parts.html.jinja").module
+    return macros.results(table)
+
+
 def ethics_page(result: Result) -> str:
     """Render an audit as a one-page HTML summary for an ethics board.
 

@@ -68,7 +68,7 @@ def results_latex(results: ResultsTable) -> str:
             heading = rf"\multicolumn{{{len(head)}}}{{l}}{{\emph{{{escape(row.group)}}}}}"
             line, group = f"{_row([heading])}\n{line}", row.group
         lines.append(line)
-    caption = results.caption + (" Bold marks the best generator." if results.marks_best else "")
+    caption = results.caption_with_bold
     align = "l" + "c" * len(results.columns)
     return _paged(align, lines, caption, "results", tall=True)
 

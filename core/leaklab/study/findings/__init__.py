@@ -38,8 +38,10 @@ State = Literal[
 Change = Literal["lower", "higher", "same", "unclear", "untested"]
 AT_CHANCE = 0.02
 """A utility at most this far above chance means that the target model learnt nothing."""
-LARGE_GAP = 0.05
+LARGE_GAP = 0.03
 """Two scores that differ by more than this are never reported as "about the same"."""
+SMALL_LOSS = 0.25
+"""A loss of utility is called small up to this share of the baseline's margin over chance."""
 _CHANGES: dict[str, Change] = {
     "lower": "lower",
     "higher": "higher",
@@ -89,6 +91,13 @@ class Part:
             return "untested"
         change = _CHANGES.get(self.difference.outcome, "unclear")
         return "unclear" if change == "same" and abs(self.difference.size) > LARGE_GAP else change
+
+    @property
+    def large_loss(self) -> bool:
+        """Whether it is below the baseline's by more than `SMALL_LOSS` allows."""
+        if not (self.own and self.real and self.change == "lower"):
+            return False
+        return self.real.value - self.own.value > SMALL_LOSS * (self.real.value - self.real.chance)
 
     @property
     def borderline(self) -> bool:
