@@ -15,7 +15,7 @@ import leaklab
 from benchmarks.in_process import Outputs
 from benchmarks.synthesize_leaks import search_in_process
 from leaklab.cli import parser
-from leaklab.data.sources import load_dataset
+from leaklab.data.sources import load_dataset, pin
 from leaklab.data.stored import shipped_dataset
 from leaklab.report.charts import search as words
 from leaklab.report.export.release_folder import check_release_folder, write_release_folder
@@ -266,3 +266,16 @@ def test_a_label_that_is_scored_as_two_classes_is_released_with_all_its_values(p
     search = Search(data=people(400), label="town", positive="north")
     schema = Members(load_dataset(search, paths), search).coded.table.schema
     assert (schema.label.name, len(schema.label.categories)) == ("town", 4)
+
+
+@pytest.mark.parametrize("forms", [("%d.%m.%Y", "%m/%d/%Y"), ("%d %b %Y", "%m/%d/%Y")])
+def test_a_release_is_read_back_with_each_columns_own_date_order(paths, tmp_path, forms):
+    days = pd.date_range("2020-01-01", periods=400)
+    frame = people(400).assign(start=days.strftime(forms[0]), end=days.strftime(forms[1]))
+    frame.to_csv(source := tmp_path / "real.csv", index=False)
+    search = pin(Search(data=source, generators="cart"), paths)
+    members = Members(load_dataset(search, paths), search)
+    candidate = next(members.candidates())
+    members.write(candidate, {"rows": members.coded.table.values, "counts": np.ones(400, int)})
+    read = members.read(candidate).frame
+    assert sorted(read["start"]) == sorted(read["end"]) == list(days)

@@ -1,10 +1,12 @@
 """What a search works on: its split of the people, and the candidate tables that it tries."""
 
 import math
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -44,6 +46,7 @@ EPSILONS = (1.0, 3.0, 10.0, 30.0)
 ROWS_TRAINED_ON = (100_000, 400_000, 1_600_000)
 """The training lengths to try for a network, in total rows seen. Epochs are derived from these."""
 MAX_EPOCHS = 300
+_DATE_ORDERS: dict[str, Any] = {"d": "day-first", "m": "month-first"}
 _FORMULAS = "In {}, an apostrophe was put before text that a spreadsheet would run as a formula."
 _RARE_VALUES = (
     f"Rare categories and far outliers, which fewer than {MIN_PEOPLE} real people have, were "
@@ -248,12 +251,13 @@ class Members:
     def read(self, candidate: Candidate) -> Dataset:
         """Parse the candidate's CSV file as a recipient would. The audit runs on the result."""
         forms = self.source.forms.values()
-        month_first = any(form.template.startswith("{m") for form in forms)
+        # If the columns disagree on which of day and month comes first, each shows its own order.
+        firsts = {one[1] for form in forms if (one := re.match("{([dm]).*{[dm]", form.template))}
         spec = DataSpec(
             delimiter=self.source.delimiter,
             header=True,
             decimal="comma" if any(form.mark == "," for form in forms) else "point",
-            date_order="month-first" if month_first else "day-first",
+            date_order=_DATE_ORDERS.get("".join(firsts)),
             label=self.coded.roles.label or NONE,
         )
         return read_dataset(Upload(RELEASE_FILE, candidate.file), spec)
