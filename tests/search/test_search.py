@@ -279,3 +279,24 @@ def test_a_release_is_read_back_with_each_columns_own_date_order(paths, tmp_path
     members.write(candidate, {"rows": members.coded.table.values, "counts": np.ones(400, int)})
     read = members.read(candidate).frame
     assert sorted(read["start"]) == sorted(read["end"]) == list(days)
+
+
+@pytest.mark.parametrize(
+    ("values", "settings"),
+    [
+        (["0", "1", "3+", "unknown"], {"positive": "3+"}),
+        (["a", "b", None, "z"], {"positive": ["(missing)"]}),
+        (["a", "b", "c", "z"], {"merge_rare": True}),
+        ([0, 1, 5, 99], {"merge_rare": True}),
+    ],
+)
+def test_a_label_with_a_rare_class_stays_the_label_and_keeps_its_values(paths, values, settings):
+    kids = np.append(np.resize(values[:3], 398), [values[3]] * 2)
+    frame = people(400).assign(kids=kids)[["kids", *people(1)]]
+    search = Search(data=frame, label="kids", **settings)
+    members = Members(load_dataset(search, paths), search)
+    table = members.coded.table
+    assert (table.schema.label.name, len(table.schema.label.categories)) == ("kids", 4)
+    candidate = next(one for one in members.candidates() if one.generator.needs_label)
+    members.write(candidate, {"rows": table.values, "counts": np.ones(400, int)})
+    assert dict(candidate.table["kids"].value_counts(dropna=False)).keys() == set(values)

@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -12,8 +11,9 @@ import numpy as np
 import pandas as pd
 
 from leaklab.data.cautions import repeated_identifiers
-from leaklab.data.coding import CodedTable, code_dataset
-from leaklab.data.dataset import Dataset
+from leaklab.data.classes import Classes, default_label_kind
+from leaklab.data.coding import CodedTable, code_dataset, code_rows
+from leaklab.data.dataset import Dataset, as_categories
 from leaklab.data.features import MIN_PEOPLE, people_by_code
 from leaklab.data.folds import Fold
 from leaklab.data.reading.files import Upload
@@ -159,21 +159,29 @@ class Members:
 
     @cached_property
     def coded(self) -> CodedTable:
-        """The members coded with no values merged, so that the release can have all of them.
+        """The members, coded so that the release can have every value of the label.
 
-        If the label as given groups several values into one class, it is tried ungrouped, then as
-        classes, then as a number. If none of those works, it is coded as an ordinary column.
+        A label that is scored with several values in one class is coded like an ordinary column,
+        and stays the generators' label unless it is a number that may be missing.
         """
-        plain = self.search.replace(sensitive=NONE, protected=(), merge_rare=False)
-        as_they_are = [{"positive": (), "label_kind": kind} for kind in (None, "classes", "number")]
-        for change in ({}, *as_they_are):
-            with suppress(InputError):
-                coded = code_dataset(self.source, plain.replace(**change))
-                grouping = coded.roles.groupings.get(coded.roles.label or "")
-                values = coded.source.frame[grouping.column].nunique() if grouping else 0
-                if not grouping or len(grouping.names) >= values:
-                    return coded
-        return code_dataset(self.source, plain.replace(label=NONE, positive=(), label_kind=None))
+        coded = code_dataset(self.source, self.search.replace(sensitive=NONE, protected=()))
+        source, label = coded.source, coded.roles.label or ""
+        if not (grouping := coded.roles.groupings.get(label)):
+            return coded
+        values = source.frame[label]
+        if len(grouping.names) >= values.nunique(dropna=False):
+            return coded
+        if source.kinds[label] == "identifier":  # Its values must never be released.
+            return coded
+        classes = isinstance(grouping, Classes) or default_label_kind(values) == "classes"
+        if classes and label not in source.domains:
+            source = replace(source, frame=source.frame.copy(deep=False))
+            source.frame[label] = as_categories(values).array
+        roles = replace(coded.roles, groupings={}, public=False)
+        table = code_rows(source, replace(roles, label=None))
+        schema = replace(table.schema, labelled=not np.isnan(table.values[:, -1]).any())
+        table = replace(coded.table, schema=schema, values=table.values)
+        return replace(coded, table=table, roles=roles)
 
     def _learnt_rows(self, generator: Generator) -> int:
         """The number of rows that the generator learns from.
