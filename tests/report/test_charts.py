@@ -243,3 +243,13 @@ def test_what_cannot_be_drawn_is_refused():
         sweeps.sweep_chart(made(REAL), "epochs")
     with pytest.raises(InputError, match="Only studies and audits"):
         leaklab.combine(made(REAL), made(REAL, kind="wiretap"))
+
+
+@pytest.mark.parametrize(("aucs", "line"), [((0.53, 0.53), "publish"), ((0.7, 0.6), "demonstrate")])
+def test_a_sweeps_caption_explains_only_its_own_lines_and_admits_a_trace(aucs, line):
+    useful = {"utility": 0.75, "label_fidelity": 0.8}
+    arms = [arm("cart", n=n, dcr_auc=auc, **useful) for n, auc in zip((50, 500), aucs, strict=True)]
+    real = [arm("identity", n=n, utility=0.8) for n in (50, 500)]
+    caption = sweeps.sweep_chart(made(*real, *arms)).caption
+    assert caption.count("The line") == 1 and f"The line '{line}'" in caption
+    assert ("only a trace" in caption) == (line == "publish")

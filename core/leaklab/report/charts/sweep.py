@@ -64,6 +64,12 @@ _OPTIMUM = (
     "A dotted line marks about the best AUC that an attacker can get from value frequencies alone "
     "(the tracing attack): Phi(sqrt(d / 2N)), where the generator keeps d frequencies."
 )
+_CHOICES = {
+    "demonstrate": "The line 'demonstrate' marks the N that leaks most while still useful.",
+    "publish": "The line 'publish' marks the most useful N with no membership leak found, or "
+    "failing that with only a trace.",
+}
+"""The label and the caption of the vertical line for each of `sweep_answers`."""
 _LOSS_CURVES = {
     "members_loss": ("Members' loss", FOCUS),
     "non_members_loss": ("Non-members' loss", replace(REST, dash="dash")),
@@ -126,10 +132,7 @@ def sweep_chart(
         f"{setup_phrase(result, shown)}. Points are means over the folds, with 95% intervals. "
         "Grey dashed lines mark chance, or for quality the score of shuffled columns.",
         f"A table counts as useful if it scores at least {floor:g}." if floor is not None else "",
-        "Vertical lines mark two values of N: the one that leaks most while still useful, and the "
-        "most useful one with no leak found."
-        if chosen
-        else "",
+        *(text for word, text in _CHOICES.items() if any(word in rule.label for rule in chosen)),
         _OPTIMUM if optimum else "",
         *cautions(result),
     )
@@ -147,7 +150,7 @@ def _chosen_rules(result: Result, arms: Sequence[ShownArm], floor: float | None)
     sizes = {arm.name: arm.settings["n"] for arm in arms}
     answers = sweep_answers(result, floor, list(sizes))
     labels: dict[int, list[str]] = {}
-    for purpose, one in zip(("demonstrate", "publish"), answers, strict=True):
+    for purpose, one in zip(_CHOICES, answers, strict=True):
         if one.arm:
             labels.setdefault(sizes[one.arm], []).append(purpose)
     return [Rule(n, ", ".join(purposes), "x") for n, purposes in labels.items()]
