@@ -253,3 +253,9 @@ def test_a_sweeps_caption_explains_only_its_own_lines_and_admits_a_trace(aucs, l
     caption = sweeps.sweep_chart(made(*real, *arms)).caption
     assert caption.count("The line") == 1 and f"The line '{line}'" in caption
     assert ("only a trace" in caption) == (line == "publish")
+
+
+def test_several_results_draw_the_chosen_attribute_attack():
+    result = made(arm("identity", aia=0.6, aia_strong=0.7))
+    (panel,) = chart_named(select([result, result], attribute="aia"), "side-by-side").panels
+    assert [box.values.mean() for box in panel.marks] == pytest.approx([0.6, 0.6])

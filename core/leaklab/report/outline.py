@@ -332,7 +332,9 @@ def _side_by_side(shown: Selection) -> Section:
     results, cells = shown.results, compare.differences_table(shown.results)
     items = (
         compare.combined_chart(results, shown.arms, attack=shown.attack),
-        compare.side_by_side_chart(results, shown.arms, attack=shown.attack),
+        compare.side_by_side_chart(
+            results, shown.arms, attack=shown.attack, attribute=shown.attribute
+        ),
         TextTable("differences", "The settings that differ.", cells),
     )
     return Section.of("side-by-side", "Side by side", items)

@@ -251,7 +251,11 @@ def _point_labels(
 
 
 def side_by_side_chart(
-    results: Sequence[Result], arms: Sequence[Chosen] | None = None, *, attack: str | None = None
+    results: Sequence[Result],
+    arms: Sequence[Chosen] | None = None,
+    *,
+    attack: str | None = None,
+    attribute: str | None = None,
 ) -> Chart:
     """Boxplots of several results' arms, with each row marked by a letter for its result.
 
@@ -259,7 +263,7 @@ def side_by_side_chart(
     """
     _check_comparable(results)
     shown = [arms_of(r, c) for r, c in zip(results, arms or [None] * len(results), strict=True)]
-    held = dict.fromkeys(metric for result in results for metric in panel_metrics(result, attack))
+    held = dict.fromkeys(m for result in results for m in panel_metrics(result, attack, attribute))
     threats = [describe(metric).threat for metric in PANELS]
     metrics = sorted(held, key=lambda metric: threats.index(describe(metric).threat))
     panels = [_lettered_panel(results, shown, metric) for metric in metrics]
