@@ -65,3 +65,8 @@ def test_the_target_is_described_with_the_studys_own_settings():
     settings = {"targets": ["forest", "mlp"], "options": {"forest": {"trees": [10, 500]}}}
     said = methods(made(REAL, settings=settings))
     assert "of 10 or 500 trees or a neural network with one hidden layer of 64 units" in said
+
+
+def test_an_attack_is_in_the_methods_though_its_plug_in_is_not_loaded():
+    said = methods(made(arm("identity", absent_auc=0.9), settings={"attacks": ["absent"]}))
+    assert "absent: an attack from a plug-in." in said and "No attack was scored" not in said

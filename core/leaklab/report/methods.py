@@ -14,7 +14,7 @@ from leaklab.metrics.registry import describe
 from leaklab.metrics.statistics import ALPHA
 from leaklab.models.targets import FOREST, TARGETS
 from leaklab.report.arms import ORIGINAL_SIZES, Chosen, ShownArm, arms_of, rows_of, values_of
-from leaklab.report.selection import held_metrics, unit_of
+from leaklab.report.selection import describe_attack, held_metrics, unit_of
 from leaklab.report.sentences import cautions, comparison_phrase, privacy_lines, table_title
 from leaklab.report.words import in_sentence, number, paragraph
 from leaklab.study.arms import describe_choice
@@ -232,7 +232,8 @@ def _measures(result: Result) -> Iterator[str]:
 def _attacks(result: Result) -> Iterator[str]:
     """A sentence for each attack that gave a score."""
     settings, scored = result.manifest.settings, {describe(m).attack for m in held_metrics(result)}
-    ran = [attack for name, attack in ATTACKS.items() if name in scored]
+    known = dict.fromkeys([*ATTACKS, *settings["attacks"]])
+    ran = [describe_attack(name) for name in known if name in scored]
     if not ran:
         yield "No attack was scored."
     for attack in ran:
@@ -252,8 +253,9 @@ def _attacks(result: Result) -> Iterator[str]:
             "A combination of attacks learns from true membership, so it is an auditor's estimate "
             "of what a well-informed attacker could do. It is scored on other people."
         )
-    if "references" in needs_of((a.name for a in ran), result.manifest.data["label"] is not None):
-        count = references_used((a.name for a in ran), settings["references"])
+    names = scored & ATTACKS.keys()
+    if "references" in needs_of(names, result.manifest.data["label"] is not None):
+        count = references_used(names, settings["references"])
         # Version 1 of the strongest attack used every reference model.
         if result.manifest.versions.get("strongest attack", 1) == 1:
             count = settings["references"]

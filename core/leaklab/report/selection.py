@@ -33,7 +33,9 @@ def describe_attack(name: str) -> Attack:
     """The registered `Attack` of this name, or a placeholder for a plug-in that is not loaded."""
     if name in ATTACKS:
         return ATTACKS[name]
-    return Attack(name=name, title=name, explanation="A plug-in.", score=lambda *_: {})
+    return Attack(
+        name=name, title=name, explanation="An attack from a plug-in.", score=lambda *_: {}
+    )
 
 
 def attack_title(attack: str) -> str:
