@@ -45,3 +45,10 @@ def test_a_narrowed_result_answers_and_draws_only_what_was_kept():
     assert kept.figures[0] == "compare" and len(kept.table(arms="autoregressive")) == 1
     with pytest.raises(InputError, match="among those that were kept"):
         kept.table(arms="cart")
+
+
+def test_two_generators_that_are_shown_together_cannot_share_a_name():
+    labels = {"cart": "Ours", "autoregressive": "Ours"}
+    with pytest.raises(InputError, match="Two generators would be called 'Ours'"):
+        RESULT.table(labels=labels)
+    assert RESULT.table(arms="cart", labels=labels)["Generator"][0].startswith("Ours")

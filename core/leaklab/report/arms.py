@@ -102,9 +102,14 @@ class ShownArm:
         return self.generator, *settings
 
     @property
+    def title(self) -> str:
+        """Its generator's title, or the user's name for that generator."""
+        return self._new_title or self.entry.title
+
+    @property
     def family(self) -> str:
         """Its generator's title, with any defence."""
-        return self._with_defence(self._new_title or self.entry.title)
+        return self._with_defence(self.title)
 
     @property
     def label(self) -> str:

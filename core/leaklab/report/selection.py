@@ -207,7 +207,14 @@ def select(
     titles |= {arm.entry.title for result in several for arm in arms_of(result)}
     retitled = [_retitled(result, new) for result in several]
     rest = {old: text for old, text in new.items() if old not in titles}
-    return Selection(retitled, several, _chosen_arms(several, arms), attack, attribute, rest)
+    shown = _chosen_arms(several, arms)
+    for result, names in zip(retitled, shown, strict=True):
+        named = {arm.generator: arm.title for arm in arms_of(result, names)}
+        if twice := [title for title in new.values() if [*named.values()].count(title) > 1]:
+            raise InputError(
+                f"Two generators would be called '{twice[0]}'. Give each its own name."
+            )
+    return Selection(retitled, several, shown, attack, attribute, rest)
 
 
 def _problems(result: Result, count: int) -> Iterator[str]:
