@@ -1,6 +1,9 @@
 """The methods figures quote the study's own numbers."""
 
 from leaklab.report.charts import diagrams
+from leaklab.report.outline import chart_named
+from leaklab.report.selection import select
+from tests.report.made import REAL, made, other
 
 
 def texts(chart):
@@ -20,3 +23,10 @@ def test_the_data_flow_shows_where_5_and_25_values_come_from(real):
     assert shown["Membership inference"] == "5 folds × 5 splits = 25 values"
     assert "Attribute inference" in shown
     assert "Attribute inference" not in texts(diagrams.data_flow_chart(real("number")))
+
+
+def test_the_data_flow_has_the_users_names_and_the_control_of_the_output():
+    result = made(REAL, other(), settings={"control_output": True})
+    shown = texts(chart_named(select(result, labels={"cart": "Ours"}), "data-flow"))
+    assert shown["Generator"] == "Real data or Ours"
+    assert shown["Synthetic table"].startswith("100,000 rows, drawn and repeated likewise.")

@@ -5,10 +5,10 @@ from itertools import pairwise
 
 from leaklab.data.folds import FOLDS
 from leaklab.execution.results import Result
-from leaklab.generators import describe_generator
 from leaklab.models.targets import TARGETS
 from leaklab.plots.chart import Chart, Diagram, Node, Panel
 from leaklab.plots.palette import BLUE, FOCUS, GREEN, ORANGE, REST
+from leaklab.report.arms import arms_of
 from leaklab.report.sentences import column_title
 from leaklab.report.words import in_sentence
 from leaklab.utils.messages import counted, listing
@@ -47,7 +47,8 @@ def data_flow_chart(result: Result) -> Chart:
     members = f"{training}: the whole training part" if whole else f"{n} people"
     each_fold = f"Everything below runs once in each fold{seeds}"
     control = f"Draw N = {n}, repeat {repeats}, shuffle"
-    scored = f"{rows} rows. Quality, and each attack on the table: {counted(folds, 'value')}"
+    again = ", drawn and repeated likewise" if settings.get("control_output") else ""
+    scored = f"{rows} rows{again}. Quality, and each attack on the table: {counted(folds, 'value')}"
     learns = f"It learns '{data['label']}' from that table, then predicts it for real people"
     nodes = {
         "table": Node(data["title"], f"{data['rows']:,} rows", 0, 0, span=3),
@@ -168,7 +169,7 @@ def _range(values: Iterable[int]) -> str:
 
 
 def _generators(result: Result) -> str:
-    titles = [describe_generator(name).title for name in result.summary["generator"].unique()]
+    titles = dict.fromkeys(arm.title for arm in arms_of(result))
     return listing(titles, "or") if len(titles) <= _MAX_NAMED else f"Each of {len(titles)} in turn"
 
 
