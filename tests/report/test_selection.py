@@ -4,7 +4,7 @@ import pytest
 
 from leaklab import InputError
 from leaklab.report.selection import select
-from tests.report.made import sweep
+from tests.report.made import REAL, made, other, sweep
 
 RESULT = sweep()
 
@@ -52,3 +52,8 @@ def test_two_generators_that_are_shown_together_cannot_share_a_name():
     with pytest.raises(InputError, match="Two generators would be called 'Ours'"):
         RESULT.table(labels=labels)
     assert RESULT.table(arms="cart", labels=labels)["Generator"][0].startswith("Ours")
+
+
+def test_an_arms_own_name_selects_it_whatever_its_settings_hold():
+    odd = other(leaf="mean, then round")
+    assert select(made(REAL, odd, other(leaf="mean")), arms=odd[0].name).arms == [[odd[0].name]]

@@ -249,9 +249,12 @@ def _retitled(result: Result, labels: Mapping[str, str]) -> Result:
 def _chosen_arms(results: Sequence[Result], names: str | Iterable[str] | None) -> list[Chosen]:
     if names is None:
         return [None] * len(results)
-    wanted = names.split(",") if isinstance(names, str) else list(names)
+    whole = {arm.name for result in results for arm in arms_of(result)}
+    if isinstance(names, str):  # A plug-in's setting can put a comma or a space in an arm's name.
+        names = [names] if names in whole else names.split(",")
+    wanted = list(names)
     known = sorted({word for r in results for arm in arms_of(r) for word in selectors(arm)})
-    words = (word for item in wanted for word in item.split())
+    words = (word for item in wanted if item not in whole for word in item.split())
     raise_if_errors(unknown("generator or setting", w, known) for w in words if w not in known)
     chosen: list[Chosen] = [matching_arms(result, wanted) for result in results]
     raise_if_errors(
