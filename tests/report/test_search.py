@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from leaklab.execution.results import Manifest, Result
+from leaklab.report.answer import answer
 from leaklab.report.charts import search
 
 CANDIDATES = [
@@ -49,3 +50,9 @@ def test_with_nothing_turned_down_there_is_no_cross():
 def test_a_name_has_one_pair_of_brackets():
     names = list(search.table(searched())["Candidate"])
     assert names[1:3] == ["Sequential trees (leaf 100)", "MST (private, ε 1)"]
+
+
+def test_a_searchs_answer_has_its_warnings_and_says_when_it_is_outdated():
+    result = searched(complete=False).amend(warnings=["Mind."], versions={"verdict step": 0})
+    outdated, warning = answer(result).caveats
+    assert outdated.startswith("This result is outdated") and warning == "Mind."

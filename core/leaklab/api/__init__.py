@@ -106,6 +106,7 @@ def synthesize(
         saved = run_with_progress(working, work, jobs, scheduler, shown=progress)
         if folder:
             write_release_folder(saved, folder, working if records else None, force=force)
+    warn_of(saved)
     return SearchResult(saved.manifest, saved.frames, paths)
 
 

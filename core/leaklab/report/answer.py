@@ -139,9 +139,13 @@ def answer(result: Result, arms: Chosen = None) -> Answer:
     """
     name = result.manifest.name
     if result.manifest.kind == "search":
-        text, advice = search.verdict(result), search.advice(result)
         return Answer(
-            name, text, search.tone(result), advice=advice, evidence=search.evidence(result)
+            name,
+            search.verdict(result),
+            search.tone(result),
+            advice=search.advice(result),
+            evidence=search.evidence(result),
+            caveats=_caveats(result),
         )
     if module := module_for_kind(result):
         return Answer(name, module.verdict(result), caveats=_caveats(result))
