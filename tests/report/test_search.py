@@ -3,9 +3,11 @@
 import pandas as pd
 import pytest
 
+import leaklab
 from leaklab.execution.results import Manifest, Result
 from leaklab.report.answer import answer
 from leaklab.report.charts import search
+from leaklab.storage.folders import save_result
 
 CANDIDATES = [
     ("cart", "leaf 25", "leaks", 0.8, 0.5, "The sensitive attribute leaks: 0.9.", False),
@@ -56,3 +58,10 @@ def test_a_searchs_answer_has_its_warnings_and_says_when_it_is_outdated():
     result = searched(complete=False).amend(warnings=["Mind."], versions={"verdict step": 0})
     outdated, warning = answer(result).caveats
     assert outdated.startswith("This result is outdated") and warning == "Mind."
+
+
+@pytest.mark.filterwarnings("ignore::leaklab.LeakLabWarning")
+def test_a_saved_search_opens_with_its_release_and_candidates(tmp_path):
+    save_result(searched(), tmp_path)
+    opened = leaklab.load(tmp_path)
+    assert opened.release is not None and len(opened.candidates) == 4

@@ -129,7 +129,8 @@ def load(source: str | Path, *, cache: str | Path | None = None) -> Result:
     paths = StoragePaths.locate(cache)
     saved = find(source, paths)
     warn_of(saved)
-    return Result(saved.manifest, saved.frames, paths)
+    kind = SearchResult if saved.manifest.kind == "search" else Result
+    return kind(saved.manifest, saved.frames, paths)
 
 
 def combine(*results: Result | Sequence[Result]) -> Combined:
