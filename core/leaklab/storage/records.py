@@ -245,7 +245,10 @@ def _open_fold(
     else:
         raise InputError("Only a study or an audit has a table of people.")
     if planned.table.fingerprint != manifest.data.get("fingerprint"):
-        raise InputError("The table here is not the one that this result was computed from.")
+        raise InputError(
+            "This result was computed from another table, or by a version of LeakLab that read it "
+            "differently. Call result.recompute() to make a new result, with its own folds."
+        )
     matching = (
         one
         for one in planned.arm_folds
