@@ -259,3 +259,9 @@ def test_several_results_draw_the_chosen_attribute_attack():
     result = made(arm("identity", aia=0.6, aia_strong=0.7))
     (panel,) = chart_named(select([result, result], attribute="aia"), "side-by-side").panels
     assert [box.values.mean() for box in panel.marks] == pytest.approx([0.6, 0.6])
+
+
+def test_results_side_by_side_count_their_values_only_if_they_agree():
+    five, ten = made(REAL), made(arm("identity", utility=0.8, mia=0.8, folds=10))
+    assert side_by_side_chart([five, five]).panels[1].note == "Loss attack. 5 values per box"
+    assert side_by_side_chart([five, ten]).panels[1].note == "Loss attack"

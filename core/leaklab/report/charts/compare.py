@@ -330,6 +330,9 @@ def _lettered_panel(
         rules = [Rule(level, ", ".join(letters)) for level, letters in sharing.items()]
     units = " or ".join(dict.fromkeys(unit_of(result, metric) for result in results))
     headings = {part.notes_title for part in parts.values()} - {""}
+    notes = {part.note for part in parts.values()} - {""}
+    if len(notes) > 1:  # Leave out the number of values per box, which may differ.
+        notes = {metric_note(result, metric) for result in results}
     return Panel(
         describe(metric).title,
         boxes,
@@ -337,7 +340,7 @@ def _lettered_panel(
         rules=rules,
         horizontal=True,
         notes_title="p" if len(headings) > 1 else max(headings, default=""),
-        note=max(part.note for part in parts.values()),
+        note=max(notes, key=len, default=""),
     )
 
 
