@@ -190,6 +190,9 @@ def test_an_index_or_a_column_of_lists_is_not_cleared_unseen(parquet):
     assert unexamined(FRESH.assign(kin=REAL["name"][:300].str.split())) == ["kin"]
     for kind in ("email", "card"):
         assert unexamined(FRESH.set_axis(REAL[kind][:300].to_numpy())) == ["(unnamed index)"]
+    indexed = FRESH.assign(email=REAL["email"][:300].to_numpy()).set_index("email", drop=False)
+    assert unexamined(indexed) == ["email"]
+    assert unexamined(indexed.assign(email="redacted")) == ["(unnamed index)"]
 
 
 def paraphrased(notes):

@@ -36,7 +36,8 @@ def read_parquet(content: bytes, name: str) -> Cells:
         raise InputError(f"'{name}' is a damaged or incomplete Parquet file.") from None
     kept = [i for i, c in enumerate(table.column_names) if not c.startswith("__index_level_")]
     names = [table.column_names[i] for i in kept]
-    indexes = [table[name].to_pandas() for name in table.column_names if name not in names]
+    rest = (table[name].to_pandas() for name in table.column_names if name not in names)
+    indexes = [pd.Index(values).rename(None) for values in rest]
     return _cells(names, [table.column(i) for i in kept], indexes, categories)
 
 
@@ -51,7 +52,7 @@ def _saved_as_categories(file: pq.ParquetFile) -> set[str]:
 
 
 def read_frame(frame: pd.DataFrame) -> Cells:
-    """A data frame's cells. Its index counts as a column if it has a name."""
+    """A data frame's cells. Its index counts as a column if it has a name that no column has."""
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"The table must be a pandas data frame, not {type(frame).__name__}.")
     check_shape(*frame.shape)
@@ -60,7 +61,7 @@ def read_frame(frame: pd.DataFrame) -> Cells:
     names = [" ".join(map(str, c)) if isinstance(c, tuple) else str(c) for c in frame.columns]
     levels = (frame.index.get_level_values(k) for k in range(frame.index.nlevels))
     columns = [_to_arrow(frame.iloc[:, i]) for i in range(frame.shape[1])]
-    return _cells(names, columns, [level for level in levels if level.name is None])
+    return _cells(names, columns, list(levels))
 
 
 def _to_arrow(values: pd.Series) -> pa.Array:
@@ -76,9 +77,12 @@ def _to_arrow(values: pd.Series) -> pa.Array:
 
 
 def _cells(
-    names: list[str], columns: list[pa.Array], indexes: list[Any], categories: Collection[str] = ()
+    names: list[str],
+    columns: list[pa.Array],
+    indexes: list[pd.Index],
+    categories: Collection[str] = (),
 ) -> Cells:
-    """Build `Cells` from Arrow columns. `indexes` are unnamed indexes, which are left out.
+    """Build `Cells` from Arrow columns. `indexes` have no name of their own, and are left out.
 
     `categories` names the columns that the file declares to be categorical.
     """
@@ -95,9 +99,16 @@ def _cells(
             unusable.append(name)
     if unusable:
         notes.append(f"Left out, as they hold lists or raw bytes: {listed(unusable)}.")
-    if not all(one.dtype.kind in "iu" and not (one > MAX_ROWS).any() for one in indexes):
+    if not all(_adds_nothing(index, columns) for index in indexes):
         unusable.append("(unnamed index)")
     return Cells(pa.table(usable), tuple(notes), kinds, types=types, unread_columns=tuple(unusable))
+
+
+def _adds_nothing(index: pd.Index, columns: list[pa.Array]) -> bool:
+    """Whether an index only numbers the rows, or repeats one of the columns."""
+    if index.name is None and index.dtype.kind in "iu" and not (index > MAX_ROWS).any():
+        return True
+    return any(index.equals(pd.Index(column.to_pandas())) for column in columns)
 
 
 def _plain(column: pa.Array) -> pa.Array:
