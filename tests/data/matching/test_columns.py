@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from leaklab import InputError
 from leaklab.data.matching.tables import code_audit_tables
+from leaklab.data.reading.files import Upload
 from leaklab.data.sources import read_dataset
 from leaklab.data.spec import DataSpec
 from tests.data.matching.staff import COPY, FRESH, HOLDOUT, TRAIN, copied, ledger, read
@@ -175,3 +176,9 @@ def test_a_columns_origin_makes_no_fresh_number_a_real_one(origin):
     pay = tables.table.schema.names.index("pay")
     assert not np.isin(tables.synthetic[:, pay], tables.table.values[:, pay]).any()
     assert not tables.table.critical_warnings
+
+
+def test_a_release_with_no_rows_is_refused():
+    for source in (COPY[:0], Upload("release.parquet", COPY[:0].to_parquet())):
+        with pytest.raises(InputError, match="has column names but no rows"):
+            read_dataset(source, DataSpec())

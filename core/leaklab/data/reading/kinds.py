@@ -22,6 +22,8 @@ from leaklab.utils.messages import InputError, collecting, listed, raise_if_erro
 def parse_cells(cells: Cells, spec: DataSpec, title: str) -> Dataset:
     """Infer the kind of each column that neither the file nor `spec` gives one, and parse it."""
     names = cells.table.column_names
+    if names and not cells.table.num_rows:
+        raise InputError(f"'{title}' has column names but no rows.")
     asked = _wanted_kinds(spec, names, cells.titles)
     # A column with value labels is retyped after parsing, since its numbers are the labels' codes.
     later = {name: kind for name, kind in asked.items() if name in cells.codes}

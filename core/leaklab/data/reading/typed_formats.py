@@ -231,8 +231,6 @@ def read_statistical(content: bytes, name: str, encoding: str | None, path: Path
             f"'{name}' is a {_FORMATS[kind][0]} file that cannot be read ({error}). It may be "
             "damaged or incomplete, or need --encoding."
         ) from None
-    if frame.empty:
-        raise InputError(f"'{name}' has column names but no rows.")
     codes = {
         column: meanings
         for column, own in labels.items()
