@@ -182,3 +182,13 @@ def test_a_release_with_no_rows_is_refused():
     for source in (COPY[:0], Upload("release.parquet", COPY[:0].to_parquet())):
         with pytest.raises(InputError, match="has column names but no rows"):
             read_dataset(source, DataSpec())
+
+
+@pytest.mark.parametrize(("real", "written"), [(("", 0), ("V", 1)), (("X", 1), ("X", 0))])
+def test_columns_counted_from_0_match_those_counted_from_1(real, written):
+    def numbered(frame, prefix, first):
+        return frame.set_axis([f"{prefix}{first + k}" for k in range(frame.shape[1])], axis=1)
+
+    frames = numbered(COPY, *written), numbered(TRAIN, *real), numbered(HOLDOUT, *real)
+    tables = read(*frames, roles={})
+    assert copied(tables) == (1, 0) and {one.status for one in tables.ledger} == {"compared"}

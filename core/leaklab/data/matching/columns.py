@@ -26,7 +26,7 @@ from leaklab.data.spec import DataSpec
 from leaklab.utils.arrays import Array
 from leaklab.utils.messages import InputError, counted, listing, raise_if_errors
 
-_NUMBERED = re.compile(r"(column_?|V|X|_c)?\d+")
+_NUMBERED = re.compile(r"(column_?|V|X|_c)?(\d+)")
 _SHORTEST_CUT = 8
 """A column name at least this long may have been cut short.
 
@@ -92,15 +92,19 @@ def match_names(training: Dataset, other: Dataset) -> tuple[dict[str, str], list
         names, owns = Counter(n for n, _ in pairs), Counter(own for _, own in pairs)
         found.update((n, own) for n, own in pairs if names[n] == owns[own] == 1)
 
-    found.update((name, name) for name in training.kinds if name in other.kinds)
+    real, written = _data_columns(training), _data_columns(other)
+    numbers = _column_numbers(real), _column_numbers(written)
+    if sorted(numbers) == [[*range(first, first + len(real))] for first in (0, 1)]:
+        # One table counts its columns from 0 and the other from 1, so equal names mislead.
+        found.update(zip(real, written, strict=True))
+    else:
+        found.update((name, name) for name in training.kinds if name in other.kinds)
     keys = {name: plain_text(name) for name in (*training.kinds, *other.kinds)}
     pair(lambda name, own: name.casefold() == own.casefold())
     pair(lambda name, own: keys[name] == keys[own] != "")
     pair(lambda name, own: keys[own] in (f"x{keys[name]}", f"v{keys[name]}"))  # From R and SPSS.
     pair(lambda name, own: len(own) >= _SHORTEST_CUT and keys[name].startswith(keys[own]))
-    real, written = _data_columns(training), _data_columns(other)
-    unnamed = _all_numbered(real) or _all_numbered(written)
-    if unnamed and len(real) == len(written) and not found.keys() & set(real):
+    if any(numbers) and len(real) == len(written) and not found.keys() & set(real):
         found.update(zip(real, written, strict=True))
     if len(real) - len(found.keys() & set(real)) <= 20 and len(written) <= len(real) + 20:
         pair(lambda n, own: n in real and _same_values(training.frame[n], other.frame[own]))
@@ -113,8 +117,10 @@ def _data_columns(dataset: Dataset) -> list[str]:
     return [name for name in dataset.kinds if name not in dataset.indexes]
 
 
-def _all_numbered(names: Iterable[str]) -> bool:
-    return all(_NUMBERED.fullmatch(name) for name in names)
+def _column_numbers(names: Iterable[str]) -> list[int]:
+    """The numbers in names such as V1, V2, ... Empty unless every name is of that form."""
+    matches = [_NUMBERED.fullmatch(name) for name in names]
+    return [int(match[2]) for match in matches if match] if all(matches) else []
 
 
 def _same_values(real: pd.Series, other: pd.Series) -> bool:
