@@ -192,3 +192,15 @@ def test_columns_counted_from_0_match_those_counted_from_1(real, written):
     frames = numbered(COPY, *written), numbered(TRAIN, *real), numbered(HOLDOUT, *real)
     tables = read(*frames, roles={})
     assert copied(tables) == (1, 0) and {one.status for one in tables.ledger} == {"compared"}
+
+
+@pytest.mark.parametrize(
+    ("origin", "saved"), [(10, lambda v: v.astype("float32")), (1e4, lambda v: v * (1 + 1e-15))]
+)
+def test_a_single_copy_survives_the_loss_of_its_last_digits(origin, saved):
+    train, holdout, made = (
+        pd.DataFrame(np.random.default_rng(k).normal(origin, 1, (1000, 8))) for k in range(3)
+    )
+    made.iloc[0] = train.iloc[0]
+    datasets = (read_dataset(frame, DataSpec()) for frame in (train, saved(made), holdout))
+    assert copied(code_audit_tables(DataSpec(), *datasets)) == (1 / 1000, 0)

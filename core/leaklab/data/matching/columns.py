@@ -56,6 +56,8 @@ _EPOCHS = {
 _COMPACT = "dates such as 20240131"
 _LAST_DAY = 2_900_000
 _SAMPLE = 20_000
+_FEW_MATCHES = 5
+"""So few chance matches in a column move no score, whereas one missed match can hide a copy."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -407,7 +409,9 @@ def _restored_from_float32(numbers: Array, real: Array) -> tuple[Array, list[str
     # shifting the numbers slightly and counting the matches.
     by_chance = max(near(numbers * (1 + shift))[1].sum() for shift in (-3e-7, 3e-7))
     fine = np.abs(nearest) * 2.0**-23 < np.diff(values).min(initial=np.inf)
-    same &= fine | (same.sum() > 3 * by_chance)
+    # Writing a float as text and reading it back can change its last bits.
+    last_bits = np.abs(nearest - numbers) < np.minimum(1e-12 * np.abs(nearest), 1e-6)
+    same &= fine | last_bits | (by_chance < _FEW_MATCHES or same.sum() > 3 * by_chance)
     remarks = ["Numbers that differ from real ones only by rounding to 32 bits count as equal"]
     return np.where(same, nearest, numbers), remarks if same.any() else []
 
