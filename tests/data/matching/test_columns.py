@@ -204,3 +204,12 @@ def test_a_single_copy_survives_the_loss_of_its_last_digits(origin, saved):
     made.iloc[0] = train.iloc[0]
     datasets = (read_dataset(frame, DataSpec()) for frame in (train, saved(made), holdout))
     assert copied(code_audit_tables(DataSpec(), *datasets)) == (1 / 1000, 0)
+
+
+@pytest.mark.parametrize("rows", [20, 120])
+def test_many_values_that_cannot_be_read_rule_out_a_pass(rows):
+    def warnings(texts):
+        return read(FRESH.assign(pay=[*texts, *FRESH["pay"][rows:]])).table.critical_warnings
+
+    assert f"'pay' has {rows} different" in warnings(f"{v} USD" for v in COPY["pay"][:rows])[0]
+    assert not warnings(["refused", "90000+"] * (rows // 2))

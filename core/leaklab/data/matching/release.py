@@ -36,6 +36,8 @@ Rounding = Callable[[Array], Array]
 _MIN_STEPS = 5
 _MIN_PAIRS = 20
 _AGREEMENT = 0.9
+_MAX_UNREAD = 10
+"""Up to this many unreadable texts in a column are taken for codes such as "refused" or "90+"."""
 _NOT_COMPARED = "It cannot be compared, so no score covers it."
 _UNLIKE = "If saving the file caused that, the scores understate both its quality and its leaks."
 
@@ -88,6 +90,14 @@ def align_release(tables: ReadTables, roles: Roles, messages: Messages) -> Compa
         if name in names:
             sentences.append(f"In the synthetic table, '{name}' {found.reason}.")
             messages.warnings.append(f"{sentences[-1]} {_NOT_COMPARED if found.fatal else _UNLIKE}")
+    for name in (name for name in real if name not in unusable):
+        lost = tables.released(name)[released[name].isna().to_numpy()].nunique()
+        if (lost := lost + len(tables.synthetic.unread.get(names[name], ()))) > _MAX_UNREAD:
+            messages.warn_critically(
+                f"In the synthetic table, '{name}' has {lost:,} different values that cannot be "
+                "read as numbers or dates, so no attack looked at them. Write them like the rest, "
+                "or remove them."
+            )
     if len(unusable) == len(roles.columns):
         raise InputError(
             f"No column of the synthetic table can be compared with the training table's. It has "
