@@ -213,3 +213,9 @@ def test_many_values_that_cannot_be_read_rule_out_a_pass(rows):
 
     assert f"'pay' has {rows} different" in warnings(f"{v} USD" for v in COPY["pay"][:rows])[0]
     assert not warnings(["refused", "90000+"] * (rows // 2))
+
+
+def test_an_empty_released_row_is_not_a_copy_of_an_empty_real_one():
+    tables = read(FRESH.reindex(range(310)), TRAIN.reindex(range(301)), index=True)
+    assert copied(tables) == (0, 0) and len(tables.synthetic) == 300
+    assert "Skipped 10 rows with no values" in " ".join(tables.table.notes)

@@ -26,7 +26,7 @@ from leaklab.data.roles import Roles, assign_roles, chosen_roles
 from leaklab.data.schema import Table
 from leaklab.data.spec import NO_PERSON_COLUMN, DataSpec
 from leaklab.utils.arrays import Array
-from leaklab.utils.messages import listed, raise_if_errors
+from leaklab.utils.messages import counted, listed, raise_if_errors
 
 Status = Literal["compared", "cleared", "unexamined", "absent"]
 
@@ -135,6 +135,13 @@ def code_audit_tables(
     table, rows = replace(whole, values=whole.values[:count]), whole.values[count:]
     columns = _compared(table, unusable)
     in_order = overlap.columns_in_order(table, rows, columns, tables)
+
+    # An empty row describes no one, but would count as a copy of an empty real row.
+    if (empty := released.isna().all(axis=1).to_numpy()).any() and not empty.all():
+        messages.note("synthetic", [f"Skipped {counted(int(empty.sum()), 'row')} with no values."])
+        rows = rows[~empty]
+        if synthetic_people is not None:
+            synthetic_people = number_people(pd.Series(synthetic_people[~empty]))
 
     order = encoding.row_order(table, size, people)
     source = source.take(order)
