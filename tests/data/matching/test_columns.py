@@ -219,3 +219,13 @@ def test_an_empty_released_row_is_not_a_copy_of_an_empty_real_one():
     tables = read(FRESH.reindex(range(310)), TRAIN.reindex(range(301)), index=True)
     assert copied(tables) == (0, 0) and len(tables.synthetic) == 300
     assert "Skipped 10 rows with no values" in " ".join(tables.table.notes)
+
+
+@pytest.mark.parametrize(("unit", "words"), [("D", "days"), ("h", "hours"), ("min", "minutes")])
+def test_timestamps_that_were_cut_short_are_matched(unit, words):
+    copy, *real = (
+        frame.assign(joined=frame["joined"] + pd.to_timedelta(frame["pay"].round(), "s"))
+        for frame in (COPY, TRAIN, HOLDOUT)
+    )
+    tables = read(copy.assign(joined=copy["joined"].dt.floor(unit)), *real)
+    assert copied(tables) == (1, 0) and f"whole {words}" in " ".join(tables.table.notes)

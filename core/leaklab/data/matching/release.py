@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from leaklab.data.coding import LARGEST_NUMBER
-from leaklab.data.dataset import as_categories, as_numbers, without_nan
+from leaklab.data.dataset import DAY, as_categories, as_numbers, without_nan
 from leaklab.data.matching.columns import (
     Matched,
     ReadTables,
@@ -36,6 +36,7 @@ Rounding = Callable[[Array], Array]
 _MIN_STEPS = 5
 _MIN_PAIRS = 20
 _AGREEMENT = 0.9
+_TIME_STEPS = {"whole days": DAY, "whole hours": 3_600, "whole minutes": 60}
 _MAX_UNREAD = 10
 """Up to this many unreadable texts in a column are taken for codes such as "refused" or "90+"."""
 _NOT_COMPARED = "It cannot be compared, so no score covers it."
@@ -268,8 +269,11 @@ def _detect_rounding(written: pd.Series, real: pd.Series) -> tuple[Rounding, str
     if len(numbers) < _MIN_STEPS or len(values) < _MIN_STEPS:
         return None
     if real.dtype.kind == "M":
-        timeless = (numbers % 1 == 0).all() and (values % 1 > 0).mean() > 0.1
-        return (np.floor, "whole days") if timeless else None
+        for name, seconds in _TIME_STEPS.items():
+            cut = partial(_to_time_step, seconds=seconds)
+            if (cut(numbers) == numbers).all() and (cut(values) != values).mean() > 0.1:
+                return cut, name
+        return None
     for coarsen, name in _roundings(numbers):
         if all(_unchanged(coarsen, _thinned(numbers, n)).all() for n in (4, 50, len(numbers) + 1)):
             untouched = float(_unchanged(coarsen, _thinned(values, 2_000)).mean())
@@ -320,6 +324,10 @@ def _to_step(numbers: Array, times: int, power: int, way: Rounding | None = None
         step = times * 10.0**power
         numbers = way((numbers / step).round(9)) * step
     return (np.round(numbers / times, -power) * times).round(-power) + 0.0
+
+
+def _to_time_step(days: Array, seconds: int) -> Array:
+    return np.round(days * DAY) // seconds * seconds / DAY
 
 
 def _to_digits(numbers: Array, digits: int) -> Array:
