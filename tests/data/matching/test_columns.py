@@ -229,3 +229,12 @@ def test_timestamps_that_were_cut_short_are_matched(unit, words):
     )
     tables = read(copy.assign(joined=copy["joined"].dt.floor(unit)), *real)
     assert copied(tables) == (1, 0) and f"whole {words}" in " ".join(tables.table.notes)
+
+
+@pytest.mark.parametrize("side", [0, 1])
+def test_rounding_in_one_real_table_does_not_tell_members_from_others(side):
+    real = [TRAIN, HOLDOUT]
+    real[side] = real[side].assign(pay=real[side]["pay"].round(-2))
+    table = read(FRESH, *real).table
+    assert not (table.values[:, table.schema.names.index("pay")] % 100).any()
+    assert "'pay' rounded to the nearest 100" in table.critical_warnings[0]

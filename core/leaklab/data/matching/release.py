@@ -8,6 +8,7 @@ thousand times the real value, the rule is undone. Without such evidence nothing
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -111,17 +112,27 @@ def align_release(tables: ReadTables, roles: Roles, messages: Messages) -> Compa
             f"The synthetic table does not have {listed(absent, 30)}. Its quality is scored on the "
             "columns that it has."
         )
+
+    def round_all(name: str, coarsen: Rounding) -> None:
+        for frame in (released, real):
+            frame[name] = column_like(real[name], coarsen(as_numbers(frame[name])))
+        changed.add(name)
+
     for name in real:
         if real[name].dtype == "category" or not real[name].count() or name in unusable:
             continue
         if rounding := _detect_rounding(released[name], real[name]):
-            coarsen, step = rounding
-            for frame in (released, real):
-                frame[name] = column_like(real[name], coarsen(as_numbers(frame[name])))
-            changed.add(name)
+            round_all(name, rounding[0])
             messages.notes.append(
-                f"The synthetic table has '{name}' rounded to {step}, so the real values are "
-                "rounded likewise to be compared. Fidelity does not count what the rounding lost."
+                f"The synthetic table has '{name}' rounded to {rounding[1]}, so the real values "
+                "are rounded likewise to be compared. Fidelity does not count what the rounding "
+                "lost."
+            )
+        if rounding := _one_sided_rounding(real[name], tables.training_size):
+            round_all(name, rounding[0])
+            messages.warn_critically(
+                f"Only one of the real tables has '{name}' rounded to {rounding[1]}, so all three "
+                "are rounded to be compared, which can hide a leak. Save both real tables alike."
             )
         messages.notes += _fit_range(name, released, real, can_rescale=name not in roles.groupings)
     changed |= unusable.keys() & names.keys()
@@ -282,6 +293,21 @@ def _detect_rounding(written: pd.Series, real: pd.Series) -> tuple[Rounding, str
                 return _directed(coarsen, name, as_numbers(written), as_numbers(real))
     merged = len(np.unique(as_float32(values))) < len(values)
     return (as_float32, "32 bits") if merged and (as_float32(numbers) == numbers).all() else None
+
+
+def _one_sided_rounding(real: pd.Series, size: int) -> tuple[Rounding, str] | None:
+    """Detect rounding in only the training rows (the first `size`), or in only the holdout.
+
+    Attacks would tell members from non-members by that alone, and the blind control would not.
+    """
+    for one, other in permutations([real[:size].dropna(), real[size:].dropna()]):
+        if rounding := _detect_rounding(one, other):
+            numbers = as_numbers(other)
+            merges = len(np.unique(rounding[0](numbers))) < 0.99 * other.nunique()
+            # A small table may hold only round values by chance.
+            if merges and _unchanged(rounding[0], numbers).mean() ** len(one) < 1e-9:
+                return rounding
+    return None
 
 
 def _directed(coarsen: Rounding, name: str, written: Array, real: Array) -> tuple[Rounding, str]:
