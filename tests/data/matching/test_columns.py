@@ -238,3 +238,17 @@ def test_rounding_in_one_real_table_does_not_tell_members_from_others(side):
     table = read(FRESH, *real).table
     assert not (table.values[:, table.schema.names.index("pay")] % 100).any()
     assert "'pay' rounded to the nearest 100" in table.critical_warnings[0]
+
+
+@pytest.mark.parametrize("kind", ["numeric", "categorical"])
+@pytest.mark.parametrize(("real_first", "first"), [(1, 0), (0, 1)])
+def test_answers_counted_from_another_number_hide_no_copy(kind, real_first, first):
+    train, holdout, fresh = (
+        pd.DataFrame(np.random.default_rng(k).binomial(4, 0.5, (300, 16))).add_prefix("q")
+        for k in range(3)
+    )
+    real, settings = (train + real_first, holdout + real_first), {kind: list(train), "roles": {}}
+    assert copied(read(pd.concat([train[:150], fresh]) + first, *real, **settings)) == (0.5, 0)
+    assert not read(fresh + real_first, *real, **settings).changed
+    in_any_order = (fresh + real_first).assign(q0=(fresh["q0"] + 3 + first) % 5 + first)
+    assert list(read(in_any_order, *real, **settings).unusable) == ["q0"]

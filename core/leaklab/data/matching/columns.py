@@ -233,7 +233,7 @@ def _in_categories(values: pd.Series, real: pd.Series, called: str) -> Differenc
 
 def _in_numbers(values: pd.Series, real: pd.Series, called: str) -> Difference | None:
     numbers, truth = without_nan(as_numbers(values)), without_nan(as_numbers(real))
-    gap, noise = _ks_distance(numbers, truth), _noise(numbers) + _noise(truth)
+    gap, noise = ks_distance(numbers, truth), _noise(numbers) + _noise(truth)
     outside = ((numbers < truth.min()) | (numbers > truth.max())).mean()
     if gap > min(0.75 + noise, 0.99) and min(len(numbers), len(truth)) >= 5:
         return Difference(f"hardly overlaps with the {called} values", fatal=True)
@@ -261,7 +261,7 @@ def _unit_factor(numbers: Array, truth: Array) -> float | None:
     return float(ratios[1]) if agree else None
 
 
-def _ks_distance(one: Array, other: Array) -> float:
+def ks_distance(one: Array, other: Array) -> float:
     """The Kolmogorov-Smirnov distance between two samples, from 0 to 1."""
     # Not `scipy.stats.ks_2samp`: importing it takes longer than matching a small audit's tables.
     one, other = np.sort(without_nan(one)), np.sort(without_nan(other))
@@ -423,4 +423,4 @@ def as_float32(numbers: Array) -> Array:
 
 
 def _misfit(numbers: Array, real: Array) -> float:
-    return _ks_distance(numbers[:_SAMPLE], real[:_SAMPLE]) + float(np.isnan(numbers).mean())
+    return ks_distance(numbers[:_SAMPLE], real[:_SAMPLE]) + float(np.isnan(numbers).mean())

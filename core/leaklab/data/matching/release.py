@@ -17,6 +17,7 @@ import pandas as pd
 from leaklab.data.coding import LARGEST_NUMBER
 from leaklab.data.dataset import DAY, as_categories, as_numbers, without_nan
 from leaklab.data.matching.columns import (
+    Difference,
     Matched,
     ReadTables,
     as_float32,
@@ -24,6 +25,7 @@ from leaklab.data.matching.columns import (
     column_like,
     difference,
     in_table,
+    ks_distance,
     match_columns,
     renamed,
 )
@@ -36,6 +38,7 @@ Rounding = Callable[[Array], Array]
 
 _MIN_STEPS = 5
 _MIN_PAIRS = 20
+_MAX_CODES = 40
 _AGREEMENT = 0.9
 _TIME_STEPS = {"whole days": DAY, "whole hours": 3_600, "whole minutes": 60}
 _MAX_UNREAD = 10
@@ -170,7 +173,16 @@ def _restore(matched: Matched, real: pd.DataFrame, size: int) -> set[str]:
         if numeric and (own := _undo_shift(frame[name], real[name][:size])) is not None:
             frame[name] = own
             restored[name] = "Values recognised as shifted or scaled training values"
-        elif found := difference(frame[name], real[name]):
+            continue
+        found = difference(frame[name], real[name])
+        if not (found and found.fatal) and (own := _as_ranks(frame[name], real[name])) is not None:
+            written, ranked, truth = map(as_numbers, (frame[name], own, real[name]))
+            if ks_distance(written, truth) > max(0.1, 2 * ks_distance(ranked, truth)):
+                frame[name], found = own, None
+                matched.remarks.append((name, "Codes read as the ranks of the real values"))
+            elif np.isin(without_nan(written), truth).mean() < 0.95:
+                found = Difference("seems to hold codes in place of the real values", fatal=True)
+        if found:
             matched.differences[name] = found
     alike = [name for name in real if name not in matched.differences]
     unlike = [name for name in matched.differences if name not in unread]
@@ -269,6 +281,26 @@ def _undo_shift(values: pd.Series, members: pd.Series) -> pd.Series | None:
         return None
     restored = truth[np.searchsorted(own, numbers).clip(max=len(own) - 1)]
     return column_like(members, np.where(np.isnan(numbers), np.nan, restored))
+
+
+def _as_ranks(values: pd.Series, real: pd.Series) -> pd.Series | None:
+    """Read codes as the ranks of a few real numbers, as when answers 1 to 5 are written as 0 to 4.
+
+    Most such codes are real values too, so the column does not look unlike the real one. Returns
+    None if the values cannot be ranks, or if all of them are within the real range.
+    """
+    numbers = as_numbers(values)
+    known, places = np.unique(as_numbers(real), return_index=True)
+    known, codes = without_nan(known), without_nan(numbers)
+    if not 0 < len(known) <= _MAX_CODES or len(codes) < values.count():
+        return None
+    if ((known[0] <= codes) & (codes <= known[-1])).all():
+        return None
+    for first in (0, 1):
+        if np.isin(codes - first, np.arange(len(known))).all():
+            rows = np.append(places, -1)[np.nan_to_num(numbers - first, nan=-1).astype(int)]
+            return real.reindex(rows).reset_index(drop=True)
+    return None
 
 
 def _detect_rounding(written: pd.Series, real: pd.Series) -> tuple[Rounding, str] | None:
