@@ -74,6 +74,15 @@ def test_columns_that_follow_from_each_other_are_no_extra_evidence():
     assert found.matches()[2].copying > 0 and found.sure_copies() == (0, 0)
 
 
+@pytest.mark.parametrize("missing", [0, 100])
+def test_one_copy_is_found_among_measurements_that_never_repeat(missing):
+    rows = np.random.default_rng(0).normal(size=(3000, 4))
+    rows[1000 : 1000 + missing] = np.nan
+    assert search(np.vstack([rows[2000:], rows[5]]), rows[:2000]).sure_copies() == (1, 1)
+    rows = rows[:, [0, 0]] * [1, -0.2]
+    assert search(np.vstack([rows[2000:], rows[5]]), rows[:2000]).sure_copies() == (0, 0)
+
+
 @settings(max_examples=20, derandomize=True, deadline=None)
 @given(st.integers(0, 10_000))
 def test_a_history_is_the_same_whatever_its_order_and_its_persons_number(seed):

@@ -33,6 +33,11 @@ REPEATED = 10
 
 The expected count is the number of synthetic rows for each member's row, and at least 1.
 """
+_MIN_RECURRING = 3
+"""Columns in which fewer values recur map one-to-one only if they also rank the real rows alike.
+
+Without that, any two columns of unrounded measurements would seem to say the same.
+"""
 _CLOSEST_PAIRS = 20
 _BLOCKING_COLUMNS = 20
 NEAR_SAMPLE = 4_000
@@ -110,6 +115,7 @@ class CopySearch:
         self, real: Array, people: Array, members: Array, made: Array, counts: Array
     ) -> None:
         self._size, self._people, self._members, self._counts = len(real), people, members, counts
+        self._real = real
         both = (np.concatenate(pair) for pair in zip(real.T, made.T, strict=True))
         self._codes = [_numbered(values).astype(np.int32) for values in both]
         rng = np.random.default_rng(0)
@@ -231,14 +237,20 @@ class CopySearch:
     def _rarity(self) -> list[Array]:
         """For each column, each value's negative log frequency, not counting the matched pair."""
         rarity, seen = [], set()
-        for codes in self._codes:
+        distinct = _first_with(_numbered(self._hashes[: self._size]))
+        for codes, values in zip(self._codes, self._real.T, strict=True):
             holders = np.bincount(codes)
             rare = holders[holders <= 3]
             # If no other row has the value, estimate its count from the column's rare values.
             floor = max(1, int(rare @ (rare - 1))) / max(1, int(rare.sum()))
             # A column that maps one-to-one onto an earlier one (say, tax onto income) counts 0.
-            is_new = (key := hash(codes.tobytes())) not in seen
-            seen.add(key)
+            key = [hash(codes.tobytes())]
+            if (np.bincount(codes[distinct]) > 1).sum() < _MIN_RECURRING:
+                key += sorted(
+                    hash(np.argsort(v, kind="stable").tobytes()) for v in (values, -values)
+                )
+            is_new = tuple(key) not in seen
+            seen.add(tuple(key))
             rarity.append(-np.log(np.maximum(holders - 2, floor) / len(codes)) * is_new)
         return rarity
 
