@@ -127,6 +127,8 @@ def row(status: Status) -> None:
     with st.container(border=True, key=f"study-{status.id}", gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="center"):
             running.badge(status, "" if status.example else stamp(status))
+            actions = st.container(horizontal=True, vertical_alignment="center", width="content")
+        with actions:
             running.link(status, "Open", ":material/open_in_new:")
             if not (status.example or backend.classroom()):
                 for label, icon, act in (("Rename", "edit", rename), ("Delete", "delete", delete)):

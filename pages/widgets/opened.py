@@ -114,6 +114,8 @@ def heading(
             )
         else:
             st.space("stretch")
+        actions = st.container(horizontal=True, width="content")
+    with actions:
         buttons = st.container(horizontal=True, width="content")
         _open_menu(status.id, kinds)
         if result and status.kind != "search":  # That page has downloads of its own.

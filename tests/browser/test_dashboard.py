@@ -148,6 +148,12 @@ def test_a_phone_in_the_dark_never_scrolls_sideways(page, address):
         assert overflow(page, "Width") == 0
 
 
+def test_columns_wrap_beside_the_sidebar_of_a_narrow_window(page, address):
+    page.set_viewport_size({"width": 800, "height": 800})
+    visit(page, f"{address}/wiretap")
+    assert page.get_by_test_id("stPlotlyChart").first.bounding_box()["width"] > 350
+
+
 def test_from_the_dial_to_a_fresh_result_and_back(page, address):
     visit(page, f"{address}/?n=50&m=5000&generators=cart")
     enter(page, "M, rows", "1,000")

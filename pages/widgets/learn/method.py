@@ -166,10 +166,10 @@ def _choose_arm(result: Result, step: str) -> ShownArm:
 
 
 def _score(cut: attacks.Cut, found: str) -> None:
-    cells = st.columns(3)
-    cells[0].metric(found, number(cut.found, percent=True))
-    cells[1].metric("False positives", number(cut.mistaken, percent=True))
-    cells[2].metric("Balanced accuracy", number(cut.accuracy))
+    with st.container(horizontal=True):
+        st.metric(found, number(cut.found, percent=True))
+        st.metric("False positives", number(cut.mistaken, percent=True))
+        st.metric("Balanced accuracy", number(cut.accuracy))
     charts.show(cut.chart, width=_WIDTH, height=270)
 
 
