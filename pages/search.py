@@ -1,5 +1,6 @@
 """Make a safe table: from a user's file to a synthetic one that passes its audit."""
 
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -32,10 +33,14 @@ def ask() -> None:
         "the most useful one that passes an audit. It takes a few minutes, and the table needs "
         "about 1,600 people or more."
     )
-    state.current().fill_empty_url(data="")
+    page = state.current()
+    page.fill_empty_url(data="")
+    if page.get("data"):  # A link's table replaces an earlier upload, and a later one replaces it.
+        page.held.pop("search", None)
     left, right = st.columns([3, 2], gap="large")
     with left:
-        file = None if backend.classroom() else files.upload("Your real table", "search")
+        uploaded = partial(page.set, "data", "")
+        file = None if backend.classroom() else files.upload("Your real table", "search", uploaded)
     with left if backend.classroom() else right:
         named = "" if file else _choose_table()
     if not (file or named):

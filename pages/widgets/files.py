@@ -86,7 +86,9 @@ def receive(label: str, name: str, take: Callable[[File], None], **kwargs: Any) 
     st.file_uploader(label, key=key, on_change=arrived, **kwargs)
 
 
-def upload(label: str, name: str, **kwargs: Any) -> File | None:
+def upload(
+    label: str, name: str, on_change: Callable[[], None] = lambda: None, **kwargs: Any
+) -> File | None:
     """Draw a file uploader, and return the latest file uploaded under `name`, or None.
 
     The file is kept while the visitor is on other tabs or pages.
@@ -97,6 +99,7 @@ def upload(label: str, name: str, **kwargs: Any) -> File | None:
         held[name] = file
         with _LOCK:
             _HELD.add(file)
+        on_change()
 
     receive(label, name, take, **kwargs)
     file: File | None = held.get(name)

@@ -22,6 +22,13 @@ def test_a_file_a_label_and_one_button_start_it(visit, submitted):
     assert [(type(work), work.label) for work in submitted] == [(Search, "hired")]
 
 
+def test_the_later_of_a_link_and_an_upload_names_the_table(visit):
+    content = people(50).to_csv(index=False).encode()
+    visitor = visit("search").upload("Your real", "staff.csv", content).go("search", data="adult")
+    assert "48,842 rows" in visitor.text and "staff.csv" not in visitor.text
+    assert "50 rows staff.csv" in visitor.upload("Your real", "staff.csv", content).run().text
+
+
 def test_a_link_cannot_name_a_file(visit, tmp_path):
     people(50).to_csv(path := tmp_path / "staff.csv")
     visitor = visit("search", data=str(path))
