@@ -113,11 +113,15 @@ def _tile(lines: Mapping[str, Tile], baseline: str, absent: Sequence[str]) -> st
     )
 
 
+def sections(result: Result, keys: Sequence[str], arms: Chosen = None) -> list[outline.Section]:
+    """Those of the report's sections that are not empty."""
+    return list(filter(None, (cached(outline.section, result, key, arms) for key in keys)))
+
+
 def show_sections(
     result: Result, keys: Sequence[str], arms: Chosen = None, *, first_title: bool = True
-) -> bool:
-    """Draw those of the report's sections that are not empty. Returns whether there were any."""
-    parts = list(filter(None, (cached(outline.section, result, key, arms) for key in keys)))
+) -> None:
+    parts = sections(result, keys, arms)
     for part in parts:
         if first_title or part is not parts[0]:
             st.subheader(text.literal(part.title), anchor=False)
@@ -128,7 +132,6 @@ def show_sections(
         for table in part.tables:
             text.small(table.caption)
             text.table(table.cells)
-    return bool(parts)
 
 
 def show_tables(result: Result, key: str, arms: Chosen, opened: str) -> None:
@@ -140,7 +143,7 @@ def show_tables(result: Result, key: str, arms: Chosen, opened: str) -> None:
 
 def original_card(result: Result, arms: Chosen) -> None:
     """If the study repeats the original one, draw the published scores beside this study's."""
-    if cached(outline.section, result, "original", arms):
+    if sections(result, ["original"], arms):
         with st.container(key="original"):
             show_sections(result, ["original"], arms)
 

@@ -56,17 +56,15 @@ def show_study(result: Result, status: Status) -> None:
 
 def show_audit(result: Result, status: Status) -> None:
     answers.show(result, status)
-    of_verdict = [*_AUDIT_SECTIONS, "Most exposed"] if result.verdict else []
+    of_verdict = [*_tabs_with_content(result), "Most exposed"] if result.verdict else []
     with (bar := selection.bar()):
         view = controls.tabs([*of_verdict, "Panels", "Numbers", "Files"])
         if result.verdict and view != "Panels":
             _ethics_button(result)
     if view in _AUDIT_SECTIONS:
-        drawn = answers.show_sections(result, _AUDIT_SECTIONS[view], first_title=False)
+        answers.show_sections(result, _AUDIT_SECTIONS[view], first_title=False)
         if view == "Evidence":
             text.points("What was measured", cached(answer, result, None).evidence)
-        elif not drawn:
-            text.notice("This audit has nothing to report here.")
     elif view == "Most exposed":
         exposed_records(result, status, [arm.name for arm in arms_of(result) if not arm.real])
     elif view == "Panels":
@@ -171,6 +169,11 @@ def exposed_records(
             "attack picks out that person without accusing any non-member."
         )
         text.table(members.round(3))
+
+
+def _tabs_with_content(audit: Result) -> list[str]:
+    """The tabs that have a section to show. An empty "What leaks" would read as an all-clear."""
+    return [tab for tab, keys in _AUDIT_SECTIONS.items() if answers.sections(audit, keys)]
 
 
 def _explain(result: Result, arms: Chosen) -> None:

@@ -75,7 +75,9 @@ def test_an_audit_with_no_label_shows_what_it_could_have_missed(visit, saved):
 
 def test_an_audit_with_no_holdout_never_passes(visit, saved):
     name, _ = saved(Audit(data=people(200), synthetic=people(200, 2)))
-    assert visit(study=name).text.splitlines()[1].startswith("Review")
+    visitor = visit(study=name)
+    assert visitor.text.splitlines()[1].startswith("Review")
+    assert "Evidence" in visitor.views and "What leaks" not in visitor.views
     assert "holdout" in everywhere(visit, name)
 
 
