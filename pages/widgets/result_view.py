@@ -72,7 +72,7 @@ def show_audit(result: Result, status: Status) -> None:
         _explain(result, None)
     elif view == "Numbers":
         _numbers(result, None)
-        _links(status.id)
+        _links(status.id, "attacks", "synthetic")
     else:
         answers.show_sections(result, ["files"], first_title=False)
         text.small(files.where_kept())
@@ -103,7 +103,7 @@ def show_tab(view: str, result: Result, status: Status, arms: list[str]) -> None
         text.points("What the answer rests on", cached(answer, result, arms).evidence)
         _explain(result, arms)
         answers.show_sections(result, ["design"], arms)
-        _links(status.id)
+        _links(status.id, "attacks", "synthetic", "sweep")
 
 
 def boxplots(result: Result, arms: Chosen, metrics: Sequence[str], fit: bool) -> Chart:
@@ -188,10 +188,10 @@ def _explain(result: Result, arms: Chosen) -> None:
     text.footnotes(result.manifest.notes)
 
 
-def _links(name: str) -> None:
-    """Draw links to the same result on the other pages."""
+def _links(name: str, *pages: str) -> None:
+    """Draw links to the same result on other pages."""
     with st.container(horizontal=True):
-        for page in ("attacks", "synthetic", "sweep"):
+        for page in pages:
             st.page_link(
                 state.path(page), icon=":material/arrow_forward:", query_params={"study": name}
             )

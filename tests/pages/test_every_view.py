@@ -70,6 +70,7 @@ def test_an_audit_with_no_label_shows_what_it_could_have_missed(visit, saved):
     assert len(visitor.charts) == 1
     assert "nine times in ten" in visitor.text
     assert "Utility" not in visitor.tab("Panels").charts
+    assert "sweep" not in [one.proto.page for one in visitor.tab("Numbers").app.get("page_link")]
     assert "ruled out" not in everywhere(visit, name)
 
 
