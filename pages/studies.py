@@ -69,9 +69,10 @@ def rename(status: Status) -> None:
 
 @st.dialog("Delete this study?")
 def delete(status: Status) -> None:
-    text.say(
-        f"The result '{status.name}' ({stamp(status)}) will be gone for good. Its table is kept."
-    )
+    text.say(f"The result '{status.name}' ({stamp(status)}) will be gone for good.")
+    if status.kind == "search":
+        text.notice("Any safe table that it made is deleted too. Download that first.", "warning")
+    text.small("Tables that you imported are kept.")
     if st.button("Delete it", type="primary"):
         store.delete(status.id)
         st.rerun()

@@ -48,6 +48,7 @@ def test_the_table_that_passed_is_the_one_downloaded(visit, store, own_folder, m
     visitor.press("synthetic.csv")
     assert [file.body for file in waiting.values()] == [release_file(result)]
     assert "What happens next" in visitor.press("Another table").text
+    assert "safe table that it made is deleted too" in visitor.go("studies").press("Delete").text
 
 
 def test_a_leak_offers_it_as_the_next_step(visit):
