@@ -67,6 +67,8 @@ def run_button(work: Settings, label: str = "Run", notes: Any = None) -> None:
     The estimate's notes go above the button, or in the container `notes`.
     """
     expected, cluster = estimate(work), backend.scheduler()
+    if expected.seconds and backend.status(expected.id).state == "finished":
+        expected = backend.store().estimate(work)  # The shared one can date from during the run.
     if expected.seconds and expected.id != state.current().get("study"):
         with notes or nullcontext():
             text.small(*expected.notes)

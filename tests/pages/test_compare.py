@@ -9,6 +9,7 @@ from leaklab.attacks import ATTACKS
 from leaklab.generators import DEFAULT, GENERATORS
 from leaklab.metrics.registry import METRICS
 from leaklab.report.words import number
+from pages.widgets import running
 from tests.tables import ROLES, mean, people
 
 MIA, AIA = "Membership inference (MIA)", "Attribute inference (AIA)"
@@ -77,6 +78,14 @@ def test_one_click_runs_the_strongest_attack_with_room_for_it(visit, saved, subm
     assert "The strongest attack has not run" in visitor.text
     visitor.press("Run the strongest attack")
     assert [(work.attacks, work.n) for work in submitted] == [(("mia", "aia", "strongest"), (120,))]
+
+
+def test_a_run_that_has_just_finished_needs_no_more_time(visit, store, monkeypatch):
+    work = study(attacks="mia")
+    before = store.estimate(work)
+    store.run(work, jobs=1)
+    monkeypatch.setattr(running, "estimate", lambda work: before)
+    assert "Already computed" in visit(study=before.id).text
 
 
 def test_the_best_setting_is_confirmed_alone_on_a_new_seed(visit, saved, submitted):
