@@ -118,7 +118,8 @@ def _ask_use(dataset: Dataset, form: Form, role: str, roles: dict[str, Any]) -> 
     if distinct > 2:
         suits = {"two": True, "classes": distinct <= MAX_CLASSES, "number": numeric}
         options = {one: said for one, said in _USES[role].items() if suits[one] or one == use}
-        name, label = f"_{form.prefix}{role}-use", "label" if role == "label" else "attribute"
+        name = f"_{form.prefix}{role}-use"
+        label = form.arguments("label_kind")["label"] if role == "label" else "Use the attribute as"
         # The session keeps callbacks, so this one must not hold the table, which can be deleted.
         one_class = _default_class(dataset, column, role) or [_any_class(values)]
 
@@ -131,7 +132,7 @@ def _ask_use(dataset: Dataset, form: Form, role: str, roles: dict[str, Any]) -> 
             else:
                 form.set("protected", one_class if new == "two" else [ALL])
 
-        controls.pick(f"Use the {label} as", name, options, use, kind="buttons", on_change=changed)
+        controls.pick(label, name, options, use, kind="buttons", on_change=changed)
     if use == "two":
         listed = not numeric or distinct <= _MAX_LISTED
         offered = present_values(values)[:_MAX_OFFERED] if listed else []

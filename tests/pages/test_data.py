@@ -45,7 +45,7 @@ def test_a_number_and_an_attribute_of_four_values_are_taken_as_they_are(visit, p
 
 def test_a_number_can_be_cut_in_two_and_the_attribute_left_out(visit, paths):
     visitor = visit("data").upload("CSV", "staff.csv", csv(people(200)))
-    schema = studied(visitor.set(LABEL, "age").set("Use the label as", "two"), paths)
+    schema = studied(visitor.set(LABEL, "age").set("Kind of label", "two"), paths)
     assert len(schema.columns[-1].categories) == 2
     assert schema.sensitive is None
 
