@@ -221,7 +221,7 @@ def side_by_side() -> None:
     with line:
         opened.export_button(list(found), results, shown)
     charts.show(cached(side_by_side_chart, results, shown, attack=attack))
-    st.subheader("Utility against leakage", anchor=False)
+    st.subheader("The trade-off", anchor=False)
     charts.show(cached(combined_chart, results, shown), height=360)
     result_view.main_table(cached(results_table, results, shown))
     st.subheader("Where their settings differ", anchor=False)

@@ -118,7 +118,7 @@ def show(result: Result, status: Status) -> None:
         st.header("When to stop training", anchor=False)
         charts.show(chart)
     if chart := cached(tradeoff_chart, result, arms, axis=axis):
-        st.header("Utility against leakage", anchor=False)
+        st.header("The trade-off", anchor=False)
         charts.show(chart, height=380)
     text.footnotes(result.manifest.notes)
 

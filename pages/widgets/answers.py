@@ -123,7 +123,8 @@ def show_sections(
 ) -> None:
     parts = sections(result, keys, arms)
     for part in parts:
-        if first_title or part is not parts[0]:
+        titled = [panel.title for chart in part.charts for panel in chart.panels] == [part.title]
+        if (first_title or part is not parts[0]) and (part.sentences or not titled):
             st.subheader(text.literal(part.title), anchor=False)
         for sentence in part.sentences:
             text.say(sentence)

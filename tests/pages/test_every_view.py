@@ -68,6 +68,7 @@ def test_an_audit_with_no_label_shows_what_it_could_have_missed(visit, saved):
     name, _ = saved(Audit(data=people(300), holdout=people(300, 1), synthetic=people(300, 2)))
     visitor = visit(study=name)
     assert len(visitor.charts) == 1
+    assert visitor.charts[0] not in [heading.value for heading in visitor.app.subheader]
     assert "nine times in ten" in visitor.text
     assert "Utility" not in visitor.tab("Panels").charts
     assert "sweep" not in [one.proto.page for one in visitor.tab("Numbers").app.get("page_link")]
