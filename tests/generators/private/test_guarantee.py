@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from leaklab import Study
-from leaklab.data.coding import code_dataset
+from leaklab.data.coding import MAX_CATEGORIES, code_dataset
 from leaklab.data.folds import Fold
 from leaklab.data.source_format import SourceFormat
 from leaklab.data.sources import read_dataset
@@ -140,3 +140,4 @@ def test_the_result_states_its_guarantee_and_what_that_does_not_cover(name, stor
     assert "ε = 0.5, δ = 1e-06." in chosen and "categories and ranges of 'age'" in chosen
     assert f"ε = 0.5, δ = {0 if name == 'dp' else 1e-6}." in declared
     assert "does not cover the number of members" in declared and "ranges of" not in declared
+    assert f"a column with over {MAX_CATEGORIES}" in chosen and "merged" not in declared

@@ -185,8 +185,9 @@ def privacy_notes(name: str, uses: Sequence[GeneratorUse]) -> Iterator[str]:
     not_covered = "the number of members, the columns' names and formats"
     if not schema.public_domain:
         not_covered += (
-            ", which columns were kept and their types, the class names of a two-class label, the "
-            "offset subtracted from numbers above 2^53, the notes shown with a downloaded table"
+            ", which columns were kept and their types, the class names of a two-class label, "
+            "which categories were merged as rare (by --merge-rare, or in a column with over 600), "
+            "the offset subtracted from numbers above 2^53, the notes shown with a downloaded table"
         )
     yield (
         f"The guarantee of {name} does not cover {not_covered}, or the scores and figures here, "
