@@ -8,7 +8,7 @@ import pandas as pd
 from leaklab.data.cautions import with_cautions
 from leaklab.data.dataset import Dataset, as_categories, as_numbers, without_nan
 from leaklab.data.roles import Roles, assign_roles, code_declared
-from leaklab.data.schema import MISSING, Column, Schema, Table
+from leaklab.data.schema import MISSING, OTHER, Column, Schema, Table
 from leaklab.data.spec import EACH_ROW, IDENTICAL_ROWS, DataSpec
 from leaklab.utils.arrays import Array
 from leaklab.utils.messages import InputError, collecting, counted, raise_if_errors
@@ -18,7 +18,6 @@ MAX_CATEGORIES = 600
 
 This is enough for the census's occupations. Many more would exhaust a neural generator's memory.
 """
-OTHER = "(rare values)"
 LARGEST_NUMBER = 1e36
 """The largest magnitude allowed in a column. Models compute in float32, which overflows at 3e38."""
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:  # Workers seldom need pandas, and start sooner without it.
 
 Kind = Literal["numeric", "categorical", "date"]
 MISSING = "(missing)"
+OTHER = "(rare values)"
 NO_CLASS = -1
 WITHHELD = 0.25
 """The placeholder for a categorical column in which a DP generator could release no category.
@@ -49,6 +50,11 @@ class Column:
     @property
     def categorical(self) -> bool:
         return self.kind == "categorical"
+
+    @property
+    def merged(self) -> bool:
+        """Whether it had too many categories, so that the rarest were merged into `OTHER`."""
+        return not self.declared and self.categories[-1:] == (OTHER,)
 
     @property
     def width(self) -> int:

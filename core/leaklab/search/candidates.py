@@ -243,7 +243,7 @@ class Members:
             notes += [_RARE_VALUES.format(listed(changed, 30))] if changed else []
         text, table = form.text(rows), form.typed(rows)
         if blank := [name for name in text if (text[name] == "").all()]:
-            notes.append(f"Columns left empty, as every value was too rare: {', '.join(blank)}.")
+            notes.append(f"Columns left empty to protect rare values: {', '.join(blank)}.")
         if risky := [name for name in text if any(map(is_formula, (name, *text[name].unique())))]:
             notes.append(_FORMULAS.format(listed(risky)))
         if person and person not in NO_PERSON_COLUMN:

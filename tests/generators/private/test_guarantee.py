@@ -140,4 +140,18 @@ def test_the_result_states_its_guarantee_and_what_that_does_not_cover(name, stor
     assert "ε = 0.5, δ = 1e-06." in chosen and "categories and ranges of 'age'" in chosen
     assert f"ε = 0.5, δ = {0 if name == 'dp' else 1e-6}." in declared
     assert "does not cover the number of members" in declared and "ranges of" not in declared
-    assert f"a column with over {MAX_CATEGORIES}" in chosen and "merged" not in declared
+    assert "--merge-rare" in chosen and "--merge-rare" not in declared
+
+
+@every_private
+def test_a_column_merged_by_exact_counts_is_released_only_if_declared(name, store):
+    """Every job is as common as the next, so one person decides which of them are merged."""
+    jobs = [f"job {k}" for k in range(MAX_CATEGORIES + 1)]
+    frame = people(10 * len(jobs))[["group", "hired"]].assign(job=jobs * 10)
+    merged, declared = (
+        synthetic_frame(name, frame, epsilon=1000, domains=d) for d in ({}, {"job": jobs})
+    )
+    assert merged["job"].isna().all() and set(merged["group"]) == {"a", "b"}
+    assert declared["job"].isin(jobs).all()
+    notes = store.estimate(Study(data=frame, **ROLES, generators=name, attacks=())).notes
+    assert f"{name} leaves 'job' blank" in " ".join(notes)

@@ -185,9 +185,9 @@ def privacy_notes(name: str, uses: Sequence[GeneratorUse]) -> Iterator[str]:
     not_covered = "the number of members, the columns' names and formats"
     if not schema.public_domain:
         not_covered += (
-            ", which columns were kept and their types, the class names of a two-class label, "
-            "which categories were merged as rare (by --merge-rare, or in a column with over 600), "
-            "the offset subtracted from numbers above 2^53, the notes shown with a downloaded table"
+            ", which columns were kept and their types, the class names of a two-class label, the "
+            "classes that --merge-rare merges, the offset subtracted from numbers above 2^53, the "
+            "notes shown with a downloaded table"
         )
     yield (
         f"The guarantee of {name} does not cover {not_covered}, or the scores and figures here, "
@@ -204,4 +204,10 @@ def privacy_notes(name: str, uses: Sequence[GeneratorUse]) -> Iterator[str]:
             f"{listed(undeclared)}. Values that few members share are left out, and a column "
             "with no common value is left blank. Declare them under 'domains' to keep every "
             "value and save that budget."
+        )
+    if merged := [column.name for column in schema.columns if column.merged]:
+        yield (
+            f"{name} leaves {listed(merged)} blank, because the guarantee cannot cover the merging "
+            "of rare categories. To keep such a column, declare its values under 'domains', or "
+            "group them into fewer categories."
         )

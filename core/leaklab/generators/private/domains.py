@@ -8,6 +8,9 @@ categories, its bounds, or whether it holds integers or has missing values. Inst
 3. They get a location: the fullest interval of that width whose noisy count passes a threshold
    (after Karwa and Vadhan 2018). So the column's unit and origin do not matter.
 4. Their range is two private quantiles, over a fixed grid around that location.
+
+A column whose rarest categories were merged is left blank. Exact counts decided the merge, so one
+person can change which category is kept, and noise that is added afterwards cannot hide that.
 """
 
 from dataclasses import dataclass, field, replace
@@ -168,6 +171,8 @@ def _private_bins(
     found, remaining = {}, {}
     for i, counts in zip(positions, frequent, strict=True):
         blank = WITHHELD
+        if schema.columns[i].merged:
+            counts = {}
         if i in numeric:
             counts = {v: n for v, n in counts.items() if n >= MIN_COMMON * people or np.isnan(v)}
             # A model cannot be trained on missing labels.
