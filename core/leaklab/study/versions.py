@@ -30,7 +30,7 @@ AUDIT_STEPS = {
     "risks": 3,
     "carriers": 1,
     "near copies": 1,
-    "audit copies": 1,
+    "audit copies": 2,
     "verdict": 4,
 }
 SEARCH_STEPS = {"search": 2}
