@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from leaklab.api import combine, load, run, synthesize
-    from leaklab.api.report import LeakLabWarning
-    from leaklab.api.result import Result
+    from leaklab.api.result import LeakLabWarning, Result
     from leaklab.audit.settings import Audit
     from leaklab.plug_ins.attack import register_attack
     from leaklab.plug_ins.generator import register_generator
@@ -34,7 +33,7 @@ __all__ = [
 _MODULES = {
     "Audit": "audit.settings",
     "InputError": "utils.messages",
-    "LeakLabWarning": "api.report",
+    "LeakLabWarning": "api.result",
     "Result": "api.result",
     "Study": "study.settings",
     "combine": "api",

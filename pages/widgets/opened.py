@@ -8,8 +8,7 @@ import streamlit as st
 
 from leaklab.execution.results import Result
 from leaklab.report.arms import Chosen, arms_of
-from leaklab.report.charts import module_for_kind
-from leaklab.report.selection import attribute_choices, scored_attacks
+from leaklab.report.selection import attribute_choices, module_for_kind, scored_attacks
 from leaklab.report.sentences import names_of
 from leaklab.storage.jobs import Status
 from pages.widgets import backend, charts, controls, files, running, selection, state, text

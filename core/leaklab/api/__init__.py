@@ -8,8 +8,7 @@ from typing import Any
 import pandas as pd
 
 from leaklab.api.progress import run_with_progress, where_kept, working_paths
-from leaklab.api.report import Combined, warn_of
-from leaklab.api.result import Result, SearchResult
+from leaklab.api.result import Combined, Result, SearchResult, warn_of
 from leaklab.audit.settings import Audit
 from leaklab.execution.results import MANIFEST
 from leaklab.execution.results import Result as Saved

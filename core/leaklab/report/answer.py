@@ -12,8 +12,8 @@ from typing import Literal
 
 from leaklab.execution.results import Result
 from leaklab.report.arms import Chosen, ShownArm, arms_of, baseline_name, baselines
-from leaklab.report.charts import module_for_kind, search
-from leaklab.report.selection import describe_attack, unit_of
+from leaklab.report.charts import search
+from leaklab.report.selection import describe_attack, module_for_kind, unit_of
 from leaklab.report.sentences import (
     BORDERLINE,
     explain,
@@ -186,12 +186,12 @@ def _study_answer(result: Result, shown: list[ShownArm], subjects: list[ShownArm
     lead = f"From {baseline_name(result)} to {subject}." if compared else f"With {subject}."
     if useless := [arm for arm in subjects if arm.findings.learnt_nothing and arm.synthetic]:
         lead = paragraph(_learnt_nothing(useless), lead)
-    if voiding := result.manifest.voiding:
-        lead = paragraph(f"Finding no leak means nothing here. {voiding[0]}", lead)
+    if critical := result.manifest.voiding:
+        lead = paragraph(f"Finding no leak means nothing here. {critical[0]}", lead)
     text = paragraph(lead, *(tile.text for tile in tiles))
     doubts = [*_doubts(shown, subjects, tiles), *weak, *failures(result)]
     tones = {tile.tone for tile in tiles if tile.topic != "utility" or tile.tone}
-    tone = _gravest_tone(tones | {"caution"} if doubts or voiding else tones)
+    tone = _gravest_tone(tones | {"caution"} if doubts or critical else tones)
     best = best_setting(result, [arm.name for arm in shown]) if len(subjects) > 1 else None
     leaks = (first.findings.membership, first.findings.attribute) if len(subjects) == 1 else ()
     return Answer(

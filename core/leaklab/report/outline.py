@@ -15,9 +15,9 @@ from leaklab.plots.chart import Chart, label_parts, relabelled
 from leaklab.report import methods, sentences, sweeps, tables
 from leaklab.report.answer import Answer, answer
 from leaklab.report.arms import Chosen, arm_groups, arms_of, main_group
-from leaklab.report.charts import audit, compare, module_for_kind, synthetic
+from leaklab.report.charts import audit, compare, synthetic
 from leaklab.report.figures import View, charts_of
-from leaklab.report.selection import Selection, attack_title, select
+from leaklab.report.selection import Selection, attack_title, module_for_kind, select
 from leaklab.report.sentences import result_names, table_title
 from leaklab.report.sweeps import sweep_axes
 from leaklab.report.tables import ResultsTable, results_table

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from importlib import import_module
 from statistics import fmean
+from types import ModuleType
 
 import numpy as np
 
@@ -11,13 +13,22 @@ from leaklab.attacks.base import Attack
 from leaklab.execution.results import Result
 from leaklab.metrics.registry import PANELS, describe
 from leaklab.report.arms import NEW_TITLES, Chosen, ShownArm, arms_of, matching_arms, selectors
-from leaklab.report.charts import module_for_kind
 from leaklab.report.sentences import table_title
 from leaklab.storage.kinds import KINDS
 from leaklab.study.comparisons import with_baseline
 from leaklab.study.findings import can_arise
 from leaklab.study.small_cells import pool_small_cells
 from leaklab.utils.messages import InputError, raise_if_errors, unknown
+
+
+def module_for_kind(result: Result) -> ModuleType | None:
+    """The module that presents a release, wiretap or search result. None for other kinds.
+
+    Each has the functions `verdict`, `table`, `charts` and `methods`, which take the result.
+    """
+    kind = result.manifest.kind
+    own = kind in ("release", "wiretap", "search")
+    return import_module(f"leaklab.report.charts.{kind}") if own else None
 
 
 def held_metrics(result: Result) -> list[str]:
