@@ -300,3 +300,12 @@ def test_a_label_with_a_rare_class_stays_the_label_and_keeps_its_values(paths, v
     candidate = next(one for one in members.candidates() if one.generator.needs_label)
     members.write(candidate, {"rows": table.values, "counts": np.ones(400, int)})
     assert dict(candidate.table["kids"].value_counts(dropna=False)).keys() == set(values)
+
+
+def test_a_class_too_rare_among_the_members_is_not_said_to_be_that_rare_in_the_table(paths):
+    frame = people(800)
+    frame.loc[:5, "town"] = "Tiny"
+    with pytest.raises(leaklab.InputError, match=r"^Among the 400 people.*'Tiny' \([1-4] rows?\)"):
+        planner.plan_search(Search(data=frame, label="town", **LOOSE), paths)
+    with pytest.raises(leaklab.InputError, match=r"^The label.*'Tiny' \(4 rows\)"):
+        planner.plan_search(Search(data=frame[2:], label="town", **LOOSE), paths)

@@ -99,7 +99,12 @@ class _Search:
         self.title = f"A safe table from {self.split.source.title}"
         self.members = Members(self.split.table("member"), self.search)
         # Code the table first, so that errors such as a mistyped label are raised before any work.
-        label = code_dataset(self.members.source, self.search).roles.label
+        try:
+            label = code_dataset(self.members.source, self.search).roles.label
+        except InputError as error:
+            code_dataset(self.split.source, self.search)  # Raises the whole table's own problems.
+            among = f"Among the {self.split.people['member']:,} people that are trained on: "
+            raise InputError(*(among + problem for problem in error.problems)) from None
         self.metric = "utility" if label else "quality"
         self.candidates = list(self.members.candidates())
 
