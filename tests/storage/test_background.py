@@ -14,7 +14,7 @@ from leaklab.utils.paths import StoragePaths
 from tests.tables import ROLES, compute, people, wait_for
 
 QUICK = Study(data=people(300), **ROLES, n=100, m=1000, attacks="mia")
-ENDLESS = QUICK.replace(generators="ctgan-fast", epochs=10_000)
+ENDLESS = QUICK.replace(generators="ctgan-fast", epochs=2_000)
 
 
 @pytest.fixture(scope="module")

@@ -55,7 +55,7 @@ class Synthesis:
     checkpoints: tuple[int, ...] = ()
     cached: Callable[[Task], bool] = lambda task: False
 
-    @property
+    @cached_property
     def generator(self) -> Generator:
         return self.arm.generator
 
@@ -93,9 +93,11 @@ class Synthesis:
         chunk = max(1, ROWS_PER_CHUNK // self.rows)
         pauses = {*range(chunk, epochs, chunk), *self.checkpoints}
         done, latest = 0, None
+        whole = self._chunk(epochs, done, latest)
         for epoch in range(1, epochs):
-            task = self._chunk(epoch, done, latest)
-            if epoch in pauses or self.cached(task):
+            shorter = replace(whole, arguments={**whole.arguments, "epochs": epoch})
+            if epoch in pauses or self.cached(shorter):
+                task = self._chunk(epoch, done, latest)
                 done, latest = epoch, replace(task, transient=epoch not in self.checkpoints)
         return self._chunk(epochs, done, latest)
 
