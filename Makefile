@@ -6,7 +6,7 @@ PYTHON ?= python3
 BIN = .venv/bin
 endif
 
-.PHONY: run setup setup-dev programs style types test bench examples
+.PHONY: run setup setup-dev programs style types pytest test bench examples
 
 run:
 	@$(PYTHON) scripts/start.py
@@ -28,12 +28,14 @@ style:
 types:
 	$(BIN)/mypy
 
-test: export OMP_NUM_THREADS = 1
+pytest: export OMP_NUM_THREADS = 1
+pytest:
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
+
 test:
 	@$(MAKE) --no-print-directory -j 2 setup-dev programs
 	@$(BIN)/python scripts/install_programs.py playwright
-	@$(MAKE) --no-print-directory -j 2 types style
-	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
+	@$(MAKE) --no-print-directory -j 2 style types pytest
 
 bench: setup-dev
 	$(BIN)/python -m benchmarks

@@ -84,6 +84,7 @@ def check_venv(venv: Path, python: Path) -> None:
 def install(python: Path, root: Path, requirements: str) -> None:
     """torch goes first, because it is the one library that some machines cannot have."""
     pip = [str(python), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+    pip.append("--no-compile")
     lines = (root / "requirements.txt").read_text(encoding="utf-8").splitlines()
     for torch in (line for line in lines if line.startswith("torch==")):
         command = [*pip, "--no-deps", "--only-binary=:all:", torch]
@@ -92,8 +93,11 @@ def install(python: Path, root: Path, requirements: str) -> None:
             sys.exit(_why_no_torch(torch, attempt.stderr.decode(errors="replace")))
     if subprocess.call([*pip, "-r", requirements, "-e", "."], cwd=str(root)):
         sys.exit("The installation failed, for the reason above. Starting again resumes it.")
-    # pip compiles every library but not LeakLab, which is installed in place.
-    subprocess.call([str(python), "-m", "compileall", "-q", "core", "pages"], cwd=str(root))
+    # pip would compile on one core, with the libraries' own tests and without LeakLab.
+    compile_all = [str(python), "-m", "compileall", "-qq", "-j0", "-x", r"[/\\]tests[/\\]"]
+    subprocess.call(
+        [*compile_all, ".venv", "core", "pages"], cwd=str(root), stderr=subprocess.DEVNULL
+    )
     subprocess.call([str(python), "-m", "leaklab.models.forest.preload"])
 
 

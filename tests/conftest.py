@@ -1,3 +1,4 @@
+import gc
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -7,6 +8,8 @@ import leaklab
 from leaklab.storage.store import Store
 from leaklab.utils.paths import StoragePaths
 from tests.tables import ROLES, people
+
+gc.set_threshold(50_000)  # As in a worker. Each full collection walks every imported library.
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -16,6 +16,8 @@ def visit(paths, monkeypatch):
     monkeypatch.setattr(st, "App", lambda main, **_: main())
     monkeypatch.setattr(PagesManager, "is_pages_directory_enabled", False)  # As under `st.App`.
     monkeypatch.setattr(Store, "warm_up", lambda self: None)
+    # Each AppTest would search every installed package for components. The pages need none.
+    monkeypatch.setattr("streamlit.components.v2.manifest_scanner.scan_component_manifests", list)
 
     def arrive(page="compare", **address):
         app = AppTest.from_file(str(app_root() / "app.py"), default_timeout=120)
