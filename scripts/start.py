@@ -83,8 +83,8 @@ def check_venv(venv: Path, python: Path) -> None:
 
 def install(python: Path, root: Path, requirements: str) -> None:
     """torch goes first, because it is the one library that some machines cannot have."""
-    pip = [str(python), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
-    pip.append("--no-compile")
+    flags = ["--quiet", "--disable-pip-version-check", "--no-compile"]
+    pip = [str(python), "-m", "pip", "install", *flags]
     lines = (root / "requirements.txt").read_text(encoding="utf-8").splitlines()
     for torch in (line for line in lines if line.startswith("torch==")):
         command = [*pip, "--no-deps", "--only-binary=:all:", torch]
